@@ -1,0 +1,1 @@
+"""Places, diagnostics, status codes and limits. Nothing here knows the grammar."""

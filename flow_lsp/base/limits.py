@@ -1,0 +1,10 @@
+"""Limits on a document. Past one it is refused at once; below, cost grows linearly."""
+
+MAX_DOCUMENT_BYTES = 16 * 2**20
+MAX_NESTING = 128
+"""Statements and expressions that may enclose a point, as the language defines it."""
+
+MAX_TYPE_DEPTH = 32
+"""Levels of an inferred type that are kept. What lies deeper is unknown."""
+
+MAX_NUMBER_DIGITS = 1000

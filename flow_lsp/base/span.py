@@ -1,0 +1,18 @@
+"""Places in a document, as UTF-8 byte offsets with an exclusive end."""
+
+from msgspec import Struct
+
+
+class Span(Struct, eq=False):
+    """The base of everything that has a place. Spans compare by identity, like the nodes."""
+
+    start: int
+    end: int
+
+
+class Origin(Struct, frozen=True):
+    """Where something is declared in another file. Lines and columns count from 1."""
+
+    file: str = ""
+    line: int = 1
+    column: int = 1

@@ -1,0 +1,72 @@
+"""Pieces of messages: quoting, listing and "did you mean"."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+_LONGEST_QUOTE = 60
+_LONGEST_LIST = 12
+# These keep a document with thousands of names and thousands of mistakes linear.
+_MOST_CANDIDATES = 500
+_LONGEST_NAME = 80
+
+
+def quoted(text: str) -> str:
+    """Users' text in backticks, on one line and of bounded length."""
+    if len(text) > _LONGEST_QUOTE:
+        text = text[:_LONGEST_QUOTE] + "..."
+    if not text.isprintable():
+        text = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return f"`{text}`"
+
+
+def listed(items: Iterable[str], joiner: str = "and") -> str:
+    """`a`, `b` and `c`."""
+    words = [quoted(item) for item in islice(items, _LONGEST_LIST + 1)]
+    if len(words) > _LONGEST_LIST:
+        words[-1] = "others"
+    if len(words) < 2:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} {joiner} {words[-1]}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def nearest(name: str, candidates: Iterable[str]) -> str | None:
+    """The candidate that `name` most likely misspells. Longer names may be further off."""
+    if len(name) > _LONGEST_NAME:
+        return None
+    wanted = _plain(name)
+    letters = set(wanted)
+    best, limit = None, max(1, len(name) // 3) if len(name) > 2 else 0
+    for candidate in islice(candidates, _MOST_CANDIDATES):
+        if abs(len(candidate) - len(name)) > limit or candidate == name:
+            continue
+        plain = _plain(candidate)
+        if len(letters.symmetric_difference(plain)) > 2 * limit:
+            continue
+        if (distance := _edits_between(wanted, plain, limit)) <= limit:
+            best, limit = candidate, distance - 1
+    return best
+
+
+def _plain(name: str) -> str:
+    return name.lower().replace("-", "_")
+
+
+def _edits_between(a: str, b: str, limit: int) -> int:
+    """Edit distance, where swapping neighbours is one edit. It gives up past `limit`."""
+    older: Sequence[int] = ()
+    previous: Sequence[int] = range(len(b) + 1)
+    for i, left in enumerate(a):
+        row = [i + 1]
+        for j, right in enumerate(b):
+            cost = min(previous[j + 1] + 1, row[j] + 1, previous[j] + (left != right))
+            if i and j and left == b[j - 1] and a[i - 1] == right:
+                cost = min(cost, older[j - 1] + 1)
+            row.append(cost)
+        if min(row) > limit:
+            return limit + 1
+        older, previous = previous, row
+    return previous[-1]

@@ -1,0 +1,126 @@
+"""How many values a stream holds, presuming that no declared stream is empty."""
+
+from enum import Enum
+
+from msgspec import Struct
+
+
+class Amount(Enum):
+    NONE = "no value"
+    AT_MOST_ONE = "at most one value"
+    ONE = "one value"
+    MANY = "many values"
+    ENDLESS = "endless values"
+    UNKNOWN = "an unknown number of values"
+
+    __hash__ = object.__hash__
+
+
+class Count(Struct, frozen=True):
+    amount: Amount
+    bound: int | None = None
+    declared: bool = False
+    """Whether one declared stream alone makes it many, which is surer than a sum of writers."""
+
+    @property
+    def is_one(self) -> bool:
+        """Either kind of one."""
+        return self.amount is Amount.ONE or self.amount is Amount.AT_MOST_ONE
+
+    @property
+    def is_many(self) -> bool:
+        return self.amount is Amount.MANY or self.amount is Amount.ENDLESS
+
+    def __str__(self) -> str:
+        return self.amount.value if self.bound is None else f"up to {self.bound} values"
+
+
+NONE = Count(Amount.NONE)
+AT_MOST_ONE = Count(Amount.AT_MOST_ONE)
+ONE = Count(Amount.ONE)
+MANY = Count(Amount.MANY)
+STREAM = Count(Amount.MANY, declared=True)
+ENDLESS = Count(Amount.ENDLESS)
+UNKNOWN = Count(Amount.UNKNOWN)
+
+
+def bounded(bound: int, *, declared: bool = False) -> Count:
+    if bound < 2:
+        return ONE if bound == 1 else NONE
+    return Count(Amount.MANY, bound, declared)
+
+
+def held_back(count: Count) -> Count:
+    """The count of something that may not happen."""
+    return AT_MOST_ONE if count == ONE else count
+
+
+def first(count: Count, limit: int) -> Count:
+    if limit < 1:
+        return NONE
+    if count.is_many:
+        return bounded(min(limit, count.bound or limit), declared=count.declared)
+    return AT_MOST_ONE if count == UNKNOWN and limit == 1 else count
+
+
+def drop(count: Count, dropped: int) -> Count:
+    if dropped < 1:
+        return count
+    if count.bound is not None:
+        return bounded(count.bound - dropped, declared=count.declared)
+    return NONE if count.is_one else count
+
+
+def add(a: Count, b: Count) -> Count:
+    """The count of two streams together."""
+    if a == NONE or b == NONE:
+        return b if a == NONE else a
+    if a.is_many or b.is_many:
+        declared = a.declared or b.declared
+        if Amount.ENDLESS in (a.amount, b.amount):
+            return Count(Amount.ENDLESS, None, declared)
+        left, right = (1 if count.is_one else count.bound for count in (a, b))
+        return Count(Amount.MANY, left + right if left and right else None, declared)
+    return bounded(2) if a.is_one and b.is_one and ONE in (a, b) else UNKNOWN
+
+
+def either(a: Count, b: Count) -> Count:
+    """The count of a destination that one of two branches writes."""
+    if a.is_many or b.is_many:
+        if a == b:
+            return a
+        return Count(Amount.MANY, None, a.declared or b.declared)
+    if UNKNOWN in (a, b):
+        return UNKNOWN
+    return a if a == b else AT_MOST_ONE
+
+
+def largest(a: Count, b: Count) -> Count:
+    """The count of a `zip`."""
+    if a.amount is b.amount is Amount.MANY:
+        bound = max(a.bound, b.bound) if a.bound and b.bound else None
+        return Count(Amount.MANY, bound, a.declared or b.declared)
+    return max(a, b, key=lambda count: _ASCENDING.index(count.amount))
+
+
+def repeated(passes: Count, each: Count) -> Count:
+    """The count of a destination that every pass of a loop writes."""
+    if NONE in (passes, each):
+        return NONE
+    if passes.is_one:
+        return each if passes == ONE else held_back(each)
+    if passes.amount is Amount.ENDLESS and (each == ONE or each.is_many):
+        return Count(Amount.ENDLESS, None, each.declared)
+    if each.is_many:
+        return Count(each.amount, None, each.declared)
+    return MANY if passes.is_many and each == ONE else UNKNOWN
+
+
+_ASCENDING = (
+    Amount.NONE,
+    Amount.AT_MOST_ONE,
+    Amount.ONE,
+    Amount.UNKNOWN,
+    Amount.MANY,
+    Amount.ENDLESS,
+)

@@ -1,0 +1,156 @@
+"""The built-in functions: their parameters, result and one line of help."""
+
+from enum import Enum, auto
+
+from msgspec import Struct
+
+from flow_lsp.language import types
+from flow_lsp.language.types import Kind, Type
+
+
+class Accepts(Enum):
+    """What a parameter takes, besides unknown and null. The value words it for a message."""
+
+    ANYTHING = "anything"
+    TEXT = "a text"
+    DURATION = "a duration, a number or a text such as `1h30m`"
+    TIME = "a time, a number or a text such as `2030-12-31T09:00:00Z`"
+    SIZED = "a string, bytes, a list or a record"
+    SEQUENCE = "a string, bytes or a list"
+    CONTAINER = "a list or a record"
+    RECORD = "a record"
+    LIST = "a list"
+    POSITION = "a number"
+
+
+_SCALARS = frozenset(Kind) - types.CONTAINERS
+ACCEPTED_KINDS = {
+    Accepts.ANYTHING: frozenset(Kind),
+    Accepts.TEXT: _SCALARS,
+    Accepts.DURATION: _SCALARS,
+    Accepts.TIME: _SCALARS,
+    Accepts.SIZED: types.CONTAINERS | {Kind.STRING, Kind.BYTES},
+    Accepts.SEQUENCE: frozenset({Kind.STRING, Kind.BYTES, Kind.LIST}),
+    Accepts.CONTAINER: types.CONTAINERS,
+    Accepts.RECORD: frozenset({Kind.RECORD}),
+    Accepts.LIST: frozenset({Kind.LIST}),
+    Accepts.POSITION: types.NUMBERS | {Kind.STRING},
+}
+
+
+class Derived(Enum):
+    """A result whose type depends on the arguments."""
+
+    DEFAULTED = auto()
+    PART = auto()
+    SLICED = auto()
+    MERGED = auto()
+    CAPTURES = auto()
+    UNWRAPPED = auto()
+
+
+class Parameter(Struct, frozen=True):
+    name: str
+    accepts: Accepts = Accepts.ANYTHING
+    optional: bool = False
+    repeats: bool = False
+
+
+class FunctionRow(Struct, frozen=True):
+    name: str
+    parameters: tuple[Parameter, ...]
+    result: Type | Derived
+    help: str
+
+    @property
+    def signature(self) -> str:
+        spelt = ""
+        for parameter in self.parameters:
+            text = (", " if spelt else "") + parameter.name + ("..." if parameter.repeats else "")
+            spelt += f"[{text}]" if parameter.optional else text
+        return f"{self.name}({spelt})"
+
+    def parameter_at(self, position: int) -> Parameter | None:
+        if position < len(self.parameters):
+            return self.parameters[position]
+        return self.parameters[-1] if self.parameters and self.parameters[-1].repeats else None
+
+
+def _text(name: str, *, optional: bool = False) -> Parameter:
+    return Parameter(name, Accepts.TEXT, optional)
+
+
+_V, _S, _X = Parameter("v"), _text("s"), Parameter("x")
+_STRINGS = types.list_of(types.STRING)
+
+# fmt: off
+FUNCTIONS = {row.name: row for row in (
+    FunctionRow("len", (Parameter("v", Accepts.SIZED),), types.INTEGER,
+                "The characters of a string, or the size of bytes, a list or a record."),
+    FunctionRow("lower", (_S,), types.STRING, "The text in lower case."),
+    FunctionRow("upper", (_S,), types.STRING, "The text in upper case."),
+    FunctionRow("trim", (_S,), types.STRING, "The text without white space at either end."),
+    FunctionRow("text", (_V,), types.STRING, "The text of any value."),
+    FunctionRow("number", (_V,), types.NUMERIC, "The number of any value."),
+    FunctionRow("bool", (_V,), types.BOOL, "Whether the value is neither null, zero nor empty."),
+    FunctionRow("keys", (Parameter("v", Accepts.RECORD),), _STRINGS, "A record's keys, sorted."),
+    FunctionRow("values", (Parameter("v", Accepts.CONTAINER),), types.ANY_LIST,
+                "A record's values, in the order of `keys`."),
+    FunctionRow("get", (Parameter("v", Accepts.CONTAINER), Parameter("k"),
+                        Parameter("else", optional=True)), Derived.PART,
+                "`v[k]`, or `else` if that is null."),
+    FunctionRow("default", (_V, Parameter("else")), Derived.DEFAULTED,
+                "`else` if the value is null or an empty string, list or record."),
+    FunctionRow("contains", (Parameter("c", Accepts.SIZED), _X), types.BOOL,
+                "Whether `x` is an item, a key or a part of `c`."),
+    FunctionRow("starts-with", (_S, _X), types.BOOL,
+                "Whether the text starts with `x`, or with one of a list."),
+    FunctionRow("ends-with", (_S, _X), types.BOOL,
+                "Whether the text ends with `x`, or with one of a list."),
+    FunctionRow("join", (Parameter("list", Accepts.LIST), _text("sep", optional=True)),
+                types.STRING, "The texts of a list's items, joined."),
+    FunctionRow("split", (_S, _text("sep", optional=True)), _STRINGS,
+                "The pieces between each `sep`, or between runs of white space."),
+    FunctionRow("replace", (_S, _text("old"), _text("new")), types.STRING,
+                "The text with every `old` replaced."),
+    FunctionRow("slice", (Parameter("v", Accepts.SEQUENCE), Parameter("start", Accepts.POSITION),
+                          Parameter("stop", Accepts.POSITION, optional=True)), Derived.SLICED,
+                "A part of a string, bytes or list. A negative position counts from the end."),
+    FunctionRow("merge", (Parameter("object", Accepts.RECORD, repeats=True),), Derived.MERGED,
+                "One record with the fields of all. Later ones win."),
+    FunctionRow("match", (_text("pattern"), _S), Derived.CAPTURES,
+                "What the pattern's holes capture, or null if it does not fit."),
+    FunctionRow("strformat", (_text("fmt"), Parameter("v", optional=True, repeats=True)),
+                types.STRING, "The values, put into a printf-style format."),
+    FunctionRow("b64encode", (_V,), types.STRING, "Base64 with padding."),
+    FunctionRow("b64decode", (_S,), types.BYTES, "The bytes that base64 text stands for."),
+    FunctionRow("b64urlencode", (_V,), types.STRING, "URL-safe base64 without padding."),
+    FunctionRow("b64urldecode", (_S,), types.BYTES, "The bytes that URL-safe base64 stands for."),
+    FunctionRow("utf8encode", (_V,), types.BYTES, "The value's text as UTF-8."),
+    FunctionRow("utf8decode", (_V,), types.STRING, "Bytes as text. Fails unless they are UTF-8."),
+    FunctionRow("to_chunk", (_V, Parameter("mime", optional=True)), types.CHUNK,
+                "The value encoded as a payload with a media type."),
+    FunctionRow("from_chunk", (_V,), Derived.UNWRAPPED, "The value in a chunk."),
+    FunctionRow("now", (), types.TIME, "The clock, each time it is evaluated."),
+    FunctionRow("duration", (Parameter("v", Accepts.DURATION),), types.DURATION,
+                "A duration from a text such as `1h30m`, or from seconds."),
+    FunctionRow("time", (Parameter("v", Accepts.TIME),), types.TIME,
+                "An instant from an RFC 3339 text, or from seconds since 1970."),
+    FunctionRow("seconds", (Parameter("v", Accepts.DURATION),), types.NUMBER,
+                "The seconds in a duration."),
+)}
+# fmt: on
+
+FUNCTIONS_ELSEWHERE = {
+    "length": "len",
+    "size": "len",
+    "count": "len",
+    "str": "text",
+    "string": "text",
+    "int": "number",
+    "float": "number",
+    "strip": "trim",
+    "format": "strformat",
+    "sprintf": "strformat",
+}
+"""What other languages call our functions."""

@@ -1,0 +1,61 @@
+"""How a text reads as a number, a duration or an instant. The checker and a run agree by this."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from flow_lsp.base.limits import MAX_NUMBER_DIGITS
+from flow_lsp.language.constants import Duration, nanoseconds_in
+
+FOREVER = Duration(2**127)
+"""The endless duration."""
+
+_INTEGER = re.compile(r"-?[0-9]+")
+_DECIMAL = re.compile(
+    r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|inf(?:inity)?|nan)", re.I | re.A
+)
+_HEXADECIMAL = re.compile(
+    r"[-+]?0x(?:[\da-f]++\.?[\da-f]*+|\.[\da-f]++)(?:p[-+]?\d++)?", re.I | re.A
+)
+_PIECE = re.compile(r" *([0-9]++\.?[0-9]*+|\.[0-9]++) *(ms|us|ns|h|m|s)?")
+_INSTANT = re.compile(
+    r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d:\d\d)(?:\.(\d+))?(Z|[-+]\d\d:?\d\d)?)?", re.ASCII
+)
+
+
+def read_number(text: str) -> int | float | None:
+    """An integer for plain digits, a float for anything else that C's `strtod` reads."""
+    text = text.strip()
+    if len(text) <= MAX_NUMBER_DIGITS and _INTEGER.fullmatch(text):
+        return int(text)
+    if _DECIMAL.fullmatch(text):
+        return float(text)
+    if _HEXADECIMAL.fullmatch(text):
+        with suppress(OverflowError):
+            return float.fromhex(text)
+    return None
+
+
+def read_duration(text: str) -> Duration | None:
+    """Pieces such as `1h15m` or `2m 5s`. A piece without a unit is seconds."""
+    text = text.strip()
+    if text in ("forever", "infinite", "inf"):
+        return FOREVER
+    position, total = int(text.startswith(("-", "+"))), 0
+    while len(text) <= MAX_NUMBER_DIGITS and (piece := _PIECE.match(text, position)):
+        total += nanoseconds_in(piece[1], piece[2] or "s")
+        position = piece.end()
+        if position == len(text):
+            return Duration(-total if text[0] == "-" else total)
+    return None
+
+
+def read_instant(text: str) -> int | None:
+    """Nanoseconds since 1970 for a date, with an optional time of day and zone."""
+    if match := _INSTANT.fullmatch(text.strip()):
+        date, clock, fraction, zone = match.groups("")
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(f"{date}T{clock or '00:00:00'}{zone or 'Z'}")
+            since = moment - datetime(1970, 1, 1, tzinfo=UTC)
+            return (since.days * 86400 + since.seconds) * 10**9 + int(fraction[:9].ljust(9, "0"))
+    return None

@@ -1,0 +1,175 @@
+"""The stages of a pipeline. A row says how one is written, and what it does to type and count."""
+
+from enum import Enum, auto
+
+from msgspec import Struct
+
+
+class Takes(Enum):
+    """What follows a stage's word. The value is how help spells it."""
+
+    NOTHING = ""
+    COUNT = "N"
+    DURATION = "DURATION"
+    STRING = '"TEXT"'
+    OPTIONAL_STRING = '["TEXT"]'
+    VALUE = "VALUE"
+    OPTIONAL_VALUE = "[VALUE]"
+    ORDER = "[by VALUE] [desc]"
+    ACCUMULATOR = "START as NAME, VALUE"
+    SOURCE = "SOURCE"
+    LOG = "[LEVEL] [VALUE]"
+    FORMAT = '[LEVEL] "FORMAT" [VALUE, ...]'
+
+
+class Gives(Enum):
+    """The type of what a stage emits."""
+
+    SAME = auto()
+    VALUE = auto()
+    """That of its expression, or of the values in hand when it has none."""
+    STRING = auto()
+    INTEGER = auto()
+    LIST = auto()
+    ITEM = auto()
+    PARSED = auto()
+    CAPTURES = auto()
+    JOINED = auto()
+    ACCUMULATED = auto()
+    SUM = auto()
+    MEAN = auto()
+
+
+class Emits(Enum):
+    """How many values a stage emits."""
+
+    SAME = auto()
+    FILTERED = auto()
+    DISTINCT = auto()
+    LIMITED = auto()
+    REST = auto()
+    GROUPS = auto()
+    ITEMS = auto()
+    PIECES = auto()
+    BOTH = auto()
+    ONE = auto()
+    ONE_IF_ANY = auto()
+
+
+class StageRow(Struct, frozen=True):
+    name: str
+    takes: Takes
+    gives: Gives
+    emits: Emits
+    help: str
+    parallel: bool = False
+    """Whether it treats each value by itself, and so may have `parallel`."""
+    needs_many: bool = False
+    """Whether it is pointless after a reducer."""
+    holds_all: bool = False
+    """Whether it emits nothing before its input ends. Reducers do so without saying."""
+    idempotent: bool = False
+
+    @property
+    def signature(self) -> str:
+        return f"{self.name} {self.takes.value}".rstrip()
+
+    @property
+    def reduces(self) -> bool:
+        return self.emits is Emits.ONE or self.emits is Emits.ONE_IF_ANY
+
+    @property
+    def waits_for_end(self) -> bool:
+        return self.holds_all or self.reduces
+
+
+# fmt: off
+STAGES = {row.name: row for row in (
+    StageRow("map", Takes.VALUE, Gives.VALUE, Emits.SAME,
+             "The expression's result for each value.", parallel=True),
+    StageRow("where", Takes.VALUE, Gives.SAME, Emits.FILTERED,
+             "The values for which the expression is true.", parallel=True),
+    StageRow("first", Takes.COUNT, Gives.SAME, Emits.LIMITED,
+             "The first N values.", needs_many=True),
+    StageRow("last", Takes.COUNT, Gives.SAME, Emits.LIMITED,
+             "The last N values.", needs_many=True, holds_all=True),
+    StageRow("drop", Takes.COUNT, Gives.SAME, Emits.REST,
+             "All but the first N values.", needs_many=True),
+    StageRow("then", Takes.SOURCE, Gives.JOINED, Emits.BOTH,
+             "This stream, and when it ends, another."),
+    StageRow("distinct", Takes.NOTHING, Gives.SAME, Emits.DISTINCT,
+             "The first value with each text.", needs_many=True, idempotent=True),
+    StageRow("sort", Takes.ORDER, Gives.SAME, Emits.SAME,
+             "Every value in order, once the stream ends. Ties keep their order.",
+             needs_many=True, holds_all=True, idempotent=True),
+    StageRow("flatten", Takes.NOTHING, Gives.ITEM, Emits.ITEMS,
+             "The items of each list, one level deep.", parallel=True, needs_many=True),
+    StageRow("batch", Takes.COUNT, Gives.LIST, Emits.GROUPS,
+             "Lists of N values; the last may be shorter.", needs_many=True),
+    StageRow("window", Takes.COUNT, Gives.LIST, Emits.GROUPS,
+             "Every run of N neighbours, as a list.", needs_many=True),
+    StageRow("group", Takes.VALUE, Gives.LIST, Emits.GROUPS,
+             "Lists, each ending with a value for which the expression is true.", needs_many=True),
+    StageRow("scan", Takes.ACCUMULATOR, Gives.VALUE, Emits.SAME,
+             "The expression for each value, with the name bound to the previous result."),
+    StageRow("match", Takes.STRING, Gives.CAPTURES, Emits.FILTERED,
+             "What the pattern's holes capture. Values that do not fit are dropped.",
+             parallel=True),
+    StageRow("strformat", Takes.STRING, Gives.STRING, Emits.SAME,
+             "Each value, put into a printf-style format.", parallel=True),
+    StageRow("text", Takes.NOTHING, Gives.STRING, Emits.SAME,
+             "The text of each value.", parallel=True, idempotent=True),
+    StageRow("json", Takes.NOTHING, Gives.PARSED, Emits.SAME,
+             "Text or bytes parsed as JSON. Anything else is unchanged.",
+             parallel=True, idempotent=True),
+    StageRow("truncate", Takes.COUNT, Gives.SAME, Emits.SAME,
+             "The first N characters, bytes, items or keys of each value.", parallel=True),
+    StageRow("chunk", Takes.COUNT, Gives.SAME, Emits.PIECES,
+             "Each text or bytes value in pieces of at most N bytes.", parallel=True),
+    StageRow("mime", Takes.STRING, Gives.SAME, Emits.FILTERED,
+             "The values whose media type matches the glob.", parallel=True),
+    StageRow("packb", Takes.NOTHING, Gives.SAME, Emits.SAME,
+             "The same values, marked as MessagePack.", parallel=True, idempotent=True),
+    StageRow("pace", Takes.DURATION, Gives.SAME, Emits.SAME,
+             "The same values, at least this far apart."),
+    StageRow("timeout", Takes.DURATION, Gives.SAME, Emits.SAME,
+             "The same values, or a failure once the next one takes longer than this."),
+    StageRow("log", Takes.LOG, Gives.SAME, Emits.SAME,
+             "The same values, recording each in the log."),
+    StageRow("logf", Takes.FORMAT, Gives.SAME, Emits.SAME,
+             "The same values, recording a formatted text for each."),
+    StageRow("collect", Takes.NOTHING, Gives.LIST, Emits.ONE,
+             "One list of every value.", idempotent=True),
+    StageRow("count", Takes.NOTHING, Gives.INTEGER, Emits.ONE,
+             "How many values there were.", needs_many=True),
+    StageRow("join", Takes.OPTIONAL_STRING, Gives.STRING, Emits.ONE,
+             "The texts of all values, joined by a separator."),
+    StageRow("sum", Takes.OPTIONAL_VALUE, Gives.SUM, Emits.ONE,
+             "The sum of the values, or of the expression."),
+    StageRow("avg", Takes.OPTIONAL_VALUE, Gives.MEAN, Emits.ONE_IF_ANY,
+             "The mean of the values, or of the expression."),
+    StageRow("min", Takes.OPTIONAL_VALUE, Gives.VALUE, Emits.ONE_IF_ANY,
+             "The least value, or the least result of the expression."),
+    StageRow("max", Takes.OPTIONAL_VALUE, Gives.VALUE, Emits.ONE_IF_ANY,
+             "The greatest value, or the greatest result of the expression."),
+    StageRow("fold", Takes.ACCUMULATOR, Gives.ACCUMULATED, Emits.ONE,
+             "The last result of the same `scan`, or the start for an empty stream."),
+)}
+# fmt: on
+
+STAGES_ELSEWHERE = {
+    "filter": "where",
+    "take": "first",
+    "head": "first",
+    "limit": "first",
+    "tail": "last",
+    "skip": "drop",
+    "reduce": "fold",
+    "unique": "distinct",
+    "uniq": "distinct",
+    "mean": "avg",
+    "average": "avg",
+    "select": "map",
+    "concat": "then",
+}
+"""What other languages call our stages."""

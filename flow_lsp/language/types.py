@@ -1,0 +1,172 @@
+"""The type model. What cannot be known is `UNKNOWN`, which fits everything."""
+
+from __future__ import annotations
+
+from enum import Enum
+from itertools import islice
+
+from msgspec import UNSET, Struct
+
+from flow_lsp.base.limits import MAX_TYPE_DEPTH
+from flow_lsp.base.span import Origin
+from flow_lsp.base.status_code import StatusCode
+from flow_lsp.language.constants import Bounds, Duration, Value
+
+
+class Kind(Enum):
+    UNKNOWN = "any"
+    NULL = "null"
+    BOOL = "bool"
+    INTEGER = "integer"
+    NUMBER = "number"
+    NUMERIC = "numeric"
+    """An integer or a float, and we cannot tell which."""
+    STRING = "string"
+    BYTES = "bytes"
+    DURATION = "duration"
+    TIME = "time"
+    CHUNK = "a11.Chunk"
+    LIST = "list"
+    RECORD = "object"
+
+    __hash__ = object.__hash__  # An Enum's own hash is written in Python, and this one is hot.
+
+
+class Type(Struct, eq=False):
+    """One type. Records may refer to themselves, so types compare by identity.
+
+    An opaque tag has the kind `UNKNOWN` and a `tag`.
+    """
+
+    kind: Kind
+    item: Type | None = None
+    """What a list holds, or the fields of an open record that `fields` does not list."""
+    positions: tuple[Type, ...] | None = None
+    """The type at each position of a list that is a tuple."""
+    fields: dict[str, Field] = {}  # noqa: RUF012 (msgspec copies it)
+    closed: bool = False
+    name: str | None = None
+    """The name of a struct, or of another record that is best shown by name."""
+    tag: str | None = None
+    choices: tuple[str, ...] | None = None
+    description: str = ""
+    depth: int = 0
+
+    @property
+    def element(self) -> Type:
+        return self.item or UNKNOWN
+
+    @property
+    def is_struct(self) -> bool:
+        return self.name is not None and self.tag is None and self is not STATUS
+
+    def __str__(self) -> str:
+        return _spell(self, levels=3)
+
+    def __repr__(self) -> str:
+        return f"<Type {self}>"
+
+
+class Field(Struct, eq=False):
+    """A field of a record, with the constraints that a cast checks."""
+
+    type: Type
+    required: bool = False
+    default: Value = UNSET
+    description: str = ""
+    one_of: list[Value] | None = None
+    matching: str | None = None
+    bounds: Bounds | None = None
+    unique: bool = False
+    origin: Origin | None = None
+
+    @property
+    def must_be_given(self) -> bool:
+        return self.required and self.default is UNSET
+
+
+UNKNOWN = Type(Kind.UNKNOWN)
+NULL = Type(Kind.NULL)
+BOOL = Type(Kind.BOOL)
+INTEGER = Type(Kind.INTEGER)
+NUMBER = Type(Kind.NUMBER)
+NUMERIC = Type(Kind.NUMERIC)
+STRING = Type(Kind.STRING)
+BYTES = Type(Kind.BYTES)
+DURATION = Type(Kind.DURATION)
+TIME = Type(Kind.TIME)
+CHUNK = Type(Kind.CHUNK)
+ANY_LIST = Type(Kind.LIST)
+ANY_RECORD = Type(Kind.RECORD)
+STATUS = Type(
+    Kind.RECORD,
+    name="status",
+    closed=True,
+    description="How a step or a stream ended.",
+    fields={
+        "ok": Field(BOOL, description="Whether it ended well."),
+        "code": Field(
+            Type(Kind.STRING, choices=tuple(StatusCode.__members__)),
+            description="The name of the code, in upper case.",
+        ),
+        "number": Field(INTEGER, description="The number of the code; 0 is `OK`."),
+        "message": Field(STRING, description="What went wrong, or an empty text."),
+    },
+)
+
+NUMBERS = frozenset({Kind.INTEGER, Kind.NUMBER, Kind.NUMERIC})
+CONTAINERS = frozenset({Kind.LIST, Kind.RECORD})
+ANYTHING = frozenset({Kind.UNKNOWN, Kind.NULL})
+"""The kinds that fit everywhere."""
+
+
+def list_of(item: Type, positions: tuple[Type, ...] | None = None) -> Type:
+    depth = 1 + max((part.depth for part in positions or ()), default=item.depth)
+    return Type(Kind.LIST, item, positions, depth=depth) if depth <= MAX_TYPE_DEPTH else ANY_LIST
+
+
+def record(fields: dict[str, Field], *, closed: bool, rest: Type | None = None) -> Type:
+    depth = 1 + max((f.type.depth for f in fields.values()), default=rest.depth if rest else 0)
+    if depth > MAX_TYPE_DEPTH:
+        return ANY_RECORD
+    return Type(Kind.RECORD, rest, fields=fields, closed=closed, depth=depth)
+
+
+def string_of(choices: list[Value]) -> Type:
+    """A string that is one of `choices`, when those are all strings or null."""
+    if choices and all(isinstance(choice, str | None) for choice in choices):
+        return Type(Kind.STRING, choices=tuple(c for c in choices if c is not None))
+    return STRING
+
+
+SCALAR_TYPES: dict[type, Type] = {
+    type(None): NULL,
+    bool: BOOL,
+    int: INTEGER,
+    float: NUMBER,
+    str: STRING,
+    Duration: DURATION,
+}
+"""The type of a constant that is not a list or an object, by its Python class."""
+
+_MOST_SPELT = 6
+
+
+def _spell(type_: Type, levels: int) -> str:
+    if name := type_.tag or type_.name:
+        return name
+    if type_.kind is Kind.NUMERIC:
+        return "number"
+    if levels and type_.fields:
+        shown = islice(type_.fields.items(), _MOST_SPELT)
+        parts = [f"{key}: {_spell(field.type, levels - 1)}" for key, field in shown]
+        if not type_.closed or len(type_.fields) > _MOST_SPELT:
+            parts.append("...")
+        return "{" + ", ".join(parts) + "}"
+    if levels and type_.positions and len(type_.positions) <= _MOST_SPELT:
+        parts = [_spell(position, levels - 1) for position in type_.positions]
+        if len(set(parts)) > 1:
+            return "[" + ", ".join(parts) + "]"
+    if levels and type_.element not in (UNKNOWN, NULL):
+        return f"{type_.kind.value}[{_spell(type_.element, levels - 1)}]"
+    return type_.kind.value

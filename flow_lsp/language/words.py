@@ -1,0 +1,197 @@
+"""Keywords, built-in types and log levels, each with one line of help."""
+
+from enum import Flag, auto
+
+from msgspec import Struct
+
+from flow_lsp.language import types
+from flow_lsp.language.types import Type
+
+DISCARD = "_"
+
+
+def keyword_form(word: str) -> str:
+    """A word as the tables spell it. Upper case counts as lower; mixed case matches nothing."""
+    return word.lower() if word.isupper() and word.isascii() else word
+
+
+class Place(Flag):
+    """Where a keyword can stand first."""
+
+    DOCUMENT = auto()
+    MEMBER = auto()
+    STATEMENT = auto()
+    BINDING = auto()
+    PORT_MODIFIER = auto()
+    CONSTRAINT = auto()
+    CALL_MODIFIER = auto()
+    STAGE_TAIL = auto()
+    VALUE = auto()
+    OPERATOR = auto()
+    CLAUSE = auto()
+
+
+class Keyword(Struct, frozen=True):
+    name: str
+    places: Place
+    signature: str
+    help: str
+
+
+_STEP = Place.STATEMENT | Place.BINDING
+
+# fmt: off
+KEYWORDS = {row.name: row for row in (
+    Keyword("flow", Place.DOCUMENT, "flow NAME { ... }",
+            "Declares a flow. Without a name it is the program's entry."),
+    Keyword("struct", Place.DOCUMENT, "struct NAME { FIELD: TYPE ... }",
+            "Declares a record type, which a cast validates."),
+    Keyword("describe", Place.MEMBER, 'describe "TEXT"', "Says what a flow or struct is for."),
+    Keyword("in", Place.MEMBER | Place.OPERATOR, "in NAME: TYPE",
+            "Declares an input. Between two values, tests membership."),
+    Keyword("out", Place.MEMBER, "out NAME: TYPE", "Declares an output."),
+    Keyword("header", Place.MEMBER, 'header "NAME" [as ALIAS] [default CONSTANT]',
+            "Reads one of the caller's headers as a value."),
+    Keyword("stream", Place.PORT_MODIFIER, "TYPE stream", "The port carries any number of values."),
+    Keyword("required", Place.PORT_MODIFIER | Place.CONSTRAINT, "TYPE required",
+            "The port or field must be given."),
+    Keyword("unique", Place.CONSTRAINT, "TYPE[] unique", "No two items of the list are equal."),
+    Keyword("matching", Place.CONSTRAINT, 'string matching "REGEX"',
+            "The regular expression must be found in the text."),
+    Keyword("one", Place.CONSTRAINT, "TYPE one of [...]", "The field is one of these constants."),
+    Keyword("default", Place.CONSTRAINT, "default CONSTANT", "The value to use when none is given."),
+    Keyword("run", _STEP, "run ACTION(PORT: SOURCE, ...)", "Starts an action in this process."),
+    Keyword("call", _STEP, "call ACTION(PORT: SOURCE, ...)", "Starts an action on the peer."),
+    Keyword("try", _STEP, "try CALL | PIPE | STAGE | { ... }",
+            "Keeps a failure from failing the flow. Read its status to see what happened."),
+    Keyword("node", Place.BINDING, "NAME = node([ID]) [in MAP]",
+            "Makes a stream of the flow's own, or attaches to one by its id."),
+    Keyword("nodes", Place.STATEMENT, "nodes NAME [{ ... }]",
+            "Declares a private node map, whose streams never reach the peer."),
+    Keyword("let", Place.STATEMENT, "let NAME, ... = SOURCE",
+            "Names the first value of a stream, or its parts."),
+    Keyword("advance", Place.STATEMENT, "advance NAME",
+            "Makes a `let` name mean the next value of its stream."),
+    Keyword("skip", Place.STATEMENT, "skip [N] STREAM",
+            "Hides the first N values from every reader. Without N, marks a stream as unread."),
+    Keyword("wait", _STEP, "wait [first of | all of] SUBJECT, ... [timeout DURATION]",
+            "Waits until something has finished, and fails if it did."),
+    Keyword("drain", _STEP, "drain DESTINATION", "Waits until a destination has closed."),
+    Keyword("abort", Place.STATEMENT, "abort DESTINATION [CODE] [MESSAGE]",
+            "Ends a destination at once with a failure."),
+    Keyword("cancel", Place.STATEMENT, "cancel CALL", "Stops a running call."),
+    Keyword("fail", Place.STATEMENT, "fail [CODE] [MESSAGE]", "Fails the enclosing body."),
+    Keyword("log", Place.STATEMENT, "log [LEVEL] VALUE", "Records a value in the log."),
+    Keyword("logf", Place.STATEMENT, 'logf [LEVEL] "FORMAT" VALUE, ...',
+            "Records a formatted text in the log."),
+    Keyword("if", Place.STATEMENT, "if CONDITION { ... } [else { ... }]", "Runs one branch."),
+    Keyword("else", Place.CLAUSE, "else { ... }", "The branch for a false condition."),
+    Keyword("for", _STEP, "for NAME, ... in SOURCE [parallel N] { ... }",
+            "Runs its body once for each value."),
+    Keyword("repeat", _STEP, "repeat [NAME = CONSTANT] [max N] { ... }",
+            "Runs its body again and again. `NAME <- SOURCE` carries a value to the next pass."),
+    Keyword("until", Place.STATEMENT, "until CONDITION",
+            "Ends the loop after a pass in which the condition is true."),
+    Keyword("while", Place.STATEMENT, "while CONDITION",
+            "Ends the loop after a pass in which the condition is false."),
+    Keyword("after", Place.CALL_MODIFIER | Place.CLAUSE, "after NAME, ...",
+            "Holds a statement until these have finished."),
+    Keyword("tee", Place.CALL_MODIFIER, "tee", "Also sends the ports of a `run` to the peer."),
+    Keyword("via", Place.CALL_MODIFIER, "via MAP", "Keeps the call's ports in a node map."),
+    Keyword("timeout", Place.CALL_MODIFIER, "timeout DURATION", "Limits how long this may take."),
+    Keyword("id", Place.CALL_MODIFIER, "id VALUE", "Chooses the action's id."),
+    Keyword("with", Place.CALL_MODIFIER, 'with "HEADER": VALUE, ...', "Sends headers to the call."),
+    Keyword("forward", Place.CALL_MODIFIER, 'forward headers "PATTERN", ...',
+            "Passes on the caller's headers that match. `*` stands for any text."),
+    Keyword("parallel", Place.STAGE_TAIL, "parallel N", "Works on up to N values at once."),
+    Keyword("unordered", Place.STAGE_TAIL, "parallel N unordered",
+            "Lets a parallel stage give results as they are ready."),
+    Keyword("into", Place.STAGE_TAIL, "try STAGE into DESTINATION",
+            "Writes the status of each value that the stage fails on."),
+    Keyword("status", Place.VALUE, "status SUBJECT",
+            "How something ended: `ok`, `code`, `number` and `message`."),
+    Keyword("it", Place.VALUE, "it", "The value that a stage has in hand."),
+    Keyword("true", Place.VALUE, "true", "The true bool."),
+    Keyword("false", Place.VALUE, "false", "The false bool."),
+    Keyword("null", Place.VALUE, "null", "No value."),
+    Keyword("not", Place.VALUE, "not VALUE", "Whether the value is false, null, zero or empty."),
+    Keyword("zip", Place.VALUE, "zip(SOURCE, ...)",
+            "One list per round, with the next value of each source."),
+    Keyword("interleave", Place.VALUE, "interleave(SOURCE, ...)",
+            "Every value of every source, as it arrives."),
+    Keyword("and", Place.OPERATOR, "A and B", "`B` if `A` is true, otherwise `A`."),
+    Keyword("or", Place.OPERATOR, "A or B", "`A` if it is true, otherwise `B`."),
+    Keyword("as", Place.OPERATOR, "VALUE as TYPE", "Converts a value, and validates a struct."),
+    Keyword("of", Place.CLAUSE, "first of | all of | one of", "Introduces a list of choices."),
+    Keyword("all", Place.CLAUSE, "wait all of A, B", "Waits for every subject."),
+    Keyword("by", Place.CLAUSE, "sort by VALUE", "Gives the key to sort by."),
+    Keyword("desc", Place.CLAUSE, "sort desc", "Sorts from the greatest to the least."),
+    Keyword("headers", Place.CLAUSE, 'forward headers "PATTERN"', "The headers to pass on."),
+)}
+# fmt: on
+
+
+class BuiltinType(Struct, frozen=True):
+    name: str
+    type: Type
+    help: str
+    parameters: int = 0
+
+
+BUILTIN_TYPES = {
+    row.name: row
+    for row in (
+        BuiltinType("string", types.STRING, "Unicode text."),
+        BuiltinType("text", types.STRING, "The same as `string`."),
+        BuiltinType("number", types.NUMBER, "A number, whole or not."),
+        BuiltinType("integer", types.INTEGER, "A whole number."),
+        BuiltinType("int", types.INTEGER, "The same as `integer`."),
+        BuiltinType("bool", types.BOOL, "`true` or `false`."),
+        BuiltinType("boolean", types.BOOL, "The same as `bool`."),
+        BuiltinType("duration", types.DURATION, "A length of time, such as `1m30s`."),
+        BuiltinType("time", types.TIME, "An instant."),
+        BuiltinType("bytes", types.BYTES, "Binary data."),
+        BuiltinType("any", types.UNKNOWN, "Any value. The checker lets it fit everywhere."),
+        BuiltinType("list", types.ANY_LIST, "A list; `list[T]` or `T[]` holds items of `T`.", 1),
+        BuiltinType("array", types.ANY_LIST, "The same as `list`.", 1),
+        BuiltinType("object", types.ANY_RECORD, "A record; `object[T]` has values of `T`.", 2),
+        BuiltinType("json", types.UNKNOWN, "Any value that JSON can hold.", 2),
+    )
+}
+
+LOG_LEVELS = ("debug", "info", "warning", "error", "critical")
+DEFAULT_LOG_LEVEL = "info"
+
+TYPES_ELSEWHERE = {"float": "number", "double": "number", "str": "string", "dict": "object"}
+"""What other languages call our types: catalogues may use these, and documents get a hint."""
+
+
+def builtin_type(name: str, parameters: list[Type]) -> Type | None:
+    """A built-in type applied to its parameters, or None if `name` is not one."""
+    row = BUILTIN_TYPES.get(keyword_form(name))
+    if row is None:
+        return None
+    if parameters and row.type is types.ANY_LIST:
+        return types.list_of(parameters[0])
+    if parameters and row.type is types.ANY_RECORD:
+        return types.record({}, closed=False, rest=parameters[-1])
+    return row.type
+
+
+def media_type(name: str) -> Type:
+    """The type of the values that a media type describes."""
+    essence = name.partition(";")[0].strip().lower()
+    if essence.startswith("text/"):
+        return types.STRING
+    if essence == "application/octet-stream" or essence.startswith(("image/", "audio/", "video/")):
+        return types.BYTES
+    return types.UNKNOWN
+
+
+def media_type_tag(name: str) -> str | None:
+    """The `TAG` of `MEDIA;type=TAG`."""
+    for parameter in name.split(";")[1:]:
+        key, _, value = parameter.partition("=")
+        if key.strip().lower() == "type" and (tag := value.strip().strip('"')):
+            return tag
+    return None

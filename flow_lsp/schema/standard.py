@@ -1,0 +1,11 @@
+"""The catalogue of the standard actions, which ships with the package."""
+
+from functools import cache
+from pkgutil import get_data
+
+from flow_lsp.schema.catalogue import Catalogue, decode_catalogue
+
+
+@cache
+def standard_catalogue() -> Catalogue:
+    return decode_catalogue(get_data(__package__, "standard.json") or b"", "standard.json")
