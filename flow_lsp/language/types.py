@@ -43,7 +43,7 @@ class Type(Struct, eq=False):
     """What a list holds, or the fields of an open record that `fields` does not list."""
     positions: tuple[Type, ...] | None = None
     """The type at each position of a list that is a tuple."""
-    fields: dict[str, Field] = {}  # noqa: RUF012 (msgspec copies it)
+    fields: dict[str, Field] = {}
     closed: bool = False
     name: str | None = None
     """The name of a struct, or of another record that is best shown by name."""
@@ -169,4 +169,4 @@ def _spell(type_: Type, levels: int) -> str:
             return "[" + ", ".join(parts) + "]"
     if levels and type_.element not in (UNKNOWN, NULL):
         return f"{type_.kind.value}[{_spell(type_.element, levels - 1)}]"
-    return type_.kind.value
+    return str(type_.kind.value)

@@ -59,7 +59,7 @@ KEYWORDS = {row.name: row for row in (
     Keyword("matching", Place.CONSTRAINT, 'string matching "REGEX"',
             "The regular expression must be found in the text."),
     Keyword("one", Place.CONSTRAINT, "TYPE one of [...]", "The field is one of these constants."),
-    Keyword("default", Place.CONSTRAINT, "default CONSTANT", "The value to use when none is given."),
+    Keyword("default", Place.CONSTRAINT, "default CONSTANT", "The value when none is given."),
     Keyword("run", _STEP, "run ACTION(PORT: SOURCE, ...)", "Starts an action in this process."),
     Keyword("call", _STEP, "call ACTION(PORT: SOURCE, ...)", "Starts an action on the peer."),
     Keyword("try", _STEP, "try CALL | PIPE | STAGE | { ... }",

@@ -42,7 +42,7 @@ class Signature(Struct, eq=False):
     span: Span | None = None
 
     def as_function(self) -> tuple[PortSignature, PortSignature] | None:
-        """The input and output that `name(x)` in a stage would use, if the action has that shape."""
+        """The input and output that `name(x)` in a stage uses, if the action has that shape."""
         inputs = list(self.inputs.values())
         if len(inputs) != 1:
             inputs = [port for port in inputs if port.required]

@@ -26,7 +26,7 @@ class World:
         self, sources: Sequence[Source] = (), *, closed: bool = False, standard: bool = True
     ) -> None:
         self.closed = closed
-        self._sources = [*sources, standard_catalogue] if standard else list(sources)
+        self._sources: list[Source] = [*sources, standard_catalogue] if standard else list(sources)
         self._loaded: list[Catalogue] = []
         self._signatures: dict[str, Signature | None] = {}
         self._types: dict[str, Type | None] = {types.CHUNK.kind.value: types.CHUNK}
