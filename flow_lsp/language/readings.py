@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from flow_lsp.base.limits import MAX_NUMBER_DIGITS
-from flow_lsp.language.constants import Duration, nanoseconds_in
+from flow_lsp.language.constants import NANOSECONDS, Duration, nanoseconds_in
 
 FOREVER = Duration(2**127)
 """The endless duration."""
@@ -48,6 +48,21 @@ def read_duration(text: str) -> Duration | None:
         if position == len(text):
             return Duration(-total if text[0] == "-" else total)
     return None
+
+
+def duration_text(duration: Duration) -> str:
+    """The non-zero parts, such as `1h15m`. From a minute up, those below `ms` are left out."""
+    sign, left = "-" if duration.nanoseconds < 0 else "", abs(duration.nanoseconds)
+    if left >= FOREVER.nanoseconds:
+        return f"{sign}forever"
+    if left >= NANOSECONDS["m"]:
+        left -= left % NANOSECONDS["ms"]
+    text = ""
+    for unit, size in NANOSECONDS.items():
+        amount, left = divmod(left, size)
+        if amount:
+            text += f"{amount}{unit}"
+    return sign + text if text else "0s"
 
 
 def read_instant(text: str) -> int | None:
