@@ -1,0 +1,1 @@
+"""Findings over the checked graph, and the checker that gathers them."""
