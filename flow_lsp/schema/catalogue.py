@@ -1,6 +1,7 @@
 """`flow.catalogue/v1`: actions and host types as data, whatever their source."""
 
 from codecs import BOM_UTF8
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -60,9 +61,9 @@ class Catalogue:
     """Actions by name and types by tag. A later entry replaces an earlier one whole."""
 
     def __init__(self, actions: tuple[Action, ...] = (), types: tuple[HostType, ...] = ()) -> None:
-        self.actions = {action.name: action for action in actions if action.name}
-        self.types = {host_type.tag: host_type for host_type in types if host_type.tag}
-        self.ambiguous: dict[str, tuple[Origin, ...]] = {}
+        self.actions: Mapping[str, Action] = {a.name: a for a in actions if a.name}
+        self.types: Mapping[str, HostType] = {t.tag: t for t in types if t.tag}
+        self.ambiguous: Mapping[str, tuple[Origin, ...]] = {}
         """Names that several files declare, so that none is used. Only a scan fills this."""
 
 

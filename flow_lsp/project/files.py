@@ -1,0 +1,73 @@
+"""Reading and writing users' files."""
+
+import os
+import sys
+from pathlib import Path
+from typing import BinaryIO
+
+from flow_lsp.base.errors import InputError
+from flow_lsp.base.limits import MAX_DOCUMENT_BYTES
+
+
+def read_source(path: Path | str, name: str | None = None) -> bytes:
+    """A file's bytes, known to be UTF-8. `name` is what an error calls it, if not its path."""
+    name = name or str(path)
+    try:
+        with open(path, "rb") as file:
+            return _read_checked(file, name)
+    except OSError as error:
+        raise unreadable(name, error.strerror or str(error)) from error
+
+
+def read_standard_input(name: str = "-") -> bytes:
+    if sys.stdin is None:
+        raise unreadable(name, "standard input is closed")
+    try:
+        return _read_checked(sys.stdin.buffer, name)
+    except OSError as error:
+        raise unreadable(name, error.strerror or str(error)) from error
+
+
+def unreadable(name: str, reason: str) -> InputError:
+    return InputError(f"{name}: cannot read: {reason}")
+
+
+def _read_checked(file: BinaryIO, name: str) -> bytes:
+    source = file.read(MAX_DOCUMENT_BYTES + 1)
+    if len(source) > MAX_DOCUMENT_BYTES:
+        raise unreadable(name, f"it is larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MiB")
+    # ASCII saved as UTF-16 without a byte order mark is valid UTF-8, with a NUL in each pair.
+    if b"\0" in source[:2]:
+        raise unreadable(name, "it is not UTF-8 text; save it as UTF-8")
+    try:
+        source.decode()
+    except UnicodeDecodeError as error:
+        line = source.count(b"\n", 0, error.start) + 1
+        raise unreadable(name, f"it is not UTF-8 text (line {line}); save it as UTF-8") from error
+    return source
+
+
+def write_atomically(path: Path | str, content: bytes) -> None:
+    """Replace a file whole or not at all. It keeps its mode, and a link to it stays a link."""
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):
+            Path(path).write_bytes(content)  # A pipe or a device must not be replaced.
+        else:
+            _replace(Path(os.path.realpath(path)), content)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write: {error.strerror or error}") from error
+
+
+def _replace(target: Path, content: bytes) -> None:
+    draft = target.with_name(f".flow-{os.urandom(6).hex()}.tmp")
+    try:
+        with open(draft, "xb") as file:
+            if target.exists():
+                open(target, "ab").close()  # Renaming alone would get past a read-only mode.
+                draft.chmod(target.stat().st_mode)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

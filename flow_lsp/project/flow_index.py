@@ -1,0 +1,105 @@
+"""The named flows of a project's `.flow` files, which its other files can run."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+
+from flow_lsp.base.span import Origin
+from flow_lsp.project.index import Index
+from flow_lsp.project.texts import Texts
+from flow_lsp.schema.catalogue import Action
+
+_AFTER_KEYWORD = re.compile(rb'(?:flow|FLOW)(?=[ \t\r]*+("[^"\n]*"|(?<=\s)[^{"#\n]{1,500}))')
+_ANY_NAME = ""
+"""Stands for a name that only the parser can spell out, such as a string with escapes."""
+
+
+class FlowIndex(Index):
+    """A search for `flow NAME` tells which files can hold a name; only those are parsed."""
+
+    def __init__(self, texts: Texts, list_files: Callable[[], list[str]]) -> None:
+        super().__init__(texts, list_files)
+        self._sources: dict[str, bytes] = {}
+        self._mentions: dict[str, set[str]] = {}
+        self._exports: dict[str, dict[str, Action]] = {}
+        self._declarations: dict[str, list[tuple[str, Action]]] = {}
+        self._declarers: dict[str, list[str]] | None = None
+
+    def action(self, name: str, asker: str) -> Action | None:
+        found = self._others(name, asker)
+        return found[0] if len(found) == 1 else None
+
+    def rivals(self, name: str, asker: str) -> tuple[Origin, ...] | None:
+        found = self._others(name, asker)
+        return tuple(a.origin for a in found if a.origin) if len(found) > 1 else None
+
+    def action_names(self, asker: str) -> list[str]:
+        self._catch_up()
+        if self._declarers is None:
+            self._declarers = {}
+            for path in sorted(self._sources):
+                for name in self._exported(path):
+                    self._declarers.setdefault(name, []).append(path)
+        alone = [asker]
+        return [name for name, paths in self._declarers.items() if paths != alone]
+
+    def _take(self, path: str, source: bytes) -> bool:
+        before = self._sources.get(path, b"")
+        if source == before:
+            return False
+        for name in _mentioned(before):
+            self._mentions[name].discard(path)
+            if not self._mentions[name]:
+                del self._mentions[name]
+        for name in _mentioned(source):
+            self._mentions.setdefault(name, set()).add(path)
+        self._sources[path] = source
+        if not source:
+            del self._sources[path]
+        self._exports.pop(path, None)
+        self._declarations.clear()
+        self._declarers = None
+        return True
+
+    def _others(self, name: str, asker: str) -> list[Action]:
+        self._catch_up()
+        paths = {*self._mentions.get(name, ()), *self._mentions.get(_ANY_NAME, ())}
+        if paths <= {asker}:
+            return []
+        if name not in self._declarations:
+            self._declarations[name] = list(self._declared(name, sorted(paths)))
+        return [action for path, action in self._declarations[name] if path != asker]
+
+    def _declared(self, name: str, paths: list[str]) -> Iterator[tuple[str, Action]]:
+        # A file and a link to it are one declaration.
+        for path in {os.path.realpath(path): path for path in paths}.values():
+            if action := self._exported(path).get(name):
+                yield path, action
+
+    def _exported(self, path: str) -> dict[str, Action]:
+        if path not in self._exports:
+            from flow_lsp.resolve.export import exported_actions
+
+            source = self._sources[path]
+            actions = exported_actions(source, path) if _is_utf8(source) else ()
+            self._exports[path] = {action.name: action for action in reversed(actions)}
+        return self._exports[path]
+
+
+def _mentioned(source: bytes) -> set[str]:
+    """Every name that a flow of this source may have, and some that none has."""
+    return {_name(written.decode(errors="replace")) for written in _AFTER_KEYWORD.findall(source)}
+
+
+def _name(written: str) -> str:
+    if written.startswith('"'):
+        return _ANY_NAME if "\\" in written else written[1:-1]
+    return re.sub(r"[ \t\r]", "", written)
+
+
+def _is_utf8(source: bytes) -> bool:
+    try:
+        source.decode()
+    except UnicodeDecodeError:
+        return False
+    return True

@@ -1,0 +1,131 @@
+"""One project: its configuration, its files, and the world that each of its documents sees."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec import Struct
+
+from flow_lsp.project.config import CONFIG_FILES, Config, Overrides, load_config
+from flow_lsp.project.flow_index import FlowIndex
+from flow_lsp.project.index import IndexView
+from flow_lsp.project.python.index import PythonIndex
+from flow_lsp.project.texts import Stamp, Texts, stamp_on_disk
+from flow_lsp.project.walk import FLOW_SUFFIX, PYTHON_SUFFIX, walk
+from flow_lsp.schema.catalogue import Catalogue
+from flow_lsp.schema.world import Source, World
+
+CatalogueReader = Callable[[Path, Path], Catalogue]
+"""Reads the catalogue at a path for the project in a folder."""
+
+
+class _Outlook(Struct):
+    """A document's world, and the revision of the project at which it was last right."""
+
+    world: World
+    views: tuple[IndexView, ...]
+    revision: int
+
+
+class Project:
+    """Get one from `Projects`. What is wrong with its settings is raised when they are used."""
+
+    def __init__(
+        self,
+        root: Path,
+        *,
+        loose: bool,
+        overrides: Overrides,
+        texts: Texts,
+        read_catalogue: CatalogueReader,
+    ) -> None:
+        self.root = root
+        self.loose = loose
+        """Nothing marks `root` as a project: it is just the folder of a lone file."""
+        self._overrides = overrides
+        self._texts = texts
+        self._read_catalogue = read_catalogue
+        self._revision = 0
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._config: Config | None = None
+        self._files: list[str] | None = None
+        self._watched: dict[str, Stamp] = {}
+        self._outlooks: dict[str, _Outlook] = {}
+        self._flows = FlowIndex(self._texts, self.flow_files)
+        self._python = PythonIndex(self._texts, self.python_files)
+
+    @property
+    def config(self) -> Config:
+        if self._config is None:
+            self._watch(*(self.root / name for name in CONFIG_FILES))
+            self._config = load_config(self.root, self._overrides)
+        return self._config
+
+    def flow_files(self) -> list[str]:
+        return self._listed(FLOW_SUFFIX)
+
+    def python_files(self) -> list[str]:
+        return self._listed(PYTHON_SUFFIX)
+
+    def world_for(self, path: Path | str) -> World:
+        """The world of a document: the same object, until something that it has seen changes."""
+        path = os.path.abspath(path)
+        outlook = self._outlooks.get(path)
+        if outlook is None or not self._is_current(outlook):
+            views = (IndexView(self._python, path), IndexView(self._flows, path))
+            # Of two catalogues with one action, the later wins.
+            sources = [*map(_source, reversed(self._catalogues())), *map(_source, views)]
+            world = World(sources, closed=self.config.closes_world)
+            outlook = self._outlooks[path] = _Outlook(world, views, self._revision)
+        return outlook.world
+
+    def touch(self, path: str) -> None:
+        """Note that one file's text has changed. This reads nothing."""
+        if self._flows.touch(path) or self._python.touch(path):
+            own = self._outlooks.get(path)
+            self._revision += 1
+            if own and own.revision == self._revision - 1 and path.endswith(FLOW_SUFFIX):
+                own.revision = self._revision  # A document is no part of its own world.
+
+    def refresh(self) -> bool:
+        """Catch up with the disk, and say whether a world or the configuration may differ."""
+        if any(stamp_on_disk(path) != stamp for path, stamp in self._watched.items()):
+            self._start_afresh()
+            return True
+        self._files = None
+        changes = [self._flows.refresh(), self._python.refresh()]
+        self._revision += any(changes)
+        return any(changes)
+
+    def _watch(self, *paths: Path) -> None:
+        for path in map(str, paths):
+            if path not in self._watched:
+                self._watched[path] = stamp_on_disk(path)
+
+    def _catalogues(self) -> list[Catalogue]:
+        self._watch(*self.config.catalogues)
+        return [self._read_catalogue(path, self.root) for path in self.config.catalogues]
+
+    def _is_current(self, outlook: _Outlook) -> bool:
+        if outlook.revision != self._revision and all(view.is_current() for view in outlook.views):
+            outlook.revision = self._revision
+        return outlook.revision == self._revision
+
+    def _listed(self, suffix: str) -> list[str]:
+        if self._files is None:
+            self._files = self._find_files()
+        return [path for path in self._files if path.endswith(suffix)]
+
+    def _find_files(self) -> list[str]:
+        config, both = self.config, (FLOW_SUFFIX, PYTHON_SUFFIX)
+        suffixes = both if config.sources is None else (FLOW_SUFFIX,)
+        found = walk(self.root, suffixes, config.exclude, loose=self.loose)
+        for source in config.sources or ():
+            found += walk(source, both, config.exclude) if source.is_dir() else [str(source)]
+        return list(dict.fromkeys(found))
+
+
+def _source(catalogue: Catalogue) -> Source:
+    return lambda: catalogue

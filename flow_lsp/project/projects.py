@@ -1,0 +1,102 @@
+"""Finding the project of a file. One `Projects` serves a whole run or a whole server."""
+
+import os
+from pathlib import Path
+
+from flow_lsp.base.errors import InputError
+from flow_lsp.project.catalogues import read_catalogue
+from flow_lsp.project.config import Overrides
+from flow_lsp.project.project import Project
+from flow_lsp.project.texts import Stamp, Texts, stamp_on_disk
+from flow_lsp.project.walk import FLOW_SUFFIX, PROJECT_MARKERS, walk
+from flow_lsp.schema.catalogue import Catalogue
+from flow_lsp.schema.world import World
+
+
+class Projects:
+    """The projects met so far. They see the disk as it was first read, until `refresh`."""
+
+    def __init__(self, overrides: Overrides | None = None) -> None:
+        self._overrides = overrides or Overrides()
+        self._texts = Texts()
+        self._roots: dict[str, str | None] = {}
+        self._projects: dict[str, Project] = {}
+        self._catalogues: dict[Path, tuple[Stamp, Catalogue]] = {}
+
+    def project_of(self, file: Path | str) -> Project:
+        """The project of a file, which need not exist."""
+        return self.project_in(os.path.dirname(os.path.abspath(file)))
+
+    def project_in(self, folder: Path | str) -> Project:
+        """The project that a folder belongs to."""
+        folder = os.path.abspath(folder)
+        marked = self._marked_root(folder)
+        root = marked or folder
+        if root not in self._projects:
+            self._projects[root] = Project(
+                Path(root),
+                loose=marked is None,
+                overrides=self._overrides,
+                texts=self._texts,
+                read_catalogue=self._catalogue,
+            )
+        return self._projects[root]
+
+    def world_for(self, file: Path | str) -> World:
+        """Raises `InputError` if the configuration or a catalogue is unusable."""
+        return self.project_of(file).world_for(file)
+
+    def files_under(
+        self,
+        folder: Path | str,
+        suffixes: tuple[str, ...] = (FLOW_SUFFIX,),
+        problems: list[InputError] | None = None,
+    ) -> list[Path]:
+        """The files to check in a folder, spelt from it. Each project's `exclude` holds."""
+        outer = self.project_in(folder)
+        top = os.path.join(os.path.abspath(folder), "")
+        return [
+            Path(folder, path.removeprefix(top))
+            for path in walk(folder, suffixes, outer.config.exclude, problems=problems)
+            if (project := self.project_of(path)) is outer or not _excludes(project, path)
+        ]
+
+    def set_text(self, file: Path | str, source: bytes | None) -> None:
+        """Use an editor's text in place of the file's; with None, the file's again."""
+        path = os.path.abspath(file)
+        if source is None:
+            self._texts.unsaved.pop(path, None)
+        else:
+            self._texts.unsaved[path] = source
+        for project in self._projects.values():
+            project.touch(path)
+
+    def refresh(self) -> bool:
+        """Catch up with the disk, reading only what changed. Say whether anything did."""
+        before, self._roots = self._roots, {}
+        if any(self._marked_root(folder) != root for folder, root in before.items()):
+            self._projects.clear()
+            return True
+        return sum(project.refresh() for project in self._projects.values()) > 0
+
+    def _marked_root(self, folder: str) -> str | None:
+        if folder not in self._roots:
+            parent = os.path.dirname(folder)
+            if any(os.path.exists(os.path.join(folder, marker)) for marker in PROJECT_MARKERS):
+                self._roots[folder] = folder
+            else:
+                self._roots[folder] = None if parent == folder else self._marked_root(parent)
+        return self._roots[folder]
+
+    def _catalogue(self, path: Path, root: Path) -> Catalogue:
+        stamp = stamp_on_disk(str(path))
+        if path not in self._catalogues or self._catalogues[path][0] != stamp:
+            self._catalogues[path] = stamp, read_catalogue(path, root)
+        return self._catalogues[path][1]
+
+
+def _excludes(project: Project, path: str) -> bool:
+    try:
+        return not project.loose and project.config.exclude.covers(path)
+    except InputError:
+        return False  # It is reported when the file is checked.
