@@ -11,7 +11,7 @@ from flow_lsp.language.types import Field
 
 __all__ = ["MatchingTimeout", "broken_constraint", "has_constraints", "regex_problem"]
 
-_UNITS = {str: "character", bytes: "byte", list: "item", dict: "key"}
+_UNITS: dict[type, str] = {str: "character", bytes: "byte", list: "item", dict: "key"}
 
 
 def regex_problem(pattern: str) -> str | None:

@@ -54,7 +54,7 @@ def duration_text(duration: Duration) -> str:
     """The non-zero parts, such as `1h15m`. From a minute up, those below `ms` are left out."""
     sign, left = "-" if duration.nanoseconds < 0 else "", abs(duration.nanoseconds)
     if left >= FOREVER.nanoseconds:
-        return f"{sign}forever"
+        return "forever"
     if left >= NANOSECONDS["m"]:
         left -= left % NANOSECONDS["ms"]
     text = ""

@@ -67,7 +67,7 @@ def compile_regex(pattern: str) -> "regex.Pattern[str]":
     try:
         return regex.compile("".join(map(_respell, tokens)), regex.VERSION0)
     except regex.error as error:
-        raise RegexError(error.msg) from None
+        raise RegexError(str(error).partition(" at position")[0]) from None
     except RecursionError:
         raise RegexError("its groups are nested too deeply") from None
     except (ValueError, KeyError, OverflowError) as error:  # Raised for flags and huge numbers.

@@ -1,0 +1,1 @@
+"""What expressions compute. Nothing here waits, and every failure is a `StatusException`."""

@@ -1,0 +1,95 @@
+"""Python objects that handlers write, seen as the Flow kind that they resemble."""
+
+import dataclasses
+import numbers
+import sys
+from collections.abc import Mapping, Sequence, Set
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from enum import Enum
+
+from msgspec import Struct, structs
+
+from flow_lsp.base.status import Status, invalid
+from flow_lsp.language.constants import Duration, Value
+from flow_lsp.runtime.values.kinds import KIND_NAMES, KINDS, Instant
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def plain(value: Value) -> Value:
+    """The value with an exact class of `KINDS`. What it contains may still be a host's.
+
+    An object that resembles no kind, such as a path, is its `str`.
+    """
+    if type(value) in KINDS:
+        return value
+    try:
+        return _converted(value)
+    except Exception as error:  # A host's own methods can raise anything.
+        name = type(value).__name__
+        raise invalid(f"a Python `{name}` cannot be read as a value: {error}") from error
+
+
+def kind_name(value: Value) -> str:
+    return KIND_NAMES[type(plain(value))]
+
+
+def is_model(value: object) -> bool:
+    # There can be no model until someone has imported pydantic, which is slow.
+    pydantic = sys.modules.get("pydantic.main")
+    return pydantic is not None and isinstance(value, pydantic.BaseModel)
+
+
+def to_python(value: Value) -> Value:
+    """A plain value with its durations and instants as those of `datetime`, for a host's type.
+
+    Raises `OverflowError` for one that `datetime` cannot hold.
+    """
+    cls = type(value)
+    if cls is list:
+        return [to_python(item) for item in value]
+    if cls is dict:
+        return {key: to_python(item) for key, item in value.items()}
+    if cls is Duration or cls is Instant:
+        length = value.nanoseconds // 1000 * _MICROSECOND
+        return length if cls is Duration else EPOCH + length
+    return value
+
+
+def _converted(value: Value) -> Value:
+    if is_model(value):
+        return plain(value.root) if value.__pydantic_root_model__ else dict(iter(value))
+    match value:
+        case Enum():
+            return plain(value.value)
+        case str():
+            return str.__str__(value)
+        case bytes() | bytearray() | memoryview():
+            return bytes(value)
+        case Sequence() | Set():
+            return list(value)
+        case Mapping():
+            return dict(value)
+        case numbers.Integral():
+            return int(value)
+        case numbers.Real() | Decimal():
+            return float(value)
+        case timedelta() | date():
+            return _time(value)
+        case Status():
+            return value.to_record()
+        case Struct():
+            return structs.asdict(value)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return str.__str__(str(value))
+
+
+def _time(value: timedelta | date) -> Duration | Instant:
+    if isinstance(value, timedelta):
+        return Duration(value // _MICROSECOND * 1000)
+    moment = value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
+    since = moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH
+    return Instant(since // _MICROSECOND * 1000)

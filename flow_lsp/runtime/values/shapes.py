@@ -1,0 +1,208 @@
+"""Walks a value along a type: lists, structs and a host's types, with the path to a misfit."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from msgspec import UNSET
+
+from flow_lsp.base.status import StatusCode, failure, invalid
+from flow_lsp.base.wording import quoted
+from flow_lsp.language.constants import Value
+from flow_lsp.language.constraints import MatchingTimeout, broken_constraint, has_constraints
+from flow_lsp.language.types import Field, Kind, Type
+from flow_lsp.runtime.values.conversions import text
+from flow_lsp.runtime.values.hosts import kind_name, plain, to_python
+from flow_lsp.runtime.values.kinds import NUMBERS, Chunk
+from flow_lsp.runtime.values.sizes import settled, too_deep, with_text_keys
+
+Cast: TypeAlias = Callable[[Value], Value]
+HostTypes: TypeAlias = Callable[[str], Any]
+"""Finds the pydantic class that has a tag, or gives None."""
+
+
+class Misfit(Exception):
+    """A value does not fit. The reason follows its path, which grows on the way out."""
+
+    def __init__(self, reason: str, *path: str | int) -> None:
+        self.reason = reason
+        self.path = list(path)
+
+    def describe(self, root: str) -> str:
+        steps = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path)
+        path = (root + steps).removeprefix(".")
+        return f"`{path}` {self.reason}" if path else f"the value {self.reason}"
+
+
+def expected(wanted: str, value: Value) -> Misfit:
+    value = plain(value)
+    if type(value) is str:
+        return Misfit(f"must be {wanted}, not the string {quoted(value)}")
+    found = quoted(text(value)) if type(value) in NUMBERS else kind_name(value)
+    return Misfit(f"must be {wanted}, not {found}")
+
+
+def unchanged(value: Value) -> Value:
+    return value
+
+
+def record_in(value: Value) -> dict[str, Value]:
+    record = plain(value)
+    if not isinstance(record, dict):
+        raise expected("an object", value)
+    return record
+
+
+class Shaper(ABC):
+    """Compiles types into casts that raise `Misfit`. A subclass says how strict those are."""
+
+    def __init__(self, host_types: HostTypes) -> None:
+        self._host_types = host_types
+        self._structs: dict[Type, Cast] = {}
+        self._unfinished: set[Type] = set()
+        self._is_recursive = False
+
+    @property
+    def is_in_struct(self) -> bool:
+        """Whether what is being compiled is a field, or a part of one."""
+        return bool(self._unfinished)
+
+    @abstractmethod
+    def scalar(self, type_: Type) -> Cast: ...
+
+    @abstractmethod
+    def items_in(self, value: Value) -> list[Value]: ...
+
+    @abstractmethod
+    def without_host_type(self, type_: Type) -> Cast: ...
+
+    def compile(self, type_: Type) -> Cast:
+        if type_.tag:
+            model = self._host_types(type_.tag)
+            return _model(model) if model else self.without_host_type(type_)
+        if type_.is_struct:
+            return self.struct(type_)
+        if type_.kind is Kind.LIST:
+            return self._list_of(self.item(type_.element))
+        if type_.kind is Kind.RECORD:
+            return self.record(type_)
+        if type_.kind is Kind.CHUNK:
+            return _chunk
+        return unchanged if type_.kind in (Kind.UNKNOWN, Kind.NULL) else self.scalar(type_)
+
+    def item(self, type_: Type) -> Cast:
+        return self.compile(type_)
+
+    def record(self, type_: Type) -> Cast:
+        return _record_of(self.item(type_.element))
+
+    def _list_of(self, cast: Cast) -> Cast:
+        def cast_items(value: Value) -> list[Value]:
+            done: list[Value] = []
+            items = self.items_in(value)
+            try:
+                for item in items:
+                    done.append(cast(item))
+            except Misfit as misfit:
+                misfit.path.insert(0, len(done))
+                raise
+            return done
+
+        return self.items_in if cast is unchanged else cast_items
+
+    def struct(self, type_: Type) -> Cast:
+        if type_ not in self._structs:
+            fields: dict[str, Cast] = {}
+            self._structs[type_] = lambda value: _cast_fields(fields, record_in(value))
+            self._unfinished.add(type_)
+            for name, field in type_.fields.items():
+                fields[name] = _field(field, self.compile(field.type))
+            self._unfinished.remove(type_)
+        self._is_recursive |= type_ in self._unfinished
+        return self._structs[type_]
+
+    def finished(self, type_: Type, preface: str, root: str = "") -> Cast:
+        """The whole cast, whose failures are statuses that start with `preface`."""
+        try:
+            cast = self.item(type_)
+        except RecursionError:
+            message = f"{preface}: its structs are nested too deeply"
+            raise failure(StatusCode.RESOURCE_EXHAUSTED, message) from None
+        is_recursive = self._is_recursive
+
+        def run(value: Value) -> Value:
+            try:
+                if is_recursive:
+                    settled(value)  # A cast copies a shared part each time that it occurs.
+                return cast(value)
+            except Misfit as misfit:
+                raise invalid(f"{preface}: {misfit.describe(root)}") from misfit.__cause__
+            except MatchingTimeout as error:
+                raise failure(StatusCode.DEADLINE_EXCEEDED, f"{preface}: {error}") from None
+            except RecursionError:
+                raise too_deep() from None
+
+        return run
+
+
+def _cast_fields(casts: dict[str, Cast], record: dict[str, Value]) -> dict[str, Value]:
+    done = {}
+    try:
+        for name, cast in casts.items():
+            done[name] = cast(record.get(name))
+    except Misfit as misfit:
+        misfit.path.insert(0, name)
+        raise
+    return done
+
+
+def _field(field: Field, cast: Cast) -> Cast:
+    default = None if field.default is UNSET else field.default
+    is_required, is_constrained = field.must_be_given, has_constraints(field)
+
+    def cast_field(value: Value) -> Value:
+        if value is None and (value := default) is None:
+            if is_required:
+                raise Misfit("is required")
+            return None
+        value = cast(value)
+        if is_constrained and (reason := broken_constraint(field, settled(value))):
+            raise Misfit(reason)
+        return value
+
+    return cast_field
+
+
+def _record_of(cast: Cast) -> Cast:
+    def cast_values(value: Value) -> dict[str, Value]:
+        record = with_text_keys(record_in(value))
+        return _cast_fields(dict.fromkeys(record, cast), record)
+
+    return record_in if cast is unchanged else cast_values
+
+
+def _chunk(value: Value) -> Chunk:
+    try:
+        return Chunk.from_record(value)
+    except ValueError:
+        raise expected("a chunk", value) from None
+
+
+def _model(model: Any) -> Cast:
+    from pydantic import ValidationError
+
+    def build(value: Value) -> Value:
+        if isinstance(value, model):
+            return value
+        fields = value if model.__pydantic_root_model__ else record_in(value)
+        settled(fields)  # `to_python` copies a shared part each time that it occurs.
+        try:
+            return model.model_validate(to_python(fields))
+        except ValidationError as error:
+            first = error.errors()[0]
+            reason = "is required" if first["type"] == "missing" else f"is refused: {first['msg']}"
+            raise Misfit(reason, *first["loc"]) from error
+        except Exception as error:  # A host's validators can raise anything.
+            raise Misfit(f"is refused: {error}") from error
+
+    return build

@@ -1,0 +1,56 @@
+"""What the `json`, `truncate` and `chunk` stages do to one value."""
+
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from itertools import islice
+
+import msgspec
+
+from flow_lsp.base.status import invalid
+from flow_lsp.language.constants import Value
+from flow_lsp.runtime.values.conversions import utf8
+from flow_lsp.runtime.values.hosts import plain
+from flow_lsp.runtime.values.sizes import too_deep
+
+
+def parse_json(value: Value) -> Value:
+    """Text or bytes parsed as JSON. Anything else, invalid JSON included, is unchanged."""
+    source = plain(value)
+    if type(source) is not str and type(source) is not bytes:
+        return value
+    try:
+        return msgspec.json.decode(utf8(source).removeprefix(BOM_UTF8))
+    except (msgspec.DecodeError, UnicodeError):
+        return value
+    except RecursionError:
+        raise too_deep() from None
+
+
+def truncate(value: Value, count: int) -> Value:
+    """The first characters, bytes, items or keys. Other kinds are unchanged."""
+    whole, count = plain(value), max(count, 0)
+    if isinstance(whole, str | bytes | list):
+        return whole[:count]
+    if isinstance(whole, dict) and len(whole) > count:
+        return dict(islice(whole.items(), count))
+    return value
+
+
+def pieces(value: Value, size: int) -> Iterator[Value]:
+    """Text or bytes in pieces of at most `size` bytes. Other kinds are unchanged."""
+    if size < 1:
+        raise invalid(f"`chunk` needs a size of at least 1, not {size}")
+    whole = plain(value)
+    if isinstance(whole, bytes) or (isinstance(whole, str) and whole.isascii()):
+        return (whole[start : start + size] for start in range(0, len(whole), size))
+    return _text_pieces(whole, size) if isinstance(whole, str) else iter((value,))
+
+
+def _text_pieces(text: str, size: int) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        # Decoding drops a character that was cut. One that is wider than `size` goes whole.
+        fitting = utf8(text[start : start + size])[:size].decode(errors="ignore")
+        end = start + max(len(fitting), 1)
+        yield text[start:end]
+        start = end

@@ -1,0 +1,96 @@
+"""Durations and instants: making them, and writing them as text."""
+
+import re
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from contextvars import ContextVar
+from datetime import timedelta
+from fractions import Fraction
+from math import inf
+
+from flow_lsp.language.constants import NANOSECONDS, Duration
+from flow_lsp.language.readings import FOREVER, duration_text
+from flow_lsp.runtime.values.hosts import EPOCH
+from flow_lsp.runtime.values.kinds import Instant
+
+wall_clock: ContextVar[Callable[[], int]] = ContextVar("wall_clock", default=time.time_ns)
+"""What `now()` reads: nanoseconds since 1970."""
+
+ENDLESS = FOREVER.nanoseconds
+_SECOND = NANOSECONDS["s"]
+_CALENDAR_CYCLE = 146_097 * 24 * NANOSECONDS["h"]
+"""The calendar repeats every 400 years."""
+_DIRECTIVE = re.compile("%.", re.DOTALL)
+
+
+def now() -> Instant:
+    return Instant(wall_clock.get()())
+
+
+def duration_of(nanoseconds: int) -> Duration:
+    return Duration(nanoseconds) if -ENDLESS < nanoseconds < ENDLESS else FOREVER
+
+
+def instant_of(nanoseconds: int) -> Instant:
+    return Instant(max(-ENDLESS, min(nanoseconds, ENDLESS)))
+
+
+def nanoseconds_of(seconds: int | float) -> int:
+    if isinstance(seconds, int):
+        return seconds * _SECOND
+    if abs(seconds) == inf:
+        return ENDLESS if seconds > 0 else -ENDLESS
+    # The digits that were written, since the float's own error shows at this scale.
+    return round(Fraction(repr(seconds)) * _SECOND)
+
+
+def sum_of(left: int, right: int) -> int:
+    """Nanoseconds added up, where an endless side stays endless."""
+    if abs(left) >= ENDLESS:
+        return left
+    return right if abs(right) >= ENDLESS else left + right
+
+
+def seconds_in(value: Duration | Instant) -> float:
+    nanoseconds = value.nanoseconds
+    if abs(nanoseconds) >= ENDLESS:
+        return inf if nanoseconds > 0 else -inf
+    return nanoseconds / _SECOND
+
+
+def instant_text(instant: Instant) -> str:
+    if abs(instant.nanoseconds) >= ENDLESS:
+        return "infinite-future" if instant.nanoseconds > 0 else "infinite-past"
+    # Counting whole cycles apart reaches the years that `datetime` cannot.
+    cycles, within = divmod(instant.nanoseconds, _CALENDAR_CYCLE)
+    moment = EPOCH + timedelta(microseconds=within // 1000)
+    precision = "microseconds" if within % _SECOND else "seconds"
+    after_year = moment.replace(tzinfo=None).isoformat(timespec=precision)[4:]
+    return f"{moment.year + 400 * cycles:04}{after_year}Z"
+
+
+def time_text(value: Duration | Instant, spec: str) -> str:
+    """The text that the `(SPEC)` of a format's slot asks for."""
+    if isinstance(value, Duration):
+        if spec in NANOSECONDS and abs(value.nanoseconds) < ENDLESS:
+            return _amount(value.nanoseconds, NANOSECONDS[spec])
+        return duration_text(value)
+    if spec == "epoch" and abs(value.nanoseconds) < ENDLESS:
+        return _amount(value.nanoseconds, _SECOND)
+    if spec:
+        with suppress(OverflowError, ValueError):
+            return _strftime(value, spec)
+    return instant_text(value)
+
+
+def _amount(nanoseconds: int, unit: int) -> str:
+    whole, rest = divmod(nanoseconds, unit)
+    return repr(nanoseconds / unit).removesuffix(".0") if rest else str(whole)
+
+
+def _strftime(instant: Instant, pattern: str) -> str:
+    moment = EPOCH + timedelta(microseconds=instant.nanoseconds // 1000)
+    # The C library's `%s` would use the machine's time zone.
+    epoch = str(instant.nanoseconds // _SECOND)
+    return moment.strftime(_DIRECTIVE.sub(lambda it: epoch if it[0] == "%s" else it[0], pattern))
