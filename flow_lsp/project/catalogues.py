@@ -1,14 +1,16 @@
 """Catalogue files, and the places that a catalogue names."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
+import msgspec
 from msgspec.structs import replace
 
 from flow_lsp.base.span import Origin
+from flow_lsp.base.wording import quoted
 from flow_lsp.project.files import read_source
 from flow_lsp.schema.catalogue import Action, Catalogue, HostType, Port, TypeField, decode_catalogue
 
@@ -26,6 +28,26 @@ def read_catalogue(path: Path, root: Path) -> Catalogue:
     name = shown(path)
     catalogue = decode_catalogue(read_source(path, name), name)
     return with_origins(catalogue, lambda origin: replace(origin, file=absolute(origin.file)))
+
+
+def differences(old: Catalogue, new: Catalogue) -> list[str]:
+    """A line for each entry that is not the same in both. Where it is declared does not count."""
+    old, new = (with_origins(catalogue, lambda _: None) for catalogue in (old, new))
+    return [*_changes("action", old.actions, new.actions), *_changes("type", old.types, new.types)]
+
+
+def _changes(noun: str, old: Mapping[str, object], new: Mapping[str, object]) -> Iterator[str]:
+    for name in sorted({*old, *new}):
+        if name not in old:
+            yield f"the {noun} {quoted(name)} is new"
+        elif name not in new:
+            yield f"the {noun} {quoted(name)} is gone"
+        elif _as_json(old[name]) != _as_json(new[name]):
+            yield f"the {noun} {quoted(name)} has changed"
+
+
+def _as_json(entry: object) -> bytes:
+    return msgspec.json.encode(entry, order="deterministic")
 
 
 def shown(path: Path) -> str:

@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterator
 
 from flow_lsp.base.span import Origin
 from flow_lsp.project.index import Index
+from flow_lsp.project.mentions import ANY_NAME, Mentions
 from flow_lsp.project.texts import Texts
 from flow_lsp.schema.catalogue import Action
 
 _AFTER_KEYWORD = re.compile(rb'(?:flow|FLOW)(?=[ \t\r]*+("[^"\n]*"|(?<=\s)[^{"#\n]{1,500}))')
-_ANY_NAME = ""
-"""Stands for a name that only the parser can spell out, such as a string with escapes."""
 
 
 class FlowIndex(Index):
@@ -20,7 +19,7 @@ class FlowIndex(Index):
     def __init__(self, texts: Texts, list_files: Callable[[], list[str]]) -> None:
         super().__init__(texts, list_files)
         self._sources: dict[str, bytes] = {}
-        self._mentions: dict[str, set[str]] = {}
+        self._mentions = Mentions()
         self._exports: dict[str, dict[str, Action]] = {}
         self._declarations: dict[str, list[tuple[str, Action]]] = {}
         self._declarers: dict[str, list[str]] | None = None
@@ -44,15 +43,9 @@ class FlowIndex(Index):
         return [name for name, paths in self._declarers.items() if paths != alone]
 
     def _take(self, path: str, source: bytes) -> bool:
-        before = self._sources.get(path, b"")
-        if source == before:
+        if source == self._sources.get(path, b""):
             return False
-        for name in _mentioned(before):
-            self._mentions[name].discard(path)
-            if not self._mentions[name]:
-                del self._mentions[name]
-        for name in _mentioned(source):
-            self._mentions.setdefault(name, set()).add(path)
+        self._mentions.note(path, _mentioned(source))
         self._sources[path] = source
         if not source:
             del self._sources[path]
@@ -63,11 +56,10 @@ class FlowIndex(Index):
 
     def _others(self, name: str, asker: str) -> list[Action]:
         self._catch_up()
-        paths = {*self._mentions.get(name, ()), *self._mentions.get(_ANY_NAME, ())}
-        if paths <= {asker}:
-            return []
         if name not in self._declarations:
-            self._declarations[name] = list(self._declared(name, sorted(paths)))
+            if (paths := self._mentions.paths_for(name)) == [asker]:
+                return []
+            self._declarations[name] = list(self._declared(name, paths))
         return [action for path, action in self._declarations[name] if path != asker]
 
     def _declared(self, name: str, paths: list[str]) -> Iterator[tuple[str, Action]]:
@@ -93,7 +85,7 @@ def _mentioned(source: bytes) -> set[str]:
 
 def _name(written: str) -> str:
     if written.startswith('"'):
-        return _ANY_NAME if "\\" in written else written[1:-1]
+        return ANY_NAME if "\\" in written else written[1:-1]
     return re.sub(r"[ \t\r]", "", written)
 
 

@@ -54,7 +54,7 @@ class Project:
         self._watched: dict[str, Stamp] = {}
         self._outlooks: dict[str, _Outlook] = {}
         self._flows = FlowIndex(self._texts, self.flow_files)
-        self._python = PythonIndex(self._texts, self.python_files)
+        self._python = PythonIndex(str(self.root), self._texts, self.python_files)
 
     @property
     def config(self) -> Config:

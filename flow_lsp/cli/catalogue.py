@@ -1,0 +1,75 @@
+"""`flow catalogue`: print the actions and types of a project, or check a copy of them."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from flow_lsp.project.catalogues import differences, read_catalogue
+from flow_lsp.project.files import write_atomically
+from flow_lsp.project.projects import Projects
+from flow_lsp.project.registries import imported_catalogue
+from flow_lsp.project.survey import survey
+from flow_lsp.schema.catalogue import Catalogue, encode_catalogue
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths",
+        nargs="*",
+        type=Path,
+        metavar="PATH",
+        help="Python files, flows and folders to scan (default: the whole project)",
+    )
+    parser.add_argument(
+        "--actions",
+        action="append",
+        default=[],
+        metavar="MODULE:NAME",
+        help="import this registry and take its exact schemas; this runs the module",
+    )
+    parser.add_argument(
+        "--format", choices=["json"], default="json", help="the format of the catalogue"
+    )
+    outcome = parser.add_mutually_exclusive_group()
+    outcome.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="write the catalogue to this file"
+    )
+    outcome.add_argument(
+        "--check", type=Path, metavar="FILE", help="exit with 1 if this catalogue is out of date"
+    )
+
+
+def run(options: argparse.Namespace) -> int:
+    catalogue = _gather(options.paths, options.actions)
+    if options.check:
+        return _check(options.check, catalogue)
+    if options.output:
+        write_atomically(options.output, encode_catalogue(catalogue))
+    else:
+        sys.stdout.buffer.write(encode_catalogue(catalogue))
+    return 0
+
+
+def _gather(paths: list[Path], registries: list[str]) -> Catalogue:
+    first = paths[0] if paths else Path()
+    project = Projects().project_in(first if first.is_dir() else first.parent)
+    parts = []
+    if paths or not registries:
+        scanned = survey(project, paths)
+        parts.append(scanned.catalogue)
+        for omission in scanned.omissions:
+            print(f"warning: {omission}", file=sys.stderr)
+    parts += (imported_catalogue(reference, project.root) for reference in registries)
+    return Catalogue(
+        tuple(action for part in parts for action in part.actions.values()),
+        tuple(host_type for part in parts for host_type in part.types.values()),
+    )
+
+
+def _check(path: Path, current: Catalogue) -> int:
+    changes = differences(read_catalogue(path, path.parent), current)
+    for change in changes:
+        print(f"{path}: {change}")
+    if changes:
+        print(f"{path} is out of date; to renew it, use `--output` in place of `--check`")
+    return 1 if changes else 0

@@ -1,0 +1,53 @@
+"""Where actions are registered, which tells whether one has a handler."""
+
+import ast
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from flow_lsp.project.python.names import Names
+from flow_lsp.project.python.schemas import SchemaReader
+from flow_lsp.project.python.scopes import Code, Function, Module, last_name
+from flow_lsp.project.python.values import Values
+
+_METHODS = ("register", "register_sync")
+_PARAMETERS = ("name", "schema", "handler")
+
+
+class Registration(Struct, frozen=True):
+    name: str | None
+    """None if it is computed, so that this may be any action."""
+    handled: bool
+    """False only if it is certain that no handler is given."""
+
+
+def registrations(module: Module, names: Names) -> Iterator[Registration]:
+    if ".register" in module.unread or ".action" in module.unread:
+        yield Registration(None, handled=True)
+    for call in module.calls:
+        callee = call.node.func if isinstance(call.node, ast.Call) else call.node
+        if last_name(callee) in _METHODS and (found := _registered(call, Values(names))):
+            yield found
+    for function in module.functions:
+        yield from _decorated(function, Values(names))
+
+
+def _registered(call: Code, values: Values) -> Registration | None:
+    given = values.arguments(call, _PARAMETERS)
+    handler = given.entries.get("handler")
+    handled = given.open or (handler is not None and values.constant(handler) is not None)
+    if name := SchemaReader(values, lambda _: None).name_of(given.entries.get("schema")):
+        return Registration(name, handled)
+    written = given.entries.get("name") or given.entries.get("action_name")
+    # Without a schema that we know, this may be any other `register`, so it proves no lack.
+    return Registration(values.text(written), handled=True) if handled else None
+
+
+def _decorated(function: Code, values: Values) -> Iterator[Registration]:
+    """A function under `@registry.action` is the handler of the action of its name."""
+    if not isinstance(function.node, Function):
+        return
+    for decorator in function.node.decorator_list:
+        if last_name(decorator.func if isinstance(decorator, ast.Call) else decorator) == "action":
+            written = values.arguments(function.at(decorator)).entries.get("name")
+            yield Registration(values.text(written) if written else function.node.name, True)

@@ -1,0 +1,82 @@
+"""pydantic's JSON Schema of a type, made to describe the values as a flow meets them."""
+
+import typing
+from typing import Any
+
+import typing_extensions
+from pydantic import BaseModel, PydanticUserError, TypeAdapter
+from pydantic.errors import PydanticUndefinedAnnotation
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import core_schema
+
+from flow_lsp.schema.python_types import TAG_ATTRIBUTE, TAG_KEY, Schema
+
+
+def generated_schema(python_type: Any) -> Schema:
+    try:
+        adapter = TypeAdapter(_readable(python_type))
+        return adapter.json_schema(by_alias=False, schema_generator=_Generator)
+    except (PydanticUserError, PydanticUndefinedAnnotation, NameError):
+        return {}
+
+
+def _readable(python_type: Any) -> Any:
+    """Before Python 3.12, pydantic takes only the `TypedDict` of typing_extensions."""
+    if not typing.is_typeddict(python_type):
+        return python_type
+    extensions: Any = typing_extensions
+    fields = {
+        name: hint if name in python_type.__required_keys__ else extensions.NotRequired[hint]
+        for name, hint in typing.get_type_hints(python_type).items()
+    }
+    return extensions.TypedDict(python_type.__name__, fields)
+
+
+class _Generator(GenerateJsonSchema):
+    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> Schema:
+        return {}
+
+    def function_before_schema(self, schema: core_schema.BeforeValidatorFunctionSchema) -> Schema:
+        return {}  # The function may take anything.
+
+    def model_schema(self, schema: core_schema.ModelSchema) -> Schema:
+        described = _as_record(super().model_schema(schema), schema["cls"])
+        if "properties" in described:
+            _add_other_names(described, schema["cls"])
+        return described
+
+    def dataclass_schema(self, schema: core_schema.DataclassSchema) -> Schema:
+        return _as_record(super().dataclass_schema(schema), schema["cls"])
+
+    def typed_dict_schema(self, schema: core_schema.TypedDictSchema) -> Schema:
+        return _as_record(super().typed_dict_schema(schema), schema.get("cls", dict))
+
+
+def _as_record(schema: Schema, cls: type) -> Schema:
+    """A class keeps no extra keys unless it says so, and may have a tag."""
+    if "properties" in schema:
+        schema.setdefault("additionalProperties", False)
+    if isinstance(tag := vars(cls).get(TAG_ATTRIBUTE), str):
+        schema[TAG_KEY] = tag
+    return schema
+
+
+def _add_other_names(schema: Schema, model: type[BaseModel]) -> None:
+    """A value is built by a field's alias, and read by its name."""
+    properties, required = schema["properties"], schema.get("required", [])
+    for name, field in model.model_fields.items():
+        aliases = [alias for alias in (field.validation_alias, field.serialization_alias) if alias]
+        for alias in aliases:
+            if isinstance(alias, str) and name in properties:
+                properties.setdefault(alias, properties[name])
+            else:
+                schema["additionalProperties"] = True
+        if aliases and name in required:
+            required.remove(name)
+    for name in model.model_computed_fields:
+        properties.setdefault(name, {})
