@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from flow_lsp.base.span import Origin, Span
+from flow_lsp.base.wording import quoted
 
 
 class Severity(StrEnum):
@@ -127,3 +128,14 @@ def replacement(at: Span, text: str, *, safe: bool = False) -> Fix:
 
 def in_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
     return sorted(diagnostics, key=lambda found: (found.start, found.code))
+
+
+def guessed(
+    at: Span, message: str, meant: str | None, note: str = "", related: tuple[Label, ...] = ()
+) -> Finding:
+    """A finding about an unknown word, with "did you mean" and its fix if one was `meant`."""
+    notes = (note,) if note else ()
+    if meant is None:
+        return Finding(at, message, related=related, notes=notes)
+    hint = f"did you mean {quoted(meant)}?"
+    return Finding(at, message, hint, related, notes, (replacement(at, meant),))

@@ -21,6 +21,8 @@ class Takes(Enum):
     LOG = "[LEVEL] [VALUE]"
     FORMAT = '[LEVEL] "FORMAT" [VALUE, ...]'
 
+    __hash__ = object.__hash__
+
 
 class Gives(Enum):
     """The type of what a stage emits."""

@@ -97,6 +97,7 @@ CODES = {
     "flow.syntax.constant-required": Severity.ERROR,
     "flow.syntax.nesting-too-deep": Severity.ERROR,
     "flow.syntax.statement-end": Severity.ERROR,
+    "flow.syntax.too-large": Severity.ERROR,
     "flow.syntax.unclosed": Severity.ERROR,
     "flow.syntax.unexpected": Severity.ERROR,
     "flow.syntax.unexpected-character": Severity.ERROR,

@@ -1,0 +1,1 @@
+"""Text to a typed syntax tree, one declaration at a time."""

@@ -1,0 +1,80 @@
+"""Parses a document into its declarations, reusing those that an edit did not touch."""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+from tree_sitter import Tree
+
+from flow_lsp.base.bulk import bulk_work
+from flow_lsp.base.diagnostic import Diagnostic, Finding, in_order
+from flow_lsp.base.limits import MAX_DOCUMENT_BYTES
+from flow_lsp.base.span import Span
+from flow_lsp.syntax import nodes
+from flow_lsp.syntax.grammar import parse_tree, reparse_tree
+from flow_lsp.syntax.lower_declarations import declaration
+from flow_lsp.syntax.lowering import COMMENT
+from flow_lsp.syntax.mistakes import UNEXPECTED
+
+_TOO_DEEP = "flow.syntax.nesting-too-deep"
+_SINGLE_TOKEN_CODES = (
+    "flow.syntax.unexpected-character",
+    "flow.syntax.unterminated-string",
+    "flow.form.bad-number",
+    "flow.form.duration-unit",
+)
+
+
+class Placed(NamedTuple):
+    """A declaration, and the offset that its own offsets count from."""
+
+    offset: int
+    declaration: nodes.Declaration
+
+
+class Document(Struct, eq=False):
+    source: bytes
+    declarations: list[Placed]
+    diagnostics: list[Diagnostic]
+    """The errors that the parser alone can see, in order, with offsets into `source`."""
+    tree: Tree | None = None
+    """The concrete tree, if it was asked for. It takes more memory than all the rest."""
+
+
+def parse(source: bytes, previous: Document | None = None, *, keep_tree: bool = False) -> Document:
+    """Parse UTF-8 text. With a `previous` version, only what changed is parsed and lowered."""
+    if len(source) > MAX_DOCUMENT_BYTES:
+        message = f"the document is larger than the limit of {MAX_DOCUMENT_BYTES // 2**20} MiB"
+        finding = Finding(Span(0, 0), message, "split it into several files")
+        return Document(source, [], [finding.coded("flow.syntax.too-large")])
+    if previous and previous.tree:
+        tree = reparse_tree(source, previous.source, previous.tree)
+    else:
+        tree = parse_tree(source)
+    # A broken declaration's messages depend on the text after it, so it is never reused.
+    known = {d.text: d for _, d in (previous.declarations if previous else ()) if not d.broken}
+    placed = []
+    with bulk_work():
+        for node in tree.root_node.named_children:
+            if node.kind_id != COMMENT:
+                start, end = node.byte_range
+                reused = known.pop(source[start:end], None)
+                placed.append(Placed(start, reused or declaration(source, node)))
+    return Document(source, placed, _diagnostics(placed), tree if keep_tree else None)
+
+
+def _diagnostics(placed: list[Placed]) -> list[Diagnostic]:
+    if not placed:
+        finding = Finding(Span(0, 0), "the document declares nothing", "add `flow NAME { ... }`")
+        return [finding.coded(UNEXPECTED)]
+    found: list[Diagnostic] = []
+    after_mistake = False
+    for offset, lowered in placed:
+        # Text between declarations that follows a mistake is most likely its result.
+        if lowered.diagnostics and not (after_mistake and type(lowered) is nodes.Declaration):
+            name = lowered.name.text if lowered.name else None
+            for diagnostic in lowered.diagnostics:
+                owner = None if diagnostic.code in _SINGLE_TOKEN_CODES else name
+                found.append(diagnostic.moved(offset, {}, owner))
+        after_mistake = lowered.broken
+    first_too_deep = next((d for d in found if d.code == _TOO_DEEP), None)
+    return in_order(d for d in found if d.code != _TOO_DEEP or d is first_too_deep)

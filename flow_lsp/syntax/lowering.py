@@ -1,0 +1,181 @@
+"""What every step of lowering shares: the source, the nesting depth and the mistakes so far."""
+
+import re
+from collections.abc import Callable
+from typing import TypeVar
+
+from tree_sitter import Node
+
+from flow_lsp.base.diagnostic import Diagnostic, Finding
+from flow_lsp.base.limits import MAX_NESTING
+from flow_lsp.base.span import Span
+from flow_lsp.language.constants import Duration
+from flow_lsp.syntax import nodes
+from flow_lsp.syntax.grammar import kind_id
+from flow_lsp.syntax.literals import MalformedError, number_value, string_value
+from flow_lsp.syntax.mistakes import OMISSIONS, PLACEHOLDERS, UNEXPECTED, Mistake, describe_token
+from flow_lsp.syntax.tokens import WORD, next_token, token_at
+
+COMMENT = kind_id("comment")
+ABSENT = frozenset(map(kind_id, PLACEHOLDERS))
+_NOT_PLAIN = ABSENT | {COMMENT, *map(kind_id, (*OMISSIONS, "junk", "unclosed"))}
+_STRING, _STRINGS = kind_id("string"), kind_id("strings")
+_WORD = re.compile(WORD)
+
+_Function = TypeVar("_Function")
+
+
+def lowers(table: dict[int, _Function], *kinds: str) -> Callable[[_Function], _Function]:
+    """Enter a function in a dispatch table, for these kinds of node."""
+
+    def enter(function: _Function) -> _Function:
+        table.update(dict.fromkeys(map(kind_id, kinds), function))
+        return function
+
+    return enter
+
+
+class TooDeepError(Exception):
+    def __init__(self, at: Span) -> None:
+        message = f"this is nested more than {MAX_NESTING} levels deep"
+        finding = Finding(at, message, "name a part of it with `let`, or move it to a flow")
+        self.diagnostic = finding.coded("flow.syntax.nesting-too-deep")
+
+
+class Lowering:
+    """Lowers one declaration, which starts at the offset `base`."""
+
+    def __init__(self, source: bytes, base: int) -> None:
+        self.source = source
+        self.base = base
+        self.depth = 0
+        self.diagnostics: list[Diagnostic] = []
+        self.unparsed_words: set[str] = set()
+        self.broken = False
+        # Of the statement in hand: what is wrong in it, and where it stopped making sense.
+        self.flaws: list[Diagnostic] = []
+        self.breaks: list[Diagnostic] = []
+
+    # Reading nodes
+
+    def parts(self, node: Node) -> list[Node]:
+        """A node's named children, with marks of mistakes reported and only placeholders kept."""
+        children = node.named_children
+        for child in children:
+            if child.kind_id in _NOT_PLAIN:
+                break
+        else:
+            return children
+        kept = []
+        for child in children:
+            kind = child.kind_id
+            if kind in _NOT_PLAIN and kind != COMMENT and self._is_first_break(child):
+                self.breaks.append(self.mistake(child, node).diagnostic())
+            if kind in ABSENT or kind not in _NOT_PLAIN:
+                kept.append(child)
+        return kept
+
+    def _is_first_break(self, marker: Node) -> bool:
+        return not self.breaks or marker.start_byte - self.base <= self.breaks[-1].start
+
+    def mistake(self, marker: Node, parent: Node) -> Mistake:
+        return Mistake(self.source, self.base, marker, parent)
+
+    def span(self, node: Node) -> Span:
+        return Span(node.start_byte - self.base, node.end_byte - self.base)
+
+    def first_token(self, node: Node) -> Span:
+        token = token_at(self.source, node.start_byte)
+        return Span(token.start - self.base, token.end - self.base)
+
+    def name(self, node: Node) -> nodes.Name:
+        start, end = node.byte_range
+        return nodes.Name(start - self.base, end - self.base, self.source[start:end].decode())
+
+    def string(self, node: Node) -> nodes.Name:
+        """The value of one string or of several side by side. A placeholder gives no text."""
+        token = self.name(node)
+        if node.kind_id == _STRING:
+            try:
+                token.text = string_value(token.text, token)
+            except MalformedError as error:
+                self.breaks.append(error.diagnostic)
+        elif node.kind_id not in ABSENT:
+            token.text = "".join(self.string(part).text for part in self.parts(node))
+        return token
+
+    def key(self, node: Node) -> nodes.Name:
+        return self.string(node) if node.kind_id in (_STRING, _STRINGS) else self.name(node)
+
+    def dotted_name(self, node: Node) -> nodes.Name:
+        name = self.name(node)
+        name.text = ".".join([self.key(part).text for part in self.parts(node)])
+        return name
+
+    def amount(self, node: Node) -> nodes.Literal | None:
+        """A number or a duration, or None for one that is malformed or missing."""
+        if node.kind_id in ABSENT:
+            return None
+        token = self.name(node)
+        try:
+            return nodes.Literal(token.start, token.end, number_value(token.text, token))
+        except MalformedError as error:
+            self.flaws.append(error.diagnostic)
+            return None
+
+    def number(self, node: Node) -> nodes.Literal | None:
+        literal = self.amount(node)
+        if literal and isinstance(literal.value, Duration):
+            self.expected("a number", literal.start)
+            return None
+        return literal
+
+    def duration(self, node: Node) -> Duration | None:
+        literal = self.amount(node)
+        if literal is None or isinstance(literal.value, Duration):
+            return literal.value if literal else None
+        self.expected("a duration", literal.start, f"give it a unit, as in `{literal.value}s`")
+        return None
+
+    # Depth
+
+    def descend(self, node: Node) -> None:
+        """Enter a statement or bracket. The caller takes one from `depth` on leaving it."""
+        self.depth += 1
+        if self.depth >= MAX_NESTING:  # The expressions inside are a level of their own.
+            raise TooDeepError(self.first_token(node))
+
+    # Reporting
+
+    def report(self, code: str, finding: Finding) -> None:
+        self.flaws.append(finding.coded(code))
+
+    def expected(self, what: str, offset: int, hint: str = "", code: str = UNEXPECTED) -> None:
+        """Report the token that follows `offset` as not being `what`."""
+        found = next_token(self.source, offset + self.base)
+        text = describe_token(self.source[found.start : found.end].decode(), self.source, found.end)
+        at = Span(found.start - self.base, found.end - self.base)
+        self.report(code, Finding(at, f"expected {what}, found {text}", hint))
+
+    def settle(self, start: int, end: int) -> bool:
+        """Close the books on the source between two offsets, and say whether it is broken.
+
+        Only its first mistake of structure is reported, and only if nothing before explains it.
+        """
+        flaws, breaks = self.flaws, self.breaks
+        self.flaws, self.breaks = [], []
+        if not breaks:
+            self.diagnostics += flaws
+            return False
+        # Of two at one place, the later was found further inside, and is the cause.
+        first = min(reversed(breaks), key=lambda found: found.start)
+        explained = [flaw for flaw in flaws if flaw.start <= first.start]
+        if first.code == "flow.syntax.unterminated-string":
+            explained = [*(flaw for flaw in explained if flaw.start < first.start), first]
+        self.diagnostics += explained or [first]
+        self.note_unparsed(start, end)
+        return True
+
+    def note_unparsed(self, start: int, end: int) -> None:
+        self.broken = True
+        self.unparsed_words.update(word.decode() for word in _WORD.findall(self.source, start, end))

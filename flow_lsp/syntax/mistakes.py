@@ -1,0 +1,227 @@
+"""Words the places where the parser found something missing, or could not place a token."""
+
+from tree_sitter import Node
+
+from flow_lsp.base.diagnostic import Diagnostic, Edit, Finding, Fix, Label, replacement
+from flow_lsp.base.span import Span
+from flow_lsp.base.wording import nearest, quoted
+from flow_lsp.language.words import KEYWORDS, Place, keyword_form
+from flow_lsp.syntax.tokens import next_token, token_at
+
+UNEXPECTED = "flow.syntax.unexpected"
+
+PLACEHOLDERS = {
+    "missing_value": "a value",
+    "missing_name": "a name",
+    "missing_type": "a type",
+    "missing_string": "a string",
+    "missing_number": "a number",
+    "missing_duration": "a duration such as `30s`",
+    "missing_action": "the name of an action",
+    "missing_stage": "a stage",
+    "missing_block": "`{`",
+    "missing_step": "`run`, `call`, `node()`, `wait`, `drain`, `try`, a loop or a block",
+    "missing_format": "a format string",
+    "missing_log_value": "a value to log",
+    "missing_seed": "a constant to start from",
+}
+"""Nodes that stand where a part should be, and what that part is."""
+
+OMISSIONS = {
+    "missing_colon": "`:`",
+    "missing_equals": "`=`",
+    "missing_comma": "`,`",
+    "missing_dots": "`..`",
+    "missing_arrow": "`->` and a destination",
+    "missing_arguments": "`(`",
+    "missing_node_parentheses": "`(`",
+    "missing_in": "`in`",
+    "missing_of": "`of`",
+    "missing_headers": "`headers`",
+    "missing_accumulator": "`as` and a name",
+    "misplaced_break": "`{`",
+}
+"""Nodes that mark absent punctuation, which lowering has no use for."""
+
+_CODES = {
+    "missing_format": "flow.form.log-format",
+    "missing_log_value": "flow.form.log-value",
+    "missing_seed": "flow.form.fold-start",
+    "missing_accumulator": "flow.form.fold-name",
+}
+_HINTS = {
+    "missing_step": "to name a value, write `let NAME = ...`",
+    "missing_arguments": "a call needs parentheses, even without arguments",
+    "missing_dots": "a range is written `1..5`, `1..` or `..5`",
+    "missing_accumulator": "write it as `fold 0 as total, total + it`",
+    "missing_format": 'write it as `logf "%s" value`',
+    "misplaced_break": "move the `{` up to this line",
+}
+_STRAY_CHARACTERS = {
+    **dict.fromkeys("*%^", "the only arithmetic is `+` and `-`"),
+    **dict.fromkeys("'`", "strings are written in double quotes"),
+    "/": "a comment starts with `#`, and there is no division",
+    ";": "a statement ends with its line",
+    "!": "write `not`",
+    "&": "write `and`",
+    "\\": "to go on, start the next line with `|` or `->`",
+}
+_SYMBOL_CHARACTERS = frozenset('.-<>=+|:,()[]{}"_$')
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+
+
+def describe_token(text: str, source: bytes, at: int) -> str:
+    if text:
+        return quoted(text)
+    return "the end of the file" if at >= len(source) else "the end of the line"
+
+
+class Mistake:
+    """Builds the diagnostic for one marker node. `base` is where its declaration starts."""
+
+    def __init__(self, source: bytes, base: int, marker: Node, parent: Node) -> None:
+        self._source, self._base, self._marker, self._parent = source, base, marker, parent
+        # Inside a block or list a line break is legal, so what is wrong is the token after it.
+        across_lines = marker.type == "unclosed_block" or (
+            marker.type == "unclosed" and parent.type not in ("index", "node", "type_parameters")
+        )
+        start = marker.end_byte if marker.type == "early_close" else marker.start_byte
+        found = next_token(source, start, across_lines=across_lines or start > marker.start_byte)
+        self._found = source[found.start : found.end].decode()
+        self._described = describe_token(self._found, source, found.start)
+        self._at = Span(found.start - base, found.end - base)
+
+    def diagnostic(self) -> Diagnostic:
+        kind = self._marker.type
+        if stray := self._stray_character():
+            return stray
+        if kind in ("unclosed", "unclosed_block"):
+            return self._unclosed()
+        if kind == "junk":
+            return self._junk()
+        if kind == "early_close":
+            closer = self._label(self._marker.start_byte, "this `}` closes the declaration")
+            message = f"{self._described} is outside any flow or struct"
+            return Finding(self._at, message, related=(closer,)).coded(UNEXPECTED)
+        if kind == "missing_node_parentheses":
+            at = Span(self._parent.start_byte - self._base, self._marker.start_byte - self._base)
+            fix = Fix("Add `()`", (Edit(at.end, at.end, "()"),), safe=True)
+            finding = Finding(at, "`node` needs parentheses", "write `node()`", fixes=(fix,))
+            return finding.coded("flow.form.node-parentheses")
+        return self._missing(kind)
+
+    def after_statement(self) -> Diagnostic:
+        """For junk that follows a complete statement on its line."""
+        message = f"expected the end of the statement, found {self._described}"
+        hint = "statements and fields go on lines of their own"
+        if self._found[:1] not in ("", ",") and not self._found[0].isalpha():
+            hint = ""
+        elif keyword_form(self._found) in KEYWORDS and self._found not in ("in", "out"):
+            hint = f"`{keyword_form(self._found)}` cannot stand here"
+        finding = Finding(self._at, message, hint)
+        return self._stray_character() or finding.coded("flow.syntax.statement-end")
+
+    def outside_declarations(self) -> Diagnostic:
+        message = f"expected `flow` or `struct`, found {self._described}"
+        finding = Finding(self._at, message, "statements belong inside `flow NAME { ... }`")
+        if meant := nearest(self._found, ("flow", "struct")):
+            fix = replacement(self._at, meant)
+            finding = Finding(self._at, message, f"did you mean `{meant}`?", fixes=(fix,))
+        elif self._found == "}":
+            finding = Finding(self._at, message, "no `{` is open here")
+        return self._stray_character() or finding.coded(UNEXPECTED)
+
+    def _label(self, offset: int, text: str) -> Label:
+        token = token_at(self._source, offset)
+        return Label(token.start - self._base, token.end - self._base, text)
+
+    def _stray_character(self) -> Diagnostic | None:
+        found = self._found
+        if len(found) != 1 or not found.isascii() or found.isalnum() or found in _SYMBOL_CHARACTERS:
+            return None
+        fixes: tuple[Fix, ...] = ()
+        following = next_token(self._source, self._at.end + self._base)
+        if found == ";" and following.start == following.end:
+            fixes = (Fix("Remove `;`", (Edit(self._at.start, self._at.end, ""),), safe=True),)
+        message = f"{quoted(found)} has no meaning in Flow"
+        finding = Finding(self._at, message, _STRAY_CHARACTERS.get(found, ""), fixes=fixes)
+        return finding.coded("flow.syntax.unexpected-character")
+
+    def _opener(self) -> Node | None:
+        return next((child for child in self._parent.children if child.type in _CLOSERS), None)
+
+    def _unclosed(self) -> Diagnostic:
+        opener = self._opener()
+        assert opener is not None
+        before = self._marker.prev_sibling
+        wants_item = before is not None and before.type in (",", opener.type)
+        ended = self._at.start + self._base >= len(self._source)
+        closer = _CLOSERS[opener.type]
+        finding = Finding(
+            self._at,
+            f"expected `{closer}`, found {self._described}",
+            related=(self._label(opener.start_byte, f"this `{opener.type}` is still open"),),
+        )
+        if (ended and closer == "}") or (wants_item and (ended or self._found == "}")):
+            return finding.coded("flow.syntax.unclosed")
+        return finding.coded(UNEXPECTED)
+
+    def _junk(self) -> Diagnostic:
+        hint = ""
+        if self._parent.type == "block":
+            message = f"{self._described} cannot start a line here"
+        elif opener := self._opener():
+            expected = f"`{_CLOSERS[opener.type]}`"
+            before = self._marker.prev_sibling
+            if before is not None and before.type in (",", opener.type):
+                named = self._parent.type in ("arguments", "object")
+                expected = f"{'a name and `:`' if named else 'a value'} or {expected}"
+            elif self._parent.type not in ("group", "index", "node"):
+                expected = f"`,` or {expected}"
+            message = f"expected {expected}, found {self._described}"
+            if self._found == "|" and self._parent.type == "group":
+                hint = "inside parentheses, end the line above with the `|`"
+            elif self._found == "|":
+                hint = "a pipeline needs parentheses of its own here"
+        else:
+            message = f"expected `{{`, found {self._described}"
+        return Finding(self._at, message, hint).coded(UNEXPECTED)
+
+    def _missing(self, kind: str) -> Diagnostic:
+        message = f"expected {PLACEHOLDERS.get(kind) or OMISSIONS[kind]}, found {self._described}"
+        finding = Finding(self._at, message, _HINTS.get(kind, ""))
+        if kind == "missing_arrow":
+            finding = self._not_a_pipe(message)
+        elif kind == "missing_colon" and self._parent.type == "argument":
+            finding = Finding(self._at, message, "an argument names its port: `PORT: SOURCE`")
+        elif kind == "missing_value" and self._found == "-":
+            finding = Finding(self._at, message, "to negate a value, write `0 - x`")
+        return finding.coded(_CODES.get(kind, UNEXPECTED))
+
+    def _not_a_pipe(self, message: str) -> Finding:
+        """Whatever starts no other statement is read as a pipe, so say what else it may be."""
+        first = self._label(self._parent.start_byte, "")
+        word = self._source[first.start + self._base : first.end + self._base].decode()
+        alone = self._marker.start_byte - self._base == first.end
+        hint = ""
+        block = self._parent.parent
+        if self._found == ":" and block and block.parent and block.parent.type == "block_statement":
+            hint = "a `{` that starts a statement opens a block; put an object in parentheses"
+        elif self._found == "<-":
+            hint = "`<-` carries a loop's variable; to compare, write `< -`"
+        elif self._found == "not":
+            hint = "write `not x in xs`"
+        elif self._found[:1] == "-":
+            hint = "to subtract, put a space after the `-`"
+        elif alone and keyword_form(word) in ("in", "out", "header", "describe"):
+            hint = f"`{word}` declares something only directly in a flow"
+        elif alone and self._found and (meant := nearest(word, _FIRST_WORDS)):
+            fix = replacement(Span(first.start, first.end), meant)
+            guess = Label(first.start, first.end, f"did you mean `{meant}`?")
+            return Finding(self._at, message, related=(guess,), fixes=(fix,))
+        elif self._found[:1].isalpha():
+            hint = "a stage needs a `|` before it"
+        return Finding(self._at, message, hint)
+
+
+_FIRST_WORDS = [k.name for k in KEYWORDS.values() if k.places & (Place.STATEMENT | Place.MEMBER)]
