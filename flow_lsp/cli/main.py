@@ -1,0 +1,50 @@
+"""`flow`: finds the command that is asked for, and imports that one alone.
+
+A command is a module with `add_arguments(parser)` and `run(options) -> int`.
+"""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from flow_lsp.base.wording import nearest, quoted
+from flow_lsp.cli.process import as_process, new_parser, parsed
+
+COMMANDS = {
+    "check": ("check", "find the mistakes in flows"),
+    "fmt": ("fmt", "format flows"),
+    "catalogue": ("catalogue", "print the actions and types of a project"),
+    "scan": ("catalogue", "another name for `catalogue`"),
+}
+"""The name of each command, with its module in this package and its line of help."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    given = sys.argv[1:] if arguments is None else arguments
+    return as_process(lambda: _dispatch(given))
+
+
+def _dispatch(arguments: Sequence[str]) -> int:
+    if not arguments or arguments[0] not in COMMANDS:
+        _answer_without_command(arguments)
+    module_name, summary = COMMANDS[arguments[0]]
+    command = import_module(f"flow_lsp.cli.{module_name}")
+    parser = new_parser(f"flow {arguments[0]}", summary)
+    command.add_arguments(parser)
+    status: int = command.run(parsed(parser, arguments[1:]))
+    return status
+
+
+def _answer_without_command(arguments: Sequence[str]) -> NoReturn:
+    parser = new_parser("flow", "check, format and run Flow documents")
+    parser.epilog = "`flow COMMAND --help` gives the options of a command."
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, (_, summary) in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    if arguments and not arguments[0].startswith("-"):
+        guess = nearest(arguments[0], COMMANDS)
+        advice = f"did you mean {quoted(guess)}?" if guess else "`flow --help` lists them"
+        parser.error(f"unknown command {quoted(arguments[0])}; {advice}")
+    parser.parse_args(arguments[:1])
+    parser.exit(2, parser.format_help())
