@@ -22,7 +22,6 @@ class FlowIndex(Index):
         self._mentions = Mentions()
         self._exports: dict[str, dict[str, Action]] = {}
         self._declarations: dict[str, list[tuple[str, Action]]] = {}
-        self._declarers: dict[str, list[str]] | None = None
 
     def action(self, name: str, asker: str) -> Action | None:
         found = self._others(name, asker)
@@ -34,13 +33,8 @@ class FlowIndex(Index):
 
     def action_names(self, asker: str) -> list[str]:
         self._catch_up()
-        if self._declarers is None:
-            self._declarers = {}
-            for path in sorted(self._sources):
-                for name in self._exported(path):
-                    self._declarers.setdefault(name, []).append(path)
-        alone = [asker]
-        return [name for name, paths in self._declarers.items() if paths != alone]
+        others = (path for path in self._mentions.paths() if path != asker)
+        return list(dict.fromkeys(name for path in others for name in self._exported(path)))
 
     def _take(self, path: str, source: bytes) -> bool:
         if source == self._sources.get(path, b""):
@@ -51,7 +45,6 @@ class FlowIndex(Index):
             del self._sources[path]
         self._exports.pop(path, None)
         self._declarations.clear()
-        self._declarers = None
         return True
 
     def _others(self, name: str, asker: str) -> list[Action]:

@@ -35,7 +35,7 @@ class PathPatterns:
         name = path[path.rfind(os.sep) + 1 :]
         if not self._any_name.match(name):
             return None
-        relative = path[len(self._prefix) :].replace(os.sep, "/") + "/" * is_folder
+        relative = path[len(self._prefix) :].replace(os.sep, "/")
         for line in reversed(self._lines):
             if (is_folder or not line.rstrip().endswith("/")) and _fits(line, name, relative):
                 return not line.startswith("!")
@@ -49,8 +49,12 @@ class PathPatterns:
 def _fits(line: str, name: str, relative: str) -> bool:
     if not re.match(_name_expression(line), name):
         return False
+    pattern = line.rstrip()
+    subject = (relative if "/" in pattern.rstrip("/") else name) + "/" * pattern.endswith("/")
     expression = _path_expression(line)
-    return bool(expression and expression.search(relative))
+    match = expression.search(subject) if expression else None
+    # A match that stops at a slash, which pathspec captures, is of a folder above this entry.
+    return match is not None and (match.lastindex is None or match.end() == len(subject))
 
 
 @cache

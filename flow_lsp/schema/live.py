@@ -122,9 +122,9 @@ def _stated(schema: object) -> Schema | None:
 
 
 def _was_made_from(stated: Schema, python_type: Any) -> bool:
-    """A schema made from a class says less than the class: A11 gives an `int` as a number."""
-    if python_type in (int, bytes):
-        return stated.keys() <= {"type", "format", "description"}
+    """A11's schema of a class says less: an `int` is a number, and a dataclass any object."""
+    if stated.keys() <= {"type", "format"}:
+        return python_type in (int, bytes) or (stated == {"type": "object"} and bool(python_type))
     title = stated.get("title") or str(stated.get("$ref")).rpartition("/")[2]
     return title == getattr(python_type, "__name__", None)
 

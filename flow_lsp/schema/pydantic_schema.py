@@ -11,6 +11,8 @@ from pydantic_core import core_schema
 
 from flow_lsp.schema.python_types import TAG_ATTRIBUTE, TAG_KEY, Schema
 
+_CONVERTERS = ("function-before", "function-plain", "function-wrap")
+
 
 def generated_schema(python_type: Any) -> Schema:
     try:
@@ -33,7 +35,8 @@ def _readable(python_type: Any) -> Any:
 
 
 class _Generator(GenerateJsonSchema):
-    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012
+    def render_warning_message(self, kind: object, detail: str) -> None:
+        return None
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
@@ -41,8 +44,12 @@ class _Generator(GenerateJsonSchema):
     def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> Schema:
         return {}
 
-    def function_before_schema(self, schema: core_schema.BeforeValidatorFunctionSchema) -> Schema:
-        return {}  # The function may take anything.
+    def generate_inner(self, schema: Any) -> Schema:
+        """What a function of its own reads, such as a chunk, may travel as anything."""
+        reader = schema["json_schema"] if schema["type"] == "json-or-python" else schema
+        if reader["type"] in _CONVERTERS and "ref" not in schema:
+            return {}
+        return super().generate_inner(schema)
 
     def model_schema(self, schema: core_schema.ModelSchema) -> Schema:
         described = _as_record(super().model_schema(schema), schema["cls"])

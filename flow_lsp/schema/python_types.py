@@ -56,7 +56,7 @@ def host_type_of(tag: str, schema: Schema) -> HostType:
     """The host type of a class. One that is not a record is opaque."""
     definitions, required = schema.get("$defs", {}), schema.get("required", ())
     fields = tuple(
-        _field(name, part, definitions, required=name in required)
+        _field(name, part if isinstance(part, dict) else {}, definitions, required=name in required)
         for name, part in schema.get("properties", {}).items()
     )
     is_open = bool(fields) and schema.get("additionalProperties") is not False

@@ -54,7 +54,7 @@ def hints_of(source: bytes) -> Hints | None:
         hints.actions = {ANY_NAME} if hints.aliases else _action_names(source)
     if _TAG in source:
         hints.tags = {_text(use) for use in _TAG_USE.finditer(source)}
-    if b"type=" in source:
+    if b";" in source and b"type=" in source:
         hints.media_tags = {tag.decode() or ANY_NAME for tag in _MEDIA_TAG.findall(source)}
     hints.assigns_tags = b"_type_tag(" in source
     if b".register" in source:

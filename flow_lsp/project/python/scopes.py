@@ -77,7 +77,7 @@ class Module:
         self.altered: set[str] = set(re.findall(r"(\w+)\s*(?:\[|\.|\|=)", parsed.unread))
         """Names and attributes whose value is changed in place somewhere in the module."""
         self.handed_over: set[str] = set()
-        """Names given to a call that is made only for its effects, and so may change them."""
+        """Names given to a function that is called only for its effects, and so may change them."""
         self._collect(parsed.tree)
 
     def _collect(self, tree: ast.Module) -> None:
@@ -148,17 +148,20 @@ class Module:
             case ast.Attribute(ctx=context) | ast.Subscript(ctx=context):
                 if not isinstance(context, ast.Load):
                     self._alter(node.value)
-            case ast.Expr(value=ast.Call(args=arguments, keywords=keywords)):
-                for argument in (*arguments, *(keyword.value for keyword in keywords)):
-                    self.handed_over.add(last_name(argument))
-                    if last_name(argument) in ("inputs", "outputs"):
-                        self._alter(argument)
+            case ast.Expr(value=ast.Call() as call) if not last_name(call.func)[:1].isupper():
+                self._hand_over(call)
             case ast.arg(arg=name):
                 scope.bind(name, None)
             case ast.Global(names=names) | ast.Nonlocal(names=names):
                 outer = scope.parent if isinstance(node, ast.Nonlocal) else None
                 for name in names:
                     (outer or self.scope).bind(name, None)
+
+    def _hand_over(self, call: ast.Call) -> None:
+        for argument in (*call.args, *(keyword.value for keyword in call.keywords)):
+            self.handed_over.add(last_name(argument))
+            if last_name(argument) in ("inputs", "outputs"):
+                self._alter(argument)
 
     def _alter(self, node: ast.expr) -> None:
         while isinstance(node, ast.Attribute | ast.Subscript):

@@ -1,0 +1,39 @@
+import pytest
+
+from flow_lsp.language.constants import Bounds
+from flow_lsp.schema.json_schema import type_of_schema
+
+INTEGER = {"type": "integer"}
+RECORD = {"type": "object", "properties": {"a": INTEGER}}
+
+
+@pytest.mark.parametrize(
+    ("schema", "expected"),
+    [
+        (True, "any"),
+        ({"type": "boolean"}, "bool"),
+        ({"type": "string", "format": "date-time"}, "any"),
+        ({"type": ["string", "null"]}, "string"),
+        ({"anyOf": [INTEGER, {"type": "number"}]}, "number"),
+        ({"oneOf": [INTEGER, {"type": "string"}]}, "any"),
+        ({"type": "array", "items": INTEGER}, "list[integer]"),
+        ({"type": "array", "items": INTEGER, "prefixItems": [{}]}, "list"),
+        (RECORD, "{a: integer, ...}"),
+        (RECORD | {"additionalProperties": False}, "{a: integer}"),
+        (RECORD | {"additionalProperties": False, "patternProperties": {}}, "{a: integer, ...}"),
+        ({"type": "object", "additionalProperties": INTEGER}, "object[integer]"),
+        ({"$ref": "#/$defs/a~1b", "$defs": {"a/b": INTEGER}}, "integer"),
+        ({"$ref": "#"}, "any"),
+        ({"$ref": "other.json"}, "any"),
+        ({"type": "object", "properties": [], "required": 1}, "object"),
+    ],
+)
+def test_a_schema_as_a_type(schema, expected):
+    assert str(type_of_schema(schema)) == expected
+
+
+def test_a_field_keeps_its_constraints():
+    properties = {"n": INTEGER | {"minimum": 1}, "s": {"type": "string", "enum": ["a"]}}
+    fields = type_of_schema({"type": "object", "properties": properties, "required": ["n"]}).fields
+    assert (fields["n"].required, fields["n"].bounds) == (True, Bounds(1, None))
+    assert (fields["s"].required, fields["s"].type.choices) == (False, ("a",))

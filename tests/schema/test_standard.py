@@ -1,0 +1,60 @@
+import json
+
+import a11
+import pytest
+from a11.sdk import interact_with_llm_schema
+from a11.sdk.audio import actions as audio
+from a11.sdk.bash import schemas as shell
+from a11.sdk.flow_tools import schemas as flow_tools
+from a11.sdk.http import actions as http
+
+from flow_lsp.language.types import CHUNK, UNKNOWN
+from flow_lsp.schema.standard import standard_catalogue
+from flow_lsp.schema.world import World
+
+CATALOGUE = standard_catalogue()
+SCHEMAS_OF_A11 = {
+    value.name: value
+    for module in (audio, flow_tools, http, interact_with_llm_schema, shell)
+    for value in vars(module).values()
+    if isinstance(value, a11.ActionSchema)
+}
+
+
+def test_everything_that_hover_shows_has_a_description():
+    entries = [*CATALOGUE.actions.values(), *CATALOGUE.types.values()]
+    entries += (p for a in CATALOGUE.actions.values() for p in a.inputs + a.outputs + a.headers)
+    entries += (field for host_type in CATALOGUE.types.values() for field in host_type.fields)
+    assert [entry for entry in entries if not entry.description] == []
+
+
+@pytest.mark.parametrize("name", sorted(SCHEMAS_OF_A11))
+def test_ports_are_those_of_a11(name):
+    def shape(ports):
+        return {(port.name, port.type, port.unary) for port in ports}
+
+    ours, theirs = CATALOGUE.actions[name], SCHEMAS_OF_A11[name]
+    assert shape(ours.inputs) == shape(theirs.inputs.values())
+    assert shape(ours.outputs) == shape(theirs.outputs.values())
+    assert all(theirs.inputs[port.name].required for port in ours.inputs if port.required)
+
+
+@pytest.mark.parametrize("tag", [tag for tag, entry in CATALOGUE.types.items() if entry.fields])
+def test_fields_are_those_that_a11_sends(tag):
+    value = a11.get_global_serialization_registry().resolve_type(tag)()
+    sent = getattr(type(value), "model_fields", None) or json.loads(a11.to_chunk(value).data)
+    assert {field.name for field in CATALOGUE.types[tag].fields} == set(sent)
+
+
+def test_an_interaction():
+    fields = World().tag("a11.sdk.Interaction").fields
+    assert fields["role"].type.choices == ("user", "model", "system")
+    assert fields["content"].type.item is CHUNK
+    assert str(fields["action_inputs"].type) == "object[list[a11.NodeFragment]]"
+    assert not any(field.required for field in fields.values())
+
+
+def test_inputs_that_convert_take_anything():
+    world = World()
+    assert world.action("write_stdout").inputs["content"].type is UNKNOWN
+    assert world.action("sleep_for").inputs["duration"].type is UNKNOWN
