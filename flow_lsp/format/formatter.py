@@ -15,9 +15,10 @@ from flow_lsp.format.tokens import Token, tokens_of
 from flow_lsp.syntax.document import parse
 from flow_lsp.syntax.grammar import parse_tree
 
+WHITE_SPACE = b" \t\r\n"
+
 _INDENT = "  "
 _BEFORE_COMMENT = "  "
-_WHITE_SPACE = b" \t\r\n"
 
 
 class Formatted(Struct, frozen=True):
@@ -60,7 +61,7 @@ def _harm(source: bytes, tokens: list[Token], text: bytes) -> str | None:
     """What would be wrong with replacing `source` by `text`, if anything."""
     if len(text) > MAX_DOCUMENT_BYTES:
         return f"make it larger than the limit of {MAX_DOCUMENT_BYTES // 2**20} MiB"
-    if source.translate(None, _WHITE_SPACE) != text.translate(None, _WHITE_SPACE):
+    if source.translate(None, WHITE_SPACE) != text.translate(None, WHITE_SPACE):
         return "lose a token or a comment"
     pairs = zip_longest(tokens, tokens_of(text, parse_tree(text)))
     if not all(old and new and old.means_the_same(new) for old, new in pairs):

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from flow_lsp.format.tokens import Token
 
 _OPENERS, _CLOSERS = frozenset("([{"), frozenset(")]}")
+_CONTINUERS = frozenset((b"|", b"->", b"then", b"where"))
 _CALL_MODIFIERS = frozenset(("via", "timeout", "after", "id", "with", "forward"))
 
 
@@ -78,6 +79,8 @@ def _levels_in_brackets(first: Token) -> int:
 
 
 def _levels_in_statement(first: Token, after_comma: bool) -> int:
-    if first.starts_statement or first.kind == "else":
+    if first.starts_statement:
         return 0
-    return 2 if after_comma or first.kind == "tee" or first.parent in _CALL_MODIFIERS else 1
+    if after_comma or first.kind == "tee" or first.parent in _CALL_MODIFIERS:
+        return 2
+    return 1 if first.parent == "description" or first.text.lower() in _CONTINUERS else 0
