@@ -62,19 +62,27 @@ def parse(source: bytes, previous: Document | None = None, *, keep_tree: bool = 
     return Document(source, placed, _diagnostics(placed), tree if keep_tree else None)
 
 
+def _results_from(mistaken: nodes.Declaration, lowered: nodes.Declaration) -> bool:
+    """Stray text after a mistake most likely does, and so does a `flow` amid such text."""
+    if type(lowered) is nodes.Declaration:
+        return True
+    return type(mistaken) is nodes.Declaration and b"{" not in lowered.text
+
+
 def _diagnostics(placed: list[Placed]) -> list[Diagnostic]:
     if not placed:
         finding = Finding(Span(0, 0), "the document declares nothing", "add `flow NAME { ... }`")
         return [finding.coded(UNEXPECTED)]
     found: list[Diagnostic] = []
-    after_mistake = False
+    mistaken: nodes.Declaration | None = None
     for offset, lowered in placed:
-        # Text between declarations that follows a mistake is most likely its result.
-        if lowered.diagnostics and not (after_mistake and type(lowered) is nodes.Declaration):
+        if lowered.diagnostics and not (mistaken and _results_from(mistaken, lowered)):
             name = lowered.name.text if lowered.name else None
             for diagnostic in lowered.diagnostics:
                 owner = None if diagnostic.code in _SINGLE_TOKEN_CODES else name
                 found.append(diagnostic.moved(offset, {}, owner))
-        after_mistake = lowered.broken
+        # A struct may stand inside a flow by mistake, and then the rest of that flow follows it.
+        if lowered.broken or not isinstance(lowered, nodes.Struct):
+            mistaken = lowered if lowered.broken else None
     first_too_deep = next((d for d in found if d.code == _TOO_DEEP), None)
     return in_order(d for d in found if d.code != _TOO_DEEP or d is first_too_deep)

@@ -8,10 +8,12 @@ from flow_lsp.base.span import Span
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import NANOSECONDS, Duration, Value, nanoseconds_in
 from flow_lsp.syntax import nodes
+from flow_lsp.syntax.tokens import string_closes
+
+UNTERMINATED = "flow.syntax.unterminated-string"
 
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _CONTROLS = {"n": "\n", "t": "\t", "r": "\r"}
-_CLOSED = re.compile(r'"""(?:[^"\\]|\\.|"(?!""))*+"""|"(?!"")(?:[^"\\]|\\.)*+"', re.DOTALL)
 _PIECE = re.compile(r"([0-9.]+)([A-Za-z]*)")
 
 
@@ -24,16 +26,19 @@ def string_value(token: str, at: Span) -> str:
     if token.count('"') == 2 and token[-1] == '"' and "\\" not in token:
         return token[1:-1]
     token = token.replace("\r\n", "\n")
-    long = token.startswith('"""')
-    if not _CLOSED.fullmatch(token):
-        where = (
-            Span(at.start, at.start + 3) if long else Span(at.start, at.end - (token[-1] == "\r"))
-        )
-        hint = 'close it with `"""`' if long else 'close it on this line, or use `"""` for several'
-        finding = Finding(where, "this string is never closed", hint)
-        raise MalformedError(finding.coded("flow.syntax.unterminated-string"))
-    text = _dedented(token[3:-3]) if long else token[1:-1]
+    if not string_closes(token.encode(), 0):
+        raise MalformedError(unterminated(token, at))
+    text = _dedented(token[3:-3]) if token.startswith('"""') else token[1:-1]
     return _ESCAPE.sub(lambda escape: _CONTROLS.get(escape[1], escape[1]), text)
+
+
+def unterminated(token: str, at: Span) -> Diagnostic:
+    if token.startswith('"""'):
+        where, hint = Span(at.start, at.start + 3), 'close it with `"""`'
+    else:
+        where = Span(at.start, at.end - (token[-1] == "\r"))
+        hint = 'close it on this line, or use `"""` for several'
+    return Finding(where, "this string is never closed", hint).coded(UNTERMINATED)
 
 
 def _dedented(text: str) -> str:

@@ -126,7 +126,7 @@ def _add_modifier(cx: Lowering, field: nodes.Field, node: Node) -> None:
         if not isinstance(choices.value, list):
             finding = Finding(at, "`one of` takes a list", 'write it as `one of ["a", "b"]`')
             cx.report("flow.form.one-of-not-a-list", finding)
-        elif not choices.value:
+        elif not choices.value and not cx.first_break:
             finding = Finding(at, "no value is one of an empty list", "list the choices")
             cx.report("flow.form.one-of-empty", finding)
         else:
@@ -134,7 +134,10 @@ def _add_modifier(cx: Lowering, field: nodes.Field, node: Node) -> None:
 
 
 def _add_range(cx: Lowering, field: nodes.Field, node: Node) -> None:
-    if not cx.parts(node):
+    bounds = cx.parts(node)
+    if cx.first_break:
+        return
+    if not bounds:
         finding = Finding(cx.span(node), "this range has no bound", "write `1..5`, `1..` or `..5`")
         cx.report("flow.form.empty-range", finding)
     elif field.bounds is not None:

@@ -53,7 +53,7 @@ def constant(cx: Lowering, node: Node, what: str) -> nodes.Literal | None:
     mistakes = len(cx.flaws)
     found = expression(cx, node)
     literal = as_constant(found)
-    if literal is None and len(cx.flaws) == mistakes and node.kind_id not in ABSENT:
+    if literal is None and len(cx.flaws) == mistakes and not cx.first_break:
         hint = "write a literal, or a list or object of literals"
         finding = Finding(found, f"{what} must be a constant", hint)
         cx.report("flow.syntax.constant-required", finding)
@@ -136,7 +136,7 @@ def _function_call(cx: Lowering, node: Node) -> Expression:
 def _combination(cx: Lowering, node: Node) -> Expression:
     word, *sources = cx.parts(node)
     name = cx.name(word)
-    if not sources and not cx.breaks:
+    if not sources and not cx.first_break:
         finding = Finding(name, f"{quoted(name.text)} needs at least one source")
         cx.report("flow.form.zip-empty", finding)
         return _missing(cx, node)

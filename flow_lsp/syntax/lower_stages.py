@@ -153,6 +153,8 @@ def _seed(cx: Lowering, row: StageRow, node: Node) -> nodes.Literal | None:
 
 def _unknown_stage(name: nodes.Name, has_operand: bool) -> Finding:
     message = f"{quoted(name.text)} is not a stage"
+    if keyword_form(name.text) in ("run", "call"):
+        return Finding(name, message, "to run an action on each value, write `map ACTION(it)`")
     function = FUNCTIONS.get(keyword_form(name.text))
     if function and not has_operand and len(function.parameters) == 1:
         call = f"map {name.text}(it)"

@@ -9,7 +9,7 @@ from flow_lsp.syntax import nodes
 from flow_lsp.syntax.grammar import kind_id
 from flow_lsp.syntax.lower_expressions import constant, expression, reference, several
 from flow_lsp.syntax.lower_stages import log_operands, pipeline
-from flow_lsp.syntax.lowering import ABSENT, COMMENT, Lowering, TooDeepError, lowers
+from flow_lsp.syntax.lowering import ABSENT, COMMENT, Break, Lowering, TooDeepError, lowers
 from flow_lsp.syntax.mistakes import UNEXPECTED
 from flow_lsp.syntax.nodes import Statement
 
@@ -17,18 +17,20 @@ STATEMENTS: dict[int, Callable[[Lowering, Node], Statement]] = {}
 """`lower_declarations` adds the members of flows and structs."""
 
 _JUNK, _TRY, _AFTER = map(kind_id, ("junk", "try", "after"))
+_DANGLING = (b">", b"<", b"=", b",", b":", b"+", b"-", b" and", b" or")
 _BLOCK_MARKERS = frozenset(map(kind_id, ("early_close", "unclosed_block")))
 
 
 def block(cx: Lowering, node: Node) -> nodes.Block:
     at = cx.span(node)
     statements: list[Statement] = []
-    outer = cx.flaws, cx.breaks
-    cx.flaws, cx.breaks = [], []
+    outer = cx.statement_start, cx.flaws, cx.first_break
+    cx.flaws, cx.first_break = [], None
     lines = [child for child in node.named_children if child.kind_id != COMMENT]
     lines.reverse()
     while lines:
         line = lines.pop()
+        cx.statement_start = line.start_byte
         if line.kind_id in _BLOCK_MARKERS:
             # After any other mistake, a brace too many or too few is most likely its result.
             if not cx.broken:
@@ -41,13 +43,23 @@ def block(cx: Lowering, node: Node) -> nodes.Block:
             statements.append(_unparsed(cx, line))
         else:
             has_junk = lines and lines[-1].kind_id == _JUNK and _share_a_line(cx, line, lines[-1])
-            statements.append(_statement(cx, line, lines.pop() if has_junk else None, node))
-    cx.flaws, cx.breaks = outer
+            reported = len(cx.diagnostics)
+            statement = _statement(cx, line, lines.pop() if has_junk else None, node)
+            if statement.broken and statements and _is_rest_of(cx, statements[-1], statement):
+                del cx.diagnostics[reported:]
+            statements.append(statement)
+    cx.statement_start, cx.flaws, cx.first_break = outer
     return nodes.Block(at.start, at.end, statements)
 
 
 def _share_a_line(cx: Lowering, first: Node, second: Node) -> bool:
     return cx.source.find(b"\n", first.end_byte, second.start_byte) < 0
+
+
+def _is_rest_of(cx: Lowering, above: Statement, below: Statement) -> bool:
+    """Whether a value that goes nowhere was meant to finish the line above, as after `a ->`."""
+    dangles = above.broken and cx.source.endswith(_DANGLING, 0, cx.base + above.end)
+    return dangles and isinstance(below, nodes.Pipe) and not below.targets
 
 
 def _unparsed(cx: Lowering, node: Node) -> Statement:
@@ -60,12 +72,12 @@ def _statement(cx: Lowering, node: Node, junk: Node | None, parent: Node) -> Sta
         cx.descend(node)
         statement = STATEMENTS[node.kind_id](cx, node)
     except TooDeepError as error:
-        cx.flaws, cx.breaks = [], [error.diagnostic]
+        cx.flaws, cx.first_break = [], Break(node.start_byte, error.diagnostic)
         statement = _unparsed(cx, node)
     cx.depth = depth
-    if junk and len(cx.diagnostics) == reported:
-        cx.breaks.append(cx.mistake(junk, parent).after_statement())
-    if cx.flaws or cx.breaks:
+    if junk and not cx.first_break and len(cx.diagnostics) == reported:
+        cx.first_break = Break(junk.start_byte, cx.mistake(junk, parent).after_statement())
+    if cx.flaws or cx.first_break:
         statement.broken = cx.settle(node.start_byte, (junk or node).end_byte)
     return statement
 

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable
-from typing import TypeVar
+from itertools import zip_longest
+from typing import NamedTuple, TypeVar
 
 from tree_sitter import Node
 
@@ -12,13 +13,15 @@ from flow_lsp.base.span import Span
 from flow_lsp.language.constants import Duration
 from flow_lsp.syntax import nodes
 from flow_lsp.syntax.grammar import kind_id
-from flow_lsp.syntax.literals import MalformedError, number_value, string_value
+from flow_lsp.syntax.literals import UNTERMINATED, MalformedError, number_value, string_value
 from flow_lsp.syntax.mistakes import OMISSIONS, PLACEHOLDERS, UNEXPECTED, Mistake, describe_token
 from flow_lsp.syntax.tokens import WORD, next_token, token_at
 
 COMMENT = kind_id("comment")
 ABSENT = frozenset(map(kind_id, PLACEHOLDERS))
-_NOT_PLAIN = ABSENT | {COMMENT, *map(kind_id, (*OMISSIONS, "junk", "unclosed"))}
+_MARKERS = ABSENT | frozenset(map(kind_id, (*OMISSIONS, "junk", "unclosed")))
+_NOT_PLAIN = _MARKERS | {COMMENT}
+_DROPPED = _NOT_PLAIN - ABSENT
 _STRING, _STRINGS = kind_id("string"), kind_id("strings")
 _WORD = re.compile(WORD)
 
@@ -42,6 +45,15 @@ class TooDeepError(Exception):
         self.diagnostic = finding.coded("flow.syntax.nesting-too-deep")
 
 
+class Break(NamedTuple):
+    """Where a statement stops making sense. Its diagnostic is at the next token from there."""
+
+    offset: int
+    diagnostic: Diagnostic
+    final: bool = False
+    """Another node starts right here, and whatever that lacks is only a result of this."""
+
+
 class Lowering:
     """Lowers one declaration, which starts at the offset `base`."""
 
@@ -52,9 +64,10 @@ class Lowering:
         self.diagnostics: list[Diagnostic] = []
         self.unparsed_words: set[str] = set()
         self.broken = False
-        # Of the statement in hand: what is wrong in it, and where it stopped making sense.
+        # Of the statement in hand: where it starts, its flaws, and where it stops making sense.
+        self.statement_start = base
         self.flaws: list[Diagnostic] = []
-        self.breaks: list[Diagnostic] = []
+        self.first_break: Break | None = None
 
     # Reading nodes
 
@@ -66,20 +79,25 @@ class Lowering:
                 break
         else:
             return children
-        kept = []
-        for child in children:
-            kind = child.kind_id
-            if kind in _NOT_PLAIN and kind != COMMENT and self._is_first_break(child):
-                self.breaks.append(self.mistake(child, node).diagnostic())
-            if kind in ABSENT or kind not in _NOT_PLAIN:
-                kept.append(child)
-        return kept
+        for marker, following in zip_longest(children, children[1:]):
+            if marker.kind_id in _MARKERS:
+                self._note_marker(marker, following, node)
+                break
+        return [child for child in children if child.kind_id not in _DROPPED]
 
-    def _is_first_break(self, marker: Node) -> bool:
-        return not self.breaks or marker.start_byte - self.base <= self.breaks[-1].start
+    def _note_marker(self, marker: Node, following: Node | None, parent: Node) -> None:
+        offset = marker.start_byte
+        if self._precedes_break(offset):
+            has_sequel = following is not None and following.start_byte == offset
+            self.first_break = Break(offset, self.mistake(marker, parent).diagnostic(), has_sequel)
+
+    def _precedes_break(self, offset: int) -> bool:
+        """Nodes are read from the outside in, so of two at one offset the inner comes second."""
+        known = self.first_break
+        return not known or offset < known.offset or (offset == known.offset and not known.final)
 
     def mistake(self, marker: Node, parent: Node) -> Mistake:
-        return Mistake(self.source, self.base, marker, parent)
+        return Mistake(self.source, self.base, self.statement_start, marker, parent)
 
     def span(self, node: Node) -> Span:
         return Span(node.start_byte - self.base, node.end_byte - self.base)
@@ -99,7 +117,8 @@ class Lowering:
             try:
                 token.text = string_value(token.text, token)
             except MalformedError as error:
-                self.breaks.append(error.diagnostic)
+                if self._precedes_break(node.start_byte):
+                    self.first_break = Break(node.start_byte, error.diagnostic)
         elif node.kind_id not in ABSENT:
             token.text = "".join(self.string(part).text for part in self.parts(node))
         return token
@@ -162,15 +181,14 @@ class Lowering:
 
         Only its first mistake of structure is reported, and only if nothing before explains it.
         """
-        flaws, breaks = self.flaws, self.breaks
-        self.flaws, self.breaks = [], []
-        if not breaks:
+        flaws, first_break = self.flaws, self.first_break
+        self.flaws, self.first_break = [], None
+        if not first_break:
             self.diagnostics += flaws
             return False
-        # Of two at one place, the later was found further inside, and is the cause.
-        first = min(reversed(breaks), key=lambda found: found.start)
+        first = first_break.diagnostic
         explained = [flaw for flaw in flaws if flaw.start <= first.start]
-        if first.code == "flow.syntax.unterminated-string":
+        if first.code == UNTERMINATED:
             explained = [*(flaw for flaw in explained if flaw.start < first.start), first]
         self.diagnostics += explained or [first]
         self.note_unparsed(start, end)

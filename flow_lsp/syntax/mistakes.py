@@ -6,7 +6,9 @@ from flow_lsp.base.diagnostic import Diagnostic, Edit, Finding, Fix, Label, repl
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import nearest, quoted
 from flow_lsp.language.words import KEYWORDS, Place, keyword_form
-from flow_lsp.syntax.tokens import next_token, token_at
+from flow_lsp.syntax.advice import advice
+from flow_lsp.syntax.literals import unterminated
+from flow_lsp.syntax.tokens import next_token, starts_statement, string_closes, token_at
 
 UNEXPECTED = "flow.syntax.unexpected"
 
@@ -58,15 +60,16 @@ _HINTS = {
     "misplaced_break": "move the `{` up to this line",
 }
 _STRAY_CHARACTERS = {
-    **dict.fromkeys("*%^", "the only arithmetic is `+` and `-`"),
+    **dict.fromkeys("*/%^", "the only arithmetic is `+` and `-`"),
     **dict.fromkeys("'`", "strings are written in double quotes"),
-    "/": "a comment starts with `#`, and there is no division",
     ";": "a statement ends with its line",
     "!": "write `not`",
     "&": "write `and`",
     "\\": "to go on, start the next line with `|` or `->`",
 }
+_AMBIGUOUS_CHARACTERS = "/`?"
 _SYMBOL_CHARACTERS = frozenset('.-<>=+|:,()[]{}"_$')
+_ONE_LINE_BRACKETS = ("index", "node", "type_parameters", "list_suffix")
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
@@ -77,13 +80,19 @@ def describe_token(text: str, source: bytes, at: int) -> str:
 
 
 class Mistake:
-    """Builds the diagnostic for one marker node. `base` is where its declaration starts."""
+    """Builds the diagnostic for one marker node.
 
-    def __init__(self, source: bytes, base: int, marker: Node, parent: Node) -> None:
-        self._source, self._base, self._marker, self._parent = source, base, marker, parent
+    `base` is where its declaration starts, and `statement` where its statement does.
+    """
+
+    def __init__(
+        self, source: bytes, base: int, statement: int, marker: Node, parent: Node
+    ) -> None:
+        self._source, self._base, self._statement = source, base, statement
+        self._marker, self._parent = marker, parent
         # Inside a block or list a line break is legal, so what is wrong is the token after it.
         across_lines = marker.type == "unclosed_block" or (
-            marker.type == "unclosed" and parent.type not in ("index", "node", "type_parameters")
+            marker.type == "unclosed" and parent.type not in _ONE_LINE_BRACKETS
         )
         start = marker.end_byte if marker.type == "early_close" else marker.start_byte
         found = next_token(source, start, across_lines=across_lines or start > marker.start_byte)
@@ -93,8 +102,8 @@ class Mistake:
 
     def diagnostic(self) -> Diagnostic:
         kind = self._marker.type
-        if stray := self._stray_character():
-            return stray
+        if bad := self._bad_token():
+            return bad
         if kind in ("unclosed", "unclosed_block"):
             return self._unclosed()
         if kind == "junk":
@@ -113,13 +122,13 @@ class Mistake:
     def after_statement(self) -> Diagnostic:
         """For junk that follows a complete statement on its line."""
         message = f"expected the end of the statement, found {self._described}"
-        hint = "statements and fields go on lines of their own"
-        if self._found[:1] not in ("", ",") and not self._found[0].isalpha():
-            hint = ""
-        elif keyword_form(self._found) in KEYWORDS and self._found not in ("in", "out"):
-            hint = f"`{keyword_form(self._found)}` cannot stand here"
-        finding = Finding(self._at, message, hint)
-        return self._stray_character() or finding.coded("flow.syntax.statement-end")
+        hint = ""
+        if keyword_form(self._found) in _FIRST_WORDS or starts_statement(
+            self._source, self._marker.start_byte
+        ):
+            hint = "each statement has a line of its own"
+        finding = Finding(self._at, message, self._advice() or hint)
+        return self._bad_token() or finding.coded("flow.syntax.statement-end")
 
     def outside_declarations(self) -> Diagnostic:
         message = f"expected `flow` or `struct`, found {self._described}"
@@ -129,22 +138,30 @@ class Mistake:
             finding = Finding(self._at, message, f"did you mean `{meant}`?", fixes=(fix,))
         elif self._found == "}":
             finding = Finding(self._at, message, "no `{` is open here")
-        return self._stray_character() or finding.coded(UNEXPECTED)
+        return self._bad_token() or finding.coded(UNEXPECTED)
+
+    def _advice(self) -> str:
+        return advice(self._source, self._statement, self._at.start + self._base)
 
     def _label(self, offset: int, text: str) -> Label:
         token = token_at(self._source, offset)
         return Label(token.start - self._base, token.end - self._base, text)
 
-    def _stray_character(self) -> Diagnostic | None:
+    def _bad_token(self) -> Diagnostic | None:
         found = self._found
+        if found[:1] == '"' and not string_closes(self._source, self._at.start + self._base):
+            return unterminated(found, self._at)
         if len(found) != 1 or not found.isascii() or found.isalnum() or found in _SYMBOL_CHARACTERS:
             return None
         fixes: tuple[Fix, ...] = ()
         following = next_token(self._source, self._at.end + self._base)
         if found == ";" and following.start == following.end:
             fixes = (Fix("Remove `;`", (Edit(self._at.start, self._at.end, ""),), safe=True),)
-        message = f"{quoted(found)} has no meaning in Flow"
-        finding = Finding(self._at, message, _STRAY_CHARACTERS.get(found, ""), fixes=fixes)
+        message = f"{'a backtick' if found == '`' else quoted(found)} has no meaning in Flow"
+        hint = _STRAY_CHARACTERS.get(found, "")
+        if found in _AMBIGUOUS_CHARACTERS:
+            hint = self._advice() or hint
+        finding = Finding(self._at, message, hint, fixes=fixes)
         return finding.coded("flow.syntax.unexpected-character")
 
     def _opener(self) -> Node | None:
@@ -160,11 +177,21 @@ class Mistake:
         finding = Finding(
             self._at,
             f"expected `{closer}`, found {self._described}",
+            self._why_unclosed(opener),
             related=(self._label(opener.start_byte, f"this `{opener.type}` is still open"),),
         )
         if (ended and closer == "}") or (wants_item and (ended or self._found == "}")):
             return finding.coded("flow.syntax.unclosed")
         return finding.coded(UNEXPECTED)
+
+    def _why_unclosed(self, opener: Node) -> str:
+        if self._parent.type == "block":
+            nested = keyword_form(self._found) in ("flow", "struct")
+            return "close it before the next flow or struct" if nested else ""
+        # A `{` that was meant to open a block, after a word that takes none, opens an object.
+        if opener.type == "{":
+            return advice(self._source, self._statement, opener.start_byte)
+        return self._advice()
 
     def _junk(self) -> Diagnostic:
         hint = ""
@@ -185,17 +212,20 @@ class Mistake:
                 hint = "a pipeline needs parentheses of its own here"
         else:
             message = f"expected `{{`, found {self._described}"
-        return Finding(self._at, message, hint).coded(UNEXPECTED)
+        return Finding(self._at, message, hint or self._advice()).coded(UNEXPECTED)
 
     def _missing(self, kind: str) -> Diagnostic:
         message = f"expected {PLACEHOLDERS.get(kind) or OMISSIONS[kind]}, found {self._described}"
-        finding = Finding(self._at, message, _HINTS.get(kind, ""))
-        if kind == "missing_arrow":
+        if hint := self._advice():
+            finding = Finding(self._at, message, hint)
+        elif kind == "missing_arrow":
             finding = self._not_a_pipe(message)
         elif kind == "missing_colon" and self._parent.type == "argument":
             finding = Finding(self._at, message, "an argument names its port: `PORT: SOURCE`")
         elif kind == "missing_value" and self._found == "-":
             finding = Finding(self._at, message, "to negate a value, write `0 - x`")
+        else:
+            finding = Finding(self._at, message, _HINTS.get(kind, ""))
         return finding.coded(_CODES.get(kind, UNEXPECTED))
 
     def _not_a_pipe(self, message: str) -> Finding:
@@ -207,20 +237,14 @@ class Mistake:
         block = self._parent.parent
         if self._found == ":" and block and block.parent and block.parent.type == "block_statement":
             hint = "a `{` that starts a statement opens a block; put an object in parentheses"
-        elif self._found == "<-":
-            hint = "`<-` carries a loop's variable; to compare, write `< -`"
-        elif self._found == "not":
-            hint = "write `not x in xs`"
-        elif self._found[:1] == "-":
-            hint = "to subtract, put a space after the `-`"
-        elif alone and keyword_form(word) in ("in", "out", "header", "describe"):
-            hint = f"`{word}` declares something only directly in a flow"
+        elif self._found == ":" and alone:
+            hint = "a port starts with `in` or `out`"
         elif alone and self._found and (meant := nearest(word, _FIRST_WORDS)):
             fix = replacement(Span(first.start, first.end), meant)
             guess = Label(first.start, first.end, f"did you mean `{meant}`?")
             return Finding(self._at, message, related=(guess,), fixes=(fix,))
-        elif self._found[:1].isalpha():
-            hint = "a stage needs a `|` before it"
+        elif not self._found:
+            hint = "end it with `-> NAME`, or with `-> _` to discard its values"
         return Finding(self._at, message, hint)
 
 

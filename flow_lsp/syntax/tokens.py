@@ -9,6 +9,10 @@ _TOKEN = re.compile(
     rb'\xe2\x80\xa6|%b|"""|"(?:[^"\\\n]|\\.)*+"?|-?\d(?:\w|\.(?!\.))*+|\.{2,3}|->|<-|[=!<>]=|.'
     % WORD
 )
+_CLOSED_STRING = re.compile(
+    rb'"""(?:[^"\\]|\\.|"(?!""))*+"""|"(?!"")(?:[^"\\\n]|\\\r\n|\\.)*+"', re.DOTALL
+)
+_STATEMENT_START = re.compile(rb"%b(?:\.%b)*+[ \t]*(?:->|<-|[|:]|=(?!=))" % (WORD, WORD))
 _ON_THIS_LINE = re.compile(rb"[ \t\r]*?(?=\r\n)|[ \t\r]*+(?:#(?:[^\r\n]|\r(?!\n))*+)?")
 _ON_ANY_LINE = re.compile(rb"(?:[ \t\r\n]++|#[^\n]*+)*+")
 
@@ -17,6 +21,15 @@ def token_at(text: bytes, offset: int) -> Span:
     """The token that starts at `offset`. A line break or the end of the text is an empty one."""
     match = None if text.startswith(b"\r\n", offset) else _TOKEN.match(text, offset)
     return Span(offset, match.end() if match else offset)
+
+
+def string_closes(text: bytes, offset: int) -> bool:
+    return _CLOSED_STRING.match(text, offset) is not None
+
+
+def starts_statement(text: bytes, offset: int) -> bool:
+    """Whether a name stands at `offset`, and what follows it makes it a statement or field."""
+    return _STATEMENT_START.match(text, offset) is not None
 
 
 def next_token(text: bytes, offset: int, *, across_lines: bool = False) -> Span:

@@ -1,0 +1,125 @@
+"""What to write instead, for the slips that habits from other languages lead to.
+
+Each pattern is matched against the broken statement, with `@` standing just before the token at
+which it stopped making sense. The first that matches gives the hint.
+"""
+
+import re
+
+from flow_lsp.language.stages import STAGES
+
+_CONTEXT_BYTES = 160
+_NAME = r"[\w$-]+"
+_ACTION = r"[\w$.-]+"
+_STAGE = f"(?:{'|'.join(STAGES)})"
+_CALL = rf"^(?:{_NAME} *= *)?(?:try +)?(?:run|call) "
+_PORT = rf"^(?:in|out) +{_NAME} *:"
+_FIELD = rf"^{_NAME} *:"
+_LINE_END = r"(?:#|\r?\n|$)"
+
+_BIND_THE_CALL = "a call is a statement: write `x = run ACTION(...)`, then read `x.PORT`"
+_START_WITH_RUN = "to start an action, write `run ACTION(PORT: SOURCE)`"
+_LONG_EXPRESSION = "to break an expression, put it in parentheses and the operator on the next line"
+_LOOP = "to loop, write `repeat { ... }` with `until CONDITION` or `while CONDITION` inside"
+
+_ADVICE = (
+    # Characters
+    (r"@```", "remove the Markdown fence"),
+    (r"(?:^| )@(?://|/\*|-- )", "a comment starts with `#`"),
+    (
+        r"[\u201c\u201d\u2018\u2019].*@|@[\u201c\u201d\u2018\u2019]",
+        'quote strings with a plain `"`',
+    ),
+    (r"@[\u2192\u21d2]", "an arrow is written `->`"),
+    (r"\u00a0.*@|@\S*\u00a0", "this line has a no-break space, which counts as part of a name"),
+    (r"\|@\|", "write `or`"),
+    (r"\|@>", "a stage follows a plain `|`"),
+    (rf"(?:{_PORT}|^{_NAME} *:?)[^|]*@\?", "without `required`, a port or field is optional"),
+    (r"@\?", "there is no conditional expression; use `if`, or `default(VALUE, FALLBACK)`"),
+    # Declarations
+    (r"^flow\b[^{]*@\(", "declare ports inside the braces: `in NAME: TYPE`, `out NAME: TYPE`"),
+    (r"^(?:flow|struct|if|else|for|repeat)\b.*@:|^if .*@then\b", "a body goes between `{` and `}`"),
+    (r"^(?:in|out|input|output)s? *@:|^(?:in|out)put +@", "a port is `in NAME: TYPE` or `out ...`"),
+    (r"^(?:in|out) +(?:stream|required) +@", "`stream` and `required` come after the type"),
+    (rf"^(?:in|out) +{_NAME} *@,", "each port has a line of its own"),
+    (rf"^(?:in|out) +@{_NAME} *:", "ports are declared directly in a flow, not in a block"),
+    (r"^header +@[^\"]", 'the name of a header is a string: `header "x-name" as name`'),
+    (r"^(?:describe|description|doc) *@[^\"]|^(?:description|doc) *@", 'write `describe "TEXT"`'),
+    (r"^(?:header|describe) +@", "this belongs directly in a flow, not in a block"),
+    (rf"(?:{_PORT}|{_FIELD}).*@optional\b", "without `required`, a port or field is optional"),
+    (rf"(?:{_PORT}|{_FIELD}) *(?:@\[|\w+@<)", "a list type is written `list[T]` or `T[]`"),
+    (rf"(?:{_PORT}|{_FIELD}).*@\|", "there are no union types; use `any`"),
+    (rf"{_PORT}.*@(?:=|default\b)", "a port has no default; read it as `default(NAME, VALUE)`"),
+    (rf"{_FIELD}.*@=", "write `default VALUE`"),
+    (rf"{_FIELD}.*@(?:min|max)", "bounds are written as a range: `1..5`, `1..` or `..5`"),
+    (rf"{_FIELD}.*@stream\b", "only a port can be a stream; a field can be a list"),
+    (rf"(?:{_PORT}|{_FIELD}).*@,", "ports and fields go on lines of their own, without commas"),
+    # Names and calls
+    (rf"^{_NAME} *@:=|^(?:var|const|val|set) +@", "to name a value, write `let NAME = ...`"),
+    (rf"^let +{_NAME} *@:", "`let` takes no type; cast the value with `as`"),
+    (rf"^let .*= *(?:try +)?(?:run|call) +@{_ACTION}", "bind a call without `let`"),
+    (rf"\b(?:run|call) +@{_ACTION}\(|{_CALL}.*\) *@(?:->|\||\.)", _BIND_THE_CALL),
+    (r"@await\b|^await +@", "there is no `await`; reading `call.PORT` waits for its values"),
+    (rf"^{_NAME} *= *@{_ACTION}\( *(?:\)|{_NAME} *:)", _START_WITH_RUN),
+    (rf"^{_ACTION}\(\s*{_NAME} *@:|^{_ACTION}\(.*\) *@{_LINE_END}", _START_WITH_RUN),
+    (rf"^{_NAME} *=@>", "send values with `->`"),
+    (r"^(?:return|yield|emit)\b *@", "send a result to an `out` port: `VALUE -> PORT`"),
+    (r"^after +@", "only a call goes on with `after` below it; move this to the line above"),
+    (r"\bafter .*@\.", "`after` takes the name of a call, not one of its ports"),
+    # Control
+    (r"@el(?:se?)?if\b|^el(?:se?)?if\b", "write `else if`"),
+    (r"^else\b", "`else` must follow the `}` of an `if`"),
+    (r"@(?:catch|except|finally)\b", "name the block, `x = try { ... }`, and test `status x`"),
+    (r"^(?:break|continue)\b *@", "end a loop with `until CONDITION`"),
+    (r"^(?:while|until|loop|do)\b.*@\{|^repeat +(?:until|while) +@", _LOOP),
+    (r"^repeat +@\d", "write `repeat max N`"),
+    (r"^for +@\(", "write `for NAME in SOURCE {`, without parentheses"),
+    (r"^for .*@\.\.", "to count, write `repeat max N` and read `index`"),
+    (r"^for .*\| *(?:sum|min|max|avg|log) *@\{", "put the pipeline in parentheses"),
+    (r"^parallel *@\{", "statements already run at the same time"),
+    (r"^(?:if|until|while|log|try) +\[.*@", "a `[` after this keyword needs parentheses around it"),
+    (r"^(?:fail|abort)\b.*@,", "no comma stands between the code and the message"),
+    (r"^logf\b[^,]*\" *@,", "no comma follows the format"),
+    (r"^log\b.*@(?:,|[\w\"])", 'to log several values, write `logf "%s %s" a, b`'),
+    (r"^wait +(?!(?:first|all) +of\b)(?:.*@,|(?:first|all) +@)", "write `wait all of a, b`"),
+    # Pipelines
+    (r"->.*@->", "a pipe has one `->`; separate several destinations with commas"),
+    (r"->.*@\|", "stages come before the `->`"),
+    (rf"-> *@{_LINE_END}", "start the next line with the `->` instead"),
+    (rf"(?:[+<>=-]|\b(?:and|or)) *@{_LINE_END}", _LONG_EXPRESSION),
+    (r"@\r?\n\s*(?:\+|- |and |or )", _LONG_EXPRESSION),
+    (r"@\r?\n\s*\.\w", "a line cannot start with `.`"),
+    (r"@=>|\| *\w+ *\( *\w+ *@->", "a stage names no parameter; its value is `it`"),
+    (rf"\| *{_STAGE}@\(", "a stage takes no parentheses"),
+    (r"\| *sort\b.*@asc", "`sort` ascends unless `desc` follows"),
+    (r"\| *sort +@(?!by\b)\w", "write `sort by KEY`"),
+    (r"\| *group +by +@", "write `group KEY`, without `by`"),
+    (rf"[^|] @{_STAGE}\b(?! *[(=:])", "a stage needs a `|` before it"),
+    # Expressions
+    (r"[({,]\s*[\w$\"-]+ *@=", "write `:` after the name"),
+    (r"(?:^(?:if|until|while)|\bwhere)\b.*@=", "to compare, write `==`"),
+    (r"@is\b", "to compare, write `==` or `!=`"),
+    (r"@not +in\b", "write `not x in xs`"),
+    (r"@<-", "`<-` carries a loop's variable; to compare, write `< -`"),
+    (r"[\w)\]\"] *@-\d", "to subtract, put a space after the `-`"),
+    (r"\bf@\"", 'to fill in a text, write `strformat("%s", VALUE)`'),
+    (
+        r"\.\w+@\(|@(?:contains|starts-with|ends-with) ",
+        "write a function first: `NAME(VALUE, ...)`",
+    ),
+    (r"[^=:(,\s] +if +@|@if\b[^\n]*\belse\b", "`if` is a statement, and has no value"),
+    (r"\[[^\]\[{(]*@:", "to take a part, write `slice(VALUE, START, END)`"),
+    (r"\.@\d", "to take an item, write `[0]`"),
+    (r"@\.\d", "a number starts with a digit, as in `0.5`"),
+    (r"\d@_\d", "a number has no separators"),
+)
+
+
+def advice(source: bytes, start: int, offset: int) -> str:
+    """The hint for a statement that begins at `start` and goes wrong at `offset`, if any."""
+    before = source[start:offset]
+    if len(before) > 2 * _CONTEXT_BYTES:
+        before = before[:_CONTEXT_BYTES] + b" " + before[-_CONTEXT_BYTES:]
+    after = source[offset : offset + _CONTEXT_BYTES]
+    text = b"@".join(part.replace(b"@", b"_") for part in (before, after)).decode(errors="ignore")
+    return next((hint for slip, hint in _ADVICE if re.search(slip, text, re.DOTALL)), "")
