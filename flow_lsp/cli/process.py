@@ -56,6 +56,8 @@ def as_process(work: Callable[[], int]) -> int:
 
 
 def complain(line: str) -> None:
+    """One line on standard error, after what has been printed so far."""
+    sys.stdout.flush()
     print(visible(line), file=sys.stderr)
 
 

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from flow_lsp.base.diagnostic import Diagnostic
+from flow_lsp.base.diagnostic import Diagnostic, Severity
 
 STANDARD_INPUT = "-"
 
@@ -13,6 +13,8 @@ class FileReport(Struct):
     name: str
     source: bytes = b""
     diagnostics: list[Diagnostic] = []
+    failing: frozenset[Severity] = frozenset()
+    """The severities among its diagnostics that fail the check."""
     failure: str | None = None
     """Why the file could not be checked."""
 

@@ -56,3 +56,9 @@ def label_text(label: Label) -> str:
     if label.origin is None:
         return label.text
     return f"{label.text} at {from_here(label.origin.file)}:{label.origin.line}"
+
+
+def explanation(found: Diagnostic, positions: dict[int, Position]) -> list[str]:
+    """What the text report says around the source, as lines that need no source."""
+    labels = (f"line {positions[label.start].line}: {label_text(label)}" for label in found.related)
+    return [found.full_message, *labels, *found.notes]

@@ -1,0 +1,146 @@
+"""One run of `flow-check`: what becomes of each file's outcome, and the exit status."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TextIO
+
+from msgspec.structs import replace
+
+from flow_lsp.base.errors import InputError
+from flow_lsp.base.wording import counted
+from flow_lsp.cli.check_files import FileChecker, Outcome, Target, find_targets
+from flow_lsp.cli.process import UNUSABLE_INPUT, complain
+from flow_lsp.project.baseline import Baseline
+from flow_lsp.project.files import read_source, write_atomically
+from flow_lsp.project.projects import Projects
+from flow_lsp.report.colours import takes_colour
+from flow_lsp.report.formats import render
+from flow_lsp.report.model import STANDARD_INPUT, FileReport, Style
+
+
+class CheckRun:
+    def __init__(self, options: argparse.Namespace, projects: Projects) -> None:
+        self._options = options
+        self._projects = projects
+        self._problems: set[str] = set()
+        self._fails = False
+        self._fixes: list[int] = []  # How many, for each file that has any.
+
+    def status(self) -> int:
+        """Do the run."""
+        options = self._options
+        if options.write_baseline:
+            self._write_baseline(Baseline.to_update(options.baseline))
+        else:
+            baseline = Baseline.read(options.baseline) if options.baseline else None
+            reports = self._judged(self._reports(), baseline)
+            (self._preview if options.diff else self._print)(reports)
+        if self._fixes and not options.quiet:
+            verb = "Would mend" if options.diff else "Mended"
+            problems, files = (
+                counted(sum(self._fixes), "problem"),
+                counted(len(self._fixes), "file"),
+            )
+            complain(f"{verb} {problems} in {files}.")
+        return UNUSABLE_INPUT if self._problems else int(self._fails)
+
+    def _reports(self) -> Iterator[FileReport]:
+        options = self._options
+        targets, failures = find_targets(options.paths, self._projects, options.stdin_filename)
+        _refuse_to_overwrite(options.output, targets)
+        if not (targets or failures or options.quiet):
+            complain("warning: there are no `.flow` files to check")
+        yield from map(self._noted, failures)
+        fix = options.fix or options.diff
+        checker = FileChecker(self._projects, fix=fix, unsafe=options.unsafe_fixes)
+        # A watcher has threads, and forking would copy the locks that they hold.
+        for outcome in checker.outcomes(targets, may_fork=not options.watch):
+            if outcome.problem and outcome.problem not in self._problems:
+                yield self._noted(FileReport(outcome.report.name, failure=outcome.problem))
+            yield self._noted(self._with_fixes_delivered(outcome))
+
+    def _noted(self, report: FileReport) -> FileReport:
+        """A bad setting stops many files, and is told once."""
+        if report.failure and report.failure not in self._problems:
+            self._problems.add(report.failure)
+            complain(report.failure)
+        return report
+
+    def _with_fixes_delivered(self, outcome: Outcome) -> FileReport:
+        report = outcome.report
+        if self._options.diff and outcome.fixes:
+            from flow_lsp.cli.diffs import print_diff
+
+            print_diff(report.name, outcome.original, report.source)
+            self._fails = True
+        elif self._options.fix and outcome.piped:
+            sys.stdout.buffer.write(report.source)
+        elif outcome.fixes:
+            try:
+                _write_fixed(report.name, outcome.original, report.source)
+            except InputError as error:
+                return FileReport(report.name, failure=str(error))
+        if outcome.fixes:
+            self._fixes.append(outcome.fixes)
+        return report
+
+    def _judged(
+        self, reports: Iterable[FileReport], baseline: Baseline | None
+    ) -> Iterator[FileReport]:
+        for report in reports:
+            if baseline:
+                new = baseline.new_among(report.name, report.source, report.diagnostics)
+                report = replace(report, diagnostics=new)
+            self._fails |= any(found.severity in report.failing for found in report.diagnostics)
+            yield report
+
+    def _print(self, reports: Iterable[FileReport]) -> None:
+        options = self._options
+        if options.output:
+            text = "".join(render(options.format, reports, Style(quiet=options.quiet)))
+            options.output.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(options.output, text.encode())
+        else:
+            stream = self._report_stream()
+            style = Style(colour=takes_colour(stream), quiet=options.quiet)
+            stream.writelines(render(options.format, reports, style))
+
+    def _report_stream(self) -> TextIO:
+        """Standard output is taken when it carries the fixed text of standard input."""
+        taken = self._options.fix and STANDARD_INPUT in self._options.paths
+        return sys.stderr if taken else sys.stdout
+
+    def _preview(self, reports: Iterable[FileReport]) -> None:
+        left = sum(len(report.diagnostics) for report in reports)
+        if left and not self._options.quiet:
+            complain(f"{counted(left, 'problem')} would be left.")
+
+    def _write_baseline(self, baseline: Baseline) -> None:
+        recorded = 0
+        for report in self._reports():
+            baseline.record(report.name, report.source, report.diagnostics)
+            recorded += len(report.diagnostics)
+        path = self._options.baseline
+        if self._problems:
+            complain(f"{path}: not written, since not everything could be checked")
+            return
+        baseline.write()
+        if not self._options.quiet:
+            complain(f"Recorded {counted(recorded, 'problem')} in {path}.")
+
+
+def _refuse_to_overwrite(output: Path | None, targets: list[Target]) -> None:
+    if output is None or not output.is_file():
+        return
+    files = (target.name for target in targets if os.path.isfile(target.name))
+    if output.suffix == ".flow" or any(map(output.samefile, files)):
+        raise InputError(f"{output}: `--output` would overwrite a flow with the report")
+
+
+def _write_fixed(name: str, original: bytes, fixed: bytes) -> None:
+    if not os.path.isfile(name) or read_source(name) != original:
+        raise InputError(f"{name}: not fixed, since it changed while it was checked")
+    write_atomically(name, fixed)

@@ -1,0 +1,79 @@
+"""Applying fixes until nothing changes."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from flow_lsp.base.diagnostic import Diagnostic, Edit, Fix
+from flow_lsp.project.diagnosis import Diagnosis
+
+_MOST_CHECKS = 200
+"""How often one file is checked again. It ends fixes that undo each other."""
+
+Diagnose = Callable[[bytes], Diagnosis]
+
+
+class Repair(NamedTuple):
+    """What is left after fixing, and how many fixes were applied."""
+
+    diagnosis: Diagnosis
+    applied: int
+
+
+def repair(diagnosis: Diagnosis, diagnose: Diagnose, *, unsafe: bool = False) -> Repair:
+    """Apply the safe fixes, or all of them, except any that would add a syntax error."""
+    applied = 0
+    seen = {hash(diagnosis.source)}
+    batches = _batches(diagnosis, unsafe)
+    for _ in range(_MOST_CHECKS):
+        if not batches:
+            break
+        batch = batches.pop()
+        source = _edited(diagnosis.source, batch)
+        after = None if hash(source) in seen else diagnose(source)
+        if after and len(after.syntax_errors) <= len(diagnosis.syntax_errors):
+            seen.add(hash(source))
+            diagnosis, applied = after, applied + len(batch)
+            batches = _batches(diagnosis, unsafe)
+        elif middle := len(batch) // 2:
+            batches += (batch[middle:], batch[:middle])  # Halving finds the one at fault.
+    return Repair(diagnosis, applied)
+
+
+def _batches(diagnosis: Diagnosis, unsafe: bool) -> list[list[Fix]]:
+    """Syntax is mended apart from the rest, so that an error less cannot hide an error more."""
+    of_syntax = {(found.start, found.code) for found in diagnosis.syntax_errors}
+    syntax = (d for d in diagnosis.diagnostics if (d.start, d.code) in of_syntax)
+    others = (d for d in diagnosis.diagnostics if (d.start, d.code) not in of_syntax)
+    return [batch for group in (others, syntax) if (batch := _compatible(group, unsafe))]
+
+
+def _compatible(diagnostics: Iterable[Diagnostic], unsafe: bool) -> list[Fix]:
+    """The first allowed fix of each, without those that touch an earlier one."""
+    firsts = (
+        next((fix for fix in found.fixes if fix.edits and (fix.safe or unsafe)), None)
+        for found in diagnostics
+    )
+    chosen: list[Fix] = []
+    reached = -1
+    for fix in sorted(filter(None, firsts), key=_extent):
+        start, end = _extent(fix)
+        if start > reached or reached == start < end:
+            chosen.append(fix)
+            reached = end
+    return chosen
+
+
+def _extent(fix: Fix) -> tuple[int, int]:
+    return min(edit.start for edit in fix.edits), max(edit.end for edit in fix.edits)
+
+
+def _edited(source: bytes, fixes: list[Fix]) -> bytes:
+    """Lines that a fix adds end as the first line does."""
+    ending = "\r\n" if source.endswith(b"\r\n", 0, source.find(b"\n") + 1) else "\n"
+    edits: list[Edit] = [edit for fix in fixes for edit in fix.edits]
+    pieces, reached = [], 0
+    for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
+        text = edit.text.replace("\r\n", "\n").replace("\n", ending)
+        pieces += [source[reached : edit.start], text.encode()]
+        reached = edit.end
+    return b"".join([*pieces, source[reached:]])
