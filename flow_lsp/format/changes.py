@@ -1,6 +1,6 @@
 """Describes what formatting changed: as one edit, or as a unified diff."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import Match, SequenceMatcher
 from io import BytesIO
 from itertools import accumulate
@@ -8,6 +8,8 @@ from os.path import commonprefix
 
 from flow_lsp.base.diagnostic import Edit
 from flow_lsp.format.formatter import WHITE_SPACE
+
+Matcher = Callable[[list[bytes], list[bytes]], SequenceMatcher[bytes]]
 
 
 def edit_between(source: bytes, formatted: bytes) -> Edit | None:
@@ -22,14 +24,19 @@ def edit_between(source: bytes, formatted: bytes) -> Edit | None:
     return Edit(start, end, new[: len(new) - len(tail)])
 
 
-def unified_diff(name: bytes, source: bytes, formatted: bytes) -> Iterator[bytes]:
-    """The lines of a patch that turns `source` into `formatted`."""
+def unified_diff(
+    name: bytes, source: bytes, formatted: bytes, matcher: Matcher | None = None
+) -> Iterator[bytes]:
+    """The lines of a patch that turns `source` into `formatted`.
+
+    Texts that differ in more than white space need a `matcher` of their own.
+    """
     if source == formatted:
         return
     old, new = BytesIO(source).readlines(), BytesIO(formatted).readlines()
     # The tab tells `patch` where a name with spaces ends.
     yield b"--- %b\t\n+++ %b\t\n" % (name, name)
-    for hunk in _LayoutMatcher(old, new).get_grouped_opcodes():
+    for hunk in (matcher or _LayoutMatcher)(old, new).get_grouped_opcodes():
         (_, old_start, _, new_start, _), (_, _, old_end, _, new_end) = hunk[0], hunk[-1]
         sizes = (old_start + 1, old_end - old_start, new_start + 1, new_end - new_start)
         yield b"@@ -%d,%d +%d,%d @@\n" % sizes
