@@ -23,9 +23,16 @@ class World:
     """
 
     def __init__(
-        self, sources: Sequence[Source] = (), *, closed: bool = False, standard: bool = True
+        self,
+        sources: Sequence[Source] = (),
+        *,
+        closed: bool = False,
+        standard: bool = True,
+        provisional: bool = False,
     ) -> None:
         self.closed = closed
+        self.provisional = provisional
+        """The actions are not known yet, so an unknown function in a stage may be one."""
         self._sources: list[Source] = [*sources, standard_catalogue] if standard else list(sources)
         self._loaded: list[Catalogue] = []
         self._signatures: dict[str, Signature | None] = {}

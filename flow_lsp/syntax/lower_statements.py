@@ -7,9 +7,9 @@ from tree_sitter import Node
 from flow_lsp.base.diagnostic import Edit, Finding, Fix
 from flow_lsp.syntax import nodes
 from flow_lsp.syntax.grammar import kind_id
-from flow_lsp.syntax.lower_expressions import constant, expression, reference, several
+from flow_lsp.syntax.lower_expressions import constant, expression, located, reference, several
 from flow_lsp.syntax.lower_stages import log_operands, pipeline
-from flow_lsp.syntax.lowering import ABSENT, COMMENT, Break, Lowering, TooDeepError, lowers
+from flow_lsp.syntax.lowering import ABSENT, COMMENT, Lowering, TooDeepError, lowers
 from flow_lsp.syntax.mistakes import UNEXPECTED
 from flow_lsp.syntax.nodes import Statement
 
@@ -72,11 +72,12 @@ def _statement(cx: Lowering, node: Node, junk: Node | None, parent: Node) -> Sta
         cx.descend(node)
         statement = STATEMENTS[node.kind_id](cx, node)
     except TooDeepError as error:
-        cx.flaws, cx.first_break = [], Break(node.start_byte, error.diagnostic)
+        cx.flaws, cx.first_break = [], None
+        cx.break_at(node, error.diagnostic)
         statement = _unparsed(cx, node)
     cx.depth = depth
     if junk and not cx.first_break and len(cx.diagnostics) == reported:
-        cx.first_break = Break(junk.start_byte, cx.mistake(junk, parent).after_statement())
+        cx.break_at(junk, cx.mistake(junk, parent).after_statement())
     if cx.flaws or cx.first_break:
         statement.broken = cx.settle(node.start_byte, (junk or node).end_byte)
     return statement
@@ -127,15 +128,20 @@ def _call(cx: Lowering, node: Node) -> Statement:
     remote = cx.name(verb).text.lower() == "call"
     start, end = node.byte_range
     call = nodes.Call(start - cx.base, end - cx.base, cx.dotted_name(action), remote, tried, [])
+    # Modifiers may repeat, and then their parts add up.
+    gathered: dict[str, list[Node]] = {}
     for part in rest:
-        _add_to_call(cx, call, part)
+        gathered.setdefault(part.type, []).extend(cx.parts(part))
+    if "arguments" in gathered:
+        call.argument_list = cx.span(rest[0])
+    for kind, inner in gathered.items():
+        _add_to_call(cx, call, kind, inner)
     return call
 
 
-def _add_to_call(cx: Lowering, call: nodes.Call, node: Node) -> None:
-    kind, parts = node.type, cx.parts(node)
+def _add_to_call(cx: Lowering, call: nodes.Call, kind: str, parts: list[Node]) -> None:
+    """Where only one value can count, it is the last. The others are still read for mistakes."""
     if kind == "arguments":
-        call.argument_list = cx.span(node)
         for argument in parts:
             word, source = cx.parts(argument)
             name, end = cx.name(word), argument.end_byte - cx.base
@@ -143,23 +149,22 @@ def _add_to_call(cx: Lowering, call: nodes.Call, node: Node) -> None:
     elif kind == "tee":
         call.tee = True
     elif kind == "via":
-        call.via = cx.name(parts[0])
+        call.via = cx.name(parts[-1])
     elif kind == "timeout":
-        call.timeout = cx.duration(parts[0])
+        *_, call.timeout = map(cx.duration, parts)
     elif kind == "after":
-        call.after += tuple(map(cx.name, parts))
+        call.after = tuple(map(cx.name, parts))
     elif kind == "id":
-        call.id = expression(cx, parts[0])
+        *_, call.id = (expression(cx, part) for part in parts)
     elif kind == "with":
         pairs = zip(parts[::2], parts[1::2], strict=True)
-        call.headers += tuple((cx.string(name), expression(cx, value)) for name, value in pairs)
+        call.headers = tuple((cx.string(name), expression(cx, value)) for name, value in pairs)
     else:
-        if parts[0].type == "bare_headers":
-            at, parts = cx.span(parts[0]), parts[1:]
+        for at in (cx.span(part) for part in parts if part.type == "bare_headers"):
             fix = Fix("Add `forward`", (Edit(at.start, at.start, "forward "),), safe=True)
             finding = Finding(at, "`headers` needs `forward` before it", fixes=(fix,))
             cx.report("flow.form.forward-headers", finding)
-        call.forwarded += tuple(map(cx.string, parts))
+        call.forwarded = tuple(cx.string(part) for part in parts if part.type != "bare_headers")
 
 
 @lowers(STATEMENTS, "block_statement")
@@ -268,8 +273,12 @@ def _repeat(cx: Lowering, node: Node) -> Statement:
             limit = cx.number(first) or nodes.Literal(start, start, 1)
         else:
             variable = cx.name(first)
-            initial = constant(cx, rest[0], "the start of a `repeat`") if rest else None
+            initial = _initial(cx, rest[0]) if rest else None
     return nodes.Repeat(start, end, variable, initial, limit, block(cx, body), after=after)
+
+
+def _initial(cx: Lowering, node: Node) -> nodes.Literal | None:
+    return constant(cx, node, "the start of a `repeat`", located(cx, node))
 
 
 @lowers(STATEMENTS, "carry")
