@@ -1,0 +1,1 @@
+"""Names, ports, types and counts: the checked graph that every tool and the runtime read."""

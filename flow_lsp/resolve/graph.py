@@ -1,0 +1,439 @@
+"""The parts of the checked graph: terms compute a value, streams carry values, steps act.
+
+Every part has a span, counted from the start of its flow. Inference fills in types and counts.
+"""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+
+from msgspec import Struct
+
+from flow_lsp.base.span import Span
+from flow_lsp.language import counts
+from flow_lsp.language.constants import Duration, Value
+from flow_lsp.language.counts import Count
+from flow_lsp.language.functions import FunctionRow
+from flow_lsp.language.stages import StageRow
+from flow_lsp.language.types import UNKNOWN, Type
+from flow_lsp.schema.signature import PortSignature, Signature
+from flow_lsp.syntax.nodes import Literal, Name
+
+NOWHERE = 2**62
+"""An offset after every other."""
+
+# Terms
+
+
+class Term(Span, kw_only=True):
+    """An expression. A bare `Term` stands for one that has been reported as wrong."""
+
+    type: Type = UNKNOWN
+
+
+class Constant(Term):
+    value: Value
+
+
+class Current(Term):
+    """`it`."""
+
+
+class Read(Term):
+    """A value read. All the reads of an expression happen before it is evaluated."""
+
+    stream: Stream
+    root: Root
+    stage: Stage | None
+
+
+class Access(Span):
+    """One `.name` or `[key]` step, or one name that takes a value apart."""
+
+    key: Term
+    owner: Type = UNKNOWN
+    type: Type = UNKNOWN
+    impossible: bool = False
+
+
+class Part(Term):
+    whole: Term
+    path: list[Access]
+
+
+class Application(Term):
+    name: Name
+    row: FunctionRow
+    arguments: list[Term]
+
+
+class ActionUse(Term):
+    """An action used as a function. Its signature is None in a provisional world."""
+
+    action: Name
+    signature: Signature | None
+    argument: Term
+
+
+class Operation(Term):
+    operands: list[Term]
+    operators: list[Name]
+
+
+class Negation(Term):
+    operand: Term
+    times: int
+
+
+class Spread(Term):
+    operand: Term
+
+
+class ListOf(Term):
+    items: list[Term]
+
+
+class ObjectOf(Term):
+    entries: list[tuple[Name | None, Term]]
+    """Keys and values. A `Spread` has no key."""
+
+
+class CastTo(Span):
+    """One cast, at its `as`, or at the type's name in `T{...}`."""
+
+    target: Type
+    media_type: str | None = None
+    operand: Type = UNKNOWN
+
+
+class Conversion(Term):
+    operand: Term
+    casts: list[CastTo]
+
+
+# Streams
+
+
+class Stream(Span, kw_only=True):
+    """Values in order, then an ending. A bare `Stream` is empty, or has been reported as wrong."""
+
+    type: Type = UNKNOWN
+    count: Count = counts.UNKNOWN
+    single: bool = False
+    """Whether a value read takes it whole and shares the result, instead of moving a cursor."""
+
+
+class Named(Stream):
+    """A stream that several statements can mention. Its span is where it is declared."""
+
+    name: str
+    body: Body
+    readers: list[Mention] = []
+
+
+class Role(Enum):
+    INPUT = "input"
+    OUTPUT = "output"
+    NODE = "node"
+    CALL_INPUT = "input of a call"
+    CALL_OUTPUT = "output of a call"
+
+
+class Channel(Named, kw_only=True):
+    """A port of the flow or of a call, or a node."""
+
+    role: Role
+    port: PortSignature | None = None
+    call: Call | None = None
+    writes: list[Write] = []
+    named_at: list[Name] = []
+    """For a port of a call, every place that names it."""
+    skipped: int = 0
+    attach: Computed | None = None
+    node_map: NodeMap | None = None
+    lent: bool = False
+    """Whether the node's id is read, so that others may write or close it."""
+    wanted_at: int = NOWHERE
+    """The first place that reads it or waits for it."""
+    overflow: Write | None = None
+    """The write that makes it hold many values."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.call.title}.{self.name}" if self.call else self.name
+
+
+class Header(Named, kw_only=True):
+    header_name: str
+    default: Literal | None
+    description: str
+
+
+class LetValue(Named, kw_only=True):
+    """The value at `position` in the stream of a `let`, or one part of it."""
+
+    root: Root
+    position: int = 0
+    part: tuple[int, Access] | None = None
+
+
+class Variable(Named, kw_only=True):
+    """A name that a loop, `fold` or `scan` gives a value. It has an `initial` one if carried."""
+
+    root: Root | None = None
+    """The source of a `for`, or what a `repeat` carries."""
+    part: tuple[int, Access] | None = None
+    initial: Literal | None = None
+
+
+class Mention(Stream):
+    """One use of a named stream, a status, a race's winner or a node's id."""
+
+    target: Stream
+    root: Root
+
+
+class StatusOf(Stream):
+    subject: Step | Channel
+
+
+class Winner(Stream):
+    race: Wait
+
+
+class NodeId(Stream):
+    node: Channel
+
+
+class Computed(Stream):
+    """An expression as a stream of one value."""
+
+    term: Term
+    reads: list[Read]
+
+
+class Projection(Stream):
+    source: Stream
+    path: list[Access]
+
+
+class Combination(Stream):
+    zipped: bool
+    sources: list[Stream]
+
+
+class Stage(Stream):
+    """One stage. As a stream it is what the stage emits. The row is None for an unknown word."""
+
+    name: Name
+    row: StageRow | None
+    upstream: Stream
+    literal: Literal | None
+    terms: list[Term] = []
+    reads: list[Read] = []
+    operand: Stream | None = None
+    """The stream after `then`."""
+    accumulator: Variable | None = None
+    level: str | None = None
+    descending: bool = False
+    tried: bool = False
+    parallel: Literal | None = None
+    unordered: bool = False
+    into: Write | None = None
+
+    @property
+    def amount(self) -> int:
+        """Its count, without any fraction."""
+        return whole(self.literal) if self.literal else 1
+
+    @property
+    def value_type(self) -> Type:
+        """The type of its expression, or of the values in hand if it has none."""
+        return self.terms[0].type if self.terms else self.upstream.type
+
+
+class Pipeline(Stream):
+    source: Stream
+    stages: list[Stage]
+
+
+class Root(Struct, eq=False):
+    """A whole pipeline or expression, as one statement holds it."""
+
+    body: Body
+    step: Step | None
+    """None for a statement that only declares."""
+    stream: Stream | None = None
+    mentions: list[Mention] = []
+    names: tuple[LetValue | Variable, ...] | list[LetValue | Variable] = ()
+    """What takes its values by name."""
+    clock: Span | None = None
+    """Its first `now`."""
+    idle: bool = False
+    """Whether it is only skipped, and so never runs."""
+
+
+# Steps
+
+
+class Body(Span):
+    """A scope whose steps start together: a flow's top level, a pass, a branch or a block."""
+
+    owner: Step | None
+    guarded: bool = False
+    loop: Loop | None = None
+    steps: list[Step] = []
+    nodes: list[Channel] = []
+
+    @property
+    def parent(self) -> Body | None:
+        return self.owner.body if self.owner else None
+
+
+class NodeMap(Span):
+    name: str
+    used: bool = False
+
+
+class Awaited(Span):
+    """Something with a status, where `after` or `wait` names it."""
+
+    subject: Step | Channel
+
+
+class Step(Span, kw_only=True):
+    body: Body
+    name: Name | None = None
+    after: list[Awaited] | tuple[()] = ()
+
+
+class Writing(Enum):
+    PIPE = auto()
+    INTO = auto()
+    ABORT = auto()
+    DRAIN = auto()
+
+
+class Write(Span):
+    """One place that has a destination as its target."""
+
+    how: Writing
+    channel: Channel
+    body: Body
+    step: Step | None
+    writer: Step | None
+    """The step of the destination's own body that holds it: the step itself, or a loop around."""
+    root: Root | None = None
+
+
+class Pipe(Step):
+    """`source -> targets`, or an argument of a call. `_` is a target without a write."""
+
+    source: Stream
+    writes: list[Write] = []
+    targets: int = 1
+    tried: bool = False
+    argument_of: Call | None = None
+
+
+class Call(Step):
+    action: Name
+    signature: Signature | None
+    remote: bool
+    tried: bool
+    argument_list: Span | None
+    tee: bool
+    timeout: Duration | None
+    forwarded: tuple[Name, ...]
+    inputs: dict[str, Channel] = {}
+    outputs: dict[str, Channel] = {}
+    arguments: list[tuple[Name, Pipe]] = []
+    headers: list[tuple[Name, Computed]] = []
+    id: Computed | None = None
+    node_map: NodeMap | None = None
+    cancelled: bool = False
+    observed: bool = False
+    """Whether anything looks at how it ends."""
+    misfed: bool = False
+    """Whether it is given a port that it lacks, which may have been meant for one that it has."""
+    wanted_at: int = NOWHERE
+
+    @property
+    def title(self) -> str:
+        return (self.name or self.action).text
+
+
+class Block(Step):
+    tried: bool
+    bodies: list[Body] = []
+
+
+class Branch(Step):
+    """An `if`. It has a body for each condition, and one more if it has a final `else`."""
+
+    conditions: list[Computed] = []
+    bodies: list[Body] = []
+
+
+class Loop(Step, kw_only=True):
+    bodies: list[Body] = []
+    variables: list[Variable] = []
+    index: Variable | None = None
+    until: Until | None = None
+
+
+class ForLoop(Loop):
+    source: Stream
+    parallel: Literal | None
+    root: Root | None = None
+
+
+class RepeatLoop(Loop):
+    max: Literal | None
+    carry: Carry | None = None
+
+
+class Carry(Step):
+    source: Stream
+
+
+class Until(Step):
+    is_while: bool
+    condition: Computed | None = None
+
+
+class Wait(Step):
+    """`wait` in any form, or `drain`."""
+
+    subjects: list[Awaited] = []
+    several: bool = False
+    first: bool = False
+    drains: bool = False
+    timeout: Duration | None = None
+
+
+class Cancel(Step):
+    call: Call | None = None
+
+
+class Ending(Step):
+    """`fail`, or `abort`. The operands are a list of none, one or two values."""
+
+    aborts: bool
+    target: Channel | None = None
+    operands: Computed | None = None
+
+
+class Log(Step):
+    level: str | None
+    format: Literal | None
+    values: Computed | None = None
+    """A list of the value, or of the format's arguments."""
+
+
+Compound = Block | Branch | Loop
+
+
+def whole(count: Literal) -> int:
+    """A count as a run takes it."""
+    return int(max(-NOWHERE, min(count.value, NOWHERE)))

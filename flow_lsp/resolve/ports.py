@@ -1,0 +1,92 @@
+"""Finds the action of a call, and the ports that a flow names on it."""
+
+from flow_lsp.base.diagnostic import Finding, Label, Severity, guessed
+from flow_lsp.base.span import Span
+from flow_lsp.base.wording import listed, nearest, quoted
+from flow_lsp.language.constants import is_word, string_literal
+from flow_lsp.resolve import graph
+from flow_lsp.resolve.checked import flow_key
+from flow_lsp.resolve.scope import Scope
+from flow_lsp.schema.signature import PortSignature, Provenance, Signature
+from flow_lsp.syntax.nodes import Name
+
+
+def find_action(cx: Scope, name: Name) -> Signature | None:
+    if not name.text:
+        return None
+    signature = cx.action(name.text)
+    world = cx.surroundings.world
+    if signature is not None:
+        return signature
+    if rivals := world.rivals(name.text):
+        message = f"several files declare {quoted(name.text)}, so its ports are not checked"
+        places = tuple(Label(name.start, name.end, "declared", origin) for origin in rivals[:5])
+        finding = Finding(name, message, "rename all but one", places, severity=Severity.WARNING)
+        cx.report("flow.name.ambiguous-action", finding)
+    elif world.closed:
+        meant = nearest(name.text, cx.action_names())
+        note = "" if meant else "`flow catalogue` lists the actions that the project declares"
+        if meant and not all(map(is_word, meant.split("."))):
+            meant = string_literal(meant)
+        finding = guessed(name, f"there is no action {quoted(name.text)}", meant, note)
+        cx.report("flow.name.unknown-action", finding)
+    return None
+
+
+def port_of(cx: Scope, call: graph.Call, name: Name, *, is_input: bool) -> graph.Channel | None:
+    """A port of a call, made when it is first named. None if the action lacks it."""
+    channels = call.inputs if is_input else call.outputs
+    channel = channels.get(name.text)
+    if channel is None:
+        port = None
+        if signature := call.signature:
+            port = (signature.inputs if is_input else signature.outputs).get(name.text)
+            is_open = signature.open_inputs if is_input else signature.open_outputs
+            if port is None and not is_open and name.text:
+                call.misfed = call.misfed or is_input
+                cx.report("flow.name.unknown-port", _unknown_port(call, signature, name, is_input))
+                return None
+        role = graph.Role.CALL_INPUT if is_input else graph.Role.CALL_OUTPUT
+        channel = graph.Channel(
+            name.start, name.end, name.text, call.body, role=role, port=port, call=call
+        )
+        channel.single = port is not None and not port.stream
+        channels[name.text] = channel
+        if is_input:
+            cx.flow.destinations.append(channel)
+    channel.named_at.append(name)
+    return channel
+
+
+def has_input(call: graph.Call, name: str) -> bool:
+    return name in call.inputs or (call.signature is not None and name in call.signature.inputs)
+
+
+def declared_label(at: Span, signature: Signature, port: PortSignature | None = None) -> Label:
+    """Says where an action or one of its ports is declared. `at` is where the flow names it."""
+    what = f"`{port}` is declared" if port else "declared"
+    span = port.span if port else signature.span
+    if span is not None:
+        return Label(span.start, span.end, f"{what} here", declaration=flow_key(signature.name))
+    if origin := (port.origin if port else None) or signature.origin:
+        return Label(at.start, at.end, what, origin)
+    where = "by a standard action" if signature.provenance is Provenance.STANDARD else "by the host"
+    return Label(at.start, at.end, f"{what} {where}")
+
+
+def _unknown_port(call: graph.Call, signature: Signature, name: Name, is_input: bool) -> Finding:
+    side, other_side = ("input", "output") if is_input else ("output", "input")
+    ports, others = signature.inputs, signature.outputs
+    if not is_input:
+        ports, others = others, ports
+    spelt = (str(port).removesuffix(" required") for port in ports.values())
+    note = f"its {side}s are {listed(spelt)}" if ports else f"it has no {side}s"
+    if len(ports) == 1:
+        note = note.replace("s are", " is", 1)
+    related = (declared_label(call.action, signature),)
+    if name.text in others:
+        message = f"{quoted(name.text)} is an {other_side} of {quoted(signature.name)}"
+        hint = "it can only be read" if is_input else "it can only be written"
+        return Finding(name, message, hint, related, (note,))
+    message = f"{quoted(signature.name)} has no {side} port {quoted(name.text)}"
+    return guessed(name, message, nearest(name.text, ports), note, related)

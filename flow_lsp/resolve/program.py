@@ -1,0 +1,139 @@
+"""Resolves a document, keeping the work for each declaration that an edit does not affect."""
+
+from flow_lsp.base.diagnostic import Diagnostic, Finding, label
+from flow_lsp.base.span import Span
+from flow_lsp.base.wording import quoted
+from flow_lsp.language.types import Type
+from flow_lsp.resolve.call_graph import Waits, link_flows
+from flow_lsp.resolve.checked import Flow, Program, Record, flow_key, struct_key
+from flow_lsp.resolve.flows import resolve_flow
+from flow_lsp.resolve.interfaces import Interface, outline_of, resolve_interface, resolve_structs
+from flow_lsp.resolve.scope import Surroundings
+from flow_lsp.schema.world import World
+from flow_lsp.syntax import nodes
+from flow_lsp.syntax.document import Document
+
+
+class Resolver:
+    """Resolves one version of a document after another, against one world."""
+
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self._records: dict[nodes.Struct, Record] = {}
+        self._interfaces: dict[nodes.Flow, Interface] = {}
+        self._flows: dict[nodes.Flow, Flow] = {}
+        self._waits: dict[Flow, Waits] = {}
+        self._around = Surroundings({}, {}, world)
+
+    def resolve(self, document: Document) -> Program:
+        declared = [declaration for _, declaration in document.declarations]
+        structs = self._resolve_structs([d for d in declared if isinstance(d, nodes.Struct)])
+        self._resolve_flows([d for d in declared if isinstance(d, nodes.Flow)], structs)
+
+        program = Program(self.world, [], {}, {}, {}, [])
+        for offset, syntax in document.declarations:
+            if isinstance(syntax, nodes.Flow):
+                flow = self._flows[syntax]
+                flow.duplicate = program.flows.setdefault(flow.name, flow) is not flow
+                _place(program, offset, flow, flow_key(flow.name))
+            elif isinstance(syntax, nodes.Struct):
+                record = self._records[syntax]
+                program.records.setdefault(record.name, record)
+                _place(program, offset, record, struct_key(record.name))
+        self._waits = link_flows(program.flows, self._waits)
+        _mark_used_structs(program, broken=any(d.broken for d in declared))
+        return program
+
+    def without_standard_actions(self, flow: Flow) -> Flow:
+        """The same flow, as it would be if nothing were known of the standard actions."""
+        around = Surroundings(self._around.structs, self._around.signatures, self.world, False)
+        doubted = resolve_flow(flow.syntax, self._interfaces[flow.syntax], around)
+        doubted.deadlocks, doubted.endless_call = flow.deadlocks, flow.endless_call
+        return doubted
+
+    def _resolve_structs(self, declared: list[nodes.Struct]) -> dict[str, Type]:
+        if declared == list(self._records):
+            return self._around.structs
+        self._records = {record.syntax: record for record in resolve_structs(declared, self.world)}
+        return {r.name: r.type for r in self._records.values() if not r.duplicate}
+
+    def _resolve_flows(self, declared: list[nodes.Flow], structs: dict[str, Type]) -> None:
+        before = self._around
+        self._update_interfaces(declared, structs)
+        signatures = {i.signature.name: i.signature for i in reversed(self._interfaces.values())}
+        signatures.pop("", None)  # No flow can run the entry flow.
+        self._around = Surroundings(structs, signatures, self.world)
+
+        nothing_changed = structs is before.structs and signatures == before.signatures
+        same_names = list(structs) == list(before.structs) and list(signatures) == list(
+            before.signatures
+        )
+        flows = {}
+        for syntax, interface in self._interfaces.items():
+            flow = self._flows.get(syntax)
+            if (
+                flow is None
+                or flow.signature is not interface.signature
+                or not (nothing_changed or self._still_holds(flow, same_names))
+            ):
+                flow = resolve_flow(syntax, interface, self._around)
+            flows[syntax] = flow
+        self._flows = flows
+
+    def _still_holds(self, flow: Flow, same_names: bool) -> bool:
+        around = self._around
+        return (
+            # A message may have guessed at a name from among all that the document declares.
+            (same_names or not flow.diagnostics)
+            and all(around.signatures.get(name) is s for name, s in flow.used_actions.items())
+            and all(around.structs.get(name) is t for name, t in flow.used_structs.items())
+        )
+
+    def _update_interfaces(self, declared: list[nodes.Flow], structs: dict[str, Type]) -> None:
+        """A flow whose ports are as they were keeps its signature, and so its callers their work."""
+        same_structs = structs is self._around.structs
+        by_name = {each.signature.name: each for each in self._interfaces.values()}
+        interfaces = {}
+        for syntax in declared:
+            interface = self._interfaces.get(syntax)
+            if interface is None:
+                interface = by_name.get(syntax.name.text if syntax.name else "")
+                if interface and interface.outline != outline_of(syntax):
+                    interface = None
+            if interface is None or (not same_structs and interface.type_names.used_structs):
+                interface = resolve_interface(syntax, structs, self.world)
+            interfaces[syntax] = interface
+        self._interfaces = interfaces
+
+
+def _place(program: Program, offset: int, checked: Flow | Record, key: str) -> None:
+    program.declarations.append((offset, checked))
+    first_offset = program.offsets.setdefault(key, offset)
+    if checked.duplicate and not (checked.syntax.broken and not checked.name):
+        first = program.flows if isinstance(checked, Flow) else program.records
+        program.diagnostics.append(_duplicate(checked, offset, first[checked.name], first_offset))
+
+
+def _duplicate(later: Flow | Record, offset: int, first: Flow | Record, at: int) -> Diagnostic:
+    def name_of(checked: Flow | Record, base: int) -> Span:
+        name = checked.syntax.name or Span(0, len("flow"))
+        return Span(base + name.start, base + name.end)
+
+    kind = "flow" if isinstance(later, Flow) else "struct"
+    message = f"there is already a {kind} named {quoted(later.name)}"
+    finding = Finding(
+        name_of(later, offset),
+        message if later.name else "a document can have only one flow without a name",
+        "give this one another name",
+        (label(name_of(first, at), "first declared here"),),
+    )
+    return finding.coded(f"flow.form.duplicate-{kind}").moved(0, {}, later.name or None)
+
+
+def _mark_used_structs(program: Program, *, broken: bool) -> None:
+    if not program.records:
+        return
+    named = {name for flow in program.flows.values() for name in flow.used_structs}
+    named.update(use.name for record in program.records.values() for use in record.type_uses)
+    for name, record in program.records.items():
+        record.used = name in named or broken or not program.flows

@@ -1,0 +1,175 @@
+"""The state of resolving one flow: the names in sight, and where in the flow we are."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from msgspec import Struct
+
+from flow_lsp.base.diagnostic import Finding, guessed, label
+from flow_lsp.base.span import Span
+from flow_lsp.base.wording import nearest, quoted
+from flow_lsp.language.types import Type
+from flow_lsp.language.words import DISCARD
+from flow_lsp.resolve import graph
+from flow_lsp.resolve.checked import Flow, Symbol, SymbolKind
+from flow_lsp.resolve.type_names import TypeNames
+from flow_lsp.schema.signature import Provenance, Signature
+from flow_lsp.schema.world import World
+from flow_lsp.syntax.nodes import Name
+
+_MOST_GUESSES = 100
+_VALUES_ELSEWHERE = {"true": "true", "false": "false", "null": "null", "none": "null", "it": "it"}
+
+
+class Surroundings(Struct, eq=False):
+    """What a flow can see outside itself."""
+
+    structs: dict[str, Type]
+    signatures: dict[str, Signature]
+    world: World
+    standard: bool = True
+    """False to resolve as if nothing were known of the standard actions."""
+
+
+class Scope:
+    def __init__(self, flow: Flow, surroundings: Surroundings) -> None:
+        self.flow = flow
+        self.surroundings = surroundings
+        self.type_names = TypeNames(surroundings.structs, surroundings.world)
+        self.body = flow.body
+        self.node_map: graph.NodeMap | None = None
+        self.root = graph.Root(flow.body, None)
+        self.stage: graph.Stage | None = None
+        """The stage whose expression we are in, where `it` exists."""
+        self.reads: list[graph.Read] = []
+        self._extent: Span = flow.body
+        self._visible: dict[str, Symbol] = {}
+        self._hidden: list[tuple[str, Symbol | None]] = []
+        self._unknown: list[tuple[Name, str | None]] = []
+
+    def report(self, code: str, finding: Finding) -> None:
+        self.flow.diagnostics.append(finding.coded(code))
+
+    def add_step(self, step: graph.Step) -> None:
+        self.body.steps.append(step)
+        self.flow.steps.append(step)
+        if isinstance(step, graph.Wait):
+            self.flow.waits.append(step)
+
+    def action(self, name: str) -> Signature | None:
+        around = self.surroundings
+        found = self.flow.used_actions[name] = around.signatures.get(name)
+        found = found or around.world.action(name)
+        doubted = found and found.provenance is Provenance.STANDARD and not around.standard
+        return None if doubted else found
+
+    def action_names(self) -> list[str]:
+        others = (name for name in self.surroundings.signatures if name != self.flow.name)
+        return [*others, *self.surroundings.world.action_names()]
+
+    # Declaring
+
+    def declare(
+        self,
+        name: Name,
+        kind: SymbolKind,
+        target: graph.Named | graph.Step | graph.NodeMap | None,
+        visible_from: int,
+    ) -> Symbol:
+        """Make a name visible, hiding any other of that spelling."""
+        symbol = Symbol(
+            name.start, name.end, name.text, kind, target, visible_from, self._extent.end
+        )
+        if name.text == DISCARD:
+            finding = Finding(name, "`_` discards values and cannot be a name", "choose another")
+            self.report("flow.name.discard-bound", finding)
+            symbol.kind, symbol.target = SymbolKind.UNKNOWN, None
+        if name.text:
+            self.flow.symbols.append(symbol)
+            self._hidden.append((name.text, self._visible.get(name.text)))
+            self._visible[name.text] = symbol
+        return symbol
+
+    def bind(
+        self,
+        name: Name,
+        kind: SymbolKind,
+        target: graph.Named | graph.Step | None,
+        visible_from: int,
+    ) -> Symbol:
+        """Declare a name that may not hide another."""
+        earlier = self._visible.get(name.text)
+        if earlier is None or name.text == DISCARD:
+            return self.declare(name, kind, target, visible_from)
+        message = f"{quoted(name.text)} is already the name of {earlier.kind.value}"
+        if earlier.kind is SymbolKind.UNKNOWN:
+            message = f"{quoted(name.text)} is already taken"
+        finding = Finding(name, message, "choose another name", (label(earlier, "named here"),))
+        self.report("flow.name.taken", finding)
+        return self.declare(name, SymbolKind.UNKNOWN, None, visible_from)
+
+    @contextmanager
+    def inside(self, body: graph.Body) -> Iterator[None]:
+        outer, self.body = self.body, body
+        with self.names_within(body):
+            yield
+        self.body = outer
+
+    @contextmanager
+    def names_within(self, extent: Span) -> Iterator[None]:
+        """What is declared in here is visible no further than `extent`."""
+        outer, mark = self._extent, len(self._hidden)
+        self._extent = extent
+        yield
+        self._extent = outer
+        while len(self._hidden) > mark:
+            name, hidden = self._hidden.pop()
+            if hidden is None:
+                del self._visible[name]
+            else:
+                self._visible[name] = hidden
+
+    # Looking up
+
+    def visible(self, name: str) -> Symbol | None:
+        return self._visible.get(name)
+
+    def find(self, name: Name, fitting: Collection[SymbolKind]) -> Symbol | None:
+        """The symbol for a use of a name. A guess at an unknown one is of a `fitting` kind."""
+        symbol = self._visible.get(name.text)
+        if symbol is not None:
+            symbol.uses.append(name)
+            return None if symbol.kind is SymbolKind.UNKNOWN else symbol
+        if name.text and name.text not in self.flow.syntax.unparsed_words:
+            self._unknown.append((name, self.guess(name.text, fitting)))
+        return None
+
+    def guess(self, text: str, fitting: Collection[SymbolKind]) -> str | None:
+        if len(self._unknown) >= _MOST_GUESSES:
+            return None
+        names = (name for name, symbol in reversed(self._visible.items()) if symbol.kind in fitting)
+        meant = nearest(text, names)
+        return meant or (
+            _VALUES_ELSEWHERE.get(text.lower()) if SymbolKind.VALUE in fitting else None
+        )
+
+    def report_unknown_names(self) -> None:
+        """Left to the end, when we can tell a misspelling from a name that is out of sight."""
+        elsewhere = {s.name: s for s in reversed(self.flow.symbols)} if self._unknown else {}
+        for name, meant in self._unknown:
+            symbol = elsewhere.get(name.text)
+            if symbol is None:
+                finding = guessed(name, f"there is nothing named {quoted(name.text)} here", meant)
+            else:
+                finding = _out_of_sight(name, symbol)
+            self.report("flow.name.unknown", finding)
+
+
+def _out_of_sight(name: Name, symbol: Span) -> Finding:
+    if symbol.start > name.start:
+        message = f"{quoted(name.text)} is used above the statement that names it"
+        hint = "move that statement up; the order does not change when it runs"
+    else:
+        message = f"{quoted(name.text)} is not visible here"
+        hint = "a name is visible from the end of its statement to the end of its block"
+    return Finding(name, message, hint, (label(symbol, "named here"),))

@@ -1,0 +1,358 @@
+"""Resolves an expression: as a stream where it is a source, and as a term where it is a value."""
+
+from collections.abc import Callable
+from typing import Any
+
+from flow_lsp.base.diagnostic import Finding, Severity, guessed
+from flow_lsp.base.span import Span
+from flow_lsp.base.wording import nearest, quoted
+from flow_lsp.language.functions import FUNCTIONS, FUNCTIONS_ELSEWHERE
+from flow_lsp.language.stages import STAGES, Emits, Takes
+from flow_lsp.language.words import keyword_form
+from flow_lsp.resolve import graph, references
+from flow_lsp.resolve.checked import SymbolKind
+from flow_lsp.resolve.references import Steps
+from flow_lsp.resolve.scope import Scope
+from flow_lsp.syntax import nodes
+from flow_lsp.syntax.literals import as_constant
+
+_STREAM_FORMS = (nodes.Name, nodes.Status, nodes.Pipeline, nodes.Combination, nodes.Several)
+_MULTIPLYING = (Emits.GROUPS, Emits.ITEMS, Emits.PIECES, Emits.BOTH)
+
+
+def source(cx: Scope, written: nodes.Expression, step: graph.Step | None) -> graph.Stream:
+    """A statement's pipeline. Its root is `cx.root` afterwards."""
+    root = _new_root(cx, step)
+    root.stream = _stream(cx, written)
+    return root.stream
+
+
+def value(cx: Scope, written: nodes.Expression, step: graph.Step | None) -> graph.Computed:
+    """A statement's expression, in which every stream is read as a value."""
+    root = _new_root(cx, step)
+    root.stream = computed = _computed(cx, written)
+    return computed
+
+
+def winner_of(cx: Scope, wait: graph.Wait, pipe: graph.Pipe) -> graph.Stream:
+    """What `wait ... ->` writes, which is nothing unless it is a race."""
+    root = _new_root(cx, pipe)
+    root.stream = _winner(cx, wait) if wait.first else graph.Stream(wait.start, wait.end)
+    return root.stream
+
+
+def _winner(cx: Scope, wait: graph.Wait) -> graph.Stream:
+    keyword = cx.flow.keyword_of(wait)
+    winner = graph.Winner(keyword.start, keyword.end, wait, single=True)
+    return references.mention(cx, keyword, keyword.end, winner)
+
+
+def _new_root(cx: Scope, step: graph.Step | None) -> graph.Root:
+    cx.root = graph.Root(cx.body, step)
+    cx.flow.roots.append(cx.root)
+    return cx.root
+
+
+def wait_for_several(cx: Scope, written: nodes.Several, wait: graph.Wait) -> None:
+    subjects = (references.awaited(cx, subject) for subject in written.subjects)
+    wait.subjects = [subject for subject in subjects if subject]
+    wait.several, wait.first = True, written.first
+    if len(written.subjects) == 1:
+        kind = "first" if written.first else "all"
+        finding = Finding(
+            cx.flow.token_at(written.start),
+            f"`wait {kind} of` has only one subject",
+            "add the others, or write a plain `wait`",
+            severity=Severity.WARNING,
+        )
+        cx.report("flow.form.wait-of-one", finding)
+
+
+def report_no_winner(cx: Scope, at: Span) -> None:
+    finding = Finding(at, "`wait all of` has no value", "only `wait first of` has a winner")
+    cx.report("flow.form.wait-all-has-no-value", finding)
+
+
+# Streams
+
+
+def _stream(cx: Scope, written: nodes.Expression) -> graph.Stream:
+    base, steps = references.split_path(written)
+    if not isinstance(base, _STREAM_FORMS):
+        return _computed(cx, written)
+    stream, steps = _head(cx, base, steps)
+    if not steps:
+        return stream
+    for step in steps:
+        if isinstance(step, nodes.Index) and not _is_constant(step.key):
+            hint = "for a computed one, write `| map it[KEY]` or `get(VALUE, KEY)`"
+            finding = Finding(step.key, "an index on a stream must be a constant", hint)
+            cx.report("flow.syntax.constant-required", finding)
+    outer, cx.reads = cx.reads, []
+    path = _accesses(cx, steps)
+    cx.reads = outer
+    return graph.Projection(written.start, written.end, stream, path, single=stream.single)
+
+
+def _is_constant(written: nodes.Expression) -> bool:
+    return isinstance(written, nodes.Missing) or as_constant(written) is not None
+
+
+def _head(cx: Scope, base: nodes.Expression, steps: Steps) -> tuple[graph.Stream, Steps]:
+    """The stream at the head of a path, and the steps that then take parts of its values."""
+    if isinstance(base, nodes.Name):
+        return references.read(cx, base, steps)
+    if isinstance(base, nodes.Status):
+        status, fields = references.read_status(cx, base)
+        return status, fields + steps
+    outer, cx.stage = cx.stage, None
+    stream: graph.Stream
+    if isinstance(base, nodes.Pipeline):
+        stream = _pipeline(cx, base)
+    elif isinstance(base, nodes.Combination):
+        sources = [_stream(cx, each) for each in base.sources]
+        stream = graph.Combination(base.start, base.end, base.name.text.lower() == "zip", sources)
+    else:
+        assert isinstance(base, nodes.Several)
+        stream = _race(cx, base)
+    cx.stage = outer
+    return stream, steps
+
+
+def _race(cx: Scope, written: nodes.Several) -> graph.Stream:
+    """A race that is a source is a step of its own, like one that is a statement."""
+    wait = graph.Wait(written.start, written.end, body=cx.body)
+    wait_for_several(cx, written, wait)
+    cx.add_step(wait)
+    if not written.first:
+        report_no_winner(cx, cx.flow.token_at(written.start))
+        return graph.Stream(written.start, written.end)
+    return _winner(cx, wait)
+
+
+def _computed(cx: Scope, written: nodes.Expression) -> graph.Computed:
+    outer, cx.reads = cx.reads, []
+    term = _term(cx, written)
+    computed = graph.Computed(written.start, written.end, term, cx.reads, single=True)
+    cx.reads = outer
+    return computed
+
+
+def _pipeline(cx: Scope, written: nodes.Pipeline) -> graph.Pipeline:
+    head = upstream = _stream(cx, written.source)
+    stages = []
+    for each in written.stages:
+        upstream = _stage(cx, each, upstream)
+        stages.append(upstream)
+    pipeline = graph.Pipeline(written.start, written.end, head, stages, single=upstream.single)
+    cx.flow.pipelines.append(pipeline)
+    cx.flow.stages += stages
+    return pipeline
+
+
+def _stage(cx: Scope, written: nodes.Stage, upstream: graph.Stream) -> graph.Stage:
+    row = written.row
+    stage = graph.Stage(
+        written.start,
+        written.end,
+        written.name,
+        row,
+        upstream,
+        written.literal,
+        level=written.level,
+        descending=written.descending,
+        tried=written.tried,
+        parallel=written.parallel,
+        unordered=written.unordered,
+    )
+    if row and (row.reduces or (row.name == "first" and stage.amount == 1)):
+        stage.single = True
+    elif row:
+        stage.single = upstream.single and row.emits not in _MULTIPLYING and row.name != "match"
+
+    if row and row.takes is Takes.SOURCE:
+        stage.operand = _stream(cx, written.values[0])
+    elif written.variable:
+        with cx.names_within(written):
+            name, seed = written.variable, written.seed
+            stage.accumulator = graph.Variable(
+                name.start, name.end, name.text, cx.body, initial=seed, single=True
+            )
+            cx.declare(name, SymbolKind.VARIABLE, stage.accumulator, name.end)
+            _stage_terms(cx, stage, written.values)
+    elif written.values and row:
+        _stage_terms(cx, stage, written.values)
+    if written.into:
+        stage.into = references.write(cx, written.into, graph.Writing.INTO, cx.root.step)
+        if stage.into:
+            stage.into.root = cx.root
+    return stage
+
+
+def _stage_terms(cx: Scope, stage: graph.Stage, written: tuple[nodes.Expression, ...]) -> None:
+    outer = cx.stage, cx.reads
+    cx.stage, cx.reads = stage, stage.reads
+    stage.terms = [_TERMS[type(each)](cx, each) for each in written]
+    cx.stage, cx.reads = outer
+
+
+# Terms
+
+
+def _term(cx: Scope, written: nodes.Expression | nodes.Spread) -> graph.Term:
+    return _TERMS[type(written)](cx, written)
+
+
+def _invalid(cx: Scope, written: Span) -> graph.Term:
+    return graph.Term(written.start, written.end)
+
+
+def _constant(cx: Scope, written: nodes.Literal) -> graph.Term:
+    return graph.Constant(written.start, written.end, written.value)
+
+
+def _current(cx: Scope, written: nodes.It) -> graph.Term:
+    if cx.stage is not None:
+        return graph.Current(written.start, written.end)
+    hint = "it exists only in the expression of a stage such as `map` or `where`"
+    cx.report("flow.name.it-outside-stage", Finding(written, "there is no `it` here", hint))
+    return _invalid(cx, written)
+
+
+def _path(cx: Scope, written: nodes.Expression) -> graph.Term:
+    base, steps = references.split_path(written)
+    whole: graph.Term
+    if isinstance(base, nodes.Name | nodes.Status | nodes.Pipeline):
+        stream, steps = _head(cx, base, steps)
+        whole = graph.Read(stream.start, stream.end, stream, cx.root, cx.stage)
+        cx.reads.append(whole)
+        cx.flow.reads.append(whole)
+    else:
+        whole = _TERMS[type(base)](cx, base)
+    return graph.Part(written.start, written.end, whole, _accesses(cx, steps)) if steps else whole
+
+
+def _accesses(cx: Scope, steps: Steps) -> list[graph.Access]:
+    path = []
+    for step in steps:
+        if isinstance(step, nodes.Index):
+            key = _term(cx, step.key)
+        else:
+            key = graph.Constant(step.start, step.end, step.text)
+        path.append(graph.Access(key.start, key.end, key))
+    cx.flow.accesses += path
+    return path
+
+
+def _stream_as_value(cx: Scope, written: nodes.Combination | nodes.Several) -> graph.Term:
+    _head(cx, written, [])
+    word = cx.flow.token_at(written.start)
+    message = f"{quoted(cx.flow.text_of(word))} gives a stream, and a value is needed here"
+    cx.report("flow.syntax.unexpected", Finding(word, message, "name its first value with `let`"))
+    return _invalid(cx, written)
+
+
+def _function(cx: Scope, written: nodes.FunctionCall) -> graph.Term:
+    name = written.name
+    row = FUNCTIONS.get(name.text) or FUNCTIONS.get(keyword_form(name.text))
+    if row and row.name == "now" and cx.root.clock is None:
+        cx.root.clock = name
+    arguments = [_TERMS[type(each)](cx, each) for each in written.arguments]
+    if row is not None:
+        application = graph.Application(written.start, written.end, name, row, arguments)
+        cx.flow.applications.append(application)
+        return application
+    world = cx.surroundings.world
+    signature = cx.action(name.text)
+    if signature is None:
+        usable = world.provisional or bool(world.rivals(name.text) or world.action(name.text))
+    else:
+        usable = signature.open_inputs or signature.open_outputs or bool(signature.as_function())
+    if usable and cx.stage is not None and len(arguments) == 1:
+        use = graph.ActionUse(written.start, written.end, name, signature, arguments[0])
+        cx.flow.action_uses.append(use)
+        return use
+    cx.report("flow.form.unknown-builtin", _unknown_function(cx, name, signature is not None))
+    return _invalid(cx, written)
+
+
+def _unknown_function(cx: Scope, name: nodes.Name, is_action: bool) -> Finding:
+    message, word = f"{quoted(name.text)} is not a function", keyword_form(name.text)
+    if is_action:
+        note = "only an action with one input and one output can be a function, and only in a stage"
+        hint = f"it is an action: write `NAME = run {name.text}(PORT: SOURCE)`"
+        return Finding(name, message, hint, notes=(note,))
+    if word == "node":
+        return Finding(name, "a node needs a name", "write `NAME = node()`")
+    if word in STAGES:
+        note = (
+            f"`{word}` is a stage; as a value it is written `(SOURCE | {STAGES[word].signature})`"
+        )
+        return guessed(name, message, FUNCTIONS_ELSEWHERE.get(word), note)
+    meant = FUNCTIONS_ELSEWHERE.get(word) or nearest(name.text, FUNCTIONS)
+    if meant is None and cx.stage is not None:
+        meant = nearest(name.text, cx.action_names())
+    return guessed(
+        name, message, meant, "" if meant else f"the functions are {', '.join(FUNCTIONS)}"
+    )
+
+
+def _operation(cx: Scope, written: nodes.Operation) -> graph.Term:
+    operands = [_TERMS[type(each)](cx, each) for each in written.operands]
+    operation = graph.Operation(written.start, written.end, operands, written.operators)
+    cx.flow.operations.append(operation)
+    return operation
+
+
+def _negation(cx: Scope, written: nodes.Not) -> graph.Term:
+    return graph.Negation(written.start, written.end, _term(cx, written.operand), written.times)
+
+
+def _spread(cx: Scope, written: nodes.Spread) -> graph.Term:
+    return graph.Spread(written.start, written.end, _term(cx, written.value))
+
+
+def _list(cx: Scope, written: nodes.ListLiteral) -> graph.Term:
+    return graph.ListOf(written.start, written.end, [_term(cx, item) for item in written.items])
+
+
+def _object(cx: Scope, written: nodes.ObjectLiteral) -> graph.Term:
+    entries: list[tuple[nodes.Name | None, graph.Term]] = [
+        (item.key, _term(cx, item.value))
+        if isinstance(item, nodes.Pair)
+        else (None, _term(cx, item))
+        for item in written.items
+    ]
+    return graph.ObjectOf(written.start, written.end, entries)
+
+
+def _conversion(cx: Scope, written: nodes.Cast) -> graph.Term:
+    casts = [
+        graph.CastTo(
+            at.start, at.end, cx.type_names.resolve(to), to.name.text if to.quoted else None
+        )
+        for at, to in written.steps
+    ]
+    conversion = graph.Conversion(written.start, written.end, _term(cx, written.value), casts)
+    cx.flow.conversions.append(conversion)
+    return conversion
+
+
+_TERMS: dict[type, Callable[[Scope, Any], graph.Term]] = {
+    nodes.Missing: _invalid,
+    nodes.Literal: _constant,
+    nodes.It: _current,
+    nodes.Name: _path,
+    nodes.Path: _path,
+    nodes.Status: _path,
+    nodes.Pipeline: _path,
+    nodes.Combination: _stream_as_value,
+    nodes.Several: _stream_as_value,
+    nodes.FunctionCall: _function,
+    nodes.Operation: _operation,
+    nodes.Not: _negation,
+    nodes.Spread: _spread,
+    nodes.ListLiteral: _list,
+    nodes.ObjectLiteral: _object,
+    nodes.Cast: _conversion,
+}

@@ -1,0 +1,71 @@
+"""Turns a type as it is written into a type of the model."""
+
+from flow_lsp.base.diagnostic import Diagnostic, Finding, guessed
+from flow_lsp.base.wording import counted, nearest, quoted
+from flow_lsp.language import types, words
+from flow_lsp.language.types import Kind, Type
+from flow_lsp.resolve.checked import TypeUse
+from flow_lsp.schema.world import World
+from flow_lsp.syntax import nodes
+
+_CODE = "flow.form.unknown-type"
+
+
+class TypeNames:
+    """Resolves the types of one declaration, and remembers which structs it asked for."""
+
+    def __init__(self, structs: dict[str, Type], world: World) -> None:
+        self._structs, self._world = structs, world
+        self.diagnostics: list[Diagnostic] = []
+        self.uses: list[TypeUse] = []
+        self.used_structs: dict[str, Type | None] = {}
+
+    def resolve(self, written: nodes.TypeName | None) -> Type:
+        if written is None:
+            return types.UNKNOWN
+        name = written.name
+        parameters = [self.resolve(parameter) for parameter in written.parameters]
+        type_ = self._media(name) if written.quoted else self._named(name, parameters)
+        self.uses.append(TypeUse(name.start, name.end, name.text, type_))
+        for _ in range(written.list_suffixes):
+            type_ = types.list_of(type_)
+        return type_
+
+    def _media(self, name: nodes.Name) -> Type:
+        if tag := words.media_type_tag(name.text):
+            return self._world.tag(tag) or Type(Kind.UNKNOWN, tag=tag)
+        return words.media_type(name.text)
+
+    def _named(self, name: nodes.Name, parameters: list[Type]) -> Type:
+        row = words.BUILTIN_TYPES.get(words.keyword_form(name.text))
+        found = words.builtin_type(name.text, parameters) if row else self._declared(name)
+        allowed = row.parameters if row else 0
+        if found is not None and len(parameters) > allowed:
+            takes = f"at most {counted(allowed, 'parameter')}" if allowed else "no parameters"
+            hint = "" if allowed else f"a list of them is `{name.text}[]`"
+            finding = Finding(name, f"{quoted(name.text)} takes {takes}", hint)
+            self.diagnostics.append(finding.coded(_CODE))
+            return types.UNKNOWN
+        return found or types.UNKNOWN
+
+    def _declared(self, name: nodes.Name) -> Type | None:
+        text = name.text
+        if "." not in text:
+            found = self.used_structs[text] = self._structs.get(text)
+            if found is None:
+                known = [*self._structs, *words.BUILTIN_TYPES]
+                meant = words.TYPES_ELSEWHERE.get(text.lower()) or nearest(text, known)
+                note = "a type is built in, a struct of this document, or a host's dotted tag"
+                self._report(name, f"there is no type {quoted(text)}", meant, note)
+            return found
+        found = self._world.tag(text)
+        if found is None and self._world.closed:
+            tags = self._world.tag_names()
+            alike = (tag for tag in tags if tag.rpartition(".")[2] == text.rpartition(".")[2])
+            meant = nearest(text, tags) or next(alike, None)
+            self._report(name, f"no catalogue has the type {quoted(text)}", meant)
+            return None
+        return found or Type(Kind.UNKNOWN, tag=text)
+
+    def _report(self, name: nodes.Name, message: str, meant: str | None, note: str = "") -> None:
+        self.diagnostics.append(guessed(name, message, meant, "" if meant else note).coded(_CODE))
