@@ -4,7 +4,7 @@ import os
 import pickle
 import signal
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import BinaryIO, NoReturn, TypeVar
 
 _Item = TypeVar("_Item")
@@ -50,8 +50,9 @@ def _worker(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> Iterato
         try:
             yield results
         finally:
-            os.kill(process, signal.SIGKILL)
-            os.waitpid(process, 0)
+            with suppress(ProcessLookupError, ChildProcessError):  # If SIGCHLD is ignored.
+                os.kill(process, signal.SIGKILL)
+                os.waitpid(process, 0)
 
 
 def _deliver(results: Iterator[object], sink: BinaryIO) -> NoReturn:

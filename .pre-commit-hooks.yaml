@@ -1,0 +1,16 @@
+# A change to an action or to one flow can break another file, so the whole project is checked.
+- id: flow-check
+  name: flow-check
+  description: Check Flow documents against the project's own actions.
+  entry: flow-check --quiet
+  language: python
+  files: '\.(flow|py|json|toml)$'
+  pass_filenames: false
+
+- id: flow-fmt
+  name: flow fmt
+  description: Format Flow documents.
+  entry: flow fmt --in-place
+  language: python
+  files: '\.flow$'
+  exclude: '\.(js|jsx|mjs|cjs|json)\.flow$'
