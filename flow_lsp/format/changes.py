@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from difflib import Match, SequenceMatcher
 from io import BytesIO
 from itertools import accumulate
-from os.path import commonprefix
 
 from flow_lsp.base.diagnostic import Edit
 from flow_lsp.format.formatter import WHITE_SPACE
+from flow_lsp.syntax.grammar import changed_range
 
 Matcher = Callable[[list[bytes], list[bytes]], SequenceMatcher[bytes]]
 
@@ -16,12 +16,9 @@ def edit_between(source: bytes, formatted: bytes) -> Edit | None:
     """The edit from the first character that differs to the last, if any does."""
     if source == formatted:
         return None
-    old, new = source.decode(), formatted.decode()
-    head = commonprefix([old, new])
-    old, new = old[len(head) :], new[len(head) :]
-    tail = commonprefix([old[::-1], new[::-1]])
-    start, end = len(head.encode()), len(source) - len(tail.encode())
-    return Edit(start, end, new[: len(new) - len(tail)])
+    # Only white space differs, so neither end can fall inside a character.
+    start, old_end, new_end = changed_range(source, formatted)
+    return Edit(start, old_end, formatted[start:new_end].decode())
 
 
 def unified_diff(
@@ -58,7 +55,7 @@ class _LayoutMatcher(SequenceMatcher[bytes]):
     """
 
     def __init__(self, old: list[bytes], new: list[bytes]) -> None:
-        super().__init__()
+        super().__init__(None, (), ())
         self._old, self._new = old, new
 
     def get_matching_blocks(self) -> list[Match]:

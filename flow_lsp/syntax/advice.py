@@ -117,9 +117,9 @@ _ADVICE = (
 
 def advice(source: bytes, start: int, offset: int) -> str:
     """The hint for a statement that begins at `start` and goes wrong at `offset`, if any."""
-    before = source[start:offset]
-    if len(before) > 2 * _CONTEXT_BYTES:
-        before = before[:_CONTEXT_BYTES] + b" " + before[-_CONTEXT_BYTES:]
+    # Of a long statement, only the start and the end say anything.
+    cut = min(start + _CONTEXT_BYTES, offset)
+    before = source[start:cut] + source[max(cut, offset - _CONTEXT_BYTES) : offset]
     after = source[offset : offset + _CONTEXT_BYTES]
     text = b"@".join(part.replace(b"@", b"_") for part in (before, after)).decode(errors="ignore")
     return next((hint for slip, hint in _ADVICE if re.search(slip, text, re.DOTALL)), "")

@@ -20,9 +20,7 @@ def parse_tree(source: bytes) -> Tree:
 
 def reparse_tree(source: bytes, old_source: bytes, old_tree: Tree) -> Tree:
     """Parse a text that differs a little from one parsed before. The old tree stays usable."""
-    start = _shared_length(old_source, source, from_end=False)
-    tail = _shared_length(old_source[start:], source[start:], from_end=True)
-    old_end, new_end = len(old_source) - tail, len(source) - tail
+    start, old_end, new_end = changed_range(old_source, source)
     start_point = _advanced((0, 0), source[:start])
     edited = old_tree.copy()
     edited.edit(
@@ -34,6 +32,13 @@ def reparse_tree(source: bytes, old_source: bytes, old_tree: Tree) -> Tree:
         new_end_point=_advanced(start_point, source[start:new_end]),
     )
     return Parser(LANGUAGE).parse(source, edited)
+
+
+def changed_range(old: bytes, new: bytes) -> tuple[int, int, int]:
+    """Where two texts start to differ, and where the old and the new one stop differing."""
+    start = _shared_length(old, new, from_end=False)
+    tail = _shared_length(old[start:], new[start:], from_end=True)
+    return start, len(old) - tail, len(new) - tail
 
 
 def _shared_length(a: bytes, b: bytes, *, from_end: bool) -> int:

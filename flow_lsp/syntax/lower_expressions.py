@@ -45,17 +45,27 @@ def reference(cx: Lowering, node: Node) -> Expression:
         return found
     if isinstance(found, nodes.Path) and isinstance(found.steps[-1], nodes.Name):
         return found
-    cx.report(UNEXPECTED, Finding(found, "expected a name here, or `call.port`"))
+    cx.report(UNEXPECTED, Finding(cx.first_token(node), "expected a name here, or `call.port`"))
     return nodes.Missing(found.start, found.end)
 
 
-def constant(cx: Lowering, node: Node, what: str) -> nodes.Literal | None:
+def located(cx: Lowering, node: Node) -> Span:
+    """The token that stands for an expression: its operator, its last step, or else its first."""
+    if node.kind_id in (_BINARY, _CAST):
+        node = cx.parts(node)[1]
+    elif node.type == "path":
+        node = cx.parts(node)[-1]
+    return cx.first_token(node)
+
+
+def constant(cx: Lowering, node: Node, what: str, at: Span | None = None) -> nodes.Literal | None:
+    """A value that must be constant. If it is not, `at` or else its first token is reported."""
     mistakes = len(cx.flaws)
     found = expression(cx, node)
     literal = as_constant(found)
     if literal is None and len(cx.flaws) == mistakes and not cx.first_break:
         hint = "write a literal, or a list or object of literals"
-        finding = Finding(found, f"{what} must be a constant", hint)
+        finding = Finding(at or cx.first_token(node), f"{what} must be a constant", hint)
         cx.report("flow.syntax.constant-required", finding)
     return literal
 

@@ -14,7 +14,7 @@ from flow_lsp.syntax.literals import as_constant
 from flow_lsp.syntax.lower_expressions import EXPRESSIONS, expression, reference
 from flow_lsp.syntax.lowering import ABSENT, Lowering, lowers
 
-_TRY = kind_id("try")
+_TRY, _STAGE = kind_id("try"), kind_id("stage")
 _MODIFIERS = frozenset(map(kind_id, ("parallel", "unordered", "into", "desc", "accumulator")))
 _LITERALS: dict[Takes, tuple[tuple[type, ...], str]] = {
     Takes.NOTHING: ((), "nothing more"),
@@ -42,6 +42,11 @@ def pipeline(cx: Lowering, node: Node) -> nodes.Expression:
 def _group(cx: Lowering, node: Node) -> nodes.Expression:
     cx.descend(node)
     inside = pipeline(cx, node)
+    for stage in node.named_children:
+        if stage.kind_id == _STAGE and (word := cx.parts(stage)[0]).kind_id == _TRY:
+            message = "a stage cannot have `try` inside parentheses"
+            finding = Finding(cx.span(word), message, "move the pipeline to a statement of its own")
+            cx.report("flow.form.unknown-stage", finding)
     cx.depth -= 1
     return inside
 
@@ -108,9 +113,11 @@ def _modify(cx: Lowering, stage: nodes.Stage, node: Node) -> None:
     if kind == "accumulator":
         stage.variable, stage.values = cx.name(parts[0]), (expression(cx, parts[1]),)
     elif kind == "parallel":
-        stage.parallel = stage.parallel or cx.number(parts[0])
+        width = cx.number(parts[0])
+        stage.parallel = stage.parallel or width
     elif kind == "into":
-        stage.into = stage.into or reference(cx, parts[0])
+        target = reference(cx, parts[0])
+        stage.into = stage.into or target
     elif kind == "desc":
         stage.descending = True
     else:

@@ -17,7 +17,7 @@ STATEMENTS: dict[int, Callable[[Lowering, Node], Statement]] = {}
 """`lower_declarations` adds the members of flows and structs."""
 
 _JUNK, _TRY, _AFTER = map(kind_id, ("junk", "try", "after"))
-_DANGLING = (b">", b"<", b"=", b",", b":", b"+", b"-", b" and", b" or")
+_DANGLING = (b">", b"<", b"=", b",", b":", b"+", b"-", b" and", b" or", b" then", b" where")
 _BLOCK_MARKERS = frozenset(map(kind_id, ("early_close", "unclosed_block")))
 
 
@@ -58,8 +58,12 @@ def _share_a_line(cx: Lowering, first: Node, second: Node) -> bool:
 
 def _is_rest_of(cx: Lowering, above: Statement, below: Statement) -> bool:
     """Whether a value that goes nowhere was meant to finish the line above, as after `a ->`."""
-    dangles = above.broken and cx.source.endswith(_DANGLING, 0, cx.base + above.end)
-    return dangles and isinstance(below, nodes.Pipe) and not below.targets
+    if not above.broken or not isinstance(below, nodes.Pipe) or below.targets:
+        return False
+    if isinstance(above, nodes.Call) and above.argument_list is None:
+        return True
+    text_above = cx.source[cx.base + above.start : cx.base + below.start]
+    return text_above.rstrip().endswith(_DANGLING)
 
 
 def _unparsed(cx: Lowering, node: Node) -> Statement:

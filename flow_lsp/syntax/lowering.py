@@ -49,7 +49,7 @@ class Break(NamedTuple):
     """Where a statement stops making sense. Its diagnostic is at the next token from there."""
 
     offset: int
-    diagnostic: Diagnostic
+    explain: Callable[[], Diagnostic]
     final: bool = False
     """Another node starts right here, and whatever that lacks is only a result of this."""
 
@@ -89,7 +89,7 @@ class Lowering:
         offset = marker.start_byte
         if self._precedes_break(offset):
             has_sequel = following is not None and following.start_byte == offset
-            self.first_break = Break(offset, self.mistake(marker, parent).diagnostic(), has_sequel)
+            self.first_break = Break(offset, self.mistake(marker, parent).diagnostic, has_sequel)
 
     def _precedes_break(self, offset: int) -> bool:
         """Nodes are read from the outside in, so of two at one offset the inner comes second."""
@@ -117,8 +117,7 @@ class Lowering:
             try:
                 token.text = string_value(token.text, token)
             except MalformedError as error:
-                if self._precedes_break(node.start_byte):
-                    self.first_break = Break(node.start_byte, error.diagnostic)
+                self.break_at(node, error.diagnostic)
         elif node.kind_id not in ABSENT:
             token.text = "".join(self.string(part).text for part in self.parts(node))
         return token
@@ -169,6 +168,10 @@ class Lowering:
     def report(self, code: str, finding: Finding) -> None:
         self.flaws.append(finding.coded(code))
 
+    def break_at(self, node: Node, diagnostic: Diagnostic) -> None:
+        if self._precedes_break(node.start_byte):
+            self.first_break = Break(node.start_byte, lambda: diagnostic)
+
     def expected(self, what: str, offset: int, hint: str = "", code: str = UNEXPECTED) -> None:
         """Report the token that follows `offset` as not being `what`."""
         found = next_token(self.source, offset + self.base)
@@ -186,7 +189,7 @@ class Lowering:
         if not first_break:
             self.diagnostics += flaws
             return False
-        first = first_break.diagnostic
+        first = first_break.explain()
         explained = [flaw for flaw in flaws if flaw.start <= first.start]
         if first.code == UNTERMINATED:
             explained = [*(flaw for flaw in explained if flaw.start < first.start), first]

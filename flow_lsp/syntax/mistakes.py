@@ -51,6 +51,7 @@ _CODES = {
     "missing_seed": "flow.form.fold-start",
     "missing_accumulator": "flow.form.fold-name",
 }
+_AFTER_LOG = ("", "}", "->", "|", "after")
 _HINTS = {
     "missing_step": "to name a value, write `let NAME = ...`",
     "missing_arguments": "a call needs parentheses, even without arguments",
@@ -79,6 +80,17 @@ def describe_token(text: str, source: bytes, at: int) -> str:
     return "the end of the file" if at >= len(source) else "the end of the line"
 
 
+def _allows_line_break(marker: Node, parent: Node) -> bool:
+    """Where a line break is legal, what is wrong is the token after it."""
+    if marker.type == "unclosed":
+        return parent.type not in _ONE_LINE_BRACKETS
+    if marker.type == "missing_value":
+        return parent.type == "group"
+    if marker.type == "missing_stage":
+        return all(child.type != "try" for child in parent.children)
+    return marker.type in ("unclosed_block", "early_close")
+
+
 class Mistake:
     """Builds the diagnostic for one marker node.
 
@@ -90,12 +102,8 @@ class Mistake:
     ) -> None:
         self._source, self._base, self._statement = source, base, statement
         self._marker, self._parent = marker, parent
-        # Inside a block or list a line break is legal, so what is wrong is the token after it.
-        across_lines = marker.type == "unclosed_block" or (
-            marker.type == "unclosed" and parent.type not in _ONE_LINE_BRACKETS
-        )
         start = marker.end_byte if marker.type == "early_close" else marker.start_byte
-        found = next_token(source, start, across_lines=across_lines or start > marker.start_byte)
+        found = next_token(source, start, across_lines=_allows_line_break(marker, parent))
         self._found = source[found.start : found.end].decode()
         self._described = describe_token(self._found, source, found.start)
         self._at = Span(found.start - base, found.end - base)
@@ -226,6 +234,8 @@ class Mistake:
             finding = Finding(self._at, message, "to negate a value, write `0 - x`")
         else:
             finding = Finding(self._at, message, _HINTS.get(kind, ""))
+        if kind == "missing_log_value" and keyword_form(self._found) not in _AFTER_LOG:
+            return finding.coded(UNEXPECTED)  # The value is not absent, but malformed.
         return finding.coded(_CODES.get(kind, UNEXPECTED))
 
     def _not_a_pipe(self, message: str) -> Finding:

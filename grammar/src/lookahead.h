@@ -66,12 +66,20 @@ static bool starts_declaration(Reader *reader) {
   return token == OPEN_BLOCK;
 }
 
+// Whether these two tokens can only start a statement or declaration.
+static bool is_statement_head(Symbol first, Symbol second) {
+  if (second == EQUALS || second == CARRY) return is_word(first);
+  return IS_ANY(first, KW_RUN, KW_CALL, KW_LET, KW_FOR, KW_IF, KW_IN, KW_OUT, KW_FLOW, KW_STRUCT) &&
+         is_word(second) && !is_infix_word(second) && second != KW_OF;
+}
+
 // Whether the line that starts with `token` can only be a statement. Inside brackets, that shows
 // that one was left open above, and the mistake need not take this line with it.
 static bool is_statement_line(Reader *reader, Symbol token) {
-  if (IS_ANY(token, KW_RUN, KW_CALL, KW_LET, KW_FOR, KW_IF, KW_IN, KW_OUT, KW_FLOW, KW_STRUCT)) {
+  if (is_word(token)) {
+    Symbol first = token;
     token = peek(reader);
-    if (is_word(token) && !is_infix_word(token) && token != KW_OF) return true;
+    if (is_statement_head(first, token)) return true;
   }
   for (int depth = 0; token != NEWLINE && token != END_OF_TEXT; token = peek(reader)) {
     if (depth == 0 && IS_ANY(token, ARROW, EQUALS, CARRY)) return true;

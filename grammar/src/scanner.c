@@ -149,17 +149,19 @@ static bool continues(Scan *scan, Symbol token) {
     case STRING:
       if (valid[ADJACENT_STRING]) return grouped;
       return valid[DESCRIPTION_STRING] && strings_to_line_end(reader);
-    case KW_THEN: case KW_WHERE: {
-      if (!valid[token]) return false;
-      Symbol following = peek(reader);
-      return !ends_statement(following) && following != COMMA && !follows_name(following);
-    }
+    case KW_THEN: case KW_WHERE: return valid[token] && !follows_name(peek(reader));
     // Only a call takes `tee`, and only a call goes on with a modifier.
     case KW_TEE: case KW_VIA: case KW_TIMEOUT: case KW_AFTER: case KW_WITH: case KW_ID:
     case KW_FORWARD: case KW_HEADERS:
       return valid[KW_TEE] && !follows_name(peek(reader));
     default: return false;
   }
+}
+
+// Whether a line that starts with `token` shows that the line above was left unfinished.
+static bool interrupts(Scan *scan, Symbol token) {
+  if (scan->state->brackets) return is_statement_line(&scan->reader, token);
+  return scan->valid[LITERAL_STAGE] && is_statement_head(token, peek(&scan->reader));
 }
 
 static bool scan_line_break(Scan *scan) {
@@ -170,9 +172,9 @@ static bool scan_line_break(Scan *scan) {
   if (valid[NO_LOG_VALUE]) return emit(scan, NO_LOG_VALUE);
   if (valid[END] && !state->grouped_at) return emit(scan, END);
 
-  // Outside brackets an acceptable break is always taken, so its token can cover the blank lines.
+  // Where a break is sure to be taken, its token can cover the blank lines.
   bool covered = false;
-  if (valid[NEWLINE] && !state->brackets) {
+  if (valid[NEWLINE] && !state->brackets && !valid[LITERAL_STAGE]) {
     pass_blanks(scan, false);
     mark(reader);
     covered = next(reader) != '#';
@@ -183,7 +185,7 @@ static bool scan_line_break(Scan *scan) {
     verdict = WRAP;
   } else if (token == OPEN_BLOCK && valid[MISPLACED_BREAK]) {
     verdict = MISPLACED_BREAK;
-  } else if (valid[NEWLINE] && !(state->brackets && is_statement_line(reader, token))) {
+  } else if (valid[NEWLINE] && !interrupts(scan, token)) {
     verdict = NEWLINE;
   } else {
     return stand_in(scan);
