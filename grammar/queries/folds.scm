@@ -1,0 +1,10 @@
+[
+  (block)
+  (arguments)
+  (function_call)
+  (combination)
+  (group)
+  (list)
+  (object)
+  (description)
+] @fold
