@@ -10,6 +10,8 @@ from flow_lsp.project.suppressions import unsuppressed
 from flow_lsp.rules.checker import Analysis, check, shown
 from flow_lsp.schema.world import World
 
+_NEED_A_CLOSED_WORLD = frozenset({"flow.name.unknown-action", "flow.form.unknown-type"})
+
 
 class Diagnosis(Struct, frozen=True):
     """All that fixes, baselines and reports know of a file. Offsets count into its `source`."""
@@ -22,7 +24,9 @@ class Diagnosis(Struct, frozen=True):
 
 def final_diagnostics(analysis: Analysis, config: Config, path: Path | str) -> list[Diagnostic]:
     """What to show for a document, after its comments and its configuration have had their say."""
-    return shown(config.apply(unsuppressed(analysis.findings, analysis.document), path))
+    unchecked = frozenset() if config.closes_world else _NEED_A_CLOSED_WORLD
+    findings = unsuppressed(analysis.findings, analysis.document, unchecked)
+    return shown(config.apply(findings, path))
 
 
 def diagnose(source: bytes, world: World, config: Config, path: Path | str) -> Diagnosis:

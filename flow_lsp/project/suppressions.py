@@ -41,8 +41,13 @@ class _Suppression(Span):
     whole_file: bool
 
 
-def unsuppressed(findings: list[Diagnostic], document: Document) -> list[Diagnostic]:
-    """The sorted `findings` that no comment covers, and one for each comment that is idle."""
+def unsuppressed(
+    findings: list[Diagnostic], document: Document, unchecked: frozenset[str] = frozenset()
+) -> list[Diagnostic]:
+    """The sorted `findings` that no comment covers, and one for each comment that is idle.
+
+    A comment about `unchecked` codes is never idle: another run may need it.
+    """
     if not _DIRECTIVE.search(document.source):
         return findings
     lines = LineIndex(document.source)
@@ -50,6 +55,8 @@ def unsuppressed(findings: list[Diagnostic], document: Document) -> list[Diagnos
     kept = _without_covered(findings, suppressions)
     if document.diagnostics:
         return kept  # What a comment is for may be in the part that did not parse.
+    for selector in (each for suppression in suppressions for each in suppression.selectors):
+        selector.used |= frozenset() < _codes(selector) <= unchecked
     idle = [found.coded(UNUSED, CODES[UNUSED]) for s in suppressions for found in _idle(s, lines)]
     return in_order(kept + _without_covered(in_order(idle), _of_idle_ones(suppressions)))
 
