@@ -305,6 +305,8 @@ class Step(Span, kw_only=True):
     body: Body
     name: Name | None = None
     after: list[Awaited] | tuple[()] = ()
+    ordered: bool = False
+    """Whether it has an `after`, even one whose names did not resolve."""
 
 
 class Writing(Enum):

@@ -40,7 +40,7 @@ def _silence(cx: Scope, statement: nodes.Statement) -> None:
 def _start(cx: Scope, step: graph.Step, written: nodes.Statement) -> None:
     cx.add_step(step)
     if written.after:
-        step.after = references.awaited_names(cx, written.after)
+        step.after, step.ordered = references.awaited_names(cx, written.after), True
 
 
 def _inner_body(cx: Scope, owner: graph.Compound, block: nodes.Block) -> graph.Body:

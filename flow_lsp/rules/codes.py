@@ -1,6 +1,7 @@
 """Every code, with the highest severity that it takes."""
 
 from flow_lsp.base.diagnostic import Severity
+from flow_lsp.rules.registry import RULES as RULES
 
 CODES = {
     "flow.barrier.after-order": Severity.WARNING,

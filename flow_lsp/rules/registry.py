@@ -1,16 +1,14 @@
 """The register of diagnostic codes. A rule's logic, severity and manual page sit together."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
 from flow_lsp.base.diagnostic import Finding, Severity
+from flow_lsp.resolve.checked import Flow, Record
 
-if TYPE_CHECKING:
-    from flow_lsp.resolve.checked import Flow, Program, Record
-
-_Check = TypeVar("_Check", bound=Callable[[Any], Iterable[Finding]])
+_Find = TypeVar("_Find", bound=Callable[[Any], Iterable[Finding]])
 
 
 class Rule(Struct, frozen=True):
@@ -18,19 +16,20 @@ class Rule(Struct, frozen=True):
     severity: Severity
     """The highest that its findings take."""
     page: str
-    """A summary and the reason, then an indented document under `Wrong:` and one under `Right:`."""
+    """A summary, the reason, and an `Example:` whose `-` lines are wrong and `+` lines right."""
 
 
 class Check(Struct, frozen=True):
     code: str
     severity: Severity
     find: Callable[[Any], Iterable[Finding]]
+    lint: bool
 
 
 RULES: dict[str, Rule] = {}
-CHECKS: "dict[type[Flow | Record | Program], list[Check]]" = {}
-LINTS: set[tuple[str, Severity]] = set()
-"""Findings with this code and severity are shown only when the document has no error."""
+CHECKS: dict[type[Flow | Record], list[Check]] = {Flow: [], Record: []}
+LINTS: set[str] = set()
+"""The warnings of these codes are shown only when the document has no error."""
 
 
 def reported(code: str, severity: Severity, page: str) -> None:
@@ -39,19 +38,19 @@ def reported(code: str, severity: Severity, page: str) -> None:
 
 
 def rule(
-    code: str, severity: Severity, over: "type[Flow | Record | Program]", *, lint: bool = False
-) -> Callable[[_Check], _Check]:
-    """Declare a check of each flow, each struct or the whole program.
+    code: str, severity: Severity, over: type[Flow | Record] = Flow, *, lint: bool = False
+) -> Callable[[_Find], _Find]:
+    """Declare a check of each flow or struct.
 
-    Its docstring is the code's page. A further check for the same code has a comment instead.
+    Its docstring is the code's page. A further check for the same code has none.
     """
 
-    def register(find: _Check) -> _Check:
-        if find.__doc__:
-            reported(code, severity, find.__doc__)
+    def register(find: _Find) -> _Find:
+        if find.__doc__ or code not in RULES:
+            reported(code, severity, find.__doc__ or "")
         if lint:
-            LINTS.add((code, severity))
-        CHECKS.setdefault(over, []).append(Check(code, severity, find))
+            LINTS.add(code)
+        CHECKS[over].append(Check(code, severity, find, lint))
         return find
 
     return register

@@ -1,0 +1,134 @@
+"""Checks a document: parses it, resolves it, and gathers what every rule finds."""
+
+from bisect import bisect_right
+from itertools import accumulate
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from flow_lsp.base.bulk import bulk_work
+from flow_lsp.base.diagnostic import Diagnostic, Severity, in_order
+from flow_lsp.base.span import Span
+from flow_lsp.resolve.checked import Flow, Program, Record
+from flow_lsp.resolve.program import Resolver
+from flow_lsp.rules.codes import CODES
+from flow_lsp.rules.registry import CHECKS, LINTS
+from flow_lsp.schema.signature import Provenance
+from flow_lsp.schema.world import World
+from flow_lsp.syntax.document import Document, parse
+
+_ASSUMED = "this is only a warning without a catalogue: a host may have its own action of that name"
+
+
+class Analysis(Struct, frozen=True, eq=False):
+    document: Document
+    program: Program
+    findings: list[Diagnostic]
+    """In order, with the lints that an error hides: that error may yet be suppressed."""
+
+    @property
+    def diagnostics(self) -> list[Diagnostic]:
+        return shown(self.findings)
+
+
+class Checker:
+    """Checks one version of a document after another, redoing only what an edit affects.
+
+    Versions share their unchanged flows, so only the latest `Analysis` is sure to be whole.
+    """
+
+    def __init__(self, *, keep_tree: bool = True) -> None:
+        self._keep_tree = keep_tree
+        self._document: Document | None = None
+        self._resolver: Resolver | None = None
+        self._found: dict[Flow | Record, tuple[object, list[Diagnostic]]] = {}
+
+    def check(self, source: bytes, world: World) -> Analysis:
+        if self._resolver is None or self._resolver.world is not world:
+            self._resolver = Resolver(world)
+        with bulk_work():
+            document = self._document = parse(source, self._document, keep_tree=self._keep_tree)
+            program = self._resolver.resolve(document)
+            findings = [*document.diagnostics, *program.diagnostics]
+            findings += self._of_declarations(program, self._resolver)
+        return Analysis(document, program, in_order(findings))
+
+    def _of_declarations(self, program: Program, resolver: Resolver) -> list[Diagnostic]:
+        earlier, self._found = self._found, {}
+        findings = []
+        for offset, checked in program.declarations:
+            if checked.duplicate:
+                continue
+            context = _context_of(checked)
+            known = earlier.get(checked)
+            if known is None or known[0] != context:
+                known = context, _with_doubts(checked, _found_in(checked), resolver)
+            self._found[checked] = known
+            for found in known[1]:
+                owner = None if found.code == "flow.unused.struct" else checked.name or None
+                findings.append(found.moved(offset, program.offsets, owner))
+        return findings
+
+
+def check(source: bytes, world: World) -> Analysis:
+    return Checker(keep_tree=False).check(source, world)
+
+
+def shown(findings: list[Diagnostic]) -> list[Diagnostic]:
+    """Lints wait until the errors are mended, since an error is often their cause."""
+    if not any(map(_hides_lints, findings)):
+        return findings
+    return [f for f in findings if f.severity is Severity.ERROR or f.code not in LINTS]
+
+
+def _hides_lints(found: Diagnostic) -> bool:
+    return found.severity is Severity.ERROR and CODES[found.code] is Severity.ERROR
+
+
+def _context_of(checked: Flow | Record) -> object:
+    """What other declarations can change without this one being resolved again."""
+    return (checked.deadlocks, checked.endless_call) if isinstance(checked, Flow) else checked.used
+
+
+def _found_in(checked: Flow | Record) -> list[Diagnostic]:
+    found = list(checked.diagnostics)
+    for each in CHECKS[type(checked)]:
+        # What a lint misses may be in the part that did not parse.
+        if not (each.lint and checked.syntax.broken):
+            found += [finding.coded(each.code, each.severity) for finding in each.find(checked)]
+    return _outside(checked.broken_spans, found) if checked.broken_spans else found
+
+
+def _outside(spans: list[Span], found: list[Diagnostic]) -> list[Diagnostic]:
+    spans = sorted(spans, key=lambda span: span.start)
+    starts = [span.start for span in spans]
+    reach = [-1, *accumulate((span.end for span in spans), max)]
+    return [each for each in found if each.start > reach[bisect_right(starts, each.start)]]
+
+
+def _with_doubts(
+    checked: Flow | Record, found: list[Diagnostic], resolver: Resolver
+) -> list[Diagnostic]:
+    """In an open world, an error that rests on a standard action's ports is a warning."""
+    if not (
+        any(each.severity is Severity.ERROR for each in found)
+        and isinstance(checked, Flow)
+        and checked.name
+        and not resolver.world.closed
+        and _uses_standard_action(checked)
+    ):
+        return found
+    doubted = _found_in(resolver.without_standard_actions(checked))
+    certain = {(each.code, each.start) for each in doubted if each.severity is Severity.ERROR}
+    return [
+        replace(each, severity=Severity.WARNING, notes=(*each.notes, _ASSUMED))
+        if each.severity is Severity.ERROR and (each.code, each.start) not in certain
+        else each
+        for each in found
+    ]
+
+
+def _uses_standard_action(flow: Flow) -> bool:
+    signatures = [call.signature for call in flow.calls]
+    signatures += [use.signature for use in flow.action_uses]
+    return any(each and each.provenance is Provenance.STANDARD for each in signatures)
