@@ -3,10 +3,13 @@
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from flow_lsp.base.diagnostic import Diagnostic
+from flow_lsp.base.diagnostic import Diagnostic, in_order
 from flow_lsp.project.config import Config
-from flow_lsp.project.suppressions import unsuppressed
+from flow_lsp.project.embedded import FLOW, Region, language_of, regions_of
+from flow_lsp.project.embedded.doubts import beyond_doubt
+from flow_lsp.project.suppressions import UNUSED, unsuppressed
 from flow_lsp.rules.checker import Analysis, check, shown
 from flow_lsp.schema.world import World
 
@@ -29,8 +32,23 @@ def final_diagnostics(analysis: Analysis, config: Config, path: Path | str) -> l
     return shown(config.apply(findings, path))
 
 
+def region_diagnostics(
+    region: Region, analysis: Analysis, config: Config, path: Path | str
+) -> list[Diagnostic]:
+    """The final diagnostics of one document of a file, with offsets into the file."""
+    if region.holes:
+        # What a comment ignores may be in the text that we cannot see.
+        config = replace(config, disabled=config.disabled | {UNUSED})
+        analysis = replace(analysis, findings=beyond_doubt(region, analysis))
+    return list(map(region.host_diagnostic, final_diagnostics(analysis, config, path)))
+
+
 def diagnose(source: bytes, world: World, config: Config, path: Path | str) -> Diagnosis:
-    """Check the text of a file. Only here is it known how a file's text holds its documents."""
-    analysis = check(source, world)
-    diagnostics = final_diagnostics(analysis, config, path)
-    return Diagnosis(source, diagnostics, analysis.document.diagnostics)
+    """Check the text of a file. One whose name tells no language is taken for Flow."""
+    diagnostics: list[Diagnostic] = []
+    syntax_errors: list[Diagnostic] = []
+    for region in regions_of(source, language_of(path) or FLOW):
+        analysis = check(region.text, world)
+        diagnostics += region_diagnostics(region, analysis, config, path)
+        syntax_errors += map(region.host_diagnostic, analysis.document.diagnostics)
+    return Diagnosis(source, in_order(diagnostics), syntax_errors)
