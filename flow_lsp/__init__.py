@@ -1,1 +1,65 @@
-"""Tools for Flow, a language that joins the streaming ports of registered actions."""
+"""Tools for Flow, a language that joins the streaming ports of registered actions.
+
+The public names are imported when first used, so that the linter starts without them.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from flow_lsp import flow as flow
+    from flow_lsp import status as status
+    from flow_lsp.base.status import Status as Status
+    from flow_lsp.base.status import StatusCode as StatusCode
+    from flow_lsp.base.status import StatusException as StatusException
+    from flow_lsp.language.constants import Duration as Duration
+    from flow_lsp.runtime.host.action import Action as Action
+    from flow_lsp.runtime.host.node import AsyncNode as AsyncNode
+    from flow_lsp.runtime.host.node_map import NodeMap as NodeMap
+    from flow_lsp.runtime.host.registry import ActionRegistry as ActionRegistry
+    from flow_lsp.runtime.host.schemas import ActionHeaderSchema as ActionHeaderSchema
+    from flow_lsp.runtime.host.schemas import ActionPortSchema as ActionPortSchema
+    from flow_lsp.runtime.host.schemas import ActionSchema as ActionSchema
+    from flow_lsp.runtime.limits import Limits as Limits
+    from flow_lsp.runtime.running.options import RunOptions as RunOptions
+    from flow_lsp.runtime.values.kinds import Chunk as Chunk
+    from flow_lsp.runtime.values.kinds import Instant as Instant
+    from flow_lsp.runtime.values.media import from_chunk as from_chunk
+    from flow_lsp.runtime.values.media import to_chunk as to_chunk
+
+_MODULES = ("flow", "status")
+_HOMES = {
+    "Action": "runtime.host.action",
+    "ActionHeaderSchema": "runtime.host.schemas",
+    "ActionPortSchema": "runtime.host.schemas",
+    "ActionRegistry": "runtime.host.registry",
+    "ActionSchema": "runtime.host.schemas",
+    "AsyncNode": "runtime.host.node",
+    "Chunk": "runtime.values.kinds",
+    "Duration": "language.constants",
+    "Instant": "runtime.values.kinds",
+    "Limits": "runtime.limits",
+    "NodeMap": "runtime.host.node_map",
+    "RunOptions": "runtime.running.options",
+    "Status": "base.status",
+    "StatusCode": "base.status",
+    "StatusException": "base.status",
+    "from_chunk": "runtime.values.media",
+    "to_chunk": "runtime.values.media",
+}
+
+
+def __dir__() -> list[str]:
+    return sorted([*_MODULES, *_HOMES])
+
+
+if not TYPE_CHECKING:  # A type checker would take any misspelt name for one of these.
+    __all__ = __dir__()
+
+    def __getattr__(name: str) -> Any:
+        if name in _MODULES:
+            return import_module(f"{__name__}.{name}")
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        found = globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return found

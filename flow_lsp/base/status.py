@@ -46,6 +46,12 @@ class Status(Struct):
         if not self.is_ok():
             raise StatusException(self)
 
+    def model_dump(self, *, mode: str = "python") -> dict[str, Any]:
+        """The fields that are set, as a pydantic model would give them."""
+        code = int(self.code) if mode == "json" else self.code
+        details = {"details": self.details} if self.details else {}
+        return {"code": code, "message": self.message, **details}
+
     def to_record(self) -> dict[str, Any]:
         """The status as a flow reads it."""
         code = self.code

@@ -22,6 +22,10 @@ class Instant(Struct, frozen=True, order=True):
         return self.nanoseconds / 10**9
 
 
+class ChunkMetadata(Struct, frozen=True):
+    mimetype: str
+
+
 class Chunk(Struct, frozen=True, eq=False):
     """A payload of bytes with a media type, held as one value."""
 
@@ -35,6 +39,10 @@ class Chunk(Struct, frozen=True, eq=False):
 
     def __hash__(self) -> int:
         return hash((self.data, self.mimetype))
+
+    @property
+    def metadata(self) -> ChunkMetadata:
+        return ChunkMetadata(self.mimetype)
 
     def get_mimetype(self) -> str:
         return self.mimetype

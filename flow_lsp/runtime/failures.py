@@ -1,0 +1,123 @@
+"""Failures that know where in a flow they happened."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from msgspec import Struct
+
+from flow_lsp.base.lines import LineIndex
+from flow_lsp.base.status import Status, StatusCode, StatusException
+
+
+class Source:
+    """The text of a document, and the name that reports give it."""
+
+    def __init__(self, name: str, text: bytes) -> None:
+        self.name = name
+        self.text = text
+
+    @cached_property
+    def lines(self) -> LineIndex:
+        return LineIndex(self.text)
+
+
+class Site(Struct, frozen=True):
+    """A place in a flow, as UTF-8 byte offsets into its document."""
+
+    source: Source
+    flow: str
+    start: int
+    end: int
+
+    @property
+    def line(self) -> int:
+        return self.source.lines.line_of(self.start)
+
+    @property
+    def column(self) -> int:
+        return self.source.lines.position(self.start)[1]
+
+    @property
+    def text(self) -> str:
+        return self.source.text[self.start : self.end].decode(errors="replace")
+
+    def __str__(self) -> str:
+        return f"{self.source.name or '<flow>'}:{self.line}:{self.column}"
+
+    def __repr__(self) -> str:
+        return f"<Site {self}>"
+
+
+class _Trail(Struct, frozen=True):
+    """A list that shares its tail, so that failing through N flows costs N."""
+
+    site: Site
+    inner: "_Trail | None"
+
+    def __iter__(self) -> Iterator[Site]:
+        link: _Trail | None = self
+        while link:
+            yield link.site
+            link = link.inner
+
+
+class FlowFailure(StatusException):
+    """A failed run. If a handler raised, its exception is the `__cause__`."""
+
+    def __init__(
+        self, status: Status, *, fatal: bool = False, related: tuple[Site, ...] = ()
+    ) -> None:
+        super().__init__(status)
+        self.fatal = fatal
+        """Whether it ends the run even under `try`, as a limit does."""
+        self.related = related
+        """The other steps of a deadlock."""
+        self._trail: _Trail | None = None
+
+    @property
+    def sites(self) -> list[Site]:
+        """Where it happened, and then each call that led there."""
+        return list(self._trail or ())[::-1]
+
+    def through(self, site: Site) -> "FlowFailure":
+        """The same failure, one place further out. Several readers may share the original."""
+        further = FlowFailure(self.status, fatal=self.fatal, related=self.related)
+        further.__cause__, further._trail = self.__cause__, _Trail(site, self._trail)
+        return further
+
+
+def as_failure(error: BaseException) -> FlowFailure:
+    """One of the runtime's own exceptions, whose traceback would tell a user nothing."""
+    if isinstance(error, FlowFailure):
+        return error.with_traceback(None)
+    if isinstance(error, StatusException):
+        failure = FlowFailure(error.status)
+        failure.__cause__ = error.__cause__
+        return failure
+    status = Status(StatusCode.INTERNAL, f"{type(error).__name__}: {error}")
+    failure = FlowFailure(status, fatal=True)
+    failure.__cause__ = error
+    return failure
+
+
+def raised_by_host(error: BaseException) -> FlowFailure:
+    """What a handler's exception does to its action."""
+    if isinstance(error, FlowFailure):
+        return error
+    failure = FlowFailure(Status.from_exception(error))
+    failure.__cause__ = error
+    return failure
+
+
+def located(error: BaseException, site: Site) -> FlowFailure:
+    """The failure, placed at `site` unless it has a place already."""
+    failure = as_failure(error)
+    return failure if failure._trail else failure.through(site)
+
+
+def failed(code: StatusCode, message: str, *, fatal: bool = False) -> FlowFailure:
+    return FlowFailure(Status(code, message), fatal=fatal)
+
+
+def cancelled(what: str) -> FlowFailure:
+    return failed(StatusCode.CANCELLED, f"{what} was cancelled")

@@ -1,0 +1,1 @@
+"""What a Python host works with: schemas, registries, actions and nodes."""

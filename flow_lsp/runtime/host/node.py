@@ -1,0 +1,223 @@
+"""A stream as Python code reads and writes it: a port of an action, or a node."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Generator, Iterator
+from contextlib import asynccontextmanager
+from math import inf
+from secrets import token_hex
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
+
+from flow_lsp.base.status import Status, StatusCode, failure
+from flow_lsp.base.wording import quoted
+from flow_lsp.runtime.failures import FlowFailure
+from flow_lsp.runtime.limits import Timeout, seconds_of
+from flow_lsp.runtime.scheduling.fibers import TURN_SECONDS
+from flow_lsp.runtime.scheduling.signals import Signal, changed
+from flow_lsp.runtime.streams.batches import Typed
+from flow_lsp.runtime.streams.channel import ANYONE, HOST, Channel, Cursor
+from flow_lsp.runtime.values.copies import as_class, snapshot, snapshots
+from flow_lsp.runtime.values.kinds import SCALARS, Chunk
+from flow_lsp.runtime.values.media import from_chunk
+
+if TYPE_CHECKING:
+    from flow_lsp.runtime.host.node_map import NodeMap
+    from flow_lsp.runtime.running.activation import Activation
+
+loose_nodes: WeakValueDictionary[str, AsyncNode] = WeakValueDictionary()
+"""The nodes that were made without a node map, for as long as their makers keep them."""
+
+_END: Any = object()
+_NOTHING: Iterator[Any] = iter(())
+
+
+class _Written:
+    """What `put` gives, for callers that wait a second time."""
+
+    def __await__(self) -> Generator[Any, None, None]:
+        yield from ()
+
+
+_WRITTEN = _Written()
+
+
+class AsyncNode:
+    """Lists and dicts are copied on the way in and out, so changing one affects nobody else."""
+
+    __slots__ = ("__weakref__", "_cursor", "_id", "_owner", "_turn_ends", "_unread", "channel")
+
+    def __init__(self, channel: Channel, name: str, owner: Activation | None = None) -> None:
+        self.channel = channel
+        self._id = name
+        self._owner = owner
+        self._cursor: Cursor | None = None
+        self._unread = _NOTHING
+        self._turn_ends = perf_counter() + TURN_SECONDS
+
+    @staticmethod
+    def create(node_id: str = "", node_map: NodeMap | None = None) -> AsyncNode:
+        """A node for flows to attach to. Without a map, a run that is given none finds it."""
+        node_id = node_id or token_hex(8)
+        if node_map is not None:
+            return node_map.get(node_id)
+        node = loose_nodes[node_id] = AsyncNode(Channel(node_id, None, {ANYONE}), node_id)
+        node.channel.is_fed_from_outside = True
+        return node
+
+    @property
+    def id(self) -> str:
+        return f"{self._owner.id}#{self._id}" if self._owner else self._id
+
+    def get_id(self) -> str:
+        return self.id
+
+    def __repr__(self) -> str:
+        return f"<AsyncNode {self.channel.title}>"
+
+    # Writing
+
+    async def put(self, value: Any, *, final: bool = False, mimetype: str = "") -> Awaitable[None]:
+        """Write a value. This waits while a reader that has started is far behind."""
+        channel = self.channel
+        if type(value) not in SCALARS:
+            value = snapshot(value)
+        passed = channel.extend(Typed((value,), mimetype)) if mimetype else channel.append(value)
+        if final:
+            channel.end()
+        elif passed or perf_counter() > self._turn_ends:
+            while passed and channel.is_full() and channel.backlog:
+                await self._wait(channel.backlog)
+            await self._share_loop()
+        return _WRITTEN
+
+    async def put_chunk(self, chunk: Chunk, *, final: bool = False) -> Awaitable[None]:
+        """Write the value in a chunk, with the chunk's media type."""
+        return await self.put(from_chunk(chunk), final=final, mimetype=chunk.mimetype)
+
+    async def finalize(self, value: Any = None, *, mimetype: str = "") -> None:
+        """Write `value` unless it is None, then close."""
+        if value is None:
+            self.channel.end()
+        else:
+            await self.put(value, final=True, mimetype=mimetype)
+
+    async def close(self) -> None:
+        self.channel.end()
+
+    async def abort_with_status(self, status: Status) -> None:
+        """End with a failure, which readers get after the values before it."""
+        self.channel.end(FlowFailure(status.to_exception().status))
+
+    async def is_writable(self) -> bool:
+        return not self.channel.ended
+
+    # Reading
+
+    def __aiter__(self) -> AsyncIterator[Any]:
+        return _Values(self)
+
+    async def __anext__(self) -> Any:
+        if (value := await self._read()) is _END:
+            raise StopAsyncIteration
+        return value
+
+    async def next(self, obj_type: type | None = None, timeout: Timeout = None) -> Any:
+        """The next value, or None once the stream has ended."""
+        if timeout is not None:
+            async with within(timeout, f"reading {quoted(self.channel.title)}"):
+                return await self.next(obj_type)
+        value = await self._read()
+        return None if value is _END else as_class(value, obj_type, self.channel.title)
+
+    async def iter_values(self, obj_type: type | None = None) -> AsyncIterator[Any]:
+        async for value in self:
+            yield as_class(value, obj_type, self.channel.title)
+
+    async def consume(
+        self, obj_type: type | None = None, timeout: Timeout = None, *, allow_none: bool = False
+    ) -> Any:
+        """The only value, once the stream has ended."""
+        title = self.channel.title
+        if timeout is not None:
+            async with within(timeout, f"reading {quoted(title)}"):
+                return await self.consume(obj_type, allow_none=allow_none)
+        value = await self._read()
+        if value is _END and allow_none:
+            return None
+        if value is _END or await self._read() is not _END:
+            found = "no value" if value is _END else "more than one value"
+            message = f"{quoted(title)} has {found}, and exactly one is needed"
+            raise failure(StatusCode.FAILED_PRECONDITION, message)
+        return value if value is None and allow_none else as_class(value, obj_type, title)
+
+    async def _read(self) -> Any:
+        channel, cursor = self.channel, self._cursor
+        if cursor is None:
+            cursor = self._cursor = Cursor(channel, None)
+            channel.release(HOST)
+        while (value := next(self._unread, _END)) is _END:
+            if not channel.ended:
+                cursor.reader = asyncio.current_task()
+            if batch := cursor.take():
+                self._unread = iter(snapshots(batch))
+                if perf_counter() > self._turn_ends:
+                    await self._share_loop()
+            elif channel.failure:
+                raise channel.failure.with_traceback(None)
+            elif channel.ended or cursor not in channel.cursors:
+                break
+            else:
+                await self._wait(channel)
+        return value
+
+    def _stop_reading(self) -> None:
+        if self._cursor:
+            self._cursor.reader = None
+            if self.channel.backlog:
+                self.channel.backlog.wake()
+
+    async def _wait(self, signal: Signal) -> None:
+        if self._owner and self._owner.run:
+            self._owner.run.buffers.on_wait()
+        await changed(signal)
+        self._turn_ends = perf_counter() + TURN_SECONDS
+
+    async def _share_loop(self) -> None:
+        """A handler that never has to wait must still let readers and other runs have a turn."""
+        if perf_counter() > self._turn_ends:
+            await asyncio.sleep(0)
+            self._turn_ends = perf_counter() + TURN_SECONDS
+
+
+class _Values:
+    """One `async for` over a node. Once that is left, writers no longer wait for the reader."""
+
+    __slots__ = ("_node",)
+
+    def __init__(self, node: AsyncNode) -> None:
+        self._node = node
+
+    def __aiter__(self) -> _Values:
+        return self
+
+    async def __anext__(self) -> Any:
+        for value in self._node._unread:
+            return value
+        return await self._node.__anext__()
+
+    def __del__(self) -> None:
+        self._node._stop_reading()
+
+
+@asynccontextmanager
+async def within(timeout: Timeout, what: str) -> AsyncIterator[None]:
+    seconds = seconds_of(timeout)
+    try:
+        async with asyncio.timeout(None if seconds == inf else seconds):
+            yield
+    except TimeoutError:
+        message = f"{what} took longer than {seconds:g}s"
+        raise failure(StatusCode.DEADLINE_EXCEEDED, message) from None

@@ -1,0 +1,79 @@
+"""The actions and value types that a host offers to flows."""
+
+from flow_lsp.base.status import StatusCode, failure, invalid
+from flow_lsp.base.wording import nearest, quoted
+from flow_lsp.language.words import media_type_tag
+from flow_lsp.runtime.host.action import Action
+from flow_lsp.runtime.host.node_map import NodeMap
+from flow_lsp.runtime.host.schemas import ActionSchema
+from flow_lsp.runtime.running.options import Handler
+from flow_lsp.schema.python_types import TAG_ATTRIBUTE
+
+
+class ActionRegistry:
+    def __init__(self) -> None:
+        self._actions: dict[str, tuple[ActionSchema, Handler | None]] = {}
+        self.types: dict[str, type] = {}
+        """The pydantic models by tag. It is replaced, never changed, so runs can cache by it."""
+
+    def register(self, name: str, schema: ActionSchema, handler: Handler | None = None) -> None:
+        """Add or replace an action. Without a handler, only a peer can run it."""
+        if name != schema.name:
+            raise invalid(f"the schema of {quoted(schema.name)} cannot be named {quoted(name)}")
+        if handler is not None and not callable(handler):
+            raise invalid(f"the handler of {quoted(name)} is not a function")
+        self._actions[name] = schema, handler
+        for port in (*schema.inputs.values(), *schema.outputs.values()):
+            if _is_model(port.typeinfo):
+                tag = media_type_tag(port.type) or vars(port.typeinfo).get(TAG_ATTRIBUTE)
+                if tag and "." in tag and tag not in self.types:
+                    self.register_type(port.typeinfo, tag)
+
+    def register_type(self, model: type, tag: str | None = None) -> None:
+        """Let flows build a pydantic model with `TAG{...}` and `as TAG`."""
+        if not _is_model(model):
+            raise invalid(f"{model!r} is not a pydantic model")
+        tag = tag or vars(model).get(TAG_ATTRIBUTE)
+        if not tag or "." not in tag:
+            example = quoted(f"app.{model.__name__}")
+            raise invalid(f"{quoted(model.__name__)} needs a tag with a dot, such as {example}")
+        self.types = {**self.types, tag: model}
+
+    def unregister(self, name: str) -> None:
+        self._entry(name)
+        del self._actions[name]
+
+    def is_registered(self, name: str) -> bool:
+        return name in self._actions
+
+    def list_registered_actions(self) -> list[str]:
+        return list(self._actions)
+
+    def get_schema(self, name: str) -> ActionSchema:
+        return self._entry(name)[0]
+
+    def get_handler(self, name: str) -> Handler | None:
+        return self._entry(name)[1]
+
+    def make_action(
+        self, name: str, action_id: str = "", node_map: NodeMap | None = None
+    ) -> Action:
+        """An action that is ready to `run`."""
+        schema, handler = self._entry(name)
+        return Action(schema, action_id, handler, node_map=node_map, registry=self)
+
+    def copy(self) -> "ActionRegistry":
+        copied = ActionRegistry()
+        copied._actions, copied.types = dict(self._actions), self.types
+        return copied
+
+    def _entry(self, name: str) -> tuple[ActionSchema, Handler | None]:
+        if name not in self._actions:
+            meant = nearest(name, self._actions)
+            hint = f"; did you mean {quoted(meant)}?" if meant else ""
+            raise failure(StatusCode.NOT_FOUND, f"no action {quoted(name)} is registered{hint}")
+        return self._actions[name]
+
+
+def _is_model(candidate: object) -> bool:
+    return isinstance(candidate, type) and hasattr(candidate, "model_validate")

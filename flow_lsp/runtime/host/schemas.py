@@ -1,0 +1,104 @@
+"""What an action declares: its ports and headers."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from flow_lsp.base.status import invalid
+from flow_lsp.base.wording import listed, quoted
+
+
+class _Schema(BaseModel):
+    """Takes its fields by position too, and refuses bad ones with `INVALID_ARGUMENT`."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+    _POSITIONAL: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, *positional: Any, **named: Any) -> None:
+        kind = type(self).__name__
+        if len(positional) > len(self._POSITIONAL):
+            raise TypeError(f"{kind} takes only {listed(self._POSITIONAL)} by position")
+        try:
+            super().__init__(**dict(zip(self._POSITIONAL, positional, strict=False)), **named)
+        except ValidationError as error:
+            first = error.errors()[0]
+            field = quoted(".".join(map(str, first["loc"])))
+            raise invalid(f"{field} of an {kind} is wrong: {first['msg']}") from None
+
+
+class ActionPortSchema(_Schema):
+    """A port. It is a stream unless it is `unary`, which is the opposite of Flow's default."""
+
+    _POSITIONAL = ("name", "type", "description", "required", "unary")
+
+    name: str = Field(min_length=1)
+    type: str
+    description: str = ""
+    required: bool = False
+    unary: bool = False
+    typeinfo: Any = Field(default=None, exclude=True)
+    """The Python class or annotation of its values."""
+    json_schema: str | dict[str, Any] = ""
+
+    def __init__(self, *positional: Any, **named: Any) -> None:
+        super().__init__(*positional, **named)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_class_as_type(cls, given: Any) -> Any:
+        if isinstance(given, Mapping) and not isinstance(given.get("type") or "", str):
+            kind = given["type"]
+            return {"typeinfo": kind, **given, "type": getattr(kind, "__name__", str(kind))}
+        return given
+
+
+class ActionHeaderSchema(_Schema):
+    _POSITIONAL = ("name", "description", "default")
+
+    name: str = Field(min_length=1)
+    description: str = ""
+    default: bytes | None = None
+
+    def __init__(self, *positional: Any, **named: Any) -> None:
+        super().__init__(*positional, **named)
+
+
+class ActionSchema(_Schema):
+    """An action's name, with its ports and headers by theirs."""
+
+    _POSITIONAL = ("name", "description", "inputs", "outputs", "headers")
+
+    name: str = Field(min_length=1)
+    description: str = ""
+    inputs: dict[str, ActionPortSchema] = {}
+    outputs: dict[str, ActionPortSchema] = {}
+    headers: dict[str, ActionHeaderSchema] = {}
+    output_to_json_field: dict[str, str] = {}
+
+    def __init__(self, *positional: Any, **named: Any) -> None:
+        super().__init__(*positional, **named)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_by_key(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        named = {**given, "description": given.get("description") or ""}
+        for side in ("inputs", "outputs", "headers"):
+            if isinstance(members := given.get(side), Mapping):
+                named[side] = {
+                    key: {"name": key, **member} if isinstance(member, Mapping) else member
+                    for key, member in members.items()
+                }
+        return named
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        action = quoted(self.name)
+        for key, port in (*self.inputs.items(), *self.outputs.items()):
+            if key != port.name:
+                raise invalid(f"{action} lists the port {quoted(port.name)} as {quoted(key)}")
+        if both := [name for name in self.inputs if name in self.outputs]:
+            raise invalid(f"{action} has {listed(both)} among both its inputs and its outputs")
+        return self

@@ -1,0 +1,1 @@
+"""One run: its limits, events and failures, and the gate at which actions start."""

@@ -1,0 +1,72 @@
+"""What a run tells its listeners. With none, no event is made."""
+
+import logging
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from flow_lsp.base.status import Status
+from flow_lsp.language.constants import Value
+from flow_lsp.runtime.failures import Site
+from flow_lsp.runtime.values.conversions import text
+
+logger = logging.getLogger("flow_lsp.run")
+
+
+class StepStarted(Struct, frozen=True):
+    """A step has passed its `after`. Each run of a statement is a step with its own number."""
+
+    step: int
+    parent: int | None
+    """The loop, branch, block or call that it is part of."""
+    kind: str
+    name: str
+    """The action of a call, and otherwise the name that the statement is bound to, if any."""
+    site: Site | None
+
+
+class StepEnded(Struct, frozen=True):
+    step: int
+    status: Status
+
+
+class ValuesPassed(Struct, frozen=True):
+    """A pipe has written these values. They are the run's own, and must not be changed."""
+
+    step: int | None
+    destination: str
+    values: Sequence[Value]
+
+
+class Logged(Struct, frozen=True):
+    """An entry of the log. `source` is the flow's name, or that of an action that logs."""
+
+    level: str
+    value: Value
+    source: str
+    site: Site | None
+
+    @property
+    def message(self) -> str:
+        return text(self.value)
+
+    def __str__(self) -> str:
+        return f"{self.site or self.source}: {self.level}: {self.message}"
+
+
+Event: TypeAlias = StepStarted | StepEnded | ValuesPassed | Logged
+
+LEVELS = {
+    "debug": logging.DEBUG,
+    "info": logging.INFO,
+    "warning": logging.WARNING,
+    "error": logging.ERROR,
+    "critical": logging.CRITICAL,
+}
+
+
+def to_logger(entry: Logged) -> None:
+    if logger.isEnabledFor(level := LEVELS[entry.level]):
+        where = {"flow": entry.source, "flow_line": entry.site.line if entry.site else None}
+        logger.log(level, "%s: %s", entry.site or entry.source, entry.message, extra=where)

@@ -1,0 +1,68 @@
+"""The one place where an action starts, whoever asks for it."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING
+
+from flow_lsp.base.status import StatusCode
+from flow_lsp.base.wording import quoted
+from flow_lsp.runtime.failures import FlowFailure, failed
+from flow_lsp.runtime.running.activation import Activation
+from flow_lsp.runtime.running.headers import API_KEY
+from flow_lsp.runtime.running.run import Run
+from flow_lsp.runtime.scheduling.fibers import Waiting
+
+if TYPE_CHECKING:
+    from flow_lsp.runtime.host.action import Action
+    from flow_lsp.runtime.host.schemas import ActionSchema
+
+
+class InlineHandler:
+    """A handler whose work is steps of its caller's run, and needs no task: a flow."""
+
+    @abstractmethod
+    def steps(self, run: Run, activation: Activation) -> Waiting[None]: ...
+
+
+def perform(run: Run, activation: Activation, action: Action) -> Waiting[None]:
+    """Hold the action to the run's limits and guards, then run its handler to the end."""
+    check_depth(run, activation)
+    for name, header in activation.schema.headers.items():
+        if header.default is not None:
+            activation.headers.setdefault(name.lower(), header.default)
+    for guard in run.options.guards:
+        yield from run.attend(guard, action, activation)
+    handler = activation.handler
+    if isinstance(handler, InlineHandler):
+        yield from handler.steps(run, activation)
+    elif handler is None:
+        raise no_handler(activation.schema.name)
+    else:
+        yield from run.attend(handler, action, activation)
+
+
+def check_depth(run: Run, activation: Activation) -> None:
+    if activation.depth > run.limits.max_call_depth:
+        raise run.limits.exceeded("max_call_depth", "calls are nested deeper")
+
+
+def no_handler(name: str) -> FlowFailure:
+    message = f"{quoted(name)} has no handler here, so only a peer could run it"
+    return failed(StatusCode.FAILED_PRECONDITION, message, fatal=True)
+
+
+def reported(run: Run, activation: Activation, kind: str, work: Waiting[None]) -> Waiting[None]:
+    """The work of an action that no statement stands for, as a step that listeners hear of."""
+    name = activation.schema.name
+    number = activation.step = run.step_started(activation.step, kind, name, activation.site)
+    try:
+        yield from work
+    except BaseException as error:
+        run.step_ended(number, error)
+        raise
+    run.step_ended(number, None)
+
+
+def wants_api_key(schema: ActionSchema, handler: object) -> bool:
+    return isinstance(handler, InlineHandler) or API_KEY in map(str.lower, schema.headers)

@@ -1,0 +1,25 @@
+"""Which of its caller's headers an action gets."""
+
+from collections.abc import Mapping, Sequence
+
+from flow_lsp.runtime.values.conversions import utf8
+from flow_lsp.runtime.values.media import glob_matches
+
+INHERITED_PREFIX = "x-a11-"
+API_KEY = "x-a11-llm-api-key"
+
+
+def as_headers(given: Mapping[str, object] | None) -> dict[str, bytes]:
+    return {name.lower(): utf8(value) for name, value in given.items()} if given else {}
+
+
+def passed_on(
+    headers: dict[str, bytes], *, wants_key: bool, forwarded: Sequence[str] = ()
+) -> dict[str, bytes]:
+    """`forwarded` are lower-case globs. The key goes unasked only where it is wanted."""
+    return {
+        name: value
+        for name, value in headers.items()
+        if (name.startswith(INHERITED_PREFIX) and (wants_key or name != API_KEY))
+        or any(glob_matches(glob, name) for glob in forwarded)
+    }

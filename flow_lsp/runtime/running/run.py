@@ -1,0 +1,220 @@
+"""One run: the fibers and tasks of an action or flow that a host started, and how it ends."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from contextvars import ContextVar, copy_context
+from itertools import count
+from typing import Any
+
+from msgspec.structs import replace
+
+from flow_lsp.base.status import Status, StatusCode
+from flow_lsp.base.wording import counted
+from flow_lsp.runtime.failures import FlowFailure, Site, cancelled, failed
+from flow_lsp.runtime.limits import Timeout, seconds_of
+from flow_lsp.runtime.running.activation import Activation
+from flow_lsp.runtime.running.events import Event, Logged, StepEnded, StepStarted, logger
+from flow_lsp.runtime.running.options import RunOptions
+from flow_lsp.runtime.scheduling import stalls
+from flow_lsp.runtime.scheduling.errands import Errand, current_errand
+from flow_lsp.runtime.scheduling.fibers import Fiber, Group, Scheduler, Waiting
+from flow_lsp.runtime.scheduling.signals import Party, Signal, changed
+from flow_lsp.runtime.streams.buffers import Buffers
+from flow_lsp.runtime.values.sizes import max_value_bytes
+
+current_run: ContextVar[Run] = ContextVar("current_run")
+
+GRACE_SECONDS = 5.0
+"""How long a run that has ended waits for cancelled handlers to clean up."""
+_PATROL_SECONDS = 0.02
+_PATROL_SECONDS_PER_STEP = 0.00005
+_DEFAULT_OPTIONS = RunOptions()
+_step_numbers = count(1)
+
+
+class Run(Signal):
+    """As a signal, it changes when it is over and has left no task behind."""
+
+    def __init__(
+        self, activation: Activation, options: RunOptions | None = None, *, strict: bool = False
+    ) -> None:
+        super().__init__()
+        self.activation, activation.run = activation, self
+        self.options = options or _DEFAULT_OPTIONS
+        self.strict = strict
+        self._caller: Activation | None = None
+        if (errand := current_errand.get()) and not errand.done:
+            self._nest_in(errand.purpose, options)
+        self.limits = self.options.limits
+        self.listeners = self.options.listeners
+        self.scheduler = Scheduler(self.limits, copy_context(), self._after_turns)
+        self.buffers = Buffers(self.limits, self._watch)
+        self.memo: dict[object, Any] = {}
+        """What is worked out once in a run, by what it is about."""
+        self.is_over = False
+        self._top = Group(self.scheduler, None)
+        self._root: Fiber | None = None
+        self._deadline = 0.0
+        self._overdue: Callable[[], FlowFailure] = self._out_of_time
+        self._alarm: asyncio.TimerHandle | None = None
+        self._patrol: asyncio.TimerHandle | None = None
+        self._stragglers: set[asyncio.Task[None]] = set()
+
+    def _nest_in(self, caller: Activation, own: RunOptions | None) -> None:
+        """What a handler starts stays behind the guards of the run that the handler is in."""
+        assert caller.run is not None
+        self._caller, outer = caller, caller.run.options
+        self.options = outer if own is None else replace(own, guards=(*outer.guards, *own.guards))
+        self.strict = self.strict or caller.run.strict
+        self.activation.depth, self.activation.step = caller.depth + 1, caller.step
+
+    def share_ports(self) -> None:
+        """Hold the ports that a caller works with to this run's limits."""
+        for channel in (*self.activation.inputs.values(), *self.activation.outputs.values()):
+            channel.buffers = self.buffers
+        for channel in self.activation.outputs.values():
+            channel.is_read_from_outside = True
+            channel.writers = self.causes
+
+    def start(self, work: Waiting[None], timeout: Timeout = None, *, at_once: bool = False) -> None:
+        """With `at_once`, the first turns are taken now, and a short flow is over on return."""
+        seconds, scheduler = seconds_of(timeout), self.scheduler
+        if seconds < self.limits.max_seconds:
+            message = f"the run took longer than its timeout of {seconds:g}s"
+            self._overdue = lambda: failed(StatusCode.DEADLINE_EXCEEDED, message, fatal=True)
+        self._deadline = scheduler.loop.time() + min(seconds, self.limits.max_seconds)
+        if self._caller:
+            self._caller.nested[self] = None
+        self._root = self._top.spawn(self._main(work), None)
+        if at_once:
+            scheduler.context.run(scheduler.take_turns)
+        else:
+            scheduler.schedule()
+
+    def _main(self, work: Waiting[None]) -> Waiting[None]:
+        current_run.set(self)
+        max_value_bytes.set(self.limits.max_value_bytes)
+        yield from work
+
+    def stop(self, failure: FlowFailure) -> None:
+        if self._root:
+            self._root.interrupt(failure)
+
+    def cancel(self) -> None:
+        self.stop(cancelled("the run"))
+
+    async def over(self) -> None:
+        while not self.is_over:
+            self._watch()
+            await changed(self)
+
+    def causes(self) -> Iterable[Party]:
+        return self._top.members
+
+    def is_live(self) -> bool:
+        return True  # To another run that waits for it.
+
+    def attend(
+        self, function: Callable[[Any], Awaitable[object] | None], argument: Any, of: Activation
+    ) -> Waiting[None]:
+        """Run a host's function in a task, which is cancelled if the fiber stops waiting."""
+        errand = Errand(self.scheduler, function, argument, of)
+        try:
+            while not errand.done:
+                yield self.scheduler.park(errand)
+        finally:
+            if not errand.done and errand.task.cancel():
+                self._stragglers.add(errand.task)
+                errand.task.add_done_callback(self._on_straggler_done)
+        if errand.failure:
+            raise errand.failure
+
+    # Events
+
+    def emit(self, event: Event) -> None:
+        for listener in self.listeners:
+            try:
+                listener(event)
+            except Exception:
+                logger.exception("a listener failed, and the run goes on")
+
+    def log(self, entry: Logged) -> None:
+        self.options.log(entry)
+        self.emit(entry)
+
+    def step_started(self, parent: int | None, kind: str, name: str, site: Site | None) -> int:
+        number = next(_step_numbers)
+        self.emit(StepStarted(number, parent, kind, name, site))
+        return number
+
+    def step_ended(self, number: int, error: BaseException | None) -> None:
+        if isinstance(error, GeneratorExit):
+            error = cancelled("the step")
+        self.emit(StepEnded(number, Status.from_exception(error) if error else Status()))
+
+    # Watching and ending
+
+    def _after_turns(self) -> None:
+        if self.activation.done:
+            return
+        if not self._top.members:
+            self._finish()
+            return
+        if self._alarm is None:
+            left = self._deadline - self.scheduler.loop.time()
+            self._alarm = self.scheduler.call_later(left, lambda: self.stop(self._overdue()))
+        self._watch()
+
+    def _out_of_time(self) -> FlowFailure:
+        return self.limits.exceeded("max_seconds", "the run took longer")
+
+    def _watch(self) -> None:
+        """Somebody may have begun to wait, so look for a stall soon."""
+        if self._patrol is None and not self.activation.done:
+            delay = _PATROL_SECONDS + _PATROL_SECONDS_PER_STEP * self.scheduler.live
+            self._patrol = self.scheduler.call_later(delay, self._look_for_stall)
+
+    def _look_for_stall(self) -> None:
+        self._patrol = None
+        full = [backlog for backlog in self.buffers.backlogs if backlog.waiters]
+        stuck = [backlog for backlog in full if stalls.holds_up_its_readers(backlog)]
+        if not stuck and self._root and self.scheduler.is_idle and stalls.is_stalled(self._root):
+            # Waiting for a reader only saves memory, so it must never be what stops a run.
+            stuck = full
+            if not full:
+                self.stop(stalls.deadlock(self._root))
+        for backlog in stuck:
+            backlog.widen()
+
+    def _finish(self) -> None:
+        self.activation.finish(self._top.failure)
+        self.memo.clear()
+        if self._caller:
+            del self._caller.nested[self]
+        for handle in (self._alarm, self._patrol):
+            if handle:
+                handle.cancel()
+        if self._stragglers:
+            self._alarm = self.scheduler.call_later(GRACE_SECONDS, self._abandon_stragglers)
+        else:
+            self._be_over()
+
+    def _on_straggler_done(self, task: asyncio.Task[None]) -> None:
+        self._stragglers.discard(task)
+        if self.activation.done and not self._stragglers:
+            self._be_over()
+
+    def _abandon_stragglers(self) -> None:
+        handlers = counted(len(self._stragglers), "cancelled handler")
+        logger.warning("%s did not end within %g seconds", handlers, GRACE_SECONDS)
+        for task in self._stragglers:
+            task.cancel()
+        self._be_over()
+
+    def _be_over(self) -> None:
+        if self._alarm:
+            self._alarm.cancel()
+        self.is_over = True
+        self.wake()

@@ -1,0 +1,57 @@
+"""Things to wait for. Who waits for what is kept, so that a stall can be explained."""
+
+import asyncio
+from collections.abc import Iterable
+from typing import Any, Protocol, TypeAlias
+
+Party: TypeAlias = "Signal | asyncio.Task[Any]"
+"""Whatever can hold something else up."""
+
+
+class Waiter(Protocol):
+    def resume(self) -> None: ...
+
+
+class Signal:
+    """Wakes its waiters when something changes. They look for themselves at what did."""
+
+    __slots__ = ("waiters",)
+
+    def __init__(self) -> None:
+        self.waiters: dict[Waiter, None] = {}
+
+    def wake(self) -> None:
+        if waiters := self.waiters:
+            self.waiters = {}
+            for waiter in waiters:
+                waiter.resume()
+
+    def causes(self) -> Iterable[Party]:
+        """Those that have to act before this changes."""
+        return ()
+
+    def is_live(self) -> bool:
+        """Whether it may change although every step of the run is waiting."""
+        return False
+
+
+awaited_by_task: dict["asyncio.Task[Any] | None", Signal] = {}
+"""What each task that is inside `changed` waits for."""
+
+
+class _Sleeper(asyncio.Future[None]):
+    def resume(self) -> None:
+        if not self.done():
+            self.set_result(None)
+
+
+async def changed(signal: Signal) -> None:
+    """Wait, in a task, until the signal wakes its waiters."""
+    sleeper, task = _Sleeper(), asyncio.current_task()
+    signal.waiters[sleeper] = None
+    awaited_by_task[task] = signal
+    try:
+        await sleeper
+    finally:
+        signal.waiters.pop(sleeper, None)
+        awaited_by_task.pop(task, None)

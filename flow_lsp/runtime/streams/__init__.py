@@ -1,0 +1,1 @@
+"""Streams as logs of batches, with a cursor for each reader."""

@@ -1,0 +1,185 @@
+"""A port or node: one log of batches, which forgets what every reader has passed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+from flow_lsp.base.status import StatusCode
+from flow_lsp.base.wording import quoted
+from flow_lsp.language.constants import Value
+from flow_lsp.runtime.failures import FlowFailure, failed
+from flow_lsp.runtime.scheduling.signals import Party, Signal
+from flow_lsp.runtime.streams.batches import BATCH_LENGTH, Batch, Computed, size_of_batch
+from flow_lsp.runtime.values.sizes import SLOT_BYTES, size_of
+
+if TYPE_CHECKING:
+    from flow_lsp.runtime.streams.buffers import Backlog, Buffers
+
+HOST = "host"
+"""The holder that stands for a handler or a caller."""
+ANYONE = "anyone"
+"""The holder of a node that others may attach to at any time."""
+
+
+class Segment:
+    """A link of the log. Nothing points back, so what no cursor can reach is freed."""
+
+    __slots__ = ("batch", "next", "start")
+
+    def __init__(self, batch: Batch, start: int) -> None:
+        self.batch = batch
+        self.start = start
+        """The bytes written before it."""
+        self.next: Segment | None = None
+
+
+class Channel(Signal):
+    """As a signal, it changes with each write and when it ends."""
+
+    __slots__ = (
+        "_filling",
+        "backlog",
+        "buffers",
+        "checkpoint",
+        "cursors",
+        "ended",
+        "failure",
+        "first",
+        "holders",
+        "is_fed_from_outside",
+        "is_read_from_outside",
+        "last",
+        "title",
+        "writers",
+        "written",
+    )
+
+    def __init__(self, title: str, buffers: Buffers | None, holders: set[object]) -> None:
+        self.waiters = {}
+        self.title = title
+        self.buffers = buffers
+        self.holders = holders
+        """Readers that have yet to start. While there are any, every value is kept."""
+        self.last = Segment([], 0)
+        self.first = self.last if holders else None
+        self.cursors: dict[Cursor, None] = {}
+        self.written = 0
+        self.checkpoint = buffers.stride if buffers else 0
+        """A writer that gets past this many bytes asks `is_full`."""
+        self.backlog: Backlog | None = None
+        self.ended = False
+        self.failure: FlowFailure | None = None
+        self.writers: Callable[[], Iterable[Party]] | None = None
+        self.is_fed_from_outside = self.is_read_from_outside = False
+        self._filling: Batch | None = None
+
+    def append(self, value: Value) -> bool:
+        """Write one value, and tell whether the checkpoint has been passed."""
+        filling = self._filling
+        if filling is None or len(filling) >= BATCH_LENGTH:
+            filling = [value]
+            passed = self.extend(filling)
+            self._filling = filling
+            return passed
+        # No reader has had this batch yet, so all that wait for it have been woken.
+        filling.append(value)
+        size = SLOT_BYTES if type(value) is int else self._checked(size_of(value))
+        self.written = written = self.written + size
+        return written > self.checkpoint
+
+    def extend(self, batch: Batch) -> bool:
+        """Write a batch, and tell whether the checkpoint has been passed."""
+        if self.ended:
+            raise self.refusal()
+        size = size_of_batch(batch)
+        self._checked(size // len(batch))
+        self.link(batch[:] if type(batch) is Computed else batch)
+        self.written += size
+        return self.written > self.checkpoint
+
+    def link(self, batch: Batch) -> None:
+        """Write a batch that counts against no limit."""
+        self.last.next = self.last = Segment(batch, self.written)
+        self._filling = None
+        if self.waiters:
+            self.wake()
+
+    def _checked(self, size: int) -> int:
+        buffers = self.buffers
+        if buffers and size > buffers.limits.max_value_bytes:
+            what = f"a value written to {quoted(self.title)} is larger"
+            raise buffers.limits.exceeded("max_value_bytes", what)
+        return size
+
+    def is_full(self) -> bool:
+        """Whether the writer has to wait for `backlog`. It fails if the run keeps too much."""
+        return self.buffers is not None and not self.ended and self.buffers.is_full(self)
+
+    def refusal(self) -> FlowFailure:
+        closed = f"{quoted(self.title)} is closed, so it cannot be written"
+        return self.failure or failed(StatusCode.FAILED_PRECONDITION, closed)
+
+    def end(self, failure: FlowFailure | None = None) -> None:
+        if not self.ended:
+            self.ended, self.failure = True, failure
+            self._filling = self.writers = None
+            if self.waiters:
+                self.wake()
+            if self.backlog:
+                self.backlog.wake()
+
+    def release(self, holder: object) -> None:
+        """A reader has started, or never will."""
+        self.holders.discard(holder)
+        if not self.holders:
+            self.first = None
+            if self.backlog:
+                self.backlog.review()
+
+    def causes(self) -> Iterable[Party]:
+        return self.writers() if self.writers else ()
+
+    def is_live(self) -> bool:
+        return self.is_fed_from_outside
+
+
+class Cursor:
+    """One reader's place in a channel, starting from the first value."""
+
+    __slots__ = ("channel", "passed", "reader")
+
+    def __init__(self, channel: Channel, reader: Party | None) -> None:
+        self.channel = channel
+        self.passed = channel.first or channel.last
+        self.reader = reader
+        """Who writers wait for when this falls behind. With None they never do."""
+        channel.cursors[self] = None
+
+    @property
+    def lag(self) -> int:
+        """The bytes that it has yet to read."""
+        following = self.passed.next
+        return self.channel.written - following.start if following else 0
+
+    def take(self) -> Batch | None:
+        """The next batch, or None if there is none yet."""
+        segment = self.passed.next
+        if segment is None:
+            return None
+        self.passed, channel = segment, self.channel
+        if segment.next is None:
+            channel._filling = None
+        if channel.backlog:
+            channel.backlog.wake()
+        return segment.batch
+
+    def close(self) -> None:
+        channel = self.channel
+        channel.cursors.pop(self, None)
+        self.passed = _NOWHERE
+        if channel.backlog:
+            channel.backlog.review()
+
+
+_NOWHERE = Segment([], 0)
