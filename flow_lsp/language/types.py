@@ -32,7 +32,7 @@ class Kind(Enum):
     __hash__ = object.__hash__  # An Enum's own hash is written in Python, and this one is hot.
 
 
-class Type(Struct, eq=False):
+class Type(Struct, frozen=True, eq=False):
     """One type. Records may refer to themselves, so types compare by identity.
 
     An opaque tag has the kind `UNKNOWN` and a `tag`.

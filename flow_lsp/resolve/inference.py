@@ -116,9 +116,9 @@ def _needs(unit: _Unit) -> Iterator[_Unit]:
     if isinstance(unit, graph.Root):
         for mention in unit.mentions:
             target = mention.target
-            if is_node(target):
-                yield target
-            elif isinstance(target, graph.Variable) and target.initial and target.root:
+            if is_node(target) or (
+                isinstance(target, graph.Variable) and target.initial and target.root
+            ):
                 yield target
             elif isinstance(target, graph.LetValue | graph.Variable) and target.root:
                 yield target.root

@@ -26,8 +26,8 @@ def resolve_structs(declared: list[nodes.Struct], world: World) -> list[Record]:
     for syntax in declared:
         name = syntax.name.text if syntax.name else ""
         # A field may be in the part that did not parse, so a broken struct is open.
-        type_ = Type(Kind.RECORD, name=name, closed=not syntax.broken)
-        type_.description = syntax.description
+        closed = not syntax.broken
+        type_ = Type(Kind.RECORD, name=name, closed=closed, description=syntax.description)
         records.append(Record(syntax, name, type_, duplicate=name in structs))
         structs.setdefault(name, type_)
     for record in records:

@@ -90,7 +90,7 @@ class Resolver:
         )
 
     def _update_interfaces(self, declared: list[nodes.Flow], structs: dict[str, Type]) -> None:
-        """A flow whose ports are as they were keeps its signature, and so its callers their work."""
+        """A flow whose ports are unchanged keeps its signature, and so its callers their work."""
         same_structs = structs is self._around.structs
         by_name = {each.signature.name: each for each in self._interfaces.values()}
         interfaces = {}

@@ -64,14 +64,14 @@ def counted_skip(cx: Scope, written: nodes.CountedSkip) -> None:
     count, reported = written.count, len(cx.flow.diagnostics)
     stream = _skipped(cx, written.target)
     target = stream.target if isinstance(stream, graph.Mention) else None
+    codes = [found.code for found in cx.flow.diagnostics[reported:]]
     if isinstance(target, graph.Channel):
         target.skipped += max(0, graph.whole(count))
-    elif type(stream) is not graph.Stream or len(cx.flow.diagnostics) > reported:
-        if all(d.code != "flow.name.unknown-port" for d in cx.flow.diagnostics[reported:]):
-            message = "a counted `skip` needs an input, a node or an output of a call"
-            hint = f"for anything else, write `| drop {count.value}` where it is read"
-            at = cx.flow.token_at(written.start)
-            cx.report("flow.sequence.skip-count-target", Finding(at, message, hint))
+    elif (type(stream) is not graph.Stream or codes) and "flow.name.unknown-port" not in codes:
+        message = "a counted `skip` needs an input, a node or an output of a call"
+        hint = f"for anything else, write `| drop {count.value}` where it is read"
+        at = cx.flow.token_at(written.start)
+        cx.report("flow.sequence.skip-count-target", Finding(at, message, hint))
     if isinstance(count.value, float) or count.value < 1:
         finding = Finding(count, "the count of `skip` must be a whole number, at least 1")
         cx.report("flow.form.count-not-positive", finding)

@@ -13,7 +13,7 @@ Owner = graph.Step | graph.Channel
 PortEvent = tuple[str, bool]
 """A port's name, and whether it is the end that is meant or the first value."""
 Summary = frozenset[tuple[PortEvent | None, PortEvent, bool]]
-"""What a flow's outputs and its own end (None) wait for among its inputs, and if that is assumed."""
+"""Which inputs a flow's outputs and its own end (None) wait for, and whether that is assumed."""
 
 
 class Moment(Enum):

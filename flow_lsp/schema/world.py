@@ -149,7 +149,7 @@ class World:
         """Fields are filled in afterwards, since tags may refer to each other at any depth."""
         while self._unfilled:
             made, fields = self._unfilled.pop()
-            made.fields = {field.name: self._field(field) for field in fields if field.name}
+            made.fields.update({field.name: self._field(field) for field in fields if field.name})
 
     def _field(self, entry: TypeField) -> Field:
         type_ = self._declared(entry.type)
