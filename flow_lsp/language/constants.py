@@ -28,6 +28,11 @@ class Bounds(NamedTuple):
     low: int | float | Duration | None
     high: int | float | Duration | None
 
+    @property
+    def is_empty(self) -> bool:
+        low, high = self
+        return low is not None and high is not None and magnitude(low) > magnitude(high)
+
 
 def magnitude(value: int | float | Duration) -> int | float:
     """The number that ranges compare: a duration counts in seconds."""

@@ -77,11 +77,8 @@ def _possible_cycle(group: list[Event], assuming: bool) -> list[Event] | None:
 
 
 def _arms_around(event: Event) -> Iterator[graph.Body]:
-    body = event.owner.body if event.owner else None
-    while body is not None:
-        if isinstance(body.owner, graph.Branch):
-            yield body
-        body = body.parent
+    bodies = event.owner.body.outwards() if event.owner else ()
+    return (body for body in bodies if isinstance(body.owner, graph.Branch))
 
 
 def _shortest_cycle(origin: Event, among: set[Event], assuming: bool) -> list[Event]:

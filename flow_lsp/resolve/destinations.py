@@ -99,13 +99,8 @@ def _may_exclude(a: _Share, b: _Share) -> bool:
 
 def _conditions(share: _Share) -> list[graph.Root]:
     """The conditions of the `if`s between the writes and their destination."""
-    branches: dict[graph.Branch, None] = {}
-    for write in share.writes:
-        body = write.body
-        while body is not write.channel.body and body.owner:
-            if isinstance(body.owner, graph.Branch):
-                branches[body.owner] = None
-            body = body.owner.body
+    bodies = (body for write in share.writes for body in write.body.outwards(write.channel.body))
+    branches = dict.fromkeys(b.owner for b in bodies if isinstance(b.owner, graph.Branch))
     return [read.root for b in branches for condition in b.conditions for read in condition.reads]
 
 

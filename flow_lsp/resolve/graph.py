@@ -5,6 +5,7 @@ Every part has a span, counted from the start of its flow. Inference fills in ty
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from enum import Enum, auto
 
 from msgspec import Struct
@@ -45,6 +46,11 @@ class Read(Term):
     stream: Stream
     root: Root
     stage: Stage | None
+
+    @property
+    def target(self) -> Stream | None:
+        """What it names, unless it reads a pipeline."""
+        return self.stream.target if isinstance(self.stream, Mention) else None
 
 
 class Access(Span):
@@ -289,6 +295,13 @@ class Body(Span):
     def parent(self) -> Body | None:
         return self.owner.body if self.owner else None
 
+    def outwards(self, limit: Body | None = None) -> Iterator[Body]:
+        """This body and those around it, up to but without `limit`."""
+        body: Body | None = self
+        while body is not None and body is not limit:
+            yield body
+            body = body.parent
+
 
 class NodeMap(Span):
     name: str
@@ -326,6 +339,10 @@ class Write(Span):
     writer: Step | None
     """The step of the destination's own body that holds it: the step itself, or a loop around."""
     root: Root | None = None
+
+    @property
+    def carries_values(self) -> bool:
+        return self.how is Writing.PIPE or self.how is Writing.INTO
 
 
 class Pipe(Step):
@@ -383,16 +400,29 @@ class Loop(Step, kw_only=True):
     index: Variable | None = None
     until: Until | None = None
 
+    @property
+    def limit(self) -> Literal | None:
+        """Its `parallel` or its `max`."""
+        return None
+
 
 class ForLoop(Loop):
     source: Stream
     parallel: Literal | None
     root: Root | None = None
 
+    @property
+    def limit(self) -> Literal | None:
+        return self.parallel
+
 
 class RepeatLoop(Loop):
     max: Literal | None
     carry: Carry | None = None
+
+    @property
+    def limit(self) -> Literal | None:
+        return self.max
 
 
 class Carry(Step):

@@ -129,11 +129,9 @@ def _needs(unit: _Unit) -> Iterator[_Unit]:
         for write in unit.writes:
             if write.root and write.how is graph.Writing.PIPE:
                 yield write.root
-            body = write.body
-            while body is not unit.body and body.owner:
+            for body in write.body.outwards(unit.body):
                 if isinstance(body.owner, graph.ForLoop) and body.owner.root:
                     yield body.owner.root
-                body = body.owner.body
 
 
 def _infer_unit(flow: Flow, unit: _Unit) -> None:

@@ -119,7 +119,7 @@ class WaitGraph:
             return  # Others can write it and close it.
         first, end = self.pair(channel)
         hows = {write.how for write in channel.writes}
-        writes = [w for w in channel.writes if w.how in (graph.Writing.PIPE, graph.Writing.INTO)]
+        writes = [write for write in channel.writes if write.carries_values]
         if graph.Writing.ABORT not in hows:
             end.needs += [self.pair(write.writer)[1] for write in writes if write.writer]
         if graph.Writing.INTO not in hows:

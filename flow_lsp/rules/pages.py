@@ -1,6 +1,5 @@
 """The manual page of a code, for `flow explain`, the manual, reports and editors."""
 
-from inspect import cleandoc
 from textwrap import dedent
 
 from msgspec import Struct
@@ -25,9 +24,9 @@ class Page(Struct, frozen=True):
 
 
 def page_of(code: str) -> Page:
-    prose, _, example = cleandoc(RULES[code].page).partition("\nExample:\n")
-    summary, *reason = (" ".join(paragraph.split()) for paragraph in prose.split("\n\n"))
-    lines = dedent(example).splitlines()
+    prose, _, example = RULES[code].page.partition("Example:\n")
+    summary, *reason = (" ".join(paragraph.split()) for paragraph in prose.strip().split("\n\n"))
+    lines = dedent(example).rstrip().splitlines()
     return Page(code, summary, "\n\n".join(reason), _without("+", lines), _without("-", lines))
 
 

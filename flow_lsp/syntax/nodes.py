@@ -326,7 +326,7 @@ class Field(Statement):
     field_name: Name
     type: TypeName | None
     modifiers: list[Name]
-    """The first word of each constraint but the range, in the order written."""
+    """The keyword of each constraint but the range, in lower case and in the order written."""
     required: bool = False
     unique: bool = False
     matching: Literal | None = None

@@ -1,0 +1,229 @@
+"""Rules about waiting: `after`, `wait`, `drain`, and cycles of them."""
+
+from collections.abc import Iterator
+
+from flow_lsp.base.diagnostic import Finding, Label, Severity, label
+from flow_lsp.base.span import Span
+from flow_lsp.base.wording import quoted
+from flow_lsp.resolve import graph
+from flow_lsp.resolve.checked import Deadlock, Flow
+from flow_lsp.resolve.references import is_node
+from flow_lsp.rules.registry import reported, rule
+
+_MOST_HOPS = 12
+
+reported(
+    "flow.barrier.after-order",
+    Severity.WARNING,
+    """Never reported: `after` with a name from further down is `flow.name.unknown`.
+
+    The code exists so that settings which name it stay valid.
+    """,
+)
+
+
+def _plain_waits(flow: Flow) -> Iterator[tuple[graph.Wait, graph.Awaited]]:
+    return ((w, w.subjects[0]) for w in flow.waits if w.subjects and not w.several)
+
+
+@rule("flow.barrier.after-reads-subject", Severity.ERROR)
+def after_reads_subject(flow: Flow) -> Iterator[Finding]:
+    """A call starts after another has ended, yet takes an argument from that call's outputs.
+
+    The argument already makes it wait for the values that it needs.
+
+    Example:
+          flow {
+            file = run read_file(path: "notes.txt")
+        -   run write_stdout(content: file.text) after file
+        +   run write_stdout(content: file.text)
+          }
+    """
+    for root in flow.roots:
+        call = root.step.argument_of if isinstance(root.step, graph.Pipe) else None
+        if call is None or not call.after:
+            continue
+        awaited = {each.subject: each for each in call.after}
+        for mention in root.mentions:
+            source = mention.target.call if isinstance(mention.target, graph.Channel) else None
+            if source and source in awaited:
+                message = (
+                    f"this reads {quoted(source.title)}, which has ended before the call starts"
+                )
+                hint = "remove the `after`, or pipe the values to a node and read that"
+                yield Finding(mention, message, hint, (label(awaited[source], "awaited here"),))
+                break
+
+
+@rule("flow.barrier.duplicate", Severity.WEAK_WARNING, lint=True)
+def duplicate_wait(flow: Flow) -> Iterator[Finding]:
+    """One block has a second `wait`, or a second `drain`, of the same subject.
+
+    Example:
+          flow {
+            nap = run sleep_for(duration: 1s)
+            wait nap
+        -   wait nap
+          }
+    """
+    seen: dict[object, graph.Wait] = {}
+    for wait, awaited in _plain_waits(flow):
+        if (first := seen.setdefault((wait.body, wait.drains, awaited.subject), wait)) is not wait:
+            done = "drained" if wait.drains else "waited for"
+            message = f"{quoted(flow.text_of(awaited))} is already {done}"
+            related = (label(flow.keyword_of(first), f"{done} here"),)
+            yield Finding(flow.keyword_of(wait), message, "remove one of the two", related)
+
+
+@rule("flow.barrier.cancel-after-wait", Severity.WARNING, lint=True)
+def cancel_after_wait(flow: Flow) -> Iterator[Finding]:
+    """A call is cancelled below a `wait` for its end, where there is nothing left to cancel.
+
+    Example:
+          flow {
+            nap = run sleep_for(duration: 1m)
+        -   ended = wait nap
+        +   ended = wait nap timeout 5s
+            cancel nap after ended
+          }
+    """
+    cancels = [effect for effect in flow.effects if isinstance(effect, graph.Cancel)]
+    waits = [pair for pair in _plain_waits(flow) if not pair[0].timeout] if cancels else []
+    first_waits = {(wait.body, awaited.subject): wait for wait, awaited in reversed(waits)}
+    for cancel in cancels:
+        wait = first_waits.get((cancel.body, cancel.call)) if cancel.call else None
+        if wait and cancel.call and wait.start < cancel.start:
+            message = f"{quoted(cancel.call.title)} is cancelled below a `wait` for its end"
+            hint = "give the `wait` a `timeout`, or remove one of the two"
+            related = (label(flow.keyword_of(wait), "waited for here"),)
+            yield Finding(flow.keyword_of(cancel), message, hint, related)
+
+
+@rule("flow.barrier.wait-lends-node", Severity.WARNING, lint=True)
+def wait_lends_node(flow: Flow) -> Iterator[Finding]:
+    """A `wait` or `drain` closes a node that nothing in the flow writes.
+
+    Whoever was given the node's id may not have written it yet. `after` says when they have.
+
+    Example:
+          flow gather {
+            out notes: any stream
+            inbox = node()
+            child = run flow_run(source: "flow idle {}", inputs: {inbox: inbox.id})
+        -   drain inbox
+        +   drain inbox after child
+            inbox -> notes
+          }
+    """
+    written: dict[graph.Channel, bool] = {}
+    for wait, awaited in _plain_waits(flow):
+        node = awaited.subject
+        if wait.ordered or flow.lost_writes or not is_node(node):
+            continue
+        if node not in written:
+            written[node] = any(write.carries_values for write in node.writes)
+        if not written[node]:
+            message = f"nothing here writes {quoted(node.name)}, so this closes it at once"
+            yield Finding(flow.keyword_of(wait), message, "add `after STEP`, naming what fills it")
+
+
+@rule("flow.barrier.unordered-clock", Severity.WARNING, lint=True)
+def unordered_clock(flow: Flow) -> Iterator[Finding]:
+    """`now()` stands beside the results of other steps, with no `after` to say when it is read.
+
+    Example:
+          flow stamp {
+            out entry: object
+            file = run read_file(path: "notes.txt")
+        -   {text: file.text, at: now()} -> entry
+        +   {text: file.text, at: now()} -> entry after file
+          }
+    """
+    if not any(root.clock for root in flow.roots):
+        return
+    statements: dict[graph.Step, list[graph.Root]] = {}
+    for root in flow.roots:
+        if isinstance(root.step, graph.Pipe) and root.body is flow.body:
+            statements.setdefault(root.step.argument_of or root.step, []).append(root)
+    for step, roots in statements.items():
+        clock = next((root.clock for root in roots if root.clock), None)
+        result = next((m for root in roots for m in root.mentions if _is_result(m.target)), None)
+        if clock and result and not step.ordered:
+            message = "nothing says when this clock is read"
+            hint = "add `after STEP` to read it once that step has ended"
+            yield Finding(clock, message, hint, (label(result, "this comes from another step"),))
+
+
+def _is_result(stream: graph.Stream) -> bool:
+    subject = stream.subject if isinstance(stream, graph.StatusOf) else stream
+    if isinstance(subject, graph.Channel):
+        return subject.role not in (graph.Role.INPUT, graph.Role.OUTPUT)
+    return not isinstance(subject, graph.Named)
+
+
+@rule("flow.barrier.deadlock", Severity.ERROR)
+def deadlock(flow: Flow) -> Iterator[Finding]:
+    """Steps wait for each other in a circle, so that none of them can go on.
+
+    It is a warning where the circle closes only if an action waits for its required inputs, as
+    nearly all do. A `timeout`, `cancel` or `abort` that can break the circle clears it.
+
+    Example:
+          flow total {
+            in  prices: number stream
+            out sum:    number
+            all = node()
+            prices -> all
+        -   all | sum -> all, sum
+        +   all | sum -> sum
+          }
+    """
+    for cycle in flow.deadlocks:
+        first, *rest = cycle.hops
+        waits = [
+            f"{a.text} waits for {b.text}" for a, b in zip(cycle.hops, [*rest, first], strict=True)
+        ]
+        if len(waits) > _MOST_HOPS:
+            waits[_MOST_HOPS - 1 : -1] = [f"and so on, for {len(waits) - _MOST_HOPS} more"]
+        if cycle.assumed:
+            waits.append("this assumes that an action waits for its required inputs")
+        places = {
+            (hop.start, hop.end): hop for hop in rest[:_MOST_HOPS] if hop.start != first.start
+        }
+        between = [hop.text for hop in rest[:3]] + ["more"] * (len(rest) > 3)
+        through = f", through {', then '.join(between)}" if rest else ""
+        yield Finding(
+            Span(first.start, first.end),
+            f"deadlock: {first.text} waits for itself{through}",
+            _way_out(cycle),
+            tuple(Label(hop.start, hop.end, hop.text) for hop in places.values()),
+            tuple(waits),
+            severity=Severity.WARNING if cycle.assumed else None,
+        )
+
+
+def _way_out(cycle: Deadlock) -> str:
+    if cycle.through_after:
+        return "remove an `after` on this circle: values already wait for what they come from"
+    return "feed one of these from outside the circle, or write the result to another node"
+
+
+@rule("flow.barrier.endless-recursion", Severity.ERROR)
+def endless_recursion(flow: Flow) -> Iterator[Finding]:
+    """A flow runs itself, whichever branches it takes.
+
+    Every call starts with its block, even one whose outputs nothing reads.
+
+    Example:
+          flow countdown {
+            in n: integer required
+        -   run countdown(n: n - 1)
+        +   if n > 0 {
+        +     run countdown(n: n - 1)
+        +   }
+          }
+    """
+    if call := flow.endless_call:
+        through = "" if call.action.text == flow.name else f", through {quoted(call.action.text)}"
+        message = f"{quoted(flow.name)} always runs itself again{through}"
+        yield Finding(call.action, message, "put the call in an `if` that ends the recursion")

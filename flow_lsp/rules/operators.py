@@ -1,0 +1,190 @@
+"""Rules about operators, and about the stages that add or order values."""
+
+from collections.abc import Iterator
+
+from flow_lsp.base.diagnostic import Finding, Label, Severity, label, replacement
+from flow_lsp.base.wording import listed, nearest, quoted
+from flow_lsp.language import types
+from flow_lsp.language.constants import string_literal
+from flow_lsp.language.types import Kind, Type
+from flow_lsp.resolve import graph
+from flow_lsp.resolve.arithmetic import Fault, fold_sum
+from flow_lsp.resolve.checked import Flow
+from flow_lsp.rules.registry import rule
+from flow_lsp.syntax.nodes import Name
+
+_SUM_FAULTS = {
+    Fault.CONTAINER: (
+        "treats a list or record as 0",
+        "take a field or its `len`; `[...a, ...b]` joins lists",
+    ),
+    Fault.CONCATENATION: (
+        "adds numbers, and does not join strings",
+        'write `strformat("%s%s", a, b)`',
+    ),
+    Fault.NOT_A_NUMBER: (
+        "treats this string as 0",
+        'to build a text, use `strformat("%s...", value)`',
+    ),
+}
+_NUMERIC = types.NUMBERS | {Kind.BOOL}
+_CONVERTERS = {
+    Kind.DURATION: "duration",
+    Kind.TIME: "time",
+    **dict.fromkeys(types.NUMBERS, "number"),
+}
+
+
+def _typed(*terms: graph.Term) -> tuple[Label, ...]:
+    return tuple(label(term, f"this is `{term.type}`") for term in terms)
+
+
+def _sum_faults(flow: Flow) -> Iterator[tuple[Name, Fault, tuple[Label, ...]]]:
+    for operation in flow.operations:
+        is_sum = operation.operators[0].text in ("+", "-")
+        if is_sum and operation.type is types.UNKNOWN and (found := fold_sum(operation)[1]):
+            position, fault, total = found
+            first, left, right = (operation.operands[n] for n in (0, position, position + 1))
+            so_far = Label(first.start, left.end, f"this is `{total}`")
+            yield operation.operators[position], fault, (so_far, *_typed(right))
+
+
+def _comparisons(flow: Flow, *wanted: str) -> Iterator[tuple[graph.Term, Name, graph.Term]]:
+    for operation in flow.operations:
+        if operation.operators[0].text in wanted:
+            yield operation.operands[0], operation.operators[0], operation.operands[1]
+
+
+@rule("flow.type.instant-arithmetic", Severity.ERROR)
+def instant_arithmetic(flow: Flow) -> Iterator[Finding]:
+    """Two times are added, or a time is taken from something that is not a time.
+
+    Example:
+          flow age {
+            in  born: time required
+            out span: duration
+        -   now() + born -> span
+        +   now() - born -> span
+          }
+    """
+    for operator, fault, related in _sum_faults(flow):
+        if fault is Fault.INSTANTS and operator.text == "+":
+            hint = "add a duration, or subtract them for the time between"
+            yield Finding(operator, "two times cannot be added", hint, related)
+        elif fault is Fault.INSTANTS:
+            message = "a time can only be taken from another time"
+            yield Finding(operator, message, "swap the two sides", related)
+
+
+@rule("flow.type.operand", Severity.WARNING)
+def odd_operand(flow: Flow) -> Iterator[Finding]:
+    """An operator or stage is given a value that it will treat as a meaningless number.
+
+    `+` only adds, so it does not join strings or lists. A list or record has no useful order, and
+    a duration is not ordered against a time or a string.
+
+    Example:
+          flow greet {
+            in  name:  string required
+            out reply: string
+        -   "hello, " + name -> reply
+        +   strformat("hello, %s", name) -> reply
+          }
+    """
+    for operator, fault, related in _sum_faults(flow):
+        if fault is not Fault.INSTANTS:
+            what, hint = _SUM_FAULTS[fault]
+            yield Finding(operator, f"`{operator.text}` {what}", hint, related)
+    for left, operator, right in _comparisons(flow, "<", "<=", ">", ">="):
+        kinds = {left.type.kind, right.type.kind}
+        if kinds & types.CONTAINERS:
+            message, hint = "a list or record has no useful order", "compare a field, or its `len`"
+        elif kinds == {Kind.DURATION, Kind.TIME}:
+            message, hint = (
+                "a duration is compared with a time",
+                "subtract two times for a duration",
+            )
+        elif kinds == {Kind.DURATION, Kind.STRING}:
+            message, hint = "a duration is compared with a string", "write `30s`, or use `duration`"
+        else:
+            continue
+        yield Finding(operator, message, hint, _typed(left, right))
+    yield from _odd_stage_operands(flow)
+
+
+def _odd_stage_operands(flow: Flow) -> Iterator[Finding]:
+    for stage in flow.stages:
+        name = stage.row.name if stage.row else ""
+        if name not in ("sum", "avg", "min", "max", "sort"):
+            continue
+        value, adds = stage.value_type, name in ("sum", "avg")
+        if value.kind is Kind.RECORD or (adds and value.kind is Kind.LIST):
+            field = next((k for k, f in value.fields.items() if f.type.kind in _NUMERIC), "FIELD")
+            by = " by" * (name == "sort")
+            hint = f"name a field, as in {quoted(f'{name}{by} it.{field}')}"
+            if value.kind is Kind.LIST:
+                hint = "for its items, put `| flatten` first"
+            verb = "add" if adds else "order"
+            yield Finding(stage.name, f"`{name}` cannot {verb} values of `{value}`", hint)
+
+
+@rule("flow.type.never-equal", Severity.WARNING)
+def never_equal(flow: Flow) -> Iterator[Finding]:
+    """`==`, `!=` or `in` compares values that can never be equal.
+
+    They are of different kinds, or a constant is not among a string's choices.
+
+    Example:
+          flow missing {
+            out absent: bool
+            file = try run read_file(path: "notes.txt")
+        -   file.status.code == "not_found" -> absent
+        +   file.status.code == "NOT_FOUND" -> absent
+          }
+    """
+    for left, operator, right in _comparisons(flow, "==", "!=", "in"):
+        if operator.text != "in":
+            other, constants = right.type, [(right, left.type), (left, right.type)]
+        elif right.type.kind is Kind.LIST:
+            other = right.type.element
+            items = right.items if isinstance(right, graph.ListOf) else []
+            constants = [(left, other), *((item, left.type) for item in items)]
+        else:
+            continue
+        if _differ(left.type, other):
+            message = f"`{left.type}` is never equal to `{other}`"
+            yield Finding(operator, message, _to_compare(left.type, other), _typed(left, right))
+            continue
+        for term, type_ in constants:
+            text = term.value if isinstance(term, graph.Constant) else None
+            if type_.choices and isinstance(text, str) and text not in type_.choices:
+                yield _no_such_choice(operator, term, text, type_.choices)
+
+
+def _differ(a: Type, b: Type) -> bool:
+    kinds = {a.kind, b.kind}
+    return len(kinds) == 2 and not (kinds & types.ANYTHING or kinds <= _NUMERIC)
+
+
+def _to_compare(a: Type, b: Type) -> str:
+    kinds = {a.kind, b.kind}
+    if Kind.LIST in kinds:
+        return "compare an item, or test with `in`"
+    if Kind.RECORD in kinds:
+        return "compare one of its fields"
+    function = next((name for kind, name in _CONVERTERS.items() if kind in kinds), "text")
+    return f"write both as one kind, or convert one with `{function}(...)`"
+
+
+def _no_such_choice(
+    operator: Name, term: graph.Term, text: str, choices: tuple[str, ...]
+) -> Finding:
+    meant = nearest(text, choices)
+    return Finding(
+        operator,
+        f"this string is never {quoted(string_literal(text))}",
+        f"did you mean {quoted(string_literal(meant))}?" if meant else "",
+        (label(term, "not one of its choices"),),
+        (f"it is {listed(choices, 'or')}",),
+        (replacement(term, string_literal(meant)),) if meant else (),
+    )
