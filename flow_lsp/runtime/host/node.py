@@ -212,6 +212,11 @@ class _Values:
         self._node._stop_reading()
 
 
+def take_ready(node: AsyncNode) -> list[Any]:
+    """The values that arrived together with the one just read, for a reader that works in bulk."""
+    return list(node._unread)
+
+
 @asynccontextmanager
 async def within(timeout: Timeout, what: str) -> AsyncIterator[None]:
     seconds = seconds_of(timeout)
