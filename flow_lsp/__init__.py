@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from flow_lsp import flow as flow
     from flow_lsp import status as status
+    from flow_lsp.actions.standard import register_standard_actions as register_standard_actions
     from flow_lsp.base.status import Status as Status
     from flow_lsp.base.status import StatusCode as StatusCode
     from flow_lsp.base.status import StatusException as StatusException
@@ -45,6 +46,7 @@ _HOMES = {
     "StatusCode": "base.status",
     "StatusException": "base.status",
     "from_chunk": "runtime.values.media",
+    "register_standard_actions": "actions.standard",
     "to_chunk": "runtime.values.media",
 }
 

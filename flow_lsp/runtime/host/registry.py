@@ -15,6 +15,8 @@ class ActionRegistry:
         self._actions: dict[str, tuple[ActionSchema, Handler | None]] = {}
         self.types: dict[str, type] = {}
         """The pydantic models by tag. It is replaced, never changed, so runs can cache by it."""
+        self.withheld: dict[str, str] = {}
+        """For an action that the host could offer and does not, how to get it."""
 
     def register(self, name: str, schema: ActionSchema, handler: Handler | None = None) -> None:
         """Add or replace an action. Without a handler, only a peer can run it."""
@@ -65,12 +67,14 @@ class ActionRegistry:
     def copy(self) -> "ActionRegistry":
         copied = ActionRegistry()
         copied._actions, copied.types = dict(self._actions), self.types
+        copied.withheld = dict(self.withheld)
         return copied
 
     def _entry(self, name: str) -> tuple[ActionSchema, Handler | None]:
         if name not in self._actions:
             meant = nearest(name, self._actions)
             hint = f"; did you mean {quoted(meant)}?" if meant else ""
+            hint = f"; {self.withheld[name]}" if name in self.withheld else hint
             raise failure(StatusCode.NOT_FOUND, f"no action {quoted(name)} is registered{hint}")
         return self._actions[name]
 

@@ -1,0 +1,1 @@
+"""The standard actions: streams, files, processes, time, randomness and HTTP."""

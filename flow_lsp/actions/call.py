@@ -1,0 +1,140 @@
+"""One call of a standard action: the conventions that they all share."""
+
+import asyncio
+import re
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable
+from contextlib import aclosing, asynccontextmanager
+
+from flow_lsp.actions.options import OptionsT, names_in, read_options
+from flow_lsp.actions.permissions import Permissions
+from flow_lsp.actions.tasks import alongside
+from flow_lsp.base.status import StatusCode, failure, invalid
+from flow_lsp.base.wording import listed, quoted
+from flow_lsp.language.constants import Value
+from flow_lsp.runtime.host.action import Action
+from flow_lsp.runtime.host.node import take_ready
+from flow_lsp.runtime.values.conversions import text, utf8
+from flow_lsp.runtime.values.hosts import kind_name, plain
+from flow_lsp.runtime.values.kinds import Chunk
+from flow_lsp.runtime.values.media import to_chunk
+from flow_lsp.runtime.values.times import now
+
+_DEADLINE_HEADER = "x-a11-deadline"
+_DEADLINE = re.compile(r"([0-9]{1,30})(ns)?")
+
+
+class Call:
+    def __init__(self, action: Action, permissions: Permissions) -> None:
+        self.permissions = permissions
+        self.headers = action.headers
+        self._action = action
+        self._omitted: set[str] = set()
+
+    def header(self, name: str) -> str | None:
+        return self._action.get_header(name, decode=True) or None
+
+    # Inputs
+
+    async def value(self, port: str) -> Value:
+        """None if there is none."""
+        return plain(await self._action[port].consume(allow_none=True))
+
+    async def required(self, port: str) -> Value:
+        if (value := await self.value(port)) is None or value == "":
+            raise invalid(f"{quoted(self._action.schema.name)} needs a value for `{port}`")
+        return value
+
+    async def text(self, port: str, default: str | None = None) -> str:
+        value = await self.required(port) if default is None else await self.value(port) or default
+        if not isinstance(value, str | bytes):
+            raise invalid(f"`{port}` must be a string, not {kind_name(value)}")
+        return text(value)
+
+    async def options(self, kind: type[OptionsT], port: str = "options") -> OptionsT:
+        """This also closes the outputs that `omit` lists."""
+        options, warnings = read_options(await self.value(port), kind, port)
+        for warning in warnings:
+            await self._action.log(warning, level="warning")
+        outputs = self._action.schema.outputs
+        for name in names_in(options.omit):
+            if name not in outputs:
+                raise invalid(f"`{port}.omit`: {quoted(name)} is not {listed(outputs, 'or')}")
+            await self.finish(name)
+            self._omitted.add(name)
+        return options
+
+    async def pieces(self, port: str) -> AsyncGenerator[bytes]:
+        """Text and bytes as they are, and the rest as compact JSON. What is ready comes as one."""
+        node = self._action[port]
+        async for value in node:
+            if piece := b"".join(map(_as_bytes, [value, *take_ready(node)])):
+                yield piece
+
+    async def commands(self, *known: str) -> AsyncGenerator[dict[str, Value]]:
+        async for value in self._action["control_events"]:
+            event = plain(value)
+            if not isinstance(event, dict) or event.get("command") not in known:
+                wanted = f"an object whose `command` is {listed(known, 'or')}"
+                raise invalid(f"`control_events` takes {wanted}, not {quoted(text(event))}")
+            yield event
+
+    # Outputs
+
+    def wants(self, port: str) -> bool:
+        """Whether anybody may read an output. One that nobody does need not be worked out."""
+        channel = self._action[port].channel
+        return port not in self._omitted and bool(channel.holders or channel.cursors)
+
+    async def put(self, port: str, values: Iterable[Value]) -> None:
+        if self.wants(port):
+            put = self._action[port].put
+            for value in values:
+                await put(value)
+
+    async def finish(self, port: str, value: Value = None) -> None:
+        """Close an output now, since the reader of a single value waits for the ending."""
+        await self._action[port].finalize(value if self.wants(port) else None)
+
+    # Ending early
+
+    @asynccontextmanager
+    async def in_time(self) -> AsyncIterator[None]:
+        """A block that fails at the call's deadline, and does not start after it."""
+        left = self._seconds_left()
+        try:
+            if left is not None and left <= 0:
+                raise TimeoutError
+            async with asyncio.timeout(left):
+                yield
+        except TimeoutError:
+            late = f"{quoted(self._action.schema.name)} ran past its `{_DEADLINE_HEADER}`"
+            raise failure(StatusCode.DEADLINE_EXCEEDED, late) from None
+
+    @asynccontextmanager
+    async def until_stopped(self, *, or_deadline: bool = False) -> AsyncIterator[asyncio.Timeout]:
+        """A block that a `stop` command ends early, with success. What it gives tells if so."""
+        stop = asyncio.timeout(self._seconds_left() if or_deadline else None)
+
+        async def obey() -> None:
+            async with aclosing(self.commands("stop")) as commands:
+                if await anext(commands, None) and not stop.expired():
+                    stop.reschedule(0)
+
+        try:
+            async with stop, alongside(obey):
+                yield stop
+        except TimeoutError:
+            if not stop.expired():
+                raise
+
+    def _seconds_left(self) -> float | None:
+        if (given := self.header(_DEADLINE_HEADER)) is None:
+            return None
+        if (match := _DEADLINE.fullmatch(given.strip())) is None:
+            wanted = "milliseconds since 1970, or nanoseconds with `ns` after them"
+            raise invalid(f"`{_DEADLINE_HEADER}` must be {wanted}, not {quoted(given)}")
+        return (int(match[1]) * (1 if match[2] else 10**6) - now().nanoseconds) / 10**9
+
+
+def _as_bytes(value: Value) -> bytes:
+    return utf8(value) if isinstance(plain(value), str | bytes | Chunk) else to_chunk(value).data

@@ -1,0 +1,90 @@
+"""`sleep_for` and `ticker`. They keep time by the event loop, so a virtual clock drives them."""
+
+import asyncio
+
+from msgspec import field
+
+from flow_lsp.actions.call import Call
+from flow_lsp.actions.options import Count, Options, Seconds, read_seconds
+from flow_lsp.base.status import invalid
+from flow_lsp.runtime.values.kinds import Instant
+from flow_lsp.runtime.values.times import instant_text, now
+
+_MILLISECOND = 10**6
+_SECOND = 10**9
+
+
+class TickerOptions(Options, frozen=True):
+    every: Seconds = Seconds(1)
+    count: Count = 0
+    lasting: Seconds | None = field(default=None, name="for")
+    immediate: bool = False
+    catch_up: bool = False
+
+
+class _Stopwatch:
+    """In whole nanoseconds, so that three tenths of a second are not more than 300ms."""
+
+    def __init__(self) -> None:
+        self._clock = asyncio.get_running_loop().time
+        self._start = self._clock()
+        self._started_at = now().nanoseconds
+
+    def elapsed(self) -> int:
+        return round((self._clock() - self._start) * _SECOND)
+
+    async def sleep_until(self, elapsed: int) -> None:
+        await asyncio.sleep((elapsed - self.elapsed()) / _SECOND)
+
+    def time_at(self, elapsed: int) -> str:
+        return instant_text(Instant(self._started_at + elapsed))
+
+
+async def sleep_for(call: Call) -> None:
+    seconds = read_seconds(await call.required("duration"), "duration")
+    watch = _Stopwatch()
+    async with call.until_stopped(or_deadline=True) as stop:
+        await asyncio.sleep(seconds)
+    elapsed = watch.elapsed()
+    woke = {"at": watch.time_at(elapsed), "elapsed_ms": elapsed // _MILLISECOND}
+    await call.finish("woke", woke | {"interrupted": stop.expired()})
+
+
+async def ticker(call: Call) -> None:
+    ticks = _Ticks(await call.options(TickerOptions))
+    async with call.until_stopped(or_deadline=True):
+        await ticks.give(call)
+    await call.finish("count", ticks.given)
+    await call.finish("skipped", ticks.skipped)
+
+
+class _Ticks:
+    """Each is due at a multiple of the interval, so that lateness does not add up."""
+
+    def __init__(self, options: TickerOptions) -> None:
+        self.given = self.skipped = 0
+        self._options = options
+        self._every = round(options.every * _SECOND)
+        self._end = None if options.lasting is None else round(options.lasting * _SECOND)
+        if self._every < _MILLISECOND:
+            raise invalid("`options.every` must be at least `1ms`")
+
+    async def give(self, call: Call) -> None:
+        watch, due = _Stopwatch(), 0 if self._options.immediate else self._every
+        while self._has_more(due):
+            await watch.sleep_until(due)
+            elapsed = max(watch.elapsed(), due)
+            if not self._options.catch_up:
+                latest = elapsed if self._end is None else min(elapsed, self._end)
+                missed = (latest - due) // self._every
+                self.skipped += missed
+                due += missed * self._every
+            self.given += 1
+            times = {"at": watch.time_at(elapsed), "scheduled": watch.time_at(due)}
+            late = (elapsed - due) // _MILLISECOND
+            await call.put("ticks", [{"number": self.given, **times, "late_ms": late}])
+            due += self._every
+
+    def _has_more(self, due: int) -> bool:
+        counted_out = 0 < self._options.count == self.given
+        return not counted_out and (self._end is None or due <= self._end)

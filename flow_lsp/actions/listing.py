@@ -1,0 +1,89 @@
+"""`list_directory`, and the walk over a tree that copying and removing share with it."""
+
+import asyncio
+import os
+import stat
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from flow_lsp.actions.call import Call
+from flow_lsp.actions.errors import attempt
+from flow_lsp.actions.options import Count, Names, Options, names_in
+from flow_lsp.actions.paths import KINDS, confined, record_of, status_of
+from flow_lsp.actions.permissions import Permissions
+from flow_lsp.base.status import invalid
+from flow_lsp.base.wording import listed, quoted
+from flow_lsp.language.constants import Value
+
+_ENTRIES_AT_ONCE = 256
+"""How many are looked at for each check that their directory is still inside the roots."""
+
+
+class ListOptions(Options, frozen=True):
+    recursive: bool = False
+    max_depth: Count = 0
+    hidden: bool = False
+    match: Names = ()
+    kinds: Names = ()
+    max_entries: Count = 0
+
+
+class Entry(NamedTuple):
+    path: str
+    status: os.stat_result
+    depth: int
+
+
+async def list_directory(call: Call) -> None:
+    given, options = await call.text("path"), await call.options(ListOptions)
+    if unknown := [kind for kind in names_in(options.kinds) if kind not in KINDS]:
+        raise invalid(f"`options.kinds`: {quoted(unknown[0])} is not {listed(KINDS, 'or')}")
+    top = confined(call.permissions, given)
+    levels = options.max_depth if options.recursive else 1
+    count, truncated = 0, False
+    async with aclosing(walk(call.permissions, top, levels, hidden=options.hidden)) as entries:
+        async for entry in entries:
+            record = record_of(entry.path, entry.status) | {"depth": entry.depth}
+            if not _is_selected(record, options):
+                continue
+            if truncated := 0 < options.max_entries == count:
+                break
+            count += 1
+            await call.put("entries", [record])
+    await call.finish("count", count)
+    await call.finish("truncated", truncated)
+
+
+def _is_selected(record: dict[str, Value], options: ListOptions) -> bool:
+    kinds = names_in(options.kinds)
+    # Only `*` and `?` are special.
+    patterns = [pattern.replace("[", "[[]") for pattern in names_in(options.match) or ["*"]]
+    named = any(fnmatchcase(record["name"], pattern) for pattern in patterns)
+    return named and (not kinds or record["kind"] in kinds)
+
+
+async def walk(
+    permissions: Permissions, top: str, levels: int = 0, *, hidden: bool = True
+) -> AsyncGenerator[Entry]:
+    """By name, each directory before what it holds, through no link. 0 levels means all."""
+    folders = [_entries_in(permissions, top, 0, hidden)]
+    while folders:
+        if (entry := next(folders[-1], None)) is None:
+            folders.pop()
+            continue
+        yield entry
+        await asyncio.sleep(0)
+        if stat.S_ISDIR(entry.status.st_mode) and len(folders) != levels:
+            folders.append(_entries_in(permissions, entry.path, len(folders), hidden))
+
+
+def _entries_in(permissions: Permissions, folder: str, depth: int, hidden: bool) -> Iterator[Entry]:
+    with attempt("list", folder):
+        names = sorted(os.listdir(confined(permissions, folder)))
+        names = names if hidden else [name for name in names if not name.startswith(".")]
+        for start in range(0, len(names), _ENTRIES_AT_ONCE):
+            confined(permissions, folder)
+            paths = [os.path.join(folder, name) for name in names[start : start + _ENTRIES_AT_ONCE]]
+            yield from [Entry(path, status, depth) for path in paths if (status := status_of(path))]

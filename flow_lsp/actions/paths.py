@@ -1,0 +1,79 @@
+"""Keeps paths inside the roots.
+
+A path is confined and used with no `await` in between, so that another step of the flow cannot
+move a link into its way.
+"""
+
+import errno
+import os
+import stat
+from pathlib import PurePath
+
+from flow_lsp.actions.errors import attempt, shown
+from flow_lsp.actions.permissions import Permissions, refusal
+from flow_lsp.base.status import invalid
+from flow_lsp.language.constants import Value
+from flow_lsp.runtime.values.kinds import Instant
+from flow_lsp.runtime.values.times import instant_text
+
+_KINDS = {
+    stat.S_IFREG: "file",
+    stat.S_IFDIR: "directory",
+    stat.S_IFLNK: "symlink",
+    stat.S_IFIFO: "fifo",
+    stat.S_IFSOCK: "socket",
+    stat.S_IFBLK: "block",
+    stat.S_IFCHR: "character",
+}
+KINDS = tuple(_KINDS.values())
+
+
+def confined(permissions: Permissions, path: str, *, follow: bool = True) -> str:
+    """The full path, with its links resolved. Without `follow`, one at its end stays."""
+    try:
+        with attempt("resolve", path):
+            resolved = _resolved(os.path.join(permissions.current_directory, path), follow)
+    except ValueError:
+        raise invalid(f"{shown(path)} has a character that no path can have") from None
+    if permissions.unrestricted or any(is_within(resolved, root) for root in permissions.roots):
+        return resolved
+    roots = ", ".join(map(shown, permissions.roots)) or "there are none"
+    raise refusal(f"{shown(path)} leads outside the roots ({roots})", "roots")
+
+
+def _resolved(path: str, follow: bool) -> str:
+    if b"\0" in os.fsencode(path):
+        raise ValueError(path)
+    folder, name = os.path.split(path.rstrip(os.sep) or path)
+    if follow or name in ("", os.curdir, os.pardir):
+        folder, name = path, ""
+    resolved = PurePath(os.path.realpath(folder))
+    # At a loop of links `realpath` gives up, and leaves the links after it unresolved.
+    if any(map(os.path.islink, (resolved, *resolved.parents))):
+        raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
+    return str(resolved / name)
+
+
+def is_within(path: str, folder: str) -> bool:
+    return PurePath(path).is_relative_to(folder)
+
+
+def record_of(path: str, status: os.stat_result | None) -> dict[str, Value]:
+    """What `info` and `entries` tell of a path. None stands for one that is not there."""
+    record: dict[str, Value] = {"path": path, "name": os.path.basename(path)}
+    if status is None:
+        return record | {"kind": "absent", "exists": False}
+    record |= {"kind": _KINDS.get(stat.S_IFMT(status.st_mode), "unknown"), "exists": True}
+    if stat.S_ISREG(status.st_mode):
+        record["size"] = status.st_size
+    record["modified"] = instant_text(Instant(status.st_mtime_ns))
+    record["mode"] = f"{stat.S_IMODE(status.st_mode):04o}"
+    return record
+
+
+def status_of(path: str) -> os.stat_result | None:
+    """Of the path itself, even if it is a link."""
+    try:
+        return os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None

@@ -1,0 +1,143 @@
+"""`spawn_process`."""
+
+import asyncio
+import signal
+import sys
+from contextlib import aclosing, closing, suppress
+from typing import IO
+
+from msgspec import field
+
+from flow_lsp.actions.call import Call
+from flow_lsp.actions.children import Child, Ending
+from flow_lsp.actions.contents import Content
+from flow_lsp.actions.descriptors import read_pieces, write_all
+from flow_lsp.actions.environment import inherited
+from flow_lsp.actions.options import Count, Options, Quota, Seconds
+from flow_lsp.actions.paths import confined
+from flow_lsp.actions.tasks import alongside, task_group
+from flow_lsp.actions.texts import within_lines
+from flow_lsp.base.status import invalid
+from flow_lsp.base.wording import listed, quoted
+from flow_lsp.language.constants import Value
+from flow_lsp.runtime.running.run import GRACE_SECONDS
+from flow_lsp.runtime.values.conversions import text
+from flow_lsp.runtime.values.sizes import settled
+
+_NO_SANDBOX = "none: the program is not confined"
+_SIGNALS = ("TERM", "KILL", "INT", "HUP", "QUIT", "USR1", "USR2", "CONT")
+_SIGNAL_NAMES = {int(number): number.name for number in signal.Signals}
+_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+
+
+class SpawnOptions(Options, frozen=True):
+    cwd: str = ""
+    environment: dict[str, Value] = field(default_factory=dict)
+    clear_environment: bool = False
+    grace: Seconds = Seconds(5)
+    max_output_bytes: Count = 0
+    max_output_lines: Count = 0
+
+
+async def spawn_process(call: Call) -> None:
+    command = [await call.text("program"), *_arguments(await call.value("arguments"))]
+    options, permissions = await call.options(SpawnOptions), call.permissions
+    folder = confined(permissions, options.cwd) if options.cwd else permissions.current_directory
+    environment = {} if options.clear_environment else inherited(permissions)
+    environment |= {name: text(value) for name, value in options.environment.items()}
+    with closing(Child(command, folder, environment)) as child:
+        try:
+            await _Spawned(call, child, options).attend()
+        except BaseException:
+            # A run that has ended waits only so long for its handlers.
+            await child.stop(min(options.grace, GRACE_SECONDS - 1))
+            raise
+
+
+def _arguments(given: Value) -> list[str | bytes]:
+    given = [] if given is None else settled(given)
+    items = [given] if isinstance(given, str) else given
+    if not isinstance(items, list) or any(isinstance(item, list | dict | None) for item in items):
+        raise invalid("`arguments` must be a list of strings, one for each argument")
+    return [item if isinstance(item, bytes) else text(item) for item in items]
+
+
+class _Spawned:
+    def __init__(self, call: Call, child: Child, options: SpawnOptions) -> None:
+        self._call = call
+        self._child = child
+        self._grace = options.grace
+        self._bytes = Quota(options.max_output_bytes, "max_output_bytes", "the program's output")
+        self._lines_left = options.max_output_lines or None
+        self._truncated = False
+        self._must_stop = asyncio.Event()
+
+    async def attend(self) -> None:
+        call, child = self._call, self._child
+        await call.finish("pid", child.pid)
+        await call.finish("sandbox", _NO_SANDBOX)
+        async with alongside(self._feed, self._obey, self._stop_when_told):
+            async with task_group() as readers:
+                readers.create_task(self._relay(child.stdout, "stdout"))
+                readers.create_task(self._relay(child.stderr, "stderr"))
+            ending = await child.ending()
+        await self._report(ending)
+
+    async def _feed(self) -> None:
+        async with aclosing(self._call.pieces("stdin")) as pieces:
+            async for piece in pieces:
+                with suppress(BrokenPipeError):  # A program need not read all of its input.
+                    await write_all(self._child.stdin.fileno(), piece)
+        self._child.stdin.close()
+
+    async def _obey(self) -> None:
+        async with aclosing(self._call.commands("stop", "signal")) as commands:
+            async for command in commands:
+                if command["command"] == "stop":
+                    self._must_stop.set()
+                else:
+                    self._child.signal_group(_signal_named(text(command.get("signal"))))
+
+    async def _stop_when_told(self) -> None:
+        await self._must_stop.wait()
+        await self._child.stop(self._grace)
+
+    async def _relay(self, pipe: IO[bytes], port: str) -> None:
+        content = Content(self._call, port, f"{port}_lines")
+        async with aclosing(read_pieces(pipe.fileno())) as pieces:
+            async for piece in pieces:
+                if kept := self._within_the_line_limit(piece):
+                    self._bytes.spend(len(kept))
+                    await content.feed(kept)
+        await content.finish()
+
+    def _within_the_line_limit(self, piece: bytes) -> bytes:
+        if self._lines_left is None:
+            return piece
+        kept = within_lines(piece, self._lines_left)
+        self._lines_left -= kept.count(b"\n")
+        if len(kept) < len(piece):
+            self._truncated = True
+            self._must_stop.set()
+        return kept
+
+    async def _report(self, ending: Ending) -> None:
+        call, (code, usage) = self._call, ending
+        await call.finish("exit_code", code if code >= 0 else 128 - code)
+        if code < 0:
+            await call.finish("signal", _SIGNAL_NAMES.get(-code, f"SIG{-code}"))
+        await call.finish("output_truncated", self._truncated)
+        used = {
+            "user_ms": int(usage.ru_utime * 1000),
+            "system_ms": int(usage.ru_stime * 1000),
+            "max_rss_bytes": usage.ru_maxrss * _RSS_UNIT,
+            "output_bytes": self._bytes.spent,
+        }
+        await call.finish("usage", used)
+
+
+def _signal_named(given: str) -> int:
+    name = given.upper().removeprefix("SIG")
+    if name not in _SIGNALS:
+        raise invalid(f"the signal {quoted(given)} is not {listed(_SIGNALS, 'or')}")
+    return signal.Signals[f"SIG{name}"]

@@ -1,0 +1,175 @@
+"""`shell_start`, `shell_execute`, `shell_list` and `shell_exit`."""
+
+import asyncio
+import secrets
+import shlex
+from collections import defaultdict
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, asynccontextmanager, suppress
+from shutil import which
+from typing import Annotated
+
+from msgspec import Meta
+
+from flow_lsp.actions.call import Call
+from flow_lsp.actions.children import Child
+from flow_lsp.actions.descriptors import read_pieces, write_all
+from flow_lsp.actions.environment import inherited
+from flow_lsp.actions.options import Options
+from flow_lsp.actions.permissions import Permissions
+from flow_lsp.actions.tasks import PerLoop
+from flow_lsp.actions.texts import Lines, within_lines
+from flow_lsp.base.status import StatusCode, failure, invalid
+from flow_lsp.base.wording import counted, quoted
+
+_SHELL_HEADER = "x-a11-shell-id"
+_MOST_SHELLS = 10
+_LONGEST_SECONDS = 600
+_GRACE_SECONDS = 1
+"""How long a command gets to end by itself, when cut short or told to."""
+
+
+class Parameters(Options, frozen=True):
+    timeout_seconds: Annotated[float, Meta(gt=0)] = 30
+    max_output_lines: Annotated[int, Meta(ge=1, le=1000)] = 1000
+    max_output_bytes: Annotated[int, Meta(ge=1024, le=2**17)] = 2**17
+
+
+class _Shell:
+    """Commands go to its standard input, and a random mark tells where each one's output ends."""
+
+    def __init__(self, permissions: Permissions) -> None:
+        folder, environment = permissions.current_directory, inherited(permissions)
+        self.child = Child([which("bash") or "sh"], folder, environment, one_output=True)
+        self.turn = asyncio.Lock()
+        self.is_idle = True
+
+    async def output_of(self, command: str) -> AsyncGenerator[bytes]:
+        mark = b"\0" + secrets.token_hex(16).encode()
+        # `command eval` survives a syntax error, and the braces undo an `exec >FILE`.
+        script = f"{{ command eval {shlex.quote(command)}; }} </dev/null >&8 2>&8 8>&-"
+        script = (
+            f"exec 8>&1; {script}; {{ command printf '\\0%s' {mark[1:].decode()} >&8; }} 2>&-\n"
+        )
+        self.is_idle, held = False, b""
+        with suppress(BrokenPipeError):
+            await write_all(self.child.stdin.fileno(), script.encode(errors="replace"))
+        async with aclosing(read_pieces(self.child.stdout.fileno())) as pieces:
+            async for piece in pieces:
+                output, found, _ = (held + piece).partition(mark)
+                if found:
+                    self.is_idle, held = True, output
+                    break
+                cut = output.rfind(b"\0", -len(mark))  # The mark may have begun.
+                output, held = (output, b"") if cut < 0 else (output[:cut], output[cut:])
+                yield output
+        yield held
+
+    async def close(self) -> None:
+        try:
+            await self.child.stop(_GRACE_SECONDS)
+        finally:
+            self.is_idle = False
+            if not self.turn.locked():
+                self.child.close()
+
+
+_Shells = defaultdict[Permissions, dict[str, _Shell]]
+
+
+@asynccontextmanager
+async def _all_shells() -> AsyncIterator[_Shells]:
+    shells: _Shells = defaultdict(dict)
+    try:
+        yield shells
+    finally:
+        await asyncio.gather(*(shell.close() for own in shells.values() for shell in own.values()))
+
+
+_shells = PerLoop(_all_shells)
+
+
+async def _open_shells(call: Call) -> dict[str, _Shell]:
+    """Those of the registration that the call came through."""
+    return (await _shells.get())[call.permissions]
+
+
+async def shell_start(call: Call) -> None:
+    shells = await _open_shells(call)
+    if len(shells) >= _MOST_SHELLS:
+        message = f"{_MOST_SHELLS} shells are open, which is the limit; `shell_exit` closes one"
+        raise failure(StatusCode.RESOURCE_EXHAUSTED, message)
+    shell_id = secrets.token_hex(16)
+    shells[shell_id] = _Shell(call.permissions)
+    await call.finish("shell_id", shell_id)
+
+
+async def shell_list(call: Call) -> None:
+    await call.put("shell_ids", list(await _open_shells(call)))
+
+
+async def shell_exit(call: Call) -> None:
+    if (shell_id := call.header(_SHELL_HEADER)) is None:
+        raise invalid(f"`shell_exit` needs the header `{_SHELL_HEADER}`")
+    shells = await _open_shells(call)
+    _require_open(shells, shell_id)
+    await shells.pop(shell_id).close()
+
+
+async def shell_execute(call: Call) -> None:
+    command, limits = await call.text("command"), await call.options(Parameters, "parameters")
+    if "\0" in command:
+        raise invalid("a command cannot have a NUL character in it")
+    seconds = min(limits.timeout_seconds, _LONGEST_SECONDS)
+    try:
+        async with _shell_for(call) as shell, aclosing(shell.output_of(command)) as output:
+            async with asyncio.timeout(seconds):
+                await _relay(call, output, limits)
+    except TimeoutError:
+        message = f"the command ran past `timeout_seconds`, which is {seconds:g}, and was ended"
+        raise failure(StatusCode.DEADLINE_EXCEEDED, f"{message} with its shell") from None
+
+
+@asynccontextmanager
+async def _shell_for(call: Call) -> AsyncIterator[_Shell]:
+    """The named shell in its turn, or one for this command. One that is left busy is closed."""
+    shells, shell_id = await _open_shells(call), call.header(_SHELL_HEADER)
+    shell = _Shell(call.permissions) if shell_id is None else _require_open(shells, shell_id)
+    await shell.turn.acquire()
+    try:
+        if shell_id is not None:
+            _require_open(shells, shell_id)
+        yield shell
+    finally:
+        if not shell.is_idle:
+            shells.pop(shell_id or "", None)
+        shell.turn.release()
+        if shell_id not in shells:
+            await shell.close()
+
+
+def _require_open(shells: dict[str, _Shell], shell_id: str) -> _Shell:
+    if shell_id not in shells:
+        raise failure(StatusCode.NOT_FOUND, f"no open shell has the id {quoted(shell_id)}")
+    return shells[shell_id]
+
+
+async def _relay(call: Call, output: AsyncIterator[bytes], limits: Parameters) -> None:
+    lines, count, room = Lines(), 0, limits.max_output_bytes
+    async for piece in output:
+        kept = within_lines(piece[:room], limits.max_output_lines - count)
+        count, room = count + kept.count(b"\n"), room - len(kept)
+        await call.put("output_lines", lines.feed(kept))
+        if len(kept) < len(piece):
+            break
+    else:
+        await call.put("output_lines", lines.finish())
+        return
+    amount = f"{counted(count, 'line')} and {limits.max_output_bytes - room} UTF-8 bytes"
+    notice = f"[output truncated after {amount}; refine the command or filter its output]"
+    await call.put("output_lines", [*lines.finish(), notice])
+    # A command that ends soon leaves its shell usable.
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_GRACE_SECONDS if call.header(_SHELL_HEADER) else 0):
+            async for _ in output:
+                pass

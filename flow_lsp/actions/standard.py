@@ -1,0 +1,133 @@
+"""Registers the standard actions that a host allows, with the schemas that the checker has."""
+
+import os
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import nullcontext
+from functools import cache, partial
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from flow_lsp.actions.call import Call
+from flow_lsp.actions.errors import shown
+from flow_lsp.actions.permissions import Permissions, how_to_allow
+from flow_lsp.base.status import invalid
+from flow_lsp.runtime.host.action import Action
+from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.host.schemas import ActionSchema
+from flow_lsp.schema.catalogue import Port
+from flow_lsp.schema.standard import standard_catalogue
+
+StrPath = str | os.PathLike[str]
+
+_WAITERS = ("sleep_for", "ticker")
+"""A deadline ends these with success."""
+
+
+class Group(NamedTuple):
+    """Actions whose handlers are the functions of the same names in one module."""
+
+    module: str
+    permission: str | None
+    """The field of `Permissions` without which they do not exist."""
+    names: tuple[str, ...]
+
+
+GROUPS = (
+    Group("streams", None, ("read_stdin", "write_stdout", "write_stderr")),
+    Group("files", None, ("read_file", "stat_path")),
+    Group("listing", None, ("list_directory",)),
+    Group("files", "allow_write", ("write_file",)),
+    Group("trees", "allow_write", ("make_directory", "make_temp")),
+    Group("trees", "allow_write", ("copy_path", "move_path", "remove_path")),
+    Group("processes", "allow_run", ("spawn_process",)),
+    Group("shells", "allow_run", ("shell_start", "shell_execute", "shell_list", "shell_exit")),
+    Group("environment", "allow_env", ("env_get",)),
+    Group("clock", None, _WAITERS),
+    Group("randomness", None, ("new_uuid", "random_bytes")),
+    Group("web.fetch", "allow_net", ("web-fetch", "make_http_request")),
+    Group("web.render", "allow_net", ("web-render",)),
+)
+
+
+def register_standard_actions(
+    registry: ActionRegistry,
+    roots: StrPath | Iterable[StrPath] | None = None,
+    *,
+    allow_write: bool = False,
+    allow_run: bool = False,
+    allow_net: bool = False,
+    allow_local_net: bool = False,
+    allow_env: str | Iterable[str] | None = None,
+    unrestricted: bool = False,
+    current_directory: StrPath = ".",
+    inherit_environment: bool = False,
+    standard_streams: bool = True,
+) -> None:
+    """Add the standard actions that these permissions allow. A name already taken is left alone.
+
+    `roots` are the directories that file actions may reach: by default `current_directory`, from
+    which relative paths start. `unrestricted` lifts that limit and no other. `allow_env` names
+    the variables that `env_get` may read. A spawned program gets those and a few such as `PATH`,
+    or with `inherit_environment` all. Without `standard_streams`, reading or printing fails.
+    """
+    if allow_run and os.name != "posix":
+        raise invalid("running programs needs a POSIX system, such as Linux or macOS")
+    if isinstance(roots, str | os.PathLike):
+        roots = [roots]
+    permissions = Permissions(
+        roots=tuple(map(_directory, [current_directory] if roots is None else roots)),
+        current_directory=_directory(current_directory),
+        allow_write=allow_write,
+        allow_run=allow_run,
+        allow_net=allow_net,
+        allow_local_net=allow_local_net,
+        allow_env=frozenset([allow_env] if isinstance(allow_env, str) else allow_env or ()),
+        unrestricted=unrestricted,
+        inherit_environment=inherit_environment,
+        standard_streams=standard_streams,
+    )
+    for group in GROUPS:
+        _register_group(registry, group, permissions)
+
+
+def _register_group(registry: ActionRegistry, group: Group, permissions: Permissions) -> None:
+    for name in group.names:
+        if registry.is_registered(name):
+            continue
+        if group.permission and not getattr(permissions, group.permission):
+            registry.withheld[name] = how_to_allow(group.permission)
+            continue
+        module = import_module(f"{__package__}.{group.module}")
+        handler = partial(_perform, getattr(module, name.replace("-", "_")), permissions)
+        registry.register(name, standard_schema(name), handler)
+
+
+async def _perform(
+    work: Callable[[Call], Awaitable[None]], permissions: Permissions, action: Action
+) -> None:
+    call = Call(action, permissions)
+    async with nullcontext() if action.schema.name in _WAITERS else call.in_time():
+        await work(call)
+
+
+def _directory(path: StrPath) -> str:
+    if not os.path.isdir(path):
+        raise invalid(f"{shown(os.fspath(path))} is not a directory")
+    return os.path.realpath(path)
+
+
+@cache
+def standard_schema(name: str) -> ActionSchema:
+    entry = standard_catalogue().actions[name]
+    return ActionSchema(
+        name,
+        entry.description,
+        inputs={port.name: _port(port) for port in entry.inputs},
+        outputs={port.name: _port(port) for port in entry.outputs},
+        headers={header.name: {"description": header.description} for header in entry.headers},
+    )
+
+
+def _port(port: Port) -> dict[str, Any]:
+    fields = {name: getattr(port, name) for name in ("type", "description", "required", "unary")}
+    return fields if port.json_schema is None else fields | {"json_schema": port.json_schema}

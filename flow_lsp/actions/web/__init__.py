@@ -1,0 +1,1 @@
+"""The HTTP actions, and the guard on the addresses that they reach."""

@@ -1,0 +1,80 @@
+"""What the HTTP actions read from their call: the URL, the headers and the limits."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+
+import httpx
+from msgspec import field
+
+from flow_lsp.actions.call import Call
+from flow_lsp.actions.options import Count, Options, Quota, Seconds
+from flow_lsp.base.status import StatusCode, failure, invalid
+from flow_lsp.base.wording import quoted
+from flow_lsp.language.constants import Value
+from flow_lsp.runtime.values.conversions import utf8
+
+TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
+_BREAKS_A_HEADER = re.compile(rb"[\0\n\v\f\r]")
+
+
+class WebOptions(Options, frozen=True):
+    headers: dict[str, Value] = field(default_factory=dict)
+    user_agent: str = ""
+    timeout: Seconds = Seconds(0)
+    max_redirects: Count = 5
+    max_body_bytes: Count = 0
+
+    def body_quota(self) -> Quota:
+        return Quota(self.max_body_bytes, "max_body_bytes", "the body", StatusCode.OUT_OF_RANGE)
+
+
+async def url_of(call: Call) -> httpx.URL:
+    try:
+        return web_url(httpx.URL((await call.text("url")).strip()))
+    except (httpx.InvalidURL, UnicodeError) as error:
+        raise invalid(f"`url` is not a URL: {error}") from None
+
+
+def web_url(url: httpx.URL) -> httpx.URL:
+    if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) < 2**16:
+        raise invalid(f"{place_of(url)} is not a full `http://` or `https://` URL")
+    return url
+
+
+def place_of(url: httpx.URL) -> str:
+    """A URL for a message, without the parts that may hold credentials."""
+    return quoted(str(url.copy_with(userinfo=b"", query=None, fragment=None)))
+
+
+def headers_to_send(call: Call, options: WebOptions) -> dict[str, bytes]:
+    """The call's own, except for Flow's `x-a11-` ones, and over them those of the options."""
+    headers = {name: value for name, value in call.headers.items() if not name.startswith("x-a11-")}
+    if options.user_agent:
+        headers["user-agent"] = utf8(options.user_agent)
+    headers |= {name.lower(): utf8(value) for name, value in options.headers.items()}
+    for name, value in headers.items():
+        if not TOKEN.fullmatch(name) or _BREAKS_A_HEADER.search(value):
+            raise invalid(f"the header {quoted(name)} has a character that HTTP does not allow")
+    return {name: value.strip() for name, value in headers.items()}
+
+
+def joined(fields: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Fields by name. Repeats are joined, by line breaks for cookies, which hold commas."""
+    headers: dict[str, str] = {}
+    for name, value in fields:
+        separator = "\n" if name == "set-cookie" else ", "
+        headers[name] = headers[name] + separator + value if name in headers else value
+    return headers
+
+
+@asynccontextmanager
+async def in_time(seconds: float, url: httpx.URL) -> AsyncIterator[None]:
+    """0 means no limit."""
+    try:
+        async with asyncio.timeout(seconds or None):
+            yield
+    except TimeoutError:
+        message = f"{place_of(url)} took longer than `options.timeout`, which is {seconds:g}s"
+        raise failure(StatusCode.DEADLINE_EXCEEDED, message) from None
