@@ -4,7 +4,7 @@
   description: Check Flow documents against the project's own actions.
   entry: flow-check --quiet
   language: python
-  files: '\.(flow|py|json|toml)$'
+  files: '\.(flow|py|[cm]?[jt]s|[jt]sx|md|markdown|json|toml)$'
   pass_filenames: false
 
 - id: flow-fmt

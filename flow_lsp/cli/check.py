@@ -56,6 +56,8 @@ def _add_setting_flags(parser: argparse.ArgumentParser) -> None:
         add(flag, action="extend", type=_selectors, metavar="CODES", help=codes)
     strict = "fail on warnings, and on actions that are found nowhere"
     add("--strict", action=argparse.BooleanOptionalAction, help=strict)
+    fences = "in folders, check the `flow` fences of Markdown files too"
+    add("--markdown", action=argparse.BooleanOptionalAction, help=fences)
 
 
 def _add_adoption_flags(parser: argparse.ArgumentParser) -> None:
@@ -91,6 +93,7 @@ def run(options: argparse.Namespace) -> int:
         select=None if options.select is None else tuple(options.select),
         ignore=tuple(options.ignore or ()),
         strict=options.strict,
+        markdown=options.markdown,
     )
     if options.watch:
         from flow_lsp.cli.watch import watch

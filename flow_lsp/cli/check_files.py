@@ -11,10 +11,13 @@ from msgspec.structs import replace
 from flow_lsp.base.errors import InputError
 from flow_lsp.project.config import Config
 from flow_lsp.project.diagnosis import diagnose
+from flow_lsp.project.embedded import FLOW, HOST_SUFFIXES, MARKDOWN, language_of, regions_of
 from flow_lsp.project.files import read_source, read_standard_input
 from flow_lsp.project.project import Project
 from flow_lsp.project.projects import Projects
 from flow_lsp.project.suppressions import UNUSED
+from flow_lsp.project.texts import Texts
+from flow_lsp.project.walk import FLOW_SUFFIX
 from flow_lsp.report.model import STANDARD_INPUT, FileReport
 from flow_lsp.schema.world import World
 
@@ -65,8 +68,25 @@ def _targets_at(
         name = piped_name or STANDARD_INPUT
         return [Target(name, read_standard_input(name))]
     if os.path.isdir(path):
-        return [Target(str(file)) for file in projects.files_under(path, problems=problems)]
+        holds_flows = partial(_holds_flows, projects, problems)
+        files = projects.files_under(path, (FLOW_SUFFIX, *HOST_SUFFIXES), problems, holds_flows)
+        return [Target(str(file)) for file in files]
     return [Target(path)]
+
+
+def _holds_flows(projects: Projects, problems: list[InputError], path: str) -> bool:
+    """A host that cannot be read, or is too large to be a program's source, is passed over."""
+    language = language_of(path) or FLOW
+    if language == FLOW:
+        return True
+    if language == MARKDOWN:
+        try:
+            if not projects.project_of(path).config.markdown:
+                return False
+        except InputError as error:
+            problems.append(error)
+            return False
+    return bool(regions_of(Texts().read(path)[1], language))
 
 
 class FileChecker:

@@ -52,7 +52,7 @@ class CheckRun:
         targets, failures = find_targets(options.paths, self._projects, options.stdin_filename)
         _refuse_to_overwrite(options.output, targets)
         if not (targets or failures or options.quiet):
-            complain("warning: there are no `.flow` files to check")
+            complain("warning: there are no flows to check")
         yield from map(self._noted, failures)
         fix = options.fix or options.diff
         checker = FileChecker(self._projects, fix=fix, unsafe=options.unsafe_fixes)

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from flow_lsp.base.errors import InputError
 from flow_lsp.cli.process import UNUSABLE_INPUT, complain
 from flow_lsp.format.changes import edit_between, unified_diff
-from flow_lsp.format.formatter import format_source
+from flow_lsp.project.embedded import FLOW, language_of
+from flow_lsp.project.embedded.formatting import format_file
 from flow_lsp.project.files import read_source, read_standard_input, write_atomically
 from flow_lsp.project.projects import Projects
 from flow_lsp.report.colours import takes_colour
@@ -75,7 +76,7 @@ def _documents(paths: list[str], problems: list[InputError]) -> Iterator[str]:
 
 def _format_document(name: str, options: argparse.Namespace) -> int:
     source = read_standard_input() if name == STANDARD_INPUT else read_source(name)
-    formatted = format_source(source)
+    formatted = format_file(source, language_of(name) or FLOW)
     report = FileReport(name, source, list(formatted.diagnostics))
     sys.stderr.writelines(blocks(report, Style(colour=takes_colour(sys.stderr))))
     changed = formatted.text != source

@@ -14,11 +14,12 @@ from flow_lsp.base.errors import InputError
 from flow_lsp.cli.check_run import CheckRun
 from flow_lsp.cli.process import complain
 from flow_lsp.project.config import CONFIG_FILES
+from flow_lsp.project.embedded import HOST_SUFFIXES
 from flow_lsp.project.projects import Projects
-from flow_lsp.project.walk import FLOW_SUFFIX, PYTHON_SUFFIX
+from flow_lsp.project.walk import FLOW_SUFFIX
 from flow_lsp.report.colours import takes_colour
 
-_ENDINGS = (FLOW_SUFFIX, PYTHON_SUFFIX, *CONFIG_FILES, ".gitignore")
+_ENDINGS = (FLOW_SUFFIX, *HOST_SUFFIXES, *CONFIG_FILES, ".gitignore")
 _CLEAR_SCREEN = "\x1b[2J\x1b[H"
 _WAKE_MILLISECONDS = 100
 

@@ -31,6 +31,7 @@ class Overrides(Struct, frozen=True):
     select: tuple[str, ...] | None = None
     ignore: tuple[str, ...] = ()
     strict: bool | None = None
+    markdown: bool | None = None
 
 
 class Config(Struct, frozen=True):
@@ -44,6 +45,8 @@ class Config(Struct, frozen=True):
     severity: Mapping[str, Severity] = {}
     per_file_ignores: tuple[tuple[PathPatterns, frozenset[str]], ...] = ()
     strict: bool = False
+    markdown: bool = False
+    """Whether the `flow` fences of Markdown files are checked without the files being named."""
 
     @property
     def closes_world(self) -> bool:
@@ -82,6 +85,7 @@ class _Settings(Struct, rename="kebab"):
     severity: dict[str, Any] = {}
     per_file_ignores: dict[str, tuple[str, ...]] = {}
     strict: bool = False
+    markdown: bool = False
 
 
 def load_config(root: Path, overrides: Overrides | None = None) -> Config:
@@ -162,6 +166,7 @@ def _configure(root: Path, settings: _Settings, flags: Overrides) -> Config:
             for pattern, selectors in settings.per_file_ignores.items()
         ),
         strict=settings.strict if flags.strict is None else flags.strict,
+        markdown=settings.markdown if flags.markdown is None else flags.markdown,
     )
 
 

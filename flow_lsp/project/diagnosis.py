@@ -36,10 +36,11 @@ def region_diagnostics(
     region: Region, analysis: Analysis, config: Config, path: Path | str
 ) -> list[Diagnostic]:
     """The final diagnostics of one document of a file, with offsets into the file."""
+    if region.layers:
+        analysis = replace(analysis, findings=beyond_doubt(region, analysis))
     if region.holes:
         # What a comment ignores may be in the text that we cannot see.
         config = replace(config, disabled=config.disabled | {UNUSED})
-        analysis = replace(analysis, findings=beyond_doubt(region, analysis))
     return list(map(region.host_diagnostic, final_diagnostics(analysis, config, path)))
 
 

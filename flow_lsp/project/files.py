@@ -28,6 +28,14 @@ def read_standard_input(name: str = "-") -> bytes:
         raise unreadable(name, error.strerror or str(error)) from error
 
 
+def is_utf8(source: bytes) -> bool:
+    try:
+        source.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
 def unreadable(name: str, reason: str) -> InputError:
     return InputError(f"{name}: cannot read: {reason}")
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from flow_lsp.base.span import Origin
+from flow_lsp.project.files import is_utf8
 from flow_lsp.project.index import Index
 from flow_lsp.project.mentions import ANY_NAME, Mentions
 from flow_lsp.project.texts import Texts
@@ -47,6 +48,13 @@ class FlowIndex(Index):
         self._declarations.clear()
         return True
 
+    def _declaring_files(self) -> list[str]:
+        return self._mentions.paths()
+
+    def _parse(self, path: str) -> None:
+        if path in self._sources:
+            self._exported(path)
+
     def _others(self, name: str, asker: str) -> list[Action]:
         self._catch_up()
         if name not in self._declarations:
@@ -66,7 +74,7 @@ class FlowIndex(Index):
             from flow_lsp.resolve.export import exported_actions
 
             source = self._sources[path]
-            actions = exported_actions(source, path) if _is_utf8(source) else ()
+            actions = exported_actions(source, path) if is_utf8(source) else ()
             self._exports[path] = {action.name: action for action in reversed(actions)}
         return self._exports[path]
 
@@ -80,11 +88,3 @@ def _name(written: str) -> str:
     if written.startswith('"'):
         return ANY_NAME if "\\" in written else written[1:-1]
     return re.sub(r"[ \t\r]", "", written)
-
-
-def _is_utf8(source: bytes) -> bool:
-    try:
-        source.decode()
-    except UnicodeDecodeError:
-        return False
-    return True

@@ -1,12 +1,14 @@
 """One project: its configuration, its files, and the world that each of its documents sees."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from msgspec import Struct
 
 from flow_lsp.project.config import CONFIG_FILES, Config, Overrides, load_config
+from flow_lsp.project.embedded import PROGRAM_SUFFIXES
+from flow_lsp.project.embedded.index import StringIndex
 from flow_lsp.project.flow_index import FlowIndex
 from flow_lsp.project.index import IndexView
 from flow_lsp.project.python.index import PythonIndex
@@ -55,6 +57,8 @@ class Project:
         self._outlooks: dict[str, _Outlook] = {}
         self._flows = FlowIndex(self._texts, self.flow_files)
         self._python = PythonIndex(str(self.root), self._texts, self.python_files)
+        self._strings = StringIndex(self._texts, self.program_files)
+        self._indexes = (self._python, self._flows, self._strings)
 
     @property
     def config(self) -> Config:
@@ -69,21 +73,37 @@ class Project:
     def python_files(self) -> list[str]:
         return self._listed(PYTHON_SUFFIX)
 
+    def program_files(self) -> list[str]:
+        """The files whose strings may be flows."""
+        return walk(self.root, PROGRAM_SUFFIXES, self.config.exclude, loose=self.loose)
+
     def world_for(self, path: Path | str) -> World:
         """The world of a document: the same object, until something that it has seen changes."""
         path = os.path.abspath(path)
         outlook = self._outlooks.get(path)
         if outlook is None or not self._is_current(outlook):
-            views = (IndexView(self._python, path), IndexView(self._flows, path))
+            views = tuple(IndexView(index, path) for index in self._indexes)
             # Of two catalogues with one action, the later wins.
             sources = [*map(_source, reversed(self._catalogues())), *map(_source, views)]
             world = World(sources, closed=self.config.closes_world)
             outlook = self._outlooks[path] = _Outlook(world, views, self._revision)
         return outlook.world
 
+    @property
+    def is_read(self) -> bool:
+        """Whether `read_ahead` has read every file, though it may still have some to parse."""
+        return self._flows.is_read and self._python.is_read
+
+    def read_ahead(self) -> Iterator[float]:
+        """Prepare for any question in small steps, and tell the share that is done."""
+        flows, python = self._flows, self._python
+        stages = (flows.read_ahead, python.read_ahead, flows.parse_ahead, python.parse_ahead)
+        for number, stage in enumerate(stages):
+            yield from ((number + share) / len(stages) for share in stage())
+
     def touch(self, path: str) -> None:
         """Note that one file's text has changed. This reads nothing."""
-        if self._flows.touch(path) or self._python.touch(path):
+        if sum(index.touch(path) for index in self._indexes):
             own = self._outlooks.get(path)
             self._revision += 1
             if own and own.revision == self._revision - 1 and path.endswith(FLOW_SUFFIX):
@@ -95,7 +115,7 @@ class Project:
             self._start_afresh()
             return True
         self._files = None
-        changes = [self._flows.refresh(), self._python.refresh()]
+        changes = [index.refresh() for index in self._indexes]
         self._revision += any(changes)
         return any(changes)
 

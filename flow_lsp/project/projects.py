@@ -1,6 +1,7 @@
 """Finding the project of a file. One `Projects` serves a whole run or a whole server."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from flow_lsp.base.errors import InputError
@@ -51,6 +52,7 @@ class Projects:
         folder: Path | str,
         suffixes: tuple[str, ...] = (FLOW_SUFFIX,),
         problems: list[InputError] | None = None,
+        wanted: Callable[[str], bool] | None = None,
     ) -> list[Path]:
         """The files to check in a folder, spelt from it. Each project's `exclude` holds."""
         outer = self.project_in(folder)
@@ -58,6 +60,7 @@ class Projects:
         return [
             Path(folder, path.removeprefix(top))
             for path in walk(folder, suffixes, outer.config.exclude, problems=problems)
+            if wanted is None or wanted(path)
             if (project := self.project_of(path)) is outer or not _excludes(project, path)
         ]
 
@@ -70,6 +73,10 @@ class Projects:
             self._texts.unsaved[path] = source
         for project in self._projects.values():
             project.touch(path)
+
+    def forget(self, project: Project) -> None:
+        """Let go of a project that is no longer needed."""
+        self._projects.pop(str(project.root), None)
 
     def refresh(self) -> bool:
         """Catch up with the disk, reading only what changed. Say whether anything did."""

@@ -44,7 +44,7 @@ def test_files_are_checked_once_in_the_order_given(check):
 
 
 def test_a_folder_without_flows_is_remarked_on(check):
-    assert check({}) == (0, "", "warning: there are no `.flow` files to check\n")
+    assert check({}) == (0, "", "warning: there are no flows to check\n")
     assert check({}, "-q") == (0, "", "")
 
 

@@ -8,9 +8,18 @@ from flow_lsp.project.embedded.hosts import (
     FLOW,
     HOST_SUFFIXES,
     MARKDOWN,
+    PROGRAM_SUFFIXES,
     language_of,
     regions_of,
 )
 from flow_lsp.project.embedded.region import Region
 
-__all__ = ["FLOW", "HOST_SUFFIXES", "MARKDOWN", "Region", "language_of", "regions_of"]
+__all__ = [
+    "FLOW",
+    "HOST_SUFFIXES",
+    "MARKDOWN",
+    "PROGRAM_SUFFIXES",
+    "Region",
+    "language_of",
+    "regions_of",
+]

@@ -22,17 +22,32 @@ _OF_FIELDS = ("form.unknown-field", "form.missing-field", "form.not-json-represe
 _OF_DECLARATIONS = ("name.unknown-action", "form.unknown-type", "form.unknown-builtin")
 _OF_ONE_WORD = ("name.unknown-action", "form.unknown-stage", "form.unknown-builtin")
 """A misspelling, whatever stands around it."""
-_OF_ONE_NAME = (*_OF_ONE_WORD, "name.unknown", "name.unknown-port", "form.unknown-field")
+_OF_ONE_NAME = (
+    *_OF_ONE_WORD,
+    "syntax.unexpected-character",
+    "name.unknown",
+    "name.unknown-port",
+    "form.unknown-field",
+)
 
+_DECLARING_PARENTS = ("binding", "let", "for", "start", "nodes", "accumulator")
 _PLAIN_STRING_PARENTS = ("pipeline", "list", "pair", "arguments", "with", "description")
 
 
 def beyond_doubt(region: Region, analysis: Analysis) -> list[Diagnostic]:
     """The findings that hold whatever the region's interpolations turn out to be."""
+    findings = [found for found in analysis.findings if not _is_borrowed(region, found)]
     if not region.holes:
-        return analysis.findings
+        return findings
     doubts = _Doubts(region, analysis)
-    return [found for found in analysis.findings if not doubts.cover(found)]
+    return [found for found in findings if not doubts.cover(found)]
+
+
+def _is_borrowed(region: Region, found: Diagnostic) -> bool:
+    return (
+        found.code.removeprefix("flow.") in _OF_DECLARATIONS
+        and region.text[found.start : found.end].decode() in region.borrowed
+    )
 
 
 class _Doubts:
@@ -102,7 +117,7 @@ class _Doubts:
             return
         doubted.update(_OF_THE_GRAPH)
         self._everywhere.add("unused.struct")
-        if leaf.type == "string" or (leaf.parent and leaf.parent.type == "pair"):
+        if broken or leaf.type == "string" or (leaf.parent and leaf.parent.type == "pair"):
             doubted.update(_OF_FIELDS)
         if broken or _declares(leaf, statement) or isinstance(checked, Record):
             self._open(place, checked)
@@ -135,7 +150,7 @@ def _statement_of(leaf: Node) -> Node | None:
 
 def _lines_around(text: bytes, hole: Span, statement: Node) -> tuple[int, int]:
     """A statement's whole lines, without the blocks that it has, or with a line that goes on."""
-    start = text.rfind(b"\n", 0, statement.start_byte) + 1
+    start = text.rfind(b"\n", 0, _first_of(statement, hole).start_byte) + 1
     inner = statement.named_children[-1] if statement.type == "binding" else statement
     body = next((child for child in inner.named_children if child.type == "block"), None)
     end = text.find(b"\n", max(hole.end, body.start_byte if body else statement.end_byte))
@@ -144,6 +159,15 @@ def _lines_around(text: bytes, hole: Span, statement: Node) -> tuple[int, int]:
     following = next_token(text, end, across_lines=True)
     goes_on = text[following.start : following.end] in (b"|", b"->")
     return start, following.end if goes_on else end
+
+
+def _first_of(statement: Node, hole: Span) -> Node:
+    """A hole that starts a line may hold the next stage of an unfinished pipe above it."""
+    above = statement.prev_named_sibling if hole.start == statement.start_byte else None
+    while above and above.type == "comment":
+        above = above.prev_named_sibling
+    unfinished = above and any(child.type == "missing_arrow" for child in above.children)
+    return above if above and unfinished else statement
 
 
 def _line_starts(text: bytes, start: int, end: int) -> Iterable[int]:
@@ -165,5 +189,5 @@ def _is_plain_string(leaf: Node) -> bool:
 
 def _declares(leaf: Node, statement: Node) -> bool:
     return statement.type in ("port", "header") or (
-        leaf.parent is not None and leaf.parent.type in ("binding", "let", "for", "repeat", "nodes")
+        leaf.parent is not None and leaf.parent.type in _DECLARING_PARENTS
     )

@@ -20,6 +20,7 @@ _SUFFIXES = {
 _HOSTS = {suffix: language for language, suffixes in _SUFFIXES.items() for suffix in suffixes}
 
 HOST_SUFFIXES = tuple(_HOSTS)
+PROGRAM_SUFFIXES = tuple(suffix for suffix in _HOSTS if _HOSTS[suffix] != MARKDOWN)
 
 
 def language_of(path: Path | str) -> str | None:

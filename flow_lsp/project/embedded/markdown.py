@@ -3,12 +3,14 @@
 import re
 from itertools import accumulate
 
+from msgspec.structs import replace
+
 from flow_lsp.project.embedded.layers import Layer
 from flow_lsp.project.embedded.quoting import Quoting
 from flow_lsp.project.embedded.region import Literal, Region
 
 _FENCE = re.compile(rb"(?:```|~~~)[ \t]*+(?i:flow)\b")
-_DECLARATION = re.compile(r"^[ \t]*+(?:flow|FLOW|struct|STRUCT)\b", re.MULTILINE)
+_DECLARATION = re.compile(r"^[ \t]*+(?:flow|FLOW|struct|STRUCT)\b[ \t]*+([\w.$-]*+)", re.MULTILINE)
 
 
 def fences_in(source: bytes) -> list[Region]:
@@ -19,14 +21,16 @@ def fences_in(source: bytes) -> list[Region]:
 
     lines = source.splitlines(keepends=True)
     starts = [0, *accumulate(map(len, lines))]
-    regions = []
+    regions, names = [], set()
     for token in MarkdownIt().disable("inline").parse(source.decode("utf-8-sig", "replace")):
         language, *options = token.info.lower().split() or [""]
         wanted = token.type == "fence" and language == "flow" and "ignore" not in options
-        if wanted and token.map and _DECLARATION.search(token.content):
+        if wanted and token.map and (declared := _DECLARATION.findall(token.content)):
+            names.update(declared)
             first, content = token.map[0] + 1, token.content.encode().splitlines()
             regions.append(_region(source, starts[first : first + len(content) + 1], content))
-    return regions
+    borrowed = frozenset(names)
+    return [replace(region, borrowed=borrowed) for region in regions]
 
 
 def _region(source: bytes, starts: list[int], content: list[bytes]) -> Region:

@@ -31,7 +31,9 @@ _OUR_FIELD = re.compile(
 _FOREIGN_FIELD = re.compile(rb"^[^\n\"#\[]*[;,][ \t\r]*+(?:$|//|})", re.MULTILINE)
 _OWN_MARKER = re.compile(rb"\s*+#[ \t]*+" + MARKER)
 
-_AFTER_WORD = rb"(?=[ \t{\\])(?![ \t]*+=)(?=[^\n{]{0,200}+\s*+\{|[^\n]{0,200}+\s++%b)" % _PORT
+_AFTER_WORD = (
+    rb"(?=[ \t{\\])(?![ \t]*+=)(?=[^\n{]{0,200}+\s*+\{|[^\n\\]{0,200}+(?:\s|\\[nrt])++%b)" % _PORT
+)
 # Each starts with a literal, which `re` finds many times faster than an alternation.
 # The `n`, `r` or `t` of an escape may stand before a keyword.
 _HINTS = (

@@ -35,6 +35,8 @@ class Region(Struct, eq=False):
     margin: str = ""
     holes: tuple[Span, ...] = ()
     """Where `text` has a stand-in for an interpolation. An empty one: more text may be joined."""
+    borrowed: frozenset[str] = frozenset()
+    """The flows and structs that it may take from the other fences of its page."""
 
     @staticmethod
     def whole(source: bytes) -> Region:

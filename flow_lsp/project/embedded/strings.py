@@ -64,7 +64,8 @@ class _Search:
             start = node.start_byte
             tagged = self._source.endswith(b"flow", 0, start) and node.type == "template_string"
             if marked.get(
-                start, tagged or self._uses.is_loaded(start) or opens_as_flow(assembly.text)
+                start,
+                tagged or self._uses.is_loaded(*node.byte_range) or opens_as_flow(assembly.text),
             ):
                 regions.append(assembly.region())
         return sorted(regions, key=lambda region: region.start)

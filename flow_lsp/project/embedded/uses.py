@@ -10,17 +10,19 @@ _REACH = 200
 
 _WRAPPERS = rb"(?:(?:[\w.]*(?:dedent|cleandoc)\s*+\(?|String\.raw|flow|\()\s*+)*+"
 _TIDYING = rb"(?:\s*+(?:\)|\.(?:[lr]?strip|trim\w*+)\([^()]*+\)))*+\s*+"
-_REPLACEMENT = rb"""\s*+\.replace(?:All)?\(\s*+(?:"([^"\\\n]++)"|'([^'\\\n]++)')[^\n]*?\)"""
+_REPLACED = re.compile(
+    rb"""\s*+\.replace(?:All)?\(\s*+(?:"([^"\\\n]++)"|'([^'\\\n]++)')(?:[^()]|\([^()]*+\))*+\)"""
+)
 
 _ASSIGNED = re.compile(rb"(\w++)[ \t]*+(?::[\w \t.\[\]]++)?=\s*+%b\Z" % _WRAPPERS)
 _LOADED = re.compile(rb"\bflow\.(?:loads|register)\(\s*+%b\Z" % _WRAPPERS)
 _IN_TEMPLATE = re.compile(rb"Template\(\s*+%b\Z" % _WRAPPERS)
 _AFTER_JOINER = re.compile(
-    rb"(?:\+=?|(?:append|extend|push|write\w*+|print|with|With|includes|join)\((?:\s*+\[)?)\s*+%b\Z"
+    rb"(?:\+=?|[=!]=|(?:append|extend|push|write\w*+|print|with|With|includes|join)\((?:\s*+\[)?)\s*+%b\Z"
     % _WRAPPERS
 )
-_OPERATION = re.compile(_TIDYING + rb"(?:(%)|(\+|in\b|not in\b)|(?=\.replace))")
-_REPLACED = re.compile(_REPLACEMENT)
+_OPERATION = re.compile(_TIDYING + rb"(?:(%)|(\+|[=!]=|in\b|not in\b)|(?=\.replace))")
+_ARGUMENT_END = re.compile(rb"\s*+[,)]")
 _NAMES_OPERATED_ON = re.compile(rb"\b(\w++)(?=\s*+(?:[%+]|\.replace))")
 _NAMES_IN_TEMPLATES = re.compile(rb"Template\(\s*+(\w++)")
 _NAMES_JOINED = re.compile(rb"(?:\+=?\s*+|\{(?=\w++\})|join\([\[(](?=([\w\s,]++)))(\w++)?")
@@ -41,9 +43,9 @@ class Uses:
     def __init__(self, source: bytes) -> None:
         self._source = source
 
-    def is_loaded(self, start: int) -> bool:
-        """Whether the string at `start` is handed straight to `flow.loads` or `flow.register`."""
-        return self._preceded_by(_LOADED, start) is not None
+    def is_loaded(self, start: int, end: int) -> bool:
+        """Whether the string is handed straight to `flow.loads` or `flow.register`."""
+        return bool(self._preceded_by(_LOADED, start) and _ARGUMENT_END.match(self._source, end))
 
     def of(self, start: int, end: int) -> Use:
         assigned = self._preceded_by(_ASSIGNED, start)

@@ -1,0 +1,52 @@
+"""Formats the flows of a host file in place. Only white space inside their quotes changes."""
+
+import re
+from collections.abc import Iterator
+
+from flow_lsp.base.diagnostic import Diagnostic, Edit
+from flow_lsp.format.formatter import Formatted, format_source
+from flow_lsp.project.embedded.hosts import FLOW, regions_of
+from flow_lsp.project.embedded.layers import Layer
+from flow_lsp.project.embedded.region import Region
+
+_GAP = re.compile(rb"[ \t\r\n]++")
+
+
+def format_file(source: bytes, language: str) -> Formatted:
+    """A flow with an interpolation, or in literals of one line each, is left as it is."""
+    if language == FLOW:
+        return format_source(source)
+    edits: list[Edit] = []
+    errors: list[Diagnostic] = []
+    for region in filter(_is_laid_out, regions_of(source, language)):
+        formatted = format_source(region.text)
+        errors += map(region.host_diagnostic, formatted.diagnostics)
+        edits += region.host_edits(_respaced(region.text, formatted.text)) or ()
+    if errors:
+        return Formatted(source, tuple(errors))
+    edits.sort(key=lambda edit: edit.start)
+    return Formatted(Layer(source, ((e.start, e.end, e.text.encode()) for e in edits)).text)
+
+
+def _is_laid_out(region: Region) -> bool:
+    return not region.holes and len(region.literals) == 1 and region.literals[0].quoting.multiline
+
+
+def _respaced(text: bytes, formatted: bytes) -> Iterator[Edit]:
+    """The edits between two texts that differ only in white space. The end is the host's."""
+    old, new = _gaps(text.rstrip()), _gaps(formatted.rstrip())
+    shift = 0
+    for place in sorted(old.keys() | new.keys()):
+        before, after = old.get(place, b""), new.get(place, b"")
+        if before != after:
+            yield Edit(place + shift, place + shift + len(before), after.decode())
+        shift += len(before)
+
+
+def _gaps(text: bytes) -> dict[int, bytes]:
+    """Each run of white space, by the number of other bytes before it."""
+    gaps, blank = {}, 0
+    for gap in _GAP.finditer(text):
+        gaps[gap.start() - blank] = gap[0]
+        blank += len(gap[0])
+    return gaps
