@@ -45,13 +45,19 @@ class StringIndex(Index):
         self._declared = None
         return True
 
+    def _declaring_files(self) -> list[str]:
+        return sorted(self._sources)
+
+    def _parse(self, path: str) -> None:
+        if path in self._sources and path not in self._exports:
+            self._exports[path] = list(_exported(self._sources[path], path))
+
     def _declarations(self) -> dict[str, dict[str, list[Action]]]:
         self._catch_up()
         if self._declared is None:
             self._declared = {}
-            for path in sorted(self._sources):
-                if path not in self._exports:
-                    self._exports[path] = list(_exported(self._sources[path], path))
+            for path in self._declaring_files():
+                self._parse(path)
                 for action in self._exports[path]:
                     self._declared.setdefault(action.name, {}).setdefault(path, []).append(action)
         return self._declared

@@ -22,14 +22,13 @@ _FLOW = rb"%b(?:\s*+\{(?:%b)|[ \t\r]*+\n\s*+%b)" % (_KEYWORD, _BODY, _PORT)
 _STRUCT = rb"(?:struct|STRUCT)[ \t]++%b\s*+\{" % _NAME
 _PREAMBLE = rb"(?:\s++|#[^\n]*+|%b(?=[ \t\r]*+\n|flow|struct)|%b\s*+\{\s*+\})*" % (HOLE, _KEYWORD)
 
-_OPENS_FLOW = re.compile(_PREAMBLE + _FLOW)
-_OPENS_STRUCT = re.compile(_PREAMBLE + _STRUCT)
-_LATER_FLOW = re.compile(rb"[\n}][ \t]*+" + _FLOW)
-_OUR_FIELD = re.compile(
-    rb"[\n{][ \t]*+%b[ \t]*+:[ \t]*+(?:%b)\b" % (_NAME, "|".join(BUILTIN_TYPES).encode())
-)
-_FOREIGN_FIELD = re.compile(rb"^[^\n\"#\[]*[;,][ \t\r]*+(?:$|//|})", re.MULTILINE)
-_OWN_MARKER = re.compile(rb"\s*+#[ \t]*+" + MARKER)
+# These are compiled when first used, which a run over `.flow` files alone never does.
+_OPENS_FLOW = _PREAMBLE + _FLOW
+_OPENS_STRUCT = _PREAMBLE + _STRUCT
+_LATER_FLOW = rb"[\n}][ \t]*+" + _FLOW
+_OUR_FIELD = rb"[\n{][ \t]*+%b[ \t]*+:[ \t]*+(?:%b)\b" % (_NAME, "|".join(BUILTIN_TYPES).encode())
+_FOREIGN_FIELD = rb"(?m)^[^\n\"#\[]*[;,][ \t\r]*+(?:$|//|})"
+_OWN_MARKER = rb"\s*+#[ \t]*+" + MARKER
 
 _AFTER_WORD = (
     rb"(?=[ \t{\\])(?![ \t]*+=)(?=[^\n{]{0,200}+\s*+\{|[^\n\\]{0,200}+(?:\s|\\[nrt])++%b)" % _PORT
@@ -53,13 +52,14 @@ def hints_in(source: bytes) -> list[int]:
 
 
 def opens_as_flow(text: bytes) -> bool:
-    if marker := _OWN_MARKER.match(text):
+    if marker := re.match(_OWN_MARKER, text):
         return marker[1].lower() == b"flow"
-    if _OPENS_FLOW.match(text):
+    if re.match(_OPENS_FLOW, text):
         return True
-    if not _OPENS_STRUCT.match(text):
+    if not re.match(_OPENS_STRUCT, text):
         return False
     # C, Rust and shaders have structs too.
     return bool(
-        _LATER_FLOW.search(text) or (_OUR_FIELD.search(text) and not _FOREIGN_FIELD.search(text))
+        re.search(_LATER_FLOW, text)
+        or (re.search(_OUR_FIELD, text) and not re.search(_FOREIGN_FIELD, text))
     )
