@@ -40,7 +40,8 @@ def nearest(name: str, candidates: Iterable[str]) -> str | None:
     wanted = _plain(name)
     letters = set(wanted)
     best, limit = None, max(1, len(name) // 3) if len(name) > 2 else 0
-    for candidate in islice(candidates, _MOST_CANDIDATES):
+    considered = list(islice(candidates, _MOST_CANDIDATES))
+    for candidate in considered:
         if abs(len(candidate) - len(name)) > limit or candidate == name:
             continue
         plain = _plain(candidate)
@@ -48,7 +49,15 @@ def nearest(name: str, candidates: Iterable[str]) -> str | None:
             continue
         if (distance := _edits_between(wanted, plain, limit)) <= limit:
             best, limit = candidate, distance - 1
-    return best
+    return best or _sharing_words(wanted, considered)
+
+
+def _sharing_words(wanted: str, candidates: list[str]) -> str | None:
+    """The only candidate that is this name with words added or left out: `is_paid` for `paid`."""
+    inner = f"_{wanted}_"
+    spelt = ((candidate, f"_{_plain(candidate)}_") for candidate in candidates)
+    alike = [c for c, outer in spelt if outer != inner and (inner in outer or outer in inner)]
+    return alike[0] if len(alike) == 1 and min(len(alike[0]), len(wanted)) > 2 else None
 
 
 def _plain(name: str) -> str:

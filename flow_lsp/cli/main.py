@@ -16,6 +16,9 @@ COMMANDS = {
     "fmt": ("fmt", "format flows"),
     "catalogue": ("catalogue", "print the actions and types of a project"),
     "scan": ("catalogue", "another name for `catalogue`"),
+    "describe": ("describe", "print the ports, headers and steps of a file's flows"),
+    "codes": ("codes", "list the diagnostic codes"),
+    "explain": ("explain", "give the reason for a diagnostic code, with an example"),
 }
 """The name of each command, with its module in this package and its line of help."""
 

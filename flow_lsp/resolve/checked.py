@@ -54,12 +54,15 @@ class TypeUse(Span):
 
 
 class Hop(Struct, frozen=True):
-    """One event on a cycle: how to call it, and where it is."""
+    """One event on a cycle: a moment of a step or stream, as a message calls them, and where."""
 
-    text: str
+    moment: str
+    owner: str
     start: int
     end: int
-    is_step: bool
+
+    def __str__(self) -> str:
+        return f"{self.moment} of {self.owner}"
 
 
 class Deadlock(Struct, frozen=True):

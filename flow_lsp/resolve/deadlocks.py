@@ -103,9 +103,7 @@ def _hop(flow: Flow, event: Event) -> Hop:
     owner = event.owner
     assert owner is not None
     if isinstance(owner, graph.Channel):
-        return Hop(
-            f"{_MOMENTS[event.moment]} of {quoted(owner.title)}", owner.start, owner.end, False
-        )
+        return Hop(_MOMENTS[event.moment], quoted(owner.title), owner.start, owner.end)
     at = flow.keyword_of(owner)
     if isinstance(owner, graph.Call):
         what, at = f"the call {quoted(owner.title)}", owner.name or owner.action
@@ -115,4 +113,4 @@ def _hop(flow: Flow, event: Event) -> Hop:
         what = f"the pipe into {quoted(owner.writes[0].channel.title if owner.writes else '_')}"
     else:
         what = "the block" if isinstance(owner, graph.Block) else f"the `{flow.text_of(at)}`"
-    return Hop(f"{_MOMENTS[event.moment]} of {what}", at.start, at.end, True)
+    return Hop(_MOMENTS[event.moment], what, at.start, at.end)

@@ -1,6 +1,7 @@
 """Rules about waiting: `after`, `wait`, `drain`, and cycles of them."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from flow_lsp.base.diagnostic import Finding, Label, Severity, label
 from flow_lsp.base.span import Span
@@ -10,7 +11,7 @@ from flow_lsp.resolve.checked import Deadlock, Flow
 from flow_lsp.resolve.references import is_node
 from flow_lsp.rules.registry import reported, rule
 
-_MOST_HOPS = 12
+_MOST_HOPS = 8
 
 reported(
     "flow.barrier.after-order",
@@ -133,10 +134,10 @@ def unordered_clock(flow: Flow) -> Iterator[Finding]:
 
     Example:
           flow stamp {
-            out entry: object
+            out entry: list
             file = run read_file(path: "notes.txt")
-        -   {text: file.text, at: now()} -> entry
-        +   {text: file.text, at: now()} -> entry after file
+        -   [file.text, now()] -> entry
+        +   [file.text, now()] -> entry after file
           }
     """
     if not any(root.clock for root in flow.roots):
@@ -179,33 +180,30 @@ def deadlock(flow: Flow) -> Iterator[Finding]:
           }
     """
     for cycle in flow.deadlocks:
-        first, *rest = cycle.hops
-        waits = [
-            f"{a.text} waits for {b.text}" for a, b in zip(cycle.hops, [*rest, first], strict=True)
-        ]
-        if len(waits) > _MOST_HOPS:
-            waits[_MOST_HOPS - 1 : -1] = [f"and so on, for {len(waits) - _MOST_HOPS} more"]
-        if cycle.assumed:
-            waits.append("this assumes that an action waits for its required inputs")
-        places = {
-            (hop.start, hop.end): hop for hop in rest[:_MOST_HOPS] if hop.start != first.start
-        }
-        between = [hop.text for hop in rest[:3]] + ["more"] * (len(rest) > 3)
-        through = f", through {', then '.join(between)}" if rest else ""
+        first = cycle.hops[0]
+        places = {(hop.start, hop.end): hop.owner for hop in cycle.hops}
+        others = [Label(*at, owner) for at, owner in places.items()][1:]
+        walked = [*_shortened([each.text for each in others], "others"), first.owner]
+        waits = [f"{a} waits for {b}" for a, b in pairwise([*cycle.hops, first])]
+        assumption = ["this assumes that an action waits for its required inputs"] * cycle.assumed
         yield Finding(
             Span(first.start, first.end),
-            f"deadlock: {first.text} waits for itself{through}",
+            f"deadlock: {first.owner} waits for {', which waits for '.join(walked)}",
             _way_out(cycle),
-            tuple(Label(hop.start, hop.end, hop.text) for hop in places.values()),
-            tuple(waits),
+            tuple(others[:_MOST_HOPS]),
+            (*_shortened(waits, "and so on"), *assumption),
             severity=Severity.WARNING if cycle.assumed else None,
         )
+
+
+def _shortened(items: list[str], gap: str) -> list[str]:
+    return items if len(items) <= _MOST_HOPS else [*items[: _MOST_HOPS - 2], gap, items[-1]]
 
 
 def _way_out(cycle: Deadlock) -> str:
     if cycle.through_after:
         return "remove an `after` on this circle: values already wait for what they come from"
-    return "feed one of these from outside the circle, or write the result to another node"
+    return "a stream ends only after all its writers: write to another node, or wait elsewhere"
 
 
 @rule("flow.barrier.endless-recursion", Severity.ERROR)

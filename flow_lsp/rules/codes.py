@@ -1,6 +1,7 @@
 """Every code. Importing the modules of rules is what fills the register."""
 
 from flow_lsp.rules import (  # noqa: F401
+    amounts,
     barriers,
     connections,
     functions,

@@ -1,15 +1,18 @@
-"""Rules about what reaches a port: values of its type, and as many as it takes."""
+"""The rule that what reaches a port is of its type."""
 
+import re
 from collections.abc import Iterator
 
-from flow_lsp.base.diagnostic import Finding, Label, Severity, label
+from flow_lsp.base.diagnostic import Finding, Label, Severity, label, replacement
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.language import counts, types
+from flow_lsp.language import types
+from flow_lsp.language.constants import string_literal
 from flow_lsp.language.fitting import fits, misfit
 from flow_lsp.language.types import Kind, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
+from flow_lsp.resolve.constants import constant_of
 from flow_lsp.resolve.ports import declared_label
 from flow_lsp.rules.registry import rule
 from flow_lsp.schema.signature import PortSignature
@@ -23,18 +26,19 @@ _CONVERSIONS = {
     Kind.DURATION: "convert it with `| map duration(it)`",
     Kind.TIME: "convert it with `| map time(it)`",
 }
+_BARE_SPELLINGS = {
+    Kind.INTEGER: r"-?[0-9]+",
+    Kind.NUMBER: r"-?[0-9]+(\.[0-9]+)?",
+    Kind.BOOL: "true|false",
+    Kind.DURATION: "[0-9]+(h|m|s|ms|us|ns)",
+}
 
 
-def _declared(write: graph.Write, port: PortSignature) -> Label:
+def port_label(write: graph.Write, port: PortSignature) -> Label:
     channel = write.channel
     if channel.call and channel.call.signature:
         return declared_label(write, channel.call.signature, port)
     return label(channel, f"`{port}` is declared here")
-
-
-def _last_word(stream: graph.Stream) -> Span:
-    """Where a stream gets its type and count: a long pipeline is too much to underline."""
-    return stream.stages[-1].name if isinstance(stream, graph.Pipeline) else stream
 
 
 def _operands(stream: graph.Stream) -> Iterator[graph.Stream]:
@@ -52,7 +56,7 @@ def _operands(stream: graph.Stream) -> Iterator[graph.Stream]:
             yield each
 
 
-def _misfit_of(write: graph.Write, port: PortSignature) -> tuple[Span, Type, str] | None:
+def misfit_of(write: graph.Write, port: PortSignature) -> tuple[Span, Type, str] | None:
     """Where a write's values come from, their type, and why the port does not take them."""
     sources: list[tuple[Span, Type]] = []
     if write.how is graph.Writing.INTO:
@@ -66,7 +70,19 @@ def _misfit_of(write: graph.Write, port: PortSignature) -> tuple[Span, Type, str
     return None
 
 
-def _repair(given: Type, wanted: Type, *, many: bool) -> str:
+def _respelt(source: Span, wanted: Type) -> str | None:
+    """A constant as the port would take it, where it only has quotes too many or too few."""
+    value = constant_of(source) if isinstance(source, graph.Computed) else None
+    if wanted.kind is Kind.STRING and type(value) in (int, float):
+        return string_literal(str(value))
+    spelling = _BARE_SPELLINGS.get(wanted.kind)
+    return value if spelling and isinstance(value, str) and re.fullmatch(spelling, value) else None
+
+
+def _repair(given: Type, port: PortSignature, reason: str) -> str:
+    wanted, many = port.type, port.stream
+    if reason:
+        return reason
     if given.kind is Kind.LIST and wanted.kind is not Kind.LIST and fits(given.element, wanted):
         if many:
             return "pass its items one by one with `| flatten`"
@@ -80,6 +96,7 @@ def _repair(given: Type, wanted: Type, *, many: bool) -> str:
         if f.type.kind is wanted.kind and fits(f.type, wanted)
     ]
     if suitable:
+        suitable = [port.name] if port.name in suitable else suitable
         return f"take a field with {listed((f'| map it.{name}' for name in suitable[:3]), 'or')}"
     if given.kind is Kind.BYTES and wanted.kind is Kind.STRING:
         return "decode it with `| map utf8decode(it)`"
@@ -108,15 +125,16 @@ def mismatch(flow: Flow) -> Iterator[Finding]:
     for channel in flow.destinations:
         port = channel.port
         for write in channel.writes if port and port.type is not types.UNKNOWN else ():
-            if port and (found := _misfit_of(write, port)):
+            if port and (found := misfit_of(write, port)):
                 at, given, reason = found
                 source = (label(at, f"this is `{given}`"),) if at is not write else ()
+                respelt = _respelt(at, port.type)
                 yield Finding(
                     write,
                     f"{quoted(channel.title)} takes `{port.type}`, but is given `{given}`",
-                    _repair(given, port.type, many=port.stream),
-                    (*source, _declared(write, port)),
-                    (reason,) if reason else (),
+                    f"write {quoted(respelt)}" if respelt else _repair(given, port, reason),
+                    (*source, port_label(write, port)),
+                    fixes=(replacement(at, respelt),) if respelt else (),
                 )
     yield from _function_mismatches(flow)
 
@@ -128,132 +146,3 @@ def _function_mismatches(flow: Flow) -> Iterator[Finding]:
             message = f"{quoted(use.action.text)} takes `{ports[0].type}`"
             related = (declared_label(use.action, use.signature, ports[0]),)
             yield Finding(use.argument, message, f"this is `{use.argument.type}`", related)
-
-
-@rule("flow.sequence.too-many-values", Severity.ERROR)
-def too_many_values(flow: Flow) -> Iterator[Finding]:
-    """Many values reach a port that takes one.
-
-    It is an error where they come from a declared stream, and a warning where several writers, a
-    loop, `flatten` or `chunk` make them many.
-
-    Example:
-          flow best {
-            in  hits: string stream
-            out hit:  string
-        -   hits -> hit
-        +   hits | first 1 -> hit
-          }
-    """
-    for channel in flow.destinations:
-        write, port = channel.overflow, channel.port
-        if not (write and port and channel.single) or _misfit_of(write, port) or _is_twice(channel):
-            continue
-        stream = write.root.stream if write.root else None
-        if stream and stream.count.is_many:
-            cause = label(_last_word(stream), f"this gives {stream.count}")
-            hint = _reduction(channel, port)
-        else:
-            cause, hint = _other_cause(flow, write)
-        yield Finding(
-            write,
-            f"{quoted(channel.title)} takes one value, but is given {channel.count}",
-            hint,
-            (cause, _declared(write, port)),
-            severity=None if channel.count.declared else Severity.WARNING,
-        )
-
-
-def _is_twice(channel: graph.Channel) -> bool:
-    """Whether it is an argument that is given twice, which is reported as that."""
-    pipes = (write.step for write in channel.writes)
-    return sum(isinstance(pipe, graph.Pipe) and bool(pipe.argument_of) for pipe in pipes) > 1
-
-
-def _reduction(channel: graph.Channel, port: PortSignature) -> str:
-    ways = "`| first 1`" + ", or all with `| join`" * (port.type.kind is Kind.STRING)
-    other = "make the call in a `for`" if channel.call else "declare the port a `stream`"
-    return f"take one with {ways}; or {other}"
-
-
-def _other_cause(flow: Flow, write: graph.Write) -> tuple[Label, str]:
-    """The loop or the other writer that makes single values many."""
-    for body in write.body.outwards(write.channel.body):
-        if isinstance(body.owner, graph.Loop):
-            hint = "write to a node, and reduce that outside the loop; or declare a `stream`"
-            return label(flow.keyword_of(body.owner), "every pass writes one"), hint
-    other = next((w for w in write.channel.writes if w is not write and w.carries_values), write)
-    return label(other, "also written here"), "keep one writer, or choose with `if` and `else`"
-
-
-@rule("flow.sequence.missing-input", Severity.ERROR)
-def missing_input(flow: Flow) -> Iterator[Finding]:
-    """A call is given nothing for a required input.
-
-    Example:
-          flow read {
-            out text: string
-        -   file = run read_file()
-        +   file = run read_file(path: "notes.txt")
-            file.text -> text
-          }
-    """
-    for call in flow.calls if not flow.lost_writes else ():
-        if call.signature is None or call.misfed:
-            continue
-        unfed = [
-            port
-            for name, port in call.signature.inputs.items()
-            if port.required and (name not in call.inputs or call.inputs[name].count == counts.NONE)
-        ]
-        if unfed:
-            names = listed(port.name for port in unfed)
-            message = f"{quoted(call.action.text)} needs {names}, and is given no value"
-            arguments = ", ".join(f"{port.name}: ..." for port in unfed)
-            hint = f"add {quoted(arguments)} to its arguments"
-            if any(port.name in call.inputs for port in unfed):
-                hint = "what is written to it is always empty"
-            related = (declared_label(call.action, call.signature, unfed[0]),)
-            yield Finding(call.action, message, hint, related)
-
-
-@rule("flow.sequence.optional-into-required", Severity.WEAK_WARNING)
-def optional_into_required(flow: Flow) -> Iterator[Finding]:
-    """An optional input is all that a call gets for a required one.
-
-    The call fails whenever the caller leaves that input out.
-
-    Example:
-          flow read {
-        -   in  path: string
-        +   in  path: string required
-            out text: string
-            file = run read_file(path: path)
-            file.text -> text
-          }
-    """
-    for channel in flow.destinations:
-        port = channel.port
-        if not (port and port.required and channel.call and channel.single):
-            continue
-        write = channel.writes[0] if len(channel.writes) == 1 else None
-        stream = write.root.stream if write and write.root else None
-        source = stream.target if isinstance(stream, graph.Mention) else None
-        if (
-            write
-            and isinstance(source, graph.Channel)
-            and source.role is graph.Role.INPUT
-            and source.count == counts.AT_MOST_ONE
-            and not _is_tested(source, write)
-        ):
-            message = f"{quoted(channel.title)} is required, but {quoted(source.name)} is not"
-            hint = f"declare it `required`, or pass {quoted(f'default({source.name}, ...)')}"
-            yield Finding(write, message, hint, (label(source, "it may be left out"),))
-
-
-def _is_tested(source: graph.Channel, write: graph.Write) -> bool:
-    branches = (
-        body.owner for body in write.body.outwards() if isinstance(body.owner, graph.Branch)
-    )
-    conditions = (condition for branch in branches for condition in branch.conditions)
-    return any(read.target is source for condition in conditions for read in condition.reads)

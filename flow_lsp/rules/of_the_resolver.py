@@ -214,7 +214,9 @@ reported(
     "flow.sequence.skip-count-target",
     _ERROR,
     "A counted `skip` names something that is not an input, a node or an output of a call."
-    + in_flow(f"skip 1 words | distinct\n{_COPY}", "words | distinct | drop 1 -> result"),
+    + in_flow(
+        "let word = words\nskip 1 word\nword -> result", "skip 1 words\nwords | first 1 -> result"
+    ),
 )
 reported(
     "flow.barrier.carry-outside-repeat",

@@ -4,7 +4,18 @@ from textwrap import dedent
 
 from msgspec import Struct
 
-from flow_lsp.rules.codes import RULES
+from flow_lsp.rules.codes import CODES, RULES
+from flow_lsp.rules.registry import LINTS
+
+_PREFACE = """# Rules
+
+<!-- `make docs` writes this page from the rules in flow_lsp/rules. -->
+
+An **error** contradicts a declaration, or must fail or hang. A **warning** can run, but hardly
+means what it says. A **lint** is shown only when its document has no error. What the checker cannot
+know, it does not report. `flow explain CODE` prints one entry, and
+[configuration](configuration.md) says how to turn a code off or change its severity.
+"""
 
 
 class Page(Struct, frozen=True):
@@ -32,3 +43,12 @@ def page_of(code: str) -> Page:
 
 def _without(mark: str, lines: list[str]) -> str:
     return "".join(f"{line[2:]}\n" for line in lines if not line.startswith(mark))
+
+
+def manual() -> str:
+    """Every page, as Markdown."""
+    sections = [_PREFACE]
+    for code, severity in CODES.items():
+        kind = f"{severity}, lint" if code in LINTS and severity != "error" else severity
+        sections.append(f"## {code}\n\n*{kind}*. {page_of(code).markdown}\n")
+    return "\n".join(sections)

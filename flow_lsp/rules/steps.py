@@ -66,7 +66,7 @@ def bound_fan_out(flow: Flow) -> Iterator[Finding]:
             in  lines: string stream
             out left:  string stream
             out right: string stream
-        -   copied = lines -> left, right
+        -   copied = try lines -> left, right
         +   lines -> left, right
           }
     """

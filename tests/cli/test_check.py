@@ -52,7 +52,7 @@ def test_standard_input_can_stand_for_a_file(check):
     assert check({}, "-", piped=MISSPELT)[1].startswith("4:3: error: ")
     settings = {"sub/flow.toml": "strict = true"}
     status, out, _ = check(settings, "--stdin-filename", "sub/new.flow", piped=UNWRITTEN)
-    assert status == 1 and out.startswith("sub/new.flow:4:3: warning: ")
+    assert status == 1 and out.startswith("sub/new.flow:4:7: warning: ")
 
 
 def test_only_strict_fails_on_a_warning(check):

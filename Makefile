@@ -1,0 +1,49 @@
+PYTHON ?= python3
+VENV := .venv
+TOOLS := .tools
+BIN := $(VENV)/bin
+TREE_SITTER ?= tree-sitter
+
+RUNNABLE := $(VENV)/.runnable
+INSTALLED := $(VENV)/.installed
+BUILD_INPUTS := pyproject.toml setup.py grammar/binding.c $(wildcard grammar/src/*.[ch])
+
+.PHONY: demo test lint docs grammar bench
+
+demo: $(RUNNABLE)
+	@echo "$$ flow-check examples/"
+	@$(BIN)/flow-check examples/; test $$? = 1  # examples/mistake.flow has one on purpose.
+
+test: $(INSTALLED)
+	$(BIN)/pytest -q --ignore tests/editors --ignore tests/browser
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: $(RUNNABLE)
+	$(BIN)/flow codes --format markdown > docs/rules.md
+
+grammar: $(RUNNABLE)
+	$(BIN)/python grammar/generate_words.py
+	cd grammar && $(TREE_SITTER) generate && $(TREE_SITTER) test
+
+bench: $(INSTALLED)
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/peer.py check --lines 1000 10000 100000
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/large_project.py
+	$(BIN)/python benchmarks/runtime.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(RUNNABLE): $(BUILD_INPUTS) | $(BIN)/python
+	$(BIN)/python -m pip install -q -e .
+	@touch $@
+
+$(INSTALLED): $(BUILD_INPUTS) | $(BIN)/python
+	$(BIN)/python -m pip install -q -e ".[test,lint]"
+	@touch $@ $(RUNNABLE)
+
+-include editors/editors.mk

@@ -1,0 +1,1 @@
+"""Views of a checked flow, for people and for tools."""

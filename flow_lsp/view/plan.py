@@ -1,0 +1,121 @@
+"""The plan of a document as plain data, `flow.plan/v1`: its structs, ports, headers and steps."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from flow_lsp.base.lines import LineIndex
+from flow_lsp.base.span import Span
+from flow_lsp.resolve import graph
+from flow_lsp.resolve.checked import Flow, Program, Record
+from flow_lsp.schema.signature import PortSignature
+
+Json = dict[str, Any]
+
+
+def plan_of(program: Program, source: bytes) -> Json:
+    """For a program without errors."""
+    lines = LineIndex(source)
+    declared = program.declarations
+    return {
+        "format": "flow.plan/v1",
+        "flows": [_Plan(d, at, lines).whole() for at, d in declared if isinstance(d, Flow)],
+        "structs": [_struct(d) for _, d in declared if isinstance(d, Record)],
+    }
+
+
+def _struct(record: Record) -> Json:
+    fields = {
+        name: {"type": str(f.type), "required": f.required, "description": f.description}
+        for name, f in record.type.fields.items()
+    }
+    description = record.syntax.description
+    return {"struct": record.name, "description": description, "fields": fields, "order": [*fields]}
+
+
+def _ports(ports: dict[str, PortSignature]) -> Json:
+    return {
+        name: {
+            "type": str(port.type),
+            "unary": not port.stream,
+            "required": port.required,
+            "description": port.description,
+        }
+        for name, port in ports.items()
+    }
+
+
+class _Plan:
+    def __init__(self, flow: Flow, offset: int, lines: LineIndex) -> None:
+        self._flow, self._offset, self._lines = flow, offset, lines
+
+    def whole(self) -> Json:
+        flow = self._flow
+        return {
+            "flow": flow.name,
+            "entry": not flow.name,
+            "description": flow.signature.description,
+            "inputs": _ports(flow.signature.inputs),
+            "outputs": _ports(flow.signature.outputs),
+            "headers": [header.header_name for header in flow.headers],
+            "node_maps": [node_map.name for node_map in flow.node_maps],
+            "steps": self._steps(flow.body),
+        }
+
+    def _text(self, span: Span) -> str:
+        return " ".join(line.strip() for line in self._flow.text_of(span).split("\n")).strip()
+
+    def _steps(self, body: graph.Body) -> list[Json]:
+        return [self._common(step) | part for step in body.steps for part in self._parts(step)]
+
+    def _common(self, step: graph.Step) -> Json:
+        word = self._text(self._flow.keyword_of(step)).lower()
+        entry = {
+            "step": word,
+            "label": step.name.text if step.name else word,
+            "line": self._lines.line_of(self._offset + step.start),
+        }
+        if step.after:
+            entry["after"] = [self._text(awaited) for awaited in step.after]
+        if isinstance(step, graph.Pipe | graph.Call | graph.Block) and step.tried:
+            entry["try"] = True
+        if isinstance(step, graph.Call | graph.Wait) and step.timeout:
+            entry["timeout"] = step.timeout.seconds
+        return entry
+
+    def _parts(self, step: graph.Step) -> Iterator[Json]:
+        """What is particular to a step. A pipe has an entry for each destination."""
+        if isinstance(step, graph.Pipe):
+            source = self._text(step.source)
+            carried = {"type": str(step.source.type), "count": str(step.source.count)}
+            for target in [write.channel.title for write in step.writes] or ["_"]:
+                label = step.name.text if step.name else f"{source} -> {target}"
+                yield {"step": "pipe", "label": label, "from": source, "to": target, **carried}
+        elif isinstance(step, graph.Call):
+            mode = "call" if step.remote else "run"
+            yield {"step": mode, "label": step.title, "mode": mode, "action": step.action.text}
+        elif isinstance(step, graph.Branch):
+            yield self._branch(step)
+        elif isinstance(step, graph.ForLoop):
+            yield {"of": self._text(step.source), "body": self._steps(step.bodies[0])}
+        elif isinstance(step, graph.RepeatLoop):
+            yield {"body": self._steps(step.bodies[0])}
+        elif isinstance(step, graph.Block):
+            label = step.name.text if step.name else "block"
+            yield {"step": "block", "label": label, "body": self._steps(step.bodies[0])}
+        elif isinstance(step, graph.Wait):
+            yield {"of": ", ".join(self._text(awaited) for awaited in step.subjects)}
+        elif isinstance(step, graph.Carry):
+            yield {"step": "carry", "label": self._text(step)}
+        else:
+            end = step.after[0].start if step.after else step.end
+            statement = self._text(Span(step.start, end))
+            yield {"label": statement.rpartition(" ")[0] if step.after else statement}
+
+    def _branch(self, branch: graph.Branch) -> Json:
+        first, *others = (
+            {"of": self._text(condition), "then": self._steps(body)}
+            for condition, body in zip(branch.conditions, branch.bodies, strict=False)
+        )
+        has_else = len(branch.bodies) > len(branch.conditions)
+        otherwise = self._steps(branch.bodies[-1]) if has_else else []
+        return {**first, "else_if": others, "else": otherwise}

@@ -1,0 +1,36 @@
+"""Checks a flow whose lines say what is expected of them, in comments."""
+
+import re
+from pathlib import Path
+from textwrap import dedent
+
+from flow_lsp.rules.checker import check
+from flow_lsp.schema.catalogue import decode_catalogue
+from flow_lsp.schema.world import World
+
+CASES = Path(__file__).parents[1] / "conformance/cases"
+CATALOGUE = decode_catalogue((CASES / "faults/catalogue.json").read_bytes(), "catalogue.json")
+CLOSED = World([lambda: CATALOGUE], closed=True)
+OPEN = World()
+
+_EXPECTED = re.compile(r"# (error|warning|weak-warning): (\S+)")
+
+
+def findings(source, world=CLOSED):
+    return check(dedent(source).encode(), world).diagnostics
+
+
+def expect(source, world=CLOSED):
+    """Each `# SEVERITY: CODE` is reported on its line, and nothing else anywhere."""
+    text = dedent(source).encode()
+    found = [
+        (text.count(b"\n", 0, d.start) + 1, d.severity.value, d.code.removeprefix("flow."))
+        for d in findings(source, world)
+    ]
+    lines = enumerate(source.split("\n"), start=1)
+    assert found == [(n, *pair) for n, line in lines for pair in _EXPECTED.findall(line)]
+
+
+def in_flow(body, world=CLOSED, above=""):
+    """The same, for the members of one flow."""
+    expect(f"{dedent(above)}\nflow example {{\n{dedent(body)}\n}}\n", world)
