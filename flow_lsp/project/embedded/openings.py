@@ -7,7 +7,7 @@ from flow_lsp.language.words import BUILTIN_TYPES
 HOLE = rb"\xff\d++\xfe"
 """Stands for an interpolation while a text is worked out. No UTF-8 has these two bytes."""
 
-MARKER = rb"language[ \t]*+=[ \t]*+(\w++)"
+MARKER = rb"language(?:=| = )(\w++)"
 
 _NAME = rb'(?:"[^"\n]*+"|[\w$.\x80-\xff-]++)'
 _KEYWORD = rb"(?:flow|FLOW)(?![\w$-])[ \t]*+%b?" % _NAME
@@ -30,19 +30,21 @@ _OUR_FIELD = rb"[\n{][ \t]*+%b[ \t]*+:[ \t]*+(?:%b)\b" % (_NAME, "|".join(BUILTI
 _FOREIGN_FIELD = rb"(?m)^[^\n\"#\[]*[;,][ \t\r]*+(?:$|//|})"
 _OWN_MARKER = rb"\s*+#[ \t]*+" + MARKER
 
-_AFTER_WORD = (
+_AFTER_FLOW = (
     rb"(?=[ \t{\\])(?![ \t]*+=)(?=[^\n{]{0,200}+\s*+\{|[^\n\\]{0,200}+(?:\s|\\[nrt])++%b)" % _PORT
 )
-# Each starts with a literal, which `re` finds many times faster than an alternation.
-# The `n`, `r` or `t` of an escape may stand before a keyword.
+_AFTER_STRUCT = rb"(?=[ \t]++[^\s{]{0,200}+\s*+\{)"
+_ALONE = rb"(?<![A-Za-mo-qsu-z0-9_.].{%d})"
+"""No other letter stands before a word of that length than the `n`, `r` or `t` of an escape."""
+_AFTER_MARKER = rb"(?<=language=.{4})|(?<=language = .{4})"
+_TAG_OR_CALL = rb"(?<![\w.`]flow)`|\.(?:loads|register)\(\s*+\w{0,2}[\"']"
+# Every program of a project is searched. Each pattern starts with a literal, which `re` finds
+# many times faster than an alternation.
 _HINTS = (
-    *(
-        rb"%b(?<![A-Za-mo-qsu-z0-9_.]%b)%b" % (word, word, _AFTER_WORD)
-        for word in (b"flow", b"FLOW", b"struct", b"STRUCT")
-    ),
-    rb"flow(?<![\w.`]flow)`",
-    rb"flow\.(?:loads|register)\(\s*+\w{0,2}[\"']",
-    rb"language[ \t]*+=[ \t]*+(?i:flow)\b",
+    rb"low(?<=[fF]low)(?:%b%b|%b|%b)" % (_ALONE % 4, _AFTER_FLOW, _AFTER_MARKER, _TAG_OR_CALL),
+    rb"FLOW(?:%b%b|%b)" % (_ALONE % 4, _AFTER_FLOW, _AFTER_MARKER),
+    rb"struct%b%b" % (_ALONE % 6, _AFTER_STRUCT),
+    rb"STRUCT%b%b" % (_ALONE % 6, _AFTER_STRUCT),
 )
 
 
