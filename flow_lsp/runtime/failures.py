@@ -86,6 +86,10 @@ class FlowFailure(StatusException):
         return further
 
 
+class Cancellation(FlowFailure):
+    """What `cancel` raises in a call, wherever that is waiting."""
+
+
 def as_failure(error: BaseException) -> FlowFailure:
     """One of the runtime's own exceptions, whose traceback would tell a user nothing."""
     if isinstance(error, FlowFailure):
@@ -112,7 +116,8 @@ def raised_by_host(error: BaseException) -> FlowFailure:
 def located(error: BaseException, site: Site) -> FlowFailure:
     """The failure, placed at `site` unless it has a place already."""
     failure = as_failure(error)
-    return failure if failure._trail else failure.through(site)
+    is_placed = failure._trail is not None or isinstance(failure, Cancellation)
+    return failure if is_placed else failure.through(site)
 
 
 def failed(code: StatusCode, message: str, *, fatal: bool = False) -> FlowFailure:
@@ -121,3 +126,10 @@ def failed(code: StatusCode, message: str, *, fatal: bool = False) -> FlowFailur
 
 def cancelled(what: str) -> FlowFailure:
     return failed(StatusCode.CANCELLED, f"{what} was cancelled")
+
+
+def covered(error: StatusException) -> Status:
+    """The status of a failure that a `try` covers. One that it cannot is raised again."""
+    if isinstance(error, FlowFailure) and error.fatal:
+        raise error
+    return error.status

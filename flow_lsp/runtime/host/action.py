@@ -66,11 +66,12 @@ class Action:
         return self._activation.registry
 
     def get_node_map(self) -> NodeMap:
+        self._activation.node_map.is_private = False
         return self._activation.node_map
 
     def get_node(self, node_id: str) -> AsyncNode:
         """A reader and writer of its own for a node, such as one that a flow lent by its id."""
-        return AsyncNode(self._activation.node_map.get(node_id).channel, node_id)
+        return AsyncNode(self.get_node_map().get(node_id).channel, node_id)
 
     # Ports
 
@@ -165,9 +166,9 @@ class Action:
         """Another action, with this one's registry and node map and its `x-a11-` headers."""
         outer = self._activation
         if not isinstance(action, str):
-            nested = Action(action, node_map=outer.node_map, registry=outer.registry)
+            nested = Action(action, node_map=self.get_node_map(), registry=outer.registry)
         elif outer.registry:
-            nested = outer.registry.make_action(action, node_map=outer.node_map)
+            nested = outer.registry.make_action(action, node_map=self.get_node_map())
         else:
             message = f"{quoted(self.schema.name)} has no registry to find {quoted(action)} in"
             raise failure(StatusCode.FAILED_PRECONDITION, message)

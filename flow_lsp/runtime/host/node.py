@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Generator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Generator
 from contextlib import asynccontextmanager
 from math import inf
 from secrets import token_hex
@@ -15,11 +15,10 @@ from flow_lsp.base.status import Status, StatusCode, failure
 from flow_lsp.base.wording import quoted
 from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.limits import Timeout, seconds_of
-from flow_lsp.runtime.scheduling.fibers import TURN_SECONDS
-from flow_lsp.runtime.scheduling.signals import Signal, changed
 from flow_lsp.runtime.streams.batches import Typed
-from flow_lsp.runtime.streams.channel import ANYONE, HOST, Channel, Cursor
-from flow_lsp.runtime.values.copies import as_class, snapshot, snapshots
+from flow_lsp.runtime.streams.channel import ANYONE, Channel
+from flow_lsp.runtime.streams.reader import END, Reader
+from flow_lsp.runtime.values.copies import as_class, snapshot
 from flow_lsp.runtime.values.kinds import SCALARS, Chunk
 from flow_lsp.runtime.values.media import from_chunk
 
@@ -29,9 +28,6 @@ if TYPE_CHECKING:
 
 loose_nodes: WeakValueDictionary[str, AsyncNode] = WeakValueDictionary()
 """The nodes that were made without a node map, for as long as their makers keep them."""
-
-_END: Any = object()
-_NOTHING: Iterator[Any] = iter(())
 
 
 class _Written:
@@ -47,15 +43,13 @@ _WRITTEN = _Written()
 class AsyncNode:
     """Lists and dicts are copied on the way in and out, so changing one affects nobody else."""
 
-    __slots__ = ("__weakref__", "_cursor", "_id", "_owner", "_turn_ends", "_unread", "channel")
+    __slots__ = ("__weakref__", "_id", "_owner", "_reader", "channel")
 
     def __init__(self, channel: Channel, name: str, owner: Activation | None = None) -> None:
         self.channel = channel
         self._id = name
         self._owner = owner
-        self._cursor: Cursor | None = None
-        self._unread = _NOTHING
-        self._turn_ends = perf_counter() + TURN_SECONDS
+        self._reader = Reader(channel)
 
     @staticmethod
     def create(node_id: str = "", node_map: NodeMap | None = None) -> AsyncNode:
@@ -87,10 +81,10 @@ class AsyncNode:
         passed = channel.extend(Typed((value,), mimetype)) if mimetype else channel.append(value)
         if final:
             channel.end()
-        elif passed or perf_counter() > self._turn_ends:
+        elif passed or perf_counter() > self._reader.turn_ends:
             while passed and channel.is_full() and channel.backlog:
-                await self._wait(channel.backlog)
-            await self._share_loop()
+                await self._reader.wait(channel.backlog)
+            await self._reader.share_loop()
         return _WRITTEN
 
     async def put_chunk(self, chunk: Chunk, *, final: bool = False) -> Awaitable[None]:
@@ -120,7 +114,7 @@ class AsyncNode:
         return _Values(self)
 
     async def __anext__(self) -> Any:
-        if (value := await self._read()) is _END:
+        if (value := await self._reader.read()) is END:
             raise StopAsyncIteration
         return value
 
@@ -129,8 +123,8 @@ class AsyncNode:
         if timeout is not None:
             async with within(timeout, f"reading {quoted(self.channel.title)}"):
                 return await self.next(obj_type)
-        value = await self._read()
-        return None if value is _END else as_class(value, obj_type, self.channel.title)
+        value = await self._reader.read()
+        return None if value is END else as_class(value, obj_type, self.channel.title)
 
     async def iter_values(self, obj_type: type | None = None) -> AsyncIterator[Any]:
         async for value in self:
@@ -144,77 +138,44 @@ class AsyncNode:
         if timeout is not None:
             async with within(timeout, f"reading {quoted(title)}"):
                 return await self.consume(obj_type, allow_none=allow_none)
-        value = await self._read()
-        if value is _END and allow_none:
+        value = await self._reader.read()
+        if value is END and allow_none:
             return None
-        if value is _END or await self._read() is not _END:
-            found = "no value" if value is _END else "more than one value"
+        if value is END or await self._reader.read() is not END:
+            found = "no value" if value is END else "more than one value"
             message = f"{quoted(title)} has {found}, and exactly one is needed"
             raise failure(StatusCode.FAILED_PRECONDITION, message)
         return value if value is None and allow_none else as_class(value, obj_type, title)
-
-    async def _read(self) -> Any:
-        channel, cursor = self.channel, self._cursor
-        if cursor is None:
-            cursor = self._cursor = Cursor(channel, None)
-            channel.release(HOST)
-        while (value := next(self._unread, _END)) is _END:
-            if not channel.ended:
-                cursor.reader = asyncio.current_task()
-            if batch := cursor.take():
-                self._unread = iter(snapshots(batch))
-                if perf_counter() > self._turn_ends:
-                    await self._share_loop()
-            elif channel.failure:
-                raise channel.failure.with_traceback(None)
-            elif channel.ended or cursor not in channel.cursors:
-                break
-            else:
-                await self._wait(channel)
-        return value
-
-    def _stop_reading(self) -> None:
-        if self._cursor:
-            self._cursor.reader = None
-            if self.channel.backlog:
-                self.channel.backlog.wake()
-
-    async def _wait(self, signal: Signal) -> None:
-        if self._owner and self._owner.run:
-            self._owner.run.buffers.on_wait()
-        await changed(signal)
-        self._turn_ends = perf_counter() + TURN_SECONDS
-
-    async def _share_loop(self) -> None:
-        """A handler that never has to wait must still let readers and other runs have a turn."""
-        if perf_counter() > self._turn_ends:
-            await asyncio.sleep(0)
-            self._turn_ends = perf_counter() + TURN_SECONDS
 
 
 class _Values:
     """One `async for` over a node. Once that is left, writers no longer wait for the reader."""
 
-    __slots__ = ("_node",)
+    __slots__ = ("_node", "_reader")
 
     def __init__(self, node: AsyncNode) -> None:
         self._node = node
+        self._reader = node._reader
 
     def __aiter__(self) -> _Values:
         return self
 
     async def __anext__(self) -> Any:
-        for value in self._node._unread:
+        for value in self._reader.unread:
             return value
-        return await self._node.__anext__()
+        return await anext(self._node)
 
     def __del__(self) -> None:
-        self._node._stop_reading()
+        self._reader.pause()
+
+
+def reader_of(node: AsyncNode) -> Reader:
+    return node._reader
 
 
 def take_ready(node: AsyncNode) -> list[Any]:
     """The values that arrived together with the one just read, for a reader that works in bulk."""
-    return list(node._unread)
+    return list(node._reader.unread)
 
 
 @asynccontextmanager

@@ -6,9 +6,11 @@ from flow_lsp.runtime.streams.channel import ANYONE, Channel
 
 
 class NodeMap:
-    def __init__(self) -> None:
+    def __init__(self, *, is_private: bool = False) -> None:
+        self.is_private = is_private
+        """Whether only flows can reach it, so that no caller will write a node that they await."""
         self.nodes: dict[str, AsyncNode] = {}
-        self.action_ids: set[str] = set()
+        self.action_ids: dict[str, object] = {}
         """Those that running calls have chosen."""
 
     def get(self, node_id: str) -> AsyncNode:
@@ -18,7 +20,7 @@ class NodeMap:
         node = self.get_if_exists(node_id)
         if node is None:
             node = self.nodes[node_id] = AsyncNode(Channel(node_id, None, {ANYONE}), node_id)
-            node.channel.is_fed_from_outside = not isinstance(self, PrivateNodeMap)
+            node.channel.is_fed_from_outside = not self.is_private
         return node
 
     def get_if_exists(self, node_id: str) -> AsyncNode | None:
@@ -37,11 +39,7 @@ class NodeMap:
         return len(self.nodes)
 
 
-class PrivateNodeMap(NodeMap):
-    """One that no caller holds, so that only the run can write its nodes."""
-
-
-class DefaultNodeMap(PrivateNodeMap):
+class DefaultNodeMap(NodeMap):
     """That of a run that was given none. It also finds the nodes that were made without one."""
 
     def get_if_exists(self, node_id: str) -> AsyncNode | None:

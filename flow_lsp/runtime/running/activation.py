@@ -5,7 +5,9 @@ from __future__ import annotations
 from secrets import token_hex
 from typing import TYPE_CHECKING
 
-from flow_lsp.runtime.failures import FlowFailure, Site
+from flow_lsp.base.status import StatusCode
+from flow_lsp.base.wording import quoted
+from flow_lsp.runtime.failures import FlowFailure, Site, failed
 from flow_lsp.runtime.streams.channel import HOST, Channel
 
 if TYPE_CHECKING:
@@ -71,6 +73,13 @@ class Activation:
     def id(self, chosen: str) -> None:
         self._id = chosen
 
+    def claim_id(self, chosen: str) -> None:
+        """Take an id that no other running call in its node map may have."""
+        if chosen in self.node_map.action_ids:
+            message = f"another call in this node map has the id {quoted(chosen)}"
+            raise failed(StatusCode.ALREADY_EXISTS, message)
+        self._id, self.node_map.action_ids[chosen] = chosen, self
+
     def port(self, name: str, *, is_input: bool) -> Channel:
         """A port that the caller has no use for is an empty input, or an output that is dropped."""
         side = self.inputs if is_input else self.outputs
@@ -84,6 +93,8 @@ class Activation:
     def finish(self, failure: FlowFailure | None, *, tolerated: bool = False) -> None:
         """Close its open outputs, and drop whatever is still written to its inputs."""
         self.done, self.failure = True, failure
+        if self._id and self.node_map.action_ids.get(self._id) is self:
+            del self.node_map.action_ids[self._id]
         for run in self.nested if failure else ():
             run.cancel()
         for channel in self.outputs.values():

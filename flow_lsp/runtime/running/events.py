@@ -1,6 +1,7 @@
 """What a run tells its listeners. With none, no event is made."""
 
 import logging
+import sys
 from collections.abc import Sequence
 from typing import TypeAlias
 
@@ -70,3 +71,9 @@ def to_logger(entry: Logged) -> None:
     if logger.isEnabledFor(level := LEVELS[entry.level]):
         where = {"flow": entry.source, "flow_line": entry.site.line if entry.site else None}
         logger.log(level, "%s: %s", entry.site or entry.source, entry.message, extra=where)
+
+
+def to_standard_error(entry: Logged) -> None:
+    """What a program does with its log: entries below `warning` are left out."""
+    if LEVELS[entry.level] >= logging.WARNING:
+        print(entry, file=sys.stderr, flush=True)

@@ -56,12 +56,7 @@ def reported(run: Run, activation: Activation, kind: str, work: Waiting[None]) -
     """The work of an action that no statement stands for, as a step that listeners hear of."""
     name = activation.schema.name
     number = activation.step = run.step_started(activation.step, kind, name, activation.site)
-    try:
-        yield from work
-    except BaseException as error:
-        run.step_ended(number, error)
-        raise
-    run.step_ended(number, None)
+    yield from run.reported(number, work)
 
 
 def wants_api_key(schema: ActionSchema, handler: object) -> bool:

@@ -34,4 +34,6 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     guards: Sequence[Guard] = ()
     listeners: Sequence[Callable[[Event], None]] = ()
     log: Callable[[Logged], None] = to_logger
+    validate_inputs: bool = False
+    """Whether inputs are held to their declared types, as they are in a strict run."""
     peer: Peer | None = None

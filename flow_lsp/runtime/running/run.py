@@ -31,6 +31,7 @@ GRACE_SECONDS = 5.0
 _PATROL_SECONDS = 0.02
 _PATROL_SECONDS_PER_STEP = 0.00005
 _DEFAULT_OPTIONS = RunOptions()
+_NO_TYPES: dict[str, type] = {}
 _step_numbers = count(1)
 
 
@@ -48,6 +49,7 @@ class Run(Signal):
         if (errand := current_errand.get()) and not errand.done:
             self._nest_in(errand.purpose, options)
         self.limits = self.options.limits
+        self.types = activation.registry.types if activation.registry else _NO_TYPES
         self.listeners = self.options.listeners
         self.scheduler = Scheduler(self.limits, copy_context(), self._after_turns)
         self.buffers = Buffers(self.limits, self._watch)
@@ -113,9 +115,6 @@ class Run(Signal):
     def causes(self) -> Iterable[Party]:
         return self._top.members
 
-    def is_live(self) -> bool:
-        return True  # To another run that waits for it.
-
     def attend(
         self, function: Callable[[Any], Awaitable[object] | None], argument: Any, of: Activation
     ) -> Waiting[None]:
@@ -149,10 +148,17 @@ class Run(Signal):
         self.emit(StepStarted(number, parent, kind, name, site))
         return number
 
-    def step_ended(self, number: int, error: BaseException | None) -> None:
-        if isinstance(error, GeneratorExit):
-            error = cancelled("the step")
-        self.emit(StepEnded(number, Status.from_exception(error) if error else Status()))
+    def reported(self, number: int, work: Waiting[Status | None]) -> Waiting[Status | None]:
+        """Do the work of a step, and tell the listeners how it ended."""
+        status: Status | None = Status(StatusCode.CANCELLED, "the step was cancelled")
+        try:
+            status = yield from work
+        except Exception as error:
+            status = Status.from_exception(error)
+            raise
+        finally:
+            self.emit(StepEnded(number, status or Status()))
+        return status
 
     # Watching and ending
 
@@ -180,7 +186,7 @@ class Run(Signal):
         self._patrol = None
         full = [backlog for backlog in self.buffers.backlogs if backlog.waiters]
         stuck = [backlog for backlog in full if stalls.holds_up_its_readers(backlog)]
-        if not stuck and self._root and self.scheduler.is_idle and stalls.is_stalled(self._root):
+        if not stuck and self._root and stalls.is_stalled(self._root, self.buffers):
             # Waiting for a reader only saves memory, so it must never be what stops a run.
             stuck = full
             if not full:

@@ -9,13 +9,13 @@ from typing import Any
 
 from flow_lsp.runtime.failures import FlowFailure, cancelled, raised_by_host
 from flow_lsp.runtime.scheduling.fibers import Scheduler
-from flow_lsp.runtime.scheduling.signals import Party, Signal, awaited_by_task
+from flow_lsp.runtime.scheduling.signals import Party, Signal
 
 current_errand: ContextVar["Errand | None"] = ContextVar("current_errand", default=None)
 
 
 class Errand(Signal):
-    __slots__ = ("_context", "_has_helpers", "done", "failure", "purpose", "task")
+    __slots__ = ("_context", "done", "failure", "has_helpers", "purpose", "task")
 
     def __init__(
         self,
@@ -29,7 +29,7 @@ class Errand(Signal):
         """What code inside the task is to know of the run around it."""
         self.done = False
         self.failure: FlowFailure | None = None
-        self._has_helpers = False
+        self.has_helpers = False
         self._context = scheduler.context.copy()
         self.task = scheduler.loop.create_task(self._run(function, argument), context=self._context)
 
@@ -52,10 +52,6 @@ class Errand(Signal):
     def causes(self) -> Iterable[Party]:
         return (self.task,)
 
-    def is_live(self) -> bool:
-        awaited = awaited_by_task.get(self.task)
-        return self._has_helpers or awaited is None or not awaited.waiters or awaited.is_live()
-
 
 def any_has_helpers(errands: list[Errand]) -> bool:
     """Whether one has started a task, timer or thread job that could still act for it.
@@ -68,5 +64,5 @@ def any_has_helpers(errands: list[Errand]) -> bool:
         if type(each) is Context:
             errand = each.get(current_errand)
             if errand is not None and errand in suspects and each is not errand._context:
-                errand._has_helpers = found = True
+                errand.has_helpers = found = True
     return found

@@ -174,6 +174,12 @@ class Timer(Signal):
         self._owner = scheduler.current
         self._owner.owned[self] = None
 
+    def __enter__(self) -> Timer:
+        return self
+
+    def __exit__(self, *_raised: object) -> None:
+        self.close()
+
     def _ring(self) -> None:
         self.has_rung = True
         self.close()
@@ -186,7 +192,8 @@ class Timer(Signal):
         if self._handle:
             self._handle.cancel()
 
-    def is_live(self) -> bool:
+    @property
+    def will_ring(self) -> bool:
         return self._handle is not None and not self.has_rung
 
 

@@ -30,24 +30,24 @@ class Signal:
         """Those that have to act before this changes."""
         return ()
 
-    def is_live(self) -> bool:
-        """Whether it may change although every step of the run is waiting."""
-        return False
-
 
 awaited_by_task: dict["asyncio.Task[Any] | None", Signal] = {}
 """What each task that is inside `changed` waits for."""
 
 
 class _Sleeper(asyncio.Future[None]):
+    task: "asyncio.Task[Any] | None"
+
     def resume(self) -> None:
         if not self.done():
+            awaited_by_task.pop(self.task, None)
             self.set_result(None)
 
 
 async def changed(signal: Signal) -> None:
     """Wait, in a task, until the signal wakes its waiters."""
-    sleeper, task = _Sleeper(), asyncio.current_task()
+    sleeper = _Sleeper()
+    task = sleeper.task = asyncio.current_task()
     signal.waiters[sleeper] = None
     awaited_by_task[task] = signal
     try:

@@ -9,10 +9,11 @@ from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.scheduling.errands import Errand, any_has_helpers
 from flow_lsp.runtime.scheduling.fibers import Fiber, Timer
 from flow_lsp.runtime.scheduling.signals import Party, Signal, awaited_by_task
-from flow_lsp.runtime.streams.buffers import Backlog
+from flow_lsp.runtime.streams.buffers import Backlog, Buffers
 from flow_lsp.runtime.streams.channel import Channel
 
 _MOST_NAMED = 12
+_CONTROL_PORT = "control_events"
 
 
 def _causes(party: Party) -> Iterable[Party]:
@@ -36,15 +37,36 @@ def holds_up_its_readers(backlog: Backlog) -> bool:
     return False
 
 
-def is_stalled(root: Fiber) -> bool:
+def is_stalled(root: Fiber, buffers: Buffers) -> bool:
     """Whether every step waits, and no handler, timer or caller can wake one."""
+    if not root.group.scheduler.is_idle:
+        return False
     errands = []
     for fiber in root.family():
-        timers = (each for each in fiber.owned if isinstance(each, Timer))
-        if fiber.queued or any(signal.is_live() for signal in (*fiber.awaited, *timers)):
+        if any(_is_live(each, buffers) for each in (*fiber.awaited, *fiber.owned)):
             return False
         errands += [signal for signal in fiber.awaited if isinstance(signal, Errand)]
     return not any_has_helpers(errands)
+
+
+def _is_live(awaited: object, buffers: Buffers) -> bool:
+    """Whether it may change although every step of the run that has `buffers` is waiting."""
+    if isinstance(awaited, Timer):
+        return awaited.will_ring
+    if isinstance(awaited, Channel):
+        return awaited.is_fed_from_outside or awaited.buffers not in (None, buffers)
+    if isinstance(awaited, Backlog):
+        return awaited.channel.is_read_from_outside or awaited.buffers is not buffers
+    return isinstance(awaited, Errand) and _can_act(awaited, buffers)
+
+
+def _can_act(errand: Errand, buffers: Buffers) -> bool:
+    awaited = awaited_by_task.get(errand.task)
+    if errand.has_helpers or not isinstance(awaited, Channel | Backlog):
+        return True
+    # A handler listens to this port while something else, such as a device's thread, works.
+    is_listening = isinstance(awaited, Channel) and awaited.title.endswith(_CONTROL_PORT)
+    return is_listening or _is_live(awaited, buffers)
 
 
 def deadlock(root: Fiber) -> FlowFailure:

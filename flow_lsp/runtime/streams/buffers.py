@@ -48,9 +48,6 @@ class Backlog(Signal):
     def causes(self) -> Iterable[Party]:
         return [c.reader for c in self.channel.cursors if c.reader and c.lag > self.window]
 
-    def is_live(self) -> bool:
-        return self.channel.is_read_from_outside
-
 
 class Buffers:
     """The backlogs of one run. A channel has none until it has carried a stride of bytes."""

@@ -137,11 +137,19 @@ class Channel(Signal):
             if self.backlog:
                 self.backlog.review()
 
+    def all_values(self) -> list[Value]:
+        """What a channel that has ended keeps for a holder. An aborted one raises its failure."""
+        if self.failure:
+            raise self.failure
+        values: list[Value] = []
+        segment = self.first
+        while segment:
+            values += segment.batch
+            segment = segment.next
+        return values
+
     def causes(self) -> Iterable[Party]:
         return self.writers() if self.writers else ()
-
-    def is_live(self) -> bool:
-        return self.is_fed_from_outside
 
 
 class Cursor:

@@ -1,0 +1,65 @@
+"""A failed run for people: its status, the line of Flow, and the calls that led there."""
+
+from traceback import extract_tb
+
+from flow_lsp.base.diagnostic import Diagnostic, Label, Severity
+from flow_lsp.base.status import StatusException
+from flow_lsp.base.wording import counted, quoted
+from flow_lsp.report.escapes import visible
+from flow_lsp.report.model import FileReport, Style
+from flow_lsp.report.text import blocks
+from flow_lsp.runtime.failures import FlowFailure, Site
+
+_MOST_CALLS = 8
+
+
+def failure_text(error: StatusException, style: Style) -> str:
+    status, causes = error.status, _causes(error.__cause__)
+    sites = error.sites if isinstance(error, FlowFailure) else []
+    if not isinstance(error, FlowFailure) or not sites:
+        lines = [f"error[{status.code.name}]: {status.message}", *(f"  = {c}" for c in causes)]
+        return "".join(f"{visible(line)}\n" for line in lines)
+    at, *callers = sites
+    at = _first_line(at)
+    waiting = (_first_line(site) for site in error.related if site.source is at.source)
+    found = Diagnostic(
+        status.code.name,
+        Severity.ERROR,
+        at.start,
+        at.end,
+        status.message,
+        f"in {_flow(at)}",
+        tuple(Label(site.start, site.end, "waits too") for site in waiting),
+        (*_calls(callers), *causes),
+    )
+    report = FileReport(at.source.name or "<flow>", at.source.text, [found])
+    return "".join(blocks(report, style)).removesuffix("\n")
+
+
+def _first_line(site: Site) -> Site:
+    line_end = site.source.lines.bounds(site.line)[1]
+    return Site(site.source, site.flow, site.start, min(site.end, line_end))
+
+
+def _flow(site: Site) -> str:
+    return quoted(site.flow) if site.flow else "the entry flow"
+
+
+def _calls(sites: list[Site]) -> list[str]:
+    def note(site: Site) -> str:
+        return f"run by {_flow(site)} at {site}"
+
+    if len(sites) <= _MOST_CALLS:
+        return list(map(note, sites))
+    half = _MOST_CALLS // 2
+    gap = f"through {counted(len(sites) - _MOST_CALLS, 'more call')}"
+    return [*map(note, sites[:half]), gap, *map(note, sites[-half:])]
+
+
+def _causes(cause: BaseException | None) -> list[str]:
+    """A handler that fails with a status of its own has said all that it wants to."""
+    if cause is None or isinstance(cause, StatusException):
+        return []
+    frames = extract_tb(cause.__traceback__)
+    where = f" at {frames[-1].filename}:{frames[-1].lineno}" if frames else ""
+    return [f"caused by {type(cause).__name__}{where}"]

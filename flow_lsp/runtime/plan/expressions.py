@@ -1,0 +1,125 @@
+"""A whole expression: its value reads, then its closure, and any action that it uses."""
+
+from collections.abc import Callable
+
+from msgspec import UNSET
+
+from flow_lsp.base.span import Span
+from flow_lsp.base.status import StatusException
+from flow_lsp.language.constants import Value
+from flow_lsp.resolve import graph
+from flow_lsp.runtime.failures import located
+from flow_lsp.runtime.plan import mentions
+from flow_lsp.runtime.plan.context import Context
+from flow_lsp.runtime.plan.frames import Act, Frame
+from flow_lsp.runtime.plan.reading import ValueReader, first_value
+from flow_lsp.runtime.plan.starting import compile_use
+from flow_lsp.runtime.plan.terms import ActionNeeded, Function, Slots, TermCompiler
+from flow_lsp.runtime.scheduling.fibers import Waiting
+
+ACCUMULATOR = 0
+"""The slot of what a stage carries from one value to the next."""
+
+
+class Expression:
+    """The terms of one statement or stage, which share their reads."""
+
+    def __init__(self, cx: Context, at: Span, accumulator: graph.Variable | None = None) -> None:
+        self.site = cx.site(at)
+        self.guess = cx.guess(at)
+        self.terms = TermCompiler(self.guess, self._slot_of)
+        self.reads: list[tuple[int, Act]] = []
+        self.reads_again = False
+        """Whether two evaluations can read different values."""
+        self.uses: dict[graph.ActionUse, tuple[int, Callable[[Frame, Value], Waiting[Value]]]] = {}
+        self._cx = cx
+        self._accumulator = accumulator
+        self._slots: dict[object, int] = {accumulator: ACCUMULATOR}
+        self._is_accumulator_lent = False
+
+    def add_reads(self, reads: list[graph.Read]) -> None:
+        if accumulator := self._accumulator:
+            direct = {read.stream for read in reads}
+            self._is_accumulator_lent = not direct.issuperset(accumulator.readers)
+        for read in reads:
+            if (key := _key_of(read)) not in self._slots:
+                self._slots[key] = len(self._slots)
+                self.reads.append((self._slots[key], self._compile_read(read)))
+                self.reads_again |= not read.stream.single or self._is_accumulator_lent
+
+    def _compile_read(self, read: graph.Read) -> Act:
+        cx, stream = self._cx, read.stream
+        if isinstance(read.root.step, graph.Until) and read.stage is None:
+            opener = cx.stream(stream)
+            return lambda frame: first_value(opener(frame))
+        if isinstance(stream, graph.Mention):
+            return mentions.compile_read(cx, stream)
+        # A pipeline that names the accumulator has another result for each value.
+        outer = cx.rereading
+        cx.rereading = outer or self._is_accumulator_lent
+        is_kept = read.stage is not None and not cx.rereading
+        opener, title = cx.stream(stream), cx.flow.text_of(stream)
+        cx.rereading = outer
+
+        def ask(frame: Frame) -> Waiting[Value]:
+            reader = frame.get(read) or ValueReader(opener(frame))
+            if is_kept:
+                frame[read] = reader
+            value = yield from reader.only_value(title) if stream.single else reader.next_value()
+            if not is_kept:
+                reader.stream.close()
+            return value
+
+        return ask
+
+    def _slot_of(self, term: graph.Read | graph.ActionUse) -> int:
+        if isinstance(term, graph.Read):
+            return self._slots[_key_of(term)]
+        slot = self._slots[term] = len(self._slots)
+        self.uses[term] = slot, compile_use(self._cx, term)
+        return slot
+
+    def new_slots(self) -> Slots:
+        return [UNSET] * len(self._slots)
+
+    def read(self, frame: Frame, slots: Slots) -> Waiting[None]:
+        if self._is_accumulator_lent:
+            frame[self._accumulator] = [slots[ACCUMULATOR]]
+        for slot, read in self.reads:
+            slots[slot] = yield from read(frame)
+
+    def apply(self, function: Function, frame: Frame, it: Value, slots: Slots) -> Waiting[Value]:
+        """Evaluate, running each action that evaluation gets to."""
+        for slot, _ in self.uses.values():
+            slots[slot] = UNSET
+        while True:
+            try:
+                return function(it, slots)
+            except ActionNeeded as needed:
+                (slot, start), argument = self.uses[needed.use], needed.argument
+            slots[slot] = yield from start(frame, argument)
+
+
+def _key_of(read: graph.Read) -> object:
+    """One evaluation reads a name once, however often it mentions it."""
+    return read.stream.target if isinstance(read.stream, graph.Mention) else read
+
+
+def compile_value(cx: Context, computed: graph.Computed | None) -> Act:
+    """The expression of a statement."""
+    assert computed is not None
+    expression = Expression(cx, computed)
+    expression.add_reads(computed.reads)
+    function = expression.terms.compile(computed.term)
+
+    def evaluate(frame: Frame) -> Waiting[Value]:
+        slots = expression.new_slots()
+        try:
+            for slot, read in expression.reads:
+                slots[slot] = yield from read(frame)
+            return function(None, slots)
+        except StatusException as error:
+            failure = located(error, expression.site)
+        raise failure
+
+    return evaluate

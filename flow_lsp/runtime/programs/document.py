@@ -1,0 +1,132 @@
+"""A document's flows, compiled for the schemas that their actions have in a run."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
+
+from msgspec import Struct
+
+from flow_lsp.base.diagnostic import Diagnostic
+from flow_lsp.base.status import StatusCode
+from flow_lsp.resolve.checked import Flow, Program, flow_key
+from flow_lsp.resolve.export import catalogue_port
+from flow_lsp.runtime.failures import Site, Source, failed
+from flow_lsp.runtime.host.schemas import ActionPortSchema, ActionSchema
+from flow_lsp.runtime.plan.context import Context
+from flow_lsp.runtime.plan.frames import Act
+from flow_lsp.runtime.plan.sources import compile_stream
+from flow_lsp.runtime.steps.bodies import compile_body
+from flow_lsp.schema.catalogue import Catalogue
+from flow_lsp.schema.live import live_action, live_types
+from flow_lsp.schema.signature import PortSignature
+
+Checked: TypeAlias = tuple[Program, list[Diagnostic]]
+"""A graph, and the errors in it."""
+Schemas: TypeAlias = tuple[ActionSchema | None, ...]
+"""One for each of a document's `foreign_names`."""
+
+_MOST_VERSIONS = 8
+_MISSING = ("flow.name.unknown-port", "flow.form.unknown-builtin")
+_PYTHON_TYPES: dict[str, type] = {
+    "string": str,
+    "bytes": bytes,
+    "integer": int,
+    "number": float,
+    "bool": bool,
+}
+
+
+class Need(Struct, frozen=True):
+    """An action that a flow names, at the first place that does."""
+
+    name: str
+    is_remote: bool
+    site: Site
+
+
+class Version:
+    """The document as one set of schemas makes it: they say which ports have one value."""
+
+    def __init__(self, source: Source, checked: Checked, schemas: Schemas) -> None:
+        self.program, self.errors = checked
+        self.schemas = schemas
+        """They are held so that no other object can take their identities."""
+        self._source = source
+        self._first_errors = {error.flow: error for error in reversed(self.errors)}
+        self._bodies: dict[str, Act] = {}
+
+    def body_of(self, name: str) -> Act:
+        if name not in self._bodies:
+            if error := self._first_errors.get(name or None):
+                is_missing = error.code in _MISSING
+                code = StatusCode.NOT_FOUND if is_missing else StatusCode.INVALID_ARGUMENT
+                site = Site(self._source, name, error.start, error.end)
+                raise failed(code, error.full_message, fatal=True).through(site)
+            flow, offset = self.program.flows[name], self.program.offsets[flow_key(name)]
+            cx = Context(flow, self._source, offset, compile_stream, compile_body)
+            self._bodies[name] = cx.body(flow.body)
+        return self._bodies[name]
+
+
+class Document:
+    """`check` checks the same text again, against other actions."""
+
+    def __init__(
+        self, source: Source, program: Program, check: Callable[[Catalogue], Checked]
+    ) -> None:
+        self.source = source
+        self.program = program
+        self.needs = {name: list(self._needs(flow)) for name, flow in program.flows.items()}
+        foreign = [n for each in self.needs.values() for n in each if n.name not in program.flows]
+        self.remote_names = {need.name for need in foreign if need.is_remote}
+        self.foreign_names = list(dict.fromkeys(need.name for need in foreign))
+        self.handlers: dict[str, Any] = {}
+        """The handler of each flow that has been asked for."""
+        self._check = check
+        self._versions: dict[tuple[int, ...], Version] = {}
+
+    def _needs(self, flow: Flow) -> Iterator[Need]:
+        offset, seen = self.program.offsets[flow_key(flow.name)], set()
+        named = [(call.action, call.remote) for call in flow.calls]
+        for name, is_remote in [*named, *((use.action, False) for use in flow.action_uses)]:
+            if (name.text, is_remote) not in seen:
+                seen.add((name.text, is_remote))
+                site = Site(self.source, flow.name, offset + name.start, offset + name.end)
+                yield Need(name.text, is_remote, site)
+
+    def was_checked_with(self, schemas: Schemas) -> None:
+        self._versions[tuple(map(id, schemas))] = Version(self.source, (self.program, []), schemas)
+
+    def version(self, schemas: Schemas) -> Version:
+        key = tuple(map(id, schemas))
+        if key not in self._versions:
+            if len(self._versions) >= _MOST_VERSIONS:
+                del self._versions[next(iter(self._versions))]
+            known = list(filter(None, schemas))
+            types = tuple(host_type for schema in known for host_type in live_types(schema))
+            checked = self._check(Catalogue(tuple(map(live_action, known)), types))
+            self._versions[key] = Version(self.source, checked, schemas)
+        return self._versions[key]
+
+
+def schema_of(flow: Flow) -> ActionSchema:
+    signature = flow.signature
+    return ActionSchema(
+        signature.name or "<entry flow>",
+        signature.description,
+        {name: _port_schema(port) for name, port in signature.inputs.items()},
+        {name: _port_schema(port) for name, port in signature.outputs.items()},
+        {name: {"description": each.description} for name, each in signature.headers.items()},
+    )
+
+
+def _port_schema(port: PortSignature) -> ActionPortSchema:
+    listed = catalogue_port(port)
+    return ActionPortSchema(
+        port.name,
+        listed.type,
+        port.description,
+        port.required,
+        not port.stream,
+        typeinfo=_PYTHON_TYPES.get(port.type.kind.value),
+        json_schema=listed.json_schema or "",
+    )

@@ -1,0 +1,204 @@
+"""A flow that Python code has started: its inputs going in, and its outputs coming out."""
+
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Mapping
+from contextlib import aclosing, nullcontext
+from functools import partial
+from typing import Any, Self
+
+from flow_lsp.base.status import StatusCode, StatusException, failure, invalid
+from flow_lsp.base.wording import listed, nearest, quoted
+from flow_lsp.language.constants import Value
+from flow_lsp.resolve.checked import flow_key
+from flow_lsp.runtime.failures import FlowFailure, Site, located
+from flow_lsp.runtime.host.node import AsyncNode, reader_of
+from flow_lsp.runtime.host.node_map import DefaultNodeMap, NodeMap
+from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.limits import Timeout
+from flow_lsp.runtime.plan.reading import too_many
+from flow_lsp.runtime.programs.linking import FlowHandler, link
+from flow_lsp.runtime.programs.outputs import Outputs
+from flow_lsp.runtime.running import gate
+from flow_lsp.runtime.running.activation import Activation
+from flow_lsp.runtime.running.headers import as_headers
+from flow_lsp.runtime.running.options import RunOptions
+from flow_lsp.runtime.running.run import Run
+from flow_lsp.runtime.scheduling.fibers import Waiting
+from flow_lsp.runtime.streams.batches import in_batches
+from flow_lsp.runtime.streams.channel import HOST, Channel
+from flow_lsp.runtime.values.edges import compile_validator
+from flow_lsp.runtime.values.shapes import unchanged
+
+
+class FlowRun:
+    """One run of a flow. Entering starts it, and leaving cancels whatever still runs."""
+
+    def __init__(
+        self,
+        handler: FlowHandler,
+        inputs: Mapping[str, Any],
+        *,
+        registry: ActionRegistry | None,
+        headers: Mapping[str, object] | None,
+        timeout: Timeout,
+        node_map: NodeMap | None,
+        strict: bool,
+        options: RunOptions | None,
+        explain: Callable[[FlowFailure], FlowFailure],
+    ) -> None:
+        self._handler = handler
+        self._inputs = inputs
+        self._timeout = timeout
+        self._explain = explain
+        node_map = node_map or DefaultNodeMap(is_private=True)
+        activation = Activation(handler.schema, handler, registry, node_map, as_headers(headers))
+        self._activation = activation
+        self._new_run = partial(Run, activation, options, strict=strict)
+        self._nodes: dict[str, AsyncNode] = {}
+        self._filled: set[str] = set()
+        self._check_input_names()
+
+    def _check_input_names(self) -> None:
+        ports, flow = self._handler.schema.inputs, self._handler.schema.name
+        for name in self._inputs:
+            if name not in ports:
+                meant = nearest(name, ports)
+                hint = f"did you mean {quoted(meant)}?" if meant else f"it has {listed(ports)}"
+                message = f"{quoted(flow)} has no input {quoted(name)}"
+                raise invalid(f"{message}; {hint}" if ports else message)
+        if missing := [n for n, port in ports.items() if port.required and n not in self._inputs]:
+            raise invalid(f"{quoted(flow)} needs a value for {listed(missing)}")
+
+    async def __aenter__(self) -> Self:
+        self._start()
+        return self
+
+    async def __aexit__(self, *_raised: object) -> None:
+        if not self._run.is_over:
+            self._run.cancel()
+            await self._run.over()
+
+    @property
+    def _run(self) -> Run:
+        if self._activation.run is None:
+            raise failure(StatusCode.FAILED_PRECONDITION, "start the run with `async with`")
+        return self._activation.run
+
+    def _start(self) -> None:
+        activation = self._activation
+        if activation.run:
+            raise failure(StatusCode.FAILED_PRECONDITION, "a run can be started only once")
+        run, feeds = self._new_run(), []
+        for name, given in self._inputs.items():
+            channel = activation.inputs[name] = Channel(name, run.buffers, {HOST})
+            validate = self._validator(name)
+            if isinstance(given, AsyncIterable):
+                feeds.append((AsyncNode(channel, name, activation), given, validate))
+                continue
+            values = given if isinstance(given, list | tuple) else (given,)
+            for batch in in_batches(values if validate is unchanged else map(validate, values)):
+                channel.link(batch)
+            channel.end()
+        for name in self._handler.schema.outputs:
+            channel = activation.outputs[name] = Channel(name, run.buffers, {HOST})
+            channel.is_read_from_outside = True
+        work = self._work(run, feeds)
+        if run.listeners:
+            work = gate.reported(run, activation, "flow", work)
+        run.start(work, self._timeout, at_once=True)
+
+    def _validator(self, name: str) -> Callable[[Value], Value]:
+        run = self._run
+        if not run.strict and not run.options.validate_inputs:
+            return unchanged
+        declared = self._handler.flow.signature.inputs[name].type
+        return compile_validator(declared, name, run.types.get)
+
+    def _work(self, run: Run, feeds: list[Any]) -> Waiting[None]:
+        gate.check_depth(run, self._activation)
+        link(run, self._handler)
+        if feeds:
+            group = run.scheduler.group()
+            for feed in feeds:
+                group.spawn(self._feed(run, *feed), None)
+        yield from self._handler.steps(run, self._activation)
+
+    def _feed(
+        self,
+        run: Run,
+        node: AsyncNode,
+        values: AsyncIterable[Value],
+        validate: Callable[[Value], Value],
+    ) -> Waiting[None]:
+        async def copy(iterator: Any) -> None:
+            async with aclosing(iterator) if hasattr(iterator, "aclose") else nullcontext():
+                async for value in iterator:
+                    await node.put(validate(value))
+
+        node.channel.writers = run.scheduler.current.causes
+        try:
+            yield from run.attend(copy, aiter(values), self._activation)
+        except FlowFailure as error:
+            node.channel.end(error)
+        node.channel.end()
+
+    def __getitem__(self, name: str) -> AsyncNode:
+        """One output. What is not read of the others is kept, within `max_buffered_bytes`."""
+        if name not in self._nodes:
+            outputs = self._run.activation.outputs
+            if name not in outputs:
+                message = f"{quoted(self._handler.schema.name)} has no output {quoted(name)}"
+                raise failure(
+                    StatusCode.NOT_FOUND, f"{message}; it has {listed(outputs) or 'none'}"
+                )
+            self._nodes[name] = AsyncNode(outputs[name], name, self._activation)
+        return self._nodes[name]
+
+    def __aiter__(self) -> AsyncIterator[tuple[str, Any]]:
+        """The name and value of each output as it is written, and then the run's failure."""
+        nodes = {name: self[name] for name in self._handler.schema.outputs}
+        return Outputs(self._run, nodes, self._count, self.wait)
+
+    def _count(self, name: str) -> None:
+        # Nothing takes the outputs of an entry flow, so their number does not matter.
+        if self._handler.name and self._handler.schema.outputs[name].unary:
+            if name in self._filled:
+                raise self._too_many(name)
+            self._filled.add(name)
+
+    async def wait(self) -> None:
+        """Wait for the end of the run. If it failed or an output was aborted, raise that."""
+        activation = self._run.activation
+        if not self._run.is_over:
+            await self._run.over()
+        aborts = (channel.failure for channel in activation.outputs.values() if channel.failure)
+        if error := activation.failure or next(aborts, None):
+            raise self._explain(error)
+
+    def cancel(self) -> None:
+        self._run.cancel()
+
+    async def outputs(self) -> dict[str, Any]:
+        """Wait for the end, and give the outputs as `invoke` does, less what has been read."""
+        await self.wait()
+        found = {}
+        for name, port in self._handler.schema.outputs.items():
+            values = self._unread(name)
+            if port.unary and len(values) > 1:
+                raise self._too_many(name)
+            found[name] = next(iter(values), None) if port.unary else values
+        return found
+
+    def _unread(self, name: str) -> list[Value]:
+        if name not in self._nodes:
+            return self._activation.outputs[name].all_values()
+        reader = reader_of(self._nodes[name])
+        values = list(reader.unread)
+        while reader.fetch():
+            values += reader.unread
+        return values
+
+    def _too_many(self, name: str) -> StatusException:
+        document, flow = self._handler.document, self._handler.flow
+        offset, port = document.program.offsets[flow_key(flow.name)], flow.outputs[name]
+        site = Site(document.source, flow.name, offset + port.start, offset + port.end)
+        return self._explain(located(too_many(name), site))

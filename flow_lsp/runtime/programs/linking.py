@@ -1,0 +1,128 @@
+"""A flow as a handler. Before its first step, every action that it can reach is looked up."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from msgspec import Struct
+
+from flow_lsp.base.status import StatusCode, StatusException
+from flow_lsp.base.wording import quoted
+from flow_lsp.runtime.failures import FlowFailure, failed, located
+from flow_lsp.runtime.host.action import Action, activation_of
+from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.host.schemas import ActionSchema
+from flow_lsp.runtime.plan.frames import Act, Frame, Instance, Link
+from flow_lsp.runtime.programs.document import Document, Need, Schemas, Version, schema_of
+from flow_lsp.runtime.running import gate
+from flow_lsp.runtime.running.activation import Activation
+from flow_lsp.runtime.running.options import Handler, Peer
+from flow_lsp.runtime.running.run import Run
+from flow_lsp.runtime.scheduling.fibers import Waiting
+
+_NO_ACTIONS = ActionRegistry()
+
+
+class _Linked(Struct):
+    body: Act
+    links: dict[tuple[str, bool], Link]
+
+
+class FlowHandler(gate.InlineHandler):
+    def __init__(self, document: Document, name: str) -> None:
+        self.document = document
+        self.name = name
+        self.flow = document.program.flows[name]
+
+    @staticmethod
+    def of(document: Document, name: str) -> FlowHandler:
+        if name not in document.handlers:
+            document.handlers[name] = FlowHandler(document, name)
+        handler: FlowHandler = document.handlers[name]
+        return handler
+
+    @cached_property
+    def schema(self) -> ActionSchema:
+        return schema_of(self.flow)
+
+    def steps(self, run: Run, activation: Activation) -> Waiting[None]:
+        if self not in run.memo:
+            link(run, self)
+        linked: _Linked = run.memo[self]
+        frame = Frame(Instance(run, activation, linked.links), None)
+        try:
+            yield from linked.body(frame)
+        finally:
+            frame.close()
+
+    async def __call__(self, action: Action) -> None:
+        """For a handler that wraps this one. The flow then has a run of its own."""
+        outer = activation_of(action)
+        inner = _Borrowed(outer.schema, self, outer.registry, action.get_node_map(), outer.headers)
+        inner.inputs, inner.outputs = outer.inputs, outer.outputs
+        run = Run(inner)
+        run.start(self.steps(run, inner))
+        await run.over()
+        if inner.failure:
+            raise inner.failure
+
+
+class _Borrowed(Activation):
+    """It works on the ports of another, whose end closes them."""
+
+    def finish(self, failure: FlowFailure | None, *, tolerated: bool = False) -> None:
+        self.done, self.failure = True, failure
+
+
+def link(run: Run, first: FlowHandler) -> None:
+    registry, peer = run.activation.registry or _NO_ACTIONS, run.options.peer
+    found: dict[FlowHandler, dict[tuple[str, bool], Link]] = {}
+    pending = [first]
+    while pending:
+        handler = pending.pop()
+        if handler not in found and handler not in run.memo:
+            document = handler.document
+            links = found[handler] = {}
+            for need in document.needs[handler.name]:
+                made = links[need.name, need.is_remote] = _link(need, document, registry, peer)
+                if isinstance(made.handler, FlowHandler):
+                    pending.append(made.handler)
+    for handler, links in found.items():
+        document = handler.document
+        if document not in run.memo:
+            run.memo[document] = document.version(schemas_for(document, registry, peer))
+        version: Version = run.memo[document]
+        run.memo[handler] = _Linked(version.body_of(handler.name), links)
+
+
+def schemas_for(document: Document, registry: ActionRegistry, peer: Peer | None) -> Schemas:
+    def find(name: str) -> ActionSchema | None:
+        if peer and name in document.remote_names:
+            return peer.describe(name)
+        return registry.get_schema(name) if registry.is_registered(name) else None
+
+    return tuple(map(find, document.foreign_names))
+
+
+def _link(need: Need, document: Document, registry: ActionRegistry, peer: Peer | None) -> Link:
+    try:
+        schema, handler = _find(need, document, registry, peer)
+    except StatusException as error:
+        raise located(FlowFailure(error.status, fatal=True), need.site) from None
+    return Link(schema, handler, gate.wants_api_key(schema, handler))
+
+
+def _find(
+    need: Need, document: Document, registry: ActionRegistry, peer: Peer | None
+) -> tuple[ActionSchema, Handler]:
+    name = need.name
+    if need.is_remote and peer:
+        if (schema := peer.describe(name)) is None:
+            raise failed(StatusCode.NOT_FOUND, f"the peer has no action {quoted(name)}")
+        return schema, peer.perform
+    if name in document.program.flows:
+        sibling = FlowHandler.of(document, name)
+        return sibling.schema, sibling
+    if (handler := registry.get_handler(name)) is None:
+        raise gate.no_handler(name)
+    return registry.get_schema(name), handler

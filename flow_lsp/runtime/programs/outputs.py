@@ -1,0 +1,91 @@
+"""All the outputs of a run, read together as they are written."""
+
+from collections import deque
+from collections.abc import Awaitable, Callable
+from operator import length_hint
+from typing import Any, Self
+
+from flow_lsp.language.constants import Value
+from flow_lsp.language.readings import read_number
+from flow_lsp.runtime.host.node import AsyncNode, reader_of
+from flow_lsp.runtime.running.run import Run
+from flow_lsp.runtime.scheduling.signals import Party, Signal, changed
+from flow_lsp.runtime.streams.reader import END, Reader
+from flow_lsp.runtime.values.conversions import text
+
+
+class Outputs:
+    """Gives pairs of a port's name and a value. `conclude` raises how the run ended."""
+
+    def __init__(
+        self,
+        run: Run,
+        nodes: dict[str, AsyncNode],
+        count: Callable[[str], None],
+        conclude: Callable[[], Awaitable[None]],
+    ) -> None:
+        self._run = run
+        self._readers: deque[tuple[str, Reader]] = deque(
+            (name, reader_of(node)) for name, node in nodes.items()
+        )
+        self._readers.rotate()
+        self._count = count
+        self._conclude = conclude
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> tuple[str, Any]:
+        readers = self._readers
+        while True:
+            if readers and (value := next(readers[0][1].unread, END)) is not END:
+                self._count(readers[0][0])
+                return readers[0][0], value
+            if self._fetch():
+                await readers[0][1].share_loop()
+            elif self._run.is_over:
+                await self._conclude()
+                raise StopAsyncIteration
+            else:
+                await _AnyOf(self._run, [reader.channel for _, reader in readers]).changed()
+
+    def _fetch(self) -> bool:
+        """Bring the next port that has values to the front, so that a busy one hides no other."""
+        for _ in range(len(self._readers)):
+            self._readers.rotate(-1)
+            reader = self._readers[0][1]
+            if length_hint(reader.unread) or reader.fetch():
+                return True
+        return False
+
+    def __del__(self) -> None:
+        for _, reader in self._readers:
+            reader.pause()
+
+
+class _AnyOf(Signal):
+    def __init__(self, run: Run, channels: list[Signal]) -> None:
+        super().__init__()
+        self._run = run
+        self._signals = [*channels, run]
+
+    def resume(self) -> None:
+        self.wake()
+
+    def causes(self) -> list[Party]:
+        return [self._run]
+
+    async def changed(self) -> None:
+        for signal in self._signals:
+            signal.waiters[self] = None
+        try:
+            await changed(self)
+        finally:
+            for signal in self._signals:
+                signal.waiters.pop(self, None)
+
+
+def exit_code_after(previous: int, port: str, value: Value) -> int:
+    """A program's exit status, once it has written one more value."""
+    amount = read_number(text(value).removeprefix("+")) if port == "exit_code" else None
+    return amount if type(amount) is int else previous

@@ -1,0 +1,1 @@
+"""The statements of a flow, each the work of one fiber."""

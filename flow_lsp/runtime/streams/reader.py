@@ -1,0 +1,71 @@
+"""A channel as a task reads it."""
+
+import asyncio
+from collections.abc import Iterator
+from time import perf_counter
+from typing import Any
+
+from flow_lsp.runtime.scheduling.fibers import TURN_SECONDS
+from flow_lsp.runtime.scheduling.signals import Signal, changed
+from flow_lsp.runtime.streams.channel import HOST, Channel, Cursor
+from flow_lsp.runtime.values.copies import snapshots
+
+END: Any = object()
+_NOTHING: Iterator[Any] = iter(())
+
+
+class Reader:
+    __slots__ = ("_cursor", "channel", "turn_ends", "unread")
+
+    def __init__(self, channel: Channel) -> None:
+        self.channel = channel
+        self.unread = _NOTHING
+        """The rest of the batch in hand."""
+        self.turn_ends = perf_counter() + TURN_SECONDS
+        self._cursor: Cursor | None = None
+
+    def fetch(self) -> bool:
+        """Take the next batch in hand, if there is one yet."""
+        channel, cursor = self.channel, self._cursor
+        if cursor is None:
+            cursor = self._cursor = Cursor(channel, None)
+            channel.release(HOST)
+        if not channel.ended:
+            cursor.reader = asyncio.current_task()
+        if batch := cursor.take():
+            self.unread = iter(snapshots(batch))
+        return batch is not None
+
+    async def read(self) -> Any:
+        """The next value, or `END`."""
+        channel = self.channel
+        while (value := next(self.unread, END)) is END:
+            if self.fetch():
+                if perf_counter() > self.turn_ends:
+                    await self.share_loop()
+            elif channel.failure:
+                raise channel.failure.with_traceback(None)
+            elif channel.ended or self._cursor not in channel.cursors:
+                break
+            else:
+                await self.wait(channel)
+        return value
+
+    def pause(self) -> None:
+        """Until it reads again, writers do not wait for it."""
+        if self._cursor:
+            self._cursor.reader = None
+            if self.channel.backlog:
+                self.channel.backlog.wake()
+
+    async def wait(self, signal: Signal) -> None:
+        if buffers := self.channel.buffers:
+            buffers.on_wait()
+        await changed(signal)
+        self.turn_ends = perf_counter() + TURN_SECONDS
+
+    async def share_loop(self) -> None:
+        """A task that never has to wait must still let other tasks and runs have a turn."""
+        if perf_counter() > self.turn_ends:
+            await asyncio.sleep(0)
+            self.turn_ends = perf_counter() + TURN_SECONDS
