@@ -51,6 +51,8 @@ class Type(Struct, frozen=True, eq=False):
     choices: tuple[str, ...] | None = None
     description: str = ""
     depth: int = 0
+    title: str = ""
+    """What a JSON Schema calls a record. For another file's struct, that is its name."""
 
     @property
     def element(self) -> Type:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from msgspec import UNSET
+from msgspec.structs import replace
 
 from flow_lsp.base.limits import MAX_TYPE_DEPTH
 from flow_lsp.language import types
@@ -98,4 +99,5 @@ class _Reader:
                 field.default = part.get("default", UNSET)
             fields[key] = constrain(field, part)
         extra = None if "patternProperties" in schema else schema.get("additionalProperties")
-        return types.record(fields, closed=extra is False, rest=self.read(extra, levels))
+        made = types.record(fields, closed=extra is False, rest=self.read(extra, levels))
+        return replace(made, title=_part(schema, "title", str)) if made.fields else made
