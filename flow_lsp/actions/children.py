@@ -40,7 +40,7 @@ class Child:
         self.pid = self._process.pid
         self.stdin = cast(IO[bytes], self._process.stdin)
         self.stdout = cast(IO[bytes], self._process.stdout)
-        self.stderr = cast(IO[bytes], self._process.stderr or self.stdout)
+        self.stderr = self._process.stderr or self.stdout
         os.set_blocking(self.stdin.fileno(), False)
         # asyncio would reap the child itself, and lose its usage. A shared pool could run dry.
         waiter = ThreadPoolExecutor(1)

@@ -101,7 +101,7 @@ def _whole(value: Value) -> Value:
 def _seconds(value: Value) -> Seconds:
     duration = read_duration(value) if isinstance(value, str) else value
     seconds = times.seconds_in(duration) if isinstance(duration, Duration) else duration
-    if type(seconds) not in (int, float) or not seconds >= 0:
+    if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not seconds >= 0:
         wanted = "a duration such as `30s` or `1m30s`, or a number of seconds, and not negative"
         raise ValueError(f"expected {wanted}, got {quoted(text(value))}")
     return Seconds(min(seconds, _LONGEST_SECONDS))

@@ -46,11 +46,10 @@ class _Shell:
 
     async def output_of(self, command: str) -> AsyncGenerator[bytes]:
         mark = b"\0" + secrets.token_hex(16).encode()
-        # `command eval` survives a syntax error, and the braces undo an `exec >FILE`.
-        script = f"{{ command eval {shlex.quote(command)}; }} </dev/null >&8 2>&8 8>&-"
-        script = (
-            f"exec 8>&1; {script}; {{ command printf '\\0%s' {mark[1:].decode()} >&8; }} 2>&-\n"
-        )
+        # `command eval` survives a syntax error, and the redirections undo an `exec >FILE`.
+        # After an unclosed quote, bash does not take `{` for a keyword until a command has passed.
+        script = f":; {{ command eval {shlex.quote(command)}; }} </dev/null >&2 2>&1; "
+        script += f"{{ command printf '\\0%s' {mark[1:].decode()}; }} 2>&-\n"
         self.is_idle, held = False, b""
         with suppress(BrokenPipeError):
             await write_all(self.child.stdin.fileno(), script.encode(errors="replace"))
