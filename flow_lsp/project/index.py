@@ -20,6 +20,8 @@ class Index(ABC):
         self._stamps: dict[str, Stamp] = {}
         self._unread: set[str] = set()
         self._started = False
+        self.is_read = False
+        """Whether every file has been read once, so that a question finds little left to do."""
 
     def touch(self, path: str) -> bool:
         """Note that a file may have changed, and say whether it is one that we follow."""
@@ -42,12 +44,27 @@ class Index(ABC):
         )
         return self._catch_up() or changed
 
-    def _catch_up(self) -> bool:
+    def read_ahead(self) -> Iterator[float]:
+        """Do the work of the first question a file at a time, and tell the share that is done."""
+        while not self.is_read:
+            self._catch_up(most=1)
+            self.is_read = not self._unread
+            yield len(self._stamps) / (len(self._stamps) + len(self._unread) or 1)
+
+    def parse_ahead(self) -> Iterator[float]:
+        """Likewise for listing every action. A file in an editor would soon be parsed again."""
+        paths = [path for path in self._declaring_files() if path not in self._texts.unsaved]
+        for done, path in enumerate(paths):
+            if path in self._stamps:
+                self._parse(path)
+            yield done / len(paths)
+
+    def _catch_up(self, most: int | None = None) -> bool:
         if not self._started:
             self._started = True
             self._unread.update(self._list_files())
         changed = False
-        while self._unread:
+        for _ in range(min(most or len(self._unread), len(self._unread))):
             path = self._unread.pop()
             self._stamps[path], source = self._texts.read(path)
             changed |= self._take(path, source)
@@ -56,6 +73,12 @@ class Index(ABC):
     @abstractmethod
     def _take(self, path: str, source: bytes) -> bool:
         """Note a file's new text, which is empty if it is gone. Say whether that may matter."""
+
+    @abstractmethod
+    def _declaring_files(self) -> list[str]: ...
+
+    @abstractmethod
+    def _parse(self, path: str) -> None: ...
 
     @abstractmethod
     def action(self, name: str, asker: str) -> Action | None:

@@ -92,12 +92,12 @@ class Project:
     @property
     def is_read(self) -> bool:
         """Whether `read_ahead` has read every file, though it may still have some to parse."""
-        return self._flows.is_read and self._python.is_read
+        return all(index.is_read for index in self._indexes)
 
     def read_ahead(self) -> Iterator[float]:
         """Prepare for any question in small steps, and tell the share that is done."""
-        flows, python = self._flows, self._python
-        stages = (flows.read_ahead, python.read_ahead, flows.parse_ahead, python.parse_ahead)
+        stages = [index.read_ahead for index in self._indexes]
+        stages += [index.parse_ahead for index in self._indexes]
         for number, stage in enumerate(stages):
             yield from ((number + share) / len(stages) for share in stage())
 

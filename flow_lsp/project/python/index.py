@@ -86,12 +86,19 @@ class PythonIndex(Index):
         """Those read so far that have a syntax error."""
         return [m.path for m in self._modules.loaded() if m.unread] if self._modules else []
 
-    def _catch_up(self) -> bool:
+    def _declaring_files(self) -> list[str]:
+        return self._action_files.paths()
+
+    def _parse(self, path: str) -> None:
+        with bulk_work():
+            self._scanned().declared(path)
+
+    def _catch_up(self, most: int | None = None) -> bool:
         known = len(self._aliases)
-        changed = super()._catch_up()
+        changed = super()._catch_up(most)
         if len(self._aliases) > known:  # Files that were read before an alias was may use it.
             self._unread.update(self._stamps)
-            super()._catch_up()
+            super()._catch_up(most)
         return changed
 
     def _take(self, path: str, source: bytes) -> bool:

@@ -1,0 +1,193 @@
+"""Moves the selected statements into a new flow, and runs that in their place."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import count
+
+from msgspec import Struct
+
+from flow_lsp.base.diagnostic import Edit, Fix, Severity
+from flow_lsp.base.span import Span
+from flow_lsp.ide.additions import INDENT, declarable
+from flow_lsp.ide.files import FlowDocument, edited
+from flow_lsp.ide.lines import indentation, line_end, line_start
+from flow_lsp.ide.trees import descendants, path_to
+from flow_lsp.resolve import graph
+from flow_lsp.resolve.checked import Flow, Symbol
+from flow_lsp.rules.checker import Analysis, check
+from flow_lsp.syntax.tokens import next_token
+
+_NEW_NAME = "extracted"
+
+
+class _CannotError(Exception):
+    """A port cannot carry what the statements share with the rest of their flow."""
+
+
+class _Crossing(Struct):
+    """A stream that becomes a port of the new flow."""
+
+    name: str
+    stream: graph.Named
+    spelling: str
+    """How the old flow names it."""
+
+    def declared(self, direction: str, *, is_one: bool) -> str:
+        port = self.stream.port if isinstance(self.stream, graph.Channel) else None
+        type_ = declarable(port.type if port else self.stream.type)
+        return f"{direction} {self.name}: {type_}{'' if is_one else ' stream'}"
+
+
+def extraction(document: FlowDocument, start: int, end: int) -> Fix | None:
+    """None unless whole statements are selected, and the result checks as well as before."""
+    base, flow = document.declaration_at(end - 1) or (0, None)
+    if not isinstance(flow, Flow) or flow.syntax.broken or start < base:
+        return None
+    lines = _selected_lines(document, start, end)
+    if lines is None:
+        return None
+    taken = {*document.analysis.program.flows, *(symbol.name for symbol in flow.symbols)}
+    name = next(n for n in _names(_NEW_NAME) if n not in taken and not document.world.action(n))
+    try:
+        move = _Move(flow, Span(lines.start - base, lines.end - base), name)
+    except _CannotError:
+        return None
+    margin, after = indentation(document.text, lines.start), base + flow.syntax.end
+    after = max(after, next_token(document.text, after).start)
+    edits = (
+        Edit(lines.start, lines.end, "\n".join(margin + line for line in move.replacement())),
+        *(Edit(base + edit.start, base + edit.end, edit.text) for edit in move.outer_edits),
+        Edit(after, after, f"\n\n{move.new_flow(margin)}"),
+    )
+    result = check(edited(document.text, edits), document.world)
+    if _mistakes(result) - _mistakes(document.analysis):
+        return None
+    return Fix("Extract into a flow", edits)
+
+
+def _names(stem: str) -> Iterator[str]:
+    yield stem
+    yield from (f"{stem}{number}" for number in count(2))
+
+
+def _mistakes(analysis: Analysis) -> Counter[str]:
+    serious = (Severity.ERROR, Severity.WARNING)
+    return Counter(found.code for found in analysis.findings if found.severity in serious)
+
+
+def _selected_lines(document: FlowDocument, start: int, end: int) -> Span | None:
+    """The lines of the selection, if it holds whole statements that have them to themselves."""
+    text = document.text
+    selected = text[start:end]
+    start, end = end - len(selected.lstrip()), start + len(selected.rstrip())
+    if start >= end or document.root is None:
+        return None
+    path = path_to(document.root, start, end)
+    block = next((n for n in path if n.type == "block" and n.start_byte < start), None)
+    if block is None or end >= block.end_byte:
+        return None
+    lines = Span(line_start(text, start), line_end(text, end))
+    held = [n for n in block.children if n.start_byte < lines.end and n.end_byte > lines.start]
+    statements = [node for node in held if node.type != "comment"]
+    if not statements or not start <= statements[0].start_byte < statements[-1].end_byte <= end:
+        return None
+    for node in (each for statement in statements for each in descendants(statement)):
+        is_tall_string = node.type == "string" and b"\n" in (node.text or b"")
+        if is_tall_string or node.type in ("port", "header", "describe"):
+            return None
+    return lines
+
+
+class _Move:
+    """Works out the ports of the new flow. Offsets count from the start of the old one."""
+
+    def __init__(self, flow: Flow, lines: Span, name: str) -> None:
+        self._flow, self._lines, self._name = flow, lines, name
+        self._taken = {symbol.name for symbol in flow.symbols}
+        self._inputs: dict[graph.Named, _Crossing] = {}
+        self._outputs: dict[graph.Named, _Crossing] = {}
+        self._exports: dict[graph.Named, _Crossing] = {}
+        """Declared by the statements, and read below them."""
+        self._inner_edits: list[Edit] = []
+        self.outer_edits: list[Edit] = []
+        self._reads = {m.start: m for root in flow.roots if not root.idle for m in root.mentions}
+        self._writes = {w.start: w for channel in flow.destinations for w in channel.writes}
+        self._as_values = {read.start for read in flow.reads}
+        for symbol in flow.symbols:
+            self._follow(symbol)
+        if any(self._depends_on_its_place(step) for step in flow.steps if self._holds(step)):
+            raise _CannotError
+
+    def _holds(self, span: Span) -> bool:
+        return self._lines.start <= span.start < self._lines.end
+
+    def _depends_on_its_place(self, step: graph.Step) -> bool:
+        placed = step.node_map if isinstance(step, graph.Call) else None
+        return placed is not None and not self._holds(placed)
+
+    def _follow(self, symbol: Symbol) -> None:
+        is_inside = self._holds(symbol)
+        for use in symbol.uses:
+            if self._holds(use) is is_inside:
+                continue
+            read, write = self._reads.get(use.start), self._writes.get(use.start)
+            if read and isinstance(read.target, graph.Named):
+                # A value read moves a cursor that all the readers of one flow share.
+                if use.start in self._as_values and not (read.target.single or is_inside):
+                    raise _CannotError
+                self._cross(self._exports if is_inside else self._inputs, read.target, read)
+            elif write and write.how is graph.Writing.PIPE and not is_inside:
+                self._cross(self._outputs, write.channel, write)
+            else:
+                raise _CannotError
+
+    def _cross(self, side: dict[graph.Named, _Crossing], stream: graph.Named, at: Span) -> None:
+        if stream not in side:
+            spelling = self._flow.text_of(at)
+            may_hide = spelling == stream.name and side is not self._exports
+            side[stream] = _Crossing(self._port_name(stream, may_hide=may_hide), stream, spelling)
+        crossing = side[stream]
+        if side is self._exports:
+            self.outer_edits.append(Edit(at.start, at.end, f"{self._name}.{crossing.name}"))
+        else:
+            self._inner_edits.append(Edit(at.start, at.end, crossing.name))
+
+    def _port_name(self, stream: graph.Named, *, may_hide: bool) -> str:
+        """A port may be spelt like the outer name that it stands for, but like no other."""
+        sides = (self._inputs, self._outputs, self._exports)
+        unavailable = {"status", *(each.name for side in sides for each in side.values())}
+        unavailable.update(() if may_hide else self._taken)
+        return next(name for name in _names(stream.name) if name not in unavailable)
+
+    def replacement(self) -> list[str]:
+        arguments = ", ".join(f"{each.name}: {each.spelling}" for each in self._inputs.values())
+        binding = f"{self._name} = " if self._outputs or self._exports else ""
+        pipes = (f"{self._name}.{each.name} -> {each.spelling}" for each in self._outputs.values())
+        return [f"{binding}run {self._name}({arguments})", *pipes]
+
+    def new_flow(self, margin: str) -> str:
+        ports = [each.declared("in ", is_one=each.stream.single) for each in self._inputs.values()]
+        ports += [
+            each.declared("out", is_one=self._writes_one(each.stream))
+            for each in self._outputs.values()
+        ]
+        ports += [
+            each.declared("out", is_one=each.stream.single) for each in self._exports.values()
+        ]
+        start = self._lines.start
+        moved = (Edit(e.start - start, e.end - start, e.text) for e in self._inner_edits)
+        body = edited(self._flow.syntax.text[start : self._lines.end], moved).decode()
+        lines = [*ports, *([""] if ports else [])]
+        lines += (line.removeprefix(margin).rstrip("\r") for line in body.split("\n"))
+        lines += (f"{each.spelling} -> {each.name}" for each in self._exports.values())
+        inside = "\n".join(INDENT + line if line.strip() else "" for line in lines)
+        return f"flow {self._name} {{\n{inside}\n}}"
+
+    def _writes_one(self, stream: graph.Named) -> bool:
+        assert isinstance(stream, graph.Channel)
+        if stream.single:
+            return True
+        first, *others = (write for write in stream.writes if self._holds(write))
+        repeats = first.body.loop is not None and self._holds(first.body.loop)
+        source = first.root.stream if first.root else None
+        return not (others or repeats) and source is not None and source.count.is_one

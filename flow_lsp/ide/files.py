@@ -1,0 +1,189 @@
+"""A file as the editor has it, the Flow documents in it, and places in both."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
+from operator import itemgetter
+from typing import Any, NamedTuple, TypeVar
+
+from tree_sitter import Node
+
+from flow_lsp.base.diagnostic import Diagnostic, Edit
+from flow_lsp.base.span import Span
+from flow_lsp.ide.lines import Lines
+from flow_lsp.project.config import Config
+from flow_lsp.project.diagnosis import region_diagnostics
+from flow_lsp.project.embedded import Region, regions_of
+from flow_lsp.resolve.checked import Flow, Record
+from flow_lsp.rules.checker import Checker
+from flow_lsp.schema.world import World
+
+_Derived = TypeVar("_Derived")
+
+Checked = Flow | Record
+
+
+class Settings(NamedTuple):
+    """What a file is checked with."""
+
+    world: World
+    config: Config
+
+
+class Place(NamedTuple):
+    """A range of a file's own text."""
+
+    file: SourceFile
+    start: int
+    end: int
+
+
+class SourceFile:
+    """All that follows from its text is worked out when first asked for."""
+
+    def __init__(
+        self,
+        path: str,
+        language: str | None,
+        source: bytes,
+        settings_of: Callable[[SourceFile], Settings],
+    ) -> None:
+        self.path = path
+        """Absolute, or any other name for a text that is not on disk."""
+        self.language = language
+        self._settings_of = settings_of
+        self._documents: list[FlowDocument] = []
+        self.set_source(source)
+
+    def set_source(self, source: bytes) -> None:
+        self.source = source
+        self._lines: Lines | None = None
+        self._regions: list[Region] | None = None
+        self._derived: dict[object, Any] = {}
+
+    @property
+    def lines(self) -> Lines:
+        self._lines = self._lines or Lines(self.source)
+        return self._lines
+
+    @property
+    def regions(self) -> list[Region]:
+        if self._regions is None:
+            self._regions = regions_of(self.source, self.language) if self.language else []
+        return self._regions
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings_of(self)
+
+    def derived(self, compute: Callable[[SourceFile], _Derived]) -> _Derived:
+        """Something that follows from the text alone, kept until that changes."""
+        if compute not in self._derived:
+            self._derived[compute] = compute(self)
+        found: _Derived = self._derived[compute]
+        return found
+
+    def documents(self) -> list[FlowDocument]:
+        """The Flow documents of the file, checked against the project as it is now."""
+        documents = self._documents
+        del documents[len(self.regions) :]
+        if self.regions:
+            world = self.settings.world
+            for document, region in zip(documents, self.regions, strict=False):
+                document.update(region, world)
+            documents += [FlowDocument(self, new, world) for new in self.regions[len(documents) :]]
+        return documents
+
+    def cursor(self, offset: int) -> Cursor | None:
+        """Where an offset of the file lies in Flow, if it does."""
+        for number, region in enumerate(self.regions):
+            if (inside := region.from_host(offset)) is not None:
+                return Cursor(self.documents()[number], inside)
+        return None
+
+    def diagnostics(self) -> list[Diagnostic]:
+        """Those that `flow-check` reports, with offsets into the file."""
+        return [found for document in self.documents() for found in document.diagnostics()]
+
+    def release(self) -> None:
+        """Give up what takes much memory. It is worked out again if it is needed."""
+        self._documents, self._lines = [], None
+
+
+class FlowDocument:
+    """A `.flow` file, or one string of a host file. Its offsets count into `text`."""
+
+    def __init__(self, file: SourceFile, region: Region, world: World) -> None:
+        self.file = file
+        self.region = region
+        self._checker = Checker()
+        self.analysis = self._checker.check(region.text, world)
+        self._derived: dict[Checked, dict[object, Any]] = {}
+
+    def update(self, region: Region, world: World) -> None:
+        self.region = region
+        if world is not self.world or region.text != self.text:
+            self.analysis = self._checker.check(region.text, world)
+            known = self._derived
+            self._derived = {c: known[c] for _, c in self.declarations if c in known}
+
+    @property
+    def text(self) -> bytes:
+        return self.analysis.document.source
+
+    @property
+    def world(self) -> World:
+        return self.analysis.program.world
+
+    @property
+    def declarations(self) -> list[tuple[int, Checked]]:
+        return self.analysis.program.declarations
+
+    @property
+    def root(self) -> Node | None:
+        """None for a document past the limit of size."""
+        tree = self.analysis.document.tree
+        return tree.root_node if tree else None
+
+    def declaration_at(self, offset: int) -> tuple[int, Checked] | None:
+        if after := bisect_right(self.declarations, offset, key=itemgetter(0)):
+            base, checked = self.declarations[after - 1]
+            if offset <= base + checked.syntax.end:
+                return base, checked
+        return None
+
+    def declarations_in(self, start: int, end: int) -> list[tuple[int, Checked]]:
+        """Those that touch a range of the file."""
+        places = ((self.place(c.syntax, base), base, c) for base, c in self.declarations)
+        return [(base, c) for at, base, c in places if at.start <= end and start <= at.end]
+
+    def derived(
+        self, checked: Checked, compute: Callable[[FlowDocument, Checked], _Derived]
+    ) -> _Derived:
+        """Something that follows from one declaration, kept until that is resolved again."""
+        known = self._derived.setdefault(checked, {})
+        if compute not in known:
+            known[compute] = compute(self, checked)
+        found: _Derived = known[compute]
+        return found
+
+    def diagnostics(self) -> list[Diagnostic]:
+        config = self.file.settings.config
+        return region_diagnostics(self.region, self.analysis, config, self.file.path)
+
+    def place(self, span: Span, base: int = 0) -> Place:
+        return Place(self.file, *self.region.to_host(base + span.start, base + span.end))
+
+
+class Cursor(NamedTuple):
+    document: FlowDocument
+    offset: int
+
+
+def edited(source: bytes, edits: Iterable[Edit]) -> bytes:
+    pieces, reached = [], 0
+    for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
+        pieces += [source[reached : edit.start], edit.text.encode()]
+        reached = edit.end
+    return b"".join([*pieces, source[reached:]])

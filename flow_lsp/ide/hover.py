@@ -1,0 +1,123 @@
+"""What is under the cursor, in words."""
+
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from flow_lsp.base.span import Span
+from flow_lsp.base.status_code import StatusCode
+from flow_lsp.base.wording import quoted
+from flow_lsp.ide import help
+from flow_lsp.ide.files import Cursor, Place
+from flow_lsp.ide.help import Code, Help
+from flow_lsp.ide.occurrences import Found, Member, found_at
+from flow_lsp.ide.shapes import terms_of
+from flow_lsp.ide.trees import path_to
+from flow_lsp.language.functions import FUNCTIONS
+from flow_lsp.language.types import STATUS, Type
+from flow_lsp.language.words import BUILTIN_TYPES, DISCARD, KEYWORDS, keyword_form
+from flow_lsp.resolve import graph
+from flow_lsp.resolve.checked import Flow, Symbol
+from flow_lsp.schema.signature import Signature
+
+
+class Hover(NamedTuple):
+    place: Place
+    help: Help
+
+
+def hover(cursor: Cursor) -> Hover | None:
+    found = found_at(cursor)
+    if found and cursor.offset < found.base + found.occurrence.end:
+        return _of_name(found)
+    return _of_token(cursor) or (_of_name(found) if found else None)
+
+
+def _of_name(found: Found) -> Hover | None:
+    told = _name_help(found)
+    return Hover(found.place, told) if told else None
+
+
+def _name_help(found: Found) -> Help:
+    entity = found.occurrence.entity
+    name = entity.name if entity else ""
+    match subject := found.occurrence.subject:
+        case Symbol():
+            return help.symbol_help(subject, found.checked.name)
+        case Signature():
+            return help.action_help(subject)
+        case graph.Channel():
+            return help.channel_help(subject, found.checked.name)
+        case Member():
+            return help.field_help(*subject)
+        case Type():
+            if row := BUILTIN_TYPES.get(keyword_form(name)):
+                return Help(Code(row.name), row.help)
+            return help.record_help(subject) if subject.fields else _opaque_help(name, subject)
+    if found.document.world.rivals(name):
+        return Help(f"Several files declare {quoted(name)}, so its ports are not checked.")
+    return Help(f"Nothing is known of {quoted(name)}, so its ports are not checked.")
+
+
+def _opaque_help(name: str, type_: Type) -> Help:
+    if type_.tag or type_.name:
+        return Help(Code(str(type_)), type_.description)
+    return Help(f"Values of {quoted(name)} are `{type_}`.") if "/" in name else Help()
+
+
+def _of_token(cursor: Cursor) -> Hover | None:
+    document, offset = cursor
+    declaration = document.declaration_at(offset)
+    if declaration is None or document.root is None:
+        return None
+    base, checked = declaration
+    token, *around = path_to(document.root, offset, offset + 1)
+    if token.child_count or not around:
+        return None
+    word = keyword_form(document.text[token.start_byte : token.end_byte].decode())
+    told = Help()
+    if isinstance(checked, Flow):
+        told = _graph_help(checked, token, around[0], token.start_byte - base)
+    told = told or _word_help(word, token, around[0])
+    return Hover(document.place(Span(*token.byte_range)), told) if told else None
+
+
+def _graph_help(flow: Flow, token: Node, parent: Node, at: int) -> Help:
+    if parent.type == "stage" and token.type in ("|", "stage_name"):
+        stage = next((each for each in flow.stages if at in (each.start, each.name.start)), None)
+        return _stage_help(stage) if stage else Help()
+    if token.type == "it":
+        terms = (term for term in terms_of(flow) if isinstance(term, graph.Current))
+        if it := next((term for term in terms if term.start == at), None):
+            return Help(Code(f"it: {it.type}"), KEYWORDS["it"].help) + help.record_help(it.type)
+    elif token.type == "->":
+        pipes = (step for step in flow.steps if isinstance(step, graph.Pipe))
+        if holders := [p for p in pipes if p.start <= at < p.end and not p.argument_of]:
+            source = holders[-1].source
+            return Help(Code(f"{help.spelt_stream(source)} ->"), f"Writes {source.count}.")
+    elif parent.type in ("fail", "abort"):
+        for term in terms_of(flow):
+            if term.start == at and isinstance(code := getattr(term, "value", None), StatusCode):
+                return Help(Code(code.name.lower()), f"The status code {code.value}.")
+    return Help()
+
+
+def _stage_help(stage: graph.Stage) -> Help:
+    """What flows in and out."""
+    before = stage.upstream
+    flows = Code(f"in  {help.spelt_stream(before)}\nout {help.spelt_stream(stage)}")
+    if stage.row is None:
+        return Help(Code(f"in  {help.spelt_stream(before)}"))
+    counts = f"Here it takes {before.count} and gives {stage.count}."
+    return Help(Code(f"| {stage.row.signature}"), stage.row.help, flows, counts)
+
+
+def _word_help(word: str, token: Node, parent: Node) -> Help:
+    if token.type == "word" and parent.type != "combination":
+        if parent.type == "function_call" and (function := FUNCTIONS.get(word)):
+            return Help(Code(function.signature), function.help)
+        if parent.type == "member" and word == "status":
+            return help.record_help(STATUS)
+        return Help(Code(word), "Discards the values.") if word == DISCARD else Help()
+    keyword = KEYWORDS.get(word) if token.type not in ("junk", "level", "stage_name") else None
+    return Help(Code(keyword.signature), keyword.help) if keyword else Help()

@@ -1,0 +1,28 @@
+"""What stands above a declaration: a way to run it, and its uses."""
+
+from typing import NamedTuple
+
+from flow_lsp.ide.files import Place, SourceFile
+from flow_lsp.ide.outline import heading_of
+from flow_lsp.project.embedded import FLOW
+from flow_lsp.resolve.checked import Flow
+
+
+class Lens(NamedTuple):
+    heading: Place
+    name: str | None
+    """None for the entry flow, to which nothing refers."""
+    can_run: bool
+
+
+def lenses(file: SourceFile) -> list[Lens]:
+    """A flow in a string is run by its host, which may fill in parts of it."""
+    return [
+        Lens(
+            document.place(heading_of(checked.syntax), base),
+            checked.name or None,
+            isinstance(checked, Flow) and file.language == FLOW and not checked.duplicate,
+        )
+        for document in file.documents()
+        for base, checked in document.declarations
+    ]

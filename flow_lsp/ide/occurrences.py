@@ -1,0 +1,237 @@
+"""Every name in a declaration, with the thing that it stands for."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from flow_lsp.base.span import Span
+from flow_lsp.ide.files import Checked, Cursor, FlowDocument, Place
+from flow_lsp.ide.shapes import Shapes, terms_of
+from flow_lsp.language.types import STATUS, Type
+from flow_lsp.language.words import BUILTIN_TYPES, keyword_form
+from flow_lsp.resolve import graph
+from flow_lsp.resolve.checked import Flow, Record, Symbol, SymbolKind
+from flow_lsp.schema.signature import Provenance, Signature
+
+
+class Sort(Enum):
+    ACTION = auto()
+    INPUT = auto()
+    OUTPUT = auto()
+    TYPE = auto()
+    FIELD = auto()
+    LOCAL = auto()
+
+
+class Entity(Struct, frozen=True):
+    """Equal for all the names of one thing, in whichever file they stand."""
+
+    sort: Sort
+    name: str
+    home: str = ""
+    """The path of the file that declares it, if that is known."""
+    owner: str = ""
+    """The action of a port, or the record of a field."""
+    declared_at: int = 0
+    """Tells apart the local names of one flow."""
+
+
+class Use(Enum):
+    DECLARATION = auto()
+    READ = auto()
+    WRITE = auto()
+    CALL = auto()
+
+
+class Member(NamedTuple):
+    record: Type
+    name: str
+
+
+Subject = Symbol | Signature | graph.Channel | Type | Member | None
+"""None for an action of which nothing is known."""
+
+
+class Occurrence(Span):
+    entity: Entity | None
+    """None for a field of a record without a name."""
+    use: Use
+    subject: Subject
+
+
+class Found(NamedTuple):
+    """An occurrence, with the declaration that holds it and the offset of that."""
+
+    document: FlowDocument
+    base: int
+    checked: Checked
+    occurrence: Occurrence
+
+    @property
+    def place(self) -> Place:
+        return self.document.place(self.occurrence, self.base)
+
+
+def occurrences_in(document: FlowDocument, checked: Checked) -> list[Occurrence]:
+    """In order. Two share a span where a `let` takes a field by its name."""
+    return document.derived(checked, _collect)
+
+
+def found_at(cursor: Cursor) -> Found | None:
+    """The name that the cursor is in or just behind."""
+    document, offset = cursor
+    if (declaration := document.declaration_at(offset)) is None:
+        return None
+    base, checked = declaration
+    occurrences = occurrences_in(document, checked)
+    after = bisect_right(occurrences, offset - base, key=lambda each: each.start)
+    if after and offset - base <= occurrences[after - 1].end:
+        return Found(document, base, checked, occurrences[after - 1])
+    return None
+
+
+def _collect(document: FlowDocument, checked: Checked) -> list[Occurrence]:
+    names = _Names(document.file.path, checked)
+    found = [*names.types()]
+    if isinstance(checked, Flow):
+        found += [*names.fields(checked), *names.calls(checked), *names.symbols(checked)]
+    else:
+        found += names.members(checked)
+    unique: dict[tuple[int, Entity | None], Occurrence] = {}
+    for each in found:
+        if each.start < each.end:
+            unique.setdefault((each.start, each.entity), each)
+    return sorted(unique.values(), key=lambda each: each.start)
+
+
+class _Names:
+    def __init__(self, home: str, checked: Checked) -> None:
+        self._home = home
+        self._checked = checked
+        self._foreign: dict[Type, str] = {}
+        self._written: set[int] = set()
+        if isinstance(checked, Flow):
+            self._foreign = foreign_records(checked)
+            writes = (write for channel in checked.destinations for write in channel.writes)
+            self._written = {write.end for write in writes}
+
+    def _use(self, name: Span) -> Use:
+        return Use.WRITE if name.end in self._written else Use.READ
+
+    def _action(self, name: str, signature: Signature | None) -> Entity:
+        if signature and signature.provenance is Provenance.DOCUMENT:
+            return Entity(Sort.ACTION, name, self._home)
+        return Entity(Sort.ACTION, name, _file_of(signature))
+
+    def types(self) -> Iterator[Occurrence]:
+        for use in self._checked.type_uses:
+            is_own = use.type.is_struct and keyword_form(use.name) not in BUILTIN_TYPES
+            entity = Entity(Sort.TYPE, use.name, self._home if is_own else "")
+            yield Occurrence(use.start, use.end, entity, Use.READ, use.type)
+
+    def members(self, record: Record) -> Iterator[Occurrence]:
+        if name := record.syntax.name:
+            entity = Entity(Sort.TYPE, record.name, self._home)
+            yield Occurrence(name.start, name.end, entity, Use.DECLARATION, record.type)
+        for field, _ in record.fields:
+            name = field.field_name
+            yield self._field(name, Member(record.type, name.text), Use.DECLARATION)
+
+    def _field(self, at: Span, member: Member, use: Use) -> Occurrence:
+        entity = field_entity(member, self._foreign.get(member.record, self._home))
+        return Occurrence(at.start, at.end, entity, use, member)
+
+    def fields(self, flow: Flow) -> Iterator[Occurrence]:
+        shapes = Shapes(flow)
+        keys = [(access.owner, access.key) for access in flow.accesses]
+        for each in flow.applications:
+            if each.row.name == "get" and len(each.arguments) > 1:
+                keys.append((each.arguments[0].type, each.arguments[1]))
+        for owner, key in keys:
+            if isinstance(key, graph.Constant) and isinstance(key.value, str):
+                meant = shapes.meant_as(owner)
+                record = meant if key.value in meant.fields else owner
+                yield self._field(key, Member(record, key.value), Use.READ)
+        for term in terms_of(flow):
+            if isinstance(term, graph.ObjectOf):
+                meant = shapes.meant_as(term.type)
+                for name in filter(None, (name for name, _ in term.entries)):
+                    record = meant if name.text in meant.fields else term.type
+                    yield self._field(name, Member(record, name.text), Use.WRITE)
+
+    def calls(self, flow: Flow) -> Iterator[Occurrence]:
+        if name := flow.syntax.name:
+            entity = self._action(flow.name, flow.signature)
+            yield Occurrence(name.start, name.end, entity, Use.DECLARATION, flow.signature)
+        callers: list[graph.Call | graph.ActionUse] = [*flow.calls, *flow.action_uses]
+        for caller in callers:
+            name, signature = caller.action, caller.signature
+            action = self._action(name.text, signature)
+            yield Occurrence(name.start, name.end, action, Use.CALL, signature)
+            if isinstance(caller, graph.Call):
+                yield from self._ports(action, Sort.INPUT, caller.inputs)
+                yield from self._ports(action, Sort.OUTPUT, caller.outputs)
+
+    def _ports(
+        self, action: Entity, sort: Sort, channels: dict[str, graph.Channel]
+    ) -> Iterator[Occurrence]:
+        for channel in channels.values():
+            entity = Entity(sort, channel.name, action.home, action.name)
+            for name in channel.named_at:
+                yield Occurrence(name.start, name.end, entity, self._use(name), channel)
+
+    def symbols(self, flow: Flow) -> Iterator[Occurrence]:
+        entities: dict[Symbol, Entity] = {}
+        for symbol in flow.symbols:
+            earlier = symbol.advanced_from
+            entity = entities[symbol] = entities[earlier] if earlier else self._symbol(flow, symbol)
+            if not earlier and (not symbol.implicit or symbol.kind is SymbolKind.HEADER):
+                yield Occurrence(symbol.start, symbol.end, entity, Use.DECLARATION, symbol)
+            for name in symbol.uses:
+                yield Occurrence(name.start, name.end, entity, self._use(name), symbol)
+
+    def _symbol(self, flow: Flow, symbol: Symbol) -> Entity:
+        if symbol.implicit and isinstance(symbol.target, graph.Call):
+            return self._action(symbol.name, symbol.target.signature)
+        if symbol.kind in _PORT_SORTS and not symbol.implicit:
+            return Entity(_PORT_SORTS[symbol.kind], symbol.name, self._home, flow.name)
+        return Entity(Sort.LOCAL, symbol.name, self._home, flow.name, symbol.start)
+
+
+_PORT_SORTS = {SymbolKind.INPUT: Sort.INPUT, SymbolKind.OUTPUT: Sort.OUTPUT}
+
+
+def _file_of(signature: Signature | None) -> str:
+    return signature.origin.file if signature and signature.origin else ""
+
+
+def field_entity(member: Member, home: str) -> Entity | None:
+    """`home` is that of the record, in case it is a struct."""
+    record, name = member
+    if record.tag or record is STATUS:
+        return Entity(Sort.FIELD, name, "", str(record))
+    owner = record.name or record.title
+    return Entity(Sort.FIELD, name, home, owner) if owner else None
+
+
+def foreign_records(flow: Flow) -> dict[Type, str]:
+    """The types that come into a flow through the ports of other files' actions, by file."""
+    signatures = [call.signature for call in flow.calls]
+    signatures += [use.signature for use in flow.action_uses]
+    pending = [
+        (port.type, _file_of(signature))
+        for signature in dict.fromkeys(signatures)
+        if signature and signature.provenance is not Provenance.DOCUMENT
+        for port in (*signature.inputs.values(), *signature.outputs.values())
+    ]
+    files: dict[Type, str] = {}
+    while pending:
+        type_, file = pending.pop()
+        if type_ not in files:
+            files[type_] = file
+            parts = (type_.element, *(field.type for field in type_.fields.values()))
+            pending += [(part, file) for part in parts]
+    return files

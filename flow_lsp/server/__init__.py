@@ -1,0 +1,1 @@
+"""The Language Server Protocol around `flow_lsp.ide`."""

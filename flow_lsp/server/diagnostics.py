@@ -1,0 +1,53 @@
+"""Diagnostics as the protocol has them."""
+
+from lsprotocol import types as lsp
+
+from flow_lsp.base.diagnostic import Diagnostic, Label, Severity
+from flow_lsp.ide.files import Place, SourceFile
+from flow_lsp.ide.navigation import places_of
+from flow_lsp.rules.pages import page_of
+from flow_lsp.server.session import Session
+
+MOST_SHOWN = 1000
+
+_SEVERITIES = {
+    Severity.ERROR: lsp.DiagnosticSeverity.Error,
+    Severity.WARNING: lsp.DiagnosticSeverity.Warning,
+    Severity.WEAK_WARNING: lsp.DiagnosticSeverity.Hint,
+    Severity.INFORMATION: lsp.DiagnosticSeverity.Information,
+}
+_NEEDLESS = (
+    *("flow.unused.barrier-name", "flow.unused.header", "flow.unused.loop-variable"),
+    *("flow.unused.node-map", "flow.unused.struct", "flow.unused.suppression"),
+    *("flow.unused.value", "flow.unused.output-port"),
+    *("flow.sequence.redundant-stage", "flow.barrier.duplicate"),
+)
+
+
+def diagnostics_of(session: Session, file: SourceFile) -> list[lsp.Diagnostic]:
+    found = file.diagnostics()
+    if len(found) > MOST_SHOWN:
+        found = sorted(found, key=lambda each: _SEVERITIES[each.severity])[:MOST_SHOWN]
+    return [converted(session, file, each) for each in found]
+
+
+def converted(session: Session, file: SourceFile, found: Diagnostic) -> lsp.Diagnostic:
+    related = [
+        lsp.DiagnosticRelatedInformation(session.location(_place(session, file, label)), label.text)
+        for label in found.related
+    ]
+    return lsp.Diagnostic(
+        range=session.positions.range(Place(file, found.start, found.end)),
+        message="\n".join([found.full_message, *found.notes]),
+        severity=_SEVERITIES[found.severity],
+        code=found.code,
+        source="flow",
+        tags=[lsp.DiagnosticTag.Unnecessary] if found.code in _NEEDLESS else None,
+        related_information=related or None,
+        data={"explanation": page_of(found.code).summary},
+    )
+
+
+def _place(session: Session, file: SourceFile, label: Label) -> Place:
+    elsewhere = places_of(session.files, [label.origin])
+    return elsewhere[0] if elsewhere else Place(file, label.start, label.end)

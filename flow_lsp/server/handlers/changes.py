@@ -1,0 +1,104 @@
+"""Changing the text: formatting, renaming and code actions."""
+
+from collections.abc import Iterable, Mapping
+
+from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcException
+
+from flow_lsp.base.diagnostic import Edit
+from flow_lsp.ide import actions, rename
+from flow_lsp.ide.actions import Purpose
+from flow_lsp.ide.files import SourceFile
+from flow_lsp.project.embedded.formatting import formatting_edits
+from flow_lsp.server.diagnostics import converted
+from flow_lsp.server.handlers.register import handles
+from flow_lsp.server.server import Server
+
+_KINDS = {
+    Purpose.FIX: lsp.CodeActionKind.QuickFix.value,
+    Purpose.FIX_ALL: "source.fixAll.flow",
+    Purpose.EXTRACT: lsp.CodeActionKind.RefactorExtract.value,
+}
+
+
+def _formatting(file: SourceFile) -> list[Edit]:
+    return [edit for region in file.regions for edit in formatting_edits(region)]
+
+
+@handles(lsp.TEXT_DOCUMENT_FORMATTING)
+def format_document(
+    server: Server, params: lsp.DocumentFormattingParams
+) -> list[lsp.TextEdit] | None:
+    file = server.file(params.text_document.uri)
+    return server.text_edits(file, _formatting(file)) if file.regions else None
+
+
+@handles(lsp.TEXT_DOCUMENT_RANGE_FORMATTING)
+def format_range(
+    server: Server, params: lsp.DocumentRangeFormattingParams
+) -> list[lsp.TextEdit] | None:
+    file = server.file(params.text_document.uri)
+    start, end = server.positions.offsets(file.lines, params.range)
+    edits = (edit for edit in _formatting(file) if start <= edit.end and edit.start < end)
+    return server.text_edits(file, edits) if file.regions else None
+
+
+@handles(lsp.TEXT_DOCUMENT_PREPARE_RENAME)
+def prepare_rename(
+    server: Server, params: lsp.PrepareRenameParams
+) -> lsp.PrepareRenamePlaceholder | None:
+    cursor = server.indexed_cursor(params)
+    try:
+        found = rename.renamable(server.files, cursor) if cursor else None
+    except rename.RenameError as error:
+        raise _refusal(error) from None
+    return found and lsp.PrepareRenamePlaceholder(server.positions.range(found[0]), found[1])
+
+
+@handles(lsp.TEXT_DOCUMENT_RENAME)
+def on_rename(server: Server, params: lsp.RenameParams) -> lsp.WorkspaceEdit | None:
+    server.note_changed(server.files.changed_on_disk())  # A stale file's edits would corrupt it.
+    if (cursor := server.indexed_cursor(params)) is None:
+        return None
+    try:
+        return _workspace_edit(server, rename.rename(server.files, cursor, params.new_name))
+    except rename.RenameError as error:
+        raise _refusal(error) from None
+
+
+def _refusal(error: rename.RenameError) -> JsonRpcException:
+    return JsonRpcException(f"Cannot rename: {error}", lsp.LSPErrorCodes.RequestFailed.value)
+
+
+def _workspace_edit(
+    server: Server, edits: Mapping[SourceFile, Iterable[Edit]]
+) -> lsp.WorkspaceEdit:
+    changes = {server.uri(file): server.text_edits(file, edits[file]) for file in edits}
+    return lsp.WorkspaceEdit(changes=changes)
+
+
+@handles(lsp.TEXT_DOCUMENT_CODE_ACTION, lsp.CodeActionOptions(code_action_kinds=[*_KINDS.values()]))
+def code_actions(server: Server, params: lsp.CodeActionParams) -> list[lsp.CodeAction] | None:
+    file = server.file(params.text_document.uri)
+    start, end = server.positions.offsets(file.lines, params.range)
+    only = params.context.only
+
+    def is_wanted(purpose: Purpose) -> bool:
+        return not only or any(f"{_KINDS[purpose]}.".startswith(kind + ".") for kind in only)
+
+    found = actions.quick_fixes(file, start, end) if is_wanted(Purpose.FIX) else []
+    # Fixing all takes whole checks, so it is not worked out at every move of the cursor.
+    if is_wanted(Purpose.FIX_ALL) and (only or any(each.preferred for each in found)):
+        found += actions.fix_all(file)
+    if is_wanted(Purpose.EXTRACT):
+        found += actions.refactorings(file, start, end)
+    return [
+        lsp.CodeAction(
+            title=action.title,
+            kind=_KINDS[action.purpose],
+            diagnostics=[converted(server, file, action.mends)] if action.mends else None,
+            is_preferred=action.preferred or None,
+            edit=_workspace_edit(server, {file: action.edits}),
+        )
+        for action in found
+    ] or None

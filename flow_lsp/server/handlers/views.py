@@ -1,0 +1,149 @@
+"""What an editor draws in and around the text: colours, hints, folds, selections and lenses."""
+
+import shlex
+from collections.abc import Iterator
+
+from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcInvalidParams
+
+from flow_lsp.base.wording import counted
+from flow_lsp.ide import colours, navigation, ranges
+from flow_lsp.ide.files import SourceFile
+from flow_lsp.ide.hints import hints
+from flow_lsp.ide.lenses import lenses
+from flow_lsp.server.handlers.register import handles
+from flow_lsp.server.positions import path_of
+from flow_lsp.server.server import Server
+from flow_lsp.server.session import at
+
+RUN = "flow.run"
+SHOW_REFERENCES = "flow.showReferences"
+
+
+def _camel_case(name: str | None) -> str:
+    first, *rest = (name or "").lower().split("_")
+    return first + "".join(map(str.title, rest))
+
+
+_LEGEND = lsp.SemanticTokensLegend(
+    token_types=[_camel_case(colour.name) for colour in colours.Colour],
+    token_modifiers=[_camel_case(shade.name) for shade in colours.Shade],
+)
+
+
+@handles(lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL, _LEGEND)
+def all_tokens(server: Server, params: lsp.SemanticTokensParams) -> lsp.SemanticTokens | None:
+    file = server.file(params.text_document.uri)
+    return _tokens(server, file, 0, len(file.source))
+
+
+@handles(lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_RANGE, _LEGEND)
+def some_tokens(server: Server, params: lsp.SemanticTokensRangeParams) -> lsp.SemanticTokens | None:
+    file = server.file(params.text_document.uri)
+    return _tokens(server, file, *server.positions.offsets(file.lines, params.range))
+
+
+def _tokens(server: Server, file: SourceFile, start: int, end: int) -> lsp.SemanticTokens | None:
+    if not file.regions:
+        return None
+    source, width = file.source, server.positions.width
+    data: list[int] = []
+    last_line = last_start = 0
+    for line, low, high, token in _line_by_line(file, colours.tokens(file, start, end)):
+        gap = source[last_start if line == last_line else file.lines.start(line) : low]
+        data += (line - last_line, width(gap), width(source[low:high]), token.colour, token.shade)
+        last_line, last_start = line, low
+    return lsp.SemanticTokens(data)
+
+
+def _line_by_line(
+    file: SourceFile, tokens: Iterator[colours.Token]
+) -> Iterator[tuple[int, int, int, colours.Token]]:
+    """Few editors take a token that spans lines."""
+    lines = file.lines
+    for token in tokens:
+        for line in range(lines.line_of(token.start), lines.line_of(token.end) + 1):
+            low, high = max(token.start, lines.start(line)), min(token.end, lines.end(line))
+            if low < high:
+                yield line, low, high, token
+
+
+@handles(lsp.TEXT_DOCUMENT_INLAY_HINT)
+def inlay_hints(server: Server, params: lsp.InlayHintParams) -> list[lsp.InlayHint] | None:
+    file = server.file(params.text_document.uri)
+    return [
+        lsp.InlayHint(
+            position=server.positions.position(file.lines, offset),
+            label=text,
+            kind=lsp.InlayHintKind.Type,
+            padding_left=not text.startswith(":"),
+        )
+        for offset, text in hints(file, *server.positions.offsets(file.lines, params.range))
+    ] or None
+
+
+@handles(lsp.TEXT_DOCUMENT_FOLDING_RANGE)
+def folding_ranges(server: Server, params: lsp.FoldingRangeParams) -> list[lsp.FoldingRange] | None:
+    return [
+        lsp.FoldingRange(
+            start_line=first, end_line=last, kind=lsp.FoldingRangeKind.Comment if comment else None
+        )
+        for first, last, comment in ranges.folds(server.file(params.text_document.uri))
+    ] or None
+
+
+@handles(lsp.TEXT_DOCUMENT_SELECTION_RANGE)
+def selection_ranges(
+    server: Server, params: lsp.SelectionRangeParams
+) -> list[lsp.SelectionRange] | None:
+    uri = params.text_document.uri
+    cursors = [server.cursor(at(uri, each.line, each.character)) for each in params.positions]
+    selections = []
+    for position, cursor in zip(params.positions, cursors, strict=True):
+        selection = None
+        for place in reversed(ranges.selections(cursor) if cursor else ()):
+            selection = lsp.SelectionRange(server.positions.range(place), selection)
+        selections.append(selection or lsp.SelectionRange(lsp.Range(position, position)))
+    return selections if any(cursors) else None
+
+
+@handles(lsp.TEXT_DOCUMENT_CODE_LENS)
+def code_lenses(server: Server, params: lsp.CodeLensParams) -> list[lsp.CodeLens] | None:
+    uri, found = params.text_document.uri, []
+    for lens in lenses(server.file(uri)):
+        heading = server.positions.range(lens.heading)
+        if lens.can_run:
+            found.append(lsp.CodeLens(heading, lsp.Command("Run", RUN, arguments=[uri, lens.name])))
+        if lens.name:
+            found.append(lsp.CodeLens(heading, data=uri))
+    return found or None
+
+
+@handles(lsp.CODE_LENS_RESOLVE)
+def count_references(server: Server, lens: lsp.CodeLens) -> lsp.CodeLens:
+    """It answers from what is indexed so far; the editor is asked again when that is all."""
+    if lens.command is None:
+        uri, start = str(lens.data), lens.range.start
+        cursor = server.cursor(at(uri, start.line, start.character))
+        places = (
+            navigation.references(server.files, cursor, with_declaration=False) if cursor else []
+        )
+        arguments = [uri, start, list(map(server.location, places))]
+        title = counted(len(places), "reference")
+        lens.command = lsp.Command(title, SHOW_REFERENCES, arguments=arguments)
+    return lens
+
+
+@handles(lsp.WORKSPACE_EXECUTE_COMMAND)
+def explain_command(server: Server, params: lsp.ExecuteCommandParams) -> None:
+    """The commands are an editor's to carry out. One that has no such command sends it here."""
+    match params.command, params.arguments:
+        case (command, [str(uri), str() | None as name]) if command == RUN:
+            words = ["flow", "run", path_of(uri), *(["--flow", name] if name else [])]
+            message = f"To run it, in a terminal: {shlex.join(words)}"
+        case (command, [_, _, list(locations)]) if command == SHOW_REFERENCES:
+            lines = (f"{path_of(at['uri'])}:{at['range']['start']['line'] + 1}" for at in locations)
+            message = "\n".join(lines) or "Nothing refers to it."
+        case _:
+            raise JsonRpcInvalidParams(f"Unknown command: {params.command}")
+    server.window_show_message(lsp.ShowMessageParams(lsp.MessageType.Info, message))

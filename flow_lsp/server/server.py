@@ -1,0 +1,181 @@
+"""The loop: messages first, then the diagnostics that they made stale, and last the indexing."""
+
+import gc
+import logging
+from collections.abc import Iterable
+from queue import Empty
+from threading import Event, Thread
+from time import monotonic
+from typing import BinaryIO
+
+from lsprotocol import types as lsp
+from pygls import io_
+
+from flow_lsp.ide.files import Cursor, SourceFile
+from flow_lsp.server.diagnostics import diagnostics_of
+from flow_lsp.server.progress import IndexingProgress
+from flow_lsp.server.protocol import Job
+from flow_lsp.server.session import AtPosition, Session
+from flow_lsp.server.watcher import watch
+
+_PAUSE_SECONDS = 0.1
+"""A pause in typing, after which the other open files are checked and indexing goes on."""
+_SLICE_SECONDS = 0.005
+
+# They have to be asked again when a change elsewhere alters what a file means.
+_REFRESHES = {
+    "workspace.semantic_tokens.refresh_support": lsp.WORKSPACE_SEMANTIC_TOKENS_REFRESH,
+    "workspace.inlay_hint.refresh_support": lsp.WORKSPACE_INLAY_HINT_REFRESH,
+    "workspace.code_lens.refresh_support": lsp.WORKSPACE_CODE_LENS_REFRESH,
+}
+
+logger = logging.getLogger(__name__)
+
+
+class Server(Session):
+    def __init__(self) -> None:
+        super().__init__()
+        self._edited: dict[str, None] = {}
+        self._doubted: dict[str, None] = {}
+        self._changed_on_disk: set[str] = set()
+        self._published: dict[str, tuple[object, list[lsp.Diagnostic]]] = {}
+        self._last_edit = 0.0
+        self._progress = IndexingProgress(self)
+        self._needs_refresh = False
+        self._stop = Event()
+
+    def serve(self, incoming: BinaryIO, outgoing: BinaryIO) -> int:
+        """Until the editor says `exit` or goes away. Gives the exit status."""
+        self.protocol.set_writer(io_.StdoutWriter(outgoing))
+        jobs = self.protocol.jobs
+
+        def read() -> None:
+            try:
+                io_.run(self._stop, incoming, self.protocol)
+            finally:
+                jobs.put(self._stop.set)
+
+        def tell(paths: set[str]) -> None:
+            jobs.put(lambda: self.note_changed(paths))
+
+        gc.freeze()  # The modules never go, and each full collection would walk them.
+        Thread(target=read, daemon=True).start()
+        Thread(
+            target=watch, args=(self.files.changed_on_disk, tell, self._stop), daemon=True
+        ).start()
+        try:
+            while not self._stop.is_set():
+                self._survive(self._next_job())
+        except BrokenPipeError:
+            return 1
+        finally:
+            self._stop.set()
+        return 0 if self.protocol.is_shut_down else 1
+
+    def _survive(self, job: Job) -> None:
+        try:
+            job()
+        except BrokenPipeError:
+            raise
+        except Exception as error:
+            logger.exception("A task failed")
+            self.report_server_error(error, None)
+
+    def _next_job(self) -> Job:
+        chore, delay = self._next_chore()
+        try:
+            return self.protocol.jobs.get(timeout=max(delay, 0) if chore else None)
+        except Empty:
+            assert chore
+            return chore
+
+    def _next_chore(self) -> tuple[Job | None, float]:
+        """What to do if no message comes, and how long to wait for one."""
+        if self.protocol.is_shut_down:
+            return None, 0
+        if self._changed_on_disk:
+            return self.catch_up, 0
+        if self._edited:
+            return lambda: self._publish(self._edited.popitem()[0], always=True), 0
+        pause = self._last_edit + _PAUSE_SECONDS - monotonic()
+        if self._doubted:
+            return lambda: self._publish(self._doubted.popitem()[0], always=False), pause
+        if self._needs_refresh:
+            return self._refresh, pause
+        if not self.files.is_indexed or self._progress.is_under_way:
+            return self._index, pause
+        return None, 0
+
+    # What makes diagnostics stale
+
+    def note_edited(self, file: SourceFile) -> None:
+        self._edited[file.path] = None
+        self._last_edit = monotonic()
+        self.doubt_all()
+
+    def note_closed(self, file: SourceFile, uri: str) -> None:
+        if self._published.pop(file.path, None):
+            self.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(uri, []))
+        self.doubt_all()
+
+    def note_changed(self, paths: Iterable[str]) -> None:
+        self._changed_on_disk.update(paths)
+
+    def doubt_all(self) -> None:
+        self._doubted = dict.fromkeys(self.opened)
+
+    def catch_up(self) -> None:
+        """Take in the changes on disk that are known of."""
+        if self._changed_on_disk:
+            paths, self._changed_on_disk = self._changed_on_disk, set()
+            self.doubt_all()
+            self.files.files_changed(paths)
+
+    def file(self, uri: str) -> SourceFile:
+        self.catch_up()
+        return super().file(uri)
+
+    def finish_indexing(self) -> None:
+        """For a request whose answer would be wrong without the whole workspace."""
+        self.catch_up()
+        while not self.files.is_indexed:
+            self._index()
+
+    def indexed_cursor(self, params: AtPosition) -> Cursor | None:
+        if self.cursor(params) is None:
+            return None
+        self.finish_indexing()
+        return self.cursor(params)
+
+    # Chores
+
+    def _publish(self, path: str, *, always: bool) -> None:
+        file = self.files.open_files.get(path)
+        if file is None or not (file.regions or path in self._published):
+            return
+        self._doubted.pop(path, None)
+        diagnostics = diagnostics_of(self, file)
+        world = file.settings.world if file.regions else None
+        earlier_world, earlier = self._published.get(path, (world, None))
+        self._published[path] = world, diagnostics
+        self._needs_refresh |= world is not earlier_world and not always
+        if always or diagnostics != earlier:
+            uri, version = self.opened[path].uri, self.opened[path].version
+            params = lsp.PublishDiagnosticsParams(uri=uri, diagnostics=diagnostics, version=version)
+            self.text_document_publish_diagnostics(params)
+
+    def _refresh(self) -> None:
+        self._needs_refresh = False
+        for capability, method in _REFRESHES.items():
+            if self.supports(capability):
+                self.protocol.send_request(method)
+
+    def _index(self) -> None:
+        share = self.files.index(_SLICE_SECONDS)
+        if self.files.is_indexed:
+            self._progress.end()
+            self._needs_refresh = bool(self._published)
+        else:
+            self._progress.report(share)
+        if share == 1:
+            self.doubt_all()
