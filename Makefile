@@ -8,7 +8,7 @@ RUNNABLE := $(VENV)/.runnable
 INSTALLED := $(VENV)/.installed
 BUILD_INPUTS := pyproject.toml setup.py grammar/binding.c $(wildcard grammar/src/*.[ch])
 
-.PHONY: demo test lint docs grammar bench
+.PHONY: demo test test-all test-browser lint docs grammar bench
 
 demo: $(RUNNABLE)
 	@echo "$$ flow-check examples/"
@@ -16,6 +16,12 @@ demo: $(RUNNABLE)
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q --ignore tests/editors --ignore tests/browser
+
+test-all: test-editors test-browser
+
+# Needs chromium on the PATH.
+test-browser: $(INSTALLED)
+	$(BIN)/pytest -q tests/browser
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -1,0 +1,46 @@
+// The connection to one run of the server.
+
+import * as vscode from "vscode";
+import { type DynamicFeature, LanguageClient, type StaticFeature } from "vscode-languageclient/node";
+
+const FLOW_FILES = [
+  { scheme: "file", language: "flow" },
+  { scheme: "untitled", language: "flow" },
+];
+const HOSTS = ["python", "javascript", "javascriptreact", "typescript", "typescriptreact", "markdown"];
+const HOST_FILES = HOSTS.map((language) => ({ scheme: "file", language }));
+
+/** VS Code takes each of these from one provider, and in a host file that is the host's own. */
+const FOR_FLOW_FILES_ONLY = new Set([
+  "textDocument/formatting",
+  "textDocument/rangeFormatting",
+  "textDocument/onTypeFormatting",
+  "textDocument/foldingRange",
+  "textDocument/semanticTokens",
+]);
+
+const SIGN_OF_A_FLOW =
+  /(^|["'`])[ \t]*(flow|struct)( \S{1,200})? ?\{+(\s|\\n)|language ?= ?flow|[\s=(]flow`/im;
+
+/** Whether a document is worth starting the server for. The server makes the exact decision. */
+export function mayHoldFlow(document: vscode.TextDocument): boolean {
+  return (
+    vscode.languages.match(FLOW_FILES, document) > 0 ||
+    (vscode.languages.match(HOST_FILES, document) > 0 && SIGN_OF_A_FLOW.test(document.getText()))
+  );
+}
+
+export class FlowClient extends LanguageClient {
+  constructor(program: string, outputChannel: vscode.LogOutputChannel) {
+    const documentSelector = [...FLOW_FILES, ...HOST_FILES];
+    super("flow", "Flow", { command: program }, { documentSelector, outputChannel });
+  }
+
+  override registerFeature(feature: StaticFeature | DynamicFeature<unknown>): void {
+    if ("registrationType" in feature && FOR_FLOW_FILES_ONLY.has(feature.registrationType.method)) {
+      const initialize = feature.initialize.bind(feature);
+      feature.initialize = (capabilities) => initialize(capabilities, FLOW_FILES);
+    }
+    super.registerFeature(feature);
+  }
+}

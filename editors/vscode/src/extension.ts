@@ -1,0 +1,57 @@
+import * as vscode from "vscode";
+import type { Location, Position } from "vscode-languageclient";
+import { mayHoldFlow } from "./client";
+import { runFlow } from "./run";
+import { Server } from "./server";
+
+let server: Server | undefined;
+
+export function activate(context: vscode.ExtensionContext): void {
+  const own = (server = new Server());
+  let wanted = false;
+
+  function notice(document: vscode.TextDocument): void {
+    if (!wanted && mayHoldFlow(document)) {
+      wanted = true;
+      void own.restart();
+    }
+  }
+
+  function restartIfWanted(): void {
+    if (wanted) {
+      void own.restart();
+    }
+  }
+
+  context.subscriptions.push(
+    vscode.commands.registerCommand("flow.restart", () => own.restart()),
+    vscode.commands.registerCommand("flow.run", runFlow),
+    vscode.commands.registerCommand("flow.showReferences", showReferences),
+    vscode.workspace.onDidOpenTextDocument(notice),
+    vscode.workspace.onDidChangeTextDocument((change) => notice(change.document)),
+    vscode.workspace.onDidGrantWorkspaceTrust(restartIfWanted),
+    vscode.workspace.onDidChangeConfiguration((change) => {
+      if (change.affectsConfiguration("flow.server.path")) {
+        restartIfWanted();
+      }
+    }),
+  );
+  vscode.workspace.textDocuments.forEach(notice);
+}
+
+export function deactivate(): Promise<void> | undefined {
+  return server?.stop();
+}
+
+/** A lens's arguments come as JSON, and the editor's command wants its own classes. */
+async function showReferences(uri: string, at: Position, locations: Location[]): Promise<void> {
+  const convert = server?.client?.protocol2CodeConverter;
+  if (convert) {
+    await vscode.commands.executeCommand(
+      "editor.action.showReferences",
+      convert.asUri(uri),
+      convert.asPosition(at),
+      locations.map(convert.asLocation),
+    );
+  }
+}
