@@ -21,11 +21,23 @@ def format_file(source: bytes, language: str) -> Formatted:
     for region in filter(_is_laid_out, regions_of(source, language)):
         formatted = format_source(region.text)
         errors += map(region.host_diagnostic, formatted.diagnostics)
-        edits += region.host_edits(_respaced(region.text, formatted.text)) or ()
+        edits += _host_edits(region, formatted.text)
     if errors:
         return Formatted(source, tuple(errors))
     edits.sort(key=lambda edit: edit.start)
     return Formatted(Layer(source, ((e.start, e.end, e.text.encode()) for e in edits)).text)
+
+
+def formatting_edits(region: Region) -> tuple[Edit, ...]:
+    """One for each run of white space that changes, which keeps an editor's cursor in place."""
+    if not region.layers:
+        return tuple(_respaced(region.text, format_source(region.text).text))
+    return _host_edits(region, format_source(region.text).text) if _is_laid_out(region) else ()
+
+
+def _host_edits(region: Region, formatted: bytes) -> tuple[Edit, ...]:
+    """The white space at the end is the host's."""
+    return region.host_edits(_respaced(region.text.rstrip(), formatted.rstrip())) or ()
 
 
 def _is_laid_out(region: Region) -> bool:
@@ -33,8 +45,8 @@ def _is_laid_out(region: Region) -> bool:
 
 
 def _respaced(text: bytes, formatted: bytes) -> Iterator[Edit]:
-    """The edits between two texts that differ only in white space. The end is the host's."""
-    old, new = _gaps(text.rstrip()), _gaps(formatted.rstrip())
+    """The edits between two texts that differ only in white space."""
+    old, new = _gaps(text), _gaps(formatted)
     shift = 0
     for place in sorted(old.keys() | new.keys()):
         before, after = old.get(place, b""), new.get(place, b"")
