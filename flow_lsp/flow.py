@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,7 @@ from flow_lsp.runtime.limits import Timeout
 from flow_lsp.runtime.programs.document import Checked, Document
 from flow_lsp.runtime.programs.invocation import FlowRun
 from flow_lsp.runtime.programs.linking import FlowHandler, schemas_for
-from flow_lsp.runtime.programs.outputs import exit_code_after
+from flow_lsp.runtime.programs.outputs import exit_code_of
 from flow_lsp.runtime.running.events import (
     Event,
     Logged,
@@ -149,14 +149,15 @@ class FlowPlan:
 class Program:
     """The flows of one source. Iterating gives the named ones."""
 
-    def __init__(self, source: Source, analysis: Analysis) -> None:
-        if errors := _errors(analysis):
+    def __init__(self, source: Source, analysis: Analysis, ignored: Set[str] = frozenset()) -> None:
+        """Get one from `loads`, `load` or `register`. `ignored` are codes that a project waives."""
+        if errors := _errors(analysis, ignored):
             raise FlowSyntaxError(source.name, source.text, errors)
         self.source_name = source.name
         self.registry: ActionRegistry | None = None
         """The one that it was last registered in, which runs use unless they are given another."""
         self._warnings = [d for d in analysis.diagnostics if d.severity is not Severity.ERROR]
-        self._document = Document(source, analysis.program, partial(_check_again, source))
+        self._document = Document(source, analysis.program, partial(_check_again, source, ignored))
         self.flows = {
             name: FlowPlan(self, FlowHandler.of(self._document, name))
             for name in analysis.program.flows
@@ -267,11 +268,8 @@ def run_program(
 
 
 async def _exit_code_of(run: FlowRun) -> int:
-    code = 0
     async with run:
-        async for name, value in run:
-            code = exit_code_after(code, name, value)
-    return code
+        return await exit_code_of(run)
 
 
 def explain(error: FlowSyntaxError | StatusException, *, colour: bool = False) -> str:
@@ -292,14 +290,14 @@ def _source(source: str | bytes, name: str) -> Source:
     return Source(name, source.encode(errors="replace") if isinstance(source, str) else source)
 
 
-def _errors(analysis: Analysis) -> list[Diagnostic]:
+def _errors(analysis: Analysis, ignored: Set[str]) -> list[Diagnostic]:
     errors = [found for found in analysis.findings if found.severity is Severity.ERROR]
     if not any(error.code.startswith(_RUNNABLE_ERRORS) for error in errors):
         return errors
-    left = set(map(id, unsuppressed(errors, analysis.document)))
+    left = {id(e) for e in unsuppressed(errors, analysis.document) if e.code not in ignored}
     return [e for e in errors if id(e) in left or not e.code.startswith(_RUNNABLE_ERRORS)]
 
 
-def _check_again(source: Source, catalogue: Catalogue) -> Checked:
+def _check_again(source: Source, ignored: Set[str], catalogue: Catalogue) -> Checked:
     analysis = check(source.text, World([lambda: catalogue], standard=False))
-    return analysis.program, _errors(analysis)
+    return analysis.program, _errors(analysis, ignored)

@@ -13,9 +13,10 @@ from flow_lsp.actions.descriptors import read_pieces, write_all
 from flow_lsp.actions.errors import attempt
 from flow_lsp.actions.options import PieceOptions
 from flow_lsp.actions.tasks import PerLoop
-from flow_lsp.base.status import StatusCode, failure
+from flow_lsp.base.status import StatusCode, StatusException, failure
 
 _STDIN, _STDOUT, _STDERR = range(3)
+_UNPRINTABLE = "cannot write to standard"
 _locks = PerLoop(lambda: nullcontext(defaultdict[int, asyncio.Lock](asyncio.Lock)))
 
 
@@ -61,6 +62,14 @@ async def print_bytes(data: bytes, descriptor: int = _STDOUT) -> None:
             if stream:
                 stream.flush()
             await write_all(descriptor, data)
+
+
+def is_closed_pipe(error: StatusException) -> bool:
+    """Whether a run failed because nobody reads what it prints any more."""
+    cause: BaseException | None = error
+    while isinstance(cause, StatusException):
+        cause = cause.__cause__
+    return isinstance(cause, BrokenPipeError) and error.status.message.startswith(_UNPRINTABLE)
 
 
 @asynccontextmanager

@@ -13,6 +13,7 @@ from flow_lsp.cli.process import as_process, new_parser, parsed
 
 COMMANDS = {
     "check": ("check", "find the mistakes in flows"),
+    "run": ("run", "check a file, then run its program or one of its flows"),
     "fmt": ("fmt", "format flows"),
     "catalogue": ("catalogue", "print the actions and types of a project"),
     "scan": ("catalogue", "another name for `catalogue`"),

@@ -25,11 +25,18 @@ def new_parser(program: str, summary: str) -> argparse.ArgumentParser:
 
 
 def parsed(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> argparse.Namespace:
-    """The options of a command. Its `paths` may stand on both sides of a flag."""
+    """The options of a command. Its `paths` or `arguments` may stand on both sides of a flag."""
+    if parser.get_default("arguments") is not None and "--" in arguments:
+        # argparse would lose the rest after a flag, and any second `--`.
+        at = arguments.index("--")
+        options = parsed(parser, arguments[:at])
+        options.arguments = [*options.arguments, *arguments[at + 1 :]]
+        return options
     options, left_over = parser.parse_known_args(arguments)
     if not left_over:
         return options
-    parse = parser.parse_intermixed_args if "paths" in options else parser.parse_args
+    is_mixed = "paths" in options or "arguments" in options
+    parse = parser.parse_intermixed_args if is_mixed else parser.parse_args
     return parse(arguments)
 
 

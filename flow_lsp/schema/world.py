@@ -39,6 +39,10 @@ class World:
         self._types: dict[str, Type | None] = {types.CHUNK.kind.value: types.CHUNK}
         self._unfilled: list[tuple[Type, tuple[TypeField, ...]]] = []
 
+    def behind(self, first: Source) -> "World":
+        """The same world, with one more source that is asked before all the others."""
+        return World([first, *self._sources], closed=self.closed, standard=False)
+
     def action(self, name: str) -> Signature | None:
         if name not in self._signatures:
             self._signatures[name] = self._find_action(name)

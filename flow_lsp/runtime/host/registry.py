@@ -1,5 +1,9 @@
 """The actions and value types that a host offers to flows."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar, overload
+
 from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import nearest, quoted
 from flow_lsp.language.words import media_type_tag
@@ -8,6 +12,8 @@ from flow_lsp.runtime.host.node_map import NodeMap
 from flow_lsp.runtime.host.schemas import ActionSchema
 from flow_lsp.runtime.running.options import Handler
 from flow_lsp.schema.python_types import TAG_ATTRIBUTE
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 class ActionRegistry:
@@ -30,6 +36,30 @@ class ActionRegistry:
                 tag = media_type_tag(port.type) or vars(port.typeinfo).get(TAG_ATTRIBUTE)
                 if tag and "." in tag and tag not in self.types:
                     self.register_type(port.typeinfo, tag)
+
+    @overload
+    def action(
+        self, function: _Function, /, *, name: str | None = None, output: str = "result"
+    ) -> _Function: ...
+    @overload
+    def action(
+        self, name: str | None = None, *, output: str = "result"
+    ) -> Callable[[_Function], _Function]: ...
+    def action(self, given: Any = None, /, *, name: Any = None, output: str = "result") -> Any:
+        """Make an action of a typed function, which stays as it is for Python's own calls.
+
+        Parameters are inputs, and `AsyncIterator[T]` is a stream. What is returned or yielded is
+        the port that `output` names, or several ports if it is a `NamedTuple`.
+        """
+        if not callable(given):
+            return partial(self.action, name=given or name, output=output)
+        from flow_lsp.runtime.host.functions import FunctionHandler
+
+        if not (name := name or getattr(given, "__name__", None)):
+            raise invalid(f"{given!r} has no name of its own, so give it one with `name=`")
+        handler = FunctionHandler(given, name, output)
+        self.register(name, handler.schema, handler)
+        return given
 
     def register_type(self, model: type, tag: str | None = None) -> None:
         """Let flows build a pydantic model with `TAG{...}` and `as TAG`."""
@@ -66,9 +96,14 @@ class ActionRegistry:
 
     def copy(self) -> "ActionRegistry":
         copied = ActionRegistry()
-        copied._actions, copied.types = dict(self._actions), self.types
-        copied.withheld = dict(self.withheld)
+        copied.update(self)
         return copied
+
+    def update(self, other: "ActionRegistry") -> None:
+        """Add the actions and types of another, which replace those of the same names."""
+        self._actions.update(other._actions)
+        self.types = {**self.types, **other.types}
+        self.withheld.update(other.withheld)
 
     def _entry(self, name: str) -> tuple[ActionSchema, Handler | None]:
         if name not in self._actions:

@@ -183,9 +183,9 @@ class FlowRun:
         found = {}
         for name, port in self._handler.schema.outputs.items():
             values = self._unread(name)
-            if port.unary and len(values) > 1:
+            if port.unary and len(values) > 1 and self._handler.name:
                 raise self._too_many(name)
-            found[name] = next(iter(values), None) if port.unary else values
+            found[name] = (values[-1] if values else None) if port.unary else values
         return found
 
     def _unread(self, name: str) -> list[Value]:

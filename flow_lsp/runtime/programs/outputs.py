@@ -1,7 +1,7 @@
 """All the outputs of a run, read together as they are written."""
 
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
 from operator import length_hint
 from typing import Any, Self
 
@@ -49,6 +49,14 @@ class Outputs:
             else:
                 await _AnyOf(self._run, [reader.channel for _, reader in readers]).changed()
 
+    def take_ready(self) -> list[Value]:
+        """The values that arrived together with the one just given."""
+        name, reader = self._readers[0]
+        values = list(reader.unread)
+        if values:
+            self._count(name)
+        return values
+
     def _fetch(self) -> bool:
         """Bring the next port that has values to the front, so that a busy one hides no other."""
         for _ in range(len(self._readers)):
@@ -85,7 +93,25 @@ class _AnyOf(Signal):
                 signal.waiters.pop(self, None)
 
 
-def exit_code_after(previous: int, port: str, value: Value) -> int:
-    """A program's exit status, once it has written one more value."""
-    amount = read_number(text(value).removeprefix("+")) if port == "exit_code" else None
-    return amount if type(amount) is int else previous
+async def batches_of(run: AsyncIterable[tuple[str, Any]]) -> AsyncIterator[tuple[str, list[Value]]]:
+    """The outputs of a `FlowRun`, with the values that arrived together in one list."""
+    outputs = aiter(run)
+    assert isinstance(outputs, Outputs)
+    async for name, value in outputs:
+        yield name, [value, *outputs.take_ready()]
+
+
+async def exit_code_of(run: AsyncIterable[tuple[str, Any]]) -> int:
+    """Read and drop the outputs of a program, and give its exit status."""
+    code = 0
+    async for name, values in batches_of(run):
+        code = exit_code_after(code, name, values)
+    return code
+
+
+def exit_code_after(previous: int, port: str, values: list[Value]) -> int:
+    """A program's exit status, once it has written some more values."""
+    for value in reversed(values) if port == "exit_code" else ():
+        if type(amount := read_number(text(value).removeprefix("+"))) is int:
+            return amount
+    return previous

@@ -1,0 +1,91 @@
+"""The flags of every command that runs actions: which there are, and what they may do."""
+
+import argparse
+from pathlib import Path
+
+from msgspec import structs
+
+from flow_lsp.actions.standard import register_standard_actions
+from flow_lsp.base.errors import InputError
+from flow_lsp.base.status import StatusException
+from flow_lsp.base.wording import listed, quoted
+from flow_lsp.language.readings import read_number
+from flow_lsp.project.registries import import_registry
+from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.limits import Limits
+from flow_lsp.runtime.running.options import RunOptions
+
+_SWITCHES = {
+    "allow_write": "let flows write, inside the roots",
+    "allow_run": "let flows start programs, which nothing confines",
+    "allow_net": "let flows reach public addresses",
+    "allow_local_net": "with `--allow-net`, private and loopback addresses too",
+    "unrestricted": "let file actions reach every directory",
+}
+
+
+def add_host_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("actions and permissions").add_argument
+    for flag, word, purpose in (
+        ("--actions", "MODULE:NAME", "import this registry and offer its actions"),
+        ("--root", "DIR", "a directory that file actions may reach, in place of the current one"),
+        ("--allow-env", "NAME", "an environment variable that flows may read"),
+    ):
+        add(flag, action="append", default=[], metavar=word, help=f"{purpose} (repeatable)")
+    for name, purpose in _SWITCHES.items():
+        add(f"--{name.replace('_', '-')}", action="store_true", help=purpose)
+    purpose = f"change a limit of each run: {', '.join(Limits.__struct_fields__)} (repeatable)"
+    add("--limit", action="append", default=[], type=_limit, metavar="NAME=N", help=purpose)
+
+
+def own_actions(options: argparse.Namespace, root: Path) -> ActionRegistry:
+    """A new registry with the actions of `--actions`. Of two with one name, the later wins."""
+    registry = ActionRegistry()
+    for reference in options.actions:
+        found = import_registry(reference, root)
+        if not isinstance(found, ActionRegistry):
+            advice = "import `ActionRegistry` from `flow_lsp` to run its actions"
+            raise InputError(f"{reference}: it is another library's registry; {advice}")
+        registry.update(found)
+    return registry
+
+
+def add_allowed_actions(
+    registry: ActionRegistry, options: argparse.Namespace, *, standard_streams: bool
+) -> None:
+    """Add the standard actions that the flags allow, under the names that are still free."""
+    try:
+        register_standard_actions(
+            registry,
+            options.root or None,
+            allow_env=options.allow_env,
+            standard_streams=standard_streams,
+            **{name: getattr(options, name) for name in _SWITCHES},
+        )
+    except StatusException as error:
+        raise InputError(error.status.message) from None
+
+
+def run_options_from(options: argparse.Namespace) -> RunOptions:
+    """Whatever a command is given comes from outside, so inputs are held to their types."""
+    return RunOptions(limits=structs.replace(Limits(), **dict(options.limit)), validate_inputs=True)
+
+
+def assignment(written: str) -> tuple[str, str]:
+    """The type of a flag that takes `NAME=VALUE`."""
+    name, sign, value = written.partition("=")
+    if not name or not sign:
+        # What was written may be a credential, so it is not repeated.
+        raise argparse.ArgumentTypeError("write a name, then `=`, then a value")
+    return name, value
+
+
+def _limit(written: str) -> tuple[str, float]:
+    given, value = assignment(written)
+    name, amount = given.replace("-", "_"), read_number(value)
+    if name not in Limits.__struct_fields__:
+        known = listed(Limits.__struct_fields__)
+        raise argparse.ArgumentTypeError(f"{quoted(given)} is not a limit; they are {known}")
+    if amount is None or not amount > 0:
+        raise argparse.ArgumentTypeError(f"{quoted(given)} needs a number above 0")
+    return name, amount

@@ -1,0 +1,165 @@
+"""`flow run`: check a file, then run its entry program or one of its named flows."""
+
+import argparse
+import asyncio
+import os
+import signal
+import sys
+from functools import partial
+
+from msgspec.structs import replace
+
+from flow_lsp.actions.streams import is_closed_pipe, print_bytes
+from flow_lsp.base.errors import InputError
+from flow_lsp.base.status import StatusException
+from flow_lsp.base.wording import listed, quoted
+from flow_lsp.cli import hosting
+from flow_lsp.cli.run_files import CheckFailed, FlowFiles
+from flow_lsp.cli.run_values import inputs_from, output_line, outputs_as_json
+from flow_lsp.flow import FlowPlan, FlowRun, Program, explain
+from flow_lsp.language.constants import Duration
+from flow_lsp.language.readings import read_duration
+from flow_lsp.project.projects import Projects
+from flow_lsp.report.colours import takes_colour
+from flow_lsp.report.escapes import visible
+from flow_lsp.runtime.programs.outputs import batches_of, exit_code_after, exit_code_of
+from flow_lsp.runtime.running.events import LEVELS, Logged
+
+_EXIT_STATUSES = (
+    "The exit status is a program's `exit_code`, or else 0. It is 1 if the file has errors or "
+    "the run fails, and 2 if a file or a flag is unusable."
+)
+_KILLED_BY = 128
+"""A shell adds this to the number of the signal that ended a program."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [OPTION...] FILE [-- ARG...]"
+    parser.epilog = _EXIT_STATUSES
+    add = parser.add_argument
+    add("file", metavar="FILE", help="a flow file, or `-` for standard input")
+    add("arguments", nargs="*", default=[], metavar="ARG", help="the rest of a program's `argv`")
+    add("--flow", metavar="NAME", help="default: the entry program, or else the first flow")
+    pairs = partial(add, action="append", default=[], type=hosting.assignment, metavar="NAME=VALUE")
+    pairs("--input", help="fill an input; unless it is a string, JSON is read as JSON (repeatable)")
+    pairs("--header", help="send a header (repeatable)")
+    add("--timeout", type=_duration, metavar="DURATION", help="such as 250ms, 1m30s, or seconds")
+    add("--strict", action="store_true", help="fail where a conversion would have to guess")
+    formats = "each value as it arrives, or one object of outputs at the end (default: text)"
+    add("--format", choices=("text", "json"), default="text", help=formats)
+    levels = f"the lowest level to print: {', '.join(LEVELS)} (default: warning)"
+    add("--log-level", choices=LEVELS, default="warning", metavar="LEVEL", help=levels)
+    add("-q", "--quiet", action="store_true", help="leave out the checker's warnings")
+    hosting.add_host_arguments(parser)
+
+
+def _duration(written: str) -> Duration:
+    duration = read_duration(written)
+    if duration is None or duration.nanoseconds <= 0:
+        raise argparse.ArgumentTypeError(f"{quoted(written)} is not a duration such as 30s")
+    return duration
+
+
+def run(options: argparse.Namespace) -> int:
+    projects = Projects()
+    registry = hosting.own_actions(options, projects.project_of(options.file).root)
+    files = FlowFiles(projects, registry, quiet=options.quiet)
+    try:
+        program = files.load(options.file)
+        plan = _chosen(program, options)
+        files.supply(program, plan)
+        hosting.add_allowed_actions(registry, options, standard_streams=True)
+        program.registry = registry
+        return asyncio.run(_run(plan, options))
+    except CheckFailed:
+        return 1
+    except StatusException as error:
+        if is_closed_pipe(error):
+            raise BrokenPipeError from None
+        sys.stdout.flush()
+        sys.stderr.write(explain(error, colour=takes_colour(sys.stderr)))
+        return 1
+
+
+def _chosen(program: Program, options: argparse.Namespace) -> FlowPlan:
+    if options.flow is None and program.entry:
+        return program.entry
+    if not program.flows:
+        raise InputError(f"{options.file}: there is no named flow to run")
+    plan = program.main if options.flow is None else program.get(options.flow)
+    if plan is None:
+        wrong = f"there is no flow {quoted(options.flow)}, only {listed(program.names)}"
+        raise InputError(f"{options.file}: {wrong}")
+    if options.arguments:
+        advice = "give it inputs with `--input NAME=VALUE`"
+        raise InputError(
+            f"only an entry program takes arguments, not {quoted(plan.name)}; {advice}"
+        )
+    return plan
+
+
+def _prepared(plan: FlowPlan, options: argparse.Namespace) -> FlowRun:
+    inputs = inputs_from(options.input, plan._handler.flow.signature.inputs)
+    if not plan.name:
+        argv = [options.file, *options.arguments]
+        inputs |= {"argc": [len(argv)], "argv": argv}
+    log = partial(_log, LEVELS[options.log_level])
+    return plan.start(
+        inputs,
+        headers={name: os.fsencode(value) for name, value in options.header},
+        timeout=options.timeout,
+        strict=options.strict,
+        run_options=replace(hosting.run_options_from(options), log=log),
+    )
+
+
+def _log(lowest: int, entry: Logged) -> None:
+    if LEVELS[entry.level] >= lowest:
+        print(*map(visible, str(entry).split("\n")), sep="\n", file=sys.stderr, flush=True)
+
+
+async def _run(plan: FlowPlan, options: argparse.Namespace) -> int:
+    signals = _cancel_on_signals()
+    try:
+        async with _prepared(plan, options) as running:
+            if options.format == "json":
+                return await _print_at_the_end(running, is_program=not plan.name)
+            return await (_print_as_they_come(running) if plan.name else exit_code_of(running))
+    except asyncio.CancelledError:
+        if not signals:
+            raise  # This is Ctrl-C, which asyncio turns into `KeyboardInterrupt`.
+        return _KILLED_BY + signals[0]
+
+
+def _cancel_on_signals() -> list[int]:
+    """So that child processes and temporary files go too. Gives the signals as they come."""
+    loop, task = asyncio.get_running_loop(), asyncio.current_task()
+    received: list[int] = []
+
+    def stop(number: int) -> None:
+        received.append(number)
+        assert task is not None
+        task.cancel()
+
+    for number in (signal.SIGTERM, signal.SIGHUP) if os.name == "posix" else ():
+        if signal.getsignal(number) is signal.SIG_DFL:  # `nohup` has us ignore one.
+            loop.add_signal_handler(number, stop, number)
+    return received
+
+
+async def _print_as_they_come(running: FlowRun) -> int:
+    line = partial(output_line, for_terminal=sys.stdout.isatty())
+    async for name, values in batches_of(running):
+        await _print("".join(line(name, value) for value in values))
+    return 0
+
+
+async def _print_at_the_end(running: FlowRun, *, is_program: bool) -> int:
+    outputs = await running.outputs()
+    await _print(outputs_as_json(outputs))
+    codes = outputs.get("exit_code") if is_program else None
+    return exit_code_after(0, "exit_code", codes if isinstance(codes, list) else [codes])
+
+
+async def _print(text: str) -> None:
+    await print_bytes(text.encode(errors="replace"))

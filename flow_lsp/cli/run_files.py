@@ -1,0 +1,114 @@
+"""Flow files made ready to run: checked as `flow-check` does, with the flows that they reach."""
+
+import os
+import sys
+from functools import cache, partial
+from pathlib import Path
+
+from flow_lsp.base.diagnostic import Severity
+from flow_lsp.base.errors import InputError
+from flow_lsp.base.wording import listed
+from flow_lsp.flow import FlowPlan, FlowSyntaxError, Program, explain
+from flow_lsp.project.diagnosis import final_diagnostics
+from flow_lsp.project.embedded import FLOW, language_of
+from flow_lsp.project.files import read_source, read_standard_input
+from flow_lsp.project.projects import Projects
+from flow_lsp.project.walk import FLOW_SUFFIX
+from flow_lsp.report.colours import takes_colour
+from flow_lsp.report.model import STANDARD_INPUT, FileReport, Style
+from flow_lsp.report.text import blocks
+from flow_lsp.rules.checker import check
+from flow_lsp.runtime.failures import Source
+from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.schema.live import live_catalogue
+from flow_lsp.schema.signature import Provenance
+from flow_lsp.schema.world import World
+
+_SHOWN = (Severity.ERROR, Severity.WARNING)
+
+
+class CheckFailed(Exception):
+    """A file does not pass, and its findings are on standard error."""
+
+
+class FlowFiles:
+    """`registry` has the host's own actions. Add the standard ones last: flows may hide them."""
+
+    def __init__(self, projects: Projects, registry: ActionRegistry, *, quiet: bool) -> None:
+        self._projects = projects
+        self._registry = registry
+        self._own_actions = cache(partial(live_catalogue, registry.copy()))
+        self._quiet = quiet
+        self._programs: dict[str, Program] = {}
+
+    def load(self, name: str) -> Program:
+        """Check a file, or `-`, and print its warnings. Raises `CheckFailed` or `InputError`."""
+        path = os.path.realpath(name)
+        if path not in self._programs:
+            if language_of(name) not in (FLOW, None):
+                raise InputError(f"{name}: only a file of Flow can be run")
+            text = read_standard_input(name) if name == STANDARD_INPUT else read_source(name)
+            self._programs[path] = self._checked(Source(name, text))
+        return self._programs[path]
+
+    def supply(self, program: Program, plan: FlowPlan) -> None:
+        """Register the flows of other files that a flow reaches."""
+        pending, seen = [(program, plan.name)], set()
+        while pending:
+            if (reached := pending.pop()) not in seen:
+                seen.add(reached)
+                program, flow = reached
+                for need in program._document.needs[flow]:
+                    if home := program if need.name in program else self._home(need.name, program):
+                        pending.append((home, need.name))
+
+    def _checked(self, source: Source) -> Program:
+        name = source.name
+        config = self._projects.project_of(name).config
+        analysis = check(source.text, self._world_for(name))
+        found = [d for d in final_diagnostics(analysis, config, name) if d.severity in _SHOWN]
+        fails, colour = any(map(config.fails, found)), takes_colour(sys.stderr)
+        if fails or not self._quiet:
+            sys.stderr.writelines(blocks(FileReport(name, source.text, found), Style(colour)))
+        if fails:
+            raise CheckFailed
+        lowered = (code for code, given in config.severity.items() if given is not Severity.ERROR)
+        try:
+            return Program(source, analysis, config.disabled_in(name).union(lowered))
+        except FlowSyntaxError as error:
+            print(explain(error, colour=colour), file=sys.stderr)
+            print("A flow with such an error cannot run, even if it is ignored.", file=sys.stderr)
+            raise CheckFailed from None
+
+    def _world_for(self, name: str) -> World:
+        return self._projects.world_for(name).behind(self._own_actions)
+
+    def _home(self, action: str, asker: Program) -> Program | None:
+        """The file whose flow the checker takes `action` for. For a stranger, leave advice."""
+        if action in self._own_actions().actions:
+            return None
+        world, registry = self._world_for(asker.source_name), self._registry
+        signature = world.action(action)
+        if signature and signature.provenance is Provenance.STANDARD:
+            return None
+        origin = signature.origin if signature else None
+        if origin and origin.file.endswith(FLOW_SUFFIX) and os.path.isfile(origin.file):
+            home = self.load(_nearby(origin.file))
+            if action in home:
+                home[action].register(registry)
+                return home
+        advice = "name the registry that has it with `--actions MODULE:NAME`"
+        if origin:
+            registry.withheld[action] = f"{_nearby(origin.file)} declares it, so {advice}"
+        elif rivals := world.rivals(action):
+            files = listed(_nearby(rival.file) for rival in rivals)
+            registry.withheld[action] = f"{files} declare it, so none of them is used"
+        elif signature or not self._own_actions().actions:
+            registry.withheld[action] = advice
+        return None
+
+
+def _nearby(path: str) -> str:
+    """A path as a report should spell it."""
+    is_below = Path(path).is_relative_to(Path.cwd())
+    return os.path.relpath(path) if is_below else path

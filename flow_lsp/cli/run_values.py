@@ -1,0 +1,80 @@
+"""Values on the command line: read from `--input`, and printed as outputs."""
+
+import json
+from collections.abc import Mapping
+from math import isfinite
+
+import msgspec
+
+from flow_lsp.base.errors import InputError
+from flow_lsp.base.wording import quoted
+from flow_lsp.language.constants import Value
+from flow_lsp.language.types import Kind
+from flow_lsp.report.escapes import visible
+from flow_lsp.runtime.values.conversions import text, too_many_digits
+from flow_lsp.runtime.values.sizes import settled, too_deep
+from flow_lsp.schema.signature import PortSignature
+
+_TEXTS = (Kind.STRING, Kind.BYTES)
+
+
+def inputs_from(
+    assignments: list[tuple[str, str]], ports: Mapping[str, PortSignature]
+) -> dict[str, list[Value]]:
+    """The values of each input. A stream takes a JSON list of them, or its flag many times."""
+    inputs: dict[str, list[Value]] = {}
+    for name, written in assignments:
+        port = ports.get(name)
+        if port and name in inputs and not port.stream:
+            raise InputError(f"{quoted(name)} takes one value, and `--input` gives it more")
+        inputs.setdefault(name, []).extend(_values(written, port) if port else ())
+    return inputs
+
+
+def _values(written: str, port: PortSignature) -> list[Value]:
+    try:
+        value = msgspec.json.decode(written)
+    except (ValueError, RecursionError):
+        return [written]
+    is_several = port.stream and isinstance(value, list)
+    if port.type.kind in _TEXTS:
+        return value if is_several and all(type(item) is str for item in value) else [written]
+    return value if is_several else [value]
+
+
+def output_line(name: str, value: Value, *, for_terminal: bool) -> str:
+    shown = _jsonable(value)
+    line = f"{name}: {shown if isinstance(shown, str) else _encoded(shown)}"
+    # A value may come from anywhere, and must not be able to command the terminal.
+    return ("\n".join(map(visible, line.split("\n"))) if for_terminal else line) + "\n"
+
+
+def outputs_as_json(outputs: Mapping[str, Value]) -> str:
+    return _encoded({name: _jsonable(value) for name, value in outputs.items()}, indent=2) + "\n"
+
+
+def _jsonable(value: Value) -> Value:
+    """What JSON lacks becomes its text."""
+
+    def convert(part: Value) -> Value:
+        cls = type(part)
+        if cls is list:
+            return [convert(item) for item in part]
+        if cls is dict:
+            return {key: convert(item) for key, item in part.items()}
+        is_native = part is None or cls in (bool, int) or (cls is float and isfinite(part))
+        return part if is_native else text(part)
+
+    try:
+        return value if type(value) is str else convert(settled(value))
+    except RecursionError:
+        raise too_deep() from None
+
+
+def _encoded(value: Value, indent: int | None = None) -> str:
+    try:
+        return json.dumps(value, ensure_ascii=False, indent=indent)
+    except RecursionError:
+        raise too_deep() from None
+    except ValueError:
+        raise too_many_digits() from None
