@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from flow_lsp import flow as flow
     from flow_lsp import status as status
+    from flow_lsp import testing as testing
     from flow_lsp.actions.standard import register_standard_actions as register_standard_actions
     from flow_lsp.base.status import Status as Status
     from flow_lsp.base.status import StatusCode as StatusCode
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from flow_lsp.runtime.values.media import from_chunk as from_chunk
     from flow_lsp.runtime.values.media import to_chunk as to_chunk
 
-_MODULES = ("flow", "status")
+_MODULES = ("flow", "status", "testing")
 _HOMES = {
     "Action": "runtime.host.action",
     "ActionHeaderSchema": "runtime.host.schemas",

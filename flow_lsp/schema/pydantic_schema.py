@@ -1,6 +1,9 @@
 """pydantic's JSON Schema of a type, made to describe the values as a flow meets them."""
 
+import operator
 import typing
+from functools import reduce
+from types import UnionType
 from typing import Any
 
 import typing_extensions
@@ -16,22 +19,32 @@ _CONVERTERS = ("function-before", "function-plain", "function-wrap")
 
 def generated_schema(python_type: Any) -> Schema:
     try:
-        adapter = TypeAdapter(_readable(python_type))
+        adapter = TypeAdapter(readable(python_type))
         return adapter.json_schema(by_alias=False, schema_generator=_Generator)
     except (PydanticUserError, PydanticUndefinedAnnotation, NameError):
         return {}
 
 
-def _readable(python_type: Any) -> Any:
+def readable(python_type: Any, outer: tuple[Any, ...] = ()) -> Any:
     """Before Python 3.12, pydantic takes only the `TypedDict` of typing_extensions."""
-    if not typing.is_typeddict(python_type):
+    if python_type in outer:
+        return dict
+    if typing.is_typeddict(python_type):
+        extensions: Any = typing_extensions
+        fields = {
+            name: extensions.Required[hint] if name in python_type.__required_keys__ else hint
+            for name, written in typing.get_type_hints(python_type).items()
+            for hint in [readable(written, (*outer, python_type))]
+        }
+        made = extensions.TypedDict(python_type.__name__, fields, total=False)
+        made.__doc__ = python_type.__doc__
+        return made
+    given = typing.get_args(python_type)
+    parts = tuple(readable(part, outer) for part in given)
+    if all(map(operator.is_, parts, given)):
         return python_type
-    extensions: Any = typing_extensions
-    fields = {
-        name: hint if name in python_type.__required_keys__ else extensions.NotRequired[hint]
-        for name, hint in typing.get_type_hints(python_type).items()
-    }
-    return extensions.TypedDict(python_type.__name__, fields)
+    origin = typing.get_origin(python_type)
+    return reduce(operator.or_, parts) if origin is UnionType else origin[parts]
 
 
 class _Generator(GenerateJsonSchema):

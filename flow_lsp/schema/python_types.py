@@ -15,6 +15,8 @@ TAG_ATTRIBUTE = "A11_SERIAL_TAG"
 """The attribute by which a class gives itself a tag."""
 TAG_KEY = "x-flow-tag"
 """The keyword that holds that tag in the class's schema."""
+FUNCTION_PORT_TYPE = "application/json"
+"""The media type of a typed function's ports."""
 
 BUILTIN_SCHEMAS: dict[str, Schema] = {
     "str": {"type": "string"},

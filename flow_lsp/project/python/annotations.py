@@ -23,10 +23,14 @@ from flow_lsp.schema.python_types import BUILTIN_SCHEMAS, TAG_KEY, Schema, self_
 from flow_lsp.schema.standard import standard_catalogue
 
 _TYPING_LIBRARIES = ("builtins", "typing", "typing_extensions", "collections", "dataclasses")
-_LISTS = ("list", "set", "frozenset", "sequence", "mutablesequence", "deque", "abstractset")
+_LISTS = (
+    *("list", "set", "frozenset", "deque"),
+    *("sequence", "mutablesequence", "abstractset", "iterable"),
+)
 _MAPPINGS = ("dict", "mapping", "mutablemapping", "defaultdict", "ordereddict")
 _WRAPPERS = ("annotated", "required", "notrequired", "readonly", "final", "classvar", "initvar")
 _NOT_FIELDS = frozenset({"classvar", "initvar", "kw_only"})
+_TEXTS = ("pathlib.Path", "uuid.UUID")
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
 _LIMITS = {
     "integer": {"ge": "minimum", "le": "maximum"},
@@ -37,7 +41,7 @@ _LIMITS = {
 _ALIASES = ("alias", "validation_alias", "serialization_alias")
 
 
-class _Unwrapped(Struct):
+class Unwrapped(Struct):
     """An annotation without `Annotated`, `NotRequired` and their like, and what those said."""
 
     core: Code | None
@@ -64,7 +68,7 @@ class Annotations:
         return self_contained(schema, self._definitions)
 
     def _read(self, written: Code, levels: int) -> Schema:
-        unwrapped = self._unwrap(written)
+        unwrapped = self.unwrap(written)
         meaning = self._values.resolve(unwrapped.core) if unwrapped.core else None
         if not levels or unwrapped.converted or not isinstance(meaning, Code | External):
             return {}
@@ -77,9 +81,9 @@ class Annotations:
                 return self._union([meaning.at(left), meaning.at(right)], levels - 1)
             case ast.Subscript(value=generic):
                 if found := self._values.names.external(meaning.at(generic)):
-                    return self._external(found, _parameters(meaning), levels - 1)
+                    return self._external(found, parameters_of(meaning), levels - 1)
                 return self._read(meaning.at(generic), levels - 1)
-            case ast.Call(args=[_, base]) if self._typing_name(meaning) == "newtype":
+            case ast.Call(args=[_, base]) if self.typing_name(meaning) == "newtype":
                 return self._read(meaning.at(base), levels - 1)
             case ast.ClassDef():
                 return self._class(meaning)
@@ -89,6 +93,8 @@ class Annotations:
         if found.library in SCHEMA_LIBRARIES:
             tag = f"a11.sdk.{found.name}"
             return {TAG_KEY: tag} if tag in standard_catalogue().types else {}
+        if found.dotted in _TEXTS:
+            return {"type": "string"}
         name = found.name.lower() if found.library in _TYPING_LIBRARIES else ""
         if name == "literal":
             return _choices([self._values.constant(parameter) for parameter in parameters])
@@ -144,10 +150,10 @@ class Annotations:
         for name, member in record.members.items():
             if name.startswith("_") and record.style is Style.MODEL:
                 continue
-            unwrapped = self._unwrap(member.annotation)
+            unwrapped = self.unwrap(member.annotation)
             if unwrapped.marks & _NOT_FIELDS:
                 continue
-            options = self._options(member, unwrapped)
+            options = self.options(member, unwrapped)
             aliases = [
                 self._values.text(options.entries[k]) for k in _ALIASES if k in options.entries
             ]
@@ -162,7 +168,7 @@ class Annotations:
             schema["required"] = required
         return schema if is_open else schema | {"additionalProperties": False}
 
-    def _options(self, member: Member, unwrapped: _Unwrapped) -> Table:
+    def options(self, member: Member, unwrapped: Unwrapped) -> Table:
         """What `Field(...)` says of a field, with a plain default as if it were given there."""
         options = unwrapped.options
         if given := field_options(member.value, self._values):
@@ -185,24 +191,24 @@ class Annotations:
             schema["description"] = text
         return schema
 
-    def _unwrap(self, annotation: Code | None) -> _Unwrapped:
-        unwrapped = _Unwrapped(annotation)
+    def unwrap(self, annotation: Code | None) -> Unwrapped:
+        unwrapped = Unwrapped(annotation)
         for _ in range(MAX_TYPE_DEPTH):
             if unwrapped.core is None:
                 break
             code = self._values.definition(unwrapped.core) or unwrapped.core
-            name = self._typing_name(code)
+            name = self.typing_name(code)
             unwrapped.marks.add(name)
             if isinstance(code.node, ast.Constant) and isinstance(code.node.value, str):
                 unwrapped.core = _forward_reference(code, code.node.value)
-            elif name in _WRAPPERS and (parameters := _parameters(code)):
+            elif name in _WRAPPERS and (parameters := parameters_of(code)):
                 unwrapped.core = parameters[0]
                 self._read_metadata(unwrapped, parameters[1:])
             else:
                 break
         return unwrapped
 
-    def _read_metadata(self, unwrapped: _Unwrapped, metadata: list[Code]) -> None:
+    def _read_metadata(self, unwrapped: Unwrapped, metadata: list[Code]) -> None:
         for part in metadata:
             if options := field_options(part, self._values):
                 unwrapped.options.update(options)
@@ -210,7 +216,7 @@ class Annotations:
                 converts = callee.endswith(("Validator", "Serializer"))
                 unwrapped.converted |= converts and not callee.endswith("AfterValidator")
 
-    def _typing_name(self, code: Code) -> str:
+    def typing_name(self, code: Code) -> str:
         """The `x` of `X`, `X[...]` or `X(...)`, if that is a word of Python's own for types."""
         match code.node:
             case ast.Subscript(value=head) | ast.Call(func=head):
@@ -219,7 +225,7 @@ class Annotations:
         return found.name.lower() if found and found.library in _TYPING_LIBRARIES else ""
 
 
-def _is_required(member: Member, unwrapped: _Unwrapped, options: Table) -> bool:
+def _is_required(member: Member, unwrapped: Unwrapped, options: Table) -> bool:
     if member.annotation is None or options.open or "notrequired" in unwrapped.marks:
         return False
     has_default = not options.entries.keys().isdisjoint(("default", "default_factory", "init"))
@@ -233,7 +239,7 @@ def _choices(values: list[object]) -> Schema:
     return {"type": kinds.pop(), "enum": values}
 
 
-def _parameters(code: Code) -> list[Code]:
+def parameters_of(code: Code) -> list[Code]:
     if not isinstance(code.node, ast.Subscript):
         return []
     inside = code.node.slice

@@ -30,7 +30,12 @@ _TWO_ARGUMENTS = re.compile(
     rb"\.register\(\s*(?:\w+=)?(?:%s|[\w.]+)\s*,\s*(?:schema=)?[\w.]+" % _TEXT
     + rb"\s*(?:\(|,?\s*(?:(?:handler=)?None\s*,?\s*)?\))"
 )
-_DECORATOR = re.compile(rb"@[\w.]+\.action\b")
+_DECORATOR = re.compile(
+    rb"@[\w.]+\.action\b(?:\(\s*(?:name\s*=\s*)?%s\s*[,)]|(?P<options>\())?" % _TEXT
+)
+_FUNCTION = re.compile(rb"\bdef\s+([^\s(\[]+)")
+_NAME_OPTION = re.compile(rb"\bname\s*=|\*|\A\s*[^\s)=]+\s*[,()]")
+_OFFERING_CALL = re.compile(rb"(?im)^[^@\n]*registry\.action\(")
 
 
 class Hints(Struct):
@@ -56,14 +61,15 @@ def hints_of(source: bytes) -> Hints | None:
         hints.tags = {_text(use) for use in _TAG_USE.finditer(source)}
     if b";" in source and b"type=" in source:
         hints.media_tags = {tag.decode() or ANY_NAME for tag in _MEDIA_TAG.findall(source)}
-    hints.assigns_tags = b"_type_tag(" in source
+    hints.assigns_tags = b"_type_tag(" in source or b".register_type(" in source
     if b".register" in source:
         hints.registers = True
         hints.unhandled = {
             _text(call) for call in _TWO_ARGUMENTS.finditer(source) if _is_named(call)
         }
-    elif b".action" in source:
-        hints.registers = _DECORATOR.search(source) is not None
+    if b".action" in source and (names := _function_names(source)):
+        hints.registers = True
+        hints.actions |= names
     return None if hints == _NOTHING else hints
 
 
@@ -82,6 +88,22 @@ def _action_names(source: bytes) -> set[str]:
         for match in _CONSTANT.finditer(source):
             constants.setdefault(match[1], set()).add(_text(match))
     return {name for use in uses for name in constants.get(use["constant"], [_text(use)])}
+
+
+def _function_names(source: bytes) -> set[str]:
+    """The names of the actions that `registry.action` may make."""
+    names = {ANY_NAME} if _OFFERING_CALL.search(source) else set()
+    for use in _DECORATOR.finditer(source):
+        function = _FUNCTION.search(source, use.end())
+        if use["double"] or use["single"]:
+            names.add(_text(use))
+        elif function and not (
+            use["options"] and _NAME_OPTION.search(source[use.end() : function.start()])
+        ):
+            names.add(function[1].decode(errors="replace"))
+        else:
+            names.add(ANY_NAME)
+    return names
 
 
 def _is_named(call: re.Match[bytes]) -> bool:

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from flow_lsp.project.python.functions import offered_functions
 from flow_lsp.project.python.names import Names
 from flow_lsp.project.python.schemas import SchemaReader
-from flow_lsp.project.python.scopes import Code, Function, Module, last_name
+from flow_lsp.project.python.scopes import Code, Module, last_name
 from flow_lsp.project.python.values import Values
 
 _METHODS = ("register", "register_sync")
@@ -28,8 +29,8 @@ def registrations(module: Module, names: Names) -> Iterator[Registration]:
         callee = call.node.func if isinstance(call.node, ast.Call) else call.node
         if last_name(callee) in _METHODS and (found := _registered(call, Values(names))):
             yield found
-    for function in module.functions:
-        yield from _decorated(function, Values(names))
+    for offered in offered_functions(module, Values(names)):
+        yield Registration(offered.name(Values(names)), handled=True)
 
 
 def _registered(call: Code, values: Values) -> Registration | None:
@@ -41,13 +42,3 @@ def _registered(call: Code, values: Values) -> Registration | None:
     written = given.entries.get("name") or given.entries.get("action_name")
     # Without a schema that we know, this may be any other `register`, so it proves no lack.
     return Registration(values.text(written), handled=True) if handled else None
-
-
-def _decorated(function: Code, values: Values) -> Iterator[Registration]:
-    """A function under `@registry.action` is the handler of the action of its name."""
-    if not isinstance(function.node, Function):
-        return
-    for decorator in function.node.decorator_list:
-        if last_name(decorator.func if isinstance(decorator, ast.Call) else decorator) == "action":
-            written = values.arguments(function.at(decorator)).entries.get("name")
-            yield Registration(values.text(written) if written else function.node.name, True)

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from flow_lsp.base.span import Origin
 from flow_lsp.project.python.annotations import Annotations
 from flow_lsp.project.python.classes import Style, declared_tag, read_class
+from flow_lsp.project.python.functions import FunctionReader, Offered, offered_functions
 from flow_lsp.project.python.modules import Modules
 from flow_lsp.project.python.names import Names
 from flow_lsp.project.python.registrations import Registration, registrations
@@ -20,7 +21,7 @@ from flow_lsp.project.python.values import TooInvolvedError, Values
 from flow_lsp.schema.catalogue import Action, HostType
 from flow_lsp.schema.python_types import host_type_of
 
-_TAG_SETTERS = ("set_type_tag", "set_global_type_tag")
+_TAG_SETTERS = ("set_type_tag", "set_global_type_tag", "register_type")
 _TOO_MUCH = (TooInvolvedError, RecursionError)
 
 
@@ -49,6 +50,10 @@ class Scan:
                     declared.actions.setdefault(action.name, []).append(action)
                 for tag, python_type in reader.tags.items():
                     declared.media_tags[tag] = python_type or declared.media_tags.get(tag)
+            with suppress(*_TOO_MUCH):
+                for offered in offered_functions(self._modules.load(path), Values(self._names)):
+                    if action := self._function_action(offered):
+                        declared.actions.setdefault(action.name, []).append(action)
         return self._declared[path]
 
     def registrations(self, path: str) -> list[Registration]:
@@ -67,10 +72,10 @@ class Scan:
         return _unknown_action(name, origin) if origin else None
 
     def unread_mention(self, name: str, paths: Iterable[str]) -> Origin | None:
-        """A file in which text that could not be parsed has `name` in quotes."""
-        in_quotes = re.compile(rf"""["']{re.escape(name)}["']""")
+        """A file in which text that could not be parsed has `name` in quotes or after `def`."""
+        mention = re.compile(rf"""["']{re.escape(name)}["']|\bdef\s+{re.escape(name)}\b""")
         modules = map(self._modules.load, paths)
-        return next((Origin(m.path) for m in modules if in_quotes.search(m.unread)), None)
+        return next((Origin(m.path) for m in modules if mention.search(m.unread)), None)
 
     def tagged_classes(self, paths: Iterable[str]) -> dict[str, Code]:
         """The classes of these files that have a tag, and all that are given one from outside."""
@@ -116,6 +121,15 @@ class Scan:
                 return _unknown_action(name, call.origin)
         return None
 
+    def _function_action(self, offered: Offered) -> Action | None:
+        values = Values(self._names)
+        if (name := offered.name(values)) is None:
+            return None
+        try:
+            return FunctionReader(values, Annotations(values, self._tag_of)).action(offered, name)
+        except _TOO_MUCH:
+            return _unknown_action(name, offered.function.origin)
+
     def _tag_of(self, code: Code) -> str | None:
         if assigned := self._assigned_tags().get(code.node):
             return assigned[0]
@@ -140,7 +154,8 @@ def _unknown_action(name: str, origin: Origin) -> Action:
 def _assigned_by(call: Code, values: Values) -> tuple[str, Code] | None:
     if isinstance(call.node, ast.Call) and last_name(call.node.func) in _TAG_SETTERS:
         given = values.arguments(call, ("obj_type", "tag")).entries
-        tag, code = values.text(given.get("tag")), values.definition(given.get("obj_type"))
+        code = values.definition(given.get("obj_type") or given.get("model"))
+        tag = values.text(given.get("tag"))
         if tag and code and isinstance(code.node, ast.ClassDef):
             return tag, code
     return None

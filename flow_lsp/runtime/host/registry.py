@@ -43,7 +43,7 @@ class ActionRegistry:
     ) -> _Function: ...
     @overload
     def action(
-        self, name: str | None = None, *, output: str = "result"
+        self, given: str | None = None, /, *, name: str | None = None, output: str = "result"
     ) -> Callable[[_Function], _Function]: ...
     def action(self, given: Any = None, /, *, name: Any = None, output: str = "result") -> Any:
         """Make an action of a typed function, which stays as it is for Python's own calls.

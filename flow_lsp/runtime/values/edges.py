@@ -11,13 +11,15 @@ from flow_lsp.runtime.values.kinds import Guess, Instant
 from flow_lsp.runtime.values.shapes import Cast, HostTypes, Shaper, expected, unchanged
 
 
-def compile_validator(declared: Type, port: str, host_types: HostTypes) -> Cast:
+def compile_validator(
+    declared: Type, port: str, host_types: HostTypes, *, side: str = "input"
+) -> Cast:
     """Gives the value as the flow should see it, or fails with the path to what does not fit.
 
     Only what JSON cannot carry is converted: text to bytes, and text or seconds to a duration or
     an instant. A struct takes its defaults and its shape as in a cast. Null fits every type.
     """
-    preface = f"the input {quoted(port)} does not fit {quoted(str(declared))}"
+    preface = f"the {side} {quoted(port)} does not fit {quoted(str(declared))}"
     return _Validator(host_types).finished(declared, preface, port)
 
 

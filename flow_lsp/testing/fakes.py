@@ -1,0 +1,138 @@
+"""Stand-ins for actions, which answer as they are told and keep what they were given."""
+
+import asyncio
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from flow_lsp.base.status import Status, StatusCode, invalid
+from flow_lsp.base.wording import listed, quoted
+from flow_lsp.runtime.host.action import Action
+from flow_lsp.runtime.host.arguments import validator
+from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.host.schemas import ActionSchema
+from flow_lsp.runtime.limits import Timeout, seconds_of
+from flow_lsp.runtime.values.edges import compile_validator
+from flow_lsp.schema.live import live_catalogue
+from flow_lsp.schema.world import World
+from flow_lsp.testing.samples import sample_of
+
+_Outputs: TypeAlias = Mapping[str, Any]
+
+
+@dataclass
+class Call:
+    """One start of a fake. A stream is a list, which grows as its values arrive."""
+
+    inputs: dict[str, Any]
+    headers: dict[str, str]
+    cancelled: bool = False
+
+
+class Fake:
+    """The handler that `fake` registers."""
+
+    def __init__(
+        self,
+        registry: ActionRegistry,
+        name: str,
+        outputs: _Outputs | Callable[..., Any],
+        delay: float,
+        failure: Status | None,
+    ) -> None:
+        self.calls: list[Call] = []
+        signature = World([lambda: live_catalogue(registry)]).action(name)
+        assert signature is not None
+        self._name, self._ports, self._types = name, signature.outputs, registry.types
+        self._schema = registry.get_schema(name)
+        self._answer = outputs if callable(outputs) else self._fitted(outputs)
+        self._delay = delay
+        self._failure = failure
+
+    async def __call__(self, action: Action) -> None:
+        headers = {name: value.decode(errors="replace") for name, value in action.headers.items()}
+        call = Call({}, headers)
+        self.calls.append(call)
+        reading = asyncio.gather(*(_record(action, name, call) for name in action.schema.inputs))
+        try:
+            outputs = await self._outputs(call, reading)
+            await asyncio.sleep(self._delay)
+            for name, values in outputs.items():
+                for value in values:
+                    await action[name].put(value)
+            if self._failure:
+                raise self._failure.to_exception()
+            await asyncio.gather(*(action[name].close() for name in self._ports))
+            await reading
+        except asyncio.CancelledError:
+            call.cancelled = True
+            raise
+        finally:
+            reading.cancel()
+            await asyncio.gather(reading, return_exceptions=True)
+
+    async def _outputs(self, call: Call, reading: asyncio.Future[Any]) -> dict[str, list[Any]]:
+        if callable(self._answer):
+            await reading
+            answer = self._answer(**call.inputs)
+            given = self._fitted(await answer if inspect.isawaitable(answer) else answer)
+        else:
+            given = self._answer
+        if self._failure:
+            return given
+        return {
+            name: given[name] if name in given else [sample_of(port.type, name)]
+            for name, port in self._ports.items()
+        }
+
+    def _fitted(self, outputs: _Outputs) -> dict[str, list[Any]]:
+        """The values of each port. A fake that its schema does not describe would prove nothing."""
+        if not isinstance(outputs, Mapping):
+            raise invalid(f"the outputs of the fake {quoted(self._name)} must be given by port")
+        fitted = {}
+        for name, given in outputs.items():
+            if (port := self._ports.get(name)) is None:
+                known = listed(self._ports) or "none"
+                raise invalid(f"{quoted(self._name)} has no output {quoted(name)}; it has {known}")
+            validate = compile_validator(port.type, name, self._types.get, side="output")
+            is_stream = port.stream and isinstance(given, list | tuple)
+            as_declared = validator(self._schema.outputs[name].typeinfo or Any, name, self._name)
+            values = map(validate, given if is_stream else [given])
+            fitted[name] = [None if value is None else as_declared(value) for value in values]
+        return fitted
+
+
+async def _record(action: Action, name: str, call: Call) -> None:
+    is_stream = not action.schema.inputs[name].unary
+    if is_stream:
+        call.inputs[name] = []
+    async for value in action[name]:
+        if is_stream:
+            call.inputs[name].append(value)
+        else:
+            call.inputs[name] = value
+
+
+def fake(
+    registry: ActionRegistry,
+    action: str | ActionSchema,
+    outputs: _Outputs | Callable[..., Any] | None = None,
+    *,
+    delay: Timeout = 0,
+    fails: Status | StatusCode | None = None,
+) -> Fake:
+    """Register a stand-in for a schema, or for an action that the registry has.
+
+    `outputs` has a value for each port and a list for each stream, or is a function that makes
+    those from the inputs. A port that is left out gets one sample of its type. The outputs are
+    written after `delay`, and then the action ends with `fails`, if that is given.
+    """
+    schema = registry.get_schema(action) if isinstance(action, str) else action
+    if isinstance(fails, StatusCode):
+        fails = Status(fails, f"the fake {quoted(schema.name)} was told to fail")
+    described = registry.copy()
+    described.register(schema.name, schema)
+    handler = Fake(described, schema.name, outputs or {}, seconds_of(delay or 0), fails)
+    registry.register(schema.name, schema, handler)
+    return handler
