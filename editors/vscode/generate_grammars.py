@@ -55,14 +55,18 @@ def token_rules() -> list[Rule]:
     control, stage, type_ = "keyword.control", "support.function.stage", "entity.name.type"
     port = rf"(?:^|(?<=\{{))\s*{words(['in', 'out'])}\s+({WORD})(?=\s*:)"
     return [
-        match(rf"{words(['flow'])}\s*({DOTTED})?(?=\s*[{{\"])", "storage.type", "entity.name.function"),
+        match(
+            rf"{words(['flow'])}\s*({DOTTED})?(?=\s*[{{\"])", "storage.type", "entity.name.function"
+        ),
         match(rf"{words(['struct'])}\s+({WORD})(?=\s*\{{)", "storage.type", type_),
         match(port, "storage.type.port", "variable.parameter"),
         match(rf"{words(['run', 'call'])}\s+({DOTTED})", control, "entity.name.function"),
         match(rf"{words(['fail'])}\s+{words(codes)}", control, "constant.language"),
         match(rf"{words(['log', 'logf'])}\s+{words(LOG_LEVELS)}", control, "constant.language"),
         match(rf"{words(['wait'])}\s+{words(['first'])}(?=\s+(?i:of)\b)", control, control),
-        match(rf"(\|)\s*(?:{words(['try'])}\s+)?{words(STAGES)}", "keyword.operator", control, stage),
+        match(
+            rf"(\|)\s*(?:{words(['try'])}\s+)?{words(STAGES)}", "keyword.operator", control, stage
+        ),
         match(rf"{words(['then', 'where'])}{NOT_A_NAME}(?!\s*$)", stage),
         match(rf"{words({*FUNCTIONS, *sources})}(?=\()", "support.function"),
         match(rf"(?:(?<=[:\[])|(?<=\b(?i:as)\s))\s*{words(BUILTIN_TYPES)}(?![(.])", "support.type"),
@@ -86,9 +90,24 @@ def text_rules(closer: str, hosted: list[Rule]) -> list[Rule]:
     escape = match(r"(\\.)", "constant.character.escape")
     inside = [*hosted, escape]
     return [
-        {"name": "comment.line.number-sign.flow", "begin": "#", "end": f"$|(?={closer})", "patterns": hosted},
-        {"name": "string.quoted.triple.flow", "begin": '"""', "end": f'(?={closer})|"""', "patterns": inside},
-        {"name": "string.quoted.double.flow", "begin": '"', "end": f'"(?={closer})|(?={closer})|"|$', "patterns": inside},
+        {
+            "name": "comment.line.number-sign.flow",
+            "begin": "#",
+            "end": f"$|(?={closer})",
+            "patterns": hosted,
+        },
+        {
+            "name": "string.quoted.triple.flow",
+            "begin": '"""',
+            "end": f'(?={closer})|"""',
+            "patterns": inside,
+        },
+        {
+            "name": "string.quoted.double.flow",
+            "begin": '"',
+            "end": f'"(?={closer})|(?={closer})|"|$',
+            "patterns": inside,
+        },
     ]
 
 
