@@ -7,12 +7,15 @@ TREE_SITTER ?= tree-sitter
 RUNNABLE := $(VENV)/.runnable
 INSTALLED := $(VENV)/.installed
 BUILD_INPUTS := pyproject.toml setup.py grammar/binding.c $(wildcard grammar/src/*.[ch])
+DEMO := examples/best-price.flow --actions examples.shop:registry --input item=kettle
 
 .PHONY: demo test test-all test-browser lint docs grammar bench
 
 demo: $(RUNNABLE)
 	@echo "$$ flow-check examples/"
 	@$(BIN)/flow-check examples/; test $$? = 1  # examples/mistake.flow has one on purpose.
+	@echo; echo "$$ flow run $(DEMO)"
+	@$(BIN)/flow run $(DEMO)
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q --ignore tests/editors --ignore tests/browser
@@ -31,6 +34,7 @@ lint: $(INSTALLED)
 
 docs: $(RUNNABLE)
 	$(BIN)/flow codes --format markdown > docs/rules.md
+	$(BIN)/python docs/generate_tables.py
 
 grammar: $(RUNNABLE)
 	$(BIN)/python grammar/generate_words.py

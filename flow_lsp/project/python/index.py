@@ -11,7 +11,7 @@ from flow_lsp.base.bulk import bulk_work
 from flow_lsp.project.index import Index
 from flow_lsp.project.mentions import ANY_NAME, Mentions
 from flow_lsp.project.python.hints import Hints, hints_of, imports_alias
-from flow_lsp.project.python.merging import merged
+from flow_lsp.project.python.merging import is_of_a_test, is_test_file, merged
 from flow_lsp.project.texts import Texts
 from flow_lsp.schema.catalogue import Action, HostType
 from flow_lsp.schema.standard import standard_catalogue
@@ -55,7 +55,11 @@ class PythonIndex(Index):
         if name not in self._actions:
             with bulk_work():
                 self._actions[name] = self._find_action(name)
-        return self._actions[name]
+        found = self._actions[name]
+        # A test's stand-in for a standard action says nothing of the flows outside the tests.
+        if found and name in standard_catalogue().actions and is_of_a_test(found, self._root):
+            return found if is_test_file(asker, self._root) else None
+        return found
 
     def action_names(self, asker: str) -> list[str]:
         self._catch_up()

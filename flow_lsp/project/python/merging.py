@@ -14,13 +14,16 @@ _TEST_FILE = re.compile(r"(?:^|[\\/])(?:tests?[\\/]|test_[^\\/]*$|conftest\.py$)
 
 def merged(actions: Sequence[Action], root: str) -> Action:
     """An action that every flow fits which fits one of `actions`. Those of tests give way."""
-    real = [action for action in actions if not _is_of_a_test(action, root)]
+    real = [action for action in actions if not is_of_a_test(action, root)]
     return reduce(_either, real or actions)
 
 
-def _is_of_a_test(action: Action, root: str) -> bool:
-    file = action.origin.file.removeprefix(os.path.join(root, "")) if action.origin else ""
-    return _TEST_FILE.search(file) is not None
+def is_of_a_test(action: Action, root: str) -> bool:
+    return action.origin is not None and is_test_file(action.origin.file, root)
+
+
+def is_test_file(path: str, root: str) -> bool:
+    return _TEST_FILE.search(path.removeprefix(os.path.join(root, ""))) is not None
 
 
 def _either(first: Action, second: Action) -> Action:

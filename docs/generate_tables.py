@@ -1,0 +1,53 @@
+"""Rewrite the tables of the language reference from `flow_lsp.language`."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from flow_lsp.base.status_code import StatusCode
+from flow_lsp.language.functions import FUNCTIONS
+from flow_lsp.language.stages import STAGES
+from flow_lsp.language.words import BUILTIN_TYPES, KEYWORDS, Place
+
+PAGE = Path(__file__).with_name("language.md")
+_MARKED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def _table(heading: str, rows: Iterable[tuple[str, str]]) -> str:
+    cells = ((f"`{form}`", meaning) for form, meaning in rows)
+    lines = [(heading, "Meaning"), ("---", "---"), *cells]
+    return "".join(
+        "| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines
+    )
+
+
+def _keywords(heading: str, places: Place) -> str:
+    return _table(heading, ((k.signature, k.help) for k in KEYWORDS.values() if k.places & places))
+
+
+def _stages(heading: str, *, reducers: bool) -> str:
+    rows = (stage for stage in STAGES.values() if stage.reduces == reducers)
+    return _table(heading, ((stage.signature, stage.help) for stage in rows))
+
+
+TABLES = {
+    "declarations": _keywords("Declaration", Place.DOCUMENT | Place.MEMBER | Place.PORT_MODIFIER),
+    "types": _table("Type", ((row.name, row.help) for row in BUILTIN_TYPES.values())),
+    "constraints": _keywords("Constraint", Place.CONSTRAINT),
+    "statements": _keywords("Statement", Place.STATEMENT | Place.BINDING),
+    "modifiers": _keywords("Modifier", Place.CALL_MODIFIER),
+    "stages": _stages("Stage", reducers=False),
+    "reducers": _stages("Reducer", reducers=True),
+    "tails": _keywords("After a stage", Place.STAGE_TAIL),
+    "values": _keywords("Value", Place.VALUE),
+    "functions": _table("Function", ((row.signature, row.help) for row in FUNCTIONS.values())),
+    "codes": ",\n".join(f"`{code.name}`" for code in StatusCode) + ".\n",
+}
+
+
+def with_tables(page: str) -> str:
+    return _MARKED.sub(lambda marked: marked[1] + TABLES[marked[2]] + marked[3], page)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(with_tables(PAGE.read_text(encoding="utf-8")), encoding="utf-8")
