@@ -1,26 +1,22 @@
 """One call of a standard action: the conventions that they all share."""
 
 import asyncio
-import re
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable
 from contextlib import aclosing, asynccontextmanager
 
 from flow_lsp.actions.options import OptionsT, names_in, read_options
 from flow_lsp.actions.permissions import Permissions
 from flow_lsp.actions.tasks import alongside
-from flow_lsp.base.status import StatusCode, failure, invalid
+from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.host.action import Action
+from flow_lsp.runtime.host.deadlines import seconds_left
 from flow_lsp.runtime.host.node import take_ready
 from flow_lsp.runtime.values.conversions import text, utf8
 from flow_lsp.runtime.values.hosts import kind_name, plain
 from flow_lsp.runtime.values.kinds import Chunk
 from flow_lsp.runtime.values.media import to_chunk
-from flow_lsp.runtime.values.times import now
-
-_DEADLINE_HEADER = "x-a11-deadline"
-_DEADLINE = re.compile(r"([0-9]{1,30})(ns)?")
 
 
 class Call:
@@ -98,22 +94,9 @@ class Call:
     # Ending early
 
     @asynccontextmanager
-    async def in_time(self) -> AsyncIterator[None]:
-        """A block that fails at the call's deadline, and does not start after it."""
-        left = self._seconds_left()
-        try:
-            if left is not None and left <= 0:
-                raise TimeoutError
-            async with asyncio.timeout(left):
-                yield
-        except TimeoutError:
-            late = f"{quoted(self._action.schema.name)} ran past its `{_DEADLINE_HEADER}`"
-            raise failure(StatusCode.DEADLINE_EXCEEDED, late) from None
-
-    @asynccontextmanager
     async def until_stopped(self, *, or_deadline: bool = False) -> AsyncIterator[asyncio.Timeout]:
         """A block that a `stop` command ends early, with success. What it gives tells if so."""
-        stop = asyncio.timeout(self._seconds_left() if or_deadline else None)
+        stop = asyncio.timeout(seconds_left(self._action) if or_deadline else None)
 
         async def obey() -> None:
             async with aclosing(self.commands("stop")) as commands:
@@ -126,14 +109,6 @@ class Call:
         except TimeoutError:
             if not stop.expired():
                 raise
-
-    def _seconds_left(self) -> float | None:
-        if (given := self.header(_DEADLINE_HEADER)) is None:
-            return None
-        if (match := _DEADLINE.fullmatch(given.strip())) is None:
-            wanted = "milliseconds since 1970, or nanoseconds with `ns` after them"
-            raise invalid(f"`{_DEADLINE_HEADER}` must be {wanted}, not {quoted(given)}")
-        return (int(match[1]) * (1 if match[2] else 10**6) - now().nanoseconds) / 10**9
 
 
 def _as_bytes(value: Value) -> bytes:

@@ -3,19 +3,18 @@
 import os
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import nullcontext
-from functools import cache, partial
+from functools import partial
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from flow_lsp.actions.call import Call
 from flow_lsp.actions.errors import shown
 from flow_lsp.actions.permissions import Permissions, how_to_allow
 from flow_lsp.base.status import invalid
 from flow_lsp.runtime.host.action import Action
+from flow_lsp.runtime.host.deadlines import in_time
 from flow_lsp.runtime.host.registry import ActionRegistry
-from flow_lsp.runtime.host.schemas import ActionSchema
-from flow_lsp.schema.catalogue import Port
-from flow_lsp.schema.standard import standard_catalogue
+from flow_lsp.runtime.host.standard_schemas import standard_schema
 
 StrPath = str | os.PathLike[str]
 
@@ -106,7 +105,7 @@ async def _perform(
     work: Callable[[Call], Awaitable[None]], permissions: Permissions, action: Action
 ) -> None:
     call = Call(action, permissions)
-    async with nullcontext() if action.schema.name in _WAITERS else call.in_time():
+    async with nullcontext() if action.schema.name in _WAITERS else in_time(action):
         await work(call)
 
 
@@ -114,20 +113,3 @@ def _directory(path: StrPath) -> str:
     if not os.path.isdir(path):
         raise invalid(f"{shown(os.fspath(path))} is not a directory")
     return os.path.realpath(path)
-
-
-@cache
-def standard_schema(name: str) -> ActionSchema:
-    entry = standard_catalogue().actions[name]
-    return ActionSchema(
-        name,
-        entry.description,
-        inputs={port.name: _port(port) for port in entry.inputs},
-        outputs={port.name: _port(port) for port in entry.outputs},
-        headers={header.name: {"description": header.description} for header in entry.headers},
-    )
-
-
-def _port(port: Port) -> dict[str, Any]:
-    fields = {name: getattr(port, name) for name in ("type", "description", "required", "unary")}
-    return fields if port.json_schema is None else fields | {"json_schema": port.json_schema}

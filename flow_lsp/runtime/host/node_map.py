@@ -23,6 +23,10 @@ class NodeMap:
             node.channel.is_fed_from_outside = not self.is_private
         return node
 
+    def attach(self, node_id: str) -> AsyncNode:
+        """What a flow's `node(id)` finds."""
+        return self.get(node_id)
+
     def get_if_exists(self, node_id: str) -> AsyncNode | None:
         return self.nodes.get(node_id)
 

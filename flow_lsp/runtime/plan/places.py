@@ -118,7 +118,7 @@ class Place:
         self.id = text(record.get("id") if type(record) is dict else target)
         if not self.id:
             raise invalid(f"`{declared.name}` cannot attach to a node whose id is empty")
-        channel = self.channel = instance.node_map(declared.node_map).get(self.id).channel
+        channel = self.channel = instance.node_map(declared.node_map).attach(self.id).channel
         if not channel.is_fed_from_outside:
             channel.buffers = channel.buffers or instance.run.buffers
         if self._writers:

@@ -56,7 +56,42 @@ class Logged(Struct, frozen=True):
         return f"{self.site or self.source}: {self.level}: {self.message}"
 
 
-Event: TypeAlias = StepStarted | StepEnded | ValuesPassed | Logged
+class ToolCalled(Struct, frozen=True):
+    """A model has asked for an action. `step` is the one that talks to the model."""
+
+    step: int | None
+    call_id: str
+    name: str
+    arguments: Value
+    """An object, or the model's text if that was not one."""
+
+
+class ToolAnswered(Struct, frozen=True):
+    """A tool call has ended, or was refused."""
+
+    step: int | None
+    call_id: str
+    name: str
+    status: Status
+    outputs: dict[str, Value]
+
+
+class ModelUsed(Struct, frozen=True):
+    """One request to a model has ended. A count that the provider did not give is None."""
+
+    step: int | None
+    provider: str
+    model: str
+    input_tokens: int | None
+    """With those that were read from the provider's cache, or stored in it."""
+    output_tokens: int | None
+    cached_input_tokens: int | None
+    cache_write_tokens: int | None
+
+
+Event: TypeAlias = (
+    StepStarted | StepEnded | ValuesPassed | Logged | ToolCalled | ToolAnswered | ModelUsed
+)
 
 LEVELS = {
     "debug": logging.DEBUG,

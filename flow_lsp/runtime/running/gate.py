@@ -10,6 +10,7 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.runtime.failures import FlowFailure, failed
 from flow_lsp.runtime.running.activation import Activation
 from flow_lsp.runtime.running.headers import API_KEY
+from flow_lsp.runtime.running.mandate import current_mandate
 from flow_lsp.runtime.running.run import Run
 from flow_lsp.runtime.scheduling.fibers import Waiting
 
@@ -26,8 +27,10 @@ class InlineHandler:
 
 
 def perform(run: Run, activation: Activation, action: Action) -> Waiting[None]:
-    """Hold the action to the run's limits and guards, then run its handler to the end."""
+    """Hold the action to the run's limits, mandate and guards, then run its handler to the end."""
     check_depth(run, activation)
+    if mandate := current_mandate.get():
+        mandate.admit(activation)
     for name, header in activation.schema.headers.items():
         if header.default is not None:
             activation.headers.setdefault(name.lower(), header.default)

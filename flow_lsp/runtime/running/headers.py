@@ -7,6 +7,9 @@ from flow_lsp.runtime.values.media import glob_matches
 
 INHERITED_PREFIX = "x-a11-"
 API_KEY = "x-a11-llm-api-key"
+BASE_URL = "x-a11-llm-base-url"
+PROVIDER = "x-a11-llm-provider"
+IDENTITY = "x-a11-auth"
 
 
 def as_headers(given: Mapping[str, object] | None) -> dict[str, bytes]:
