@@ -18,9 +18,9 @@ demo: $(RUNNABLE)
 	@$(BIN)/flow run $(DEMO)
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q --ignore tests/editors --ignore tests/browser
+	$(BIN)/pytest -q --ignore tests/editors --ignore tests/browser --ignore tests/models
 
-test-all: test-editors test-browser
+test-all: test-editors test-browser test-models
 
 # Needs chromium on the PATH.
 test-browser: $(INSTALLED)
@@ -57,3 +57,4 @@ $(INSTALLED): $(BUILD_INPUTS) | $(BIN)/python
 	@touch $@ $(RUNNABLE)
 
 -include editors/editors.mk
+-include tests/models/models.mk

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from flow_lsp import flow as flow
+    from flow_lsp import llm as llm
     from flow_lsp import status as status
     from flow_lsp import testing as testing
     from flow_lsp.actions.standard import register_standard_actions as register_standard_actions
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from flow_lsp.runtime.values.media import from_chunk as from_chunk
     from flow_lsp.runtime.values.media import to_chunk as to_chunk
 
-_MODULES = ("flow", "status", "testing")
+_MODULES = ("flow", "llm", "status", "testing")
 _HOMES = {
     "Action": "runtime.host.action",
     "ActionHeaderSchema": "runtime.host.schemas",

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -30,8 +30,11 @@ from flow_lsp.runtime.programs.outputs import exit_code_of
 from flow_lsp.runtime.running.events import (
     Event,
     Logged,
+    ModelUsed,
     StepEnded,
     StepStarted,
+    ToolAnswered,
+    ToolCalled,
     ValuesPassed,
     to_logger,
     to_standard_error,
@@ -42,16 +45,20 @@ from flow_lsp.schema.live import live_catalogue
 from flow_lsp.schema.world import World
 
 __all__ = [
+    "REFERENCE",
     "Event",
     "FlowFailure",
     "FlowPlan",
     "FlowRun",
     "FlowSyntaxError",
     "Logged",
+    "ModelUsed",
     "Peer",
     "Program",
     "StepEnded",
     "StepStarted",
+    "ToolAnswered",
+    "ToolCalled",
     "ValuesPassed",
     "explain",
     "load",
@@ -59,6 +66,19 @@ __all__ = [
     "register",
     "run_program",
 ]
+
+REFERENCE: str
+"""The language in the size of a prompt. It is made when first used."""
+
+if not TYPE_CHECKING:  # A type checker would take any misspelt name for it.
+
+    def __getattr__(name: str) -> str:
+        if name != "REFERENCE":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from flow_lsp.generation.reference import reference
+
+        return reference()
+
 
 _RUNNABLE_ERRORS = (
     "flow.type.",

@@ -22,6 +22,7 @@ _SWITCHES = {
     "allow_local_net": "with `--allow-net`, private and loopback addresses too",
     "unrestricted": "let file actions reach every directory",
 }
+_MODEL_ACTIONS = ("interact_with_llm", "flow_actions", "flow_check", "flow_run")
 
 
 def add_host_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,6 +35,8 @@ def add_host_arguments(parser: argparse.ArgumentParser) -> None:
         add(flag, action="append", default=[], metavar=word, help=f"{purpose} (repeatable)")
     for name, purpose in _SWITCHES.items():
         add(f"--{name.replace('_', '-')}", action="store_true", help=purpose)
+    purpose = "let flows ask models, at any address that a header names"
+    add("--allow-llm", action="store_true", help=purpose)
     purpose = f"change a limit of each run: {', '.join(Limits.__struct_fields__)} (repeatable)"
     add("--limit", action="append", default=[], type=_limit, metavar="NAME=N", help=purpose)
 
@@ -64,6 +67,21 @@ def add_allowed_actions(
         )
     except StatusException as error:
         raise InputError(error.status.message) from None
+    if options.allow_llm:
+        _add_model_actions(registry)
+    else:
+        registry.withheld |= dict.fromkeys(_MODEL_ACTIONS, "allow it with `--allow-llm`")
+
+
+def _add_model_actions(registry: ActionRegistry) -> None:
+    from flow_lsp import llm
+
+    models = ActionRegistry()
+    models.register("interact_with_llm", llm.INTERACT_WITH_LLM_SCHEMA, llm.interact_with_llm)
+    llm.register_flow_tools(models)
+    for name in _MODEL_ACTIONS:
+        if not registry.is_registered(name):
+            registry.register(name, models.get_schema(name), models.get_handler(name))
 
 
 def run_options_from(options: argparse.Namespace) -> RunOptions:

@@ -18,6 +18,7 @@ COMMANDS = {
     "catalogue": ("catalogue", "print the actions and types of a project"),
     "scan": ("catalogue", "another name for `catalogue`"),
     "describe": ("describe", "print the ports, headers and steps of a file's flows"),
+    "grammar": ("grammar", "print a grammar that holds a model to the known actions"),
     "codes": ("codes", "list the diagnostic codes"),
     "explain": ("explain", "give the reason for a diagnostic code, with an example"),
 }

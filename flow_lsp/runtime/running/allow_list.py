@@ -1,16 +1,16 @@
 """The names of the actions that a model may use."""
 
 import re
-from typing import Any
+from collections.abc import Iterable
 
 from flow_lsp.base.status import StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import listed, quoted
+from flow_lsp.language.regexes import MatchingTimeout, RegexError, compile_regex, is_found
 from flow_lsp.runtime.values.media import glob_matches
 
 ALLOWED_ACTIONS = "x-a11-allowed-llm-actions"
 
 _GLOB = re.compile(r"(?!.*\.\*)[\w$.*-]+")
-_MATCHING_SECONDS = 0.1
 
 
 class AllowList:
@@ -20,17 +20,18 @@ class AllowList:
     expression, as all of A11's are.
     """
 
-    def __init__(self, patterns: str) -> None:
-        self._patterns = [each for each in map(str.strip, patterns.split(",")) if each]
+    def __init__(self, patterns: Iterable[str]) -> None:
+        written = patterns if isinstance(patterns, str) else ",".join(patterns)
+        self._patterns = [each for each in map(str.strip, written.split(",")) if each]
         self._globs = [each for each in self._patterns if _GLOB.fullmatch(each)]
-        self._expressions = [_compiled(p) for p in self._patterns if not _GLOB.fullmatch(p)]
+        self._expressions = [_anchored(p) for p in self._patterns if not _GLOB.fullmatch(p)]
 
     def __contains__(self, name: str) -> bool:
         if any(glob_matches(glob, name) for glob in self._globs):
             return True
         try:
-            return any(e.fullmatch(name, timeout=_MATCHING_SECONDS) for e in self._expressions)
-        except TimeoutError:
+            return any(is_found(expression, name) for expression in self._expressions)
+        except MatchingTimeout:
             raise invalid(f"a pattern of `{ALLOWED_ACTIONS}` takes too long to match") from None
 
     def refusal(self, *names: str) -> StatusException:
@@ -39,10 +40,9 @@ class AllowList:
         return failure(StatusCode.PERMISSION_DENIED, message)
 
 
-def _compiled(pattern: str) -> Any:
-    import regex  # Unlike `re` it has a timeout, and most runs never need it.
-
+def _anchored(pattern: str) -> str:
     try:
-        return regex.compile(pattern)
-    except (regex.error, RecursionError) as error:
+        compile_regex(pattern)
+    except RegexError as error:
         raise invalid(f"{quoted(pattern)} is not a pattern of action names: {error}") from None
+    return f"^(?:{pattern})$"

@@ -1,0 +1,54 @@
+"""`flow grammar`: print a grammar that lets a model write flows over the known actions only."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from flow_lsp.base.errors import InputError
+from flow_lsp.base.status import StatusException
+from flow_lsp.generation.flows import flow_rules
+from flow_lsp.generation.notations import NOTATIONS
+from flow_lsp.llm.grammar import composable
+from flow_lsp.project.catalogues import read_catalogue
+from flow_lsp.project.projects import Projects
+from flow_lsp.project.registries import imported_catalogue
+from flow_lsp.runtime.running.allow_list import AllowList
+from flow_lsp.schema.catalogue import Catalogue
+from flow_lsp.schema.signature import Provenance
+from flow_lsp.schema.world import World
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--format", choices=list(NOTATIONS), default="gbnf", help="default: gbnf")
+    purpose = "take the actions from this catalogue, in place of the project's (repeatable)"
+    add("--catalogue", action="append", type=Path, default=[], metavar="FILE", help=purpose)
+    purpose = "import this registry and take its actions, in place of the project's (repeatable)"
+    add("--actions", action="append", default=[], metavar="MODULE:NAME", help=purpose)
+    purpose = "only the actions that these patterns cover, which may be standard ones"
+    add("--allow-actions", action="append", metavar="PATTERNS", help=purpose)
+
+
+def run(options: argparse.Namespace) -> int:
+    world = _world(options.catalogue, options.actions)
+    try:
+        names = composable(world, AllowList(options.allow_actions or "*"))
+    except StatusException as error:
+        raise InputError(error.status.message) from None
+    if not options.allow_actions:
+        signatures = filter(None, map(world.action, names))
+        names = [each.name for each in signatures if each.provenance is not Provenance.STANDARD]
+    if not names:
+        print("warning: no action was found, so the grammar names none", file=sys.stderr)
+    sys.stdout.buffer.write(NOTATIONS[options.format](flow_rules(world, names)).encode())
+    return 0
+
+
+def _world(files: list[Path], registries: list[str]) -> World:
+    project = Projects().project_in(Path())
+    if not files and not registries:
+        return project.world_for("<generated>.flow")
+    parts = [read_catalogue(path, path.parent) for path in files]
+    parts += (imported_catalogue(reference, project.root) for reference in registries)
+    actions = tuple(action for part in parts for action in part.actions.values())
+    return World([lambda: Catalogue(actions)])

@@ -1,0 +1,73 @@
+"""The grammar of a generated flow: a tidy part of the language, over the actions given."""
+
+from collections.abc import Iterable
+
+from flow_lsp.base.status_code import StatusCode
+from flow_lsp.generation.actions import Actions
+from flow_lsp.generation.expressions import ITEM, literal_rule, parts_of, stage_rule, value_rule
+from flow_lsp.generation.rules import Form, Grammar, Ref, any_number, one_of, optional, some
+from flow_lsp.generation.tokens import Tokens
+from flow_lsp.language.words import BUILTIN_TYPES
+from flow_lsp.schema.world import World
+
+_INDENT = "  "
+_DEEPEST_BLOCK = 3
+
+
+def flow_rules(world: World, names: Iterable[str]) -> Grammar:
+    grammar = Grammar()
+    grammar.rule(grammar.START, "")  # It is filled in last, and printed first.
+    tokens, names = Tokens(grammar), sorted(names)
+    signatures = filter(None, map(world.action, names))
+    actions = Actions(grammar, signatures, tokens.ordinal, Ref("pipeline"))
+    body = _Statements(grammar, tokens, actions).body(1)
+
+    kinds = grammar.rule("type", (one_of(BUILTIN_TYPES), optional("[]")))
+    port = grammar.rule("port", (tokens.name, ": ", kinds, optional(" stream")))
+    inputs = any_number(f"{_INDENT}in ", port, optional(" required"), "\n")
+    outputs = some(f"{_INDENT}out ", port, "\n")
+    name = "main"
+    while name in names:  # A flow hides the action that has its name.
+        name += "_"
+    grammar.rule(grammar.START, (f"flow {name} {{\n", inputs, outputs, "\n", body, "}\n"))
+    return grammar
+
+
+class _Statements:
+    def __init__(self, grammar: Grammar, tokens: Tokens, actions: Actions) -> None:
+        self._grammar, self._tokens = grammar, tokens
+        rule = grammar.rule
+        read = [rule("output", *actions.outputs)] if actions.outputs else []
+        written = [rule("input", *actions.inputs)] if actions.inputs else []
+        self._stream = stream = rule("stream", tokens.name, *read)
+        leaves = [literal_rule(grammar, tokens), tokens.name, parts_of(ITEM, tokens)]
+        leaves += [parts_of(output, tokens) for output in read]
+        step = rule("step", *actions.steps) if actions.steps else None
+        statuses = [("(status ", step, ").", one_of(("ok", "code", "message")))] if step else []
+        self._value = value = value_rule(grammar, tokens, "value", [*leaves, *statuses], [])
+        stage = stage_rule(grammar, tokens, leaves, actions.functions, stream)
+        self._stages = rule("stages", some(" | ", stage))
+        pipeline = rule("pipeline", (value, optional(self._stages)))
+        after = optional(" after ", step) if step else ""
+        simple: list[Form] = [
+            (pipeline, " -> ", rule("destination", tokens.name, *written), after),
+            (tokens.name, " = node()"),
+            ("let ", tokens.name, " = ", pipeline),
+        ]
+        if actions.calls:
+            simple.append((one_of(actions.calls), optional(" timeout ", tokens.duration), after))
+        self._simple = rule("statement", *simple)
+
+    def body(self, depth: int) -> Ref:
+        tokens, margin = self._tokens, _INDENT * depth
+        options: list[Form] = [self._simple]
+        if depth > 1:
+            codes = one_of(code.name.lower() for code in StatusCode if code is not StatusCode.OK)
+            options.append(("fail ", codes, " ", tokens.string))
+        if depth < _DEEPEST_BLOCK:
+            block = (" {\n", self.body(depth + 1), f"{margin}}}")
+            # Without the brackets, `parallel` would belong to the last stage.
+            source = one_of((self._stream, ("(", self._stream, self._stages, ")")))
+            options.append((f"for {ITEM} in ", source, optional(" parallel ", tokens.count), block))
+            options.append(("if ", self._value, block, optional(" else", block)))
+        return self._grammar.rule(f"body-{depth}", some(margin, one_of(options), "\n"))

@@ -1,0 +1,73 @@
+"""The language in the size of a prompt. Its words come from the tables of `language`."""
+
+from functools import cache
+
+from flow_lsp.base.status_code import StatusCode
+from flow_lsp.language.functions import FUNCTIONS
+from flow_lsp.language.stages import STAGES
+from flow_lsp.language.words import BUILTIN_TYPES, KEYWORDS
+
+_INTRODUCTION = """\
+# Flow
+
+A flow joins the streaming ports of actions. It cannot define code, and may use only the actions
+that exist, with their own ports.
+
+- `SOURCE | STAGE | ... -> DESTINATION` moves values. A source is an input, `step.port`, a node or
+  a value. A destination is an output, `step.port`, a node, or `_` to discard.
+- `step = run ACTION(PORT: SOURCE, ...)` starts an action. Name a step before using it.
+- All statements run at once. Only data and `after` order them.
+- A port has one value unless it is `stream`. Reduce a stream (`first 1`, `collect`, `join`)
+  before it goes to a port with one value, or use `for`.
+- In a stage, `it` is the value in hand, and `ACTION(it)` runs an action with one input and output.
+- Write one statement on a line, with no semicolon. `#` starts a comment.
+- Values: `"text"`, `42`, `1.5`, `30s`, `true`, `null`, `[a, b]`, `{"key": v}`, `v.field`, `v[0]`.
+- Operators: `+ - == != < <= > >= in and or not as`. There is no `*`, `/` or `? :`.
+  Put spaces around `-`, since names may contain it.
+
+## Examples
+
+These assume `search(query) -> hits stream`, with a `url` and a `score` in each hit, and
+`fetch(url) -> text`.
+
+```flow
+flow digest {
+  in  question: string required
+  out pages:    string stream
+  out best:     string
+
+  found = run search(query: question)
+  found.hits | sort by it.score desc | first 1 | map it.url -> best
+  for hit in (found.hits | first 3) parallel 3 {
+    page = run fetch(url: hit.url) timeout 10s
+    page.text | truncate 2000 -> pages
+  }
+}
+```
+
+```flow
+flow careful {
+  in  url:   string required
+  out words: integer
+
+  page = try run fetch(url: url)
+  if (status page).ok {
+    page.text | map len(split(it)) -> words
+  } else {
+    fail unavailable strformat("cannot fetch %s", url)
+  }
+}
+```
+"""
+
+
+@cache
+def reference() -> str:
+    tables = {"Keywords": KEYWORDS, "Stages": STAGES, "Functions": FUNCTIONS}
+    sections = {
+        title: "\n".join(f"- `{row.signature}` {row.help}" for row in table.values())
+        for title, table in tables.items()
+    }
+    sections["Types"] = ", ".join(BUILTIN_TYPES) + ", `T[]`, or the name of a struct."
+    sections["Codes"] = ", ".join(code.name.lower() for code in StatusCode) + "."
+    return _INTRODUCTION + "".join(f"\n## {title}\n\n{body}\n" for title, body in sections.items())

@@ -1,0 +1,74 @@
+"""The `config` of a turn. One set of names serves every provider."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from flow_lsp.base.status import invalid
+from flow_lsp.base.wording import nearest, quoted
+from flow_lsp.runtime.values.hosts import kind_name
+from flow_lsp.runtime.values.sizes import settled
+
+_Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+
+_OTHER_NAMES = {
+    "max_output_tokens": "max_tokens",
+    "max_completion_tokens": "max_tokens",
+    "num_predict": "max_tokens",
+    "think": "thinking",
+    "effort": "thinking",
+    "reasoning_effort": "thinking",
+    "thinking_level": "thinking",
+}
+"""What one provider or another calls our settings."""
+_BODY_FIELDS = ("grammar", "min_p", "repetition_penalty", "chat_template_kwargs", "cache_salt")
+"""Fields of a request that local servers know."""
+
+
+class Config(Struct, frozen=True, kw_only=True):
+    max_tokens: int = -1
+    temperature: float | None = None
+    top_p: float | None = None
+    top_k: int | None = None
+    seed: int | None = None
+    presence_penalty: float | None = None
+    frequency_penalty: float | None = None
+    stop: str | list[str] = []
+    thinking: bool | _Effort | None = None
+    thinking_summaries: bool = False
+    json_output: bool = False
+    json_schema: dict[str, Any] | None = None
+    parallel_tool_calls: bool | None = None
+    extra_body: dict[str, Any] = {}
+    max_tool_rounds: Annotated[int, Meta(ge=0, le=1000)] = 32
+    max_retries: Annotated[int, Meta(ge=0, le=10)] = 3
+
+
+def given_settings(value: Any) -> dict[str, Any]:
+    settings = {} if value is None else settled(value)
+    if not isinstance(settings, dict):
+        raise invalid(f"`config` must be an object, not {kind_name(settings)}")
+    return settings
+
+
+def read_config(given: dict[str, Any]) -> tuple[Config, list[str]]:
+    """With a warning for each setting that is asked for and has no effect."""
+    known, body, warnings = dict[str, Any](), {}, []
+    for written, value in given.items():
+        name = _OTHER_NAMES.get(written, written)
+        if value is None or (name == "thinking" and isinstance(known.get(name), str)):
+            continue
+        if name in Config.__struct_fields__:
+            known[name] = value
+        elif name in _BODY_FIELDS:
+            body[name] = value
+        elif value:
+            meant = nearest(name, (*Config.__struct_fields__, *_BODY_FIELDS))
+            hint = f"; did you mean {quoted(meant)}?" if meant else ""
+            warnings.append(f"`config` has no setting {quoted(name)}, so it is ignored{hint}")
+    try:
+        config = msgspec.convert(known, Config)
+    except msgspec.ValidationError as error:
+        raise invalid(f"a setting is wrong: {str(error).replace('`$', '`config')}") from None
+    return msgspec.structs.replace(config, extra_body=body | config.extra_body), warnings

@@ -1,0 +1,176 @@
+"""`flow_actions`, `flow_check` and `flow_run`, with which a model composes actions."""
+
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from msgspec import structs
+
+from flow_lsp.base.status import Status, StatusCode, StatusException, failure, invalid
+from flow_lsp.base.wording import listed, quoted
+from flow_lsp.llm.written_flows import Offer, as_json
+from flow_lsp.runtime.failures import FlowFailure, Source
+from flow_lsp.runtime.host.action import Action, activation_of
+from flow_lsp.runtime.host.deadlines import in_time
+from flow_lsp.runtime.host.node import AsyncNode
+from flow_lsp.runtime.host.node_map import NodeMap
+from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.host.schemas import ActionSchema
+from flow_lsp.runtime.host.standard_schemas import standard_schema
+from flow_lsp.runtime.limits import Limits
+from flow_lsp.runtime.programs.document import Document
+from flow_lsp.runtime.programs.invocation import FlowRun
+from flow_lsp.runtime.programs.linking import FlowHandler
+from flow_lsp.runtime.running.headers import passed_on
+from flow_lsp.runtime.running.mandate import Mandate
+from flow_lsp.runtime.running.options import RunOptions
+from flow_lsp.runtime.values.conversions import utf8
+from flow_lsp.runtime.values.edges import compile_validator
+from flow_lsp.runtime.values.hosts import kind_name, plain
+from flow_lsp.schema.signature import PortSignature
+from flow_lsp.view.plan import plan_of
+
+_DEFAULT_LIMITS = Limits(
+    max_buffered_bytes=64 * 2**20,
+    max_value_bytes=16 * 2**20,
+    max_live_steps=10_000,
+    max_call_depth=64,
+    max_loop_passes=100_000,
+    max_seconds=600,
+)
+
+
+def register_flow_tools(registry: ActionRegistry, *, limits: Limits = _DEFAULT_LIMITS) -> None:
+    """Add the three tools. A flow is held to `limits`, or to its caller's where those are lower."""
+    for name, handler in (("flow_actions", _flow_actions), ("flow_check", _flow_check)):
+        registry.register(name, standard_schema(name), handler)
+    registry.register("flow_run", _flow_run_schema(), partial(_flow_run, limits))
+
+
+def _flow_run_schema() -> ActionSchema:
+    schema = standard_schema("flow_run").model_copy(deep=True)
+    schema.inputs["inputs"].json_schema = {"type": "object"}
+    return schema
+
+
+async def _flow_actions(action: Action) -> None:
+    world = Offer(action, runs=False).world
+    signatures = filter(None, map(world.action, world.action_names()))
+    described = [
+        {
+            "action": signature.name,
+            "description": signature.description,
+            "runnable": signature.runnable,
+            "inputs": list(map(_described, signature.inputs.values())),
+            "outputs": list(map(_described, signature.outputs.values())),
+        }
+        for signature in signatures
+    ]
+    await action["actions"].finalize(described)
+
+
+def _described(port: PortSignature) -> dict[str, Any]:
+    """A record's fields are given too, since a flow has to name them."""
+    facts = {"type": str(port.type), "stream": port.stream, "required": port.required}
+    fields = (port.type.item or port.type).fields
+    notes = {"description": port.description, "fields": {n: str(f.type) for n, f in fields.items()}}
+    return {"port": port.name, **facts, **{key: note for key, note in notes.items() if note}}
+
+
+async def _flow_check(action: Action) -> None:
+    source = await _source_of(action)
+    analysis = Offer(action, runs=False).checked(source)
+    warnings = as_json(source, analysis.diagnostics)
+    plan = plan_of(analysis.program, source.text)
+    await action["plan"].finalize({**plan, "source": source.name, "diagnostics": warnings})
+
+
+async def _flow_run(limits: Limits, action: Action) -> None:
+    async with in_time(action):
+        source, offer = await _source_of(action), Offer(action, runs=True)
+        document = offer.document(source)
+        handler = _chosen(document, await _one(action, "flow", str, "a flow's name"))
+        own_flows = [FlowHandler.of(document, name) for name in document.program.flows]
+        mandate = Mandate(passed_on(action.headers, wants_key=True), source, own_flows)
+        run = FlowRun(
+            handler,
+            await _inputs(action, handler, offer.registry),
+            registry=offer.registry,
+            headers=mandate.headers,
+            timeout=None,
+            node_map=_OwnNodes(is_private=True),
+            strict=False,
+            options=_options(action, limits),
+            explain=lambda error: error,
+        )
+        try:
+            with mandate.in_force():
+                async with run:
+                    result = await run.outputs()
+        except FlowFailure as error:
+            raise StatusException(_placed(error, source)) from None
+    await action["result"].finalize(result)
+
+
+class _OwnNodes(NodeMap):
+    def attach(self, node_id: str) -> AsyncNode:
+        if not self.contains(node_id):
+            message = f"a model's flow can attach only to its own nodes, not to {quoted(node_id)}"
+            raise failure(StatusCode.PERMISSION_DENIED, message)
+        return self.get(node_id)
+
+
+async def _one(action: Action, port: str, kind: type, wanted: str) -> Any:
+    value = plain(await action[port].consume(allow_none=True))
+    if value is not None and not isinstance(value, kind):
+        raise invalid(f"`{port}` must be {wanted}, not {kind_name(value)}")
+    return value
+
+
+async def _source_of(action: Action) -> Source:
+    return Source("source", utf8(await _one(action, "source", str, "the text of a flow")))
+
+
+def _chosen(document: Document, name: str | None) -> FlowHandler:
+    names = [each for each in document.program.flows if each]
+    if not names:
+        raise invalid("the source has no flow with a name; write `flow NAME { ... }`")
+    if name and name not in names:
+        message = f"the source has no flow {quoted(name)}, only {listed(names)}"
+        raise failure(StatusCode.NOT_FOUND, message)
+    return FlowHandler.of(document, name or names[0])
+
+
+async def _inputs(action: Action, handler: FlowHandler, registry: ActionRegistry) -> dict[str, Any]:
+    inputs = dict(await _one(action, "inputs", dict, "an object of values by port") or {})
+    for name, port in handler.flow.signature.inputs.items():
+        if not port.stream and isinstance(inputs.get(name), list):
+            inputs[name] = [_meant(inputs[name], port, registry)]
+    for name in await _one(action, "input_streams", list, "a list of names of inputs") or ():
+        inputs[str(name)] = action.get_node(f"{action.id}-flow#{name}")
+    return inputs
+
+
+def _meant(given: list[Any], port: PortSignature, registry: ActionRegistry) -> Any:
+    """For a port with one value, a list is that value unless it is `invoke`'s wrapping of it."""
+    if len(given) == 1:
+        with suppress(StatusException):
+            return compile_validator(port.type, port.name, registry.types.get)(given[0])
+    return given
+
+
+def _options(action: Action, limits: Limits) -> RunOptions:
+    """The caller's guards apply without being named here."""
+    caller = activation_of(action)
+    outer = caller.run.options if caller.run else RunOptions()
+    own = structs.replace(limits, max_call_depth=caller.depth + limits.max_call_depth)
+    least = {n: min(amount, getattr(outer.limits, n)) for n, amount in structs.asdict(own).items()}
+    return structs.replace(outer, limits=Limits(**least), guards=(), validate_inputs=True)
+
+
+def _placed(error: FlowFailure, source: Source) -> Status:
+    """With the line of the model's own source, and nothing of the host's."""
+    status = error.status
+    site = next((site for site in error.sites if site.source is source), None)
+    where = f" (line {site.line}: {quoted(site.text.splitlines()[0])})" if site else ""
+    return Status(status.code, status.message + where)

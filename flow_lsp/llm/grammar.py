@@ -1,0 +1,31 @@
+"""The grammar of the flows that can be written over a registry."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from flow_lsp.base.status import invalid
+from flow_lsp.base.wording import listed, quoted
+from flow_lsp.generation.flows import flow_rules
+from flow_lsp.generation.notations import NOTATIONS
+from flow_lsp.llm.written_flows import FLOW_TOOLS
+from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.running.allow_list import AllowList
+from flow_lsp.schema.live import live_catalogue
+from flow_lsp.schema.world import World
+
+
+def flow_grammar(
+    registry: ActionRegistry,
+    allowed_actions: Iterable[str] = "*",
+    *,
+    format: Literal["gbnf", "lark"] = "gbnf",
+) -> str:
+    """For constrained decoding. It names only the actions that a pattern covers."""
+    if format not in NOTATIONS:
+        raise invalid(f"{quoted(format)} is not a format; they are {listed(NOTATIONS)}")
+    world = World([lambda: live_catalogue(registry)], standard=False)
+    return NOTATIONS[format](flow_rules(world, composable(world, AllowList(allowed_actions))))
+
+
+def composable(world: World, allowed: AllowList) -> list[str]:
+    return [name for name in world.action_names() if name in allowed and name not in FLOW_TOOLS]

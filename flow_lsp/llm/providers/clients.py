@@ -1,0 +1,73 @@
+"""pydantic-ai's model for an endpoint, on an HTTP client that keeps the key to that address."""
+
+from functools import partial
+
+import httpx2
+from pydantic_ai.models import Model
+
+from flow_lsp.llm.providers.endpoints import Endpoint
+
+_TIMEOUT = httpx2.Timeout(600, connect=10)
+_NO_KEY = "none"
+"""A library that is given no key looks for one in the environment."""
+_KEY_HEADERS = {
+    "anthropic": ("x-api-key", "{}"),
+    "google": ("x-goog-api-key", "{}"),
+    "openai": ("authorization", "Bearer {}"),
+}
+_PROTOCOL_HEADERS = frozenset(
+    {
+        "accept",
+        "accept-encoding",
+        "anthropic-beta",
+        "anthropic-version",
+        "content-length",
+        "content-type",
+        "host",
+        "user-agent",
+    }
+)
+
+
+def http_client(endpoint: Endpoint) -> httpx2.AsyncClient:
+    """It follows no redirect, which would carry most providers' keys along."""
+    hooks = [partial(_send_only_what_was_given, endpoint)] if endpoint.is_from_header else []
+    return httpx2.AsyncClient(
+        timeout=_TIMEOUT, follow_redirects=False, event_hooks={"request": [*hooks]}
+    )
+
+
+async def _send_only_what_was_given(endpoint: Endpoint, request: httpx2.Request) -> None:
+    """The libraries add headers from the environment, such as `ANTHROPIC_CUSTOM_HEADERS`."""
+    for name in set(request.headers) - _PROTOCOL_HEADERS:
+        del request.headers[name]
+    if endpoint.key:
+        name, form = _KEY_HEADERS[endpoint.provider.protocol]
+        request.headers[name] = form.format(endpoint.key)
+
+
+def model_at(endpoint: Endpoint, client: httpx2.AsyncClient) -> Model:
+    name, url, key = endpoint.model, endpoint.url, endpoint.key or _NO_KEY
+    if endpoint.provider.protocol == "anthropic":
+        from pydantic_ai.models.anthropic import AnthropicModel
+        from pydantic_ai.providers.anthropic import AnthropicProvider
+
+        anthropic = AnthropicProvider(base_url=url, api_key=key, http_client=client)
+        return AnthropicModel(name, provider=anthropic)
+    if endpoint.provider.protocol == "google":
+        from pydantic_ai.models.google import GoogleModel
+        from pydantic_ai.providers.google import GoogleProvider
+
+        google = GoogleProvider(base_url=url, api_key=key, http_client=client)
+        return GoogleModel(name, provider=google)
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.profiles.openai import OpenAIModelProfile
+    from pydantic_ai.providers.ollama import OllamaProvider
+    from pydantic_ai.providers.openai import OpenAIProvider
+    from pydantic_ai.providers.vllm import VLLMProvider
+
+    kinds = {"openai": OpenAIProvider, "ollama": OllamaProvider, "vllm": VLLMProvider}
+    provider = kinds[endpoint.provider.name](base_url=url, api_key=key, http_client=client)
+    # Otherwise a stream that is cut short passes for a whole answer.
+    profile = OpenAIModelProfile(openai_chat_streaming_requires_finish_reason=True)
+    return OpenAIChatModel(name, provider=provider, profile=profile)
