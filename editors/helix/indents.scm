@@ -1,0 +1,15 @@
+[
+  (block)
+  (arguments)
+  (function_call)
+  (combination)
+  (group)
+  (list)
+  (object)
+] @indent
+
+[
+  ")"
+  "]"
+  "}"
+] @outdent

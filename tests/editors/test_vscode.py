@@ -1,0 +1,164 @@
+"""The built extension in a real VS Code."""
+
+import pytest
+
+from tests.editors.code_server import code_server
+from tests.editors.setting import MISTAKE, add_environment, copy_project, eventually
+
+# Those of the theme Dark+.
+KEYWORD, FUNCTION, STRING = "rgb(197, 134, 192)", "rgb(220, 220, 170)", "rgb(206, 145, 120)"
+NUMBER, CONSTANT = "rgb(181, 206, 168)", "rgb(86, 156, 214)"
+
+SUGGESTION = ".suggest-widget .monaco-list-row"
+NOTIFICATION = ".notification-list-item"
+
+
+@pytest.fixture(scope="module")
+def open_folder(tmp_path_factory):
+    with code_server(tmp_path_factory.mktemp("code")) as open_folder:
+        yield open_folder
+
+
+@pytest.fixture(scope="module")
+def trusted(open_folder, tmp_path_factory):
+    project = copy_project(tmp_path_factory.mktemp("vscode") / "my café")
+    add_environment(project)
+    window = open_folder(project)
+    window.trust()
+    yield window
+    window.page.close()
+
+
+@pytest.fixture
+def window(trusted, tmp_path):
+    """It leaves a screenshot in the test's folder, and the file as it was."""
+    yield trusted
+    trusted.page.screenshot(path=tmp_path / "window.png")
+    trusted.press("Escape")
+    trusted.command("View: Revert and Close Editor")
+
+
+@pytest.fixture(params=["brief.flow", "app.py", "app.ts"])
+def code(request, window):
+    window.open(request.param)
+    window.has_squiggles(1)
+    return window
+
+
+def has_colours(window, expected):
+    def check():
+        assert {text: window.find(text)["colour"] for text in expected} == expected
+
+    eventually(check)
+
+
+def test_colours(code):
+    has_colours(code, {"run web": KEYWORD, "web-search": FUNCTION, "What to": STRING, "3": NUMBER})
+
+
+def test_the_host_keeps_its_colours(window):
+    window.open("app.py")
+    has_colours(window, {"run web": KEYWORD, "flow of words": STRING, "None": CONSTANT})
+
+
+def test_a_squiggle_is_under_the_mistake(code):
+    box, letter = code.squiggles.bounding_box(), code.find("totl")
+    assert box["x"] == pytest.approx(letter["x"], abs=3)
+    assert box["y"] < letter["y"] < box["y"] + box["height"]
+    code.hover("totl")
+    code.shows(".monaco-hover", MISTAKE)
+
+
+def test_completion_opens_while_typing(code):
+    code.put_cursor("totl")
+    code.press("End")
+    code.type("\nsearch.h", delay=50)
+    code.shows(SUGGESTION, "hits")
+    code.press("Tab")
+    code.type(" | map it.", delay=50)
+    code.shows(SUGGESTION, "score")
+    code.press("Escape")
+    code.type("ur", delay=50)
+    code.shows(SUGGESTION, "url")
+
+
+def test_hover(code):
+    code.hover("hits")
+    code.shows(".monaco-hover", "Pages, the best first.")
+
+
+def test_a_quick_fix(code):
+    code.put_cursor("totl")
+    code.press("Control+.")
+    code.shows(".action-widget .monaco-list-row.focused", "total")
+    code.press("Enter")
+    code.find("search.total -> found")
+    code.has_squiggles(0)
+
+
+def test_rename(code):
+    code.put_cursor("search = ")
+    code.press("F2")
+    code.page.locator(".rename-box input:focus").fill("lookup")
+    code.press("Enter")
+    for text in ("lookup = run web-search", "lookup.hits", "lookup.totl"):
+        code.find(text)
+
+
+def test_definition_goes_to_the_python(window):
+    window.open("brief.flow")
+    window.has_squiggles(1)
+    window.put_cursor("web-search")
+    window.press("F12")
+    window.find("SEARCH = ActionSchema(")
+
+
+def test_the_references_lens(window):
+    window.open("greet.flow")
+    window.shows(".codelens-decoration a", "1 reference").click()
+    window.shows(".peekview-widget .ref-tree", "run greet(")
+
+
+def test_the_run_lens_asks_for_inputs_and_runs(window):
+    window.open("greet.flow")
+    window.shows(".codelens-decoration a", "Run").click()
+    window.shows(".quick-input-title", "name: string")
+    window.type("$USER; 'Ada'\n")
+    window.shows(".xterm-rows", "Hello, $USER; 'Ada'!")
+
+
+def test_restart(window):
+    started = window.folder / ".venv/started"
+    window.open("brief.flow")
+    window.has_squiggles(1)
+    started.unlink()
+    window.command("Flow: Restart the Language Server")
+    eventually(lambda: _exists(started))
+    window.has_squiggles(1)
+
+
+def _exists(path):
+    assert path.exists()
+
+
+def test_no_program_of_a_workspace_starts_until_it_is_trusted(open_folder, tmp_path):
+    project = copy_project(tmp_path / "project")
+    started = add_environment(project)
+    (project / ".vscode").mkdir()
+    (project / ".vscode/settings.json").write_text('{"flow.server.path": ".venv/bin/flow-lsp"}')
+    window = open_folder(project)
+    window.open("brief.flow")
+    window.shows(NOTIFICATION, "Trust the workspace")
+    has_colours(window, {"run web": KEYWORD})
+    window.page.screenshot(path=tmp_path / "window.png")
+    assert not started.exists()
+
+    window.trust()
+    window.open("brief.flow")
+    window.has_squiggles(1)
+    assert started.exists()
+
+    (project / ".venv").rename(project / "elsewhere")
+    (project / ".vscode/settings.json").write_text("{}")
+    window.shows(NOTIFICATION, "pip install")
+    window.page.close()
