@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from operator import itemgetter
+from os.path import basename
 from typing import Any, NamedTuple, TypeVar
 
 from tree_sitter import Node
@@ -37,6 +38,9 @@ class Place(NamedTuple):
     file: SourceFile
     start: int
     end: int
+
+    def __str__(self) -> str:
+        return f"{basename(self.file.path)}:{self.file.lines.line_of(self.start) + 1}"
 
 
 class SourceFile:

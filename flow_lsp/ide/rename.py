@@ -73,7 +73,7 @@ def _reach(workspace: Workspace, found: Found) -> tuple[Entity, list[Found]]:
     for each in everywhere:
         twins = occurrences_in(each.document, each.checked) if entity.sort in _TWINNED else ()
         if sum(twin.start == each.occurrence.start for twin in twins) > 1:
-            raise RenameError(f"the `let` {_where(each.place)} takes a field by this name")
+            raise RenameError(f"the `let` at {each.place} takes a field by this name")
     if entity.sort is Sort.FIELD:
         for document in workspace.documents_mentioning(entity.name, entity.owner):
             flows = ((at, each) for at, each in document.declarations if isinstance(each, Flow))
@@ -93,10 +93,6 @@ def _why_out_of_reach(entity: Entity, found: Found) -> str:
     return f"{name} is not declared by a flow or struct of this workspace"
 
 
-def _where(place: Place) -> str:
-    return f"at {basename(place.file.path)}:{place.file.lines.line_of(place.start) + 1}"
-
-
 def _loose_ends(document: FlowDocument, base: int, flow: Flow, field: Entity) -> Iterator[str]:
     """Records fit by their fields' names, so a name may matter where no type ties it to ours."""
     foreign = foreign_records(flow)
@@ -108,13 +104,13 @@ def _loose_ends(document: FlowDocument, base: int, flow: Flow, field: Entity) ->
     for pair in records_passed(flow):
         others = [record for record in pair if not is_ours(record)]
         if len(others) == 1 and record_name(others[0]) and field.name in others[0].fields:
-            where, other = _where(document.place(flow.syntax, base)), record_name(others[0])
-            yield f"the flow {where} lets {quoted(other)} share this field by its name"
+            where, other = document.place(flow.syntax, base), record_name(others[0])
+            yield f"the flow at {where} lets {quoted(other)} share this field by its name"
     for each in occurrences_in(document, flow) if any(map(is_ours, _records_of(flow))) else ():
         match each.subject:
             case Member(record, field.name) if each.entity is None and not record.closed:
-                where = _where(document.place(each, base))
-                yield f"the value {where} is of unknown type, and may be a {quoted(field.owner)}"
+                where = document.place(each, base)
+                yield f"the value at {where} is of unknown type, and may be a {quoted(field.owner)}"
 
 
 def _records_of(flow: Flow) -> Iterator[Type]:
@@ -141,7 +137,7 @@ def _edit(found: Found, entity: Entity, name: str) -> Edit:
     else:
         edit = Edit(start, end, string_literal(name) if is_quoted else name)
     if (in_file := found.document.region.host_edit(edit)) is None:
-        raise RenameError(f"the string {_where(found.place)} cannot take this change")
+        raise RenameError(f"the string at {found.place} cannot take this change")
     return in_file
 
 
@@ -159,8 +155,8 @@ def _try_out(
             now = _findings(file)
             if added := _codes(now) - _codes(findings):
                 first = next(found for found in now if found.code in added)
-                where = _where(Place(file, first.start, first.end))
-                raise RenameError(f"that would be a mistake {where}: {first.message}")
+                where = Place(file, first.start, first.end)
+                raise RenameError(f"that would be a mistake at {where}: {first.message}")
             if _codes(now) != _codes(findings) or _sharing(file) != sharing:
                 raise RenameError(
                     f"{quoted(name)} already means something in {basename(file.path)}, "

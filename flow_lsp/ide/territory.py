@@ -20,13 +20,16 @@ SETTINGS_FILES = (*CONFIG_FILES, ".gitignore")
 class Territory:
     def __init__(self, project: Project) -> None:
         self.project = project
-        self.stamps: dict[str, Stamp] = {}
         self.surveyed = False
         self._exclude: PathPatterns | None = None
         self._sources: tuple[Path, ...] = ()
         # A folder above a lone file may yet become its project.
         folders = [project.root, *(project.root.parents if project.loose else ())]
         self._named = [folder / name for folder in folders for name in CONFIG_FILES]
+        # The settings are read now, so a change of theirs before the survey must not be lost.
+        self.stamps: dict[str, Stamp] = {
+            path: stamp_on_disk(path) for path in map(str, self._named)
+        }
         with suppress(InputError):  # It is reported when a file is checked.
             config = project.config
             self._exclude, self._sources = config.exclude, config.sources or ()
@@ -36,8 +39,9 @@ class Territory:
         """Note how each file is, and tell the share that is done."""
         paths = self._paths()
         for done, path in enumerate(paths):
-            self.stamps[path] = stamp_on_disk(path)
+            self.stamps.setdefault(path, stamp_on_disk(path))
             yield done / len(paths)
+        self.project.refresh()  # What it read before may have changed before it was stamped.
         self.surveyed = True
 
     def changes(self) -> set[str]:

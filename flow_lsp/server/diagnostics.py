@@ -5,7 +5,6 @@ from lsprotocol import types as lsp
 from flow_lsp.base.diagnostic import Diagnostic, Label, Severity
 from flow_lsp.ide.files import Place, SourceFile
 from flow_lsp.ide.navigation import places_of
-from flow_lsp.rules.pages import page_of
 from flow_lsp.server.session import Session
 
 MOST_SHOWN = 1000
@@ -32,19 +31,24 @@ def diagnostics_of(session: Session, file: SourceFile) -> list[lsp.Diagnostic]:
 
 
 def converted(session: Session, file: SourceFile, found: Diagnostic) -> lsp.Diagnostic:
-    related = [
-        lsp.DiagnosticRelatedInformation(session.location(_place(session, file, label)), label.text)
-        for label in found.related
-    ]
+    can, lines, related = session.can, [found.full_message, *found.notes], []
+    for label in found.related:
+        place = _place(session, file, label)
+        if can.related_places:
+            related.append(lsp.DiagnosticRelatedInformation(session.location(place), label.text))
+        else:
+            lines.append(f"{place}: {label.text}")
+    tag = lsp.DiagnosticTag.Unnecessary
+    page = session.pages.uri(found.code) if can.rule_links else None
     return lsp.Diagnostic(
         range=session.positions.range(Place(file, found.start, found.end)),
-        message="\n".join([found.full_message, *found.notes]),
+        message="\n".join(lines),
         severity=_SEVERITIES[found.severity],
         code=found.code,
+        code_description=lsp.CodeDescription(page) if page else None,
         source="flow",
-        tags=[lsp.DiagnosticTag.Unnecessary] if found.code in _NEEDLESS else None,
+        tags=[tag] if found.code in _NEEDLESS and tag in can.diagnostic_tags else None,
         related_information=related or None,
-        data={"explanation": page_of(found.code).summary},
     )
 
 

@@ -29,7 +29,7 @@ class IndexingProgress:
         progress, percentage = self._session.work_done_progress, int(100 * share)
         if self._created is None:
             is_slow = monotonic() - self._started > _NOTICEABLE_SECONDS
-            if is_slow and self._session.supports("window.work_done_progress"):
+            if is_slow and self._session.can.progress:
                 self._token = next(self._tokens)
                 self._created = progress.create(self._token)
         elif self._shown is None:

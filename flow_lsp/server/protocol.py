@@ -8,7 +8,9 @@ from cattrs import Converter
 from lsprotocol import types as lsp
 from pygls.exceptions import (
     JsonRpcException,
+    JsonRpcInternalError,
     JsonRpcInvalidRequest,
+    JsonRpcParseError,
     JsonRpcRequestCancelled,
     JsonRpcServerNotInitialized,
 )
@@ -16,6 +18,7 @@ from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol
 
 Job = Callable[[], None]
+Message = dict[str, Any]
 
 # pygls' own copy of a document breaks lines where editors do not, which corrupts it.
 _LEFT_TO_US = (
@@ -34,44 +37,101 @@ class QueuedProtocol(LanguageServerProtocol):
         for method in _LEFT_TO_US:
             del self.fm.builtin_features[method]
         self.jobs: SimpleQueue[Job] = SimpleQueue()
-        self._waiting: set[int | str] = set()
+        self.must_wait: Callable[[str], bool] = lambda method: False
+        self.postponed: list[Message] = []
+        """The requests that had to wait. Later messages are served meanwhile."""
+        self._unanswered: set[int | str] = set()
 
     @property
     def is_shut_down(self) -> bool:
         return self._shutdown
 
-    def structure_message(self, data: dict[str, Any]) -> Any:
+    # In the thread that reads
+
+    def structure_message(self, data: Message) -> Any:
         """Objects are left as they are until `handle_message`, which gets the whole."""
         return data
 
     def handle_message(self, message: Any) -> None:
-        """Called by the thread that reads."""
-        method, id_ = message.get("method"), message.get("id")
-        if method == lsp.CANCEL_REQUEST:
-            self._waiting.discard(message["params"]["id"])
+        if message.get("method") == lsp.CANCEL_REQUEST:
+            self._unanswered.discard(message["params"]["id"])
             return
-        if method and id_ is not None:
-            self._waiting.add(id_)
+        if _is_request(message):
+            self._unanswered.add(message["id"])
         self.jobs.put(lambda: self._handle(message))
 
-    def _handle(self, message: dict[str, Any]) -> None:
-        method, id_ = message.get("method"), message.get("id")
-        is_request = method is not None and id_ is not None
-        try:
-            if is_request:
-                self._admit(id_)
-            if self._workspace is not None or method in (lsp.INITIALIZE, lsp.EXIT):
-                super().handle_message(super().structure_message(message))
-            elif is_request:
-                raise JsonRpcServerNotInitialized
-        except JsonRpcException as error:
-            if id_ is not None and is_request:
-                self._send_response(id_, error=error.to_response_error())
+    def note_unreadable(self, error: Exception, source: object) -> None:
+        refusal = JsonRpcParseError() if isinstance(error, ValueError) else JsonRpcInvalidRequest()
+        answer = {"jsonrpc": self.VERSION, "id": None, "error": refusal.to_response_error()}
+        self.jobs.put(lambda: self._send_data(answer))
 
-    def _admit(self, id_: Any) -> None:
+    # In the thread that serves
+
+    def resume(self) -> None:
+        waiting, self.postponed = self.postponed, []
+        for message in waiting:
+            self._handle(message)
+
+    def drop_postponed(self, uri: str) -> None:
+        """Their positions are those of a text that is gone."""
+        outdated = JsonRpcException("The document has changed", lsp.LSPErrorCodes.ContentModified)
+        for message in [each for each in self.postponed if _uri_in(each) == uri]:
+            self.postponed.remove(message)
+            self._refuse(message, outdated)
+
+    def _handle(self, message: Message) -> None:
         try:
-            self._waiting.remove(id_)
-        except KeyError:
-            raise JsonRpcRequestCancelled from None
+            if _is_request(message):
+                self._admit(message)
+            elif self._workspace is None and message.get("method") != lsp.EXIT:
+                return
+            structured = super().structure_message(message)
+            if _is_request(message) and self.must_wait(message["method"]):
+                self.postponed.append(message)
+                return
+        except JsonRpcException as error:
+            self._refuse(message, error)
+        except Exception as error:
+            self._refuse(message, JsonRpcInternalError(str(error)))
+            raise
+        else:
+            self._settle(message)
+            super().handle_message(structured)
+
+    def _admit(self, request: Message) -> None:
+        is_first = request["method"] == lsp.INITIALIZE
+        if request["id"] not in self._unanswered:
+            raise JsonRpcRequestCancelled
+        if request.get("jsonrpc") != self.VERSION:
+            raise JsonRpcInvalidRequest(f'`jsonrpc` must be "{self.VERSION}"')
         if self._shutdown:
             raise JsonRpcInvalidRequest("The server is shutting down")
+        if self._workspace is None and not is_first:
+            raise JsonRpcServerNotInitialized
+        if self._workspace is not None and is_first:
+            raise JsonRpcInvalidRequest("The server is initialized already")
+
+    def _settle(self, message: Message) -> None:
+        if _is_request(message):
+            self._unanswered.discard(message["id"])
+
+    def _refuse(self, message: Message, error: JsonRpcException) -> None:
+        self._settle(message)
+        if _is_request(message):
+            self._send_response(message["id"], error=error.to_response_error())
+        else:
+            self._server.window_log_message(
+                lsp.LogMessageParams(
+                    lsp.MessageType.Error, f"Cannot read {message.get('method')}: {error}"
+                )
+            )
+
+
+def _is_request(message: Message) -> bool:
+    return "method" in message and message.get("id") is not None
+
+
+def _uri_in(request: Message) -> str | None:
+    params = request["params"]
+    uri: str | None = (params.get("textDocument") or params.get("item") or {}).get("uri")
+    return uri

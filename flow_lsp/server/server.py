@@ -11,23 +11,22 @@ from typing import BinaryIO
 from lsprotocol import types as lsp
 from pygls import io_
 
-from flow_lsp.ide.files import Cursor, SourceFile
+from flow_lsp.ide.files import SourceFile
 from flow_lsp.server.diagnostics import diagnostics_of
 from flow_lsp.server.progress import IndexingProgress
 from flow_lsp.server.protocol import Job
-from flow_lsp.server.session import AtPosition, Session
+from flow_lsp.server.session import Session
 from flow_lsp.server.watcher import watch
 
 _PAUSE_SECONDS = 0.1
 """A pause in typing, after which the other open files are checked and indexing goes on."""
 _SLICE_SECONDS = 0.005
 
-# They have to be asked again when a change elsewhere alters what a file means.
-_REFRESHES = {
-    "workspace.semantic_tokens.refresh_support": lsp.WORKSPACE_SEMANTIC_TOKENS_REFRESH,
-    "workspace.inlay_hint.refresh_support": lsp.WORKSPACE_INLAY_HINT_REFRESH,
-    "workspace.code_lens.refresh_support": lsp.WORKSPACE_CODE_LENS_REFRESH,
-}
+_NEED_THE_INDEX = (
+    *(lsp.TEXT_DOCUMENT_REFERENCES, lsp.WORKSPACE_SYMBOL),
+    *(lsp.TEXT_DOCUMENT_PREPARE_RENAME, lsp.TEXT_DOCUMENT_RENAME),
+    *(lsp.TEXT_DOCUMENT_PREPARE_CALL_HIERARCHY, lsp.CALL_HIERARCHY_INCOMING_CALLS),
+)
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +42,7 @@ class Server(Session):
         self._progress = IndexingProgress(self)
         self._needs_refresh = False
         self._stop = Event()
+        self.protocol.must_wait = self._must_wait
 
     def serve(self, incoming: BinaryIO, outgoing: BinaryIO) -> int:
         """Until the editor says `exit` or goes away. Gives the exit status."""
@@ -51,7 +51,8 @@ class Server(Session):
 
         def read() -> None:
             try:
-                io_.run(self._stop, incoming, self.protocol)
+                protocol = self.protocol
+                io_.run(self._stop, incoming, protocol, error_handler=protocol.note_unreadable)
             finally:
                 jobs.put(self._stop.set)
 
@@ -70,6 +71,7 @@ class Server(Session):
             return 1
         finally:
             self._stop.set()
+            self.pages.remove()
         return 0 if self.protocol.is_shut_down else 1
 
     def _survive(self, job: Job) -> None:
@@ -91,12 +93,16 @@ class Server(Session):
 
     def _next_chore(self) -> tuple[Job | None, float]:
         """What to do if no message comes, and how long to wait for one."""
+        if self.protocol.postponed and (self.files.is_indexed or self.protocol.is_shut_down):
+            return self.protocol.resume, 0
         if self.protocol.is_shut_down:
             return None, 0
         if self._changed_on_disk:
             return self.catch_up, 0
         if self._edited:
             return lambda: self._publish(self._edited.popitem()[0], always=True), 0
+        if self.protocol.postponed:
+            return self._index, 0
         pause = self._last_edit + _PAUSE_SECONDS - monotonic()
         if self._doubted:
             return lambda: self._publish(self._doubted.popitem()[0], always=False), pause
@@ -111,11 +117,13 @@ class Server(Session):
     def note_edited(self, file: SourceFile) -> None:
         self._edited[file.path] = None
         self._last_edit = monotonic()
+        self.protocol.drop_postponed(self.uri(file))
         self.doubt_all()
 
     def note_closed(self, file: SourceFile, uri: str) -> None:
-        if self._published.pop(file.path, None):
-            self.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(uri, []))
+        self._published.pop(file.path, None)
+        self.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(uri, []))
+        self.protocol.drop_postponed(uri)
         self.doubt_all()
 
     def note_changed(self, paths: Iterable[str]) -> None:
@@ -135,23 +143,23 @@ class Server(Session):
         self.catch_up()
         return super().file(uri)
 
-    def finish_indexing(self) -> None:
-        """For a request whose answer would be wrong without the whole workspace."""
+    def _must_wait(self, method: str) -> bool:
+        """Whether a request's answer would be wrong with only what is indexed so far."""
+        if method not in _NEED_THE_INDEX:
+            return False
+        if method == lsp.TEXT_DOCUMENT_RENAME:  # The edits for a stale text would corrupt a file.
+            self.note_changed(self.files.changed_on_disk())
         self.catch_up()
-        while not self.files.is_indexed:
+        deadline = monotonic() + _PAUSE_SECONDS
+        while not self.files.is_indexed and monotonic() < deadline:
             self._index()
-
-    def indexed_cursor(self, params: AtPosition) -> Cursor | None:
-        if self.cursor(params) is None:
-            return None
-        self.finish_indexing()
-        return self.cursor(params)
+        return not self.files.is_indexed
 
     # Chores
 
     def _publish(self, path: str, *, always: bool) -> None:
         file = self.files.open_files.get(path)
-        if file is None or not (file.regions or path in self._published):
+        if file is None:
             return
         self._doubted.pop(path, None)
         diagnostics = diagnostics_of(self, file)
@@ -166,15 +174,14 @@ class Server(Session):
 
     def _refresh(self) -> None:
         self._needs_refresh = False
-        for capability, method in _REFRESHES.items():
-            if self.supports(capability):
-                self.protocol.send_request(method)
+        for method in self.can.refreshes:
+            self.protocol.send_request(method)
 
     def _index(self) -> None:
         share = self.files.index(_SLICE_SECONDS)
         if self.files.is_indexed:
             self._progress.end()
-            self._needs_refresh = bool(self._published)
+            self._needs_refresh = any(file.regions for file in self.files.open_files.values())
         else:
             self._progress.report(share)
         if share == 1:

@@ -1,18 +1,18 @@
 """The server's state, and what handlers share: finding a request's file and wording its answer."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, Protocol
 
 from lsprotocol import types as lsp
-from pygls.capabilities import get_capability
 from pygls.exceptions import JsonRpcException, JsonRpcInternalError
 from pygls.lsp.server import LanguageServer
 
 from flow_lsp.base.diagnostic import Edit
 from flow_lsp.base.version import VERSION
 from flow_lsp.ide.files import Cursor, Place, SourceFile
-from flow_lsp.ide.help import Help
 from flow_lsp.ide.workspace import Workspace
+from flow_lsp.server.abilities import Abilities
+from flow_lsp.server.pages import Pages
 from flow_lsp.server.positions import Positions, path_of, uri_of
 from flow_lsp.server.protocol import QueuedProtocol
 
@@ -34,11 +34,10 @@ class Session(LanguageServer):
         super().__init__("flow-lsp", VERSION, protocol_cls=QueuedProtocol)
         self.files = Workspace(self.complain)
         self.positions = Positions(lsp.PositionEncodingKind.Utf16)
+        self.can = Abilities(lsp.ClientCapabilities())
+        self.pages = Pages()
         self.opened: dict[str, lsp.VersionedTextDocumentIdentifier] = {}
         """By path. An editor knows a document only by the very URI that it gave."""
-
-    def supports(self, capability: str, default: Any = False) -> Any:
-        return get_capability(self.client_capabilities, capability, default)
 
     def complain(self, line: str) -> None:
         self.window_show_message(lsp.ShowMessageParams(lsp.MessageType.Error, line))
@@ -74,9 +73,3 @@ class Session(LanguageServer):
             lsp.TextEdit(self.positions.range(Place(file, edit.start, edit.end)), edit.text)
             for edit in edits
         ]
-
-    def markup(self, formats: str) -> Callable[[Help], lsp.MarkupContent]:
-        """`formats` is the capability that lists those which the editor shows."""
-        if lsp.MarkupKind.Markdown in self.supports(formats, [lsp.MarkupKind.Markdown]):
-            return lambda told: lsp.MarkupContent(lsp.MarkupKind.Markdown, told.markdown)
-        return lambda told: lsp.MarkupContent(lsp.MarkupKind.PlainText, told.plain)

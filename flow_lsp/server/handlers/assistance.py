@@ -7,14 +7,13 @@ from lsprotocol import types as lsp
 from flow_lsp.ide import signatures
 from flow_lsp.ide.completion import offers
 from flow_lsp.ide.completion.items import STOP_END, STOP_START
+from flow_lsp.ide.help import Help
 from flow_lsp.ide.hover import hover
 from flow_lsp.ide.outline import Category
 from flow_lsp.server.handlers.register import handles
 from flow_lsp.server.positions import as_bytes
 from flow_lsp.server.server import Server
 
-_ITEM = "text_document.completion.completion_item"
-_SIGNATURE = "text_document.signature_help.signature_information"
 _KINDS = {
     Category.ACTION: lsp.CompletionItemKind.Function,
     Category.FUNCTION: lsp.CompletionItemKind.Function,
@@ -41,26 +40,38 @@ def completion(server: Server, params: lsp.CompletionParams) -> lsp.CompletionLi
     if (found := offers.offers(cursor)) is None:
         return None
     typed, whole = server.positions.range(found.typed), server.positions.range(found.whole)
-    has_snippets = server.supports(f"{_ITEM}.snippet_support")
-    has_two_ranges = typed != whole and server.supports(f"{_ITEM}.insert_replace_support")
-    marked_up = server.markup(f"{_ITEM}.documentation_format")
+    if not typed.start <= params.position <= whole.end:  # In a string's margin, or an escape.
+        typed = whole = lsp.Range(params.position, params.position)
+    can = server.can
+    has_two_ranges = typed != whole and can.insert_or_replace
     items = []
     for number, item in enumerate(found.items):
-        is_snippet = has_snippets and item.template
+        is_snippet = can.snippets and item.template
         text = _snippet(item.template) if is_snippet else item.text
         edit = lsp.InsertReplaceEdit(text, typed, whole) if has_two_ranges else None
+        kind = _KINDS[item.category]
         items.append(
             lsp.CompletionItem(
                 label=item.label,
-                kind=_KINDS[item.category],
+                kind=kind if kind in can.item_kinds else lsp.CompletionItemKind.Value,
                 detail=item.detail or None,
-                documentation=marked_up(item.help) if item.help else None,
+                documentation=_documentation(item.help, can.item_markup),
                 sort_text=f"{number:05}",
                 insert_text_format=lsp.InsertTextFormat.Snippet if is_snippet else None,
                 text_edit=edit or lsp.TextEdit(typed, text),
             )
         )
     return lsp.CompletionList(is_incomplete=False, items=items)
+
+
+def _marked_up(told: Help, kind: lsp.MarkupKind) -> lsp.MarkupContent:
+    return lsp.MarkupContent(kind, told.markdown if kind is lsp.MarkupKind.Markdown else told.plain)
+
+
+def _documentation(told: Help, kind: lsp.MarkupKind) -> lsp.MarkupContent | str | None:
+    if not told:
+        return None
+    return _marked_up(told, kind) if kind is lsp.MarkupKind.Markdown else told.plain
 
 
 def _snippet(template: str) -> str:
@@ -73,7 +84,7 @@ def on_hover(server: Server, params: lsp.HoverParams) -> lsp.Hover | None:
     cursor = server.cursor(params)
     if cursor is None or (found := hover(cursor)) is None:
         return None
-    contents = server.markup("text_document.hover.content_format")(found.help)
+    contents = _marked_up(found.help, server.can.hover_markup)
     return lsp.Hover(contents, server.positions.range(found.place))
 
 
@@ -82,17 +93,16 @@ def signature_help(server: Server, params: lsp.SignatureHelpParams) -> lsp.Signa
     cursor = server.cursor(params)
     if cursor is None or (usage := signatures.usage_at(cursor)) is None:
         return None
-    marked_up = server.markup(f"{_SIGNATURE}.documentation_format")
-    has_offsets = server.supports(f"{_SIGNATURE}.parameter_information.label_offset_support")
+    markup = server.can.signature_markup
 
     def label(start: int, end: int) -> str | tuple[int, int]:
         before, through = (server.positions.width(as_bytes(usage.label[:n])) for n in (start, end))
-        return (before, through) if has_offsets else usage.label[start:end]
+        return (before, through) if server.can.label_offsets else usage.label[start:end]
 
     parameters = [
-        lsp.ParameterInformation(label(start, end), marked_up(told) if told else None)
+        lsp.ParameterInformation(label(start, end), _documentation(told, markup))
         for start, end, told in usage.parameters
     ]
-    told = marked_up(usage.help) if usage.help else None
+    told = _documentation(usage.help, markup)
     active = len(parameters) if usage.active is None else usage.active
     return lsp.SignatureHelp([lsp.SignatureInformation(usage.label, told, parameters)], 0, active)

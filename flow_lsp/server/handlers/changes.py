@@ -47,7 +47,7 @@ def format_range(
 def prepare_rename(
     server: Server, params: lsp.PrepareRenameParams
 ) -> lsp.PrepareRenamePlaceholder | None:
-    cursor = server.indexed_cursor(params)
+    cursor = server.cursor(params)
     try:
         found = rename.renamable(server.files, cursor) if cursor else None
     except rename.RenameError as error:
@@ -57,8 +57,7 @@ def prepare_rename(
 
 @handles(lsp.TEXT_DOCUMENT_RENAME)
 def on_rename(server: Server, params: lsp.RenameParams) -> lsp.WorkspaceEdit | None:
-    server.note_changed(server.files.changed_on_disk())  # A stale file's edits would corrupt it.
-    if (cursor := server.indexed_cursor(params)) is None:
+    if (cursor := server.cursor(params)) is None:
         return None
     try:
         return _workspace_edit(server, rename.rename(server.files, cursor, params.new_name))
@@ -73,8 +72,17 @@ def _refusal(error: rename.RenameError) -> JsonRpcException:
 def _workspace_edit(
     server: Server, edits: Mapping[SourceFile, Iterable[Edit]]
 ) -> lsp.WorkspaceEdit:
-    changes = {server.uri(file): server.text_edits(file, edits[file]) for file in edits}
-    return lsp.WorkspaceEdit(changes=changes)
+    changes = {file: server.text_edits(file, edits[file]) for file in edits}
+    if not server.can.versioned_edits:
+        return lsp.WorkspaceEdit(changes={server.uri(file): changes[file] for file in changes})
+    versioned = [lsp.TextDocumentEdit(_versioned(server, file), changes[file]) for file in changes]
+    return lsp.WorkspaceEdit(document_changes=versioned)
+
+
+def _versioned(server: Server, file: SourceFile) -> lsp.OptionalVersionedTextDocumentIdentifier:
+    """With its version, an editor can refuse an edit for a text that has changed since."""
+    version = server.opened[file.path].version if file.path in server.opened else None
+    return lsp.OptionalVersionedTextDocumentIdentifier(uri=server.uri(file), version=version)
 
 
 @handles(lsp.TEXT_DOCUMENT_CODE_ACTION, lsp.CodeActionOptions(code_action_kinds=[*_KINDS.values()]))

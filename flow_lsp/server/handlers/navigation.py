@@ -1,5 +1,7 @@
 """Going from place to place: definitions, references, symbols and the call hierarchy."""
 
+from collections.abc import Container
+
 from lsprotocol import types as lsp
 
 from flow_lsp.ide import hierarchy, navigation, outline
@@ -40,7 +42,7 @@ def type_definition(server: Server, params: lsp.TypeDefinitionParams) -> list[ls
 
 @handles(lsp.TEXT_DOCUMENT_REFERENCES)
 def references(server: Server, params: lsp.ReferenceParams) -> list[lsp.Location] | None:
-    if (cursor := server.indexed_cursor(params)) is None:
+    if (cursor := server.cursor(params)) is None:
         return None
     with_declaration = params.context.include_declaration
     places = navigation.references(server.files, cursor, with_declaration=with_declaration)
@@ -68,23 +70,24 @@ def document_symbols(
     server: Server, params: lsp.DocumentSymbolParams
 ) -> list[lsp.DocumentSymbol] | list[lsp.SymbolInformation] | None:
     entries = outline.outline(server.file(params.text_document.uri))
-    if server.supports("text_document.document_symbol.hierarchical_document_symbol_support"):
+    if server.can.nested_symbols:
         return [_nested(server, entry) for entry in entries] or None
     return [
-        _flat(server, each, None if each is entry else entry.name)
+        _flat(server, each, server.can.outline_kinds, None if each is entry else entry.name)
         for entry in entries
         for each in (entry, *entry.children)
     ] or None
 
 
-def _kind(entry: Entry) -> lsp.SymbolKind:
-    return _KINDS.get(entry.category, lsp.SymbolKind.Variable)
+def _kind(entry: Entry, known: Container[int]) -> lsp.SymbolKind:
+    kind = _KINDS.get(entry.category, lsp.SymbolKind.Variable)
+    return kind if kind in known else lsp.SymbolKind.Class
 
 
 def _nested(server: Server, entry: Entry) -> lsp.DocumentSymbol:
     return lsp.DocumentSymbol(
         name=entry.name,
-        kind=_kind(entry),
+        kind=_kind(entry, server.can.outline_kinds),
         range=server.positions.range(entry.whole),
         selection_range=server.positions.range(entry.heading),
         detail=entry.detail or None,
@@ -92,10 +95,12 @@ def _nested(server: Server, entry: Entry) -> lsp.DocumentSymbol:
     )
 
 
-def _flat(server: Server, entry: Entry, container: str | None = None) -> lsp.SymbolInformation:
+def _flat(
+    server: Server, entry: Entry, known: Container[int], container: str | None = None
+) -> lsp.SymbolInformation:
     location = server.location(entry.heading)
     return lsp.SymbolInformation(
-        name=entry.name, kind=_kind(entry), location=location, container_name=container
+        name=entry.name, kind=_kind(entry, known), location=location, container_name=container
     )
 
 
@@ -103,8 +108,8 @@ def _flat(server: Server, entry: Entry, container: str | None = None) -> lsp.Sym
 def workspace_symbols(
     server: Server, params: lsp.WorkspaceSymbolParams
 ) -> list[lsp.SymbolInformation]:
-    server.finish_indexing()
-    return [_flat(server, each) for each in outline.search(server.files.flow_files(), params.query)]
+    found = outline.search(server.files.flow_files(), params.query)
+    return [_flat(server, each, server.can.search_kinds) for each in found]
 
 
 # The call hierarchy
@@ -114,7 +119,7 @@ def workspace_symbols(
 def prepare_hierarchy(
     server: Server, params: lsp.CallHierarchyPrepareParams
 ) -> list[lsp.CallHierarchyItem] | None:
-    cursor = server.indexed_cursor(params)
+    cursor = server.cursor(params)
     found = hierarchy.runnable_at(server.files, cursor) if cursor else None
     return [_item(server, found)] if found else None
 
@@ -155,4 +160,4 @@ def _item(server: Server, runnable: hierarchy.Runnable) -> lsp.CallHierarchyItem
 
 def _anchor(server: Server, item: lsp.CallHierarchyItem) -> Cursor | None:
     start = item.selection_range.start
-    return server.indexed_cursor(at(*(item.data or (item.uri, start.line, start.character))))
+    return server.cursor(at(*(item.data or (item.uri, start.line, start.character))))
