@@ -9,12 +9,15 @@ TERMINAL_EDITORS := $(TOOLS)/terminal/bin/hx
 INTELLIJ_CORE := $(TOOLS)/kotlin/bin/kotlinc
 KOTLIN_KERNEL := $(TOOLS)/kotlin-kernel
 
-.PHONY: vsix textmate test-editors
+.PHONY: vsix textmate screenshot test-editors
 
 vsix: $(VSIX)
 
 textmate: $(RUNNABLE)
 	$(BIN)/python $(EXTENSION)/generate_grammars.py
+
+screenshot: $(INSTALLED) $(VSIX) $(CODE_SERVER)
+	$(BIN)/python -m tests.editors.screenshot
 
 test-editors: $(INSTALLED) $(VSIX) $(CODE_SERVER) $(TERMINAL_EDITORS) $(INTELLIJ_CORE) $(KOTLIN_KERNEL)
 	$(BIN)/pytest -q tests/editors

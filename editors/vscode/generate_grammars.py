@@ -125,7 +125,7 @@ def declaration_rules(name: str, closer: str, braces: int, hosted: list[Rule]) -
     opening, closing = r"\{" * braces, r"\}" * braces
     inside = [*hosted, *text_rules(closer, hosted), {"include": "source.flow#tokens"}]
     head = r"(?:flow|FLOW|struct|STRUCT)(?:[ \t]+\S+)?\s*"
-    starts = rf"(?:^|(?<={closer}))\s*(?={head}{opening}(?:\s|$))"
+    starts = rf"(?:^|(?<={closer}))\s*(?={head}{opening}(?:\s|$|(?:in|out)\s))"
     body = [include(f"{name}-body")]
     ends = rf"{closing}|(?={closer})"
     outermost = {"begin": opening, "end": f"(?={ends})", "patterns": body}

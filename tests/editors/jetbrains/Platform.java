@@ -1,0 +1,118 @@
+import com.intellij.core.CoreApplicationEnvironment;
+import com.intellij.execution.ExecutionException;
+import com.intellij.ide.plugins.PluginDescriptorLoader;
+import com.intellij.ide.util.PropertiesComponent;
+import com.intellij.mock.MockProject;
+import com.intellij.openapi.extensions.impl.ExtensionsAreaImpl;
+import com.intellij.openapi.options.Configurable;
+import com.intellij.openapi.project.Project;
+import com.intellij.openapi.util.Disposer;
+import com.intellij.platform.lsp.api.LspServerDescriptor;
+import com.intellij.platform.lsp.api.LspServerSupportProvider;
+import com.intellij.platform.lsp.api.customization.LspSemanticTokensSupport;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import javax.swing.JTextField;
+import org.jetbrains.plugins.textmate.api.TextMateBundleProvider;
+
+/**
+ * Loads the plugin into IntelliJ's core, opens files, and prints what the plugin does, a fact to a
+ * line. The arguments are the plugin's folder, the project's, and the files.
+ */
+public final class Platform {
+  private static final String SERVERS = "com.intellij.platform.lsp.serverSupportProvider";
+  private static final String BUNDLES = "com.intellij.textmate.bundleProvider";
+
+  public static void main(String[] arguments) throws Exception {
+    var lifetime = Disposer.newDisposable();
+    var core = new CoreApplicationEnvironment(lifetime);
+    var area = (ExtensionsAreaImpl) core.getApplication().getExtensionArea();
+    CoreApplicationEnvironment.registerExtensionPoint(area, SERVERS, LspServerSupportProvider.class);
+    CoreApplicationEnvironment.registerExtensionPoint(area, BUNDLES, TextMateBundleProvider.class);
+
+    var folder = Path.of(arguments[0]);
+    var plugin = PluginDescriptorLoader.loadForCoreEnv(folder, "plugin.xml");
+    plugin.registerExtensions(area.getNameToPointMap(), plugin.appContainerDescriptor, null);
+
+    var project =
+        new MockProject(core.getApplication().getPicoContainer(), lifetime) {
+          @Override
+          public String getBasePath() {
+            return arguments[1];
+          }
+        };
+    project.registerService(PropertiesComponent.class, new Properties());
+
+    if (System.getProperty("setting") != null) {
+      var extension = plugin.epNameToExtensions.get("com.intellij.projectConfigurable").get(0);
+      var type = Class.forName(extension.element.getAttributeValue("instance"));
+      enterSetting((Configurable) type.getConstructor(Project.class).newInstance(project));
+    }
+    var bundles = area.<TextMateBundleProvider>getExtensionPoint(BUNDLES).getExtensionList().get(0);
+    bundles.getBundles().forEach(bundle -> tell("bundle", bundle.path()));
+
+    var servers = area.<LspServerSupportProvider>getExtensionPoint(SERVERS).getExtensionList();
+    var started = new ArrayList<LspServerDescriptor>();
+    for (var name : List.of(arguments).subList(2, arguments.length)) {
+      var file = core.getLocalFileSystem().findFileByPath(arguments[1] + "/" + name);
+      servers.get(0).fileOpened(project, file, server -> {
+        tell("starts", name);
+        started.add(server);
+      });
+      if (started.get(0).isSupportedFile(file)) {
+        tell("serves", name);
+      }
+    }
+    describe(started.get(0));
+    System.exit(0);
+  }
+
+  private static void enterSetting(Configurable page) {
+    page.createComponent();
+    page.reset();
+    ((JTextField) page.getPreferredFocusedComponent()).setText(System.getProperty("setting"));
+    tell("modified", page.isModified());
+    page.apply();
+    tell("modified", page.isModified());
+  }
+
+  private static void describe(LspServerDescriptor server) {
+    var tokens = (LspSemanticTokensSupport) server.getLspCustomization().getSemanticTokensCustomizer();
+    tell("tokens", tokens.shouldAskServerForSemanticTokens(null));
+    try {
+      server.createCommandLine().words.forEach(word -> tell("command", word));
+    } catch (ExecutionException missing) {
+      tell("failure", missing.getMessage());
+    }
+  }
+
+  private static void tell(String fact, Object value) {
+    System.out.println(fact + "\t" + value);
+  }
+
+  /** The core has no store. This one keeps strings. */
+  private static final class Properties extends PropertiesComponent {
+    private final Map<String, String> values = new HashMap<>();
+
+    public String getValue(String name) { return values.get(name); }
+    public void setValue(String name, String value, String unset) { values.put(name, value); }
+
+    public void unsetValue(String name) { throw unused(); }
+    public boolean isValueSet(String name) { throw unused(); }
+    public void setValue(String name, String value) { throw unused(); }
+    public void setValue(String name, float value, float unset) { throw unused(); }
+    public void setValue(String name, int value, int unset) { throw unused(); }
+    public void setValue(String name, boolean value, boolean unset) { throw unused(); }
+    public String[] getValues(String name) { throw unused(); }
+    public void setValues(String name, String[] all) { throw unused(); }
+    public List<String> getList(String name) { throw unused(); }
+    public void setList(String name, Collection<String> all) { throw unused(); }
+    public boolean updateValue(String name, boolean value) { throw unused(); }
+
+    private static RuntimeException unused() { return new UnsupportedOperationException(); }
+  }
+}

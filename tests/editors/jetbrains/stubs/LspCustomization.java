@@ -1,0 +1,7 @@
+package com.intellij.platform.lsp.api.customization;
+
+public class LspCustomization {
+  public LspSemanticTokensCustomizer getSemanticTokensCustomizer() {
+    return new LspSemanticTokensSupport();
+  }
+}

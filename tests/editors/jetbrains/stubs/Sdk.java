@@ -1,0 +1,5 @@
+package com.intellij.openapi.projectRoots;
+
+public interface Sdk {
+  String getHomePath();
+}
