@@ -13,7 +13,7 @@ from flow_lsp.runtime.plan.frames import Frame, Opener
 from flow_lsp.runtime.plan.reading import relayed
 from flow_lsp.runtime.plan.terms import current
 from flow_lsp.runtime.stages.evaluation import Stage
-from flow_lsp.runtime.stages.table import compile_stage
+from flow_lsp.runtime.stages.table import compile_stages
 from flow_lsp.runtime.streams.batches import Computed, Stream
 
 # A stream asks the one before it for a batch, so these two bound the depth of Python's stack.
@@ -59,7 +59,7 @@ def _projection(cx: Context, projection: graph.Projection) -> Opener:
 
 def _pipeline(cx: Context, pipeline: graph.Pipeline) -> Opener:
     opener = cx.stream(pipeline.source)
-    stages = [compile_stage(cx, stage) for stage in pipeline.stages]
+    stages = compile_stages(cx, pipeline.stages)
     for start in range(0, len(stages), _STAGES_PER_FIBER):
         source = relayed(opener) if start else opener
         opener = _chained(source, stages[start : start + _STAGES_PER_FIBER])

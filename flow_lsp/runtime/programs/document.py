@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 from msgspec import Struct
 
+from flow_lsp.base.bulk import bulk_work
 from flow_lsp.base.diagnostic import Diagnostic
 from flow_lsp.base.status import StatusCode
 from flow_lsp.resolve.checked import Flow, Program, flow_key
@@ -63,7 +64,8 @@ class Version:
                 raise failed(code, error.full_message, fatal=True).through(site)
             flow, offset = self.program.flows[name], self.program.offsets[flow_key(name)]
             cx = Context(flow, self._source, offset, compile_stream, compile_body)
-            self._bodies[name] = cx.body(flow.body)
+            with bulk_work():
+                self._bodies[name] = cx.body(flow.body)
         return self._bodies[name]
 
 
@@ -83,6 +85,8 @@ class Document:
         """The handler of each flow that has been asked for."""
         self._check = check
         self._versions: dict[tuple[int, ...], Version] = {}
+        if not self.foreign_names:
+            self.was_checked_with(())
 
     def _needs(self, flow: Flow) -> Iterator[Need]:
         offset, seen = self.program.offsets[flow_key(flow.name)], set()

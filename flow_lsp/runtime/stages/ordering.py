@@ -60,13 +60,13 @@ def last(cx: Context, stage: graph.Stage) -> Stage:
     return run
 
 
-def then(cx: Context, stage: graph.Stage) -> Stage:
-    assert stage.operand is not None
-    operand = cx.stream(stage.operand)
+def then(cx: Context, *stages: graph.Stage) -> Stage:
+    operands = [cx.stream(stage.operand) for stage in stages if stage.operand]
 
     def run(frame: Frame, upstream: Stream) -> Stream:
         yield from upstream
-        yield from operand(frame)
+        for operand in operands:
+            yield from operand(frame)
 
     return run
 

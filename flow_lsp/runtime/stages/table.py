@@ -1,6 +1,7 @@
 """The implementation of each stage of the language."""
 
 from collections.abc import Callable
+from itertools import groupby
 
 from flow_lsp.resolve import graph
 from flow_lsp.runtime.plan.context import Context
@@ -46,7 +47,18 @@ IMPLEMENTATIONS: dict[str, Callable[[Context, graph.Stage], Stage]] = {
 }
 
 
-def compile_stage(cx: Context, stage: graph.Stage) -> Stage:
+def compile_stages(cx: Context, stages: list[graph.Stage]) -> list[Stage]:
+    compiled: list[Stage] = []
+    for are_thens, neighbours in groupby(stages, lambda s: bool(s.operand and not s.into)):
+        if are_thens:
+            # As one stage, so that a value does not pass through every later `then`.
+            compiled.append(ordering.then(cx, *neighbours))
+        else:
+            compiled += (_compile_stage(cx, stage) for stage in neighbours)
+    return compiled
+
+
+def _compile_stage(cx: Context, stage: graph.Stage) -> Stage:
     assert stage.row is not None
     run, into = IMPLEMENTATIONS[stage.row.name](cx, stage), stage.into
     if into is None or cx.rereading:

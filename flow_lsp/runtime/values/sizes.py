@@ -6,6 +6,7 @@ from itertools import islice
 
 from flow_lsp.base.status import StatusCode, StatusException, failure
 from flow_lsp.language.constants import Value
+from flow_lsp.runtime.failures import failed
 from flow_lsp.runtime.values.hosts import plain
 from flow_lsp.runtime.values.kinds import KINDS, SCALARS, Chunk
 
@@ -25,7 +26,8 @@ def check_size(size: int) -> None:
     """Refuse to build a value of this many bytes if that is past the limit."""
     if size > max_value_bytes.get():
         limit = f"`max_value_bytes`, which is {max_value_bytes.get():,}"
-        raise failure(StatusCode.RESOURCE_EXHAUSTED, f"a value would be larger than {limit}")
+        message = f"a value would be larger than {limit}"
+        raise failed(StatusCode.RESOURCE_EXHAUSTED, message, fatal=True)
 
 
 def too_deep() -> StatusException:

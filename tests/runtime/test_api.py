@@ -1,0 +1,207 @@
+"""The Python API: programs, invoking and streaming, handlers, and actions run by hand."""
+
+import asyncio
+
+import pytest
+
+import flow_lsp
+from flow_lsp import Action, ActionPortSchema, ActionRegistry, ActionSchema, flow, to_chunk
+from tests.runtime.flows import MANY, ONE, fails
+
+SOURCE = """
+flow add {
+  in  n:       integer required
+  in  timeout: integer stream
+  out total:   integer
+  out each:    integer stream
+  timeout | map it + n -> each
+  timeout | sum -> total
+}
+flow any-one { in v: any stream
+  out w: any
+  v | where true -> w }
+flow { }
+"""
+
+
+def test_a_program_is_a_collection_of_its_named_flows(tmp_path):
+    (path := tmp_path / "é b.flow").write_bytes(b"\xef\xbb\xbf" + SOURCE.encode())
+    program = flow.load(path)
+    assert program.names == [plan.name for plan in program] == ["add", "any-one"]
+    assert len(program) == 2 and "add" in program and "" not in program
+    assert program.main is program["add"]
+    inputs = program["add"].schema.inputs
+    assert [(p.unary, p.required) for p in inputs.values()] == [(True, True), (False, False)]
+    with pytest.raises(KeyError):
+        program["absent"]
+
+
+def test_after_an_error_nothing_is_registered(host):
+    before = host.registry.list_registered_actions()
+    with pytest.raises(flow.FlowSyntaxError, match="`m`"):
+        flow.register("flow good { }\nflow bad { run square(n: 1, m: 2) }", host.registry)
+    assert host.registry.list_registered_actions() == before
+
+
+async def test_invoke_takes_a_mapping_for_a_port_named_like_an_option():
+    outputs = await flow.loads(SOURCE)["add"].invoke({"timeout": (1, 2)}, n=10, timeout=9)
+    assert outputs == {"total": 3, "each": [11, 12]}
+
+
+async def test_invoke_refuses_wrong_inputs_and_surplus_outputs():
+    program = flow.loads(SOURCE)
+    with fails("INVALID_ARGUMENT", "`n`"):
+        await program["add"].invoke()
+    with fails("INVALID_ARGUMENT", "`m`"):
+        await program["add"].invoke(n=1, m=2)
+    with fails("INVALID_ARGUMENT", "`w`", "more"):
+        await program["any-one"].invoke(v=[1, 2])
+    assert await program["any-one"].invoke(v=[[1, 2]]) == {"w": [1, 2]}
+    assert await program["any-one"].invoke() == {"w": None}
+
+
+async def test_only_a_strict_run_validates_inputs():
+    plan = flow.loads(SOURCE)["add"]
+    assert (await plan.invoke({"n": "4", "timeout": 1}))["each"] == [5]
+    with fails("INVALID_ARGUMENT", "`n`"):
+        await plan.invoke(n="4", strict=True)
+
+
+async def test_a_lone_value_comes_out_before_the_next_goes_in(host):
+    answered = asyncio.Event()
+
+    async def questions():
+        for number in range(3):
+            yield number
+            await answered.wait()
+            answered.clear()
+
+    plan, seen = host.plan("e = run echo(values: xs | map it + 1)\ne.same -> a"), []
+    async with plan.start(xs=questions(), timeout=20) as run:
+        async for name, value in run:
+            seen.append((name, value))
+            answered.set()
+    assert seen == [("a", 1), ("a", 2), ("a", 3)]
+
+
+async def test_leaving_a_run_cancels_its_actions_and_closes_its_inputs(host):
+    async def endless():
+        try:
+            while True:
+                yield 1
+        finally:
+            host.happened.append("input closed")
+
+    async with host.plan("l = run linger()\nl.early -> a\nxs -> _").start(xs=endless()) as run:
+        assert await run["a"].next() == "started"
+    assert sorted(host.happened) == ["input closed", "linger ended"]
+    assert asyncio.all_tasks() == {asyncio.current_task()}
+
+
+async def test_a_failing_input_fails_the_run_after_its_values(host):
+    async def broken():
+        yield 1
+        raise OSError("unplugged")
+
+    seen = []
+    with fails("UNKNOWN", "unplugged"):
+        async with host.plan("xs -> a").start(xs=broken()) as run:
+            async for _, value in run:
+                seen.append(value)
+    assert seen == [1]
+
+
+async def test_a_reader_that_lags_slows_the_run_instead_of_filling_memory(host):
+    written = 0
+
+    async def flood(action):
+        nonlocal written
+        while True:
+            await action["values"].put("x" * 1000)
+            written += 1
+
+    host.add("flood", flood, outputs={"values": MANY})
+    async with host.plan("f = run flood()\nf.values -> a").start() as run:
+        await run["a"].next()
+        await asyncio.sleep(0.2)
+        assert written < 2000
+
+
+@pytest.mark.parametrize("handler_of", [lambda plan: plan.handler, lambda plan: wrapped(plan)])
+async def test_a_flow_is_an_action_like_any_other(host, handler_of):
+    plan = host.plan('header "x-who" as who\nxs then who -> a')
+    action = Action(plan.schema).bind_handler(handler_of(plan)).bind_registry(host.registry)
+    action = action.set_header("X-Who", "me").run()
+    await action["xs"].finalize(1)
+    assert [value async for value in action["a"]] == [1, "me"]
+    assert (await action.wait()).get_status().is_ok()
+
+
+def wrapped(plan):
+    async def handler(action):
+        await plan.handler(action)
+
+    return handler
+
+
+async def test_an_action_run_by_hand_raises_its_failure(host):
+    action = host.registry.make_action("crash").run()
+    await action["why"].finalize("no")
+    with fails("UNKNOWN", "no"):
+        await action.wait()
+    with fails("UNKNOWN", "no"):
+        await action["never"].consume()
+
+
+async def test_what_a_handler_can_do_with_its_ports(host):
+    async def probe(action):
+        with fails("NOT_FOUND"):
+            action.get_input("out")
+        with fails("FAILED_PRECONDITION", "no value"):
+            await action["empty"].consume()
+        with fails("INVALID_ARGUMENT", "str"):
+            await action["number"].consume(str)
+        assert await action["absent"].consume(allow_none=True) is None
+        await (await action["out"].put(changing := [1]))
+        changing.append(2)
+        await action["out"].put(None)
+        await action["out"].finalize()
+        await action["out"].finalize()
+        with fails("FAILED_PRECONDITION", "closed"):
+            await action["out"].put(3)
+
+    host.add("probe", probe, dict.fromkeys(["empty", "number", "absent"], ONE), {"out": MANY})
+    assert await host.a("p = run probe(number: 1)\np.out -> a") == [[1], None]
+
+
+async def test_a_chunk_that_is_written_gives_its_value_and_its_media_type(host):
+    node = flow_lsp.AsyncNode.create("chunks")
+    await node.put_chunk(to_chunk({"k": 1}, "application/x-msgpack"), final=True)
+    assert await host.a('n = node("chunks")\nn | mime "*msgpack*" -> a') == [{"k": 1}]
+
+
+def test_schemas_and_registries_refuse_what_is_inconsistent():
+    port = ActionPortSchema("n", "application/json")
+    with fails("INVALID_ARGUMENT"):
+        ActionSchema("a", inputs={"m": port})
+    with fails("INVALID_ARGUMENT"):
+        ActionSchema("a", inputs={"n": port}, outputs={"n": port})
+    with fails("INVALID_ARGUMENT"):
+        ActionRegistry().register("b", ActionSchema("a"))
+    short = ActionSchema.model_validate({"name": "a", "inputs": {"n": {"type": int}}}).inputs["n"]
+    assert (short.name, short.typeinfo, short.unary) == ("n", int, False)
+
+
+def test_run_program_gives_the_exit_code(capfd):
+    source = """flow {
+      out exit_code: any stream
+      p = run write_stdout(content: argv | drop 1)
+      log warning "done" after p
+      log "unseen" after p
+      1 then argc then "no" -> exit_code
+    }"""
+    result = flow.run_program(source, "p.flow", arguments=["p.flow", "a", "b"])
+    assert result["exit_code"] == 3
+    assert capfd.readouterr() == ("ab", "p.flow:4:7: warning: done\n")
+    with fails("NOT_FOUND"):
+        flow.run_program("flow named { }")
