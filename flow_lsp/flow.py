@@ -21,7 +21,7 @@ from flow_lsp.rules.checker import Analysis, check
 from flow_lsp.runtime.failures import FlowFailure, Source
 from flow_lsp.runtime.host.node_map import NodeMap
 from flow_lsp.runtime.host.registry import ActionRegistry
-from flow_lsp.runtime.host.schemas import ActionSchema
+from flow_lsp.runtime.host.schemas import ActionPortSchema, ActionSchema
 from flow_lsp.runtime.limits import Timeout
 from flow_lsp.runtime.programs.document import Checked, Document
 from flow_lsp.runtime.programs.invocation import FlowRun
@@ -124,11 +124,22 @@ class FlowPlan:
         return self._handler.schema
 
     @property
+    def inputs(self) -> dict[str, ActionPortSchema]:
+        return self.schema.inputs
+
+    @property
+    def outputs(self) -> dict[str, ActionPortSchema]:
+        return self.schema.outputs
+
+    @property
     def handler(self) -> Handler:
         return self._handler
 
-    def register(self, registry: ActionRegistry) -> None:
-        registry.register(self.schema.name, self.schema, self._handler)
+    def register(self, registry: ActionRegistry, name: str | None = None) -> "FlowPlan":
+        """Add this flow alone, under its own name or another."""
+        schema = self.schema.model_copy(update={"name": name}) if name else self.schema
+        registry.register(schema.name, schema, self._handler)
+        return self
 
     def start(
         self,

@@ -43,6 +43,21 @@ def test_after_an_error_nothing_is_registered(host):
     assert host.registry.list_registered_actions() == before
 
 
+async def test_a_flow_can_be_registered_under_another_name(host):
+    plan = flow.loads(SOURCE)["add"].register(host.registry, "v2.add")
+    assert [*plan.inputs, *plan.outputs] == ["n", "timeout", "total", "each"]
+    assert await host.a("c = run v2.add(n: 1, timeout: xs)\nc.each -> a", [5]) == [6]
+
+
+def test_headers_can_be_forwarded_by_hand():
+    source, target = Action(ActionSchema("a")), Action(ActionSchema("b"))
+    source.set_header("X-A11-One", 1).set_header("two", 2).set_header("three", 3)
+    source.forward_headers_with_prefix(target)
+    source.forward_header(target, "TWO")
+    source.forward_header(target, "unsent")
+    assert target.headers == {"x-a11-one": b"1", "two": b"2"}
+
+
 async def test_invoke_takes_a_mapping_for_a_port_named_like_an_option():
     outputs = await flow.loads(SOURCE)["add"].invoke({"timeout": (1, 2)}, n=10, timeout=9)
     assert outputs == {"total": 3, "each": [11, 12]}

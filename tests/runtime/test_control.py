@@ -40,10 +40,19 @@ async def test_a_parallel_loop_has_no_more_passes_than_it_may(host):
         (CRASH + "n = run nap(ms: 1)\nw = wait all of n, c\nw.code -> a", ["UNKNOWN"]),
         (CRASH + "n = run nap(ms: 50)\nwait first of n, c -> a", [1]),
         ("status xs.ok -> a\nw = wait xs\nw.ok -> a after xs", [True, True]),
-        ("s = run square(n: 2)\nw = wait s.result\n[w.ok, status s.result.ok] -> a", [[True, True]]),
-        ("l = try run linger()\nn = run nap(ms: 1)\ncancel l after n\nstatus l.code -> a", ["CANCELLED"]),
+        (
+            "s = run square(n: 2)\nw = wait s.result\n[w.ok, status s.result.ok] -> a",
+            [[True, True]],
+        ),
+        (
+            "l = try run linger()\nn = run nap(ms: 1)\ncancel l after n\nstatus l.code -> a",
+            ["CANCELLED"],
+        ),
         ("n = run nap(ms: 1)\ncancel n after n\nstatus n.code -> a", ["OK"]),
-        ("l = try run linger() timeout 5ms\nl.early then l.status.code -> a", ["started", "DEADLINE_EXCEEDED"]),
+        (
+            "l = try run linger() timeout 5ms\nl.early then l.status.code -> a",
+            ["started", "DEADLINE_EXCEEDED"],
+        ),
         ("n = node()\nif true { abort n not_found }\nstatus n.code -> a", ["NOT_FOUND"]),
         ("n = node()\nif false { abort n }\nstatus n.code -> a", ["OK"]),
         ("n = node()\n1 -> n\nabort n after n\nn -> a", [1]),
@@ -52,7 +61,7 @@ async def test_a_parallel_loop_has_no_more_passes_than_it_may(host):
         ("t = try { if true { fail {number: 5} } }\nt.code -> a", ["NOT_FOUND"]),
         ('t = try { if true { fail {code: "OK"} } }\nt.code -> a', ["OK"]),
         ('t = try { if true { fail ok "m" } }\nt.code -> a', ["INTERNAL"]),
-        ("t = try { if true { fail "a b" } }\n[t.code, t.message] -> a", [["INTERNAL", "a b"]]),
+        ('t = try { if true { fail "a b" } }\n[t.code, t.message] -> a', [["INTERNAL", "a b"]]),
     ],
 )
 async def test_statuses(host, body, wanted):
@@ -69,7 +78,10 @@ async def test_statuses(host, body, wanted):
         ("l = run linger()\nif l.early { fail out_of_range }", "OUT_OF_RANGE"),
         ("l = run linger()\nrun crash(why: l.early | first 1)", "UNKNOWN"),
         ("l = run linger()\nif l.early { abort a not_found }\n1 -> b after a", "NOT_FOUND"),
-        ('l = run linger()\ntry run gather(items: l.early | map b64decode("%"))', "INVALID_ARGUMENT"),
+        (
+            'l = run linger()\ntry run gather(items: l.early | map b64decode("%"))',
+            "INVALID_ARGUMENT",
+        ),
     ],
 )
 async def test_the_first_failure_is_the_status_and_cancels_the_rest(host, body, code):

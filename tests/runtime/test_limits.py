@@ -73,6 +73,19 @@ async def test_a_busy_run_starves_no_other_and_can_be_cancelled(host, body):
     assert asyncio.all_tasks() == {asyncio.current_task()}
 
 
+@pytest.mark.parametrize(
+    "reading",
+    [
+        "let n = c.numbers | count\nlet m = c.chatter | count\nn + m -> a",
+        "(c.numbers | count) + (c.chatter | count) -> a",
+        "let n = c.numbers | count\nlet m = c.chatter | count\n1 | map n + m -> a",
+    ],
+)
+async def test_the_reads_of_an_expression_run_together(host, reading):
+    body, limits = f"c = run count-up(upto: 9999)\n{reading}", Limits(max_buffered_bytes=50_000)
+    assert await host.a(body, limits=limits) == [19_998]
+
+
 async def test_a_long_stream_is_never_held_whole(host):
     class Counted:
         alive = most = 0

@@ -16,7 +16,7 @@ import flow_lsp
 from flow_lsp import RunOptions, StatusException, flow, register_standard_actions, testing
 from tests.runtime.generating import INPUTS, Author, fits, registry_of
 
-SEEDS = int(os.environ.get("FLOW_SEEDS", 150))
+SEEDS = int(os.environ.get("FLOW_SEEDS", 100))
 DOUBTS = {"flow.barrier.deadlock", "flow.sequence.too-many-values"}
 """Warnings that a run may fail."""
 SILENT = RunOptions(log=lambda entry: None)

@@ -13,7 +13,7 @@ from flow_lsp.runtime.limits import Timeout
 from flow_lsp.runtime.running import gate
 from flow_lsp.runtime.running.activation import Activation
 from flow_lsp.runtime.running.events import LEVELS, Logged, to_logger
-from flow_lsp.runtime.running.headers import passed_on
+from flow_lsp.runtime.running.headers import INHERITED_PREFIX, passed_on
 from flow_lsp.runtime.running.options import Handler, RunOptions
 from flow_lsp.runtime.running.run import Run
 from flow_lsp.runtime.streams.channel import HOST, Channel
@@ -130,6 +130,14 @@ class Action:
 
     def remove_header(self, name: str) -> None:
         self.headers.pop(name.lower(), None)
+
+    def forward_header(self, target: Action, name: str) -> None:
+        if self.has_header(name):
+            target.set_header(name, self.get_header(name))
+
+    def forward_headers_with_prefix(self, target: Action, prefix: str = INHERITED_PREFIX) -> None:
+        for name in [name for name in self.headers if name.startswith(prefix.lower())]:
+            self.forward_header(target, name)
 
     # Logging
 

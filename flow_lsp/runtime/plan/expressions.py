@@ -29,6 +29,9 @@ class Expression:
         self.guess = cx.guess(at)
         self.terms = TermCompiler(self.guess, self._slot_of)
         self.reads: list[tuple[int, Act]] = []
+        self.lets: list[graph.LetValue] = []
+        self.reducing: list[int] = []
+        """The slots of the reads that run a pipeline to its one value."""
         self.reads_again = False
         """Whether two evaluations can read different values."""
         self.uses: dict[graph.ActionUse, tuple[int, Callable[[Frame, Value], Waiting[Value]]]] = {}
@@ -46,6 +49,10 @@ class Expression:
                 self._slots[key] = len(self._slots)
                 self.reads.append((self._slots[key], self._compile_read(read)))
                 self.reads_again |= not read.stream.single or self._is_accumulator_lent
+                if isinstance(key, graph.LetValue):
+                    self.lets.append(key)
+                elif isinstance(read.stream, graph.Pipeline) and read.stream.single:
+                    self.reducing.append(self._slots[key])
 
     def _compile_read(self, read: graph.Read) -> Act:
         cx, stream = self._cx, read.stream
@@ -85,6 +92,8 @@ class Expression:
     def read(self, frame: Frame, slots: Slots) -> Waiting[None]:
         if self._is_accumulator_lent:
             frame[self._accumulator] = [slots[ACCUMULATOR]]
+        for value in self.lets:
+            frame[value.root].want(value.position)
         for slot, read in self.reads:
             slots[slot] = yield from read(frame)
 
@@ -111,15 +120,35 @@ def compile_value(cx: Context, computed: graph.Computed | None) -> Act:
     expression = Expression(cx, computed)
     expression.add_reads(computed.reads)
     function = expression.terms.compile(computed.term)
+    # Reads start together. In turn, `[(s | count), (s | sum)]` would keep all of `s`.
+    is_alone = len(expression.reads) < 2
+    lets, reducing = ([], set()) if is_alone else (expression.lets, set(expression.reducing))
+    in_turn = [(slot, read) for slot, read in expression.reads if slot not in reducing]
+    aside = [(slot, read) for slot, read in expression.reads if slot in reducing]
 
     def evaluate(frame: Frame) -> Waiting[Value]:
         slots = expression.new_slots()
+        group = frame.scheduler.group() if aside else None
         try:
-            for slot, read in expression.reads:
+            for value in lets:
+                frame[value.root].want(value.position)
+            if group:
+                for slot, read in aside:
+                    group.spawn(_fill(slots, slot, read(frame)), expression.site)
+            for slot, read in in_turn:
                 slots[slot] = yield from read(frame)
+            if group:
+                yield from group.join()
             return function(None, slots)
         except StatusException as error:
             failure = located(error, expression.site)
+        finally:
+            if group:
+                group.close()
         raise failure
 
     return evaluate
+
+
+def _fill(slots: Slots, slot: int, reading: Waiting[Value]) -> Waiting[None]:
+    slots[slot] = yield from reading

@@ -47,11 +47,15 @@ class Let(Signal):
         elif not self._users:
             self._rouse()
 
-    def value_at(self, position: int) -> Waiting[Batch | None]:
-        """A batch of that one value, or None if the stream is shorter."""
+    def want(self, position: int) -> None:
+        """Start reading as far as that value."""
         if self._wanted <= position:
             self._wanted = position + 1
             self._rouse()
+
+    def value_at(self, position: int) -> Waiting[Batch | None]:
+        """A batch of that one value, or None if the stream is shorter."""
+        self.want(position)
         while len(self._values) <= position and not self._ended:
             yield self._frame.scheduler.park(self)
         if position < len(self._values):
