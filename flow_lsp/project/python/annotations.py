@@ -133,7 +133,7 @@ class Annotations:
             if root and root.annotation and not record.reshaped:
                 schema = self._read(root.annotation, MAX_TYPE_DEPTH)
         elif record.style and not record.reshaped:
-            schema = self._record(record)
+            schema = {"title": getattr(code.node, "name", ""), **self._record(record)}
         if isinstance(code.node, ast.ClassDef) and (text := docstring(code.node.body[0])):
             schema["description"] = text
         if tag := self._tag_of(code):
