@@ -28,6 +28,7 @@ SETTINGS = {
     "files.hotExit": "off",
     "git.enabled": False,
     "json.schemaDownload.enable": False,
+    "remote.autoForwardPorts": False,
     "security.workspace.trust.startupPrompt": "never",
     "terminal.integrated.gpuAcceleration": "off",
     "typescript.disableAutomaticTypeAcquisition": True,
@@ -148,9 +149,13 @@ class Window:
         return eventually(found)
 
     def put_cursor(self, text):
+        def click():
+            letter = self.find(text)
+            self.page.mouse.click(letter["x"], letter["y"])
+            assert self.find(text)["y"] == letter["y"]  # A lens that arrives moves the lines.
+
         self.press("Escape")
-        letter = self.find(text)
-        self.page.mouse.click(letter["x"], letter["y"])
+        eventually(click)
 
     def hover(self, text):
         self.put_cursor(text)

@@ -113,6 +113,11 @@ def test_definition_goes_to_the_python(window):
     window.find("SEARCH = ActionSchema(")
 
 
+def test_a_lens_in_a_string(window):
+    window.open("app.ts")
+    window.shows(".codelens-decoration a", "0 references")
+
+
 def test_the_references_lens(window):
     window.open("greet.flow")
     window.shows(".codelens-decoration a", "1 reference").click()

@@ -1,7 +1,7 @@
 local M = {}
 
 local SIGN_OF_A_FLOW =
-  [=[\v(^|["'`])\s*(flow|struct)( \S+)? ?\{+(\s|\\n|$)|language ?\= ?flow|[ =(]flow`]=]
+  [=[\v(^|["'`])\s*(flow|struct)( \S+)? ?\{+(\s|\\n|$|in |out )|language ?\= ?flow|[ =(]flow`]=]
 
 M.hosts = { 'python', 'javascript', 'javascriptreact', 'typescript', 'typescriptreact', 'markdown' }
 

@@ -20,7 +20,7 @@ const FOR_FLOW_FILES_ONLY = new Set([
 ]);
 
 const SIGN_OF_A_FLOW =
-  /(^|["'`])[ \t]*(flow|struct)( \S{1,200})? ?\{+(\s|\\n)|language ?= ?flow|[\s=(]flow`/im;
+  /(^|["'`])[ \t]*(flow|struct)( \S{1,200})? ?\{+(\s|\\n|in |out )|language ?= ?flow|[\s=(]flow`/im;
 
 /** Whether a document is worth starting the server for. The server makes the exact decision. */
 export function mayHoldFlow(document: vscode.TextDocument): boolean {

@@ -12,7 +12,7 @@ final class FlowFiles {
   private static final Pattern HOST = Pattern.compile(".*\\.(py|[cm]?[jt]s|[jt]sx|md|markdown)");
   private static final Pattern SIGN_OF_A_FLOW =
       Pattern.compile(
-          "(^|[\"'`])[ \\t]*(flow|struct)( \\S{1,200})? ?\\{+(\\s|\\\\n)"
+          "(^|[\"'`])[ \\t]*(flow|struct)( \\S{1,200})? ?\\{+(\\s|\\\\n|in |out )"
               + "|language ?= ?flow|[\\s=(]flow`",
           Pattern.CASE_INSENSITIVE | Pattern.MULTILINE);
   private static final int MOST_BYTES = 16 << 20;
