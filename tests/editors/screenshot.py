@@ -22,9 +22,10 @@ def take(scratch):
         window.shows(".markers-panel", MISTAKE)
         window.shows(".codelens-decoration", "Run")
         window.put_cursor("score")
+        window.page.mouse.move(0, 0)
         window.press("Control+Space")
         window.shows(".suggest-widget", "title")
-        window.page.mouse.move(0, 0)
+        window.page.get_by_text("Activating Extensions").wait_for(state="hidden")
         window.page.screenshot(path=ROOT / "docs/images/vscode.png")
 
 

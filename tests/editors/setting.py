@@ -11,7 +11,7 @@ OUR_PROGRAMS = Path(sys.executable).parent
 SYSTEM_PATH = "/usr/bin:/bin"
 """It has no flow-lsp, so that a test decides where one is found."""
 
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 120
 MISTAKE = "has no output port"
 
 

@@ -58,7 +58,7 @@ def test_colours_a_diagnostic_hover_and_completion(neovim, name):
         screen.shows(MISTAKE)
         screen.type("/hits\nK")
         screen.shows("Pages, the best first.")
-        screen.type(":setlocal omnifunc=v:lua.vim.lsp.omnifunc\n/totl\nosearch.hits | map it.")
+        screen.type("/totl\nosearch.hits | map it.")
         screen.press("C-x", "C-o")
         screen.shows("score Field number")
 
@@ -106,6 +106,16 @@ def test_the_projects_server_starts_only_once_it_is_trusted(neovim, project):
         screen.shows("(a)llow")
         assert not started.exists()
         screen.type("a\n")
+        screen.shows(MISTAKE)
+
+
+def test_a_configured_command_needs_no_search(neovim):
+    with neovim("flow.toml", SYSTEM_PATH) as screen:
+        screen.shows("version = 1")
+        screen.type(
+            f":lua vim.lsp.config('flow_lsp', {{ cmd = {{ '{OUR_PROGRAMS}/flow-lsp' }} }})\n"
+        )
+        screen.type(":edit brief.flow\n")
         screen.shows(MISTAKE)
 
 
