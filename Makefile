@@ -41,6 +41,7 @@ grammar: $(RUNNABLE)
 	cd grammar && $(TREE_SITTER) generate && $(TREE_SITTER) test
 
 bench: $(INSTALLED)
+	$(BIN)/python -m compileall -q flow_lsp
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/peer.py check --lines 1000 10000 100000
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/large_project.py
 	$(BIN)/python benchmarks/runtime.py

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from flow_lsp.base.bulk import bulk_work
 from flow_lsp.base.errors import InputError
 from flow_lsp.cli.process import as_process, new_parser, parsed
 from flow_lsp.report.formats import FORMATS
@@ -77,15 +78,19 @@ def _selectors(text: str) -> list[str]:
 
 def run(options: argparse.Namespace) -> int:
     _settle(options)
-    # What is imported lives to the end, so looking for garbage in it, now or at exit, is waste.
-    gc.disable()
+    with bulk_work():
+        status = _check(options)
+        gc.freeze()  # Looking for garbage at exit would be waste.
+    return status
+
+
+def _check(options: argparse.Namespace) -> int:
     from flow_lsp.cli.check_run import CheckRun
     from flow_lsp.project.config import Overrides
     from flow_lsp.project.projects import Projects
     from flow_lsp.project.selection import disabled_by
 
-    gc.freeze()
-    gc.enable()
+    gc.freeze()  # What is imported lives to the end.
     disabled_by(options.select, options.ignore or ())  # Refuses an unknown code before any work.
     overrides = Overrides(
         catalogues=tuple(map(Path, options.catalogue)),
@@ -98,10 +103,9 @@ def run(options: argparse.Namespace) -> int:
     if options.watch:
         from flow_lsp.cli.watch import watch
 
+        gc.enable()
         watch(options, Projects(overrides))
-    status = CheckRun(options, Projects(overrides)).status()
-    gc.freeze()
-    return status
+    return CheckRun(options, Projects(overrides)).status()
 
 
 def _settle(options: argparse.Namespace) -> None:

@@ -110,6 +110,7 @@ class FileChecker:
             yield from map(self.outcome, rest)
 
     def outcome(self, target: Target) -> Outcome:
+        gc.collect(0)  # The graph of the file before, which is all garbage now and was not earlier.
         try:
             return self._checked(target)
         except InputError as error:

@@ -9,12 +9,13 @@ from flow_lsp.base.bulk import bulk_work
 from flow_lsp.base.diagnostic import Diagnostic, Finding, in_order
 from flow_lsp.base.limits import MAX_DOCUMENT_BYTES
 from flow_lsp.base.span import Span
-from flow_lsp.syntax import nodes
+from flow_lsp.syntax import _grammar, nodes
 from flow_lsp.syntax.grammar import parse_tree, reparse_tree
 from flow_lsp.syntax.lower_declarations import declaration
-from flow_lsp.syntax.lowering import COMMENT
+from flow_lsp.syntax.lowering import stacked_children
 from flow_lsp.syntax.mistakes import UNEXPECTED
 
+_LARGE_BYTES = 64 * 1024
 _TOO_DEEP = "flow.syntax.nesting-too-deep"
 _SINGLE_TOKEN_CODES = (
     "flow.syntax.unexpected-character",
@@ -50,16 +51,26 @@ def parse(source: bytes, previous: Document | None = None, *, keep_tree: bool = 
         tree = reparse_tree(source, previous.source, previous.tree)
     else:
         tree = parse_tree(source)
-    # A broken declaration's messages depend on the text after it, so it is never reused.
-    known = {d.text: d for _, d in (previous.declarations if previous else ()) if not d.broken}
-    placed = []
     with bulk_work():
-        for node in tree.root_node.named_children:
-            if node.kind_id != COMMENT:
-                start, end = node.byte_range
-                reused = known.pop(source[start:end], None)
-                placed.append(Placed(start, reused or declaration(source, node)))
-    return Document(source, placed, _diagnostics(placed), tree if keep_tree else None)
+        placed = _lowered(source, tree, previous.declarations if previous else [])
+    document = Document(source, placed, _diagnostics(placed), tree if keep_tree else None)
+    if not keep_tree and len(source) > _LARGE_BYTES:
+        del tree
+        _grammar.release_freed_memory()
+    return document
+
+
+def _lowered(source: bytes, tree: Tree, earlier: list[Placed]) -> list[Placed]:
+    # A broken declaration's messages depend on the text after it, so it is never reused.
+    known = {d.text: d for _, d in earlier if not d.broken}
+    placed = []
+    remaining = stacked_children(tree.root_node)
+    while remaining:
+        node = remaining.pop()
+        start, end = node.byte_range
+        reused = known.pop(source[start:end], None)
+        placed.append(Placed(start, reused or declaration(source, node)))
+    return placed
 
 
 def _results_from(mistaken: nodes.Declaration, lowered: nodes.Declaration) -> bool:

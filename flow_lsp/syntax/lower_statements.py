@@ -9,7 +9,13 @@ from flow_lsp.syntax import nodes
 from flow_lsp.syntax.grammar import kind_id
 from flow_lsp.syntax.lower_expressions import constant, expression, located, reference, several
 from flow_lsp.syntax.lower_stages import log_operands, pipeline
-from flow_lsp.syntax.lowering import ABSENT, COMMENT, Lowering, TooDeepError, lowers
+from flow_lsp.syntax.lowering import (
+    ABSENT,
+    Lowering,
+    TooDeepError,
+    lowers,
+    stacked_children,
+)
 from flow_lsp.syntax.mistakes import UNEXPECTED
 from flow_lsp.syntax.nodes import Statement
 
@@ -26,8 +32,7 @@ def block(cx: Lowering, node: Node) -> nodes.Block:
     statements: list[Statement] = []
     outer = cx.statement_start, cx.flaws, cx.first_break
     cx.flaws, cx.first_break = [], None
-    lines = [child for child in node.named_children if child.kind_id != COMMENT]
-    lines.reverse()
+    lines = stacked_children(node)
     while lines:
         line = lines.pop()
         cx.statement_start = line.start_byte

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from itertools import zip_longest
+from sys import intern
 from typing import NamedTuple, TypeVar
 
 from tree_sitter import Node
@@ -36,6 +37,16 @@ def lowers(table: dict[int, _Function], *kinds: str) -> Callable[[_Function], _F
         return function
 
     return enter
+
+
+def stacked_children(node: Node) -> list[Node]:
+    """The named children but comments, last first, so that each is freed once it is popped.
+
+    A node keeps every child that it was asked for, so they are asked of a copy.
+    """
+    copy = node.walk().node
+    assert copy is not None
+    return [child for child in reversed(copy.named_children) if child.kind_id != COMMENT]
 
 
 class TooDeepError(Exception):
@@ -108,7 +119,8 @@ class Lowering:
 
     def name(self, node: Node) -> nodes.Name:
         start, end = node.byte_range
-        return nodes.Name(start - self.base, end - self.base, self.source[start:end].decode())
+        text = intern(self.source[start:end].decode())
+        return nodes.Name(start - self.base, end - self.base, text)
 
     def string(self, node: Node) -> nodes.Name:
         """The value of one string or of several side by side. A placeholder gives no text."""
