@@ -6,9 +6,10 @@ from enum import Enum, auto
 from msgspec import Struct
 
 from flow_lsp.base.diagnostic import Diagnostic, Edit, Fix, Severity
-from flow_lsp.ide import additions
+from flow_lsp.ide import additions, directives
 from flow_lsp.ide.extraction import extraction
 from flow_lsp.ide.files import Cursor, FlowDocument, SourceFile
+from flow_lsp.ide.workspace import Workspace
 from flow_lsp.project.diagnosis import Diagnosis, diagnose
 from flow_lsp.project.fixes import repair
 from flow_lsp.syntax.grammar import changed_range
@@ -26,13 +27,13 @@ class Purpose(Enum):
 class Action(Struct, frozen=True):
     title: str
     purpose: Purpose
+    file: SourceFile
     edits: tuple[Edit, ...]
-    """Of the file's own text."""
     mends: Diagnostic | None = None
     preferred: bool = False
 
 
-def quick_fixes(file: SourceFile, start: int, end: int) -> list[Action]:
+def quick_fixes(workspace: Workspace, file: SourceFile, start: int, end: int) -> list[Action]:
     """For the diagnostics that touch a range of the file. Suppressing comes last."""
     mending: list[Action] = []
     hiding: list[Action] = []
@@ -41,12 +42,13 @@ def quick_fixes(file: SourceFile, start: int, end: int) -> list[Action]:
         for found in near[:_MOST_DIAGNOSTICS]:
             for number, fix in enumerate(found.fixes):
                 edits = _with_line_endings(file, fix.edits)
-                mending.append(Action(fix.label, Purpose.FIX, edits, found, number == 0))
+                mending.append(Action(fix.label, Purpose.FIX, file, edits, found, number == 0))
             if (offset := document.region.from_host(found.start)) is not None:
                 cursor = Cursor(document, offset)
-                mending += _in_file(document, additions.mending(cursor, found.code), found)
+                for changed, fix in additions.mending(workspace, cursor, found.code):
+                    mending += _in_file(changed, [fix], found)
                 if _can_be_ignored(found):
-                    hiding += _in_file(document, additions.ignoring(cursor, found.code), found)
+                    hiding += _in_file(document, directives.ignoring(cursor, found.code), found)
     return list({(each.title, each.edits): each for each in mending + hiding}.values())
 
 
@@ -61,7 +63,8 @@ def _in_file(
     for fix in fixes:
         if edits := document.region.host_edits(fix.edits):
             purpose = Purpose.FIX if mends else Purpose.EXTRACT
-            yield Action(fix.label, purpose, _with_line_endings(document.file, edits), mends)
+            file = document.file
+            yield Action(fix.label, purpose, file, _with_line_endings(file, edits), mends)
 
 
 def _with_line_endings(file: SourceFile, edits: Iterable[Edit]) -> tuple[Edit, ...]:
@@ -85,7 +88,7 @@ def fix_all(file: SourceFile) -> list[Action]:
     if repaired == file.source:
         return []
     edit = _lines_changed(file, repaired)
-    return [Action("Apply every safe fix", Purpose.FIX_ALL, (edit,))]
+    return [Action("Apply every safe fix", Purpose.FIX_ALL, file, (edit,))]
 
 
 def _lines_changed(file: SourceFile, new: bytes) -> Edit:

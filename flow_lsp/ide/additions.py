@@ -1,21 +1,24 @@
-"""Fixes that add what a flow lacks: arguments, a port, or a comment that ignores a finding."""
+"""Fixes that add what is lacking: arguments, fields, a port or a whole flow."""
 
-import re
-from codecs import BOM_UTF8
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
 
 from flow_lsp.base.diagnostic import Edit, Fix
+from flow_lsp.base.span import Span
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.ide.files import Cursor
+from flow_lsp.ide.files import Cursor, FlowDocument
+from flow_lsp.ide.help import spelt_action, spelt_key
 from flow_lsp.ide.lines import indentation, line_end, line_start
+from flow_lsp.ide.navigation import definition
+from flow_lsp.ide.occurrences import found_at
+from flow_lsp.ide.shapes import Shapes, terms_of
 from flow_lsp.ide.trees import path_to
+from flow_lsp.ide.workspace import Workspace
+from flow_lsp.language.constants import string_literal
 from flow_lsp.language.fitting import fits
 from flow_lsp.language.types import Kind, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.references import READABLE
-from flow_lsp.schema.signature import PortSignature
 from flow_lsp.syntax.tokens import next_token
 
 INDENT = "  "
@@ -28,8 +31,8 @@ _EMPTY_VALUES = {
     Kind.DURATION: "0s",
     Kind.TIME: "now()",
     Kind.LIST: "[]",
+    Kind.RECORD: "{}",
 }
-_OPEN_DIRECTIVE = rb"[ \t]*+#[ \t]*+flow:[ \t]*+%b[ \t]*+\[[^]\n]++(?=])"
 
 
 def declarable(type_: Type) -> str:
@@ -42,18 +45,49 @@ def declarable(type_: Type) -> str:
     return "any" if type_.kind in (Kind.NULL, Kind.NUMERIC) else str(type_.kind.value)
 
 
-def mending(cursor: Cursor, code: str) -> Iterator[Fix]:
-    """For the finding of this code that starts at the cursor."""
-    base, flow = cursor.document.declaration_at(cursor.offset) or (0, None)
+def mending(workspace: Workspace, cursor: Cursor, code: str) -> Iterator[tuple[FlowDocument, Fix]]:
+    """For the finding of this code that starts at the cursor, with the document to be changed."""
+    document = cursor.document
+    base, flow = document.declaration_at(cursor.offset) or (0, None)
     if not isinstance(flow, Flow):
         return
     at = cursor.offset - base
-    if code == "flow.sequence.missing-input":
-        for call in flow.calls:
-            if call.action.start == at:
-                yield from _arguments(base, flow, call)
+    call = next((each for each in flow.calls if each.action.start == at), None)
+    fixes: Iterable[Fix] = ()
+    if code == "flow.sequence.missing-input" and call:
+        fixes = _arguments(base, flow, call)
+    elif code == "flow.name.unknown-action" and call:
+        fixes = [_new_flow(document, base, flow, call)]
+    elif code == "flow.form.missing-field":
+        fixes = _fields(base, flow, at)
     elif code == "flow.name.unknown":
-        yield from _port(cursor, base, flow)
+        fixes = _port(cursor, base, flow)
+    elif code == "flow.name.unknown-port":
+        yield from _port_of_callee(workspace, cursor, base, flow)
+    yield from ((document, fix) for fix in fixes)
+
+
+def _fields(base: int, flow: Flow, at: int) -> Iterator[Fix]:
+    for term in terms_of(flow):
+        if isinstance(term, graph.ObjectOf) and term.start == at:
+            given = {key.text for key, _ in term.entries if key}
+            fields = Shapes(flow).meant_as(term.type).fields
+            missing = [key for key in fields if fields[key].must_be_given and key not in given]
+            pairs = (f"{spelt_key(k)}: {_value_for(k, fields[k].type, flow, at)}" for k in missing)
+            last = term.entries[-1][1] if term.entries else None
+            if missing:
+                title = f"Add the missing field{'s' * (len(missing) > 1)} {listed(missing)}"
+                yield Fix(title, (_appended(base, flow, term, last, pairs),))
+
+
+def _appended(base: int, flow: Flow, brackets: Span, last: Span | None, new: Iterable[str]) -> Edit:
+    """After the `last` value between brackets, whose span leaves out its own parentheses."""
+    at = brackets.start + 1 if last is None else last.end
+    while True:
+        token = next_token(flow.syntax.text, at, across_lines=True)
+        if token.end >= brackets.end or flow.text_of(token) != ")":
+            return Edit(base + at, base + at, ", " * bool(last) + ", ".join(new))
+        at = token.end
 
 
 def _arguments(base: int, flow: Flow, call: graph.Call) -> Iterator[Fix]:
@@ -61,26 +95,94 @@ def _arguments(base: int, flow: Flow, call: graph.Call) -> Iterator[Fix]:
     missing = [port for port in ports if port.required and port.name not in call.inputs]
     if not (missing and call.argument_list):
         return
-    text = ", ".join(f"{port.name}: {_value_for(port, flow, call)}" for port in missing)
-    at = call.argument_list.start + 1
-    if call.arguments:
-        at, text = call.arguments[-1][1].end, f", {text}"
+    pairs = (f"{p.name}: {_value_for(p.name, p.type, flow, call.start)}" for p in missing)
+    last = call.arguments[-1][1] if call.arguments else None
     title = f"Add the missing argument{'s' * (len(missing) > 1)} {listed(p.name for p in missing)}"
-    yield Fix(title, (Edit(base + at, base + at, text),))
+    yield Fix(title, (_appended(base, flow, call.argument_list, last, pairs),))
 
 
-def _value_for(port: PortSignature, flow: Flow, call: graph.Call) -> str:
-    """A name in sight that is spelt and typed like the port, or else an empty value."""
+def _value_for(name: str, type_: Type, flow: Flow, at: int) -> str:
+    """A name in sight that is spelt and typed like what is missing, or else an empty value."""
     for symbol in flow.symbols:
-        in_sight = symbol.visible_from <= call.start <= symbol.visible_to
-        is_like = symbol.name == port.name and symbol.kind in READABLE and in_sight
-        if (
-            is_like
-            and isinstance(symbol.target, graph.Named)
-            and fits(symbol.target.type, port.type)
-        ):
+        in_sight = symbol.visible_from <= at <= symbol.visible_to
+        is_like = symbol.name == name and symbol.kind in READABLE and in_sight
+        if is_like and isinstance(symbol.target, graph.Named) and fits(symbol.target.type, type_):
             return symbol.name
-    return _EMPTY_VALUES.get(port.type.kind, "null")
+    if type_.choices:
+        return string_literal(type_.choices[0])
+    return _EMPTY_VALUES.get(type_.kind, "null")
+
+
+def _pipe_at(flow: Flow, at: int) -> graph.Pipe | None:
+    pipes = (step for step in reversed(flow.steps) if isinstance(step, graph.Pipe))
+    return next((each for each in pipes if each.start <= at < each.end), None)
+
+
+def _carried(pipe: graph.Pipe | None, *, in_loop: bool = False) -> str:
+    """The type of a port that takes what a pipe writes."""
+    if pipe is None:
+        return "any"
+    is_one = pipe.source.count.is_one and not (in_loop and pipe.body.loop)
+    return f"{declarable(pipe.source.type)}{'' if is_one else ' stream'}"
+
+
+def _wanted(flow: Flow, reading: Span) -> str:
+    """The type of an output that is read here: that of the port it is written to, if any."""
+    pipe = _pipe_at(flow, reading.start)
+    text = flow.syntax.text
+    is_direct = text.startswith(b"->", next_token(text, reading.end).start)
+    port = pipe.writes[0].channel.port if pipe and pipe.writes and is_direct else None
+    return f"{declarable(port.type)}{' stream' * port.stream}" if port else "any stream"
+
+
+def _new_flow(document: FlowDocument, base: int, flow: Flow, call: graph.Call) -> Fix:
+    ports = [
+        f"in  {name}: {_carried(_pipe_at(flow, channel.named_at[0].start))}"
+        for name, channel in call.inputs.items()
+    ]
+    ports += [f"out {name}: {_wanted(flow, c.named_at[0])}" for name, c in call.outputs.items()]
+    name, body = call.action.text, "".join(f"{INDENT}{port}\n" for port in ports)
+    at = past_comment(document.text, base + flow.syntax.end)
+    text = f"\n\nflow {spelt_action(name)} {{\n{body}}}"
+    return Fix(f"Create the flow {quoted(name)}", (Edit(at, at, text),))
+
+
+def past_comment(text: bytes, end: int) -> int:
+    """Where a new line can go after something that ends here."""
+    following = next_token(text, end)
+    return end if following.start < following.end else line_end(text, end)
+
+
+def _port_of_callee(
+    workspace: Workspace, cursor: Cursor, base: int, flow: Flow
+) -> Iterator[tuple[FlowDocument, Fix]]:
+    document, at = cursor.document, cursor.offset - base
+    assert document.root
+    word, *around = path_to(document.root, cursor.offset, cursor.offset + 1)
+    kinds, name = [node.type for node in around], (word.text or b"").decode()
+    if kinds[:1] == ["argument"]:
+        call = next((c for c in flow.calls if c.start == around[2].start_byte - base), None)
+    elif kinds[:2] == ["member", "path"]:
+        owner = found_at(Cursor(document, around[1].start_byte))
+        call = getattr(owner and owner.occurrence.subject, "target", None)
+    else:
+        return
+    if not (isinstance(call, graph.Call) and call.signature):
+        return
+    if name in call.signature.inputs or name in call.signature.outputs:
+        return
+    is_input = kinds[0] == "argument" or kinds[2] == "destinations"
+    if is_input:
+        line = f"in  {name}: {_carried(_pipe_at(flow, at))}"
+    else:
+        line = f"out {name}: {_wanted(flow, Span(at, word.end_byte - base))}"
+    for place in definition(workspace, Cursor(document, base + call.action.start))[:1]:
+        heading = place.file.cursor(place.start)
+        start, callee = (heading and heading.document.declaration_at(heading.offset)) or (0, None)
+        if heading and isinstance(callee, Flow):
+            side = "input" if is_input else "output"
+            title = f"Declare the {side} {quoted(name)} in {quoted(callee.name)}"
+            yield heading.document, Fix(title, (_member(start, callee, line, is_input),))
 
 
 def _port(cursor: Cursor, base: int, flow: Flow) -> Iterator[Fix]:
@@ -91,10 +193,8 @@ def _port(cursor: Cursor, base: int, flow: Flow) -> Iterator[Fix]:
     if any(symbol.name == name for symbol in flow.symbols):
         return
     if parent.type == "destinations":
-        pipes = (step for step in reversed(flow.steps) if isinstance(step, graph.Pipe))
-        if pipe := next((each for each in pipes if each.start <= at < each.end), None):
-            is_one = pipe.source.count.is_one and pipe.body.loop is None
-            line = f"out {name}: {declarable(pipe.source.type)}{'' if is_one else ' stream'}"
+        if pipe := _pipe_at(flow, at):
+            line = f"out {name}: {_carried(pipe, in_loop=True)}"
             yield Fix(f"Declare the output {quoted(name)}", (_member(base, flow, line, False),))
     elif parent.type == "into":
         line = f"out {name}: object stream"
@@ -111,37 +211,11 @@ def _member(base: int, flow: Flow, line: str, is_input: bool) -> Edit:
     if above:
         anchor, margin = above[-1].end, indentation(text, above[-1].start)
     else:
-        first = next(iter(ports or flow.syntax.body.statements), flow.syntax.body)
-        if first.start > line_end(text, flow.body.start):
-            at = base + line_start(text, first.start)
-            return Edit(at, at, f"{indentation(text, first.start)}{line}\n")
-        return Edit(base + first.start, base + first.start, f"\n{INDENT}{line}\n{INDENT}")
-    following = next_token(text, anchor)
-    at = base + (anchor if following.start < following.end else line_end(text, anchor))
+        members = ports or flow.syntax.body.statements
+        at = members[0].start if members else len(text) - text.endswith(b"}")
+        start = line_start(text, at)
+        if text[start:at].strip():
+            return Edit(base + at, base + at, f"\n{INDENT}{line}\n{INDENT * bool(members)}")
+        return Edit(base + start, base + start, f"{indentation(text, at) or INDENT}{line}\n")
+    at = base + past_comment(text, anchor)
     return Edit(at, at, f"\n{margin or INDENT}{line}")
-
-
-def ignoring(cursor: Cursor, code: str) -> Iterator[Fix]:
-    """A comment above the statement, and one at the top of the document."""
-    document, short = cursor.document, code.removeprefix("flow.")
-    text = document.text
-    path = path_to(document.root, cursor.offset, cursor.offset + 1) if document.root else []
-    holders = pairwise(path)
-    statement = next((n for n, up in holders if up.type in ("block", "source_file")), None)
-    if statement and statement.is_named:
-        start = line_start(text, statement.start_byte)
-        edit = _directive(text, line_start(text, max(start - 1, 0)), start, "ignore", short)
-        yield Fix(f"Ignore `{short}` here", (edit,))
-    top = text.find(b"\n") + 1 if text.startswith(b"#!") else 0
-    yield Fix(
-        f"Ignore `{short}` in this document", (_directive(text, top, top, "ignore-file", short),)
-    )
-
-
-def _directive(text: bytes, existing: int, new: int, word: str, code: str) -> Edit:
-    """Add to the directive on the line at `existing`, or else make a line for one at `new`."""
-    if text.startswith(BOM_UTF8):
-        existing, new = max(existing, len(BOM_UTF8)), max(new, len(BOM_UTF8))
-    if match := re.compile(_OPEN_DIRECTIVE % word.encode()).match(text, existing):
-        return Edit(match.end(), match.end(), f", {code}")
-    return Edit(new, new, f"{indentation(text, new)}# flow: {word}[{code}]\n")

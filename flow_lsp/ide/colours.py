@@ -1,6 +1,6 @@
 """Semantic tokens. They cover all of Flow, since nothing else may colour it in a host's string."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import IntEnum, IntFlag, auto
 from typing import NamedTuple
 
@@ -87,25 +87,35 @@ def tokens(file: SourceFile, start: int, end: int) -> Iterator[Token]:
                     yield Token(low, high, token.colour, token.shade)
 
 
-def _of_document(document: FlowDocument, start: int, end: int) -> Iterator[Token]:
-    wanted = dict(document.declarations_in(start, end))
+def parts(
+    document: FlowDocument, declarations: Iterable[tuple[int, Checked]]
+) -> Iterator[tuple[int, Checked | Token]]:
+    """These declarations, and all the comments between declarations, in order."""
+    wanted = dict(declarations)
     for node in document.root.children if document.root else ():
         base = node.start_byte
         if node.type == "comment":
-            yield Token(base, node.end_byte, Colour.COMMENT, _PLAIN)
+            yield base, Token(base, node.end_byte, Colour.COMMENT, _PLAIN)
         elif base in wanted:
-            for token in document.derived(wanted[base], _of_declaration):
+            yield base, wanted[base]
+
+
+def _of_document(document: FlowDocument, start: int, end: int) -> Iterator[Token]:
+    for base, part in parts(document, document.declarations_in(start, end)):
+        if isinstance(part, Token):
+            yield part
+        else:
+            for token in document.derived(part, of_declaration):
                 yield Token(base + token.start, base + token.end, token.colour, token.shade)
 
 
-def _of_declaration(document: FlowDocument, checked: Checked) -> list[Token]:
-    base = next(offset for offset, each in document.declarations if each is checked)
-    assert document.root
-    top = document.root.descendant_for_byte_range(base, base + checked.syntax.end)
+def of_declaration(document: FlowDocument, checked: Checked) -> list[Token]:
+    """Their offsets count from its start."""
+    base, top = document.node_of(checked)
     names = iter(occurrences_in(document, checked))
     name = next(names, None)
     found = []
-    for node in descendants(top) if top else ():
+    for node in descendants(top):
         start, end = node.start_byte - base, node.end_byte - base
         if node.child_count or start == end:
             continue

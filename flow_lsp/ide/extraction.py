@@ -8,14 +8,13 @@ from msgspec import Struct
 
 from flow_lsp.base.diagnostic import Edit, Fix, Severity
 from flow_lsp.base.span import Span
-from flow_lsp.ide.additions import INDENT, declarable
+from flow_lsp.ide.additions import INDENT, declarable, past_comment
 from flow_lsp.ide.files import FlowDocument, edited
 from flow_lsp.ide.lines import indentation, line_end, line_start
 from flow_lsp.ide.trees import descendants, path_to
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow, Symbol
 from flow_lsp.rules.checker import Analysis, check
-from flow_lsp.syntax.tokens import next_token
 
 _NEW_NAME = "extracted"
 
@@ -35,7 +34,9 @@ class _Crossing(Struct):
     def declared(self, direction: str, *, is_one: bool) -> str:
         port = self.stream.port if isinstance(self.stream, graph.Channel) else None
         type_ = declarable(port.type if port else self.stream.type)
-        return f"{direction} {self.name}: {type_}{'' if is_one else ' stream'}"
+        is_required = direction != "out" and port is not None and port.required
+        modes = " stream" * (not is_one) + " required" * is_required
+        return f"{direction} {self.name}: {type_}{modes}"
 
 
 def extraction(document: FlowDocument, start: int, end: int) -> Fix | None:
@@ -52,8 +53,8 @@ def extraction(document: FlowDocument, start: int, end: int) -> Fix | None:
         move = _Move(flow, Span(lines.start - base, lines.end - base), name)
     except _CannotError:
         return None
-    margin, after = indentation(document.text, lines.start), base + flow.syntax.end
-    after = max(after, next_token(document.text, after).start)
+    margin = indentation(document.text, lines.start)
+    after = past_comment(document.text, base + flow.syntax.end)
     edits = (
         Edit(lines.start, lines.end, "\n".join(margin + line for line in move.replacement())),
         *(Edit(base + edit.start, base + edit.end, edit.text) for edit in move.outer_edits),

@@ -58,17 +58,18 @@ class SourceFile:
         self.language = language
         self._settings_of = settings_of
         self._documents: list[FlowDocument] = []
+        self._lines: Lines | None = None
         self.set_source(source)
 
     def set_source(self, source: bytes) -> None:
         self.source = source
-        self._lines: Lines | None = None
         self._regions: list[Region] | None = None
         self._derived: dict[object, Any] = {}
 
     @property
     def lines(self) -> Lines:
-        self._lines = self._lines or Lines(self.source)
+        if self._lines is None or self._lines.source is not self.source:
+            self._lines = Lines(self.source, self._lines)
         return self._lines
 
     @property
@@ -123,13 +124,14 @@ class FlowDocument:
         self.region = region
         self._checker = Checker()
         self.analysis = self._checker.check(region.text, world)
+        self._offsets: dict[Checked, int] = {}
         self._derived: dict[Checked, dict[object, Any]] = {}
 
     def update(self, region: Region, world: World) -> None:
         self.region = region
         if world is not self.world or region.text != self.text:
             self.analysis = self._checker.check(region.text, world)
-            known = self._derived
+            known, self._offsets = self._derived, {}
             self._derived = {c: known[c] for _, c in self.declarations if c in known}
 
     @property
@@ -156,6 +158,13 @@ class FlowDocument:
             if offset <= base + checked.syntax.end:
                 return base, checked
         return None
+
+    def node_of(self, checked: Checked) -> tuple[int, Node]:
+        """The offset of a declaration, and its part of the concrete tree."""
+        self._offsets = self._offsets or {each: base for base, each in self.declarations}
+        base, root = self._offsets[checked], self.root
+        assert root
+        return base, root.descendant_for_byte_range(base, base + checked.syntax.end) or root
 
     def declarations_in(self, start: int, end: int) -> list[tuple[int, Checked]]:
         """Those that touch a range of the file."""

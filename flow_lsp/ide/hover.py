@@ -8,16 +8,19 @@ from flow_lsp.base.span import Span
 from flow_lsp.base.status_code import StatusCode
 from flow_lsp.base.wording import quoted
 from flow_lsp.ide import help
+from flow_lsp.ide.directives import code_at, rule_help
 from flow_lsp.ide.files import Cursor, Place
 from flow_lsp.ide.help import Code, Help
-from flow_lsp.ide.occurrences import Found, Member, found_at
+from flow_lsp.ide.occurrences import Found, Header, Member, found_at
 from flow_lsp.ide.shapes import terms_of
 from flow_lsp.ide.trees import path_to
+from flow_lsp.language.constants import string_literal
 from flow_lsp.language.functions import FUNCTIONS
 from flow_lsp.language.types import STATUS, Type
 from flow_lsp.language.words import BUILTIN_TYPES, DISCARD, KEYWORDS, keyword_form
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow, Symbol
+from flow_lsp.rules.codes import CODES
 from flow_lsp.schema.signature import Signature
 
 
@@ -30,7 +33,20 @@ def hover(cursor: Cursor) -> Hover | None:
     found = found_at(cursor)
     if found and cursor.offset < found.base + found.occurrence.end:
         return _of_name(found)
-    return _of_token(cursor) or (_of_name(found) if found else None)
+    return _of_token(cursor) or (_of_name(found) if found else None) or _of_rule(cursor)
+
+
+def _of_rule(cursor: Cursor) -> Hover | None:
+    """Of a code in a comment, or of a finding at a place of which there is nothing else to say."""
+    document, offset = cursor
+    if span := code_at(cursor):
+        code = "flow." + document.text[span.start : span.end].decode().removeprefix("flow.")
+        return Hover(document.place(span), rule_help(code)) if code in CODES else None
+    at = document.place(Span(offset, offset)).start
+    for found in document.diagnostics():
+        if found.start <= at < found.end:
+            return Hover(Place(document.file, found.start, found.end), rule_help(found.code))
+    return None
 
 
 def _of_name(found: Found) -> Hover | None:
@@ -48,6 +64,9 @@ def _name_help(found: Found) -> Help:
             return help.action_help(subject)
         case graph.Channel():
             return help.channel_help(subject, found.checked.name)
+        case Header(action, port):
+            role = f"A header of {quoted(action.name)}."
+            return Help(Code(f"header {string_literal(name)}"), role, port.description)
         case Member():
             return help.field_help(*subject)
         case Type():

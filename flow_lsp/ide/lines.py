@@ -3,15 +3,25 @@
 from bisect import bisect_right
 from itertools import accumulate
 
+from flow_lsp.syntax.grammar import changed_range
+
 
 class Lines:
     """Lines count from 0."""
 
-    def __init__(self, source: bytes) -> None:
+    def __init__(self, source: bytes, earlier: "Lines | None" = None) -> None:
+        """With the lines of an `earlier` version, only those that changed are looked for."""
         self.source = source
-        self._starts = [0, *accumulate(map(len, source.splitlines(keepends=True)))]
-        if source and not source.endswith((b"\n", b"\r")):
-            self._starts.pop()
+        self._starts: list[int] = earlier._after(source) if earlier else _starts(source, 0)
+
+    def _after(self, source: bytes) -> list[int]:
+        start, old_end, new_end = changed_range(self.source, source)
+        # An edit can join a CR and an LF or part them, so one more byte counts at each end.
+        first, following = self.line_of(max(start - 1, 0)), self.line_of(old_end + 1) + 1
+        low, shift = self._starts[first], new_end - old_end
+        changed = _starts(source[low : self.start(following) + shift], low)
+        below = [each + shift for each in self._starts[following:]]
+        return self._starts[:first] + changed + below[1:]
 
     def __len__(self) -> int:
         return len(self._starts)
@@ -28,6 +38,11 @@ class Lines:
             return len(self.source)
         following = self._starts[line + 1]
         return following - (2 if self.source.endswith(b"\r\n", 0, following) else 1)
+
+
+def _starts(text: bytes, offset: int) -> list[int]:
+    starts = list(accumulate(map(len, text.splitlines(keepends=True)), initial=offset))
+    return starts[:-1] if text and not text.endswith((b"\n", b"\r")) else starts
 
 
 def line_start(source: bytes, offset: int) -> int:

@@ -10,6 +10,7 @@ from flow_lsp.ide.help import innermost
 from flow_lsp.ide.occurrences import (
     Entity,
     Found,
+    Header,
     Member,
     Sort,
     Subject,
@@ -18,11 +19,12 @@ from flow_lsp.ide.occurrences import (
     found_at,
     occurrences_in,
 )
+from flow_lsp.ide.python_classes import class_origins
 from flow_lsp.ide.shapes import terms_of
 from flow_lsp.ide.workspace import Workspace
 from flow_lsp.language.types import UNKNOWN, Type
 from flow_lsp.resolve import graph
-from flow_lsp.resolve.checked import Flow, Symbol
+from flow_lsp.resolve.checked import Flow, Symbol, flow_key
 from flow_lsp.schema.signature import Signature
 from flow_lsp.syntax.tokens import token_at
 
@@ -95,8 +97,11 @@ def declarations_of(workspace: Workspace, found: Found) -> list[Place]:
         return [found.document.place(subject, found.base)]
     if entity is None:
         return []
+    if isinstance(subject, Header) and subject.port.span:
+        base = found.document.analysis.program.offsets[flow_key(subject.action.name)]
+        return [found.document.place(subject.port.span, base)]
     in_flow = declared_in_flow(workspace, found.document, entity)
-    return in_flow or places_of(workspace, _origins(found, entity))
+    return in_flow or places_of(workspace, _origins(workspace, found, entity))
 
 
 def declared_in_flow(workspace: Workspace, asker: FlowDocument, entity: Entity) -> list[Place]:
@@ -107,7 +112,7 @@ def declared_in_flow(workspace: Workspace, asker: FlowDocument, entity: Entity) 
     return [each.place for each in everywhere if each.occurrence.use is Use.DECLARATION][:1]
 
 
-def _origins(found: Found, entity: Entity) -> Iterable[Origin | None]:
+def _origins(workspace: Workspace, found: Found, entity: Entity) -> Iterable[Origin | None]:
     world = found.document.world
     match subject := found.occurrence.subject:
         case Signature():
@@ -117,8 +122,11 @@ def _origins(found: Found, entity: Entity) -> Iterable[Origin | None]:
         case Type(tag=str(tag)):
             return [world.tag_origin(tag)]
         case Member(record=record, name=name) if name in record.fields:
-            of_record = world.tag_origin(record.tag) if record.tag else None
-            return [record.fields[name].origin or of_record]
+            if record.tag:
+                return [record.fields[name].origin or world.tag_origin(record.tag)]
+            return class_origins(workspace, entity.home, record.title, name)
+        case Header(action=action, port=port):
+            return [port.origin or action.origin]
         case None:
             return world.rivals(entity.name)
     return []
@@ -159,7 +167,10 @@ def type_definition(workspace: Workspace, cursor: Cursor) -> list[Place]:
         return places_of(workspace, [document.world.tag_origin(type_.tag)])
     foreign = foreign_records(checked) if isinstance(checked, Flow) else {}
     entity = Entity(Sort.TYPE, type_.name or type_.title, foreign.get(type_, document.file.path))
-    return declared_in_flow(workspace, document, entity) if entity.name else []
+    if not entity.name:
+        return []
+    in_flow = declared_in_flow(workspace, document, entity)
+    return in_flow or places_of(workspace, class_origins(workspace, entity.home, entity.name))
 
 
 def _type_of(subject: Subject) -> Type:

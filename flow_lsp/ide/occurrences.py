@@ -14,13 +14,14 @@ from flow_lsp.language.types import STATUS, Type
 from flow_lsp.language.words import BUILTIN_TYPES, keyword_form
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow, Record, Symbol, SymbolKind
-from flow_lsp.schema.signature import Provenance, Signature
+from flow_lsp.schema.signature import PortSignature, Provenance, Signature
 
 
 class Sort(Enum):
     ACTION = auto()
     INPUT = auto()
     OUTPUT = auto()
+    HEADER = auto()
     TYPE = auto()
     FIELD = auto()
     LOCAL = auto()
@@ -51,7 +52,14 @@ class Member(NamedTuple):
     name: str
 
 
-Subject = Symbol | Signature | graph.Channel | Type | Member | None
+class Header(NamedTuple):
+    """One that a call gives to its action."""
+
+    action: Signature
+    port: PortSignature
+
+
+Subject = Symbol | Signature | graph.Channel | Header | Type | Member | None
 """None for an action of which nothing is known."""
 
 
@@ -174,6 +182,14 @@ class _Names:
             if isinstance(caller, graph.Call):
                 yield from self._ports(action, Sort.INPUT, caller.inputs)
                 yield from self._ports(action, Sort.OUTPUT, caller.outputs)
+                yield from self._headers(action, caller)
+
+    def _headers(self, action: Entity, call: graph.Call) -> Iterator[Occurrence]:
+        for name in (*(name for name, _ in call.headers), *call.forwarded):
+            if call.signature and (port := call.signature.headers.get(name.text)):
+                entity = Entity(Sort.HEADER, name.text, action.home, action.name)
+                header = Header(call.signature, port)
+                yield Occurrence(name.start, name.end, entity, Use.WRITE, header)
 
     def _ports(
         self, action: Entity, sort: Sort, channels: dict[str, graph.Channel]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from flow_lsp.base.span import Span
-from flow_lsp.ide.files import Cursor, FlowDocument, Place, SourceFile
+from flow_lsp.ide.files import Checked, Cursor, FlowDocument, Place, SourceFile
 from flow_lsp.ide.lines import line_start
 from flow_lsp.ide.trees import path_to
 
@@ -19,6 +19,11 @@ class Fold(NamedTuple):
     first: int
     last: int
     """Lines of the file, from 0. A closing bracket's line stays in sight."""
+    is_comment: bool = False
+
+
+class _Foldable(Span):
+    closes_alone: bool = False
     is_comment: bool = False
 
 
@@ -35,31 +40,44 @@ def _folds_of(document: FlowDocument) -> Iterator[Fold]:
     def line_of(offset: int) -> int:
         return document.file.lines.line_of(document.place(Span(offset, offset)).start)
 
+    between = (n for n in (document.root.children if document.root else ()) if n.type == "comment")
+    groups = [
+        (base, document.derived(each, _in_declaration)) for base, each in document.declarations
+    ]
+    groups += [(0, _foldable(document.text, node, 0)) for node in between]
     comments: list[int] = []
-    for node in _tall_nodes_and_comments(document):
-        start, end = node.byte_range
-        if node.type in _BRACKETED:
-            closes_alone = _starts_its_line(document.text, node.children[-1].start_byte)
-            yield Fold(line_of(start), line_of(end) - closes_alone)
-        elif node.type in _UNBRACKETED:
-            yield Fold(line_of(start), line_of(end))
-        elif node.type == "comment" and _starts_its_line(document.text, start):
-            comments.append(line_of(start))
+    for base, parts in groups:
+        for part in parts:
+            if part.is_comment:
+                comments.append(line_of(base + part.start))
+            else:
+                yield Fold(line_of(base + part.start), line_of(base + part.end) - part.closes_alone)
     lines = set(comments)
     firsts = sorted(line for line in lines if line - 1 not in lines)
     lasts = sorted(line for line in lines if line + 1 not in lines)
     yield from (Fold(first, last, True) for first, last in zip(firsts, lasts, strict=True))
 
 
-def _tall_nodes_and_comments(document: FlowDocument) -> Iterator[Node]:
-    pending = [document.root] if document.root else []
+def _in_declaration(document: FlowDocument, checked: Checked) -> list[_Foldable]:
+    base, node = document.node_of(checked)
+    return _foldable(document.text, node, base)
+
+
+def _foldable(text: bytes, top: Node, base: int) -> list[_Foldable]:
+    found, pending = [], [top]
     while pending:
         node = pending.pop()
-        if document.text.find(b"\n", *node.byte_range) >= 0:
-            yield node
+        start, end = node.byte_range
+        if node.type == "comment" and _starts_its_line(text, start):
+            found.append(_Foldable(start - base, end - base, is_comment=True))
+        elif text.find(b"\n", start, end) >= 0:
             pending += reversed(node.named_children)
-        elif node.type == "comment":
-            yield node
+            if node.type in _BRACKETED:
+                closes_alone = _starts_its_line(text, node.children[-1].start_byte)
+                found.append(_Foldable(start - base, end - base, closes_alone))
+            elif node.type in _UNBRACKETED:
+                found.append(_Foldable(start - base, end - base))
+    return found
 
 
 def _starts_its_line(text: bytes, offset: int) -> bool:

@@ -67,6 +67,8 @@ def _reach(workspace: Workspace, found: Found) -> tuple[Entity, list[Found]]:
     entity = found.occurrence.entity
     if entity is None:
         raise RenameError("only the fields of a struct can be renamed")
+    if entity.sort is Sort.HEADER:
+        raise RenameError("hosts know a header by this name")
     everywhere = in_workspace(workspace, found)
     if not any(each.occurrence.use is Use.DECLARATION for each in everywhere):
         raise RenameError(_why_out_of_reach(entity, found))

@@ -70,7 +70,7 @@ def records_passed(flow: Flow) -> Iterator[tuple[Type, Type]]:
         seen.add(pair)
         if have.kind is Kind.LIST:
             pending += [(item, want.element) for item in (have.element, *(have.positions or ()))]
-        elif have.fields:
+        elif have.fields or have.closed:
             yield pair
             for key, field in have.fields.items():
                 wanted = want.fields[key].type if key in want.fields else want.element

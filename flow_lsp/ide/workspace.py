@@ -219,6 +219,12 @@ class Workspace:
             if any(word in region.text for region in file.regions for word in wanted)
         ]
 
+    def python_files_with(self, beside: str, text: bytes) -> Iterator[str]:
+        """Those that hold some text, in the project of the file `beside`."""
+        for path in self._projects.project_of(beside).python_files():
+            if (file := self.file(path)) and text in file.source:
+                yield path
+
     def documents_mentioning(self, *words: str) -> Iterator[FlowDocument]:
         for file in self.files_mentioning(*words):
             yield from file.documents()

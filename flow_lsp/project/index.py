@@ -61,8 +61,8 @@ class Index(ABC):
 
     def _catch_up(self, most: int | None = None) -> bool:
         if not self._started:
-            self._started = True
             self._unread.update(self._list_files())
+            self._started = True
         changed = False
         for _ in range(min(most or len(self._unread), len(self._unread))):
             path = self._unread.pop()

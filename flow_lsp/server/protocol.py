@@ -33,14 +33,23 @@ class QueuedProtocol(LanguageServerProtocol):
     """Another thread reads. So a cancellation or a newer edit is seen before work is spent."""
 
     def __init__(self, server: LanguageServer, converter: Converter) -> None:
+        # pygls reads every property while it starts.
+        self._newest_edit: Message | None = None
+        self._served_edit: Message | None = None
         super().__init__(server, converter)
         for method in _LEFT_TO_US:
             del self.fm.builtin_features[method]
+        # Left to itself, the converter would visit each number.
+        converter.register_unstructure_hook(lsp.SemanticTokens, lambda each: {"data": each.data})
         self.jobs: SimpleQueue[Job] = SimpleQueue()
         self.must_wait: Callable[[str], bool] = lambda method: False
         self.postponed: list[Message] = []
         """The requests that had to wait. Later messages are served meanwhile."""
         self._unanswered: set[int | str] = set()
+
+    @property
+    def has_edits_waiting(self) -> bool:
+        return self._newest_edit is not self._served_edit
 
     @property
     def is_shut_down(self) -> bool:
@@ -58,6 +67,8 @@ class QueuedProtocol(LanguageServerProtocol):
             return
         if _is_request(message):
             self._unanswered.add(message["id"])
+        elif message.get("method") == lsp.TEXT_DOCUMENT_DID_CHANGE:
+            self._newest_edit = message
         self.jobs.put(lambda: self._handle(message))
 
     def note_unreadable(self, error: Exception, source: object) -> None:
@@ -80,6 +91,8 @@ class QueuedProtocol(LanguageServerProtocol):
             self._refuse(message, outdated)
 
     def _handle(self, message: Message) -> None:
+        if message is self._newest_edit:
+            self._served_edit = message
         try:
             if _is_request(message):
                 self._admit(message)

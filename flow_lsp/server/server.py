@@ -1,4 +1,4 @@
-"""The loop: messages first, then the diagnostics that they made stale, and last the indexing."""
+"""The loop: edits, their diagnostics, other messages, other diagnostics, and last the index."""
 
 import gc
 import logging
@@ -21,6 +21,11 @@ from flow_lsp.server.watcher import watch
 _PAUSE_SECONDS = 0.1
 """A pause in typing, after which the other open files are checked and indexing goes on."""
 _SLICE_SECONDS = 0.005
+
+# Collecting is put off to a pause, if one comes before this many objects are made.
+_GARBAGE_IN_A_PAUSE = 10_000
+_GARBAGE_AT_ANY_TIME = 200_000
+_COLLECTIONS_PER_FULL_ONE = 20
 
 _NEED_THE_INDEX = (
     *(lsp.TEXT_DOCUMENT_REFERENCES, lsp.WORKSPACE_SYMBOL),
@@ -60,6 +65,7 @@ class Server(Session):
             jobs.put(lambda: self.note_changed(paths))
 
         gc.freeze()  # The modules never go, and each full collection would walk them.
+        gc.set_threshold(_GARBAGE_AT_ANY_TIME, 2, 2)
         Thread(target=read, daemon=True).start()
         Thread(
             target=watch, args=(self.files.changed_on_disk, tell, self._stop), daemon=True
@@ -85,6 +91,8 @@ class Server(Session):
 
     def _next_job(self) -> Job:
         chore, delay = self._next_chore()
+        if chore and self._edited and not self.protocol.has_edits_waiting:
+            return chore  # The requests that follow an edit need its check anyway.
         try:
             return self.protocol.jobs.get(timeout=max(delay, 0) if chore else None)
         except Empty:
@@ -110,6 +118,8 @@ class Server(Session):
             return self._refresh, pause
         if not self.files.is_indexed or self._progress.is_under_way:
             return self._index, pause
+        if gc.get_count()[0] > _GARBAGE_IN_A_PAUSE:
+            return _collect_garbage, pause
         return None, 0
 
     # What makes diagnostics stale
@@ -186,3 +196,7 @@ class Server(Session):
             self._progress.report(share)
         if share == 1:
             self.doubt_all()
+
+
+def _collect_garbage() -> None:
+    gc.collect(2 if gc.get_count()[2] >= _COLLECTIONS_PER_FULL_ONE else 1)

@@ -113,3 +113,35 @@ SEARCH = ActionSchema(
     headers={"x-region": ActionHeaderSchema(name="x-region", description="Where to search.")},
 )
 """
+
+AROUND = """
+struct Order {
+  sku: string required "What was bought."
+  size: string one of ["small", "large"]
+  lines: Line[]
+}
+struct Line { units: integer }
+
+flow tidy {
+  in pieces: string stream required
+  out cleaned: string stream
+  pieces -> cleaned
+}
+
+flow main {
+  in question: string required
+  in orders: Order stream
+  in scores: number stream
+  out count: integer
+  out report: string stream
+  out order: Order
+  header "x-till" as till
+  search = run web-search(query: question)
+  let first = orders
+  spare = node()
+  nodes private
+  %s
+  question -> report
+}
+"""
+"""A document with something of every kind, around one line."""

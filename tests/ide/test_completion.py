@@ -2,38 +2,7 @@ import pytest
 
 from flow_lsp.ide.completion.items import STOP_END, STOP_START
 from flow_lsp.ide.completion.offers import is_invited, offers
-from tests.ide.marked import ACTIONS, text_of
-
-AROUND = """
-struct Order {
-  sku: string required "What was bought."
-  size: string one of ["small", "large"]
-  lines: Line[]
-}
-struct Line { units: integer }
-
-flow tidy {
-  in pieces: string stream required
-  out cleaned: string stream
-  pieces -> cleaned
-}
-
-flow main {
-  in question: string required
-  in orders: Order stream
-  in scores: number stream
-  out count: integer
-  out report: string stream
-  out order: Order
-  header "x-till" as till
-  search = run web-search(query: question)
-  let first = orders
-  spare = node()
-  nodes private
-  %s
-  question -> report
-}
-"""
+from tests.ide.marked import ACTIONS, AROUND, text_of
 
 
 @pytest.fixture
@@ -86,6 +55,7 @@ def offered(scene):
         ("in extra: string stream <|>", "required"),
         ("question -> report <|>", "after"),
         ("for each <|>", "in"),
+        ("run tidy() forward <|>", "headers"),
         ("in <|>", ""),
         ("let <|>", ""),
         ("# search.<|>", ""),
@@ -114,6 +84,10 @@ def test_exactly_these_are_offered(offered, line, labels):
         ('other = run web-search() with "<|>', "x-region x-till", "question"),
         ('other = run web-search() with "x-region": "<|>"', "", "x-region"),
         ('header "<|>"', "x-region", "question"),
+        ("header <|>", '"x-region"', "where"),
+        ("other = run web-search() with <|>", '"x-region"', "question"),
+        ("run web-search() forward headers <|>", '"x-region"', "tee"),
+        ("# flow: ignore[form, un<|>]", "unused.value", "question"),
         ("question -> <|>", "report count spare search.limit _", "question search first len"),
         ("question -> report, <|>", "spare", "question"),
         ("question -> report after <|>", "search spare question", "first till"),

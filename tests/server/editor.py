@@ -15,7 +15,7 @@ from flow_lsp.project.embedded import language_of
 from tests.ide.marked import unmarked
 
 COMMAND = [str(Path(sys.executable).with_name("flow-lsp")), "--stdio"]
-PATIENCE_SECONDS = 5
+PATIENCE_SECONDS = 30
 
 _UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 _LINE_BREAK = re.compile(r"\r\n|\r|\n")

@@ -26,6 +26,11 @@ def items_for(site: Site) -> Iterable[Item]:
     kind = site.kind(0)
     if kind == "string":
         return _in_string(site)
+    match site.keyword_before():
+        case "header" | "with" | "headers":
+            return _quoted_headers(site)
+        case "forward":
+            return items.keywords("headers")
     if kind == "stage_name":
         return _stages(site)
     if kind == "level":
@@ -45,7 +50,8 @@ def _is_first(site: Site) -> bool:
 
 
 def _call_around(site: Site) -> graph.Call | None:
-    start = next((site.offset_of(node) for node in site.path if node.type == "call"), None)
+    around = (*site.path, *site.path_before())
+    start = next((site.offset_of(node) for node in around if node.type == "call"), None)
     return next((c for c in site.flow.calls if c.start == start), None) if site.flow else None
 
 
@@ -249,6 +255,12 @@ def _headers(site: Site) -> Iterator[Item]:
         yield from items.headers(call.signature.headers.values(), Rank.BEST)
     for signature in items.signatures(site):
         yield from items.headers(signature.headers.values(), Rank.GOOD)
+
+
+def _quoted_headers(site: Site) -> Iterator[Item]:
+    for item in _headers(site):
+        item.label = item.text = f'"{item.text}"'
+        yield item
 
 
 # What may follow something that is complete

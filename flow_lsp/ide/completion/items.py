@@ -8,6 +8,7 @@ from msgspec import Struct
 from flow_lsp.base.status_code import StatusCode
 from flow_lsp.ide import help
 from flow_lsp.ide.completion.site import Site
+from flow_lsp.ide.directives import rule_help
 from flow_lsp.ide.help import Help
 from flow_lsp.ide.outline import Category, category_of
 from flow_lsp.language import words
@@ -20,6 +21,7 @@ from flow_lsp.language.types import ANYTHING, CONTAINERS, NUMBERS, UNKNOWN, Kind
 from flow_lsp.language.words import BUILTIN_TYPES, DISCARD, KEYWORDS
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Symbol, SymbolKind
+from flow_lsp.rules.codes import CODES
 from flow_lsp.schema.signature import PortSignature, Provenance, Signature
 
 STOP_START, STOP_END = "\ue000", "\ue001"
@@ -115,6 +117,12 @@ def log_levels() -> Iterator[Item]:
 def status_codes() -> Iterator[Item]:
     for code in list(StatusCode)[1:]:
         yield Item(code.name.lower(), Category.CHOICE, f"status code {code.value}", rank=Rank.BEST)
+
+
+def codes() -> Iterator[Item]:
+    for code, severity in CODES.items():
+        short = code.removeprefix("flow.")
+        yield Item(short, Category.CHOICE, severity.value, rule_help(code), text=short)
 
 
 # Types

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from flow_lsp.base.diagnostic import Edit
 from flow_lsp.base.span import Span
 from flow_lsp.ide.completion.contexts import items_for
-from flow_lsp.ide.completion.items import Item
+from flow_lsp.ide.completion.items import Item, codes
 from flow_lsp.ide.completion.site import Site, site_at
+from flow_lsp.ide.directives import code_at
 from flow_lsp.ide.files import Cursor, Place
 
 TRIGGERS = (".", '"', " ")
@@ -30,6 +31,9 @@ def is_invited(cursor: Cursor) -> bool:
 
 
 def offers(cursor: Cursor) -> Offers | None:
+    if code := code_at(cursor):
+        typed, document = Span(code.start, cursor.offset), cursor.document
+        return Offers(document.place(typed), document.place(code), list(codes()))
     site = site_at(cursor)
     if site is None:
         return None

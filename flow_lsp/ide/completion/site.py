@@ -42,6 +42,22 @@ class Site(Struct):
     def offset_of(self, node: Node) -> int:
         return node.start_byte - self.path[0].start_byte + self.at
 
+    def path_before(self) -> list[Node]:
+        """Like `path`, for the token before the word on its line."""
+        text, start = self.document.text, self.word.start
+        before = text[line_start(text, start) : start]
+        if not (self.path and before.strip()):
+            return []
+        end = self.path[0].start_byte - (len(before) - len(before.rstrip()))
+        return path_to(self.path[-1], max(end - 1, 0), max(end, 0))
+
+    def keyword_before(self) -> str:
+        """The parser takes a lone `header` for a name, as long as no string follows it."""
+        path = self.path_before()
+        if [node.type for node in path[:4]] == ["word", "pipeline", "pipe", "block"]:
+            return "header" if path[0].text in (b"header", b"HEADER") else ""
+        return path[0].type if path and not path[0].is_named else ""
+
     def visible(self) -> dict[str, Symbol]:
         symbols = self.flow.symbols if self.flow else ()
         in_sight = (s for s in symbols if s.visible_from <= self.at <= s.visible_to)

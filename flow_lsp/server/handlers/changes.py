@@ -94,7 +94,7 @@ def code_actions(server: Server, params: lsp.CodeActionParams) -> list[lsp.CodeA
     def is_wanted(purpose: Purpose) -> bool:
         return not only or any(f"{_KINDS[purpose]}.".startswith(kind + ".") for kind in only)
 
-    found = actions.quick_fixes(file, start, end) if is_wanted(Purpose.FIX) else []
+    found = actions.quick_fixes(server.files, file, start, end) if is_wanted(Purpose.FIX) else []
     # Fixing all takes whole checks, so it is not worked out at every move of the cursor.
     if is_wanted(Purpose.FIX_ALL) and (only or any(each.preferred for each in found)):
         found += actions.fix_all(file)
@@ -106,7 +106,7 @@ def code_actions(server: Server, params: lsp.CodeActionParams) -> list[lsp.CodeA
             kind=_KINDS[action.purpose],
             diagnostics=[converted(server, file, action.mends)] if action.mends else None,
             is_preferred=action.preferred or None,
-            edit=_workspace_edit(server, {file: action.edits}),
+            edit=_workspace_edit(server, {action.file: action.edits}),
         )
         for action in found
     ] or None

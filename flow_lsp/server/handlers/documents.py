@@ -46,7 +46,7 @@ def did_change(server: Server, params: lsp.DidChangeTextDocumentParams) -> None:
     for change in params.content_changes:
         text = as_bytes(change.text)
         if isinstance(change, lsp.TextDocumentContentChangePartial):
-            lines = file.lines if source is file.source else Lines(source)
+            lines = file.lines if source is file.source else Lines(source, file.lines)
             start, end = server.positions.offsets(lines, change.range)
             text = b"".join((source[:start], text, source[end:]))
         source = text

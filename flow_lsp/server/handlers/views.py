@@ -1,71 +1,35 @@
 """What an editor draws in and around the text: colours, hints, folds, selections and lenses."""
 
 import shlex
-from collections.abc import Iterator
 
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcInvalidParams
 
 from flow_lsp.base.wording import counted
-from flow_lsp.ide import colours, navigation, ranges
-from flow_lsp.ide.files import SourceFile
+from flow_lsp.ide import navigation, ranges
 from flow_lsp.ide.hints import hints
 from flow_lsp.ide.lenses import lenses
 from flow_lsp.server.handlers.register import handles
 from flow_lsp.server.positions import path_of
 from flow_lsp.server.server import Server
 from flow_lsp.server.session import at
+from flow_lsp.server.tokens import LEGEND, Encoder
 
 RUN = "flow.run"
 SHOW_REFERENCES = "flow.showReferences"
 
 
-def _camel_case(name: str | None) -> str:
-    first, *rest = (name or "").lower().split("_")
-    return first + "".join(map(str.title, rest))
-
-
-_LEGEND = lsp.SemanticTokensLegend(
-    token_types=[_camel_case(colour.name) for colour in colours.Colour],
-    token_modifiers=[_camel_case(shade.name) for shade in colours.Shade],
-)
-
-
-@handles(lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL, _LEGEND)
+@handles(lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL, LEGEND)
 def all_tokens(server: Server, params: lsp.SemanticTokensParams) -> lsp.SemanticTokens | None:
     file = server.file(params.text_document.uri)
-    return _tokens(server, file, 0, len(file.source))
+    return lsp.SemanticTokens(Encoder(server.positions).whole(file)) if file.regions else None
 
 
-@handles(lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_RANGE, _LEGEND)
+@handles(lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_RANGE, LEGEND)
 def some_tokens(server: Server, params: lsp.SemanticTokensRangeParams) -> lsp.SemanticTokens | None:
     file = server.file(params.text_document.uri)
-    return _tokens(server, file, *server.positions.offsets(file.lines, params.range))
-
-
-def _tokens(server: Server, file: SourceFile, start: int, end: int) -> lsp.SemanticTokens | None:
-    if not file.regions:
-        return None
-    source, width = file.source, server.positions.width
-    data: list[int] = []
-    last_line = last_start = 0
-    for line, low, high, token in _line_by_line(file, colours.tokens(file, start, end)):
-        gap = source[last_start if line == last_line else file.lines.start(line) : low]
-        data += (line - last_line, width(gap), width(source[low:high]), token.colour, token.shade)
-        last_line, last_start = line, low
-    return lsp.SemanticTokens(data)
-
-
-def _line_by_line(
-    file: SourceFile, tokens: Iterator[colours.Token]
-) -> Iterator[tuple[int, int, int, colours.Token]]:
-    """Few editors take a token that spans lines."""
-    lines = file.lines
-    for token in tokens:
-        for line in range(lines.line_of(token.start), lines.line_of(token.end) + 1):
-            low, high = max(token.start, lines.start(line)), min(token.end, lines.end(line))
-            if low < high:
-                yield line, low, high, token
+    data = Encoder(server.positions).part(file, *server.positions.offsets(file.lines, params.range))
+    return lsp.SemanticTokens(data) if file.regions else None
 
 
 @handles(lsp.TEXT_DOCUMENT_INLAY_HINT)

@@ -1,0 +1,51 @@
+import pytest
+
+from flow_lsp.ide.help import Code, Help
+from flow_lsp.ide.hover import hover
+from tests.ide.marked import AROUND
+
+
+@pytest.mark.parametrize(
+    ("line", "parts"),
+    [
+        ("search.«hi<|>ts» -> _", ["a stream of values", "Hit {", "required  # Where it is."]),
+        ("run web-search(«qu<|>ery»: 1)", ["A required input", "one value", "What to find."]),
+        ("run web-search(«<|>limit»: 1)", ["in limit: integer", "An optional input"]),
+        ("run «web-search<|>»()", ["action web-search {", "out total: integer", "Searches"]),
+        ("run «ti<|>dy»()", ["flow tidy {", "in  pieces: string stream required"]),
+        ("run «read_<|>file»()", ["A standard action."]),
+        ("run «myst<|>ery»()", ["Nothing is known of `mystery`"]),
+        ('run web-search() with «"x-<|>region"»: "a"', ["Where to search."]),
+        ("«sea<|>rch».hits -> _", ["search = run web-search", "Searches the web."]),
+        ("orders «<|>|» map it.sku | count -> _", ["in  Order stream\nout string stream"]),
+        ("scores | «s<|>um» -> _", ["in  number stream\nout number"]),
+        ("orders | map «i<|>t».sku -> _", ["it: Order", "What was bought."]),
+        ("orders | map it.«s<|>ku» -> _", ["sku: string required", "A field of `Order`."]),
+        ('Order{«si<|>ze»: "small"} -> order', ['one of ["small", "large"]']),
+        ("scores «-<|>>» _", ["number stream ->"]),
+        ("«fir<|>st» -> _", ["first: Order", "struct Order {"]),
+        ("«ti<|>ll» -> _", ['header "x-till" as till']),
+        ("«tr<|>im»(question) -> _", ["trim(s)"]),
+        ("in more: list[«Li<|>ne»]", ["struct Line {"]),
+        ("in more: «dur<|>ation»", ["duration"]),
+        ("fail «not_<|>found»", ["The status code 5."]),
+        ("«f<|>or» each in orders {\n  }", ["Runs its body once for each value."]),
+        ("«qest<|>ion» -> _", ["`flow.name.unknown`: "]),
+        ("# flow: ignore[form, «unused.val<|>ue»]", ["`flow.unused.value`: "]),
+    ],
+)
+def test_what_is_told(scene, line, parts):
+    made = scene(AROUND % line)
+    found = hover(made.cursor)
+    made.assert_marked([found.place])
+    assert [part for part in parts if part not in found.help.plain] == []
+
+
+@pytest.mark.parametrize("line", ["<|>", "# search.hi<|>ts", '"ques<|>tion" -> _', "1<|>0 -> _"])
+def test_where_there_is_nothing_to_tell(scene, line):
+    assert hover(scene(AROUND % line).cursor) is None
+
+
+def test_a_description_stays_text():
+    told = Help(Code("a ``` b"), "[x](y) <b> *c* `d*`")
+    assert told.markdown == "````flow\na ``` b\n````\n\n\\[x\\](y) \\<b\\> \\*c\\* `d*`"
