@@ -1,7 +1,7 @@
 """The rules that a catalogue gives: how each action is started, read and written.
 
 A grammar cannot remember which action a step runs, so the step's name says it: that of
-`web-search` is `web_search1`, up to 9. Only that action's ports can follow the name.
+`web-search` is `web_search`, or `web_search2` up to 9. Only that action's ports can follow it.
 """
 
 import json
@@ -9,7 +9,9 @@ import re
 from collections.abc import Iterable
 
 from flow_lsp.generation.rules import Form, Grammar, Ref, one_of, optional
+from flow_lsp.generation.tokens import INPUT_PREFIX, ITEM, OUTPUT_PREFIX, TOTAL
 from flow_lsp.language.functions import FUNCTIONS
+from flow_lsp.language.stages import STAGES
 from flow_lsp.language.words import KEYWORDS, keyword_form
 from flow_lsp.schema.signature import PortSignature, Signature
 
@@ -30,11 +32,11 @@ class Actions:
         self.functions: list[str] = []
         stems: set[str] = set()
         for signature in filter(_can_be_written, signatures):
-            stem = re.sub(r"[^a-z0-9]+", "_", signature.name.lower()).strip("_0123456789") or "step"
+            stem = _stem(signature.name)
             while stem in stems:
                 stem += "_"
             stems.add(stem)
-            self._add(signature, (stem, ordinal), f"action-{len(stems)}")
+            self._add(signature, (stem, optional(ordinal)), f"action-{len(stems)}")
 
     def _add(self, signature: Signature, step: Form, rule: str) -> None:
         name = signature.name
@@ -66,6 +68,12 @@ class Actions:
             rest = self._grammar.rule(f"{rule}-from-{position + 1}", given, *skipped)
             may_end = may_end and not _is_needed(port)
         return optional(rest) if rest and may_end else rest
+
+
+def _stem(action: str) -> str:
+    stem = re.sub(r"[^a-z0-9]+", "_", action.lower()).strip("_0123456789") or "step"
+    is_taken = stem in (*KEYWORDS, *FUNCTIONS, *STAGES, ITEM, TOTAL)
+    return f"step_{stem}" if is_taken or stem.startswith((INPUT_PREFIX, OUTPUT_PREFIX)) else stem
 
 
 def _is_needed(port: PortSignature) -> bool:

@@ -1,14 +1,10 @@
 """The rules for values and stages. Nesting is bounded, so a model cannot lose itself in it."""
 
 from flow_lsp.generation.rules import Form, Grammar, Ref, any_number, one_of, optional, separated
-from flow_lsp.generation.tokens import Tokens
+from flow_lsp.generation.tokens import TOTAL, Tokens
 from flow_lsp.language.functions import FUNCTIONS, FunctionRow
 from flow_lsp.language.stages import STAGES, Takes
 
-ITEM = "item0"
-"""The variable of a loop. No other name of a flow has a 0."""
-
-_TOTAL = "total0"
 _LEVELS = 3
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=", "in")
 
@@ -22,30 +18,40 @@ def literal_rule(grammar: Grammar, tokens: Tokens) -> Ref:
     return grammar.rule("literal", tokens.string, *numbers, "true", "false", "null")
 
 
-def value_rule(
-    grammar: Grammar, tokens: Tokens, name: str, leaves: list[Form], actions: list[str]
-) -> Ref:
-    """`actions` are those that can be used as functions."""
-    term = leaf = grammar.rule(f"{name}-leaf", *leaves)
-    for level in range(1, _LEVELS + 1):
-        total = grammar.rule(
-            f"{name}-sum-{level}", (term, any_number(one_of((" + ", " - ")), term))
-        )
-        if level == _LEVELS:
-            break
-        by_arguments: dict[Form, list[str]] = {(total,): list(actions)} if actions else {}
-        for row in FUNCTIONS.values():
-            by_arguments.setdefault(_arguments(row, total), []).append(row.name)
-        term = grammar.rule(
-            f"{name}-term-{level}",
-            leaf,
-            ("[", optional(separated(total)), "]"),
-            ("{", optional(separated((tokens.string, ": ", total))), "}"),
-            *((one_of(f"{n}(" for n in names), args, ")") for args, names in by_arguments.items()),
-        )
-    compared = optional(one_of(f" {sign} " for sign in _COMPARISONS), total)
-    test = grammar.rule(f"{name}-test", (optional("not "), total, compared))
-    return grammar.rule(name, (test, any_number(one_of((" and ", " or ")), test)))
+class Values:
+    """The expressions over some leaves. `actions` are those that can be used as functions."""
+
+    def __init__(
+        self, grammar: Grammar, tokens: Tokens, name: str, leaves: list[Form], actions: list[str]
+    ) -> None:
+        def rule(suffix: str, *options: Form) -> Ref:
+            return grammar.rule(f"{name}-{suffix}", *options)
+
+        def sum_of(term: Ref) -> Form:
+            return term, any_number(one_of((" + ", " - ")), term)
+
+        leaf = rule("leaf", *leaves)
+        operand = rule("operand-1", sum_of(leaf))
+        for level in range(2, _LEVELS + 1):
+            term = rule(f"term-{level}", leaf, *_applications(operand, actions))
+            container = rule(
+                f"container-{level}",
+                ("[", optional(separated(operand)), "]"),
+                ("{", optional(separated((tokens.string, ": ", operand))), "}"),
+            )
+            operand = rule(f"operand-{level}", sum_of(term), container)
+        compared = optional(one_of(f" {sign} " for sign in _COMPARISONS), operand)
+        test = rule("test", (optional("not "), sum_of(term), compared))
+        self.condition = rule("condition", (test, any_number(one_of((" and ", " or ")), test)))
+        """It never starts with `[`, which would make an index of the word before it."""
+        self.any = grammar.rule(name, self.condition, container)
+
+
+def _applications(operand: Ref, actions: list[str]) -> list[Form]:
+    by_arguments: dict[Form, list[str]] = {(operand,): list(actions)}
+    for row in FUNCTIONS.values():
+        by_arguments.setdefault(_arguments(row, operand), []).append(row.name)
+    return [(one_of(f"{n}(" for n in names), given, ")") for given, names in by_arguments.items()]
 
 
 def _arguments(row: FunctionRow, value: Ref) -> tuple[Form, ...]:
@@ -64,8 +70,8 @@ def _arguments(row: FunctionRow, value: Ref) -> tuple[Form, ...]:
 def stage_rule(
     grammar: Grammar, tokens: Tokens, leaves: list[Form], actions: list[str], stream: Ref
 ) -> Ref:
-    in_hand = [*leaves, parts_of("it", tokens), _TOTAL]
-    value = value_rule(grammar, tokens, "each", in_hand, actions)
+    in_hand = [*leaves, parts_of("it", tokens), TOTAL]
+    value = Values(grammar, tokens, "each", in_hand, actions).any
     seed = one_of((tokens.number, tokens.string))
     operands: dict[Takes, Form] = {
         Takes.NOTHING: "",
@@ -76,7 +82,7 @@ def stage_rule(
         Takes.VALUE: (" ", value),
         Takes.OPTIONAL_VALUE: optional(" ", parts_of("it", tokens)),
         Takes.ORDER: (optional(" by ", parts_of("it", tokens)), optional(" desc")),
-        Takes.ACCUMULATOR: (" ", seed, f" as {_TOTAL}, ", value),
+        Takes.ACCUMULATOR: (" ", seed, f" as {TOTAL}, ", value),
         Takes.SOURCE: (" ", stream),
     }
     # `log` and `logf` are left out: they would swallow the comma or bracket after them.

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from flow_lsp.base.status_code import StatusCode
 from flow_lsp.generation.actions import Actions
-from flow_lsp.generation.expressions import ITEM, literal_rule, parts_of, stage_rule, value_rule
+from flow_lsp.generation.expressions import Values, literal_rule, parts_of, stage_rule
 from flow_lsp.generation.rules import Form, Grammar, Ref, any_number, one_of, optional, some
-from flow_lsp.generation.tokens import Tokens
+from flow_lsp.generation.tokens import ITEM, Tokens
 from flow_lsp.language.words import BUILTIN_TYPES
 from flow_lsp.schema.world import World
 
@@ -22,10 +22,9 @@ def flow_rules(world: World, names: Iterable[str]) -> Grammar:
     actions = Actions(grammar, signatures, tokens.ordinal, Ref("pipeline"))
     body = _Statements(grammar, tokens, actions).body(1)
 
-    kinds = grammar.rule("type", (one_of(BUILTIN_TYPES), optional("[]")))
-    port = grammar.rule("port", (tokens.name, ": ", kinds, optional(" stream")))
-    inputs = any_number(f"{_INDENT}in ", port, optional(" required"), "\n")
-    outputs = some(f"{_INDENT}out ", port, "\n")
+    kind = grammar.rule("type", (one_of(BUILTIN_TYPES), optional("[]"), optional(" stream")))
+    inputs = any_number(f"{_INDENT}in ", tokens.own_input, ": ", kind, optional(" required"), "\n")
+    outputs = some(f"{_INDENT}out ", tokens.own_output, ": ", kind, "\n")
     name = "main"
     while name in names:  # A flow hides the action that has its name.
         name += "_"
@@ -39,21 +38,19 @@ class _Statements:
         rule = grammar.rule
         read = [rule("output", *actions.outputs)] if actions.outputs else []
         written = [rule("input", *actions.inputs)] if actions.inputs else []
-        self._stream = stream = rule("stream", tokens.name, *read)
-        leaves = [literal_rule(grammar, tokens), tokens.name, parts_of(ITEM, tokens)]
-        leaves += [parts_of(output, tokens) for output in read]
+        self._stream = stream = rule("stream", tokens.own_input, *read)
+        names = (tokens.own_input, ITEM, *read)
+        leaves = [literal_rule(grammar, tokens), *(parts_of(name, tokens) for name in names)]
         step = rule("step", *actions.steps) if actions.steps else None
         statuses = [("(status ", step, ").", one_of(("ok", "code", "message")))] if step else []
-        self._value = value = value_rule(grammar, tokens, "value", [*leaves, *statuses], [])
+        values = Values(grammar, tokens, "value", [*leaves, *statuses], [])
+        self._condition = values.condition
         stage = stage_rule(grammar, tokens, leaves, actions.functions, stream)
         self._stages = rule("stages", some(" | ", stage))
-        pipeline = rule("pipeline", (value, optional(self._stages)))
+        pipeline = rule("pipeline", (values.any, optional(self._stages)))
+        destination = rule("destination", tokens.own_output, *written)
         after = optional(" after ", step) if step else ""
-        simple: list[Form] = [
-            (pipeline, " -> ", rule("destination", tokens.name, *written), after),
-            (tokens.name, " = node()"),
-            ("let ", tokens.name, " = ", pipeline),
-        ]
+        simple: list[Form] = [(pipeline, " -> ", destination, after)]
         if actions.calls:
             simple.append((one_of(actions.calls), optional(" timeout ", tokens.duration), after))
         self._simple = rule("statement", *simple)
@@ -69,5 +66,5 @@ class _Statements:
             # Without the brackets, `parallel` would belong to the last stage.
             source = one_of((self._stream, ("(", self._stream, self._stages, ")")))
             options.append((f"for {ITEM} in ", source, optional(" parallel ", tokens.count), block))
-            options.append(("if ", self._value, block, optional(" else", block)))
+            options.append(("if ", self._condition, block, optional(" else", block)))
         return self._grammar.rule(f"body-{depth}", some(margin, one_of(options), "\n"))

@@ -1,11 +1,12 @@
 """The language in the size of a prompt. Its words come from the tables of `language`."""
 
+from collections.abc import Mapping
 from functools import cache
 
 from flow_lsp.base.status_code import StatusCode
-from flow_lsp.language.functions import FUNCTIONS
-from flow_lsp.language.stages import STAGES
-from flow_lsp.language.words import BUILTIN_TYPES, KEYWORDS
+from flow_lsp.language.functions import FUNCTIONS, FunctionRow
+from flow_lsp.language.stages import STAGES, StageRow
+from flow_lsp.language.words import BUILTIN_TYPES, KEYWORDS, Keyword
 
 _INTRODUCTION = """\
 # Flow
@@ -23,7 +24,7 @@ that exist, with their own ports.
 - Write one statement on a line, with no semicolon. `#` starts a comment.
 - Values: `"text"`, `42`, `1.5`, `30s`, `true`, `null`, `[a, b]`, `{"key": v}`, `v.field`, `v[0]`.
 - Operators: `+ - == != < <= > >= in and or not as`. There is no `*`, `/` or `? :`.
-  Put spaces around `-`, since names may contain it.
+  Put spaces around `-`, since names may contain it. Join texts with `strformat`, not `+`.
 
 ## Examples
 
@@ -63,7 +64,11 @@ flow careful {
 
 @cache
 def reference() -> str:
-    tables = {"Keywords": KEYWORDS, "Stages": STAGES, "Functions": FUNCTIONS}
+    tables: dict[str, Mapping[str, Keyword | StageRow | FunctionRow]] = {
+        "Keywords": KEYWORDS,
+        "Stages": STAGES,
+        "Functions": FUNCTIONS,
+    }
     sections = {
         title: "\n".join(f"- `{row.signature}` {row.help}" for row in table.values())
         for title, table in tables.items()

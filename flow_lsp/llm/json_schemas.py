@@ -21,7 +21,7 @@ def port_schema(port: PortSignature, stated: object, host_types: Mapping[str, ty
     spelling = _SPELLINGS.get(port.type.kind, "")
     if isinstance(stated, dict):
         schema = dict(stated)
-    elif port.type.tag in host_types:
+    elif port.type.tag and port.type.tag in host_types:
         schema = schema_of_type(host_types[port.type.tag])
     else:
         schema = {"type": "string"} if spelling else json_schema_of(port.type)
@@ -35,7 +35,8 @@ def port_schema(port: PortSignature, stated: object, host_types: Mapping[str, ty
 
 def object_schema(ports: dict[str, Schema], required: list[str]) -> Schema:
     """The ports as one object. Their definitions move to its top, where references look."""
-    properties, definitions = {}, dict[str, Any]()
+    properties: Schema = {}
+    definitions: Schema = {}
     for name, schema in ports.items():
         own = _tidied(schema.get("$defs", {}), "")
         is_clash = any(definitions.get(key, part) != part for key, part in own.items())

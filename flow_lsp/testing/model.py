@@ -17,6 +17,7 @@ from flow_lsp.llm.turn import Turn
 from flow_lsp.runtime.host.action import Action
 from flow_lsp.runtime.host.deadlines import in_time
 from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.limits import Timeout, seconds_of
 
 _NAME = "scripted"
 _WORD = re.compile(r"\s*\S+|\s+")
@@ -34,13 +35,15 @@ class ScriptedModel:
     """Stands in for `interact_with_llm`, and gives the next answer to each request.
 
     An answer is a text, a `Thought`, a `ToolCall`, a `Status` to fail with, a list of those, or
-    a function that makes one from the request. Texts come word by word, `delay` seconds apart,
+    a function that makes one from the request. Texts come word by word, `delay` apart,
     and a word counts as a token.
     """
 
-    def __init__(self, *answers: _Answer | Callable[[Request], _Answer], delay: float = 0) -> None:
+    def __init__(
+        self, *answers: _Answer | Callable[[Request], _Answer], delay: Timeout = 0
+    ) -> None:
         self._answers = deque(answers)
-        self._delay = delay
+        self._delay = seconds_of(delay or 0)
         self.requests: list[Request] = []
         """What it was asked: `instructions`, `messages`, `tools` and `config`."""
 
@@ -60,11 +63,13 @@ class ScriptedModel:
             if isinstance(part, ToolCall):
                 message.calls.append(structs.replace(part))
                 continue
-            for word in _WORD.findall(part if isinstance(part, str) else part.text):
+            is_thought = isinstance(part, Thought)
+            text = part.text if isinstance(part, Thought) else part
+            for word in _WORD.findall(text):
                 await asyncio.sleep(self._delay)
                 written += 1
-                yield Piece(word, is_thought=isinstance(part, Thought))
-            message.text += part if isinstance(part, str) else ""
+                yield Piece(word, is_thought)
+            message.text += "" if is_thought else text
         read = _words_in(request)
         usage = UsageMetadata(input_tokens=read, output_tokens=written, total_tokens=read + written)
         yield Reply(message, _NAME, _NAME, usage, "tool_call" if message.calls else "stop")

@@ -58,8 +58,8 @@ class _Connection:
         async with model_request_stream(
             self._model,
             messages,
-            model_settings=translation.settings_of(config),
-            model_request_parameters=translation.parameters_of(request, config),
+            model_settings=translation.settings_of(config, self._endpoint),
+            model_request_parameters=translation.parameters_of(request, config, self._model),
         ) as stream:
             async for event in stream:
                 if (piece := _piece_in(event)).text:

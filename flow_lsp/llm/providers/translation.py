@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_ai import messages as wire
-from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
@@ -40,19 +40,22 @@ def tool_name(action: str) -> str:
     return f"{readable}_{sha256(action.encode(errors='replace')).hexdigest()[:8]}"
 
 
-def settings_of(config: Config) -> ModelSettings:
+def settings_of(config: Config, endpoint: Endpoint) -> ModelSettings:
+    body = config.extra_body
+    if endpoint.provider.is_local and config.top_k is not None:
+        body = {"top_k": config.top_k, **body}  # OpenAI's own protocol lacks it.
     settings: dict[str, Any] = {name: getattr(config, name) for name in _SAME_SETTINGS} | {
         "max_tokens": config.max_tokens if config.max_tokens > 0 else None,
         "stop_sequences": ([config.stop] if isinstance(config.stop, str) else config.stop) or None,
         "thinking": False if config.thinking == "none" else config.thinking,
         "thinking_summary": config.thinking_summaries or None,
-        "extra_body": config.extra_body or None,
+        "extra_body": body or None,
         "max_retries": 0,  # Retries are ours, so that they are the same for every provider.
     }
     return cast(ModelSettings, {name: each for name, each in settings.items() if each is not None})
 
 
-def parameters_of(request: Request, config: Config) -> ModelRequestParameters:
+def parameters_of(request: Request, config: Config, model: Model) -> ModelRequestParameters:
     tools = [
         ToolDefinition(
             name=tool_name(tool["name"]),
@@ -64,9 +67,10 @@ def parameters_of(request: Request, config: Config) -> ModelRequestParameters:
     ]
     if config.json_schema is None and not config.json_output:
         return ModelRequestParameters(function_tools=tools)
+    is_enforced = config.json_schema and model.profile.get("supports_json_schema_output")
     return ModelRequestParameters(
         function_tools=tools,
-        output_mode="prompted" if config.json_schema is None else "native",
+        output_mode="native" if is_enforced else "prompted",
         output_object=OutputObjectDefinition(config.json_schema or {"type": "object"}),
     )
 
@@ -118,7 +122,7 @@ def _response(message: Message) -> wire.ModelResponse:
         parts.append(replace(signed, content=message.text))
     signed_calls = (part for part in kept if isinstance(part, wire.ToolCallPart))
     for call in message.calls:
-        blank = next(signed_calls, wire.ToolCallPart(""))
+        blank: wire.ToolCallPart = next(signed_calls, wire.ToolCallPart(""))
         name, arguments = tool_name(call.name), _arguments(call)
         parts.append(replace(blank, tool_name=name, args=arguments, tool_call_id=call.id))
     return wire.ModelResponse(parts, provider_name=kept[0].provider_name if kept else None)

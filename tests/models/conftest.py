@@ -1,0 +1,3 @@
+from tests.models.llama import local_model
+
+__all__ = ["local_model"]
