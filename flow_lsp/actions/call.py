@@ -12,7 +12,7 @@ from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.host.action import Action
 from flow_lsp.runtime.host.deadlines import seconds_left
-from flow_lsp.runtime.host.node import take_ready
+from flow_lsp.runtime.host.node import put_ready, take_ready
 from flow_lsp.runtime.values.conversions import text, utf8
 from flow_lsp.runtime.values.hosts import kind_name, plain
 from flow_lsp.runtime.values.kinds import Chunk
@@ -83,9 +83,7 @@ class Call:
 
     async def put(self, port: str, values: Iterable[Value]) -> None:
         if self.wants(port):
-            put = self._action[port].put
-            for value in values:
-                await put(value)
+            await put_ready(self._action[port], values)
 
     async def finish(self, port: str, value: Value = None) -> None:
         """Close an output now, since the reader of a single value waits for the ending."""

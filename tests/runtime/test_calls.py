@@ -56,7 +56,7 @@ async def test_two_calls_cannot_share_an_id(host):
 
     host.add("own-id", own_id, outputs={"id": ONE})
     assert await host.a('c = run own-id() id "one"\nc.id -> a') == ["one"]
-    with fails("ALREADY_EXISTS"):
+    with fails("FAILED_PRECONDITION", "`one`"):
         await host.run('run linger() id "one"\nrun linger() id "one"')
 
 

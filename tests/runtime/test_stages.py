@@ -44,6 +44,9 @@ def test_every_stage_of_the_language_is_implemented():
         ('mime "text/*"', ["a", b"b", 1], ["a"]),
         ('map it | mime "text/*"', ["a"], []),
         ('sort | last 1 | mime "text/*"', ["a"], ["a"]),
+        ('flatten | mime "text/*"', ["a", ["b"], "c"], ["a", "c"]),
+        ('max | mime "text/*"', ["a", "b"], ["b"]),
+        ('max upper(it) | mime "text/*"', ["a", "b"], []),
         ('packb | mime "*msgpack"', ["a"], ["a"]),
     ],
 )

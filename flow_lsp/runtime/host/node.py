@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Generator
+from collections.abc import AsyncIterator, Awaitable, Generator, Iterable
 from contextlib import asynccontextmanager
 from math import inf
 from secrets import token_hex
@@ -15,7 +15,7 @@ from flow_lsp.base.status import Status, StatusCode, failure
 from flow_lsp.base.wording import quoted
 from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.limits import Timeout, seconds_of
-from flow_lsp.runtime.streams.batches import Typed
+from flow_lsp.runtime.streams.batches import Typed, in_batches
 from flow_lsp.runtime.streams.channel import ANYONE, Channel
 from flow_lsp.runtime.streams.reader import END, Reader
 from flow_lsp.runtime.values.copies import as_class, snapshot
@@ -82,10 +82,14 @@ class AsyncNode:
         if final:
             channel.end()
         elif passed or perf_counter() > self._reader.turn_ends:
-            while passed and channel.is_full() and channel.backlog:
-                await self._reader.wait(channel.backlog)
-            await self._reader.share_loop()
+            await self._give_way(passed)
         return _WRITTEN
+
+    async def _give_way(self, passed_checkpoint: bool) -> None:
+        channel = self.channel
+        while passed_checkpoint and channel.is_full() and channel.backlog:
+            await self._reader.wait(channel.backlog)
+        await self._reader.share_loop()
 
     async def put_chunk(self, chunk: Chunk, *, final: bool = False) -> Awaitable[None]:
         """Write the value in a chunk, with the chunk's media type."""
@@ -141,11 +145,12 @@ class AsyncNode:
         value = await self._reader.read()
         if value is END and allow_none:
             return None
-        if value is END or await self._reader.read() is not END:
+        if value is END or not (self._reader.is_done or await self._reader.read() is END):
             found = "no value" if value is END else "more than one value"
             message = f"{quoted(title)} has {found}, and exactly one is needed"
             raise failure(StatusCode.FAILED_PRECONDITION, message)
-        return value if value is None and allow_none else as_class(value, obj_type, title)
+        is_as_asked = obj_type is None or (value is None and allow_none)
+        return value if is_as_asked else as_class(value, obj_type, title)
 
 
 class _Values:
@@ -176,6 +181,12 @@ def reader_of(node: AsyncNode) -> Reader:
 def take_ready(node: AsyncNode) -> list[Any]:
     """The values that arrived together with the one just read, for a reader that works in bulk."""
     return list(node._reader.unread)
+
+
+async def put_ready(node: AsyncNode, values: Iterable[Any]) -> None:
+    """Write values that are all at hand, and that their writer will not change."""
+    for batch in in_batches(values):
+        await node._give_way(node.channel.extend(batch))
 
 
 @asynccontextmanager

@@ -22,7 +22,8 @@ def activate(
     instance: Instance, link: Link, site: Site, node_map: NodeMap, forwarded: Sequence[str] = ()
 ) -> Activation:
     caller = instance.activation
-    headers = passed_on(caller.headers, wants_key=link.wants_api_key, forwarded=forwarded)
+    sent = caller.headers
+    headers = passed_on(sent, wants_key=link.wants_api_key, forwarded=forwarded) if sent else {}
     activation = Activation(link.schema, link.handler, caller.registry, node_map, headers)
     activation.run, activation.depth, activation.site = instance.run, caller.depth + 1, site
     return activation

@@ -77,7 +77,7 @@ class Activation:
         """Take an id that no other running call in its node map may have."""
         if chosen in self.node_map.action_ids:
             message = f"another call in this node map has the id {quoted(chosen)}"
-            raise failed(StatusCode.ALREADY_EXISTS, message)
+            raise failed(StatusCode.FAILED_PRECONDITION, message)
         self._id, self.node_map.action_ids[chosen] = chosen, self
 
     def port(self, name: str, *, is_input: bool) -> Channel:

@@ -1,8 +1,8 @@
 """Stages that treat each value by itself."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import chain, compress
+from itertools import chain, compress, groupby
 
 from flow_lsp.base.status import invalid
 from flow_lsp.language.constants import Value
@@ -85,26 +85,35 @@ def where(cx: Context, stage: graph.Stage) -> Stage:
 
 
 def flatten(cx: Context, stage: graph.Stage) -> Stage:
-    def items(value: Value) -> Iterable[Value]:
-        seen = plain(value)
-        return seen if type(seen) is list else (value,)
+    def items(values: Batch, seen: Batch) -> Iterator[Batch]:
+        pairs = zip(values, seen, strict=True)
+        for are_lists, alike in groupby(pairs, lambda pair: type(pair[1]) is list):
+            if are_lists:
+                yield from _all_of(each for _, each in alike)
+            else:
+                yield like(values, [value for value, _ in alike])
 
-    return _expanding(Evaluation(cx, stage).then(items))
+    return _expanding(Evaluation(cx, stage).then(plain), items)
 
 
 def chunk(cx: Context, stage: graph.Stage) -> Stage:
-    cut = _expanding(Evaluation(cx, stage).then(partial(stages.pieces, size=stage.amount)))
+    evaluation = Evaluation(cx, stage).then(partial(stages.pieces, size=stage.amount))
+    cut = _expanding(evaluation, lambda _, pieces: _all_of(pieces))
     return cut if stage.amount > 0 else refusing_count(cx, stage)
 
 
-def _expanding(evaluation: Evaluation) -> Stage:
+def _all_of(parts: Iterable[Iterable[Value]]) -> Iterator[Batch]:
+    return map(Computed, in_batches(chain.from_iterable(parts)))
+
+
+def _expanding(evaluation: Evaluation, expand: Callable[[Batch, Batch], Iterator[Batch]]) -> Stage:
     def run(frame: Frame, upstream: Stream) -> Stream:
         for pair in evaluation.results(frame, upstream):
             if pair is None:
                 yield None
                 continue
-            for batch in in_batches(chain.from_iterable(pair[1])):
-                yield Computed(batch)
+            for batch in expand(*pair):
+                yield batch
                 if frame.scheduler.should_pause():
                     yield None
 

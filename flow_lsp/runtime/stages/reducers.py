@@ -11,10 +11,11 @@ from flow_lsp.resolve import graph
 from flow_lsp.runtime.failures import located
 from flow_lsp.runtime.plan.context import Context
 from flow_lsp.runtime.plan.frames import Frame
+from flow_lsp.runtime.plan.terms import current
 from flow_lsp.runtime.stages.each import string_of
 from flow_lsp.runtime.stages.evaluation import Evaluation, Stage
 from flow_lsp.runtime.stages.tally import Tally
-from flow_lsp.runtime.streams.batches import Computed, Stream
+from flow_lsp.runtime.streams.batches import Batch, Computed, Stream, like
 from flow_lsp.runtime.values import functions, operators
 from flow_lsp.runtime.values.conversions import text
 from flow_lsp.runtime.values.copies import snapshot
@@ -83,27 +84,36 @@ def max_(cx: Context, stage: graph.Stage) -> Stage:
 
 
 def _extreme(evaluation: Evaluation, beats: Callable[[Value, Value, Guess], bool]) -> Stage:
-    guess = evaluation.guess
+    guess, selects = evaluation.guess, evaluation.function is current
 
     def better(best: Value, other: Value) -> Value:
         return other if best is UNSET or beats(other, best, guess) else best
 
-    return _reducing(evaluation.accumulating(better))
+    return _reducing(evaluation.accumulating(better), selects=selects)
 
 
 def _reducing(
-    evaluation: Evaluation, finish: Callable[[Value, int], Value] = lambda last, _: last
+    evaluation: Evaluation,
+    finish: Callable[[Value, int], Value] = lambda last, _: last,
+    *,
+    selects: bool = False,
 ) -> Stage:
-    """`finish` gets the last result and the number of results, and gives `UNSET` for nothing."""
+    """`finish` gets the last result and the number of results, and gives `UNSET` for nothing.
+
+    If it `selects` one of the values, that keeps its media type.
+    """
 
     def run(frame: Frame, upstream: Stream) -> Stream:
         last, amount = snapshot(evaluation.seed), 0
+        origin: Batch = Computed()
         for pair in evaluation.results(frame, upstream):
             if pair is None:
                 yield None
             else:
+                if selects and pair[1][-1] is not last:
+                    origin = pair[0]
                 last, amount = pair[1][-1], amount + len(pair[1])
         if (result := finish(last, amount)) is not UNSET:
-            yield Computed([result])
+            yield like(origin, [result])
 
     return run

@@ -92,11 +92,14 @@ class Channel(Signal):
         """Write a batch, and tell whether the checkpoint has been passed."""
         if self.ended:
             raise self.refusal()
-        size = size_of_batch(batch)
-        self._checked(size // len(batch))
+        if len(batch) > 1:
+            size = size_of_batch(batch)
+            self._checked(size // len(batch))
+        else:
+            size = SLOT_BYTES if type(batch[0]) is int else self._checked(size_of(batch[0]))
         self.link(batch[:] if type(batch) is Computed else batch)
-        self.written += size
-        return self.written > self.checkpoint
+        self.written = written = self.written + size
+        return written > self.checkpoint
 
     def link(self, batch: Batch) -> None:
         """Write a batch that counts against no limit."""

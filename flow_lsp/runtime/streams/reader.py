@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
+from operator import length_hint
 from time import perf_counter
 from typing import Any
 
@@ -50,6 +51,13 @@ class Reader:
             else:
                 await self.wait(channel)
         return value
+
+    @property
+    def is_done(self) -> bool:
+        """Whether it has read everything, up to a good ending."""
+        channel, cursor = self.channel, self._cursor
+        is_at_the_end = cursor is not None and cursor.passed is channel.last
+        return channel.ended and is_at_the_end and not (channel.failure or length_hint(self.unread))
 
     def pause(self) -> None:
         """Until it reads again, writers do not wait for it."""

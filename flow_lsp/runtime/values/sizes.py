@@ -61,7 +61,10 @@ def _estimate(value: Value, effort: int) -> int:
         return _CONTAINER_BYTES + SLOT_BYTES * count
     total, share = 0, effort // max(taken, 2)
     for item in islice(value.values() if cls is dict else value[:: count // taken], taken):
-        total += SLOT_BYTES + len(item) if type(item) is str else _estimate(item, share)
+        if type(item) is int:
+            total += SLOT_BYTES
+        else:
+            total += SLOT_BYTES + len(item) if type(item) is str else _estimate(item, share)
     return _CONTAINER_BYTES + total * count // taken
 
 
