@@ -1,6 +1,7 @@
 """Values on the command line: read from `--input`, and printed as outputs."""
 
 import json
+import os
 from collections.abc import Mapping
 from math import isfinite
 
@@ -32,13 +33,14 @@ def inputs_from(
 
 
 def _values(written: str, port: PortSignature) -> list[Value]:
+    as_written = os.fsencode(written) if port.type.kind is Kind.BYTES else written
     try:
         value = msgspec.json.decode(written)
     except (ValueError, RecursionError):
-        return [written]
+        return [as_written]
     is_several = port.stream and isinstance(value, list)
     if port.type.kind in _TEXTS:
-        return value if is_several and all(type(item) is str for item in value) else [written]
+        return value if is_several and all(type(item) is str for item in value) else [as_written]
     return value if is_several else [value]
 
 

@@ -1,6 +1,7 @@
 """`flow run`, as a process."""
 
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -61,6 +62,11 @@ def test_an_input_is_read_by_the_type_of_its_port(run, declared, given, wanted):
     flags = [f"--input=x={value}" for value in given]
     status, out, err = run(ECHO.format(declared), "--format", "json", *flags)
     assert (status, json.loads(out), err) == (0, {"y": wanted}, "")
+
+
+def test_bytes_need_not_be_text(run):
+    source = "flow main {\nin x: bytes\nout y: string\nb64encode(x) -> y\n}"
+    assert run(source, "--input", os.fsdecode(b"x=\xff")) == (0, "y: /w==\n", "")
 
 
 def test_text_has_a_line_for_each_value(run):

@@ -49,8 +49,9 @@ async def test_what_is_kept_for_a_late_reader_is_named(host):
 async def test_time_is_limited(host):
     with fails("DEADLINE_EXCEEDED", "max_seconds"):
         await host.run(BUSY, limits=Limits(max_seconds=0.02))
-    with fails("DEADLINE_EXCEEDED", "timeout"):
-        await host.run("run linger()", timeout=0.02)
+    with fails("DEADLINE_EXCEEDED", "timeout") as caught:
+        await host.run("n = node()\nn -> a\n{ l = run linger()\nl.early -> n }", timeout=0.2)
+    assert caught.value.sites[0].text == "run linger()"
 
 
 def test_a_limit_must_be_above_zero():

@@ -170,8 +170,12 @@ class Run(Signal):
             return
         if self._alarm is None:
             left = self._deadline - self.scheduler.loop.time()
-            self._alarm = self.scheduler.call_later(left, lambda: self.stop(self._overdue()))
+            self._alarm = self.scheduler.call_later(left, self._stop_for_time)
         self._watch()
+
+    def _stop_for_time(self) -> None:
+        assert self._root is not None
+        self.stop(stalls.at_unfinished_step(self._overdue(), self._root))
 
     def _out_of_time(self) -> FlowFailure:
         return self.limits.exceeded("max_seconds", "the run took longer")

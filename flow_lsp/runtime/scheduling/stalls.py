@@ -90,6 +90,14 @@ def deadlock(root: Fiber) -> FlowFailure:
     return failure.through(sites[0]) if sites else failure
 
 
+def at_unfinished_step(failure: FlowFailure, root: Fiber) -> FlowFailure:
+    """The failure of a run that is out of time, placed at an action that is at work if any is."""
+    steps = [fiber for fiber in root.family() if fiber.site]
+    at_work = [step for step in steps if any(isinstance(each, Errand) for each in step.awaited)]
+    site = next((step.site for step in at_work or steps), None)
+    return failure.through(site) if site else failure
+
+
 def _walk(start: Party) -> tuple[list[Party], bool]:
     """In a stalled run every path ends in a cycle, or at something that nobody acts on."""
     positions: dict[Party, int] = {}
