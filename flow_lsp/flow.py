@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Coroutine, Iterator, Mapping, Sequence, Set
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -287,7 +288,7 @@ def run_program(
     options = run_options or RunOptions()
     if options.log is to_logger:
         options = replace(options, log=to_standard_error)
-    argv = [source_name] if arguments is None else list(arguments)
+    argv = list(arguments or ())
     run = program.entry.start(
         {"argc": len(argv), "argv": argv},
         headers=headers,
@@ -295,7 +296,19 @@ def run_program(
         strict=strict,
         run_options=options,
     )
-    return {"exit_code": asyncio.run(_exit_code_of(run)), "diagnostics": program.diagnostics}
+    return {"exit_code": _blocking(_exit_code_of(run)), "diagnostics": program.diagnostics}
+
+
+def _blocking(work: Coroutine[Any, Any, int]) -> int:
+    """A thread that has an event loop, as a notebook's does, cannot start a second."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(asyncio.run, work).result()
+    return asyncio.run(work)
 
 
 async def _exit_code_of(run: FlowRun) -> int:

@@ -220,3 +220,8 @@ def test_run_program_gives_the_exit_code(capfd):
     assert capfd.readouterr() == ("ab", "p.flow:4:7: warning: done\n")
     with fails("NOT_FOUND"):
         flow.run_program("flow named { }")
+
+
+async def test_run_program_works_where_a_loop_is_running():
+    source = "flow {\nout exit_code: integer\nargc + 7 -> exit_code\n}"
+    assert flow.run_program(source)["exit_code"] == 7

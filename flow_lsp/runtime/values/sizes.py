@@ -20,6 +20,7 @@ SLOT_BYTES = 16
 _CONTAINER_BYTES = 64
 _MOST_SAMPLES = 32
 _SAMPLING_EFFORT = 1024
+_UNDER_WAY = (None, 0, None)
 
 
 def check_size(size: int) -> None:
@@ -96,6 +97,8 @@ def _settle(
     original: Value, convert: Callable[[Value], Value], seen: dict[int, tuple[Value, int, Value]]
 ) -> tuple[Value, int]:
     if known := seen.get(id(original)):
+        if known is _UNDER_WAY:
+            raise too_deep()
         return known[:2]
     value = original if type(original) in KINDS else convert(original)
     cls = type(value)
@@ -103,6 +106,7 @@ def _settle(
         # Python's containers take a `nan` for equal to itself, unless it is another object.
         fresh = float("nan") if cls is float and value != value else value
         return fresh, len(value.data) if cls is Chunk else _length(value)
+    seen[id(original)] = _UNDER_WAY
     if cls is dict:
         value = with_text_keys(value)
     items = list(value.values() if cls is dict else value)
