@@ -21,7 +21,7 @@ def print_diff(name: str, before: bytes, after: bytes) -> None:
 
 class _WindowMatcher(SequenceMatcher[bytes]):
     def __init__(self, old: list[bytes], new: list[bytes]) -> None:
-        super().__init__()
+        super().__init__(None, [], [])
         self._old, self._new = old, new
 
     def get_matching_blocks(self) -> list[Match]:

@@ -157,6 +157,8 @@ _MOST_SPELT = 6
 def _spell(type_: Type, levels: int) -> str:
     if name := type_.tag or type_.name:
         return name
+    if type_.title.isidentifier():
+        return type_.title
     if type_.kind is Kind.NUMERIC:
         return "number"
     if levels and type_.fields:

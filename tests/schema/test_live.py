@@ -5,6 +5,7 @@ import a11
 import pydantic
 import pytest
 from a11.sdk.llm import Interaction
+from msgspec.structs import replace
 
 from flow_lsp.schema.live import live_action, live_catalogue
 from flow_lsp.schema.world import World
@@ -70,7 +71,8 @@ def registry_with(port):
     ],
 )
 def test_a_port(port, expected):
-    assert str(world_of(registry_with(port)).action("act").inputs["p"]) == f"p: {expected}"
+    found = world_of(registry_with(port)).action("act").inputs["p"]
+    assert str(replace(found, type=replace(found.type, title=""))) == f"p: {expected}"
 
 
 def test_tagged_classes_become_host_types_at_any_depth():

@@ -1,6 +1,7 @@
 import textwrap
 
 import pytest
+from msgspec.structs import replace
 
 from flow_lsp.language.constants import Bounds
 
@@ -88,7 +89,7 @@ def test_a_model_with_what_it_inherits(type_of):
     assert required(model) == ["id", "parent"]
     assert model.fields["id"].bounds == Bounds(1, 9)
     assert [model.fields[name].description for name in ("id", "note")] == ["The key.", "A remark."]
-    assert str(model.fields["lines"].type) == "list[{sku: string}]"
+    assert str(model.fields["lines"].type) == "list[Line]"
     assert "id" in model.fields["parent"].type.fields
 
 
@@ -128,7 +129,7 @@ def test_a_record_is_closed_only_if_its_class_keeps_no_other_keys(
     type_of, source, expected, needed
 ):
     record = type_of(source)
-    assert (str(record), "".join(required(record))) == (expected, needed)
+    assert (str(replace(record, title="")), "".join(required(record))) == (expected, needed)
 
 
 MODELS = """
@@ -179,6 +180,6 @@ def test_a_port_takes_the_tag_of_its_class_but_not_of_a_base(scan):
         }})
     """
     world = scan(source, {"models.py": MODELS})
-    types = [str(port.type) for port in world.action("a").inputs.values()]
+    types = [str(replace(port.type, title="")) for port in world.action("a").inputs.values()]
     assert types == ["shop.Line", "{sku: string, note: string}", "far.Away"]
     assert world.tag_names()[:2] == ["shop.Line", "far.Away"]
