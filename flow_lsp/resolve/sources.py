@@ -289,9 +289,8 @@ def _unknown_function(cx: Scope, name: nodes.Name, is_action: bool) -> Finding:
             f"`{word}` is a stage; as a value it is written `(SOURCE | {STAGES[word].signature})`"
         )
         return guessed(name, message, FUNCTIONS_ELSEWHERE.get(word), note)
-    meant = FUNCTIONS_ELSEWHERE.get(word) or nearest(name.text, FUNCTIONS)
-    if meant is None and cx.stage is not None:
-        meant = nearest(name.text, cx.action_names())
+    actions = cx.action_names() if cx.stage is not None else ()
+    meant = FUNCTIONS_ELSEWHERE.get(word) or nearest(name.text, [*FUNCTIONS, *actions])
     return guessed(
         name, message, meant, "" if meant else f"the functions are {', '.join(FUNCTIONS)}"
     )
