@@ -3,6 +3,7 @@ VENV := .venv
 TOOLS := .tools
 BIN := $(VENV)/bin
 TREE_SITTER ?= tree-sitter
+A11_FLOW ?= a11-flow
 
 RUNNABLE := $(VENV)/.runnable
 INSTALLED := $(VENV)/.installed
@@ -45,6 +46,12 @@ bench: $(INSTALLED)
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/peer.py check --lines 1000 10000 100000
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/large_project.py
 	$(BIN)/python benchmarks/runtime.py
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/server.py
+ifneq ($(shell command -v $(A11_FLOW)),)
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/peer.py lsp --peer "$(A11_FLOW) serve --protocol lsp"
+else
+	@echo "Not run: the server beside A11's. Build a11-flow from its sdist, and set A11_FLOW."
+endif
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -57,9 +57,10 @@ class Encoder(Struct, frozen=True):
             if isinstance(part, colours.Token):
                 yield 0, self._run(document.file.lines, [part])
             else:
-                yield base, document.derived(part, self._of_declaration)
+                yield base, document.derived(part, self)
 
-    def _of_declaration(self, document: FlowDocument, checked: Checked) -> _Run:
+    def __call__(self, document: FlowDocument, checked: Checked) -> _Run:
+        """Equal encoders share what is kept, which their bound methods would not."""
         return self._run(Lines(checked.syntax.text), colours.of_declaration(document, checked))
 
     def _run(self, lines: Lines, tokens: Iterable[colours.Token]) -> _Run:
