@@ -68,6 +68,8 @@ def run(options: argparse.Namespace) -> int:
         program = files.load(options.file)
         plan = _chosen(program, options)
         files.supply(program, plan)
+        if options.allow_llm:
+            files.offer_as_tools(program, plan)
         hosting.add_allowed_actions(registry, options, standard_streams=True)
         program.registry = registry
         return asyncio.run(_run(plan, options))

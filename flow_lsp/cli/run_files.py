@@ -62,6 +62,13 @@ class FlowFiles:
                     if home := program if need.name in program else self._home(need.name, program):
                         pending.append((home, need.name))
 
+    def offer_as_tools(self, program: Program, running: FlowPlan) -> None:
+        """Register the file's other flows, which a model may be allowed to call."""
+        for plan in program:
+            if plan is not running and not self._registry.is_registered(plan.name):
+                plan.register(self._registry)
+                self.supply(program, plan)
+
     def _checked(self, source: Source) -> Program:
         name = source.name
         config = self._projects.project_of(name).config

@@ -39,7 +39,7 @@ class _Statements:
         read = [rule("output", *actions.outputs)] if actions.outputs else []
         written = [rule("input", *actions.inputs)] if actions.inputs else []
         self._stream = stream = rule("stream", tokens.own_input, *read)
-        names = (tokens.own_input, ITEM, *read)
+        names: list[Form] = [tokens.own_input, ITEM, *read]
         leaves = [literal_rule(grammar, tokens), *(parts_of(name, tokens) for name in names)]
         step = rule("step", *actions.steps) if actions.steps else None
         statuses = [("(status ", step, ").", one_of(("ok", "code", "message")))] if step else []

@@ -88,5 +88,6 @@ class ScriptedModel:
 
 
 def _words_in(request: Request) -> int:
-    texts = [part.text for message in request.messages for part in (message, *message.results)]
+    texts = [message.text for message in request.messages]
+    texts += [result.text for message in request.messages for result in message.results]
     return sum(len(text.split()) for text in (request.instructions, *texts))

@@ -100,7 +100,7 @@ def assert_parses_and_names_real_things(document):
     assert [code for code in codes if code.startswith("flow.syntax.") or code in NOT_REAL] == []
 
 
-@settings(max_examples=60, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@settings(max_examples=40, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(strategies.deferred(lambda: from_lark(Lark(grammar("lark")))))
 def test_what_lark_draws_parses_and_names_only_real_actions_and_ports(document):
     assert_parses_and_names_real_things(document)

@@ -8,6 +8,7 @@ import pytest
 import flow_lsp
 from flow_lsp import Status, StatusCode, flow, testing
 from flow_lsp.llm import Interaction, Role, runner
+from flow_lsp.llm.toolbox import Toolbox
 from flow_lsp.testing import ScriptedModel, ToolCall
 from tests.llm.turns import ALLOWED, fails
 
@@ -221,3 +222,30 @@ async def test_an_application_runs_the_calls_of_its_own_provider(host):
     await host.ask(["Weather?", asked, executed.to_interaction(asked.id)])
     results = model.requests[0].messages[-1].results
     assert [result.text for result in results] == [executed.text("1"), executed.text("2")]
+
+
+async def test_an_action_without_a_handler_is_a_tool_if_the_peer_has_it(host):
+    schema = flow_lsp.ActionSchema("remote", outputs={"text": {"type": str}})
+    host.registry.register("remote", schema)
+
+    class Peer:
+        def describe(self, name):
+            return schema if name == "remote" else None
+
+        async def perform(self, action):
+            await action["text"].put("from afar")
+
+    [alone] = await results_of(host, ToolCall("remote"))
+    host.options = flow_lsp.RunOptions(peer=Peer())
+    assert alone.startswith("FAILED_PRECONDITION")
+    assert await results_of(host, ToolCall("remote")) == ["from afar"]
+
+
+async def test_a_server_uses_a_toolbox_outside_any_run(host):
+    caller = flow_lsp.Action(flow_lsp.ActionSchema("server")).set_header(ALLOWED, "get_weather")
+    toolbox, heard = Toolbox(caller, host.registry, host.options), []
+    assert [tool.definition["name"] for tool in toolbox.tools()] == ["get_weather"]
+    outcome = await toolbox.call(OSLO, lambda port, value: heard.append((port, value)))
+    assert outcome.outputs == {"report": ["22°C in Oslo"]}
+    assert heard == [("report", "22°C in Oslo")]
+    assert [step.name for step in host.heard(flow.StepStarted)] == ["get_weather"]

@@ -1,1 +1,1 @@
-"""Talks to the services that run models. All but `endpoints` need the `llm` extra."""
+"""Talks to the services that run models. All modules but `endpoints` need the `llm` extra."""
