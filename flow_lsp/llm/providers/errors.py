@@ -24,7 +24,6 @@ _BY_KIND: tuple[tuple[type[Exception], StatusCode], ...] = (
     (exceptions.ModelAuthenticationError, StatusCode.UNAUTHENTICATED),
     (exceptions.ModelQuotaExceededError, StatusCode.RESOURCE_EXHAUSTED),
     (exceptions.ModelRateLimitError, StatusCode.RESOURCE_EXHAUSTED),
-    (exceptions.ModelContextWindowExceededError, StatusCode.OUT_OF_RANGE),
     (exceptions.ModelTimeoutError, StatusCode.DEADLINE_EXCEEDED),
     (exceptions.ModelRequestRejectedError, StatusCode.INVALID_ARGUMENT),
     (exceptions.ContentFilterError, StatusCode.FAILED_PRECONDITION),
