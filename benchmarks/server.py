@@ -5,6 +5,7 @@ The edited flow runs one of the other files' flows, so the workspace must have b
 
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -18,6 +19,7 @@ from peer import Client, command_line, place, planted
 FILES = 1000
 KEYSTROKES = 100
 EDITS = 10_000
+SESSION_SECONDS = 600
 FEATURES = ("hover", "completion", "semanticTokens/full", "documentSymbol", "codeLens")
 
 
@@ -28,7 +30,7 @@ class Typist:
         self._client, self._file, self._versions = client, {"uri": path.as_uri()}, count(1)
         self._name = "zq"
         text, self._line = planted(100, False, 0, self._name)
-        text.append("flow caller {\n  run flow-0(pieces: [])\n}")
+        text.append('flow caller {\n  run flow-0(pieces: "a")\n}')
         opened = {"languageId": "flow", "version": 0, "text": "\n".join(text), **self._file}
         client.send(method="textDocument/didOpen", params={"textDocument": opened})
         client.request("workspace/symbol", {"query": "flow-0"})
@@ -61,11 +63,14 @@ def session(files: int) -> Iterator[tuple[Typist, psutil.Process]]:
             (root / f"{number}.flow").write_text(text, encoding="utf-8")
         pipe = subprocess.PIPE
         with subprocess.Popen(command_line("flow-lsp"), stdin=pipe, stdout=pipe) as server:
+            watchdog = threading.Timer(SESSION_SECONDS, server.kill)
+            watchdog.start()
             client = Client(server)
             client.request("initialize", {"rootUri": root.as_uri(), "capabilities": {}})
             try:
                 yield Typist(client, root / "typed.flow"), psutil.Process(server.pid)
             finally:
+                watchdog.cancel()
                 server.kill()
 
 
