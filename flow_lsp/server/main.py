@@ -6,7 +6,9 @@ import os
 import sys
 from collections.abc import Sequence
 
+from flow_lsp.base.bulk import bulk_work
 from flow_lsp.base.version import VERSION
+from flow_lsp.server import garbage
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -20,13 +22,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logging.getLogger("pygls").setLevel(logging.CRITICAL)
 
     # Importing pygls takes half a second, which `--version` need not wait for.
-    from flow_lsp.server.handlers import new_server
+    with bulk_work():
+        from flow_lsp.server.handlers import new_server
+
+        server = new_server()
+        garbage.put_off()
 
     # The thread that reads may be blocked at exit, which Python forbids of `sys.stdin` itself.
     incoming = open(os.dup(sys.stdin.fileno()), "rb")  # noqa: SIM115
     outgoing, sys.stdout = sys.stdout.buffer, sys.stderr
     try:
-        return new_server().serve(incoming, outgoing)
+        return server.serve(incoming, outgoing)
     except KeyboardInterrupt:
         return 130
 

@@ -109,7 +109,16 @@ class QueuedProtocol(LanguageServerProtocol):
             raise
         else:
             self._settle(message)
+            self._dispatch(message, structured)
+
+    def _dispatch(self, message: Message, structured: Any) -> None:
+        """pygls' own test of a message's kind takes longer than most of our answers."""
+        if self._shutdown or "method" not in message:
             super().handle_message(structured)
+        elif _is_request(message):
+            self._handle_request(structured.id, structured.method, structured.params)
+        else:
+            self._handle_notification(structured.method, structured.params)
 
     def _admit(self, request: Message) -> None:
         is_first = request["method"] == lsp.INITIALIZE

@@ -1,6 +1,5 @@
 """The loop: edits, their diagnostics, other messages, other diagnostics, and last the index."""
 
-import gc
 import logging
 from collections.abc import Iterable
 from queue import Empty
@@ -12,6 +11,7 @@ from lsprotocol import types as lsp
 from pygls import io_
 
 from flow_lsp.ide.files import SourceFile
+from flow_lsp.server import garbage
 from flow_lsp.server.diagnostics import diagnostics_of
 from flow_lsp.server.progress import IndexingProgress
 from flow_lsp.server.protocol import Job
@@ -21,11 +21,6 @@ from flow_lsp.server.watcher import watch
 _PAUSE_SECONDS = 0.1
 """A pause in typing, after which the other open files are checked and indexing goes on."""
 _SLICE_SECONDS = 0.005
-
-# Collecting is put off to a pause, if one comes before this many objects are made.
-_GARBAGE_IN_A_PAUSE = 10_000
-_GARBAGE_AT_ANY_TIME = 200_000
-_COLLECTIONS_PER_FULL_ONE = 20
 
 _NEED_THE_INDEX = (
     *(lsp.TEXT_DOCUMENT_REFERENCES, lsp.WORKSPACE_SYMBOL),
@@ -64,8 +59,6 @@ class Server(Session):
         def tell(paths: set[str]) -> None:
             jobs.put(lambda: self.note_changed(paths))
 
-        gc.freeze()  # The modules never go, and each full collection would walk them.
-        gc.set_threshold(_GARBAGE_AT_ANY_TIME, 2, 2)
         Thread(target=read, daemon=True).start()
         Thread(
             target=watch, args=(self.files.changed_on_disk, tell, self._stop), daemon=True
@@ -118,8 +111,8 @@ class Server(Session):
             return self._refresh, pause
         if not self.files.is_indexed or self._progress.is_under_way:
             return self._index, pause
-        if gc.get_count()[0] > _GARBAGE_IN_A_PAUSE:
-            return _collect_garbage, pause
+        if garbage.is_due():
+            return garbage.collect, pause
         return None, 0
 
     # What makes diagnostics stale
@@ -196,7 +189,3 @@ class Server(Session):
             self._progress.report(share)
         if share == 1:
             self.doubt_all()
-
-
-def _collect_garbage() -> None:
-    gc.collect(2 if gc.get_count()[2] >= _COLLECTIONS_PER_FULL_ONE else 1)

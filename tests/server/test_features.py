@@ -204,6 +204,14 @@ async def test_semantic_tokens_are_cut_at_lines(each_editor, main):
     assert (await document.ask("semanticTokens/range", range=first_line)).data == data[:10]
 
 
+async def test_kept_tokens_are_those_of_a_fresh_count(each_editor, main):
+    document = each_editor.open(main, f"# 😀\n{LIBRARY}# b\n{MISSPELT}")
+    for old, new in [("flow tidy", "\nflow tidy"), ("}\n\nflow", '"😀" } flow'), ("it.", "(")]:
+        document.replace(old, new)
+        fresh = await document.ask("semanticTokens/range", range=document.range())
+        assert await document.ask("semanticTokens/full") == fresh
+
+
 async def test_hints_folds_and_selections(each_editor, main):
     document = each_editor.open(main, MAIN % 'let «é<|>» = len("😀")')
     (hint,) = await document.ask("inlayHint", range=document.range())

@@ -1,6 +1,5 @@
 """The life cycle and the order of work. A server in this process reads a prepared conversation."""
 
-import gc
 import io
 import json
 import os
@@ -67,7 +66,6 @@ def converse(*messages, last='"id": "last"'):
         serving = Thread(target=server.serve, args=(open(reading, "rb"), said))  # noqa: SIM115
         serving.start()
         serving.join(30)
-    gc.unfreeze()
     return parsed(said.getvalue())
 
 

@@ -23,7 +23,7 @@ from tests.syntax.documents import REALISTIC, edited
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
-SHARE = float(os.environ.get("FLOW_TYPING_SHARE", 0.004))
+SHARE = float(os.environ.get("FLOW_TYPING_SHARE", 0.002))
 CATALOGUE = REALISTIC[0].parents[1] / "faults/catalogue.json"
 
 

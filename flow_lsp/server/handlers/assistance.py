@@ -40,7 +40,8 @@ def completion(server: Server, params: lsp.CompletionParams) -> lsp.CompletionLi
     if (found := offers.offers(cursor)) is None:
         return None
     typed, whole = server.positions.range(found.typed), server.positions.range(found.whole)
-    if not typed.start <= params.position <= whole.end:  # In a string's margin, or an escape.
+    # The protocol wants one line around the cursor, which may be in a string's margin.
+    if not (typed.start <= params.position <= whole.end and typed.start.line == whole.end.line):
         typed = whole = lsp.Range(params.position, params.position)
     can = server.can
     has_two_ranges = typed != whole and can.insert_or_replace
