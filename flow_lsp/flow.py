@@ -28,7 +28,10 @@ from flow_lsp.runtime.programs.document import Checked, Document
 from flow_lsp.runtime.programs.invocation import FlowRun
 from flow_lsp.runtime.programs.linking import FlowHandler, schemas_for
 from flow_lsp.runtime.programs.outputs import exit_code_of
+from flow_lsp.runtime.running.costs import Budget, Meter, Price, Usage
 from flow_lsp.runtime.running.events import (
+    ApprovalAsked,
+    ApprovalDecided,
     Event,
     Logged,
     ModelUsed,
@@ -47,19 +50,25 @@ from flow_lsp.schema.world import World
 
 __all__ = [
     "REFERENCE",
+    "ApprovalAsked",
+    "ApprovalDecided",
+    "Budget",
     "Event",
     "FlowFailure",
     "FlowPlan",
     "FlowRun",
     "FlowSyntaxError",
     "Logged",
+    "Meter",
     "ModelUsed",
     "Peer",
+    "Price",
     "Program",
     "StepEnded",
     "StepStarted",
     "ToolAnswered",
     "ToolCalled",
+    "Usage",
     "ValuesPassed",
     "explain",
     "load",

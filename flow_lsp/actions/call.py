@@ -29,6 +29,9 @@ class Call:
     def header(self, name: str) -> str | None:
         return self._action.get_header(name, decode=True) or None
 
+    async def warn(self, message: str) -> None:
+        await self._action.log(message, level="warning")
+
     # Inputs
 
     async def value(self, port: str) -> Value:
@@ -50,7 +53,7 @@ class Call:
         """This also closes the outputs that `omit` lists."""
         options, warnings = read_options(await self.value(port), kind, port)
         for warning in warnings:
-            await self._action.log(warning, level="warning")
+            await self.warn(warning)
         outputs = self._action.schema.outputs
         for name in names_in(options.omit):
             if name not in outputs:
@@ -58,6 +61,9 @@ class Call:
             await self.finish(name)
             self._omitted.add(name)
         return options
+
+    def values(self, port: str) -> AsyncIterator[Value]:
+        return aiter(self._action[port])
 
     async def pieces(self, port: str) -> AsyncGenerator[bytes]:
         """Text and bytes as they are, and the rest as compact JSON. What is ready comes as one."""

@@ -15,6 +15,7 @@ class Permissions(Struct, frozen=True, kw_only=True, eq=False):
     allow_run: bool = False
     allow_net: bool = False
     allow_local_net: bool = False
+    allow_audio: bool = False
     allow_env: frozenset[str] = frozenset()
     unrestricted: bool = False
     inherit_environment: bool = False

@@ -45,6 +45,8 @@ GROUPS = (
     Group("randomness", None, ("new_uuid", "random_bytes")),
     Group("web.fetch", "allow_net", ("web-fetch", "make_http_request")),
     Group("web.render", "allow_net", ("web-render",)),
+    Group("speech.handlers", "allow_audio", ("list_audio_inputs", "capture_audio")),
+    Group("speech.handlers", "allow_audio", ("transcribe_audio", "capture_transcription")),
 )
 
 
@@ -56,6 +58,7 @@ def register_standard_actions(
     allow_run: bool = False,
     allow_net: bool = False,
     allow_local_net: bool = False,
+    allow_audio: bool = False,
     allow_env: str | Iterable[str] | None = None,
     unrestricted: bool = False,
     current_directory: StrPath = ".",
@@ -80,6 +83,7 @@ def register_standard_actions(
         allow_run=allow_run,
         allow_net=allow_net,
         allow_local_net=allow_local_net,
+        allow_audio=allow_audio,
         allow_env=frozenset([allow_env] if isinstance(allow_env, str) else allow_env or ()),
         unrestricted=unrestricted,
         inherit_environment=inherit_environment,

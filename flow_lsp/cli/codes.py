@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from flow_lsp.report.json import json_text
+from flow_lsp.report.escapes import json_text
 from flow_lsp.rules.codes import CODES
 from flow_lsp.rules.pages import manual, page_of
 

@@ -8,9 +8,8 @@ from flow_lsp.base.diagnostic import Severity
 from flow_lsp.project.config import Overrides
 from flow_lsp.project.files import read_source, read_standard_input
 from flow_lsp.project.projects import Projects
-from flow_lsp.report.escapes import visible
+from flow_lsp.report.escapes import json_text, visible
 from flow_lsp.report.formats import render
-from flow_lsp.report.json import json_text
 from flow_lsp.report.model import STANDARD_INPUT, FileReport, Style
 from flow_lsp.rules.checker import check
 from flow_lsp.view.plan import plan_of

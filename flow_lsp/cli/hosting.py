@@ -20,6 +20,7 @@ _SWITCHES = {
     "allow_run": "let flows start programs, which nothing confines",
     "allow_net": "let flows reach public addresses",
     "allow_local_net": "with `--allow-net`, private and loopback addresses too",
+    "allow_audio": "let flows record, transcribe, and download a speech model",
     "unrestricted": "let file actions reach every directory",
 }
 _MODEL_ACTIONS = ("interact_with_llm", "flow_actions", "flow_check", "flow_run")

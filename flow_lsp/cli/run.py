@@ -14,8 +14,11 @@ from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import StatusException
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.cli import hosting
+from flow_lsp.cli.approvals import terminal_approver
+from flow_lsp.cli.process import complain
 from flow_lsp.cli.run_files import CheckFailed, FlowFiles
 from flow_lsp.cli.run_values import inputs_from, output_line, outputs_as_json
+from flow_lsp.cli.spending import add_spending_arguments, usage_line
 from flow_lsp.flow import FlowPlan, FlowRun, Program, explain
 from flow_lsp.language.constants import Duration
 from flow_lsp.language.readings import read_duration
@@ -23,6 +26,7 @@ from flow_lsp.project.projects import Projects
 from flow_lsp.report.colours import takes_colour
 from flow_lsp.report.escapes import visible
 from flow_lsp.runtime.programs.outputs import batches_of, exit_code_after, exit_code_of
+from flow_lsp.runtime.running.costs import Budget
 from flow_lsp.runtime.running.events import LEVELS, Logged
 
 _EXIT_STATUSES = (
@@ -50,7 +54,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     levels = f"the lowest level to print: {', '.join(LEVELS)} (default: warning)"
     add("--log-level", choices=LEVELS, default="warning", metavar="LEVEL", help=levels)
     add("-q", "--quiet", action="store_true", help="leave out the checker's warnings")
+    add("--trace", metavar="FILE", help="record the run, for `flow replay`")
+    add("--no-previews", action="store_true", help="keep values out of the trace")
+    add("--cost", action="store_true", help="print the tokens and cost of models at the end")
     hosting.add_host_arguments(parser)
+    add_spending_arguments(parser, "a run")
 
 
 def _duration(written: str) -> Duration:
@@ -100,18 +108,26 @@ def _chosen(program: Program, options: argparse.Namespace) -> FlowPlan:
     return plan
 
 
-def _prepared(plan: FlowPlan, options: argparse.Namespace) -> FlowRun:
+def _prepared(plan: FlowPlan, options: argparse.Namespace, budget: Budget | None) -> FlowRun:
     inputs = inputs_from(options.input, plan._handler.flow.signature.inputs)
     if not plan.name:
         argv = [options.file, *options.arguments]
         inputs |= {"argc": [len(argv)], "argv": argv}
-    log = partial(_log, LEVELS[options.log_level])
+    run_options = replace(
+        hosting.run_options_from(options),
+        log=partial(_log, LEVELS[options.log_level]),
+        approver=terminal_approver(),
+        prices=dict(options.price),
+        budget=budget,
+        trace=options.trace,
+        trace_previews=not options.no_previews,
+    )
     return plan.start(
         inputs,
         headers={name: os.fsencode(value) for name, value in options.header},
         timeout=options.timeout,
         strict=options.strict,
-        run_options=replace(hosting.run_options_from(options), log=log),
+        run_options=run_options,
     )
 
 
@@ -122,8 +138,10 @@ def _log(lowest: int, entry: Logged) -> None:
 
 async def _run(plan: FlowPlan, options: argparse.Namespace) -> int:
     signals = _cancel_on_signals()
+    is_counted = options.cost or options.budget is not None or options.token_budget is not None
+    budget = Budget(dollars=options.budget, tokens=options.token_budget) if is_counted else None
     try:
-        async with _prepared(plan, options) as running:
+        async with _prepared(plan, options, budget) as running:
             if options.format == "json":
                 return await _print_at_the_end(running, is_program=not plan.name)
             return await (_print_as_they_come(running) if plan.name else exit_code_of(running))
@@ -131,6 +149,9 @@ async def _run(plan: FlowPlan, options: argparse.Namespace) -> int:
         if not signals:
             raise  # This is Ctrl-C, which asyncio turns into `KeyboardInterrupt`.
         return _KILLED_BY + signals[0]
+    finally:
+        if options.cost and budget:
+            complain(usage_line(budget.spent))
 
 
 def _cancel_on_signals() -> list[int]:

@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Mapping
-from math import isfinite
 
 import msgspec
 
@@ -12,8 +11,8 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.language.types import Kind
 from flow_lsp.report.escapes import visible
-from flow_lsp.runtime.values.conversions import text, too_many_digits
-from flow_lsp.runtime.values.sizes import settled, too_deep
+from flow_lsp.runtime.values.conversions import jsonable, too_many_digits
+from flow_lsp.runtime.values.sizes import too_deep
 from flow_lsp.schema.signature import PortSignature
 
 _TEXTS = (Kind.STRING, Kind.BYTES)
@@ -45,32 +44,14 @@ def _values(written: str, port: PortSignature) -> list[Value]:
 
 
 def output_line(name: str, value: Value, *, for_terminal: bool) -> str:
-    shown = _jsonable(value)
+    shown = jsonable(value)
     line = f"{name}: {shown if isinstance(shown, str) else _encoded(shown)}"
     # A value may come from anywhere, and must not be able to command the terminal.
     return ("\n".join(map(visible, line.split("\n"))) if for_terminal else line) + "\n"
 
 
 def outputs_as_json(outputs: Mapping[str, Value]) -> str:
-    return _encoded({name: _jsonable(value) for name, value in outputs.items()}, indent=2) + "\n"
-
-
-def _jsonable(value: Value) -> Value:
-    """What JSON lacks becomes its text."""
-
-    def convert(part: Value) -> Value:
-        cls = type(part)
-        if cls is list:
-            return [convert(item) for item in part]
-        if cls is dict:
-            return {key: convert(item) for key, item in part.items()}
-        is_native = part is None or cls in (bool, int) or (cls is float and isfinite(part))
-        return part if is_native else text(part)
-
-    try:
-        return value if type(value) is str else convert(settled(value))
-    except RecursionError:
-        raise too_deep() from None
+    return _encoded({name: jsonable(value) for name, value in outputs.items()}, indent=2) + "\n"
 
 
 def _encoded(value: Value, indent: int | None = None) -> str:

@@ -8,6 +8,8 @@ from flow_lsp.language import types
 from flow_lsp.language.types import Type
 
 DISCARD = "_"
+CONTROL_PORT = "control_events"
+"""An input that steers a running action, which therefore does not wait for its end."""
 
 
 def keyword_form(word: str) -> str:

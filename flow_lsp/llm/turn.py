@@ -89,11 +89,11 @@ class Turn:
 
     async def _report(self, reply: Reply) -> None:
         activation, usage = activation_of(self._action), reply.usage
-        if activation.run and activation.run.listeners:
+        if activation.run:
             read, written = usage.input_tokens, usage.output_tokens
             cache = usage.cached_input_tokens, usage.cache_write_tokens
             used = ModelUsed(activation.step, reply.provider, reply.model, read, written, *cache)
-            activation.run.emit(used)
+            activation.run.charge(used)
         for call in reply.message.calls:
             await self._event("tool_call", id=call.id, name=call.name, arguments=call.arguments)
         counts = usage.model_dump(exclude_none=True)

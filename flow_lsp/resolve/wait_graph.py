@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
+from flow_lsp.language.words import CONTROL_PORT
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.schema.signature import Provenance
@@ -193,8 +194,14 @@ class WaitGraph:
         if call.signature and call.signature.provenance is Provenance.DOCUMENT:
             self._join_flow(call, end)
             return
+        if call.signature and call.signature.confirm:
+            # It is approved with all of its arguments in view.
+            arguments = [self.pair(c)[1] for c in call.inputs.values() if c.name != CONTROL_PORT]
+            approved = self._event(arguments)
+            for event in (*outputs, end):
+                event.needs.append(approved)
         required = [c for c in call.inputs.values() if c.port and c.port.required]
-        end.assumed += [self.pair(c)[c.name != "control_events"] for c in required]
+        end.assumed += [self.pair(c)[c.name != CONTROL_PORT] for c in required]
         given = self._event(self.pair(channel)[1] for channel in required if channel.single)
         for event in outputs:
             event.assumed.append(given)

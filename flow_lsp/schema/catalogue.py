@@ -35,6 +35,8 @@ class Action(Struct, frozen=True, omit_defaults=True):
     """Part of the schema is computed, so there may be inputs besides those listed."""
     open_outputs: bool = False
     origin: Origin | None = None
+    confirm: bool = False
+    """Whether each start waits for an approval."""
 
 
 class TypeField(Struct, frozen=True, omit_defaults=True):

@@ -51,6 +51,7 @@ def live_action(schema: Any, *, runnable: bool = True) -> Action:
             for name, header in headers.items()
         ),
         runnable=runnable,
+        confirm=getattr(schema, "confirm", False) is True,
     )
 
 

@@ -40,6 +40,7 @@ class Signature(Struct, eq=False):
     open_outputs: bool = False
     origin: Origin | None = None
     span: Span | None = None
+    confirm: bool = False
 
     def as_function(self) -> tuple[PortSignature, PortSignature] | None:
         """The input and output that `name(x)` in a stage uses, if the action has that shape."""

@@ -103,6 +103,7 @@ class World:
             action.open_inputs,
             action.open_outputs,
             _located(action.origin),
+            confirm=action.confirm,
         )
 
     def _port(self, port: Port) -> PortSignature:

@@ -15,6 +15,7 @@ ALWAYS = {
 }
 WRITING = {"write_file", "make_directory", "make_temp", "copy_path", "move_path", "remove_path"}
 RUNNING = {"spawn_process", "shell_start", "shell_execute", "shell_list", "shell_exit"}
+AUDIO = {"list_audio_inputs", "capture_audio", "transcribe_audio", "capture_transcription"}
 
 
 @pytest.mark.parametrize(
@@ -26,6 +27,7 @@ RUNNING = {"spawn_process", "shell_start", "shell_execute", "shell_list", "shell
         ({"allow_run": True}, RUNNING),
         ({"allow_env": ["HOME"]}, {"env_get"}),
         ({"allow_net": True}, {"web-fetch", "make_http_request", "web-render"}),
+        ({"allow_audio": True}, AUDIO),
     ],
 )
 def test_an_action_exists_only_when_it_is_allowed(root, permission, added):
@@ -43,10 +45,10 @@ def test_a_run_sees_the_ports_that_the_checker_sees(root):
         ports = [side.values() for side in sides]
         return [[(p.name, str(p.type), p.stream, p.required) for p in side] for side in ports]
 
-    host = Host(root, allow_write=True, allow_run=True, allow_net=True, allow_env="A")
+    host = Host(root, allow_write=True, allow_run=True, allow_net=True, allow_env="A", allow_audio=True)
     live = World([lambda: live_catalogue(host.registry)], standard=False)
     names = list(standard_catalogue().actions)
-    names = names[: names.index("list_audio_inputs")]
+    names = names[: names.index("interact_with_llm")]
     assert sorted(names) == sorted(name for group in GROUPS for name in group.names)
     for name in names:
         assert outline(live.action(name)) == outline(World().action(name))

@@ -122,6 +122,7 @@ class FunctionReader:
             open_inputs=None in inputs,
             open_outputs=None in outputs,
             origin=function.origin,
+            confirm=self._values.constant(offered.options.entries.get("confirm")) is True,
         )
 
     def _inputs(

@@ -49,6 +49,8 @@ class Hints(Struct):
     """The actions that it may register without a handler."""
     assigns_tags: bool = False
     registers: bool = False
+    confirms: bool = False
+    """Whether it may register an action that needs approval."""
 
 
 def hints_of(source: bytes) -> Hints | None:
@@ -64,6 +66,7 @@ def hints_of(source: bytes) -> Hints | None:
     hints.assigns_tags = b"_type_tag(" in source or b".register_type(" in source
     if b".register" in source:
         hints.registers = True
+        hints.confirms = b"confirm=" in source
         hints.unhandled = {
             _text(call) for call in _TWO_ARGUMENTS.finditer(source) if _is_named(call)
         }

@@ -149,7 +149,13 @@ class PythonIndex(Index):
         found = [action for path in paths for action in scan.declared(path).actions.get(name, ())]
         if not found:
             return scan.unread_action(name, paths)
-        return replace(merged(found, self._root), runnable=self._is_runnable(name))
+        action = merged(found, self._root)
+        confirm = action.confirm or self._is_registered_to_confirm(name)
+        return replace(action, runnable=self._is_runnable(name), confirm=confirm)
+
+    def _is_registered_to_confirm(self, name: str) -> bool:
+        scan, paths = self._scanned(), self._files(lambda hints: hints.confirms)
+        return any(r.confirm and r.name == name for p in paths for r in scan.registrations(p))
 
     def _is_runnable(self, name: str) -> bool:
         """False only if the action is registered, and nothing anywhere can give it a handler."""

@@ -31,6 +31,7 @@ def _either(first: Action, second: Action) -> Action:
     outputs, open_outputs = _either_side(first.outputs, second.outputs)
     return replace(
         first,
+        confirm=first.confirm and second.confirm,
         inputs=inputs,
         outputs=outputs,
         open_inputs=open_inputs or first.open_inputs or second.open_inputs,

@@ -20,6 +20,7 @@ class Registration(Struct, frozen=True):
     """None if it is computed, so that this may be any action."""
     handled: bool
     """False only if it is certain that no handler is given."""
+    confirm: bool = False
 
 
 def registrations(module: Module, names: Names) -> Iterator[Registration]:
@@ -38,7 +39,7 @@ def _registered(call: Code, values: Values) -> Registration | None:
     handler = given.entries.get("handler")
     handled = given.open or (handler is not None and values.constant(handler) is not None)
     if name := SchemaReader(values, lambda _: None).name_of(given.entries.get("schema")):
-        return Registration(name, handled)
+        return Registration(name, handled, values.constant(given.entries.get("confirm")) is True)
     written = given.entries.get("name") or given.entries.get("action_name")
     # Without a schema that we know, this may be any other `register`, so it proves no lack.
     return Registration(values.text(written), handled=True) if handled else None

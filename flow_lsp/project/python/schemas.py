@@ -54,6 +54,7 @@ class SchemaReader:
             open_inputs=open_inputs or altered,
             open_outputs=open_outputs or altered,
             origin=call.origin,
+            confirm=self._constant(given, "confirm") is True,
         )
 
     def name_of(self, written: Code | None) -> str | None:

@@ -24,12 +24,21 @@ class ActionRegistry:
         self.withheld: dict[str, str] = {}
         """For an action that the host could offer and does not, how to get it."""
 
-    def register(self, name: str, schema: ActionSchema, handler: Handler | None = None) -> None:
+    def register(
+        self,
+        name: str,
+        schema: ActionSchema,
+        handler: Handler | None = None,
+        *,
+        confirm: bool = False,
+    ) -> None:
         """Add or replace an action. Without a handler, only a peer can run it."""
         if name != schema.name:
             raise invalid(f"the schema of {quoted(schema.name)} cannot be named {quoted(name)}")
         if handler is not None and not callable(handler):
             raise invalid(f"the handler of {quoted(name)} is not a function")
+        if confirm:
+            schema = schema.model_copy(update={"confirm": True})
         self._actions[name] = schema, handler
         for port in (*schema.inputs.values(), *schema.outputs.values()):
             if _is_model(port.typeinfo):
@@ -39,26 +48,46 @@ class ActionRegistry:
 
     @overload
     def action(
-        self, function: _Function, /, *, name: str | None = None, output: str = "result"
+        self,
+        function: _Function,
+        /,
+        *,
+        name: str | None = None,
+        output: str = "result",
+        confirm: bool = False,
     ) -> _Function: ...
     @overload
     def action(
-        self, given: str | None = None, /, *, name: str | None = None, output: str = "result"
+        self,
+        given: str | None = None,
+        /,
+        *,
+        name: str | None = None,
+        output: str = "result",
+        confirm: bool = False,
     ) -> Callable[[_Function], _Function]: ...
-    def action(self, given: Any = None, /, *, name: Any = None, output: str = "result") -> Any:
+    def action(
+        self,
+        given: Any = None,
+        /,
+        *,
+        name: Any = None,
+        output: str = "result",
+        confirm: bool = False,
+    ) -> Any:
         """Make an action of a typed function, which stays as it is for Python's own calls.
 
         Parameters are inputs, and `AsyncIterator[T]` is a stream. What is returned or yielded is
         the port that `output` names, or several ports if it is a `NamedTuple`.
         """
         if not callable(given):
-            return partial(self.action, name=given or name, output=output)
+            return partial(self.action, name=given or name, output=output, confirm=confirm)
         from flow_lsp.runtime.host.functions import FunctionHandler
 
         if not (name := name or getattr(given, "__name__", None)):
             raise invalid(f"{given!r} has no name of its own, so give it one with `name=`")
         handler = FunctionHandler(given, name, output)
-        self.register(name, handler.schema, handler)
+        self.register(name, handler.schema, handler, confirm=confirm)
         return given
 
     def register_type(self, model: type, tag: str | None = None) -> None:

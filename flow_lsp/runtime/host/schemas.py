@@ -75,6 +75,8 @@ class ActionSchema(_Schema):
     outputs: dict[str, ActionPortSchema] = {}
     headers: dict[str, ActionHeaderSchema] = {}
     output_to_json_field: dict[str, str] = {}
+    confirm: bool = False
+    """Whether each start waits for an approval."""
 
     def __init__(self, *positional: Any, **named: Any) -> None:
         super().__init__(*positional, **named)

@@ -3,6 +3,7 @@
 import logging
 import sys
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -87,10 +88,38 @@ class ModelUsed(Struct, frozen=True):
     output_tokens: int | None
     cached_input_tokens: int | None
     cache_write_tokens: int | None
+    cost: Decimal | None = None
+    """In dollars. None is not known."""
+
+
+class ApprovalAsked(Struct, frozen=True):
+    """An action waits to be approved or denied. An approver is given this too."""
+
+    step: int | None
+    id: str
+    name: str
+    arguments: dict[str, Value]
+    """All that the action will be given, with a list for a stream."""
+
+
+class ApprovalDecided(Struct, frozen=True):
+    step: int | None
+    id: str
+    name: str
+    approved: bool | None
+    """None if the step ended before anyone decided."""
 
 
 Event: TypeAlias = (
-    StepStarted | StepEnded | ValuesPassed | Logged | ToolCalled | ToolAnswered | ModelUsed
+    StepStarted
+    | StepEnded
+    | ValuesPassed
+    | Logged
+    | ToolCalled
+    | ToolAnswered
+    | ModelUsed
+    | ApprovalAsked
+    | ApprovalDecided
 )
 
 LEVELS = {

@@ -9,6 +9,7 @@ from flow_lsp.base.status import StatusCode
 from flow_lsp.base.wording import quoted
 from flow_lsp.runtime.failures import FlowFailure, failed
 from flow_lsp.runtime.running.activation import Activation
+from flow_lsp.runtime.running.approvals import obtain_approval
 from flow_lsp.runtime.running.headers import API_KEY
 from flow_lsp.runtime.running.mandate import current_mandate
 from flow_lsp.runtime.running.run import Run
@@ -27,7 +28,7 @@ class InlineHandler:
 
 
 def perform(run: Run, activation: Activation, action: Action) -> Waiting[None]:
-    """Hold the action to the run's limits, mandate and guards, then run its handler to the end."""
+    """Hold the action to the run's limits, mandate, guards and approver, then run its handler."""
     check_depth(run, activation)
     if mandate := current_mandate.get():
         mandate.admit(activation)
@@ -36,12 +37,18 @@ def perform(run: Run, activation: Activation, action: Action) -> Waiting[None]:
             activation.headers.setdefault(name.lower(), header.default)
     for guard in run.options.guards:
         yield from run.attend(guard, action, activation)
+    if run.budgets and (breach := run.breach_of_budget()):
+        raise breach
+    if activation.schema.confirm:
+        yield from obtain_approval(run, activation)
     handler = activation.handler
     if isinstance(handler, InlineHandler):
         yield from handler.steps(run, activation)
     elif handler is None:
         raise no_handler(activation.schema.name)
     else:
+        if run.spans:
+            handler = run.spans.around(handler, activation.step, activation.headers)
         yield from run.attend(handler, action, activation)
 
 

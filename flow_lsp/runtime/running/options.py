@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Sequence
+import os
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from msgspec import Struct
 
 from flow_lsp.runtime.limits import Limits
-from flow_lsp.runtime.running.events import Event, Logged, to_logger
+from flow_lsp.runtime.running.events import ApprovalAsked, Event, Logged, to_logger
 
 if TYPE_CHECKING:
     from flow_lsp.runtime.host.action import Action
     from flow_lsp.runtime.host.schemas import ActionSchema
+    from flow_lsp.runtime.running.costs import Budget, Price
 
 Handler: TypeAlias = Callable[["Action"], Awaitable[object] | None]
 Guard: TypeAlias = Handler
 """Sees an action before it starts, and refuses it by raising."""
+Approver: TypeAlias = Callable[[ApprovalAsked], Awaitable[bool] | bool]
 
 
 class Peer(Protocol):
@@ -37,3 +40,10 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     validate_inputs: bool = False
     """Whether inputs are held to their declared types, as they are in a strict run."""
     peer: Peer | None = None
+    approver: Approver | None = None
+    prices: Mapping[str, Price] = {}
+    """By `MODEL` or `PROVIDER/MODEL`. They win over the published ones."""
+    budget: Budget | None = None
+    trace: str | os.PathLike[str] | None = None
+    """The file to write a trace to."""
+    trace_previews: bool = True

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+import os
+import sys
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextvars import ContextVar, copy_context
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -15,7 +17,7 @@ from flow_lsp.base.wording import counted
 from flow_lsp.runtime.failures import FlowFailure, Site, cancelled, failed
 from flow_lsp.runtime.limits import Timeout, seconds_of
 from flow_lsp.runtime.running.activation import Activation
-from flow_lsp.runtime.running.events import Event, Logged, StepEnded, StepStarted, logger
+from flow_lsp.runtime.running.events import Event, Logged, ModelUsed, StepEnded, StepStarted, logger
 from flow_lsp.runtime.running.options import RunOptions
 from flow_lsp.runtime.scheduling import stalls
 from flow_lsp.runtime.scheduling.errands import Errand, current_errand
@@ -23,6 +25,13 @@ from flow_lsp.runtime.scheduling.fibers import Fiber, Group, Scheduler, Waiting
 from flow_lsp.runtime.scheduling.signals import Party, Signal, changed
 from flow_lsp.runtime.streams.buffers import Buffers
 from flow_lsp.runtime.values.sizes import max_value_bytes
+
+if TYPE_CHECKING:
+    from flow_lsp.runtime.running.costs import Budget
+    from flow_lsp.runtime.tracing.files import TraceWriter
+    from flow_lsp.runtime.tracing.spans import Spans
+
+_Item = TypeVar("_Item")
 
 current_run: ContextVar[Run] = ContextVar("current_run")
 
@@ -45,12 +54,19 @@ class Run(Signal):
         self.activation, activation.run = activation, self
         self.options = options or _DEFAULT_OPTIONS
         self.strict = strict
+        self.listeners = self.options.listeners
+        self.budgets: Sequence[Budget] = (self.options.budget,) if self.options.budget else ()
+        self.spans: Spans | None = None
         self._caller: Activation | None = None
+        self._trace: TraceWriter | None = None
         if (errand := current_errand.get()) and not errand.done:
             self._nest_in(errand.purpose, options)
+        elif _has_tracer_provider():
+            self._make_spans()
+        if options and options.trace is not None:
+            self._open_trace(options.trace)
         self.limits = self.options.limits
         self.types = activation.registry.types if activation.registry else _NO_TYPES
-        self.listeners = self.options.listeners
         self.scheduler = Scheduler(self.limits, copy_context(), self._after_turns)
         self.buffers = Buffers(self.limits, self._watch)
         self.memo: dict[object, Any] = {}
@@ -65,12 +81,31 @@ class Run(Signal):
         self._stragglers: set[asyncio.Task[None]] = set()
 
     def _nest_in(self, caller: Activation, own: RunOptions | None) -> None:
-        """What a handler starts stays behind the guards of the run that the handler is in."""
+        """What a handler starts stays behind the guards and budgets of the handler's own run."""
         assert caller.run is not None
         self._caller, outer = caller, caller.run.options
-        self.options = outer if own is None else replace(own, guards=(*outer.guards, *own.guards))
+        self.options = outer if own is None else _within(outer, own)
+        self.listeners = _joined(caller.run.listeners, self.listeners)
+        self.budgets, self.spans = _joined(caller.run.budgets, self.budgets), caller.run.spans
         self.strict = self.strict or caller.run.strict
         self.activation.depth, self.activation.step = caller.depth + 1, caller.step
+
+    def _make_spans(self) -> None:
+        from flow_lsp.runtime.tracing.spans import Spans
+
+        self.spans = Spans(self.activation.headers)
+        self.listeners = (*self.listeners, self.spans)
+
+    def _open_trace(self, path: str | os.PathLike[str]) -> None:
+        from flow_lsp.runtime.tracing.files import TraceWriter
+        from flow_lsp.runtime.tracing.tracer import Tracer
+
+        activation, previews = self.activation, self.options.trace_previews
+        self._trace = TraceWriter(path, previews=previews)
+        tracer = Tracer(
+            self._trace.write, activation.registry, activation.headers, previews=previews
+        )
+        self.listeners = (*self.listeners, tracer)
 
     def share_ports(self) -> None:
         """Hold the ports that a caller works with to this run's limits."""
@@ -143,6 +178,23 @@ class Run(Signal):
         self.options.log(entry)
         self.emit(entry)
 
+    def charge(self, used: ModelUsed) -> None:
+        """Price a model's request, and stop every run whose budget it has broken."""
+        if not (self.listeners or self.budgets):
+            return
+        from flow_lsp.runtime.running.costs import Usage, cost_of
+
+        self.emit(used := replace(used, cost=cost_of(used, self.options.prices)))
+        for budget in self.budgets:
+            budget.spent += Usage.of(used)
+        run: Run | None = self
+        while run and (breach := run.breach_of_budget()):
+            run.stop(breach)
+            run = run._caller.run if run._caller else None
+
+    def breach_of_budget(self) -> FlowFailure | None:
+        return next(filter(None, (budget.breach() for budget in self.budgets)), None)
+
     def step_started(self, parent: int | None, kind: str, name: str, site: Site | None) -> int:
         number = next(_step_numbers)
         self.emit(StepStarted(number, parent, kind, name, site))
@@ -201,6 +253,8 @@ class Run(Signal):
     def _finish(self) -> None:
         self.activation.finish(self._top.failure)
         self.memo.clear()
+        if self._trace:
+            self._trace.close()
         if self._caller:
             del self._caller.nested[self]
         for handle in (self._alarm, self._patrol):
@@ -228,3 +282,24 @@ class Run(Signal):
             self._alarm.cancel()
         self.is_over = True
         self.wake()
+
+
+def _within(outer: RunOptions, own: RunOptions) -> RunOptions:
+    return replace(
+        own,
+        guards=(*outer.guards, *own.guards),
+        approver=own.approver or outer.approver,
+        prices={**outer.prices, **own.prices},
+    )
+
+
+def _joined(outer: Sequence[_Item], own: Sequence[_Item]) -> Sequence[_Item]:
+    return (*outer, *(item for item in own if item not in outer))
+
+
+def _has_tracer_provider() -> bool:
+    """An application that has set OpenTelemetry up has imported it."""
+    api = sys.modules.get("opentelemetry.trace")
+    return api is not None and not isinstance(
+        api.get_tracer_provider(), api.ProxyTracerProvider | api.NoOpTracerProvider
+    )

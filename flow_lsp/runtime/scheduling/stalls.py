@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from flow_lsp.base.status import Status, StatusCode
 from flow_lsp.base.wording import quoted
+from flow_lsp.language.words import CONTROL_PORT
 from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.scheduling.errands import Errand, any_has_helpers
 from flow_lsp.runtime.scheduling.fibers import Fiber, Timer
@@ -13,7 +14,6 @@ from flow_lsp.runtime.streams.buffers import Backlog, Buffers
 from flow_lsp.runtime.streams.channel import Channel
 
 _MOST_NAMED = 12
-_CONTROL_PORT = "control_events"
 
 
 def _causes(party: Party) -> Iterable[Party]:
@@ -65,7 +65,7 @@ def _can_act(errand: Errand, buffers: Buffers) -> bool:
     if errand.has_helpers or not isinstance(awaited, Channel | Backlog):
         return True
     # A handler listens to this port while something else, such as a device's thread, works.
-    is_listening = isinstance(awaited, Channel) and awaited.title.endswith(_CONTROL_PORT)
+    is_listening = isinstance(awaited, Channel) and awaited.title.endswith(CONTROL_PORT)
     return is_listening or _is_live(awaited, buffers)
 
 

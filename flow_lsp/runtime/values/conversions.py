@@ -1,7 +1,7 @@
 """The truth, text, number, bytes, duration and instant of any value."""
 
 import json
-from math import inf
+from math import inf, isfinite
 
 from flow_lsp.base.status import StatusCode, StatusException, failure
 from flow_lsp.base.wording import quoted
@@ -52,6 +52,24 @@ def json_text(value: Value) -> str:
         raise too_many_digits() from None
     check_size(len(written))
     return written
+
+
+def jsonable(value: Value) -> Value:
+    """What JSON lacks becomes its text."""
+
+    def convert(part: Value) -> Value:
+        cls = type(part)
+        if cls is list:
+            return [convert(item) for item in part]
+        if cls is dict:
+            return {key: convert(item) for key, item in part.items()}
+        is_native = part is None or cls in (bool, int) or (cls is float and isfinite(part))
+        return part if is_native else text(part)
+
+    try:
+        return value if type(value) is str else convert(settled(value))
+    except RecursionError:
+        raise too_deep() from None
 
 
 def too_many_digits() -> StatusException:

@@ -1,0 +1,44 @@
+"""Asks for approvals at a terminal."""
+
+import asyncio
+import json
+import sys
+
+from flow_lsp.report.escapes import visible
+from flow_lsp.runtime.host.threads import Companion
+from flow_lsp.runtime.running.events import ApprovalAsked
+from flow_lsp.runtime.running.options import Approver
+from flow_lsp.runtime.values.conversions import jsonable
+
+
+def terminal_approver() -> Approver | None:
+    """None unless somebody can both see a question and answer it."""
+    return _Terminal() if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() else None
+
+
+class _Terminal:
+    def __init__(self) -> None:
+        self._turn = asyncio.Lock()
+        self._line: asyncio.Future[bytes] | None = None
+
+    async def __call__(self, request: ApprovalAsked) -> bool:
+        lines = [f"{request.name} needs approval:"]
+        for name, value in request.arguments.items():
+            lines.append(f"  {name}: {json.dumps(jsonable(value), ensure_ascii=False)}")
+        async with self._turn:
+            question = "Approve? [y/N] "
+            print(*map(visible, lines), question, sep="\n", end="", file=sys.stderr, flush=True)
+            # A read cannot be stopped, so one that a cancelled step left serves the next question.
+            if self._line is None or self._line.done():
+                self._line = asyncio.ensure_future(Companion().run(_read_line))
+            try:
+                return (await asyncio.shield(self._line)).strip().lower() in (b"y", b"yes")
+            except asyncio.CancelledError:
+                print("(withdrawn)", file=sys.stderr, flush=True)
+                raise
+
+
+def _read_line() -> bytes:
+    """Unbuffered, since a thread that holds the lock of `sys.stdin` would abort Python's exit."""
+    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as terminal:
+        return terminal.readline()

@@ -1,0 +1,1 @@
+"""A run as records: in a trace file, and as OpenTelemetry spans."""

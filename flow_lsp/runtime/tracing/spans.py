@@ -1,0 +1,72 @@
+"""Steps as OpenTelemetry spans. This is imported only in a process that has a tracer provider."""
+
+from collections.abc import Mapping
+from inspect import isawaitable
+from typing import Any
+
+from opentelemetry import context, propagate, trace
+
+from flow_lsp.base.version import VERSION
+from flow_lsp.runtime.running import events
+from flow_lsp.runtime.running.options import Handler
+from flow_lsp.runtime.tracing.previews import preview
+from flow_lsp.runtime.tracing.redaction import Redactor
+
+_MESSAGE_LENGTH = 500
+
+
+class Spans:
+    """A listener. The first span continues the `traceparent` header, or else the current span."""
+
+    def __init__(self, headers: Mapping[str, bytes]) -> None:
+        self._tracer = trace.get_tracer("flow_lsp", VERSION)
+        self._redactor = Redactor(headers)
+        sent = {name: value.decode(errors="replace") for name, value in headers.items()}
+        self._outer = propagate.extract(sent, context.get_current())
+        self._open: dict[int | None, trace.Span] = {}
+
+    def __call__(self, event: events.Event) -> None:
+        match event:
+            case events.StepStarted(step, parent, kind, name, site):
+                attributes: dict[str, str | int] = {"flow.step.kind": kind}
+                if site:
+                    attributes["flow.name"] = site.flow
+                    attributes["code.file.path"] = site.source.name
+                    attributes["code.line.number"] = site.line
+                title, outer = f"{kind} {name}".rstrip(), self._context_of(parent)
+                self._open[step] = self._tracer.start_span(title, outer, attributes=attributes)
+            case events.StepEnded(step, status) if step in self._open:
+                span = self._open.pop(step)
+                if not status.is_ok():
+                    span.set_attribute("error.type", status.code.name)
+                    message = preview(status.message, _MESSAGE_LENGTH, self._redactor)
+                    span.set_status(trace.StatusCode.ERROR, message)
+                span.end()
+            case events.ModelUsed(step, provider, model, read, written) if step in self._open:
+                known = {
+                    "gen_ai.provider.name": provider,
+                    "gen_ai.response.model": model,
+                    "gen_ai.usage.input_tokens": read,
+                    "gen_ai.usage.output_tokens": written,
+                }
+                given = {key: value for key, value in known.items() if value is not None}
+                self._open[step].add_event("flow.model.used", given)
+
+    def _context_of(self, step: int | None) -> context.Context:
+        span = self._open.get(step)
+        return trace.set_span_in_context(span, self._outer) if span else self._outer
+
+    def around(self, handler: Handler, step: int | None, headers: dict[str, bytes]) -> Handler:
+        """The handler, with its step as the current span, and in the headers for a peer."""
+        inner, carrier = self._context_of(step), dict[str, str]()
+        propagate.inject(carrier, inner)
+        headers.update({name.lower(): value.encode() for name, value in carrier.items()})
+
+        async def traced(action: Any) -> None:
+            context.attach(
+                inner
+            )  # The handler's task has a context of its own, which ends with it.
+            if isawaitable(work := handler(action)):
+                await work
+
+        return traced
