@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.cli.commands import MISSPELT, command
 
 SOURCE = """
@@ -19,6 +21,11 @@ flow ask {
   log "done" after ended
 }
 """
+
+
+@pytest.fixture(autouse=True)
+def _outside_any_project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
 
 
 def test_text_shows_ports_headers_and_steps():
