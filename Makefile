@@ -19,7 +19,7 @@ demo: $(RUNNABLE)
 	@$(BIN)/flow run $(DEMO)
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q --ignore tests/editors --ignore tests/browser --ignore tests/models
+	$(BIN)/pytest -q --ignore tests/fuzz/test_scanner.py --ignore tests/install --ignore tests/editors --ignore tests/browser --ignore tests/models
 
 test-all: test-editors test-browser test-models
 

@@ -14,6 +14,7 @@ from flow_lsp.cli.process import as_process, new_parser, parsed
 COMMANDS = {
     "check": ("check", "find the mistakes in flows"),
     "run": ("run", "check a file, then run its program or one of its flows"),
+    "init": ("init", "start a project with an action, a flow, a test and settings"),
     "fmt": ("fmt", "format flows"),
     "catalogue": ("catalogue", "print the actions and types of a project"),
     "scan": ("catalogue", "another name for `catalogue`"),

@@ -1,0 +1,45 @@
+"""`flow init`: start a small project."""
+
+import argparse
+import os
+import shlex
+from importlib.resources import files
+from pathlib import Path
+
+from flow_lsp.base.errors import InputError
+from flow_lsp.base.wording import listed
+from flow_lsp.project.files import write_atomically
+from flow_lsp.report.escapes import visible
+
+_SUFFIX = ".txt"
+"""Keeps linters and test runners from taking the templates for this package's own files."""
+_NEXT_STEPS = (
+    "flow-check",
+    "flow run greet.flow --actions actions:registry --input names=world",
+    "pytest",
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "It writes an action, a flow, a test and settings, and replaces no file."
+    parser.add_argument("folder", nargs="?", default=".", metavar="DIR", help="default: `.`")
+
+
+def run(options: argparse.Namespace) -> int:
+    folder = Path(options.folder)
+    templates = {
+        template.name.removesuffix(_SUFFIX): template.read_bytes()
+        for template in files("flow_lsp.cli").joinpath("starter").iterdir()
+    }
+    if (manifest := folder / "pyproject.toml").is_file() and b"[tool.flow" in manifest.read_bytes():
+        del templates["flow.toml"]  # It would hide those settings.
+    if taken := sorted(name for name in templates if os.path.lexists(folder / name)):
+        advice = "nothing was written, so name another folder"
+        raise InputError(f"{folder}: it already has {listed(taken)}; {advice}")
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in sorted(templates):
+        write_atomically(folder / name, templates[name])
+        print(visible(f"wrote {folder / name}"))
+    there = () if folder == Path() else (visible(f"cd {shlex.quote(str(folder))}"),)
+    print("\nNext:", *there, *_NEXT_STEPS, sep="\n  ")
+    return 0
