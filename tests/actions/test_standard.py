@@ -45,7 +45,9 @@ def test_a_run_sees_the_ports_that_the_checker_sees(root):
         ports = [side.values() for side in sides]
         return [[(p.name, str(p.type), p.stream, p.required) for p in side] for side in ports]
 
-    host = Host(root, allow_write=True, allow_run=True, allow_net=True, allow_env="A", allow_audio=True)
+    host = Host(
+        root, allow_write=True, allow_run=True, allow_net=True, allow_env="A", allow_audio=True
+    )
     live = World([lambda: live_catalogue(host.registry)], standard=False)
     names = list(standard_catalogue().actions)
     names = names[: names.index("interact_with_llm")]

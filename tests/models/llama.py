@@ -42,6 +42,7 @@ def local_model(tmp_path_factory):
     command += ["--host", "127.0.0.1", "--port", str(port), "--ctx-size", "4096"]
     # Threads spin while they wait for each other, which is very slow beside other work.
     command += ["--parallel", "1", "--threads", "1"]
+    command += ["--temp", "0"]  # For flows that give the model no settings.
     log = tmp_path_factory.mktemp("llama") / "log"
     model, deadline = LocalModel(f"http://127.0.0.1:{port}"), time.monotonic() + START_SECONDS
     with (

@@ -1,0 +1,1 @@
+"""Recording and transcription. Only `handlers` and `options` import without the `speech` extra."""

@@ -1,0 +1,60 @@
+"""A stretch of sound, and the `a11.sdk.AudioBuffer` that carries it between actions."""
+
+from typing import Annotated, Protocol, TypeAlias
+
+import msgspec
+import numpy
+from msgspec import Meta, Struct
+from numpy.typing import NDArray
+
+from flow_lsp.actions.speech.options import HIGHEST_RATE, LOWEST_RATE, MOST_CHANNELS
+from flow_lsp.base.status import invalid
+from flow_lsp.language.constants import Value
+from flow_lsp.runtime.values.media import from_chunk
+from flow_lsp.runtime.values.sizes import settled
+
+Samples: TypeAlias = NDArray[numpy.float32]
+
+_SAMPLE = numpy.dtype("<f4")
+
+
+class Sound(Struct):
+    channels: Samples
+    """One row for each."""
+    sample_rate: int
+
+    def to_buffer(self) -> dict[str, Value]:
+        count, frames = self.channels.shape
+        shape = {"sample_rate": self.sample_rate, "num_channels": count, "num_frames": frames}
+        return {"samples": self.channels.astype(_SAMPLE).tobytes(), **shape}
+
+
+class Source(Protocol):
+    async def read(self) -> Sound | None:
+        """None at the end."""
+
+    def stop(self) -> None:
+        """Make the end come after what has been recorded so far."""
+
+    def take_dropped(self) -> int:
+        """How many buffers were lost since this was last asked."""
+
+
+class _Buffer(Struct):
+    samples: bytes
+    sample_rate: Annotated[float, Meta(ge=LOWEST_RATE, le=HIGHEST_RATE)]
+    num_channels: Annotated[int, Meta(ge=1, le=MOST_CHANNELS)] = 1
+
+
+def sound_in(value: Value) -> Sound:
+    try:
+        buffer = msgspec.convert(settled(from_chunk(value)), _Buffer)
+    except msgspec.ValidationError as error:
+        wanted = "buffers such as `capture_audio` gives, with `samples` and `sample_rate`"
+        raise invalid(f"`audio` takes {wanted}: {str(error).replace('`$.', '`')}") from None
+    if len(buffer.samples) % (_SAMPLE.itemsize * buffer.num_channels):
+        raise invalid("the `samples` of a buffer must be 32-bit floats, as many for each channel")
+    samples = numpy.frombuffer(buffer.samples, _SAMPLE)
+    if not numpy.isfinite(samples).all():
+        raise invalid("the `samples` of a buffer must be 32-bit floats, and some are not numbers")
+    return Sound(samples.reshape(buffer.num_channels, -1), round(buffer.sample_rate))
