@@ -3,7 +3,7 @@
 import asyncio
 from importlib import import_module
 
-from flow_lsp.base.status import StatusCode, failure
+from flow_lsp.base.extras import MissingExtra
 from flow_lsp.llm.interactions import Interaction
 from flow_lsp.llm.providers.endpoints import endpoint_of
 from flow_lsp.llm.turn import Turn
@@ -33,8 +33,6 @@ async def interact_with_llm(action: Action) -> None:
             await asyncio.to_thread(import_module, endpoint.provider.adapter)
             from flow_lsp.llm.providers.connection import connected
         except ImportError as error:
-            advice = "install the `llm` extra: pip install 'flow-lsp[llm]'"
-            message = f"talking to a model needs `{error.name}`; {advice}"
-            raise failure(StatusCode.FAILED_PRECONDITION, message) from None
+            raise MissingExtra("llm", "talking to a model", error.name) from None
         async with connected(endpoint) as model:
             await Turn(action, model).take()

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from flow_lsp.actions.call import Call
 from flow_lsp.actions.speech.options import OR_A_FILE, CaptureOptions, RecognizerOptions
 from flow_lsp.actions.tasks import alongside
+from flow_lsp.base.extras import MissingExtra
 from flow_lsp.base.status import StatusCode, failure
 from flow_lsp.base.wording import counted
 
@@ -113,9 +114,7 @@ async def _require(*libraries: str) -> None:
         try:
             await asyncio.to_thread(import_module, library)
         except ImportError as error:
-            advice = "install the `speech` extra: pip install 'flow-lsp[speech]'"
-            message = f"audio needs `{error.name}`; {advice}"
-            raise failure(StatusCode.FAILED_PRECONDITION, message) from None
+            raise MissingExtra("speech", "audio", error.name) from None
         except OSError:
             if library != "sounddevice":
                 raise
