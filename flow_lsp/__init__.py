@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from flow_lsp import chat as chat
     from flow_lsp import flow as flow
     from flow_lsp import llm as llm
     from flow_lsp import status as status
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
     from flow_lsp.runtime.values.media import from_chunk as from_chunk
     from flow_lsp.runtime.values.media import to_chunk as to_chunk
 
-_MODULES = ("flow", "llm", "status", "testing")
+_MODULES = ("chat", "flow", "llm", "status", "testing")
 _HOMES = {
     "Action": "runtime.host.action",
     "ActionHeaderSchema": "runtime.host.schemas",

@@ -142,6 +142,11 @@ class FlowPlan:
         return self.schema.outputs
 
     @property
+    def registry(self) -> ActionRegistry | None:
+        """The one that its runs use unless they are given another."""
+        return self._program.registry
+
+    @property
     def handler(self) -> Handler:
         return self._handler
 
@@ -170,7 +175,7 @@ class FlowPlan:
         return FlowRun(
             self._handler,
             {**inputs, **named_inputs} if inputs else named_inputs,
-            registry=registry or self._program.registry,
+            registry=registry or self.registry,
             headers=headers,
             timeout=timeout,
             node_map=node_map,

@@ -1,0 +1,169 @@
+"""An application's conversations, and taking a turn in one."""
+
+import os
+from collections.abc import Awaitable, Callable, Mapping
+from inspect import isawaitable
+from typing import Any, Self, TypeAlias
+
+from flow_lsp.base.status import StatusCode, failure, invalid
+from flow_lsp.chat.database import Database
+from flow_lsp.chat.exchange import Exchange
+from flow_lsp.chat.ports import HISTORY, STATE, chat_ports
+from flow_lsp.chat.store import Store, storable
+from flow_lsp.chat.turns import Summary, Turn
+from flow_lsp.flow import FlowPlan
+from flow_lsp.llm.conversation import as_interaction
+from flow_lsp.llm.interactions import Interaction
+from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.limits import Timeout
+from flow_lsp.runtime.running.costs import Usage
+from flow_lsp.runtime.running.options import RunOptions
+from flow_lsp.runtime.tracing.records import Record
+
+MAX_MESSAGE_LENGTH = 2**20
+Picker: TypeAlias = Callable[[str, dict[str, Any]], FlowPlan | Awaitable[FlowPlan]]
+"""Chooses a flow, given the message and the conversation's state."""
+
+
+class Chat:
+    """The conversations of one database. Without a database they last as long as this does."""
+
+    def __init__(
+        self,
+        flow: FlowPlan | Picker | None = None,
+        database: str | os.PathLike[str] | None = None,
+        *,
+        registry: ActionRegistry | None = None,
+        headers: Mapping[str, object] | None = None,
+        run_options: RunOptions | None = None,
+    ) -> None:
+        if isinstance(flow, FlowPlan):
+            chat_ports(flow)
+        self.flow = flow
+        self.registry = registry
+        self.headers = dict(headers or {})
+        self.run_options = run_options or RunOptions()
+        self._database = Database(database)
+        self._store = Store(self._database)
+        self._busy: set[str] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_raised: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def create(self, title: str = "", state: Mapping[str, Any] | None = None) -> "Conversation":
+        """Without a title, it takes the start of its first message."""
+        return Conversation(self, self._store.create(title, state or {}))
+
+    def open(self, conversation_id: str) -> "Conversation":
+        return Conversation(self, self._store.summary(conversation_id).id)
+
+    def conversations(self) -> list[Summary]:
+        """The one with the latest turn is first."""
+        return self._store.summaries()
+
+    def delete(self, conversation_id: str) -> None:
+        self._refuse_if_busy(conversation_id)
+        self._store.delete(conversation_id)
+
+    def _refuse_if_busy(self, conversation_id: str) -> None:
+        if conversation_id in self._busy:
+            message = "the conversation is still answering a message"
+            raise failure(StatusCode.FAILED_PRECONDITION, message)
+
+
+class Conversation:
+    """Get one from a `Chat`. Whatever it gives is read from the database at that moment."""
+
+    def __init__(self, chat: Chat, conversation_id: str) -> None:
+        self._chat = chat
+        self._store = chat._store
+        self.id = conversation_id
+
+    def __repr__(self) -> str:
+        return f"<Conversation {self.id}>"
+
+    @property
+    def summary(self) -> Summary:
+        return self._store.summary(self.id)
+
+    @property
+    def usage(self) -> Usage:
+        """Of all its turns, failed ones too."""
+        return self.summary.usage
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """A copy. Assign to it to replace the state."""
+        return self._store.state(self.id)
+
+    @state.setter
+    def state(self, state: Mapping[str, Any]) -> None:
+        self._store.set_state(self.id, state)
+
+    def turns(self) -> list[Turn]:
+        return self._store.turns(self.id)
+
+    def history(self) -> list[Interaction]:
+        return list(map(as_interaction, self._store.interactions(self.id)))
+
+    def trace(self, number: int) -> bytes:
+        """A turn's trace, as the contents of a trace file."""
+        return self._store.trace(self.id, number)
+
+    async def send(
+        self,
+        message: str,
+        *,
+        flow: FlowPlan | Picker | None = None,
+        on_text: Callable[[str], object] | None = None,
+        on_record: Callable[[Record], object] | None = None,
+        run_options: RunOptions | None = None,
+        timeout: Timeout = None,
+    ) -> Turn:
+        """Take a turn, and store it however it ends. A flow's failure is the turn's `status`."""
+        chat, message = self._chat, _checked(message)
+        chat._refuse_if_busy(self.id)
+        chat._busy.add(self.id)
+        try:
+            plan = await self._picked(flow or chat.flow, message)
+            exchange, inputs = Exchange(plan, message, on_text, on_record), self._inputs(plan)
+            options = run_options or chat.run_options
+            try:
+                await exchange.run(inputs, chat.registry, chat.headers, timeout, options)
+            finally:
+                kept = exchange.remembered(), exchange.interactions(), exchange.trace()
+                turn = self._store.add(self.id, exchange.turn(), *kept)
+            return turn
+        finally:
+            chat._busy.discard(self.id)
+
+    async def _picked(self, flow: FlowPlan | Picker | None, message: str) -> FlowPlan:
+        state = self.state  # This also refuses a conversation that has been deleted.
+        picked = flow(message, state) if callable(flow) else flow
+        picked = await picked if isawaitable(picked) else picked
+        if not isinstance(picked, FlowPlan):
+            raise invalid(f"a message needs a flow, such as `program[name]`, not {picked!r}")
+        return picked
+
+    def _inputs(self, plan: FlowPlan) -> dict[str, list[Any]]:
+        inputs: dict[str, list[Any]] = {}
+        if port := plan.inputs.get(HISTORY):
+            inputs[HISTORY] = [self.history()] if port.unary else self.history()
+        if STATE in plan.inputs:
+            inputs[STATE] = [self.state]
+        return inputs
+
+
+def _checked(message: str) -> str:
+    if not isinstance(message, str) or not message.strip():
+        raise invalid("a message is a text that is not empty")
+    if len(message) > MAX_MESSAGE_LENGTH:
+        limit = f"{MAX_MESSAGE_LENGTH:,} characters"
+        raise failure(StatusCode.RESOURCE_EXHAUSTED, f"the message is longer than {limit}")
+    return storable(message)
