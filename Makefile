@@ -66,3 +66,4 @@ $(INSTALLED): $(BUILD_INPUTS) | $(BIN)/python
 
 -include editors/editors.mk
 -include tests/models/models.mk
+-include tests/browser/browser.mk

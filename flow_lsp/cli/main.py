@@ -14,11 +14,13 @@ from flow_lsp.cli.process import as_process, new_parser, parsed
 COMMANDS = {
     "check": ("check", "find the mistakes in flows"),
     "run": ("run", "check a file, then run its program or one of its flows"),
+    "mcp": ("mcp", "serve flows and actions as MCP tools"),
     "init": ("init", "start a project with an action, a flow, a test and settings"),
     "fmt": ("fmt", "format flows"),
     "catalogue": ("catalogue", "print the actions and types of a project"),
     "scan": ("catalogue", "another name for `catalogue`"),
     "describe": ("describe", "print the ports, headers and steps of a file's flows"),
+    "graph": ("graph", "draw a file's flows, as Mermaid, DOT, JSON or a page"),
     "grammar": ("grammar", "print a grammar that holds a model to the known actions"),
     "codes": ("codes", "list the diagnostic codes"),
     "explain": ("explain", "give the reason for a diagnostic code, with an example"),
