@@ -1,0 +1,264 @@
+"""What stands behind the page: flows, conversations and the runs that are under way."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from flow_lsp.base.status import Status, StatusCode, failure, invalid
+from flow_lsp.base.wording import quoted
+from flow_lsp.chat import Chat, Conversation, Summary, Turn
+from flow_lsp.flow import FlowPlan, FlowRun
+from flow_lsp.report.escapes import json_text
+from flow_lsp.runtime.programs.outputs import batches_of
+from flow_lsp.runtime.running.costs import Budget, Usage
+from flow_lsp.runtime.running.headers import as_headers
+from flow_lsp.runtime.running.options import RunOptions
+from flow_lsp.runtime.tracing import records
+from flow_lsp.runtime.tracing.files import Trace, decode_trace
+from flow_lsp.runtime.tracing.tracer import Tracer
+from flow_lsp.ui import requests
+from flow_lsp.ui.drawings import for_the_page
+from flow_lsp.ui.forms import inputs_from
+from flow_lsp.ui.markdown import as_html
+from flow_lsp.ui.offers import ARGUMENT_COUNT, Offer
+from flow_lsp.ui.pages import replay_page
+from flow_lsp.ui.runs import MOST_RECORDS, LiveRun, shown_status
+
+MOST_RUNS = 32
+"""That are under way at once."""
+
+
+class Application:
+    """`budget` gives each run its own, from what its conversation has spent so far."""
+
+    def __init__(
+        self,
+        chat: Chat,
+        offers: Iterable[Offer],
+        title: str,
+        suggestions: Iterable[str] = (),
+        budget: Callable[[Usage], Budget] | None = None,
+    ) -> None:
+        self._chat = chat
+        self._title = title
+        self._suggestions = list(suggestions)
+        self._budget = budget
+        self._offers: dict[str, Offer] = {}
+        for offer in offers:
+            is_taken = offer.title in self._offers
+            self._offers[f"{offer.title} {len(self._offers)}" if is_taken else offer.title] = offer
+        self._forms: dict[str, LiveRun] = {}
+        """The latest run of each flow's form."""
+        self._turns: dict[str, LiveRun] = {}
+        """The latest turn of some conversations, with all that are under way."""
+
+    async def answer(self, request: requests.Request) -> object:
+        match request:
+            case requests.Overview():
+                return self._overview()
+            case requests.Draw(flow):
+                return self._offer(flow).draw(self._chat.registry)
+            case requests.Open(conversation):
+                return self._opened(self._chat.open(conversation))
+            case requests.Delete(conversation):
+                self._chat.delete(conversation)
+                self._turns.pop(conversation, None)
+            case requests.Edit(conversation, before, after):
+                _edit_state(self._chat.open(conversation), _state_in(before), _state_in(after))
+            case requests.Send():
+                return self._send(request)
+            case requests.Start():
+                return self._start(request)
+            case requests.Follow(run, version, known):
+                return await self._run(run).news(version, max(0, known))
+            case requests.Decide(run, approval, approved):
+                self._run(run).decide(approval, approved=approved)
+            case requests.Stop(run):
+                self._run(run).task.cancel()
+            case requests.Recall(conversation, turn):
+                return for_the_page(self._trace(conversation, turn).records[:MOST_RECORDS])
+            case requests.Save():
+                return self._replay(request)
+        return None
+
+    async def close(self) -> None:
+        tasks = [run.task for run in self._runs]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    # Looking things up
+
+    @property
+    def _runs(self) -> list[LiveRun]:
+        return [*self._forms.values(), *self._turns.values()]
+
+    def _run(self, key: str) -> LiveRun:
+        if run := next((each for each in self._runs if each.id == key), None):
+            return run
+        raise failure(StatusCode.NOT_FOUND, "the server no longer has that run")
+
+    def _offer(self, key: str) -> Offer:
+        if key not in self._offers:
+            raise failure(StatusCode.NOT_FOUND, f"there is no flow {quoted(key)}")
+        return self._offers[key]
+
+    def _plan(self, key: str) -> FlowPlan:
+        if plan := self._offer(key).plan:
+            return plan
+        raise failure(StatusCode.FAILED_PRECONDITION, f"the file of {quoted(key)} has errors")
+
+    def _trace(self, conversation: str, turn: int) -> Trace:
+        return decode_trace(self._chat.open(conversation).trace(turn), f"turn {turn}")
+
+    def _overview(self) -> object:
+        return {
+            "title": self._title,
+            "suggestions": self._suggestions,
+            "picks": self._chat.flow is not None,
+            "flows": [offer.listing(key) for key, offer in self._offers.items()],
+            "runs": {key: run.id for key, run in self._forms.items()},
+            "conversations": list(map(self._listing, self._chat.conversations())),
+        }
+
+    def _listing(self, summary: Summary) -> dict[str, object]:
+        run = self._turns.get(summary.id)
+        is_busy = run is not None and not run.task.done()
+        return {
+            "id": summary.id,
+            "title": summary.title or (run.message[:80] if run else ""),
+            "usage": _shown_usage(summary.usage),
+            "pending": {"run": run.id, "message": run.message} if run and is_busy else None,
+        }
+
+    def _opened(self, conversation: Conversation) -> object:
+        return self._listing(conversation.summary) | {
+            "turns": list(map(_shown_turn, conversation.turns())),
+            "state": json_text(conversation.state),
+        }
+
+    def _replay(self, request: requests.Save) -> str:
+        if request.run is None:
+            trace = self._trace(request.conversation, request.turn)
+            turn = self._chat.open(request.conversation).turns()[request.turn - 1]
+            return replay_page(trace, f"{self._title}, turn {turn.number}", _shown_turn(turn))
+        run = self._run(request.run)
+        heading = records.Heading(records.FORMAT, previews=self._chat.run_options.trace_previews)
+        trace = Trace(heading, run.records, run.status is None or len(run.records) >= MOST_RECORDS)
+        return replay_page(trace, self._title, {"outputs": run.outputs})
+
+    # Starting runs
+
+    def _make_room(self, earlier: LiveRun | None, what: str) -> None:
+        if earlier and not earlier.task.done():
+            raise failure(StatusCode.FAILED_PRECONDITION, f"{what} is still running")
+        if sum(not run.task.done() for run in self._runs) >= MOST_RUNS:
+            message = f"{MOST_RUNS} runs are under way, which is the limit; stop one"
+            raise failure(StatusCode.RESOURCE_EXHAUSTED, message)
+        ended = [key for key, run in self._turns.items() if run.task.done()]
+        for key in ended[:-MOST_RUNS]:
+            del self._turns[key]
+
+    def _options(self, run: LiveRun, spent: Usage) -> RunOptions:
+        options = replace(self._chat.run_options, approver=run.ask)
+        return replace(options, budget=self._budget(spent)) if self._budget else options
+
+    def _send(self, request: requests.Send) -> object:
+        plan = None if request.flow is None else self._plan(request.flow)
+        key, message = request.conversation, request.message
+        if not message.strip():
+            raise invalid("the message is empty")
+        self._make_room(self._turns.get(key or ""), "the last message")
+        conversation = self._chat.create() if key is None else self._chat.open(key)
+
+        async def take_turn(run: LiveRun) -> Status:
+            earlier = conversation.summary
+            try:
+                turn = await conversation.send(
+                    message,
+                    flow=plan,
+                    on_text=lambda piece: run.write("reply", [piece]),
+                    on_record=run.record,
+                    run_options=self._options(run, earlier.usage),
+                )
+            finally:
+                # A turn that is stopped is stored too, and one that finds no flow is not.
+                turns = conversation.summary.turns
+                run.turn = turns if turns > earlier.turns else None
+            return turn.status
+
+        self._turns.pop(conversation.id, None)
+        run = self._turns[conversation.id] = LiveRun(take_turn, message)
+        return {"conversation": conversation.id, "run": run.id}
+
+    def _start(self, request: requests.Start) -> str:
+        plan, chat = self._plan(request.flow), self._chat
+        inputs = inputs_from(request.inputs, self._offer(request.flow).ports)
+        if not plan.name:
+            inputs["argv"] = [self._offer(request.flow).file, *inputs.get("argv", ())]
+            inputs[ARGUMENT_COUNT] = [len(inputs["argv"])]
+        # Any other header, such as a model's address, is the application's to set.
+        declared = {name: request.headers.get(name) for name in plan.schema.headers}
+        headers = chat.headers | {name: value for name, value in declared.items() if value}
+        registry = chat.registry or plan.registry
+        start = partial(plan.start, inputs, registry=registry, headers=headers)
+        start()  # It refuses a missing input, and runs nothing until it is entered.
+        self._make_room(self._forms.get(request.flow), quoted(request.flow))
+
+        def prepare(run: LiveRun) -> Awaitable[Status]:
+            options = self._options(run, Usage())
+            previews = options.trace_previews
+            tracer = Tracer(run.record, registry, as_headers(headers), previews=previews)
+            options = replace(options, listeners=(*options.listeners, tracer), validate_inputs=True)
+            return _to_the_end(start(run_options=options), run)
+
+        run = self._forms[request.flow] = LiveRun(prepare)
+        return run.id
+
+
+async def _to_the_end(running: FlowRun, run: LiveRun) -> Status:
+    async with running:
+        async for port, values in batches_of(running):
+            run.write(port, values)
+    return Status()
+
+
+def _state_in(text: str) -> dict[str, Any]:
+    try:
+        return msgspec.json.decode(text, type=dict[str, Any])
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise invalid(f"the state must be a JSON object: {error}") from None
+
+
+def _edit_state(conversation: Conversation, before: dict[str, Any], after: dict[str, Any]) -> None:
+    """What a turn has remembered since the editor was opened stays."""
+    encode = msgspec.json.encode  # To Python, `1` equals `true`.
+    edited = {k: v for k, v in after.items() if k not in before or encode(before[k]) != encode(v)}
+    kept = {k: v for k, v in conversation.state.items() if k in after or k not in before}
+    conversation.state = kept | edited
+
+
+def _shown_turn(turn: Turn) -> dict[str, object]:
+    return {
+        "number": turn.number,
+        "message": turn.message,
+        "flow": turn.flow,
+        "outputs": [{"to": "reply", "count": 0, "html": as_html(turn.reply)}],
+        "status": shown_status(turn.status),
+        "usage": _shown_usage(turn.usage),
+        "seconds": turn.seconds,
+    }
+
+
+def _shown_usage(usage: Usage) -> dict[str, object]:
+    return {
+        "requests": usage.requests,
+        "input": usage.input_tokens,
+        "output": usage.output_tokens,
+        "cost": float(usage.known_cost),
+        "unpriced": sorted(usage.unpriced),
+    }

@@ -1,0 +1,49 @@
+"""A document's diagrams with its text, and a trace in the form that the page reads."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+import msgspec
+from msgspec import Struct
+
+from flow_lsp.base.lines import LineIndex
+from flow_lsp.project.suppressions import unsuppressed
+from flow_lsp.rules.checker import check
+from flow_lsp.runtime.tracing import records
+from flow_lsp.schema.catalogue import decode_catalogue
+from flow_lsp.schema.world import World
+from flow_lsp.view.diagram import Diagram
+from flow_lsp.view.drawing import diagrams_of
+
+
+class Drawing(Struct, tag_field="type", tag="source"):
+    """In a trace it takes the place of the record `source`, and has that one's number and time."""
+
+    name: str
+    text: str
+    flows: list[Diagram]
+    source: int = 0
+    t: float = 0
+
+
+def drawing_of(name: str, text: str, world: World, *, with_errors: bool = False) -> Drawing:
+    """A document that runs has no errors to show, whatever a check with fewer actions finds."""
+    source = text.encode()
+    analysis = check(source, world)
+    found = unsuppressed(analysis.findings, analysis.document) if with_errors else []
+    return Drawing(name, text, diagrams_of(analysis.program, LineIndex(source), found))
+
+
+def for_the_page(trace: Iterable[records.Record]) -> list[records.Record | Drawing]:
+    return [_drawn(each) if isinstance(each, records.Document) else each for each in trace]
+
+
+def _drawn(document: records.Document) -> Drawing:
+    drawing = _drawing(document.name, document.text, msgspec.json.encode(document.catalogue))
+    return msgspec.structs.replace(drawing, source=document.source, t=document.t)
+
+
+@lru_cache(32)
+def _drawing(name: str, text: str, catalogue: bytes) -> Drawing:
+    actions = None if catalogue == b"{}" else decode_catalogue(catalogue, f"the trace of {name}")
+    return drawing_of(name, text, World([lambda: actions] if actions else [], standard=False))

@@ -1,0 +1,106 @@
+"""A flow's inputs as the fields of a form, and what was typed into them as values."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import msgspec
+from msgspec import UNSET, Struct
+
+from flow_lsp.base.status import StatusException, invalid
+from flow_lsp.base.wording import quoted
+from flow_lsp.language.constants import Value
+from flow_lsp.language.readings import read_number
+from flow_lsp.language.types import Field, Kind, Type
+from flow_lsp.runtime.tracing.redaction import is_secret_name
+from flow_lsp.runtime.values.conversions import text
+from flow_lsp.schema.signature import PortSignature
+
+_DEEPEST = 3
+"""Levels of structs that get fields of their own. One below that is written as JSON."""
+_TEXTS = {
+    Kind.STRING: "",
+    Kind.BYTES: "",
+    Kind.DURATION: "1m30s",
+    Kind.TIME: "2026-01-31T09:00:00Z",
+}
+_JSON_HINTS = {Kind.LIST: "[1, 2, 3]", Kind.RECORD: '{"key": "value"}'}
+
+
+class FormField(Struct, omit_defaults=True):
+    name: str
+    type: str
+    control: Literal["text", "secret", "number", "choice", "json", "group"]
+    required: bool = False
+    stream: bool = False
+    """It takes a value on each line."""
+    description: str = ""
+    hint: str = ""
+    choices: list[str] = []
+    fields: "list[FormField]" = []
+
+
+def port_field(port: PortSignature) -> FormField:
+    declared = Field(port.type, port.required, description=port.description)
+    field = _field(port.name, declared, 0 if port.stream else _DEEPEST)
+    field.stream = port.stream
+    return field
+
+
+def _field(name: str, declared: Field, levels: int) -> FormField:
+    type_, kind = declared.type, declared.type.kind
+    field = FormField(name, str(type_), "json", declared.must_be_given)
+    field.description, field.hint = declared.description, _JSON_HINTS.get(kind, "text or JSON")
+    if kind in _TEXTS:
+        field.control, field.hint = "secret" if is_secret_name(name) else "text", _TEXTS[kind]
+    elif kind in (Kind.INTEGER, Kind.NUMBER):
+        field.control, field.hint = "number", ""
+    elif type_.fields and levels:
+        field.control = "group"
+        field.fields = [_field(key, each, levels - 1) for key, each in type_.fields.items()]
+    choices = (True, False) if kind is Kind.BOOL else declared.one_of or type_.choices
+    if choices:
+        field.control, field.choices, field.hint = "choice", list(map(text, choices)), ""
+    if declared.default not in (UNSET, None):
+        field.hint = text(declared.default)
+    return field
+
+
+def inputs_from(
+    typed: Mapping[str, Any], ports: Mapping[str, PortSignature]
+) -> dict[str, list[Value]]:
+    """A field that is left empty gives nothing."""
+    inputs = {}
+    for name, port in ports.items():
+        given = typed.get(name, "")
+        entries = given.split("\n") if port.stream and isinstance(given, str) else [given]
+        values = (_value(entry, port.type, name) for entry in entries)
+        if found := [value for value in values if value is not UNSET]:
+            inputs[name] = found
+    return inputs
+
+
+def _value(typed: object, type_: Type, path: str) -> Value:
+    if isinstance(typed, dict):
+        known = ((key, field) for key, field in type_.fields.items() if key in typed)
+        parts = {key: _value(typed[key], field.type, f"{path}.{key}") for key, field in known}
+        return {key: part for key, part in parts.items() if part is not UNSET} or UNSET
+    if not isinstance(typed, str):
+        raise _misfit(path, "text")
+    if not (typed if type_.kind is Kind.STRING else typed.strip()):
+        return UNSET
+    if type_.kind in _TEXTS:
+        return typed.encode() if type_.kind is Kind.BYTES else typed
+    if type_.kind in (Kind.INTEGER, Kind.NUMBER):
+        if (number := read_number(typed.strip())) is None:
+            raise _misfit(path, "a number")
+        return number
+    try:
+        return msgspec.json.decode(typed)
+    except (msgspec.DecodeError, RecursionError) as error:
+        if type_.kind is Kind.UNKNOWN and not typed.lstrip().startswith(("{", "[")):
+            return typed
+        raise _misfit(path, f"JSON ({error})") from None
+
+
+def _misfit(path: str, wanted: str) -> StatusException:
+    return invalid(f"{quoted(path)} needs {wanted}")

@@ -1,0 +1,59 @@
+"""What a run has written, as far as the page shows it."""
+
+from flow_lsp.base.status import StatusException
+from flow_lsp.chat.store import storable
+from flow_lsp.language.constants import Value
+from flow_lsp.report.escapes import json_text
+from flow_lsp.runtime.tracing.previews import preview
+from flow_lsp.runtime.tracing.redaction import Redactor
+from flow_lsp.runtime.values.conversions import jsonable
+from flow_lsp.ui.markdown import as_html
+
+MOST_VALUES = 200
+"""Of one output. The rest are counted."""
+VALUE_LENGTH = 20_000
+ANSWER_LENGTH = 2**20
+_ANSWERS = ("reply", "answer")
+
+
+class Output:
+    """The strings of a port that is named as an answer are joined, and read as Markdown."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._redactor = Redactor({})
+        self._count = 0
+        self._values: list[str] = []
+        self._pieces: list[str] = []
+        self._length = 0
+        self._html: str | None = None
+
+    def add(self, values: list[Value]) -> None:
+        if self._name in _ANSWERS and all(type(value) is str for value in values):
+            piece = storable("".join(values))
+            if self._length <= ANSWER_LENGTH:
+                self._pieces.append(piece)
+                self._length, self._html = self._length + len(piece), None
+        else:
+            self._count += len(values)
+            kept = values[: MOST_VALUES - len(self._values)]
+            self._values += (preview(each, VALUE_LENGTH, self._redactor) for each in kept)
+
+    def shown(self) -> dict[str, object]:
+        if self._html is None:
+            cut = "…" * (self._length > ANSWER_LENGTH)
+            self._html = as_html("".join(self._pieces)[:ANSWER_LENGTH] + cut)
+        return {
+            "to": self._name,
+            "count": self._count,
+            "previews": self._values,
+            "html": self._html,
+        }
+
+
+def in_full(value: Value) -> str:
+    """For an approval: nothing is cut, and nothing in it can hide or reorder the rest."""
+    try:
+        return json_text(jsonable(value)).rstrip("\n")
+    except (UnicodeEncodeError, StatusException):
+        return ascii(value)

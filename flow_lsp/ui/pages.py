@@ -1,0 +1,27 @@
+"""The page as HTML: the one that a server gives, and the one that replays a trace by itself."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from flow_lsp.runtime.tracing.files import Trace
+from flow_lsp.ui.drawings import for_the_page
+from flow_lsp.view.pages import page
+
+_STATIC = [Path(__file__).with_name("static")]
+
+
+def live_page() -> str:
+    return page("Flow", "ui/app.js", None, _STATIC, connects=True)
+
+
+def replay_page(trace: Trace, title: str, exchange: Mapping[str, object] | None = None) -> str:
+    """`exchange` has what a trace lacks: a turn's message, and the whole of what came out."""
+    data = {
+        "title": title,
+        "started": trace.heading.started,
+        "previews": trace.heading.previews,
+        "isCutOff": trace.is_cut_off,
+        "records": for_the_page(trace.records),
+        "exchange": exchange,
+    }
+    return page(title, "ui/replay.js", data, _STATIC)

@@ -1,0 +1,115 @@
+"""A run that the page follows. It belongs to the server, so it outlasts a reload."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from secrets import token_hex
+from time import perf_counter
+
+from flow_lsp.base.status import Status, StatusCode, StatusException, failure
+from flow_lsp.chat.store import storable
+from flow_lsp.language.constants import Value
+from flow_lsp.runtime.running.events import ApprovalAsked
+from flow_lsp.runtime.tracing.records import Record
+from flow_lsp.ui.drawings import for_the_page
+from flow_lsp.ui.outputs import Output, in_full
+
+MOST_RECORDS = 300_000
+"""Later ones are dropped. The run goes on, with its outputs and approvals."""
+_RECORDS_AT_ONCE = 20_000
+_PAUSE_SECONDS = 0.03
+_logger = logging.getLogger("flow_lsp.ui")
+
+
+class LiveRun:
+    def __init__(self, work: Callable[["LiveRun"], Awaitable[Status]], message: str = "") -> None:
+        self.id = token_hex(8)
+        self.message = message
+        self.records: list[Record] = []
+        self.status: Status | None = None
+        self.turn: int | None = None
+        """Its number in a conversation, once it is stored."""
+        self._outputs: dict[str, Output] = {}
+        self._questions: dict[str, tuple[dict[str, object], asyncio.Future[bool]]] = {}
+        self._version = 0
+        self._changed = asyncio.Event()
+        self._pause = _PAUSE_SECONDS
+        self.task = asyncio.ensure_future(work(self))
+        self.task.add_done_callback(self._end)
+
+    def _end(self, task: "asyncio.Future[Status]") -> None:
+        if task.cancelled():
+            self.status = Status(StatusCode.CANCELLED, "it was stopped")
+        elif error := task.exception():
+            if not isinstance(error, StatusException):
+                _logger.error("a run of the page failed", exc_info=error)
+            self.status = Status.from_exception(error)
+        else:
+            self.status = task.result()
+        self._note_change()
+
+    def _note_change(self) -> None:
+        self._version += 1
+        self._changed.set()
+
+    def record(self, record: Record) -> None:
+        if len(self.records) < MOST_RECORDS:
+            self.records.append(record)
+            self._note_change()
+
+    def write(self, port: str, values: list[Value]) -> None:
+        if port not in self._outputs:
+            self._outputs[port] = Output(port)
+        self._outputs[port].add(values)
+        self._note_change()
+
+    @property
+    def outputs(self) -> list[dict[str, object]]:
+        return [output.shown() for output in self._outputs.values()]
+
+    async def ask(self, request: ApprovalAsked) -> bool:
+        """The run's approver."""
+        arguments = [(name, in_full(value)) for name, value in request.arguments.items()]
+        shown: dict[str, object] = {"id": request.id, "name": request.name, "arguments": arguments}
+        decision = asyncio.get_running_loop().create_future()
+        self._questions[request.id] = shown, decision
+        self._note_change()
+        try:
+            return bool(await decision)
+        finally:
+            del self._questions[request.id]
+            self._note_change()
+
+    def decide(self, approval: str, *, approved: bool) -> None:
+        if approval not in self._questions or self._questions[approval][1].done():
+            raise failure(
+                StatusCode.FAILED_PRECONDITION, "that step no longer waits for a decision"
+            )
+        self._questions[approval][1].set_result(approved)
+
+    async def news(self, version: int, known: int) -> dict[str, object]:
+        """A page asks when it is ready for more, so a slow one holds up nothing."""
+        while version == self._version and known >= len(self.records) and self.status is None:
+            self._changed.clear()
+            await self._changed.wait()
+        if self.status is None and version >= 0:
+            await asyncio.sleep(self._pause)
+        began, end = perf_counter(), known + _RECORDS_AT_ONCE
+        news = {
+            "version": self._version,
+            "records": for_the_page(self.records[known:end]),
+            "isCutOff": len(self.records) >= MOST_RECORDS,
+            "outputs": self.outputs,
+            "questions": [shown for shown, _ in self._questions.values()],
+            "status": shown_status(self.status) if end >= len(self.records) else None,
+            "turn": self.turn,
+        }
+        # However long the answer grows, most of the time is left to the run.
+        self._pause = _PAUSE_SECONDS + 4 * (perf_counter() - began)
+        return news
+
+
+def shown_status(status: Status | None) -> dict[str, str] | None:
+    if status is None:
+        return None
+    return {"code": status.code.name, "message": storable(status.message)}
