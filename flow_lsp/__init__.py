@@ -12,11 +12,13 @@ if TYPE_CHECKING:
     from flow_lsp import llm as llm
     from flow_lsp import status as status
     from flow_lsp import testing as testing
+    from flow_lsp import ui as ui
     from flow_lsp.actions.standard import register_standard_actions as register_standard_actions
     from flow_lsp.base.status import Status as Status
     from flow_lsp.base.status import StatusCode as StatusCode
     from flow_lsp.base.status import StatusException as StatusException
     from flow_lsp.language.constants import Duration as Duration
+    from flow_lsp.remote.mcp import connect_mcp as connect_mcp
     from flow_lsp.runtime.host.action import Action as Action
     from flow_lsp.runtime.host.node import AsyncNode as AsyncNode
     from flow_lsp.runtime.host.node_map import NodeMap as NodeMap
@@ -31,7 +33,7 @@ if TYPE_CHECKING:
     from flow_lsp.runtime.values.media import from_chunk as from_chunk
     from flow_lsp.runtime.values.media import to_chunk as to_chunk
 
-_MODULES = ("chat", "flow", "llm", "status", "testing")
+_MODULES = ("chat", "flow", "llm", "status", "testing", "ui")
 _HOMES = {
     "Action": "runtime.host.action",
     "ActionHeaderSchema": "runtime.host.schemas",
@@ -48,6 +50,7 @@ _HOMES = {
     "Status": "base.status",
     "StatusCode": "base.status",
     "StatusException": "base.status",
+    "connect_mcp": "remote.mcp",
     "from_chunk": "runtime.values.media",
     "register_standard_actions": "actions.standard",
     "to_chunk": "runtime.values.media",

@@ -4,12 +4,14 @@ import argparse
 import sys
 from pathlib import Path
 
+from flow_lsp.cli.mcp_servers import add_mcp_arguments, add_mcp_tools
 from flow_lsp.project.catalogues import differences, read_catalogue
 from flow_lsp.project.files import write_atomically
 from flow_lsp.project.projects import Projects
 from flow_lsp.project.registries import imported_catalogue
 from flow_lsp.project.survey import survey
 from flow_lsp.schema.catalogue import Catalogue, encode_catalogue
+from flow_lsp.schema.live import live_catalogue
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="MODULE:NAME",
         help="import this registry and take its exact schemas; this runs the module",
     )
+    add_mcp_arguments(parser)
     parser.add_argument(
         "--format", choices=["json"], default="json", help="the format of the catalogue"
     )
@@ -40,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    catalogue = _gather(options.paths, options.actions)
+    catalogue = _gather(options)
     if options.check:
         return _check(options.check, catalogue)
     if options.output:
@@ -50,20 +53,30 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def _gather(paths: list[Path], registries: list[str]) -> Catalogue:
+def _gather(options: argparse.Namespace) -> Catalogue:
+    paths, registries = options.paths, options.actions
     first = paths[0] if paths else Path()
     project = Projects().project_in(first if first.is_dir() else first.parent)
     parts = []
-    if paths or not registries:
+    if paths or not (registries or options.mcp):
         scanned = survey(project, paths)
         parts.append(scanned.catalogue)
         for omission in scanned.omissions:
             print(f"warning: {omission}", file=sys.stderr)
     parts += (imported_catalogue(reference, project.root) for reference in registries)
+    if options.mcp:
+        parts.append(_tools_of_servers(options))
     return Catalogue(
         tuple(action for part in parts for action in part.actions.values()),
         tuple(host_type for part in parts for host_type in part.types.values()),
     )
+
+
+def _tools_of_servers(options: argparse.Namespace) -> Catalogue:
+    from flow_lsp.runtime.host.registry import ActionRegistry
+
+    add_mcp_tools(registry := ActionRegistry(), options)
+    return live_catalogue(registry)
 
 
 def _check(path: Path, current: Catalogue) -> int:

@@ -9,11 +9,13 @@ from flow_lsp.actions.standard import register_standard_actions
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import StatusException
 from flow_lsp.base.wording import listed, quoted
+from flow_lsp.cli.mcp_servers import add_mcp_arguments, add_mcp_tools
 from flow_lsp.language.readings import read_number
 from flow_lsp.project.registries import import_registry
 from flow_lsp.runtime.host.registry import ActionRegistry
 from flow_lsp.runtime.limits import Limits
 from flow_lsp.runtime.running.options import RunOptions
+from flow_lsp.schema.standard import MODEL_STEPS
 
 _SWITCHES = {
     "allow_write": "let flows write, inside the roots",
@@ -23,17 +25,19 @@ _SWITCHES = {
     "allow_audio": "let flows record, transcribe, and download a speech model",
     "unrestricted": "let file actions reach every directory",
 }
-_MODEL_ACTIONS = ("interact_with_llm", "flow_actions", "flow_check", "flow_run")
+_MODEL_ACTIONS = ("interact_with_llm", "flow_actions", "flow_check", "flow_run", *MODEL_STEPS)
 
 
 def add_host_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("actions and permissions").add_argument
+    group = parser.add_argument_group("actions and permissions")
+    add = group.add_argument
     for flag, word, purpose in (
         ("--actions", "MODULE:NAME", "import this registry and offer its actions"),
         ("--root", "DIR", "a directory that file actions may reach, in place of the current one"),
         ("--allow-env", "NAME", "an environment variable that flows may read"),
     ):
         add(flag, action="append", default=[], metavar=word, help=f"{purpose} (repeatable)")
+    add_mcp_arguments(group)
     for name, purpose in _SWITCHES.items():
         add(f"--{name.replace('_', '-')}", action="store_true", help=purpose)
     purpose = "let flows ask models, at any address that a header names"
@@ -43,7 +47,7 @@ def add_host_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def own_actions(options: argparse.Namespace, root: Path) -> ActionRegistry:
-    """A new registry with the actions of `--actions`. Of two with one name, the later wins."""
+    """A new registry from `--actions` and `--mcp`. Of two registries, the later wins."""
     registry = ActionRegistry()
     for reference in options.actions:
         found = import_registry(reference, root)
@@ -51,6 +55,7 @@ def own_actions(options: argparse.Namespace, root: Path) -> ActionRegistry:
             advice = "import `ActionRegistry` from `flow_lsp` to run its actions"
             raise InputError(f"{reference}: it is another library's registry; {advice}")
         registry.update(found)
+    add_mcp_tools(registry, options)
     return registry
 
 
@@ -80,6 +85,7 @@ def _add_model_actions(registry: ActionRegistry) -> None:
     models = ActionRegistry()
     models.register("interact_with_llm", llm.INTERACT_WITH_LLM_SCHEMA, llm.interact_with_llm)
     llm.register_flow_tools(models)
+    llm.register_model_steps(models)
     for name in _MODEL_ACTIONS:
         if not registry.is_registered(name):
             registry.register(name, models.get_schema(name), models.get_handler(name))

@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.version import VERSION
@@ -14,6 +15,9 @@ UNUSABLE_INPUT = 2
 # What a shell reports for a program that SIGINT or SIGPIPE ended.
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
+
+until_the_end = ExitStack()
+"""For what a command opens early and needs until it has ended."""
 
 
 def new_parser(program: str, summary: str) -> argparse.ArgumentParser:
@@ -45,7 +49,8 @@ def as_process(work: Callable[[], int]) -> int:
     _prepare_streams()
     try:
         try:
-            return work()
+            with until_the_end:
+                return work()
         finally:
             sys.stdout.flush()
     except InputError as error:

@@ -3,7 +3,6 @@
 import argparse
 import asyncio
 import os
-import signal
 import sys
 from functools import partial
 
@@ -18,6 +17,7 @@ from flow_lsp.cli.approvals import terminal_approver
 from flow_lsp.cli.process import complain
 from flow_lsp.cli.run_files import CheckFailed, FlowFiles
 from flow_lsp.cli.run_values import inputs_from, output_line, outputs_as_json
+from flow_lsp.cli.signals import until_signalled
 from flow_lsp.cli.spending import add_spending_arguments, usage_line
 from flow_lsp.flow import FlowPlan, FlowRun, Program, explain
 from flow_lsp.language.constants import Duration
@@ -33,8 +33,6 @@ _EXIT_STATUSES = (
     "The exit status is a program's `exit_code`, or else 0. It is 1 if the file has errors or "
     "the run fails, and 2 if a file or a flag is unusable."
 )
-_KILLED_BY = 128
-"""A shell adds this to the number of the signal that ended a program."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -80,7 +78,7 @@ def run(options: argparse.Namespace) -> int:
             files.offer_as_tools(program, plan)
         hosting.add_allowed_actions(registry, options, standard_streams=True)
         program.registry = registry
-        return asyncio.run(_run(plan, options))
+        return asyncio.run(until_signalled(_run(plan, options)))
     except CheckFailed:
         return 1
     except StatusException as error:
@@ -137,7 +135,6 @@ def _log(lowest: int, entry: Logged) -> None:
 
 
 async def _run(plan: FlowPlan, options: argparse.Namespace) -> int:
-    signals = _cancel_on_signals()
     is_counted = options.cost or options.budget is not None or options.token_budget is not None
     budget = Budget(dollars=options.budget, tokens=options.token_budget) if is_counted else None
     try:
@@ -145,29 +142,9 @@ async def _run(plan: FlowPlan, options: argparse.Namespace) -> int:
             if options.format == "json":
                 return await _print_at_the_end(running, is_program=not plan.name)
             return await (_print_as_they_come(running) if plan.name else exit_code_of(running))
-    except asyncio.CancelledError:
-        if not signals:
-            raise  # This is Ctrl-C, which asyncio turns into `KeyboardInterrupt`.
-        return _KILLED_BY + signals[0]
     finally:
         if options.cost and budget:
             complain(usage_line(budget.spent))
-
-
-def _cancel_on_signals() -> list[int]:
-    """So that child processes and temporary files go too. Gives the signals as they come."""
-    loop, task = asyncio.get_running_loop(), asyncio.current_task()
-    received: list[int] = []
-
-    def stop(number: int) -> None:
-        received.append(number)
-        assert task is not None
-        task.cancel()
-
-    for number in (signal.SIGTERM, signal.SIGHUP) if os.name == "posix" else ():
-        if signal.getsignal(number) is signal.SIG_DFL:  # `nohup` has us ignore one.
-            loop.add_signal_handler(number, stop, number)
-    return received
 
 
 async def _print_as_they_come(running: FlowRun) -> int:

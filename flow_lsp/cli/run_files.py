@@ -1,5 +1,6 @@
 """Flow files made ready to run: checked as `flow-check` does, with the flows that they reach."""
 
+import argparse
 import os
 import sys
 from functools import cache, partial
@@ -7,7 +8,8 @@ from pathlib import Path
 
 from flow_lsp.base.diagnostic import Severity
 from flow_lsp.base.errors import InputError
-from flow_lsp.base.wording import listed
+from flow_lsp.base.wording import listed, quoted
+from flow_lsp.cli import hosting
 from flow_lsp.flow import FlowPlan, FlowSyntaxError, Program, explain
 from flow_lsp.project.diagnosis import final_diagnostics
 from flow_lsp.project.embedded import FLOW, language_of
@@ -72,7 +74,7 @@ class FlowFiles:
     def _checked(self, source: Source) -> Program:
         name = source.name
         config = self._projects.project_of(name).config
-        analysis = check(source.text, self._world_for(name))
+        analysis = check(source.text, self.world_for(name))
         found = [d for d in final_diagnostics(analysis, config, name) if d.severity in _SHOWN]
         fails, colour = any(map(config.fails, found)), takes_colour(sys.stderr)
         if fails or not self._quiet:
@@ -87,14 +89,14 @@ class FlowFiles:
             print("A flow with such an error cannot run, even if it is ignored.", file=sys.stderr)
             raise CheckFailed from None
 
-    def _world_for(self, name: str) -> World:
+    def world_for(self, name: str) -> World:
         return self._projects.world_for(name).behind(self._own_actions)
 
     def _home(self, action: str, asker: Program) -> Program | None:
         """The file whose flow the checker takes `action` for. For a stranger, leave advice."""
         if action in self._own_actions().actions:
             return None
-        world, registry = self._world_for(asker.source_name), self._registry
+        world, registry = self.world_for(asker.source_name), self._registry
         signature = world.action(action)
         if signature and signature.provenance is Provenance.STANDARD:
             return None
@@ -113,6 +115,34 @@ class FlowFiles:
         elif signature or not self._own_actions().actions:
             registry.withheld[action] = advice
         return None
+
+
+def served_actions(
+    names: list[str], options: argparse.Namespace
+) -> tuple[ActionRegistry, list[str]]:
+    """All that a server can run, and the names of the flows and actions that it was given."""
+    projects = Projects()
+    root = projects.project_of(names[0]).root if names else projects.project_in(Path()).root
+    registry = hosting.own_actions(options, root)
+    files = FlowFiles(projects, registry, quiet=False)
+    homes = dict.fromkeys(registry.list_registered_actions(), "a registry or an MCP server")
+    if STANDARD_INPUT in names:
+        raise InputError("a server reads its flows from files, not from standard input")
+    programs = list(dict.fromkeys(map(files.load, names)))
+    for program in programs:
+        if not program.flows:
+            raise InputError(f"{program.source_name}: there is no named flow to serve")
+        for plan in program:
+            if plan.name in homes:
+                wrong = f"{quoted(plan.name)} is in {homes[plan.name]} too"
+                raise InputError(f"{program.source_name}: {wrong}; one name can serve only one")
+            homes[plan.name] = program.source_name
+            plan.register(registry)
+    for program in programs:
+        for plan in program:
+            files.supply(program, plan)
+    hosting.add_allowed_actions(registry, options, standard_streams=False)
+    return registry, list(homes)
 
 
 def _nearby(path: str) -> str:

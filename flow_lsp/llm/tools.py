@@ -1,6 +1,6 @@
 """An action as a tool: the definition that a model is shown, and its arguments as inputs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -16,6 +16,7 @@ from flow_lsp.runtime.values.edges import compile_validator
 from flow_lsp.runtime.values.sizes import too_deep
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.live import live_action, live_types
+from flow_lsp.schema.signature import PortSignature
 from flow_lsp.schema.world import World
 
 _MOST_PROBLEMS = 10
@@ -32,7 +33,8 @@ class Tool:
         world = World([lambda: Catalogue((entry,), tuple(live_types(schema)))])
         signature = world.action(schema.name)
         assert signature is not None
-        self._stated = {port.name: port.json_schema for port in entry.inputs}
+        self._stated = {port.name: port.json_schema for port in (*entry.inputs, *entry.outputs)}
+        self._outputs = signature.outputs
         self._inputs = {
             name: port
             for name, port in signature.inputs.items()
@@ -46,8 +48,15 @@ class Tool:
 
     @cached_property
     def input_schema(self) -> Schema:
-        ports = {n: port_schema(p, self._stated[n], self._types) for n, p in self._inputs.items()}
-        return object_schema(ports, [name for name, p in self._inputs.items() if p.required])
+        return self._schema_of(self._inputs)
+
+    @property
+    def output_schema(self) -> Schema:
+        return self._schema_of(self._outputs)
+
+    def _schema_of(self, side: Mapping[str, PortSignature]) -> Schema:
+        ports = {n: port_schema(port, self._stated[n], self._types) for n, port in side.items()}
+        return object_schema(ports, [name for name, port in side.items() if port.required])
 
     def inputs(self, arguments: dict[str, Any]) -> dict[str, list[Any]]:
         """The values for each port. A null is no value, and a stream may be given just one."""

@@ -1,0 +1,66 @@
+"""`flow mcp`: serve flows and actions as MCP tools, on standard input and output."""
+
+import argparse
+import asyncio
+import os
+import re
+
+from msgspec.structs import replace
+
+from flow_lsp import flow, llm
+from flow_lsp.base.errors import InputError
+from flow_lsp.base.extras import require_extra
+from flow_lsp.base.status import StatusException
+from flow_lsp.cli import hosting
+from flow_lsp.cli.run_files import CheckFailed, served_actions
+from flow_lsp.cli.signals import until_signalled
+from flow_lsp.llm.written_flows import FLOW_TOOLS
+from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.running.allow_list import ALLOWED_ACTIONS
+from flow_lsp.runtime.running.events import to_standard_error
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("paths", nargs="*", metavar="FILE", help="a flow file, whose named flows become tools")
+    purpose = "what a client may call or use in a flow (default: the flows and actions given)"
+    add("--allow-actions", action="append", metavar="PATTERNS", help=purpose)
+    purpose = "send a header with every call (repeatable)"
+    kind = hosting.assignment
+    add("--header", action="append", default=[], type=kind, metavar="NAME=VALUE", help=purpose)
+    hosting.add_host_arguments(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    require_extra("mcp", "`flow mcp`", "mcp")
+    from flow_lsp.remote.mcp.server import ToolServer
+
+    try:
+        registry, given = served_actions(options.paths, options)
+    except CheckFailed:
+        return 1
+    _add_flow_tools(registry)
+    allowed = map(_pattern_of, given) if options.allow_actions is None else options.allow_actions
+    headers: dict[str, object] = {name.lower(): os.fsencode(text) for name, text in options.header}
+    headers[ALLOWED_ACTIONS] = ",".join([*FLOW_TOOLS, *allowed])
+    run_options = replace(hosting.run_options_from(options), log=to_standard_error)
+    try:
+        server = ToolServer(registry, headers, run_options)
+    except StatusException as error:
+        raise InputError(error.status.message) from None
+
+    async def serve() -> int:
+        await server.serve(flow.REFERENCE)
+        return 0
+
+    return asyncio.run(until_signalled(serve()))
+
+
+def _add_flow_tools(registry: ActionRegistry) -> None:
+    """A host's own, which may have other limits, stay."""
+    if not any(map(registry.is_registered, FLOW_TOOLS)):
+        llm.register_flow_tools(registry)
+
+
+def _pattern_of(name: str) -> str:
+    return name if re.fullmatch(r"[\w$-]+", name) else re.escape(name).replace(",", r"\x2c")
