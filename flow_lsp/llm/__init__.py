@@ -9,6 +9,7 @@ from flow_lsp.llm.grammar import flow_grammar
 from flow_lsp.llm.headers import LlmHeaders
 from flow_lsp.llm.interact import INTERACT_WITH_LLM_SCHEMA, interact_with_llm
 from flow_lsp.llm.interactions import Interaction, Role, UsageMetadata
+from flow_lsp.llm.steps import register_model_steps
 
 __all__ = [
     "INTERACT_WITH_LLM_SCHEMA",
@@ -19,5 +20,6 @@ __all__ = [
     "flow_grammar",
     "interact_with_llm",
     "register_flow_tools",
+    "register_model_steps",
     "runner",
 ]

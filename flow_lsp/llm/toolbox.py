@@ -1,7 +1,7 @@
 """Runs the actions that a model asks for, with its caller's authority and no more."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -92,15 +92,12 @@ class Toolbox:
             raise failure(StatusCode.NOT_FOUND, f"there is no tool {quoted(call.name)}")
         action = registry.make_action(call.name, node_map=self._caller.get_node_map())
         inputs = Tool(action.schema, registry).inputs(read_arguments(call))
-        for name in action.schema.inputs:
-            for value in inputs.get(name, ()):
-                await action[name].put(value)
-            await action[name].close()
+        await feed(action, inputs)
         mandate = Mandate(passed_on(self._caller.headers, wants_key=True), activation_of(action))
         action.headers.update(mandate.headers)
         with mandate.in_force():
             action.bind_handler(self._handler(call.name)).run(self._options)
-        return await _outputs_of(action, on_value)
+        return await outputs_of(action, on_value)
 
     def _handler(self, name: str) -> Any:
         run = activation_of(self._caller).run
@@ -114,9 +111,18 @@ class Toolbox:
             run.emit(event)
 
 
-async def _outputs_of(
-    action: Action, on_value: Callable[[str, Any], None] | None
+async def feed(action: Action, inputs: Mapping[str, Iterable[Any]]) -> None:
+    """Write every input of an action that has not started, and close it."""
+    for name in action.schema.inputs:
+        for value in inputs.get(name, ()):
+            await action[name].put(value)
+        await action[name].close()
+
+
+async def outputs_of(
+    action: Action, on_value: Callable[[str, Any], None] | None = None
 ) -> dict[str, list[Any]]:
+    """Wait for an action that has started. It is cancelled if the wait is."""
     outputs: dict[str, list[Any]] = {name: [] for name in action.schema.outputs}
     size = 0
 

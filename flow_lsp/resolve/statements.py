@@ -8,7 +8,7 @@ from flow_lsp.base.diagnostic import Finding, Severity, guessed, label
 from flow_lsp.base.span import Span
 from flow_lsp.base.status_code import StatusCode, status_code_named
 from flow_lsp.base.wording import nearest, quoted
-from flow_lsp.resolve import graph, loops, ports, references, sources, values
+from flow_lsp.resolve import graph, loops, model_steps, ports, references, sources, values
 from flow_lsp.resolve.checked import SymbolKind
 from flow_lsp.resolve.scope import Scope
 from flow_lsp.syntax import nodes
@@ -79,7 +79,7 @@ def _call(cx: Scope, written: nodes.Call) -> graph.Step:
         written.start,
         written.end,
         written.action,
-        ports.find_action(cx, written.action),
+        model_steps.signature_for(cx, written, ports.find_action(cx, written.action)),
         written.remote,
         written.tried,
         written.argument_list,

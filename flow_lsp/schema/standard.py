@@ -5,6 +5,8 @@ from pkgutil import get_data
 
 from flow_lsp.schema.catalogue import Catalogue, decode_catalogue
 
+MODEL_STEPS = ("decide", "choose", "extract", "compress")
+
 
 @cache
 def standard_catalogue() -> Catalogue:

@@ -36,12 +36,16 @@ class ScriptedModel:
 
     An answer is a text, a `Thought`, a `ToolCall`, a `Status` to fail with, a list of those, or
     a function that makes one from the request. Texts come word by word, `delay` apart,
-    and a word counts as a token.
+    and a word counts as a token. With `forever`, the last answer is never used up.
     """
 
     def __init__(
-        self, *answers: _Answer | Callable[[Request], _Answer], delay: Timeout = 0
+        self,
+        *answers: _Answer | Callable[[Request], _Answer],
+        delay: Timeout = 0,
+        forever: bool = False,
     ) -> None:
+        self._forever = forever
         self._answers = deque(answers)
         self._delay = seconds_of(delay or 0)
         self.requests: list[Request] = []
@@ -82,7 +86,8 @@ class ScriptedModel:
             asked = counted(len(self.requests), "request")
             message = f"the script has too few answers for {asked}; the last ends with {said}"
             raise failure(StatusCode.FAILED_PRECONDITION, message)
-        answer = self._answers.popleft()
+        stays = self._forever and len(self._answers) == 1
+        answer = self._answers[0] if stays else self._answers.popleft()
         answer = answer(request) if callable(answer) else answer
         return [answer] if isinstance(answer, str | Thought | ToolCall | Status) else answer
 

@@ -1,0 +1,71 @@
+"""Asking the registry's `interact_with_llm` from a handler, until the answer fits."""
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from flow_lsp.base.status import StatusCode, StatusException, failure, invalid
+from flow_lsp.base.wording import counted
+from flow_lsp.llm.forms import Form
+from flow_lsp.llm.headers import LlmHeaders
+from flow_lsp.llm.interactions import Role
+from flow_lsp.llm.toolbox import feed, outputs_of
+from flow_lsp.runtime.host.action import Action
+from flow_lsp.runtime.values.conversions import text
+
+MODEL = "interact_with_llm"
+DEFAULT_ATTEMPTS = 3
+_MOST_ATTEMPTS = 10
+_Read = TypeVar("_Read")
+
+
+async def ask(caller: Action, said: Sequence[Any], config: dict[str, Any]) -> dict[str, list[Any]]:
+    """The outputs of one turn without tools, which is a step inside the caller's."""
+    turn = caller.make_nested(MODEL)
+    turn.remove_header(LlmHeaders.ALLOWED_LLM_ACTIONS)
+    await feed(turn, {"interactions": said, "config": [config]})
+    return await outputs_of(turn.run())
+
+
+def answer_in(outputs: dict[str, list[Any]]) -> str:
+    return "".join(map(text, outputs["text_output"]))
+
+
+async def ask_for(
+    caller: Action,
+    form: Form,
+    said: Sequence[Any],
+    question: str,
+    config: dict[str, Any],
+    attempts: int = DEFAULT_ATTEMPTS,
+) -> Any:
+    # A server that enforces a schema need not show it to the model.
+    schema = json.dumps(form.schema, ensure_ascii=False, default=text)
+    request = f"{question}\n\nAnswer only with JSON that fits this schema: {schema}".lstrip()
+    settings = {**config, "json_schema": json.loads(schema)}
+    return await ask_until_read(caller, form.read, [*said, request], settings, attempts)
+
+
+async def ask_until_read(
+    caller: Action,
+    read: Callable[[str], _Read],
+    said: list[Any],
+    config: dict[str, Any],
+    attempts: int,
+) -> _Read:
+    """An answer that `read` refuses goes back to the model, with the reason."""
+    if type(attempts) is not int or not 1 <= attempts <= _MOST_ATTEMPTS:
+        raise invalid(f"`attempts` must be from 1 to {_MOST_ATTEMPTS}, not {attempts!r}")
+    for _ in range(attempts):
+        answer = answer_in(await ask(caller, said, config))
+        try:
+            return read(answer)
+        except StatusException as error:
+            problem = error.status.message
+        await caller.log(f"the model's answer does not fit: {problem}", level="info")
+        again = (
+            f"That answer does not fit: {problem}. Answer again, in the form that was asked for."
+        )
+        said = [*said, {"role": Role.ASSISTANT, "content": answer.strip()}, again]
+    message = f"the model gave no answer that fits in {counted(attempts, 'attempt')}: {problem}"
+    raise failure(StatusCode.FAILED_PRECONDITION, message)

@@ -1,0 +1,117 @@
+"""The model steps: `decide`, `choose`, `extract` and `compress`."""
+
+from typing import Any
+
+from flow_lsp.base.status import invalid
+from flow_lsp.llm import forms
+from flow_lsp.llm.asking import DEFAULT_ATTEMPTS, ask_for, ask_until_read
+from flow_lsp.llm.config import given_settings
+from flow_lsp.llm.conversation import as_interaction
+from flow_lsp.llm.fragments import failures_in
+from flow_lsp.runtime.host.action import Action, activation_of
+from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.host.standard_schemas import standard_schema
+from flow_lsp.runtime.values.hosts import kind_name
+from flow_lsp.runtime.values.sizes import settled
+
+SUMMARY_LABEL = "Summary of the earlier conversation: "
+
+
+def register_model_steps(registry: ActionRegistry) -> None:
+    """Add the four steps, which ask the registry's `interact_with_llm`. A taken name is left."""
+    for handler in (decide, choose, extract, compress):
+        if not registry.is_registered(name := handler.__name__):
+            registry.register(name, standard_schema(name), handler)
+
+
+async def decide(action: Action) -> None:
+    question = await _question(action)
+    await _answer(action, forms.yes_or_no(), f"{question}\n\nThe result is true for yes.")
+
+
+async def choose(action: Action) -> None:
+    options = await _one(action, "options", list, "a list of texts")
+    if not options or not all(isinstance(option, str) for option in options):
+        raise invalid("`options` must be a list of one or more texts")
+    await _answer(action, forms.one_of(list(dict.fromkeys(options))), await _question(action))
+
+
+async def extract(action: Action) -> None:
+    name = await _one(action, "type", str, "the name of a type")
+    schema = await _one(action, "schema", dict, "an object")
+    if (name is None) == (schema is None):
+        raise invalid("`extract` needs either `type` or `schema`")
+    if schema is None:
+        site, registry = activation_of(action).site, action.get_registry()
+        document = site.source.text if site else b""
+        form = forms.of_type_named(name, document, registry.types if registry else {})
+    else:
+        form = forms.of_schema(schema)
+    question = await _one(action, "question", str, "a text")
+    await _answer(action, form, question or "Extract the data from what is above.")
+
+
+async def compress(action: Action) -> None:
+    said = [value async for value in action["interactions"]]
+    prefix, keep = await _count(action, "prefix"), await _count(action, "keep")
+    instruction = await _one(action, "summary", str, "a text")
+    start, end = prefix, len(said) - keep
+    # A tool's result is of no use without its call, so neither cut falls between them.
+    while 0 < start < end and _is_result(said[start]):
+        start += 1
+    while start < end < len(said) and _is_result(said[end]):
+        end -= 1
+    if start < end:
+        summary = [await _summary(action, said[:end], instruction)] if instruction else []
+        said[start:end] = summary
+    for value in said:
+        await action["result"].put(value)
+
+
+def _is_result(value: Any) -> bool:
+    interaction = as_interaction(value)
+    return bool(interaction.action_outputs or failures_in(interaction))
+
+
+async def _summary(action: Action, said: list[Any], instruction: str) -> dict[str, str]:
+    def read(answer: str) -> str:
+        if not answer.strip():
+            raise invalid("it is empty")
+        return answer.strip()
+
+    summary = await ask_until_read(action, read, [*said, instruction], *await _settings(action))
+    return {"role": "system", "content": SUMMARY_LABEL + summary}
+
+
+async def _answer(action: Action, form: forms.Form, question: str) -> None:
+    said = [value async for value in action["interactions"]]
+    await action["result"].put(
+        await ask_for(action, form, said, question, *await _settings(action))
+    )
+
+
+async def _question(action: Action) -> str:
+    question: str = await _one(action, "question", str, "a text") or ""
+    if not question.strip():
+        raise invalid(f"`{action.schema.name}` needs a `question`")
+    return question
+
+
+async def _settings(action: Action) -> tuple[dict[str, Any], int]:
+    config = given_settings(await action["config"].consume(allow_none=True))
+    attempts = await _one(action, "attempts", int, "an integer")
+    return config, DEFAULT_ATTEMPTS if attempts is None else attempts
+
+
+async def _count(action: Action, port: str) -> int:
+    count: int = await _one(action, port, int, "an integer") or 0
+    if count < 0:
+        raise invalid(f"`{port}` must be 0 or more, not {count}")
+    return count
+
+
+async def _one(action: Action, port: str, kind: type, wanted: str) -> Any:
+    value = settled(await action[port].consume(allow_none=True))
+    if value is not None and type(value) is not kind:
+        raise invalid(f"`{port}` must be {wanted}, not {kind_name(value)}")
+    return value
