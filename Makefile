@@ -10,7 +10,7 @@ INSTALLED := $(VENV)/.installed
 BUILD_INPUTS := pyproject.toml setup.py grammar/binding.c $(wildcard grammar/src/*.[ch])
 DEMO := examples/best-price.flow --actions examples.shop:registry --input item=kettle
 
-.PHONY: demo test test-all test-browser lint docs grammar bench
+.PHONY: demo test test-all test-browser test-install test-scanner lint docs grammar bench
 
 demo: $(RUNNABLE)
 	@echo "$$ flow-check examples/"
@@ -21,7 +21,15 @@ demo: $(RUNNABLE)
 test: $(INSTALLED)
 	$(BIN)/pytest -q --ignore tests/fuzz/test_scanner.py --ignore tests/install --ignore tests/editors --ignore tests/browser --ignore tests/models
 
-test-all: test-editors test-browser test-models
+test-all: test-scanner test-install test-editors test-browser test-models
+
+# Needs micromamba, for the newest Python.
+test-install: $(INSTALLED)
+	$(BIN)/pytest -q tests/install
+
+# Needs GCC with its sanitizers.
+test-scanner: $(INSTALLED)
+	$(BIN)/pytest -q tests/fuzz/test_scanner.py
 
 # Needs chromium on the PATH.
 test-browser: $(INSTALLED)

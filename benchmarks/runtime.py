@@ -5,6 +5,7 @@
   loop      calls a second of one Python action for each value, `parallel 8`
   invoke    milliseconds for a flow that only copies its input to its output
   memory    peak MiB of `actions` for 100,000 and for 1,000,000 values (ours only)
+  traced    `pipeline` with a trace file, beside the same without (ours only)
 
 The sides take turns. A figure is the best of the turns, each the median of its rounds, by the
 wall clock. A wrong output fails the run.
@@ -16,6 +17,7 @@ import json
 import resource
 import subprocess
 import sys
+import tempfile
 from importlib import import_module
 from statistics import median
 from time import perf_counter
@@ -103,9 +105,16 @@ class Bench:
             raise ValueError(f"flow {name}: wanted {wanted!s:.100}, got {got!s:.100}")
         return seconds
 
-    async def pipeline(self, size: int) -> float:
+    async def pipeline(self, size: int, **options: Any) -> float:
         xs = [n if n % 4 else -n for n in range(size)]
-        return size / await self._seconds("pipeline", [x + 1 for x in xs if x >= 0], xs=xs)
+        wanted = [x + 1 for x in xs if x >= 0]
+        return size / await self._seconds("pipeline", wanted, xs=xs, **options)
+
+    async def traced(self, size: int) -> float:
+        from flow_lsp import RunOptions
+
+        with tempfile.TemporaryDirectory() as folder:
+            return await self.pipeline(size, run_options=RunOptions(trace=f"{folder}/trace.jsonl"))
 
     async def actions(self, size: int) -> float:
         return size / await self._seconds("actions", [size, size], upto=size)
@@ -155,7 +164,12 @@ def compare(options: argparse.Namespace) -> None:
         our, their = (best(turn[name] for turn in side) for side in (ours, theirs))
         title = f"{name}, {UNITS[name]}"
         print(f"{title:20}{our:14,.{digits}f}{their:14,.{digits}f}{our / their:10.2f}")
-    for values in () if options.only else (100_000, 1_000_000):
+    if options.only:
+        return
+    turns = [in_new_process(sys.executable, "flow_lsp", "--only=traced") for _ in ours]
+    kept = max(turn["traced"] for turn in turns) / max(turn["pipeline"] for turn in ours)
+    print(f"with a trace, the pipeline keeps {kept:.2f} of its throughput")
+    for values in (100_000, 1_000_000):
         streamed = in_new_process(sys.executable, "flow_lsp", "--only=actions", "--values", values)
         print(f"memory for {values:,} values: {streamed['peak_mib']} MiB")
 
@@ -165,7 +179,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--peer-python", default=sys.executable, help="a Python that has a11-kit")
-    parser.add_argument("--only", choices=UNITS)
+    parser.add_argument("--only", choices=[*UNITS, "traced"])
     parser.add_argument("--values", type=int, default=100_000, help="default: %(default)s")
     parser.add_argument("--calls", type=int, default=2000, help="default: %(default)s")
     parser.add_argument("--rounds", type=int, default=3, help="default: %(default)s")

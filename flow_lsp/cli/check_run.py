@@ -13,6 +13,7 @@ from flow_lsp.base.errors import InputError
 from flow_lsp.base.wording import counted
 from flow_lsp.cli.check_files import FileChecker, Outcome, Target, find_targets
 from flow_lsp.cli.process import UNUSABLE_INPUT, complain
+from flow_lsp.cli.progress import counting
 from flow_lsp.project.baseline import Baseline
 from flow_lsp.project.files import read_source, write_atomically
 from flow_lsp.project.projects import Projects
@@ -57,7 +58,8 @@ class CheckRun:
         fix = options.fix or options.diff
         checker = FileChecker(self._projects, fix=fix, unsafe=options.unsafe_fixes)
         # A watcher has threads, and forking would copy the locks that they hold.
-        for outcome in checker.outcomes(targets, may_fork=not options.watch):
+        outcomes = checker.outcomes(targets, may_fork=not options.watch)
+        for outcome in counting(outcomes, len(targets), "Checked"):
             if outcome.problem and outcome.problem not in self._problems:
                 yield self._noted(FileReport(outcome.report.name, failure=outcome.problem))
             yield self._noted(self._with_fixes_delivered(outcome))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from flow_lsp.base.errors import InputError
 from flow_lsp.cli.process import UNUSABLE_INPUT, complain
+from flow_lsp.cli.progress import counting
 from flow_lsp.format.changes import edit_between, unified_diff
 from flow_lsp.project.embedded import FLOW, language_of
 from flow_lsp.project.embedded.formatting import format_file
@@ -51,9 +52,12 @@ def run(options: argparse.Namespace) -> int:
         raise InputError("standard input cannot be rewritten; leave out -i")
     status = 0
     unlisted: list[InputError] = []
-    for name in dict.fromkeys(_documents(options.paths or ["."], unlisted)):
+    names = list(dict.fromkeys(_documents(options.paths or ["."], unlisted)))
+    for outcome in counting(map(_formatted, names), len(names), "Formatted"):
         try:
-            status = max(status, _format_document(name, options))
+            if isinstance(outcome, InputError):
+                raise outcome
+            status = max(status, _deliver(*outcome, options))
         except InputError as error:
             complain(str(error))
             status = UNUSABLE_INPUT
@@ -74,16 +78,22 @@ def _documents(paths: list[str], problems: list[InputError]) -> Iterator[str]:
             problems.append(error)
 
 
-def _format_document(name: str, options: argparse.Namespace) -> int:
-    source = read_standard_input() if name == STANDARD_INPUT else read_source(name)
-    formatted = format_file(source, language_of(name) or FLOW)
-    report = FileReport(name, source, list(formatted.diagnostics))
+def _formatted(name: str) -> tuple[FileReport, bytes] | InputError:
+    try:
+        source = read_standard_input() if name == STANDARD_INPUT else read_source(name)
+        formatted = format_file(source, language_of(name) or FLOW)
+    except InputError as error:
+        return error
+    return FileReport(name, source, list(formatted.diagnostics)), formatted.text
+
+
+def _deliver(report: FileReport, text: bytes, options: argparse.Namespace) -> int:
     sys.stderr.writelines(blocks(report, Style(colour=takes_colour(sys.stderr))))
-    changed = formatted.text != source
+    changed = text != report.source
     if options.in_place and changed:
-        write_atomically(name, formatted.text)
+        write_atomically(report.name, text)
     # As bytes, so that no platform translates the line endings.
-    sys.stdout.buffer.write(_output(report, formatted.text, options))
+    sys.stdout.buffer.write(_output(report, text, options))
     sys.stdout.buffer.flush()
     if report.diagnostics:
         return UNUSABLE_INPUT

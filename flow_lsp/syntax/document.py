@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 from tree_sitter import Tree
 
 from flow_lsp.base.bulk import bulk_work
@@ -53,7 +54,8 @@ def parse(source: bytes, previous: Document | None = None, *, keep_tree: bool = 
         tree = parse_tree(source)
     with bulk_work():
         placed = _lowered(source, tree, previous.declarations if previous else [])
-    document = Document(source, placed, _diagnostics(placed), tree if keep_tree else None)
+    diagnostics = _blaming_line_ends(source, _diagnostics(placed))
+    document = Document(source, placed, diagnostics, tree if keep_tree else None)
     if not keep_tree and len(source) > _LARGE_BYTES:
         del tree
         _grammar.release_freed_memory()
@@ -97,3 +99,12 @@ def _diagnostics(placed: list[Placed]) -> list[Diagnostic]:
             mistaken = lowered if lowered.broken else None
     first_too_deep = next((d for d in found if d.code == _TOO_DEEP), None)
     return in_order(d for d in found if d.code != _TOO_DEEP or d is first_too_deep)
+
+
+def _blaming_line_ends(source: bytes, found: list[Diagnostic]) -> list[Diagnostic]:
+    """An editor shows a lone CR as a line break, so nothing else would tell of the cause."""
+    if not found or b"\r" not in source or source.count(b"\r") <= 2 * source.count(b"\n"):
+        return found
+    first, *rest = found
+    message = f"{first.message} (lines here end in a lone CR; save the file with LF or CRLF)"
+    return [replace(first, message=message), *rest]

@@ -69,3 +69,11 @@ def test_a_document_past_the_size_limit_is_not_parsed():
     document = parse(b"flow f { }".ljust(MAX_DOCUMENT_BYTES + 1))
     assert [error.code for error in document.diagnostics] == ["flow.syntax.too-large"]
     assert document.declarations == []
+
+
+@pytest.mark.parametrize("heading", ["", "# A note.\n"])
+def test_lines_that_end_in_a_lone_cr_are_named_as_the_cause(heading):
+    source = f"{heading}flow f {{\n  in a: string\n  out b: string\n  a -> b\n}}\n"
+    assert "lone CR" in parse(source.replace("\n", "\r").encode()).diagnostics[0].message
+    broken = source.replace("->", "-").replace("\n", "\r\n")
+    assert "lone CR" not in parse(broken.encode()).diagnostics[0].message

@@ -66,7 +66,7 @@ class _Kind(Struct):
 
 def decode_trace(data: bytes, name: str) -> Trace:
     """`name` is what an error calls it. Kinds of record that a later release adds are left out."""
-    first, *lines = data.rstrip().split(b"\n")
+    first, *lines = data.rstrip().splitlines() or [b""]
     heading = _heading(first, name)
     found = []
     for number, line in enumerate(lines, 2):
