@@ -41,6 +41,20 @@ class ValuesPassed(Struct, frozen=True):
     values: Sequence[Value]
 
 
+class PortSample(Struct, frozen=True):
+    name: str
+    count: int
+    first: Sequence[Value]
+
+
+class PortsSampled(Struct, frozen=True):
+    """An action's inputs once they have all ended, or its outputs as it ends. None is empty."""
+
+    step: int | None
+    are_inputs: bool
+    ports: Sequence[PortSample]
+
+
 class Logged(Struct, frozen=True):
     """An entry of the log. `source` is the flow's name, or that of an action that logs."""
 
@@ -114,6 +128,7 @@ Event: TypeAlias = (
     StepStarted
     | StepEnded
     | ValuesPassed
+    | PortsSampled
     | Logged
     | ToolCalled
     | ToolAnswered

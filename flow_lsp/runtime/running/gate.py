@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 from flow_lsp.base.status import StatusCode
@@ -12,7 +13,9 @@ from flow_lsp.runtime.running.activation import Activation
 from flow_lsp.runtime.running.approvals import obtain_approval
 from flow_lsp.runtime.running.headers import API_KEY
 from flow_lsp.runtime.running.mandate import current_mandate
+from flow_lsp.runtime.running.remote import asks_for_approval
 from flow_lsp.runtime.running.run import Run
+from flow_lsp.runtime.running.taps import Taps
 from flow_lsp.runtime.scheduling.fibers import Waiting
 
 if TYPE_CHECKING:
@@ -28,6 +31,16 @@ class InlineHandler:
 
 
 def perform(run: Run, activation: Activation, action: Action) -> Waiting[None]:
+    work = _admitted(run, activation, action)
+    return _tapped(run, activation, work) if run.listeners else work
+
+
+def _tapped(run: Run, activation: Activation, work: Waiting[None]) -> Waiting[None]:
+    with closing(Taps(run, activation)):
+        yield from work
+
+
+def _admitted(run: Run, activation: Activation, action: Action) -> Waiting[None]:
     """Hold the action to the run's limits, mandate, guards and approver, then run its handler."""
     check_depth(run, activation)
     if mandate := current_mandate.get():
@@ -39,9 +52,9 @@ def perform(run: Run, activation: Activation, action: Action) -> Waiting[None]:
         yield from run.attend(guard, action, activation)
     if run.budgets and (breach := run.breach_of_budget()):
         raise breach
-    if activation.schema.confirm:
-        yield from obtain_approval(run, activation)
     handler = activation.handler
+    if activation.schema.confirm and not asks_for_approval(handler, activation.schema.name):
+        yield from obtain_approval(run, activation)
     if isinstance(handler, InlineHandler):
         yield from handler.steps(run, activation)
     elif handler is None:

@@ -52,12 +52,19 @@ class Passed(Struct, omit_defaults=True):
     previews: list[str] = []
 
 
+class Inputs(_Record, tag="inputs"):
+    """What an action was given, once that is all there."""
+
+    step: int | None
+    values: list[Passed] = []
+
+
 class End(_Record, tag="end"):
     step: int
     code: str
     message: str = ""
     values: list[Passed] = []
-    """What the step wrote, by destination."""
+    """What the step wrote, by destination. Those of an action are its outputs."""
 
 
 class Log(_Record, tag="log"):
@@ -107,7 +114,16 @@ class ModelUsage(_Record, tag="usage"):
 
 
 Record: TypeAlias = (
-    Document | Start | End | Log | ToolCall | ToolResult | ApprovalRequest | Approval | ModelUsage
+    Document
+    | Start
+    | Inputs
+    | End
+    | Log
+    | ToolCall
+    | ToolResult
+    | ApprovalRequest
+    | Approval
+    | ModelUsage
 )
 
 encode = msgspec.json.Encoder().encode

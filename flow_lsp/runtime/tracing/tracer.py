@@ -44,6 +44,8 @@ class Tracer:
         self._began = self._clock()
         self._sources: dict[Source, int] = {}
         self._passed: dict[int | None, dict[str, records.Passed]] = {}
+        self._secretive: set[int | None] = set()
+        """The steps of actions that are named as `get-secret` is."""
         self._logs: Counter[object] = Counter()
 
     def __call__(self, event: events.Event) -> None:
@@ -64,10 +66,17 @@ class Tracer:
     def _record_of(self, event: events.Event, t: float) -> records.Record | None:
         match event:
             case events.StepStarted(step, parent, kind, name, site):
+                if is_secret_name(name):
+                    self._secretive.add(step)
                 return records.Start(step, kind, parent, name, self._place(site, t), t=t)
             case events.StepEnded(step, status):
                 values = list(self._passed.pop(step, {}).values())
                 return records.End(step, status.code.name, self._text(status.message), values, t=t)
+            case events.PortsSampled(step, are_inputs, ports):
+                sampled = [self._sampled(step, port) for port in ports]
+                if are_inputs:
+                    return records.Inputs(step, sampled, t=t)
+                self._passed[step] = {each.to: each for each in sampled}
             case events.Logged():
                 return self._log(event, t)
             case events.ToolCalled(step, call, name, arguments):
@@ -84,6 +93,12 @@ class Tracer:
                 cost = None if event.cost is None else float(event.cost)
                 return records.ModelUsage(step, provider, model, read, written, cost, t=t)
         return None
+
+    def _sampled(self, step: int | None, port: events.PortSample) -> records.Passed:
+        is_secret = step in self._secretive or is_secret_name(port.name)
+        shown = (HIDDEN if is_secret else value for value in port.first if self._previews)
+        previews = [preview(value, PREVIEW_LENGTH, self._redactor) for value in shown]
+        return records.Passed(port.name, port.count, previews)
 
     def _log(self, entry: events.Logged, t: float) -> records.Log | None:
         self._logs[origin := entry.site or entry.source] += 1
