@@ -120,19 +120,23 @@ class Application:
             "title": self._title,
             "suggestions": self._suggestions,
             "picks": self._chat.flow is not None,
-            "flows": [offer.listing(key) for key, offer in self._offers.items()],
-            "runs": {key: run.id for key, run in self._forms.items()},
+            "flows": [
+                offer.listing(key) | {"run": self._forms[key].id if key in self._forms else None}
+                for key, offer in self._offers.items()
+            ],
             "conversations": list(map(self._listing, self._chat.conversations())),
         }
 
     def _listing(self, summary: Summary) -> dict[str, object]:
         run = self._turns.get(summary.id)
-        is_busy = run is not None and not run.task.done()
+        # One that has ended and is not stored stays too, so that the page can say why.
+        pending = {"run": run.id, "message": run.message} if run and run.turn is None else None
         return {
             "id": summary.id,
             "title": summary.title or (run.message[:80] if run else ""),
             "usage": _shown_usage(summary.usage),
-            "pending": {"run": run.id, "message": run.message} if run and is_busy else None,
+            "pending": pending,
+            "isBusy": run is not None and not run.task.done(),
         }
 
     def _opened(self, conversation: Conversation) -> object:

@@ -13,7 +13,7 @@ MOST_VALUES = 200
 """Of one output. The rest are counted."""
 VALUE_LENGTH = 20_000
 ANSWER_LENGTH = 2**20
-_ANSWERS = ("reply", "answer")
+ANSWERS = ("reply", "answer")
 
 
 class Output:
@@ -29,7 +29,7 @@ class Output:
         self._html: str | None = None
 
     def add(self, values: list[Value]) -> None:
-        if self._name in _ANSWERS and all(type(value) is str for value in values):
+        if self._name in ANSWERS and all(type(value) is str for value in values):
             piece = storable("".join(values))
             if self._length <= ANSWER_LENGTH:
                 self._pieces.append(piece)

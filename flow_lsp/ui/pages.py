@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from flow_lsp.runtime.tracing.files import Trace
+from flow_lsp.runtime.tracing.records import End
 from flow_lsp.ui.drawings import for_the_page
+from flow_lsp.ui.markdown import as_html
+from flow_lsp.ui.outputs import ANSWERS
 from flow_lsp.view.pages import page
 
 _STATIC = [Path(__file__).with_name("static")]
@@ -23,5 +26,11 @@ def replay_page(trace: Trace, title: str, exchange: Mapping[str, object] | None 
         "isCutOff": trace.is_cut_off,
         "records": for_the_page(trace.records),
         "exchange": exchange,
+        "answers": {
+            f"{position} {passed.to}": as_html("".join(passed.previews))
+            for position, record in enumerate(trace.records)
+            for passed in (record.values if isinstance(record, End) else ())
+            if passed.to in ANSWERS
+        },
     }
     return page(title, "ui/replay.js", data, _STATIC)

@@ -26,7 +26,9 @@ export function badgesOf(node) {
   ].filter(Boolean);
 }
 
-export const typeOf = (edge) => (edge.kind === "stream" && edge.type ? `${edge.type} stream` : edge.type);
+export function typeOf({ kind, label, type }) {
+  return kind === "stream" && type ? `${type} stream` : type === label ? undefined : type;
+}
 
 function nodeSize(node, width) {
   const { label, details = [] } = node;
@@ -50,28 +52,64 @@ function labelSize(edge, width) {
 
 const box = ({ x, y, width, height }) => ({ left: x - width / 2, top: y - height / 2, width, height });
 
-/** A smooth line along the points, and the head of its arrow. */
+/** A line through the points that is upright at each of them, and the head of its arrow. */
 function outline(points) {
   const [before, tip] = points.slice(-2);
-  const length = Math.hypot(tip.x - before.x, tip.y - before.y) || 1;
-  const [dx, dy] = [((tip.x - before.x) / length) * ARROW, ((tip.y - before.y) / length) * ARROW];
-  const base = { x: tip.x - dx, y: tip.y - dy };
-  const bends = points.slice(1, -1).map((point, at, all) => {
-    const next = all[at + 1];
-    const end = next ? { x: (point.x + next.x) / 2, y: (point.y + next.y) / 2 } : base;
-    return `Q${point.x} ${point.y} ${end.x} ${end.y}`;
+  const base = { x: tip.x, y: tip.y - (Math.sign(tip.y - before.y) || 1) * ARROW };
+  const through = [...points.slice(0, -1), base];
+  const curves = through.slice(1).map(({ x, y }, at) => {
+    const middle = (through[at].y + y) / 2;
+    return `C${through[at].x} ${middle} ${x} ${middle} ${x} ${y}`;
   });
   return {
-    stroke: `M${points[0].x} ${points[0].y}${bends.join("")}L${base.x} ${base.y}`,
-    head: `M${tip.x} ${tip.y}L${base.x - dy * 0.6} ${base.y + dx * 0.6}L${base.x + dy * 0.6} ${base.y - dx * 0.6}z`,
+    stroke: `M${through[0].x} ${through[0].y}${curves.join("")}`,
+    head: `M${tip.x} ${tip.y}L${base.x - 4} ${base.y}h8z`,
   };
+}
+
+/** The line of an edge that returns to its own node, round that node's right side. */
+function curl({ left, top, width, height }, reach) {
+  const [x, y] = [left + width, top + height / 2];
+  return {
+    stroke: `M${x} ${y - 8}C${reach} ${y - 24} ${reach} ${y + 24} ${x + ARROW} ${y + 8}`,
+    head: `M${x} ${y + 8}l${ARROW} -4v8z`,
+  };
+}
+
+/** Moves the ends of edges to the tops and bottoms of their nodes, side by side and uncrossed. */
+function dock(routes, graph) {
+  const rowHeights = new Map();
+  for (const { y, height } of routes.flatMap((route) => [graph.node(route.from), graph.node(route.to)])) {
+    rowHeights.set(y, Math.max(height, rowHeights.get(y) ?? 0));
+  }
+  const ends = routes.flatMap((route) => [[route.from, "start", route.points[0]], [route.to, "end", route.points.at(-1)]].map(
+    ([id, which, towards]) => ({ route, id, which, towards, side: Math.sign(towards.y - graph.node(id).y) || 1 }),
+  ));
+  for (const neighbours of Map.groupBy(ends, (end) => `${end.id} ${end.side}`).values()) {
+    const { x, y, width, height } = graph.node(neighbours[0].id);
+    const gap = Math.min(22, (width - 36) / neighbours.length);
+    neighbours.sort((a, b) => a.towards.x - b.towards.x).forEach(({ route, which, side, towards }, at) => {
+      const isStraight = neighbours.length === 1 && Math.abs(towards.x - x) < width / 2 - 24;
+      const across = isStraight ? towards.x : x + (at - (neighbours.length - 1) / 2) * gap;
+      // It keeps straight until it is clear of any taller node beside its own.
+      const clear = rowHeights.get(y) > height + 2 * ARROW ? [rowHeights.get(y)] : [];
+      route[which] = [height, ...clear].map((tall) => ({ x: across, y: y + (side * tall) / 2 }));
+    });
+  }
+}
+
+/** Of points in one upright run, only the first and the last matter, and the label's. */
+function thinned(points, label) {
+  const isKept = (point) => point.y === label?.y;
+  const isUpright = (a, b) => b && Math.abs(a.x - b.x) < 1;
+  return points.filter((point, at) => isKept(point) || !(isUpright(point, points[at - 1]) && isUpright(point, points[at + 1])));
 }
 
 function arrange(diagram) {
   const width = measurer();
   const graph = new Graph({ compound: diagram.groups.length > 0, multigraph: true });
   const ranker = diagram.edges.length > MANY_EDGES ? "tight-tree" : "network-simplex";
-  const ranksep = diagram.groups.length ? 26 : 34;
+  const ranksep = diagram.groups.length ? 30 : 40;
   graph.setGraph({ nodesep: 24, edgesep: 14, ranksep, marginx: 24, marginy: 24, ranker });
   const held = new Set([...diagram.nodes.map((node) => node.group), ...diagram.groups.map((group) => group.parent)]);
   const groups = diagram.groups.filter((group) => held.has(group.id));
@@ -90,16 +128,22 @@ function arrange(diagram) {
     graph.setEdge(from, to, labelSize(edge, width), name);
   });
   layout(graph);
+  const routes = diagram.edges.map((edge, at) => {
+    const [from, to, name] = key(edge, at);
+    const placed = graph.edge(from, to, name);
+    return { edge, placed, from, to, points: thinned(placed.points.slice(1, -1), placed) };
+  });
+  dock(routes.filter(({ from, to }) => from !== to), graph);
   const nodes = diagram.nodes.map((node) => ({ node, box: box(graph.node(node.id)) }));
   return {
     width: Math.max(1, graph.graph().width),
     height: Math.max(1, graph.graph().height),
     nodes: nodes.sort((a, b) => a.box.top + a.box.height / 2 - b.box.top - b.box.height / 2 || a.box.left - b.box.left),
     groups: groups.map((group) => ({ group, box: box(graph.node(group.id)) })),
-    edges: diagram.edges.map((edge, at) => {
-      const placed = graph.edge(...key(edge, at));
-      const points = edge.back ? [...placed.points].reverse() : placed.points;
-      return { edge, ...outline(points), box: placed.width ? box(placed) : null };
+    edges: routes.map(({ edge, placed, from, to, start, points, end }) => {
+      const line = from === to ? null : [...start, ...points, ...end.toReversed()];
+      const shape = line ? outline(edge.back ? line.reverse() : line) : curl(box(graph.node(from)), placed.x ?? placed.points[2].x);
+      return { edge, ...shape, box: placed.width ? box(placed) : null };
     }),
   };
 }

@@ -1,0 +1,127 @@
+"""`flow ui`: serve a page in which flows are run and chatted with."""
+
+import argparse
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from flow_lsp.base.errors import InputError
+from flow_lsp.base.extras import require_extra
+from flow_lsp.base.status import StatusException
+from flow_lsp.chat import Chat, is_chat_flow
+from flow_lsp.cli import hosting
+from flow_lsp.cli.listening import add_listening_arguments
+from flow_lsp.cli.run_files import CheckFailed, FlowFiles
+from flow_lsp.cli.spending import add_spending_arguments
+from flow_lsp.project.files import read_source
+from flow_lsp.project.projects import Projects
+from flow_lsp.project.walk import walk
+from flow_lsp.remote.safety import server_tls
+from flow_lsp.report.escapes import well_formed
+from flow_lsp.report.model import STANDARD_INPUT
+from flow_lsp.runtime.running.costs import Budget, Usage
+from flow_lsp.runtime.tracing.redaction import Redactor
+from flow_lsp.ui.application import Application
+from flow_lsp.ui.drawings import drawing_of
+from flow_lsp.ui.offers import Offer
+from flow_lsp.ui.serving import DEFAULT_PORT, serve_application
+
+_DATABASE = Path(".flow-lsp", "conversations.db")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    purpose = "flow files, or folders of them (default: the current folder)"
+    add("paths", nargs="*", default=[], metavar="FILE", help=purpose)
+    purpose = f"where conversations are kept, or `:memory:` (default: {_DATABASE} in the project)"
+    add("--database", metavar="FILE", help=purpose)
+    pairs = partial(add, action="append", default=[], type=hosting.assignment, metavar="NAME=VALUE")
+    pairs("--header", help="send a header with every run (repeatable)")
+    add("--no-previews", action="store_true", help="keep values out of traces")
+    add("--open", action="store_true", help="open the page in a browser")
+    add_listening_arguments(parser, DEFAULT_PORT)
+    hosting.add_host_arguments(parser)
+    add_spending_arguments(parser, "a conversation, or a form's run,")
+
+
+def run(options: argparse.Namespace) -> int:
+    require_extra("gateway", "`flow ui`", "websockets")
+    tls, projects = server_tls(options.tls_cert, options.tls_key), Projects()
+    names = _files(options.paths or ["."], projects)
+    root = projects.project_of(names[0]).root
+    registry = hosting.own_actions(options, root)
+    files = FlowFiles(projects, registry, quiet=False)
+    offers = [offer for name in names for offer in _offers(name, files, options)]
+    if not any(offer.plan for offer in offers):
+        if offers:
+            return 1
+        raise InputError(f"{', '.join(names)}: there is no flow")
+    hosting.add_allowed_actions(registry, options, standard_streams=False)
+
+    def budget(spent: Usage) -> Budget:
+        return Budget(dollars=options.budget, tokens=options.token_budget, spent=spent)
+
+    chats = any(is_chat_flow(offer.plan) for offer in offers if offer.plan)
+    run_options = replace(
+        hosting.run_options_from(options),
+        prices=dict(options.price),
+        trace_previews=not options.no_previews,
+    )
+    try:
+        chat = Chat(
+            database=options.database or (_default_database(root) if chats else None),
+            registry=registry,
+            headers={name: os.fsencode(value) for name, value in options.header},
+            run_options=run_options,
+        )
+    except StatusException as error:
+        raise InputError(error.status.message) from None
+    with chat:
+        application = Application(chat, offers, well_formed(root.name) or "Flow", budget=budget)
+        where = options.host, options.port, tls, options.allow_origin
+        serve_application(application, *where, open_browser=options.open)
+    return 0
+
+
+def _files(paths: list[str], projects: Projects) -> list[str]:
+    if STANDARD_INPUT in paths:
+        raise InputError("a server reads its flows from files, not from standard input")
+    found: dict[str, str] = {}
+    for path in paths:
+        names = [path]
+        if os.path.isdir(path):
+            exclude = projects.project_in(Path(path)).config.exclude
+            names = list(map(os.path.relpath, walk(path, exclude=exclude)))
+        found |= {os.path.realpath(name): name for name in names}
+    if not found:
+        raise InputError(f"{', '.join(paths)}: there is no .flow file")
+    return list(found.values())
+
+
+def _offers(name: str, files: FlowFiles, options: argparse.Namespace) -> Iterator[Offer]:
+    try:
+        program = files.load(name)
+        plans = [*filter(None, [program.entry]), *program]
+        for plan in plans:
+            files.supply(program, plan)
+    except CheckFailed:
+        text, shown = Redactor({}).text(read_source(name).decode()), well_formed(name)
+        drawing = drawing_of(shown, text, files.world_for(name), with_errors=True)
+        for each in drawing.flows:
+            yield Offer(each.flow, shown, each.description, lambda _: drawing)
+        return
+    for plan in plans:
+        if options.allow_llm:
+            files.offer_as_tools(program, plan)
+        yield Offer.of(plan)
+
+
+def _default_database(root: Path) -> Path:
+    path = root / _DATABASE
+    if not path.parent.exists():
+        path.parent.mkdir()
+        path.with_name(".gitignore").write_text("*\n")
+    return path

@@ -1,0 +1,50 @@
+// The graph of a run's flow, lit up as far as the run has come.
+
+import { useState } from "preact/hooks";
+import { Graph, titleOf } from "view/graph.js";
+import { html } from "view/html.js";
+import { Empty } from "view/icons.js";
+import { Details } from "ui/details.js";
+import { lightsOf } from "ui/lights.js";
+
+/** `preview` is the flow to draw before anything has run. */
+export function GraphTab({ trace, moment, preview, chosen, onChoose }) {
+  const [picked, setPicked] = useState(null);
+  const flows = trace?.flows ?? [];
+  const flow = flows.includes(chosen) ? chosen : (flows[0] ?? preview);
+  if (!flow) return html`<${Empty} icon="graph">The graph of the flow lights up here as it runs.<//>`;
+  const { drawing, diagram } = flow;
+  const node = diagram.nodes.includes(picked) ? picked : null;
+  const hasRun = flows.length > 0;
+  const close = () => {
+    document.querySelector(".node[aria-pressed=true]")?.focus({ preventScroll: true });
+    setPicked(null);
+  };
+  return html`<div class="column graph-tab" onKeyDown=${({ key }) => key === "Escape" && close()}>
+    ${flows.length > 1 &&
+    html`<select class="flow-choice" aria-label="Flow to draw" onChange=${({ target }) => onChoose(flows[target.selectedIndex])}>
+      ${flows.map((each) => html`<option selected=${each === flow}>${titleOf(each.diagram)}</option>`)}
+    </select>`}
+    <${Graph}
+      diagram=${diagram}
+      lights=${hasRun ? lightsOf(trace, flow, moment) : undefined}
+      follows=${!node}
+      selected=${node?.id}
+      onPick=${(each) => setPicked(each === node ? null : each)}
+    />
+    ${node &&
+    html`<${Details}
+      key=${node.id}
+      title=${node.label}
+      note=${node.error ?? node.description}
+      drawing=${drawing}
+      line=${node.line}
+      span=${node.span}
+      trace=${trace}
+      steps=${hasRun && node.step ? trace.stepsAt(drawing.source, node.step, moment) : []}
+      moment=${moment}
+      onOpen=${onChoose}
+      onClose=${close}
+    />`}
+  </div>`;
+}

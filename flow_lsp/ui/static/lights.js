@@ -1,0 +1,91 @@
+// The state of each node and edge of a diagram, at one moment of a run.
+
+/** Of the runs of one statement, the first of these that any is in is shown. */
+const URGENCY = ["asking", "active", "waiting", "failed", "done", "stopped", "idle"];
+const UNDER_WAY = new Set(["asking", "active", "waiting"]);
+
+export function lightsOf(trace, { drawing, diagram }, moment) {
+  const stepsAt = (span) => trace.stepsAt(drawing.source, span, moment);
+  const mostUrgent = (steps) => {
+    const states = new Set(steps.map((step) => trace.stateOf(step, moment)));
+    return URGENCY.find((state) => states.has(state)) ?? "idle";
+  };
+  const byId = new Map(diagram.nodes.map((node) => [node.id, node]));
+  const into = Map.groupBy(diagram.edges.filter((edge) => !edge.back), (edge) => edge.target);
+  const hasBegun = trace.steps.some((step) => step.flow?.diagram === diagram && step.started < moment);
+  const nodes = new Map();
+
+  /** A loop gives its variables while it runs, and anything else gives once it is done. */
+  function giving(id) {
+    const { state } = light(byId.get(id));
+    return byId.get(id).kind === "loop" && state === "active" ? "done" : state;
+  }
+
+  function holdsUp(edge) {
+    const state = giving(edge.source);
+    const isOwn = edge.kind === "control" || byId.get(edge.source).kind === "decision";
+    return !isOwn && UNDER_WAY.has(state) && !(edge.kind === "stream" && state === "active");
+  }
+
+  function written(edge) {
+    const steps = stepsAt(edge.step);
+    const wrote = (step) => step.ended < moment && step.values?.some((each) => each.to === edge.to);
+    return { isUnderWay: UNDER_WAY.has(mostUrgent(steps)), hasValues: steps.some(wrote) };
+  }
+
+  /** A port, a node or a `let` is no step, so it takes after what leads to it. */
+  function ofHolder(node, edges) {
+    if (!hasBegun) return "idle";
+    if (node.kind === "output" || node.kind === "node") {
+      const writes = edges.filter((edge) => edge.to && edge.step).map((edge) => ({ edge, ...written(edge) }));
+      const open = writes.filter((each) => each.isUnderWay).map((each) => each.edge);
+      if (open.some((edge) => edge.kind === "stream" && !holdsUp(edge))) return "active";
+      return open.length ? "waiting" : writes.some((each) => each.hasValues) ? "done" : "idle";
+    }
+    const sources = edges.map((edge) => (byId.get(edge.source).kind === "decision" ? "done" : giving(edge.source)));
+    const isInBody = node.group && !diagram.nodes.some((each) => each.group === node.group && each.step && stepsAt(each.step).length);
+    if (isInBody || sources.some((state) => ["failed", "stopped"].includes(state))) return "idle";
+    return sources.some((state) => UNDER_WAY.has(state)) ? "waiting" : "done";
+  }
+
+  function light(node) {
+    if (!nodes.has(node.id)) {
+      const steps = node.step ? stepsAt(node.step) : [];
+      const own = { state: mostUrgent(steps), times: steps.length };
+      nodes.set(node.id, own); // A cycle of edges ends here.
+      const edges = into.get(node.id) ?? [];
+      if (node.kind === "decision" && node.label.startsWith("if ")) own.state = ofDecision(node, own, steps, edges);
+      else if (!node.step) own.state = ofHolder(node, edges);
+      else if (own.state === "active" && !steps[0].isCall && edges.some(holdsUp)) own.state = "waiting";
+    }
+    return nodes.get(node.id);
+  }
+
+  /** The step of an `if` lasts as long as its branch, but it has decided once that starts. */
+  function ofDecision(node, own, steps, edges) {
+    if (node.step) {
+      const isOpen = (step) => step.ended >= moment && !(step.children[0]?.started < moment);
+      return !UNDER_WAY.has(own.state) ? own.state : steps.some(isOpen) ? "waiting" : "done";
+    }
+    const earlier = edges.find((edge) => edge.kind === "control")?.source;
+    const isTaken = (edge) => edge.source === earlier && edge.label === "yes" && light(byId.get(edge.target)).times;
+    const isDecided = ["done", "failed"].includes(light(byId.get(earlier)).state);
+    return isDecided && !diagram.edges.some(isTaken) ? "done" : "idle";
+  }
+
+  function ofEdge(edge) {
+    const [source, target] = [giving(edge.source), light(byId.get(edge.target))];
+    if (edge.back) return source === "done" && light(byId.get(edge.source)).times > 1 ? "done" : "idle";
+    if (edge.to && edge.step) {
+      const { isUnderWay, hasValues } = written(edge);
+      if (isUnderWay && source === "active") return "active";
+      return hasValues ? "done" : "idle";
+    }
+    if (target.state === "idle") return "idle";
+    if (edge.kind === "control") return "done";
+    return source === "active" ? "active" : source === "done" ? "done" : "idle";
+  }
+
+  diagram.nodes.forEach(light);
+  return { nodes, edges: new Map(diagram.edges.map((edge) => [edge, ofEdge(edge)])) };
+}

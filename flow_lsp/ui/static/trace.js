@@ -1,0 +1,174 @@
+// The records of a run, gathered into steps.
+//
+// A moment is a number of records: all before it have happened. Each step knows the positions of its
+// own records, so any moment can be shown without playing the trace up to it.
+
+const NEVER = Infinity;
+const CALLS = new Set(["run", "call", "tool"]);
+
+const siteKey = (source, [start, end]) => `${source}:${start}:${end}`;
+
+export class Trace {
+  records = [];
+  /** In the order of their starts. */
+  steps = [];
+  /** The flows that have run, each with its `drawing` and `diagram`. */
+  flows = [];
+  requests = [];
+  logs = [];
+  /** The moments at which something can be seen to change, each with a caption. */
+  stops = [{ moment: 0, caption: "Before the start" }];
+  /** No more records will come, so a step that has not ended never will. */
+  isClosed = false;
+
+  #numbered = new Map();
+  #drawings = new Map();
+  #nodes = new Map();
+  #atSite = new Map();
+
+  constructor(records = [], isClosed = false) {
+    this.add(records);
+    this.isClosed = isClosed;
+  }
+
+  get length() {
+    return this.records.length;
+  }
+
+  get root() {
+    return this.steps[0];
+  }
+
+  timeAt(moment) {
+    return this.records[Math.min(moment, this.length) - 1]?.t ?? 0;
+  }
+
+  /** The runs of one statement that have started. */
+  stepsAt(source, span, moment) {
+    return (this.#atSite.get(siteKey(source, span)) ?? []).filter((step) => step.started < moment);
+  }
+
+  stateOf(step, moment) {
+    if (step.started >= moment) return "idle";
+    if (step.ended < moment) return { OK: "done", CANCELLED: "stopped" }[step.code] ?? "failed";
+    if (this.isClosed && moment >= this.length) return "stopped";
+    if (step.approval?.asked < moment && step.approval.decided >= moment) return "asking";
+    return readyAt(step) >= moment ? "waiting" : "active";
+  }
+
+  add(records) {
+    for (const record of records) {
+      const at = this.records.push(record) - 1;
+      const caption = this.#take(record, at, this.#numbered.get(record.step));
+      if (caption) this.stops.push({ moment: at + 1, caption });
+    }
+  }
+
+  #take(record, at, step) {
+    if (record.type === "source") return this.#addDrawing(record);
+    if (record.type === "start") return this.#start(record, at);
+    if (record.type === "log") return this.logs.push({ ...record, position: at }) && record.message;
+    if (record.type === "usage") {
+      const request = { ...record, position: at, step };
+      this.requests.push(request);
+      step?.requests.push(request);
+      if (step) step.ready = Math.min(step.ready, at);
+      return `${record.model} has answered`;
+    }
+    if (!step) return null;
+    switch (record.type) {
+      case "inputs":
+        step.inputs = record.values ?? [];
+        step.ready = Math.min(step.ready, at);
+        return step.ready === at && `${step.title} has its inputs`;
+      case "end":
+        step.values = record.values ?? [];
+        return end(step, record, at);
+      case "tool_call": {
+        const call = this.#newStep({ ...record, kind: "tool" }, at, step);
+        step.ready = Math.min(step.ready, at);
+        step.tools.push(Object.assign(call, { callId: record.id, arguments: record.arguments, ready: at }));
+        return `The model calls ${call.title}`;
+      }
+      case "tool_result": {
+        const position = step.tools.findIndex((each) => each.callId === record.id);
+        if (position < 0) return null;
+        return end(Object.assign(step.tools.splice(position, 1)[0], { outputs: record.outputs }), record, at);
+      }
+      case "approval_request":
+        step.approval = { asked: at, decided: NEVER, arguments: record.arguments };
+        step.ready = Math.min(step.ready, at);
+        return `${step.title} asks for approval`;
+      case "approval":
+        Object.assign(step.approval ?? {}, { decided: at, approved: record.approved });
+        return record.approved !== null && `${step.title} is ${record.approved ? "approved" : "denied"}`;
+    }
+  }
+
+  #addDrawing(drawing) {
+    this.#drawings.set(drawing.source, drawing);
+    for (const { nodes, edges } of drawing.flows) {
+      const streamed = new Set(edges.filter((edge) => edge.kind === "stream").map((edge) => edge.target));
+      for (const node of nodes.filter((each) => each.step)) {
+        this.#nodes.set(siteKey(drawing.source, node.step), { node, takesStream: streamed.has(node.id) });
+      }
+    }
+  }
+
+  #start(record, at) {
+    const parent = this.#numbered.get(record.parent);
+    // The action that a model calls is a step too, and the two are shown as one.
+    const tool = parent?.tools.find((each) => each.name === record.name && !each.isBound);
+    const step = tool ? Object.assign(tool, { isBound: true }) : this.#newStep(record, at, parent);
+    this.#numbered.set(record.step, step);
+    return !tool && step.isDrawn && `${step.title} starts`;
+  }
+
+  #newStep({ kind, name = "", at: place, t }, at, parent) {
+    const key = place && siteKey(place.source, [place.start, place.end]);
+    const { node, takesStream } = this.#nodes.get(key) ?? {};
+    const isCall = CALLS.has(kind);
+    const step = {
+      ...{ kind, name, place, parent, node, isCall, t, started: at, ended: NEVER, tools: [], requests: [] },
+      title: name || node?.label || kind,
+      depth: parent ? parent.depth + 1 : 0,
+      children: [],
+      // Every step of a body starts at once, but an action has nothing to do before its inputs.
+      ready: isCall && !takesStream ? NEVER : at,
+      isDrawn: Boolean(node) || isCall || !place,
+    };
+    this.steps.push(step);
+    parent?.children.push(step);
+    if (place) {
+      (this.#atSite.get(key) ?? this.#atSite.set(key, []).get(key)).push(step);
+      step.flow = this.#flowAt(place);
+      if (parent?.isCall || parent?.kind === "flow") parent.runs ??= step.flow;
+    }
+    return step;
+  }
+
+  #flowAt({ source, flow }) {
+    const drawing = this.#drawings.get(source);
+    const diagram = drawing?.flows.find((each) => each.flow === flow);
+    if (!diagram) return undefined;
+    const known = this.flows.find((each) => each.diagram === diagram);
+    return known ?? this.flows[this.flows.push({ drawing, diagram }) - 1];
+  }
+}
+
+function end(step, { code, message, t }, at) {
+  Object.assign(step, { code, message, ended: at, endTime: t });
+  return step.isDrawn && `${step.title} ${code === "OK" ? "is done" : code === "CANCELLED" ? "is stopped" : "fails"}`;
+}
+
+/** When a step has something to do: the flow around it may itself be waiting for its inputs. */
+export function readyAt(step) {
+  let ready = step.started;
+  for (let each = step; each; each = each.parent) ready = Math.max(ready, each.ready);
+  return Math.min(ready, step.ended);
+}
+
+export function secondsOf(trace, step, moment) {
+  const end = step.ended < moment ? step.endTime : trace.timeAt(moment);
+  return Math.max(0, end - trace.timeAt(Math.min(readyAt(step) + 1, moment)));
+}
