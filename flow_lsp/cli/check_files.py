@@ -2,8 +2,9 @@
 
 import gc
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from flow_lsp.project.suppressions import UNUSED
 from flow_lsp.project.texts import Texts
 from flow_lsp.project.walk import FLOW_SUFFIX
 from flow_lsp.report.model import STANDARD_INPUT, FileReport
+from flow_lsp.rules.parts import Spread
 from flow_lsp.schema.world import World
 
 _BYTES_PER_PROCESS = 32 * 1024
@@ -99,30 +101,28 @@ class FileChecker:
     def outcomes(self, targets: Sequence[Target], *, may_fork: bool) -> Iterator[Outcome]:
         """In the order of the targets, however many processes share the work."""
         # The first file loads what all of them need, once, and shows what never is garbage.
-        yield from map(self.outcome, targets[:1])
+        spread: Spread = _on_every_core if may_fork else map
+        yield from (self.outcome(target, spread) for target in targets[:1])
         rest = targets[1:]
         if may_fork and (processes := _processes_for(rest)) > 1:
-            from flow_lsp.cli.workers import forked_map
-
-            gc.freeze()
-            yield from forked_map(self.outcome, rest, processes)
+            yield from _on_every_core(self.outcome, rest, processes)
         else:
-            yield from map(self.outcome, rest)
+            yield from (self.outcome(target, spread) for target in rest)
 
-    def outcome(self, target: Target) -> Outcome:
+    def outcome(self, target: Target, spread: Spread = map) -> Outcome:
         gc.collect(0)  # The graph of the file before, which is all garbage now and was not earlier.
         try:
-            return self._checked(target)
+            return self._checked(target, spread)
         except InputError as error:
             return Outcome(FileReport(target.name, failure=str(error)))
 
-    def _checked(self, target: Target) -> Outcome:
+    def _checked(self, target: Target, spread: Spread) -> Outcome:
         name, piped = target.name, target.piped is not None
         source = read_source(name) if target.piped is None else target.piped
         project = self._projects.project_of(name)
         world, config = self._surroundings(project, name)
         problem = self._unusable.get(project)
-        check = partial(diagnose, world=world, config=config, path=name)
+        check = partial(diagnose, world=world, config=config, path=name, spread=spread)
         diagnosis, fixes = check(source), 0
         if self._fix and problem is None:
             from flow_lsp.project.fixes import repair
@@ -145,11 +145,24 @@ class FileChecker:
         return World(standard=False), replace(config, disabled=config.disabled | {UNUSED})
 
 
-def _processes_for(targets: Sequence[Target]) -> int:
-    if len(targets) < 2 or not hasattr(os, "fork"):
+def _on_every_core(
+    work: Callable[[Any], Any], items: Sequence[Any], most: int = _MOST_PROCESSES
+) -> Iterator[Any]:
+    from flow_lsp.cli.workers import forked_map
+
+    gc.freeze()
+    return forked_map(work, items, min(_cores(), len(items), most))
+
+
+def _cores() -> int:
+    """Those that workers can use."""
+    if not hasattr(os, "fork"):
         return 1
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    most, size = min(cores or 1, len(targets), _MOST_PROCESSES), 0
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _processes_for(targets: Sequence[Target]) -> int:
+    most, size = min(_cores(), len(targets), _MOST_PROCESSES), 0
     for target in targets:
         size += os.path.getsize(target.name) if os.path.isfile(target.name) else 0
         if size >= most * _BYTES_PER_PROCESS:

@@ -11,7 +11,9 @@ from flow_lsp.project.embedded import FLOW, Region, language_of, regions_of
 from flow_lsp.project.embedded.doubts import beyond_doubt
 from flow_lsp.project.suppressions import UNUSED, unsuppressed
 from flow_lsp.rules.checker import Analysis, check, shown
+from flow_lsp.rules.parts import Spread, findings_in_parts
 from flow_lsp.schema.world import World
+from flow_lsp.syntax.document import Document
 
 _NEED_A_CLOSED_WORLD = frozenset({"flow.name.unknown-action", "flow.form.unknown-type"})
 
@@ -27,9 +29,14 @@ class Diagnosis(Struct, frozen=True):
 
 def final_diagnostics(analysis: Analysis, config: Config, path: Path | str) -> list[Diagnostic]:
     """What to show for a document, after its comments and its configuration have had their say."""
+    return _wanted(analysis.findings, analysis.document, config, path)
+
+
+def _wanted(
+    findings: list[Diagnostic], document: Document, config: Config, path: Path | str
+) -> list[Diagnostic]:
     unchecked = frozenset() if config.closes_world else _NEED_A_CLOSED_WORLD
-    findings = unsuppressed(analysis.findings, analysis.document, unchecked)
-    return shown(config.apply(findings, path))
+    return shown(config.apply(unsuppressed(findings, document, unchecked), path))
 
 
 def region_diagnostics(
@@ -44,11 +51,16 @@ def region_diagnostics(
     return list(map(region.host_diagnostic, final_diagnostics(analysis, config, path)))
 
 
-def diagnose(source: bytes, world: World, config: Config, path: Path | str) -> Diagnosis:
+def diagnose(
+    source: bytes, world: World, config: Config, path: Path | str, spread: Spread = map
+) -> Diagnosis:
     """Check the text of a file. One whose name tells no language is taken for Flow."""
+    language = language_of(path) or FLOW
+    if language == FLOW and (found := findings_in_parts(source, world, spread)) is not None:
+        return Diagnosis(source, _wanted(found, Document(source, [], []), config, path), [])
     diagnostics: list[Diagnostic] = []
     syntax_errors: list[Diagnostic] = []
-    for region in regions_of(source, language_of(path) or FLOW):
+    for region in regions_of(source, language):
         analysis = check(region.text, world)
         diagnostics += region_diagnostics(region, analysis, config, path)
         syntax_errors += map(region.host_diagnostic, analysis.document.diagnostics)

@@ -1,5 +1,9 @@
 """Resolves a document, keeping the work for each declaration that an edit does not affect."""
 
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
 from flow_lsp.base.diagnostic import Diagnostic, Finding, label
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import quoted
@@ -17,13 +21,14 @@ from flow_lsp.syntax.document import Document
 class Resolver:
     """Resolves one version of a document after another, against one world."""
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, flow_names: Sequence[str] = ()) -> None:
+        """`flow_names` are to guess from, where it is given only a part of a document."""
         self.world = world
         self._records: dict[nodes.Struct, Record] = {}
         self._interfaces: dict[nodes.Flow, Interface] = {}
         self._flows: dict[nodes.Flow, Flow] = {}
         self._waits: dict[Flow, Waits] = {}
-        self._around = Surroundings({}, {}, world)
+        self._around = Surroundings({}, {}, world, flow_names=flow_names)
 
     def resolve(self, document: Document) -> Program:
         declared = [declaration for _, declaration in document.declarations]
@@ -46,7 +51,7 @@ class Resolver:
 
     def without_standard_actions(self, flow: Flow) -> Flow:
         """The same flow, as it would be if nothing were known of the standard actions."""
-        around = Surroundings(self._around.structs, self._around.signatures, self.world, False)
+        around = replace(self._around, standard=False)
         doubted = resolve_flow(flow.syntax, self._interfaces[flow.syntax], around)
         doubted.deadlocks, doubted.endless_call = flow.deadlocks, flow.endless_call
         return doubted
@@ -62,7 +67,7 @@ class Resolver:
         self._update_interfaces(declared, structs)
         signatures = {i.signature.name: i.signature for i in reversed(self._interfaces.values())}
         signatures.pop("", None)  # No flow can run the entry flow.
-        self._around = Surroundings(structs, signatures, self.world)
+        self._around = replace(before, structs=structs, signatures=signatures)
 
         nothing_changed = structs is before.structs and signatures == before.signatures
         same_names = list(structs) == list(before.structs) and list(signatures) == list(

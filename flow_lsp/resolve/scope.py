@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from flow_lsp.base.diagnostic import Finding, guessed, label
@@ -29,6 +31,8 @@ class Surroundings(Struct, eq=False):
     world: World
     standard: bool = True
     """False to resolve as if nothing were known of the standard actions."""
+    flow_names: Sequence[str] = ()
+    """All of the document's, if `signatures` has only some."""
 
 
 class Scope:
@@ -64,8 +68,9 @@ class Scope:
         return None if doubted else found
 
     def action_names(self) -> list[str]:
-        others = (name for name in self.surroundings.signatures if name != self.flow.name)
-        return [*others, *self.surroundings.world.action_names()]
+        around = self.surroundings
+        others = (name for name in around.flow_names or around.signatures if name != self.flow.name)
+        return [*others, *around.world.action_names()]
 
     # Declaring
 

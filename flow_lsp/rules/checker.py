@@ -47,10 +47,14 @@ class Checker:
         if self._resolver is None or self._resolver.world is not world:
             self._resolver = Resolver(world)
         with bulk_work():
-            document = self._document = parse(source, self._document, keep_tree=self._keep_tree)
-            program = self._resolver.resolve(document)
+            self._document = parse(source, self._document, keep_tree=self._keep_tree)
+            return self.analyse(self._document, self._resolver)
+
+    def analyse(self, document: Document, resolver: Resolver) -> Analysis:
+        with bulk_work():
+            program = resolver.resolve(document)
             findings = [*document.diagnostics, *program.diagnostics]
-            findings += self._of_declarations(program, self._resolver)
+            findings += self._of_declarations(program, resolver)
         return Analysis(document, program, in_order(findings))
 
     def _of_declarations(self, program: Program, resolver: Resolver) -> list[Diagnostic]:
