@@ -1,9 +1,7 @@
 """The state of resolving one flow: the names in sight, and where in the flow we are."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-
-from collections.abc import Sequence
 
 from msgspec import Struct
 
