@@ -1,4 +1,4 @@
-"""What stands above a declaration: a way to run it, and its uses."""
+"""What stands above a declaration: ways to run it and to draw it, and its uses."""
 
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ class Lens(NamedTuple):
     name: str | None
     """None for the entry flow, to which nothing refers."""
     can_run: bool
+    can_draw: bool
 
 
 def lenses(file: SourceFile) -> list[Lens]:
@@ -22,6 +23,7 @@ def lenses(file: SourceFile) -> list[Lens]:
             document.place(heading_of(checked.syntax), base),
             checked.name or None,
             isinstance(checked, Flow) and file.language == FLOW and not checked.duplicate,
+            isinstance(checked, Flow) and not checked.duplicate,
         )
         for document in file.documents()
         for base, checked in document.declarations

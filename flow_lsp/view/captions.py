@@ -1,5 +1,7 @@
 """What a diagram writes in its nodes and groups: a label, then lines of detail."""
 
+import re
+
 from flow_lsp.base.span import Span
 from flow_lsp.language.readings import duration_text
 from flow_lsp.resolve import graph
@@ -7,11 +9,12 @@ from flow_lsp.resolve.checked import Flow
 
 _LONGEST = 44
 _MOST_LINES = 5
+_BREAK_IN_BRACKETS = re.compile(r"(?<=[(\[{])\r?\n\s*")
 
 
 def short(text: str) -> str:
     """One line that fits a node, with nothing in it that could steer a terminal."""
-    line = " ".join(text.split())
+    line = " ".join(_BREAK_IN_BRACKETS.sub("", text[: 20 * _LONGEST]).split())
     line = line if len(line) <= _LONGEST else line[: _LONGEST - 1] + "…"
     return "".join(each if each.isprintable() else "\ufffd" for each in line)
 

@@ -132,6 +132,25 @@ def test_the_run_lens_asks_for_inputs_and_runs(window):
     window.shows(".xterm-rows", "Hello, $USER; 'Ada'!")
 
 
+def test_the_graph_follows_edits_and_leads_to_the_source(window, tmp_path):
+    window.open("greet.flow")
+    window.shows(".codelens-decoration a", "Graph").click()
+    panel = window.page.frame_locator("iframe.webview").frame_locator("#active-frame")
+    panel.locator(".node.input", has_text="name").wait_for()
+
+    window.put_cursor("flow greet")
+    window.press("End")
+    window.type("\nin extra: string")
+    added = panel.locator(".node.input", has_text="extra")
+    added.wait_for()
+    window.page.screenshot(path=tmp_path / "graph.png")
+    window.press("Escape")
+    window.press("Control+End")
+    added.click()
+    window.shows(".statusbar-item", "Ln 2, Col 3")
+    window.command("View: Close Editors in Other Groups")
+
+
 def test_restart(window):
     started = window.folder / ".venv/started"
     window.open("brief.flow")

@@ -224,14 +224,15 @@ async def test_hints_folds_and_selections(each_editor, main):
 
 async def test_lenses_carry_the_commands_of_the_plugins(editor, main):
     caller = editor.open(main, "flow {\n  run «tidy»()\n}")
-    (lens,) = await caller.ask("codeLens")
+    lens, _ = await caller.ask("codeLens")
     assert (lens.command.command, lens.command.arguments) == ("flow.run", (caller.uri, None))
     library = editor.open(main.with_name("library.flow"))
     lenses = [
         await editor.ask(lsp.CODE_LENS_RESOLVE, each) for each in await library.ask("codeLens")
     ]
-    _, run, references = (lens.command for lens in lenses)
+    _, run, references, graph = (lens.command for lens in lenses)
     assert run.arguments == (library.uri, "tidy")
+    assert (graph.title, graph.arguments) == ("Graph", (library.uri, "tidy", 1))
     assert (references.title, references.command) == ("1 reference", "flow.showReferences")
     uri, position, (location,) = references.arguments
     assert (uri, position, location["uri"]) == (
@@ -240,9 +241,10 @@ async def test_lenses_carry_the_commands_of_the_plugins(editor, main):
         caller.uri,
     )
 
-    for command in (run, references):  # An editor without the plugin sends them back.
+    for command in (run, references, graph):  # An editor without the plugin sends them back.
         params = lsp.ExecuteCommandParams(command.command, command.arguments)
         await editor.ask(lsp.WORKSPACE_EXECUTE_COMMAND, params)
-    await until(lambda: len(editor.client.messages) == 2)
+    await until(lambda: len(editor.client.messages) == 3)
+    assert "flow graph" in editor.client.messages[2].message
     assert "flow run" in editor.client.messages[0].message
     assert editor.client.messages[1].message == f"{main}:2"

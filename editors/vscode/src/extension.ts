@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import type { Location, Position } from "vscode-languageclient";
 import { mayHoldFlow } from "./client";
+import { Graphs } from "./graph";
 import { runFlow } from "./run";
 import { Server } from "./server";
 
@@ -8,6 +9,7 @@ let server: Server | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
   const own = (server = new Server());
+  const graphs = new Graphs(own);
   let wanted = false;
 
   function notice(document: vscode.TextDocument): void {
@@ -26,6 +28,8 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     vscode.commands.registerCommand("flow.restart", () => own.restart()),
     vscode.commands.registerCommand("flow.run", runFlow),
+    graphs,
+    vscode.commands.registerCommand("flow.graph", (target, _name, line) => graphs.show(target, line)),
     vscode.commands.registerCommand("flow.showReferences", showReferences),
     vscode.workspace.onDidOpenTextDocument(notice),
     vscode.workspace.onDidChangeTextDocument((change) => notice(change.document)),

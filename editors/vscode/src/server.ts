@@ -23,6 +23,12 @@ export class Server {
     });
   }
 
+  /** The client, once a start that is under way has ended. */
+  async running(): Promise<FlowClient | undefined> {
+    await this.steps;
+    return this.client?.isRunning() ? this.client : undefined;
+  }
+
   stop(): Promise<void> {
     return this.next(() => this.disconnect());
   }

@@ -1,7 +1,9 @@
-"""What an editor draws in and around the text: colours, hints, folds, selections and lenses."""
+"""What an editor draws in and around the text: colours, hints, folds, lenses and graphs."""
 
 import shlex
+from typing import Any
 
+import msgspec
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcInvalidParams
 
@@ -16,6 +18,7 @@ from flow_lsp.server.session import at
 from flow_lsp.server.tokens import LEGEND, Encoder
 
 RUN = "flow.run"
+GRAPH = "flow.graph"
 SHOW_REFERENCES = "flow.showReferences"
 
 
@@ -80,6 +83,9 @@ def code_lenses(server: Server, params: lsp.CodeLensParams) -> list[lsp.CodeLens
             found.append(lsp.CodeLens(heading, lsp.Command("Run", RUN, arguments=[uri, lens.name])))
         if lens.name:
             found.append(lsp.CodeLens(heading, data=uri))
+        if lens.can_draw:
+            arguments = [uri, lens.name, heading.start.line]
+            found.append(lsp.CodeLens(heading, lsp.Command("Graph", GRAPH, arguments=arguments)))
     return found or None
 
 
@@ -98,6 +104,21 @@ def count_references(server: Server, lens: lsp.CodeLens) -> lsp.CodeLens:
     return lens
 
 
+@handles("flow/graph")
+def graph(server: Server, params: Any) -> object:
+    """The document's `flow.graph/v1`, and if it is asked for, the `page` that draws that."""
+    from flow_lsp.ide.graphs import diagrams_in
+    from flow_lsp.view.diagram import Diagrams
+    from flow_lsp.view.pages import graph_page
+
+    uri = getattr(getattr(params, "textDocument", None), "uri", None)
+    if not isinstance(uri, str):
+        raise JsonRpcInvalidParams("`textDocument.uri` is missing")
+    drawn = Diagrams(uri.rpartition("/")[2], diagrams_in(server.file(uri)))
+    page = {"page": graph_page(drawn)} if getattr(params, "page", False) else {}
+    return msgspec.to_builtins(drawn) | page
+
+
 @handles(lsp.WORKSPACE_EXECUTE_COMMAND)
 def explain_command(server: Server, params: lsp.ExecuteCommandParams) -> None:
     """The commands are an editor's to carry out. One that has no such command sends it here."""
@@ -105,6 +126,9 @@ def explain_command(server: Server, params: lsp.ExecuteCommandParams) -> None:
         case (command, [str(uri), str() | None as name]) if command == RUN:
             words = ["flow", "run", path_of(uri), *(["--flow", name] if name else [])]
             message = f"To run it, in a terminal: {shlex.join(words)}"
+        case (command, [str(uri), str() | None as name, _]) if command == GRAPH:
+            words = ["flow", "graph", path_of(uri), *(["--flow", name] if name else [])]
+            message = f"To draw it, in a terminal: {shlex.join(words)} -o graph.html"
         case (command, [_, _, list(locations)]) if command == SHOW_REFERENCES:
             lines = (f"{path_of(at['uri'])}:{at['range']['start']['line'] + 1}" for at in locations)
             message = "\n".join(lines) or "Nothing refers to it."

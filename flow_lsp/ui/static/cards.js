@@ -3,7 +3,7 @@
 import { useState } from "preact/hooks";
 import { html } from "view/html.js";
 import { Icon } from "view/icons.js";
-import { count, duration } from "ui/format.js";
+import { count, counted, duration, total } from "ui/format.js";
 import { readyAt, secondsOf } from "ui/trace.js";
 import { Mark, Values } from "ui/values.js";
 
@@ -12,7 +12,10 @@ const [AT_FIRST, AT_A_TIME] = [8, 100];
 /** A flow is shown by the calls in it, and an action's own helpers stay behind it. */
 const hasCard = (step) => step.approval || step.kind === "tool" || (step.isCall && !step.runs && (step.place || !step.parent));
 
-function gist(step) {
+function gist(step, moment) {
+  const requests = step.requests.filter((request) => request.position < moment);
+  const usage = total(requests);
+  if (requests.length) return `${requests[0].model} · ${counted(usage.input + usage.output, "token")}`;
   const given = (step.inputs ?? []).filter((each) => each.count === 1 && /^[^[{]/.test(each.previews?.[0] ?? ""));
   return given.map((each) => `${each.to}: ${each.previews[0]}`).join(", ") || step.arguments;
 }
@@ -30,7 +33,7 @@ function Card({ trace, step, moment }) {
     <summary>
       <${Mark} state=${trace.stateOf(step, moment)} />
       <span class="card-name clipped">${step.title}</span>
-      <span class="muted clipped spacer">${gist(step)}</span>
+      <span class="muted clipped spacer">${gist(step, moment)}</span>
       ${step.kind === "tool" && html`<span class="badge accent">tool</span>`}
       ${step.kind === "call" && html`<span class="badge accent">remote</span>`}
       <${Verdict} approval=${step.approval} moment=${moment} />

@@ -24,7 +24,8 @@ export function lightsOf(trace, { drawing, diagram }, moment) {
   function holdsUp(edge) {
     const state = giving(edge.source);
     const isOwn = edge.kind === "control" || byId.get(edge.source).kind === "decision";
-    return !isOwn && UNDER_WAY.has(state) && !(edge.kind === "stream" && state === "active");
+    const isToCome = state === "idle" || UNDER_WAY.has(state);
+    return !isOwn && isToCome && !(edge.kind === "stream" && state === "active");
   }
 
   function written(edge) {
@@ -33,18 +34,24 @@ export function lightsOf(trace, { drawing, diagram }, moment) {
     return { isUnderWay: UNDER_WAY.has(mostUrgent(steps)), hasValues: steps.some(wrote) };
   }
 
+  /** A node that nothing wrote to has still been read to its end. */
+  function isEmptied(node) {
+    const hasEnded = (edge) => edge.source === node.id && edge.step && stepsAt(edge.step).some((step) => step.ended < moment && step.code === "OK");
+    return node.kind === "node" && diagram.edges.some(hasEnded);
+  }
+
   /** A port, a node or a `let` is no step, so it takes after what leads to it. */
   function ofHolder(node, edges) {
     if (!hasBegun) return "idle";
     if (node.kind === "output" || node.kind === "node") {
       const writes = edges.filter((edge) => edge.to && edge.step).map((edge) => ({ edge, ...written(edge) }));
       const open = writes.filter((each) => each.isUnderWay).map((each) => each.edge);
-      if (open.some((edge) => edge.kind === "stream" && !holdsUp(edge))) return "active";
-      return open.length ? "waiting" : writes.some((each) => each.hasValues) ? "done" : "idle";
+      if (open.some((edge) => edge.kind === "stream" && giving(edge.source) === "active")) return "active";
+      return open.length ? "waiting" : writes.some((each) => each.hasValues) || isEmptied(node) ? "done" : "idle";
     }
     const sources = edges.map((edge) => (byId.get(edge.source).kind === "decision" ? "done" : giving(edge.source)));
-    const isInBody = node.group && !diagram.nodes.some((each) => each.group === node.group && each.step && stepsAt(each.step).length);
-    if (isInBody || sources.some((state) => ["failed", "stopped"].includes(state))) return "idle";
+    const isBodyIdle = node.group && !diagram.nodes.some((each) => each.group === node.group && each.step && stepsAt(each.step).length);
+    if (isBodyIdle || sources.some((state) => ["failed", "stopped", "idle"].includes(state))) return "idle";
     return sources.some((state) => UNDER_WAY.has(state)) ? "waiting" : "done";
   }
 
@@ -64,8 +71,8 @@ export function lightsOf(trace, { drawing, diagram }, moment) {
   /** The step of an `if` lasts as long as its branch, but it has decided once that starts. */
   function ofDecision(node, own, steps, edges) {
     if (node.step) {
-      const isOpen = (step) => step.ended >= moment && !(step.children[0]?.started < moment);
-      return !UNDER_WAY.has(own.state) ? own.state : steps.some(isOpen) ? "waiting" : "done";
+      const isDecided = (step) => step.ready < moment || step.code === "OK";
+      return steps.length && steps.every(isDecided) && own.state !== "waiting" ? "done" : own.state;
     }
     const earlier = edges.find((edge) => edge.kind === "control")?.source;
     const isTaken = (edge) => edge.source === earlier && edge.label === "yes" && light(byId.get(edge.target)).times;

@@ -30,7 +30,8 @@ function rowsOf(trace, showsAll) {
   while (pending.length) {
     const step = pending.pop();
     if (isShown(step)) rows.push({ step });
-    for (let at = step.children.length - 1; at >= 0; at--) pending.push(step.children[at]);
+    const inside = step.children.map((child) => [Math.min(readyAt(child), trace.length), child]);
+    for (const [, child] of inside.sort(([a], [b]) => a - b).reverse()) pending.push(child);
   }
   return rows.concat(trace.logs.map((log) => ({ log })));
 }

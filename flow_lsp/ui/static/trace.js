@@ -133,12 +133,13 @@ export class Trace {
       title: name || node?.label || kind,
       depth: parent ? parent.depth + 1 : 0,
       children: [],
-      // Every step of a body starts at once, but an action has nothing to do before its inputs.
-      ready: isCall && !takesStream ? NEVER : at,
+      // Every step of a body starts at once, but an action or an `if` waits for what it reads.
+      ready: (isCall && !takesStream) || kind === "if" ? NEVER : at,
       isDrawn: Boolean(node) || isCall || !place,
     };
     this.steps.push(step);
     parent?.children.push(step);
+    if (parent?.kind === "if") parent.ready = Math.min(parent.ready, at);
     if (place) {
       (this.#atSite.get(key) ?? this.#atSite.set(key, []).get(key)).push(step);
       step.flow = this.#flowAt(place);

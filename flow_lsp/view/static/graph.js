@@ -23,11 +23,11 @@ function Node({ node, box, light, ...rest }) {
     type="button"
     class=${classes("node", node.kind, node.error && "wrong", light?.state)}
     style=${pixels(box)}
-    title=${[node.error, node.description, `Line ${node.line}`].filter(Boolean).join("\n")}
+    title=${[node.label, ...(node.details ?? []), node.error, node.description, `Line ${node.line}`].filter(Boolean).join("\n")}
     data-node=${node.id}
     ...${rest}
   >
-    <span class="node-head"><${Icon} name=${node.kind} /><span class="clipped">${node.label}</span></span>
+    <span class="node-head"><${Icon} name=${node.kind} /><span class="node-label">${node.label}</span></span>
     ${node.details?.map((line) => html`<span class="node-detail clipped">${line}</span>`)}
     ${badges.length > 0 &&
     html`<span class="node-badges">

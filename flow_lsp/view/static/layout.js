@@ -5,6 +5,8 @@ import { Graph, layout } from "dagre";
 const CODE_KINDS = new Set(["pipe", "value", "step", "fail", "decision", "loop"]);
 /** Past this many edges the best ranking takes seconds, and a quick one is used. */
 const MANY_EDGES = 150;
+/** A label that is wider takes two lines, and a detail is cut. */
+const WIDEST = 190;
 const ARROW = 7;
 const pen = document.createElement("canvas").getContext("2d");
 
@@ -27,20 +29,21 @@ export function badgesOf(node) {
 }
 
 export function typeOf({ kind, label, type }) {
-  return kind === "stream" && type ? `${type} stream` : type === label ? undefined : type;
+  return kind === "stream" && type ? `${type} stream` : type === label || type === "any" ? undefined : type;
 }
 
 function nodeSize(node, width) {
   const { label, details = [] } = node;
   const badges = badgesOf(node);
+  const head = 20 + (CODE_KINDS.has(node.kind) ? width(label, "500 12px", "mono") : width(label, "600 13px", "sans"));
   const widths = [
-    20 + (CODE_KINDS.has(node.kind) ? width(label, "500 12px", "mono") : width(label, "600 13px", "sans")),
+    head,
     ...details.map((line) => width(line, "11px", "mono")),
     badges.reduce((sum, [, word]) => sum + width(word, "500 11px", "sans") + 33, 0),
   ];
   return {
-    width: Math.max(60, ...widths) + 28,
-    height: 34 + 16 * details.length + (badges.length ? 24 : 0),
+    width: Math.min(WIDEST, Math.max(60, ...widths)) + 28,
+    height: (head > WIDEST ? 52 : 34) + 16 * details.length + (badges.length ? 24 : 0),
   };
 }
 
@@ -109,8 +112,8 @@ function arrange(diagram) {
   const width = measurer();
   const graph = new Graph({ compound: diagram.groups.length > 0, multigraph: true });
   const ranker = diagram.edges.length > MANY_EDGES ? "tight-tree" : "network-simplex";
-  const ranksep = diagram.groups.length ? 30 : 40;
-  graph.setGraph({ nodesep: 24, edgesep: 14, ranksep, marginx: 24, marginy: 24, ranker });
+  const ranksep = diagram.groups.length ? 34 : 42;
+  graph.setGraph({ nodesep: 20, edgesep: 10, ranksep, marginx: 16, marginy: 24, ranker });
   const held = new Set([...diagram.nodes.map((node) => node.group), ...diagram.groups.map((group) => group.parent)]);
   const groups = diagram.groups.filter((group) => held.has(group.id));
   for (const group of groups) {

@@ -4,7 +4,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
 const [SMALLEST, LARGEST] = [0.03, 2.5];
 /** Until the reader zooms, a sheet shrinks to fit, but not so far that it cannot be read. */
-const READABLE = 0.72;
+const READABLE = 0.66;
 
 export function useViewport(sheet, identity) {
   const scroller = useRef();
