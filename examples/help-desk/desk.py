@@ -8,7 +8,7 @@ from pathlib import Path
 from clerk import clerk
 from islands import registry
 
-from flow_lsp import RunOptions, flow, llm
+from flow_lsp import RunOptions, flow, llm, ui
 from flow_lsp.chat import Chat
 
 HERE = Path(__file__).parent
@@ -57,8 +57,18 @@ async def check() -> int:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="answer the five questions, and exit")
-    parser.parse_args()
-    return asyncio.run(check())
+    parser.add_argument("--database", default=HERE / ".flow-lsp" / "conversations.db")
+    parser.add_argument("--port", type=int, default=8750)
+    parser.add_argument("--no-open", action="store_true", help="only print the page's address")
+    options = parser.parse_args()
+    if options.check:
+        return asyncio.run(check())
+    with open_desk(options.database) as chat:
+        opens = not options.no_open
+        ui.serve(
+            chat, title="Help desk", suggestions=QUESTIONS, port=options.port, open_browser=opens
+        )
+    return 0
 
 
 if __name__ == "__main__":

@@ -1,7 +1,25 @@
-"""Conversations with flows, which keep their turns and their state."""
+"""Conversations with flows, and the fluent builder. `flow_lsp.chat.graph` is the other builder."""
 
+from flow_lsp.chat.agents import ChatMessage, ChatSession
 from flow_lsp.chat.conversations import Chat, Conversation
+from flow_lsp.chat.engine import Engine, MockLLM
+from flow_lsp.chat.fluent import Flow, flow
+from flow_lsp.chat.messages import Context, Message
 from flow_lsp.chat.ports import is_chat_flow
 from flow_lsp.chat.turns import Summary, Turn
 
-__all__ = ["Chat", "Conversation", "Summary", "Turn", "is_chat_flow"]
+__all__ = [
+    "Chat",
+    "ChatMessage",
+    "ChatSession",
+    "Context",
+    "Conversation",
+    "Engine",
+    "Flow",
+    "Message",
+    "MockLLM",
+    "Summary",
+    "Turn",
+    "flow",
+    "is_chat_flow",
+]

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Awaitable, Callable, Mapping
-from inspect import isawaitable
+from inspect import isasyncgenfunction, isawaitable
 from typing import Any, Self, TypeAlias
 
 from flow_lsp.base.status import StatusCode, failure, invalid
+from flow_lsp.chat.agents import Agent, agent_plan
 from flow_lsp.chat.database import Database
 from flow_lsp.chat.exchange import Exchange
 from flow_lsp.chat.ports import HISTORY, STATE, chat_ports
@@ -23,6 +24,7 @@ from flow_lsp.runtime.tracing.records import Record
 MAX_MESSAGE_LENGTH = 2**20
 Picker: TypeAlias = Callable[[str, dict[str, Any]], FlowPlan | Awaitable[FlowPlan]]
 """Chooses a flow, given the message and the conversation's state."""
+Answerer: TypeAlias = FlowPlan | Picker | Agent
 
 
 class Chat:
@@ -30,7 +32,7 @@ class Chat:
 
     def __init__(
         self,
-        flow: FlowPlan | Picker | None = None,
+        flow: Answerer | None = None,
         database: str | os.PathLike[str] | None = None,
         *,
         registry: ActionRegistry | None = None,
@@ -120,7 +122,7 @@ class Conversation:
         self,
         message: str,
         *,
-        flow: FlowPlan | Picker | None = None,
+        flow: Answerer | None = None,
         on_text: Callable[[str], object] | None = None,
         on_record: Callable[[Record], object] | None = None,
         run_options: RunOptions | None = None,
@@ -134,8 +136,10 @@ class Conversation:
             plan = await self._picked(flow or chat.flow, message)
             exchange, inputs = Exchange(plan, message, on_text, on_record), self._inputs(plan)
             options = run_options or chat.run_options
+            # An agent's plan has the chat's actions, and its own step too.
+            registry = plan.registry if isasyncgenfunction(flow or chat.flow) else chat.registry
             try:
-                await exchange.run(inputs, chat.registry, chat.headers, timeout, options)
+                await exchange.run(inputs, registry, chat.headers, timeout, options)
             finally:
                 kept = exchange.remembered(), exchange.interactions(), exchange.trace()
                 turn = self._store.add(self.id, exchange.turn(), *kept)
@@ -143,8 +147,10 @@ class Conversation:
         finally:
             chat._busy.discard(self.id)
 
-    async def _picked(self, flow: FlowPlan | Picker | None, message: str) -> FlowPlan:
+    async def _picked(self, flow: Any, message: str) -> FlowPlan:
         state = self.state  # This also refuses a conversation that has been deleted.
+        if isasyncgenfunction(flow):
+            return agent_plan(flow, self._chat.registry)
         picked = flow(message, state) if callable(flow) else flow
         picked = await picked if isawaitable(picked) else picked
         if not isinstance(picked, FlowPlan):

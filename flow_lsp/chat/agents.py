@@ -1,0 +1,94 @@
+"""A Python function that answers messages, as the one step of a flow to chat with."""
+
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import aclosing
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any, TypeAlias, cast
+
+from flow_lsp.chat.messages import Message
+from flow_lsp.chat.tools import ToolContext
+from flow_lsp.chat.writing import Names
+from flow_lsp.flow import FlowPlan, register
+from flow_lsp.llm.contents import read_content
+from flow_lsp.llm.interactions import Interaction
+from flow_lsp.runtime.host.action import Action
+from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.host.schemas import ActionSchema
+from flow_lsp.runtime.running.headers import API_KEY
+
+_SOURCE = """\
+flow {flow} {{
+  in  message:  string required
+  in  history:  any stream
+  in  state:    object
+  out reply:    string stream
+  out remember: object
+
+  agent = run {action}(message: message, history: history, state: state)
+  agent.reply -> reply
+  agent.remember -> remember
+}}
+"""
+
+
+@dataclass(frozen=True)
+class ChatMessage:
+    text: str
+
+
+class ChatSession:
+    """The conversation, as an agent has it for one turn."""
+
+    def __init__(
+        self,
+        action: Action,
+        executor: ActionRegistry,
+        state: dict[str, Any],
+        history: list[Message],
+    ) -> None:
+        self._action = action
+        self.executor = executor
+        """The chat's actions."""
+        self.state = state
+        """What the agent changes in it is kept if the turn ends well."""
+        self.history = history
+
+    def context(self) -> ToolContext:
+        return ToolContext(self._action, self.state)
+
+
+Agent: TypeAlias = Callable[[ChatMessage, ChatSession], AsyncIterator[str]]
+
+
+def agent_plan(agent: Agent, actions: ActionRegistry | None) -> FlowPlan:
+    executor = actions or ActionRegistry()
+
+    async def answer(action: Action) -> None:
+        message = ChatMessage(await action["message"].consume())
+        before = await action["state"].consume(allow_none=True) or {}
+        said = [_as_message(each) async for each in action["history"]]
+        history = [each for each in said if each.content]
+        session = ChatSession(action, executor, deepcopy(before), history)
+        async with aclosing(cast(AsyncGenerator[str], agent(message, session))) as pieces:
+            async for piece in pieces:
+                await action["reply"].put(piece)
+        await action["remember"].put(_changes(before, session.state))
+
+    names, registry = Names(executor.list_registered_actions()), executor.copy()
+    flow = names.fresh(getattr(agent, "__name__", "agent"))
+    step = names.fresh(f"python-{flow}")
+    one, many = {"type": "application/json", "unary": True}, {"type": "application/json"}
+    ports = {"message": one, "history": many, "state": one}, {"reply": many, "remember": one}
+    registry.register(step, ActionSchema(step, "", *ports, {API_KEY: {}}), answer)
+    return register(_SOURCE.format(flow=flow, action=step), registry, f"{flow}.flow")[flow]
+
+
+def _as_message(interaction: Interaction) -> Message:
+    return Message(interaction.role, read_content(interaction.content)[0])
+
+
+def _changes(before: dict[str, Any], now: dict[str, Any]) -> dict[str, Any]:
+    """Only these are remembered, so that an edit of another key during the turn stays."""
+    changed = {key: value for key, value in now.items() if repr(before.get(key)) != repr(value)}
+    return dict.fromkeys(before.keys() - now.keys()) | changed

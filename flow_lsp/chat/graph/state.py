@@ -1,0 +1,118 @@
+"""The state as a flow has it: an object of the model's fields, with notes whose keys start `_`."""
+
+from collections.abc import Mapping
+from itertools import count
+from typing import Any, TypeAlias
+
+from pydantic import BaseModel, ValidationError
+
+from flow_lsp.base.status import StatusCode, failure, invalid
+from flow_lsp.base.wording import listed, quoted
+from flow_lsp.chat.graph.layout import guess
+from flow_lsp.chat.graph.parts import Graph, Merge
+
+NEXT = "_next"
+"""The node at which a pass of a loop starts."""
+LOOPS = "_loops_"
+"""With a route's number after it, how often that has led back."""
+_UPDATES = "_updates"
+"""In a graph with parallel branches, what each node so far has changed."""
+
+State: TypeAlias = dict[str, Any]
+
+
+class States:
+    """Makes and combines the states of one run."""
+
+    def __init__(self, graph: Graph, *, is_parallel: bool) -> None:
+        self._model = graph.state
+        self._fields = graph.state.model_fields
+        self._appended = {n for n, each in self._fields.items() if Merge.append in each.metadata}
+        self._order = {name: index for index, name in enumerate(graph.nodes)}
+        self._is_parallel = is_parallel
+        self._numbers = count()
+
+    def first(self, given: Mapping[str, Any] | BaseModel) -> State:
+        if isinstance(given, self._model):
+            return dict(iter(given))
+        if not isinstance(given, Mapping):
+            wanted = f"a dict or a {quoted(self._model.__name__)}"
+            raise invalid(f"a run starts from {wanted}, not a `{type(given).__name__}`")
+        return self._validated(given, "the start")
+
+    def model(self, state: State) -> Any:
+        return self._model.model_construct(**_fields_of(state))
+
+    def updated(self, state: State, node: str, changes: object) -> State:
+        changes = {} if changes is None else changes
+        if not isinstance(changes, Mapping):
+            gave = f"the node {quoted(node)} gave a `{type(changes).__name__}`"
+            raise invalid(f"{gave}, not a dict of the fields that it changes")
+        if self._model.model_config.get("extra") != "allow":
+            for name in changes:
+                if name not in self._fields:
+                    lack = f"{quoted(self._model.__name__)} lacks{guess(str(name), self._fields)}"
+                    raise invalid(f"the node {quoted(node)} sets {quoted(str(name))}, which {lack}")
+        return self._applied(state, {"number": next(self._numbers), "node": node, "to": changes})
+
+    def _applied(self, state: State, update: dict[str, Any]) -> State:
+        fields = _fields_of(state)
+        for name, value in update["to"].items():
+            if name in self._appended:
+                added = value if isinstance(value, list | tuple) else [value]
+                value = [*(fields.get(name) or ()), *added]
+            fields[name] = value
+        if update["to"]:
+            fields = self._validated(fields, f"what the node {quoted(update['node'])} gave")
+        notes = {key: value for key, value in state.items() if key.startswith(LOOPS)}
+        if self._is_parallel:
+            notes[_UPDATES] = [*state.get(_UPDATES, ()), update]
+        return fields | notes
+
+    def merged(self, states: list[State]) -> State:
+        """All that parallel branches have changed, whichever of them ended first."""
+        merged, *others = sorted(states, key=self._place)
+        for other in others:
+            ours, theirs = _only_in(merged, other), _only_in(other, merged)
+            self._refuse_conflict(merged, ours, other, theirs)
+            for update in theirs:
+                merged = self._applied(merged, update)
+            for key in (key for key in other if key.startswith(LOOPS)):
+                merged = merged | {key: max(other[key], merged.get(key, 0))}
+        return merged
+
+    def _place(self, state: State) -> list[int]:
+        return [self._order[update["node"]] for update in state.get(_UPDATES, ())]
+
+    def _refuse_conflict(self, a: State, of_a: list[Any], b: State, of_b: list[Any]) -> None:
+        writers = {name: update["node"] for update in of_a for name in update["to"]}
+        for update in reversed(of_b):
+            for name in update["to"]:
+                if name in writers and name not in self._appended and a[name] != b[name]:
+                    nodes = listed([writers[name], update["node"]])
+                    advice = "give each a field of its own, or use `Merge.append`"
+                    message = f"{nodes} run in parallel, and both set {quoted(name)}; {advice}"
+                    raise failure(StatusCode.FAILED_PRECONDITION, message)
+
+    def _validated(self, fields: Mapping[str, Any], what: str) -> State:
+        aliases = {name: each.validation_alias for name, each in self._fields.items()}
+        given = {
+            alias if isinstance(alias := aliases.get(name), str) else name: value
+            for name, value in fields.items()
+        }
+        try:
+            return dict(iter(self._model.model_validate(given)))
+        except ValidationError as error:
+            first = error.errors()[0]
+            path = f"{quoted('.'.join(map(str, first['loc'])))}: " * bool(first["loc"])
+            model = quoted(self._model.__name__)
+            raise invalid(f"{what} does not fit {model}: {path}{first['msg']}") from None
+
+
+def _fields_of(state: State) -> State:
+    return {name: value for name, value in state.items() if not name.startswith("_")}
+
+
+def _only_in(state: State, other: State) -> list[dict[str, Any]]:
+    shared = {update["number"] for update in other.get(_UPDATES, ())}
+    return [update for update in state.get(_UPDATES, ()) if update["number"] not in shared]

@@ -1,0 +1,80 @@
+"""Running a built flow from Python, perhaps inside another run, and Python code as its actions."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import lru_cache
+from typing import Any, Protocol
+
+from flow_lsp.llm.asking import MODEL
+from flow_lsp.llm.interact import INTERACT_WITH_LLM_SCHEMA
+from flow_lsp.runtime.host.action import Action
+from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.host.schemas import ActionSchema
+from flow_lsp.runtime.running.headers import API_KEY, BASE_URL, PROVIDER, as_headers, passed_on
+from flow_lsp.runtime.running.options import RunOptions
+from flow_lsp.runtime.scheduling.errands import current_errand
+
+_ENDPOINT = (PROVIDER, BASE_URL, API_KEY)
+_running: ContextVar[tuple["Host", ...]] = ContextVar("running_hosts", default=())
+
+
+class ModelHandler(Protocol):
+    """A handler of `interact_with_llm`."""
+
+    async def __call__(self, action: Action, /) -> None: ...
+
+
+class Host:
+    """The actions, model, headers and options with which built flows are run."""
+
+    def __init__(
+        self,
+        registry: ActionRegistry | None,
+        model: ModelHandler | None,
+        headers: Mapping[str, object] | None,
+        run_options: RunOptions | None,
+    ) -> None:
+        self._registry = registry
+        self._model = model
+        self._headers = as_headers(headers)
+        self._options = run_options
+
+    def registry(self) -> ActionRegistry:
+        """A copy, to which a flow's own steps can be added."""
+        registry = self._registry.copy() if self._registry else ActionRegistry()
+        if self._model is not None:
+            registry.register(MODEL, INTERACT_WITH_LLM_SCHEMA, self._model)
+        return registry
+
+    @contextmanager
+    def starting(self) -> Iterator[tuple[dict[str, bytes], RunOptions | None]]:
+        """The headers and options of a run that starts in this block."""
+        # Inside a run of its own the options hold already, and a trace must not be opened twice.
+        options = None if self in _running.get() else self._options
+        token = _running.set((*_running.get(), self))
+        try:
+            yield self._inherited_headers() | self._headers, options
+        finally:
+            _running.reset(token)
+
+    def _inherited_headers(self) -> dict[str, bytes]:
+        errand = current_errand.get()
+        if errand is None or errand.done:
+            return {}
+        inherited = passed_on(errand.purpose.headers, wants_key=True)
+        if any(name in self._headers for name in _ENDPOINT):  # A key is for its own address.
+            return {name: value for name, value in inherited.items() if name not in _ENDPOINT}
+        return inherited
+
+
+@lru_cache(maxsize=4096)
+def step_schema(name: str, inputs: tuple[str, ...], output: str) -> ActionSchema:
+    """It is the same object each time, so that a flow is not checked again for every run."""
+    one: dict[str, Any] = {"type": "application/json", "unary": True}
+    return ActionSchema(
+        name,
+        inputs={port: one | {"required": True} for port in inputs},
+        outputs={output: one},
+        headers={API_KEY: {}},
+    )
