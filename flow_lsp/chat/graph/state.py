@@ -10,6 +10,7 @@ from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.chat.graph.layout import guess
 from flow_lsp.chat.graph.parts import Graph, Merge
+from flow_lsp.runtime.values.copies import snapshot
 
 NEXT = "_next"
 """The node at which a pass of a loop starts."""
@@ -41,7 +42,7 @@ class States:
         return self._validated(given, "the start")
 
     def model(self, state: State) -> Any:
-        return self._model.model_construct(**_fields_of(state))
+        return self._model.model_construct(**snapshot(_fields_of(state)))
 
     def updated(self, state: State, node: str, changes: object) -> State:
         changes = {} if changes is None else changes
