@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, cast
 
 from flow_lsp.chat.messages import Message
 from flow_lsp.chat.tools import ToolContext
-from flow_lsp.chat.writing import Names
+from flow_lsp.chat.writing import OWN_ACTION, Names
 from flow_lsp.flow import FlowPlan, register
 from flow_lsp.llm.contents import read_content
 from flow_lsp.llm.interactions import Interaction
@@ -77,7 +77,7 @@ def agent_plan(agent: Agent, actions: ActionRegistry | None) -> FlowPlan:
 
     names, registry = Names(executor.list_registered_actions()), executor.copy()
     flow = names.fresh(getattr(agent, "__name__", "agent"))
-    step = names.fresh(f"python-{flow}")
+    step = f"{OWN_ACTION}agent"
     one, many = {"type": "application/json", "unary": True}, {"type": "application/json"}
     ports = {"message": one, "history": many, "state": one}, {"reply": many, "remember": one}
     registry.register(step, ActionSchema(step, "", *ports, {API_KEY: {}}), answer)

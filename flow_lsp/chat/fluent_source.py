@@ -5,7 +5,7 @@ from collections.abc import Callable
 from flow_lsp.chat import fluent_steps as steps
 from flow_lsp.chat.fluent_steps import Chain
 from flow_lsp.chat.messages import Message
-from flow_lsp.chat.writing import Lines, Names, after, formatted, text_literal
+from flow_lsp.chat.writing import OWN_ACTION, Lines, Names, after, formatted, text_literal
 from flow_lsp.language.constants import string_literal
 from flow_lsp.llm.asking import MODEL
 from flow_lsp.llm.steps import SUMMARY_LABEL
@@ -57,7 +57,7 @@ class FluentDocument:
         return self._flows[chain]
 
     def action_of(self, step: steps.Custom, chain: Chain) -> str:
-        name = self._names.fresh(f"python-{chain.name}")
+        name = OWN_ACTION + self.flow_of(chain)
         self.functions[name] = step.function
         return name
 
@@ -131,7 +131,7 @@ class _FlowWriter:
         return name
 
     def _through(self, action: str, messages: str) -> None:
-        call = self._run(action, action, f"messages: {messages}")
+        call = self._run(action.removeprefix(OWN_ACTION), action, f"messages: {messages}")
         self._previous = [call]
         self._advance(f"from-{call}", f"{call}.result")
 

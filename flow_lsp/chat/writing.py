@@ -13,6 +13,8 @@ from flow_lsp.language.functions import FUNCTIONS
 from flow_lsp.language.words import KEYWORDS
 from flow_lsp.runtime.values.conversions import utf8
 
+OWN_ACTION = "builder."
+"""Starts the name of each action that stands for Python code. The page gives those no card."""
 _LONGEST_NAME = 60
 
 

@@ -204,3 +204,8 @@ def test_what_is_inserted_is_escaped_for_the_host(project):
 )
 def test_only_some_keys_invite_a_completion(scene, line, invited):
     assert is_invited(scene(f"flow f {{\n  {line}<|>\n}}").cursor) is invited
+
+
+@pytest.mark.parametrize("arguments", ["<|>", "op<|>", 'question: "Which?", <|>'])
+def test_the_inputs_of_a_model_step(offered, arguments):
+    assert "options" in offered(f"other = run choose({arguments})")

@@ -149,3 +149,8 @@ def test_after_any_rename_the_workspace_has_the_diagnostics_it_had(project, tmp_
             made.workspace.edit(file, edited(file.source, edits[file]))
         assert findings() == before
     assert refused < len(declared()) / 3
+
+
+def test_a_struct_that_extract_names(scene):
+    flow = 'flow a {\n  x = run extract(type: "«Order»[]")\n  x.result -> _\n}'
+    check_rename(scene("struct «<|>Order» { item: string }\n" + flow))

@@ -12,7 +12,7 @@ from flow_lsp.base.wording import counted, quoted
 from flow_lsp.chat.graph.layout import Edge, Layout
 from flow_lsp.chat.graph.parts import Call, Map
 from flow_lsp.chat.graph.state import LOOPS, NEXT
-from flow_lsp.chat.writing import Lines, Names, after, formatted, text_literal
+from flow_lsp.chat.writing import OWN_ACTION, Lines, Names, after, formatted, text_literal
 from flow_lsp.llm.asking import MODEL
 
 _DEEPEST = 12
@@ -287,5 +287,5 @@ class GraphDocument:
     def _action(self, job: Job, of: str) -> str:
         if (job, of) not in self.jobs:
             kind = "node" if job is Job.KEEP else job.name.lower()
-            self.jobs[job, of] = self._actions.fresh(f"{kind}-{of or 'states'}")
+            self.jobs[job, of] = OWN_ACTION + self._actions.fresh(f"{kind}-{of or 'states'}")
         return self.jobs[job, of]

@@ -10,7 +10,10 @@ import { Mark, Values } from "ui/values.js";
 const [AT_FIRST, AT_A_TIME] = [8, 100];
 
 /** A flow is shown by the calls in it, and an action's own helpers stay behind it. */
-const hasCard = (step) => step.approval || step.kind === "tool" || (step.isCall && !step.runs && (step.place || !step.parent));
+const hasCard = (step) => step.approval || step.kind === "tool" || (step.isCall && !step.runs && !isBuilders(step) && (step.place || !step.parent));
+
+/** The actions through which a flow that was built in Python runs its functions and tools. */
+const isBuilders = (step) => step.name.startsWith("builder.");
 
 function gist(step, moment) {
   const requests = step.requests.filter((request) => request.position < moment);

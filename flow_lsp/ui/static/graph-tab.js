@@ -11,7 +11,9 @@ import { lightsOf } from "ui/lights.js";
 export function GraphTab({ trace, moment, preview, chosen, onChoose }) {
   const [picked, setPicked] = useState(null);
   const flows = trace?.flows ?? [];
-  const flow = flows.includes(chosen) ? chosen : (flows[0] ?? preview);
+  // An agent in Python is one step, so the first flow that it runs says more.
+  const isAgent = trace?.root?.children.some((step) => step.name === "builder.agent");
+  const flow = flows.includes(chosen) ? chosen : ((isAgent && flows[1]) || flows[0] || preview);
   if (!flow) return html`<${Empty} icon="graph">The graph of the flow lights up here as it runs.<//>`;
   const { drawing, diagram } = flow;
   const node = diagram.nodes.includes(picked) ? picked : null;
