@@ -31,7 +31,7 @@ test-install: $(INSTALLED)
 test-scanner: $(INSTALLED)
 	$(BIN)/pytest -q tests/fuzz/test_scanner.py
 
-# Needs chromium on the PATH.
+# Needs chromium, npm and Graphviz on the PATH.
 test-browser: $(INSTALLED)
 	$(BIN)/pytest -q tests/browser
 

@@ -153,7 +153,7 @@ class Application:
         run = self._run(request.run)
         heading = records.Heading(records.FORMAT, previews=self._chat.run_options.trace_previews)
         trace = Trace(heading, run.records, run.status is None or len(run.records) >= MOST_RECORDS)
-        return replay_page(trace, self._title, {"outputs": run.outputs})
+        return replay_page(trace, self._title)
 
     # Starting runs
 

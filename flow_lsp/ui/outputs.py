@@ -1,11 +1,11 @@
 """What a run has written, as far as the page shows it."""
 
+import json
+
 from flow_lsp.base.status import StatusException
 from flow_lsp.chat.store import storable
 from flow_lsp.language.constants import Value
 from flow_lsp.report.escapes import json_text
-from flow_lsp.runtime.tracing.previews import preview
-from flow_lsp.runtime.tracing.redaction import Redactor
 from flow_lsp.runtime.values.conversions import jsonable
 from flow_lsp.ui.markdown import as_html
 
@@ -21,7 +21,6 @@ class Output:
 
     def __init__(self, name: str) -> None:
         self._name = name
-        self._redactor = Redactor({})
         self._count = 0
         self._values: list[str] = []
         self._pieces: list[str] = []
@@ -37,7 +36,7 @@ class Output:
         else:
             self._count += len(values)
             kept = values[: MOST_VALUES - len(self._values)]
-            self._values += (preview(each, VALUE_LENGTH, self._redactor) for each in kept)
+            self._values += map(_shown, kept)
 
     def shown(self) -> dict[str, object]:
         if self._html is None:
@@ -51,9 +50,19 @@ class Output:
         }
 
 
+def _shown(value: Value) -> str:
+    """As `flow run` prints it, up to a length."""
+    plain = jsonable(value)
+    try:
+        text = plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+    except (ValueError, RecursionError):
+        text = "(too large to show)"
+    return storable(text[:VALUE_LENGTH]) + "…" * (len(text) > VALUE_LENGTH)
+
+
 def in_full(value: Value) -> str:
     """For an approval: nothing is cut, and nothing in it can hide or reorder the rest."""
     try:
         return json_text(jsonable(value)).rstrip("\n")
-    except (UnicodeEncodeError, StatusException):
+    except (ValueError, RecursionError, StatusException):
         return ascii(value)

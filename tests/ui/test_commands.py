@@ -1,0 +1,83 @@
+"""`flow ui` and `flow replay`, short of a browser."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from websockets.sync.client import connect
+
+from flow_lsp.chat import Chat
+from flow_lsp.cli.main import main
+from tests.cli.commands import CLEAN, MISSPELT, SCRIPTS, save
+from tests.ui.serving import ROOT, serving
+
+TRACE = (ROOT / "tests/runtime/tracing/v1.jsonl").read_bytes()
+
+
+@pytest.fixture
+def flow(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    return lambda *arguments: (main(arguments), capsys.readouterr().err)
+
+
+def test_it_offers_the_flows_of_the_folder_and_keeps_a_given_token_quiet(tmp_path):
+    save(tmp_path, {"a.flow": CLEAN, "sub/b.flow": MISSPELT})
+    command = SCRIPTS / "flow", "ui", "--port", "0"
+    with serving(*command, cwd=tmp_path, FLOW_TOKEN="given-token") as address:
+        assert address.startswith("http://127.0.0.1:") and "given" not in address
+        headers = {"Authorization": "Bearer given-token"}
+        with connect(f"ws{address[4:]}socket", additional_headers=headers, proxy=None) as socket:
+            socket.send('{"id": 1, "ask": "overview"}')
+            flows = json.loads(socket.recv())["result"]["flows"]
+    assert [(each["file"], each["runs"], each["chats"]) for each in flows] == [
+        ("a.flow", True, True),
+        ("sub/b.flow", False, False),
+    ]
+    assert (tmp_path / ".flow-lsp/.gitignore").read_text() == "*\n"
+
+
+def test_nothing_is_served_without_a_flow_that_runs(flow):
+    assert flow("ui") == (2, ".: there is no .flow file\n")
+    save(".", {"a.flow": MISSPELT})
+    status, error = flow("ui", "a.flow")
+    assert (status, "qestion" in error) == (1, True)
+
+
+def test_a_newer_database_is_refused_and_left_as_it_is(flow):
+    save(".", {"a.flow": CLEAN})
+    Chat(database="new.db").close()
+    with closing(sqlite3.connect("new.db")) as sql:
+        sql.execute("PRAGMA user_version = 2")
+    before = Path("new.db").read_bytes()
+    status, error = flow("ui", "--database", "new.db")
+    assert (status, "new.db: its schema version is 2" in error) == (2, True)
+    assert Path("new.db").read_bytes() == before
+
+
+def test_a_trace_that_is_cut_off_is_replayed_with_a_remark(flow):
+    save(".", {"cut.jsonl": TRACE[:-20]})
+    status, error = flow("replay", "cut.jsonl")
+    assert (status, "ends before its run did" in error) == (0, True)
+    assert '"isCutOff":true' in Path("cut.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (TRACE.replace(b"trace/v1", b"trace/v2"), "its format is 'flow.trace/v2'"),
+        (b"", "not a trace"),
+        (CLEAN.encode(), "not a trace"),
+    ],
+)
+def test_what_is_not_our_trace_is_refused(flow, content, cause):
+    save(".", {"run.jsonl": content})
+    status, error = flow("replay", "run.jsonl", "-o", "run.html")
+    assert (status, cause in error, Path("run.html").exists()) == (2, True, False)
+
+
+def test_a_trace_is_never_overwritten(flow):
+    save(".", {"run.html": TRACE})
+    assert flow("replay", "run.html")[0] == 2
+    assert Path("run.html").read_bytes() == TRACE
