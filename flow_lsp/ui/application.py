@@ -119,7 +119,7 @@ class Application:
         return {
             "title": self._title,
             "suggestions": self._suggestions,
-            "picks": self._chat.flow is not None,
+            "picks": callable(self._chat.flow),
             "flows": [
                 offer.listing(key) | {"run": self._forms[key].id if key in self._forms else None}
                 for key, offer in self._offers.items()
@@ -235,7 +235,7 @@ def _state_in(text: str) -> dict[str, Any]:
     try:
         return msgspec.json.decode(text, type=dict[str, Any])
     except (msgspec.DecodeError, RecursionError) as error:
-        raise invalid(f"the state must be a JSON object: {error}") from None
+        raise invalid(f"the state must be a JSON object ({error})") from None
 
 
 def _edit_state(conversation: Conversation, before: dict[str, Any], after: dict[str, Any]) -> None:

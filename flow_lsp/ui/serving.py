@@ -38,7 +38,9 @@ def serve(
     every run. Each of `flows` gets a form. `suggestions` are messages to start a conversation with.
     """
     with nullcontext(chat) if chat else Chat() as chat:
-        application = Application(chat, map(Offer.of, flows), title, suggestions)
+        usual = [chat.flow] if isinstance(chat.flow, FlowPlan) else []
+        offers = map(Offer.of, dict.fromkeys([*usual, *flows]))
+        application = Application(chat, offers, title, suggestions)
         serve_application(application, host, port, tls, allowed_origins, open_browser=open_browser)
 
 

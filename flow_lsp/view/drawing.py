@@ -165,7 +165,7 @@ class _Drawing:
                 if position:
                     self._link(decisions[-2], decisions[-1], "control", "no")
             is_group = sum(not getattr(step, "argument_of", None) for step in body.steps) > 1
-            label = "else" if is_else else decisions[-1].label
+            label = "else" if is_else else "then"
             inner = self._add_group(label, group) if is_group else group
             word = "no" if is_else else "yes"
             self._entries.append((decisions[-1], word, self._add_body(body, inner)))

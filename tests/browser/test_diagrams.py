@@ -87,8 +87,7 @@ def mermaid(browser):
 def test_mermaid_shows_each_text_as_it_is(drawn, mermaid):
     written, diagrams = drawn
     shown = mermaid.evaluate(RENDER, written("mmd").read_text("utf-8"))
-    empty = [each.title for each in diagrams if not each.nodes]  # Mermaid makes a node of each.
-    assert unspaced(shown["texts"]) == unspaced(texts_of(diagrams) + empty)
+    assert unspaced(shown["texts"]) == unspaced(texts_of(diagrams))
     assert shown["markup"] == 0
 
 

@@ -81,7 +81,7 @@ def edit_the_state_and_deny_a_booking(page):
     page.keyboard.press("Shift+Tab")
     expect(turn.get_by_role("button", name="Deny")).to_be_focused()
     page.keyboard.press("Enter")
-    expect(ended(turn).locator(".failure")).to_contain_text("`book-seats` was denied")
+    expect(ended(turn).locator(".failure")).to_contain_text("book-seats was denied")
     expect(turn.locator(".card").last).to_contain_text("denied")
 
 

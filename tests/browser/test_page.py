@@ -41,7 +41,7 @@ def test_a_form_is_filled_and_its_run_read_by_keyboard(page, address):
     for text in ("Quay 1", "x", "van", "tea\ncups"):
         type_(text), press("Tab")
     press("Control+Enter")
-    expect(page.get_by_role("alert").first).to_have_text("`to.floor` needs a number")
+    expect(page.get_by_role("alert").first).to_have_text("to.floor needs a number")
     page.get_by_label("floor").fill("2")
     press("Enter")
     expect(page.get_by_label("Output labels")).to_contain_text("cups for Quay 1")
@@ -95,8 +95,8 @@ def test_messages_answers_and_values_stay_text(page, address):
 
     page.get_by_role("link", name="hostile").click()
     page.get_by_role("button", name="Run", exact=True).click()
-    expect(page.locator(".output pre")).to_have_count(len(HOSTILE))
-    assert sorted(page.locator(".output pre").all_inner_texts()) == sorted(HOSTILE)
+    expect(page.locator(".output-box pre")).to_have_count(len(HOSTILE))
+    assert sorted(page.locator(".output-box pre").all_inner_texts()) == sorted(HOSTILE)
     expect(page.locator(MADE_BY_TEXT)).to_have_count(0)
 
 

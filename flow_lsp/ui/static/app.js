@@ -2,7 +2,7 @@
 
 import { render } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
-import { classes, html } from "view/html.js";
+import { classes, html, prose } from "view/html.js";
 import { Empty, Icon, Logo, Tool } from "view/icons.js";
 import { useAnswer } from "ui/asking.js";
 import { ChatView } from "ui/chat.js";
@@ -33,6 +33,7 @@ function Workspace({ server, route }) {
   const [showsMenu, setShowsMenu] = useState(false);
   useEffect(() => void (overview && (document.title = overview.title)), [overview?.title]);
   useEffect(() => void refreshOverview(), [route]);
+  useEffect(() => void (showsMenu && document.querySelector(".sidebar a")?.focus()), [showsMenu]);
   if (!overview) return problem && html`<main class="column"><${Empty} icon="fail">${problem.message}<//></main>`;
 
   const canChat = overview.picks || overview.flows.some((flow) => flow.chats);
@@ -65,6 +66,10 @@ function App() {
     }
     arrive();
     addEventListener("hashchange", arrive);
+    // Another tab may have changed things meanwhile, so everything is asked again.
+    document.addEventListener("visibilitychange", () => {
+      if (!document.hidden) setLink((now) => ({ ...now, visit: now.visit + (now.state === "open") }));
+    });
   }, []);
 
   if (["locked", "refused"].includes(link.state)) {
@@ -75,7 +80,7 @@ function App() {
     ${link.visit > 0 && html`<${Workspace} server=${server} route=${route} />`}
     <div class="toasts" role="alert">
       ${link.state === "lost" && html`<p class="notice warn"><${Icon} name="spinner" />The server cannot be reached. Trying again.</p>`}
-      ${complaint && html`<p class="notice bad">That did not work: ${complaint}<${Tool} icon="cross" label="Dismiss" onClick=${() => setComplaint(null)} /></p>`}
+      ${complaint && html`<p class="notice bad"><span>That did not work: ${prose(complaint)}</span><${Tool} icon="cross" label="Dismiss" onClick=${() => setComplaint(null)} /></p>`}
     </div>
   `;
 }

@@ -1,4 +1,4 @@
-// Hooks that ask the server. `server` has `ask`, `complain`, and a `visit` that counts connections.
+// Hooks that ask the server. `server` has `ask`, `complain`, and a `visit` that changes when all must be asked again.
 
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Lost } from "ui/connection.js";

@@ -1,7 +1,7 @@
 // A conversation: its turns, the one under way, and the run of the turn that is looked at.
 
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { classes, html } from "view/html.js";
+import { classes, html, prose } from "view/html.js";
 import { Icon, Logo, Tool } from "view/icons.js";
 import { controlsOf, saveReplay, useAnswer, usePreview, useRun } from "ui/asking.js";
 import { Composer } from "ui/composer.js";
@@ -137,7 +137,7 @@ export function ChatView({ server, overview, refreshOverview, route, menu }) {
       <div class="scroller" tabindex="-1" ...${tail}>
         ${!id && html`<${Welcome} overview=${overview} flow=${flow} onSend=${send} />`}
         <div class="reading" role="log" aria-label="Conversation" hidden=${!id}>
-          ${problem && html`<p class="notice bad"><strong>It cannot be opened:</strong> ${problem.message}</p>`}
+          ${problem && html`<p class="notice bad"><strong>It cannot be opened:</strong> ${prose(problem.message)}</p>`}
           ${turns.map(
             (turn) => html`<${Turn}
               key="${id} ${turn.number}"

@@ -1,7 +1,7 @@
 // A flow's form, and its latest run.
 
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { html } from "view/html.js";
+import { html, prose } from "view/html.js";
 import { Icon } from "view/icons.js";
 import { controlsOf, saveReplay, usePreview, useRun } from "ui/asking.js";
 import { Fields } from "ui/fields.js";
@@ -53,7 +53,7 @@ export function FormView({ server, refreshOverview, flow, menu }) {
           <form class="fields" aria-label="Inputs" hidden=${!flow.runs} onSubmit=${start} onKeyDown=${onKeyDown}>
             <${Fields} fields=${flow.inputs} values=${typed.inputs} onChange=${(inputs) => setTyped({ ...typed, inputs })} />
             <${Fields} fields=${flow.headers} values=${typed.headers} onChange=${(headers) => setTyped({ ...typed, headers })} />
-            ${problem && html`<p class="notice bad" role="alert">${problem.message}</p>`}
+            ${problem && html`<p class="notice bad" role="alert">${prose(problem.message)}</p>`}
             <div class="actions">
               <button class="button primary" ref=${button} aria-disabled=${Boolean(isBusy)}><${Icon} name=${isBusy ? "spinner" : "play"} />Run</button>
               ${isBusy && html`<button class="button" type="button" onClick=${controls.stop}><${Icon} name="stop" />Stop</button>`}

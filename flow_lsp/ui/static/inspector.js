@@ -32,6 +32,12 @@ export function Inspector({ trace, moment, onMove, preview, conversation, onSave
     document.getElementById(`tab-${name}`).focus();
   }
 
+  // On a narrow screen the panel lies below the fold.
+  const show = (name) => (event) => {
+    setTab(name);
+    event.target.closest("aside").scrollIntoView({ block: "nearest", behavior: "smooth" });
+  };
+
   function open(called) {
     setFlow(called);
     setTab("Graph");
@@ -41,7 +47,7 @@ export function Inspector({ trace, moment, onMove, preview, conversation, onSave
     <header class="bar">
       <div class="tabs" role="tablist" onKeyDown=${onKeyDown}>
         ${names.map(
-          (name) => html`<button role="tab" id="tab-${name}" aria-controls="panel" aria-selected=${name === tab} tabindex=${name === tab ? 0 : -1} onClick=${() => setTab(name)}>
+          (name) => html`<button role="tab" id="tab-${name}" aria-controls="panel" aria-selected=${name === tab} tabindex=${name === tab ? 0 : -1} onClick=${show(name)}>
             <${Icon} name=${name.toLowerCase()} />${name}
           </button>`,
         )}

@@ -12,7 +12,7 @@ function Output({ output }) {
     ${answer}
     ${answer && output.unseen > 0 && html`<p class="muted">The trace keeps the start of this answer, and not the other ${counted(output.unseen, "piece")}.</p>`}
     ${output.count > 0 &&
-    html`<section class="output" aria-label="Output ${output.to}">
+    html`<section class="output-box" aria-label="Output ${output.to}">
       <h3>${output.to}${output.count > 1 && html`<span class="badge">${counted(output.count, "value")}</span>`}</h3>
       <div class="output-values" tabindex="0"><${Previews} passed=${output} /></div>
     </section>`}

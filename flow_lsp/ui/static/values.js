@@ -1,6 +1,6 @@
 // A step's values and outcome, as cards, the graph and the timeline show them.
 
-import { html } from "view/html.js";
+import { html, prose } from "view/html.js";
 import { Icon, STATES } from "view/icons.js";
 import { codeWords, count, counted, money, total } from "ui/format.js";
 
@@ -33,7 +33,7 @@ export function Failure({ status: { code, message } }) {
   const isStop = code === "CANCELLED";
   const words = isStop ? "stopped" : codeWords(code);
   return html`<p class="notice failure ${isStop ? "" : "bad"}">
-    <strong>${words[0].toUpperCase()}${words.slice(1)}.</strong> ${!isStop && message}
+    <strong>${words[0].toUpperCase()}${words.slice(1)}.</strong> ${!isStop && prose(message)}
   </p>`;
 }
 

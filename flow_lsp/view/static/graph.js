@@ -1,7 +1,7 @@
 // A diagram on the screen: boxes for nodes, over a drawing of the edges.
 
 import { useLayoutEffect, useState } from "preact/hooks";
-import { classes, html } from "view/html.js";
+import { classes, html, prose } from "view/html.js";
 import { Empty, Icon, STATES, Tool } from "view/icons.js";
 import { badgesOf, layoutOf, typeOf } from "view/layout.js";
 import { useViewport } from "view/viewport.js";
@@ -152,7 +152,7 @@ export function Graph(props) {
     ${errors.length > 0 &&
     html`<div class="notice bad graph-errors" role="status">
       <strong>This flow has errors. What resolved is drawn.</strong>
-      ${errors.map((error) => html`<p>${error}</p>`)}
+      ${errors.map((error) => html`<p>${prose(error)}</p>`)}
     </div>`}
     ${parts === 0
       ? html`<${Empty} icon="graph">This flow has no ports or steps yet.<//>`

@@ -6,3 +6,6 @@ import { h } from "preact";
 export const html = htm.bind(h);
 
 export const classes = (...names) => names.filter(Boolean).join(" ");
+
+/** One of our own messages, in which backticks mark names. */
+export const prose = (text = "") => text.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? html`<code>${part}</code>` : part));
