@@ -181,8 +181,9 @@ class Cursor:
         self.passed, channel = segment, self.channel
         if segment.next is None:
             channel._filling = None
-        if channel.backlog:
-            channel.backlog.wake()
+        # Waking thousands of writers for each value, only to wait again, would be quadratic.
+        if (backlog := channel.backlog) and self.lag <= backlog.window:
+            backlog.wake()
         return segment.batch
 
     def close(self) -> None:
