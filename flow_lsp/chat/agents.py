@@ -4,9 +4,12 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing
 from copy import deepcopy
 from dataclasses import dataclass
+from inspect import isasyncgenfunction
 from typing import Any, TypeAlias, cast
 
-from flow_lsp.chat.messages import Message
+from flow_lsp.chat.engine import Engine
+from flow_lsp.chat.fluent import Flow
+from flow_lsp.chat.messages import Context, Message
 from flow_lsp.chat.tools import ToolContext
 from flow_lsp.chat.writing import OWN_ACTION, Names
 from flow_lsp.flow import FlowPlan, register
@@ -61,7 +64,23 @@ class ChatSession:
 Agent: TypeAlias = Callable[[ChatMessage, ChatSession], AsyncIterator[str]]
 
 
-def agent_plan(agent: Agent, actions: ActionRegistry | None) -> FlowPlan:
+def is_agent(answerer: object) -> bool:
+    return isinstance(answerer, Flow) or isasyncgenfunction(answerer)
+
+
+def _as_agent(built: Flow) -> Agent:
+    async def chat(message: ChatMessage, session: ChatSession) -> AsyncIterator[str]:
+        context = Context([*session.history, asked := Message.user(message.text)])
+        await built.execute(context, Engine(registry=session.executor))
+        if context.messages[-1:] not in ([], [asked]):
+            yield context.messages[-1].content
+
+    return chat
+
+
+def agent_plan(given: Agent | Flow, actions: ActionRegistry | None) -> FlowPlan:
+    """Its registry has the actions, and the agent's own step."""
+    agent = _as_agent(given) if isinstance(given, Flow) else given
     executor = actions or ActionRegistry()
 
     async def answer(action: Action) -> None:

@@ -2,29 +2,30 @@
 
 import os
 from collections.abc import Awaitable, Callable, Mapping
-from inspect import isasyncgenfunction, isawaitable
+from inspect import isawaitable
 from typing import Any, Self, TypeAlias
 
 from flow_lsp.base.status import StatusCode, failure, invalid
-from flow_lsp.chat.agents import Agent, agent_plan
+from flow_lsp.chat.agents import Agent, agent_plan, is_agent
 from flow_lsp.chat.database import Database
 from flow_lsp.chat.exchange import Exchange
+from flow_lsp.chat.fluent import Flow
 from flow_lsp.chat.ports import HISTORY, STATE, chat_ports
 from flow_lsp.chat.store import Store, storable
 from flow_lsp.chat.turns import Summary, Turn
 from flow_lsp.flow import FlowPlan
 from flow_lsp.llm.conversation import as_interaction
 from flow_lsp.llm.interactions import Interaction
-from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.host.registry import ActionRegistry, own_registry
 from flow_lsp.runtime.limits import Timeout
 from flow_lsp.runtime.running.costs import Usage
 from flow_lsp.runtime.running.options import RunOptions
 from flow_lsp.runtime.tracing.records import Record
 
 MAX_MESSAGE_LENGTH = 2**20
-Picker: TypeAlias = Callable[[str, dict[str, Any]], FlowPlan | Awaitable[FlowPlan]]
-"""Chooses a flow, given the message and the conversation's state."""
-Answerer: TypeAlias = FlowPlan | Picker | Agent
+_Picked: TypeAlias = FlowPlan | Flow | Agent
+Answerer: TypeAlias = _Picked | Callable[[str, dict[str, Any]], _Picked | Awaitable[_Picked]]
+"""The last chooses one of the others, given the message and the conversation's state."""
 
 
 class Chat:
@@ -42,7 +43,7 @@ class Chat:
         if isinstance(flow, FlowPlan):
             chat_ports(flow)
         self.flow = flow
-        self.registry = registry
+        self.registry = registry and own_registry(registry)
         self.headers = dict(headers or {})
         self.run_options = run_options or RunOptions()
         self._database = Database(database)
@@ -133,11 +134,9 @@ class Conversation:
         chat._refuse_if_busy(self.id)
         chat._busy.add(self.id)
         try:
-            plan = await self._picked(flow or chat.flow, message)
+            plan, registry = await self._picked(flow or chat.flow, message)
             exchange, inputs = Exchange(plan, message, on_text, on_record), self._inputs(plan)
             options = run_options or chat.run_options
-            # An agent's plan has the chat's actions, and its own step too.
-            registry = plan.registry if isasyncgenfunction(flow or chat.flow) else chat.registry
             try:
                 await exchange.run(inputs, registry, chat.headers, timeout, options)
             finally:
@@ -147,15 +146,17 @@ class Conversation:
         finally:
             chat._busy.discard(self.id)
 
-    async def _picked(self, flow: Any, message: str) -> FlowPlan:
+    async def _picked(self, flow: Any, message: str) -> tuple[FlowPlan, ActionRegistry | None]:
         state = self.state  # This also refuses a conversation that has been deleted.
-        if isasyncgenfunction(flow):
-            return agent_plan(flow, self._chat.registry)
-        picked = flow(message, state) if callable(flow) else flow
+        picked = flow(message, state) if callable(flow) and not is_agent(flow) else flow
         picked = await picked if isawaitable(picked) else picked
+        if is_agent(picked):
+            plan = agent_plan(picked, self._chat.registry)
+            return plan, plan.registry
         if not isinstance(picked, FlowPlan):
-            raise invalid(f"a message needs a flow, such as `program[name]`, not {picked!r}")
-        return picked
+            wanted = "a flow such as `program[name]`, a fluent flow or an agent"
+            raise invalid(f"a message needs {wanted}, not {picked!r}")
+        return picked, self._chat.registry
 
     def _inputs(self, plan: FlowPlan) -> dict[str, list[Any]]:
         inputs: dict[str, list[Any]] = {}

@@ -19,6 +19,7 @@ from flow_lsp.runtime.running.costs import Meter
 from flow_lsp.runtime.running.headers import as_headers
 from flow_lsp.runtime.running.options import RunOptions
 from flow_lsp.runtime.tracing import records
+from flow_lsp.runtime.tracing.redaction import Redactor
 from flow_lsp.runtime.tracing.tracer import Tracer
 from flow_lsp.runtime.values.conversions import jsonable, text
 from flow_lsp.runtime.values.hosts import kind_name
@@ -75,7 +76,8 @@ class Exchange:
                 async for port, value in run:
                     self._take(port, value)
         except StatusException as error:
-            self._status = Status(error.status.code, storable(error.status.message))
+            message = Redactor(as_headers(headers)).text(storable(error.status.message))
+            self._status = Status(error.status.code, message)
         else:
             self._status = Status()
 

@@ -4,7 +4,7 @@ from decimal import Decimal
 import pytest
 
 from flow_lsp import ActionRegistry, RunOptions, Status, StatusCode, flow
-from flow_lsp.chat import Chat, Message, is_chat_flow
+from flow_lsp.chat import Chat, Flow, Message, is_chat_flow
 from flow_lsp.runtime.tracing import records
 from flow_lsp.runtime.tracing.files import decode_trace
 from flow_lsp.testing import ScriptedModel, ToolCall
@@ -195,9 +195,9 @@ async def test_odd_messages(flows):
 
 
 async def test_no_header_reaches_the_database(flows, registry, tmp_path):
-    ScriptedModel("Yes.").register(registry)
+    ScriptedModel(Status(StatusCode.UNKNOWN, "not sk-0123456789")).register(registry)
     chat = Chat(flows["talk"], tmp_path / "db", headers={"x-a11-llm-api-key": "sk-0123456789"})
-    assert (await chat.create().send("Hello")).reply == "Yes."
+    assert (await chat.create().send("Hello")).status.message == "not " + "*" * 13
     assert b"sk-0123456789" not in (tmp_path / "db").read_bytes()
 
 
@@ -217,3 +217,11 @@ async def test_an_agent_has_the_history_the_state_and_the_tools(registry):
     assert conversation.state == {"said": ["a", "b"]}
     assert seen == [[], [Message.user("a"), Message.assistant("At 14:05")]]
     assert b'"type":"tool_call"' in conversation.trace(2)
+
+
+async def test_a_fluent_flow_chats_with_the_model_of_the_registry(registry):
+    model = ScriptedModel("One.", "Two.").register(registry)
+    conversation = Chat(Flow().prepend("Count.").reply(), registry=registry).create()
+    assert [(await conversation.send(message)).reply for message in "ab"] == ["One.", "Two."]
+    assert [each.text for each in model.requests[1].messages] == ["a", "One.", "b"]
+    assert (await conversation.send("c", flow=lambda message, state: Flow())).reply == ""

@@ -20,6 +20,7 @@ from flow_lsp.chat.graph import (
     Route,
     node_model,
 )
+from flow_lsp.runtime.tracing import records
 from tests.chat.common import fails
 from tests.chat.graphs import final, graph
 
@@ -134,20 +135,22 @@ async def test_in_a_turn_it_shares_the_approver_the_cost_and_the_state(registry)
         yield (await runner.run(built, ctx=session.context())).state.note
 
     table = {"models": {"loud": {"provider": "home", "input": 10**6, "output": 2 * 10**6}}}
-    events = []
+    events, traced = [], []
     options = RunOptions(
         approver=lambda request: True,
         prices=Prices.empty().merged(table),
         listeners=[events.append],
     )
     conversation = Chat(agent, registry=registry, run_options=options).create()
-    turn = await conversation.send("Tea")
+    turn = await conversation.send("Tea", on_record=traced.append)
     assert (turn.reply, turn.usage.cost, conversation.state) == (
         "WE PAID FOR TEA",
         7,
         {"paid": True},
     )
     assert [each.name for each in events if isinstance(each, flow.ToolAnswered)] == ["pay"]
+    drawn = [each.catalogue for each in traced if isinstance(each, records.Document)][-1]
+    assert "builder.tool-pay" in [action["name"] for action in drawn["actions"]]
     logged = [each.value for each in events if isinstance(each, flow.Logged)]
     assert logged[0] == {"p": {"note": "paid for tea"}}
 
@@ -167,3 +170,14 @@ async def test_a_turn_lends_its_key_only_for_its_own_provider(own, key):
     headers = {"x-a11-llm-provider": "openai", "x-a11-llm-api-key": "k"}
     await Chat(agent, headers=headers).create().send("Hello")
     assert keys == [key]
+
+
+@pytest.mark.parametrize("step", [Call("go"), Call("go", lambda s: 1 / 0)])
+async def test_nothing_runs_after_a_failure(registry, step):
+    ran = []
+    registry.action(lambda: ran.append("tool"), name="go")
+    built = graph("", "ab bc").node("a", (lambda s: None) if step.args else (lambda s: 1 / 0))
+    built.node("b", step).node("c", ran.append).end("c")
+    with fails("UNKNOWN", "division by zero"):
+        await final(built, registry)
+    assert ran == []

@@ -61,7 +61,7 @@ class GraphActions:
                 raise ConfigError(f"the node {quoted(name)} calls {lack}")
 
     async def _perform(self, work: Callable[..., Awaitable[Any]], action: Action) -> None:
-        inputs = [await action[port].consume(allow_none=True) for port in action.schema.inputs]
+        inputs = [await action[port].consume() for port in action.schema.inputs]
         context = ToolContext(action.bind_registry(self._tools), self._shared)
         await action["result"].put(await work(context, *inputs))
 

@@ -6,13 +6,12 @@ holds a state for each way that was taken. The nodes of a cycle are the body of 
 
 from collections import Counter, defaultdict
 from enum import Enum, auto
-from typing import NamedTuple
 
 from flow_lsp.base.wording import counted, quoted
 from flow_lsp.chat.graph.layout import Edge, Layout
 from flow_lsp.chat.graph.parts import Call, Map
 from flow_lsp.chat.graph.state import LOOPS, NEXT
-from flow_lsp.chat.writing import OWN_ACTION, Lines, Names, after, formatted, text_literal
+from flow_lsp.chat.writing import OWN_ACTION, Lines, Names, formatted, text_literal
 from flow_lsp.llm.asking import MODEL
 
 _DEEPEST = 12
@@ -29,13 +28,6 @@ class Job(Enum):
     """Puts what a tool gave into the state."""
     ROUTE = auto()
     MERGE = auto()
-
-
-class _Token(NamedTuple):
-    """A state on its way: its expression, and the step that made it if that is in this body."""
-
-    state: str
-    made_by: tuple[str, ...] = ()
 
 
 class _Body:
@@ -96,7 +88,7 @@ class GraphDocument:
             lines += ["in state: object required", "out result: object", ""]
             top = len(lines)
             lines.append("")
-            self._enter(self._layout.start, _Token("state"), 0)
+            self._enter(self._layout.start, "state", 0)
             for first, *_ in self._layout.units:
                 if first in self._top.streams:
                     self._read_stream(first, is_loop=first in self._loops)
@@ -107,23 +99,23 @@ class GraphDocument:
 
     # Ways between nodes
 
-    def _enter(self, node: str, token: _Token, depth: int) -> None:
+    def _enter(self, node: str, state: str, depth: int) -> None:
         """Write a node or a loop of the flow's own body here."""
         if node not in self._loops:
-            self._chain(node, token, depth)
+            self._chain(node, state, depth)
         elif self._has_entries(node):
-            self._loop(node, _Token(f"[{self._bound_for(node, token)}]", token.made_by), depth)
+            self._loop(node, f"[{self._bound_for(node, state)}]", depth)
         else:
-            self._loop(node, token, depth)
+            self._loop(node, state, depth)
 
     def _has_entries(self, node: str) -> bool:
         """Whether passes of its loop start at several nodes, so that a state must say at which."""
         return len(self._entries[self._unit(node)]) > 1
 
-    def _bound_for(self, node: str, token: _Token, *fields: str) -> str:
+    def _bound_for(self, node: str, state: str, *fields: str) -> str:
         if node in self._loops and self._has_entries(node):
             fields += (f"{NEXT}: {text_literal(node)}",)
-        return f"{{...{token.state}, {', '.join(fields)}}}" if fields else token.state
+        return f"{{...{state}, {', '.join(fields)}}}" if fields else state
 
     def _is_only_way(self, edge: Edge) -> bool:
         unit = self._unit(edge.target)
@@ -132,15 +124,15 @@ class GraphDocument:
         is_within = unit == self._unit(edge.source) and edge.target not in self._entries[unit]
         return is_within and self._ways_within[edge.target] == 1
 
-    def _follow(self, edge: Edge, token: _Token, depth: int) -> None:
+    def _follow(self, edge: Edge, state: str, depth: int) -> None:
         is_within = self._unit(edge.source) == self._unit(edge.target)
         if depth < _DEEPEST and self._is_only_way(edge):
-            (self._chain if is_within else self._enter)(edge.target, token, depth + 1)
+            (self._chain if is_within else self._enter)(edge.target, state, depth + 1)
         elif is_within:
-            self._pipe(token.state, self._stream(self._body, edge.target))
+            self._pipe(state, self._stream(self._body, edge.target))
         else:
             stream = self._stream(self._top, self._unit(edge.target))
-            self._pipe(self._bound_for(edge.target, token), stream)
+            self._pipe(self._bound_for(edge.target, state), stream)
 
     def _pipe(self, value: str, stream: str) -> None:
         self._lines.append(f"({value}) -> {stream}" if value[0] == "{" else f"{value} -> {stream}")
@@ -150,15 +142,12 @@ class GraphDocument:
             body.streams[node] = self._names.fresh(f"to-{node}")
         return body.streams[node]
 
-    def _merged(self, states: str, waited: tuple[str, ...] = ()) -> _Token:
-        step = self._run("merge", Job.MERGE, "", f"states: {states}", waited)
-        return _Token(self._let("merged", f"{step}.result"), (step,))
+    def _merged(self, states: str) -> str:
+        return self._run("merged", Job.MERGE, "", f"states: {states}")
 
     def _only_state_in(self, stream: str, label: str) -> str:
-        """A name for what the ways to a stream have brought, or for null."""
-        if not self.is_parallel:
-            return self._let(label, stream)
-        return self._merged(f"{stream} | collect", (stream,)).state
+        """What the ways to a stream have brought, or null."""
+        return self._merged(f"{stream} | collect") if self.is_parallel else self._let(label, stream)
 
     def _read_stream(self, node: str, *, is_loop: bool) -> None:
         """Its body runs once if any way was taken, and otherwise not at all."""
@@ -168,10 +157,10 @@ class GraphDocument:
             stream = f"({stream} | collect | where it)"
         self._lines.gap()
         with self._lines.block(f"for {name} in {stream}"):
-            token = self._merged(name) if self.is_parallel and not takes_list else _Token(name)
-            (self._loop if is_loop else self._chain)(node, token, 0)
+            state = self._merged(name) if self.is_parallel and not takes_list else name
+            (self._loop if is_loop else self._chain)(node, state, 0)
 
-    def _loop(self, node: str, token: _Token, depth: int) -> None:
+    def _loop(self, node: str, state: str, depth: int) -> None:
         lines, members, routes = self._lines, self._loops[node], self._graph.routes
         counting = {edge.source for edge in self._layout.counted}.intersection(members)
         most = 1 + sum(routes[name].max_loops or 0 for name in counting)
@@ -181,13 +170,13 @@ class GraphDocument:
         lines.gap()
         with lines.block(f"repeat {carried} = {'[]' if entries[1:] else '{}'} max {most}"):
             top = len(lines)
-            lines.append(f"let {current} = default({carried}, {token.state})")
+            lines.append(f"let {current} = default({carried}, {state})")
             if entries[1:]:
                 for entry in entries:
                     theirs = f"{current} | flatten | where it.{NEXT} == {text_literal(entry)}"
                     self._pipe(theirs, self._stream(body, entry))
             else:
-                self._chain(entries[0], _Token(current), depth + 1)
+                self._chain(entries[0], current, depth + 1)
             for member in members:
                 if member in body.streams:
                     self._read_stream(member, is_loop=False)
@@ -198,16 +187,15 @@ class GraphDocument:
                 onward = self._only_state_in(again, "next-pass")
             lines += [f"{carried} <- {onward}", f"while {onward}"]
             lines[top:top] = [f"{name} = node()" for name in (*body.streams.values(), again)]
-        lines[-1] += after(token.made_by)
         self._body = self._top
 
     # Nodes
 
-    def _chain(self, node: str, token: _Token, depth: int) -> None:
+    def _chain(self, node: str, state: str, depth: int) -> None:
         """A node, and what follows it. A straight line takes no recursion, however long."""
         while True:
             self._lines.gap()
-            token = self._node(node, token)
+            state = self._node(node, state)
             match self._leaving[node]:
                 case [Edge(_, target, None) as edge] if self._is_only_way(edge) and (
                     (target in self._loops) == (node in self._loops)
@@ -216,68 +204,65 @@ class GraphDocument:
                 case _:
                     break
         if node in self._graph.ends:
-            self._pipe(token.state, self._ended)
+            self._pipe(state, self._ended)
         for edge in self._leaving[node]:
             if edge.label is None and not edge.is_way_out:
-                self._follow(edge, token, depth)
+                self._follow(edge, state, depth)
         if node in self._graph.routes:
-            self._route(node, token, depth)
+            self._route(node, state, depth)
 
-    def _node(self, node: str, token: _Token) -> _Token:
-        entry, state, made_by = self._graph.nodes[node], f"state: {token.state}", token.made_by
+    def _node(self, node: str, state: str) -> str:
+        entry = self._graph.nodes[node]
         match entry.step:
             case Call(tool):
-                asked = self._run(f"{node}-arguments", Job.ARGUMENTS, node, state, made_by)
-                arguments = f"arguments: {self._let(f'for-{node}', f'{asked}.result')}"
-                called = self._run(f"{node}-call", Job.TOOL, tool, arguments, (asked,))
-                value = f"value: {self._let(f'from-{node}', f'{called}.result')}"
-                step = self._run(node, Job.KEEP, node, f"{state}, {value}", (called,))
+                arguments = self._run(f"{node}-arguments", Job.ARGUMENTS, node, f"state: {state}")
+                value = self._run(f"{node}-call", Job.TOOL, tool, f"arguments: {arguments}")
             case Map() as each:
-                results = self._fan_out(node, each, entry.concurrency, token)
+                results = self._fan_out(node, each, entry.concurrency, state)
                 in_order = f"{results} | sort by it.position | map it.value | collect"
-                value = f"value: {self._let(f'from-{node}', in_order)}"
-                step = self._run(node, Job.KEEP, node, f"{state}, {value}", (results,))
+                value = self._let(f"{node}-in-order", in_order)
             case _:
-                step = self._run(node, Job.NODE, node, state, made_by)
-        return _Token(self._let(f"after-{node}", f"{step}.result"), (step,))
+                return self._run(node, Job.NODE, node, f"state: {state}")
+        return self._run(node, Job.KEEP, node, f"state: {state}, value: {value}")
 
-    def _fan_out(self, node: str, step: Map, width: int, token: _Token) -> str:
+    def _fan_out(self, node: str, step: Map, width: int, state: str) -> str:
         results, item = self._names.fresh(f"{node}-results"), self._names.fresh("item")
-        items = f"default({token.state}[{text_literal(step.over)}], []) | flatten"
+        items = f"default({state}[{text_literal(step.over)}], []) | flatten"
         self._lines.append(f"{results} = node()")
         with self._lines.block(f"for {item} in ({items}) parallel {width}"):
-            called = self._run(f"{node}-call", Job.TOOL, step.tool, f"arguments: {item}", ())
-            self._pipe(f"{{position: index, value: {called}.result}}", results)
+            called = self._run(f"{node}-call", Job.TOOL, step.tool, f"arguments: {item}")
+            self._pipe(f"{{position: index, value: {called}}}", results)
         return results
 
-    def _route(self, node: str, token: _Token, depth: int) -> None:
-        route = self._run(f"{node}-route", Job.ROUTE, node, f"state: {token.state}", token.made_by)
+    def _route(self, node: str, state: str, depth: int) -> None:
+        route = self._run(f"{node}-route", Job.ROUTE, node, f"state: {state}")
         labelled = [(edge.label, edge) for edge in self._leaving[node] if edge.label is not None]
         for label, edge in labelled:
-            with self._lines.block(f"if {route}.result == {text_literal(label)}"):
+            with self._lines.block(f"if {route} == {text_literal(label)}"):
                 if edge in self._layout.counted:
-                    self._go_back(edge, _Token(token.state))
+                    self._go_back(edge, state)
                 else:
-                    self._follow(edge, _Token(token.state), depth)
+                    self._follow(edge, state, depth)
 
-    def _go_back(self, edge: Edge, token: _Token) -> None:
+    def _go_back(self, edge: Edge, state: str) -> None:
         node, most = edge.source, self._graph.routes[edge.source].max_loops or 0
         key = f"{LOOPS}{list(self._graph.routes).index(node) + 1}"
-        loops = self._let("loops", f"default({token.state}.{key}, 0)")
+        loops = self._let("loops", f"default({state}.{key}, 0)")
         with self._lines.block(f"if {loops} < {most}"):
-            self._pipe(self._bound_for(edge.target, token, f"{key}: {loops} + 1"), self._body.again)
+            self._pipe(self._bound_for(edge.target, state, f"{key}: {loops} + 1"), self._body.again)
         with self._lines.block("else"):
             if way_out := next((each for each in self._leaving[node] if each.is_way_out), None):
                 # Several labels may lead back, so the node is not written here.
-                self._follow(way_out, token, _DEEPEST)
+                self._follow(way_out, state, _DEEPEST)
             else:
                 message = f"the route from {quoted(node)} has used up its {counted(most, 'loop')}"
                 self._lines.append(f"fail RESOURCE_EXHAUSTED {text_literal(message)}")
 
-    def _run(self, label: str, job: Job, of: str, arguments: str, waited: tuple[str, ...]) -> str:
+    def _run(self, label: str, job: Job, of: str, arguments: str) -> str:
+        """Gives the expression of its result."""
         name = self._names.fresh(label)
-        self._lines.append(f"{name} = run {self._action(job, of)}({arguments}){after(waited)}")
-        return name
+        self._lines.append(f"{name} = run {self._action(job, of)}({arguments})")
+        return f"{name}.result"
 
     def _let(self, label: str, value: str) -> str:
         name = self._names.fresh(label)

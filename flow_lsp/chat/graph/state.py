@@ -1,8 +1,9 @@
 """The state as a flow has it: an object of the model's fields, with notes whose keys start `_`."""
 
 from collections.abc import Mapping
-from itertools import count
-from typing import Any, TypeAlias
+from functools import reduce
+from operator import and_
+from typing import Any, NamedTuple, TypeAlias
 
 from pydantic import BaseModel, ValidationError
 
@@ -17,9 +18,14 @@ NEXT = "_next"
 LOOPS = "_loops_"
 """With a route's number after it, how often that has led back."""
 _UPDATES = "_updates"
-"""In a graph with parallel branches, what each node so far has changed."""
+"""In a graph with parallel branches, the updates that it has had: bit N for the run's Nth."""
 
 State: TypeAlias = dict[str, Any]
+
+
+class _Update(NamedTuple):
+    node: str
+    changes: Mapping[str, Any]
 
 
 class States:
@@ -31,7 +37,7 @@ class States:
         self._appended = {n for n, each in self._fields.items() if Merge.append in each.metadata}
         self._order = {name: index for index, name in enumerate(graph.nodes)}
         self._is_parallel = is_parallel
-        self._numbers = count()
+        self._updates: list[_Update] = []
 
     def first(self, given: Mapping[str, Any] | BaseModel) -> State:
         if isinstance(given, self._model):
@@ -54,43 +60,53 @@ class States:
                 if name not in self._fields:
                     lack = f"{quoted(self._model.__name__)} lacks{guess(str(name), self._fields)}"
                     raise invalid(f"the node {quoted(node)} sets {quoted(str(name))}, which {lack}")
-        return self._applied(state, {"number": next(self._numbers), "node": node, "to": changes})
+        update = _Update(node, changes)
+        if not self._is_parallel:
+            return self._applied(state, update)
+        had = _updates_of(state) | 1 << len(self._updates)
+        self._updates.append(update)
+        return self._applied(state, update) | {_UPDATES: f"{had:x}"}
 
-    def _applied(self, state: State, update: dict[str, Any]) -> State:
+    def _applied(self, state: State, update: _Update) -> State:
         fields = _fields_of(state)
-        for name, value in update["to"].items():
+        for name, value in update.changes.items():
             if name in self._appended:
                 added = value if isinstance(value, list | tuple) else [value]
                 value = [*(fields.get(name) or ()), *added]
             fields[name] = value
-        if update["to"]:
-            fields = self._validated(fields, f"what the node {quoted(update['node'])} gave")
-        notes = {key: value for key, value in state.items() if key.startswith(LOOPS)}
-        if self._is_parallel:
-            notes[_UPDATES] = [*state.get(_UPDATES, ()), update]
-        return fields | notes
+        if update.changes:
+            fields = self._validated(fields, f"what the node {quoted(update.node)} gave")
+        return fields | {key: value for key, value in state.items() if key.startswith(LOOPS)}
 
     def merged(self, states: list[State]) -> State:
         """All that parallel branches have changed, whichever of them ended first."""
-        merged, *others = sorted(states, key=self._place)
+        shared = reduce(and_, map(_updates_of, states))
+
+        def place(state: State) -> list[int]:
+            return [self._order[each.node] for each in self._listed(_updates_of(state) & ~shared)]
+
+        merged, *others = sorted(states, key=place)
         for other in others:
-            ours, theirs = _only_in(merged, other), _only_in(other, merged)
-            self._refuse_conflict(merged, ours, other, theirs)
-            for update in theirs:
-                merged = self._applied(merged, update)
+            ours, theirs = _updates_of(merged), _updates_of(other)
+            missing = self._listed(theirs & ~ours)
+            self._refuse_conflict(merged, self._listed(ours & ~theirs), other, missing)
+            merged = reduce(self._applied, missing, merged) | {_UPDATES: f"{ours | theirs:x}"}
             for key in (key for key in other if key.startswith(LOOPS)):
-                merged = merged | {key: max(other[key], merged.get(key, 0))}
+                merged[key] = max(other[key], merged.get(key, 0))
         return merged
 
-    def _place(self, state: State) -> list[int]:
-        return [self._order[update["node"]] for update in state.get(_UPDATES, ())]
+    def _listed(self, bits: int) -> list[_Update]:
+        lowest = max((bits & -bits).bit_length() - 1, 0)
+        return [self._updates[n] for n in range(lowest, bits.bit_length()) if bits >> n & 1]
 
-    def _refuse_conflict(self, a: State, of_a: list[Any], b: State, of_b: list[Any]) -> None:
-        writers = {name: update["node"] for update in of_a for name in update["to"]}
+    def _refuse_conflict(
+        self, a: State, of_a: list[_Update], b: State, of_b: list[_Update]
+    ) -> None:
+        writers = {name: update.node for update in of_a for name in update.changes}
         for update in reversed(of_b):
-            for name in update["to"]:
+            for name in update.changes:
                 if name in writers and name not in self._appended and a[name] != b[name]:
-                    nodes = listed([writers[name], update["node"]])
+                    nodes = listed([writers[name], update.node])
                     advice = "give each a field of its own, or use `Merge.append`"
                     message = f"{nodes} run in parallel, and both set {quoted(name)}; {advice}"
                     raise failure(StatusCode.FAILED_PRECONDITION, message)
@@ -114,6 +130,5 @@ def _fields_of(state: State) -> State:
     return {name: value for name, value in state.items() if not name.startswith("_")}
 
 
-def _only_in(state: State, other: State) -> list[dict[str, Any]]:
-    shared = {update["number"] for update in other.get(_UPDATES, ())}
-    return [update for update in state.get(_UPDATES, ()) if update["number"] not in shared]
+def _updates_of(state: State) -> int:
+    return int(state.get(_UPDATES, "0"), 16)

@@ -10,6 +10,7 @@ import msgspec
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.failures import Site, Source
 from flow_lsp.runtime.running import events
+from flow_lsp.runtime.running.run import current_run
 from flow_lsp.runtime.tracing import records
 from flow_lsp.runtime.tracing.previews import preview
 from flow_lsp.runtime.tracing.redaction import HIDDEN, Redactor, is_secret_name
@@ -127,11 +128,12 @@ class Tracer:
 
     def _actions_in(self, text: str) -> dict[str, object]:
         """So that a replay can draw types and approvals with no registry at hand."""
-        if self._registry is None:
+        run = current_run.get(None)  # One that a handler has started may have other actions.
+        if (registry := (run and run.activation.registry) or self._registry) is None:
             return {}
         words = set(re.findall(r"[\w$.-]+", text))
-        names = (name for name in self._registry.list_registered_actions() if name in words)
-        schemas = [self._registry.get_schema(name) for name in names]
+        names = (name for name in registry.list_registered_actions() if name in words)
+        schemas = [registry.get_schema(name) for name in names]
         types = tuple(found for schema in schemas for found in live_types(schema))
         catalogue = Catalogue(tuple(map(live_action, schemas)), types)
         return msgspec.json.decode(encode_catalogue(catalogue), type=dict[str, object])
