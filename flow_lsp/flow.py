@@ -21,7 +21,7 @@ from flow_lsp.report.text import blocks
 from flow_lsp.rules.checker import Analysis, check
 from flow_lsp.runtime.failures import FlowFailure, Source
 from flow_lsp.runtime.host.node_map import NodeMap
-from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.host.registry import ActionRegistry, own_registry
 from flow_lsp.runtime.host.schemas import ActionPortSchema, ActionSchema
 from flow_lsp.runtime.limits import Timeout
 from flow_lsp.runtime.programs.document import Checked, Document
@@ -155,7 +155,7 @@ class FlowPlan:
     def register(self, registry: ActionRegistry, name: str | None = None) -> "FlowPlan":
         """Add this flow alone, under its own name or another."""
         schema = self.schema.model_copy(update={"name": name}) if name else self.schema
-        registry.register(schema.name, schema, self._handler)
+        own_registry(registry).register(schema.name, schema, self._handler)
         return self
 
     def start(
@@ -177,7 +177,7 @@ class FlowPlan:
         return FlowRun(
             self._handler,
             {**inputs, **named_inputs} if inputs else named_inputs,
-            registry=registry or self.registry,
+            registry=own_registry(registry) if registry else self.registry,
             headers=headers,
             timeout=timeout,
             node_map=node_map,
@@ -252,7 +252,7 @@ class Program:
 
     def register_all(self, registry: ActionRegistry) -> "Program":
         """Check the flows against the registry's actions, then add every named one to it."""
-        document = self._document
+        document, registry = self._document, own_registry(registry)
         if errors := document.version(schemas_for(document, registry, None)).errors:
             raise FlowSyntaxError(self.source_name, document.source.text, errors)
         for plan in self:
@@ -273,7 +273,7 @@ def load(path: str | os.PathLike[str]) -> Program:
 
 def register(source: str | bytes, registry: ActionRegistry, source_name: str = "") -> Program:
     """Compile against the registry's actions, and add every named flow to it."""
-    given = _source(source, source_name)
+    given, registry = _source(source, source_name), own_registry(registry)
     world = World([partial(live_catalogue, registry)], standard=False)
     program = Program(given, check(given.text, world))
     program._document.was_checked_with(schemas_for(program._document, registry, None))
@@ -295,7 +295,7 @@ def run_program(
     """Run the entry flow, blocking. `permissions` are those of `register_standard_actions`."""
     from flow_lsp.actions.standard import register_standard_actions
 
-    actions = registry.copy() if registry else ActionRegistry()
+    actions = own_registry(registry).copy() if registry else ActionRegistry()
     register_standard_actions(actions, **permissions)
     program = register(source, actions, source_name)
     if program.entry is None:

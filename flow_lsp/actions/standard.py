@@ -13,7 +13,7 @@ from flow_lsp.actions.permissions import Permissions, how_to_allow
 from flow_lsp.base.status import invalid
 from flow_lsp.runtime.host.action import Action
 from flow_lsp.runtime.host.deadlines import in_time
-from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.host.registry import ActionRegistry, own_registry
 from flow_lsp.runtime.host.standard_schemas import standard_schema
 
 StrPath = str | os.PathLike[str]
@@ -89,6 +89,7 @@ def register_standard_actions(
         inherit_environment=inherit_environment,
         standard_streams=standard_streams,
     )
+    registry = own_registry(registry)
     for group in GROUPS:
         _register_group(registry, group, permissions)
 

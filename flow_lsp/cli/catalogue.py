@@ -4,6 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from flow_lsp.base.errors import InputError
 from flow_lsp.cli.mcp_servers import add_mcp_arguments, add_mcp_tools
 from flow_lsp.project.catalogues import differences, read_catalogue
 from flow_lsp.project.files import write_atomically
@@ -30,6 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="import this registry and take its exact schemas; this runs the module",
     )
     add_mcp_arguments(parser)
+    parser.add_argument(
+        "--peer",
+        metavar="URL",
+        help="take the actions of a gateway (ws://...) or of workers (nats://...)",
+    )
     parser.add_argument(
         "--format", choices=["json"], default="json", help="the format of the catalogue"
     )
@@ -58,7 +64,7 @@ def _gather(options: argparse.Namespace) -> Catalogue:
     first = paths[0] if paths else Path()
     project = Projects().project_in(first if first.is_dir() else first.parent)
     parts = []
-    if paths or not (registries or options.mcp):
+    if paths or not (registries or options.mcp or options.peer):
         scanned = survey(project, paths)
         parts.append(scanned.catalogue)
         for omission in scanned.omissions:
@@ -66,6 +72,8 @@ def _gather(options: argparse.Namespace) -> Catalogue:
     parts += (imported_catalogue(reference, project.root) for reference in registries)
     if options.mcp:
         parts.append(_tools_of_servers(options))
+    if options.peer:
+        parts.append(_actions_of_peer(options.peer))
     return Catalogue(
         tuple(action for part in parts for action in part.actions.values()),
         tuple(host_type for part in parts for host_type in part.types.values()),
@@ -77,6 +85,25 @@ def _tools_of_servers(options: argparse.Namespace) -> Catalogue:
 
     add_mcp_tools(registry := ActionRegistry(), options)
     return live_catalogue(registry)
+
+
+def _actions_of_peer(url: str) -> Catalogue:
+    import asyncio
+
+    from flow_lsp.base.status import StatusException
+    from flow_lsp.remote.connecting import connect
+
+    async def fetch() -> Catalogue:
+        async with connect(url) as session:
+            return session.catalogue
+
+    try:
+        found = asyncio.run(fetch())
+    except StatusException as error:
+        raise InputError(error.status.message) from None
+    if not found.actions:  # An empty catalogue would replace a good one.
+        raise InputError("the peer has no actions; is a worker running?")
+    return found
 
 
 def _check(path: Path, current: Catalogue) -> int:

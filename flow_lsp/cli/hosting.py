@@ -50,11 +50,10 @@ def own_actions(options: argparse.Namespace, root: Path) -> ActionRegistry:
     """A new registry from `--actions` and `--mcp`. Of two registries, the later wins."""
     registry = ActionRegistry()
     for reference in options.actions:
-        found = import_registry(reference, root)
-        if not isinstance(found, ActionRegistry):
-            advice = "import `ActionRegistry` from `flow_lsp` to run its actions"
-            raise InputError(f"{reference}: it is another library's registry; {advice}")
-        registry.update(found)
+        try:
+            registry.update(import_registry(reference, root))
+        except StatusException as error:
+            raise InputError(f"{reference}: {error.status.message}") from None
     add_mcp_tools(registry, options)
     return registry
 

@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import os
 import sys
+from collections.abc import Callable
 from functools import partial
 
 from msgspec.structs import replace
@@ -19,15 +20,17 @@ from flow_lsp.cli.run_files import CheckFailed, FlowFiles
 from flow_lsp.cli.run_values import inputs_from, output_line, outputs_as_json
 from flow_lsp.cli.signals import until_signalled
 from flow_lsp.cli.spending import add_spending_arguments, usage_line
-from flow_lsp.flow import FlowPlan, FlowRun, Program, explain
+from flow_lsp.flow import FlowPlan, FlowRun, Peer, Program, explain
 from flow_lsp.language.constants import Duration
 from flow_lsp.language.readings import read_duration
 from flow_lsp.project.projects import Projects
 from flow_lsp.report.colours import takes_colour
 from flow_lsp.report.escapes import visible
+from flow_lsp.runtime.host.registry import ActionRegistry
 from flow_lsp.runtime.programs.outputs import batches_of, exit_code_after, exit_code_of
 from flow_lsp.runtime.running.costs import Budget
 from flow_lsp.runtime.running.events import LEVELS, Logged
+from flow_lsp.schema.catalogue import Catalogue
 
 _EXIT_STATUSES = (
     "The exit status is a program's `exit_code`, or else 0. It is 1 if the file has errors or "
@@ -55,6 +58,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--trace", metavar="FILE", help="record the run, for `flow replay`")
     add("--no-previews", action="store_true", help="keep values out of the trace")
     add("--cost", action="store_true", help="print the tokens and cost of models at the end")
+    purpose = "send `call` steps to a gateway (ws://...) or to workers (nats://...)"
+    add("--peer", metavar="URL", help=purpose)
     hosting.add_host_arguments(parser)
     add_spending_arguments(parser, "a run")
 
@@ -69,16 +74,12 @@ def _duration(written: str) -> Duration:
 def run(options: argparse.Namespace) -> int:
     projects = Projects()
     registry = hosting.own_actions(options, projects.project_of(options.file).root)
-    files = FlowFiles(projects, registry, quiet=options.quiet)
+    load = partial(_loaded, projects, registry, options)
     try:
-        program = files.load(options.file)
-        plan = _chosen(program, options)
-        files.supply(program, plan)
-        if options.allow_llm:
-            files.offer_as_tools(program, plan)
-        hosting.add_allowed_actions(registry, options, standard_streams=True)
-        program.registry = registry
-        return asyncio.run(until_signalled(_run(plan, options)))
+        work = (
+            _run_with_peer(load, registry, options) if options.peer else _run(load(None), options)
+        )
+        return asyncio.run(until_signalled(work))
     except CheckFailed:
         return 1
     except StatusException as error:
@@ -87,6 +88,33 @@ def run(options: argparse.Namespace) -> int:
         sys.stdout.flush()
         sys.stderr.write(explain(error, colour=takes_colour(sys.stderr)))
         return 1
+
+
+def _loaded(
+    projects: Projects,
+    registry: ActionRegistry,
+    options: argparse.Namespace,
+    peers: Catalogue | None,
+) -> FlowPlan:
+    files = FlowFiles(projects, registry, quiet=options.quiet, peers=peers)
+    program = files.load(options.file)
+    plan = _chosen(program, options)
+    files.supply(program, plan)
+    if options.allow_llm:
+        files.offer_as_tools(program, plan)
+    hosting.add_allowed_actions(registry, options, standard_streams=True)
+    program.registry = registry
+    return plan
+
+
+async def _run_with_peer(
+    load: Callable[[Catalogue], FlowPlan], registry: ActionRegistry, options: argparse.Namespace
+) -> int:
+    """A gateway may call back the actions of `--actions`, and none of the standard ones."""
+    from flow_lsp.remote.connecting import connect
+
+    async with connect(options.peer, registry) as session:
+        return await _run(load(session.catalogue), options, session)
 
 
 def _chosen(program: Program, options: argparse.Namespace) -> FlowPlan:
@@ -106,7 +134,9 @@ def _chosen(program: Program, options: argparse.Namespace) -> FlowPlan:
     return plan
 
 
-def _prepared(plan: FlowPlan, options: argparse.Namespace, budget: Budget | None) -> FlowRun:
+def _prepared(
+    plan: FlowPlan, options: argparse.Namespace, budget: Budget | None, peer: Peer | None
+) -> FlowRun:
     inputs = inputs_from(options.input, plan._handler.flow.signature.inputs)
     if not plan.name:
         argv = [options.file, *options.arguments]
@@ -117,6 +147,7 @@ def _prepared(plan: FlowPlan, options: argparse.Namespace, budget: Budget | None
         approver=terminal_approver(),
         prices=dict(options.price),
         budget=budget,
+        peer=peer,
         trace=options.trace,
         trace_previews=not options.no_previews,
     )
@@ -134,11 +165,11 @@ def _log(lowest: int, entry: Logged) -> None:
         print(*map(visible, str(entry).split("\n")), sep="\n", file=sys.stderr, flush=True)
 
 
-async def _run(plan: FlowPlan, options: argparse.Namespace) -> int:
+async def _run(plan: FlowPlan, options: argparse.Namespace, peer: Peer | None = None) -> int:
     is_counted = options.cost or options.budget is not None or options.token_budget is not None
     budget = Budget(dollars=options.budget, tokens=options.token_budget) if is_counted else None
     try:
-        async with _prepared(plan, options, budget) as running:
+        async with _prepared(plan, options, budget, peer) as running:
             if options.format == "json":
                 return await _print_at_the_end(running, is_program=not plan.name)
             return await (_print_as_they_come(running) if plan.name else exit_code_of(running))

@@ -22,6 +22,7 @@ from flow_lsp.report.text import blocks
 from flow_lsp.rules.checker import check
 from flow_lsp.runtime.failures import Source
 from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.live import live_catalogue
 from flow_lsp.schema.signature import Provenance
 from flow_lsp.schema.world import World
@@ -36,7 +37,16 @@ class CheckFailed(Exception):
 class FlowFiles:
     """`registry` has the host's own actions. Add the standard ones last: flows may hide them."""
 
-    def __init__(self, projects: Projects, registry: ActionRegistry, *, quiet: bool) -> None:
+    def __init__(
+        self,
+        projects: Projects,
+        registry: ActionRegistry,
+        *,
+        quiet: bool,
+        peers: Catalogue | None = None,
+    ) -> None:
+        """`peers` has the actions that `call` reaches, if there is a peer."""
+        self._peers = peers
         self._projects = projects
         self._registry = registry
         self._own_actions = cache(partial(live_catalogue, registry.copy()))
@@ -61,6 +71,8 @@ class FlowFiles:
                 seen.add(reached)
                 program, flow = reached
                 for need in program._document.needs[flow]:
+                    if need.is_remote and self._peers:
+                        continue
                     if home := program if need.name in program else self._home(need.name, program):
                         pending.append((home, need.name))
 
@@ -74,7 +86,7 @@ class FlowFiles:
     def _checked(self, source: Source) -> Program:
         name = source.name
         config = self._projects.project_of(name).config
-        analysis = check(source.text, self.world_for(name))
+        analysis = check(source.text, self._with_called(self.world_for(name), source))
         found = [d for d in final_diagnostics(analysis, config, name) if d.severity in _SHOWN]
         fails, colour = any(map(config.fails, found)), takes_colour(sys.stderr)
         if fails or not self._quiet:
@@ -88,6 +100,15 @@ class FlowFiles:
             print(explain(error, colour=colour), file=sys.stderr)
             print("A flow with such an error cannot run, even if it is ignored.", file=sys.stderr)
             raise CheckFailed from None
+
+    def _with_called(self, world: World, source: Source) -> World:
+        """What the source calls has the ports that it has on the peer."""
+        if (peers := self._peers) is None:
+            return world
+        flows = check(source.text, World(standard=False, provisional=True)).program.flows.values()
+        called = {call.action.text for flow in flows for call in flow.calls if call.remote}
+        actions = tuple(entry for name, entry in peers.actions.items() if name in called)
+        return world.behind(partial(Catalogue, actions, tuple(peers.types.values())))
 
     def world_for(self, name: str) -> World:
         return self._projects.world_for(name).behind(self._own_actions)

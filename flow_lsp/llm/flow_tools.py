@@ -7,23 +7,23 @@ from typing import Any
 from msgspec import structs
 
 from flow_lsp.base.status import Status, StatusCode, StatusException, failure, invalid
-from flow_lsp.base.wording import listed, quoted
-from flow_lsp.llm.written_flows import Offer, as_json
+from flow_lsp.base.wording import quoted
+from flow_lsp.llm.written_flows import Offer, as_json, chosen_flow
 from flow_lsp.runtime.failures import FlowFailure, Source
 from flow_lsp.runtime.host.action import Action, activation_of
 from flow_lsp.runtime.host.deadlines import in_time
 from flow_lsp.runtime.host.node import AsyncNode
 from flow_lsp.runtime.host.node_map import NodeMap
-from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.host.registry import ActionRegistry, own_registry
 from flow_lsp.runtime.host.schemas import ActionSchema
 from flow_lsp.runtime.host.standard_schemas import standard_schema
 from flow_lsp.runtime.limits import Limits
-from flow_lsp.runtime.programs.document import Document
 from flow_lsp.runtime.programs.invocation import FlowRun
 from flow_lsp.runtime.programs.linking import FlowHandler
 from flow_lsp.runtime.running.headers import passed_on
 from flow_lsp.runtime.running.mandate import Mandate
 from flow_lsp.runtime.running.options import RunOptions
+from flow_lsp.runtime.running.remote import Remote
 from flow_lsp.runtime.values.conversions import utf8
 from flow_lsp.runtime.values.edges import compile_validator
 from flow_lsp.runtime.values.hosts import kind_name, plain
@@ -42,6 +42,7 @@ _DEFAULT_LIMITS = Limits(
 
 def register_flow_tools(registry: ActionRegistry, *, limits: Limits = _DEFAULT_LIMITS) -> None:
     """Add the three tools. A flow is held to `limits`, or to its caller's where those are lower."""
+    registry = own_registry(registry)
     for name, handler in (("flow_actions", _flow_actions), ("flow_check", _flow_check)):
         registry.register(name, standard_schema(name), handler)
     registry.register("flow_run", _flow_run_schema(), partial(_flow_run, limits))
@@ -89,16 +90,18 @@ async def _flow_run(limits: Limits, action: Action) -> None:
     async with in_time(action):
         source, offer = await _source_of(action), Offer(action, runs=True)
         document = offer.document(source)
-        handler = _chosen(document, await _one(action, "flow", str, "a flow's name"))
+        handler = chosen_flow(document, await _one(action, "flow", str, "a flow's name"))
         own_flows = [FlowHandler.of(document, name) for name in document.program.flows]
-        mandate = Mandate(passed_on(action.headers, wants_key=True), source, own_flows)
+        headers = passed_on(action.headers, wants_key=True)
+        mandate = Mandate(headers, source, own_flows, offer.allowed)
+        is_from_peer = activation_of(action).is_from_peer
         run = FlowRun(
             handler,
             await _inputs(action, handler, offer.registry),
             registry=offer.registry,
             headers=mandate.headers,
             timeout=None,
-            node_map=_OwnNodes(is_private=True),
+            node_map=action.get_node_map() if is_from_peer else _OwnNodes(is_private=True),
             strict=False,
             options=_options(action, limits),
             explain=lambda error: error,
@@ -106,6 +109,9 @@ async def _flow_run(limits: Limits, action: Action) -> None:
         try:
             with mandate.in_force():
                 async with run:
+                    if is_from_peer and isinstance(peer := action.get_session(), Remote):
+                        for name in handler.schema.outputs:
+                            peer.publish(f"{action.id}-flow#{name}", run[name].channel)
                     result = await run.outputs()
         except FlowFailure as error:
             raise StatusException(_placed(error, source)) from None
@@ -129,16 +135,6 @@ async def _one(action: Action, port: str, kind: type, wanted: str) -> Any:
 
 async def _source_of(action: Action) -> Source:
     return Source("source", utf8(await _one(action, "source", str, "the text of a flow")))
-
-
-def _chosen(document: Document, name: str | None) -> FlowHandler:
-    names = [each for each in document.program.flows if each]
-    if not names:
-        raise invalid("the source has no flow with a name; write `flow NAME { ... }`")
-    if name and name not in names:
-        message = f"the source has no flow {quoted(name)}, only {listed(names)}"
-        raise failure(StatusCode.NOT_FOUND, message)
-    return FlowHandler.of(document, name or names[0])
 
 
 async def _inputs(action: Action, handler: FlowHandler, registry: ActionRegistry) -> dict[str, Any]:

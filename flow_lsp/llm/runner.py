@@ -12,7 +12,7 @@ from flow_lsp.llm.interactions import Interaction, NodeFragment, Role
 from flow_lsp.llm.toolbox import Toolbox
 from flow_lsp.llm.tools import Tool
 from flow_lsp.runtime.host.action import Action
-from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.host.registry import ActionRegistry, own_registry
 from flow_lsp.runtime.running.allow_list import AllowList
 
 __all__ = ["ExecutedActions", "execute_actions_from_interaction", "get_tool_definitions"]
@@ -45,7 +45,7 @@ def get_tool_definitions(
     """The `name`, `description` and `input_schema` of each action that a pattern covers."""
     if registry is None:
         return []
-    allowed = AllowList(allowed_actions or ())
+    allowed, registry = AllowList(allowed_actions or ()), own_registry(registry)
     names = [name for name in registry.list_registered_actions() if name in allowed]
     return [Tool(registry.get_schema(name), registry).definition for name in names]
 

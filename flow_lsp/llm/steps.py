@@ -9,7 +9,7 @@ from flow_lsp.llm.config import given_settings
 from flow_lsp.llm.conversation import as_interaction
 from flow_lsp.llm.fragments import failures_in
 from flow_lsp.runtime.host.action import Action, activation_of
-from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.host.registry import ActionRegistry, own_registry
 from flow_lsp.runtime.host.standard_schemas import standard_schema
 from flow_lsp.runtime.values.hosts import kind_name
 from flow_lsp.runtime.values.sizes import settled
@@ -21,7 +21,7 @@ def register_model_steps(registry: ActionRegistry) -> None:
     """Add the four steps, which ask the registry's `interact_with_llm`. A taken name is left."""
     for handler in (decide, choose, extract, compress):
         if not registry.is_registered(name := handler.__name__):
-            registry.register(name, standard_schema(name), handler)
+            own_registry(registry).register(name, standard_schema(name), handler)
 
 
 async def decide(action: Action) -> None:

@@ -13,7 +13,7 @@ from flow_lsp.llm.fragments import read_arguments
 from flow_lsp.llm.messages import ToolCall
 from flow_lsp.llm.tools import Tool
 from flow_lsp.runtime.host.action import Action, activation_of
-from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.host.registry import ActionRegistry, own_registry
 from flow_lsp.runtime.running.events import Event, ToolAnswered, ToolCalled
 from flow_lsp.runtime.running.headers import passed_on
 from flow_lsp.runtime.running.mandate import Mandate, allow_list_in
@@ -44,7 +44,7 @@ class Toolbox:
         options: RunOptions | None = None,
     ) -> None:
         self._caller = caller
-        self._registry = registry or caller.get_registry() or ActionRegistry()
+        self._registry = own_registry(registry or caller.get_registry() or ActionRegistry())
         self._options = options
         self._places = asyncio.Semaphore(_MOST_AT_ONCE)
         self.allowed = allow_list_in(caller.headers)

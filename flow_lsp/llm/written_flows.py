@@ -1,10 +1,12 @@
 """A source that a model wrote, checked against the actions that it may use."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
+
+from msgspec.structs import replace
 
 from flow_lsp.base.diagnostic import Diagnostic, Severity
-from flow_lsp.base.status import Status, StatusCode, StatusException, failure
-from flow_lsp.base.wording import counted
+from flow_lsp.base.status import Status, StatusCode, StatusException, failure, invalid
+from flow_lsp.base.wording import counted, listed, quoted
 from flow_lsp.report import text
 from flow_lsp.report.json import diagnostics_as_json
 from flow_lsp.report.model import FileReport, Style
@@ -14,8 +16,10 @@ from flow_lsp.runtime.failures import Source
 from flow_lsp.runtime.host.action import Action, activation_of
 from flow_lsp.runtime.host.registry import ActionRegistry
 from flow_lsp.runtime.programs.document import Checked, Document
+from flow_lsp.runtime.programs.linking import FlowHandler
 from flow_lsp.runtime.running.allow_list import ALLOWED_ACTIONS, AllowList
 from flow_lsp.runtime.running.mandate import RESERVED_HEADERS, allow_list_in, reserved_header
+from flow_lsp.runtime.running.remote import Remote
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.live import live_catalogue
 from flow_lsp.schema.standard import standard_catalogue
@@ -34,54 +38,49 @@ class Offer:
     """
 
     def __init__(self, action: Action, *, runs: bool) -> None:
-        """Without a list nothing `runs`. But then no model is asking, so all may be looked at."""
-        run = activation_of(action).run
-        is_listed = runs or action.has_header(ALLOWED_ACTIONS)
-        self._allowed = allow_list_in(action.headers) if is_listed else AllowList("*")
-        self._has_peer = bool(run and run.options.peer)
+        """Without a list nothing `runs`. But then no model is asking, so all may be looked at.
+
+        A peer that sends no list may run them all, as it could by calling each.
+        """
+        activation = activation_of(action)
+        is_listed = action.has_header(ALLOWED_ACTIONS) or (runs and not activation.is_from_peer)
+        self.allowed = allow_list_in(action.headers) if is_listed else AllowList("*")
+        peer = activation.run.options.peer if activation.run else None
+        self._has_peer = peer is not None
         self.registry = action.get_registry() or ActionRegistry()
         whole = live_catalogue(self.registry)
+        self._own = self._allowed_of(whole)
+        self._peers = self._allowed_of(peer.catalogue) if isinstance(peer, Remote) else None
+        self.world = closed_world(self._own, self._peers)
+
+    def _allowed_of(self, whole: Catalogue) -> Catalogue:
         actions = (entry for name, entry in whole.actions.items() if self._has(name))
-        types = (*standard_catalogue().types.values(), *whole.types.values())
-        self.catalogue = Catalogue(tuple(actions), types)
-        self.world = World([lambda: self.catalogue], closed=True, standard=False)
+        return Catalogue(tuple(actions), tuple(whole.types.values()))
 
     def _has(self, name: str) -> bool:
-        return name in self._allowed and name not in FLOW_TOOLS
+        return name in self.allowed and name not in FLOW_TOOLS
 
     def checked(self, source: Source) -> Analysis:
         """Fails with all the findings, which no comment in the source can turn off."""
-        if len(source.text) > MAX_SOURCE_BYTES:
-            message = f"the source has more than {MAX_SOURCE_BYTES:,} bytes"
-            raise failure(StatusCode.RESOURCE_EXHAUSTED, message)
-        analysis = check(source.text, self.world)
-        refusals = list(self._refusals(source, analysis))
-        errors = _errors(analysis)
-        if not refusals and not errors:
-            return analysis
-        code = StatusCode.PERMISSION_DENIED if refusals else StatusCode.INVALID_ARGUMENT
-        summary = "; ".join(refusals) or f"the source has {counted(len(errors), 'error')}"
-        findings = analysis.diagnostics
-        message = f"{summary}\n\n{_rendered(source, findings)}".rstrip()
-        raise StatusException(Status(code, message, as_json(source, findings)))
+        analysis = analysis_of(source, self._own, self._peers)
+        if refusals := list(self._refusals(source, analysis)):
+            raise _refusal(source, analysis, StatusCode.PERMISSION_DENIED, "; ".join(refusals))
+        require_no_errors(source, analysis)
+        return analysis
 
     def document(self, source: Source) -> Document:
-        def check_again(catalogue: Catalogue) -> Checked:
-            analysis = check(source.text, World([lambda: catalogue], standard=False))
-            return analysis.program, _errors(analysis)
-
-        return Document(source, self.checked(source).program, check_again)
+        return document_of(source, self.checked(source).program)
 
     def _refusals(self, source: Source, analysis: Analysis) -> Iterator[str]:
         program = analysis.program
         if _errors(analysis):
             # Only in this world is an unknown function taken for an action.
-            program = check(source.text, World(standard=False, provisional=True)).program
+            program = provisional_analysis(source).program
         names = list(dict.fromkeys(self._foreign_names(program)))
         if nested := [name for name in names if name in FLOW_TOOLS]:
             yield f"a model's flow cannot run `{nested[0]}`"
-        if refused := [name for name in names if name not in self._allowed]:
-            yield self._allowed.refusal(*refused).status.message
+        if refused := [name for name in names if name not in self.allowed]:
+            yield self.allowed.refusal(*refused).status.message
         for name in dict.fromkeys(_headers_set_in(program)):
             if name in RESERVED_HEADERS:
                 yield reserved_header(name).status.message
@@ -98,6 +97,63 @@ class Offer:
 
     def _exists(self, name: str) -> bool:
         return self.registry.is_registered(name) or name in self.registry.withheld
+
+
+def closed_world(own: Catalogue, peers: Catalogue | None, called: Set[str] = frozenset()) -> World:
+    """A name that is `called` means the peer's action, and any other this side's if it has one."""
+    actions, types = list(own.actions.values()), list(own.types.values())
+    if peers:
+        actions = [replace(entry, runnable=False) for entry in peers.actions.values()]
+        actions += (entry for name, entry in own.actions.items() if name not in called)
+        both = (name for name in called if name in own.actions and name in peers.actions)
+        actions += (replace(peers.actions[n], runnable=own.actions[n].runnable) for n in both)
+        types[:0] = peers.types.values()
+    catalogue = Catalogue(tuple(actions), (*standard_catalogue().types.values(), *types))
+    return World([lambda: catalogue], closed=True, standard=False)
+
+
+def provisional_analysis(source: Source) -> Analysis:
+    if len(source.text) > MAX_SOURCE_BYTES:
+        message = f"the source has more than {MAX_SOURCE_BYTES:,} bytes"
+        raise failure(StatusCode.RESOURCE_EXHAUSTED, message)
+    return check(source.text, World(standard=False, provisional=True))
+
+
+def analysis_of(source: Source, own: Catalogue, peers: Catalogue | None) -> Analysis:
+    flows = provisional_analysis(source).program.flows.values()
+    called = {call.action.text for flow in flows for call in flow.calls if call.remote}
+    return check(source.text, closed_world(own, peers, called))
+
+
+def require_no_errors(source: Source, analysis: Analysis, missing: Set[str] = frozenset()) -> None:
+    """The status is `NOT_FOUND` if the first error has one of the codes in `missing`."""
+    if errors := _errors(analysis):
+        code = StatusCode.NOT_FOUND if errors[0].code in missing else StatusCode.INVALID_ARGUMENT
+        raise _refusal(source, analysis, code, f"the source has {counted(len(errors), 'error')}")
+
+
+def _refusal(source: Source, analysis: Analysis, code: StatusCode, summary: str) -> StatusException:
+    findings = analysis.diagnostics
+    message = f"{summary}\n\n{_rendered(source, findings)}".rstrip()
+    return StatusException(Status(code, message, as_json(source, findings)))
+
+
+def document_of(source: Source, program: Program) -> Document:
+    def check_again(catalogue: Catalogue) -> Checked:
+        analysis = check(source.text, World([lambda: catalogue], standard=False))
+        return analysis.program, _errors(analysis)
+
+    return Document(source, program, check_again)
+
+
+def chosen_flow(document: Document, name: str | None) -> FlowHandler:
+    names = [each for each in document.program.flows if each]
+    if not names:
+        raise invalid("the source has no flow with a name; write `flow NAME { ... }`")
+    if name and name not in names:
+        message = f"the source has no flow {quoted(name)}, only {listed(names)}"
+        raise failure(StatusCode.NOT_FOUND, message)
+    return FlowHandler.of(document, name or names[0])
 
 
 def as_json(source: Source, findings: list[Diagnostic]) -> list[dict[str, object]]:

@@ -106,3 +106,9 @@ def _no_password() -> str:
 
 def _bytes(text: str) -> bytes:
     return text.encode(errors="surrogatepass")
+
+
+def shown(url: str) -> str:
+    """An address without the parts that may hold a credential."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"

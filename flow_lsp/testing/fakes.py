@@ -10,7 +10,7 @@ from flow_lsp.base.status import Status, StatusCode, invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.runtime.host.action import Action
 from flow_lsp.runtime.host.arguments import validator
-from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.host.registry import ActionRegistry, own_registry
 from flow_lsp.runtime.host.schemas import ActionSchema
 from flow_lsp.runtime.limits import Timeout, seconds_of
 from flow_lsp.runtime.values.edges import compile_validator
@@ -128,6 +128,7 @@ def fake(
     those from the inputs. A port that is left out gets one sample of its type. The outputs are
     written after `delay`, and then the action ends with `fails`, if that is given.
     """
+    registry = own_registry(registry)
     schema = registry.get_schema(action) if isinstance(action, str) else action
     if isinstance(fails, StatusCode):
         fails = Status(fails, f"the fake {quoted(schema.name)} was told to fail")

@@ -16,7 +16,7 @@ from flow_lsp.llm.messages import Message, Piece, Reply, Request, ToolCall
 from flow_lsp.llm.turn import Turn
 from flow_lsp.runtime.host.action import Action
 from flow_lsp.runtime.host.deadlines import in_time
-from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.host.registry import ActionRegistry, own_registry
 from flow_lsp.runtime.limits import Timeout, seconds_of
 
 _NAME = "scripted"
@@ -52,6 +52,7 @@ class ScriptedModel:
         """What it was asked: `instructions`, `messages`, `tools` and `config`."""
 
     def register(self, registry: ActionRegistry) -> "ScriptedModel":
+        registry = own_registry(registry)
         registry.register(INTERACT_WITH_LLM_SCHEMA.name, INTERACT_WITH_LLM_SCHEMA, self)
         return self
 

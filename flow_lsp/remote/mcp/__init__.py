@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from flow_lsp.base.extras import require_extra
-from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.host.registry import ActionRegistry, own_registry
 
 
 @asynccontextmanager
@@ -20,7 +20,7 @@ async def connect_mcp(
     from flow_lsp.remote.mcp.client import connected
     from flow_lsp.remote.mcp.tool_actions import registered_tools
 
-    registry = ActionRegistry() if registry is None else registry
+    registry = ActionRegistry() if registry is None else own_registry(registry)
     async with connected(server) as connection:
         with registered_tools(registry, connection.tools, connection.call, prefix):
             yield registry

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Generator
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 from flow_lsp.base.status import Status, StatusCode, failure, invalid
@@ -14,8 +15,10 @@ from flow_lsp.runtime.running import gate
 from flow_lsp.runtime.running.activation import Activation
 from flow_lsp.runtime.running.events import LEVELS, Logged, to_logger
 from flow_lsp.runtime.running.headers import INHERITED_PREFIX, passed_on
-from flow_lsp.runtime.running.options import Handler, RunOptions
+from flow_lsp.runtime.running.options import Handler, Peer, RunOptions
+from flow_lsp.runtime.running.remote import Remote
 from flow_lsp.runtime.running.run import Run
+from flow_lsp.runtime.scheduling.errands import current_errand
 from flow_lsp.runtime.streams.channel import HOST, Channel
 from flow_lsp.runtime.values.conversions import utf8
 
@@ -24,8 +27,13 @@ if TYPE_CHECKING:
     from flow_lsp.runtime.host.schemas import ActionSchema
 
 
+class _NotChosen(DefaultNodeMap):
+    """The node map of an action that was given none."""
+
+
 class Action:
     __slots__ = ("__dict__", "__weakref__", "_activation", "_ports")
+    _session: Peer | None = None
 
     def __init__(
         self,
@@ -35,8 +43,9 @@ class Action:
         *,
         node_map: NodeMap | None = None,
         registry: ActionRegistry | None = None,
+        session: Peer | None = None,
     ) -> None:
-        activation = Activation(schema, handler, registry, node_map or DefaultNodeMap(), {})
+        activation = Activation(schema, handler, registry, node_map or _NotChosen(), {})
         activation.id = action_id
         activation.inputs = {name: Channel(name, None, {HOST}) for name in schema.inputs}
         activation.outputs = {name: Channel(name, None, {HOST}) for name in schema.outputs}
@@ -44,6 +53,8 @@ class Action:
             channel.is_fed_from_outside = True
         self._activation = activation
         self._ports: dict[str, AsyncNode] = {}
+        if session:
+            self.bind_session(session)
 
     def __repr__(self) -> str:
         return f"<Action {self.schema.name}>"
@@ -64,6 +75,11 @@ class Action:
 
     def get_registry(self) -> ActionRegistry | None:
         return self._activation.registry
+
+    def get_session(self) -> Peer | None:
+        """Where `call` goes: the session that it is bound to, or else the peer of its run."""
+        run = self._activation.run
+        return self._session or (run.options.peer if run else None)
 
     def get_node_map(self) -> NodeMap:
         self._activation.node_map.is_private = False
@@ -166,13 +182,24 @@ class Action:
         self._activation.node_map = node_map
         return self
 
+    def bind_session(self, session: Peer) -> Self:
+        """Choose where `call` goes. An action that was given no node map takes the session's."""
+        self._session, own = session, self._activation.node_map
+        if isinstance(session, Remote) and type(own) is _NotChosen:
+            session.node_map.nodes.update(own.nodes)
+            self._activation.node_map = session.node_map
+        return self
+
     def set_id(self, action_id: str) -> Self:
         self._activation.id = action_id
         return self
 
     def make_nested(self, action: str | ActionSchema) -> Action:
         """Another action, with this one's registry and node map and its `x-a11-` headers."""
-        outer = self._activation
+        outer, session = self._activation, self.get_session()
+        if isinstance(action, str) and session:
+            is_here = outer.registry and outer.registry.is_registered(action)
+            action = action if is_here else session.describe(action) or action
         if not isinstance(action, str):
             nested = Action(action, node_map=self.get_node_map(), registry=outer.registry)
         elif outer.registry:
@@ -180,6 +207,7 @@ class Action:
         else:
             message = f"{quoted(self.schema.name)} has no registry to find {quoted(action)} in"
             raise failure(StatusCode.FAILED_PRECONDITION, message)
+        nested._session = session
         wants_key = gate.wants_api_key(nested.schema, nested._activation.handler)
         nested.headers.update(passed_on(outer.headers, wants_key=wants_key))
         return nested
@@ -198,14 +226,29 @@ class Action:
         run.start(gate.reported(run, activation, "run", gate.perform(run, activation, self)))
         return self
 
+    def call(self, run_options: RunOptions | None = None) -> Self:
+        """Start it on the peer. This does not wait, and what it gives may be awaited, or not."""
+        session, errand = self._session, current_errand.get()
+        if session is None and errand and errand.purpose.run:
+            session = errand.purpose.run.options.peer
+        if session is None:
+            message = f"{quoted(self.schema.name)} has no peer; give it one with `bind_session`"
+            raise failure(StatusCode.FAILED_PRECONDITION, message)
+        return self.bind_handler(session.perform).run(run_options)
+
+    def __await__(self) -> Generator[Any, None, Self]:
+        """For `await action.call()`. It is `wait` that waits for the end."""
+        yield from ()
+        return self
+
     async def wait(self, timeout: Timeout = None) -> Self:
-        """Wait for the end of an action that `run` started, and raise its failure."""
+        """Wait for the end of an action that `run` or `call` started, and raise its failure."""
         activation = self._activation
         if run := self._own_run():
             async with within(timeout, f"waiting for {quoted(self.schema.name)}"):
                 await run.over()
         elif not activation.done:
-            message = f"{quoted(self.schema.name)} was not started with `run()`"
+            message = f"{quoted(self.schema.name)} was not started with `run()` or `call()`"
             raise failure(StatusCode.FAILED_PRECONDITION, message)
         if activation.failure:
             raise activation.failure

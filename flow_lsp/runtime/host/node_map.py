@@ -43,6 +43,10 @@ class NodeMap:
         return len(self.nodes)
 
 
+class ScratchNodeMap(NodeMap):
+    """One that a flow declares with `nodes`. Nothing in it is ever sent to a peer."""
+
+
 class DefaultNodeMap(NodeMap):
     """That of a run that was given none. It also finds the nodes that were made without one."""
 

@@ -1,6 +1,6 @@
 """The actions and value types that a host offers to flows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, MutableMapping
 from functools import partial
 from typing import Any, TypeVar, overload
 
@@ -18,7 +18,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 class ActionRegistry:
     def __init__(self) -> None:
-        self._actions: dict[str, tuple[ActionSchema, Handler | None]] = {}
+        self._actions: MutableMapping[str, tuple[ActionSchema, Handler | None]] = {}
         self.types: dict[str, type] = {}
         """The pydantic models by tag. It is replaced, never changed, so runs can cache by it."""
         self.withheld: dict[str, str] = {}
@@ -130,6 +130,7 @@ class ActionRegistry:
 
     def update(self, other: "ActionRegistry") -> None:
         """Add the actions and types of another, which replace those of the same names."""
+        other = own_registry(other)
         self._actions.update(other._actions)
         self.types = {**self.types, **other.types}
         self.withheld.update(other.withheld)
@@ -141,6 +142,17 @@ class ActionRegistry:
             hint = f"; {self.withheld[name]}" if name in self.withheld else hint
             raise failure(StatusCode.NOT_FOUND, f"no action {quoted(name)} is registered{hint}")
         return self._actions[name]
+
+
+def own_registry(given: object) -> ActionRegistry:
+    """One of ours, or else a view of an `a11.ActionRegistry`, whose handlers A11 still runs."""
+    if isinstance(given, ActionRegistry):
+        return given
+    if not any(cls.__module__.startswith("a11.") for cls in type(given).__mro__):
+        raise invalid(f"a `{type(given).__name__}` is not an `ActionRegistry`, ours or A11's")
+    from flow_lsp.runtime.foreign.registry import view_of
+
+    return view_of(given)
 
 
 def _is_model(candidate: object) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from msgspec import Struct
 
 from flow_lsp.resolve import graph
-from flow_lsp.runtime.host.node_map import NodeMap
+from flow_lsp.runtime.host.node_map import NodeMap, ScratchNodeMap
 from flow_lsp.runtime.host.schemas import ActionSchema
 from flow_lsp.runtime.running.activation import Activation
 from flow_lsp.runtime.running.options import Handler
@@ -45,7 +45,7 @@ class Instance(Struct):
         if declared is None:
             return self.activation.node_map
         if declared not in self.node_maps:
-            self.node_maps[declared] = NodeMap(is_private=True)
+            self.node_maps[declared] = ScratchNodeMap(is_private=True)
         return self.node_maps[declared]
 
 

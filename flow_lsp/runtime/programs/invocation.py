@@ -115,12 +115,18 @@ class FlowRun:
 
     def _work(self, run: Run, feeds: list[Any]) -> Waiting[None]:
         gate.check_depth(run, self._activation)
-        link(run, self._handler)
+        self._link(run)
         if feeds:
             group = run.scheduler.group()
             for feed in feeds:
                 group.spawn(self._feed(run, *feed), None)
-        yield from self._handler.steps(run, self._activation)
+        yield from self._steps(run)
+
+    def _link(self, run: Run) -> None:
+        link(run, self._handler)
+
+    def _steps(self, run: Run) -> Waiting[None]:
+        return self._handler.steps(run, self._activation)
 
     def _feed(
         self,

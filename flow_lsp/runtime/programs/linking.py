@@ -119,6 +119,8 @@ def _find(
     if need.is_remote and peer:
         if (schema := peer.describe(name)) is None:
             raise failed(StatusCode.NOT_FOUND, f"the peer has no action {quoted(name)}")
+        if registry.is_registered(name) and registry.get_schema(name).confirm:
+            schema = schema.model_copy(update={"confirm": True})
         return schema, peer.perform
     if name in document.program.flows:
         sibling = FlowHandler.of(document, name)

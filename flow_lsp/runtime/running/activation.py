@@ -36,6 +36,8 @@ class Activation:
         "site",
         "step",
     )
+    is_from_peer = False
+    """Whether a peer started it, and no step or handler of this process."""
 
     def __init__(
         self,

@@ -17,27 +17,31 @@ from flow_lsp.runtime.values.copies import snapshot
 
 def obtain_approval(run: Run, activation: Activation) -> Waiting[None]:
     """The inputs have ended before anyone is asked, so the handler gets just what was approved."""
-    name, approver = activation.schema.name, run.options.approver
-    if approver is None:
+    name = activation.schema.name
+    if run.options.approver is None:
         message = f"{quoted(name)} needs approval, and there is nobody to ask"
         raise failed(StatusCode.PERMISSION_DENIED, message)
     arguments = yield from _arguments(run, activation)
     request = ApprovalAsked(activation.step, token_hex(8), name, arguments)
     run.emit(request)
-    answers: list[object] = []
+    answers: list[bool] = []
 
     async def ask(asked: ApprovalAsked) -> None:
-        answer = approver(asked)
-        answers.append(await answer if isawaitable(answer) else answer)
+        answers.append(await is_approved(run, asked))
 
     try:
         yield from run.attend(ask, request, activation)
     finally:
-        # Only `True` approves, so that an answer such as "no" cannot.
-        approved = answers[0] is True if answers else None
+        approved = answers[0] if answers else None
         run.emit(ApprovalDecided(activation.step, request.id, name, approved))
     if not approved:
         raise failed(StatusCode.PERMISSION_DENIED, f"{quoted(name)} was denied")
+
+
+async def is_approved(run: Run, request: ApprovalAsked) -> bool:
+    """Only `True` approves, so that an answer such as "no" cannot."""
+    answer = run.options.approver(request) if run.options.approver else False
+    return (await answer if isawaitable(answer) else answer) is True
 
 
 def _arguments(run: Run, activation: Activation) -> Waiting[dict[str, Value]]:

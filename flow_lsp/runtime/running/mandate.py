@@ -31,11 +31,12 @@ class Mandate:
         headers: Mapping[str, bytes],
         work: Activation | Source,
         own_flows: Collection[object] = (),
+        allowed: AllowList | None = None,
     ) -> None:
         self._callers = dict(headers)
         self._work = work
         self._own_flows = own_flows
-        self._allowed = allow_list_in(headers)
+        self._allowed = allowed or allow_list_in(headers)
         self.headers = {name: value for name, value in headers.items() if name not in _SECRETS}
         """What the work starts with."""
 

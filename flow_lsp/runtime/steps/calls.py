@@ -14,6 +14,7 @@ from flow_lsp.runtime.failures import (
     failed,
 )
 from flow_lsp.runtime.host.action import action_of
+from flow_lsp.runtime.host.node_map import ScratchNodeMap
 from flow_lsp.runtime.limits import seconds_of
 from flow_lsp.runtime.plan.context import Context
 from flow_lsp.runtime.plan.expressions import compile_value
@@ -21,6 +22,7 @@ from flow_lsp.runtime.plan.frames import Frame
 from flow_lsp.runtime.plan.starting import activate
 from flow_lsp.runtime.running import gate
 from flow_lsp.runtime.running.activation import Activation
+from flow_lsp.runtime.running.remote import Remote
 from flow_lsp.runtime.scheduling.fibers import Fiber, Timer, Waiting
 from flow_lsp.runtime.values.conversions import text, utf8
 
@@ -36,6 +38,15 @@ def started(frame: Frame, call: graph.Call) -> Waiting[bool]:
     while (call, "started") not in frame and not fiber.done:
         yield frame.scheduler.park(fiber)
     return (call, "started") in frame
+
+
+def _tee(activation: Activation) -> None:
+    peer = activation.run.options.peer if activation.run else None
+    if isinstance(peer, Remote) and not isinstance(activation.node_map, ScratchNodeMap):
+        schema = activation.schema
+        for name in (*schema.inputs, *schema.outputs):
+            channel = activation.port(name, is_input=name in schema.inputs)
+            peer.publish(f"{activation.id}#{name}", channel)
 
 
 class CallPlan:
@@ -60,6 +71,8 @@ class CallPlan:
             if self._is_held_back:
                 yield from self._prepare(frame, activation)
             is_covered = True
+            if step.tee and not step.remote:
+                _tee(activation)
             for port in self._unwritten:
                 frame[port].release(step)
             if step.timeout is not None:

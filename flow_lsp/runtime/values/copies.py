@@ -5,7 +5,7 @@ from typing import Any, get_origin
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
-from flow_lsp.runtime.values.hosts import is_model, kind_name, plain, to_python
+from flow_lsp.runtime.values.hosts import Tagged, is_model, kind_name, plain, to_python
 from flow_lsp.runtime.values.kinds import SCALARS
 
 
@@ -24,6 +24,8 @@ def snapshots(values: list[Value]) -> list[Value]:
 def _copied(value: Value, copies: dict[int, Value]) -> Value:
     cls = type(value)
     if cls is not list and cls is not dict:
+        if cls is Tagged:
+            return Tagged(value.tag, {key: _copied(item, copies) for key, item in value.items()})
         return bytes(value) if cls is bytearray or cls is memoryview else value
     if SCALARS.issuperset(map(type, value.values() if cls is dict else value)):
         return value.copy()
@@ -47,7 +49,7 @@ def as_class(value: Value, wanted: Any, port: str) -> Value:
         return float(value)
     if wanted is dict and is_model(value):
         return plain(value)
-    if type(value) is dict and hasattr(wanted, "model_validate"):
+    if isinstance(value, dict) and hasattr(wanted, "model_validate"):
         try:
             return wanted.model_validate(to_python(value))
         except (ValueError, OverflowError) as error:

@@ -15,7 +15,19 @@ from flow_lsp.language.constants import Duration, Value
 from flow_lsp.runtime.values.kinds import KIND_NAMES, KINDS, Instant
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+UNTAGGED = "python:"
+"""With its module and name after this, a class that has no tag of its own is known to a peer."""
 _MICROSECOND = timedelta(microseconds=1)
+
+
+class Tagged(dict[str, Value]):
+    """The fields of another process's model, whose class is not here. The tag goes on with them."""
+
+    __slots__ = ("tag",)
+
+    def __init__(self, tag: str, fields: Mapping[str, Value]) -> None:
+        super().__init__(fields)
+        self.tag = tag
 
 
 def plain(value: Value) -> Value:
@@ -50,7 +62,7 @@ def to_python(value: Value) -> Value:
     cls = type(value)
     if cls is list:
         return [to_python(item) for item in value]
-    if cls is dict:
+    if cls is dict or cls is Tagged:
         return {key: to_python(item) for key, item in value.items()}
     if cls is Duration or cls is Instant:
         length = value.nanoseconds // 1000 * _MICROSECOND

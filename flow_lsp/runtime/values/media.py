@@ -13,7 +13,7 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Duration, Value
 from flow_lsp.runtime.values import times
 from flow_lsp.runtime.values.conversions import utf8
-from flow_lsp.runtime.values.hosts import is_model, kind_name, plain
+from flow_lsp.runtime.values.hosts import UNTAGGED, Tagged, is_model, kind_name, plain
 from flow_lsp.runtime.values.kinds import KINDS, TIMES, Chunk, Instant
 from flow_lsp.runtime.values.sizes import settled, too_deep
 
@@ -38,6 +38,8 @@ def media_type_of(value: Value, tag_of: Callable[[type], str | None] | None = No
     """The media type that a port gives a value. `tag_of` names the host's registered classes."""
     if type(value) not in KINDS and tag_of and (tag := tag_of(type(value))):
         return f"{JSON};type={tag}"
+    if type(value) is Tagged and not value.tag.startswith(UNTAGGED):
+        return f"{JSON};type={value.tag}"
     if isinstance(value, str):
         return TEXT
     return BYTES if isinstance(value, bytes | bytearray | memoryview) else JSON

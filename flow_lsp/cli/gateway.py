@@ -1,0 +1,75 @@
+"""`flow gateway`: serve actions and flows over WebSocket, and run the flows that clients send."""
+
+import argparse
+import os
+import ssl
+from contextlib import AsyncExitStack
+from functools import partial
+
+from flow_lsp.base.errors import InputError
+from flow_lsp.base.extras import require_extra
+from flow_lsp.cli import serving
+from flow_lsp.cli.listening import add_listening_arguments
+from flow_lsp.remote import logs, safety
+from flow_lsp.remote.connecting import connect
+from flow_lsp.runtime.host.registry import ActionRegistry
+
+_DEFAULT_PORT = 8011
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Clients show the token in FLOW_TOKEN. Without that, one is made and printed."
+    purpose = "also serve the actions of these workers (nats://...), or of another gateway"
+    parser.add_argument("--peer", metavar="URL", help=purpose)
+    add_listening_arguments(parser, _DEFAULT_PORT)
+    serving.add_serving_arguments(
+        parser,
+        max_sessions="sessions at once",
+        max_runs="calls that one session may have running",
+        max_streams="ports and nodes that one session may have open",
+        idle_seconds="how long a session with no call stays open",
+    )
+
+
+def run(options: argparse.Namespace) -> int:
+    require_extra("gateway", "`flow gateway`", "websockets")
+    tls = safety.server_tls(options.tls_cert, options.tls_key)
+    return serving.run_server(options, partial(_serve, options, safety.Token(), tls))
+
+
+async def _serve(
+    options: argparse.Namespace,
+    token: safety.Token,
+    tls: ssl.SSLContext | None,
+    registry: ActionRegistry,
+) -> int:
+    from flow_lsp.remote.gateway import Gateway
+
+    limits, upstream = serving.limits_from(options), None
+    async with AsyncExitStack() as stack:
+        if options.peer:
+            reaching = connect(options.peer, silence_seconds=limits.silence_seconds)
+            upstream = await stack.enter_async_context(reaching)
+        gateway = Gateway(
+            registry,
+            token,
+            serving.run_options_from(options),
+            limits,
+            upstream=upstream,
+            asks_callers=options.ask_callers,
+        )
+        listening = gateway.listening(options.host, options.port, tls, options.allow_origin)
+        try:
+            address = await stack.enter_async_context(listening)
+        except OSError as error:
+            why = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+            raise InputError(f"cannot listen on {options.host}:{options.port}: {why}") from None
+        stopping = serving.Stopping()
+        made = f"\n{safety.TOKEN_VARIABLE}={token.text}" if token.is_made else ""
+        print(f"Listening on {address}{made}", flush=True)
+        logs.event("listening", address=address, actions=len(gateway.catalogue.actions))
+        if tls is None and not safety.is_loopback(options.host):
+            logs.event("no TLS: the token and all values cross the network in the clear", "warning")
+        await stopping.then_drain(gateway, limits.drain_seconds)
+    logs.event("stopped")
+    return 0

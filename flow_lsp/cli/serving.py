@@ -1,0 +1,106 @@
+"""What `flow gateway` and `flow worker` share: their flags, their log and how they stop."""
+
+import argparse
+import asyncio
+import signal
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from msgspec import structs
+
+from flow_lsp.base.errors import InputError
+from flow_lsp.base.status import StatusException
+from flow_lsp.base.wording import quoted
+from flow_lsp.cli import hosting
+from flow_lsp.cli.approvals import terminal_approver
+from flow_lsp.cli.run_files import CheckFailed, served_actions
+from flow_lsp.language.readings import read_number
+from flow_lsp.remote import logs
+from flow_lsp.remote.frames import BEAT_SECONDS
+from flow_lsp.remote.limits import PeerLimits
+from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.running.events import LEVELS
+from flow_lsp.runtime.running.options import RunOptions
+
+if TYPE_CHECKING:
+    from flow_lsp.remote.service import Host
+
+_COMMON_LIMITS = {
+    "silence_seconds": "how long a silent peer has before its calls fail",
+    "drain_seconds": "how long calls get to finish after SIGTERM",
+}
+_LEAST = {"silence_seconds": 2 * BEAT_SECONDS, "drain_seconds": 0, "idle_seconds": 0.1}
+
+
+def add_serving_arguments(parser: argparse.ArgumentParser, **limits: str) -> None:
+    """`limits` are the fields of `PeerLimits` that the command has flags for, with their help."""
+    add = parser.add_argument
+    add("paths", nargs="*", default=[], metavar="FILE", help="a file whose named flows are served")
+    purpose = "let callers approve the actions that have `confirm`, in place of this terminal"
+    add("--ask-callers", action="store_true", help=purpose)
+    purpose = f"the lowest level to log: {', '.join(LEVELS)} (default: info)"
+    add("--log-level", choices=LEVELS, default="info", metavar="LEVEL", help=purpose)
+    hosting.add_host_arguments(parser)
+    add = parser.add_argument_group("limits").add_argument
+    for name, purpose in (limits | _COMMON_LIMITS).items():
+        add(
+            f"--{name.replace('_', '-')}",
+            type=partial(at_least, _LEAST.get(name, 1)),
+            default=getattr(PeerLimits(), name),
+            metavar="N",
+            help=f"{purpose} (default: %(default)s)",
+        )
+
+
+def at_least(least: float, written: str) -> float:
+    amount = read_number(written)
+    if amount is None or not amount >= least:
+        raise argparse.ArgumentTypeError(f"{quoted(written)} is not a number from {least:g} up")
+    return amount
+
+
+def limits_from(options: argparse.Namespace) -> PeerLimits:
+    given = (name for name in PeerLimits.__struct_fields__ if name in options)
+    return PeerLimits(**{name: getattr(options, name) for name in given})
+
+
+def run_options_from(options: argparse.Namespace) -> RunOptions:
+    return structs.replace(hosting.run_options_from(options), approver=terminal_approver())
+
+
+def run_server(
+    options: argparse.Namespace, serve: Callable[[ActionRegistry], Coroutine[Any, Any, int]]
+) -> int:
+    try:
+        registry, _ = served_actions(options.paths, options)
+        with logs.as_json_lines(options.log_level):
+            return asyncio.run(serve(registry))
+    except CheckFailed:
+        return 1
+    except StatusException as error:
+        raise InputError(error.status.message) from None
+
+
+class Stopping:
+    """The first signal lets calls finish, and a second does not wait for them."""
+
+    def __init__(self) -> None:
+        self.asked, self._insisted = asyncio.Event(), asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            with suppress(NotImplementedError):  # On Windows, Ctrl-C cancels the command.
+                asyncio.get_running_loop().add_signal_handler(number, self._note_signal)
+
+    def _note_signal(self) -> None:
+        (self._insisted if self.asked.is_set() else self.asked).set()
+
+    async def then_drain(self, host: "Host", seconds: float) -> None:
+        await self.asked.wait()
+        logs.event("draining", seconds=seconds)
+        waits = host.finish_calls(seconds), self._insisted.wait()
+        tasks: list[asyncio.Task[Any]] = [asyncio.create_task(each) for each in waits]
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)

@@ -1,0 +1,93 @@
+"""A session with a gateway of A11's, through that package's own client."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import a11
+from a11.client import GatewayConnection, discovery
+
+from flow_lsp.base.status import StatusCode, StatusException, failure
+from flow_lsp.base.wording import quoted
+from flow_lsp.remote.directory import Directory
+from flow_lsp.remote.frames import BEAT_SECONDS
+from flow_lsp.remote.limits import PeerLimits
+from flow_lsp.remote.safety import shown
+from flow_lsp.remote.session import Session
+from flow_lsp.runtime.foreign.bridge import drive
+from flow_lsp.runtime.foreign.registry import as_a11s
+from flow_lsp.runtime.host.action import Action
+from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.schema.catalogue import Catalogue
+from flow_lsp.schema.live import live_action, live_types
+
+
+class A11Session(Session):
+    def __init__(
+        self, registry: ActionRegistry, connection: Any, schemas: dict[str, Any], limits: PeerLimits
+    ) -> None:
+        super().__init__(registry)
+        self._connection, self._schemas, self._limits = connection, schemas, limits
+        types = tuple(found for schema in schemas.values() for found in live_types(schema))
+        self._known = Directory(Catalogue(tuple(map(live_action, schemas.values())), types))
+
+    @property
+    def _directory(self) -> Directory:
+        return self._known
+
+    async def perform(self, action: Action, /) -> None:
+        if (name := action.schema.name) not in self._schemas:
+            raise failure(StatusCode.NOT_FOUND, f"the peer has no action {quoted(name)}")
+        theirs = self._connection.action(name, self._schemas[name])
+        work = asyncio.create_task(drive(action, theirs, theirs.call))
+        watch = asyncio.create_task(self._until_lost())
+        try:
+            await asyncio.wait([work, watch], return_when=asyncio.FIRST_COMPLETED)
+            if work.done() and not (work.exception() and self._is_closed):
+                return work.result()
+            raise failure(StatusCode.UNAVAILABLE, "the connection to the peer was lost")
+        finally:
+            for task in (work, watch):
+                task.cancel()
+            await asyncio.gather(work, watch, return_exceptions=True)
+
+    @property
+    def _is_closed(self) -> bool:
+        return bool(self._connection.session.is_closed())
+
+    async def _until_lost(self) -> None:
+        patience = a11.Duration.seconds(self._limits.silence_seconds)
+        with suppress(a11.status.StatusException, TimeoutError):
+            while not self._is_closed:
+                await asyncio.sleep(BEAT_SECONDS)
+                await self._connection.probe(timeout=patience)
+
+
+@asynccontextmanager
+async def a11_session_at(
+    url: str, registry: ActionRegistry, limits: PeerLimits
+) -> AsyncIterator[A11Session]:
+    patience, described = a11.Duration.seconds(limits.silence_seconds), a11.ActionRegistry()
+    try:
+        connection = await GatewayConnection.connect(
+            url, registry=as_a11s(registry), timeout=patience
+        )
+    except a11.status.StatusException as error:
+        raise _unreachable(url, error.status.message) from None
+    try:
+        try:
+            entries = await discovery.fetch_schemas(
+                connection, runnable_only=True, timeout=patience
+            )
+        except (a11.status.StatusException, TimeoutError):
+            raise _unreachable(url, "it is neither a `flow gateway` nor A11's") from None
+        names = discovery.install_schemas(described, entries)
+        yield A11Session(registry, connection, {n: described.get_schema(n) for n in names}, limits)
+    finally:
+        with suppress(a11.status.StatusException, TimeoutError):
+            await asyncio.wait_for(connection.aclose(), limits.silence_seconds)
+
+
+def _unreachable(url: str, why: str) -> StatusException:
+    return failure(StatusCode.UNAVAILABLE, f"{shown(url)} cannot be reached: {why}")

@@ -1,0 +1,103 @@
+"""The log of a gateway or a worker: one JSON object a line."""
+
+import json
+import logging
+import os
+import queue
+import threading
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+
+from flow_lsp.base.status import Status, StatusException
+from flow_lsp.runtime.running.events import LEVELS, Logged
+from flow_lsp.runtime.tracing.redaction import Redactor
+
+logger = logging.getLogger("flow_lsp.remote")
+
+_MOST_UNWRITTEN = 2_000
+_LONGEST_TEXT = 8_000
+_FLUSH_SECONDS = 1
+
+
+def event(name: str, level: str = "info", **facts: object) -> None:
+    if logger.isEnabledFor(LEVELS[level]):
+        logger.log(LEVELS[level], name, extra={"facts": facts})
+
+
+def entry_of_a_flow(session: str, entry: Logged, headers: Mapping[str, bytes]) -> None:
+    if logger.isEnabledFor(LEVELS[entry.level]):
+        message = Redactor(headers).text(entry.message)[:_LONGEST_TEXT]
+        event(
+            "log", entry.level, session=session, at=str(entry.site or entry.source), message=message
+        )
+
+
+def end_of_a_call(
+    session: str,
+    action: str,
+    status: Status,
+    seconds: float,
+    cause: BaseException | None,
+    headers: Mapping[str, bytes],
+) -> None:
+    """A handler's traceback goes here, and never to the caller."""
+    facts = {"session": session, "action": action[:200], "status": status.code.name}
+    if cause is None or isinstance(cause, StatusException):
+        event("call", "info", **facts, seconds=round(seconds, 4))
+    else:
+        trace = Redactor(headers).text("".join(traceback.format_exception(cause)))
+        event("call", "error", **facts, seconds=round(seconds, 4), traceback=trace[-_LONGEST_TEXT:])
+
+
+class _JsonLines(logging.Handler):
+    """A thread writes, so that a log that nobody reads loses lines and stops no call."""
+
+    def __init__(self, descriptor: int) -> None:
+        super().__init__()
+        self._descriptor = descriptor
+        self._lines: queue.Queue[bytes | None] = queue.Queue(_MOST_UNWRITTEN)
+        self._lost = 0
+        self._writer = threading.Thread(target=self._write, daemon=True)
+        self._writer.start()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        line = {"time": time, "level": record.levelname.lower(), "event": record.getMessage()}
+        facts: dict[str, object] = dict(getattr(record, "facts", None) or {"logger": record.name})
+        if record.exc_info and record.exc_info[1]:
+            trace = "".join(traceback.format_exception(record.exc_info[1]))
+            facts["traceback"] = Redactor({}).text(trace)[-_LONGEST_TEXT:]
+        if self._lost:
+            facts["lines_lost"] = self._lost
+        try:
+            self._lines.put_nowait(json.dumps(line | facts, default=str).encode() + b"\n")
+            self._lost = 0
+        except queue.Full:
+            self._lost += 1
+
+    def _write(self) -> None:
+        while line := self._lines.get():
+            with suppress(OSError):
+                while line:
+                    line = line[os.write(self._descriptor, line) :]
+
+    def close(self) -> None:
+        with suppress(queue.Full):
+            self._lines.put(None, timeout=_FLUSH_SECONDS)
+        self._writer.join(_FLUSH_SECONDS)
+        super().close()
+
+
+@contextmanager
+def as_json_lines(level: str, descriptor: int = 2) -> Iterator[None]:
+    """Ours from `level` up, and other libraries' from `warning`, since theirs may show headers."""
+    root, handler = logging.getLogger(), _JsonLines(descriptor)
+    root.addHandler(handler)
+    logger.setLevel(LEVELS[level])
+    try:
+        yield
+    finally:
+        root.removeHandler(handler)
+        handler.close()

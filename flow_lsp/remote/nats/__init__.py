@@ -1,0 +1,1 @@
+"""Workers on NATS, and those who call them."""

@@ -1,0 +1,174 @@
+"""A connection to a NATS server, and the subjects of one group of workers on it."""
+
+import asyncio
+import os
+import re
+import ssl
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from hashlib import sha256
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from nats import errors
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+
+from flow_lsp.base.status import StatusCode, failure, invalid
+from flow_lsp.remote import frames, logs
+from flow_lsp.remote.safety import shown
+
+_WORD = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_RECONNECT_SECONDS = 0.25
+_LEAST_PAYLOAD = 4096
+_FLUSH_SECONDS = 2
+_CREDENTIALS = {
+    "NATS_USER": "user",
+    "NATS_PASSWORD": "password",
+    "NATS_TOKEN": "token",
+    "NATS_CREDS": "user_credentials",
+    "NATS_NKEY": "nkeys_seed",
+}
+"""The variables of NATS's own command line, with the client's name for each."""
+
+
+class Broker:
+    """The path of its address names the group, so that several can share a server."""
+
+    def __init__(self, url: str) -> None:
+        self._servers = [urlsplit(each.strip()) for each in url.split(",")]
+        self.address = shown(self._servers[0].geturl())
+        group = self._servers[-1].path.strip("/")
+        if group and not _WORD.fullmatch(group):
+            raise invalid("a group of workers is named with letters, digits, `-` and `_`")
+        self.service = f"flow-{group}" if group else "flow"
+        self.prefix = f"{self.service}.v{frames.VERSION}"
+        self.joined = f"{self.prefix}.joined"
+        """Where a worker says that it has come, so that callers ask what there is."""
+        self.client = Client()
+        self.on_loss: list[Callable[[], None]] = []
+        self.on_return: list[Callable[[], Awaitable[None]]] = []
+        self.gave_up = asyncio.Event()
+        self._is_closing = False
+
+    def subject_of(self, action: str) -> str:
+        return f"{self.prefix}.call.{word_for(action)}"
+
+    @property
+    def piece_bytes(self) -> int:
+        """A message has less than two pieces, and the server closes on one that is too long."""
+        return min(frames.PIECE_BYTES, self.client.max_payload // 2 - 512)
+
+    async def open(self, tls: ssl.SSLContext | None) -> None:
+        try:
+            await self.client.connect(
+                [
+                    each._replace(netloc=each.netloc.rpartition("@")[2], path="").geturl()
+                    for each in self._servers
+                ],
+                name="flow-lsp",
+                allow_reconnect=False,
+                max_reconnect_attempts=1,
+                reconnect_time_wait=0,
+                ping_interval=5,
+                max_outstanding_pings=3,
+                error_cb=self._note_error,
+                disconnected_cb=self._note_loss,
+                reconnected_cb=self._note_return,
+                closed_cb=self._note_end,
+                tls=tls or self._tls(),
+                **self._credentials(),
+            )
+        except (errors.Error, OSError, ValueError, ImportError) as error:
+            await self.close()
+            raise self._refusal(error) from None
+        # The first attempt fails at once. After that, the client tries for ever.
+        again = {"max_reconnect_attempts": -1, "reconnect_time_wait": _RECONNECT_SECONDS}
+        self.client.options.update(again, allow_reconnect=True)
+        if self.client.max_payload < _LEAST_PAYLOAD:
+            await self.close()
+            message = f"the server's `max_payload` must be at least {_LEAST_PAYLOAD:,} bytes"
+            raise failure(StatusCode.FAILED_PRECONDITION, message)
+
+    def _refusal(self, error: Exception) -> Exception:
+        cause = self._last_error if isinstance(error, errors.NoServersError) else error
+        why = getattr(cause, "strerror", None) or str(cause) or "it did not answer in time"
+        if isinstance(cause, OSError) and cause.filename:
+            return invalid(f"{cause.filename}: {why}")
+        if "authorization" in why.lower():
+            message = f"{self.address} refused the credentials, or wants some"
+            return failure(StatusCode.UNAUTHENTICATED, message)
+        return failure(StatusCode.UNAVAILABLE, f"{self.address} cannot be reached: {why}")
+
+    def _credentials(self) -> dict[str, Any]:
+        first = self._servers[0]
+        if first.username and first.password is None:
+            return {"token": unquote(first.username)}
+        if first.username:
+            return {"user": unquote(first.username), "password": unquote(first.password or "")}
+        return {key: os.environ[name] for name, key in _CREDENTIALS.items() if os.environ.get(name)}
+
+    def _tls(self) -> ssl.SSLContext | None:
+        authority, certificate, key = (
+            os.environ.get(f"NATS_{n}") or None for n in ("CA", "CERT", "KEY")
+        )
+        if not (authority or certificate or self._servers[0].scheme == "tls"):
+            return None
+        context = ssl.create_default_context(cafile=authority)
+        if certificate:
+            context.load_cert_chain(certificate, key)
+        return context
+
+    _last_error: Exception | None = None
+
+    async def _note_error(self, error: Exception) -> None:
+        is_new = str(error) != str(self._last_error)
+        self._last_error = error
+        if is_new and self.client.options.get("allow_reconnect") and not self._is_closing:
+            logs.event("broker error", error=str(error) or type(error).__name__)
+
+    async def _note_loss(self) -> None:
+        for then in self.on_loss:
+            then()
+
+    async def _note_return(self) -> None:
+        self._last_error = None
+        logs.event("broker reconnected", broker=self.address)
+        for then in self.on_return:
+            await then()
+
+    async def _note_end(self) -> None:
+        self.gave_up.set()
+
+    async def listen(self, subject: str, take: Callable[[Msg], Awaitable[None]]) -> None:
+        """Credit bounds what can be waiting, so the client is not to drop anything."""
+        await self.client.subscribe(subject, cb=take, pending_msgs_limit=0, pending_bytes_limit=0)
+
+    async def send(self, subject: str, payload: bytes = b"", reply: str = "") -> bool:
+        """False while there is no connection. Nothing is kept to be sent later."""
+        if not self.client.is_connected:
+            return False
+        try:
+            await self.client.publish(subject, payload, reply)
+        except errors.Error:
+            return False
+        return True
+
+    async def close(self) -> None:
+        self._is_closing = True
+        with suppress(errors.Error, OSError):
+            if self.client.is_connected:
+                await self.client.flush(_FLUSH_SECONDS)
+        with suppress(errors.Error, OSError):
+            await asyncio.wait_for(self.client.close(), _FLUSH_SECONDS)
+
+
+def word_for(action: str) -> str:
+    """A name as one token of a subject."""
+    return (
+        action if _WORD.fullmatch(action) else sha256(action.encode(errors="replace")).hexdigest()
+    )
+
+
+def is_no_responders(message: Msg) -> bool:
+    return bool(message.headers and message.headers.get("Status") == "503")

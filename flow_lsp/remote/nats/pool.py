@@ -1,0 +1,239 @@
+"""The workers of one group, as a peer."""
+
+import asyncio
+import ssl
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from itertools import count
+
+import msgspec
+from msgspec import Struct
+from nats.aio.msg import Msg
+
+from flow_lsp.base.status import StatusCode, failure
+from flow_lsp.base.wording import quoted
+from flow_lsp.remote import calling, frames
+from flow_lsp.remote.directory import NO_ACTIONS, Directory, read_directory
+from flow_lsp.remote.limits import PeerLimits
+from flow_lsp.remote.link import Link
+from flow_lsp.remote.nats.broker import Broker, is_no_responders
+from flow_lsp.remote.nats.lines import Line
+from flow_lsp.remote.service import Service
+from flow_lsp.remote.serving import Incoming
+from flow_lsp.remote.session import Session
+from flow_lsp.runtime.host.action import Action
+from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.host.schemas import ActionSchema
+from flow_lsp.schema.catalogue import Action as Entry
+from flow_lsp.schema.catalogue import Catalogue, HostType
+
+CATALOGUE_KEY = "flow.catalogue"
+"""In the metadata of an endpoint: a catalogue with its one action."""
+
+_FIRST_ANSWER_SECONDS = 2
+_LAST_ANSWER_SECONDS = 0.2
+_ASK_AGAIN_SECONDS = 0.25
+_BETTER_OFFER_SECONDS = 0.02
+_ASKS_FOR_EACH_WORKER = 4
+_NOBODY_SECONDS = 1.5
+"""Workers come back from a restarted broker within this, so a call waits as long for one."""
+_FORGOTTEN_SECONDS = 5
+
+
+class _Endpoint(Struct):
+    metadata: dict[str, str] | None = None
+
+
+class _Info(Struct):
+    endpoints: list[_Endpoint] | None = None
+
+
+class Pool(Session):
+    """An action stays known when its workers have gone, so that calling it is `UNAVAILABLE`."""
+
+    def __init__(self, broker: Broker, registry: ActionRegistry, limits: PeerLimits) -> None:
+        super().__init__(registry)
+        self._broker, self._limits = broker, limits
+        self._types = Service(registry)
+        self._known = NO_ACTIONS
+        self._inbox = broker.client.new_inbox()
+        self._numbers = count(1)
+        self._lines: dict[str, Line] = {}
+        self._offers: dict[str, asyncio.Queue[str]] = {}
+        """For each call that is looking for a worker, their addresses. Nobody is an empty one."""
+        self._load: Counter[str] = Counter()
+        self._seen: dict[str, dict[str, float]] = {}
+        """For each action, when each worker last offered to take it."""
+        self._answered = asyncio.Event()
+        self._has_no_workers = False
+
+    @property
+    def _directory(self) -> Directory:
+        return self._known
+
+    async def open(self) -> None:
+        broker = self._broker
+        await broker.listen(f"{self._inbox}.*", self._take)
+        await broker.listen(broker.joined, lambda _: self._ask_around())
+        broker.on_loss.append(self._lose_broker)
+        broker.on_return.append(self._ask_around)
+        await self.discover()
+
+    async def close(self) -> None:
+        lines = list(self._lines.values())
+        for line in lines:
+            line.link.close("the session was closed")
+        await asyncio.gather(*(line.sending for line in lines))
+
+    def _lose_broker(self) -> None:
+        for line in self._lines.values():
+            line.lose_broker()
+
+    # Discovery
+
+    async def _ask_around(self) -> None:
+        await self._broker.send(f"$SRV.INFO.{self._broker.service}", reply=f"{self._inbox}.info")
+
+    async def discover(self) -> None:
+        """Nothing tells how many workers there are, so this waits until answers stop coming."""
+        self._answered.clear()
+        self._has_no_workers, patience = False, float(_FIRST_ANSWER_SECONDS)
+        await self._ask_around()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(2 * _FIRST_ANSWER_SECONDS):
+                while not self._has_no_workers:
+                    await asyncio.wait_for(self._answered.wait(), patience)
+                    self._answered.clear()
+                    patience = _LAST_ANSWER_SECONDS
+
+    async def list_actions(self) -> dict[str, ActionSchema]:
+        await self.discover()
+        return await super().list_actions()
+
+    def _learn(self, answer: bytes) -> None:
+        known = self._known.catalogue
+        actions: dict[str, Entry] = dict(known.actions)
+        types: dict[str, HostType] = dict(known.types)
+        with suppress(msgspec.DecodeError, UnicodeError, RecursionError, frames.ProtocolError):
+            for endpoint in msgspec.json.decode(answer, type=_Info).endpoints or ():
+                if described := (endpoint.metadata or {}).get(CATALOGUE_KEY):
+                    found = read_directory(described.encode()).catalogue
+                    actions |= found.actions
+                    types |= found.types
+        if actions != known.actions or types != known.types:
+            self._known = Directory(Catalogue(tuple(actions.values()), tuple(types.values())))
+
+    # Calls
+
+    async def _take(self, message: Msg) -> None:
+        token = message.subject.rpartition(".")[2]
+        if line := self._lines.get(token):
+            line.take(message)
+        elif offers := self._offers.get(token):
+            offers.put_nowait(
+                "" if is_no_responders(message) else message.data.decode(errors="replace")
+            )
+        elif token == "info":
+            self._has_no_workers = is_no_responders(message)
+            self._learn(message.data)
+            self._answered.set()
+
+    async def perform(self, action: Action, /) -> None:
+        worker = await self._find_worker(action.schema.name)
+        token, broker = f"c{next(self._numbers)}", self._broker
+        codec = self._types.new_codec()
+        link = Link(
+            self._refuse, codec, self._limits, is_opener=True, piece_bytes=broker.piece_bytes
+        )
+        own = f"{self._inbox}.{token}"
+        line = self._lines[token] = Line(broker, link, own, f"{worker}.{own.replace('.', '-')}")
+        line.sending.add_done_callback(lambda _: self._lines.pop(token))
+        link.has_hello = True
+        link.post(frames.Hello(frames.VERSION))
+        try:
+            await calling.perform(link, action)
+        finally:
+            link.close("the call has ended")
+            self._load[worker] -= 1
+            if not self._load[worker]:
+                del self._load[worker]
+
+    def _refuse(self, link: Link, start: frames.Start) -> None:
+        refusal = failure(StatusCode.NOT_FOUND, "a worker's caller offers no actions")
+        Incoming(link, start, self._types).refuse(start, refusal.status)
+
+    async def _find_worker(self, name: str) -> str:
+        """Asking starts nothing, so it can be repeated: past a frozen worker, or a busy one."""
+        token = f"a{next(self._numbers)}"
+        offers = self._offers[token] = asyncio.Queue()
+        try:
+            async with asyncio.timeout(self._limits.silence_seconds):
+                worker = await self._best_offer(name, f"{self._inbox}.{token}", offers)
+        except TimeoutError:
+            is_up = self._broker.client.is_connected
+            why = "no worker answered" if is_up else f"{self._broker.address} cannot be reached"
+            raise failure(StatusCode.UNAVAILABLE, f"{quoted(name)} cannot start: {why}") from None
+        finally:
+            del self._offers[token]
+        self._load[worker] += 1
+        return worker
+
+    async def _best_offer(self, name: str, reply: str, offers: asyncio.Queue[str]) -> str:
+        """The server picks at random. A worker with more of our calls than another is passed by."""
+        loop, subject = asyncio.get_running_loop(), self._broker.subject_of(name)
+        began, load = loop.time(), self._load.__getitem__
+        found: list[str] = []
+        while True:
+            await self._broker.send(subject, reply=reply)
+            try:
+                async with asyncio.timeout(_BETTER_OFFER_SECONDS if found else _ASK_AGAIN_SECONDS):
+                    worker = await offers.get()
+            except TimeoutError:
+                worker = None
+            if worker:
+                found.append(worker)
+                known = self._recently_seen(name, worker, loop.time())
+                is_best = min(map(load, found)) <= min(map(load, known))
+                if not is_best and len(found) < _ASKS_FOR_EACH_WORKER * len(known):
+                    continue
+            if found:
+                return min(found, key=load)
+            if worker == "":
+                await self._wait_for_anybody(name, loop.time() - began)
+
+    def _recently_seen(self, name: str, worker: str, now: float) -> dict[str, float]:
+        seen = self._seen.get(name, {}).items()
+        recent = self._seen[name] = {w: at for w, at in seen if now - at < _FORGOTTEN_SECONDS}
+        recent[worker] = now
+        return recent
+
+    async def _wait_for_anybody(self, name: str, waited: float) -> None:
+        if waited < _NOBODY_SECONDS:
+            await asyncio.sleep(_ASK_AGAIN_SECONDS)
+        elif self.catalogue.actions and name not in self.catalogue.actions:
+            raise failure(StatusCode.NOT_FOUND, f"no worker has an action {quoted(name)}")
+        else:
+            raise failure(StatusCode.UNAVAILABLE, f"no worker that has {quoted(name)} is running")
+
+
+@asynccontextmanager
+async def broker_at(url: str, tls: ssl.SSLContext | None) -> AsyncIterator[Broker]:
+    broker = Broker(url)
+    await broker.open(tls)
+    try:
+        yield broker
+    finally:
+        await broker.close()
+
+
+@asynccontextmanager
+async def pool_on(
+    broker: Broker, registry: ActionRegistry, limits: PeerLimits
+) -> AsyncIterator[Pool]:
+    pool = Pool(broker, registry, limits)
+    try:
+        await pool.open()
+        yield pool
+    finally:
+        await pool.close()

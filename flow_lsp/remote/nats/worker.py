@@ -1,0 +1,173 @@
+"""Serves a registry's actions to the queue group of each, as a NATS service."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, suppress
+
+from nats import errors, micro
+from nats.aio.msg import Msg
+from nats.micro.request import Request
+from nats.micro.service import Service
+
+from flow_lsp.base.status import StatusCode, failure
+from flow_lsp.base.wording import quoted
+from flow_lsp.remote import frames
+from flow_lsp.remote.directory import compact
+from flow_lsp.remote.limits import PeerLimits
+from flow_lsp.remote.link import Link
+from flow_lsp.remote.nats.broker import Broker, word_for
+from flow_lsp.remote.nats.lines import Line, number_of
+from flow_lsp.remote.nats.pool import CATALOGUE_KEY
+from flow_lsp.remote.service import Host
+from flow_lsp.remote.serving import Incoming
+from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.running.options import RunOptions
+from flow_lsp.runtime.running.run import Run
+from flow_lsp.runtime.scheduling.fibers import Waiting
+from flow_lsp.schema.catalogue import Catalogue
+from flow_lsp.schema.live import live_types
+
+_PROMISE_SECONDS = 0.25
+"""A worker that has left its group still takes, for this long, the calls that it offered to."""
+_ENDPOINT_BYTES = 400
+"""What an answer to discovery takes for the service, and for each endpoint beside its schema."""
+
+
+class Worker(Host):
+    """With a `concurrency`, calls beyond it wait their turn."""
+
+    def __init__(
+        self,
+        broker: Broker,
+        registry: ActionRegistry,
+        options: RunOptions | None = None,
+        limits: PeerLimits | None = None,
+        *,
+        concurrency: int | None = None,
+        asks_callers: bool = False,
+    ) -> None:
+        super().__init__(registry, options or RunOptions(), asks_callers=asks_callers)
+        self._broker, self._limits = broker, limits or PeerLimits()
+        self._inbox = broker.client.new_inbox()
+        self._lines: dict[str, Line] = {}
+        self._services: list[Service] = []
+        self._places = asyncio.Semaphore(concurrency) if concurrency else None
+
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        """Leaving the block ends every call; to drain, `finish_calls`."""
+        broker = self._broker
+        await broker.listen(f"{self._inbox}.*", self._take)
+        broker.on_loss.append(self._lose_broker)
+        broker.on_return.append(self._announce)
+        reviewing = asyncio.create_task(self._review_lines())
+        try:
+            for endpoints in self._endpoints_by_service():
+                await self._add_service(endpoints)
+            await broker.client.flush()
+            await self._announce()
+            yield
+        finally:
+            reviewing.cancel()
+            await self.finish_calls(0)
+            await asyncio.gather(*(line.sending for line in self._lines.values()))
+
+    def _endpoints_by_service(self) -> Iterator[dict[str, str]]:
+        """A service describes itself in one message, so many actions make several services."""
+        most = self._broker.client.max_payload - _ENDPOINT_BYTES
+        endpoints, used = dict[str, str](), 0
+        for name, entry in self.catalogue.actions.items():
+            types = tuple(live_types(self.registry.get_schema(name)))
+            described = compact(Catalogue((entry,), types)).decode()
+            if (size := len(json.dumps(described)) + _ENDPOINT_BYTES) > most:
+                message = f"the schema of {quoted(name)} is larger than the server's `max_payload`"
+                raise failure(StatusCode.RESOURCE_EXHAUSTED, message)
+            if used + size > most:
+                yield endpoints
+                endpoints, used = {}, 0
+            endpoints[name], used = described, used + size
+        yield endpoints
+
+    async def _add_service(self, endpoints: dict[str, str]) -> None:
+        broker = self._broker
+        service = await micro.add_service(
+            broker.client,
+            name=broker.service,
+            version=f"{frames.VERSION}.0.0",
+            queue_group=broker.service,
+        )
+        self._services.append(service)
+        for name, described in endpoints.items():
+            await service.add_endpoint(
+                name=word_for(name),
+                subject=broker.subject_of(name),
+                handler=self._offer,
+                metadata={CATALOGUE_KEY: described},
+            )
+
+    async def _announce(self) -> None:
+        await self._broker.send(self._broker.joined)
+
+    async def _offer(self, request: Request) -> None:
+        await request.respond(self._inbox.encode())
+
+    async def _take(self, message: Msg) -> None:
+        token = message.subject.rpartition(".")[2]
+        if token not in self._lines and number_of(message) == 0 and message.reply:
+            codec, size = self.new_codec(), self._broker.piece_bytes
+            link = Link(self.serve, codec, self._limits, is_opener=False, piece_bytes=size)
+            line = self._lines[token] = Line(self._broker, link, message.subject, message.reply)
+            self.links[link] = token
+            line.sending.add_done_callback(lambda _: (self._lines.pop(token), self.links.pop(link)))
+        if token in self._lines:
+            self._lines[token].take(message)
+
+    def _lose_broker(self) -> None:
+        for line in self._lines.values():
+            line.lose_broker()
+
+    async def _review_lines(self) -> None:
+        """A caller closes its line when the call is over, unless it has gone by then."""
+        while True:
+            await asyncio.sleep(self._limits.silence_seconds)
+            for link in self.links:
+                if (
+                    not link.calls
+                    and link.loop.time() - link.busy_at > self._limits.silence_seconds
+                ):
+                    link.close("the call has ended", tell=False)
+
+    def admit(self, call: Incoming, start: frames.Start) -> None:
+        super().admit(call, start)
+        if len(self.links) > (most := self._limits.max_runs):
+            message = f"the worker has more calls than `max_runs`, which is {most:,}"
+            raise failure(StatusCode.RESOURCE_EXHAUSTED, message)
+
+    def in_its_turn(self, run: Run, work: Waiting[None]) -> Waiting[None]:
+        if self._places is None:
+            return super().in_its_turn(run, work)
+        return super().in_its_turn(run, _in_a_place(self._places, run, work))
+
+    async def finish_calls(self, seconds: float) -> None:
+        services, self._services = self._services, []
+        with suppress(errors.Error):
+            for service in services if self._broker.client.is_connected else ():
+                await service.stop()
+        if services and seconds:
+            await asyncio.sleep(_PROMISE_SECONDS)
+        await super().finish_calls(seconds)
+
+
+def _in_a_place(places: asyncio.Semaphore, run: Run, work: Waiting[None]) -> Waiting[None]:
+    taken: list[bool] = []
+
+    async def take(_: None) -> None:
+        taken.append(await places.acquire())
+
+    try:
+        yield from run.attend(take, None, run.activation)
+        yield from work
+    finally:
+        if taken:
+            places.release()

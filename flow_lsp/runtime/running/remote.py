@@ -1,0 +1,39 @@
+"""A peer in another process, which has a gate of its own."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from flow_lsp.runtime.host.action import Action
+    from flow_lsp.runtime.host.node_map import NodeMap
+    from flow_lsp.runtime.host.schemas import ActionSchema
+    from flow_lsp.runtime.streams.channel import Channel
+    from flow_lsp.schema.catalogue import Catalogue
+
+
+class Remote(ABC):
+    node_map: NodeMap
+    """The nodes that it may attach to, for a call that names no other map."""
+
+    @property
+    @abstractmethod
+    def catalogue(self) -> Catalogue:
+        """Its actions and types. This is the same object while they are unchanged."""
+
+    @abstractmethod
+    def describe(self, name: str, /) -> ActionSchema | None: ...
+
+    @abstractmethod
+    async def perform(self, action: Action, /) -> None: ...
+
+    def publish(self, node_id: str, channel: Channel) -> None:  # noqa: B027
+        """Send it a copy of a stream, as `tee` asks. Not every peer has nodes to keep one in."""
+
+
+def asks_for_approval(handler: object, name: str) -> bool:
+    """Whether the handler hands the action to a host that will not start it unapproved."""
+    host = getattr(handler, "__self__", None)
+    schema = host.describe(name) if isinstance(host, Remote) else None
+    return schema is not None and schema.confirm
