@@ -13,7 +13,7 @@ from flow_lsp.runtime.plan.frames import Frame, Opener
 from flow_lsp.runtime.plan.reading import relayed
 from flow_lsp.runtime.plan.terms import current
 from flow_lsp.runtime.stages.evaluation import Stage
-from flow_lsp.runtime.stages.table import compile_stages
+from flow_lsp.runtime.stages.pipeline import compile_stages
 from flow_lsp.runtime.streams.batches import Computed, Stream
 
 # A stream asks the one before it for a batch, so these two bound the depth of Python's stack.

@@ -13,6 +13,7 @@ from flow_lsp.runtime.plan.frames import Frame
 from flow_lsp.runtime.plan.reading import singly
 from flow_lsp.runtime.running.events import Logged
 from flow_lsp.runtime.stages.evaluation import Evaluation, Stage
+from flow_lsp.runtime.stages.register import implements
 from flow_lsp.runtime.streams.batches import Batch, Computed, Stream, Typed, in_batches, like
 from flow_lsp.runtime.values import conversions, media, stages
 from flow_lsp.runtime.values.formatting import compile_format
@@ -42,39 +43,47 @@ def the_results(_values: Batch, results: Batch) -> Batch:
     return Computed(results)
 
 
+@implements("map")
 def map_(cx: Context, stage: graph.Stage) -> Stage:
     return emitting(Evaluation(cx, stage), the_results)
 
 
+@implements("scan")
 def scan(cx: Context, stage: graph.Stage) -> Stage:
     return emitting(Evaluation(cx, stage).accumulating(), the_results)
 
 
+@implements("text")
 def text(cx: Context, stage: graph.Stage) -> Stage:
     return emitting(Evaluation(cx, stage).then(conversions.text), the_results)
 
 
+@implements("json")
 def json(cx: Context, stage: graph.Stage) -> Stage:
     return emitting(Evaluation(cx, stage).then(stages.parse_json), the_results)
 
 
+@implements("truncate")
 def truncate(cx: Context, stage: graph.Stage) -> Stage:
     cut = partial(stages.truncate, count=stage.amount)
     return emitting(Evaluation(cx, stage).then(cut), the_results)
 
 
+@implements("strformat")
 def strformat(cx: Context, stage: graph.Stage) -> Stage:
     evaluation = Evaluation(cx, stage)
     fill = compile_format(string_of(stage), evaluation.guess)
     return emitting(evaluation.then(fill), the_results)
 
 
+@implements("match")
 def match(cx: Context, stage: graph.Stage) -> Stage:
     evaluation = Evaluation(cx, stage)
     evaluation.then(partial(compile_pattern(string_of(stage)).match, guess=evaluation.guess))
     return emitting(evaluation, lambda _, found: Computed(f for f in found if f is not None))
 
 
+@implements("where")
 def where(cx: Context, stage: graph.Stage) -> Stage:
     def kept(values: Batch, results: Batch) -> Batch:
         is_plain = KINDS.issuperset(map(type, results))
@@ -84,6 +93,7 @@ def where(cx: Context, stage: graph.Stage) -> Stage:
     return emitting(Evaluation(cx, stage), kept)
 
 
+@implements("flatten")
 def flatten(cx: Context, stage: graph.Stage) -> Stage:
     def items(values: Batch, seen: Batch) -> Iterator[Batch]:
         pairs = zip(values, seen, strict=True)
@@ -96,6 +106,7 @@ def flatten(cx: Context, stage: graph.Stage) -> Stage:
     return _expanding(Evaluation(cx, stage).then(plain), items)
 
 
+@implements("chunk")
 def chunk(cx: Context, stage: graph.Stage) -> Stage:
     evaluation = Evaluation(cx, stage).then(partial(stages.pieces, size=stage.amount))
     cut = _expanding(evaluation, lambda _, pieces: _all_of(pieces))
@@ -131,6 +142,7 @@ def refusing_count(cx: Context, stage: graph.Stage) -> Stage:
     return run
 
 
+@implements("mime")
 def mime(cx: Context, stage: graph.Stage) -> Stage:
     fits = partial(media.glob_matches, string_of(stage))
 
@@ -148,6 +160,7 @@ def mime(cx: Context, stage: graph.Stage) -> Stage:
     return run
 
 
+@implements("packb")
 def packb(cx: Context, stage: graph.Stage) -> Stage:
     def run(frame: Frame, upstream: Stream) -> Stream:
         for batch in upstream:
@@ -156,10 +169,12 @@ def packb(cx: Context, stage: graph.Stage) -> Stage:
     return run
 
 
+@implements("log")
 def log(cx: Context, stage: graph.Stage) -> Stage:
     return _logging(Evaluation(cx, stage), stage.level)
 
 
+@implements("logf")
 def logf(cx: Context, stage: graph.Stage) -> Stage:
     evaluation = Evaluation(cx, stage)
     fill = compile_format(string_of(stage), evaluation.guess)

@@ -8,11 +8,13 @@ from flow_lsp.runtime.plan.context import Context
 from flow_lsp.runtime.plan.frames import Frame
 from flow_lsp.runtime.stages.each import refusing_count
 from flow_lsp.runtime.stages.evaluation import Evaluation, Stage
+from flow_lsp.runtime.stages.register import implements
 from flow_lsp.runtime.stages.tally import Tally
 from flow_lsp.runtime.streams.batches import BATCH_LENGTH, Computed, Stream
 from flow_lsp.runtime.values.conversions import truth
 
 
+@implements("batch")
 def batch(cx: Context, stage: graph.Stage) -> Stage:
     size, site = max(stage.amount, 1), cx.site(stage)
 
@@ -36,6 +38,7 @@ def batch(cx: Context, stage: graph.Stage) -> Stage:
     return run
 
 
+@implements("window")
 def window(cx: Context, stage: graph.Stage) -> Stage:
     size, site = stage.amount, cx.site(stage)
     if size < 1:
@@ -65,6 +68,7 @@ def window(cx: Context, stage: graph.Stage) -> Stage:
     return run
 
 
+@implements("group")
 def group(cx: Context, stage: graph.Stage) -> Stage:
     evaluation = Evaluation(cx, stage).then(truth)
 

@@ -12,12 +12,14 @@ from flow_lsp.runtime.plan.context import Context
 from flow_lsp.runtime.plan.frames import Frame
 from flow_lsp.runtime.plan.reading import after_the_first
 from flow_lsp.runtime.stages.evaluation import Evaluation, Stage
+from flow_lsp.runtime.stages.register import implements
 from flow_lsp.runtime.stages.tally import Tally
 from flow_lsp.runtime.streams.batches import Batch, Stream, in_batches, like
 from flow_lsp.runtime.values.conversions import text
 from flow_lsp.runtime.values.operators import sort_values
 
 
+@implements("first")
 def first(cx: Context, stage: graph.Stage) -> Stage:
     amount = stage.amount
 
@@ -34,11 +36,13 @@ def first(cx: Context, stage: graph.Stage) -> Stage:
     return run
 
 
+@implements("drop")
 def drop(cx: Context, stage: graph.Stage) -> Stage:
     amount = stage.amount
     return lambda frame, upstream: after_the_first(amount, upstream)
 
 
+@implements("last")
 def last(cx: Context, stage: graph.Stage) -> Stage:
     amount, site = max(stage.amount, 0), cx.site(stage)
 
@@ -60,6 +64,7 @@ def last(cx: Context, stage: graph.Stage) -> Stage:
     return run
 
 
+@implements("then")
 def then(cx: Context, *stages: graph.Stage) -> Stage:
     operands = [cx.stream(stage.operand) for stage in stages if stage.operand]
 
@@ -71,6 +76,7 @@ def then(cx: Context, *stages: graph.Stage) -> Stage:
     return run
 
 
+@implements("distinct")
 def distinct(cx: Context, stage: graph.Stage) -> Stage:
     evaluation = Evaluation(cx, stage).then(text)
 
@@ -93,6 +99,7 @@ def distinct(cx: Context, stage: graph.Stage) -> Stage:
     return run
 
 
+@implements("sort")
 def sort(cx: Context, stage: graph.Stage) -> Stage:
     evaluation, descending = Evaluation(cx, stage), stage.descending
 

@@ -14,6 +14,7 @@ from flow_lsp.runtime.plan.frames import Frame
 from flow_lsp.runtime.plan.terms import current
 from flow_lsp.runtime.stages.each import string_of
 from flow_lsp.runtime.stages.evaluation import Evaluation, Stage
+from flow_lsp.runtime.stages.register import implements
 from flow_lsp.runtime.stages.tally import Tally
 from flow_lsp.runtime.streams.batches import Batch, Computed, Stream, like
 from flow_lsp.runtime.values import functions, operators
@@ -22,10 +23,12 @@ from flow_lsp.runtime.values.copies import snapshot
 from flow_lsp.runtime.values.kinds import Guess
 
 
+@implements("collect")
 def collect(cx: Context, stage: graph.Stage) -> Stage:
     return _gathering(Evaluation(cx, stage), lambda values: values)
 
 
+@implements("join")
 def join(cx: Context, stage: graph.Stage) -> Stage:
     joined = partial(functions.join, separator=string_of(stage))
     return _gathering(Evaluation(cx, stage).then(text), joined)
@@ -50,18 +53,22 @@ def _gathering(evaluation: Evaluation, finish: Callable[[list[Value]], Value]) -
     return run
 
 
+@implements("count")
 def count(cx: Context, stage: graph.Stage) -> Stage:
     return _reducing(Evaluation(cx, stage), lambda _last, amount: amount)
 
 
+@implements("fold")
 def fold(cx: Context, stage: graph.Stage) -> Stage:
     return _reducing(Evaluation(cx, stage).accumulating())
 
 
+@implements("sum")
 def sum_(cx: Context, stage: graph.Stage) -> Stage:
     return _reducing(_summing(cx, stage))
 
 
+@implements("avg")
 def avg(cx: Context, stage: graph.Stage) -> Stage:
     def mean(total: Value, amount: int) -> Value:
         return operators.average(total, amount) if amount else UNSET
@@ -75,10 +82,12 @@ def _summing(cx: Context, stage: graph.Stage) -> Evaluation:
     return evaluation.accumulating(lambda total, term: operators.add(total, term, guess))
 
 
+@implements("min")
 def min_(cx: Context, stage: graph.Stage) -> Stage:
     return _extreme(Evaluation(cx, stage), operators.less)
 
 
+@implements("max")
 def max_(cx: Context, stage: graph.Stage) -> Stage:
     return _extreme(Evaluation(cx, stage), operators.greater)
 

@@ -10,9 +10,11 @@ from flow_lsp.runtime.plan.frames import Frame
 from flow_lsp.runtime.plan.reading import singly
 from flow_lsp.runtime.scheduling.fibers import Timer
 from flow_lsp.runtime.stages.evaluation import Stage
+from flow_lsp.runtime.stages.register import implements
 from flow_lsp.runtime.streams.batches import Stream
 
 
+@implements("pace")
 def pace(cx: Context, stage: graph.Stage) -> Stage:
     assert stage.literal is not None
     gap = seconds_of(stage.literal.value)
@@ -32,6 +34,7 @@ def pace(cx: Context, stage: graph.Stage) -> Stage:
     return run
 
 
+@implements("timeout")
 def timeout(cx: Context, stage: graph.Stage) -> Stage:
     assert stage.literal is not None
     patience, site = seconds_of(stage.literal.value), cx.site(stage)

@@ -1,50 +1,14 @@
-"""The implementation of each stage of the language."""
+"""Compiles the stages of a pipeline."""
 
-from collections.abc import Callable
 from itertools import groupby
 
 from flow_lsp.resolve import graph
 from flow_lsp.runtime.plan.context import Context
 from flow_lsp.runtime.plan.frames import Frame
-from flow_lsp.runtime.stages import each, grouping, ordering, reducers, timing
+from flow_lsp.runtime.stages import each, grouping, ordering, reducers, timing  # noqa: F401
 from flow_lsp.runtime.stages.evaluation import Stage
+from flow_lsp.runtime.stages.register import IMPLEMENTATIONS
 from flow_lsp.runtime.streams.batches import Stream
-
-IMPLEMENTATIONS: dict[str, Callable[[Context, graph.Stage], Stage]] = {
-    "map": each.map_,
-    "where": each.where,
-    "scan": each.scan,
-    "match": each.match,
-    "strformat": each.strformat,
-    "text": each.text,
-    "json": each.json,
-    "truncate": each.truncate,
-    "flatten": each.flatten,
-    "chunk": each.chunk,
-    "mime": each.mime,
-    "packb": each.packb,
-    "log": each.log,
-    "logf": each.logf,
-    "first": ordering.first,
-    "last": ordering.last,
-    "drop": ordering.drop,
-    "then": ordering.then,
-    "distinct": ordering.distinct,
-    "sort": ordering.sort,
-    "batch": grouping.batch,
-    "window": grouping.window,
-    "group": grouping.group,
-    "pace": timing.pace,
-    "timeout": timing.timeout,
-    "collect": reducers.collect,
-    "count": reducers.count,
-    "join": reducers.join,
-    "sum": reducers.sum_,
-    "avg": reducers.avg,
-    "min": reducers.min_,
-    "max": reducers.max_,
-    "fold": reducers.fold,
-}
 
 
 def compile_stages(cx: Context, stages: list[graph.Stage]) -> list[Stage]:
