@@ -19,9 +19,9 @@ demo: $(RUNNABLE)
 	@$(BIN)/flow run $(DEMO)
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q --ignore tests/fuzz/test_scanner.py --ignore tests/install --ignore tests/editors --ignore tests/browser --ignore tests/models
+	$(BIN)/pytest -q --ignore tests/fuzz/test_scanner.py --ignore tests/install --ignore tests/editors --ignore tests/browser --ignore tests/models --ignore tests/remote/nats
 
-test-all: test-scanner test-install test-editors test-browser test-models
+test-all: test-scanner test-install test-editors test-browser test-nats test-models
 
 # Needs micromamba, for the newest Python.
 test-install: $(INSTALLED)
@@ -74,4 +74,5 @@ $(INSTALLED): $(BUILD_INPUTS) | $(BIN)/python
 
 -include editors/editors.mk
 -include tests/models/models.mk
+-include tests/remote/nats/nats.mk
 -include tests/browser/browser.mk
