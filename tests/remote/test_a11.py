@@ -1,0 +1,186 @@
+"""A11's registries and gateway, through its public API."""
+
+import asyncio
+import json
+import sys
+from contextlib import asynccontextmanager
+
+import a11
+import pytest
+from a11.sdk.llm import Interaction
+from pydantic import BaseModel
+
+import flow_lsp
+from flow_lsp import AsyncNode, Chunk, Duration, RunOptions, flow, llm
+from tests.conformance.test_check import cases
+from tests.conformance.toy_actions import build_registry
+from tests.remote.forwarding import check_with
+from tests.remote.hosts import ROOT, called, fails, flow_command, session_with, until
+
+SQUARES = """flow f {
+  in  upto: integer
+  out squares: integer stream
+  source = VERB count-up(upto: upto)
+  for n in source.numbers {
+    step = VERB square(n: n)
+    step.result -> squares
+  }
+}"""
+
+
+class Point(BaseModel):
+    x: int
+
+
+def toys():
+    return build_registry(a11)
+
+
+def with_handler(handler, inputs=(), outputs=(), registry=None):
+    registry = registry or a11.ActionRegistry()
+    sides = {"inputs": inputs, "outputs": outputs}
+    ports = {
+        side: {n: {"type": "application/json"} for n in names} for side, names in sides.items()
+    }
+    registry.register("it", a11.ActionSchema.model_validate({"name": "it", **ports}), handler)
+    return registry
+
+
+async def ran(registry, body, **arguments):
+    source = f"flow f {{ in given: any\n out got: any stream\n {body}\n }}"
+    return (await flow.register(source, registry).main.invoke(timeout=20, **arguments))["got"]
+
+
+@pytest.mark.parametrize("case", [c for c in cases("run") if "run " in c.values[0]["source"]])
+async def test_the_cases_of_the_runtime_pass_with_a11s_handlers(case):
+    await check_with(case, toys())
+
+
+async def test_what_is_registered_in_either_is_in_both():
+    registry = toys()
+    program = flow.register(SQUARES.replace("VERB", "run"), registry)
+    flow_lsp.register_standard_actions(registry)
+    assert registry.is_registered("f") and registry.is_registered("new_uuid")
+    action = registry.make_action("f").run()
+    await action["upto"].finalize(3)
+    assert [n async for n in action["squares"]] == [1, 4, 9]
+
+    @registry.action
+    async def square(n: int) -> int:
+        return -n
+
+    with fails("NOT_FOUND", "result"):
+        await program["f"].invoke(upto=1, registry=registry)
+
+
+async def test_typed_functions_models_and_times():
+    registry = a11.ActionRegistry()
+
+    @registry.action
+    async def mirror(point: Point) -> Point:
+        return Point(x=-point.x)
+
+    assert await ran(registry, "s = run mirror(point: {x: 2})\n s.output.x -> got") == [-2]
+
+    async def echo(action):
+        async for value in action["i"]:
+            seen.append(value)
+            await action["o"].put(value)
+
+    turn, seen = llm.Interaction(content=["hello"]), []
+    values = [Duration(5), b"\xff", Point(x=1), {"a": [1.5]}, turn]
+    body = "s = run it(i: given | flatten)\n s.o -> got"
+    *same, last = await ran(with_handler(echo, "i", "o"), body, given=[values])
+    assert same == values[:-1] and llm.Interaction.model_validate(last) == turn
+    assert [type(seen[0]), type(seen[-1])] == [a11.Duration, Interaction]
+    assert last["content"] == [Chunk(b"hello", "text/plain")]
+
+
+@pytest.mark.parametrize("code", ["NOT_FOUND", "DATA_LOSS"])
+async def test_a_failure_is_not_taken_for_the_end_of_a_stream(code):
+    async def falter(action):
+        await action["o"].put(1)
+        raise a11.Status(code=a11.StatusCode[code], message="gone").to_exception()
+
+    registry = with_handler(falter, "", "o")
+    assert await ran(registry, "s = try run it()\n s.o then (status s).code -> got") == [1, code]
+    with fails(code, "gone"):
+        await flow_lsp.ActionRegistry.make_action(viewed(registry), "it").run()["o"].consume()
+
+
+def viewed(registry):
+    (ours := flow_lsp.ActionRegistry()).update(registry)
+    return ours
+
+
+async def test_cancelling_reaches_the_handler():
+    endings = []
+
+    async def wait(action):
+        try:
+            await asyncio.sleep(60)
+        finally:
+            endings.append(action.get_header("x-a11-who"))
+
+    with fails("DEADLINE_EXCEEDED"):
+        await ran(with_handler(wait), "run it() timeout 200ms", headers={"x-a11-who": "me"})
+    await until(lambda: endings == [b"me"])
+
+
+async def test_a_handler_reads_and_writes_a_lent_node():
+    async def extend(action):
+        node = action.get_node(await action["i"].consume())
+        await node.put(f"{await node.next()}!")
+
+    node = AsyncNode.create()
+    await node.put("hello")
+    await ran(with_handler(extend, "i"), "run it(i: given)", given=node.id)
+    await node.finalize("still open")
+    assert [value async for value in node] == ["hello", "hello!", "still open"]
+
+
+async def test_either_side_of_a_session_takes_an_a11_registry():
+    async with session_with(viewed(toys()), toys()) as session:
+        for verb in ("run", "call"):
+            assert await session.run(SQUARES.replace("VERB", verb), upto=2) == {"squares": [1, 4]}
+
+
+@asynccontextmanager
+async def a11_gateway():
+    command = [sys.executable, "-m", "tests.remote.a11_host"]
+    process = await asyncio.create_subprocess_exec(
+        *command, stdout=asyncio.subprocess.PIPE, cwd=ROOT
+    )
+    try:
+        process.address = (await process.stdout.readline()).decode().strip()
+        yield process
+    finally:
+        if process.returncode is None:
+            process.kill()
+        await process.wait()
+
+
+async def test_a_peer_may_be_an_a11_gateway(tmp_path):
+    (file := tmp_path / "f.flow").write_text(SQUARES.replace("VERB", "call"))
+    printed = (0, "squares: 1\nsquares: 4\n", "")
+    async with a11_gateway() as host:
+        assert (
+            await flow_command("run", file, "--input", "upto=2", "--peer", host.address) == printed
+        )
+        listed = json.loads((await flow_command("catalogue", "--peer", f"{host.address}/a11"))[1])
+        assert "square" in [each["name"] for each in listed["actions"]]
+        async with flow_lsp.connect(host.address) as session:
+            with fails("UNKNOWN", "why not"):
+                await called(session, "crash", why="why not")
+            source = (
+                "flow f { out states: any stream\n s = call until-stopped()\n s.states -> states }"
+            )
+            program = flow.loads(source.replace("()", '(control_events: {command: "stop"})'))
+            assert await program.main.invoke(run_options=RunOptions(peer=session))
+            action = session.action("until-stopped").call()
+            assert await action["states"].next() == "ready"
+            host.kill()
+            with fails("UNAVAILABLE"):
+                await action["states"].next(timeout=30)
+    own = ("--actions", "tests.remote.test_a11:toys")
+    assert await flow_command("run", file, "--input", "upto=2", *own) == printed
