@@ -1,8 +1,10 @@
 """`flow ui`: serve a page in which flows are run and chatted with."""
 
 import argparse
+import asyncio
 import os
 from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -19,10 +21,13 @@ from flow_lsp.cli.spending import add_spending_arguments
 from flow_lsp.project.files import read_source
 from flow_lsp.project.projects import Projects
 from flow_lsp.project.walk import walk
+from flow_lsp.remote.connecting import connect
 from flow_lsp.remote.safety import server_tls
 from flow_lsp.report.escapes import well_formed
 from flow_lsp.report.model import STANDARD_INPUT
+from flow_lsp.runtime.host.registry import ActionRegistry
 from flow_lsp.runtime.running.costs import Budget, Usage
+from flow_lsp.runtime.running.options import Peer
 from flow_lsp.runtime.tracing.redaction import Redactor
 from flow_lsp.ui.application import Application
 from flow_lsp.ui.drawings import drawing_of
@@ -42,6 +47,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     pairs("--header", help="send a header with every run (repeatable)")
     add("--no-previews", action="store_true", help="keep values out of traces")
     add("--open", action="store_true", help="open the page in a browser")
+    purpose = "send `call` steps to a gateway (ws://...) or to workers (nats://...)"
+    add("--peer", metavar="URL", help=purpose)
     add_listening_arguments(parser, DEFAULT_PORT)
     hosting.add_host_arguments(parser)
     add_spending_arguments(parser, "a conversation, or a form's run,")
@@ -49,41 +56,53 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     require_extra("gateway", "`flow ui`", "websockets")
-    tls, projects = server_tls(options.tls_cert, options.tls_key), Projects()
+    projects = Projects()
     names = _files(options.paths or ["."], projects)
     root = projects.project_of(names[0]).root
     registry = hosting.own_actions(options, root)
-    files = FlowFiles(projects, registry, quiet=False)
-    offers = [offer for name in names for offer in _offers(name, files, options)]
-    if not any(offer.plan for offer in offers):
-        if offers:
-            return 1
-        raise InputError(f"{', '.join(names)}: there is no flow")
-    hosting.add_allowed_actions(registry, options, standard_streams=False)
+    try:
+        return asyncio.run(_serve(options, projects, names, registry))
+    except StatusException as error:
+        raise InputError(error.status.message) from None
+
+
+async def _serve(
+    options: argparse.Namespace, projects: Projects, names: list[str], registry: ActionRegistry
+) -> int:
+    tls, root = server_tls(options.tls_cert, options.tls_key), projects.project_of(names[0]).root
 
     def budget(spent: Usage) -> Budget:
         return Budget(dollars=options.budget, tokens=options.token_budget, spent=spent)
 
-    chats = any(is_chat_flow(offer.plan) for offer in offers if offer.plan)
+    async with connect(options.peer, registry) if options.peer else nullcontext() as peer:
+        files = FlowFiles(projects, registry, quiet=False, peers=peer.catalogue if peer else None)
+        offers = [offer for name in names for offer in _offers(name, files, options)]
+        if not offers:
+            raise InputError(f"{', '.join(names)}: there is no flow")
+        if not (plans := [offer.plan for offer in offers if offer.plan]):
+            return 1
+        hosting.add_allowed_actions(registry, options, standard_streams=False)
+        chats = any(map(is_chat_flow, plans))
+        database = options.database or (_default_database(root) if chats else None)
+        with _chat(options, database, registry, peer) as chat:
+            title = well_formed(root.name) or "Flow"
+            application = Application(chat, offers, title, budget=budget)
+            where = options.host, options.port, tls, options.allow_origin
+            await serve_application(application, *where, open_browser=options.open)
+    return 0
+
+
+def _chat(
+    options: argparse.Namespace, database: Path | None, registry: ActionRegistry, peer: Peer | None
+) -> Chat:
     run_options = replace(
         hosting.run_options_from(options),
+        peer=peer,
         prices=dict(options.price),
         trace_previews=not options.no_previews,
     )
-    try:
-        chat = Chat(
-            database=options.database or (_default_database(root) if chats else None),
-            registry=registry,
-            headers={name: os.fsencode(value) for name, value in options.header},
-            run_options=run_options,
-        )
-    except StatusException as error:
-        raise InputError(error.status.message) from None
-    with chat:
-        application = Application(chat, offers, well_formed(root.name) or "Flow", budget=budget)
-        where = options.host, options.port, tls, options.allow_origin
-        serve_application(application, *where, open_browser=options.open)
-    return 0
+    headers = {name: os.fsencode(value) for name, value in options.header}
+    return Chat(None, database, registry=registry, headers=headers, run_options=run_options)
 
 
 def _files(paths: list[str], projects: Projects) -> list[str]:

@@ -119,7 +119,7 @@ class Application:
         return {
             "title": self._title,
             "suggestions": self._suggestions,
-            "picks": callable(self._chat.flow),
+            "picks": not isinstance(self._chat.flow, FlowPlan | None),
             "flows": [
                 offer.listing(key) | {"run": self._forms[key].id if key in self._forms else None}
                 for key, offer in self._offers.items()

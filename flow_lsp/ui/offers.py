@@ -7,6 +7,7 @@ from typing import Self
 
 from msgspec import Struct
 
+from flow_lsp.base.status import invalid
 from flow_lsp.chat import is_chat_flow
 from flow_lsp.flow import FlowPlan
 from flow_lsp.report.escapes import well_formed
@@ -33,6 +34,9 @@ class Offer(Struct):
 
     @classmethod
     def of(cls, plan: FlowPlan) -> Self:
+        if not isinstance(plan, FlowPlan):
+            advice = "give a built flow or an agent to `Chat`"
+            raise invalid(f"a form needs a flow such as `program[name]`, not {plan!r}; {advice}")
         file = well_formed(plan._handler.document.source.name)
         return cls(plan.name, file, plan.description, partial(_draw, plan, file), plan)
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from secrets import token_hex
 from time import perf_counter
 
@@ -18,6 +19,7 @@ MOST_RECORDS = 300_000
 """Later ones are dropped. The run goes on, with its outputs and approvals."""
 _RECORDS_AT_ONCE = 20_000
 _PAUSE_SECONDS = 0.03
+_LONGEST_WAIT_SECONDS = 10
 _logger = logging.getLogger("flow_lsp.ui")
 
 
@@ -89,9 +91,10 @@ class LiveRun:
 
     async def news(self, version: int, known: int) -> dict[str, object]:
         """A page asks when it is ready for more, so a slow one holds up nothing."""
-        while version == self._version and known >= len(self.records) and self.status is None:
+        if version == self._version and known >= len(self.records) and self.status is None:
             self._changed.clear()
-            await self._changed.wait()
+            with suppress(TimeoutError):  # A page that has lost interest does not say so.
+                await asyncio.wait_for(self._changed.wait(), _LONGEST_WAIT_SECONDS)
         if self.status is None and version >= 0:
             await asyncio.sleep(self._pause)
         began, end = perf_counter(), known + _RECORDS_AT_ONCE

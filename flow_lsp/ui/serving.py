@@ -13,7 +13,7 @@ from contextlib import nullcontext, suppress
 from flow_lsp.base.extras import require_extra
 from flow_lsp.chat import Chat
 from flow_lsp.flow import FlowPlan
-from flow_lsp.remote.safety import LOOPBACK, TOKEN_VARIABLE, Token
+from flow_lsp.remote.safety import LOOPBACK, TOKEN_VARIABLE, Token, is_loopback
 from flow_lsp.ui.application import Application
 from flow_lsp.ui.offers import Offer
 
@@ -41,10 +41,12 @@ def serve(
         usual = [chat.flow] if isinstance(chat.flow, FlowPlan) else []
         offers = map(Offer.of, dict.fromkeys([*usual, *flows]))
         application = Application(chat, offers, title, suggestions)
-        serve_application(application, host, port, tls, allowed_origins, open_browser=open_browser)
+        where = host, port, tls, allowed_origins
+        with suppress(KeyboardInterrupt):
+            asyncio.run(serve_application(application, *where, open_browser=open_browser))
 
 
-def serve_application(
+async def serve_application(
     application: Application,
     host: str,
     port: int,
@@ -56,19 +58,19 @@ def serve_application(
     require_extra("gateway", "the page", "websockets")
     from flow_lsp.ui.server import listening
 
-    async def until_stopped() -> None:
-        token, stopped = Token(), asyncio.Event()
-        if os.name == "posix" and threading.current_thread() is threading.main_thread():
-            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopped.set)
-        async with listening(application, token, host, port, tls, allowed_origins) as address:
-            # A browser keeps what follows `#` to itself. A token that was given is not repeated.
-            link = f"{address}/#token={token.text}" if token.is_made else f"{address}/"
-            print(f"The page is at {link}", flush=True)
-            if not token.is_made:
-                print(f"It asks for the token in {TOKEN_VARIABLE}.", file=sys.stderr)
-            if open_browser:
-                threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
-            await stopped.wait()
-
-    with suppress(KeyboardInterrupt):
-        asyncio.run(until_stopped())
+    token, stopped = Token(), asyncio.Event()
+    if os.name == "posix" and threading.current_thread() is threading.main_thread():
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopped.set)
+    async with listening(application, token, host, port, tls, allowed_origins) as address:
+        # A browser keeps what follows `#` to itself. A token that was given is not repeated.
+        link = f"{address}/#token={token.text}" if token.is_made else f"{address}/"
+        print(f"The page is at {link}", flush=True)
+        if not token.is_made:
+            print(f"It asks for the token in {TOKEN_VARIABLE}.", file=sys.stderr)
+        if tls is None and not is_loopback(host):
+            print(
+                "No TLS: the token and all values cross the network in the clear.", file=sys.stderr
+            )
+        if open_browser:
+            threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
+        await stopped.wait()

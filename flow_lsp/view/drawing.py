@@ -106,7 +106,6 @@ class _Drawing:
         node.description = port.description if port else ""
 
     def _add_body(self, body: graph.Body, group: str | None) -> list[Node]:
-        """Gives the nodes that may start when the body does."""
         added = [self._add(each, "node", [each.name], group) for each in body.nodes]
         for root in self._lets[body]:
             assert root.stream is not None
@@ -114,7 +113,7 @@ class _Drawing:
             added.append(self._nodes[root])
         for step in body.steps:
             added += self._add_step(step, group)
-        return [node for node in added if node.kind != "node"]
+        return added
 
     def _add_step(self, step: graph.Step, group: str | None) -> Iterator[Node]:
         if isinstance(step, graph.Branch):
@@ -290,7 +289,7 @@ class _Drawing:
         for starter, word, nodes in self._entries:
             inside = {node.id for node in (starter, *nodes)}
             for node in nodes:
-                if not sources[node.id] & inside:
+                if node.kind != "node" and not sources[node.id] & inside:
                     self._link(starter, node, "control", word)
 
 

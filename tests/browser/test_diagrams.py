@@ -19,7 +19,7 @@ from tests.browser.pages import browser, page
 from tests.browser.vendored import MODULES, wanted_files
 from tests.cli.commands import command, save
 from tests.ui.serving import ROOT
-from tests.view.samples import HOSTILE_FLOW, ORDER, chain
+from tests.view.samples import HOSTILE_FLOW, ORDER, repeated_chain
 
 __all__ = ["browser", "page"]
 
@@ -112,9 +112,7 @@ def test_our_page_shows_each_flow(drawn, page):
 
 
 def test_a_long_flow_and_a_long_trace_stay_usable(page, tmp_path):
-    many = "flow many {\n  in  xs: integer stream\n  out ys: integer stream\n  for x in xs {\n"
-    many += "    one = run long(start: x)\n    one.last -> ys\n  }\n}\n"
-    save(tmp_path, {"long.flow": many + chain(200)})
+    save(tmp_path, {"long.flow": repeated_chain(200)})
     flags = "--input", f"xs={json.dumps(list(range(13)))}", "--trace", "run.jsonl"
     assert command("flow", "run", "long.flow", *flags, cwd=tmp_path).returncode == 0
     assert (tmp_path / "run.jsonl").read_text().count('"type":"start"') > 10_000

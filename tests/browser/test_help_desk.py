@@ -51,7 +51,7 @@ def ask_the_five_questions(page):
     expect(turn.locator(".card", has_text="find-crossing")).to_have_count(4)
 
     turn = say(page, QUESTIONS[2])
-    expect(turn.locator(".question")).to_contain_text('island"Heron Island"day"Friday"seats3')
+    expect(turn.locator(".question dd")).to_have_text(['"Heron Island"', '"Friday"', "3"])
     node(page, "booked", "asking"), node(page, "worded", "idle"), node(page, "reply", "waiting")
     page.reload()  # The question waits on the server.
     turn.get_by_role("button", name="Approve").click()

@@ -15,7 +15,7 @@ def serving(*command, cwd=None, **variables):
     env = {**os.environ, "PYTHONPATH": str(ROOT), "FLOW_TOKEN": "", **variables}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=cwd, env=env) as server:
         try:
-            yield re.search(r"http\S+", server.stdout.readline())[0]
+            yield re.search(r"(http|ws)s?://[^\s,]+", server.stdout.readline())[0]
         finally:
             server.terminate()
             assert server.wait(20) == 0

@@ -2,10 +2,12 @@
 
 import json
 import sqlite3
+import ssl
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+import trustme
 from websockets.sync.client import connect
 
 from flow_lsp.chat import Chat
@@ -36,6 +38,35 @@ def test_it_offers_the_flows_of_the_folder_and_keeps_a_given_token_quiet(tmp_pat
         ("sub/b.flow", False, False),
     ]
     assert (tmp_path / ".flow-lsp/.gitignore").read_text() == "*\n"
+
+
+def test_over_tls_a_form_calls_a_peer(tmp_path):
+    far = 'flow far {\n  out text: string\n  "from afar" -> text\n}\n'
+    near = "flow near {\n  out text: string\n  asked = call far()\n  asked.text -> text\n}\n"
+    save(tmp_path, {"far/far.flow": far, "near/near.flow": near})
+    authority, trust = trustme.CA(), ssl.create_default_context()
+    authority.configure_trust(trust)
+    certificate = authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem
+    certificate.write_to_path(tmp_path / "tls.pem")
+
+    def start(folder, *words):
+        return serving(SCRIPTS / "flow", *words, "--port=0", cwd=tmp_path / folder, FLOW_TOKEN="t")
+
+    with (
+        start("far", "gateway", "far.flow") as peer,
+        start("near", "ui", "--peer", peer, "--tls-cert", "../tls.pem") as address,
+    ):
+        shown = {"additional_headers": {"Authorization": "Bearer t"}, "proxy": None}
+        with connect(f"ws{address[4:]}socket", ssl=trust, **shown) as socket:
+
+            def ask(name, **fields):
+                socket.send(json.dumps({"id": 1, "ask": name, **fields}))
+                return json.loads(socket.recv())["result"]
+
+            run, news = ask("start", flow="near"), {"version": -1, "status": None}
+            while not news["status"]:
+                news = ask("follow", run=run, version=news["version"])
+    assert news["outputs"][0]["previews"] == ["from afar"]
 
 
 def test_nothing_is_served_without_a_flow_that_runs(flow):

@@ -118,7 +118,10 @@ async def test_a_form_gives_values_of_the_declared_types(page):
     typed = {
         "to": {"street": "7", "floor": "", "speed": "van"},
         "parcels": "tea\n\ncups",
-        **{"weight": " 2.5", "fragile": "false", "within": "90s", "extra": "plain words"},
+        "weight": " 2.5",
+        "fragile": "false",
+        "within": "90s",
+        "extra": "plain words",
     }
     news = await page.until(await page.ask("start", flow="ship", inputs=typed))
     outputs = {each["to"]: each["previews"] for each in news["outputs"]}

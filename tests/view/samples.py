@@ -80,3 +80,9 @@ def chain(steps):
         other = f"s{at - 4}.sum - s{at - 4}.sum" if at % 5 == 4 else "1"
         lines.append(f"  s{at} = run add(a: s{at - 1}.sum, b: {other})")
     return "\n".join([*lines, f"  s{steps - 1}.sum -> last", "}\n"])
+
+
+def repeated_chain(steps):
+    """`many` runs the chain once for each of its `xs`."""
+    many = "flow many {\n  in  xs: integer stream\n  out ys: integer stream\n  for x in xs {\n"
+    return many + "    one = run long(start: x)\n    one.last -> ys\n  }\n}\n" + chain(steps)

@@ -20,8 +20,18 @@ function Lock({ isRefused, onToken }) {
     <form class="welcome lock" onSubmit=${submit}>
       <${Logo} />
       <h1>This page needs its token</h1>
-      <p class="muted">Open the address that the server printed, or give the value of <code>FLOW_TOKEN</code>.</p>
-      <input type="password" name="token" aria-label="Token" placeholder="Token" autocomplete="off" required ref=${(input) => input?.focus()} />
+      <p class="muted">
+        Open the address that the server printed, or give the value of <code>FLOW_TOKEN</code>.
+      </p>
+      <input
+        type="password"
+        name="token"
+        aria-label="Token"
+        placeholder="Token"
+        autocomplete="off"
+        required
+        ref=${(input) => input?.focus()}
+      />
       ${isRefused && html`<p class="notice bad" role="alert">The server does not take that token. Unless it is given one, it makes a new one at each start.</p>`}
       <button class="button primary">Connect</button>
     </form>
@@ -34,16 +44,37 @@ function Workspace({ server, route }) {
   useEffect(() => void (overview && (document.title = overview.title)), [overview?.title]);
   useEffect(() => void refreshOverview(), [route]);
   useEffect(() => void (showsMenu && document.querySelector(".sidebar a")?.focus()), [showsMenu]);
-  if (!overview) return problem && html`<main class="column"><${Empty} icon="fail">${problem.message}<//></main>`;
+  if (!overview)
+    return (
+      problem && html`<main class="column"><${Empty} icon="fail">${problem.message}<//></main>`
+    );
 
   const canChat = overview.picks || overview.flows.some((flow) => flow.chats);
-  const usual = canChat || route.conversation ? undefined : (overview.flows.find((flow) => flow.runs) ?? overview.flows[0]);
+  const usual =
+    canChat || route.conversation
+      ? undefined
+      : (overview.flows.find((flow) => flow.runs) ?? overview.flows[0]);
   const form = overview.flows.find((flow) => flow.key === route.form) ?? usual;
-  const menu = html`<span class="menu"><${Tool} icon="menu" label="Conversations and flows" aria-expanded=${showsMenu} onClick=${() => setShowsMenu(!showsMenu)} /></span>`;
+  const menu = html`<span class="menu"
+    ><${Tool}
+      icon="menu"
+      label="Conversations and flows"
+      aria-expanded=${showsMenu}
+      onClick=${() => setShowsMenu(!showsMenu)}
+  /></span>`;
   const shared = { server, overview, refreshOverview, menu };
   const hideMenu = () => setShowsMenu(false);
-  return html`<div class=${classes("app", showsMenu && "shows-menu")} onKeyDown=${({ key }) => key === "Escape" && hideMenu()}>
-    <${Sidebar} overview=${overview} route=${route} form=${form} canChat=${canChat} onLeave=${hideMenu} />
+  return html`<div
+    class=${classes("app", showsMenu && "shows-menu")}
+    onKeyDown=${({ key }) => key === "Escape" && hideMenu()}
+  >
+    <${Sidebar}
+      overview=${overview}
+      route=${route}
+      form=${form}
+      canChat=${canChat}
+      onLeave=${hideMenu}
+    />
     <div class="veil" onClick=${hideMenu} />
     ${form ? html`<${FormView} key=${form.key} flow=${form} ...${shared} />` : html`<${ChatView} route=${route} ...${shared} />`}
   </div>`;
@@ -53,7 +84,13 @@ function App() {
   const [link, setLink] = useState({ state: "new", visit: 0 });
   const [route, setRoute] = useState({});
   const [complaint, setComplaint] = useState(null);
-  const connection = useMemo(() => new Connection((state) => setLink(({ visit }) => ({ state, visit: visit + (state === "open") }))), []);
+  const connection = useMemo(
+    () =>
+      new Connection((state) =>
+        setLink(({ visit }) => ({ state, visit: visit + (state === "open") })),
+      ),
+    [],
+  );
 
   useLayoutEffect(() => {
     function arrive(event) {
@@ -68,14 +105,22 @@ function App() {
     addEventListener("hashchange", arrive);
     // Another tab may have changed things meanwhile, so everything is asked again.
     document.addEventListener("visibilitychange", () => {
-      if (!document.hidden) setLink((now) => ({ ...now, visit: now.visit + (now.state === "open") }));
+      if (!document.hidden)
+        setLink((now) => ({ ...now, visit: now.visit + (now.state === "open") }));
     });
   }, []);
 
   if (["locked", "refused"].includes(link.state)) {
-    return html`<${Lock} isRefused=${link.state === "refused"} onToken=${(token) => connection.connect(token)} />`;
+    return html`<${Lock}
+      isRefused=${link.state === "refused"}
+      onToken=${(token) => connection.connect(token)}
+    />`;
   }
-  const server = { ask: connection.ask, visit: link.visit, complain: (error) => void setComplaint(error.message) };
+  const server = {
+    ask: connection.ask,
+    visit: link.visit,
+    complain: (error) => void setComplaint(error.message),
+  };
   return html`
     ${link.visit > 0 && html`<${Workspace} server=${server} route=${route} />`}
     <div class="toasts" role="alert">

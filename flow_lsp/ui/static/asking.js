@@ -12,7 +12,10 @@ export function useAnswer(server, name, fields) {
   async function refresh() {
     if (!fields) return;
     const number = ++latest.current;
-    const outcome = await server.ask(name, fields).then((answer) => ({ answer }), (error) => ({ error }));
+    const outcome = await server.ask(name, fields).then(
+      (answer) => ({ answer }),
+      (error) => ({ error }),
+    );
     if (number === latest.current && !(outcome.error instanceof Lost)) setGot({ key, ...outcome });
   }
   useEffect(() => void refresh(), [key, server.visit]);
@@ -30,14 +33,20 @@ export function usePreview(server, flow) {
 
 /** Follows a run to its end, and then calls `onEnd`. */
 export function useRun(server, id, onEnd) {
-  const run = useMemo(() => id && { id, trace: new Trace(), version: -1, outputs: [], questions: [] }, [id]);
+  const run = useMemo(
+    () => id && { id, trace: new Trace(), version: -1, outputs: [], questions: [] },
+    [id],
+  );
   const [, redraw] = useState();
   useEffect(() => {
     let isWanted = Boolean(run);
     (async () => {
       while (isWanted && !run.status) {
         const asked = { run: id, version: run.version, known: run.trace.length };
-        const gone = (error) => (error instanceof Lost ? null : { questions: [], status: { code: "UNAVAILABLE", message: error.message } });
+        const gone = (error) =>
+          error instanceof Lost
+            ? null
+            : { questions: [], status: { code: "UNAVAILABLE", message: error.message } };
         const news = await server.ask("follow", asked).catch(gone);
         if (!news || !isWanted) return;
         const { records = [], ...rest } = news;
@@ -55,7 +64,8 @@ export function useRun(server, id, onEnd) {
 
 export function controlsOf(server, run) {
   return {
-    decide: (approval, approved) => server.ask("decide", { run: run.id, approval, approved }).catch(server.complain),
+    decide: (approval, approved) =>
+      server.ask("decide", { run: run.id, approval, approved }).catch(server.complain),
     stop: () => server.ask("stop", { run: run.id }).catch(server.complain),
   };
 }

@@ -10,7 +10,10 @@ import { Mark, Values } from "ui/values.js";
 const [AT_FIRST, AT_A_TIME] = [8, 100];
 
 /** A flow is shown by the calls in it, and an action's own helpers stay behind it. */
-const hasCard = (step) => step.approval || step.kind === "tool" || (step.isCall && !step.runs && !isBuilders(step) && (step.place || !step.parent));
+const hasCard = (step) =>
+  step.approval ||
+  step.kind === "tool" ||
+  (step.isCall && !step.runs && !isBuilders(step) && (step.place || !step.parent));
 
 /** The actions through which a flow that was built in Python runs its functions and tools. */
 const isBuilders = (step) => step.name.startsWith("builder.");
@@ -18,15 +21,23 @@ const isBuilders = (step) => step.name.startsWith("builder.");
 function gist(step, moment) {
   const requests = step.requests.filter((request) => request.position < moment);
   const usage = total(requests);
-  if (requests.length) return `${requests[0].model} · ${counted(usage.input + usage.output, "token")}`;
-  const given = (step.inputs ?? []).filter((each) => each.count === 1 && /^[^[{]/.test(each.previews?.[0] ?? ""));
+  if (requests.length)
+    return `${requests[0].model} · ${counted(usage.input + usage.output, "token")}`;
+  const given = (step.inputs ?? []).filter(
+    (each) => each.count === 1 && /^[^[{]/.test(each.previews?.[0] ?? ""),
+  );
   return given.map((each) => `${each.to}: ${each.previews[0]}`).join(", ") || step.arguments;
 }
 
 function Verdict({ approval, moment }) {
   if (!approval || approval.asked >= moment) return null;
-  const verdicts = { true: ["good", "approved"], false: ["bad", "denied"], null: ["", "not decided"] };
-  const [tone, word] = approval.decided < moment ? verdicts[approval.approved] : ["warn", "needs approval"];
+  const verdicts = {
+    true: ["good", "approved"],
+    false: ["bad", "denied"],
+    null: ["", "not decided"],
+  };
+  const [tone, word] =
+    approval.decided < moment ? verdicts[approval.approved] : ["warn", "needs approval"];
   return html`<span class="badge ${tone}"><${Icon} name="shield" />${word}</span>`;
 }
 
@@ -53,7 +64,10 @@ export function Cards({ trace, moment, asksApart }) {
   const steps = trace.steps
     .filter(hasCard)
     .map((step) => ({ step, ready: readyAt(step), state: trace.stateOf(step, moment) }))
-    .filter(({ step, ready, state }) => ready < moment && !(asksApart && state === "asking") && !isUnbegun(step, state))
+    .filter(
+      ({ step, ready, state }) =>
+        ready < moment && !(asksApart && state === "asking") && !isUnbegun(step, state),
+    )
     .sort((a, b) => a.ready - b.ready);
   let urgent = 0;
   const isUrgent = ({ step, state }) => (step.approval || state !== "done") && urgent++ < AT_FIRST;
@@ -69,7 +83,12 @@ export function Cards({ trace, moment, asksApart }) {
 }
 
 /** A failure elsewhere ended it while it still waited for its inputs. */
-const isUnbegun = (step, state) => state === "stopped" && !step.approval && !step.inputs?.length && step.node && step.ready >= step.ended - 1;
+const isUnbegun = (step, state) =>
+  state === "stopped" &&
+  !step.approval &&
+  !step.inputs?.length &&
+  step.node &&
+  step.ready >= step.ended - 1;
 
 export function Question({ question: { id, name, arguments: given }, onDecide }) {
   const [isSent, setSent] = useState(false);
@@ -79,13 +98,27 @@ export function Question({ question: { id, name, arguments: given }, onDecide })
     setSent(false);
   }
   return html`<section class="question" aria-label="Approval of ${name}">
-    <h3 role="alert"><${Icon} name="shield" /><span><code>${name}</code> needs your approval</span></h3>
-    ${given.length > 0
-      ? html`<dl class="ports">${given.map(([port, text]) => html`<dt>${port}</dt><dd><pre>${text}</pre></dd>`)}</dl>`
-      : html`<p class="muted">It has no arguments.</p>`}
+    <h3 role="alert">
+      <${Icon} name="shield" /><span><code>${name}</code> needs your approval</span>
+    </h3>
+    ${
+      given.length > 0
+        ? html`<dl class="ports">
+            ${given.map(
+              ([port, text]) =>
+                html`<dt>${port}</dt>
+                  <dd><pre>${text}</pre></dd>`,
+            )}
+          </dl>`
+        : html`<p class="muted">It has no arguments.</p>`
+    }
     <div class="actions">
-      <button class="button primary" disabled=${isSent} onClick=${() => decide(true)}><${Icon} name="check" />Approve</button>
-      <button class="button" disabled=${isSent} onClick=${() => decide(false)}><${Icon} name="cross" />Deny</button>
+      <button class="button primary" disabled=${isSent} onClick=${() => decide(true)}>
+        <${Icon} name="check" />Approve
+      </button>
+      <button class="button" disabled=${isSent} onClick=${() => decide(false)}>
+        <${Icon} name="cross" />Deny
+      </button>
     </div>
   </section>`;
 }

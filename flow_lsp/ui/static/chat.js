@@ -40,20 +40,36 @@ function useTail(identity) {
     tail.top = box.current.scrollTop;
   });
   function onScroll({ target: { scrollTop, scrollHeight, clientHeight } }) {
-    tail.follows = scrollHeight - scrollTop - clientHeight < 8 || (tail.follows && scrollTop >= tail.top);
+    tail.follows =
+      scrollHeight - scrollTop - clientHeight < 8 || (tail.follows && scrollTop >= tail.top);
   }
   return { ref: box, onScroll };
 }
 
 function Turn({ turn, isChosen, moment, onChoose, onDecide }) {
-  const facts = turn.usage && [turn.flow, duration(turn.seconds), turn.usage.requests > 0 && money(turn.usage)];
-  return html`<article class="turn" aria-label="Turn ${turn.number}" aria-busy=${!turn.status && !turn.questions.length}>
+  const facts = turn.usage && [
+    turn.flow,
+    duration(turn.seconds),
+    turn.usage.requests > 0 && money(turn.usage),
+  ];
+  return html`<article
+    class="turn"
+    aria-label="Turn ${turn.number}"
+    aria-busy=${!turn.status && !turn.questions.length}
+  >
     <p class="message">${turn.message}</p>
     <${Outcome} run=${turn} moment=${isChosen ? moment : Infinity} onDecide=${onDecide} />
-    ${facts &&
-    html`<button class=${classes("facts", isChosen && "chosen")} title="Show this turn's run" aria-pressed=${isChosen} onClick=${onChoose}>
-      <${Icon} name="graph" />${facts.filter(Boolean).join(" · ")}
-    </button>`}
+    ${
+      facts &&
+      html`<button
+        class=${classes("facts", isChosen && "chosen")}
+        title="Show this turn's run"
+        aria-pressed=${isChosen}
+        onClick=${onChoose}
+      >
+        <${Icon} name="graph" />${facts.filter(Boolean).join(" · ")}
+      </button>`
+    }
   </article>`;
 }
 
@@ -61,7 +77,9 @@ function Welcome({ overview, flow, onSend }) {
   return html`<div class="welcome">
     <${Logo} />
     <h2>${flow?.title ?? overview.title}</h2>
-    <p class="muted">${flow?.description || "Write a message, and watch the flow that answers it."}</p>
+    <p class="muted">
+      ${flow?.description || "Write a message, and watch the flow that answers it."}
+    </p>
     ${overview.suggestions.map((text) => html`<button class="suggestion" onClick=${() => onSend(text)}>${text}<${Icon} name="next" /></button>`)}
   </div>`;
 }
@@ -74,7 +92,13 @@ export function ChatView({ server, overview, refreshOverview, route, menu }) {
   const [flowChoice, chooseFlow] = useState({});
   const stored = opened?.turns ?? [];
   const chosenNumber = choice.id === id ? choice.number : undefined;
-  const wanted = [...stored.slice(-TURNS_WITH_CARDS).map((turn) => turn.number).reverse(), chosenNumber];
+  const wanted = [
+    ...stored
+      .slice(-TURNS_WITH_CARDS)
+      .map((turn) => turn.number)
+      .reverse(),
+    chosenNumber,
+  ];
   const traces = useTraces(server, id, wanted.filter(Boolean));
   const live = useRun(server, opened?.pending?.run, (ended) => {
     if (ended.turn) traces.set(ended.turn, ended.trace);
@@ -86,8 +110,11 @@ export function ChatView({ server, overview, refreshOverview, route, menu }) {
   const [moment, setMoment] = useMoment(chosen?.trace);
 
   const flows = overview.flows.filter((each) => each.chats);
-  const usual = overview.picks ? undefined : (flows.find((each) => each.flow === stored.at(-1)?.flow) ?? flows[0]);
-  const flowKey = flowChoice.id === id && flowChoice.for === route.chat ? flowChoice.key : route.chat;
+  const usual = overview.picks
+    ? undefined
+    : (flows.find((each) => each.flow === stored.at(-1)?.flow) ?? flows[0]);
+  const flowKey =
+    flowChoice.id === id && flowChoice.for === route.chat ? flowChoice.key : route.chat;
   const flow = flows.find((each) => each.key === flowKey) ?? usual;
   const preview = usePreview(server, turns.length ? undefined : flow);
   const box = useRef();
@@ -97,7 +124,9 @@ export function ChatView({ server, overview, refreshOverview, route, menu }) {
   const isBusy = live && !live.status;
 
   async function send(message) {
-    const sent = await server.ask("send", { message, conversation: id, flow: flow?.key }).catch(server.complain);
+    const sent = await server
+      .ask("send", { message, conversation: id, flow: flow?.key })
+      .catch(server.complain);
     if (!sent) return false;
     choose({});
     chooseFlow({ id: sent.conversation, key: flow?.key });
@@ -118,20 +147,33 @@ export function ChatView({ server, overview, refreshOverview, route, menu }) {
     refreshOverview();
   }
 
-  const saveState = (before, after) => server.ask("edit", { conversation: id, before, after }).then(refresh);
-  const save = () => saveReplay(server, { conversation: id, turn: chosen.number }, `${chosen.flow}-turn-${chosen.number}`);
-  const unused = overview.suggestions.filter((text) => !turns.some((turn) => turn.message === text));
+  const saveState = (before, after) =>
+    server.ask("edit", { conversation: id, before, after }).then(refresh);
+  const save = () =>
+    saveReplay(
+      server,
+      { conversation: id, turn: chosen.number },
+      `${chosen.flow}-turn-${chosen.number}`,
+    );
+  const unused = overview.suggestions.filter(
+    (text) => !turns.some((turn) => turn.message === text),
+  );
 
   return html`
     <main class="column middle">
       <header class="bar">
         ${menu}
         <h1 class="clipped spacer">${id ? opened?.title : "New conversation"}</h1>
-        ${flows.length + overview.picks > 1 &&
-        html`<select aria-label="Flow that answers" onChange=${({ target }) => chooseFlow({ id, for: route.chat, key: target.value })}>
-          ${overview.picks && html`<option value="" selected=${!flow}>Automatic</option>`}
-          ${flows.map((each) => html`<option value=${each.key} selected=${each === flow}>${each.title}</option>`)}
-        </select>`}
+        ${
+          flows.length + overview.picks > 1 &&
+          html`<select
+            aria-label="Flow that answers"
+            onChange=${({ target }) => chooseFlow({ id, for: route.chat, key: target.value })}
+          >
+            ${overview.picks && html`<option value="" selected=${!flow}>Automatic</option>`}
+            ${flows.map((each) => html`<option value=${each.key} selected=${each === flow}>${each.title}</option>`)}
+          </select>`
+        }
         ${opened && html`<${Tool} icon="bin" label="Delete this conversation" disabled=${isBusy} onClick=${erase} />`}
       </header>
       <div class="scroller" tabindex="-1" ...${tail}>
@@ -139,14 +181,15 @@ export function ChatView({ server, overview, refreshOverview, route, menu }) {
         <div class="reading" role="log" aria-label="Conversation" hidden=${!id}>
           ${problem && html`<p class="notice bad"><strong>It cannot be opened:</strong> ${prose(problem.message)}</p>`}
           ${turns.map(
-            (turn) => html`<${Turn}
-              key="${id} ${turn.number}"
-              turn=${turn}
-              isChosen=${turn === chosen}
-              moment=${moment}
-              onChoose=${() => choose({ id, number: turn.number })}
-              onDecide=${turn.id && decide}
-            />`,
+            (turn) =>
+              html`<${Turn}
+                key="${id} ${turn.number}"
+                turn=${turn}
+                isChosen=${turn === chosen}
+                moment=${moment}
+                onChoose=${() => choose({ id, number: turn.number })}
+                onDecide=${turn.id && decide}
+              />`,
           )}
         </div>
       </div>
@@ -155,7 +198,14 @@ export function ChatView({ server, overview, refreshOverview, route, menu }) {
         <${Composer} box=${box} onSend=${send} onStop=${isBusy && controls.stop} />
       </div>
     </main>
-    <${Inspector} trace=${chosen?.trace} moment=${moment} onMove=${setMoment} preview=${preview} conversation=${opened} onSave=${chosen?.usage && save}>
+    <${Inspector}
+      trace=${chosen?.trace}
+      moment=${moment}
+      onMove=${setMoment}
+      preview=${preview}
+      conversation=${opened}
+      onSave=${chosen?.usage && save}
+    >
       <${StateEditor} key=${id} state=${opened?.state} onSave=${saveState} />
     <//>
   `;

@@ -29,8 +29,25 @@ export function Composer({ box, onSend, onStop }) {
       onInput=${({ target }) => setText(target.value)}
       onKeyDown=${(event) => event.key === "Enter" && !event.shiftKey && !event.isComposing && send(event)}
     />
-    ${onStop
-      ? html`<button type="button" class="button" aria-label="Stop" title="Stop" onClick=${onStop}><${Icon} name="stop" /></button>`
-      : html`<button class="button primary" aria-label="Send" title="Send" disabled=${!text.trim()}><${Icon} name="send" /></button>`}
+    ${
+      onStop
+        ? html`<button
+            type="button"
+            class="button"
+            aria-label="Stop"
+            title="Stop"
+            onClick=${onStop}
+          >
+            <${Icon} name="stop" />
+          </button>`
+        : html`<button
+            class="button primary"
+            aria-label="Send"
+            title="Send"
+            disabled=${!text.trim()}
+          >
+            <${Icon} name="send" />
+          </button>`
+    }
   </form>`;
 }

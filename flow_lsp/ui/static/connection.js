@@ -11,7 +11,8 @@ export class Lost extends Error {
   message = "the server cannot be reached";
 }
 
-const hex = (text) => Array.from(new TextEncoder().encode(text), (byte) => byte.toString(16).padStart(2, "0")).join("");
+const hex = (text) =>
+  Array.from(new TextEncoder().encode(text), (byte) => byte.toString(16).padStart(2, "0")).join("");
 
 export class Connection {
   #socket = null;
@@ -65,7 +66,8 @@ export class Connection {
       const id = ++this.#asked;
       const whole = (_, value) => (typeof value === "string" ? value.toWellFormed() : value);
       const message = new TextEncoder().encode(JSON.stringify({ id, ask: name, ...fields }, whole));
-      if (message.length > LONGEST_MESSAGE) return reject(new Error("it is larger than the limit of 8 MiB"));
+      if (message.length > LONGEST_MESSAGE)
+        return reject(new Error("it is larger than the limit of 8 MiB"));
       this.#waiting.set(id, { resolve, reject });
       this.#socket.send(message);
     });

@@ -18,17 +18,31 @@ function Tile({ title, usage }) {
 /** A row is a label, a remark and a usage. */
 function Table({ caption, headings, rows }) {
   return html`<table class="costs">
-    <caption>${caption}</caption>
-    <thead><tr>${[...headings, "In", "Out", "Cost"].map((text) => html`<th scope="col">${text}</th>`)}</tr></thead>
+    <caption>
+      ${caption}
+    </caption>
+    <thead>
+      <tr>
+        ${[...headings, "In", "Out", "Cost"].map((text) => html`<th scope="col">${text}</th>`)}
+      </tr>
+    </thead>
     <tbody>
       ${rows.slice(0, MOST_ROWS).map(
-        ([label, remark, usage]) => html`<tr>
-          <td class="clipped" title=${label}>${label}</td>
-          <td class="clipped muted" title=${remark}>${remark}</td>
-          <td>${count(usage.input)}</td><td>${count(usage.output)}</td><td>${money(usage)}</td>
-        </tr>`,
+        ([label, remark, usage]) =>
+          html`<tr>
+            <td class="clipped" title=${label}>${label}</td>
+            <td class="clipped muted" title=${remark}>${remark}</td>
+            <td>${count(usage.input)}</td>
+            <td>${count(usage.output)}</td>
+            <td>${money(usage)}</td>
+          </tr>`,
       )}
-      ${rows.length > MOST_ROWS && html`<tr><td colspan="5" class="muted">and ${count(rows.length - MOST_ROWS)} more</td></tr>`}
+      ${
+        rows.length > MOST_ROWS &&
+        html`<tr>
+          <td colspan="5" class="muted">and ${count(rows.length - MOST_ROWS)} more</td>
+        </tr>`
+      }
     </tbody>
   </table>`;
 }
@@ -36,7 +50,8 @@ function Table({ caption, headings, rows }) {
 /** The calls that lead to a step, from the outermost in. */
 function callsTo(step) {
   const calls = [];
-  for (let each = step; each; each = each.parent) if (each.isCall && (each.place || each.kind === "tool" || !each.parent)) calls.unshift(each);
+  for (let each = step; each; each = each.parent)
+    if (each.isCall && (each.place || each.kind === "tool" || !each.parent)) calls.unshift(each);
   return calls;
 }
 
@@ -45,22 +60,49 @@ const nameOf = (step) => step?.title ?? "the run";
 export function Cost({ trace, moment, conversation }) {
   const requests = trace?.requests.filter((request) => request.position < moment) ?? [];
   if (!requests.length && !conversation?.usage.requests) {
-    return html`<${Empty} icon="cost">No model has been asked. Tokens and their cost appear here.<//>`;
+    return html`<${Empty} icon="cost"
+      >No model has been asked. Tokens and their cost appear here.<//
+    >`;
   }
   const usage = total(requests);
   const unpriced = [...new Set([...usage.unpriced, ...(conversation?.usage.unpriced ?? [])])];
-  const bySteps = [...Map.groupBy(requests, ({ step }) => nameOf(callsTo(step)[0]))];
+  const bySteps = [
+    ...Map.groupBy(requests, ({ step }) =>
+      nameOf(callsTo(step).find((call) => call.flow === trace.mainFlow) ?? callsTo(step)[0]),
+    ),
+  ];
   return html`<div class="pane" tabindex="0">
     <div class="tiles">
       <${Tile} title=${conversation ? "This turn" : "This run"} usage=${usage} />
       ${conversation && html`<${Tile} title="Conversation" usage=${conversation.usage} />`}
     </div>
-    ${unpriced.length > 0 &&
-    html`<p class="notice warn"><strong>No price for ${unpriced.join(", ")}.</strong> Give one with <code>--price MODEL=IN,OUT</code>.</p>`}
-    ${requests.length > 0 &&
-    html`<${Table} caption="By step" headings=${["Step", "Requests"]} rows=${bySteps.map(([name, own]) => [name, count(own.length), total(own)])} />
-      <${Table} caption="By request" headings=${["Asked by", "Model"]} rows=${requests.map((each) => [nameOf(callsTo(each.step).at(-1)), each.model, total([each])])} />`}
-    ${conversation?.turns.length > 0 &&
-    html`<${Table} caption="By turn" headings=${["Message", "Flow"]} rows=${conversation.turns.map((turn) => [turn.message, turn.flow, turn.usage])} />`}
+    ${
+      unpriced.length > 0 &&
+      html`<p class="notice warn">
+        <strong>No price for ${unpriced.join(", ")}.</strong> Give one with
+        <code>--price MODEL=IN,OUT</code>.
+      </p>`
+    }
+    ${
+      requests.length > 0 &&
+      html`<${Table}
+          caption="By step"
+          headings=${["Step", "Requests"]}
+          rows=${bySteps.map(([name, own]) => [name, count(own.length), total(own)])}
+        />
+        <${Table}
+          caption="By request"
+          headings=${["Asked by", "Model"]}
+          rows=${requests.map((each) => [nameOf(callsTo(each.step).at(-1)), each.model, total([each])])}
+        />`
+    }
+    ${
+      conversation?.turns.length > 0 &&
+      html`<${Table}
+        caption="By turn"
+        headings=${["Message", "Flow"]}
+        rows=${conversation.turns.map((turn) => [turn.message, turn.flow, turn.usage])}
+      />`
+    }
   </div>`;
 }

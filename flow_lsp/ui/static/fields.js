@@ -4,8 +4,20 @@ import { useId } from "preact/hooks";
 import { html } from "view/html.js";
 
 function Control({ field: { control, stream, choices, hint }, value = "", onChange, ...rest }) {
-  const shared = { ...rest, value, placeholder: hint, spellcheck: false, onInput: ({ target }) => onChange(target.value) };
-  if (stream) return html`<textarea ...${shared} rows="3" class=${control === "json" ? "code" : ""} placeholder="One value on each line" />`;
+  const shared = {
+    ...rest,
+    value,
+    placeholder: hint,
+    spellcheck: false,
+    onInput: ({ target }) => onChange(target.value),
+  };
+  if (stream)
+    return html`<textarea
+      ...${shared}
+      rows="3"
+      class=${control === "json" ? "code" : ""}
+      placeholder="One value on each line"
+    />`;
   if (control === "choice") {
     return html`<select ...${rest} value=${value} onChange=${shared.onInput}>
       <option value="">${hint ? `${hint} (the default)` : "Not given"}</option>
@@ -20,7 +32,12 @@ function Control({ field: { control, stream, choices, hint }, value = "", onChan
     event.target.form.requestSubmit();
   }
   const rows = Math.min(12, Math.max(control === "json" ? 2 : 1, value.split("\n").length));
-  return html`<textarea ...${shared} rows=${rows} class=${control === "json" ? "code" : ""} onKeyDown=${onKeyDown} />`;
+  return html`<textarea
+    ...${shared}
+    rows=${rows}
+    class=${control === "json" ? "code" : ""}
+    onKeyDown=${onKeyDown}
+  />`;
 }
 
 function Field({ field, value, onChange, isNeeded }) {
@@ -35,13 +52,27 @@ function Field({ field, value, onChange, isNeeded }) {
     return html`<div class="field" role="group" aria-labelledby=${id}>
       <div class="field-head"><label id=${id}>${field.name}</label>${heading}</div>
       ${note}
-      <div class="fields nested"><${Fields} fields=${field.fields} values=${value} onChange=${onChange} isNeeded=${required} /></div>
+      <div class="fields nested">
+        <${Fields}
+          fields=${field.fields}
+          values=${value}
+          onChange=${onChange}
+          isNeeded=${required}
+        />
+      </div>
     </div>`;
   }
   return html`<div class="field">
     <div class="field-head"><label for=${id}>${field.name}</label>${heading}</div>
     ${note}
-    <${Control} id=${id} aria-describedby=${note ? `${id}-note` : null} required=${required} field=${field} value=${value} onChange=${onChange} />
+    <${Control}
+      id=${id}
+      aria-describedby=${note ? `${id}-note` : null}
+      required=${required}
+      field=${field}
+      value=${value}
+      onChange=${onChange}
+    />
   </div>`;
 }
 
@@ -50,6 +81,12 @@ export function Fields({ fields, values = {}, onChange, isNeeded = true }) {
   return fields.map((field) => {
     const value = Object.hasOwn(values, field.name) ? values[field.name] : undefined;
     const change = (typed) => onChange({ ...values, [field.name]: typed });
-    return html`<${Field} key=${field.name} field=${field} value=${value} onChange=${change} isNeeded=${isNeeded} />`;
+    return html`<${Field}
+      key=${field.name}
+      field=${field}
+      value=${value}
+      onChange=${change}
+      isNeeded=${isNeeded}
+    />`;
   });
 }

@@ -25,7 +25,8 @@ export function FormView({ server, refreshOverview, flow, menu }) {
   drafts.set(flow.key, typed);
 
   useLayoutEffect(() => {
-    if (hasStarted.current || run?.questions?.length) result.current?.scrollIntoView({ block: "nearest" });
+    if (hasStarted.current || run?.questions?.length)
+      result.current?.scrollIntoView({ block: "nearest" });
   }, [run?.status, run?.questions?.length]);
 
   async function start(event) {
@@ -36,33 +37,63 @@ export function FormView({ server, refreshOverview, flow, menu }) {
     await server.ask("start", { flow: flow.key, ...typed }).then(refreshOverview, setProblem);
   }
 
-  const decide = (approval, approved) => controls.decide(approval, approved).then(() => button.current?.focus({ preventScroll: true }));
-  const onKeyDown = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.currentTarget.requestSubmit();
+  const decide = (approval, approved) =>
+    controls.decide(approval, approved).then(() => button.current?.focus({ preventScroll: true }));
+  const onKeyDown = (event) =>
+    event.key === "Enter" &&
+    (event.ctrlKey || event.metaKey) &&
+    event.currentTarget.requestSubmit();
   return html`
     <main class="column middle">
       <header class="bar">
         ${menu}
         <h1 class="clipped">${flow.title}</h1>
-        <span class="muted clipped spacer" title=${flow.file}>${flow.file.split(/[\\/]/).at(-1)}</span>
+        <span class="muted clipped spacer" title=${flow.file}
+          >${flow.file.split(/[\\/]/).at(-1)}</span
+        >
         ${flow.chats && html`<button class="button" onClick=${() => go({ chat: flow.key })}><${Icon} name="chat" />Chat</button>`}
       </header>
       <div class="scroller" tabindex="-1">
         <div class="reading">
           ${flow.description && html`<p>${flow.description}</p>`}
           ${!flow.runs && html`<p class="notice bad"><strong>It cannot run.</strong> Its file, or one that it uses, has errors, which the terminal shows. Mend them, and start the server again.</p>`}
-          <form class="fields" aria-label="Inputs" hidden=${!flow.runs} onSubmit=${start} onKeyDown=${onKeyDown}>
-            <${Fields} fields=${flow.inputs} values=${typed.inputs} onChange=${(inputs) => setTyped({ ...typed, inputs })} />
-            <${Fields} fields=${flow.headers} values=${typed.headers} onChange=${(headers) => setTyped({ ...typed, headers })} />
+          <form
+            class="fields"
+            aria-label="Inputs"
+            hidden=${!flow.runs}
+            onSubmit=${start}
+            onKeyDown=${onKeyDown}
+          >
+            <${Fields}
+              fields=${flow.inputs}
+              values=${typed.inputs}
+              onChange=${(inputs) => setTyped({ ...typed, inputs })}
+            />
+            <${Fields}
+              fields=${flow.headers}
+              values=${typed.headers}
+              onChange=${(headers) => setTyped({ ...typed, headers })}
+            />
             ${problem && html`<p class="notice bad" role="alert">${prose(problem.message)}</p>`}
             <div class="actions">
-              <button class="button primary" ref=${button} aria-disabled=${Boolean(isBusy)}><${Icon} name=${isBusy ? "spinner" : "play"} />Run</button>
+              <button class="button primary" ref=${button} aria-disabled=${Boolean(isBusy)}>
+                <${Icon} name=${isBusy ? "spinner" : "play"} />Run
+              </button>
               ${isBusy && html`<button class="button" type="button" onClick=${controls.stop}><${Icon} name="stop" />Stop</button>`}
             </div>
           </form>
-          ${run &&
-          html`<section class="result" ref=${result} aria-label="Result" aria-live="polite" aria-busy=${isBusy && !run.questions.length}>
-            <${Outcome} key=${run.id} run=${run} moment=${moment} onDecide=${decide} />
-          </section>`}
+          ${
+            run &&
+            html`<section
+              class="result"
+              ref=${result}
+              aria-label="Result"
+              aria-live="polite"
+              aria-busy=${isBusy && !run.questions.length}
+            >
+              <${Outcome} key=${run.id} run=${run} moment=${moment} onDecide=${decide} />
+            </section>`
+          }
         </div>
       </div>
     </main>

@@ -5,7 +5,8 @@ export const count = (amount) => amount.toLocaleString("en");
 export const counted = (amount, noun) => `${count(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 
 export function duration(seconds) {
-  if (seconds < 0.9995) return `${(seconds * 1000).toFixed(seconds && seconds < 0.00995 ? 1 : 0)} ms`;
+  if (seconds < 0.9995)
+    return `${(seconds * 1000).toFixed(seconds && seconds < 0.00995 ? 1 : 0)} ms`;
   if (seconds < 60) return `${seconds.toFixed(seconds < 10 ? 2 : 1)} s`;
   return `${Math.floor(seconds / 60)} min ${Math.floor(seconds % 60)} s`;
 }

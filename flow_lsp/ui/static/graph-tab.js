@@ -11,10 +11,9 @@ import { lightsOf } from "ui/lights.js";
 export function GraphTab({ trace, moment, preview, chosen, onChoose }) {
   const [picked, setPicked] = useState(null);
   const flows = trace?.flows ?? [];
-  // An agent in Python is one step, so the first flow that it runs says more.
-  const isAgent = trace?.root?.children.some((step) => step.name === "builder.agent");
-  const flow = flows.includes(chosen) ? chosen : ((isAgent && flows[1]) || flows[0] || preview);
-  if (!flow) return html`<${Empty} icon="graph">The graph of the flow lights up here as it runs.<//>`;
+  const flow = flows.includes(chosen) ? chosen : (trace?.mainFlow ?? preview);
+  if (!flow)
+    return html`<${Empty} icon="graph">The graph of the flow lights up here as it runs.<//>`;
   const { drawing, diagram } = flow;
   const node = diagram.nodes.includes(picked) ? picked : null;
   const hasRun = flows.length > 0;
@@ -22,31 +21,40 @@ export function GraphTab({ trace, moment, preview, chosen, onChoose }) {
     document.querySelector(".node[aria-pressed=true]")?.focus({ preventScroll: true });
     setPicked(null);
   };
-  return html`<div class="column graph-tab" onKeyDown=${({ key }) => key === "Escape" && close()}>
-    ${flows.length > 1 &&
-    html`<select class="flow-choice" aria-label="Flow to draw" onChange=${({ target }) => onChoose(flows[target.selectedIndex])}>
-      ${flows.map((each) => html`<option selected=${each === flow}>${titleOf(each.diagram)}</option>`)}
-    </select>`}
+  return html`<div class="column" onKeyDown=${({ key }) => key === "Escape" && close()}>
     <${Graph}
       diagram=${diagram}
       lights=${hasRun ? lightsOf(trace, flow, moment) : undefined}
       follows=${!node}
       selected=${node?.id}
       onPick=${(each) => setPicked(each === node ? null : each)}
-    />
-    ${node &&
-    html`<${Details}
-      key=${node.id}
-      title=${node.label}
-      note=${node.error ?? node.description}
-      drawing=${drawing}
-      line=${node.line}
-      span=${node.span}
-      trace=${trace}
-      steps=${hasRun && node.step ? trace.stepsAt(drawing.source, node.step, moment) : []}
-      moment=${moment}
-      onOpen=${onChoose}
-      onClose=${close}
-    />`}
+    >
+      ${
+        flows.length > 1 &&
+        html`<select
+          class="flow-choice"
+          aria-label="Flow to draw"
+          onChange=${({ target }) => onChoose(flows[target.selectedIndex])}
+        >
+          ${flows.map((each) => html`<option selected=${each === flow}>${titleOf(each.diagram)}</option>`)}
+        </select>`
+      }
+    <//>
+    ${
+      node &&
+      html`<${Details}
+        key=${node.id}
+        title=${node.label}
+        note=${node.error ?? node.description}
+        drawing=${drawing}
+        line=${node.line}
+        span=${node.span}
+        trace=${trace}
+        steps=${hasRun && node.step ? trace.stepsAt(drawing.source, node.step, moment) : []}
+        moment=${moment}
+        onOpen=${onChoose}
+        onClose=${close}
+      />`
+    }
   </div>`;
 }

@@ -12,7 +12,10 @@ import { Timeline } from "ui/timeline.js";
 /** The moment that is shown of a trace. It goes back to the end when the trace is another. */
 export function useMoment(trace) {
   const [held, hold] = useState({});
-  return [trace && held.trace === trace ? held.moment : Infinity, (moment) => hold({ trace, moment })];
+  return [
+    trace && held.trace === trace ? held.moment : Infinity,
+    (moment) => hold({ trace, moment }),
+  ];
 }
 
 /** `children` are the State tab, if there is one. */
@@ -47,13 +50,26 @@ export function Inspector({ trace, moment, onMove, preview, conversation, onSave
     <header class="bar">
       <div class="tabs" role="tablist" onKeyDown=${onKeyDown}>
         ${names.map(
-          (name) => html`<button role="tab" id="tab-${name}" aria-controls="panel" aria-selected=${name === tab} tabindex=${name === tab ? 0 : -1} onClick=${show(name)}>
-            <${Icon} name=${name.toLowerCase()} />${name}
-          </button>`,
+          (name) =>
+            html`<button
+              role="tab"
+              id="tab-${name}"
+              aria-controls="panel"
+              aria-selected=${name === tab}
+              tabindex=${name === tab ? 0 : -1}
+              onClick=${show(name)}
+            >
+              <${Icon} name=${name.toLowerCase()} />${name}
+            </button>`,
         )}
       </div>
       ${onSave && html`<${Tool} icon="download" label="Save this run as a page" onClick=${onSave} />`}
-      <${Tool} icon=${isWide ? "narrow" : "widen"} label="Widen this panel" aria-pressed=${isWide} onClick=${() => setWide(!isWide)} />
+      <${Tool}
+        icon=${isWide ? "narrow" : "widen"}
+        label="Widen this panel"
+        aria-pressed=${isWide}
+        onClick=${() => setWide(!isWide)}
+      />
       <${ThemeSwitch} />
     </header>
     <div class="column panel" id="panel" role="tabpanel" aria-labelledby="tab-${tab}">

@@ -11,8 +11,13 @@ export function lightsOf(trace, { drawing, diagram }, moment) {
     return URGENCY.find((state) => states.has(state)) ?? "idle";
   };
   const byId = new Map(diagram.nodes.map((node) => [node.id, node]));
-  const into = Map.groupBy(diagram.edges.filter((edge) => !edge.back), (edge) => edge.target);
-  const hasBegun = trace.steps.some((step) => step.flow?.diagram === diagram && step.started < moment);
+  const into = Map.groupBy(
+    diagram.edges.filter((edge) => !edge.back),
+    (edge) => edge.target,
+  );
+  const hasBegun = trace.steps.some(
+    (step) => step.flow?.diagram === diagram && step.started < moment,
+  );
   const nodes = new Map();
 
   /** A loop gives its variables while it runs, and anything else gives once it is done. */
@@ -36,7 +41,10 @@ export function lightsOf(trace, { drawing, diagram }, moment) {
 
   /** A node that nothing wrote to has still been read to its end. */
   function isEmptied(node) {
-    const hasEnded = (edge) => edge.source === node.id && edge.step && stepsAt(edge.step).some((step) => step.ended < moment && step.code === "OK");
+    const hasEnded = (edge) =>
+      edge.source === node.id &&
+      edge.step &&
+      stepsAt(edge.step).some((step) => step.ended < moment && step.code === "OK");
     return node.kind === "node" && diagram.edges.some(hasEnded);
   }
 
@@ -44,14 +52,28 @@ export function lightsOf(trace, { drawing, diagram }, moment) {
   function ofHolder(node, edges) {
     if (!hasBegun) return "idle";
     if (node.kind === "output" || node.kind === "node") {
-      const writes = edges.filter((edge) => edge.to && edge.step).map((edge) => ({ edge, ...written(edge) }));
+      const writes = edges
+        .filter((edge) => edge.to && edge.step)
+        .map((edge) => ({ edge, ...written(edge) }));
       const open = writes.filter((each) => each.isUnderWay).map((each) => each.edge);
-      if (open.some((edge) => edge.kind === "stream" && giving(edge.source) === "active")) return "active";
-      return open.length ? "waiting" : writes.some((each) => each.hasValues) || isEmptied(node) ? "done" : "idle";
+      if (open.some((edge) => edge.kind === "stream" && giving(edge.source) === "active"))
+        return "active";
+      return open.length
+        ? "waiting"
+        : writes.some((each) => each.hasValues) || isEmptied(node)
+          ? "done"
+          : "idle";
     }
-    const sources = edges.map((edge) => (byId.get(edge.source).kind === "decision" ? "done" : giving(edge.source)));
-    const isBodyIdle = node.group && !diagram.nodes.some((each) => each.group === node.group && each.step && stepsAt(each.step).length);
-    if (isBodyIdle || sources.some((state) => ["failed", "stopped", "idle"].includes(state))) return "idle";
+    const sources = edges.map((edge) =>
+      byId.get(edge.source).kind === "decision" ? "done" : giving(edge.source),
+    );
+    const isBodyIdle =
+      node.group &&
+      !diagram.nodes.some(
+        (each) => each.group === node.group && each.step && stepsAt(each.step).length,
+      );
+    if (isBodyIdle || sources.some((state) => ["failed", "stopped", "idle"].includes(state)))
+      return "idle";
     return sources.some((state) => UNDER_WAY.has(state)) ? "waiting" : "done";
   }
 
@@ -61,9 +83,11 @@ export function lightsOf(trace, { drawing, diagram }, moment) {
       const own = { state: mostUrgent(steps), times: steps.length };
       nodes.set(node.id, own); // A cycle of edges ends here.
       const edges = into.get(node.id) ?? [];
-      if (node.kind === "decision" && node.label.startsWith("if ")) own.state = ofDecision(node, own, steps, edges);
+      if (node.kind === "decision" && node.label.startsWith("if "))
+        own.state = ofDecision(node, own, steps, edges);
       else if (!node.step) own.state = ofHolder(node, edges);
-      else if (own.state === "active" && !steps[0].isCall && edges.some(holdsUp)) own.state = "waiting";
+      else if (own.state === "active" && !steps[0].isCall && edges.some(holdsUp))
+        own.state = "waiting";
     }
     return nodes.get(node.id);
   }
@@ -75,14 +99,16 @@ export function lightsOf(trace, { drawing, diagram }, moment) {
       return steps.length && steps.every(isDecided) && own.state !== "waiting" ? "done" : own.state;
     }
     const earlier = edges.find((edge) => edge.kind === "control")?.source;
-    const isTaken = (edge) => edge.source === earlier && edge.label === "yes" && light(byId.get(edge.target)).times;
+    const isTaken = (edge) =>
+      edge.source === earlier && edge.label === "yes" && light(byId.get(edge.target)).times;
     const isDecided = ["done", "failed"].includes(light(byId.get(earlier)).state);
     return isDecided && !diagram.edges.some(isTaken) ? "done" : "idle";
   }
 
   function ofEdge(edge) {
     const [source, target] = [giving(edge.source), light(byId.get(edge.target))];
-    if (edge.back) return source === "done" && light(byId.get(edge.source)).times > 1 ? "done" : "idle";
+    if (edge.back)
+      return source === "done" && light(byId.get(edge.source)).times > 1 ? "done" : "idle";
     if (edge.to && edge.step) {
       const { isUnderWay, hasValues } = written(edge);
       if (isUnderWay && source === "active") return "active";

@@ -7,20 +7,29 @@ import { Failure, Previews } from "ui/values.js";
 
 function Output({ output }) {
   // The server has made this from Markdown, and left the text's own tags as text.
-  const answer = output.html && html`<div class="answer" dangerouslySetInnerHTML=${{ __html: output.html }} />`;
+  const answer =
+    output.html && html`<div class="answer" dangerouslySetInnerHTML=${{ __html: output.html }} />`;
   return html`
     ${answer}
     ${answer && output.unseen > 0 && html`<p class="muted">The trace keeps the start of this answer, and not the other ${counted(output.unseen, "piece")}.</p>`}
-    ${output.count > 0 &&
-    html`<section class="output-box" aria-label="Output ${output.to}">
-      <h3>${output.to}${output.count > 1 && html`<span class="badge">${counted(output.count, "value")}</span>`}</h3>
-      <div class="output-values" tabindex="0"><${Previews} passed=${output} /></div>
-    </section>`}
+    ${
+      output.count > 0 &&
+      html`<section class="output-box" aria-label="Output ${output.to}">
+        <h3>
+          ${output.to}${output.count > 1 && html`<span class="badge">${counted(output.count, "value")}</span>`}
+        </h3>
+        <div class="output-values" tabindex="0"><${Previews} passed=${output} /></div>
+      </section>`
+    }
   `;
 }
 
 /** `run` has a `trace`, `outputs`, `questions` and a `status`, as far as they are known. */
-export function Outcome({ run: { trace, outputs = [], questions = [], status, isCutOff }, moment = Infinity, onDecide }) {
+export function Outcome({
+  run: { trace, outputs = [], questions = [], status, isCutOff },
+  moment = Infinity,
+  onDecide,
+}) {
   const now = Math.min(moment, trace?.length ?? 0);
   const isAtEnd = !trace || now === trace.length;
   const written = outputs.filter((output) => isAtEnd || output.position < now);

@@ -11,16 +11,33 @@ import { Trace } from "ui/trace.js";
 /** What the outermost flow wrote to its outputs, as far as the trace has it. */
 function outputsOf(trace, answers) {
   const { root } = trace;
-  const names = root?.runs?.diagram.nodes.filter((node) => node.kind === "output").map((node) => node.label) ?? [];
-  const isOwn = (step) => step.parent === root || (step.parent && !step.parent.isCall && isOwn(step.parent));
+  const names =
+    root?.runs?.diagram.nodes.filter((node) => node.kind === "output").map((node) => node.label) ??
+    [];
+  const isOwn = (step) =>
+    step.parent === root || (step.parent && !step.parent.isCall && isOwn(step.parent));
   const writers = root?.isCall ? [root] : trace.steps.filter((step) => !step.isCall && isOwn(step));
   const outputs = new Map();
   for (const step of writers.filter((each) => each.values).sort((a, b) => a.ended - b.ended)) {
-    for (const { to, count, previews = [] } of step.values.filter((each) => root.isCall || names.includes(each.to))) {
-      const output = outputs.get(to) ?? outputs.set(to, { to, count: 0, unseen: 0, html: "", previews: [], position: step.ended }).get(to);
+    for (const { to, count, previews = [] } of step.values.filter(
+      (each) => root.isCall || names.includes(each.to),
+    )) {
+      const output =
+        outputs.get(to) ??
+        outputs
+          .set(to, { to, count: 0, unseen: 0, html: "", previews: [], position: step.ended })
+          .get(to);
       const answer = answers[`${step.ended} ${to}`];
-      if (answer) Object.assign(output, { html: output.html + answer, unseen: output.unseen + count - previews.length });
-      else Object.assign(output, { count: output.count + count, previews: [...output.previews, ...previews].slice(0, 50) });
+      if (answer)
+        Object.assign(output, {
+          html: output.html + answer,
+          unseen: output.unseen + count - previews.length,
+        });
+      else
+        Object.assign(output, {
+          count: output.count + count,
+          previews: [...output.previews, ...previews].slice(0, 50),
+        });
     }
   }
   return [...outputs.values()];
@@ -29,17 +46,25 @@ function outputsOf(trace, answers) {
 function Replay({ data: { title, started, previews, exchange }, run }) {
   const { trace } = run;
   const [moment, setMoment] = useMoment(trace);
-  const when = new Date(started).getTime() ? new Date(started).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" }) : "";
+  const when = new Date(started).getTime()
+    ? new Date(started).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })
+    : "";
   const facts = [when, counted(trace.steps.length, "step"), duration(trace.timeAt(trace.length))];
   return html`<div class="app">
     <main class="column middle">
-      <header class="bar"><${Logo} /><h1 class="clipped">${title}</h1><span class="badge accent">replay</span></header>
+      <header class="bar">
+        <${Logo} />
+        <h1 class="clipped">${title}</h1>
+        <span class="badge accent">replay</span>
+      </header>
       <div class="scroller" tabindex="-1">
         <div class="reading">
           <div class="lead">
             <h2>${trace.root?.title ?? "Nothing ran"}</h2>
             <p>${trace.root?.runs?.diagram.description}</p>
-            <p class="muted">${facts.filter(Boolean).join(" · ")}${!previews && " · values were not recorded"}</p>
+            <p class="muted">
+              ${facts.filter(Boolean).join(" · ")}${!previews && " · values were not recorded"}
+            </p>
           </div>
           ${exchange?.message && html`<p class="message">${exchange.message}</p>`}
           <${Outcome} run=${run} moment=${moment} />
@@ -54,5 +79,8 @@ export function main(data, root) {
   const trace = new Trace(data.records, true);
   const outputs = data.exchange?.outputs ?? outputsOf(trace, data.answers);
   const status = data.exchange?.status ?? (trace.root?.code ? trace.root : null);
-  render(html`<${Replay} data=${data} run=${{ trace, outputs, status, isCutOff: data.isCutOff }} />`, root);
+  render(
+    html`<${Replay} data=${data} run=${{ trace, outputs, status, isCutOff: data.isCutOff }} />`,
+    root,
+  );
 }

@@ -19,7 +19,10 @@ export function Scrubber({ trace: { stops }, trace, moment, onMove }) {
   useEffect(() => {
     if (!isPlaying) return;
     if (at >= last) return setPlaying(false);
-    const timer = setTimeout(() => move(at + Math.ceil((stops.length * pause) / WHOLE_MS - 0.01)), pause);
+    const timer = setTimeout(
+      () => move(at + Math.ceil((stops.length * pause) / WHOLE_MS - 0.01)),
+      pause,
+    );
     return () => clearTimeout(timer);
   }, [isPlaying, at]);
 
@@ -35,9 +38,21 @@ export function Scrubber({ trace: { stops }, trace, moment, onMove }) {
 
   return html`<div class="scrubber" role="group" aria-label="Replay">
     <${Tool} icon="back" label="Step back" onClick=${() => seek(at - 1)} />
-    <${Tool} icon=${isPlaying ? "pause" : "play"} label=${isPlaying ? "Pause" : "Play"} onClick=${toggle} />
+    <${Tool}
+      icon=${isPlaying ? "pause" : "play"}
+      label=${isPlaying ? "Pause" : "Play"}
+      onClick=${toggle}
+    />
     <${Tool} icon="next" label="Step forward" onClick=${() => seek(at + 1)} />
-    <input type="range" aria-label="Moment of the run" aria-valuetext=${stops[at].caption} min="0" max=${last} value=${at} onInput=${({ target }) => seek(target.valueAsNumber)} />
+    <input
+      type="range"
+      aria-label="Moment of the run"
+      aria-valuetext=${stops[at].caption}
+      min="0"
+      max=${last}
+      value=${at}
+      onInput=${({ target }) => seek(target.valueAsNumber)}
+    />
     <span class="caption clipped">${stops[at].caption}</span>
     <span class="figure muted">${duration(trace.timeAt(moment))}</span>
   </div>`;

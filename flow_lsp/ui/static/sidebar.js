@@ -9,7 +9,9 @@ function Links({ title, links }) {
   const stop = links.find((link) => link.isCurrent) ?? links[0];
   function onKeyDown(event) {
     const item = event.target.closest("li");
-    const next = { ArrowDown: item.nextElementSibling, ArrowUp: item.previousElementSibling }[event.key];
+    const next = { ArrowDown: item.nextElementSibling, ArrowUp: item.previousElementSibling }[
+      event.key
+    ];
     if (next) event.preventDefault();
     next?.firstElementChild.focus();
   }
@@ -19,19 +21,31 @@ function Links({ title, links }) {
       <h2>${title}</h2>
       <ul aria-label=${title} onKeyDown=${onKeyDown}>
         ${links.map(
-          (link) => html`<li key=${linkTo(link.route)}>
-            <a href=${linkTo(link.route)} title=${link.hint} tabindex=${link === stop ? 0 : -1} aria-current=${link.isCurrent ? "page" : null}>
-              <${Icon} name=${link.icon} /><span class="clipped spacer">${link.text}</span>
-              ${link.isWrong && html`<span class="badge bad">errors</span>`}
-            </a>
-          </li>`,
+          (link) =>
+            html`<li key=${linkTo(link.route)}>
+              <a
+                href=${linkTo(link.route)}
+                title=${link.hint}
+                tabindex=${link === stop ? 0 : -1}
+                aria-current=${link.isCurrent ? "page" : null}
+              >
+                <${Icon} name=${link.icon} /><span class="clipped spacer">${link.text}</span>
+                ${link.isWrong && html`<span class="badge bad">errors</span>`}
+              </a>
+            </li>`,
         )}
       </ul>
     </section>`
   );
 }
 
-export function Sidebar({ overview: { title, conversations, flows }, route, form, canChat, onLeave }) {
+export function Sidebar({
+  overview: { title, conversations, flows },
+  route,
+  form,
+  canChat,
+  onLeave,
+}) {
   const talks = conversations.map(({ id, title, isBusy }) => ({
     route: { conversation: id },
     text: title || "Untitled",
@@ -47,7 +61,10 @@ export function Sidebar({ overview: { title, conversations, flows }, route, form
     isCurrent: flow === form,
     isWrong: !flow.runs,
   }));
-  return html`<nav class="column sidebar" onClick=${({ target }) => target.closest("a") && onLeave()}>
+  return html`<nav
+    class="column sidebar"
+    onClick=${({ target }) => target.closest("a") && onLeave()}
+  >
     <header class="bar"><${Logo} /><strong class="clipped">${title}</strong></header>
     ${canChat && html`<a class="button" href="#"><${Icon} name="plus" />New conversation</a>`}
     <${Links} title="Conversations" links=${talks} />

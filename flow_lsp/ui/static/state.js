@@ -7,7 +7,10 @@ import { Empty } from "view/icons.js";
 export function StateEditor({ state, onSave }) {
   const [draft, setDraft] = useState(null);
   const [notice, setNotice] = useState(null);
-  if (state === undefined) return html`<${Empty} icon="state">What the conversation remembers appears here, where you can edit it.<//>`;
+  if (state === undefined)
+    return html`<${Empty} icon="state"
+      >What the conversation remembers appears here, where you can edit it.<//
+    >`;
 
   async function save(event) {
     event.preventDefault();
@@ -39,7 +42,9 @@ export function StateEditor({ state, onSave }) {
     <div role="status">${notice && html`<p class="notice ${notice.tone}">${notice.text}</p>`}</div>
     <div class="actions">
       <button class="button primary" disabled=${!draft}>Save</button>
-      <button class="button" type="button" disabled=${!draft} onClick=${() => edit(null)}>Revert</button>
+      <button class="button" type="button" disabled=${!draft} onClick=${() => edit(null)}>
+        Revert
+      </button>
     </div>
   </form>`;
 }

@@ -18,7 +18,11 @@ const spanOf = ({ start, end }) => [start, end];
 
 function labelOf(step) {
   const isNamed = step.name || step.node?.kind === "decision" || !step.flow;
-  return isNamed ? step.title : excerpt(step.flow.drawing, spanOf(step.place)).split("\n")[0].replace(/\s*\{$/, "");
+  return isNamed
+    ? step.title
+    : excerpt(step.flow.drawing, spanOf(step.place))
+        .split("\n")[0]
+        .replace(/\s*\{$/, "");
 }
 
 /** Each step comes before those inside it, and the log comes last. */
@@ -40,20 +44,31 @@ function StepRow({ trace, step, moment, percent }) {
   const state = trace.stateOf(step, moment);
   const end = step.ended < moment ? step.endTime : trace.timeAt(moment);
   const ready = Math.min(end, trace.timeAt(readyAt(step) + 1));
-  const bar = (name, from, to) => html`<i class=${name} style=${{ left: percent(from), width: percent(to - from) }} />`;
+  const bar = (name, from, to) =>
+    html`<i class=${name} style=${{ left: percent(from), width: percent(to - from) }} />`;
   return html`
-    <span class=${classes("row-label", state === "idle" && "muted")} style=${{ paddingLeft: `${Math.min(step.depth, DEEPEST) * 14}px` }}>
-      <${Mark} state=${state} /><span class=${classes("clipped", step.isCall && "call-name")}>${labelOf(step)}</span>
+    <span
+      class=${classes("row-label", state === "idle" && "muted")}
+      style=${{ paddingLeft: `${Math.min(step.depth, DEEPEST) * 14}px` }}
+    >
+      <${Mark} state=${state} /><span class=${classes("clipped", step.isCall && "call-name")}
+        >${labelOf(step)}</span
+      >
     </span>
-    <span class="row-bars ${state}">${state !== "idle" && [bar("wait", step.t, ready), state !== "waiting" && bar("work", ready, end)]}</span>
-    <span class="figure muted">${state !== "idle" && duration(secondsOf(trace, step, moment))}</span>
+    <span class="row-bars ${state}"
+      >${state !== "idle" && [bar("wait", step.t, ready), state !== "waiting" && bar("work", ready, end)]}</span
+    >
+    <span class="figure muted"
+      >${state !== "idle" && duration(secondsOf(trace, step, moment))}</span
+    >
   `;
 }
 
 function LogRow({ log, moment }) {
   return html`
     <span class=${classes("row-label log", log.position >= moment && "muted")}>
-      <span class="badge ${LOG_TONES[log.level] ?? ""}">${log.level}</span><span class="clipped">${log.message}</span>
+      <span class="badge ${LOG_TONES[log.level] ?? ""}">${log.level}</span
+      ><span class="clipped">${log.message}</span>
     </span>
     <span class="figure muted">at ${duration(log.t)}</span>
   `;
@@ -80,7 +95,14 @@ function Rows({ trace, moment, onOpen }) {
 
   function onKeyDown(event) {
     const page = Math.floor(list.current.clientHeight / ROW);
-    const to = { ArrowDown: at + 1, ArrowUp: at - 1, PageDown: at + page, PageUp: at - page, Home: 0, End: Infinity }[event.key];
+    const to = {
+      ArrowDown: at + 1,
+      ArrowUp: at - 1,
+      PageDown: at + page,
+      PageUp: at - page,
+      Home: 0,
+      End: Infinity,
+    }[event.key];
     if (to === undefined) return;
     event.preventDefault();
     const row = rows[Math.max(0, Math.min(to, rows.length - 1))];
@@ -95,16 +117,36 @@ function Rows({ trace, moment, onOpen }) {
   const { step, log } = rows[at] ?? {};
   return html`<div class="column" onKeyDown=${({ key }) => key === "Escape" && close()}>
     <div class="timeline-head">
-      <span class="muted">${counted(trace.steps.length, "step")} in ${duration(trace.timeAt(trace.length))}</span>
-      <label><input type="checkbox" checked=${showsAll} onChange=${() => setShowsAll(!showsAll)} />Show every step</label>
+      <span class="muted"
+        >${counted(trace.steps.length, "step")} in ${duration(trace.timeAt(trace.length))}</span
+      >
+      <label
+        ><input type="checkbox" checked=${showsAll} onChange=${() => setShowsAll(!showsAll)} />Show
+        every step</label
+      >
     </div>
-    <div class="timeline" ref=${list} role="listbox" tabindex="0" aria-label="Steps" aria-activedescendant=${at >= 0 ? `row-${at}` : null} onScroll=${look} onKeyDown=${onKeyDown}>
+    <div
+      class="timeline"
+      ref=${list}
+      role="listbox"
+      tabindex="0"
+      aria-label="Steps"
+      aria-activedescendant=${at >= 0 ? `row-${at}` : null}
+      onScroll=${look}
+      onKeyDown=${onKeyDown}
+    >
       <div style=${{ height: `${rows.length * ROW}px` }}>
         ${rows.slice(first, first + view.height / ROW + 2 * SPARE_ROWS).map((row, offset) => {
           const position = first + offset;
           return html`<div
-            class="row" key=${position} id="row-${position}" style=${{ top: `${position * ROW}px` }} role="option"
-            aria-selected=${position === at} aria-posinset=${position + 1} aria-setsize=${rows.length}
+            class="row"
+            key=${position}
+            id="row-${position}"
+            style=${{ top: `${position * ROW}px` }}
+            role="option"
+            aria-selected=${position === at}
+            aria-posinset=${position + 1}
+            aria-setsize=${rows.length}
             onClick=${() => setCursor(position === at ? null : (row.step ?? row.log))}
           >
             <${row.step ? StepRow : LogRow} ...${{ ...row, trace, moment, percent }} />
@@ -112,24 +154,28 @@ function Rows({ trace, moment, onOpen }) {
         })}
       </div>
     </div>
-    ${at >= 0 &&
-    html`<${Details}
-      title=${step?.title ?? log.source}
-      note=${log?.message}
-      drawing=${step?.flow?.drawing}
-      line=${step?.place?.line}
-      span=${step?.place && spanOf(step.place)}
-      trace=${trace}
-      steps=${step?.started < moment ? [step] : []}
-      moment=${moment}
-      onOpen=${onOpen}
-      onClose=${close}
-    />`}
+    ${
+      at >= 0 &&
+      html`<${Details}
+        title=${step?.title ?? log.source}
+        note=${log?.message}
+        drawing=${step?.flow?.drawing}
+        line=${step?.place?.line}
+        span=${step?.place && spanOf(step.place)}
+        trace=${trace}
+        steps=${step?.started < moment ? [step] : []}
+        moment=${moment}
+        onOpen=${onOpen}
+        onClose=${close}
+      />`
+    }
   </div>`;
 }
 
 export function Timeline(props) {
   return props.trace?.steps.length
     ? html`<${Rows} ...${props} />`
-    : html`<${Empty} icon="timeline">The steps of a run appear here, with the time that each took.<//>`;
+    : html`<${Empty} icon="timeline"
+        >The steps of a run appear here, with the time that each took.<//
+      >`;
 }

@@ -39,6 +39,12 @@ export class Trace {
     return this.steps[0];
   }
 
+  /** An agent in Python is one step, so the first flow that it runs says more. */
+  get mainFlow() {
+    const isAgent = this.root?.children.some((step) => step.name === "builder.agent");
+    return (isAgent && this.flows[1]) || this.flows[0];
+  }
+
   timeAt(moment) {
     return this.records[Math.min(moment, this.length) - 1]?.t ?? 0;
   }
@@ -87,13 +93,19 @@ export class Trace {
       case "tool_call": {
         const call = this.#newStep({ ...record, kind: "tool" }, at, step);
         step.ready = Math.min(step.ready, at);
-        step.tools.push(Object.assign(call, { callId: record.id, arguments: record.arguments, ready: at }));
+        step.tools.push(
+          Object.assign(call, { callId: record.id, arguments: record.arguments, ready: at }),
+        );
         return `The model calls ${call.title}`;
       }
       case "tool_result": {
         const position = step.tools.findIndex((each) => each.callId === record.id);
         if (position < 0) return null;
-        return end(Object.assign(step.tools.splice(position, 1)[0], { outputs: record.outputs }), record, at);
+        return end(
+          Object.assign(step.tools.splice(position, 1)[0], { outputs: record.outputs }),
+          record,
+          at,
+        );
       }
       case "approval_request":
         step.approval = { asked: at, decided: NEVER, arguments: record.arguments };
@@ -101,16 +113,23 @@ export class Trace {
         return `${step.title} asks for approval`;
       case "approval":
         Object.assign(step.approval ?? {}, { decided: at, approved: record.approved });
-        return record.approved !== null && `${step.title} is ${record.approved ? "approved" : "denied"}`;
+        return (
+          record.approved !== null && `${step.title} is ${record.approved ? "approved" : "denied"}`
+        );
     }
   }
 
   #addDrawing(drawing) {
     this.#drawings.set(drawing.source, drawing);
     for (const { nodes, edges } of drawing.flows) {
-      const streamed = new Set(edges.filter((edge) => edge.kind === "stream").map((edge) => edge.target));
+      const streamed = new Set(
+        edges.filter((edge) => edge.kind === "stream").map((edge) => edge.target),
+      );
       for (const node of nodes.filter((each) => each.step)) {
-        this.#nodes.set(siteKey(drawing.source, node.step), { node, takesStream: streamed.has(node.id) });
+        this.#nodes.set(siteKey(drawing.source, node.step), {
+          node,
+          takesStream: streamed.has(node.id),
+        });
       }
     }
   }
@@ -129,7 +148,19 @@ export class Trace {
     const { node, takesStream } = this.#nodes.get(key) ?? {};
     const isCall = CALLS.has(kind);
     const step = {
-      ...{ kind, name, place, parent, node, isCall, t, started: at, ended: NEVER, tools: [], requests: [] },
+      ...{
+        kind,
+        name,
+        place,
+        parent,
+        node,
+        isCall,
+        t,
+        started: at,
+        ended: NEVER,
+        tools: [],
+        requests: [],
+      },
       title: name || node?.label || kind,
       depth: parent ? parent.depth + 1 : 0,
       children: [],
@@ -159,7 +190,10 @@ export class Trace {
 
 function end(step, { code, message, t }, at) {
   Object.assign(step, { code, message, ended: at, endTime: t });
-  return step.isDrawn && `${step.title} ${code === "OK" ? "is done" : code === "CANCELLED" ? "is stopped" : "fails"}`;
+  return (
+    step.isDrawn &&
+    `${step.title} ${code === "OK" ? "is done" : code === "CANCELLED" ? "is stopped" : "fails"}`
+  );
 }
 
 /** When a step has something to do: the flow around it may itself be waiting for its inputs. */

@@ -6,7 +6,9 @@ import { codeWords, count, counted, money, total } from "ui/format.js";
 
 export function Mark({ state }) {
   const [icon, word] = STATES[state];
-  return html`<span class="mark ${state}" title=${word}><${Icon} name=${icon} /><span class="unseen">${word}</span></span>`;
+  return html`<span class="mark ${state}" title=${word}
+    ><${Icon} name=${icon} /><span class="unseen">${word}</span></span
+  >`;
 }
 
 export function Previews({ passed: { count: amount, previews = [] } }) {
@@ -22,12 +24,19 @@ function Ports({ heading, ports }) {
     ports?.length > 0 &&
     html`<h3>${heading}</h3>
       <dl class="ports">
-        ${ports.map((passed) => html`<dt>${passed.to}</dt><dd><${Previews} passed=${passed} /></dd>`)}
+        ${ports.map(
+          (passed) =>
+            html`<dt>${passed.to}</dt>
+              <dd><${Previews} passed=${passed} /></dd>`,
+        )}
       </dl>`
   );
 }
 
-const Text = ({ heading, text }) => text && html`<h3>${heading}</h3><pre>${text}</pre>`;
+const Text = ({ heading, text }) =>
+  text &&
+  html`<h3>${heading}</h3>
+    <pre>${text}</pre>`;
 
 export function Failure({ status: { code, message } }) {
   const isStop = code === "CANCELLED";
@@ -43,13 +52,17 @@ export function Values({ step, moment }) {
   const usage = total(step.requests.filter((request) => request.position < moment));
   const given = step.arguments || step.approval?.arguments;
   return html`<div class="values">
-    ${given
-      ? html`<${Text} heading="Arguments" text=${given} />`
-      : html`<${Ports} heading="Arguments" ports=${step.ready < moment && step.inputs} />`}
-    ${hasEnded &&
-    (isTool && step.outputs
-      ? html`<${Text} heading="Result" text=${step.outputs} />`
-      : html`<${Ports} heading=${step.isCall ? "Result" : "Wrote"} ports=${step.values} />`)}
+    ${
+      given
+        ? html`<${Text} heading="Arguments" text=${given} />`
+        : html`<${Ports} heading="Arguments" ports=${step.ready < moment && step.inputs} />`
+    }
+    ${
+      hasEnded &&
+      (isTool && step.outputs
+        ? html`<${Text} heading="Result" text=${step.outputs} />`
+        : html`<${Ports} heading=${step.isCall ? "Result" : "Wrote"} ports=${step.values} />`)
+    }
     ${usage.requests > 0 && html`<p class="muted">${count(usage.input)} tokens in, ${count(usage.output)} out · ${money(usage)}</p>`}
     ${hasEnded && step.code !== "OK" && html`<${Failure} status=${step} />`}
   </div>`;

@@ -1,6 +1,6 @@
 // A diagram on the screen: boxes for nodes, over a drawing of the edges.
 
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { classes, html, prose } from "view/html.js";
 import { Empty, Icon, STATES, Tool } from "view/icons.js";
 import { badgesOf, layoutOf, typeOf } from "view/layout.js";
@@ -8,14 +8,32 @@ import { useViewport } from "view/viewport.js";
 
 /** Laying out more would hold the page still for too long. */
 const MOST_PARTS = 4000;
+const MOST_ANIMATED = 60;
 const EDGE_WORDS = { value: "one value", stream: "stream", after: "after", control: "control" };
 const ZOOM = 1.25;
 
-const pixels = (box) => Object.fromEntries(Object.entries(box).map(([side, amount]) => [side, `${amount}px`]));
+const pixels = (box) =>
+  Object.fromEntries(Object.entries(box).map(([side, amount]) => [side, `${amount}px`]));
 
 export const titleOf = (diagram) => diagram.flow || "the entry flow";
 
-function Node({ node, box, light, ...rest }) {
+/** Only a node whose looks have changed is built again. */
+function Node({ node, box, light, isSelected, isStop }) {
+  const looks = [node, box, light?.state, light?.times, isSelected, isStop];
+  return useMemo(
+    () =>
+      html`<${Box}
+        node=${node}
+        box=${box}
+        light=${light}
+        aria-pressed=${isSelected}
+        tabindex=${isStop ? 0 : -1}
+      />`,
+    looks,
+  );
+}
+
+function Box({ node, box, light, ...rest }) {
   const badges = badgesOf(node);
   const [icon, word] = STATES[light?.state] ?? [];
   const hasMark = node.step && light && light.state !== "idle";
@@ -27,12 +45,16 @@ function Node({ node, box, light, ...rest }) {
     data-node=${node.id}
     ...${rest}
   >
-    <span class="node-head"><${Icon} name=${node.kind} /><span class="node-label">${node.label}</span></span>
+    <span class="node-head"
+      ><${Icon} name=${node.kind} /><span class="node-label">${node.label}</span></span
+    >
     ${node.details?.map((line) => html`<span class="node-detail clipped">${line}</span>`)}
-    ${badges.length > 0 &&
-    html`<span class="node-badges">
-      ${badges.map(([name, text, tone]) => html`<span class="badge ${tone}"><${Icon} name=${name} />${text}</span>`)}
-    </span>`}
+    ${
+      badges.length > 0 &&
+      html`<span class="node-badges">
+        ${badges.map(([name, text, tone]) => html`<span class="badge ${tone}"><${Icon} name=${name} />${text}</span>`)}
+      </span>`
+    }
     ${hasMark && html`<span class="node-mark"><${Icon} name=${icon} />${light.times > 1 && light.times}</span>`}
     ${word && html`<span class="unseen">${word}</span>`}
   </button>`;
@@ -41,12 +63,17 @@ function Node({ node, box, light, ...rest }) {
 function Sheet({ sheet, lights, selected, onPick }) {
   const [focused, setFocused] = useState(null);
   const stop = (sheet.nodes.find(({ node }) => node.id === focused) ?? sheet.nodes[0]).node.id;
+  const nodeAt = ({ target }) =>
+    sheet.nodes.find(({ node }) => node.id === target.closest(".node").dataset.node).node;
   const looks = (edge) => classes(edge.kind, lights?.edges.get(edge));
   return html`
     ${sheet.groups.map(
       ({ group, box }) => html`
         <div class="group" style=${pixels(box)} />
-        <div class="group-label clipped" style=${pixels({ left: box.left + 10, top: box.top - 9, maxWidth: box.width - 12 })}>
+        <div
+          class="group-label clipped"
+          style=${pixels({ left: box.left + 10, top: box.top - 9, maxWidth: box.width - 12 })}
+        >
           ${group.label}
         </div>
       `,
@@ -54,7 +81,9 @@ function Sheet({ sheet, lights, selected, onPick }) {
     <svg class="graph-edges" width=${sheet.width} height=${sheet.height} aria-hidden="true">
       ${sheet.edges.map(
         ({ edge, stroke, head }) =>
-          html`<g class="edge ${looks(edge)}"><path class="stroke" d=${stroke} /><path class="head" d=${head} /></g>`,
+          html`<g class="edge ${looks(edge)}"
+            ><path class="stroke" d=${stroke} /><path class="head" d=${head}
+          /></g>`,
       )}
     </svg>
     ${sheet.edges.map(
@@ -64,19 +93,22 @@ function Sheet({ sheet, lights, selected, onPick }) {
           <span>${edge.label}</span><span class="type">${typeOf(edge)}</span>
         </div>`,
     )}
-    ${sheet.nodes.map(
-      ({ node, box }) =>
-        html`<${Node}
-          key=${node.id}
-          node=${node}
-          box=${box}
-          light=${lights?.nodes.get(node.id)}
-          tabindex=${node.id === stop ? 0 : -1}
-          aria-pressed=${node.id === selected}
-          onFocus=${() => setFocused(node.id)}
-          onClick=${() => onPick(node)}
-        />`,
-    )}
+    <div
+      onFocusIn=${(event) => setFocused(nodeAt(event).id)}
+      onClick=${(event) => onPick(nodeAt(event))}
+    >
+      ${sheet.nodes.map(
+        ({ node, box }) =>
+          html`<${Node}
+            key=${node.id}
+            node=${node}
+            box=${box}
+            light=${lights?.nodes.get(node.id)}
+            isSelected=${node.id === selected}
+            isStop=${node.id === stop}
+          />`,
+      )}
+    </div>
   `;
 }
 
@@ -84,10 +116,13 @@ function Legend({ edges }) {
   const kinds = Object.keys(EDGE_WORDS).filter((kind) => edges.some((edge) => edge.kind === kind));
   return html`<div class="legend">
     ${kinds.map(
-      (kind) => html`<span>
-        <svg class="edge ${kind}" width="22" height="6" aria-hidden="true"><path class="stroke" d="M1 3h20" /></svg>
-        ${EDGE_WORDS[kind]}
-      </span>`,
+      (kind) =>
+        html`<span>
+          <svg class="edge ${kind}" width="22" height="6" aria-hidden="true">
+            <path class="stroke" d="M1 3h20" />
+          </svg>
+          ${EDGE_WORDS[kind]}
+        </span>`,
     )}
   </div>`;
 }
@@ -96,12 +131,20 @@ function Drawing({ diagram, lights, follows, children, ...rest }) {
   const sheet = layoutOf(diagram);
   const { scroller, scale, zoom, fit, handlers } = useViewport(sheet, diagram.flow);
 
-  const busy = follows && sheet.nodes.findLast(({ node }) => ["active", "asking"].includes(lights?.nodes.get(node.id).state));
+  const busy =
+    follows &&
+    sheet.nodes.findLast(({ node }) =>
+      ["active", "asking"].includes(lights?.nodes.get(node.id).state),
+    );
   useLayoutEffect(() => {
-    const [box, node] = [scroller.current, busy && scroller.current.querySelector(`[data-node="${busy.node.id}"]`)];
+    const [box, node] = [
+      scroller.current,
+      busy && scroller.current.querySelector(`[data-node="${busy.node.id}"]`),
+    ];
     if (!node) return;
     const [outer, inner] = [box, node].map((each) => each.getBoundingClientRect());
-    const outside = (low, high) => Math.min(0, inner[low] - outer[low] - 40) || Math.max(0, inner[high] - outer[high] + 40);
+    const outside = (low, high) =>
+      Math.min(0, inner[low] - outer[low] - 40) || Math.max(0, inner[high] - outer[high] + 40);
     box.scrollBy(outside("left", "right"), outside("top", "bottom"));
   }, [busy]);
 
@@ -126,10 +169,23 @@ function Drawing({ diagram, lights, follows, children, ...rest }) {
     }
   }
 
-  return html`<div class="graph">
-    <div class="graph-scroller" ref=${scroller} role="group" aria-label="Graph of ${titleOf(diagram)}" onKeyDown=${onKeyDown} ...${handlers}>
-      <div class="graph-extent" style=${pixels({ width: sheet.width * scale, height: sheet.height * scale })}>
-        <div class="graph-sheet" style=${{ ...pixels({ width: sheet.width, height: sheet.height }), transform: `scale(${scale})` }}>
+  return html`<div class=${classes("graph", sheet.nodes.length > MOST_ANIMATED && "large")}>
+    <div
+      class="graph-scroller"
+      ref=${scroller}
+      role="group"
+      aria-label="Graph of ${titleOf(diagram)}"
+      onKeyDown=${onKeyDown}
+      ...${handlers}
+    >
+      <div
+        class="graph-extent"
+        style=${pixels({ width: sheet.width * scale, height: sheet.height * scale })}
+      >
+        <div
+          class="graph-sheet"
+          style=${{ ...pixels({ width: sheet.width, height: sheet.height }), transform: `scale(${scale})` }}
+        >
           <${Sheet} sheet=${sheet} lights=${lights} ...${rest} />
         </div>
       </div>
@@ -149,18 +205,22 @@ export function Graph(props) {
   const { nodes, edges, errors } = props.diagram;
   const parts = nodes.length + edges.length;
   return html`
-    ${errors.length > 0 &&
-    html`<div class="notice bad graph-errors" role="status">
-      <strong>This flow has errors. What resolved is drawn.</strong>
-      ${errors.map((error) => html`<p>${prose(error)}</p>`)}
-    </div>`}
-    ${parts === 0
-      ? html`<${Empty} icon="graph">This flow has no ports or steps yet.<//>`
-      : parts > MOST_PARTS
-        ? html`<${Empty} icon="graph">
-            This flow has ${parts.toLocaleString()} nodes and edges, and the page draws up to
-            ${" "}${MOST_PARTS.toLocaleString()}. Use <code>flow graph --format dot</code>.
-          <//>`
-        : html`<${Drawing} ...${props} />`}
+    ${
+      errors.length > 0 &&
+      html`<div class="notice bad graph-errors" role="status">
+        <strong>This flow has errors. What resolved is drawn.</strong>
+        ${errors.map((error) => html`<p>${prose(error)}</p>`)}
+      </div>`
+    }
+    ${
+      parts === 0
+        ? html`<${Empty} icon="graph">This flow has no ports or steps yet.<//>`
+        : parts > MOST_PARTS
+          ? html`<${Empty} icon="graph">
+              This flow has ${parts.toLocaleString()} nodes and edges, and the page draws up to
+              ${MOST_PARTS.toLocaleString()}. Use <code>flow graph --format dot</code>.
+            <//>`
+          : html`<${Drawing} ...${props} />`
+    }
   `;
 }

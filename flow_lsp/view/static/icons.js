@@ -47,7 +47,11 @@ const PATHS = {
 };
 
 export function Icon({ name }) {
-  return html`<svg class="icon ${name === "spinner" ? name : ""}" viewBox="0 0 24 24" aria-hidden="true">
+  return html`<svg
+    class="icon ${name === "spinner" ? name : ""}"
+    viewBox="0 0 24 24"
+    aria-hidden="true"
+  >
     <path d=${PATHS[name]} />
   </svg>`;
 }
@@ -62,7 +66,10 @@ export function Tool({ icon, label, ...rest }) {
 export const Logo = () => html`<span class="logo"><${Icon} name="logo" /></span>`;
 
 export function Empty({ icon, children }) {
-  return html`<div class="empty"><${Icon} name=${icon} /><p>${children}</p></div>`;
+  return html`<div class="empty">
+    <${Icon} name=${icon} />
+    <p>${children}</p>
+  </div>`;
 }
 
 /** The icon and the word for each state of a step. */

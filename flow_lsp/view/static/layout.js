@@ -12,7 +12,10 @@ const pen = document.createElement("canvas").getContext("2d");
 
 function measurer() {
   const style = getComputedStyle(document.body);
-  const families = { sans: style.getPropertyValue("--sans"), mono: style.getPropertyValue("--mono") };
+  const families = {
+    sans: style.getPropertyValue("--sans"),
+    mono: style.getPropertyValue("--mono"),
+  };
   return (text, size, family) => {
     pen.font = `${size} ${families[family]}`;
     return Math.ceil(pen.measureText(text).width);
@@ -29,13 +32,21 @@ export function badgesOf(node) {
 }
 
 export function typeOf({ kind, label, type }) {
-  return kind === "stream" && type ? `${type} stream` : type === label || type === "any" ? undefined : type;
+  return kind === "stream" && type
+    ? `${type} stream`
+    : type === label || type === "any"
+      ? undefined
+      : type;
 }
 
 function nodeSize(node, width) {
   const { label, details = [] } = node;
   const badges = badgesOf(node);
-  const head = 20 + (CODE_KINDS.has(node.kind) ? width(label, "500 12px", "mono") : width(label, "600 13px", "sans"));
+  const head =
+    20 +
+    (CODE_KINDS.has(node.kind)
+      ? width(label, "500 12px", "mono")
+      : width(label, "600 13px", "sans"));
   const widths = [
     head,
     ...details.map((line) => width(line, "11px", "mono")),
@@ -53,7 +64,12 @@ function labelSize(edge, width) {
   return widest ? { width: widest + 8, height: label && type ? 30 : 16, labelpos: "c" } : {};
 }
 
-const box = ({ x, y, width, height }) => ({ left: x - width / 2, top: y - height / 2, width, height });
+const box = ({ x, y, width, height }) => ({
+  left: x - width / 2,
+  top: y - height / 2,
+  width,
+  height,
+});
 
 /** A line through the points that is upright at each of them, and the head of its arrow. */
 function outline(points) {
@@ -82,22 +98,36 @@ function curl({ left, top, width, height }, reach) {
 /** Moves the ends of edges to the tops and bottoms of their nodes, side by side and uncrossed. */
 function dock(routes, graph) {
   const rowHeights = new Map();
-  for (const { y, height } of routes.flatMap((route) => [graph.node(route.from), graph.node(route.to)])) {
+  for (const { y, height } of routes.flatMap((route) => [
+    graph.node(route.from),
+    graph.node(route.to),
+  ])) {
     rowHeights.set(y, Math.max(height, rowHeights.get(y) ?? 0));
   }
-  const ends = routes.flatMap((route) => [[route.from, "start", route.points[0]], [route.to, "end", route.points.at(-1)]].map(
-    ([id, which, towards]) => ({ route, id, which, towards, side: Math.sign(towards.y - graph.node(id).y) || 1 }),
-  ));
+  const ends = routes.flatMap((route) =>
+    [
+      [route.from, "start", route.points[0]],
+      [route.to, "end", route.points.at(-1)],
+    ].map(([id, which, towards]) => ({
+      route,
+      id,
+      which,
+      towards,
+      side: Math.sign(towards.y - graph.node(id).y) || 1,
+    })),
+  );
   for (const neighbours of Map.groupBy(ends, (end) => `${end.id} ${end.side}`).values()) {
     const { x, y, width, height } = graph.node(neighbours[0].id);
     const gap = Math.min(22, (width - 36) / neighbours.length);
-    neighbours.sort((a, b) => a.towards.x - b.towards.x).forEach(({ route, which, side, towards }, at) => {
-      const isStraight = neighbours.length === 1 && Math.abs(towards.x - x) < width / 2 - 24;
-      const across = isStraight ? towards.x : x + (at - (neighbours.length - 1) / 2) * gap;
-      // It keeps straight until it is clear of any taller node beside its own.
-      const clear = rowHeights.get(y) > height + 2 * ARROW ? [rowHeights.get(y)] : [];
-      route[which] = [height, ...clear].map((tall) => ({ x: across, y: y + (side * tall) / 2 }));
-    });
+    neighbours
+      .sort((a, b) => a.towards.x - b.towards.x)
+      .forEach(({ route, which, side, towards }, at) => {
+        const isStraight = neighbours.length === 1 && Math.abs(towards.x - x) < width / 2 - 24;
+        const across = isStraight ? towards.x : x + (at - (neighbours.length - 1) / 2) * gap;
+        // It keeps straight until it is clear of any taller node beside its own.
+        const clear = rowHeights.get(y) > height + 2 * ARROW ? [rowHeights.get(y)] : [];
+        route[which] = [height, ...clear].map((tall) => ({ x: across, y: y + (side * tall) / 2 }));
+      });
   }
 }
 
@@ -105,7 +135,10 @@ function dock(routes, graph) {
 function thinned(points, label) {
   const isKept = (point) => point.y === label?.y;
   const isUpright = (a, b) => b && Math.abs(a.x - b.x) < 1;
-  return points.filter((point, at) => isKept(point) || !(isUpright(point, points[at - 1]) && isUpright(point, points[at + 1])));
+  return points.filter(
+    (point, at) =>
+      isKept(point) || !(isUpright(point, points[at - 1]) && isUpright(point, points[at + 1])),
+  );
 }
 
 function arrange(diagram) {
@@ -114,7 +147,10 @@ function arrange(diagram) {
   const ranker = diagram.edges.length > MANY_EDGES ? "tight-tree" : "network-simplex";
   const ranksep = diagram.groups.length ? 34 : 42;
   graph.setGraph({ nodesep: 20, edgesep: 10, ranksep, marginx: 16, marginy: 24, ranker });
-  const held = new Set([...diagram.nodes.map((node) => node.group), ...diagram.groups.map((group) => group.parent)]);
+  const held = new Set([
+    ...diagram.nodes.map((node) => node.group),
+    ...diagram.groups.map((group) => group.parent),
+  ]);
   const groups = diagram.groups.filter((group) => held.has(group.id));
   for (const group of groups) {
     graph.setNode(group.id, {});
@@ -125,7 +161,10 @@ function arrange(diagram) {
     if (node.group) graph.setParent(node.id, node.group);
   }
   // An edge to the next pass is laid out the other way round, so that a loop's head stays on top.
-  const key = (edge, at) => [...(edge.back ? [edge.target, edge.source] : [edge.source, edge.target]), `e${at}`];
+  const key = (edge, at) => [
+    ...(edge.back ? [edge.target, edge.source] : [edge.source, edge.target]),
+    `e${at}`,
+  ];
   diagram.edges.forEach((edge, at) => {
     const [from, to, name] = key(edge, at);
     graph.setEdge(from, to, labelSize(edge, width), name);
@@ -136,16 +175,24 @@ function arrange(diagram) {
     const placed = graph.edge(from, to, name);
     return { edge, placed, from, to, points: thinned(placed.points.slice(1, -1), placed) };
   });
-  dock(routes.filter(({ from, to }) => from !== to), graph);
+  dock(
+    routes.filter(({ from, to }) => from !== to),
+    graph,
+  );
   const nodes = diagram.nodes.map((node) => ({ node, box: box(graph.node(node.id)) }));
   return {
     width: Math.max(1, graph.graph().width),
     height: Math.max(1, graph.graph().height),
-    nodes: nodes.sort((a, b) => a.box.top + a.box.height / 2 - b.box.top - b.box.height / 2 || a.box.left - b.box.left),
+    nodes: nodes.sort(
+      (a, b) =>
+        a.box.top + a.box.height / 2 - b.box.top - b.box.height / 2 || a.box.left - b.box.left,
+    ),
     groups: groups.map((group) => ({ group, box: box(graph.node(group.id)) })),
     edges: routes.map(({ edge, placed, from, to, start, points, end }) => {
       const line = from === to ? null : [...start, ...points, ...end.toReversed()];
-      const shape = line ? outline(edge.back ? line.reverse() : line) : curl(box(graph.node(from)), placed.x ?? placed.points[2].x);
+      const shape = line
+        ? outline(edge.back ? line.reverse() : line)
+        : curl(box(graph.node(from)), placed.x ?? placed.points[2].x);
       return { edge, ...shape, box: placed.width ? box(placed) : null };
     }),
   };

@@ -30,5 +30,9 @@ export function ThemeSwitch() {
     stored("localStorage", KEY, other);
     setTheme(other);
   };
-  return html`<${Tool} icon=${other === "dark" ? "moon" : "sun"} label="Use the ${other} theme" onClick=${choose} />`;
+  return html`<${Tool}
+    icon=${other === "dark" ? "moon" : "sun"}
+    label="Use the ${other} theme"
+    onClick=${choose}
+  />`;
 }

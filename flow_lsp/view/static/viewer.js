@@ -20,38 +20,51 @@ function Viewer({ drawn }) {
     addEventListener("message", ({ data }) => {
       setFlows(data.flows);
       if (data.line === undefined) return;
-      const at = Math.max(0, data.flows.findLastIndex((each) => each.line <= data.line));
+      const at = Math.max(
+        0,
+        data.flows.findLastIndex((each) => each.line <= data.line),
+      );
       setChoice({ at, name: data.flows[at]?.flow });
     });
     editor.postMessage({ ready: true });
   }, []);
 
   // An edit may move the flow or rename it, but hardly both at once.
-  const named = flows[choice.at]?.flow === choice.name ? choice.at : flows.findIndex((each) => each.flow === choice.name);
+  const named =
+    flows[choice.at]?.flow === choice.name
+      ? choice.at
+      : flows.findIndex((each) => each.flow === choice.name);
   const at = named >= 0 ? named : Math.min(choice.at, flows.length - 1);
   const diagram = flows[at];
-  const choose = ({ target }) => setChoice({ at: target.selectedIndex, name: flows[target.selectedIndex].flow });
+  const choose = ({ target }) =>
+    setChoice({ at: target.selectedIndex, name: flows[target.selectedIndex].flow });
   const pick = (node) => (editor ? editor.postMessage({ line: node.line }) : setPicked(node));
   const shown = diagram?.nodes.includes(picked) ? picked : null;
 
   return html`<main class="column viewer">
     <header class="bar">
       ${!editor && html`<${Logo} />`}
-      ${flows.length > 1
-        ? html`<select aria-label="Flow" onChange=${choose}>
-            ${flows.map((each, position) => html`<option selected=${position === at}>${titleOf(each)}</option>`)}
-          </select>`
-        : html`<h1>${diagram ? titleOf(diagram) : drawn.source}</h1>`}
-      <span class="muted clipped spacer" title=${diagram?.description}>${diagram?.description}</span>
+      ${
+        flows.length > 1
+          ? html`<select aria-label="Flow" onChange=${choose}>
+              ${flows.map((each, position) => html`<option selected=${position === at}>${titleOf(each)}</option>`)}
+            </select>`
+          : html`<h1>${diagram ? titleOf(diagram) : drawn.source}</h1>`
+      }
+      <span class="muted clipped spacer" title=${diagram?.description}
+        >${diagram?.description}</span
+      >
       ${!editor && html`<${ThemeSwitch} />`}
     </header>
-    ${diagram
-      ? html`<${Graph} diagram=${diagram} selected=${shown?.id} onPick=${pick}>
-          <span class="muted clipped" role="status">
-            ${shown && [`${drawn.source}:${shown.line}`, shown.error ?? shown.description].filter(Boolean).join(" · ")}
-          </span>
-        <//>`
-      : html`<${Empty} icon="graph">There is no flow in this file.<//>`}
+    ${
+      diagram
+        ? html`<${Graph} diagram=${diagram} selected=${shown?.id} onPick=${pick}>
+            <span class="muted clipped" role="status">
+              ${shown && [`${drawn.source}:${shown.line}`, shown.error ?? shown.description].filter(Boolean).join(" · ")}
+            </span>
+          <//>`
+        : html`<${Empty} icon="graph">There is no flow in this file.<//>`
+    }
   </main>`;
 }
 

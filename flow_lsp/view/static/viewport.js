@@ -16,7 +16,8 @@ export function useViewport(sheet, identity) {
 
   useLayoutEffect(() => {
     const box = scroller.current;
-    const measure = () => box.offsetWidth && setRoom({ width: box.offsetWidth - 12, height: box.offsetHeight - 2 });
+    const measure = () =>
+      box.offsetWidth && setRoom({ width: box.offsetWidth - 12, height: box.offsetHeight - 2 });
     const observer = new ResizeObserver(measure);
     observer.observe(box);
     measure();
@@ -40,9 +41,20 @@ export function useViewport(sheet, identity) {
   }, [scale, identity]);
 
   /** The point at `x` and `y` of the box stays where it is. */
-  function zoom(factor, x = scroller.current.clientWidth / 2, y = scroller.current.clientHeight / 2) {
-    const [outer, inner] = [scroller.current, scroller.current.firstChild].map((each) => each.getBoundingClientRect());
-    anchor.current = { x, y, across: (outer.left + x - inner.left) / scale, down: (outer.top + y - inner.top) / scale };
+  function zoom(
+    factor,
+    x = scroller.current.clientWidth / 2,
+    y = scroller.current.clientHeight / 2,
+  ) {
+    const [outer, inner] = [scroller.current, scroller.current.firstElementChild].map((each) =>
+      each.getBoundingClientRect(),
+    );
+    anchor.current = {
+      x,
+      y,
+      across: (outer.left + x - inner.left) / scale,
+      down: (outer.top + y - inner.top) / scale,
+    };
     setChosen(Math.min(LARGEST, Math.max(SMALLEST, scale * factor)));
   }
 
@@ -51,7 +63,11 @@ export function useViewport(sheet, identity) {
       if (!event.ctrlKey && !event.metaKey) return;
       event.preventDefault();
       const { left, top } = scroller.current.getBoundingClientRect();
-      zoom(Math.exp(-Math.max(-40, Math.min(40, event.deltaY)) / 160), event.clientX - left, event.clientY - top);
+      zoom(
+        Math.exp(-Math.max(-40, Math.min(40, event.deltaY)) / 160),
+        event.clientX - left,
+        event.clientY - top,
+      );
     },
     onPointerMove(event) {
       const isDrag = event.buttons === 1 && event.pointerType === "mouse";
