@@ -1,6 +1,6 @@
 """What follows from flows calling each other: deadlocks across calls, and endless recursion."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from msgspec import Struct
 
@@ -10,6 +10,7 @@ from flow_lsp.resolve.checked import Deadlock, Flow
 from flow_lsp.resolve.deadlocks import find_deadlocks, summarise
 from flow_lsp.resolve.wait_graph import Summary, WaitGraph
 
+_Callees = Callable[[Flow], list[Flow]]
 _NOTHING: Summary = frozenset()
 
 
@@ -27,7 +28,7 @@ def link_flows(flows: dict[str, Flow], known: dict[Flow, Waits]) -> dict[Flow, W
     def callees(flow: Flow) -> list[Flow]:
         return [flows[name] for name, found in flow.used_actions.items() if found and name in flows]
 
-    _mark_recursion(flows, {flow: callees(flow) for flow in flows.values()})
+    _mark_recursion(flows, callees)
     # Only a flow that feeds back can have a cycle, and only what it calls needs a summary.
     groups = components((flow for flow in flows.values() if flow.feeds_back), callees)
     called = {callee for group in groups for flow in group for callee in callees(flow)}
@@ -55,20 +56,21 @@ def _analyse(flow: Flow, used: dict[str, Summary], *, summarised: bool) -> Waits
     return Waits(used, deadlocks, summarise(flow, waits) if summarised else None)
 
 
-def _mark_recursion(flows: dict[str, Flow], callees: dict[Flow, list[Flow]]) -> None:
-    called = {callee for each in callees.values() for callee in each if callees[callee]}
+def _mark_recursion(flows: dict[str, Flow], callees: _Callees) -> None:
+    called: set[str] = set()
     for flow in flows.values():
         flow.endless_call = None
-    for group in components((flow for flow in callees if flow in called), callees.__getitem__):
-        if is_cyclic(group, callees.__getitem__):
+        called.update(flow.used_actions)
+    for group in components((flows[name] for name in flows if name in called), callees):
+        if is_cyclic(group, callees):
             _mark_endless({flow.name: flow for flow in group if not _can_stop(flow)}, callees)
 
 
-def _mark_endless(suspects: dict[str, Flow], callees: dict[Flow, list[Flow]]) -> None:
+def _mark_endless(suspects: dict[str, Flow], callees: _Callees) -> None:
     """Clear every flow that can avoid running another suspect. Those left never end."""
     callers: dict[Flow, list[Flow]] = {}
     for flow in suspects.values():
-        for callee in callees[flow]:
+        for callee in callees(flow):
             callers.setdefault(callee, []).append(flow)
     pending = list(suspects.values())
     while pending:

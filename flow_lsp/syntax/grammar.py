@@ -1,10 +1,20 @@
 """The tree-sitter language, and the trees that it gives."""
 
+from typing import NamedTuple
+
 from tree_sitter import Language, Parser, Tree
 
 from flow_lsp.syntax import _grammar
 
 LANGUAGE = Language(_grammar.language())
+
+
+class Change(NamedTuple):
+    """Where two texts start to differ, and where the old and the new one stop differing."""
+
+    start: int
+    old_end: int
+    new_end: int
 
 
 def kind_id(name: str) -> int:
@@ -18,9 +28,9 @@ def parse_tree(source: bytes) -> Tree:
     return Parser(LANGUAGE).parse(source)
 
 
-def reparse_tree(source: bytes, old_source: bytes, old_tree: Tree) -> Tree:
+def reparse_tree(source: bytes, old_source: bytes, old_tree: Tree, change: Change) -> Tree:
     """Parse a text that differs a little from one parsed before. The old tree stays usable."""
-    start, old_end, new_end = changed_range(old_source, source)
+    start, old_end, new_end = change
     start_point = _advanced((0, 0), source[:start])
     edited = old_tree.copy()
     edited.edit(
@@ -34,11 +44,10 @@ def reparse_tree(source: bytes, old_source: bytes, old_tree: Tree) -> Tree:
     return Parser(LANGUAGE).parse(source, edited)
 
 
-def changed_range(old: bytes, new: bytes) -> tuple[int, int, int]:
-    """Where two texts start to differ, and where the old and the new one stop differing."""
+def changed_range(old: bytes, new: bytes) -> Change:
     start = _shared_length(old, new, from_end=False)
     tail = _shared_length(old[start:], new[start:], from_end=True)
-    return start, len(old) - tail, len(new) - tail
+    return Change(start, len(old) - tail, len(new) - tail)
 
 
 def _shared_length(a: bytes, b: bytes, *, from_end: bool) -> int:

@@ -16,7 +16,8 @@ for random in seeds(1000):
     text = document(random)
     source = text.encode()
     tree = grammar.parse_tree(source)
-    grammar.reparse_tree(damaged(random, text).encode(), source, tree)
+    edited = damaged(random, text).encode()
+    grammar.reparse_tree(edited, source, tree, grammar.changed_range(source, edited))
     at = random.randint(0, len(source))
     grammar.parse_tree(source[:at] + random.randbytes(random.randint(0, 8)) + source[at:][:50])
     parsed += 3

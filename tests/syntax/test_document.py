@@ -17,6 +17,7 @@ def outcome(document):
 def test_parsing_after_an_edit_equals_parsing_afresh():
     random = Random(3)
     starts = [path.read_text("utf-8") for path in REALISTIC] + [drawn(random) for _ in range(60)]
+    starts += ["\n# A note.\n".join(drawn(random) for _ in range(6)) for _ in range(60)]
     for start in starts:
         versions = [start]
         for _ in range(5):
