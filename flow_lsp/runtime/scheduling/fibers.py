@@ -231,7 +231,8 @@ class Scheduler:
     def call_later(self, seconds: float, then: Callable[[], None]) -> asyncio.TimerHandle | None:
         if seconds == inf:
             return None
-        return self.loop.call_later(seconds, then, context=self.context)
+        # The loop keeps a cancelled timer and its context, which would keep the whole run.
+        return self.loop.call_later(seconds, self.context.run, then, context=Context())
 
     def schedule(self) -> None:
         self.is_idle = False
