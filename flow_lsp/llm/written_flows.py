@@ -116,6 +116,10 @@ def provisional_analysis(source: Source) -> Analysis:
     if len(source.text) > MAX_SOURCE_BYTES:
         message = f"the source has more than {MAX_SOURCE_BYTES:,} bytes"
         raise failure(StatusCode.RESOURCE_EXHAUSTED, message)
+    try:
+        source.text.decode()
+    except UnicodeDecodeError as error:
+        raise invalid(f"the source is not UTF-8, from byte {error.start:,} on") from None
     return check(source.text, World(standard=False, provisional=True))
 
 

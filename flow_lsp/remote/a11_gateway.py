@@ -7,6 +7,7 @@ from typing import Any
 
 import a11
 from a11.client import GatewayConnection, discovery
+from msgspec.structs import replace
 
 from flow_lsp.base.status import StatusCode, StatusException, failure
 from flow_lsp.base.wording import quoted
@@ -19,8 +20,11 @@ from flow_lsp.runtime.foreign.bridge import drive
 from flow_lsp.runtime.foreign.registry import as_a11s
 from flow_lsp.runtime.host.action import Action
 from flow_lsp.runtime.host.registry import ActionRegistry
-from flow_lsp.schema.catalogue import Catalogue
+from flow_lsp.schema.catalogue import Action as Entry
+from flow_lsp.schema.catalogue import Catalogue, Port
 from flow_lsp.schema.live import live_action, live_types
+
+_NUMBER = {"type": "number"}
 
 
 class A11Session(Session):
@@ -30,7 +34,7 @@ class A11Session(Session):
         super().__init__(registry)
         self._connection, self._schemas, self._limits = connection, schemas, limits
         types = tuple(found for schema in schemas.values() for found in live_types(schema))
-        self._known = Directory(Catalogue(tuple(map(live_action, schemas.values())), types))
+        self._known = Directory(Catalogue(tuple(map(_entry, schemas.values())), types))
 
     @property
     def _directory(self) -> Directory:
@@ -62,6 +66,19 @@ class A11Session(Session):
             while not self._is_closed:
                 await asyncio.sleep(BEAT_SECONDS)
                 await self._connection.probe(timeout=patience)
+
+
+def _entry(schema: Any) -> Entry:
+    """A11 describes an integer as a number, so such a port may be either."""
+
+    def loosened(ports: tuple[Port, ...]) -> tuple[Port, ...]:
+        by_name = sorted(ports, key=lambda port: port.name)
+        return tuple(
+            replace(p, json_schema=None) if p.json_schema == _NUMBER else p for p in by_name
+        )
+
+    entry = live_action(schema)
+    return replace(entry, inputs=loosened(entry.inputs), outputs=loosened(entry.outputs))
 
 
 @asynccontextmanager

@@ -119,6 +119,7 @@ async def relay_to(target):
             yield relay
         finally:
             relay.flowing.set()
+            relay.cut()
 
 
 def environment(**more):

@@ -99,13 +99,13 @@ async def test_typed_functions_models_and_times():
 @pytest.mark.parametrize("code", ["NOT_FOUND", "DATA_LOSS"])
 async def test_a_failure_is_not_taken_for_the_end_of_a_stream(code):
     async def falter(action):
-        await action["o"].put(1)
+        await (await action["o"].put(1))
         raise a11.Status(code=a11.StatusCode[code], message="gone").to_exception()
 
     registry = with_handler(falter, "", "o")
     assert await ran(registry, "s = try run it()\n s.o then (status s).code -> got") == [1, code]
     with fails(code, "gone"):
-        await flow_lsp.ActionRegistry.make_action(viewed(registry), "it").run()["o"].consume()
+        await viewed(registry).make_action("it").run()["o"].consume()
 
 
 def viewed(registry):

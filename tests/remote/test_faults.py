@@ -74,7 +74,12 @@ async def test_neither_a_quiet_call_nor_a_pause_of_our_own_is_a_fault(quick_beat
 
 
 async def test_draining_lets_calls_and_their_callbacks_finish_and_takes_no_others():
-    source = "flow f { out n: integer\n a = run pid(seconds: 0.3)\n b = call double(n: 2) after a\n b.result -> n }"
+    source = """flow f {
+      out n: integer
+      nap = run pid(seconds: 0.3)
+      step = call double(n: 2) after nap
+      step.result -> n
+    }"""
     async with gateway(toys.build()) as host, connect(host.url, toys.build()) as session:
         running = asyncio.create_task(session.run(source))
         await until(lambda: any(link.calls for link in host.links))

@@ -75,7 +75,7 @@ class Pool(Session):
     async def open(self) -> None:
         broker = self._broker
         await broker.listen(f"{self._inbox}.*", self._take)
-        await broker.listen(broker.joined, lambda _: self._ask_around())
+        await broker.listen(broker.joined, self._ask_around)
         broker.on_loss.append(self._lose_broker)
         broker.on_return.append(self._ask_around)
         await self.discover()
@@ -92,7 +92,7 @@ class Pool(Session):
 
     # Discovery
 
-    async def _ask_around(self) -> None:
+    async def _ask_around(self, _news: Msg | None = None) -> None:
         await self._broker.send(f"$SRV.INFO.{self._broker.service}", reply=f"{self._inbox}.info")
 
     async def discover(self) -> None:
