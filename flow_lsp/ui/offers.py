@@ -6,6 +6,7 @@ from functools import partial
 from typing import Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from flow_lsp.base.status import invalid
 from flow_lsp.chat import is_chat_flow
@@ -46,8 +47,12 @@ class Offer(Struct):
 
     @property
     def ports(self) -> dict[str, PortSignature]:
-        inputs = self.plan._handler.flow.signature.inputs if self.plan else {}
-        return {n: port for n, port in inputs.items() if self.flow or n != ARGUMENT_COUNT}
+        inputs = dict(self.plan._handler.flow.signature.inputs if self.plan else {})
+        if inputs and not self.flow:
+            del inputs[ARGUMENT_COUNT]
+            purpose = "The program's arguments. Its path is put before them."
+            inputs["argv"] = replace(inputs["argv"], required=False, description=purpose)
+        return inputs
 
     def listing(self, key: str) -> dict[str, object]:
         headers = self.plan._handler.flow.signature.headers.values() if self.plan else ()

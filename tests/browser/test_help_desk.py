@@ -26,7 +26,7 @@ def test_a_whole_visit(page, tmp_path):
         page.get_by_role("tab", name="Cost").click()
         tile = page.get_by_role("region", name="Conversation")
         expect(tile).to_contain_text(
-            f"${summary.usage.cost:.6f}{summary.usage.input_tokens} tokens"
+            f"${summary.usage.cost:.6f} {summary.usage.input_tokens} tokens"
         )
 
     expect(page.get_by_text("The server cannot be reached")).to_be_visible()

@@ -56,9 +56,11 @@ def socket_of(address, **options):
 
 
 @asynccontextmanager
-async def served(picker=None, budget=None, **options):
+async def served(picker=None, budget=None, plans=(), **options):
     with Chat(picker, **options) as chat:
-        application = Application(chat, map(Offer.of, shop.program()), "Shop", budget=budget)
+        application = Application(
+            chat, map(Offer.of, plans or shop.program()), "Shop", budget=budget
+        )
         async with (
             listening(application, Token(TOKEN), "127.0.0.1", 0) as address,
             socket_of(address, additional_headers=BEARER) as socket,
@@ -201,6 +203,13 @@ async def test_a_picker_that_fails_is_shown_and_the_conversation_goes_on():
         failed = await page.say("nothing", flow=None)
         assert "no flow `nothing`" in failed["status"]["message"]
         assert (await page.say("echo", failed["conversation"], flow=None))["turn"] == 1
+
+
+async def test_an_entry_flow_takes_its_arguments_from_the_form():
+    source = "flow {\n  out said: any stream\n  argc then argv -> said\n}\n"
+    async with served(plans=[flow.loads(source, "tool.flow").entry]) as page:
+        news = await page.until(await page.ask("start", flow="tool.flow", inputs={"argv": "a"}))
+    assert news["outputs"][0]["previews"] == ["2", "tool.flow", "a"]
 
 
 async def test_a_budget_holds_for_a_whole_conversation():

@@ -3,6 +3,8 @@
 import { useId } from "preact/hooks";
 import { html } from "view/html.js";
 
+const rowsFor = (text, fewest) => Math.min(12, Math.max(fewest, text.split("\n").length));
+
 function Control({ field: { control, stream, choices, hint }, value = "", onChange, ...rest }) {
   const shared = {
     ...rest,
@@ -14,7 +16,7 @@ function Control({ field: { control, stream, choices, hint }, value = "", onChan
   if (stream)
     return html`<textarea
       ...${shared}
-      rows="3"
+      rows=${rowsFor(value, 3)}
       class=${control === "json" ? "code" : ""}
       placeholder="One value on each line"
     />`;
@@ -31,7 +33,7 @@ function Control({ field: { control, stream, choices, hint }, value = "", onChan
     event.preventDefault();
     event.target.form.requestSubmit();
   }
-  const rows = Math.min(12, Math.max(control === "json" ? 2 : 1, value.split("\n").length));
+  const rows = rowsFor(value, control === "json" ? 2 : 1);
   return html`<textarea
     ...${shared}
     rows=${rows}

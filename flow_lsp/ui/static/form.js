@@ -49,7 +49,7 @@ export function FormView({ server, refreshOverview, flow, menu }) {
         ${menu}
         <h1 class="clipped">${flow.title}</h1>
         <span class="muted clipped spacer" title=${flow.file}
-          >${flow.file.split(/[\\/]/).at(-1)}</span
+          >${flow.flow && flow.file.split(/[\\/]/).at(-1)}</span
         >
         ${flow.chats && html`<button class="button" onClick=${() => go({ chat: flow.key })}><${Icon} name="chat" />Chat</button>`}
       </header>

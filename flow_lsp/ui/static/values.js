@@ -40,7 +40,7 @@ const Text = ({ heading, text }) =>
 
 export function Failure({ status: { code, message } }) {
   const isStop = code === "CANCELLED";
-  const words = isStop ? "stopped" : codeWords(code);
+  const words = isStop ? "stopped" : code === "UNKNOWN" || !code ? "failed" : codeWords(code);
   return html`<p class="notice failure ${isStop ? "" : "bad"}">
     <strong>${words[0].toUpperCase()}${words.slice(1)}.</strong> ${!isStop && prose(message)}
   </p>`;
