@@ -1,7 +1,6 @@
 """The help desk, from the first question to a replay."""
 
 import json
-import re
 from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
@@ -90,7 +89,7 @@ def find_the_conversation_again(page, saved):
     page.reload()
     page.get_by_role("link", name=QUESTIONS[0]).click()
     expect(page.get_by_role("article")).to_have_count(6)
-    expect(page.locator(".badge", has_text=re.compile("^(approved|denied)$"))).to_have_count(2)
+    expect(page.locator(".card .badge")).to_have_text(["approved", "denied"])
     page.locator(".facts").nth(2).click()
     node(page, "booked", "done")
     with page.expect_download() as download:
