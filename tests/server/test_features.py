@@ -248,3 +248,11 @@ async def test_lenses_carry_the_commands_of_the_plugins(editor, main):
     assert "flow graph" in editor.client.messages[2].message
     assert "flow run" in editor.client.messages[0].message
     assert editor.client.messages[1].message == f"{main}:2"
+
+
+async def test_the_graph_is_of_the_text_as_it_is_being_edited(editor, main):
+    document = editor.open(main, "flow main {\n  in old: string\n}")
+    document.replace("old", "new")
+    drawn = await editor.ask("flow/graph", {"textDocument": {"uri": document.uri}, "page": True})
+    assert [node.label for node in drawn.flows[0].nodes] == ["new"]
+    assert drawn.page.startswith("<!doctype html>")
