@@ -8,6 +8,8 @@ A11_FLOW ?= a11-flow
 RUNNABLE := $(VENV)/.runnable
 INSTALLED := $(VENV)/.installed
 BUILD_INPUTS := pyproject.toml setup.py grammar/binding.c $(wildcard grammar/src/*.[ch])
+PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+NEED_PROGRAMS := browser editors fuzz/test_scanner.py install models remote/nats
 DEMO := examples/best-price.flow --actions examples.shop:registry --input item=kettle
 
 .PHONY: demo test test-all test-browser test-install test-scanner lint docs grammar bench
@@ -19,7 +21,7 @@ demo: $(RUNNABLE)
 	@$(BIN)/flow run $(DEMO)
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q --ignore tests/fuzz/test_scanner.py --ignore tests/install --ignore tests/editors --ignore tests/browser --ignore tests/models --ignore tests/remote/nats
+	$(PYTEST) $(addprefix --ignore tests/,$(NEED_PROGRAMS))
 
 test-all: test-scanner test-install test-editors test-browser test-nats test-models
 
@@ -54,6 +56,8 @@ bench: $(INSTALLED)
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/peer.py check --lines 1000 10000 100000
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/large_project.py
 	$(BIN)/python benchmarks/runtime.py
+	$(BIN)/python benchmarks/limits.py
+	$(BIN)/python -m benchmarks.page
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/server.py
 ifneq ($(shell command -v $(A11_FLOW)),)
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/peer.py lsp --peer "$(A11_FLOW) serve --protocol lsp"

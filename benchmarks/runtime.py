@@ -186,6 +186,8 @@ def main() -> None:
     parser.add_argument("--turns", type=int, default=2, help="default: %(default)s")
     parser.add_argument("--measure", choices=["flow_lsp", "a11"], help="print one side as JSON")
     options = parser.parse_args()
+    if options.only == "traced" and options.measure != "flow_lsp":
+        parser.error("`--only traced` needs `--measure flow_lsp`")
     if options.measure:
         print(json.dumps(asyncio.run(measure(options.measure, options))), flush=True)
     else:
