@@ -24,7 +24,7 @@ MODULES_OF_EXTRAS = {
     "speech": [f"actions.speech.{name}" for name in ("microphone", "pauses", "wav", "whisper")],
 }
 ASK = 'flow f { out r: string stream\n m = run interact_with_llm(interactions: "?")\n m.text_output -> r }'
-HEAR = "flow f { out r: any stream\n m = run capture_audio()\n m.audio -> r }"
+HEAR = "flow f { run list_audio_inputs() }"
 RENDER = 'flow f { run web-render(url: "http://127.0.0.1:9/") }'
 MODEL = ["--header", "x-a11-llm-provider=vllm", "--header", "x-a11-llm-model=m"]
 
@@ -79,7 +79,7 @@ def checks_serves_and_runs(scripts, folder):
     assert run(scripts / "flow-check", cwd=project) == "greet.flow: no problems found\n"
     flags = ["--actions", "actions:registry", "--input", "names=World"]
     assert "World" in run(scripts / "flow", "run", "greet.flow", *flags, cwd=project)
-    assert "<svg" in run(scripts / "flow", "graph", "greet.flow", "--format=html", cwd=project)
+    assert "dagre" in run(scripts / "flow", "graph", "greet.flow", "--format=html", cwd=project)
     hello = {"processId": None, "rootUri": project.as_uri(), "capabilities": {}}
     session = framed(
         {"id": 1, "method": "initialize", "params": hello},
@@ -137,6 +137,6 @@ def test_an_extra_installs_alone(extra, built, oldest, tmp_path):
 )
 def test_a_missing_extra_says_what_to_install(extra, source, arguments, base, tmp_path):
     (tmp_path / "f.flow").write_text(source)
-    status = 1 if extra in ("llm", "speech", "browser") else 2
+    status = 1 if arguments[0] == "run" and extra != "mcp" else 2
     said = run(base / "flow", *arguments, status=status, cwd=tmp_path)
     assert f"pip install 'flow-lsp[{extra}]'" in said and "Traceback" not in said
