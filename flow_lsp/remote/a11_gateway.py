@@ -7,6 +7,7 @@ from typing import Any
 
 import a11
 from a11.client import GatewayConnection, discovery
+from a11.client.connection import websocket_client_options
 from msgspec.structs import replace
 
 from flow_lsp.base.status import StatusCode, StatusException, failure
@@ -20,10 +21,12 @@ from flow_lsp.runtime.foreign.bridge import drive
 from flow_lsp.runtime.foreign.registry import as_a11s
 from flow_lsp.runtime.host.action import Action
 from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.limits import Limits
 from flow_lsp.schema.catalogue import Action as Entry
 from flow_lsp.schema.catalogue import Catalogue, Port
 from flow_lsp.schema.live import live_action, live_types
 
+_MOST_WAITING_MESSAGES = 1024
 _NUMBER = {"type": "number"}
 
 
@@ -50,7 +53,8 @@ class A11Session(Session):
             await asyncio.wait([work, watch], return_when=asyncio.FIRST_COMPLETED)
             if work.done() and not (work.exception() and self._is_closed):
                 return work.result()
-            raise failure(StatusCode.UNAVAILABLE, "the connection to the peer was lost")
+            why = watch.result() if watch.done() else "it was closed"
+            raise failure(StatusCode.UNAVAILABLE, f"the connection to the peer ended: {why}")
         finally:
             for task in (work, watch):
                 task.cancel()
@@ -60,12 +64,15 @@ class A11Session(Session):
     def _is_closed(self) -> bool:
         return bool(self._connection.session.is_closed())
 
-    async def _until_lost(self) -> None:
+    async def _until_lost(self) -> str:
         patience = a11.Duration.seconds(self._limits.silence_seconds)
-        with suppress(a11.status.StatusException, TimeoutError):
+        try:
             while not self._is_closed:
                 await asyncio.sleep(BEAT_SECONDS)
                 await self._connection.probe(timeout=patience)
+        except (a11.status.StatusException, TimeoutError) as error:
+            return str(error) or "it did not answer"
+        return "it was closed"
 
 
 def _entry(schema: Any) -> Entry:
@@ -87,9 +94,7 @@ async def a11_session_at(
 ) -> AsyncIterator[A11Session]:
     patience, described = a11.Duration.seconds(limits.silence_seconds), a11.ActionRegistry()
     try:
-        connection = await GatewayConnection.connect(
-            url, registry=as_a11s(registry), timeout=patience
-        )
+        connection = await opened(url, as_a11s(registry), patience)
     except a11.status.StatusException as error:
         raise _unreachable(url, error.status.message) from None
     try:
@@ -104,6 +109,18 @@ async def a11_session_at(
     finally:
         with suppress(a11.status.StatusException, TimeoutError):
             await asyncio.wait_for(connection.aclose(), limits.silence_seconds)
+
+
+async def opened(url: str, registry: Any, patience: Any) -> Any:
+    """A11 has no credit, and by default ends a connection once 100 messages wait to be read."""
+    buffers = a11.WireStreamOptions()
+    buffers.max_buffered_incoming_messages = _MOST_WAITING_MESSAGES
+    buffers.max_buffered_incoming_bytes = Limits().max_buffered_bytes
+    handshake = websocket_client_options(a11.now() + patience)
+    stream = await asyncio.to_thread(a11.WebSocketWireStream.connect, url, buffers, handshake)
+    session = a11.Session(action_registry=registry)
+    await session.add_stream(stream)
+    return GatewayConnection(session, stream, url=url)
 
 
 def _unreachable(url: str, why: str) -> StatusException:

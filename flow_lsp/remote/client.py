@@ -93,22 +93,22 @@ async def session_at(
     socket = await _opened(url, token, tls, limits.silence_seconds)
     session = GatewaySession(registry, limits)
     link = session.link
+    carrying = asyncio.create_task(socket.carry(link))
     try:
         await _hear_hello(socket, link, url)
         link.post(frames.Hello(frames.VERSION, compact(session.service.catalogue)))
-    except BaseException:
-        socket.transport.abort()
-        raise
-    carrying = asyncio.create_task(sockets.carry(socket, link))
-    try:
         yield session
         with suppress(TimeoutError):
             async with asyncio.timeout(limits.silence_seconds):
                 while link.own.outflows:  # What `tee` has yet to send.
                     await changed(link.own)
     finally:
-        link.close("the session was closed")
+        link.close("the session was closed", tell=link.has_hello)
         await carrying
+
+
+class _Carrier(ClientConnection, sockets.Carrier):
+    pass
 
 
 class _Direct(connect):
@@ -117,13 +117,12 @@ class _Direct(connect):
         return exc
 
 
-async def _opened(
-    url: str, token: str, tls: ssl.SSLContext | None, seconds: float
-) -> ClientConnection:
+async def _opened(url: str, token: str, tls: ssl.SSLContext | None, seconds: float) -> _Carrier:
     parts = urlsplit(url)
     try:
-        return await _Direct(
+        socket = await _Direct(
             url,
+            create_connection=_Carrier,
             additional_headers={"Authorization": f"Bearer {token}"} if token else {},
             proxy=None if is_loopback(parts.hostname or "") else True,
             open_timeout=seconds,
@@ -138,6 +137,8 @@ async def _opened(
     except (OSError, EOFError, WebSocketException) as error:
         why = getattr(error, "strerror", None) or str(error) or "it did not answer in time"
         raise failure(StatusCode.UNAVAILABLE, f"{shown(url)} cannot be reached: {why}") from None
+    assert isinstance(socket, _Carrier)
+    return socket
 
 
 def _refusal(url: str, http_status: int, body: bytes | bytearray, token: str) -> StatusException:
@@ -158,12 +159,10 @@ async def _hear_hello(socket: ClientConnection, link: Link, url: str) -> None:
     try:
         async with asyncio.timeout(link.limits.silence_seconds if is_ours else _STRANGER_SECONDS):
             while not link.has_hello and not link.loss:
-                link.receive(await socket.recv(decode=False))
+                await changed(link.own)
     except TimeoutError:
         if not is_ours:
             raise IsA11(url) from None
         link.close("it did not say hello")
-    except (frames.ProtocolError, WebSocketException) as error:
-        link.close(str(error))
     if link.loss:
         raise failure(StatusCode.UNAVAILABLE, f"{shown(url)} gave no session: {link.reason}")

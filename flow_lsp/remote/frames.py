@@ -14,8 +14,10 @@ MAX_FRAME_BYTES = 16 * 2**20
 """Of a frame that comes in parts."""
 PIECE_BYTES = 256 * 2**10
 """The most that we put in one `data` or `part`."""
-WINDOW_BYTES = 2**20
+WINDOW_BYTES = 2 * 2**20
 """The credit with which each stream starts."""
+VALUE_COST = 128
+"""The credit that a value takes beside its bytes, since small ones grow when decoded."""
 BEAT_SECONDS = 1.0
 MOST_PLACES = 100
 

@@ -41,6 +41,10 @@ _HELLO_SECONDS = 10
 _REVIEW_SECONDS = 0.25
 
 
+class _Carrier(ServerConnection, sockets.Carrier):
+    pass
+
+
 class Gateway(Host):
     """`upstream` has actions that the gateway passes on, as workers do."""
 
@@ -119,6 +123,7 @@ class Gateway(Host):
             process_response=_mark_as_ours,
             server_header=f"flow-lsp/{VERSION}",
             backlog=1024,
+            create_connection=_Carrier,
             **sockets.SETTINGS,
         )
         reviewing = asyncio.create_task(self._review_sessions())
@@ -175,6 +180,7 @@ class Gateway(Host):
         return response
 
     async def _serve_session(self, socket: ServerConnection) -> None:
+        assert isinstance(socket, _Carrier)
         link = Link(self.serve, self.new_codec(), self._limits, is_opener=False)
         if len(self.links) >= self._limits.max_sessions:  # Others were let in at the same moment.
             link.close(self._too_many_sessions)
@@ -182,7 +188,7 @@ class Gateway(Host):
         logs.event("session opened", session=session, client=_address_of(socket))
         try:
             link.post(self._hello)
-            await sockets.carry(socket, link)
+            await socket.carry(link)
         finally:
             del self.links[link]
             logs.event("session closed", session=session, reason=link.reason)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from flow_lsp.base.status import StatusException
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
-from flow_lsp.remote.frames import WINDOW_BYTES, Credit, Data, End, Mute, ProtocolError
+from flow_lsp.remote.frames import VALUE_COST, WINDOW_BYTES, Credit, Data, End, Mute, ProtocolError
 from flow_lsp.runtime.failures import FlowFailure, as_failure
 from flow_lsp.runtime.scheduling.signals import Party, Signal
 from flow_lsp.runtime.streams.batches import Batch, Typed, in_batches
@@ -18,7 +18,7 @@ from flow_lsp.runtime.streams.channel import Channel
 if TYPE_CHECKING:
     from flow_lsp.remote.exchange import Exchange
 
-_LEAST_GRANT = WINDOW_BYTES // 4
+_LEAST_GRANT = WINDOW_BYTES // 2
 _ENCODING_ROOM = 2
 """A value that is within its limit may be this many times as long when encoded."""
 _LOOK_AGAIN_SECONDS = 0.1
@@ -86,6 +86,7 @@ class Inflow(Signal):
         return pieces
 
     def _deliver(self, values: list[Value], media: str) -> None:
+        self._owed += VALUE_COST * len(values)
         for batch in in_batches(map(self._validate, values) if self._validate else values):
             self.write(Typed(batch, media) if media else batch)
 

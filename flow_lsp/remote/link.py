@@ -112,6 +112,7 @@ class Link:
         match frame:
             case frames.Hello():
                 self.directory, self.has_hello = directory_in(frame), True
+                self.own.wake()
             case frames.Close():
                 self.close(frame.reason[:1000], tell=False)
             case _ if not self.has_hello:
@@ -200,7 +201,6 @@ class Link:
             if isinstance(frame, frames.Data):
                 message.append(frame)
                 room -= _FRAME_BYTES + len(frame.data) + len(frame.media)
-                outflow.resume()
             elif frame and frame.failure:
                 self._post_anyway(frame)
             elif frame:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from flow_lsp.base.status import StatusException
 from flow_lsp.language.constants import Value
-from flow_lsp.remote.frames import WINDOW_BYTES, Data, End
+from flow_lsp.remote.frames import VALUE_COST, WINDOW_BYTES, Data, End
 from flow_lsp.runtime.failures import as_failure
 from flow_lsp.runtime.scheduling.signals import Party, Signal
 from flow_lsp.runtime.streams.batches import Batch, Typed, like, size_of_batch
@@ -45,7 +45,7 @@ class Outflow(Signal):
         self._cursor: Cursor | None = _Steady(channel, self)
         self._taken: deque[tuple[Batch, int]] = deque()
         self._rest, self._media = _NOTHING, ""
-        self._credit = WINDOW_BYTES
+        self._credit, self._cost = WINDOW_BYTES, 0
         self._is_finishing = False
         channel.is_read_from_outside = True
         owner.outflows[number] = self._link.outflows[number] = self
@@ -77,8 +77,10 @@ class Outflow(Signal):
         if not self._rest and self._has_values():
             if self._credit <= 0:
                 return None
+            values = self._gather()
+            self._cost = VALUE_COST * len(values)
             try:
-                self._rest = memoryview(self._link.codec.encode(self._gather()))
+                self._rest = memoryview(self._link.codec.encode(values))
             except StatusException as error:
                 self.owner.fail(as_failure(error))
                 return self._last(End(self.number, self._link.codec.sent_failure(error.status)))
@@ -105,7 +107,7 @@ class Outflow(Signal):
             if values and (size > room or media != self._media):
                 break
             values += taken.popleft()[0]
-            self._media, room = media, room - size
+            self._media, room = media, room - size - VALUE_COST * len(batch)
         return values
 
     def _take(self) -> bool:
@@ -120,7 +122,11 @@ class Outflow(Signal):
     def _piece(self) -> Data:
         size = self._link.piece_bytes
         piece, self._rest = self._rest[:size], self._rest[size:] or _NOTHING
-        self._credit -= len(piece)
+        self._credit -= len(piece) + (0 if self._rest else self._cost)
+        if self._rest or self._has_values() or self._channel.ended or self._is_finishing:
+            self.resume()
+        else:
+            self._channel.waiters[self] = None
         return Data(self.number, piece, bool(self._rest), self._media)
 
     def _ending(self) -> End:

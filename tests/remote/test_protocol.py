@@ -14,7 +14,8 @@ async def test_a_client_of_version_1_is_answered():
     heard = []
     async with gateway(toys.build()) as host, asyncio.timeout(20):
         async with websockets.connect(f"{host.url}?token={TOKEN}", proxy=None) as socket:
-            await socket.send(Path(__file__).with_name("v1.msgpack").read_bytes())
+            message = Path(__file__).with_name("v1.msgpack").read_bytes()
+            await socket.send([message[:100], message[100:]])
             while {5, 11} - {each["stream"] for each in heard if each["type"] == "end"}:
                 heard += msgspec.msgpack.decode(await socket.recv())
 

@@ -38,6 +38,8 @@ _BETTER_OFFER_SECONDS = 0.02
 _ASKS_FOR_EACH_WORKER = 4
 _NOBODY_SECONDS = 1.5
 """Workers come back from a restarted broker within this, so a call waits as long for one."""
+_FRESH_SECONDS = 0.1
+"""An offer to another of our calls that is as recent as this is as good as one to this call."""
 _FORGOTTEN_SECONDS = 5
 
 
@@ -184,7 +186,9 @@ class Pool(Session):
         loop, subject = asyncio.get_running_loop(), self._broker.subject_of(name)
         began, load = loop.time(), self._load.__getitem__
         found: list[str] = []
+        asks = 0
         while True:
+            asks += 1
             await self._broker.send(subject, reply=reply)
             try:
                 async with asyncio.timeout(_BETTER_OFFER_SECONDS if found else _ASK_AGAIN_SECONDS):
@@ -192,10 +196,12 @@ class Pool(Session):
             except TimeoutError:
                 worker = None
             if worker:
-                found.append(worker)
-                known = self._recently_seen(name, worker, loop.time())
+                known = self._recently_seen(name, worker, now := loop.time())
+                found = [
+                    *{*found, *(each for each, at in known.items() if now - at < _FRESH_SECONDS)}
+                ]
                 is_best = min(map(load, found)) <= min(map(load, known))
-                if not is_best and len(found) < _ASKS_FOR_EACH_WORKER * len(known):
+                if not is_best and asks < _ASKS_FOR_EACH_WORKER * len(known):
                     continue
             if found:
                 return min(found, key=load)
