@@ -76,6 +76,8 @@ def add_allowed_actions(
         _add_model_actions(registry)
     else:
         registry.withheld |= dict.fromkeys(_MODEL_ACTIONS, "allow it with `--allow-llm`")
+        advice = "allow the model step with `--allow-llm`, or give yours with `--actions`"
+        registry.withheld |= dict.fromkeys(MODEL_STEPS, advice)
 
 
 def _add_model_actions(registry: ActionRegistry) -> None:

@@ -31,6 +31,11 @@ class TypeNames:
             type_ = types.list_of(type_)
         return type_
 
+    def is_struct(self, written: nodes.TypeName) -> bool:
+        name = written.name.text
+        found = self.used_structs[name] = self._structs.get(name)
+        return found is not None
+
     def _media(self, name: nodes.Name) -> Type:
         if tag := words.media_type_tag(name.text):
             return self._world.tag(tag) or Type(Kind.UNKNOWN, tag=tag)

@@ -6,6 +6,8 @@ from pydantic import BaseModel
 from flow_lsp import ActionRegistry, RunOptions, Status, StatusCode, flow, llm
 from flow_lsp.cli.main import main
 from flow_lsp.testing import ScriptedModel
+from flow_lsp.rules.checker import check
+from flow_lsp.schema.world import World
 from tests.chat.common import fails, findings_in
 
 ORDER = """
@@ -159,14 +161,32 @@ async def test_a_tool_call_stays_with_its_result():
     [
         ('x = run extract(type: "Order")\nx.result.item -> got', []),
         ('x = run extract(type: "Order")\nx.result.iten -> got', ["flow.form.unknown-field"]),
-        ('x = run extract(type: "Ordr")\nx.result as Order -> _', ["flow.form.unknown-type"]),
-        ('x = run decide(questoin: "?")\nx.result as Order -> _', ["flow.name.unknown-port"]),
-        ('x = run extract(page: "<p>")\n(x.order as Order).item -> got', []),
+        ('x = run extract(type: "Ordr", interactions: "")', ["flow.form.unknown-type"]),
     ],
 )
 def test_what_the_checker_knows(statements, codes):
     found = findings_in(f"flow f {{\nout got: string\n{statements}\n}}{ORDER}")
     assert [code for code, _ in found if code != "flow.unused.output-port"][:1] == codes
+
+
+@pytest.mark.parametrize(
+    "statements",
+    [
+        'x = run extract(page: "<p>")\nx.title -> got',
+        'x = run extract(type: "title")\nx.result -> got',
+        'x = run extract()\n"<p>" -> x.page\nx.title -> got',
+        'x = run decide(question: "?")\nx.verdict -> got',
+        'x = run decide(questions: "?")\nx.result.why -> got',
+        "x = run choose(options: [1, 2])\nx.result -> got",
+        'x = run compress(interactions: "a", limit: 3)\nx.result -> got',
+        'x = run compress(interactions: "a")\n3 -> x.limit\nx.summary -> got',
+        "x = run compress()\nx.archive -> got",
+    ],
+)
+def test_an_unseen_action_of_such_a_name_gets_no_finding(statements):
+    source = f"flow f {{\nout got: string\n{statements}\n}}"
+    assert findings_in(source) == []
+    assert check(source.encode(), World(closed=True)).diagnostics
 
 
 def test_the_command_line_offers_them_with_the_models(tmp_path, capsys):
