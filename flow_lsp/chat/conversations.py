@@ -5,7 +5,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from inspect import isawaitable
 from typing import Any, Self, TypeAlias
 
-from flow_lsp.base.status import StatusCode, failure, invalid
+from flow_lsp.base.status import StatusCode, StatusException, failure, invalid
+from flow_lsp.chat import graph
 from flow_lsp.chat.agents import Agent, agent_plan, is_agent
 from flow_lsp.chat.database import Database
 from flow_lsp.chat.exchange import Exchange
@@ -14,7 +15,6 @@ from flow_lsp.chat.ports import HISTORY, STATE, chat_ports
 from flow_lsp.chat.store import Store, storable
 from flow_lsp.chat.turns import Summary, Turn
 from flow_lsp.flow import FlowPlan
-from flow_lsp.llm.conversation import as_interaction
 from flow_lsp.llm.interactions import Interaction
 from flow_lsp.runtime.host.registry import ActionRegistry, own_registry
 from flow_lsp.runtime.limits import Timeout
@@ -42,6 +42,8 @@ class Chat:
     ) -> None:
         if isinstance(flow, FlowPlan):
             chat_ports(flow)
+        elif not (flow is None or callable(flow) or is_agent(flow)):
+            raise _cannot_answer(flow)
         self.flow = flow
         self.registry = registry and own_registry(registry)
         self.headers = dict(headers or {})
@@ -113,7 +115,7 @@ class Conversation:
         return self._store.turns(self.id)
 
     def history(self) -> list[Interaction]:
-        return list(map(as_interaction, self._store.interactions(self.id)))
+        return self._store.interactions(self.id)
 
     def trace(self, number: int) -> bytes:
         """A turn's trace, as the contents of a trace file."""
@@ -154,8 +156,7 @@ class Conversation:
             plan = agent_plan(picked, self._chat.registry)
             return plan, plan.registry
         if not isinstance(picked, FlowPlan):
-            wanted = "a flow such as `program[name]`, a fluent flow or an agent"
-            raise invalid(f"a message needs {wanted}, not {picked!r}")
+            raise _cannot_answer(picked)
         return picked, self._chat.registry
 
     def _inputs(self, plan: FlowPlan) -> dict[str, list[Any]]:
@@ -165,6 +166,12 @@ class Conversation:
         if STATE in plan.inputs:
             inputs[STATE] = [self.state]
         return inputs
+
+
+def _cannot_answer(given: object) -> StatusException:
+    wanted = "a flow such as `program[name]`, a fluent flow or an agent"
+    advice = "; an agent can run a state graph" * isinstance(given, graph.Flow)
+    return invalid(f"a message needs {wanted}, not {given!r}{advice}")
 
 
 def _checked(message: str) -> str:

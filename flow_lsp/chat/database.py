@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from flow_lsp.base.status import StatusCode, StatusException, failure
+from flow_lsp.base.status import StatusCode, StatusException, failure, invalid
 
 VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"Flow")
@@ -30,6 +30,8 @@ _TABLES = (
         PRIMARY KEY (conversation, number)
     )""",
 )
+_MARKS = (f"PRAGMA application_id = {_APPLICATION_ID}", f"PRAGMA user_version = {VERSION}")
+_DEFINITIONS = "SELECT sql FROM sqlite_master"
 _CODES = {
     sqlite3.SQLITE_BUSY: StatusCode.UNAVAILABLE,
     sqlite3.SQLITE_FULL: StatusCode.RESOURCE_EXHAUSTED,
@@ -41,7 +43,9 @@ class Database:
     """Threads and processes may share it. Without a path it is kept in memory."""
 
     def __init__(self, path: str | os.PathLike[str] | None) -> None:
-        self.name = ":memory:" if path is None else os.fspath(path)
+        self.name = ":memory:" if path is None else os.path.expanduser(path)
+        if not self.name or "\0" in self.name:  # SQLite takes no name for a file that it deletes.
+            raise invalid(f"a database needs the name of a file, not {self.name!r}")
         self._lock = threading.Lock()
         if self.name != ":memory:":
             with suppress(OSError):  # SQLite reports what is wrong with the path.
@@ -66,10 +70,8 @@ class Database:
                 return
         with self.writing() as sql:
             if not self._has_tables(sql):  # Another process may have been first.
-                for table in _TABLES:
-                    sql.execute(table)
-                sql.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-                sql.execute(f"PRAGMA user_version = {VERSION}")
+                for statement in (*_TABLES, *_MARKS):
+                    sql.execute(statement)
 
     def _has_tables(self, sql: sqlite3.Connection) -> bool:
         """False for an empty file. One that is not ours to read is refused."""
@@ -83,6 +85,10 @@ class Database:
         )
         if not (owner or version or tables):
             return False
+        if not owner and _TABLES[0] in {row[0] for row in sql.execute(_DEFINITIONS)}:
+            marks = " and ".join(f"`{pragma}`" for pragma in _MARKS)
+            lost = "it has lost its schema version, as the copy that `.dump` makes does"
+            raise self._refusal(f"{lost} (if that was {VERSION}, run {marks} on it)")
         if owner != _APPLICATION_ID:
             raise self._refusal("it is not a database of conversations")
         if version != VERSION:

@@ -2,7 +2,8 @@
 
 import sqlite3
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from secrets import token_hex
 from typing import Any, TypeVar
 
@@ -13,6 +14,8 @@ from flow_lsp.base.status import StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.chat.database import Database
 from flow_lsp.chat.turns import Summary, Turn
+from flow_lsp.llm.conversation import as_interaction
+from flow_lsp.llm.interactions import Interaction
 from flow_lsp.runtime.running.costs import Usage
 from flow_lsp.runtime.values.conversions import jsonable, utf8
 from flow_lsp.runtime.values.hosts import kind_name
@@ -35,7 +38,7 @@ class Store:
 
     def delete(self, key: str) -> None:
         with self._database.writing() as sql:
-            self._summary(sql, key)
+            _row(sql, "SELECT id FROM conversations", key)  # A damaged one can go too.
             sql.execute("DELETE FROM conversations WHERE id = ?", (key,))
 
     def summaries(self) -> list[Summary]:
@@ -59,18 +62,21 @@ class Store:
             )
 
     def turns(self, key: str) -> list[Turn]:
-        return [self._read(text, Turn) for text in self._of_each_turn(key, "turn")]
+        return [self._read(key, text, Turn) for text in self._of_each_turn(key, "turn")]
 
-    def interactions(self, key: str) -> list[dict[str, Any]]:
+    def interactions(self, key: str) -> list[Interaction]:
         texts = self._of_each_turn(key, "interactions")
-        return [entry for text in texts for entry in self._read(text, list[dict[str, Any]])]
+        kept = [self._read(key, text, list[dict[str, Any]]) for text in texts]
+        with self._as_damage(key):
+            return [as_interaction(entry) for entries in kept for entry in entries]
 
     def trace(self, key: str, number: int) -> bytes:
         with self._database.reading() as sql:
-            if not 1 <= number <= self._summary(sql, key).turns:
+            query = "SELECT CAST(trace AS BLOB) FROM turns WHERE conversation = ? AND number = ?"
+            is_counted = 1 <= number <= self._summary(sql, key).turns
+            if not (row := is_counted and sql.execute(query, (key, number)).fetchone()):
                 raise failure(StatusCode.NOT_FOUND, f"the conversation has no turn {number}")
-            query = "SELECT trace FROM turns WHERE conversation = ? AND number = ?"
-            return bytes(sql.execute(query, (key, number)).fetchone()[0])
+            return bytes(row[0])
 
     def add(
         self,
@@ -87,11 +93,8 @@ class Store:
             try:
                 state_text = _state_text(_merged(state, remembered))
             except StatusException as error:
-                turn, state_text, interactions = (
-                    replace(turn, status=error.status),
-                    _json(state),
-                    [],
-                )
+                turn, state_text = replace(turn, status=error.status), _json(state)
+                interactions = []
             row = key, turn.number, _json(turn), _json(interactions), trace
             sql.execute("INSERT INTO turns VALUES (?, ?, ?, ?, ?)", row)
             title, usage = before.title or _title(turn.message), _json(before.usage + turn.usage)
@@ -112,19 +115,30 @@ class Store:
         return self._summary_in(_row(sql, _SUMMARIES, key))
 
     def _summary_in(self, row: tuple[Any, ...]) -> Summary:
-        key, title, updated, turns, usage = row
-        usage = self._read(usage, Usage)
-        return Summary(id=key, title=title, updated=updated, turns=turns, usage=usage)
+        fields = dict(zip(Summary.__struct_fields__, row, strict=True))
+        with self._as_damage(fields["id"]):
+            return msgspec.convert(
+                fields | {"usage": msgspec.json.decode(fields["usage"])}, Summary
+            )
 
     def _state(self, sql: sqlite3.Connection, key: str) -> dict[str, Any]:
-        return self._read(_row(sql, "SELECT state FROM conversations", key)[0], dict[str, Any])
+        [text] = _row(sql, "SELECT state FROM conversations", key)
+        return self._read(key, text, dict[str, Any])
 
-    def _read(self, text: str, kind: type[_Stored]) -> _Stored:
-        try:
+    def _read(self, key: str, text: str, kind: type[_Stored]) -> _Stored:
+        with self._as_damage(key):
             return msgspec.json.decode(text, type=kind)
-        except msgspec.DecodeError as error:
-            message = f"{self._database.name}: a row is damaged: {error}"
-            raise failure(StatusCode.DATA_LOSS, message) from None
+
+    @contextmanager
+    def _as_damage(self, key: str) -> Iterator[None]:
+        try:
+            yield
+        except (msgspec.DecodeError, UnicodeError, RecursionError, StatusException) as error:
+            cause = error.status.message if isinstance(error, StatusException) else error
+            damaged = f"the conversation {quoted(str(key))} is damaged"
+            raise failure(
+                StatusCode.DATA_LOSS, f"{self._database.name}: {damaged}: {cause}"
+            ) from None
 
 
 def _row(sql: sqlite3.Connection, query: str, key: str) -> tuple[Any, ...]:

@@ -65,7 +65,8 @@ async def test_version_1_opens_and_goes_on(version_1):
     ("statement", "cause"),
     [
         ("PRAGMA user_version = 2", "its schema version is 2; we read version 1"),
-        ("PRAGMA application_id = 0", "not a database of conversations"),
+        ("PRAGMA application_id = 7", "not a database of conversations"),
+        ("PRAGMA application_id = 0", "lost its schema version, as the copy that `.dump` makes"),
         (None, "not a database"),
     ],
 )
@@ -81,12 +82,38 @@ def test_another_file_is_refused_by_name_and_left_alone(version_1, statement, ca
     assert list(version_1.parent.iterdir()) == [version_1]
 
 
-def test_a_folder_and_a_damaged_row_are_named(version_1):
-    with fails("FAILED_PRECONDITION", str(version_1.parent)):
-        Chat(database=version_1.parent)
-    change(version_1, "UPDATE conversations SET usage = '{'")
-    with Chat(database=version_1) as chat, fails("DATA_LOSS", str(version_1)):
-        chat.conversations()
+def test_a_path_that_is_no_file_is_refused(tmp_path):
+    with fails("FAILED_PRECONDITION", str(tmp_path)):
+        Chat(database=tmp_path)
+    with fails("INVALID_ARGUMENT", "the name of a file"):
+        Chat(database="")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "conversations SET usage = '{'",
+        "conversations SET turns = 'two'",
+        "conversations SET title = x'ff'",
+        "conversations SET state = x'7b22ff223a317d'",
+        "turns SET turn = 7",
+        """turns SET interactions = '[{"role": 7}]'""",
+    ],
+)
+def test_a_damaged_conversation_is_named_and_can_be_deleted(version_1, damage):
+    with Chat(database=version_1) as chat:
+        conversation = chat.open(chat.conversations()[0].id)
+        change(version_1, f"UPDATE {damage}")
+        with fails("DATA_LOSS", str(version_1), conversation.id):
+            assert conversation.state and conversation.turns() and conversation.history()
+        chat.delete(conversation.id)
+        assert chat.conversations() == []
+
+
+def test_a_turn_that_was_deleted_by_hand_is_not_found(version_1):
+    change(version_1, "DELETE FROM turns WHERE number = 1")
+    with Chat(database=version_1) as chat, fails("NOT_FOUND", "no turn 1"):
+        chat.open(chat.conversations()[0].id).trace(1)
 
 
 def test_a_killed_process_loses_no_finished_turn(tmp_path):
