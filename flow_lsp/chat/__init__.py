@@ -1,5 +1,6 @@
 """Conversations with flows, and the fluent builder. `flow_lsp.chat.graph` is the other builder."""
 
+from flow_lsp.chat import graph
 from flow_lsp.chat.agents import ChatMessage, ChatSession
 from flow_lsp.chat.conversations import Chat, Conversation
 from flow_lsp.chat.engine import Engine, MockLLM
@@ -21,5 +22,6 @@ __all__ = [
     "Summary",
     "Turn",
     "flow",
+    "graph",
     "is_chat_flow",
 ]

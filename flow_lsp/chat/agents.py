@@ -1,6 +1,6 @@
 """A Python function that answers messages, as the one step of a flow to chat with."""
 
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import aclosing
 from copy import deepcopy
 from dataclasses import dataclass
@@ -68,19 +68,32 @@ def is_agent(answerer: object) -> bool:
     return isinstance(answerer, Flow) or isasyncgenfunction(answerer)
 
 
-def _as_agent(built: Flow) -> Agent:
-    async def chat(message: ChatMessage, session: ChatSession) -> AsyncIterator[str]:
-        context = Context([*session.history, asked := Message.user(message.text)])
-        await built.execute(context, Engine(registry=session.executor))
-        if context.messages[-1:] not in ([], [asked]):
-            yield context.messages[-1].content
+async def _reply(
+    agent: Agent | Flow,
+    message: ChatMessage,
+    session: ChatSession,
+    put: Callable[[str], Awaitable[object]],
+) -> None:
+    if not isinstance(agent, Flow):
+        async with aclosing(cast(AsyncGenerator[str], agent(message, session))) as pieces:
+            async for piece in pieces:
+                await put(piece)
+        return
+    has_streamed = False
 
-    return chat
+    async def stream(piece: str) -> None:
+        nonlocal has_streamed
+        has_streamed = True
+        await put(piece)
+
+    context = Context([*session.history, asked := Message.user(message.text)])
+    await agent.execute(context, Engine(registry=session.executor), on_text=stream)
+    if not has_streamed and context.messages[-1:] not in ([], [asked]):
+        await put(context.messages[-1].content)
 
 
-def agent_plan(given: Agent | Flow, actions: ActionRegistry | None) -> FlowPlan:
+def agent_plan(agent: Agent | Flow, actions: ActionRegistry | None) -> FlowPlan:
     """Its registry has the actions, and the agent's own step."""
-    agent = _as_agent(given) if isinstance(given, Flow) else given
     executor = actions or ActionRegistry()
 
     async def answer(action: Action) -> None:
@@ -89,13 +102,11 @@ def agent_plan(given: Agent | Flow, actions: ActionRegistry | None) -> FlowPlan:
         said = [_as_message(each) async for each in action["history"]]
         history = [each for each in said if each.content]
         session = ChatSession(action, executor, deepcopy(before), history)
-        async with aclosing(cast(AsyncGenerator[str], agent(message, session))) as pieces:
-            async for piece in pieces:
-                await action["reply"].put(piece)
+        await _reply(agent, message, session, action["reply"].put)
         await action["remember"].put(_changes(before, session.state))
 
     names, registry = Names(executor.list_registered_actions()), executor.copy()
-    flow = names.fresh(getattr(agent, "__name__", "agent"))
+    flow = names.fresh(agent.name if isinstance(agent, Flow) else getattr(agent, "__name__", ""))
     step = f"{OWN_ACTION}agent"
     one, many = {"type": "application/json", "unary": True}, {"type": "application/json"}
     ports = {"message": one, "history": many, "state": one}, {"reply": many, "remember": one}

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel, create_model
 
 from flow_lsp.base.status import Status, invalid
-from flow_lsp.chat.fluent_source import REPLY_FLOW, REPLY_SOURCE
+from flow_lsp.chat.fluent_source import PIECES, REPLY_FLOW, REPLY_SOURCE
 from flow_lsp.chat.hosting import Host, ModelHandler, step_schema
 from flow_lsp.chat.messages import Context, Message, as_message, to_records
 from flow_lsp.chat.writing import compiled
@@ -60,7 +60,7 @@ class Engine:
                 headers=headers,
                 run_options=options,
             )
-        return Message.assistant(outputs["answer"])
+        return Message.assistant("".join(outputs[PIECES]))
 
     async def create(
         self, context: Context, model: type[_Model], *instructions: Message | str
@@ -71,7 +71,7 @@ class Engine:
         async def extract(action: Action) -> None:
             await action["result"].put(await ask_for(action, form, said, "", {}, self._attempts))
 
-        schema = step_schema("extract", (), "result")
+        schema = step_schema("extract", ())
         action = Action(schema, handler=extract, registry=self._host.registry())
         with self._host.starting() as (headers, options):
             action.headers.update(headers)

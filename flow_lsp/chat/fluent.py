@@ -9,7 +9,7 @@ from typing import Self
 from flow_lsp.base.status import invalid
 from flow_lsp.chat import fluent_steps as steps
 from flow_lsp.chat.engine import Engine
-from flow_lsp.chat.fluent_source import FluentDocument
+from flow_lsp.chat.fluent_source import PIECES, FluentDocument
 from flow_lsp.chat.hosting import step_schema
 from flow_lsp.chat.messages import Context, Message, as_message, from_records, to_records
 from flow_lsp.chat.writing import compiled
@@ -52,7 +52,7 @@ class Flow:
         fallback = None if otherwise is None else _chain_of(otherwise)
         return self._add(steps.When(_prompt(prompt), _chain_of(then), fallback))
 
-    def branch(self, prompt: str, /, **choices: "Flow") -> Self:
+    def branch(self, /, prompt: str, **choices: "Flow") -> Self:
         if not choices:
             raise invalid("`branch` needs choices, such as `billing=FLOW`")
         chains = {label: _chain_of(choice) for label, choice in choices.items()}
@@ -60,10 +60,8 @@ class Flow:
 
     def repeat(self, body: "Flow", until: str | None = None, max_repeats: int = 5) -> Self:
         """The question `until` is asked after each pass."""
-        question, most = (
-            None if until is None else _prompt(until),
-            _count(max_repeats, "max_repeats", 1),
-        )
+        question = None if until is None else _prompt(until)
+        most = _count(max_repeats, "max_repeats", 1)
         return self._add(steps.Repeat(_chain_of(body), question, most))
 
     def fork(self, *flows: "Flow", aggregator: "str | Flow | None" = _COMBINE) -> Self:
@@ -95,19 +93,29 @@ class Flow:
         """The Flow document that `execute` runs. Its first flow is this one."""
         return FluentDocument(self._chain).source
 
-    async def execute(self, context: Context, engine: Engine) -> Context:
-        """Run it on the context's messages, which are replaced if it ends well."""
+    async def execute(
+        self, context: Context, engine: Engine, *, on_text: Callable[[str], object] | None = None
+    ) -> Context:
+        """Run it on the context's messages, which are replaced if it ends well.
+
+        If its last step is a reply, `on_text` is called with each piece of that.
+        """
+        if not isinstance(context, Context) or not isinstance(engine, Engine):
+            given = f"a `{type(context).__name__}` and a `{type(engine).__name__}`"
+            raise invalid(f"`execute` takes a `Context` and an `Engine`, not {given}")
         document = FluentDocument(self._chain)
-        plan, registry = (
-            compiled(document.source, document.name),
-            _actions(document, context, engine),
-        )
+        plan = compiled(document.source, document.name)
+        inputs, result = {"messages": [to_records(context.messages)]}, []
+        registry = _actions(document, context, engine)
         with engine._host.starting() as (headers, options):
-            inputs = {"messages": [to_records(context.messages)]}
-            outputs = await plan.invoke(
-                inputs, registry=registry, headers=headers, run_options=options
-            )
-        context.messages[:] = from_records(outputs["result"])
+            run = plan.start(inputs, registry=registry, headers=headers, run_options=options)
+            async with run:
+                async for port, value in run:
+                    if port != PIECES:
+                        result = value
+                    elif on_text and isawaitable(work := on_text(value)):
+                        await work
+        context.messages[:] = from_records(result)
         return context
 
 
@@ -147,9 +155,7 @@ def _actions(document: FluentDocument, context: Context, engine: Engine) -> Acti
     for name, handler in (("decide", answer), ("choose", answer), ("compress", compress)):
         registry.register(name, standard_schema(name), handler)
     for name, function in document.functions.items():
-        registry.register(
-            name, step_schema(name, ("messages",), "result"), partial(custom, function)
-        )
+        registry.register(name, step_schema(name, ("messages",)), partial(custom, function))
     return registry
 
 

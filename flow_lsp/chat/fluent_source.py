@@ -12,6 +12,8 @@ from flow_lsp.llm.steps import SUMMARY_LABEL
 from flow_lsp.schema.standard import MODEL_STEPS
 
 REPLY_FLOW = "reply-to"
+PIECES = "pieces"
+"""The output of a flow whose last message may be a model's: that message, as it is written."""
 _MESSAGE = """
 struct Message {
   role:    string required one of ["system", "user", "assistant"]
@@ -22,7 +24,7 @@ _REPLY = f"""
 flow {REPLY_FLOW} {{
   describe "The model's answer. If no user's message awaits one, a last system message stands in."
   in  messages: Message[] required
-  out answer:   string
+  out {PIECES}:   string stream
 
   let spoken = messages | flatten | where it.role != "system" | last 1
   said = node()
@@ -32,7 +34,7 @@ flow {REPLY_FLOW} {{
     messages | flatten -> said
   }}
   model = run {MODEL}(interactions: said)
-  model.text_output | join -> answer
+  model.text_output -> {PIECES}
 }}
 """
 REPLY_SOURCE = (_MESSAGE + _REPLY).lstrip()
@@ -67,11 +69,13 @@ class _FlowWriter:
         self._document = document
         self._chain = chain
         self._lines = Lines()
-        self._names = Names(("messages", "result"))
+        self._names = Names(("messages", "result", PIECES))
         self._messages = "messages"
         """The name of the list as the steps so far have left it."""
         self._previous: list[str] = []
         """What the next step starts after."""
+        self._streams = False
+        """Whether the step that is being written gives the flow its pieces."""
 
     def text(self) -> str:
         lines, chain = self._lines, self._chain
@@ -79,7 +83,10 @@ class _FlowWriter:
             if description := chain.description.replace("\0", ""):
                 lines.append(f"describe {text_literal(description)}")
             lines += ["in messages: Message[] required", "out result: Message[]"]
+            if streams := chain.may_end_in_reply():
+                lines.append(f"out {PIECES}: string stream")
             for step in chain.steps:
+                self._streams = streams and step is chain.steps[-1]
                 lines.gap()
                 self._step(step)
             lines.gap()
@@ -95,7 +102,7 @@ class _FlowWriter:
             case steps.Reply(instructions):
                 self._reply(self._plus(*map(_literal, instructions)))
             case steps.Then(chain):
-                self._through(self._document.flow_of(chain), self._messages)
+                self._then(chain, self._messages)
             case steps.Custom():
                 self._through(self._document.action_of(step, self._chain), self._messages)
             case steps.When():
@@ -130,16 +137,26 @@ class _FlowWriter:
         self._lines.append(f"{name} = node()")
         return name
 
-    def _through(self, action: str, messages: str) -> None:
+    def _through(self, action: str, messages: str) -> str:
         call = self._run(action.removeprefix(OWN_ACTION), action, f"messages: {messages}")
         self._previous = [call]
         self._advance(f"from-{call}", f"{call}.result")
+        return call
+
+    def _then(self, chain: Chain, messages: str) -> None:
+        self._pass_on(self._through(self._document.flow_of(chain), messages), chain)
+
+    def _pass_on(self, call: str, chain: Chain | None = None) -> None:
+        if self._streams and (chain is None or chain.may_end_in_reply()):
+            self._lines.append(f"{call}.{PIECES} -> {PIECES}")
 
     def _reply(self, said: str) -> None:
         self._document.replies = True
         call = self._run("reply", REPLY_FLOW, f"messages: {said}")
         self._previous = [call]
-        self._advance("replied", self._plus(_message("assistant", f"{call}.answer")))
+        self._pass_on(call)
+        answer = self._let("answer", f"{call}.{PIECES} | join")
+        self._advance("replied", self._plus(_message("assistant", answer)))
 
     def _ask(self, label: str, action: str, question: str, options: str = "") -> str:
         about = f"interactions: {self._messages} | flatten"
@@ -150,7 +167,9 @@ class _FlowWriter:
             messages = self._messages
             if chain is not None:
                 flow = self._document.flow_of(chain)
-                messages = self._run(flow, flow, f"messages: {messages}", waits=False) + ".result"
+                call = self._run(flow, flow, f"messages: {messages}", waits=False)
+                self._pass_on(call, chain)
+                messages = f"{call}.result"
             self._lines.append(f"{messages} -> {outcome}")
 
     def _when(self, step: steps.When) -> None:
@@ -174,7 +193,7 @@ class _FlowWriter:
         waited, self._previous = after(self._previous), []
         with lines.block(f"repeat {carried} = {{}} max {step.most}"):
             so_far = f'get({carried}, "messages", {self._messages})'
-            self._through(self._document.flow_of(step.body), so_far)
+            self._then(step.body, so_far)
             lines += [f"{self._messages} -> {passes}"]
             lines += [f"{carried} <- {{messages: {self._messages}}}"]
             if step.until is not None:
@@ -197,7 +216,7 @@ class _FlowWriter:
         if isinstance(step.aggregator, str):
             self._reply(self._plus(*results, _literal(Message.user(step.aggregator))))
         elif step.aggregator is not None:
-            self._through(self._document.flow_of(step.aggregator), self._plus(*results))
+            self._then(step.aggregator, self._plus(*results))
         else:
             self._advance("forked", self._plus(*results))
 

@@ -15,6 +15,25 @@ class Chain(Struct, eq=False):
     description: str
     steps: list[Step] = []
 
+    def may_end_in_reply(self) -> bool:
+        """Whether a run can end with a model's answer that is known beforehand to be the last."""
+        pending: list[Chain | None] = [self]
+        seen = set()
+        while pending:
+            if (chain := pending.pop()) is None or chain in seen or not chain.steps:
+                continue
+            seen.add(chain)
+            match chain.steps[-1]:
+                case Reply() | Fork(aggregator=str()):
+                    return True
+                case Then(inner) | Fork(aggregator=Chain() as inner):
+                    pending.append(inner)
+                case When(_, then, otherwise):
+                    pending += [then, otherwise]
+                case Branch(_, choices):
+                    pending += choices.values()
+        return False
+
 
 class Add(Struct):
     message: Message

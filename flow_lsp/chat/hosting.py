@@ -6,10 +6,11 @@ from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any, Protocol
 
+from flow_lsp.base.status import invalid
 from flow_lsp.llm.asking import MODEL
 from flow_lsp.llm.interact import INTERACT_WITH_LLM_SCHEMA
 from flow_lsp.runtime.host.action import Action
-from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.host.registry import ActionRegistry, own_registry
 from flow_lsp.runtime.host.schemas import ActionSchema
 from flow_lsp.runtime.running.headers import API_KEY, BASE_URL, PROVIDER, as_headers, passed_on
 from flow_lsp.runtime.running.options import RunOptions
@@ -35,7 +36,10 @@ class Host:
         headers: Mapping[str, object] | None,
         run_options: RunOptions | None,
     ) -> None:
-        self._registry = registry
+        self._registry = None if registry is None else own_registry(registry)
+        if model is not None and not callable(model):
+            wanted = "a handler such as `MockLLM` or `CallableModel`"
+            raise invalid(f"a model is {wanted}, not a `{type(model).__name__}`")
         self._model = model
         self._headers = as_headers(headers)
         self._options = run_options
@@ -69,12 +73,16 @@ class Host:
 
 
 @lru_cache(maxsize=4096)
-def step_schema(name: str, inputs: tuple[str, ...], output: str) -> ActionSchema:
+def step_schema(
+    name: str, inputs: tuple[str, ...], description: str = "", *, confirm: bool = False
+) -> ActionSchema:
     """It is the same object each time, so that a flow is not checked again for every run."""
     one: dict[str, Any] = {"type": "application/json", "unary": True}
     return ActionSchema(
         name,
+        description,
         inputs={port: one | {"required": True} for port in inputs},
-        outputs={output: one},
+        outputs={"result": one},
         headers={API_KEY: {}},
+        confirm=confirm,
     )

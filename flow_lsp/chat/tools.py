@@ -45,6 +45,11 @@ class ToolContext:
             run.emit(event)
 
 
+def check_arguments(schema: ActionSchema, arguments: Any) -> None:
+    """Refuse those that no call would take, for their names."""
+    _values_of(schema, _by_port(schema, arguments))
+
+
 def _by_port(schema: ActionSchema, arguments: Any) -> dict[str, Any]:
     """A value that is not an object is for the one input that must be given."""
     if arguments is None or isinstance(given := plain(arguments), dict):

@@ -8,7 +8,8 @@ from flow_lsp.chat import Chat, Flow, Message, is_chat_flow
 from flow_lsp.runtime.tracing import records
 from flow_lsp.runtime.tracing.files import decode_trace
 from flow_lsp.testing import ScriptedModel, ToolCall
-from tests.chat.common import fails
+from tests.chat.common import assert_is_clean, fails
+from tests.chat.graphs import graph
 
 FLOWS = """
 flow talk {
@@ -225,3 +226,28 @@ async def test_a_fluent_flow_chats_with_the_model_of_the_registry(registry):
     assert [(await conversation.send(message)).reply for message in "ab"] == ["One.", "Two."]
     assert [each.text for each in model.requests[1].messages] == ["a", "One.", "b"]
     assert (await conversation.send("c", flow=lambda message, state: Flow())).reply == ""
+
+
+@pytest.mark.parametrize(
+    ("built", "answers", "pieces"),
+    [
+        (Flow().reply().reply(), ["a b", "c d"], ["c", " d"]),
+        (Flow().when("?", Flow().reply(), Flow().append("e f")), ["yes", "c d"], ["c", " d"]),
+        (Flow().when("?", Flow().reply(), Flow().append("e f")), ["no"], ["e f"]),
+        (Flow().branch("?", x=Flow().then(Flow().reply())), ["x", "c d"], ["c", " d"]),
+        (Flow().fork(Flow().reply()), ["a b", "c d"], ["c", " d"]),
+        (Flow().then(Flow().reply()).append("e f"), ["a b"], ["e f"]),
+        (Flow().repeat(Flow().reply(), max_repeats=2), ["a b", "c d"], ["c d"]),
+    ],
+)
+async def test_a_fluent_flow_streams_its_last_reply_and_no_other(registry, built, answers, pieces):
+    assert_is_clean(built.source())
+    ScriptedModel(*answers).register(registry)
+    heard = []
+    turn = await Chat(built, registry=registry).create().send("q", on_text=heard.append)
+    assert (heard, turn.reply) == (pieces, "".join(pieces))
+
+
+def test_what_cannot_answer_is_refused_at_once():
+    with fails("INVALID_ARGUMENT", "an agent can run a state graph"):
+        Chat(graph("a"))

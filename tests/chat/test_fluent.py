@@ -47,7 +47,7 @@ async def test_a_last_system_message_is_answered_if_nothing_else_is_to_be():
         (Flow().when("?", says("a"), says("b")), ["yes"], "qa"),
         (Flow().when("?", says("a"), says("b")), ["hm", False], "qb"),
         (Flow().when("?", says("a")).then(says("c")), ["no"], "qc"),
-        (Flow().branch("?", prompt=says("a"), other=says("b")), ["Other"], "qb"),
+        (Flow().branch(prompt="?", self=says("a"), other=says("b")), ["Other"], "qb"),
         (Flow().repeat(says("a"), "?", 5).append("z"), [False, True], "qaaz"),
         (Flow().repeat(says("a"), "?", 2), [False, False], "qaa"),
         (

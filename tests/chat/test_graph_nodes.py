@@ -20,7 +20,7 @@ from flow_lsp.chat.graph import (
     Route,
     node_model,
 )
-from flow_lsp.runtime.tracing import records
+from flow_lsp.ui.drawings import Drawing, for_the_page
 from tests.chat.common import fails
 from tests.chat.graphs import final, graph
 
@@ -99,6 +99,14 @@ async def test_a_mistake_in_a_run_is_named(registry, built, why):
         await final(built, registry)
 
 
+async def test_constant_arguments_are_checked_before_any_node_runs(registry):
+    ran = []
+    built = graph("", "ab").node("a", ran.append).node("b", Call("sell", {"row": 1})).end("b")
+    with fails("INVALID_ARGUMENT", "the node `b` calls `sell` wrongly", "`day`"):
+        await final(built, registry)
+    assert ran == []
+
+
 async def test_a_wrong_start_is_refused():
     with fails("INVALID_ARGUMENT", "the start does not fit `Trail`: `note`"):
         await final(graph("a").end("a"), note=7)
@@ -149,8 +157,8 @@ async def test_in_a_turn_it_shares_the_approver_the_cost_and_the_state(registry)
         {"paid": True},
     )
     assert [each.name for each in events if isinstance(each, flow.ToolAnswered)] == ["pay"]
-    drawn = [each.catalogue for each in traced if isinstance(each, records.Document)][-1]
-    assert "builder.tool-pay" in [action["name"] for action in drawn["actions"]]
+    [diagram] = [each for each in for_the_page(traced) if isinstance(each, Drawing)][-1].flows
+    assert [node.action for node in diagram.nodes if node.approval] == ["builder.tool-pay"]
     logged = [each.value for each in events if isinstance(each, flow.Logged)]
     assert logged[0] == {"p": {"note": "paid for tea"}}
 

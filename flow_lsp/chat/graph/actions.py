@@ -5,17 +5,22 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from flow_lsp.base.status import invalid
+from flow_lsp.base.status import StatusException, invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.chat.graph.layout import guess
 from flow_lsp.chat.graph.parts import Call, ConfigError, Graph, Join, Map, label_text
 from flow_lsp.chat.graph.source import GraphDocument, Job
 from flow_lsp.chat.graph.state import State, States
 from flow_lsp.chat.hosting import step_schema
-from flow_lsp.chat.tools import ToolContext
+from flow_lsp.chat.tools import ToolContext, check_arguments
 from flow_lsp.runtime.host.action import Action
 from flow_lsp.runtime.host.registry import ActionRegistry
 from flow_lsp.runtime.host.threads import Companion
+from flow_lsp.runtime.running.gate import Relay
+
+
+class _ToolHandler(partial[Awaitable[None]], Relay):
+    """Its schema has the tool's `confirm`, for a diagram to show."""
 
 
 class GraphActions:
@@ -48,17 +53,28 @@ class GraphActions:
         }
         for (job, subject), name in document.jobs.items():
             function, inputs = work[job]
-            handler = partial(self._perform, partial(function, subject))
-            self.registry.register(name, step_schema(name, inputs, "result"), handler)
+            if job is Job.TOOL:
+                tool = tools.get_schema(subject)
+                schema = step_schema(name, inputs, tool.description, confirm=tool.confirm)
+            else:
+                schema = step_schema(name, inputs)
+            bind = _ToolHandler if job is Job.TOOL else partial
+            self.registry.register(name, schema, bind(self._perform, partial(function, subject)))
 
     def _check_tools(self) -> None:
         known = self._tools.list_registered_actions()
         for name, node in self._graph.nodes.items():
-            if isinstance(node.step, Call | Map) and (tool := node.step.tool) not in known:
-                lack = (
-                    f"{quoted(str(tool))}, which is no registered action{guess(str(tool), known)}"
-                )
-                raise ConfigError(f"the node {quoted(name)} calls {lack}")
+            if not isinstance(step := node.step, Call | Map):
+                continue
+            calls = f"the node {quoted(name)} calls {quoted(str(step.tool))}"
+            if step.tool not in known:
+                hint = guess(str(step.tool), known)
+                raise ConfigError(f"{calls}, which is no registered action{hint}")
+            if isinstance(step, Call) and not callable(step.args):
+                try:
+                    check_arguments(self._tools.get_schema(step.tool), step.args)
+                except StatusException as error:
+                    raise ConfigError(f"{calls} wrongly: {error.status.message}") from None
 
     async def _perform(self, work: Callable[..., Awaitable[Any]], action: Action) -> None:
         inputs = [await action[port].consume() for port in action.schema.inputs]

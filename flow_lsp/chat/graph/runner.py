@@ -33,10 +33,6 @@ class FlowRunner:
         headers: Mapping[str, object] | None = None,
         run_options: RunOptions | None = None,
     ) -> None:
-        if not isinstance(executor, ActionRegistry | None):
-            raise ConfigError(
-                f"tools are in an `ActionRegistry`, not a `{type(executor).__name__}`"
-            )
         self._host = Host(executor, model, headers, run_options)
         self._trace_state = trace_state
 
@@ -48,6 +44,8 @@ class FlowRunner:
         ctx: ToolContext | None = None,
     ) -> FlowResult[StateT]:
         """Inside another run, such as a conversation's turn, it is a part of that one."""
+        if not isinstance(flow, Flow):
+            raise ConfigError(f"a runner takes a `Flow` of `flow_lsp.chat.graph`, not {flow!r}")
         document, tools, shared = flow._document(), self._host.registry(), ctx.state if ctx else {}
         actions = GraphActions(flow._graph, document, tools, shared, logs_changes=self._trace_state)
         inputs = {"state": actions.states.first({} if start is None else start)}

@@ -30,6 +30,10 @@ class InlineHandler:
     def steps(self, run: Run, activation: Activation) -> Waiting[None]: ...
 
 
+class Relay:
+    """A handler that only starts an action with `confirm`, so the gate asks once, for that one."""
+
+
 def perform(run: Run, activation: Activation, action: Action) -> Waiting[None]:
     work = _admitted(run, activation, action)
     return _tapped(run, activation, work) if run.listeners else work
@@ -53,7 +57,9 @@ def _admitted(run: Run, activation: Activation, action: Action) -> Waiting[None]
     if run.budgets and (breach := run.breach_of_budget()):
         raise breach
     handler = activation.handler
-    if activation.schema.confirm and not asks_for_approval(handler, activation.schema.name):
+    if activation.schema.confirm and not (
+        isinstance(handler, Relay) or asks_for_approval(handler, activation.schema.name)
+    ):
         yield from obtain_approval(run, activation)
     if isinstance(handler, InlineHandler):
         yield from handler.steps(run, activation)

@@ -4,7 +4,7 @@ import { useState } from "preact/hooks";
 import { html } from "view/html.js";
 import { Icon } from "view/icons.js";
 import { count, counted, duration, total } from "ui/format.js";
-import { readyAt, secondsOf } from "ui/trace.js";
+import { isBuilders, readyAt, secondsOf } from "ui/trace.js";
 import { Mark, Values } from "ui/values.js";
 
 const [AT_FIRST, AT_A_TIME] = [8, 100];
@@ -14,9 +14,6 @@ const hasCard = (step) =>
   step.approval ||
   step.kind === "tool" ||
   (step.isCall && !step.runs && !isBuilders(step) && (step.place || !step.parent));
-
-/** The actions through which a flow that was built in Python runs its functions and tools. */
-const isBuilders = (step) => step.name.startsWith("builder.");
 
 function gist(step, moment) {
   const requests = step.requests.filter((request) => request.position < moment);

@@ -8,6 +8,13 @@ const CALLS = new Set(["run", "call", "tool"]);
 
 const siteKey = (source, [start, end]) => `${source}:${start}:${end}`;
 
+/** The actions through which a flow that was built in Python runs its functions and tools. */
+export const isBuilders = (step) => step.name.startsWith("builder.");
+
+const isAsking = (step, moment) =>
+  (step.approval?.asked < moment && step.approval.decided >= moment) ||
+  (isBuilders(step) && step.children.some((each) => isAsking(each, moment)));
+
 export class Trace {
   records = [];
   /** In the order of their starts. */
@@ -58,7 +65,7 @@ export class Trace {
     if (step.started >= moment) return "idle";
     if (step.ended < moment) return { OK: "done", CANCELLED: "stopped" }[step.code] ?? "failed";
     if (this.isClosed && moment >= this.length) return "stopped";
-    if (step.approval?.asked < moment && step.approval.decided >= moment) return "asking";
+    if (isAsking(step, moment)) return "asking";
     return readyAt(step) >= moment ? "waiting" : "active";
   }
 
