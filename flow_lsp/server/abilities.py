@@ -21,7 +21,8 @@ class Abilities:
             return get_capability(capabilities, path, default)
 
         def markup(path: str) -> lsp.MarkupKind:
-            return lsp.MarkupKind(next(iter(said(path, ())), lsp.MarkupKind.PlainText))
+            known = (kind for kind in said(path, ()) if isinstance(kind, lsp.MarkupKind))
+            return next(known, lsp.MarkupKind.PlainText)
 
         diagnostic = "text_document.publish_diagnostics"
         self.related_places: bool = said(f"{diagnostic}.related_information")

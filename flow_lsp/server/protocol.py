@@ -1,6 +1,7 @@
 """pygls' protocol, with messages queued for one thread and the documents left to us."""
 
 from collections.abc import Callable
+from enum import Enum, EnumType
 from queue import SimpleQueue
 from typing import Any
 
@@ -10,6 +11,7 @@ from pygls.exceptions import (
     JsonRpcException,
     JsonRpcInternalError,
     JsonRpcInvalidRequest,
+    JsonRpcMethodNotFound,
     JsonRpcParseError,
     JsonRpcRequestCancelled,
     JsonRpcServerNotInitialized,
@@ -41,6 +43,9 @@ class QueuedProtocol(LanguageServerProtocol):
             del self.fm.builtin_features[method]
         # Left to itself, the converter would visit each number.
         converter.register_unstructure_hook(lsp.SemanticTokens, lambda each: {"data": each.data})
+        for each in vars(lsp).values():
+            if isinstance(each, EnumType):
+                converter.register_structure_hook(each, _member_or_itself)
         self.jobs: SimpleQueue[Job] = SimpleQueue()
         self.must_wait: Callable[[str], bool] = lambda method: False
         self.postponed: list[Message] = []
@@ -132,6 +137,8 @@ class QueuedProtocol(LanguageServerProtocol):
             raise JsonRpcServerNotInitialized
         if self._workspace is not None and is_first:
             raise JsonRpcInvalidRequest("The server is initialized already")
+        if request["method"] not in self.fm.features | self.fm.builtin_features:
+            raise JsonRpcMethodNotFound.of(request["method"])
 
     def _settle(self, message: Message) -> None:
         if _is_request(message):
@@ -147,6 +154,14 @@ class QueuedProtocol(LanguageServerProtocol):
                     lsp.MessageType.Error, f"Cannot read {message.get('method')}: {error}"
                 )
             )
+
+
+def _member_or_itself(value: Any, enumeration: type[Enum]) -> Any:
+    """A later protocol may add to any enumeration, and a server must not fail on that."""
+    try:
+        return enumeration(value)
+    except ValueError:
+        return value
 
 
 def _is_request(message: Message) -> bool:

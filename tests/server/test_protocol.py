@@ -83,6 +83,23 @@ def test_version():
     assert subprocess.check_output([*COMMAND, "--version"], text=True) == f"flow-lsp {VERSION}\n"
 
 
+def test_values_of_a_later_protocol_are_passed_over():
+    text_document = {
+        "hover": {"contentFormat": ["asciidoc", "markdown"]},
+        "completion": {"completionItemKind": {"valueSet": list(range(1, 40))}},
+        "publishDiagnostics": {"tagSupport": {"valueSet": [1, 9]}},
+    }
+    hello = {"capabilities": {"textDocument": text_document}, "trace": "compact"}
+    said = converse(
+        *(request(1, "initialize", hello), OPEN),
+        request(2, "textDocument/completion", {**AT, "context": {"triggerKind": 9}}),
+        {"jsonrpc": "2.0", "id": 3, "method": "later/method"},
+        request("last", "textDocument/hover", AT),
+    )
+    assert outcomes(said) == [(1, None), (2, None), (3, -32601), ("last", None)]
+    assert said[-1]["result"]["contents"]["kind"] == "markdown"
+
+
 def test_a_whole_life_with_bad_messages_in_it():
     messages = [
         *(request(1, "textDocument/hover", AT), OPEN, HELLO, {**HELLO, "id": 2}),
