@@ -124,5 +124,5 @@ def _artifact(name: str) -> _Json:
 
 
 def _message(text: str) -> _Json:
-    """In a message `[text](target)` is a link, unless its bracket is escaped."""
-    return {"text": visible(text).replace("](", "\\](")}
+    """In a message `[text](target)` is a link and `{0}` a placeholder, unless they are escaped."""
+    return {"text": visible(text).replace("](", "\\](").replace("{", "{{").replace("}", "}}")}

@@ -113,6 +113,11 @@ def test_sarif_is_one_log_with_places_fixes_and_help(tmp_path, monkeypatch):
     assert all(rule["shortDescription"]["text"] and rule["help"]["markdown"] for rule in rules)
 
 
+def test_sarif_takes_no_brace_for_a_placeholder():
+    (result,) = sarif_run(report("«a»", hint="write `{0}` or `{`"))["results"]
+    assert result["message"]["text"] == "wrong; write `{{0}}` or `{{`"
+
+
 def test_sarif_names_any_file_by_a_uri(tmp_path):
     results = sarif_run(report("«a»", "caf\udce9.flow"), report("«a»", str(tmp_path)))["results"]
     odd, absolute = (r["locations"][0]["physicalLocation"]["artifactLocation"] for r in results)
