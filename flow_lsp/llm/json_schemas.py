@@ -6,7 +6,7 @@ from typing import Any
 from flow_lsp.language.types import Kind
 from flow_lsp.resolve.export import json_schema_of
 from flow_lsp.schema.live import schema_of_type
-from flow_lsp.schema.python_types import TAG_KEY
+from flow_lsp.schema.python_types import READ_ONLY, TAG_KEY
 from flow_lsp.schema.signature import PortSignature
 
 Schema = dict[str, Any]
@@ -46,6 +46,15 @@ def object_schema(ports: dict[str, Schema], required: list[str]) -> Schema:
         definitions |= {prefix + key: part for key, part in moved.items()}
     whole = {"type": "object", "properties": properties, "required": required}
     return whole | {"$defs": definitions} if definitions else whole
+
+
+def without_read_only(part: Any) -> Any:
+    """A copy without the fields that a class computes, which a model must not be asked for."""
+    if isinstance(part, list):
+        return [without_read_only(item) for item in part]
+    if not isinstance(part, dict):
+        return part
+    return {key: without_read_only(each) for key, each in part.items() if each != READ_ONLY}
 
 
 def _tidied(part: Any, prefix: str) -> Any:

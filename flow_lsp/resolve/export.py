@@ -10,6 +10,7 @@ from flow_lsp.base.span import Origin, Span
 from flow_lsp.language.types import UNKNOWN, Kind, Type
 from flow_lsp.resolve.interfaces import resolve_interface, resolve_structs
 from flow_lsp.schema.catalogue import Action, Port
+from flow_lsp.schema.json_schema import constraints_of
 from flow_lsp.schema.signature import PortSignature, Signature
 from flow_lsp.schema.world import World
 from flow_lsp.syntax import nodes
@@ -113,7 +114,7 @@ def _schema(type_: Type, structs: list[Type]) -> dict[str, Any]:
 def _struct_schema(struct: Type, structs: list[Type]) -> dict[str, Any]:
     properties = {}
     for name, field in struct.fields.items():
-        properties[name] = _schema(field.type, structs)
+        properties[name] = _schema(field.type, structs) | constraints_of(field)
         if field.description:
             properties[name]["description"] = field.description
         if field.default is not UNSET and isinstance(field.default, str | int | float):

@@ -42,6 +42,17 @@ def constrain(field: Field, schema: object) -> Field:
     return field
 
 
+def constraints_of(field: Field) -> dict[str, Any]:
+    """The keywords that `constrain` reads. `matching` is left to us, who bound its time."""
+    kind = field.type.kind
+    ends = zip(_RANGE_KEYS.get(kind, ()), field.bounds or (), strict=False)
+    takes = int | float if kind in types.NUMBERS else int
+    keywords: dict[str, Any] = {key: end for key, end in ends if isinstance(end, takes)}
+    if field.one_of and kind in types.NUMBERS:
+        keywords["enum"] = [choice for choice in field.one_of if isinstance(choice, int | float)]
+    return keywords | {"uniqueItems": True} if field.unique else keywords
+
+
 def _part(schema: dict[str, Any], key: str, kind: type) -> Any:
     """One keyword's value, or an empty one if it is absent or of the wrong kind."""
     value = schema.get(key)

@@ -12,7 +12,7 @@ from pydantic.errors import PydanticUndefinedAnnotation
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
-from flow_lsp.schema.python_types import TAG_ATTRIBUTE, TAG_KEY, Schema
+from flow_lsp.schema.python_types import READ_ONLY, TAG_ATTRIBUTE, TAG_KEY, Schema, property_names
 
 _CONVERTERS = ("function-before", "function-plain", "function-wrap")
 
@@ -68,10 +68,11 @@ class _Generator(GenerateJsonSchema):
         described = _as_record(super().model_schema(schema), schema["cls"])
         if "properties" in described:
             _add_other_names(described, schema["cls"])
-        return described
+        return _add_properties(described, schema["cls"])
 
     def dataclass_schema(self, schema: core_schema.DataclassSchema) -> Schema:
-        return _as_record(super().dataclass_schema(schema), schema["cls"])
+        described = _as_record(super().dataclass_schema(schema), schema["cls"])
+        return _add_properties(described, schema["cls"])
 
     def typed_dict_schema(self, schema: core_schema.TypedDictSchema) -> Schema:
         return _as_record(super().typed_dict_schema(schema), schema.get("cls", dict))
@@ -98,5 +99,10 @@ def _add_other_names(schema: Schema, model: type[BaseModel]) -> None:
                 schema["additionalProperties"] = True
         if aliases and name in required:
             required.remove(name)
-    for name in model.model_computed_fields:
-        properties.setdefault(name, {})
+
+
+def _add_properties(schema: Schema, cls: type) -> Schema:
+    if "properties" in schema:
+        for name in (*getattr(cls, "model_computed_fields", ()), *property_names(cls)):
+            schema["properties"].setdefault(name, dict(READ_ONLY))
+    return schema

@@ -1,6 +1,7 @@
 """Ports and host types from the JSON Schema of a Python type, whether read or imported."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from msgspec import UNSET
@@ -17,6 +18,8 @@ TAG_KEY = "x-flow-tag"
 """The keyword that holds that tag in the class's schema."""
 FUNCTION_PORT_TYPE = "application/json"
 """The media type of a typed function's ports."""
+READ_ONLY: Schema = {"readOnly": True}
+"""The schema of a property or a computed field."""
 
 BUILTIN_SCHEMAS: dict[str, Schema] = {
     "str": {"type": "string"},
@@ -39,6 +42,17 @@ _FLOW_NAMES = {
     "object": "object",
 }
 _ANNOTATIONS = ("default", "description", "title")
+
+
+def property_names(cls: type) -> list[str]:
+    """The public properties of a record's class, apart from pydantic's own."""
+    return [
+        name
+        for base in reversed(cls.__mro__)
+        if base.__module__.partition(".")[0] != "pydantic"
+        for name, member in vars(base).items()
+        if isinstance(member, property | cached_property) and not name.startswith("_")
+    ]
 
 
 def typed_port(port: Port, schema: Schema) -> Port:

@@ -249,3 +249,42 @@ async def test_a_server_uses_a_toolbox_outside_any_run(host):
     assert outcome.outputs == {"report": ["22°C in Oslo"]}
     assert heard == [("report", "22°C in Oslo")]
     assert [step.name for step in host.heard(flow.StepStarted)] == ["get_weather"]
+
+
+async def test_a_required_argument_that_allows_null_takes_it(host):
+    @host.registry.action
+    def board(seat: Seat | None) -> str:
+        return "standing" if seat is None else "seated"
+
+    assert await results_of(host, ToolCall("board", {"seat": None})) == ["standing"]
+
+
+async def test_a_model_is_not_asked_for_what_a_class_computes_nor_told_what_it_excludes(host):
+    class Ticket(pydantic.BaseModel):
+        row: int
+        pin: str = pydantic.Field("1234", exclude=True)
+
+        @pydantic.computed_field
+        def deck(self) -> int:
+            return self.row // 10
+
+    @host.registry.action
+    def stamp(ticket: Ticket) -> Ticket:
+        return ticket
+
+    (tool,) = runner.get_tool_definitions(host.registry, ["stamp"])
+    assert "deck" not in json.dumps(tool)
+    (told,) = await results_of(host, ToolCall("stamp", {"ticket": {"row": 31}}))
+    assert json.loads(told) == {"result": {"row": 31, "deck": 3}}
+
+
+def test_a_model_is_shown_the_limits_of_a_struct():
+    fields = "n: integer 1..5\n tags: string[] unique ..3\n cups: integer one of [1, 2]"
+    registry = flow_lsp.ActionRegistry()
+    flow.register(f"struct Order {{\n {fields}\n}}\nflow take {{ in order: Order }}", registry)
+    (tool,) = runner.get_tool_definitions(registry, ["take"])
+    assert tool["input_schema"]["$defs"]["Order"]["properties"] == {
+        "n": {"type": "integer", "minimum": 1, "maximum": 5},
+        "tags": {"type": "array", "items": {"type": "string"}, "maxItems": 3, "uniqueItems": True},
+        "cups": {"type": "integer", "enum": [1, 2]},
+    }

@@ -1,8 +1,6 @@
 """Our requests as pydantic-ai's, and its responses as our replies."""
 
-import re
 from dataclasses import replace
-from hashlib import sha256
 from typing import Any, cast
 
 from pydantic import TypeAdapter, ValidationError
@@ -18,8 +16,8 @@ from flow_lsp.llm.fragments import read_arguments
 from flow_lsp.llm.interactions import Role, UsageMetadata
 from flow_lsp.llm.messages import Message, Reply, Request, ToolCall
 from flow_lsp.llm.providers.endpoints import Endpoint
+from flow_lsp.llm.tools import tool_name
 
-_TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 _PARTS = TypeAdapter(list[wire.ModelResponsePart])
 _SAME_SETTINGS = (
     "temperature",
@@ -30,14 +28,6 @@ _SAME_SETTINGS = (
     "frequency_penalty",
     "parallel_tool_calls",
 )
-
-
-def tool_name(action: str) -> str:
-    """A name that every provider takes, and that is the same in every turn."""
-    if _TOOL_NAME.fullmatch(action):
-        return action
-    readable = re.sub(r"^[^A-Za-z]|[^A-Za-z0-9_-]", "_", action)[:55]
-    return f"{readable}_{sha256(action.encode(errors='replace')).hexdigest()[:8]}"
 
 
 def settings_of(config: Config, endpoint: Endpoint) -> ModelSettings:

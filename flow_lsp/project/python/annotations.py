@@ -17,9 +17,9 @@ from flow_lsp.project.python.classes import (
 )
 from flow_lsp.project.python.modules import SCHEMA_LIBRARIES
 from flow_lsp.project.python.names import External
-from flow_lsp.project.python.scopes import Code
+from flow_lsp.project.python.scopes import Code, Function
 from flow_lsp.project.python.values import Table, Values
-from flow_lsp.schema.python_types import BUILTIN_SCHEMAS, TAG_KEY, Schema, self_contained
+from flow_lsp.schema.python_types import BUILTIN_SCHEMAS, READ_ONLY, TAG_KEY, Schema, self_contained
 from flow_lsp.schema.standard import standard_catalogue
 
 _TYPING_LIBRARIES = ("builtins", "typing", "typing_extensions", "collections", "dataclasses")
@@ -182,6 +182,8 @@ class Annotations:
 
     def _field(self, member: Member, options: Table) -> Schema:
         schema = self._read(member.annotation, MAX_TYPE_DEPTH) if member.annotation else {}
+        if isinstance(member.place.node, Function):
+            return dict(READ_ONLY)
         for option, keyword in _LIMITS.get(schema.get("type", ""), {}).items():
             if isinstance(limit := self._values.constant(options.entries.get(option)), int | float):
                 schema[keyword] = limit

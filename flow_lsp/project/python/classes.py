@@ -180,7 +180,7 @@ def _read_method(record: Record, method: Function, outside: Code, values: Values
         name = _name_of(decorator, values)
         options = values.arguments(decorator).entries
         converts = values.text(options.get("mode")) in ("before", "wrap", "plain")
-        if name in _PROPERTIES:
+        if name in _PROPERTIES and not method.name.startswith("_"):
             record.members.setdefault(method.name, Member(outside.at(method)))
         elif name in _RESHAPERS or (name == "model_validator" and converts):
             record.reshaped = True

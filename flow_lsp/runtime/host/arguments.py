@@ -25,10 +25,11 @@ def validator(annotation: Any, port: str, action: str) -> Callable[[Value], Any]
         if type(value) is annotation:
             return value
         with suppress(ValidationError):
-            return adapter.validate_python((value,))[0]
+            return adapter.validate_python((value,), by_name=True)[0]
         try:
             # The checker lets a class stand for another with its fields, and `time` for `datetime`.
-            return adapter.validate_python((to_python(_without_classes(value)),))[0]
+            given = (to_python(_without_classes(value)),)
+            return adapter.validate_python(given, by_name=True)[0]
         except ValidationError as error:
             first = error.errors()[0]
             path = "".join(f"[{k}]" if type(k) is int else f".{k}" for k in first["loc"][1:])

@@ -51,7 +51,7 @@ def as_class(value: Value, wanted: Any, port: str) -> Value:
         return plain(value)
     if isinstance(value, dict) and hasattr(wanted, "model_validate"):
         try:
-            return wanted.model_validate(to_python(value))
+            return wanted.model_validate(to_python(value), by_name=True)
         except (ValueError, OverflowError) as error:
             raise invalid(f"{quoted(port)} does not hold a valid `{wanted.__name__}`") from error
     raise invalid(f"{quoted(port)} holds {kind_name(value)}, not a Python `{wanted.__name__}`")

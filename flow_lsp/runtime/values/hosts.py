@@ -7,17 +7,21 @@ from collections.abc import Mapping, Sequence, Set
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from enum import Enum
+from functools import lru_cache
+from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import UNSET, Struct, structs
 
 from flow_lsp.base.status import Status, invalid
 from flow_lsp.language.constants import Duration, Value
 from flow_lsp.runtime.values.kinds import KIND_NAMES, KINDS, Instant
+from flow_lsp.schema.python_types import property_names
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 UNTAGGED = "python:"
 """With its module and name after this, a class that has no tag of its own is known to a peer."""
 _MICROSECOND = timedelta(microseconds=1)
+_MOST_CLASSES = 1024
 
 
 class Tagged(dict[str, Value]):
@@ -40,8 +44,20 @@ def plain(value: Value) -> Value:
     try:
         return _converted(value)
     except Exception as error:  # A host's own methods can raise anything.
-        name = type(value).__name__
-        raise invalid(f"a Python `{name}` cannot be read as a value: {error}") from error
+        raise _unreadable(value, error) from error
+
+
+def attribute_of(record: Value, name: str) -> Value:
+    """A model's field or a record's property, or UNSET. A name reaches more than `plain` shows."""
+    attribute = _attributes(record.__class__).get(name)
+    try:
+        return UNSET if attribute is None else getattr(record, attribute)
+    except Exception as error:
+        raise _unreadable(record, error) from error
+
+
+def _unreadable(value: Value, error: Exception) -> Exception:
+    return invalid(f"a Python `{type(value).__name__}` cannot be read as a value: {error}")
 
 
 def kind_name(value: Value) -> str:
@@ -72,7 +88,7 @@ def to_python(value: Value) -> Value:
 
 def _converted(value: Value) -> Value:
     if is_model(value):
-        return plain(value.root) if value.__pydantic_root_model__ else dict(iter(value))
+        return plain(value.root) if value.__pydantic_root_model__ else _fields_of(value)
     match value:
         case Enum():
             return plain(value.value)
@@ -97,6 +113,34 @@ def _converted(value: Value) -> Value:
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     return str.__str__(str(value))
+
+
+def _fields_of(model: Any) -> dict[str, Value]:
+    """The fields that the model would dump, as they are."""
+    cls = type(model)
+    fields = {name: getattr(model, name) for name in _dumped_names(cls)}
+    return fields | model.__pydantic_extra__ if model.__pydantic_extra__ else fields
+
+
+@lru_cache(_MOST_CLASSES)
+def _dumped_names(model: Any) -> tuple[str, ...]:
+    shown = (name for name, field in model.model_fields.items() if not field.exclude)
+    return (*shown, *model.model_computed_fields)
+
+
+@lru_cache(_MOST_CLASSES)
+def _attributes(cls: Any) -> dict[str, str]:
+    """The attribute for each name that a flow may use."""
+    fields = getattr(cls, "__pydantic_fields__", {})
+    if getattr(cls, "__pydantic_root_model__", False) or not (
+        fields or dataclasses.is_dataclass(cls)
+    ):
+        return {}
+    found = {name: name for name in property_names(cls)}
+    for name, field in fields.items():
+        aliases = (field.validation_alias, field.serialization_alias)
+        found |= {alias: name for alias in aliases if isinstance(alias, str)}
+    return found | {name: name for name in fields}
 
 
 def _time(value: timedelta | date) -> Duration | Instant:

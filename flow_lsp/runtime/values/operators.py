@@ -5,11 +5,13 @@ from collections.abc import Callable, Sequence
 from functools import cmp_to_key
 from typing import TypeAlias
 
+from msgspec import UNSET
+
 from flow_lsp.base.status import invalid
 from flow_lsp.language.constants import Duration, Value
 from flow_lsp.runtime.values import times
 from flow_lsp.runtime.values.conversions import as_float, duration, number, text, utf8
-from flow_lsp.runtime.values.hosts import plain
+from flow_lsp.runtime.values.hosts import attribute_of, plain
 from flow_lsp.runtime.values.kinds import KINDS, NUMBERS, SCALARS, TIMES, Guess, Instant
 from flow_lsp.runtime.values.sizes import SLOT_BYTES, check_size, settled, too_deep, with_text_keys
 
@@ -167,7 +169,9 @@ def part(value: Value, key: Value) -> Value:
         return value[key] if -len(value) <= key < len(value) else None
     if cls in KINDS and key_cls in KINDS:
         return None
-    return part(plain(value), plain(key))
+    key = plain(key)
+    found = attribute_of(value, key) if type(key) is str else UNSET
+    return part(plain(value), key) if found is UNSET else found
 
 
 def spread_items(value: Value) -> list[Value]:

@@ -197,7 +197,7 @@ def _model(model: Any) -> Cast:
         fields = value if model.__pydantic_root_model__ else record_in(value)
         settled(fields)  # `to_python` copies a shared part each time that it occurs.
         try:
-            return model.model_validate(to_python(fields))
+            return model.model_validate(to_python(fields), by_name=True)
         except ValidationError as error:
             first = error.errors()[0]
             reason = "is required" if first["type"] == "missing" else f"is refused: {first['msg']}"
