@@ -1,6 +1,7 @@
 """An action as an MCP tool: its listing, and its outputs as a result."""
 
 import base64
+import re
 from typing import Any
 
 import msgspec
@@ -12,21 +13,25 @@ from flow_lsp.base.status import Status, StatusCode, StatusException
 from flow_lsp.base.wording import quoted
 from flow_lsp.llm.json_schemas import Schema
 from flow_lsp.llm.toolbox import Outcome
-from flow_lsp.llm.tools import Tool
+from flow_lsp.llm.tools import Tool, tool_name
 from flow_lsp.runtime.values.conversions import jsonable
 from flow_lsp.runtime.values.kinds import Chunk
 from flow_lsp.runtime.values.media import BYTES
 
+_TOOL_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 _MEDIA = {"image": types.ImageContent, "audio": types.AudioContent}
 
 
 class ServedTool:
     def __init__(self, tool: Tool) -> None:
+        self.action = name = tool.schema.name
+        is_fit = _TOOL_NAME.fullmatch(name)
         self._outputs = tool.schema.outputs
         output_schema = _shape_of(tool.output_schema) | {"type": "object"}
         self._validator = Draft202012Validator(output_schema, registry=Registry())
         self.listing = types.Tool(
-            name=tool.schema.name,
+            name=name if is_fit else tool_name(name),
+            title=None if is_fit else name,
             description=tool.schema.description,
             input_schema=tool.input_schema,
             output_schema=output_schema,

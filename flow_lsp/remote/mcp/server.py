@@ -35,7 +35,8 @@ class ToolServer:
         self, registry: ActionRegistry, headers: Mapping[str, object], options: RunOptions
     ) -> None:
         self._registry, self._headers, self._options = registry, headers, options
-        self._tools = {t.schema.name: ServedTool(t) for t in self._toolbox(options).tools()}
+        served = map(ServedTool, self._toolbox(options).tools())
+        self._tools = {tool.listing.name: tool for tool in served}
         self._tasks: set[asyncio.Task[Any]] = set()
         self._asking: dict[str, tuple[str, Call, Question, asyncio.TimerHandle]] = {}
 
@@ -63,16 +64,22 @@ class ToolServer:
             caller.set_header(name, value)
         return Toolbox(caller, options=options)
 
-    async def _list(self, _context: object, _params: object) -> types.ListToolsResult:
+    async def _list(
+        self, _context: object, params: types.PaginatedRequestParams | None
+    ) -> types.ListToolsResult:
+        if params and params.cursor:
+            raise MCPError(types.INVALID_PARAMS, "the tools come in one page, without a cursor")
         return types.ListToolsResult(tools=[tool.listing for tool in self._tools.values()])
 
     async def _call(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
-        name = params.name
-        if not self._registry.is_registered(name):
+        name, tool = params.name, self._tools.get(params.name)
+        action = tool.action if tool else name
+        if not self._registry.is_registered(action):
             raise MCPError(types.INVALID_PARAMS, f"there is no tool {quoted(name)}")
-        call = self._resumed(params) if params.request_state else self._started(context, params)
+        asked = ToolCall(action, params.arguments or {})
+        call = self._resumed(params) if params.request_state else self._started(context, asked)
         try:
             news = await call.attend(context.session)
         except BaseException:
@@ -80,12 +87,9 @@ class ToolServer:
             raise
         if isinstance(news, Question):
             return self._ask(name, call, news)
-        tool = self._tools.get(name)
         return tool.result(news) if tool else failed_result(news.status)
 
-    def _started(
-        self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
-    ) -> Call:
+    def _started(self, context: ServerRequestContext[Any], asked: ToolCall) -> Call:
         call, abilities = Call(), context.session.client_capabilities
         asking = abilities.elicitation if abilities else None
         # A client that names no mode shows forms.
@@ -96,7 +100,6 @@ class ToolServer:
             approver=call.approve if can_ask else None,
             listeners=[call.on_event] if wants_progress else [],
         )
-        asked = ToolCall(params.name, params.arguments or {})
         work = self._toolbox(options).call(asked, call.on_value if wants_progress else None)
         call.follow(task := asyncio.create_task(work))
         self._tasks.add(task)

@@ -108,7 +108,8 @@ class _ToolAction:
                 value = items if items or port.required else None
             if argument is None and not isinstance(value, dict | None):
                 raise invalid(f"{quoted(name)} must be an object")
-            if value is not None:
+            # Null is no value, but a required argument that allows null cannot be left out.
+            if value is not None or port.required:
                 arguments |= value if argument is None else {argument: value}
         return arguments
 

@@ -34,6 +34,11 @@ def total(weights: list[int], text: str = "kg") -> str:
 
 
 @server.tool()
+def berth(quay: int | None) -> str:
+    return f"quay {quay or 1}"
+
+
+@server.tool()
 def chart():
     return ["The approach", Image(data=b"\x89PNG", format="png")]
 

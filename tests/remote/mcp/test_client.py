@@ -53,6 +53,13 @@ async def test_arrays_are_streams_and_names_are_made_fit(in_process):
     assert outcome == {"r": ["7 t"]}
 
 
+async def test_a_required_argument_may_be_null(in_process):
+    async with in_process as registry:
+        assert await result_of(registry, "b = run berth(quay: null)\nb.text -> r") == {
+            "r": ["quay 1"]
+        }
+
+
 async def test_what_is_not_text_goes_to_content(in_process):
     async with in_process as registry:
         body = "c = run chart()\nc.text -> said\nc.content -> r"

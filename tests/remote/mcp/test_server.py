@@ -222,3 +222,13 @@ def test_it_does_not_start_with_a_mistake(tmp_path):
     assert (wrong.returncode, wrong.stdout) == (1, "") and "qestion" in wrong.stderr
     twice = command("flow", *SERVE, "again.flow", cwd=tmp_path)
     assert twice.returncode == 2 and "`survey` is in dock.flow too" in twice.stderr
+
+
+async def test_a_name_that_mcp_forbids_is_respelt(serving, tmp_path):
+    save(tmp_path, {"dock.flow": 'flow "marée haute" {\n out hour: integer\n 14 -> hour\n}'})
+    async with serving() as client:
+        (tool,) = (each for each in (await client.list_tools()).tools if each.title)
+        assert tool.title == "marée haute" and tool.name.startswith("mar_e_haute_")
+        assert (await client.call_tool(tool.name, {})).structured_content == {"hour": 14}
+        with pytest.raises(MCPError, match="one page"):
+            await client.list_tools(cursor="2")
