@@ -1,6 +1,7 @@
 """A baseline: the findings that a project has accepted for now, so that only new ones fail."""
 
 import os
+from codecs import BOM_UTF8
 from collections import Counter
 from pathlib import Path
 from typing import Self
@@ -10,6 +11,7 @@ from msgspec import Struct
 
 from flow_lsp.base.diagnostic import Diagnostic
 from flow_lsp.base.errors import InputError
+from flow_lsp.base.json_errors import json_problem
 from flow_lsp.base.lines import LineIndex
 from flow_lsp.base.wording import quoted
 from flow_lsp.project.files import unreadable, write_atomically
@@ -46,7 +48,7 @@ class Baseline:
     @classmethod
     def read(cls, path: Path) -> Self:
         try:
-            text = path.read_text("utf-8-sig")
+            text = path.read_bytes().removeprefix(BOM_UTF8)
             # The version comes first, so that a newer file is refused by name.
             if (written := msgspec.json.decode(text, type=_Versioned).format) != FORMAT:
                 raise InputError(f"{path}: its format is {quoted(written)}; we read `{FORMAT}`")
@@ -54,7 +56,7 @@ class Baseline:
         except OSError as error:
             raise unreadable(str(path), error.strerror or str(error)) from error
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise InputError(f"{path}: not a baseline: {error}") from error
+            raise InputError(f"{path}: not a baseline: {json_problem(error, text)}") from error
 
     @classmethod
     def to_update(cls, path: Path) -> Self:

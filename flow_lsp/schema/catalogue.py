@@ -8,6 +8,7 @@ import msgspec
 from msgspec import UNSET, Struct
 
 from flow_lsp.base.errors import InputError
+from flow_lsp.base.json_errors import json_problem
 from flow_lsp.base.span import Origin
 
 FORMAT = "flow.catalogue/v1"
@@ -93,7 +94,7 @@ def decode_catalogue(data: bytes, name: str) -> Catalogue:
             raise InputError(f"{name}: its format is {heading.format!r}; we read {FORMAT!r}")
         document = msgspec.json.decode(data, type=_Document)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{name}: not a valid catalogue: {error}") from error
+        raise InputError(f"{name}: not a valid catalogue: {json_problem(error, data)}") from error
     except RecursionError as error:
         raise InputError(f"{name}: not a valid catalogue: it is nested too deeply") from error
     return Catalogue(document.actions, document.types)

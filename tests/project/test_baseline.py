@@ -75,7 +75,8 @@ def test_a_name_that_is_not_utf8_is_stored():
         (b'{"format": "flow.baseline/v2", "files": 7}', "its format is `flow.baseline/v2`"),
         (b'{"format": "flow.baseline/v1", "files": 7}', "not a baseline"),
         (b"flow f {}", "not a baseline"),
-        (b"\xff\xfe", "not a baseline"),
+        (b"\xff\xfe", "not a baseline: it is UTF-16"),
+        (b'{\n<<<<<<< HEAD\n"format": 1}', "not a baseline: .* line 2, column 1; a merge conflict"),
     ],
 )
 def test_what_is_no_baseline_is_neither_read_nor_overwritten(content, cause):

@@ -22,7 +22,10 @@ def test_a_reader_skips_what_it_does_not_know_and_a_later_entry_wins():
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (b"", "not a valid catalogue"),
+        (b"", "it is empty"),
+        (b'{\n  // ours\n  "actions": []}', "line 2, column 3; JSON has no comments"),
+        (b'{\n  "actions": [],\n}', "trailing comma in object at line 3, column 1"),
+        (b"```json\n{}\n```", "Markdown fence"),
         (b"[]", "not a valid catalogue"),
         (b'{"name": "package"}', "not a catalogue"),
         (b'{"format": "flow.catalogue/v2", "actions": 1}', "flow.catalogue/v2"),
