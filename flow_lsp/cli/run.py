@@ -5,6 +5,7 @@ import asyncio
 import os
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext, redirect_stdout
 from functools import partial
 
 from msgspec.structs import replace
@@ -79,7 +80,9 @@ def run(options: argparse.Namespace) -> int:
         work = (
             _run_with_peer(load, registry, options) if options.peer else _run(load(None), options)
         )
-        return asyncio.run(until_signalled(work))
+        # What a handler prints must not break the JSON, which goes to the descriptor itself.
+        with redirect_stdout(sys.stderr) if options.format == "json" else nullcontext():
+            return asyncio.run(until_signalled(work))
     except CheckFailed:
         return 1
     except StatusException as error:

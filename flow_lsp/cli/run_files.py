@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shlex
 import sys
 from functools import cache, partial
 from pathlib import Path
@@ -129,7 +130,9 @@ class FlowFiles:
                 return home
         advice = "name the registry that has it with `--actions MODULE:NAME`"
         if origin:
-            registry.withheld[action] = f"{_nearby(origin.file)} declares it, so {advice}"
+            if (file := _nearby(origin.file)).endswith(".py"):
+                advice = f"add `--actions {shlex.quote(file)}`, or {advice}"
+            registry.withheld[action] = f"{file} declares it, so {advice}"
         elif rivals := world.rivals(action):
             files = listed(_nearby(rival.file) for rival in rivals)
             registry.withheld[action] = f"{files} declare it, so none of them is used"

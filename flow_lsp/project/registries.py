@@ -6,11 +6,13 @@ from contextlib import redirect_stdout
 from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from msgspec.structs import replace
 
 from flow_lsp.base.errors import InputError
+from flow_lsp.base.wording import listed
 from flow_lsp.schema.catalogue import Catalogue, Port
 from flow_lsp.schema.live import live_catalogue
 
@@ -18,23 +20,55 @@ _METHODS = ("list_registered_actions", "get_schema")
 
 
 def import_registry(reference: str, root: Path) -> Any:
-    """The registry that `MODULE:NAME` names. `NAME` may also be a function that gives one."""
-    module, _, name = reference.rpartition(":")
-    if not module or not name:
-        raise InputError(f"{reference}: write a registry as MODULE:NAME, such as app.main:registry")
-    folders = (os.getcwd(), str(root), str(root / "src"))
+    """The registry that `MODULE:NAME` names. `NAME` may also be a function that gives one.
+
+    The module may be given as its file, and the name left out if it has just one registry.
+    """
+    module, colon, name = reference.rpartition(":")
+    if not colon or name.endswith(".py"):  # A path on Windows may have a colon.
+        module, name = reference, ""
+    folders = [os.getcwd(), str(root), str(root / "src")]
+    if module.endswith(".py"):
+        if not os.path.isfile(module):
+            raise InputError(f"{reference}: cannot import: there is no such file")
+        folder, module = _importable(Path(module).resolve())
+        folders.insert(0, folder)
     sys.path[:0] = [folder for folder in dict.fromkeys(folders) if folder not in sys.path]
     try:
         with redirect_stdout(sys.stderr):
-            found = attrgetter(name)(import_module(module))
+            imported = import_module(module)
+            found = attrgetter(name)(imported) if name else imported
             if callable(found) and not _is_registry(found):
                 found = found()
     except (Exception, SystemExit) as error:
         cause = " ".join(f"{type(error).__name__}: {error}".split())
         raise InputError(f"{reference}: cannot import: {cause}") from error
+    if not name:
+        return _only_registry(imported, reference)
     if isinstance(found, type) or not _is_registry(found):
         raise InputError(f"{reference}: it is a `{type(found).__name__}`, not an action registry")
     return found
+
+
+def _importable(file: Path) -> tuple[str, str]:
+    """The folder from which a file is imported, and its name there, as its neighbours import it."""
+    folder = file.parent
+    while (folder / "__init__.py").is_file() and folder != folder.parent:
+        folder = folder.parent
+    parts = file.relative_to(folder).with_suffix("").parts
+    return str(folder), ".".join(parts).removesuffix(".__init__")
+
+
+def _only_registry(module: ModuleType, reference: str) -> Any:
+    found = {
+        id(member): (name, member)
+        for name, member in vars(module).items()
+        if _is_registry(type(member))
+    }
+    if len(found) != 1:
+        has = listed(name for name, _ in found.values()) or "none"
+        raise InputError(f"{reference}: write a registry as MODULE:NAME; this module has {has}")
+    return found.popitem()[1][1]
 
 
 def imported_catalogue(reference: str, root: Path) -> Catalogue:

@@ -166,7 +166,7 @@ def test_a_hosts_actions_are_imported_only_on_request(tmp_path):
     def run(*flags):
         return command("flow", "run", "main.flow", *flags, cwd=tmp_path)
 
-    assert "tools.py declares it, so name the registry" in run().stderr
+    assert "tools.py declares it, so add `--actions tools.py`" in run().stderr
     assert run("--actions", "tools:registry", "--input", "n=8").stdout == "m: 4.0\n"
     failed = run("--actions", "tools:registry", "--input", "n=0").stderr
     assert "caused by ZeroDivisionError at" in failed and "Traceback" not in failed
@@ -244,3 +244,28 @@ def test_the_example_programs_hold_only_a_little_of_a_file(tmp_path):
     assert run("grep.flow", "absent", input="text") == (1, "")
     assert run("copy.flow", "a b", "c") == (0, "")
     assert (tmp_path / "c").read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("file", "reference"),
+    [
+        ("sums.py", "sums"),
+        ("sums.py", "sums.py:registry"),
+        ("my tools/sums.py", "my tools/sums.py"),
+        ("lib/maths/sums.py", "lib/maths/sums.py"),
+        ("lib/maths/__init__.py", "lib/maths/__init__.py"),
+    ],
+)
+def test_a_registry_is_named_by_its_module_or_its_file(tmp_path, file, reference):
+    sibling = "from . import other\n" * file.startswith("lib")
+    package = {"lib/maths/__init__.py": "", "lib/maths/other.py": ""}
+    save(tmp_path, {"main.flow": HALVING, **package, file: sibling + ACTIONS})
+    words = [SCRIPTS / "flow", "run", "main.flow", "--actions", reference, "--input", "n=4"]
+    assert subprocess.check_output(words, cwd=tmp_path, text=True) == "m: 2.0\n"
+
+
+def test_what_a_handler_prints_stays_out_of_the_json(run):
+    files = {"noisy.py": ACTIONS.replace("    return", "    print('halving')\n    return")}
+    flags = ["--actions", "noisy", "--input", "n=4", "--format", "json"]
+    status, out, err = run(HALVING, *flags, files=files)
+    assert (status, json.loads(out), err) == (0, {"m": 2.0}, "halving\n")
