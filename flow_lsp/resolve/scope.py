@@ -15,6 +15,7 @@ from flow_lsp.resolve.checked import Flow, Symbol, SymbolKind
 from flow_lsp.resolve.type_names import TypeNames
 from flow_lsp.schema.signature import Provenance, Signature
 from flow_lsp.schema.world import World
+from flow_lsp.syntax.advice import pasted_character
 from flow_lsp.syntax.nodes import Name
 
 _MOST_GUESSES = 100
@@ -162,7 +163,8 @@ class Scope:
         for name, meant in self._unknown:
             symbol = elsewhere.get(name.text)
             if symbol is None:
-                finding = guessed(name, f"there is nothing named {quoted(name.text)} here", meant)
+                message = f"there is nothing named {quoted(name.text)} here"
+                finding = guessed(name, message, meant, pasted_character(name.text))
             else:
                 finding = _out_of_sight(name, symbol)
             self.report("flow.name.unknown", finding)

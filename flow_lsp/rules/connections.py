@@ -9,13 +9,14 @@ from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language import types
 from flow_lsp.language.constants import string_literal
 from flow_lsp.language.fitting import fits, misfit
-from flow_lsp.language.types import Kind, Type
+from flow_lsp.language.types import Field, Kind, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.constants import constant_of
 from flow_lsp.resolve.ports import declared_label
+from flow_lsp.rules.field_values import constraint_finding
 from flow_lsp.rules.registry import rule
-from flow_lsp.schema.signature import PortSignature
+from flow_lsp.schema.signature import PortSignature, Provenance
 
 _CONVERSIONS = {
     Kind.STRING: "make it a string with `| text`",
@@ -146,3 +147,28 @@ def _function_mismatches(flow: Flow) -> Iterator[Finding]:
             message = f"{quoted(use.action.text)} takes `{ports[0].type}`"
             related = (declared_label(use.action, use.signature, ports[0]),)
             yield Finding(use.argument, message, f"this is `{use.argument.type}`", related)
+
+
+@rule("flow.type.constraint", Severity.ERROR)
+def unlisted_argument(flow: Flow) -> Iterator[Finding]:
+    for channel in flow.destinations:
+        signature, port = channel.call.signature if channel.call else None, channel.port
+        if port and signature and signature.provenance is Provenance.PROJECT:
+            for write in channel.writes:
+                source = write.root.stream if write.root else None
+                if write.how is graph.Writing.PIPE and isinstance(source, graph.Computed):
+                    yield from _unlisted(source.term, port.name, port.type)
+
+
+def _unlisted(term: graph.Term, name: str, wanted: Type) -> Iterator[Finding]:
+    """The strings of a literal that are outside their choices."""
+    if isinstance(term, graph.Constant) and wanted.choices and isinstance(term.value, str):
+        field = Field(wanted, one_of=list(wanted.choices))
+        yield from constraint_finding(term, name, field, term.value)
+    elif isinstance(term, graph.ListOf) and wanted.kind is Kind.LIST:
+        for item in term.items:
+            yield from _unlisted(item, name, wanted.element)
+    elif isinstance(term, graph.ObjectOf):
+        for key, value in term.entries:
+            if key and key.text in wanted.fields:
+                yield from _unlisted(value, key.text, wanted.fields[key.text].type)

@@ -185,6 +185,8 @@ def _unfit(value: graph.Term, wanted: Type, *, converts: bool) -> str | None:
 def forbidden_constant(flow: Flow) -> Iterator[Finding]:
     """A constant breaks its field's range, choices, `matching` or `unique`.
 
+    The same code is for a string that is given to an action, and is not among that input's choices.
+
     Example:
           struct Order {
             size: string one of ["small", "large"]

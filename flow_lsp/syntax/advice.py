@@ -18,23 +18,33 @@ _FIELD = rf"^{_NAME} *:"
 _LINE_END = r"(?:#|\r?\n|$)"
 
 _BIND_THE_CALL = "a call is a statement: write `x = run ACTION(...)`, then read `x.PORT`"
+_INVISIBLE = "this line has an invisible character, which counts as part of a name"
+_NAME_THE_PORT = "each argument names its port: `PORT: SOURCE`"
 _START_WITH_RUN = "to start an action, write `run ACTION(PORT: SOURCE)`"
 _LONG_EXPRESSION = "to break an expression, put it in parentheses and the operator on the next line"
 _LOOP = "to loop, write `repeat { ... }` with `until CONDITION` or `while CONDITION` inside"
 
-_ADVICE = (
-    # Characters
-    (r"@```", "remove the Markdown fence"),
-    (r"(?:^| )@(?://|/\*|-- )", "a comment starts with `#`"),
+_PASTED = (
     (
         r"[\u201c\u201d\u2018\u2019].*@|@[\u201c\u201d\u2018\u2019]",
         'quote strings with a plain `"`',
     ),
     (r"@[\u2192\u21d2]", "an arrow is written `->`"),
     (r"\u00a0.*@|@\S*\u00a0", "this line has a no-break space, which counts as part of a name"),
-    (r"\|@\|", "write `or`"),
+    (r"[\u200b-\u200f\u2060\ufeff].*@|@\S*[\u200b-\u200f\u2060\ufeff]", _INVISIBLE),
+)
+"""Characters from a web page or a word processor. They are legal in a name."""
+_ADVICE = (
+    # Characters
+    (r"@```", "remove the Markdown fence"),
+    (r"(?:^| )@(?://|/\*|-- )", "a comment starts with `#`"),
+    *_PASTED,
+    (r"\|@\||@\|\|", "write `or`"),
     (r"\|@>", "a stage follows a plain `|`"),
-    (rf"(?:{_PORT}|^{_NAME} *:?)[^|]*@\?", "without `required`, a port or field is optional"),
+    (
+        rf"(?:{_PORT}|{_FIELD})[^|]*@\?|^(?:(?:in|out) +)?{_NAME}@\? *:",
+        "without `required`, a port or field is optional",
+    ),
     (r"@\?", "there is no conditional expression; use `if`, or `default(VALUE, FALLBACK)`"),
     # Declarations
     (r"^flow\b[^{]*@\(", "declare ports inside the braces: `in NAME: TYPE`, `out NAME: TYPE`"),
@@ -59,6 +69,7 @@ _ADVICE = (
     (rf"^let +{_NAME} *@:", "`let` takes no type; cast the value with `as`"),
     (rf"^let .*= *(?:try +)?(?:run|call) +@{_ACTION}", "bind a call without `let`"),
     (rf"\b(?:run|call) +@{_ACTION}\(|{_CALL}.*\) *@(?:->|\||\.)", _BIND_THE_CALL),
+    (rf"{_CALL}{_ACTION}\((?:[^()]*,)?\s*(?:@[\"\d\[{{]|{_NAME}@[,)])", _NAME_THE_PORT),
     (r"@await\b|^await +@", "there is no `await`; reading `call.PORT` waits for its values"),
     (rf"^{_NAME} *= *@{_ACTION}\( *(?:\)|{_NAME} *:)", _START_WITH_RUN),
     (rf"^{_ACTION}\(\s*{_NAME} *@:|^{_ACTION}\(.*\) *@{_LINE_END}", _START_WITH_RUN),
@@ -123,3 +134,8 @@ def advice(source: bytes, start: int, offset: int) -> str:
     after = source[offset : offset + _CONTEXT_BYTES]
     text = b"@".join(part.replace(b"@", b"_") for part in (before, after)).decode(errors="ignore")
     return next((hint for slip, hint in _ADVICE if re.search(slip, text, re.DOTALL)), "")
+
+
+def pasted_character(name: str) -> str:
+    """Why a name that nothing declares may not be what it looks like."""
+    return next((hint for slip, hint in _PASTED if re.search(slip, f"@{name}")), "")

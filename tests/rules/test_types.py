@@ -2,6 +2,8 @@
 
 import pytest
 
+from flow_lsp.schema.catalogue import Action, Catalogue, Port
+from flow_lsp.schema.world import World
 from tests.rules.checking import OPEN, expect, findings, in_flow
 
 PORTS = """
@@ -173,3 +175,27 @@ def test_a_mismatch_shows_both_ends_and_a_repair():
     shown = [(text[label.start : label.end], label.text) for label in found.related]
     assert shown == [('"12"', "this is `string`"), ("size", "`size: integer` is declared here")]
     assert (found.hint, found.fixes[0].edits[0].text) == ("write `12`", "12")
+
+
+def test_a_string_for_an_action_is_among_its_choices():
+    size = {"type": "string", "enum": ["small", "large"]}
+    cups = {"type": "array", "items": {"type": "object", "properties": {"size": size}}}
+    inputs = (Port("size", json_schema=size), Port("cups", json_schema=cups))
+    in_flow(
+        """
+        in asked: string required
+        run brew(size: "small", cups: [{size: "large"}, {size: asked}, {size: null}])
+        run brew(size: "smal" | map "small")
+        run brew(size: "smal")                            # error: type.constraint
+        run brew(cups: [{size: "small"}, {size: "big"}])  # error: type.constraint
+        """,
+        World([lambda: Catalogue((Action("brew", inputs=inputs),))]),
+    )
+
+
+def test_a_pasted_character_in_a_name_is_named():
+    found = findings("flow f {\n out y: string stream\n “a” -> y\n 1 ->\u00a0y\n}")
+    assert [each.notes for each in found] == [
+        ('quote strings with a plain `"`',),
+        ("this line has a no-break space, which counts as part of a name",),
+    ]
