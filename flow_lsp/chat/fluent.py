@@ -13,6 +13,7 @@ from flow_lsp.chat.fluent_source import PIECES, FluentDocument
 from flow_lsp.chat.hosting import step_schema
 from flow_lsp.chat.messages import Context, Message, as_message, from_records, to_records
 from flow_lsp.chat.writing import compiled
+from flow_lsp.flow import FlowRun
 from flow_lsp.llm.steps import compress
 from flow_lsp.runtime.host.action import Action
 from flow_lsp.runtime.host.registry import ActionRegistry
@@ -105,17 +106,14 @@ class Flow:
             raise invalid(f"`execute` takes a `Context` and an `Engine`, not {given}")
         document = FluentDocument(self._chain)
         plan = compiled(document.source, document.name)
-        inputs, result = {"messages": [to_records(context.messages)]}, []
-        registry = _actions(document, context, engine)
-        with engine._host.starting() as (headers, options):
-            run = plan.start(inputs, registry=registry, headers=headers, run_options=options)
-            async with run:
-                async for port, value in run:
-                    if port != PIECES:
-                        result = value
-                    elif on_text and isawaitable(work := on_text(value)):
-                        await work
-        context.messages[:] = from_records(result)
+        inputs, kept = {"messages": [to_records(context.messages)]}, [*context.messages]
+        registry, own = _actions(document, context, engine), context.messages
+        try:
+            with engine._host.starting() as (headers, options):
+                run = plan.start(inputs, registry=registry, headers=headers, run_options=options)
+                kept = from_records(await _result_of(run, on_text))
+        finally:
+            own[:], context.messages = kept, own
         return context
 
 
@@ -127,14 +125,25 @@ def flow(function: Callable[[Context, Engine], object]) -> Flow:
     return made._add(steps.Custom(function))
 
 
+async def _result_of(run: FlowRun, on_text: Callable[[str], object] | None) -> list[dict[str, str]]:
+    result = []
+    async with run:
+        async for port, value in run:
+            if port != PIECES:
+                result = value
+            elif on_text and isawaitable(work := on_text(value)):
+                await work
+    return result
+
+
 def _actions(document: FluentDocument, context: Context, engine: Engine) -> ActionRegistry:
     """Questions go through the engine, so that a subclass or a test can answer them."""
     registry = engine._host.registry()
 
-    def context_with(records: list[dict[str, object]]) -> Context:
-        cloned = context.clone()
-        cloned.messages = from_records(records)
-        return cloned
+    def context_with(records: list[dict[str, object]], *, is_copy: bool = True) -> Context:
+        given = context.clone() if is_copy else context
+        given.messages = from_records(records)
+        return given
 
     async def answer(action: Action) -> None:
         about = context_with([record async for record in action["interactions"]])
@@ -146,16 +155,16 @@ def _actions(document: FluentDocument, context: Context, engine: Engine) -> Acti
         else:
             await result.put(bool(await engine.decide(about, question)))
 
-    async def custom(function: Callable[..., object], action: Action) -> None:
-        own = context_with(await action["messages"].consume())
+    async def custom(function: Callable[..., object], is_forked: bool, action: Action) -> None:
+        own = context_with(await action["messages"].consume(), is_copy=is_forked)
         if isawaitable(work := function(own, engine)):
             await work
         await action["result"].put(to_records(own.messages))
 
     for name, handler in (("decide", answer), ("choose", answer), ("compress", compress)):
         registry.register(name, standard_schema(name), handler)
-    for name, function in document.functions.items():
-        registry.register(name, step_schema(name, ("messages",)), partial(custom, function))
+    for name, step in document.functions.items():
+        registry.register(name, step_schema(name, ("messages",)), partial(custom, *step))
     return registry
 
 

@@ -42,8 +42,9 @@ REPLY_SOURCE = (_MESSAGE + _REPLY).lstrip()
 
 class FluentDocument:
     def __init__(self, main: Chain) -> None:
-        self.functions: dict[str, Callable[..., object]] = {}
-        """The custom steps, by the names of their actions."""
+        self.functions: dict[str, tuple[Callable[..., object], bool]] = {}
+        """The custom steps, by the names of their actions, and whether a fork may run each."""
+        self._forked = main.forked()
         self.replies = False
         self._names = Names((MODEL, REPLY_FLOW, "message", *MODEL_STEPS))
         self._flows: dict[Chain, str] = {}
@@ -60,7 +61,7 @@ class FluentDocument:
 
     def action_of(self, step: steps.Custom, chain: Chain) -> str:
         name = OWN_ACTION + self.flow_of(chain)
-        self.functions[name] = step.function
+        self.functions[name] = step.function, chain in self._forked
         return name
 
 

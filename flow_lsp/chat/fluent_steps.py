@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from flow_lsp.chat.messages import Message
 
@@ -17,22 +18,15 @@ class Chain(Struct, eq=False):
 
     def may_end_in_reply(self) -> bool:
         """Whether a run can end with a model's answer that is known beforehand to be the last."""
-        pending: list[Chain | None] = [self]
-        seen = set()
-        while pending:
-            if (chain := pending.pop()) is None or chain in seen or not chain.steps:
-                continue
-            seen.add(chain)
-            match chain.steps[-1]:
-                case Reply() | Fork(aggregator=str()):
-                    return True
-                case Then(inner) | Fork(aggregator=Chain() as inner):
-                    pending.append(inner)
-                case When(_, then, otherwise):
-                    pending += [then, otherwise]
-                case Branch(_, choices):
-                    pending += choices.values()
-        return False
+        last = [step for chain in _reached([self], _ending) for step in chain.steps[-1:]]
+        combined = [step.aggregator for step in last if isinstance(step, Fork)]
+        return any(isinstance(each, Reply | str) for each in (*last, *combined))
+
+    def forked(self) -> set[Chain]:
+        """The chains that it may run as a branch of a fork, or inside one."""
+        every = (step for chain in _reached([self], _inside) for step in chain.steps)
+        forks = (step for step in every if isinstance(step, Fork))
+        return _reached([branch for fork in forks for branch in fork.branches], _inside)
 
 
 class Add(Struct):
@@ -81,3 +75,34 @@ class Compress(Struct):
 
 
 Step: TypeAlias = Add | Reply | Then | Custom | When | Branch | Repeat | Fork | Compress
+
+
+def _reached(first: list[Chain], following: Callable[[Chain], Iterable[object]]) -> set[Chain]:
+    found = set(pending := [*first])
+    while pending:
+        new = {each for each in following(pending.pop()) if isinstance(each, Chain)} - found
+        found |= new
+        pending += new
+    return found
+
+
+def _ending(chain: Chain) -> Iterable[object]:
+    """Among these are the chains whose last message can be this one's."""
+    match chain.steps[-1:]:
+        case [Then(inner)]:
+            return [inner]
+        case [Fork(_, aggregator)]:
+            return [aggregator]
+        case [When(_, then, otherwise)]:
+            return [then, otherwise]
+        case [Branch(_, choices)]:
+            return choices.values()
+    return []
+
+
+def _inside(chain: Chain) -> Iterable[object]:
+    """Among these are all the chains that its steps name."""
+    for step in chain.steps:
+        yield from astuple(step)
+        yield from step.branches if isinstance(step, Fork) else ()
+        yield from step.choices.values() if isinstance(step, Branch) else ()

@@ -1,16 +1,17 @@
 """What Python code inside a run can reach: its headers, its log and the registry's actions."""
 
 from collections.abc import Mapping
+from dataclasses import is_dataclass
 from secrets import token_hex
-from typing import Any
+from typing import Any, get_origin
 
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 
 from flow_lsp.base.status import Status, StatusCode, invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.llm.toolbox import feed, outputs_of
 from flow_lsp.runtime.host.action import Action, activation_of
-from flow_lsp.runtime.host.schemas import ActionSchema
+from flow_lsp.runtime.host.schemas import ActionPortSchema, ActionSchema
 from flow_lsp.runtime.running.events import Event, ToolAnswered, ToolCalled
 from flow_lsp.runtime.values.hosts import kind_name, plain
 
@@ -51,14 +52,23 @@ def check_arguments(schema: ActionSchema, arguments: Any) -> None:
 
 
 def _by_port(schema: ActionSchema, arguments: Any) -> dict[str, Any]:
-    """A value that is not an object is for the one input that must be given."""
-    if arguments is None or isinstance(given := plain(arguments), dict):
-        return {} if arguments is None else dict(given)
-    ports = [name for name, port in schema.inputs.items() if port.required] or list(schema.inputs)
+    """An object names the inputs. Any other value is for the one input that must be given."""
+    if arguments is None:
+        return {}
+    ports = [port for port in schema.inputs.values() if port.required] or [*schema.inputs.values()]
+    if isinstance(given := plain(arguments), dict):
+        is_whole = len(ports) == 1 and _takes_object(ports[0]) and ports[0].name not in given
+        return {ports[0].name: arguments} if is_whole else dict(given)
     if len(ports) != 1:
         wanted = f"the arguments of {quoted(schema.name)} must be an object"
         raise invalid(f"{wanted}, not {kind_name(arguments)}")
-    return {ports[0]: arguments}
+    return {ports[0].name: arguments}
+
+
+def _takes_object(port: ActionPortSchema) -> bool:
+    kind = get_origin(port.typeinfo) or port.typeinfo
+    is_record = isinstance(kind, type) and issubclass(kind, BaseModel | Mapping)
+    return port.required and (is_record or is_dataclass(kind))
 
 
 def _values_of(schema: ActionSchema, given: Mapping[str, Any]) -> dict[str, list[Any]]:

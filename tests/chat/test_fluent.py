@@ -177,3 +177,12 @@ def test_any_text_stays_text(text):
 def test_a_wrong_step_is_refused_at_once(build, why):
     with fails("INVALID_ARGUMENT", why):
         build(Flow())
+
+
+async def test_a_custom_step_has_the_context_itself_unless_a_fork_runs_it():
+    context, given = Context(asked := [Message.user("q")]), []
+    direct, forked = (flow(lambda own, engine: given.append(own is context)) for _ in "12")
+    built = Flow().then(direct).fork(Flow().repeat(forked, max_repeats=1), aggregator=direct)
+    with fails("UNKNOWN"):
+        await built.append("lost").then(flow(lambda *_: 1 / 0)).execute(context, Engine(MockLLM()))
+    assert (given, context.messages) == ([True, False, True], asked)

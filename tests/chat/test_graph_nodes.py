@@ -1,7 +1,7 @@
 import asyncio
 from datetime import date
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import pytest
 from pydantic import BaseModel, Field
@@ -13,8 +13,10 @@ from flow_lsp.chat.graph import (
     CallableModel,
     Flow,
     FlowRunner,
+    Join,
     LLMRequest,
     Map,
+    Merge,
     Message,
     Prices,
     Route,
@@ -189,3 +191,32 @@ async def test_nothing_runs_after_a_failure(registry, step):
     with fails("UNKNOWN", "division by zero"):
         await final(built, registry)
     assert ran == []
+
+
+async def test_an_object_is_the_one_argument_of_a_tool_that_takes_an_object(registry):
+    @registry.action
+    def row_of(seat: Seat) -> int:
+        return seat.row
+
+    items = [Seat(row=1), {"row": 2}, {"seat": {"row": 3}}]
+    built = only(Map("items", tool="row_of", into="items"))
+    assert (await final(built, registry, items=items)).items == [1, 2, 3]
+
+
+async def test_append_joins_each_kind_of_field():
+    class Notes(BaseModel):
+        maybe: Annotated[list[int], Merge.append] | None = [1]
+        text: Annotated[str, Merge.append] = "a"
+        table: Annotated[dict[str, int], Merge.append] = {"a": 1}
+        tags: Annotated[set[str], Merge.append] = {"a"}
+
+    added = {"maybe": [2], "text": "b", "table": {"b": 2}, "tags": {"b"}}
+    state = await final(Flow("notes", state=Notes).node("n", lambda s: added).end("n"))
+    assert state == Notes(maybe=[1, 2], text="ab", table={"a": 1, "b": 2}, tags={"a", "b"})
+
+
+async def test_a_join_takes_one_name_and_only_a_function():
+    built = graph(["first"]).node("j", Join("first", lambda s: {"note": "!"})).edge("first", "j")
+    assert (await final(built.end("j"))).note == "!"
+    with fails("INVALID_ARGUMENT", "must be a function"):
+        only(Join(["a"], fn={"note": "!"}))

@@ -5,9 +5,9 @@ from pydantic import BaseModel
 
 from flow_lsp import ActionRegistry, RunOptions, Status, StatusCode, flow, llm
 from flow_lsp.cli.main import main
-from flow_lsp.testing import ScriptedModel
 from flow_lsp.rules.checker import check
 from flow_lsp.schema.world import World
+from flow_lsp.testing import ScriptedModel
 from tests.chat.common import fails, findings_in
 
 ORDER = """

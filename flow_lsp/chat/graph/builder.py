@@ -1,5 +1,6 @@
 """The state-graph builder."""
 
+from collections.abc import Mapping
 from typing import Generic, Self, TypeVar
 
 from pydantic import BaseModel
@@ -48,6 +49,10 @@ class Flow(Generic[StateT]):
             raise ConfigError(f"there is already a node {quoted(name)}")
         if not (isinstance(step, Call | Map | Join) or callable(step)):
             raise ConfigError(f"the node {quoted(name)} needs a function, `Call`, `Map` or `Join`")
+        if isinstance(step, Join) and not (step.fn is None or callable(step.fn)):
+            raise ConfigError(f"the `fn` of the `Join` {quoted(name)} must be a function")
+        if isinstance(step, Join) and isinstance(step.sources, str):
+            step = Join([step.sources], step.fn)
         if concurrency is not None and not isinstance(step, Map):
             raise ConfigError(f"only a `Map` has a `concurrency`, and {quoted(name)} is none")
         if concurrency is not None and not (type(concurrency) is int and concurrency >= 1):
@@ -72,7 +77,8 @@ class Flow(Generic[StateT]):
         which = f"the route from {quoted(source := str(source))}"
         if source in self._graph.routes:
             raise ConfigError(f"there is already a route from {quoted(source)}")
-        if not isinstance(route, Route) or not callable(route.fn) or not route.targets:
+        is_route = isinstance(route, Route) and isinstance(route.targets, Mapping)
+        if not is_route or not callable(route.fn) or not route.targets:
             raise ConfigError(f"{which} must be `Route(FUNCTION, {{LABEL: NODE, ...}})`")
         if len(set(map(label_text, route.targets))) < len(route.targets):
             raise ConfigError(f"{which} has two labels with the same text")

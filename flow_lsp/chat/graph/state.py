@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from functools import reduce
 from operator import and_
-from typing import Any, NamedTuple, TypeAlias
+from types import UnionType
+from typing import Any, NamedTuple, TypeAlias, Union, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
 
 from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import listed, quoted
@@ -34,7 +36,7 @@ class States:
     def __init__(self, graph: Graph, *, is_parallel: bool) -> None:
         self._model = graph.state
         self._fields = graph.state.model_fields
-        self._appended = {n for n, each in self._fields.items() if Merge.append in each.metadata}
+        self._appended = {n for n, each in self._fields.items() if _appends(each)}
         self._order = {name: index for index, name in enumerate(graph.nodes)}
         self._is_parallel = is_parallel
         self._updates: list[_Update] = []
@@ -70,10 +72,7 @@ class States:
     def _applied(self, state: State, update: _Update) -> State:
         fields = _fields_of(state)
         for name, value in update.changes.items():
-            if name in self._appended:
-                added = value if isinstance(value, list | tuple) else [value]
-                value = [*(fields.get(name) or ()), *added]
-            fields[name] = value
+            fields[name] = _joined(fields.get(name), value) if name in self._appended else value
         if update.changes:
             fields = self._validated(fields, f"what the node {quoted(update.node)} gave")
         return fields | {key: value for key, value in state.items() if key.startswith(LOOPS)}
@@ -124,6 +123,21 @@ class States:
             path = f"{quoted('.'.join(map(str, first['loc'])))}: " * bool(first["loc"])
             model = quoted(self._model.__name__)
             raise invalid(f"{what} does not fit {model}: {path}{first['msg']}") from None
+
+
+def _appends(field: FieldInfo) -> bool:
+    """In `Annotated[...] | None`, pydantic leaves the mark on the member of the union."""
+    inner = [getattr(each, "__metadata__", ()) for each in get_args(field.annotation)]
+    is_union = get_origin(field.annotation) in (Union, UnionType)
+    return any(Merge.append in marks for marks in (field.metadata, *inner * is_union))
+
+
+def _joined(earlier: Any, added: Any) -> Any:
+    if isinstance(earlier, str) and isinstance(added, str):
+        return earlier + added
+    if isinstance(earlier, dict) and isinstance(added, dict):
+        return earlier | added
+    return [*(earlier or ()), *(added if isinstance(added, list | tuple | set) else [added])]
 
 
 def _fields_of(state: State) -> State:
