@@ -12,12 +12,22 @@ from tests.view.samples import HOSTILE, HOSTILE_FLOW
 __all__ = ["browser", "page"]
 
 MADE_BY_TEXT = "#page :is(b, img, script, a[href^=javascript])"
+VISIT = """
+struct Guest { name: string required }
+
+flow visit {
+  in  guest: Guest
+  out name:  string
+  default(guest.name, "nobody") -> name
+}
+"""
 
 
 @pytest.fixture(scope="module")
 def address(tmp_path_factory):
     folder = tmp_path_factory.mktemp("shop")
     save(folder, {"shop.flow": SOURCE, "<b>.flow": HOSTILE_FLOW, "wrong.flow": MISSPELT})
+    save(folder, {"visit.flow": VISIT})
     flags = "--actions", "tests.ui.shop:registry", "--port", "0"
     with serving(SCRIPTS / "flow", "ui", *flags, cwd=folder) as address:
         yield address
@@ -60,6 +70,12 @@ def test_a_form_is_filled_and_its_run_read_by_keyboard(page, address):
     page.get_by_role("tab", name="Graph").press("ArrowRight")
     page.get_by_role("listbox").press("End")
     expect(details).to_contain_text("a van is dear")
+
+
+def test_a_struct_that_is_not_required_may_be_left_empty(page, address):
+    page.goto(f"{address}&form=visit")
+    page.get_by_role("button", name="Run", exact=True).click()
+    expect(page.get_by_label("Output name")).to_contain_text("nobody")
 
 
 def test_a_model_calls_tools_and_one_waits_for_approval(page, address):

@@ -44,7 +44,7 @@ function Control({ field: { control, stream, choices, hint }, value = "", onChan
 
 function Field({ field, value, onChange, isNeeded }) {
   const id = useId();
-  const required = isNeeded && field.required;
+  const required = isNeeded && Boolean(field.required);
   const heading = html`
     <code class="muted clipped">${field.type}${field.stream && " stream"}</code>
     ${field.required && html`<span class="badge">required</span>`}
