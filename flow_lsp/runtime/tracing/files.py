@@ -1,7 +1,7 @@
 """Writing and reading a trace file."""
 
 import os
-from codecs import BOM_UTF8
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from contextlib import suppress
 from typing import get_args
 
@@ -15,6 +15,8 @@ from flow_lsp.runtime.tracing import records
 from flow_lsp.runtime.values.times import instant_text, now
 
 _LONGEST_HEADING = 4096
+_COMPRESSED = (b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd")
+"""How gzip, zip and zstd start."""
 _KINDS = {cls.__struct_config__.tag for cls in get_args(records.Record)}
 
 
@@ -66,15 +68,18 @@ class _Kind(Struct):
 
 def decode_trace(data: bytes, name: str) -> Trace:
     """`name` is what an error calls it. Kinds of record that a later release adds are left out."""
-    first, *lines = data.rstrip().splitlines() or [b""]
-    heading = _heading(first, name)
+    every = data.removeprefix(BOM_UTF8).splitlines()
+    lines = [(number, line) for number, line in enumerate(every, 1) if line.strip()]
+    heading = _heading(lines[0][1] if lines else b"", name)
     found = []
-    for number, line in enumerate(lines, 2):
+    for number, line in lines[1:]:
         try:
-            if line.strip() and msgspec.json.decode(line, type=_Kind).type in _KINDS:
+            if msgspec.json.decode(line, type=_Kind).type in _KINDS:
                 found.append(records.decode(line))
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            if number <= len(lines):
+            if line.removeprefix(BOM_UTF8).startswith(b'{"format"'):
+                raise InputError(f"{name}:{number}: a second trace starts here") from None
+            if number < lines[-1][0]:
                 raise InputError(f"{name}:{number}: not a record of a trace: {error}") from None
     started = {record.step for record in found if isinstance(record, records.Start)}
     ended = {record.step for record in found if isinstance(record, records.End)}
@@ -89,5 +94,16 @@ def _heading(line: bytes, name: str) -> records.Heading:
             raise InputError(f"{name}: its format is {stated!r}; we read {records.FORMAT!r}")
         return msgspec.json.decode(line, type=records.Heading)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        wanted = f'UTF-8 text whose first line has "format": "{records.FORMAT}"'
-        raise InputError(f"{name}: not a trace, which is {wanted}") from None
+        raise InputError(f"{name}: not a trace: {_why_no_heading(line)}") from None
+
+
+def _why_no_heading(line: bytes) -> str:
+    if not line:
+        return "it is empty"
+    if line.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        return "it is UTF-16; save it as UTF-8"
+    if line.startswith(_COMPRESSED):
+        return "it is compressed; unpack it first"
+    if line.strip() in (b"{", b"["):
+        return "its JSON is indented, and a trace has one record on each line"
+    return f'its first line has no "format": "{records.FORMAT}"'

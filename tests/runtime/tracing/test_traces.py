@@ -1,3 +1,4 @@
+import gzip
 import json
 import subprocess
 import sys
@@ -123,7 +124,7 @@ def test_a_trace_that_a_crash_cut_off_still_opens(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "saved", [bytes, lambda d: b"\xef\xbb\xbf" + d.replace(b"\n", b"\r\n\r\n")]
+    "saved", [bytes, lambda d: b"\xef\xbb\xbf\n" + d.replace(b"\n", b"\r\n\r\n")]
 )
 def test_a_stored_trace_of_the_first_version_opens_whole(saved):
     stored = STORED.read_bytes()
@@ -149,3 +150,18 @@ def test_a_damaged_line_is_named():
     first, *rest = STORED.read_bytes().splitlines()
     with pytest.raises(InputError, match="trace:2: not a record"):
         decode_trace(b"\n".join([first, b"{", *rest]), "trace")
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [
+        (lambda data: b"", "it is empty"),
+        (lambda data: data.decode().encode("utf-16"), "UTF-16"),
+        (gzip.compress, "compressed"),
+        (lambda data: data.replace(b"{", b"{\n"), "one record on each line"),
+        (lambda data: data + data, "a second trace starts here"),
+    ],
+)
+def test_a_trace_that_was_saved_another_way_is_refused_for_that(saved, cause):
+    with pytest.raises(InputError, match=cause):
+        decode_trace(saved(STORED.read_bytes()), "trace")
