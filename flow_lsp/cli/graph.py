@@ -29,7 +29,10 @@ _FORMATS = {"mermaid": ".mmd", "dot": ".dot", "json": ".json", "html": ".html"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "Errors go to standard error, and what did resolve is still drawn."
+    parser.epilog = (
+        "A flow's errors go to standard error, and what did resolve is still drawn. "
+        "The exit status is 0 if there is a diagram, and 2 if there is none."
+    )
     add = parser.add_argument
     add("file", metavar="FILE", help="a flow file, a file with flows in strings, or `-`")
     add("--flow", metavar="NAME", help="default: all of them")

@@ -16,7 +16,7 @@ from flow_lsp.project.diagnosis import final_diagnostics
 from flow_lsp.project.embedded import FLOW, language_of
 from flow_lsp.project.files import read_source, read_standard_input
 from flow_lsp.project.projects import Projects
-from flow_lsp.project.walk import FLOW_SUFFIX
+from flow_lsp.project.walk import FLOW_SUFFIX, walk
 from flow_lsp.report.colours import takes_colour
 from flow_lsp.report.model import STANDARD_INPUT, FileReport, Style
 from flow_lsp.report.text import blocks
@@ -141,17 +141,32 @@ class FlowFiles:
         return None
 
 
+def served_files(paths: list[str], projects: Projects) -> list[str]:
+    """A folder stands for the .flow files under it."""
+    if STANDARD_INPUT in paths:
+        raise InputError("a server reads its flows from files, not from standard input")
+    found: dict[str, str] = {}
+    for path in paths:
+        names = [path]
+        if os.path.isdir(path):
+            exclude = projects.project_in(Path(path)).config.exclude
+            names = list(map(os.path.relpath, walk(path, exclude=exclude)))
+        found |= {os.path.realpath(name): name for name in names}
+    if not found:
+        raise InputError(f"{', '.join(paths)}: there is no .flow file")
+    return list(found.values())
+
+
 def served_actions(
-    names: list[str], options: argparse.Namespace
+    paths: list[str], options: argparse.Namespace
 ) -> tuple[ActionRegistry, list[str]]:
     """All that a server can run, and the names of the flows and actions that it was given."""
     projects = Projects()
+    names = served_files(paths, projects) if paths else []
     root = projects.project_of(names[0]).root if names else projects.project_in(Path()).root
     registry = hosting.own_actions(options, root)
     files = FlowFiles(projects, registry, quiet=False)
     homes = dict.fromkeys(registry.list_registered_actions(), "a registry or an MCP server")
-    if STANDARD_INPUT in names:
-        raise InputError("a server reads its flows from files, not from standard input")
     programs = list(dict.fromkeys(map(files.load, names)))
     for program in programs:
         if not program.flows:

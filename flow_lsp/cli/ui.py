@@ -16,15 +16,13 @@ from flow_lsp.base.status import StatusException
 from flow_lsp.chat import Chat, is_chat_flow
 from flow_lsp.cli import hosting
 from flow_lsp.cli.listening import add_listening_arguments
-from flow_lsp.cli.run_files import CheckFailed, FlowFiles
+from flow_lsp.cli.run_files import CheckFailed, FlowFiles, served_files
 from flow_lsp.cli.spending import add_spending_arguments
 from flow_lsp.project.files import read_source
 from flow_lsp.project.projects import Projects
-from flow_lsp.project.walk import walk
 from flow_lsp.remote.connecting import connect
 from flow_lsp.remote.safety import server_tls
 from flow_lsp.report.escapes import well_formed
-from flow_lsp.report.model import STANDARD_INPUT
 from flow_lsp.runtime.host.registry import ActionRegistry
 from flow_lsp.runtime.running.costs import Budget, Usage
 from flow_lsp.runtime.running.options import Peer
@@ -57,7 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     require_extra("gateway", "`flow ui`", "websockets")
     projects = Projects()
-    names = _files(options.paths or ["."], projects)
+    names = served_files(options.paths or ["."], projects)
     root = projects.project_of(names[0]).root
     registry = hosting.own_actions(options, root)
     try:
@@ -103,21 +101,6 @@ def _chat(
     )
     headers = {name: os.fsencode(value) for name, value in options.header}
     return Chat(None, database, registry=registry, headers=headers, run_options=run_options)
-
-
-def _files(paths: list[str], projects: Projects) -> list[str]:
-    if STANDARD_INPUT in paths:
-        raise InputError("a server reads its flows from files, not from standard input")
-    found: dict[str, str] = {}
-    for path in paths:
-        names = [path]
-        if os.path.isdir(path):
-            exclude = projects.project_in(Path(path)).config.exclude
-            names = list(map(os.path.relpath, walk(path, exclude=exclude)))
-        found |= {os.path.realpath(name): name for name in names}
-    if not found:
-        raise InputError(f"{', '.join(paths)}: there is no .flow file")
-    return list(found.values())
 
 
 def _offers(name: str, files: FlowFiles, options: argparse.Namespace) -> Iterator[Offer]:
