@@ -59,7 +59,8 @@ class Tool:
 
     @cached_property
     def input_schema(self) -> Schema:
-        return without_read_only(self._schema_of(self._inputs))
+        schema: Schema = without_read_only(self._schema_of(self._inputs))
+        return schema
 
     @property
     def output_schema(self) -> Schema:
@@ -92,7 +93,8 @@ class Tool:
         port = self._inputs.get(name)
         if port is None or port.stream or not port.required:
             return False
-        return self._validator.evolve(schema=self.input_schema["properties"][name]).is_valid(None)
+        schema = self.input_schema["properties"][name]
+        return bool(self._validator.evolve(schema=schema).is_valid(None))
 
     @cached_property
     def _validator(self) -> Any:

@@ -30,7 +30,7 @@ _LISTS = (
 _MAPPINGS = ("dict", "mapping", "mutablemapping", "defaultdict", "ordereddict")
 _WRAPPERS = ("annotated", "required", "notrequired", "readonly", "final", "classvar", "initvar")
 _NOT_FIELDS = frozenset({"classvar", "initvar", "kw_only"})
-_TEXTS = ("pathlib.Path", "uuid.UUID")
+_TEXTS = ("pathlib.Path", "uuid.UUID", "datetime.date", "datetime.time")
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
 _LIMITS = {
     "integer": {"ge": "minimum", "le": "maximum"},
@@ -116,6 +116,9 @@ class Annotations:
         return {"anyOf": options + [{"type": "null"}] * nullable} if all(options) else {}
 
     def _class(self, code: Code) -> Schema:
+        bases = code.node.bases if isinstance(code.node, ast.ClassDef) else []
+        if any(self.typing_name(code.at(base)) == "namedtuple" for base in bases):
+            return dict(BUILTIN_SCHEMAS["tuple"])
         if code.node not in self._keys:
             if read_class(code, self._values).style is Style.ENUM:
                 return _choices(enum_values(code, self._values))

@@ -4,7 +4,7 @@ import dataclasses
 import numbers
 import sys
 from collections.abc import Mapping, Sequence, Set
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from enum import Enum
 from functools import lru_cache
@@ -37,7 +37,7 @@ class Tagged(dict[str, Value]):
 def plain(value: Value) -> Value:
     """The value with an exact class of `KINDS`. What it contains may still be a host's.
 
-    An object that resembles no kind, such as a path, is its `str`.
+    An object that resembles no kind, such as a path or a date, is its `str`.
     """
     if type(value) in KINDS:
         return value
@@ -104,7 +104,7 @@ def _converted(value: Value) -> Value:
             return int(value)
         case numbers.Real() | Decimal():
             return float(value)
-        case timedelta() | date():
+        case timedelta() | datetime():
             return _time(value)
         case Status():
             return value.to_record()
@@ -117,8 +117,7 @@ def _converted(value: Value) -> Value:
 
 def _fields_of(model: Any) -> dict[str, Value]:
     """The fields that the model would dump, as they are."""
-    cls = type(model)
-    fields = {name: getattr(model, name) for name in _dumped_names(cls)}
+    fields = {name: getattr(model, name) for name in _dumped_names(model.__class__)}
     return fields | model.__pydantic_extra__ if model.__pydantic_extra__ else fields
 
 
@@ -143,9 +142,8 @@ def _attributes(cls: Any) -> dict[str, str]:
     return found | {name: name for name in fields}
 
 
-def _time(value: timedelta | date) -> Duration | Instant:
+def _time(value: timedelta | datetime) -> Duration | Instant:
     if isinstance(value, timedelta):
         return Duration(value // _MICROSECOND * 1000)
-    moment = value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
-    since = moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH
+    since = value.replace(tzinfo=value.tzinfo or UTC) - EPOCH
     return Instant(since // _MICROSECOND * 1000)

@@ -164,7 +164,9 @@ def part(value: Value, key: Value) -> Value:
     """`value.key` and `value[key]`."""
     cls, key_cls = type(value), type(key)
     if cls is dict and key_cls is str:
-        return value.get(key)
+        if (found := value.get(key)) is not None or type(next(iter(value), "")) is str:
+            return found
+        return with_text_keys(value).get(key)  # A host's keys may be numbers.
     if cls is list and (key_cls is int or key_cls is bool):
         return value[key] if -len(value) <= key < len(value) else None
     if cls in KINDS and key_cls in KINDS:

@@ -8,6 +8,7 @@ from tests.cli.commands import save
 
 ACTIONS = """
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 
 from pydantic import BaseModel, Field, computed_field
@@ -30,6 +31,7 @@ class Book(BaseModel):
     title: str = Field(alias="Title")
     pin: str = Field("1234", exclude=True)
     shelf: Shelf = Shelf(4)
+    loans: dict[int, date] = {7: date(2031, 5, 6)}
 
     @computed_field
     @property
@@ -78,7 +80,8 @@ def scan_accepts(folder, *parts):
     [
         ("[it.title, it.Title, it.pin]", ["Emma", "Emma", "1234"]),
         ("[it.loud, it.letters, it.shelf.label]", ["EMMA", 4, "row 4"]),
-        ("slice([it.letters, keys(it)], 1)", [["loud", "shelf", "title"]]),
+        ('[slice(it.loans["7"], 0, 4), it.loans["8"]]', ["2031", None]),
+        ("slice([it.letters, keys(it)], 1)", [["loans", "loud", "shelf", "title"]]),
         ('[get(it, "_inner"), get(it, "model_fields_set"), get(it, "copy")]', [None] * 3),
     ],
 )

@@ -44,7 +44,7 @@ class Order(BaseModel, extra="allow"):
         (timedelta(0), secs(0)),
         (datetime(1970, 1, 1, 0, 1, tzinfo=UTC), at(60)),
         (datetime(1970, 1, 1, 0, 1), at(60)),
-        (date(1970, 1, 2), at(86400)),
+        (date(1970, 1, 2), "1970-01-02"),
         (PurePosixPath("a/b"), "a/b"),
     ],
 )
