@@ -35,7 +35,8 @@ NATS_SERVER = ROOT / ".tools/nats/usr/sbin/nats-server"
 STREAMS = {100: 100_000, 2**16: 5_000}
 """The number of values of each size."""
 A11_VALUES, A11_SECONDS = {100: 1000, 2**16: 200}, 3
-PLACES, WAIT_SECONDS, CALLS = 8, 0.2, 320
+PLACES, WAIT_SECONDS, CALLS = 8, 0.2, 160
+"""The calls are for each worker, so that both runs are as long."""
 ACTIONS = ("--actions", "benchmarks.remote:registry", "--log-level", "warning")
 
 
@@ -201,8 +202,8 @@ async def calls_a_second(url: str, count: int) -> float:
         await asyncio.gather(*(stack.enter_async_context(server(*worker)) for _ in range(count)))
         session = await stack.enter_async_context(flow_lsp.connect(url))
         began = perf_counter()
-        await asyncio.gather(*(session.action("wait").call().wait() for _ in range(CALLS)))
-        return CALLS / (perf_counter() - began)
+        await asyncio.gather(*(session.action("wait").call().wait() for _ in range(count * CALLS)))
+        return count * CALLS / (perf_counter() - began)
 
 
 async def workers(_turns: int) -> None:

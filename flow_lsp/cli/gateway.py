@@ -12,6 +12,7 @@ from flow_lsp.cli import serving
 from flow_lsp.cli.listening import add_listening_arguments
 from flow_lsp.remote import logs, safety
 from flow_lsp.remote.connecting import connect
+from flow_lsp.remote.reconnecting import kept_up
 from flow_lsp.runtime.host.registry import ActionRegistry
 
 _DEFAULT_PORT = 8011
@@ -48,8 +49,8 @@ async def _serve(
     limits, upstream = serving.limits_from(options), None
     async with AsyncExitStack() as stack:
         if options.peer:
-            reaching = connect(options.peer, silence_seconds=limits.silence_seconds)
-            upstream = await stack.enter_async_context(reaching)
+            reach = partial(connect, options.peer, silence_seconds=limits.silence_seconds)
+            upstream = await stack.enter_async_context(kept_up(reach))
         gateway = Gateway(
             registry,
             token,

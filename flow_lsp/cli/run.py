@@ -115,9 +115,10 @@ async def _run_with_peer(
 ) -> int:
     """A gateway may call back the actions of `--actions`, and none of the standard ones."""
     from flow_lsp.remote.connecting import connect
+    from flow_lsp.remote.reconnecting import kept_up
 
-    async with connect(options.peer, registry) as session:
-        return await _run(load(session.catalogue), options, session)
+    async with kept_up(partial(connect, options.peer, registry.copy())) as peer:
+        return await _run(load(peer.catalogue), options, peer)
 
 
 def _chosen(program: Program, options: argparse.Namespace) -> FlowPlan:

@@ -11,7 +11,6 @@ from a11.client.connection import websocket_client_options
 from msgspec.structs import replace
 
 from flow_lsp.base.status import StatusCode, StatusException, failure
-from flow_lsp.base.wording import quoted
 from flow_lsp.remote.directory import Directory
 from flow_lsp.remote.frames import BEAT_SECONDS
 from flow_lsp.remote.limits import PeerLimits
@@ -45,7 +44,7 @@ class A11Session(Session):
 
     async def perform(self, action: Action, /) -> None:
         if (name := action.schema.name) not in self._schemas:
-            raise failure(StatusCode.NOT_FOUND, f"the peer has no action {quoted(name)}")
+            raise self.lack_of(name)
         theirs = self._connection.action(name, self._schemas[name])
         work = asyncio.create_task(drive(action, theirs, theirs.call))
         watch = asyncio.create_task(self._until_lost())

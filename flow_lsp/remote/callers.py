@@ -2,8 +2,6 @@
 
 from functools import cached_property
 
-from flow_lsp.base.status import StatusCode, failure
-from flow_lsp.base.wording import quoted
 from flow_lsp.remote import calling
 from flow_lsp.remote.serving import Incoming
 from flow_lsp.runtime.host.action import Action
@@ -47,7 +45,7 @@ class Caller(Remote):
         elif name in self._offered.catalogue.actions:
             await calling.perform(self._call.link, action, parent=self._call.number)
         else:
-            raise failure(StatusCode.NOT_FOUND, f"the peer has no action {quoted(name)}")
+            raise self.lack_of(name)
 
     def publish(self, node_id: str, channel: Channel) -> None:
         self._call.publish(node_id, channel)

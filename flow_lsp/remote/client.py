@@ -59,6 +59,10 @@ class GatewaySession(Session):
     async def _perform_source(self, source: Source, action: Action) -> None:
         await calling.perform(self.link, action, source)
 
+    async def _until_lost(self) -> str:
+        await self.link.closed.wait()
+        return self.link.reason
+
     def publish(self, node_id: str, channel: Channel) -> None:
         publish(self.link.own, node_id, channel)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from flow_lsp.language.constants import Value
 from flow_lsp.remote.frames import Frame, ProtocolError
 from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.limits import Limits
@@ -46,6 +47,9 @@ class Exchange(Signal):
     def take(self, frame: Frame) -> None:
         """A frame that names this call."""
         raise ProtocolError(f"`{type(frame).__name__.lower()}` cannot be sent in this direction")
+
+    def note_output(self, values: list[Value]) -> None:
+        """These are about to be sent on one of its outputs."""
 
     def stream_ended(self) -> None:
         self.wake()

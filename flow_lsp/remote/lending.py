@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from flow_lsp.base.status import StatusCode, invalid
@@ -31,6 +32,7 @@ class BorrowedNodes(NodeMap):
         super().__init__()
         self._call: Exchange | None = call
         self._unannounced: list[_Proxy] = []
+        self._named: set[AsyncNode] = set()
 
     def get_if_exists(self, node_id: str) -> AsyncNode | None:
         published = self._call.link.node_map.nodes if self._call else {}
@@ -60,6 +62,14 @@ class BorrowedNodes(NodeMap):
         link.loop.call_soon(self._announce)
         node = self.nodes[node_id] = AsyncNode(proxy, node_id)
         return node
+
+    def newly_named_in(self, values: list[Value]) -> Iterator[AsyncNode]:
+        for value in values if self.nodes else ():
+            for text in value.values() if type(value) is dict else (value,):
+                node = self.nodes.get(text) if type(text) is str else None
+                if node and type(node.channel) is not _Proxy and node not in self._named:
+                    self._named.add(node)
+                    yield node
 
     def _announce(self) -> None:
         proxies, self._unannounced, call = self._unannounced, [], self._call

@@ -78,6 +78,8 @@ class Outflow(Signal):
             if self._credit <= 0:
                 return None
             values = self._gather()
+            if self._is_output:
+                self.owner.note_output(values)
             self._cost = VALUE_COST * len(values)
             try:
                 self._rest = memoryview(self._link.codec.encode(values))

@@ -116,6 +116,13 @@ class Incoming(Exchange):
         if not self.has_ended:
             publish(self, node_id, channel)
 
+    def note_output(self, values: list[Value]) -> None:
+        """A caller that is told the id of a node that was made here gets that node too."""
+        for node in self.nodes.newly_named_in(values):
+            outflow = publish(self, node.id, node.channel)
+            if outflow and self.has_ended:
+                outflow.finish()
+
     async def ask_caller(self, request: ApprovalAsked) -> bool:
         """An approver, for a host that leaves approvals to its callers."""
         arguments = self.link.codec.encode([request.arguments])
@@ -180,12 +187,13 @@ class Incoming(Exchange):
         super().break_off(failure)
 
 
-def publish(owner: Exchange, node_id: str, channel: Channel) -> None:
+def publish(owner: Exchange, node_id: str, channel: Channel) -> Outflow | None:
     link = owner.link
-    if not link.loss:
-        number = link.new_number()
-        link.post(frames.Publish(owner.number, number, node_id))
-        Outflow(owner, number, channel)
+    if link.loss:
+        return None
+    number = link.new_number()
+    link.post(frames.Publish(owner.number, number, node_id))
+    return Outflow(owner, number, channel)
 
 
 def _check_ports(start: frames.Start, schema: ActionSchema) -> None:

@@ -1,12 +1,12 @@
 """What `connect` gives: a peer's actions, and sources that are checked and run there."""
 
+import asyncio
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 from flow_lsp.base.status import StatusCode, failure
-from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.llm.written_flows import (
     chosen_flow,
@@ -45,6 +45,10 @@ class Session(Remote):
     async def _perform_source(self, source: Source, action: Action) -> None:
         raise failure(StatusCode.UNIMPLEMENTED, "only a `flow gateway` runs a source that is sent")
 
+    async def _until_lost(self) -> str:
+        """Gives the reason, once no more calls can be made. A broker's client reconnects itself."""
+        return await asyncio.Future[str]()
+
     @property
     def catalogue(self) -> Catalogue:
         return self._directory.catalogue
@@ -63,7 +67,7 @@ class Session(Remote):
     def action(self, name: str) -> Action:
         """One of the peer's actions, ready to `call`."""
         if (schema := self.describe(name)) is None:
-            raise failure(StatusCode.NOT_FOUND, f"the peer has no action {quoted(name)}")
+            raise self.lack_of(name)
         return Action(schema, session=self)
 
     async def check(self, source: str | bytes) -> dict[str, Any]:

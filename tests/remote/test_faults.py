@@ -3,16 +3,27 @@
 import asyncio
 import gc
 import time
+from functools import partial
 
 import pytest
 
 from flow_lsp import ActionRegistry
 from flow_lsp.remote import frames
 from flow_lsp.remote.link import Link
+from flow_lsp.remote.reconnecting import kept_up
 from flow_lsp.runtime.running.run import Run
 from tests.remote import toys
 from tests.remote.faults import entries, interrupt
-from tests.remote.hosts import called, connect, fails, gateway, relay_to, started, until
+from tests.remote.hosts import (
+    called,
+    connect,
+    fails,
+    gateway,
+    relay_to,
+    session_with,
+    started,
+    until,
+)
 
 
 @pytest.fixture
@@ -62,6 +73,19 @@ async def test_a_lost_client_stops_what_it_was_called_back_for():
             with fails("UNAVAILABLE"):
                 await running
             await until(lambda: mine.seen["stopped"] and not host.links)
+
+
+async def test_a_gateway_finds_its_own_peer_again():
+    async with gateway(toys.build()) as far, relay_to(far.url) as relay:
+        async with kept_up(partial(connect, relay.url)) as upstream:
+            async with session_with(ActionRegistry(), upstream=upstream) as session:
+                first, ticking = upstream.session, await started(session, "tick")
+                await ticking["numbers"].next()
+                relay.cut()
+                with fails("UNAVAILABLE"):
+                    await ticking.wait()
+                await until(lambda: upstream.session is not first)
+                assert await called(session, "double", n=1) == {"result": [2]}
 
 
 async def test_neither_a_quiet_call_nor_a_pause_of_our_own_is_a_fault(quick_beats):

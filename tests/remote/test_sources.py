@@ -146,6 +146,14 @@ async def test_a_flow_lends_its_own_node_to_the_action_that_it_calls(session):
         assert here == await reversed_session.run(source) == {"all": [1, 2]}
 
 
+async def test_a_node_whose_id_is_an_output_can_be_read(session):
+    source = "flow f { out id: string\n n = node()\n [1, 2] | flatten -> n\n n.id -> id }"
+    node = session.node_map.get((await session.run(source))["id"])
+    assert [value async for value in node] == [1, 2]
+    hidden = source.replace("n = node()", "nodes scratch\n n = node() in scratch")
+    assert not session.node_map.contains((await session.run(hidden))["id"])
+
+
 async def test_a_node_whose_writer_is_lost_does_not_end_well():
     source = "flow f { in id: string\n n = node(id)\n t = run tick()\n t.numbers -> n }"
     node = AsyncNode.create()

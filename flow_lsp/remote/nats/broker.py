@@ -50,6 +50,7 @@ class Broker:
         self.on_return: list[Callable[[], Awaitable[None]]] = []
         self.gave_up = asyncio.Event()
         self._is_closing = False
+        self._last_error: Exception | None = None
 
     def subject_of(self, action: str) -> str:
         return f"{self.prefix}.call.{word_for(action)}"
@@ -61,11 +62,11 @@ class Broker:
 
     async def open(self, tls: ssl.SSLContext | None) -> None:
         try:
+            tls = tls or self._tls()
+            # Only with `tls://` does the client refuse a server that offers no TLS.
+            hosts = (each.netloc.rpartition("@")[2] for each in self._servers)
             await self.client.connect(
-                [
-                    each._replace(netloc=each.netloc.rpartition("@")[2], path="").geturl()
-                    for each in self._servers
-                ],
+                [f"{'tls' if tls else 'nats'}://{host}" for host in hosts],
                 name="flow-lsp",
                 allow_reconnect=False,
                 max_reconnect_attempts=1,
@@ -76,7 +77,7 @@ class Broker:
                 disconnected_cb=self._note_loss,
                 reconnected_cb=self._note_return,
                 closed_cb=self._note_end,
-                tls=tls or self._tls(),
+                tls=tls,
                 **self._credentials(),
             )
         except (errors.Error, OSError, ValueError, ImportError) as error:
@@ -118,8 +119,6 @@ class Broker:
         if certificate:
             context.load_cert_chain(certificate, key)
         return context
-
-    _last_error: Exception | None = None
 
     async def _note_error(self, error: Exception) -> None:
         is_new = str(error) != str(self._last_error)

@@ -2,7 +2,6 @@
 
 import asyncio
 import ssl
-from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from itertools import count
@@ -11,12 +10,13 @@ import msgspec
 from msgspec import Struct
 from nats.aio.msg import Msg
 
-from flow_lsp.base.status import StatusCode, failure
+from flow_lsp.base.status import StatusCode, StatusException, failure
 from flow_lsp.base.wording import quoted
 from flow_lsp.remote import calling, frames
 from flow_lsp.remote.directory import NO_ACTIONS, Directory, read_directory
 from flow_lsp.remote.limits import PeerLimits
 from flow_lsp.remote.link import Link
+from flow_lsp.remote.nats.balance import Balance
 from flow_lsp.remote.nats.broker import Broker, is_no_responders
 from flow_lsp.remote.nats.lines import Line
 from flow_lsp.remote.service import Service
@@ -28,19 +28,16 @@ from flow_lsp.runtime.host.schemas import ActionSchema
 from flow_lsp.schema.catalogue import Action as Entry
 from flow_lsp.schema.catalogue import Catalogue, HostType
 
+ADDRESS_KEY = "flow.address"
+"""In the metadata of a service: what its worker answers an ask with."""
 CATALOGUE_KEY = "flow.catalogue"
 """In the metadata of an endpoint: a catalogue with its one action."""
 
 _FIRST_ANSWER_SECONDS = 2
 _LAST_ANSWER_SECONDS = 0.2
 _ASK_AGAIN_SECONDS = 0.25
-_BETTER_OFFER_SECONDS = 0.02
-_ASKS_FOR_EACH_WORKER = 4
 _NOBODY_SECONDS = 1.5
 """Workers come back from a restarted broker within this, so a call waits as long for one."""
-_FRESH_SECONDS = 0.1
-"""An offer to another of our calls that is as recent as this is as good as one to this call."""
-_FORGOTTEN_SECONDS = 5
 
 
 class _Endpoint(Struct):
@@ -48,6 +45,7 @@ class _Endpoint(Struct):
 
 
 class _Info(Struct):
+    metadata: dict[str, str] | None = None
     endpoints: list[_Endpoint] | None = None
 
 
@@ -64,15 +62,24 @@ class Pool(Session):
         self._lines: dict[str, Line] = {}
         self._offers: dict[str, asyncio.Queue[str]] = {}
         """For each call that is looking for a worker, their addresses. Nobody is an empty one."""
-        self._load: Counter[str] = Counter()
-        self._seen: dict[str, dict[str, float]] = {}
-        """For each action, when each worker last offered to take it."""
+        self._balance = Balance()
         self._answered = asyncio.Event()
         self._has_no_workers = False
 
     @property
     def _directory(self) -> Directory:
         return self._known
+
+    def describe(self, name: str, /) -> ActionSchema | None:
+        """Until a worker has answered, the caller's own schema stands in, so `try` can cover it."""
+        if not self.catalogue.actions and self._registry.is_registered(name):
+            return self._registry.get_schema(name)
+        return super().describe(name)
+
+    def lack_of(self, name: str) -> StatusException:
+        if self.catalogue.actions and name not in self.catalogue.actions:
+            return failure(StatusCode.NOT_FOUND, f"no worker has an action {quoted(name)}")
+        return failure(StatusCode.UNAVAILABLE, f"no worker that has {quoted(name)} is running")
 
     async def open(self) -> None:
         broker = self._broker
@@ -118,11 +125,16 @@ class Pool(Session):
         actions: dict[str, Entry] = dict(known.actions)
         types: dict[str, HostType] = dict(known.types)
         with suppress(msgspec.DecodeError, UnicodeError, RecursionError, frames.ProtocolError):
-            for endpoint in msgspec.json.decode(answer, type=_Info).endpoints or ():
+            service = msgspec.json.decode(answer, type=_Info)
+            for endpoint in service.endpoints or ():
                 if described := (endpoint.metadata or {}).get(CATALOGUE_KEY):
                     found = read_directory(described.encode()).catalogue
                     actions |= found.actions
                     types |= found.types
+                    for name in found.actions:
+                        self._balance.note_worker(
+                            name, (service.metadata or {}).get(ADDRESS_KEY, "")
+                        )
         if actions != known.actions or types != known.types:
             self._known = Directory(Catalogue(tuple(actions.values()), tuple(types.values())))
 
@@ -157,9 +169,7 @@ class Pool(Session):
             await calling.perform(link, action)
         finally:
             link.close("the call has ended")
-            self._load[worker] -= 1
-            if not self._load[worker]:
-                del self._load[worker]
+            self._balance.release(worker)
 
     def _refuse(self, link: Link, start: frames.Start) -> None:
         refusal = failure(StatusCode.NOT_FOUND, "a worker's caller offers no actions")
@@ -178,49 +188,37 @@ class Pool(Session):
             raise failure(StatusCode.UNAVAILABLE, f"{quoted(name)} cannot start: {why}") from None
         finally:
             del self._offers[token]
-        self._load[worker] += 1
+        self._balance.take(name, worker)
         return worker
 
     async def _best_offer(self, name: str, reply: str, offers: asyncio.Queue[str]) -> str:
-        """The server picks at random. A worker with more of our calls than another is passed by."""
-        loop, subject = asyncio.get_running_loop(), self._broker.subject_of(name)
-        began, load = loop.time(), self._load.__getitem__
-        found: list[str] = []
-        asks = 0
+        loop, subject, balance = (
+            asyncio.get_running_loop(),
+            self._broker.subject_of(name),
+            self._balance,
+        )
+        began, asks = loop.time(), 0
+        found: set[str] = set()
         while True:
             asks += 1
             await self._broker.send(subject, reply=reply)
             try:
-                async with asyncio.timeout(_BETTER_OFFER_SECONDS if found else _ASK_AGAIN_SECONDS):
-                    worker = await offers.get()
+                async with asyncio.timeout(
+                    balance.patience(found) if found else _ASK_AGAIN_SECONDS
+                ):
+                    answer = await offers.get()
             except TimeoutError:
-                worker = None
-            if worker:
-                known = self._recently_seen(name, worker, now := loop.time())
-                found = [
-                    *{*found, *(each for each, at in known.items() if now - at < _FRESH_SECONDS)}
-                ]
-                is_best = min(map(load, found)) <= min(map(load, known))
-                if not is_best and asks < _ASKS_FOR_EACH_WORKER * len(known):
-                    continue
-            if found:
-                return min(found, key=load)
-            if worker == "":
-                await self._wait_for_anybody(name, loop.time() - began)
-
-    def _recently_seen(self, name: str, worker: str, now: float) -> dict[str, float]:
-        seen = self._seen.get(name, {}).items()
-        recent = self._seen[name] = {w: at for w, at in seen if now - at < _FORGOTTEN_SECONDS}
-        recent[worker] = now
-        return recent
-
-    async def _wait_for_anybody(self, name: str, waited: float) -> None:
-        if waited < _NOBODY_SECONDS:
-            await asyncio.sleep(_ASK_AGAIN_SECONDS)
-        elif self.catalogue.actions and name not in self.catalogue.actions:
-            raise failure(StatusCode.NOT_FOUND, f"no worker has an action {quoted(name)}")
-        else:
-            raise failure(StatusCode.UNAVAILABLE, f"no worker that has {quoted(name)} is running")
+                answer = None
+            if answer:
+                found.add(answer)
+                balance.note_offer(name, answer, loop.time())
+            if found and (best := balance.best(name, found, loop.time())):
+                if not (answer and balance.is_worth_asking_again(name, best, asks)):
+                    return best
+            elif answer == "":
+                if loop.time() - began > _NOBODY_SECONDS:
+                    raise self.lack_of(name)
+                await asyncio.sleep(_ASK_AGAIN_SECONDS)
 
 
 @asynccontextmanager

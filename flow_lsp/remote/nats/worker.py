@@ -18,7 +18,7 @@ from flow_lsp.remote.limits import PeerLimits
 from flow_lsp.remote.link import Link
 from flow_lsp.remote.nats.broker import Broker, word_for
 from flow_lsp.remote.nats.lines import Line, number_of
-from flow_lsp.remote.nats.pool import CATALOGUE_KEY
+from flow_lsp.remote.nats.pool import ADDRESS_KEY, CATALOGUE_KEY
 from flow_lsp.remote.service import Host
 from flow_lsp.remote.serving import Incoming
 from flow_lsp.runtime.host.registry import ActionRegistry
@@ -96,6 +96,7 @@ class Worker(Host):
             name=broker.service,
             version=f"{frames.VERSION}.0.0",
             queue_group=broker.service,
+            metadata={ADDRESS_KEY: self._inbox},
         )
         self._services.append(service)
         for name, described in endpoints.items():

@@ -6,9 +6,8 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from flow_lsp.base.status import StatusCode, StatusException
-from flow_lsp.base.wording import quoted
-from flow_lsp.runtime.failures import FlowFailure, failed, located
+from flow_lsp.base.status import StatusException
+from flow_lsp.runtime.failures import FlowFailure, located
 from flow_lsp.runtime.host.action import Action, activation_of
 from flow_lsp.runtime.host.registry import ActionRegistry
 from flow_lsp.runtime.host.schemas import ActionSchema
@@ -17,6 +16,7 @@ from flow_lsp.runtime.programs.document import Document, Need, Schemas, Version,
 from flow_lsp.runtime.running import gate
 from flow_lsp.runtime.running.activation import Activation
 from flow_lsp.runtime.running.options import Handler, Peer
+from flow_lsp.runtime.running.remote import Remote, no_such_action
 from flow_lsp.runtime.running.run import Run
 from flow_lsp.runtime.scheduling.fibers import Waiting
 
@@ -118,7 +118,7 @@ def _find(
     name = need.name
     if need.is_remote and peer:
         if (schema := peer.describe(name)) is None:
-            raise failed(StatusCode.NOT_FOUND, f"the peer has no action {quoted(name)}")
+            raise peer.lack_of(name) if isinstance(peer, Remote) else no_such_action(name)
         if registry.is_registered(name) and registry.get_schema(name).confirm:
             schema = schema.model_copy(update={"confirm": True})
         return schema, peer.perform

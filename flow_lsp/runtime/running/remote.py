@@ -5,6 +5,9 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
+from flow_lsp.base.status import StatusCode, StatusException, failure
+from flow_lsp.base.wording import quoted
+
 if TYPE_CHECKING:
     from flow_lsp.runtime.host.action import Action
     from flow_lsp.runtime.host.node_map import NodeMap
@@ -28,12 +31,20 @@ class Remote(ABC):
     @abstractmethod
     async def perform(self, action: Action, /) -> None: ...
 
+    def lack_of(self, name: str) -> StatusException:
+        """Why an action that it does not describe cannot be called."""
+        return no_such_action(name)
+
     def publish(self, node_id: str, channel: Channel) -> None:  # noqa: B027
         """Send it a copy of a stream, as `tee` asks. Not every peer has nodes to keep one in."""
+
+
+def no_such_action(name: str) -> StatusException:
+    return failure(StatusCode.NOT_FOUND, f"the peer has no action {quoted(name)}")
 
 
 def asks_for_approval(handler: object, name: str) -> bool:
     """Whether the handler hands the action to a host that will not start it unapproved."""
     host = getattr(handler, "__self__", None)
-    schema = host.describe(name) if isinstance(host, Remote) else None
-    return schema is not None and schema.confirm
+    entry = host.catalogue.actions.get(name) if isinstance(host, Remote) else None
+    return entry is not None and entry.confirm

@@ -1,12 +1,13 @@
 import asyncio
 import json
+import ssl
 from collections import Counter
 
 import pytest
 import trustme
 
 import flow_lsp
-from flow_lsp import Action, ActionRegistry, RunOptions
+from flow_lsp import Action, ActionRegistry, RunOptions, flow
 from flow_lsp.remote.nats import pool
 from tests.conformance.test_check import cases
 from tests.conformance.toy_actions import build_registry
@@ -175,6 +176,17 @@ async def test_tls_in_both_directions(tmp_path, monkeypatch):
 
 
 async def test_tls_that_is_asked_for_is_not_dropped(nats):
-    with fails("UNAVAILABLE"):
-        async with connect(nats.url.replace("nats:", "tls:")):
-            pass
+    for url, tls in ((nats.url.replace("nats:", "tls:"), None), (nats.url, ssl.create_default_context())):
+        with fails("UNAVAILABLE", "secure"):
+            async with connect(url, tls=tls):
+                pass
+
+
+async def test_with_no_worker_at_all_a_call_is_unavailable(nats, monkeypatch):
+    monkeypatch.setattr(pool, "_NOBODY_SECONDS", 0)
+    source = "flow f { out code: string\n s = try call who()\n (status s).code -> code }"
+    async with connect(nats.url, named("here")) as knowing, connect(nats.url) as unknowing:
+        run = flow.loads(source).main.invoke
+        assert await run(run_options=RunOptions(peer=knowing)) == {"code": "UNAVAILABLE"}
+        with fails("UNAVAILABLE", "no worker"):
+            await run(run_options=RunOptions(peer=unknowing))

@@ -1,0 +1,57 @@
+"""Which worker gets a call. The server picks at random, which would leave some with far more."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from math import inf
+
+_FRESH_SECONDS = 0.1
+"""An offer to another of our calls that is as recent as this is as good as one to this call."""
+_ASKS_FOR_EACH_WORKER = 4
+_PATIENCE_SECONDS_PER_CALL, _MOST_PATIENCE_SECONDS = 0.02, 0.5
+_MOST_MISSES = 50
+
+
+class Balance:
+    """It counts only the calls of this caller. A worker is known by its address."""
+
+    def __init__(self) -> None:
+        self._load: Counter[str] = Counter()
+        self._offered_at: defaultdict[str, dict[str, float]] = defaultdict(dict)
+        """For each action, its workers, with the time of the last offer of each."""
+        self._misses: Counter[tuple[str, str]] = Counter()
+
+    def note_worker(self, action: str, worker: str) -> None:
+        self._offered_at[action].setdefault(worker, -inf)
+
+    def note_offer(self, action: str, worker: str, now: float) -> None:
+        self._offered_at[action][worker] = now
+        self._misses.pop((action, worker), None)
+
+    def best(self, action: str, offers: Iterable[str], now: float) -> str | None:
+        fresh = (w for w, at in self._offered_at[action].items() if now - at < _FRESH_SECONDS)
+        return min((*offers, *fresh), key=self._load.__getitem__, default=None)
+
+    def is_worth_asking_again(self, action: str, worker: str, asks: int) -> bool:
+        known = self._offered_at[action]
+        return asks < _ASKS_FOR_EACH_WORKER * len(known) and bool(self._idler(action, worker))
+
+    def patience(self, offers: Iterable[str]) -> float:
+        """How long to wait for a better offer. The more calls are ahead, the more it can save."""
+        ahead = min(map(self._load.__getitem__, offers))
+        return min(_PATIENCE_SECONDS_PER_CALL * (1 + ahead), _MOST_PATIENCE_SECONDS)
+
+    def _idler(self, action: str, worker: str) -> list[str]:
+        return [each for each in self._offered_at[action] if self._load[each] < self._load[worker]]
+
+    def take(self, action: str, worker: str) -> None:
+        """One that is idle and still never answers has probably gone, and is forgotten."""
+        for missed in self._idler(action, worker):
+            self._misses[action, missed] += 1
+            if self._misses[action, missed] > _MOST_MISSES:
+                del self._misses[action, missed], self._offered_at[action][missed]
+        self._load[worker] += 1
+
+    def release(self, worker: str) -> None:
+        self._load[worker] -= 1
+        if not self._load[worker]:
+            del self._load[worker]
