@@ -2,7 +2,9 @@
 
 import asyncio
 import os
+import sys
 from collections.abc import AsyncIterator, Mapping
+from contextlib import redirect_stdout
 from secrets import token_urlsafe
 from typing import Any, cast
 
@@ -51,7 +53,9 @@ class ToolServer:
         )
         try:
             async with stdio_server(cast(Any, _input_lines())) as (reading, writing):
-                await server.run(reading, writing, server.create_initialization_options())
+                # The library moves the descriptor aside, but a buffered `print` would outlast that.
+                with redirect_stdout(sys.stderr):
+                    await server.run(reading, writing, server.create_initialization_options())
         finally:
             for task in self._tasks:
                 task.cancel()

@@ -232,3 +232,21 @@ async def test_a_name_that_mcp_forbids_is_respelt(serving, tmp_path):
         assert (await client.call_tool(tool.name, {})).structured_content == {"hour": 14}
         with pytest.raises(MCPError, match="one page"):
             await client.list_tools(cursor="2")
+
+
+def test_what_a_handler_prints_never_reaches_the_client(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    save(tmp_path, FILES)
+    client = {"name": "test", "version": "1"}
+    requests = {
+        "initialize": {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client},
+        "tools/call": {"name": "depth", "arguments": {"harbour": "Brest"}},
+    }
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([SCRIPTS / "flow", *SERVE], cwd=tmp_path, text=True, **pipes) as server:
+        for method, params in requests.items():
+            request = {"jsonrpc": "2.0", "id": method, "method": method, "params": params}
+            print(json.dumps(request), file=server.stdin, flush=True)
+            assert "result" in json.loads(server.stdout.readline())
+        out, err = server.communicate(timeout=20)
+    assert out == "" and "a stray line in a handler" in err
