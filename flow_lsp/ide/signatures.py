@@ -84,7 +84,8 @@ def _flow_at(cursor: Cursor) -> tuple[int, Flow | None]:
 def _in_call(cursor: Cursor, arguments: Node, call: Node) -> Usage | None:
     base, flow = _flow_at(cursor._replace(offset=call.start_byte))
     calls = (each for each in (flow.calls if flow else ()) if base + each.start == call.start_byte)
-    signature = next((each.signature for each in calls), None)
+    world = cursor.document.analysis.program.world
+    signature = next((each.signature or world.action(each.action.text) for each in calls), None)
     if signature is None:
         return None
     given = [child for child in arguments.children if child.type == "argument"]

@@ -209,9 +209,14 @@ def actions_as_functions(site: Site, *, bare: bool) -> Iterator[Item]:
             yield _action(signature, "" if bare else f"{name}({_stop('it')})", Rank.POOR)
 
 
+def _likely_signature(call: graph.Call, site: Site) -> Signature | None:
+    """The checker leaves a half-written call of a model step alone, which is when help is due."""
+    return call.signature or site.document.analysis.program.world.action(call.action.text)
+
+
 def ports(call: graph.Call, *, is_input: bool, site: Site) -> Iterator[Item]:
     """The ports of a call. For an unknown action, those named so far."""
-    signature = call.signature
+    signature = _likely_signature(call, site)
     declared = (signature.inputs if is_input else signature.outputs) if signature else {}
     for name, port in declared.items():
         told = help.port_help(port, call.action.text, is_input=is_input)
@@ -223,9 +228,10 @@ def ports(call: graph.Call, *, is_input: bool, site: Site) -> Iterator[Item]:
 
 def arguments(call: graph.Call, site: Site, *, bare: bool) -> Iterator[Item]:
     given = {name.text for name, _ in call.arguments if name.start != site.at}
+    signature = _likely_signature(call, site)
     for item in ports(call, is_input=True, site=site):
         if item.label not in given:
-            port = call.signature.inputs.get(item.label) if call.signature else None
+            port = signature.inputs.get(item.label) if signature else None
             item.rank = Rank.BEST if port and port.required else Rank.GOOD
             item.text = item.label if bare else f"{item.label}: "
             yield item
