@@ -37,7 +37,7 @@ _LEAST = {"silence_seconds": 2 * BEAT_SECONDS, "drain_seconds": 0, "idle_seconds
 def add_serving_arguments(parser: argparse.ArgumentParser, **limits: str) -> None:
     """`limits` are the fields of `PeerLimits` that the command has flags for, with their help."""
     add = parser.add_argument
-    add("paths", nargs="*", default=[], metavar="FILE", help="a file whose named flows are served")
+    add("paths", nargs="*", default=[], metavar="FILE", help="a file or folder of flows to serve")
     purpose = "let callers approve the actions that have `confirm`, in place of this terminal"
     add("--ask-callers", action="store_true", help=purpose)
     purpose = f"the lowest level to log: {', '.join(LEVELS)} (default: info)"

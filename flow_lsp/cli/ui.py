@@ -21,6 +21,7 @@ from flow_lsp.cli.spending import add_spending_arguments
 from flow_lsp.project.files import read_source
 from flow_lsp.project.projects import Projects
 from flow_lsp.remote.connecting import connect
+from flow_lsp.remote.reconnecting import kept_up
 from flow_lsp.remote.safety import server_tls
 from flow_lsp.report.escapes import well_formed
 from flow_lsp.runtime.host.registry import ActionRegistry
@@ -72,7 +73,8 @@ async def _serve(
     def budget(spent: Usage) -> Budget:
         return Budget(dollars=options.budget, tokens=options.token_budget, spent=spent)
 
-    async with connect(options.peer, registry) if options.peer else nullcontext() as peer:
+    reach = partial(connect, options.peer, registry.copy())
+    async with kept_up(reach) if options.peer else nullcontext() as peer:
         files = FlowFiles(projects, registry, quiet=False, peers=peer.catalogue if peer else None)
         offers = [offer for name in names for offer in _offers(name, files, options)]
         if not offers:

@@ -26,6 +26,7 @@ from flow_lsp.remote.callers import Caller
 from flow_lsp.remote.directory import compact
 from flow_lsp.remote.limits import PeerLimits
 from flow_lsp.remote.link import Link
+from flow_lsp.remote.memory import HighWater
 from flow_lsp.remote.service import Host
 from flow_lsp.remote.serving import Incoming
 from flow_lsp.runtime.failures import Source
@@ -65,6 +66,7 @@ class Gateway(Host):
         self._passed_on = Catalogue()
         self._hello = frames.Hello(frames.VERSION, compact(self.catalogue))
         self._numbers = count(1)
+        self._crowd = HighWater()
         self._follow_upstream()
 
     def _follow_upstream(self) -> None:
@@ -185,6 +187,7 @@ class Gateway(Host):
         if len(self.links) >= self._limits.max_sessions:  # Others were let in at the same moment.
             link.close(self._too_many_sessions)
         session = self.links[link] = str(next(self._numbers))
+        self._crowd.note(len(self.links))
         logs.event("session opened", session=session, client=_address_of(socket))
         try:
             link.post(self._hello)
@@ -198,6 +201,7 @@ class Gateway(Host):
         while True:
             await asyncio.sleep(_REVIEW_SECONDS)
             self._follow_upstream()
+            self._crowd.release_if_ebbed(len(self.links))
             for link in self.links:
                 idle = 0 if link.calls else loop.time() - link.busy_at
                 if idle > idle_seconds:

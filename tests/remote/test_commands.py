@@ -10,7 +10,17 @@ import psutil
 import flow_lsp
 from tests.remote import toys
 from tests.remote.faults import interrupt
-from tests.remote.hosts import TOKEN, TOYS, called, connect, fails, flow_command, server, started
+from tests.remote.hosts import (
+    TOKEN,
+    TOYS,
+    called,
+    connect,
+    fails,
+    flow_command,
+    server,
+    started,
+    until,
+)
 
 QUADRUPLE = """flow quadruple {
   in  n:      integer required
@@ -82,23 +92,26 @@ async def test_200_sessions_at_once_and_memory_comes_back():
       step = call double(n: n)
       step.result -> back
     }"""
-    mine = toys.build()
+    mine, peaks = toys.build(), []
 
     async def visit(n, everyone):
         async with connect(host.address, mine, silence_seconds=60) as session:
             await everyone.wait()
-            result = await session.run(source, n=n, xs=[bytes(n)] * 100)
+            result = await session.run(source, n=n, xs=[bytes(100 * n)] * 20)
+            peaks.append(memory())
             await everyone.wait()
-        assert result == {"size": 100 * n, "back": 2 * n}
+        assert result == {"size": 2000 * n, "back": 2 * n}
 
-    async def memory_after_a_crowd():
-        everyone = asyncio.Barrier(200)
-        await asyncio.gather(*(visit(n, everyone) for n in range(200)))
+    def memory():
         return psutil.Process(host.pid).memory_info().rss
 
     async with server("gateway", *TOYS, "--port", 0, "--silence-seconds", 60) as host:
-        levels = [await memory_after_a_crowd() for _ in range(3)]
-    assert levels[-1] < 1.1 * levels[0]
+        await visit(1, asyncio.Barrier(1))
+        level, everyone = memory(), asyncio.Barrier(200)
+        await asyncio.gather(*(visit(n, everyone) for n in range(200)))
+        assert max(peaks) > 1.5 * level
+        # Python keeps an arena for as long as one object in it lives.
+        await until(lambda: memory() - level < (max(peaks) - level) / 2)
 
 
 async def test_mistakes_in_the_flags_get_one_line():
