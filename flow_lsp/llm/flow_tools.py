@@ -111,7 +111,7 @@ async def _flow_run(limits: Limits, action: Action) -> None:
                 async with run:
                     if is_from_peer and isinstance(peer := action.get_session(), Remote):
                         for name in handler.schema.outputs:
-                            peer.publish(f"{action.id}-flow#{name}", run[name].channel)
+                            peer._publish(f"{action.id}-flow#{name}", run[name].channel)
                     result = await run.outputs()
         except FlowFailure as error:
             raise StatusException(_placed(error, source)) from None

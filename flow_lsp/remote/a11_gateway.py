@@ -44,7 +44,7 @@ class A11Session(Session):
 
     async def perform(self, action: Action, /) -> None:
         if (name := action.schema.name) not in self._schemas:
-            raise self.lack_of(name)
+            raise self._lack_of(name)
         theirs = self._connection.action(name, self._schemas[name])
         work = asyncio.create_task(drive(action, theirs, theirs.call))
         watch = asyncio.create_task(self._until_lost())

@@ -45,7 +45,7 @@ class Caller(Remote):
         elif name in self._offered.catalogue.actions:
             await calling.perform(self._call.link, action, parent=self._call.number)
         else:
-            raise self.lack_of(name)
+            raise self._lack_of(name)
 
-    def publish(self, node_id: str, channel: Channel) -> None:
+    def _publish(self, node_id: str, channel: Channel) -> None:
         self._call.publish(node_id, channel)

@@ -63,7 +63,7 @@ class GatewaySession(Session):
         await self.link.closed.wait()
         return self.link.reason
 
-    def publish(self, node_id: str, channel: Channel) -> None:
+    def _publish(self, node_id: str, channel: Channel) -> None:
         publish(self.link.own, node_id, channel)
 
 

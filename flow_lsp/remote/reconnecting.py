@@ -30,14 +30,14 @@ class Reconnecting(Remote):
     def describe(self, name: str, /) -> ActionSchema | None:
         return self.session.describe(name)
 
-    def lack_of(self, name: str) -> StatusException:
-        return self.session.lack_of(name)
+    def _lack_of(self, name: str) -> StatusException:
+        return self.session._lack_of(name)
 
     async def perform(self, action: Action, /) -> None:
         await self.session.perform(action)
 
-    def publish(self, node_id: str, channel: Channel) -> None:
-        self.session.publish(node_id, channel)
+    def _publish(self, node_id: str, channel: Channel) -> None:
+        self.session._publish(node_id, channel)
 
 
 @asynccontextmanager

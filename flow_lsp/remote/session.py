@@ -67,7 +67,7 @@ class Session(Remote):
     def action(self, name: str) -> Action:
         """One of the peer's actions, ready to `call`."""
         if (schema := self.describe(name)) is None:
-            raise self.lack_of(name)
+            raise self._lack_of(name)
         return Action(schema, session=self)
 
     async def check(self, source: str | bytes) -> dict[str, Any]:

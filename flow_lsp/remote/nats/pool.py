@@ -76,7 +76,7 @@ class Pool(Session):
             return self._registry.get_schema(name)
         return super().describe(name)
 
-    def lack_of(self, name: str) -> StatusException:
+    def _lack_of(self, name: str) -> StatusException:
         if self.catalogue.actions and name not in self.catalogue.actions:
             return failure(StatusCode.NOT_FOUND, f"no worker has an action {quoted(name)}")
         return failure(StatusCode.UNAVAILABLE, f"no worker that has {quoted(name)} is running")
@@ -217,7 +217,7 @@ class Pool(Session):
                     return best
             elif answer == "":
                 if loop.time() - began > _NOBODY_SECONDS:
-                    raise self.lack_of(name)
+                    raise self._lack_of(name)
                 await asyncio.sleep(_ASK_AGAIN_SECONDS)
 
 

@@ -118,7 +118,7 @@ def _find(
     name = need.name
     if need.is_remote and peer:
         if (schema := peer.describe(name)) is None:
-            raise peer.lack_of(name) if isinstance(peer, Remote) else no_such_action(name)
+            raise peer._lack_of(name) if isinstance(peer, Remote) else no_such_action(name)
         if registry.is_registered(name) and registry.get_schema(name).confirm:
             schema = schema.model_copy(update={"confirm": True})
         return schema, peer.perform

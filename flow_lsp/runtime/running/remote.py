@@ -31,11 +31,11 @@ class Remote(ABC):
     @abstractmethod
     async def perform(self, action: Action, /) -> None: ...
 
-    def lack_of(self, name: str) -> StatusException:
+    def _lack_of(self, name: str) -> StatusException:
         """Why an action that it does not describe cannot be called."""
         return no_such_action(name)
 
-    def publish(self, node_id: str, channel: Channel) -> None:  # noqa: B027
+    def _publish(self, node_id: str, channel: Channel) -> None:  # noqa: B027
         """Send it a copy of a stream, as `tee` asks. Not every peer has nodes to keep one in."""
 
 

@@ -46,7 +46,7 @@ def _tee(activation: Activation) -> None:
         schema = activation.schema
         for name in (*schema.inputs, *schema.outputs):
             channel = activation.port(name, is_input=name in schema.inputs)
-            peer.publish(f"{activation.id}#{name}", channel)
+            peer._publish(f"{activation.id}#{name}", channel)
 
 
 class CallPlan:
