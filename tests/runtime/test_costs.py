@@ -84,3 +84,15 @@ async def test_a_budget_in_dollars_stops_a_model_that_has_no_price():
     requests, status = await ask(3, budget=flow.Budget(dollars=100))
     assert (requests, status.code) == (1, StatusCode.FAILED_PRECONDITION)
     assert "the cost of `scripted` is not known" in status.message
+
+
+async def test_small_amounts_are_written_out():
+    prices = {"scripted": flow.Price(1, 1)}
+    _, status = await ask(1, prices=prices, budget=flow.Budget(dollars=1e-6))
+    assert status.message == "models cost $0.000005, and the budget is $0.000001"
+
+
+@pytest.mark.parametrize("wrong", [{"budget": 5}, {"prices": {"m": (1, 2)}}, {"approver": True}])
+def test_an_option_of_the_wrong_kind_is_refused_at_once(wrong):
+    with pytest.raises(StatusException, match=f"`{next(iter(wrong))}` is "):
+        RunOptions(**wrong)

@@ -150,7 +150,8 @@ class Budget:
         if self.tokens is not None and spent.tokens > self.tokens:
             message = f"models used {spent.tokens:,} tokens, and the budget is {self.tokens:,}"
         elif self.dollars is not None and spent.known_cost > Decimal(str(self.dollars)):
-            message = f"models cost ${spent.known_cost:.4f}, and the budget is ${self.dollars:g}"
+            cost, most = _money(spent.known_cost), _money(self.dollars)
+            message = f"models cost {cost}, and the budget is {most}"
         elif self.dollars is not None and spent.unpriced:
             code = StatusCode.FAILED_PRECONDITION
             lack = f"the cost of {quoted(min(spent.unpriced))} is not known"
@@ -158,3 +159,7 @@ class Budget:
         else:
             return None
         return failed(code, message, fatal=True)
+
+
+def _money(dollars: Decimal | float) -> str:
+    return f"${Decimal(str(dollars)).normalize():f}"

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from msgspec import Struct
 
+from flow_lsp.base.status import invalid
 from flow_lsp.runtime.limits import Limits
+from flow_lsp.runtime.running.costs import Budget, Price
 from flow_lsp.runtime.running.events import ApprovalAsked, Event, Logged, to_logger
 
 if TYPE_CHECKING:
     from flow_lsp.runtime.host.action import Action
     from flow_lsp.runtime.host.schemas import ActionSchema
-    from flow_lsp.runtime.running.costs import Budget, Price
 
 Handler: TypeAlias = Callable[["Action"], Awaitable[object] | None]
 Guard: TypeAlias = Handler
@@ -47,3 +48,12 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     trace: str | os.PathLike[str] | None = None
     """The file to write a trace to."""
     trace_previews: bool = True
+
+    def __post_init__(self) -> None:
+        if not (self.approver is None or callable(self.approver)):
+            raise invalid("`approver` is a function that is given the request, and returns a bool")
+        if not isinstance(self.budget, Budget | None):
+            raise invalid("`budget` is a `flow.Budget(dollars=..., tokens=...)`")
+        prices = self.prices.values() if isinstance(self.prices, Mapping) else [None]
+        if not all(isinstance(price, Price) for price in prices):
+            raise invalid('`prices` is `{"MODEL": flow.Price(INPUT, OUTPUT)}`')
