@@ -157,6 +157,8 @@ def _as_object(schema: Schema, validate: Callable[[Any], Any]) -> Form:
 
 def _value_in(answer: str, schema: Schema) -> Any:
     """Models put JSON into fences and sentences, and answer a closed question with one word."""
+    if answer.lstrip().startswith("<think>"):  # A draft in its reasoning is not the answer.
+        answer = answer.partition("</think>")[2]
     if (word := _closed_answer(answer, schema)) is not None:
         return {_RESULT: word}
     with suppress(ValueError, RecursionError):

@@ -194,3 +194,8 @@ def test_the_command_line_offers_them_with_the_models(tmp_path, capsys):
     command = ["run", str(path), "--input", 'said=["a", "b"]']
     assert main(command) != 0 and "--allow-llm" in capsys.readouterr().err
     assert main([*command, "--allow-llm"]) == 0
+
+
+async def test_reasoning_before_an_answer_is_not_the_answer():
+    answer = '<think>Perhaps {"result": true}.</think>\nNo.'
+    assert (await run('decide(question: "?")', answer))[0] == [False]
