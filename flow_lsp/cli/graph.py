@@ -25,7 +25,9 @@ from flow_lsp.view.dot import as_dot
 from flow_lsp.view.mermaid import as_mermaid
 from flow_lsp.view.pages import graph_page
 
-_FORMATS = {"mermaid": ".mmd", "dot": ".dot", "json": ".json", "html": ".html"}
+_FORMATS = {"mermaid": (), "dot": ("dot", "gv"), "json": ("json",), "html": ("html", "htm")}
+"""With the suffixes that choose each."""
+_PICTURES = ("svg", "png", "pdf", "jpg", "jpeg")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -78,8 +80,10 @@ def _chosen(diagrams: list[Diagram], options: argparse.Namespace) -> list[Diagra
 
 
 def _format_of(output: str | None) -> str:
-    suffix = Path(output or "").suffix.lower()
-    return next((name for name, own in _FORMATS.items() if own == suffix), "mermaid")
+    suffix = Path(output or "").suffix.lower()[1:]
+    if suffix in _PICTURES:
+        raise InputError(f"{output}: for a picture, pipe `--format dot` into `dot -T{suffix}`")
+    return next((name for name, own in _FORMATS.items() if suffix in own), "mermaid")
 
 
 def _text(drawn: Diagrams, form: str) -> str:

@@ -22,7 +22,7 @@ _STYLES = {
 }
 # Mermaid reads HTML, Markdown, icons, formulas and some of its own words inside quotes.
 _MEANINGFUL = re.compile(
-    r"""[^\w .,:()=?/→…-] | ^[\W\d] | :(?![ ]) | (?<!\w)_ | _(?![^\W_]) | (?<=www)\.
+    r"""[^\w .,:()=?/→…-] | ^(?!\()[\W\d] | :(?![ ]) | (?<!\w)_ | _(?![^\W_]) | (?<=www)\.
     | (?<=direction)[ ]""",
     re.VERBOSE,
 )

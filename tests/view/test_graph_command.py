@@ -61,6 +61,7 @@ def test_the_suffix_chooses_the_format_and_the_input_is_safe(graph):
     save(".", {"a.flow": CLEAN, "empty.flow": "struct S {\n  a: string\n}\n"})
     assert graph("a.flow", "-o", "a.dot")[:2] == (0, "")
     assert Path("a.dot").read_text().startswith("digraph")
+    assert "dot -Tsvg" in graph("a.flow", "-o", "a.svg")[2] and not Path("a.svg").exists()
     assert graph("a.flow", "-o", "./a.flow")[0] == 2
     assert Path("a.flow").read_text() == CLEAN
     assert graph("empty.flow") == (2, "", "empty.flow: there is no flow to draw\n")
