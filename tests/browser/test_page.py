@@ -1,5 +1,7 @@
 """`flow ui`: forms, tool cards, the keyboard, and text that must stay text."""
 
+import sys
+
 import pytest
 from playwright.sync_api import expect
 
@@ -76,6 +78,16 @@ def test_a_struct_that_is_not_required_may_be_left_empty(page, address):
     page.goto(f"{address}&form=visit")
     page.get_by_role("button", name="Run", exact=True).click()
     expect(page.get_by_label("Output name")).to_contain_text("nobody")
+
+
+def test_a_state_graph_waits_at_the_node_that_asks_and_a_loop_for_its_values(page):
+    with serving(sys.executable, "-m", "tests.ui.till") as address:
+        page.goto(address)
+        turn = say(page, "tea")
+        expect(node(page, "pay-call", "asking")).to_contain_text("needs approval")
+        node(page, "for item", "waiting")
+        turn.get_by_role("button", name="Approve").click()
+        expect(ended(turn).locator(".answer")).to_have_text("paid 3")
 
 
 def test_a_model_calls_tools_and_one_waits_for_approval(page, address):

@@ -68,7 +68,7 @@ export function Cost({ trace, moment, conversation }) {
   const unpriced = [...new Set([...usage.unpriced, ...(conversation?.usage.unpriced ?? [])])];
   const bySteps = [
     ...Map.groupBy(requests, ({ step }) =>
-      nameOf(callsTo(step).find((call) => call.flow === trace.mainFlow) ?? callsTo(step)[0]),
+      nameOf(callsTo(step).find((call) => call.flow === trace.shownFlows[0]) ?? callsTo(step)[0]),
     ),
   ];
   return html`<div class="pane" tabindex="0">

@@ -10,8 +10,8 @@ import { lightsOf } from "ui/lights.js";
 /** `preview` is the flow to draw before anything has run. */
 export function GraphTab({ trace, moment, preview, chosen, onChoose }) {
   const [picked, setPicked] = useState(null);
-  const flows = trace?.flows ?? [];
-  const flow = flows.includes(chosen) ? chosen : (trace?.mainFlow ?? preview);
+  const flows = trace?.shownFlows ?? [];
+  const flow = flows.includes(chosen) ? chosen : (flows[0] ?? preview);
   if (!flow)
     return html`<${Empty} icon="graph">The graph of the flow lights up here as it runs.<//>`;
   const { drawing, diagram } = flow;

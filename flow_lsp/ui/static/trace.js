@@ -5,6 +5,7 @@
 
 const NEVER = Infinity;
 const CALLS = new Set(["run", "call", "tool"]);
+const HOLDERS = new Set(["if", "for", "repeat"]);
 
 const siteKey = (source, [start, end]) => `${source}:${start}:${end}`;
 
@@ -46,10 +47,10 @@ export class Trace {
     return this.steps[0];
   }
 
-  /** An agent in Python is one step, so the first flow that it runs says more. */
-  get mainFlow() {
+  /** An agent in Python is one step, so the flows that it runs take the place of its own. */
+  get shownFlows() {
     const isAgent = this.root?.children.some((step) => step.name === "builder.agent");
-    return (isAgent && this.flows[1]) || this.flows[0];
+    return this.flows.slice(isAgent && this.flows.length > 1 ? 1 : 0);
   }
 
   timeAt(moment) {
@@ -103,7 +104,7 @@ export class Trace {
         step.tools.push(
           Object.assign(call, { callId: record.id, arguments: record.arguments, ready: at }),
         );
-        return `The model calls ${call.title}`;
+        return `The tool ${call.title} is called`;
       }
       case "tool_result": {
         const position = step.tools.findIndex((each) => each.callId === record.id);
@@ -171,13 +172,13 @@ export class Trace {
       title: name || node?.label || kind,
       depth: parent ? parent.depth + 1 : 0,
       children: [],
-      // Every step of a body starts at once, but an action or an `if` waits for what it reads.
-      ready: (isCall && !takesStream) || kind === "if" ? NEVER : at,
+      // Every step of a body starts at once, but an action, an `if` or a loop waits for what it reads.
+      ready: (isCall && !takesStream) || HOLDERS.has(kind) ? NEVER : at,
       isDrawn: Boolean(node) || isCall || !place,
     };
     this.steps.push(step);
     parent?.children.push(step);
-    if (parent?.kind === "if") parent.ready = Math.min(parent.ready, at);
+    if (HOLDERS.has(parent?.kind)) parent.ready = Math.min(parent.ready, at);
     if (place) {
       (this.#atSite.get(key) ?? this.#atSite.set(key, []).get(key)).push(step);
       step.flow = this.#flowAt(place);
