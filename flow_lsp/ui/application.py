@@ -3,14 +3,12 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
-from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from flow_lsp.base.status import Status, StatusCode, failure, invalid
 from flow_lsp.base.wording import quoted
-from flow_lsp.chat import Chat, Conversation, Summary, Turn
+from flow_lsp.chat import Chat, Conversation, Summary
 from flow_lsp.flow import FlowPlan, FlowRun
 from flow_lsp.report.escapes import json_text
 from flow_lsp.runtime.programs.outputs import batches_of
@@ -21,12 +19,12 @@ from flow_lsp.runtime.tracing import records
 from flow_lsp.runtime.tracing.files import Trace, decode_trace
 from flow_lsp.runtime.tracing.tracer import Tracer
 from flow_lsp.ui import requests
+from flow_lsp.ui.conversations import edit_state, shown_turn, shown_usage
 from flow_lsp.ui.drawings import for_the_page
 from flow_lsp.ui.forms import inputs_from
-from flow_lsp.ui.markdown import as_html
 from flow_lsp.ui.offers import ARGUMENT_COUNT, Offer
 from flow_lsp.ui.pages import replay_page
-from flow_lsp.ui.runs import MOST_RECORDS, LiveRun, shown_status
+from flow_lsp.ui.runs import MOST_RECORDS, LiveRun
 
 MOST_RUNS = 32
 """That are under way at once."""
@@ -68,7 +66,7 @@ class Application:
                 self._chat.delete(conversation)
                 self._turns.pop(conversation, None)
             case requests.Edit(conversation, before, after):
-                _edit_state(self._chat.open(conversation), _state_in(before), _state_in(after))
+                edit_state(self._chat.open(conversation), before, after)
             case requests.Send():
                 return self._send(request)
             case requests.Start():
@@ -134,14 +132,14 @@ class Application:
         return {
             "id": summary.id,
             "title": summary.title or (run.message[:80] if run else ""),
-            "usage": _shown_usage(summary.usage),
+            "usage": shown_usage(summary.usage),
             "pending": pending,
             "isBusy": run is not None and not run.task.done(),
         }
 
     def _opened(self, conversation: Conversation) -> object:
         return self._listing(conversation.summary) | {
-            "turns": list(map(_shown_turn, conversation.turns())),
+            "turns": list(map(shown_turn, conversation.turns())),
             "state": json_text(conversation.state),
         }
 
@@ -149,7 +147,7 @@ class Application:
         if request.run is None:
             trace = self._trace(request.conversation, request.turn)
             turn = self._chat.open(request.conversation).turns()[request.turn - 1]
-            return replay_page(trace, f"{self._title}, turn {turn.number}", _shown_turn(turn))
+            return replay_page(trace, f"{self._title}, turn {turn.number}", shown_turn(turn))
         run = self._run(request.run)
         heading = records.Heading(records.FORMAT, previews=self._chat.run_options.trace_previews)
         trace = Trace(heading, run.records, run.status is None or len(run.records) >= MOST_RECORDS)
@@ -229,40 +227,3 @@ async def _to_the_end(running: FlowRun, run: LiveRun) -> Status:
         async for port, values in batches_of(running):
             run.write(port, values)
     return Status()
-
-
-def _state_in(text: str) -> dict[str, Any]:
-    try:
-        return msgspec.json.decode(text, type=dict[str, Any])
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise invalid(f"the state must be a JSON object ({error})") from None
-
-
-def _edit_state(conversation: Conversation, before: dict[str, Any], after: dict[str, Any]) -> None:
-    """What a turn has remembered since the editor was opened stays."""
-    encode = msgspec.json.encode  # To Python, `1` equals `true`.
-    edited = {k: v for k, v in after.items() if k not in before or encode(before[k]) != encode(v)}
-    kept = {k: v for k, v in conversation.state.items() if k in after or k not in before}
-    conversation.state = kept | edited
-
-
-def _shown_turn(turn: Turn) -> dict[str, object]:
-    return {
-        "number": turn.number,
-        "message": turn.message,
-        "flow": turn.flow,
-        "outputs": [{"to": "reply", "count": 0, "html": as_html(turn.reply)}],
-        "status": shown_status(turn.status),
-        "usage": _shown_usage(turn.usage),
-        "seconds": turn.seconds,
-    }
-
-
-def _shown_usage(usage: Usage) -> dict[str, object]:
-    return {
-        "requests": usage.requests,
-        "input": usage.input_tokens,
-        "output": usage.output_tokens,
-        "cost": float(usage.known_cost),
-        "unpriced": sorted(usage.unpriced),
-    }

@@ -61,7 +61,7 @@ async def test_branches_run_at_once_and_meet_in_the_order_of_their_nodes():
 
 async def test_a_join_does_not_wait_for_a_branch_that_is_not_taken():
     built = graph("abcd", "ad bj cj dj").route("a", always("b", "bc"))
-    assert await trail(built.node("j", Join("bcd")).end("j")) == "abd"
+    assert await trail(built.node("j", Join(list("bcd"))).end("j")) == "abd"
 
 
 async def test_branches_may_not_disagree():

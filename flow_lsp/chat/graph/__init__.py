@@ -2,8 +2,9 @@
 
 from flow_lsp.chat.agents import ChatMessage, ChatSession
 from flow_lsp.chat.graph.builder import Flow
-from flow_lsp.chat.graph.models import CallableModel, LLMRequest, LLMResponse, Prices, node_model
+from flow_lsp.chat.graph.models import CallableModel, LLMRequest, LLMResponse, node_model
 from flow_lsp.chat.graph.parts import Call, ConfigError, Join, Map, Merge, Route
+from flow_lsp.chat.graph.prices import Prices
 from flow_lsp.chat.graph.runner import FlowResult, FlowRunner
 from flow_lsp.chat.messages import Message
 from flow_lsp.chat.tools import ToolContext

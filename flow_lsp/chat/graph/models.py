@@ -1,6 +1,6 @@
-"""Models as a graph's nodes ask them, a function as a model, and a table of prices."""
+"""Models as a graph's nodes ask them, and a function as a model."""
 
-from collections.abc import AsyncGenerator, Callable, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from inspect import isawaitable
 from typing import Any, Self
@@ -20,7 +20,6 @@ from flow_lsp.llm.turn import Turn
 from flow_lsp.runtime.host.action import Action
 from flow_lsp.runtime.host.deadlines import in_time
 from flow_lsp.runtime.host.registry import ActionRegistry
-from flow_lsp.runtime.running.costs import Price
 
 
 @dataclass(frozen=True)
@@ -97,37 +96,3 @@ class CallableModel:
                     pass
         wanted = '{"text": TEXT, "usage": {"input_tokens": N, "output_tokens": N}}'
         raise ConfigError(f"the model {quoted(self.model)} must return a text, or {wanted}")
-
-
-class Prices(Mapping[str, Price]):
-    """Prices from a table, for `RunOptions(prices=...)`."""
-
-    def __init__(self, prices: Mapping[str, Price] | None = None) -> None:
-        self._prices = dict(prices or {})
-
-    @classmethod
-    def empty(cls) -> Self:
-        return cls()
-
-    def merged(self, table: Mapping[str, Any]) -> Self:
-        """With those of `{"models": {NAME: {"input": DOLLARS, "output": DOLLARS}}}` added."""
-        prices = dict(self._prices)
-        try:
-            for name, row in table["models"].items():
-                amounts = {key: amount for key, amount in row.items() if key != "provider"}
-                prices[f"{row['provider']}/{name}" if "provider" in row else name] = Price(
-                    **amounts
-                )
-        except (KeyError, TypeError, AttributeError):
-            wanted = '{"models": {NAME: {"input": DOLLARS, "output": DOLLARS}}}'
-            raise ConfigError(f"a table of prices is {wanted}") from None
-        return type(self)(prices)
-
-    def __getitem__(self, model: str) -> Price:
-        return self._prices[model]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._prices)
-
-    def __len__(self) -> int:
-        return len(self._prices)

@@ -1,0 +1,49 @@
+"""A conversation as the page has it: its turns and usage to show, and its state to edit."""
+
+from typing import Any
+
+import msgspec
+
+from flow_lsp.base.status import invalid
+from flow_lsp.chat import Conversation, Turn
+from flow_lsp.runtime.running.costs import Usage
+from flow_lsp.ui.markdown import as_html
+from flow_lsp.ui.runs import shown_status
+
+
+def _state_in(text: str) -> dict[str, Any]:
+    try:
+        return msgspec.json.decode(text, type=dict[str, Any])
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise invalid(f"the state must be a JSON object ({error})") from None
+
+
+def edit_state(conversation: Conversation, opened: str, saved: str) -> None:
+    """What a turn has remembered since the editor was opened stays."""
+    before, after = _state_in(opened), _state_in(saved)
+    encode = msgspec.json.encode  # To Python, `1` equals `true`.
+    edited = {k: v for k, v in after.items() if k not in before or encode(before[k]) != encode(v)}
+    kept = {k: v for k, v in conversation.state.items() if k in after or k not in before}
+    conversation.state = kept | edited
+
+
+def shown_turn(turn: Turn) -> dict[str, object]:
+    return {
+        "number": turn.number,
+        "message": turn.message,
+        "flow": turn.flow,
+        "outputs": [{"to": "reply", "count": 0, "html": as_html(turn.reply)}],
+        "status": shown_status(turn.status),
+        "usage": shown_usage(turn.usage),
+        "seconds": turn.seconds,
+    }
+
+
+def shown_usage(usage: Usage) -> dict[str, object]:
+    return {
+        "requests": usage.requests,
+        "input": usage.input_tokens,
+        "output": usage.output_tokens,
+        "cost": float(usage.known_cost),
+        "unpriced": sorted(usage.unpriced),
+    }
