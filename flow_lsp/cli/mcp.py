@@ -22,7 +22,7 @@ from flow_lsp.runtime.running.events import to_standard_error
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("paths", nargs="*", metavar="FILE", help="a flow file, whose named flows become tools")
+    add("paths", nargs="*", metavar="FILE", help="a file or folder of flows to offer as tools")
     purpose = "what a client may call or use in a flow (default: the flows and actions given)"
     add("--allow-actions", action="append", metavar="PATTERNS", help=purpose)
     purpose = "send a header with every call (repeatable)"

@@ -112,3 +112,9 @@ def test_a_trace_is_never_overwritten(flow):
     save(".", {"run.html": TRACE})
     assert flow("replay", "run.html")[0] == 2
     assert Path("run.html").read_bytes() == TRACE
+
+
+def test_the_other_servers_take_a_folder_too(flow):
+    save(".", {"flows/a.flow": CLEAN, "flows/sub/b.flow": CLEAN})
+    status, error = flow("mcp", "flows")
+    assert (status, "a.flow" in error, "b.flow" in error) == (2, True, True)
