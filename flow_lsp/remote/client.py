@@ -122,7 +122,11 @@ class _Direct(connect):
 
 
 async def _opened(url: str, token: str, tls: ssl.SSLContext | None, seconds: float) -> _Carrier:
-    parts = urlsplit(url)
+    parts, settings = urlsplit(url), sockets.SETTINGS.copy()
+    if tls:
+        if parts.scheme != "wss":
+            raise invalid("with `tls`, the address of a gateway starts with `wss://`")
+        settings["ssl"] = tls
     try:
         socket = await _Direct(
             url,
@@ -130,7 +134,7 @@ async def _opened(url: str, token: str, tls: ssl.SSLContext | None, seconds: flo
             additional_headers={"Authorization": f"Bearer {token}"} if token else {},
             proxy=None if is_loopback(parts.hostname or "") else True,
             open_timeout=seconds,
-            **sockets.SETTINGS | ({"ssl": tls} if tls and parts.scheme == "wss" else {}),
+            **settings,
         )
     except InvalidStatus as error:
         if error.response.headers.get("Server") == "a11" and not parts.path.strip("/"):

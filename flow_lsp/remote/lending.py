@@ -54,7 +54,7 @@ class BorrowedNodes(NodeMap):
         if len(node_id.encode(errors="replace")) > _LONGEST_ID:
             raise invalid(f"the id of a peer's node has at most {_LONGEST_ID:,} bytes")
         link = self._call.link
-        if link.has_too_many_streams:
+        if not link.has_room_for(2 + 2 * len(self._unannounced)):
             raise too_many_streams(self._call)
         proxy = _Proxy(node_id, self.buffers, may_be_awaited)
         # By the next turn a flow has said whether it writes the node.
@@ -147,7 +147,7 @@ def lend(call: Exchange, frame: Attach, home: NodeMap) -> None:
     call.link.check_new(frame.stream)
     if not frame.node:
         raise ProtocolError("a node's id is empty")
-    if call.link.has_too_many_streams:
+    if not call.link.has_room_for(2):
         call.fail(too_many_streams(call))
         return
     if not isinstance(home, BorrowedNodes) and home.get_if_exists(frame.node) is None:

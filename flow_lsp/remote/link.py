@@ -82,9 +82,8 @@ class Link:
         if len(set(numbers)) < len(numbers):
             raise ProtocolError("two streams have one number")
 
-    @property
-    def has_too_many_streams(self) -> bool:
-        return len(self.inflows) + len(self.outflows) > self.limits.max_streams
+    def has_room_for(self, streams: int) -> bool:
+        return len(self.inflows) + len(self.outflows) + streams <= self.limits.max_streams
 
     def remember(self, call: Exchange) -> None:
         self.calls[call.number] = call

@@ -31,7 +31,7 @@ class Published:
         owner.link.check_new(frame.stream)
         if not frame.node:
             raise ProtocolError("a node's id is empty")
-        if owner.link.has_too_many_streams:
+        if not owner.link.has_room_for(1):
             owner.link.post(Mute(frame.stream))
             return
         node = home.get_if_exists(frame.node)

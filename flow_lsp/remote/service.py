@@ -52,7 +52,7 @@ class Service:
         if call.link.running >= limits.max_runs:
             message = f"the session has more calls than `max_runs`, which is {limits.max_runs:,}"
             raise failure(StatusCode.RESOURCE_EXHAUSTED, message)
-        if call.link.has_too_many_streams:
+        if not call.link.has_room_for(len(start.inputs) + len(start.outputs)):
             raise too_many_streams(call)
 
     def find(self, call: Incoming, start: frames.Start) -> tuple[ActionSchema, Handler]:
@@ -61,14 +61,13 @@ class Service:
         name, registry = start.name, self.registry
         is_offered = name in self.catalogue.actions and registry.is_registered(name)
         if not is_offered or (handler := registry.get_handler(name)) is None:
-            hint = (
-                f"; its host has to {registry.withheld[name]}" if name in registry.withheld else ""
-            )
+            advice = registry.withheld.get(name)
+            hint = f"; its host has to {advice}" if advice else ""
             raise failure(StatusCode.NOT_FOUND, f"the peer has no action {quoted(name)}{hint}")
         return registry.get_schema(name), handler
 
     def options_for(self, call: Incoming, start: frames.Start) -> RunOptions:
-        raise NotImplementedError
+        return RunOptions()
 
     def in_its_turn(self, run: Run, work: Waiting[None]) -> Waiting[None]:
         return work

@@ -1,11 +1,8 @@
 """Which worker gets a call. The server picks at random, which would leave some with far more."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from math import inf
 
-_FRESH_SECONDS = 0.1
-"""An offer to another of our calls that is as recent as this is as good as one to this call."""
 _ASKS_FOR_EACH_WORKER = 4
 _PATIENCE_SECONDS_PER_CALL, _MOST_PATIENCE_SECONDS = 0.02, 0.5
 _MOST_MISSES = 50
@@ -27,18 +24,18 @@ class Balance:
         self._offered_at[action][worker] = now
         self._misses.pop((action, worker), None)
 
-    def best(self, action: str, offers: Iterable[str], now: float) -> str | None:
-        fresh = (w for w, at in self._offered_at[action].items() if now - at < _FRESH_SECONDS)
-        return min((*offers, *fresh), key=self._load.__getitem__, default=None)
+    def best(self, action: str, since: float) -> str | None:
+        """An offer to another call counts too, if it came after this one began to ask."""
+        offering = (worker for worker, at in self._offered_at[action].items() if at >= since)
+        return min(offering, key=self._load.__getitem__, default=None)
 
     def is_worth_asking_again(self, action: str, worker: str, asks: int) -> bool:
         known = self._offered_at[action]
         return asks < _ASKS_FOR_EACH_WORKER * len(known) and bool(self._idler(action, worker))
 
-    def patience(self, offers: Iterable[str]) -> float:
+    def patience(self, best: str) -> float:
         """How long to wait for a better offer. The more calls are ahead, the more it can save."""
-        ahead = min(map(self._load.__getitem__, offers))
-        return min(_PATIENCE_SECONDS_PER_CALL * (1 + ahead), _MOST_PATIENCE_SECONDS)
+        return min(_PATIENCE_SECONDS_PER_CALL * (1 + self._load[best]), _MOST_PATIENCE_SECONDS)
 
     def _idler(self, action: str, worker: str) -> list[str]:
         return [each for each in self._offered_at[action] if self._load[each] < self._load[worker]]

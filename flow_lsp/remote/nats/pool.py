@@ -126,15 +126,14 @@ class Pool(Session):
         types: dict[str, HostType] = dict(known.types)
         with suppress(msgspec.DecodeError, UnicodeError, RecursionError, frames.ProtocolError):
             service = msgspec.json.decode(answer, type=_Info)
+            address = (service.metadata or {}).get(ADDRESS_KEY, "")
             for endpoint in service.endpoints or ():
                 if described := (endpoint.metadata or {}).get(CATALOGUE_KEY):
                     found = read_directory(described.encode()).catalogue
                     actions |= found.actions
                     types |= found.types
                     for name in found.actions:
-                        self._balance.note_worker(
-                            name, (service.metadata or {}).get(ADDRESS_KEY, "")
-                        )
+                        self._balance.note_worker(name, address)
         if actions != known.actions or types != known.types:
             self._known = Directory(Catalogue(tuple(actions.values()), tuple(types.values())))
 
@@ -192,27 +191,19 @@ class Pool(Session):
         return worker
 
     async def _best_offer(self, name: str, reply: str, offers: asyncio.Queue[str]) -> str:
-        loop, subject, balance = (
-            asyncio.get_running_loop(),
-            self._broker.subject_of(name),
-            self._balance,
-        )
-        began, asks = loop.time(), 0
-        found: set[str] = set()
+        loop, balance = asyncio.get_running_loop(), self._balance
+        began, asks, best = loop.time(), 0, None
         while True:
             asks += 1
-            await self._broker.send(subject, reply=reply)
+            await self._broker.send(self._broker.subject_of(name), reply=reply)
             try:
-                async with asyncio.timeout(
-                    balance.patience(found) if found else _ASK_AGAIN_SECONDS
-                ):
+                async with asyncio.timeout(balance.patience(best) if best else _ASK_AGAIN_SECONDS):
                     answer = await offers.get()
             except TimeoutError:
                 answer = None
             if answer:
-                found.add(answer)
                 balance.note_offer(name, answer, loop.time())
-            if found and (best := balance.best(name, found, loop.time())):
+            if best := balance.best(name, since=began):
                 if not (answer and balance.is_worth_asking_again(name, best, asks)):
                     return best
             elif answer == "":
