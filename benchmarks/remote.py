@@ -34,7 +34,7 @@ ROOT = Path(__file__).parents[1]
 NATS_SERVER = ROOT / ".tools/nats/usr/sbin/nats-server"
 STREAMS = {100: 100_000, 2**16: 5_000}
 """The number of values of each size."""
-A11_VALUES, A11_SECONDS = {100: 1000, 2**16: 200}, 3
+A11_VALUES, A11_SECONDS = {100: 1000, 2**16: 100}, 3
 PLACES, WAIT_SECONDS, CALLS = 8, 0.2, 160
 """The calls are for each worker, so that both runs are as long."""
 ACTIONS = ("--actions", "benchmarks.remote:registry", "--log-level", "warning")

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from math import inf
 
-_ASKS_FOR_EACH_WORKER = 4
+_ASKS_FOR_EACH_WORKER, _MOST_ASKS = 4, 32
 _PATIENCE_SECONDS_PER_CALL, _MOST_PATIENCE_SECONDS = 0.02, 0.5
 _MOST_MISSES = 50
 
@@ -30,8 +30,23 @@ class Balance:
         return min(offering, key=self._load.__getitem__, default=None)
 
     def is_worth_asking_again(self, action: str, worker: str, asks: int) -> bool:
-        known = self._offered_at[action]
-        return asks < _ASKS_FOR_EACH_WORKER * len(known) and bool(self._idler(action, worker))
+        """If all of many asks have gone to others, an idler one is no longer in the group."""
+        known, idler = self._offered_at[action], self._idler(action, worker)
+        if asks < min(_ASKS_FOR_EACH_WORKER * len(known), _MOST_ASKS):
+            return bool(idler)
+        for missed in idler:
+            self._forget(action, missed)
+        return False
+
+    def _forget(self, action: str, worker: str) -> None:
+        del self._offered_at[action][worker]
+        self._misses.pop((action, worker), None)
+
+    def forget_the_idle(self) -> None:
+        """Discovery is about to tell which workers there still are."""
+        for action, known in self._offered_at.items():
+            for worker in [each for each in known if each not in self._load]:
+                self._forget(action, worker)
 
     def patience(self, best: str) -> float:
         """How long to wait for a better offer. The more calls are ahead, the more it can save."""
@@ -41,11 +56,11 @@ class Balance:
         return [each for each in self._offered_at[action] if self._load[each] < self._load[worker]]
 
     def take(self, action: str, worker: str) -> None:
-        """One that is idle and still never answers has probably gone, and is forgotten."""
+        """One that is idle and still never answers is probably frozen, and is forgotten."""
         for missed in self._idler(action, worker):
             self._misses[action, missed] += 1
             if self._misses[action, missed] > _MOST_MISSES:
-                del self._misses[action, missed], self._offered_at[action][missed]
+                self._forget(action, missed)
         self._load[worker] += 1
 
     def release(self, worker: str) -> None:

@@ -102,6 +102,7 @@ class Pool(Session):
     # Discovery
 
     async def _ask_around(self, _news: Msg | None = None) -> None:
+        self._balance.forget_the_idle()
         await self._broker.send(f"$SRV.INFO.{self._broker.service}", reply=f"{self._inbox}.info")
 
     async def discover(self) -> None:
