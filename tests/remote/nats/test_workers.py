@@ -176,7 +176,10 @@ async def test_tls_in_both_directions(tmp_path, monkeypatch):
 
 
 async def test_tls_that_is_asked_for_is_not_dropped(nats):
-    for url, tls in ((nats.url.replace("nats:", "tls:"), None), (nats.url, ssl.create_default_context())):
+    for url, tls in (
+        (nats.url.replace("nats:", "tls:"), None),
+        (nats.url, ssl.create_default_context()),
+    ):
         with fails("UNAVAILABLE", "secure"):
             async with connect(url, tls=tls):
                 pass
