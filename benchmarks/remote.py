@@ -5,7 +5,7 @@
   workers  calls a second on one worker and on four, each with 8 places and handlers that wait
   memory   the MiB of the gateway and of its client behind a reader that has stalled
 
-The sides take turns, and a figure is the best of its turns, by the wall clock. Nothing is
+The sides take turns, and a figure is the median of its turns, by the wall clock. Nothing is
 compressed. A wrong output fails the run.
 """
 
@@ -15,11 +15,12 @@ import json
 import os
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from statistics import median
 from subprocess import DEVNULL, PIPE
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -32,7 +33,7 @@ import flow_lsp
 
 ROOT = Path(__file__).parents[1]
 NATS_SERVER = ROOT / ".tools/nats/usr/sbin/nats-server"
-STREAMS = {100: 100_000, 2**16: 5_000}
+STREAMS = {100: 50_000, 2**16: 5_000}
 """The number of values of each size."""
 A11_VALUES, A11_SECONDS = {100: 1000, 2**16: 100}, 3
 PLACES, WAIT_SECONDS, CALLS = 8, 0.2, 160
@@ -182,16 +183,16 @@ async def stream(turns: int) -> None:
             sides["A11"] = partial(through_a11, url)
         for size, count in STREAMS.items():
             for is_down in (True, False):
-                best, stalls = dict.fromkeys(sides, 0.0), 0
+                seen: dict[str, list[float]] = {side: [] for side in sides}
                 for side in [*sides] * turns:
                     values = A11_VALUES[size] if side == "A11" else count
-                    try:
-                        best[side] = max(best[side], await sides[side](is_down, size, values))
-                    except TimeoutError:
-                        stalls += 1
-                rates = ", ".join(f"{side} {most:,.0f}" for side, most in best.items() if most)
-                ratios = [f"{best['ours'] / best[s]:.2f}x {s}" for s in [*sides][1:] if best[s]]
-                ratios += [f"A11 stalled in {stalls} of {turns} turns"] if stalls else []
+                    with suppress(TimeoutError):
+                        seen[side].append(await sides[side](is_down, size, values))
+                usual = {side: median(each) for side, each in seen.items() if each}
+                rates = ", ".join(f"{side} {amount:,.0f}" for side, amount in usual.items())
+                ratios = [f"{usual['ours'] / usual[side]:.2f}x {side}" for side in [*usual][1:]]
+                if "A11" in seen and (stalls := turns - len(seen["A11"])):
+                    ratios.append(f"A11 stalled in {stalls} of {turns} turns")
                 way = "to the client" if is_down else "to the gateway"
                 print(f"{size:,} bytes {way}, values/s: {rates}; ours is {', '.join(ratios)}")
 
@@ -237,7 +238,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
-    parser.add_argument("--turns", type=int, default=3)
+    parser.add_argument("--turns", type=int, default=7)
     parser.add_argument("--serve", choices=("bare", "a11"), help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.serve:
