@@ -12,7 +12,7 @@ VERSION = 1
 MAX_MESSAGE_BYTES = 2**20
 MAX_FRAME_BYTES = 16 * 2**20
 """Of a frame that comes in parts."""
-PIECE_BYTES = 256 * 2**10
+PIECE_BYTES = 480 * 2**10
 """The most that we put in one `data` or `part`."""
 WINDOW_BYTES = 2 * 2**20
 """The credit with which each stream starts."""

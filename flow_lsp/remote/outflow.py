@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from flow_lsp.remote.exchange import Exchange
 
 _NOTHING = memoryview(b"")
+_LARGE_BYTES = 16 * 2**10
 
 
 class _Steady(Cursor):
@@ -86,6 +87,9 @@ class Outflow(Signal):
             except StatusException as error:
                 self.owner.fail(as_failure(error))
                 return self._last(End(self.number, self._link.codec.sent_failure(error.status)))
+            if len(self._rest) > _LARGE_BYTES * len(values) and (backlog := self._channel.backlog):
+                # A writer of large values must get ahead by whole pieces, or each is sent short.
+                backlog.window = max(backlog.window, 2 * self._link.piece_bytes)
         if self._rest:
             return self._piece() if self._credit > 0 else None
         channel = self._channel
