@@ -184,7 +184,8 @@ async def stream(turns: int) -> None:
         for size, count in STREAMS.items():
             for is_down in (True, False):
                 seen: dict[str, list[float]] = {side: [] for side in sides}
-                for side in [*sides] * turns:
+                # A11 goes last, since its threads are still busy after a turn.
+                for side in sorted([*sides] * turns, key="A11".__eq__):
                     values = A11_VALUES[size] if side == "A11" else count
                     with suppress(TimeoutError):
                         seen[side].append(await sides[side](is_down, size, values))

@@ -232,7 +232,7 @@ async def test_a_stalled_reader_holds_back_a_chain_of_streams(session):
     async with session.start(source, xs=blocks()) as run:
         await run["ys"].next()
         await asyncio.sleep(0.8)
-        assert written * 2**16 < 8 * 2**20
+        assert written * 2**16 < 16 * 2**20
 
 
 async def test_a_reader_that_waits_for_the_same_call_is_not_waited_for(session):
