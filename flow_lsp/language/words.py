@@ -162,7 +162,6 @@ BUILTIN_TYPES = {
 }
 
 LOG_LEVELS = ("debug", "info", "warning", "error", "critical")
-DEFAULT_LOG_LEVEL = "info"
 
 TYPES_ELSEWHERE = {"float": "number", "double": "number", "str": "string", "dict": "object"}
 """What other languages call our types: catalogues may use these, and documents get a hint."""
