@@ -5,14 +5,16 @@ import os
 from collections.abc import Coroutine, Iterator, Mapping, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
 from flow_lsp.base.diagnostic import Diagnostic, Severity
+from flow_lsp.base.errors import InputError
+from flow_lsp.base.limits import MAX_DOCUMENT_BYTES
 from flow_lsp.base.status import Status, StatusCode, StatusException, failure
 from flow_lsp.base.wording import listed, quoted
+from flow_lsp.project.files import readable_source
 from flow_lsp.project.suppressions import unsuppressed
 from flow_lsp.report.failure import failure_text
 from flow_lsp.report.json import diagnostics_as_json
@@ -268,7 +270,8 @@ def loads(source: str | bytes, source_name: str = "") -> Program:
 
 
 def load(path: str | os.PathLike[str]) -> Program:
-    return loads(Path(path).read_bytes(), os.fspath(path))
+    with open(path, "rb") as file:
+        return loads(file.read(MAX_DOCUMENT_BYTES + 1), os.fspath(path))
 
 
 def register(source: str | bytes, registry: ActionRegistry, source_name: str = "") -> Program:
@@ -347,7 +350,11 @@ def _with_its_source(error: FlowFailure) -> FlowFailure:
 
 
 def _source(source: str | bytes, name: str) -> Source:
-    return Source(name, source.encode(errors="replace") if isinstance(source, str) else source)
+    text = source.encode(errors="replace") if isinstance(source, str) else source
+    try:
+        return Source(name, readable_source(text, name or "<flow>"))
+    except InputError as error:
+        raise failure(StatusCode.INVALID_ARGUMENT, str(error)) from None
 
 
 def _errors(analysis: Analysis, ignored: Set[str]) -> list[Diagnostic]:

@@ -41,7 +41,11 @@ def unreadable(name: str, reason: str) -> InputError:
 
 
 def _read_checked(file: BinaryIO, name: str) -> bytes:
-    source = file.read(MAX_DOCUMENT_BYTES + 1)
+    return readable_source(file.read(MAX_DOCUMENT_BYTES + 1), name)
+
+
+def readable_source(source: bytes, name: str) -> bytes:
+    """The same bytes, once they are known to be UTF-8 and within the limit."""
     if len(source) > MAX_DOCUMENT_BYTES:
         raise unreadable(name, f"it is larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MiB")
     # ASCII saved as UTF-16 without a byte order mark is valid UTF-8, with a NUL in each pair.

@@ -36,6 +36,18 @@ def test_a_program_is_a_collection_of_its_named_flows(tmp_path):
         program["absent"]
 
 
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16", "utf-16-le"])
+def test_a_file_in_another_encoding_is_refused_by_name(tmp_path, encoding):
+    (path := tmp_path / "old.flow").write_text('flow a {\n  describe "café"\n}', encoding)
+    with pytest.raises(flow_lsp.StatusException, match=r"old\.flow: .* save it as UTF-8"):
+        flow.load(path)
+
+
+def test_a_source_past_the_limit_is_refused():
+    with pytest.raises(flow_lsp.StatusException, match="limit of 16 MiB"):
+        flow.loads("#" * (17 << 20))
+
+
 def test_after_an_error_nothing_is_registered(host):
     before = host.registry.list_registered_actions()
     with pytest.raises(flow.FlowSyntaxError, match="`m`"):
