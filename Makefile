@@ -58,8 +58,12 @@ bench: $(INSTALLED)
 	$(BIN)/python benchmarks/runtime.py
 	$(BIN)/python benchmarks/remote.py
 	$(BIN)/python benchmarks/limits.py
-	$(BIN)/python -m benchmarks.page
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/server.py
+ifneq ($(shell command -v chromium),)
+	$(BIN)/python -m benchmarks.page
+else
+	@echo "Not run: the page. It needs chromium on the PATH."
+endif
 ifneq ($(shell command -v $(A11_FLOW)),)
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/peer.py lsp --peer "$(A11_FLOW) serve --protocol lsp"
 else

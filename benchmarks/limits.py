@@ -1,7 +1,8 @@
 """Give each command extreme input, under a cap on memory and time, at a size and ten times that.
 
 A row fails if a command prints a traceback, dies, or passes a cap. `growth` is the ratio of the
-two CPU times, less that of an empty flow, so about 10 is linear.
+two CPU times, less that of an empty flow, so about 10 is linear. It is left out where the smaller
+input takes too little time to tell. Each time is the least of some rounds.
 """
 
 import argparse
@@ -92,15 +93,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shape", choices=SHAPES, nargs="+", default=list(SHAPES))
     parser.add_argument("--command", choices=COMMANDS, nargs="+", default=list(COMMANDS))
+    parser.add_argument("--rounds", type=int, default=3, help="default: %(default)s")
     options = parser.parse_args()
+
+    def best(command: str, files: Files) -> tuple[float, int, str]:
+        return min(measured(COMMANDS[command], files) for _ in range(options.rounds))
+
     print(f"{'input':34}{'command':8}{'CPU s':>7}{'MiB':>6}{'growth':>8}  outcome")
     for name in options.command:
-        idle = measured(COMMANDS[name], in_flow("1 -> r"))[0]
+        idle = best(name, in_flow("1 -> r"))[0]
         for shape in options.shape:
             make, size = SHAPES[shape]
-            small = measured(COMMANDS[name], make(size // 10))[0] - idle
-            seconds, peak, outcome = measured(COMMANDS[name], make(size))
-            growth = f"{(seconds - idle) / small:.1f}" if small > 0.05 else ""
+            small = best(name, make(size // 10))[0] - idle
+            seconds, peak, outcome = best(name, make(size))
+            growth = f"{(seconds - idle) / small:.1f}" if small > 0.1 else ""
             title = f"{size:,} {shape}"
             print(f"{title:34}{name:8}{seconds:7.2f}{peak:6}{growth:>8}  {outcome}", flush=True)
 
