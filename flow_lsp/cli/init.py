@@ -4,6 +4,7 @@ import argparse
 import os
 import shlex
 from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 
 from flow_lsp.base.errors import InputError
@@ -16,7 +17,6 @@ _SUFFIX = ".txt"
 _NEXT_STEPS = (
     "flow-check",
     "flow run greet.flow --actions actions:registry --input names=world",
-    "pytest",
 )
 
 
@@ -41,5 +41,6 @@ def run(options: argparse.Namespace) -> int:
         write_atomically(folder / name, templates[name])
         print(visible(f"wrote {folder / name}"))
     there = () if folder == Path() else (visible(f"cd {shlex.quote(str(folder))}"),)
-    print("\nNext:", *there, *_NEXT_STEPS, sep="\n  ")
+    test = ("pytest",) if find_spec("pytest") else ("pip install pytest", "pytest")
+    print("\nNext:", *there, *_NEXT_STEPS, *test, sep="\n  ")
     return 0

@@ -74,7 +74,7 @@ def framed(*messages):
 
 
 def checks_serves_and_runs(scripts, folder):
-    run(scripts / "flow", "init", "my project", cwd=folder)
+    assert "pip install pytest" in run(scripts / "flow", "init", "my project", cwd=folder)
     project = folder / "my project"
     assert run(scripts / "flow-check", cwd=project) == "greet.flow: no problems found\n"
     flags = ["--actions", "actions:registry", "--input", "names=World"]
