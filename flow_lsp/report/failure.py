@@ -1,5 +1,7 @@
 """A failed run for people: its status, the line of Flow, and the calls that led there."""
 
+import sysconfig
+from pathlib import Path
 from traceback import extract_tb
 
 from flow_lsp.base.diagnostic import Diagnostic, Label, Severity
@@ -15,9 +17,11 @@ _MOST_CALLS = 8
 
 def failure_text(error: StatusException, style: Style) -> str:
     status, causes = error.status, _causes(error.__cause__)
+    title, *details = status.message.strip().split("\n")
     sites = error.sites if isinstance(error, FlowFailure) else []
     if not isinstance(error, FlowFailure) or not sites:
-        lines = [f"error[{status.code.name}]: {status.message}", *(f"  = {c}" for c in causes)]
+        notes = (f"  = {note}" for note in (*details, *causes))
+        lines = [f"error[{status.code.name}]: {title}", *notes]
         return "".join(f"{visible(line)}\n" for line in lines)
     at, *callers = sites
     at = _first_line(at)
@@ -27,10 +31,10 @@ def failure_text(error: StatusException, style: Style) -> str:
         Severity.ERROR,
         at.start,
         at.end,
-        status.message,
+        title,
         f"in {_flow(at)}",
         tuple(Label(site.start, site.end, "waits too") for site in waiting),
-        (*_calls(callers), *causes),
+        (*details, *_calls(callers), *causes),
     )
     report = FileReport(at.source.name or "<flow>", at.source.text, [found])
     return "".join(blocks(report, style)).removesuffix("\n")
@@ -60,6 +64,17 @@ def _causes(cause: BaseException | None) -> list[str]:
     """A handler that fails with a status of its own has said all that it wants to."""
     if cause is None or isinstance(cause, StatusException):
         return []
-    frames = extract_tb(cause.__traceback__)
+    frames = list(extract_tb(cause.__traceback__))
+    frames = [frame for frame in frames if not _is_library(frame.filename)] or frames
     where = f" at {frames[-1].filename}:{frames[-1].lineno}" if frames else ""
     return [f"caused by {type(cause).__name__}{where}"]
+
+
+def _is_library(file: str) -> bool:
+    """The user's own line says more than the line of a library that it called."""
+    folders = (
+        sysconfig.get_path("stdlib"),
+        sysconfig.get_path("purelib"),
+        Path(__file__).parents[1],
+    )
+    return file.startswith("<frozen ") or any(map(Path(file).is_relative_to, folders))

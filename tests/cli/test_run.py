@@ -172,6 +172,22 @@ def test_a_hosts_actions_are_imported_only_on_request(tmp_path):
     assert "caused by ZeroDivisionError at" in failed and "Traceback" not in failed
 
 
+def test_a_librarys_exception_is_shown_line_by_line_at_the_users_call(tmp_path):
+    tools = """from pydantic import TypeAdapter
+from flow_lsp import ActionRegistry
+registry = ActionRegistry()
+@registry.action
+def halve(n: int) -> float:
+    return TypeAdapter(float).validate_python("half")
+"""
+    save(tmp_path, {"flow.toml": "", "main.flow": HALVING, "tools.py": tools})
+    flags = ["--actions", "tools:registry", "--input", "n=1"]
+    failed = command("flow", "run", "main.flow", *flags, cwd=tmp_path).stderr
+    assert failed.startswith("error[UNKNOWN]: 1 validation error for float\n")
+    assert "=   Input should be a valid number" in failed
+    assert f"caused by ValidationError at {tmp_path / 'tools.py'}:6" in failed
+
+
 @pytest.mark.parametrize(
     ("statement", "flag"),
     [
