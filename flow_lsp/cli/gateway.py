@@ -8,6 +8,7 @@ from functools import partial
 
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.extras import require_extra
+from flow_lsp.base.wording import quoted
 from flow_lsp.cli import serving
 from flow_lsp.cli.listening import add_listening_arguments
 from flow_lsp.remote import logs, safety
@@ -65,6 +66,8 @@ async def _serve(
         except OSError as error:
             why = os.strerror(error.errno) if error.errno and error.errno > 0 else error
             raise InputError(f"cannot listen on {options.host}:{options.port}: {why}") from None
+        except UnicodeError:
+            raise InputError(f"{quoted(options.host)} cannot be the name of a host") from None
         stopping = serving.Stopping()
         made = f"\n{safety.TOKEN_VARIABLE}={token.text}" if token.is_made else ""
         print(f"Listening on {address}{made}", flush=True)

@@ -144,6 +144,8 @@ async def _opened(url: str, token: str, tls: ssl.SSLContext | None, seconds: flo
         raise invalid("the address of a gateway is written as `ws://HOST:PORT`") from None
     except (OSError, EOFError, WebSocketException) as error:
         why = getattr(error, "strerror", None) or str(error) or "it did not answer in time"
+        if parts.scheme == "wss" and isinstance(error, ConnectionResetError):
+            why = "it closed the connection; does it serve TLS?"
         raise failure(StatusCode.UNAVAILABLE, f"{shown(url)} cannot be reached: {why}") from None
     assert isinstance(socket, _Carrier)
     return socket

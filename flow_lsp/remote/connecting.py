@@ -61,10 +61,19 @@ async def connect(
 
 def scheme_of(url: str) -> str:
     """A bad address is not repeated, since it may hold a credential."""
-    try:
-        parts = urlsplit(url.partition(",")[0])
-        if parts.scheme in ("ws", "wss", *NATS_SCHEMES) and parts.hostname and parts.port != 0:
-            return parts.scheme
-    except ValueError:
-        pass
+    first, *others = (_scheme_of_one(each.strip()) for each in url.split(","))
+    if first in NATS_SCHEMES:
+        if all(each in NATS_SCHEMES for each in others):
+            return first
+    elif (scheme := _scheme_of_one(url)) in ("ws", "wss"):
+        return scheme
     raise invalid("a peer's address is written as `ws://HOST:PORT` or `nats://HOST:PORT`")
+
+
+def _scheme_of_one(url: str) -> str:
+    """Empty if the host or the port cannot be one."""
+    try:
+        parts = urlsplit(url)
+        return parts.scheme if (parts.hostname or "").encode("idna") and parts.port != 0 else ""
+    except ValueError:
+        return ""

@@ -120,6 +120,7 @@ async def test_mistakes_in_the_flags_get_one_line():
         code, _, errors = await flow_command("gateway", "--port", port)
         assert (code, errors) == (2, f"cannot listen on 127.0.0.1:{port}: Address already in use\n")
     for words, said in (
+        (("gateway", "--host", "127..1"), "the name of a host"),
         (("worker", "--peer", f"ws://127.0.0.1:{port}"), "nats://HOST:PORT"),
         (("worker", "--peer", f"nats://me:secret@127.0.0.1:{port}"), "cannot be reached"),
         (("catalogue", "--peer", f"ws://127.0.0.1:{port}"), "cannot be reached"),

@@ -13,6 +13,7 @@ import websockets
 import flow_lsp
 from flow_lsp import ActionRegistry, RunOptions, flow, llm
 from flow_lsp.remote import frames
+from flow_lsp.remote.connecting import scheme_of
 from flow_lsp.remote.gateway import Gateway
 from flow_lsp.remote.safety import Token
 from tests.remote import toys
@@ -81,12 +82,34 @@ async def test_tls():
                 pass
 
 
+async def test_tls_that_a_gateway_lacks_is_named(host):
+    with fails("UNAVAILABLE", "TLS"):
+        async with connect(host.url.replace("ws:", "wss:")):
+            pass
+
+
 async def test_a_bad_address_is_not_repeated():
     for url in ("http://me:secret@127.0.0.1", "ws://", "ws://me:secret@127.0.0.1:x", "secret"):
         with fails("INVALID_ARGUMENT") as caught:
             async with connect(url):
                 pass
         assert "secret" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "ws://a:1,ws://b:1",
+        "ws://a..b:1",
+        "nats://a:1,",
+        "nats://a:1,b:1",
+        "nats://a:1,ws://b:1",
+        "nats://a:1,nats://[::1",
+    ],
+)
+def test_all_of_an_address_is_checked(url):
+    with fails("INVALID_ARGUMENT", "is written as"):
+        scheme_of(url)
 
 
 @pytest.mark.parametrize(
