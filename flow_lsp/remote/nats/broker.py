@@ -1,14 +1,15 @@
 """A connection to a NATS server, and the subjects of one group of workers on it."""
 
 import asyncio
-import os
+import logging
 import re
 import ssl
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from hashlib import sha256
+from random import shuffle
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from nats import errors
 from nats.aio.client import Client
@@ -16,20 +17,16 @@ from nats.aio.msg import Msg
 
 from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.remote import frames, logs
+from flow_lsp.remote.nats.credentials import Unusable, credentials_for, tls_for
 from flow_lsp.remote.safety import shown
 
 _WORD = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _RECONNECT_SECONDS = 0.25
 _LEAST_PAYLOAD = 4096
 _FLUSH_SECONDS = 2
-_CREDENTIALS = {
-    "NATS_USER": "user",
-    "NATS_PASSWORD": "password",
-    "NATS_TOKEN": "token",
-    "NATS_CREDS": "user_credentials",
-    "NATS_NKEY": "nkeys_seed",
-}
-"""The variables of NATS's own command line, with the client's name for each."""
+
+# The way the client turns to TLS makes asyncio give this warning whenever the connection ends.
+logging.getLogger("asyncio").addFilter(lambda record: "from eof_received()" not in str(record.msg))
 
 
 class Broker:
@@ -38,7 +35,9 @@ class Broker:
     def __init__(self, url: str) -> None:
         self._servers = [urlsplit(each.strip()) for each in url.split(",")]
         self.address = shown(self._servers[0].geturl())
-        group = self._servers[-1].path.strip("/")
+        group, *others = {each.path.strip("/") for each in self._servers} - {""} or {""}
+        if others:
+            raise invalid("the addresses of a cluster name different groups of workers")
         if group and not _WORD.fullmatch(group):
             raise invalid("a group of workers is named with letters, digits, `-` and `_`")
         self.service = f"flow-{group}" if group else "flow"
@@ -49,8 +48,10 @@ class Broker:
         self.on_loss: list[Callable[[], None]] = []
         self.on_return: list[Callable[[], Awaitable[None]]] = []
         self.gave_up = asyncio.Event()
-        self._is_closing = False
+        self._is_open = False
         self._last_error: Exception | None = None
+        self.denial = ""
+        """What the server's permissions last refused, as the end of a message."""
 
     def subject_of(self, action: str) -> str:
         return f"{self.prefix}.call.{word_for(action)}"
@@ -62,68 +63,66 @@ class Broker:
 
     async def open(self, tls: ssl.SSLContext | None) -> None:
         try:
-            tls = tls or self._tls()
-            # Only with `tls://` does the client refuse a server that offers no TLS.
-            hosts = (each.netloc.rpartition("@")[2] for each in self._servers)
-            await self.client.connect(
-                [f"{'tls' if tls else 'nats'}://{host}" for host in hosts],
-                name="flow-lsp",
-                allow_reconnect=False,
-                max_reconnect_attempts=1,
-                reconnect_time_wait=0,
-                ping_interval=5,
-                max_outstanding_pings=3,
-                error_cb=self._note_error,
-                disconnected_cb=self._note_loss,
-                reconnected_cb=self._note_return,
-                closed_cb=self._note_end,
-                tls=tls,
-                **self._credentials(),
-            )
-        except (errors.Error, OSError, ValueError, ImportError) as error:
-            await self.close()
-            raise self._refusal(error) from None
+            tls, credentials = tls or tls_for(self._servers), credentials_for(self._servers)
+        except Unusable as error:
+            raise invalid(str(error)) from None
+        # Only with `tls://` does the client refuse a server that offers no TLS.
+        hosts = (each.netloc.rpartition("@")[2] for each in self._servers)
+        shuffle(urls := [f"{'tls' if tls else 'nats'}://{host}" for host in hosts])
+        # The client passes over a server that is down, but not one that is frozen or broken.
+        for turn in range(len(urls)):
+            try:
+                await self._connect(urls[turn:] + urls[:turn], tls, credentials)
+                break
+            except (errors.Error, OSError, ValueError, ImportError) as error:
+                refusal = self._refusal(error)
+                await self.close()
+                if turn == len(urls) - 1 or isinstance(error, errors.NoServersError):
+                    raise refusal from None
+                self.client, self.gave_up = Client(), asyncio.Event()
         # The first attempt fails at once. After that, the client tries for ever.
         again = {"max_reconnect_attempts": -1, "reconnect_time_wait": _RECONNECT_SECONDS}
-        self.client.options.update(again, allow_reconnect=True)
+        self.client.options.update(again, allow_reconnect=True, dont_randomize=False)
+        self._is_open = True
         if self.client.max_payload < _LEAST_PAYLOAD:
             await self.close()
             message = f"the server's `max_payload` must be at least {_LEAST_PAYLOAD:,} bytes"
             raise failure(StatusCode.FAILED_PRECONDITION, message)
 
+    async def _connect(
+        self, urls: list[str], tls: ssl.SSLContext | None, credentials: dict[str, Any]
+    ) -> None:
+        await self.client.connect(
+            urls,
+            name="flow-lsp",
+            dont_randomize=True,
+            allow_reconnect=False,
+            max_reconnect_attempts=1,
+            reconnect_time_wait=0,
+            ping_interval=5,
+            max_outstanding_pings=3,
+            error_cb=self._note_error,
+            disconnected_cb=self._note_loss,
+            reconnected_cb=self._note_return,
+            closed_cb=self._note_end,
+            tls=tls,
+            **credentials,
+        )
+
     def _refusal(self, error: Exception) -> Exception:
         cause = self._last_error if isinstance(error, errors.NoServersError) else error
         why = getattr(cause, "strerror", None) or str(cause) or "it did not answer in time"
-        if isinstance(cause, OSError) and cause.filename:
-            return invalid(f"{cause.filename}: {why}")
         if "authorization" in why.lower():
             message = f"{self.address} refused the credentials, or wants some"
             return failure(StatusCode.UNAUTHENTICATED, message)
         return failure(StatusCode.UNAVAILABLE, f"{self.address} cannot be reached: {why}")
 
-    def _credentials(self) -> dict[str, Any]:
-        first = self._servers[0]
-        if first.username and first.password is None:
-            return {"token": unquote(first.username)}
-        if first.username:
-            return {"user": unquote(first.username), "password": unquote(first.password or "")}
-        return {key: os.environ[name] for name, key in _CREDENTIALS.items() if os.environ.get(name)}
-
-    def _tls(self) -> ssl.SSLContext | None:
-        authority, certificate, key = (
-            os.environ.get(f"NATS_{n}") or None for n in ("CA", "CERT", "KEY")
-        )
-        if not (authority or certificate or self._servers[0].scheme == "tls"):
-            return None
-        context = ssl.create_default_context(cafile=authority)
-        if certificate:
-            context.load_cert_chain(certificate, key)
-        return context
-
     async def _note_error(self, error: Exception) -> None:
         is_new = str(error) != str(self._last_error)
         self._last_error = error
-        if is_new and self.client.options.get("allow_reconnect") and not self._is_closing:
+        if "permissions violation" in str(error):
+            self.denial = f"; the server reported a {str(error).removeprefix('nats: ')}"
+        if is_new and self._is_open:
             logs.event("broker error", error=str(error) or type(error).__name__)
 
     async def _note_loss(self) -> None:
@@ -131,7 +130,7 @@ class Broker:
             then()
 
     async def _note_return(self) -> None:
-        self._last_error = None
+        self._last_error, self.denial = None, ""
         logs.event("broker reconnected", broker=self.address)
         for then in self.on_return:
             await then()
@@ -154,7 +153,7 @@ class Broker:
         return True
 
     async def close(self) -> None:
-        self._is_closing = True
+        self._is_open = False
         with suppress(errors.Error, OSError):
             if self.client.is_connected:
                 await self.client.flush(_FLUSH_SECONDS)

@@ -79,7 +79,8 @@ class Pool(Session):
     def _lack_of(self, name: str) -> StatusException:
         if self.catalogue.actions and name not in self.catalogue.actions:
             return failure(StatusCode.NOT_FOUND, f"no worker has an action {quoted(name)}")
-        return failure(StatusCode.UNAVAILABLE, f"no worker that has {quoted(name)} is running")
+        message = f"no worker that has {quoted(name)} is running{self._broker.denial}"
+        return failure(StatusCode.UNAVAILABLE, message)
 
     async def open(self) -> None:
         broker = self._broker
@@ -185,7 +186,8 @@ class Pool(Session):
         except TimeoutError:
             is_up = self._broker.client.is_connected
             why = "no worker answered" if is_up else f"{self._broker.address} cannot be reached"
-            raise failure(StatusCode.UNAVAILABLE, f"{quoted(name)} cannot start: {why}") from None
+            message = f"{quoted(name)} cannot start: {why}{self._broker.denial}"
+            raise failure(StatusCode.UNAVAILABLE, message) from None
         finally:
             del self._offers[token]
         self._balance.take(name, worker)
