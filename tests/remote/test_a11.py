@@ -145,6 +145,16 @@ async def test_either_side_of_a_session_takes_an_a11_registry():
             assert await session.run(SQUARES.replace("VERB", verb), upto=2) == {"squares": [1, 4]}
 
 
+async def test_a_process_lets_a11s_threads_finish_before_it_ends():
+    # Their race with the interpreter's end is rarely lost, so this looks for the pause itself.
+    script = "import time; time.sleep = print; import flow_lsp.runtime.foreign.registry"
+    process = await asyncio.create_subprocess_exec(
+        sys.executable, "-c", script, stdout=asyncio.subprocess.PIPE, cwd=ROOT
+    )
+    printed, _ = await process.communicate()
+    assert process.returncode == 0 and float(printed) > 0
+
+
 @asynccontextmanager
 async def a11_gateway():
     command = [sys.executable, "-m", "tests.remote.a11_host"]

@@ -1,6 +1,8 @@
 """An action of A11's as a handler of ours, and the reverse. Each side keeps its own ports."""
 
 import asyncio
+import atexit
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from typing import Any
@@ -27,6 +29,11 @@ _SETTLE_SECONDS = 0.25
 """A11 ends the ports of an action that fails a moment before it tells of the failure."""
 _FROM_US = "flow-lsp-echo"
 _Spawn = Callable[[Coroutine[Any, Any, None]], "asyncio.Task[None]"]
+_EXIT_SECONDS = 0.1
+
+# A11's threads still need the interpreter just after an action, and crash a process that is already
+# shutting it down. Nothing public tells when they are done.
+atexit.register(time.sleep, _EXIT_SECONDS)
 
 
 @asynccontextmanager
