@@ -1,4 +1,4 @@
-"""`public_api.txt` is the public surface. Running this module adds what is new, and drops nothing."""
+"""`public_api.txt` is the public surface. Running this module adds to it, and drops nothing."""
 
 import argparse
 import inspect

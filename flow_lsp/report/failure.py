@@ -75,6 +75,6 @@ def _is_library(file: str) -> bool:
     folders = (
         sysconfig.get_path("stdlib"),
         sysconfig.get_path("purelib"),
-        Path(__file__).parents[1],
+        str(Path(__file__).parents[1]),
     )
     return file.startswith("<frozen ") or any(map(Path(file).is_relative_to, folders))

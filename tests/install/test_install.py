@@ -23,7 +23,11 @@ MODULES_OF_EXTRAS = {
     "nats": ["cli.worker", "nats"],
     "speech": [f"actions.speech.{name}" for name in ("microphone", "pauses", "wav", "whisper")],
 }
-ASK = 'flow f { out r: string stream\n m = run interact_with_llm(interactions: "?")\n m.text_output -> r }'
+ASK = """flow f {
+  out r: string stream
+  m = run interact_with_llm(interactions: "?")
+  m.text_output -> r
+}"""
 HEAR = "flow f { run list_audio_inputs() }"
 RENDER = 'flow f { run web-render(url: "http://127.0.0.1:9/") }'
 MODEL = ["--header", "x-a11-llm-provider=vllm", "--header", "x-a11-llm-model=m"]
