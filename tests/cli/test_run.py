@@ -208,11 +208,7 @@ def started(folder, source, *flags):
     save(folder, {"main.flow": source})
     words = [SCRIPTS / "flow", "run", "-q", "main.flow", *flags]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen(words, cwd=folder, text=True, preexec_fn=_heed_ctrl_c, **pipes)
-
-
-def _heed_ctrl_c():
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # A job in the background inherits ignoring it.
+    return subprocess.Popen(words, cwd=folder, text=True, **pipes)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

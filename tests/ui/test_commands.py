@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import trustme
-from websockets.sync.client import connect
+from websockets.asyncio.client import connect
 
 from flow_lsp.chat import Chat
 from flow_lsp.cli.main import main
@@ -30,9 +30,10 @@ def test_it_offers_the_flows_of_the_folder_and_keeps_a_given_token_quiet(tmp_pat
     with serving(*command, cwd=tmp_path, FLOW_TOKEN="given-token") as address:
         assert address.startswith("http://127.0.0.1:") and "given" not in address
         headers = {"Authorization": "Bearer given-token"}
-        with connect(f"ws{address[4:]}socket", additional_headers=headers, proxy=None) as socket:
-            socket.send('{"id": 1, "ask": "overview"}')
-            flows = json.loads(socket.recv())["result"]["flows"]
+        # The threaded client now and then stalls in its handshake over TLS.
+        async with connect(f"ws{address[4:]}socket", additional_headers=headers, proxy=None) as socket:
+            await socket.send('{"id": 1, "ask": "overview"}')
+            flows = json.loads(await socket.recv())["result"]["flows"]
     assert [(each["file"], each["runs"], each["chats"]) for each in flows] == [
         ("a.flow", True, True),
         ("sub/b.flow", False, False),
@@ -40,7 +41,7 @@ def test_it_offers_the_flows_of_the_folder_and_keeps_a_given_token_quiet(tmp_pat
     assert (tmp_path / ".flow-lsp/.gitignore").read_text() == "*\n"
 
 
-def test_over_tls_a_form_calls_a_peer(tmp_path):
+async def test_over_tls_a_form_calls_a_peer(tmp_path):
     far = 'flow far {\n  out text: string\n  "from afar" -> text\n}\n'
     near = "flow near {\n  out text: string\n  asked = call far()\n  asked.text -> text\n}\n"
     save(tmp_path, {"far/far.flow": far, "near/near.flow": near})
@@ -59,13 +60,13 @@ def test_over_tls_a_form_calls_a_peer(tmp_path):
         shown = {"additional_headers": {"Authorization": "Bearer t"}, "proxy": None}
         with connect(f"ws{address[4:]}socket", ssl=trust, **shown) as socket:
 
-            def ask(name, **fields):
+            async def ask(name, **fields):
                 socket.send(json.dumps({"id": 1, "ask": name, **fields}))
                 return json.loads(socket.recv())["result"]
 
-            run, news = ask("start", flow="near"), {"version": -1, "status": None}
+            run, news = await ask("start", flow="near"), {"version": -1, "status": None}
             while not news["status"]:
-                news = ask("follow", run=run, version=news["version"])
+                news = await ask("follow", run=run, version=news["version"])
     assert news["outputs"][0]["previews"] == ["from afar"]
 
 
