@@ -24,14 +24,15 @@ def flow(tmp_path, monkeypatch, capsys):
     return lambda *arguments: (main(arguments), capsys.readouterr().err)
 
 
-def test_it_offers_the_flows_of_the_folder_and_keeps_a_given_token_quiet(tmp_path):
+async def test_it_offers_the_flows_of_the_folder_and_keeps_a_given_token_quiet(tmp_path):
     save(tmp_path, {"a.flow": CLEAN, "sub/b.flow": MISSPELT})
     command = SCRIPTS / "flow", "ui", "--port", "0"
     with serving(*command, cwd=tmp_path, FLOW_TOKEN="given-token") as address:
         assert address.startswith("http://127.0.0.1:") and "given" not in address
         headers = {"Authorization": "Bearer given-token"}
-        # The threaded client now and then stalls in its handshake over TLS.
-        async with connect(f"ws{address[4:]}socket", additional_headers=headers, proxy=None) as socket:
+        async with connect(
+            f"ws{address[4:]}socket", additional_headers=headers, proxy=None
+        ) as socket:
             await socket.send('{"id": 1, "ask": "overview"}')
             flows = json.loads(await socket.recv())["result"]["flows"]
     assert [(each["file"], each["runs"], each["chats"]) for each in flows] == [
@@ -58,11 +59,12 @@ async def test_over_tls_a_form_calls_a_peer(tmp_path):
         start("near", "ui", "--peer", peer, "--tls-cert", "../tls.pem") as address,
     ):
         shown = {"additional_headers": {"Authorization": "Bearer t"}, "proxy": None}
-        with connect(f"ws{address[4:]}socket", ssl=trust, **shown) as socket:
+        # The threaded client now and then stalls in its handshake over TLS.
+        async with connect(f"ws{address[4:]}socket", ssl=trust, **shown) as socket:
 
             async def ask(name, **fields):
-                socket.send(json.dumps({"id": 1, "ask": name, **fields}))
-                return json.loads(socket.recv())["result"]
+                await socket.send(json.dumps({"id": 1, "ask": name, **fields}))
+                return json.loads(await socket.recv())["result"]
 
             run, news = await ask("start", flow="near"), {"version": -1, "status": None}
             while not news["status"]:
