@@ -66,8 +66,9 @@ else
 endif
 ifneq ($(shell command -v $(A11_FLOW)),)
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/peer.py lsp --peer "$(A11_FLOW) serve --protocol lsp"
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/peer.py check --lines 1000 10000 100000 --peer "$(A11_FLOW) check --format json"
 else
-	@echo "Not run: the server beside A11's. Build a11-flow from its sdist, and set A11_FLOW."
+	@echo "Not run: ours beside A11's native binary. Build a11-flow from its sdist, and set A11_FLOW."
 endif
 
 $(BIN)/python:

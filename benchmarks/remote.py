@@ -198,17 +198,20 @@ async def stream(turns: int) -> None:
                 print(f"{size:,} bytes {way}, values/s: {rates}; ours is {', '.join(ratios)}")
 
 
-async def calls_a_second(url: str, count: int) -> float:
+async def calls_a_second(url: str, count: int, turns: int) -> float:
     worker = ("-m", "flow_lsp", "worker", "--peer", url, "--concurrency", PLACES, *ACTIONS)
     async with AsyncExitStack() as stack:
         await asyncio.gather(*(stack.enter_async_context(server(*worker)) for _ in range(count)))
         session = await stack.enter_async_context(flow_lsp.connect(url))
-        began = perf_counter()
-        await asyncio.gather(*(session.action("wait").call().wait() for _ in range(count * CALLS)))
-        return count * CALLS / (perf_counter() - began)
+        calls, rates = count * CALLS, []
+        for _ in range(turns):  # The broker deals calls at random, so turns differ.
+            began = perf_counter()
+            await asyncio.gather(*(session.action("wait").call().wait() for _ in range(calls)))
+            rates.append(calls / (perf_counter() - began))
+        return median(rates)
 
 
-async def workers(_turns: int) -> None:
+async def workers(turns: int) -> None:
     if not NATS_SERVER.exists():
         print("Not run: workers. `make test-nats` fetches the server.")
         return
@@ -218,7 +221,7 @@ async def workers(_turns: int) -> None:
             while not (ports := [text for f in Path(folder).iterdir() if (text := f.read_text())]):
                 await asyncio.sleep(0.05)
             url = json.loads(ports[0])["nats"][0]
-            one, four = await calls_a_second(url, 1), await calls_a_second(url, 4)
+            one, four = await calls_a_second(url, 1, turns), await calls_a_second(url, 4, turns)
     print(f"calls/s: one worker {one:.0f}, four {four:.0f}; four are {four / one:.2f}x one")
 
 
