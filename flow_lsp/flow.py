@@ -48,8 +48,8 @@ from flow_lsp.runtime.running.events import (
 )
 from flow_lsp.runtime.running.options import Handler, Peer, RunOptions
 from flow_lsp.schema.catalogue import Catalogue
+from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_catalogue
-from flow_lsp.schema.world import World
 
 __all__ = [
     "REFERENCE",
@@ -266,7 +266,7 @@ class Program:
 def loads(source: str | bytes, source_name: str = "") -> Program:
     """Compile without a registry. What rests on actions is checked when a flow is run."""
     given = _source(source, source_name)
-    return Program(given, check(given.text, World(standard=False, provisional=True)))
+    return Program(given, check(given.text, Environment(standard=False, provisional=True)))
 
 
 def load(path: str | os.PathLike[str]) -> Program:
@@ -277,8 +277,8 @@ def load(path: str | os.PathLike[str]) -> Program:
 def register(source: str | bytes, registry: ActionRegistry, source_name: str = "") -> Program:
     """Compile against the registry's actions, and add every named flow to it."""
     given, registry = _source(source, source_name), own_registry(registry)
-    world = World([partial(live_catalogue, registry)], standard=False)
-    program = Program(given, check(given.text, world))
+    env = Environment([partial(live_catalogue, registry)], standard=False)
+    program = Program(given, check(given.text, env))
     program._document.was_checked_with(schemas_for(program._document, registry, None))
     return program.register_all(registry)
 
@@ -366,5 +366,5 @@ def _errors(analysis: Analysis, ignored: Set[str]) -> list[Diagnostic]:
 
 
 def _check_again(source: Source, ignored: Set[str], catalogue: Catalogue) -> Checked:
-    analysis = check(source.text, World([lambda: catalogue], standard=False))
+    analysis = check(source.text, Environment([lambda: catalogue], standard=False))
     return analysis.program, _errors(analysis, ignored)

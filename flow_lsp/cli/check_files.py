@@ -21,7 +21,7 @@ from flow_lsp.project.texts import Texts
 from flow_lsp.project.walk import FLOW_SUFFIX
 from flow_lsp.report.model import STANDARD_INPUT, FileReport
 from flow_lsp.rules.parts import Spread
-from flow_lsp.schema.world import World
+from flow_lsp.schema.environment import Environment
 
 _BYTES_PER_PROCESS = 32 * 1024
 """Less than this is checked sooner than a worker is set up."""
@@ -120,9 +120,9 @@ class FileChecker:
         name, piped = target.name, target.piped is not None
         source = read_source(name) if target.piped is None else target.piped
         project = self._projects.project_of(name)
-        world, config = self._surroundings(project, name)
+        env, config = self._surroundings(project, name)
         problem = self._unusable.get(project)
-        check = partial(diagnose, world=world, config=config, path=name, spread=spread)
+        check = partial(diagnose, env=env, config=config, path=name, spread=spread)
         diagnosis, fixes = check(source), 0
         if self._fix and problem is None:
             from flow_lsp.project.fixes import repair
@@ -134,15 +134,15 @@ class FileChecker:
         report = FileReport(name, diagnosis.source, diagnosis.diagnostics, failing)
         return Outcome(report, piped, source, fixes, problem)
 
-    def _surroundings(self, project: Project, name: str) -> tuple[World, Config]:
+    def _surroundings(self, project: Project, name: str) -> tuple[Environment, Config]:
         """Without its catalogues a file is still checked, in a world that knows no action."""
         config = project.config
         if project not in self._unusable:
             try:
-                return project.world_for(name), config
+                return project.environment_for(name), config
             except InputError as error:
                 self._unusable[project] = str(error)
-        return World(standard=False), replace(config, disabled=config.disabled | {UNUSED})
+        return Environment(standard=False), replace(config, disabled=config.disabled | {UNUSED})
 
 
 def _on_every_core(

@@ -27,8 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     name = options.file
     source = read_standard_input(name) if name == STANDARD_INPUT else read_source(name)
-    world = Projects(Overrides(catalogues=tuple(options.catalogue))).world_for(name)
-    analysis = check(source, world)
+    env = Projects(Overrides(catalogues=tuple(options.catalogue))).environment_for(name)
+    analysis = check(source, env)
     errors = [found for found in analysis.diagnostics if found.severity is Severity.ERROR]
     if errors:
         sys.stdout.writelines(render(options.format, [FileReport(name, source, errors)], Style()))

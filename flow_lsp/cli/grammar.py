@@ -14,8 +14,8 @@ from flow_lsp.project.projects import Projects
 from flow_lsp.project.registries import imported_catalogue
 from flow_lsp.runtime.running.allow_list import AllowList
 from flow_lsp.schema.catalogue import Catalogue
+from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.signature import Provenance
-from flow_lsp.schema.world import World
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,25 +30,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    world = _world(options.catalogue, options.actions)
+    env = _env(options.catalogue, options.actions)
     try:
-        names = composable(world, AllowList(options.allow_actions or "*"))
+        names = composable(env, AllowList(options.allow_actions or "*"))
     except StatusException as error:
         raise InputError(error.status.message) from None
     if not options.allow_actions:
-        signatures = filter(None, map(world.action, names))
+        signatures = filter(None, map(env.action, names))
         names = [each.name for each in signatures if each.provenance is not Provenance.STANDARD]
     if not names:
         print("warning: no action was found, so the grammar names none", file=sys.stderr)
-    sys.stdout.buffer.write(NOTATIONS[options.format](flow_rules(world, names)).encode())
+    sys.stdout.buffer.write(NOTATIONS[options.format](flow_rules(env, names)).encode())
     return 0
 
 
-def _world(files: list[Path], registries: list[str]) -> World:
+def _env(files: list[Path], registries: list[str]) -> Environment:
     project = Projects().project_in(Path())
     if not files and not registries:
-        return project.world_for("<generated>.flow")
+        return project.environment_for("<generated>.flow")
     parts = [read_catalogue(path, path.parent) for path in files]
     parts += (imported_catalogue(reference, project.root) for reference in registries)
     actions = tuple(action for part in parts for action in part.actions.values())
-    return World([lambda: Catalogue(actions)])
+    return Environment([lambda: Catalogue(actions)])

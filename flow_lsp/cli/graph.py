@@ -61,12 +61,12 @@ def run(options: argparse.Namespace) -> int:
 
 def _settings(options: argparse.Namespace) -> Settings:
     projects = Projects(Overrides(catalogues=tuple(options.catalogue)))
-    project, world = projects.project_of(options.file), projects.world_for(options.file)
+    project, env = projects.project_of(options.file), projects.environment_for(options.file)
     for reference in options.actions:
         catalogue = cache(partial(imported_catalogue, reference, project.root))
         catalogue()  # A wrong name is reported even if no flow asks for an action.
-        world = world.behind(catalogue)
-    return Settings(world, project.config)
+        env = env.behind(catalogue)
+    return Settings(env, project.config)
 
 
 def _chosen(diagrams: list[Diagram], options: argparse.Namespace) -> list[Diagram]:

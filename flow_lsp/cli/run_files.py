@@ -24,9 +24,9 @@ from flow_lsp.rules.checker import check
 from flow_lsp.runtime.failures import Source
 from flow_lsp.runtime.host.registry import ActionRegistry
 from flow_lsp.schema.catalogue import Catalogue
+from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_catalogue
 from flow_lsp.schema.signature import Provenance
-from flow_lsp.schema.world import World
 
 _SHOWN = (Severity.ERROR, Severity.WARNING)
 
@@ -87,7 +87,7 @@ class FlowFiles:
     def _checked(self, source: Source) -> Program:
         name = source.name
         config = self._projects.project_of(name).config
-        analysis = check(source.text, self._with_called(self.world_for(name), source))
+        analysis = check(source.text, self._with_called(self.environment_for(name), source))
         found = [d for d in final_diagnostics(analysis, config, name) if d.severity in _SHOWN]
         fails, colour = any(map(config.fails, found)), takes_colour(sys.stderr)
         if fails or not self._quiet:
@@ -102,24 +102,26 @@ class FlowFiles:
             print("A flow with such an error cannot run, even if it is ignored.", file=sys.stderr)
             raise CheckFailed from None
 
-    def _with_called(self, world: World, source: Source) -> World:
+    def _with_called(self, env: Environment, source: Source) -> Environment:
         """What the source calls has the ports that it has on the peer."""
         if (peers := self._peers) is None:
-            return world
-        flows = check(source.text, World(standard=False, provisional=True)).program.flows.values()
+            return env
+        flows = check(
+            source.text, Environment(standard=False, provisional=True)
+        ).program.flows.values()
         called = {call.action.text for flow in flows for call in flow.calls if call.remote}
         actions = tuple(entry for name, entry in peers.actions.items() if name in called)
-        return world.behind(partial(Catalogue, actions, tuple(peers.types.values())))
+        return env.behind(partial(Catalogue, actions, tuple(peers.types.values())))
 
-    def world_for(self, name: str) -> World:
-        return self._projects.world_for(name).behind(self._own_actions)
+    def environment_for(self, name: str) -> Environment:
+        return self._projects.environment_for(name).behind(self._own_actions)
 
     def _home(self, action: str, asker: Program) -> Program | None:
         """The file whose flow the checker takes `action` for. For a stranger, leave advice."""
         if action in self._own_actions().actions:
             return None
-        world, registry = self.world_for(asker.source_name), self._registry
-        signature = world.action(action)
+        env, registry = self.environment_for(asker.source_name), self._registry
+        signature = env.action(action)
         if signature and signature.provenance is Provenance.STANDARD:
             return None
         origin = signature.origin if signature else None
@@ -133,8 +135,8 @@ class FlowFiles:
             if (file := _nearby(origin.file)).endswith(".py"):
                 advice = f"add `--actions {shlex.quote(file)}`, or {advice}"
             registry.withheld[action] = f"{file} declares it, so {advice}"
-        elif rivals := world.rivals(action):
-            files = listed(_nearby(rival.file) for rival in rivals)
+        elif conflicting_definitions := env.conflicting_definitions(action):
+            files = listed(_nearby(rival.file) for rival in conflicting_definitions)
             registry.withheld[action] = f"{files} declare it, so none of them is used"
         elif signature or not self._own_actions().actions:
             registry.withheld[action] = advice

@@ -113,7 +113,7 @@ def _offers(name: str, files: FlowFiles, options: argparse.Namespace) -> Iterato
             files.supply(program, plan)
     except CheckFailed:
         text, shown = Redactor({}).text(read_source(name).decode()), well_formed(name)
-        drawing = drawing_of(shown, text, files.world_for(name), with_errors=True)
+        drawing = drawing_of(shown, text, files.environment_for(name), with_errors=True)
         for each in drawing.flows:
             yield Offer(each.flow, shown, each.description, lambda _: drawing)
         return

@@ -8,17 +8,17 @@ from flow_lsp.generation.expressions import Values, literal_rule, parts_of, stag
 from flow_lsp.generation.rules import Form, Grammar, Ref, any_number, one_of, optional, some
 from flow_lsp.generation.tokens import ITEM, Tokens
 from flow_lsp.language.words import BUILTIN_TYPES
-from flow_lsp.schema.world import World
+from flow_lsp.schema.environment import Environment
 
 _INDENT = "  "
 _DEEPEST_BLOCK = 3
 
 
-def flow_rules(world: World, names: Iterable[str]) -> Grammar:
+def flow_rules(env: Environment, names: Iterable[str]) -> Grammar:
     grammar = Grammar()
     grammar.rule(grammar.START, "")  # It is filled in last, and printed first.
     tokens, names = Tokens(grammar), sorted(names)
-    signatures = filter(None, map(world.action, names))
+    signatures = filter(None, map(env.action, names))
     actions = Actions(grammar, signatures, tokens.ordinal, Ref("pipeline"))
     body = _Statements(grammar, tokens, actions).body(1)
 

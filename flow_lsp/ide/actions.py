@@ -79,10 +79,10 @@ def fix_all(file: SourceFile) -> list[Action]:
     """What `flow-check --fix` would do."""
     if not any(fix.safe for found in file.diagnostics() for fix in found.fixes):
         return []
-    world, config = file.settings
+    env, config = file.settings
 
     def check(source: bytes) -> Diagnosis:
-        return diagnose(source, world, config, file.path)
+        return diagnose(source, env, config, file.path)
 
     repaired = repair(check(file.source), check).diagnosis.source
     if repaired == file.source:

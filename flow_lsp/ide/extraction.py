@@ -48,7 +48,7 @@ def extraction(document: FlowDocument, start: int, end: int) -> Fix | None:
     if lines is None:
         return None
     taken = {*document.analysis.program.flows, *(symbol.name for symbol in flow.symbols)}
-    name = next(n for n in _names(_NEW_NAME) if n not in taken and not document.world.action(n))
+    name = next(n for n in _names(_NEW_NAME) if n not in taken and not document.env.action(n))
     try:
         move = _Move(flow, Span(lines.start - base, lines.end - base), name)
     except _CannotError:
@@ -60,7 +60,7 @@ def extraction(document: FlowDocument, start: int, end: int) -> Fix | None:
         *(Edit(base + edit.start, base + edit.end, edit.text) for edit in move.outer_edits),
         Edit(after, after, f"\n\n{move.new_flow(margin)}"),
     )
-    result = check(edited(document.text, edits), document.world)
+    result = check(edited(document.text, edits), document.env)
     if _mistakes(result) - _mistakes(document.analysis):
         return None
     return Fix("Extract into a flow", edits)

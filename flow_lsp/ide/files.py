@@ -18,7 +18,7 @@ from flow_lsp.project.diagnosis import region_diagnostics
 from flow_lsp.project.embedded import Region, regions_of
 from flow_lsp.resolve.checked import Flow, Record
 from flow_lsp.rules.checker import Checker
-from flow_lsp.schema.world import World
+from flow_lsp.schema.environment import Environment
 
 _Derived = TypeVar("_Derived")
 
@@ -28,7 +28,7 @@ Checked = Flow | Record
 class Settings(NamedTuple):
     """What a file is checked with."""
 
-    world: World
+    env: Environment
     config: Config
 
 
@@ -94,10 +94,10 @@ class SourceFile:
         documents = self._documents
         del documents[len(self.regions) :]
         if self.regions:
-            world = self.settings.world
+            env = self.settings.env
             for document, region in zip(documents, self.regions, strict=False):
-                document.update(region, world)
-            documents += [FlowDocument(self, new, world) for new in self.regions[len(documents) :]]
+                document.update(region, env)
+            documents += [FlowDocument(self, new, env) for new in self.regions[len(documents) :]]
         return documents
 
     def cursor(self, offset: int) -> Cursor | None:
@@ -119,18 +119,18 @@ class SourceFile:
 class FlowDocument:
     """A `.flow` file, or one string of a host file. Its offsets count into `text`."""
 
-    def __init__(self, file: SourceFile, region: Region, world: World) -> None:
+    def __init__(self, file: SourceFile, region: Region, env: Environment) -> None:
         self.file = file
         self.region = region
         self._checker = Checker()
-        self.analysis = self._checker.check(region.text, world)
+        self.analysis = self._checker.check(region.text, env)
         self._offsets: dict[Checked, int] = {}
         self._derived: dict[Checked, dict[object, Any]] = {}
 
-    def update(self, region: Region, world: World) -> None:
+    def update(self, region: Region, env: Environment) -> None:
         self.region = region
-        if world is not self.world or region.text != self.text:
-            self.analysis = self._checker.check(region.text, world)
+        if env is not self.env or region.text != self.text:
+            self.analysis = self._checker.check(region.text, env)
             known, self._offsets = self._derived, {}
             self._derived = {c: known[c] for _, c in self.declarations if c in known}
 
@@ -139,8 +139,8 @@ class FlowDocument:
         return self.analysis.document.source
 
     @property
-    def world(self) -> World:
-        return self.analysis.program.world
+    def env(self) -> Environment:
+        return self.analysis.program.env
 
     @property
     def declarations(self) -> list[tuple[int, Checked]]:

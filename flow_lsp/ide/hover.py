@@ -73,7 +73,7 @@ def _name_help(found: Found) -> Help:
             if row := BUILTIN_TYPES.get(keyword_form(name)):
                 return Help(Code(row.name), row.help)
             return help.record_help(subject) if subject.fields else _opaque_help(name, subject)
-    if found.document.world.rivals(name):
+    if found.document.env.conflicting_definitions(name):
         return Help(f"Several files declare {quoted(name)}, so its ports are not checked.")
     return Help(f"Nothing is known of {quoted(name)}, so its ports are not checked.")
 

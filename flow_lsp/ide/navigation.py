@@ -113,22 +113,22 @@ def declared_in_flow(workspace: Workspace, asker: FlowDocument, entity: Entity) 
 
 
 def _origins(workspace: Workspace, found: Found, entity: Entity) -> Iterable[Origin | None]:
-    world = found.document.world
+    env = found.document.env
     match subject := found.occurrence.subject:
         case Signature():
             return [subject.origin]
         case graph.Channel(call=graph.Call(signature=Signature() as signature)):
             return [(subject.port.origin if subject.port else None) or signature.origin]
         case Type(tag=str(tag)):
-            return [world.tag_origin(tag)]
+            return [env.tag_origin(tag)]
         case Member(record=record, name=name) if name in record.fields:
             if record.tag:
-                return [record.fields[name].origin or world.tag_origin(record.tag)]
+                return [record.fields[name].origin or env.tag_origin(record.tag)]
             return class_origins(workspace, entity.home, record.title, name)
         case Header(action=action, port=port):
             return [port.origin or action.origin]
         case None:
-            return world.rivals(entity.name)
+            return env.conflicting_definitions(entity.name)
     return []
 
 
@@ -164,7 +164,7 @@ def type_definition(workspace: Workspace, cursor: Cursor) -> list[Place]:
         subject = next((t.type for t in terms if t.start <= cursor.offset - base <= t.end), None)
     type_ = innermost(_type_of(subject))
     if type_.tag:
-        return places_of(workspace, [document.world.tag_origin(type_.tag)])
+        return places_of(workspace, [document.env.tag_origin(type_.tag)])
     foreign = foreign_records(checked) if isinstance(checked, Flow) else {}
     entity = Entity(Sort.TYPE, type_.name or type_.title, foreign.get(type_, document.file.path))
     if not entity.name:

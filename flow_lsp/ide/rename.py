@@ -59,7 +59,7 @@ def rename(workspace: Workspace, cursor: Cursor, name: str) -> dict[SourceFile, 
 
 
 def _is_known_action(document: FlowDocument, name: str) -> bool:
-    return name in document.analysis.program.flows or document.world.action(name) is not None
+    return name in document.analysis.program.flows or document.env.action(name) is not None
 
 
 def _reach(workspace: Workspace, found: Found) -> tuple[Entity, list[Found]]:

@@ -109,8 +109,8 @@ def wanted_at(flow: Flow, offset: int) -> Type:
                     return field.type if field and field.type is not value.type else UNKNOWN
         elif isinstance(term, graph.Operation) and len(term.operands) == 2:
             left, right = term.operands
-            rivals = right.items if isinstance(right, graph.ListOf) else [right]
-            if any(rival.start == offset for rival in rivals):
+            conflicting_definitions = right.items if isinstance(right, graph.ListOf) else [right]
+            if any(rival.start == offset for rival in conflicting_definitions):
                 return left.type
             if left.start == offset:
                 return right.type

@@ -84,8 +84,8 @@ def _flow_at(cursor: Cursor) -> tuple[int, Flow | None]:
 def _in_call(cursor: Cursor, arguments: Node, call: Node) -> Usage | None:
     base, flow = _flow_at(cursor._replace(offset=call.start_byte))
     calls = (each for each in (flow.calls if flow else ()) if base + each.start == call.start_byte)
-    world = cursor.document.analysis.program.world
-    signature = next((each.signature or world.action(each.action.text) for each in calls), None)
+    env = cursor.document.analysis.program.env
+    signature = next((each.signature or env.action(each.action.text) for each in calls), None)
     if signature is None:
         return None
     given = [child for child in arguments.children if child.type == "argument"]
@@ -116,7 +116,7 @@ def _in_function(cursor: Cursor, node: Node) -> Usage | None:
         return _of_function(function, _position(node, cursor.offset))
     program = cursor.document.analysis.program
     signature = program.flows[name].signature if name in program.flows else None
-    signature = signature or program.world.action(name)
+    signature = signature or program.env.action(name)
     ports = signature.as_function() if signature else None
     return _of_action(signature, ports[0].name) if signature and ports else None
 

@@ -18,7 +18,7 @@ from flow_lsp.project.patterns import PathPatterns
 from flow_lsp.project.project import Project
 from flow_lsp.project.projects import Projects
 from flow_lsp.project.texts import Stamp, stamp_on_disk
-from flow_lsp.schema.world import World
+from flow_lsp.schema.environment import Environment
 
 PATIENCE_SECONDS = 0.5
 """How long the first check waits for a project to be read, before it goes on without it."""
@@ -41,8 +41,8 @@ class Workspace:
         self._waited_for: set[Project] = set()
         self._closed: dict[str, tuple[Stamp, SourceFile | None]] = {}
         self._analysed: dict[SourceFile, None] = {}
-        self._bare = Settings(World(), Config(PathPatterns(Path(os.sep), [])))
-        self._unread_world = World(standard=False, provisional=True)
+        self._bare = Settings(Environment(), Config(PathPatterns(Path(os.sep), [])))
+        self._unread_env = Environment(standard=False, provisional=True)
 
     # What the editor tells
 
@@ -239,13 +239,13 @@ class Workspace:
             self._follow(project)
         try:
             config = project.config
-            world = project.world_for(file.path)
+            env = project.environment_for(file.path)
         except InputError as error:
             if str(error) not in self._complaints:
                 self._complaints.add(str(error))
                 self._complain(str(error))
-            return Settings(self._unread_world, config)
-        return Settings(world if self._can_answer(project) else self._unread_world, config)
+            return Settings(self._unread_env, config)
+        return Settings(env if self._can_answer(project) else self._unread_env, config)
 
     def _can_answer(self, project: Project) -> bool:
         """Whether a question to the project would not hold up typing."""

@@ -55,8 +55,8 @@ def _flow_run_schema() -> ActionSchema:
 
 
 async def _flow_actions(action: Action) -> None:
-    world = Offer(action, runs=False).world
-    signatures = filter(None, map(world.action, world.action_names()))
+    env = Offer(action, runs=False).env
+    signatures = filter(None, map(env.action, env.action_names()))
     described = [
         {
             "action": signature.name,

@@ -19,8 +19,8 @@ from flow_lsp.resolve.interfaces import resolve_structs
 from flow_lsp.resolve.model_steps import written_type
 from flow_lsp.resolve.type_names import TypeNames
 from flow_lsp.runtime.values.edges import compile_validator
+from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import schema_of_type
-from flow_lsp.schema.world import World
 from flow_lsp.syntax import nodes
 from flow_lsp.syntax.document import parse
 
@@ -92,7 +92,7 @@ def of_model(model: type[BaseModel]) -> Form:
 def of_type_named(name: str, document: bytes, host_types: Mapping[str, type]) -> Form:
     """`document` is the source whose structs the name may mean."""
     structs = _structs_in(document)
-    names = TypeNames(structs, World(standard=False))
+    names = TypeNames(structs, Environment(standard=False))
     type_ = names.resolve(written_type(name))
     if names.diagnostics:
         raise invalid(names.diagnostics[0].full_message)
@@ -106,7 +106,10 @@ def of_type_named(name: str, document: bytes, host_types: Mapping[str, type]) ->
 @lru_cache(maxsize=16)
 def _structs_in(document: bytes) -> dict[str, Type]:
     declared = [each for _, each in parse(document).declarations if isinstance(each, nodes.Struct)]
-    return {record.name: record.type for record in resolve_structs(declared, World(standard=False))}
+    return {
+        record.name: record.type
+        for record in resolve_structs(declared, Environment(standard=False))
+    }
 
 
 def _schema_of(type_: Type, structs: dict[str, Type], host_types: Mapping[str, type]) -> Schema:

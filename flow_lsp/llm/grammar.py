@@ -10,8 +10,8 @@ from flow_lsp.generation.notations import NOTATIONS
 from flow_lsp.llm.written_flows import FLOW_TOOLS
 from flow_lsp.runtime.host.registry import ActionRegistry
 from flow_lsp.runtime.running.allow_list import AllowList
+from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_catalogue
-from flow_lsp.schema.world import World
 
 
 def flow_grammar(
@@ -23,9 +23,9 @@ def flow_grammar(
     """For constrained decoding. It names only the actions that a pattern covers."""
     if format not in NOTATIONS:
         raise invalid(f"{quoted(format)} is not a format; they are {listed(NOTATIONS)}")
-    world = World([lambda: live_catalogue(registry)], standard=False)
-    return NOTATIONS[format](flow_rules(world, composable(world, AllowList(allowed_actions))))
+    env = Environment([lambda: live_catalogue(registry)], standard=False)
+    return NOTATIONS[format](flow_rules(env, composable(env, AllowList(allowed_actions))))
 
 
-def composable(world: World, allowed: AllowList) -> list[str]:
-    return [name for name in world.action_names() if name in allowed and name not in FLOW_TOOLS]
+def composable(env: Environment, allowed: AllowList) -> list[str]:
+    return [name for name in env.action_names() if name in allowed and name not in FLOW_TOOLS]

@@ -17,9 +17,9 @@ from flow_lsp.runtime.host.schemas import ActionSchema
 from flow_lsp.runtime.values.edges import compile_validator
 from flow_lsp.runtime.values.sizes import too_deep
 from flow_lsp.schema.catalogue import Catalogue
+from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_action, live_types
 from flow_lsp.schema.signature import PortSignature
-from flow_lsp.schema.world import World
 
 _TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 _MOST_PROBLEMS = 10
@@ -41,8 +41,8 @@ class Tool:
         self.schema = schema
         self._types = registry.types
         entry = live_action(schema)
-        world = World([lambda: Catalogue((entry,), tuple(live_types(schema)))])
-        signature = world.action(schema.name)
+        env = Environment([lambda: Catalogue((entry,), tuple(live_types(schema)))])
+        signature = env.action(schema.name)
         assert signature is not None
         self._stated = {port.name: port.json_schema for port in (*entry.inputs, *entry.outputs)}
         self._outputs = signature.outputs

@@ -21,9 +21,9 @@ from flow_lsp.runtime.running.allow_list import ALLOWED_ACTIONS, AllowList
 from flow_lsp.runtime.running.mandate import RESERVED_HEADERS, allow_list_in, reserved_header
 from flow_lsp.runtime.running.remote import Remote
 from flow_lsp.schema.catalogue import Catalogue
+from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_catalogue
 from flow_lsp.schema.standard import standard_catalogue
-from flow_lsp.schema.world import World
 
 FLOW_TOOLS = ("flow_actions", "flow_check", "flow_run")
 MAX_SOURCE_BYTES = 128 * 2**10
@@ -51,7 +51,7 @@ class Offer:
         whole = live_catalogue(self.registry)
         self._own = self._allowed_of(whole)
         self._peers = self._allowed_of(peer.catalogue) if isinstance(peer, Remote) else None
-        self.world = closed_world(self._own, self._peers)
+        self.env = closed_environment(self._own, self._peers)
 
     def _allowed_of(self, whole: Catalogue) -> Catalogue:
         actions = (entry for name, entry in whole.actions.items() if self._has(name))
@@ -99,7 +99,9 @@ class Offer:
         return self.registry.is_registered(name) or name in self.registry.withheld
 
 
-def closed_world(own: Catalogue, peers: Catalogue | None, called: Set[str] = frozenset()) -> World:
+def closed_environment(
+    own: Catalogue, peers: Catalogue | None, called: Set[str] = frozenset()
+) -> Environment:
     """A name that is `called` means the peer's action, and any other this side's if it has one."""
     actions, types = list(own.actions.values()), list(own.types.values())
     if peers:
@@ -109,7 +111,7 @@ def closed_world(own: Catalogue, peers: Catalogue | None, called: Set[str] = fro
         actions += (replace(peers.actions[n], runnable=own.actions[n].runnable) for n in both)
         types[:0] = peers.types.values()
     catalogue = Catalogue(tuple(actions), (*standard_catalogue().types.values(), *types))
-    return World([lambda: catalogue], closed=True, standard=False)
+    return Environment([lambda: catalogue], closed=True, standard=False)
 
 
 def provisional_analysis(source: Source) -> Analysis:
@@ -120,13 +122,13 @@ def provisional_analysis(source: Source) -> Analysis:
         source.text.decode()
     except UnicodeDecodeError as error:
         raise invalid(f"the source is not UTF-8, from byte {error.start:,} on") from None
-    return check(source.text, World(standard=False, provisional=True))
+    return check(source.text, Environment(standard=False, provisional=True))
 
 
 def analysis_of(source: Source, own: Catalogue, peers: Catalogue | None) -> Analysis:
     flows = provisional_analysis(source).program.flows.values()
     called = {call.action.text for flow in flows for call in flow.calls if call.remote}
-    return check(source.text, closed_world(own, peers, called))
+    return check(source.text, closed_environment(own, peers, called))
 
 
 def require_no_errors(source: Source, analysis: Analysis, missing: Set[str] = frozenset()) -> None:
@@ -144,7 +146,7 @@ def _refusal(source: Source, analysis: Analysis, code: StatusCode, summary: str)
 
 def document_of(source: Source, program: Program) -> Document:
     def check_again(catalogue: Catalogue) -> Checked:
-        analysis = check(source.text, World([lambda: catalogue], standard=False))
+        analysis = check(source.text, Environment([lambda: catalogue], standard=False))
         return analysis.program, _errors(analysis)
 
     return Document(source, program, check_again)

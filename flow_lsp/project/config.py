@@ -49,7 +49,7 @@ class Config(Struct, frozen=True):
     """Whether the `flow` fences of Markdown files are checked without the files being named."""
 
     @property
-    def closes_world(self) -> bool:
+    def is_closed(self) -> bool:
         return self.strict or bool(self.catalogues)
 
     def disabled_in(self, path: Path | str) -> frozenset[str]:

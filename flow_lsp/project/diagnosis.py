@@ -12,7 +12,7 @@ from flow_lsp.project.embedded.doubts import beyond_doubt
 from flow_lsp.project.suppressions import UNUSED, unsuppressed
 from flow_lsp.rules.checker import Analysis, check, shown
 from flow_lsp.rules.parts import Spread, findings_in_parts
-from flow_lsp.schema.world import World
+from flow_lsp.schema.environment import Environment
 from flow_lsp.syntax.document import Document
 
 _NEED_A_CLOSED_WORLD = frozenset({"flow.name.unknown-action", "flow.form.unknown-type"})
@@ -35,7 +35,7 @@ def final_diagnostics(analysis: Analysis, config: Config, path: Path | str) -> l
 def _wanted(
     findings: list[Diagnostic], document: Document, config: Config, path: Path | str
 ) -> list[Diagnostic]:
-    unchecked = frozenset() if config.closes_world else _NEED_A_CLOSED_WORLD
+    unchecked = frozenset() if config.is_closed else _NEED_A_CLOSED_WORLD
     return shown(config.apply(unsuppressed(findings, document, unchecked), path))
 
 
@@ -52,16 +52,16 @@ def region_diagnostics(
 
 
 def diagnose(
-    source: bytes, world: World, config: Config, path: Path | str, spread: Spread = map
+    source: bytes, env: Environment, config: Config, path: Path | str, spread: Spread = map
 ) -> Diagnosis:
     """Check the text of a file. One whose name tells no language is taken for Flow."""
     language = language_of(path) or FLOW
-    if language == FLOW and (found := findings_in_parts(source, world, spread)) is not None:
+    if language == FLOW and (found := findings_in_parts(source, env, spread)) is not None:
         return Diagnosis(source, _wanted(found, Document(source, [], []), config, path), [])
     diagnostics: list[Diagnostic] = []
     syntax_errors: list[Diagnostic] = []
     for region in regions_of(source, language):
-        analysis = check(region.text, world)
+        analysis = check(region.text, env)
         diagnostics += region_diagnostics(region, analysis, config, path)
         syntax_errors += map(region.host_diagnostic, analysis.document.diagnostics)
     return Diagnosis(source, in_order(diagnostics), syntax_errors)

@@ -28,7 +28,7 @@ class FlowIndex(Index):
         found = self._others(name, asker)
         return found[0] if len(found) == 1 else None
 
-    def rivals(self, name: str, asker: str) -> tuple[Origin, ...] | None:
+    def conflicting_definitions(self, name: str, asker: str) -> tuple[Origin, ...] | None:
         found = self._others(name, asker)
         return tuple(a.origin for a in found if a.origin) if len(found) > 1 else None
 

@@ -87,7 +87,7 @@ class Index(ABC):
     @abstractmethod
     def action_names(self, asker: str) -> list[str]: ...
 
-    def rivals(self, name: str, asker: str) -> tuple[Origin, ...] | None:
+    def conflicting_definitions(self, name: str, asker: str) -> tuple[Origin, ...] | None:
         """The places of an action that several files declare, so that none is used."""
         return None
 
@@ -106,8 +106,12 @@ class IndexView(Catalogue):
             lambda name: index.action(name, asker), lambda: index.action_names(asker)
         )
         self.ambiguous = ambiguous = _Answers(
-            lambda name: index.rivals(name, asker),
-            lambda: [name for name in index.action_names(asker) if index.rivals(name, asker)],
+            lambda name: index.conflicting_definitions(name, asker),
+            lambda: [
+                name
+                for name in index.action_names(asker)
+                if index.conflicting_definitions(name, asker)
+            ],
         )
         self.types = types = _Answers(index.host_type, index.tags)
         self._parts = (actions, ambiguous, types)

@@ -15,7 +15,7 @@ from flow_lsp.project.python.index import PythonIndex
 from flow_lsp.project.texts import Stamp, Texts, stamp_on_disk
 from flow_lsp.project.walk import FLOW_SUFFIX, PYTHON_SUFFIX, walk
 from flow_lsp.schema.catalogue import Catalogue
-from flow_lsp.schema.world import Source, World
+from flow_lsp.schema.environment import Environment, Source
 
 CatalogueReader = Callable[[Path, Path], Catalogue]
 """Reads the catalogue at a path for the project in a folder."""
@@ -24,7 +24,7 @@ CatalogueReader = Callable[[Path, Path], Catalogue]
 class _Outlook(Struct):
     """A document's world, and the revision of the project at which it was last right."""
 
-    world: World
+    env: Environment
     views: tuple[IndexView, ...]
     revision: int
 
@@ -77,7 +77,7 @@ class Project:
         """The files whose strings may be flows."""
         return walk(self.root, PROGRAM_SUFFIXES, self.config.exclude, loose=self.loose)
 
-    def world_for(self, path: Path | str) -> World:
+    def environment_for(self, path: Path | str) -> Environment:
         """The world of a document: the same object, until something that it has seen changes."""
         path = os.path.abspath(path)
         outlook = self._outlooks.get(path)
@@ -85,9 +85,9 @@ class Project:
             views = tuple(IndexView(index, path) for index in self._indexes)
             # Of two catalogues with one action, the later wins.
             sources = [*map(_source, reversed(self._catalogues())), *map(_source, views)]
-            world = World(sources, closed=self.config.closes_world)
-            outlook = self._outlooks[path] = _Outlook(world, views, self._revision)
-        return outlook.world
+            env = Environment(sources, closed=self.config.is_closed)
+            outlook = self._outlooks[path] = _Outlook(env, views, self._revision)
+        return outlook.env
 
     @property
     def is_read(self) -> bool:

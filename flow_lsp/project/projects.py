@@ -11,7 +11,7 @@ from flow_lsp.project.project import Project
 from flow_lsp.project.texts import Stamp, Texts, stamp_on_disk
 from flow_lsp.project.walk import FLOW_SUFFIX, PROJECT_MARKERS, walk
 from flow_lsp.schema.catalogue import Catalogue
-from flow_lsp.schema.world import World
+from flow_lsp.schema.environment import Environment
 
 
 class Projects:
@@ -43,9 +43,9 @@ class Projects:
             )
         return self._projects[root]
 
-    def world_for(self, file: Path | str) -> World:
+    def environment_for(self, file: Path | str) -> Environment:
         """Raises `InputError` if the configuration or a catalogue is unusable."""
-        return self.project_of(file).world_for(file)
+        return self.project_of(file).environment_for(file)
 
     def files_under(
         self,

@@ -43,8 +43,8 @@ def survey(project: Project, paths: Sequence[Path] = ()) -> Survey:
     usable_flows = (action for name in flows.actions if (action := flows.actions.get(name)))
     found = Catalogue((*usable_flows, *python.actions.values()), tuple(python.types.values()))
     omissions = [
-        f"{quoted(name)} is left out, since {listed(relative(o).file for o in rivals)} declare it"
-        for name, rivals in flows.ambiguous.items()
+        f"{quoted(name)} is left out, since {listed(relative(o).file for o in places)} declare it"
+        for name, places in flows.ambiguous.items()
         if name not in found.actions
     ]
     omissions += (

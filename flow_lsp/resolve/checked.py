@@ -10,8 +10,8 @@ from flow_lsp.base.diagnostic import Diagnostic
 from flow_lsp.base.span import Span
 from flow_lsp.language.types import Type
 from flow_lsp.resolve import graph
+from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.signature import Signature
-from flow_lsp.schema.world import World
 from flow_lsp.syntax import nodes
 from flow_lsp.syntax.tokens import token_at
 
@@ -145,7 +145,7 @@ class Flow(Checked):
 
 
 class Program(Struct, eq=False):
-    world: World
+    env: Environment
     declarations: list[tuple[int, Flow | Record]]
     """Each with the offset that its spans count from."""
     flows: dict[str, Flow]

@@ -10,9 +10,9 @@ from flow_lsp.base.span import Origin, Span
 from flow_lsp.language.types import UNKNOWN, Kind, Type
 from flow_lsp.resolve.interfaces import resolve_interface, resolve_structs
 from flow_lsp.schema.catalogue import Action, Port
+from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.json_schema import constraints_of
 from flow_lsp.schema.signature import PortSignature, Signature
-from flow_lsp.schema.world import World
 from flow_lsp.syntax import nodes
 from flow_lsp.syntax.document import parse
 
@@ -28,16 +28,16 @@ _MEDIA_TYPES = {Kind.STRING: "text/plain", Kind.BYTES: "application/octet-stream
 
 def exported_actions(source: bytes, file: str) -> tuple[Action, ...]:
     """The named flows of a document. Only their ports are resolved."""
-    world = World(standard=False)
+    env = Environment(standard=False)
     lines = LineIndex(source)
     actions: dict[str, Action] = {}
     with bulk_work():
         placed = parse(source).declarations
-        records = resolve_structs([d for _, d in placed if isinstance(d, nodes.Struct)], world)
+        records = resolve_structs([d for _, d in placed if isinstance(d, nodes.Struct)], env)
         structs = {record.name: record.type for record in records if not record.duplicate}
         for offset, syntax in placed:
             if isinstance(syntax, nodes.Flow) and syntax.name and syntax.name.text not in actions:
-                signature = resolve_interface(syntax, structs, world).signature
+                signature = resolve_interface(syntax, structs, env).signature
                 actions[signature.name] = _action(signature, file, lines, offset)
     return tuple(actions.values())
 

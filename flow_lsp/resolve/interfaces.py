@@ -6,8 +6,8 @@ from flow_lsp.language import types
 from flow_lsp.language.types import Field, Kind, Type
 from flow_lsp.resolve.checked import Record
 from flow_lsp.resolve.type_names import TypeNames
+from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.signature import PortSignature, Provenance, Signature
-from flow_lsp.schema.world import World
 from flow_lsp.syntax import nodes
 
 
@@ -19,7 +19,7 @@ class Interface(Struct, eq=False):
     """Equal for two versions of a flow that differ only in their statements."""
 
 
-def resolve_structs(declared: list[nodes.Struct], world: World) -> list[Record]:
+def resolve_structs(declared: list[nodes.Struct], env: Environment) -> list[Record]:
     """All structs at once, since they may refer to each other in any order."""
     records = []
     structs: dict[str, Type] = {}
@@ -31,7 +31,7 @@ def resolve_structs(declared: list[nodes.Struct], world: World) -> list[Record]:
         records.append(Record(syntax, name, type_, duplicate=name in structs))
         structs.setdefault(name, type_)
     for record in records:
-        names = TypeNames(structs, world)
+        names = TypeNames(structs, env)
         for field in record.syntax.fields:
             type_ = names.resolve(field.type)
             record.fields.append((field, type_))
@@ -60,8 +60,8 @@ def outline_of(flow: nodes.Flow) -> object:
     return flow.text[: flow.body.start], flow.description, flow.broken, members
 
 
-def resolve_interface(flow: nodes.Flow, structs: dict[str, Type], world: World) -> Interface:
-    names = TypeNames(structs, world)
+def resolve_interface(flow: nodes.Flow, structs: dict[str, Type], env: Environment) -> Interface:
+    names = TypeNames(structs, env)
     signature = Signature(
         flow.name.text if flow.name else "",
         Provenance.DOCUMENT,

@@ -13,7 +13,7 @@ _PORTS_OF_EXTRACT = {"type", "schema", "interactions", "attempts", "result"}
 def signature_for(cx: Scope, call: nodes.Call, found: Signature | None) -> Signature | None:
     if found is None or found.name not in MODEL_STEPS or found.provenance is Provenance.DOCUMENT:
         return found
-    if found.provenance is Provenance.STANDARD and not cx.surroundings.world.closed:
+    if found.provenance is Provenance.STANDARD and not cx.surroundings.env.closed:
         if not _is_surely_meant(cx, call, found):
             return None
         found = replace(found, open_inputs=True, open_outputs=True)

@@ -15,15 +15,18 @@ def find_action(cx: Scope, name: Name) -> Signature | None:
     if not name.text:
         return None
     signature = cx.action(name.text)
-    world = cx.surroundings.world
+    env = cx.surroundings.env
     if signature is not None:
         return signature
-    if rivals := world.rivals(name.text):
+    if conflicting_definitions := env.conflicting_definitions(name.text):
         message = f"several files declare {quoted(name.text)}, so its ports are not checked"
-        places = tuple(Label(name.start, name.end, "declared", origin) for origin in rivals[:5])
+        places = tuple(
+            Label(name.start, name.end, "declared", origin)
+            for origin in conflicting_definitions[:5]
+        )
         finding = Finding(name, message, "rename all but one", places, severity=Severity.WARNING)
         cx.report("flow.name.ambiguous-action", finding)
-    elif world.closed:
+    elif env.closed:
         meant = nearest(name.text, cx.action_names())
         note = "" if meant else "`flow catalogue` lists the actions that the project declares"
         if meant and not all(map(is_word, meant.split("."))):

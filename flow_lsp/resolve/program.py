@@ -13,7 +13,7 @@ from flow_lsp.resolve.checked import Flow, Program, Record, flow_key, struct_key
 from flow_lsp.resolve.flows import resolve_flow
 from flow_lsp.resolve.interfaces import Interface, outline_of, resolve_interface, resolve_structs
 from flow_lsp.resolve.scope import Surroundings
-from flow_lsp.schema.world import World
+from flow_lsp.schema.environment import Environment
 from flow_lsp.syntax import nodes
 from flow_lsp.syntax.document import Document
 
@@ -21,21 +21,21 @@ from flow_lsp.syntax.document import Document
 class Resolver:
     """Resolves one version of a document after another, against one world."""
 
-    def __init__(self, world: World, flow_names: Sequence[str] = ()) -> None:
+    def __init__(self, env: Environment, flow_names: Sequence[str] = ()) -> None:
         """`flow_names` are to guess from, where it is given only a part of a document."""
-        self.world = world
+        self.env = env
         self._records: dict[nodes.Struct, Record] = {}
         self._interfaces: dict[nodes.Flow, Interface] = {}
         self._flows: dict[nodes.Flow, Flow] = {}
         self._waits: dict[Flow, Waits] = {}
-        self._around = Surroundings({}, {}, world, flow_names=flow_names)
+        self._around = Surroundings({}, {}, env, flow_names=flow_names)
 
     def resolve(self, document: Document) -> Program:
         declared = [declaration for _, declaration in document.declarations]
         structs = self._resolve_structs([d for d in declared if isinstance(d, nodes.Struct)])
         self._resolve_flows([d for d in declared if isinstance(d, nodes.Flow)], structs)
 
-        program = Program(self.world, [], {}, {}, {}, [])
+        program = Program(self.env, [], {}, {}, {}, [])
         for offset, syntax in document.declarations:
             if isinstance(syntax, nodes.Flow):
                 flow = self._flows[syntax]
@@ -59,7 +59,7 @@ class Resolver:
     def _resolve_structs(self, declared: list[nodes.Struct]) -> dict[str, Type]:
         if declared == list(self._records):
             return self._around.structs
-        self._records = {record.syntax: record for record in resolve_structs(declared, self.world)}
+        self._records = {record.syntax: record for record in resolve_structs(declared, self.env)}
         return {r.name: r.type for r in self._records.values() if not r.duplicate}
 
     def _resolve_flows(self, declared: list[nodes.Flow], structs: dict[str, Type]) -> None:
@@ -106,7 +106,7 @@ class Resolver:
                 if interface and interface.outline != outline_of(syntax):
                     interface = None
             if interface is None or (not same_structs and interface.type_names.used_structs):
-                interface = resolve_interface(syntax, structs, self.world)
+                interface = resolve_interface(syntax, structs, self.env)
             interfaces[syntax] = interface
         self._interfaces = interfaces
 

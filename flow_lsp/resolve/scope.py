@@ -13,8 +13,8 @@ from flow_lsp.language.words import DISCARD
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow, Symbol, SymbolKind
 from flow_lsp.resolve.type_names import TypeNames
+from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.signature import Provenance, Signature
-from flow_lsp.schema.world import World
 from flow_lsp.syntax.advice import pasted_character
 from flow_lsp.syntax.nodes import Name
 
@@ -27,7 +27,7 @@ class Surroundings(Struct, eq=False):
 
     structs: dict[str, Type]
     signatures: dict[str, Signature]
-    world: World
+    env: Environment
     standard: bool = True
     """False to resolve as if nothing were known of the standard actions."""
     flow_names: Sequence[str] = ()
@@ -38,7 +38,7 @@ class Scope:
     def __init__(self, flow: Flow, surroundings: Surroundings) -> None:
         self.flow = flow
         self.surroundings = surroundings
-        self.type_names = TypeNames(surroundings.structs, surroundings.world)
+        self.type_names = TypeNames(surroundings.structs, surroundings.env)
         self.body = flow.body
         self.node_map: graph.NodeMap | None = None
         self.root = graph.Root(flow.body, None)
@@ -62,14 +62,14 @@ class Scope:
     def action(self, name: str) -> Signature | None:
         around = self.surroundings
         found = self.flow.used_actions[name] = around.signatures.get(name)
-        found = found or around.world.action(name)
+        found = found or around.env.action(name)
         doubted = found and found.provenance is Provenance.STANDARD and not around.standard
         return None if doubted else found
 
     def action_names(self) -> list[str]:
         around = self.surroundings
         others = (name for name in around.flow_names or around.signatures if name != self.flow.name)
-        return [*others, *around.world.action_names()]
+        return [*others, *around.env.action_names()]
 
     # Declaring
 

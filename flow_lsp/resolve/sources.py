@@ -262,10 +262,12 @@ def _function(cx: Scope, written: nodes.FunctionCall) -> graph.Term:
         application = graph.Application(written.start, written.end, name, row, arguments)
         cx.flow.applications.append(application)
         return application
-    world = cx.surroundings.world
+    env = cx.surroundings.env
     signature = cx.action(name.text)
     if signature is None:
-        usable = world.provisional or bool(world.rivals(name.text) or world.action(name.text))
+        usable = env.provisional or bool(
+            env.conflicting_definitions(name.text) or env.action(name.text)
+        )
     else:
         usable = signature.open_inputs or signature.open_outputs or bool(signature.as_function())
     if usable and cx.stage is not None and len(arguments) == 1:

@@ -5,7 +5,7 @@ from flow_lsp.base.wording import counted, nearest, quoted
 from flow_lsp.language import types, words
 from flow_lsp.language.types import Kind, Type
 from flow_lsp.resolve.checked import TypeUse
-from flow_lsp.schema.world import World
+from flow_lsp.schema.environment import Environment
 from flow_lsp.syntax import nodes
 
 _CODE = "flow.form.unknown-type"
@@ -14,8 +14,8 @@ _CODE = "flow.form.unknown-type"
 class TypeNames:
     """Resolves the types of one declaration, and remembers which structs it asked for."""
 
-    def __init__(self, structs: dict[str, Type], world: World) -> None:
-        self._structs, self._world = structs, world
+    def __init__(self, structs: dict[str, Type], env: Environment) -> None:
+        self._structs, self._env = structs, env
         self.diagnostics: list[Diagnostic] = []
         self.uses: list[TypeUse] = []
         self.used_structs: dict[str, Type | None] = {}
@@ -38,7 +38,7 @@ class TypeNames:
 
     def _media(self, name: nodes.Name) -> Type:
         if tag := words.media_type_tag(name.text):
-            return self._world.tag(tag) or Type(Kind.UNKNOWN, tag=tag)
+            return self._env.tag(tag) or Type(Kind.UNKNOWN, tag=tag)
         return words.media_type(name.text)
 
     def _named(self, name: nodes.Name, parameters: list[Type]) -> Type:
@@ -63,9 +63,9 @@ class TypeNames:
                 note = "a type is built in, a struct of this document, or a host's dotted tag"
                 self._report(name, f"there is no type {quoted(text)}", meant, note)
             return found
-        found = self._world.tag(text)
-        if found is None and self._world.closed:
-            tags = self._world.tag_names()
+        found = self._env.tag(text)
+        if found is None and self._env.closed:
+            tags = self._env.tag_names()
             alike = (tag for tag in tags if tag.rpartition(".")[2] == text.rpartition(".")[2])
             meant = nearest(text, tags) or next(alike, None)
             self._report(name, f"no catalogue has the type {quoted(text)}", meant)

@@ -13,8 +13,8 @@ from flow_lsp.resolve.checked import Flow, Program, Record
 from flow_lsp.resolve.program import Resolver
 from flow_lsp.rules.codes import CODES
 from flow_lsp.rules.registry import CHECKS, LINTS
+from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.signature import Provenance
-from flow_lsp.schema.world import World
 from flow_lsp.syntax.document import Document, parse
 
 _ASSUMED = "this is only a warning without a catalogue: a host may have its own action of that name"
@@ -43,9 +43,9 @@ class Checker:
         self._resolver: Resolver | None = None
         self._found: dict[Flow | Record, tuple[object, list[Diagnostic]]] = {}
 
-    def check(self, source: bytes, world: World) -> Analysis:
-        if self._resolver is None or self._resolver.world is not world:
-            self._resolver = Resolver(world)
+    def check(self, source: bytes, env: Environment) -> Analysis:
+        if self._resolver is None or self._resolver.env is not env:
+            self._resolver = Resolver(env)
         with bulk_work():
             self._document = parse(source, self._document, keep_tree=self._keep_tree)
             return self.analyse(self._document, self._resolver)
@@ -74,8 +74,8 @@ class Checker:
         return findings
 
 
-def check(source: bytes, world: World) -> Analysis:
-    return Checker(keep_tree=False).check(source, world)
+def check(source: bytes, env: Environment) -> Analysis:
+    return Checker(keep_tree=False).check(source, env)
 
 
 def shown(findings: list[Diagnostic]) -> list[Diagnostic]:
@@ -118,7 +118,7 @@ def _with_doubts(
         any(each.severity is Severity.ERROR for each in found)
         and isinstance(checked, Flow)
         and checked.name
-        and not resolver.world.closed
+        and not resolver.env.closed
         and _uses_standard_action(checked)
     ):
         return found

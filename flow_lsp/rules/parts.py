@@ -15,7 +15,7 @@ from msgspec import Struct
 from flow_lsp.base.diagnostic import Diagnostic, in_order
 from flow_lsp.resolve.program import Resolver
 from flow_lsp.rules.checker import Checker
-from flow_lsp.schema.world import World
+from flow_lsp.schema.environment import Environment
 from flow_lsp.syntax import nodes
 from flow_lsp.syntax.document import Document, Placed, parse
 from flow_lsp.syntax.tokens import WORD
@@ -38,7 +38,9 @@ class _Piece(Struct, eq=False):
     name: bytes
 
 
-def findings_in_parts(source: bytes, world: World, spread: Spread = map) -> list[Diagnostic] | None:
+def findings_in_parts(
+    source: bytes, env: Environment, spread: Spread = map
+) -> list[Diagnostic] | None:
     """The `findings` that checking it whole would give, or None."""
     if len(source) < _FEWEST_PARTS * PART_BYTES or not (pieces := _pieces(source)):
         return None
@@ -53,7 +55,7 @@ def findings_in_parts(source: bytes, world: World, spread: Spread = map) -> list
         gc.collect(0)  # The graph of the part before.
         if (document := _parsed(source, part)) is None:
             return None
-        analysis = Checker().analyse(document, Resolver(world, names))
+        analysis = Checker().analyse(document, Resolver(env, names))
         # A name that is spelt in several strings was not seen among the words.
         used = (flow.used_actions.items() for flow in analysis.program.flows.values())
         missed = (name for uses in used for name, found in uses if not found)

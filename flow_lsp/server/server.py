@@ -166,10 +166,10 @@ class Server(Session):
             return
         self._doubted.pop(path, None)
         diagnostics = diagnostics_of(self, file)
-        world = file.settings.world if file.regions else None
-        earlier_world, earlier = self._published.get(path, (world, None))
-        self._published[path] = world, diagnostics
-        self._needs_refresh |= world is not earlier_world and not always
+        env = file.settings.env if file.regions else None
+        earlier_env, earlier = self._published.get(path, (env, None))
+        self._published[path] = env, diagnostics
+        self._needs_refresh |= env is not earlier_env and not always
         if always or diagnostics != earlier:
             uri, version = self.opened[path].uri, self.opened[path].version
             params = lsp.PublishDiagnosticsParams(uri=uri, diagnostics=diagnostics, version=version)

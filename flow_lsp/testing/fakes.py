@@ -14,8 +14,8 @@ from flow_lsp.runtime.host.registry import ActionRegistry, own_registry
 from flow_lsp.runtime.host.schemas import ActionSchema
 from flow_lsp.runtime.limits import Timeout, seconds_of
 from flow_lsp.runtime.values.edges import compile_validator
+from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_catalogue
-from flow_lsp.schema.world import World
 from flow_lsp.testing.samples import sample_of
 
 _Outputs: TypeAlias = Mapping[str, Any]
@@ -42,7 +42,7 @@ class Fake:
         failure: Status | None,
     ) -> None:
         self.calls: list[Call] = []
-        signature = World([lambda: live_catalogue(registry)]).action(name)
+        signature = Environment([lambda: live_catalogue(registry)]).action(name)
         assert signature is not None
         self._name, self._ports, self._types = name, signature.outputs, registry.types
         self._schema = registry.get_schema(name)

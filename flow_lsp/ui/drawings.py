@@ -11,7 +11,7 @@ from flow_lsp.project.suppressions import unsuppressed
 from flow_lsp.rules.checker import check
 from flow_lsp.runtime.tracing import records
 from flow_lsp.schema.catalogue import decode_catalogue
-from flow_lsp.schema.world import World
+from flow_lsp.schema.environment import Environment
 from flow_lsp.view.diagram import Diagram
 from flow_lsp.view.drawing import diagrams_of
 
@@ -26,10 +26,10 @@ class Drawing(Struct, tag_field="type", tag="source"):
     t: float = 0
 
 
-def drawing_of(name: str, text: str, world: World, *, with_errors: bool = False) -> Drawing:
+def drawing_of(name: str, text: str, env: Environment, *, with_errors: bool = False) -> Drawing:
     """A document that runs has no errors to show, whatever a check with fewer actions finds."""
     source = text.encode()
-    analysis = check(source, world)
+    analysis = check(source, env)
     found = unsuppressed(analysis.findings, analysis.document) if with_errors else []
     return Drawing(name, text, diagrams_of(analysis.program, LineIndex(source), found))
 
@@ -46,4 +46,4 @@ def _drawn(document: records.Document) -> Drawing:
 @lru_cache(32)
 def _drawing(name: str, text: str, catalogue: bytes) -> Drawing:
     actions = None if catalogue == b"{}" else decode_catalogue(catalogue, f"the trace of {name}")
-    return drawing_of(name, text, World([lambda: actions] if actions else [], standard=False))
+    return drawing_of(name, text, Environment([lambda: actions] if actions else [], standard=False))

@@ -14,9 +14,9 @@ from flow_lsp.flow import FlowPlan
 from flow_lsp.report.escapes import well_formed
 from flow_lsp.runtime.host.registry import ActionRegistry
 from flow_lsp.runtime.tracing.redaction import Redactor, is_secret_name
+from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_catalogue
 from flow_lsp.schema.signature import PortSignature
-from flow_lsp.schema.world import World
 from flow_lsp.ui.drawings import Drawing, drawing_of
 from flow_lsp.ui.forms import FormField, port_field
 
@@ -78,6 +78,6 @@ def _header_field(header: PortSignature) -> FormField:
 
 def _draw(plan: FlowPlan, file: str, registry: ActionRegistry | None) -> Drawing:
     actions = registry or plan.registry
-    world = World([partial(live_catalogue, actions)] if actions else [], standard=False)
+    env = Environment([partial(live_catalogue, actions)] if actions else [], standard=False)
     text = plan._handler.document.source.text.decode(errors="replace")
-    return drawing_of(file, Redactor({}).text(text), world)
+    return drawing_of(file, Redactor({}).text(text), env)

@@ -4,9 +4,9 @@ import pytest
 
 from flow_lsp import ActionRegistry, ActionSchema, register_standard_actions
 from flow_lsp.actions.standard import GROUPS
+from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_catalogue
 from flow_lsp.schema.standard import standard_catalogue
-from flow_lsp.schema.world import World
 from tests.actions.calling import Host, fails
 
 ALWAYS = {
@@ -48,12 +48,12 @@ def test_a_run_sees_the_ports_that_the_checker_sees(root):
     host = Host(
         root, allow_write=True, allow_run=True, allow_net=True, allow_env="A", allow_audio=True
     )
-    live = World([lambda: live_catalogue(host.registry)], standard=False)
+    live = Environment([lambda: live_catalogue(host.registry)], standard=False)
     names = list(standard_catalogue().actions)
     names = names[: names.index("interact_with_llm")]
     assert sorted(names) == sorted(name for group in GROUPS for name in group.names)
     for name in names:
-        assert outline(live.action(name)) == outline(World().action(name))
+        assert outline(live.action(name)) == outline(Environment().action(name))
 
 
 def test_an_action_of_the_host_wins():

@@ -7,7 +7,7 @@ import pytest
 from flow_lsp import StatusException
 from flow_lsp.format.formatter import format_source
 from flow_lsp.rules.checker import check
-from flow_lsp.schema.world import World
+from flow_lsp.schema.environment import Environment
 
 
 @contextmanager
@@ -20,7 +20,9 @@ def fails(code, *parts):
 
 
 def findings_in(source):
-    return [(found.code, found.message) for found in check(source.encode(), World()).diagnostics]
+    return [
+        (found.code, found.message) for found in check(source.encode(), Environment()).diagnostics
+    ]
 
 
 def assert_is_clean(source):

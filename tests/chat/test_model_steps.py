@@ -6,7 +6,7 @@ from pydantic import BaseModel
 from flow_lsp import ActionRegistry, RunOptions, Status, StatusCode, flow, llm
 from flow_lsp.cli.main import main
 from flow_lsp.rules.checker import check
-from flow_lsp.schema.world import World
+from flow_lsp.schema.environment import Environment
 from flow_lsp.testing import ScriptedModel
 from tests.chat.common import fails, findings_in
 
@@ -186,7 +186,7 @@ def test_what_the_checker_knows(statements, codes):
 def test_an_unseen_action_of_such_a_name_gets_no_finding(statements):
     source = f"flow f {{\nout got: string\n{statements}\n}}"
     assert findings_in(source) == []
-    assert check(source.encode(), World(closed=True)).diagnostics
+    assert check(source.encode(), Environment(closed=True)).diagnostics
 
 
 def test_the_command_line_offers_them_with_the_models(tmp_path, capsys):

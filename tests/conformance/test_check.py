@@ -25,9 +25,9 @@ def cases(folder):
     ]
 
 
-def by_line(text, world):
+def by_line(text, env):
     source = text.encode()
-    return [(source.count(b"\n", 0, d.start) + 1, d) for d in check(source, world).diagnostics]
+    return [(source.count(b"\n", 0, d.start) + 1, d) for d in check(source, env).diagnostics]
 
 
 @pytest.mark.parametrize("case", cases("check"))

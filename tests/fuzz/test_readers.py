@@ -18,7 +18,7 @@ from flow_lsp.runtime.tracing.files import decode_trace
 from flow_lsp.runtime.values.formatting import strformat
 from flow_lsp.runtime.values.matching import match
 from flow_lsp.schema.catalogue import decode_catalogue
-from flow_lsp.schema.world import World
+from flow_lsp.schema.environment import Environment
 from tests.fuzz.damage import ODD, damaged, document, reshaped, seeds
 
 TESTS = Path(__file__).parents[1]
@@ -36,11 +36,11 @@ HOSTS = {
 @pytest.mark.parametrize("name", HOSTS)
 def test_findings_and_fixes_fall_between_the_characters_of_their_file(name, tmp_path):
     catalogue, config = decode_catalogue(CATALOGUE, "catalogue"), load_config(tmp_path)
-    world, findings = World([lambda: catalogue]), 0
+    env, findings = Environment([lambda: catalogue]), 0
     for random in seeds(60):
         text = HOSTS[name](document(random))
         source = (damaged(random, text) if random.random() < 0.3 else text).encode()
-        found = diagnose(source, world, config, tmp_path / name).diagnostics
+        found = diagnose(source, env, config, tmp_path / name).diagnostics
         for span in (*found, *(edit for each in found for fix in each.fixes for edit in fix.edits)):
             assert 0 <= span.start <= span.end <= len(source), source
             source[span.start : span.end].decode()
@@ -79,9 +79,9 @@ def test_catalogues():
     for random in seeds(150):
         with suppress(InputError):
             catalogue = decode_catalogue(json.dumps(reshaped(random, whole)).encode(), "catalogue")
-            world = World([lambda catalogue=catalogue: catalogue])
-            ports = [p for n in catalogue.actions for p in world.action(n).inputs.values()]
-            read += all(map(str, [*ports, *map(world.tag, catalogue.types)]))
+            env = Environment([lambda catalogue=catalogue: catalogue])
+            ports = [p for n in catalogue.actions for p in env.action(n).inputs.values()]
+            read += all(map(str, [*ports, *map(env.tag, catalogue.types)]))
     assert read > 10
 
 

@@ -11,7 +11,7 @@ from flow_lsp.generation.flows import flow_rules
 from flow_lsp.generation.notations import NOTATIONS
 from flow_lsp.rules.checker import check
 from flow_lsp.schema.catalogue import Action, Catalogue, Port
-from flow_lsp.schema.world import World
+from flow_lsp.schema.environment import Environment
 from flow_lsp.syntax.document import parse
 
 
@@ -41,7 +41,7 @@ CATALOGUE = Catalogue(
         action("unwritable", "a/b!"),
     )
 )
-WORLD = World([lambda: CATALOGUE], closed=True, standard=False)
+ENVIRONMENT = Environment([lambda: CATALOGUE], closed=True, standard=False)
 NOT_REAL = ("flow.name.unknown-action", "flow.name.unknown-port", "flow.form.unknown-builtin")
 
 DIGEST = """flow main_ {
@@ -65,7 +65,7 @@ DIGEST = """flow main_ {
 
 @cache
 def grammar(notation, names=tuple(CATALOGUE.actions)):
-    return NOTATIONS[notation](flow_rules(WORLD, names))
+    return NOTATIONS[notation](flow_rules(ENVIRONMENT, names))
 
 
 class Bytes:
@@ -96,7 +96,7 @@ def may_be_written(document, notation):
 
 def assert_parses_and_names_real_things(document):
     assert not any(found.severity == "error" for found in parse(document.encode()).diagnostics)
-    codes = {found.code for found in check(document.encode(), WORLD).findings}
+    codes = {found.code for found in check(document.encode(), ENVIRONMENT).findings}
     assert [code for code in codes if code.startswith("flow.syntax.") or code in NOT_REAL] == []
 
 
@@ -110,7 +110,7 @@ def test_what_lark_draws_parses_and_names_only_real_actions_and_ports(document):
 @pytest.mark.parametrize("notation", NOTATIONS)
 def test_a_useful_flow_can_be_written(notation):
     assert may_be_written(DIGEST, notation)
-    assert check(DIGEST.encode(), WORLD).diagnostics == []
+    assert check(DIGEST.encode(), ENVIRONMENT).diagnostics == []
 
 
 @pytest.mark.parametrize("notation", NOTATIONS)

@@ -54,8 +54,8 @@ def test_a_codes_severity_beats_its_familys(load, root):
 
 def test_strict_closes_the_world_and_fails_on_warnings(load):
     strict, lenient = load("strict = true"), load("strict = true", strict=False)
-    assert (strict.closes_world, strict.fails(FINDINGS[2])) == (True, True)
-    assert (lenient.closes_world, lenient.fails(FINDINGS[2])) == (False, False)
+    assert (strict.is_closed, strict.fails(FINDINGS[2])) == (True, True)
+    assert (lenient.is_closed, lenient.fails(FINDINGS[2])) == (False, False)
 
 
 def test_paths_count_from_the_project_and_those_of_flags_from_here(load, root):

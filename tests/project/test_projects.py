@@ -18,8 +18,8 @@ def catalogue(name, port, **more):
     return json.dumps({"actions": [{"name": name, "inputs": [{"name": port}], **more}]})
 
 
-def inputs(world, name="act"):
-    action = world.action(name)
+def inputs(env, name="act"):
+    action = env.action(name)
     return action and list(action.inputs)
 
 
@@ -29,8 +29,8 @@ def projects():
 
 
 @pytest.fixture
-def world(projects, root):
-    return lambda name="main.flow": projects.world_for(root / name)
+def env(projects, root):
+    return lambda name="main.flow": projects.environment_for(root / name)
 
 
 def test_the_project_is_the_nearest_marked_folder(projects, root, write, tmp_path):
@@ -50,29 +50,29 @@ def test_a_later_catalogue_wins_then_python_then_the_standard(root, write):
             "a.py": python("act") + python("read_file"),
         }
     )
-    world = Projects().world_for(root / "a.flow")
-    assert (inputs(world), inputs(world, "read_file"), world.closed) == (["second"], ["a"], True)
+    env = Projects().environment_for(root / "a.flow")
+    assert (inputs(env), inputs(env, "read_file"), env.closed) == (["second"], ["a"], True)
     flagged = Projects(Overrides(catalogues=(root / "3.json",)))
-    assert inputs(flagged.world_for(root / "a.flow")) == ["flag"]
+    assert inputs(flagged.environment_for(root / "a.flow")) == ["flag"]
 
 
 @pytest.mark.parametrize("place", ["api/a.py", "a.py"])
-def test_a_catalogues_origin_counts_from_its_folder_or_the_project(world, root, write, place):
+def test_a_catalogues_origin_counts_from_its_folder_or_the_project(env, root, write, place):
     entry = catalogue("act", "p", origin={"file": "a.py", "line": 3})
     write({"flow.toml": "catalogues = ['api/c.json']", "api/c.json": entry, place: ""})
-    assert world().action("act").origin.file == str(root / place)
+    assert env().action("act").origin.file == str(root / place)
 
 
-def test_a_bad_catalogue_is_an_error_until_it_is_mended(projects, world, write):
+def test_a_bad_catalogue_is_an_error_until_it_is_mended(projects, env, write):
     write({"flow.toml": "catalogues = ['c.json']"})
     with pytest.raises(InputError, match=r"c\.json: cannot read"):
-        world()
+        env()
     write({"c.json": catalogue("act", "p")})
     assert projects.refresh()
-    assert inputs(world()) == ["p"]
+    assert inputs(env()) == ["p"]
 
 
-def test_sources_limit_where_python_is_read(world, root, write):
+def test_sources_limit_where_python_is_read(env, root, write):
     write(
         {
             "flow.toml": "sources = ['src', '../shared.py']",
@@ -82,8 +82,8 @@ def test_sources_limit_where_python_is_read(world, root, write):
             "b.py": python("other"),
         }
     )
-    assert [inputs(world(), name) for name in ("act", "shared", "other")] == [[], ["a"], None]
-    assert not world().closed
+    assert [inputs(env(), name) for name in ("act", "shared", "other")] == [[], ["a"], None]
+    assert not env().closed
 
 
 def test_each_project_excludes_its_own_files(projects, root, write, monkeypatch):
@@ -93,64 +93,64 @@ def test_each_project_excludes_its_own_files(projects, root, write, monkeypatch)
     assert [path.as_posix() for path in projects.files_under(".")] == ["a.flow", "inner/c.flow"]
 
 
-def test_nothing_is_walked_until_asked_and_only_likely_files_are_parsed(world, write, monkeypatch):
+def test_nothing_is_walked_until_asked_and_only_likely_files_are_parsed(env, write, monkeypatch):
     write({"a.py": python("act"), "b.py": python("other"), "c.py": "act = 'act'"})
     walked, parsed = [], []
     walk, parse = project_module.walk, modules.parse
     monkeypatch.setattr(project_module, "walk", lambda *a, **k: walked.append(a) or walk(*a, **k))
     monkeypatch.setattr(modules, "parse", lambda source: parsed.append(source) or parse(source))
-    world()
+    env()
     assert not walked
-    assert inputs(world()) == inputs(world("other.flow")) == ["a"]
-    assert world().action("read_file")
+    assert inputs(env()) == inputs(env("other.flow")) == ["a"]
+    assert env().action("read_file")
     assert (len(walked), parsed) == (1, [python("act").encode()])
 
 
-def test_a_world_lasts_until_something_that_it_saw_changes(projects, world, root, write):
+def test_a_world_lasts_until_something_that_it_saw_changes(projects, env, root, write):
     write({"a.py": python("act"), "b.py": python("other"), "c.py": ""})
-    first = world()
+    first = env()
     assert inputs(first) == ["a"]
     write({"c.py": "x = 1"})
     assert not projects.refresh()
     write({"b.py": python("other", "new")})
     assert projects.refresh()
-    assert world() is first
+    assert env() is first
     write({"a.py": python("act", "added")})
     assert projects.refresh()
-    assert inputs(world()) == ["added"]
+    assert inputs(env()) == ["added"]
     os.remove(root / "a.py")
     assert projects.refresh()
-    assert inputs(world()) is None
+    assert inputs(env()) is None
 
 
-def test_an_imported_module_is_followed_from_before_it_exists(projects, world, write):
+def test_an_imported_module_is_followed_from_before_it_exists(projects, env, write):
     write({"a.py": "import a11\nfrom names import NAME\na11.ActionSchema(NAME)"})
-    assert inputs(world()) is None
+    assert inputs(env()) is None
     for name in ("act", "renamed"):
         write({"names.py": f"NAME = '{name}'"})
         assert projects.refresh()
-        assert inputs(world(), name) == []
+        assert inputs(env(), name) == []
 
 
 def test_unsaved_text_counts_and_a_syntax_error_keeps_the_last_good_result(
-    projects, world, root, write
+    projects, env, root, write
 ):
     write({"a.py": python("act")})
-    assert inputs(world()) == ["a"]
+    assert inputs(env()) == ["a"]
     for text in (python("act", "typed"), python("act", "broken")[:-3]):
         projects.set_text(root / "a.py", text.encode())
-        assert inputs(world()) == ["typed"]
+        assert inputs(env()) == ["typed"]
         assert not projects.refresh()
     projects.set_text(root / "a.py", None)
-    assert inputs(world()) == ["a"]
+    assert inputs(env()) == ["a"]
 
 
-def test_new_settings_and_new_projects_are_noticed(projects, world, root, write):
-    assert not world("inner/a.flow").closed
+def test_new_settings_and_new_projects_are_noticed(projects, env, root, write):
+    assert not env("inner/a.flow").closed
     write({"flow.toml": "strict = true"})
     assert projects.refresh()
-    assert world("inner/a.flow").closed
+    assert env("inner/a.flow").closed
     write({"inner/flow.toml": ""})
     assert projects.refresh()
-    assert not world("inner/a.flow").closed
+    assert not env("inner/a.flow").closed
     assert not projects.refresh()

@@ -10,7 +10,7 @@ from flow_lsp.base.diagnostic import Severity
 from flow_lsp.base.lines import LineIndex
 from flow_lsp.rules.checker import Checker, check
 from flow_lsp.schema.catalogue import decode_catalogue
-from flow_lsp.schema.world import World
+from flow_lsp.schema.environment import Environment
 from tests.rules.checking import CASES, CLOSED, OPEN, expect, findings, in_flow
 from tests.syntax.documents import REALISTIC, drawn, edited
 
@@ -145,8 +145,8 @@ def test_an_error_beside_a_standard_action_stays_one():
 def test_an_action_of_the_project_wins_over_a_standard_one():
     action = {"name": "read_file", "outputs": [{"name": "txet", "type": "string", "unary": True}]}
     written = json.dumps({"format": "flow.catalogue/v1", "actions": [action]}).encode()
-    world = World([lambda: decode_catalogue(written, "own.json")])
-    assert findings("flow f {\n file = run read_file()\n file.txet -> _\n}", world) == []
+    env = Environment([lambda: decode_catalogue(written, "own.json")])
+    assert findings("flow f {\n file = run read_file()\n file.txet -> _\n}", env) == []
 
 
 LONG = 5000

@@ -31,9 +31,9 @@ def codes_in(tmp_path_factory):
     for name, text in PROJECT.items():
         path.with_name(name).write_text(text)
     project = Projects().project_of(path)
-    world = project.world_for(path)
+    env = project.environment_for(path)
     return lambda text: [
-        found.code for found in diagnose(text.encode(), world, project.config, path).diagnostics
+        found.code for found in diagnose(text.encode(), env, project.config, path).diagnostics
     ]
 
 

@@ -20,16 +20,16 @@ def tiny_parts(monkeypatch):
     monkeypatch.setattr(parts, "PART_BYTES", 1)
 
 
-def is_concluded(text, world):
-    found = parts.findings_in_parts(text.encode(), world)
-    assert found in (None, check(text.encode(), world).findings), text
+def is_concluded(text, env):
+    found = parts.findings_in_parts(text.encode(), env)
+    assert found in (None, check(text.encode(), env).findings), text
     return found is not None
 
 
-@pytest.mark.parametrize("world", [OPEN, CLOSED])
-def test_every_case(world, tiny_parts):
+@pytest.mark.parametrize("env", [OPEN, CLOSED])
+def test_every_case(env, tiny_parts):
     padding = PADDING[: 4 * PADDING.index("flow padding1")]
-    concluded = [is_concluded(f"{source}\n{padding}", world) for source in SOURCES]
+    concluded = [is_concluded(f"{source}\n{padding}", env) for source in SOURCES]
     assert sum(concluded) > len(SOURCES) / 2
 
 

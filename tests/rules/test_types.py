@@ -3,7 +3,7 @@
 import pytest
 
 from flow_lsp.schema.catalogue import Action, Catalogue, Port
-from flow_lsp.schema.world import World
+from flow_lsp.schema.environment import Environment
 from tests.rules.checking import OPEN, expect, findings, in_flow
 
 PORTS = """
@@ -189,7 +189,7 @@ def test_a_string_for_an_action_is_among_its_choices():
         run brew(size: "smal")                            # error: type.constraint
         run brew(cups: [{size: "small"}, {size: "big"}])  # error: type.constraint
         """,
-        World([lambda: Catalogue((Action("brew", inputs=inputs),))]),
+        Environment([lambda: Catalogue((Action("brew", inputs=inputs),))]),
     )
 
 

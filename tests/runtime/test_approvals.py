@@ -152,9 +152,9 @@ registry.register("free", ActionSchema("free"), print)
 
 def test_the_scan_and_catalogues_carry_it(tmp_path):
     (tmp_path / "desk.py").write_text(ACTIONS)
-    world = Projects().world_for(tmp_path / "main.flow")
+    env = Projects().environment_for(tmp_path / "main.flow")
     names = ["reserve", "stated", "added", "free"]
-    assert [world.action(name).confirm for name in names] == [True, True, True, False]
+    assert [env.action(name).confirm for name in names] == [True, True, True, False]
 
     registry = ActionRegistry()
     registry.register("added", ActionSchema("added"), print, confirm=True)

@@ -7,8 +7,8 @@ import pytest
 from a11.sdk.llm import Interaction
 from msgspec.structs import replace
 
+from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_action, live_catalogue
-from flow_lsp.schema.world import World
 
 
 class Line(pydantic.BaseModel):
@@ -40,8 +40,8 @@ class Row(typing.TypedDict, total=False):
     n: int
 
 
-def world_of(registry):
-    return World([lambda: live_catalogue(registry)])
+def environment_of(registry):
+    return Environment([lambda: live_catalogue(registry)])
 
 
 def registry_with(port):
@@ -71,17 +71,17 @@ def registry_with(port):
     ],
 )
 def test_a_port(port, expected):
-    found = world_of(registry_with(port)).action("act").inputs["p"]
+    found = environment_of(registry_with(port)).action("act").inputs["p"]
     assert str(replace(found, type=replace(found.type, title=""))) == f"p: {expected}"
 
 
 def test_tagged_classes_become_host_types_at_any_depth():
-    world = world_of(registry_with({"type": Order}))
-    order = world.tag("shop.Order")
+    env = environment_of(registry_with({"type": Order}))
+    order = env.tag("shop.Order")
     assert order.closed
     assert order.fields["parent"].type is order
-    assert order.fields["lines"].type.item is world.tag("shop.Line")
-    assert world.tag("shop.Line").fields["sku"].required
+    assert order.fields["lines"].type.item is env.tag("shop.Line")
+    assert env.tag("shop.Line").fields["sku"].required
 
 
 def test_a_typed_function_keeps_its_integers_and_has_a_handler():
@@ -96,7 +96,7 @@ def test_a_typed_function_keeps_its_integers_and_has_a_handler():
         "act": False,
         "count": True,
     }
-    inputs = world_of(registry).action("count").inputs
+    inputs = environment_of(registry).action("count").inputs
     assert str(inputs["limit"].type) == "integer"
     assert inputs["gift"].type.closed
 

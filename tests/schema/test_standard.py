@@ -9,8 +9,8 @@ from a11.sdk.flow_tools import schemas as flow_tools
 from a11.sdk.http import actions as http
 
 from flow_lsp.language.types import CHUNK, UNKNOWN
+from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.standard import standard_catalogue
-from flow_lsp.schema.world import World
 
 CATALOGUE = standard_catalogue()
 SCHEMAS_OF_A11 = {
@@ -47,7 +47,7 @@ def test_fields_are_those_that_a11_sends(tag):
 
 
 def test_an_interaction():
-    fields = World().tag("a11.sdk.Interaction").fields
+    fields = Environment().tag("a11.sdk.Interaction").fields
     assert fields["role"].type.choices == ("user", "model", "system")
     assert fields["content"].type.item is CHUNK
     assert str(fields["action_inputs"].type) == "object[list[a11.NodeFragment]]"
@@ -55,6 +55,6 @@ def test_an_interaction():
 
 
 def test_inputs_that_convert_take_anything():
-    world = World()
-    assert world.action("write_stdout").inputs["content"].type is UNKNOWN
-    assert world.action("sleep_for").inputs["duration"].type is UNKNOWN
+    env = Environment()
+    assert env.action("write_stdout").inputs["content"].type is UNKNOWN
+    assert env.action("sleep_for").inputs["duration"].type is UNKNOWN

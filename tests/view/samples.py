@@ -5,7 +5,7 @@ import json
 from flow_lsp.base.lines import LineIndex
 from flow_lsp.rules.checker import check
 from flow_lsp.schema.catalogue import Action, Catalogue, Port
-from flow_lsp.schema.world import World
+from flow_lsp.schema.environment import Environment
 from flow_lsp.view.drawing import diagrams_of
 
 HOSTILE = [
@@ -67,7 +67,7 @@ _ACTIONS = Catalogue(
 
 def drawn(source):
     text = source.encode()
-    analysis = check(text, World([lambda: _ACTIONS]))
+    analysis = check(text, Environment([lambda: _ACTIONS]))
     return diagrams_of(analysis.program, LineIndex(text), analysis.diagnostics)
 
 

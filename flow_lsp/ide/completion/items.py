@@ -132,9 +132,9 @@ def type_names(site: Site) -> Iterator[Item]:
     yield from records(site)
     for name, row in BUILTIN_TYPES.items():
         yield Item(name, Category.TYPE, "built in", Help(row.help))
-    world = site.document.world
-    for tag in world.tag_names():
-        type_ = world.tag(tag)
+    env = site.document.env
+    for tag in env.tag_names():
+        type_ = env.tag(tag)
         if type_ and "." in tag and help.spelt_action(tag) == tag:
             yield Item(tag, Category.STRUCT, "host type", help.record_help(type_), Rank.FAIR)
 
@@ -180,8 +180,8 @@ def signatures(site: Site) -> Iterator[Signature]:
     """Every action that a flow here can run."""
     program = site.document.analysis.program
     yield from (flow.signature for name, flow in program.flows.items() if name)
-    for name in program.world.action_names():
-        if name not in program.flows and (signature := program.world.action(name)):
+    for name in program.env.action_names():
+        if name not in program.flows and (signature := program.env.action(name)):
             yield signature
 
 
@@ -211,7 +211,7 @@ def actions_as_functions(site: Site, *, bare: bool) -> Iterator[Item]:
 
 def _likely_signature(call: graph.Call, site: Site) -> Signature | None:
     """The checker leaves a half-written call of a model step alone, which is when help is due."""
-    return call.signature or site.document.analysis.program.world.action(call.action.text)
+    return call.signature or site.document.analysis.program.env.action(call.action.text)
 
 
 def ports(call: graph.Call, *, is_input: bool, site: Site) -> Iterator[Item]:

@@ -136,5 +136,5 @@ def _resolved(document: FlowDocument, syntax: nodes.Flow) -> Flow:
     structs = {name: record.type for name, record in program.records.items()}
     signatures = {name: flow.signature for name, flow in program.flows.items() if name}
     with bulk_work():
-        interface = resolve_interface(syntax, structs, program.world)
-        return resolve_flow(syntax, interface, Surroundings(structs, signatures, program.world))
+        interface = resolve_interface(syntax, structs, program.env)
+        return resolve_flow(syntax, interface, Surroundings(structs, signatures, program.env))

@@ -8,13 +8,13 @@ from flow_lsp.project.config import Config
 from flow_lsp.project.diagnosis import diagnose
 from flow_lsp.project.embedded import regions_of
 from flow_lsp.project.patterns import PathPatterns
-from flow_lsp.schema.world import World
+from flow_lsp.schema.environment import Environment
 
 CASES = Path(__file__).parents[2] / "conformance/cases"
 REALISTIC = sorted((CASES / "realistic").glob("*.flow"))
 
 _CATALOGUE = read_catalogue(CASES / "faults/catalogue.json", CASES)
-_WORLD = World([lambda: _CATALOGUE], closed=True)
+_ENVIRONMENT = Environment([lambda: _CATALOGUE], closed=True)
 _CONFIG = Config(PathPatterns(CASES, []), strict=True)
 
 
@@ -25,7 +25,7 @@ def texts(source, language="python"):
 def findings(source, name="app.py"):
     """Each finding's code, and the text of the host that it underlines."""
     data = source.encode()
-    found = diagnose(data, _WORLD, _CONFIG, name).diagnostics
+    found = diagnose(data, _ENVIRONMENT, _CONFIG, name).diagnostics
     return [
         (each.code.removeprefix("flow."), data[each.start : each.end].decode()) for each in found
     ]

@@ -9,22 +9,22 @@ def program(name, port="a"):
 def test_a_flow_in_a_string_is_an_action(root, write):
     write({"app.py": program("greet").encode()})
     projects = Projects()
-    action = projects.world_for(root / "main.flow").action("greet")
+    action = projects.environment_for(root / "main.flow").action("greet")
     assert action.inputs["a"].origin == Origin(str(root / "app.py"), 3, 10)
     projects.set_text(root / "app.py", program("greet", "b").encode())
-    assert list(projects.world_for(root / "main.flow").action("greet").inputs) == ["b"]
+    assert list(projects.environment_for(root / "main.flow").action("greet").inputs) == ["b"]
 
 
 def test_of_several_the_own_file_wins_and_others_know_no_ports(root, write):
     write({"a.py": program("twin"), "b.py": program("twin", "b")})
     projects = Projects()
-    assert list(projects.world_for(root / "b.py").action("twin").inputs) == ["b"]
-    world = projects.world_for(root / "main.flow")
-    assert world.action("twin").open_inputs and not world.rivals("twin")
+    assert list(projects.environment_for(root / "b.py").action("twin").inputs) == ["b"]
+    env = projects.environment_for(root / "main.flow")
+    assert env.action("twin").open_inputs and not env.conflicting_definitions("twin")
 
 
 def test_every_other_action_wins_over_a_string(root, write):
     write({"a.py": program("read_file") + program("own"), "b.flow": "flow own { in b: string }"})
-    world = Projects().world_for(root / "main.flow")
-    assert "path" in world.action("read_file").inputs
-    assert list(world.action("own").inputs) == ["b"]
+    env = Projects().environment_for(root / "main.flow")
+    assert "path" in env.action("read_file").inputs
+    assert list(env.action("own").inputs) == ["b"]

@@ -162,14 +162,14 @@ MODELS = """
     ],
 )
 def test_ways_to_get_a_tag(scan, root, source, tag):
-    world = scan(f"from app.models import Order\n{source}", {"app/models.py": MODELS})
-    order = world.tag(tag)
+    env = scan(f"from app.models import Order\n{source}", {"app/models.py": MODELS})
+    order = env.tag(tag)
     assert (order.closed, order.description) == (True, "What was bought.")
-    assert order.fields["lines"].type.item is order.fields["first"].type is world.tag("shop.Line")
+    assert order.fields["lines"].type.item is order.fields["first"].type is env.tag("shop.Line")
     assert order.fields["state"].type.choices == ("open", "paid")
     assert order.fields["state"].origin.line == 13
-    assert world.tag_origin(tag).file == str(root / "app/models.py")
-    assert world.tag("app.models.Missing") is None
+    assert env.tag_origin(tag).file == str(root / "app/models.py")
+    assert env.tag("app.models.Missing") is None
 
 
 def test_a_port_takes_the_tag_of_its_class_but_not_of_a_base(scan):
@@ -181,7 +181,7 @@ def test_a_port_takes_the_tag_of_its_class_but_not_of_a_base(scan):
             "other": {"type": "application/json;type=far.Away"},
         }})
     """
-    world = scan(source, {"models.py": MODELS})
-    types = [str(replace(port.type, title="")) for port in world.action("a").inputs.values()]
+    env = scan(source, {"models.py": MODELS})
+    types = [str(replace(port.type, title="")) for port in env.action("a").inputs.values()]
     assert types == ["shop.Line", "{sku: string, note: string}", "far.Away"]
-    assert world.tag_names()[:2] == ["shop.Line", "far.Away"]
+    assert env.tag_names()[:2] == ["shop.Line", "far.Away"]

@@ -5,8 +5,8 @@ import pytest
 
 from flow_lsp.language.fitting import same_type
 from flow_lsp.project.projects import Projects
+from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_catalogue
-from flow_lsp.schema.world import World
 
 ACTIONS = '''
 import typing as t
@@ -113,8 +113,8 @@ def test_the_scan_and_the_live_registry_agree(root, write, future, monkeypatch):
     monkeypatch.syspath_prepend(root)
     monkeypatch.delitem(sys.modules, "agreed", raising=False)
     registry = importlib.import_module("agreed").registry
-    live = World([lambda: live_catalogue(registry)])
-    scanned = Projects().world_for(root / "main.flow")
+    live = Environment([lambda: live_catalogue(registry)])
+    scanned = Projects().environment_for(root / "main.flow")
 
     assert len(registry.list_registered_actions()) == 12
     for name in registry.list_registered_actions():
@@ -131,27 +131,27 @@ def test_the_scan_and_the_live_registry_agree(root, write, future, monkeypatch):
 
 
 def test_a_port_is_located_at_its_parameter(scan):
-    world = scan("""
+    env = scan("""
         from app import registry
         @registry.action
         def greet(first: str,
                   last: str) -> str: ...
     """, {"app.py": "import flow_lsp\nregistry = flow_lsp.ActionRegistry()\n"})  # fmt: skip
-    origin = world.action("greet").inputs["last"].origin
+    origin = env.action("greet").inputs["last"].origin
     assert (origin.line, origin.column) == (6, 11)
 
 
 def test_a_registry_that_is_handed_in_may_be_ours(scan):
-    world = scan("""
+    env = scan("""
         def install(registry):
             @registry.action
             async def ping() -> str: ...
     """)
-    assert list(world.action("ping").outputs) == ["result"]
+    assert list(env.action("ping").outputs) == ["result"]
 
 
 def test_the_action_decorators_of_other_libraries_declare_nothing(scan):
-    world = scan("""
+    env = scan("""
         from django.contrib import admin
         from slack_bolt import App
         app = App()
@@ -160,8 +160,8 @@ def test_the_action_decorators_of_other_libraries_declare_nothing(scan):
         @app.action("approve")
         def approve(ack): ...
     """)
-    assert "path" in world.action("read_file").inputs
-    assert world.action("approve") is None
+    assert "path" in env.action("read_file").inputs
+    assert env.action("approve") is None
 
 
 @pytest.mark.parametrize(
@@ -174,7 +174,7 @@ def test_the_action_decorators_of_other_libraries_declare_nothing(scan):
     ],
 )
 def test_what_only_running_can_tell_leaves_that_side_open(scan, declaration, is_open):
-    world = scan(f"""
+    env = scan(f"""
         import library, flow_lsp
         from collections import namedtuple
         registry = flow_lsp.ActionRegistry()
@@ -183,11 +183,11 @@ def test_what_only_running_can_tell_leaves_that_side_open(scan, declaration, is_
         @registry.action
         {declaration}
     """)
-    assert (world.action("f").open_inputs, world.action("f").open_outputs) == is_open
+    assert (env.action("f").open_inputs, env.action("f").open_outputs) == is_open
 
 
 def test_a_stand_in_for_a_standard_action_holds_only_in_the_tests(root, write):
     write({"tests/test_it.py": "import a11\nFAKE = a11.ActionSchema('read_file')\n"})
     projects = Projects()
-    assert "path" in projects.world_for(root / "main.flow").action("read_file").inputs
-    assert not projects.world_for(root / "tests/it.flow").action("read_file").inputs
+    assert "path" in projects.environment_for(root / "main.flow").action("read_file").inputs
+    assert not projects.environment_for(root / "tests/it.flow").action("read_file").inputs

@@ -4,9 +4,9 @@ from flow_lsp.base.span import Origin
 from flow_lsp.schema.signature import Provenance
 
 
-def inputs(world, name="act"):
+def inputs(env, name="act"):
     """An action's inputs as Flow spells them, with `...` last if there may be others."""
-    action = world.action(name)
+    action = env.action(name)
     return [str(port) for port in action.inputs.values()] + ["..."] * action.open_inputs
 
 
@@ -94,13 +94,13 @@ def test_what_only_looks_like_a_declaration(scan, source):
     ],
 )
 def test_a_port(scan, port, expected):
-    world = scan(f"""
+    env = scan(f"""
         import json
         from a11.sdk import llm
         ActionSchema.model_validate({{"name": "act", "inputs": {{"p": {port}}}}})
     """)
-    assert inputs(world) == [expected]
-    assert not world.action("act").open_outputs
+    assert inputs(env) == [expected]
+    assert not env.action("act").open_outputs
 
 
 @pytest.mark.parametrize(
@@ -166,23 +166,23 @@ def test_constants_of_another_module(scan, root, imports, prefix):
         "src/shop/web/acts.py": f"import a11\n{imports}\n"
         f"a11.ActionSchema({prefix}NAME, inputs={prefix}PORTS)",
     }
-    world = scan("", files)
-    assert inputs(world) == ["p: string stream"]
-    assert world.action("act").inputs["p"].origin.file == str(root / "src/shop/names.py")
+    env = scan("", files)
+    assert inputs(env) == ["p: string stream"]
+    assert env.action("act").inputs["p"].origin.file == str(root / "src/shop/names.py")
 
 
 def test_two_declarations_keep_only_what_they_agree_on(scan):
-    world = scan("""
+    env = scan("""
         ActionSchema("act", inputs={"a": {"type": int, "required": True}, "b": {"type": int}})
         ActionSchema("act", inputs={"a": {"type": str}})
     """)
-    assert inputs(world) == ["a: any stream", "..."]
+    assert inputs(env) == ["a: any stream", "..."]
 
 
 def test_a_stand_in_of_a_test_gives_way(scan):
     fake = {"tests/fakes.py": "import a11\na11.ActionSchema('act')"}
-    world = scan("ActionSchema('act', inputs={'a': {'type': int}})", fake)
-    assert inputs(world) == ["a: integer stream"]
+    env = scan("ActionSchema('act', inputs={'a': {'type': int}})", fake)
+    assert inputs(env) == ["a: integer stream"]
 
 
 @pytest.mark.parametrize(
@@ -209,8 +209,8 @@ def test_an_action_lacks_a_handler_only_when_that_is_sure(scan, here, elsewhere,
 
 @pytest.mark.parametrize("broken", ["def f(:\n    pass", "x = (1,", "type X[T = int] = t'{a}'"])
 def test_a_statement_that_cannot_be_parsed_costs_only_itself(scan, broken):
-    world = scan(f"{broken}\nActionSchema(\n 'act',\n inputs={{'a': {{'type': int}}}},\n)")
-    assert inputs(world) == ["a: integer stream"]
+    env = scan(f"{broken}\nActionSchema(\n 'act',\n inputs={{'a': {{'type': int}}}},\n)")
+    assert inputs(env) == ["a: integer stream"]
 
 
 @pytest.mark.parametrize(
@@ -227,12 +227,12 @@ def test_an_action_in_text_that_cannot_be_parsed_has_any_ports(scan, files):
 
 def test_constants_without_end_leave_a_side_open(scan):
     doubling = "".join(f"A{n + 1} = {{**A{n}, **A{n}}}\n" for n in range(60))
-    world = scan(f"A0 = {{}}\n{doubling}ActionSchema('act', inputs=A60)")
-    assert inputs(world) == ["..."]
+    env = scan(f"A0 = {{}}\n{doubling}ActionSchema('act', inputs=A60)")
+    assert inputs(env) == ["..."]
 
 
 def test_python_is_not_run_and_its_warnings_are_not_shown(scan, tmp_path, recwarn):
-    world = scan(f"open({str(tmp_path / 'ran')!r}, 'w')\n'\\d'\nActionSchema('act')")
-    assert world.action_names()[0] == "act"
+    env = scan(f"open({str(tmp_path / 'ran')!r}, 'w')\n'\\d'\nActionSchema('act')")
+    assert env.action_names()[0] == "act"
     assert not (tmp_path / "ran").exists()
     assert not recwarn

@@ -15,7 +15,7 @@ Source = Callable[[], Catalogue]
 """Gives a catalogue when first asked, so that a document that needs no scan pays for none."""
 
 
-class World:
+class Environment:
     """Looks in each source in turn, and last among the standard actions.
 
     In a closed world, what is found nowhere is an error. A world never changes: make a new
@@ -39,16 +39,16 @@ class World:
         self._types: dict[str, Type | None] = {types.CHUNK.kind.value: types.CHUNK}
         self._unfilled: list[tuple[Type, tuple[TypeField, ...]]] = []
 
-    def behind(self, first: Source) -> "World":
+    def behind(self, first: Source) -> "Environment":
         """The same world, with one more source that is asked before all the others."""
-        return World([first, *self._sources], closed=self.closed, standard=False)
+        return Environment([first, *self._sources], closed=self.closed, standard=False)
 
     def action(self, name: str) -> Signature | None:
         if name not in self._signatures:
             self._signatures[name] = self._find_action(name)
         return self._signatures[name]
 
-    def rivals(self, name: str) -> tuple[Origin, ...]:
+    def conflicting_definitions(self, name: str) -> tuple[Origin, ...]:
         """Where an action is declared, if that is in several files and so it is not used."""
         for catalogue, _ in self._catalogues():
             if name in catalogue.ambiguous or name in catalogue.actions:
