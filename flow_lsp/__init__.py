@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from flow_lsp.base.status import StatusCode as StatusCode
     from flow_lsp.base.status import StatusException as StatusException
     from flow_lsp.language.constants import Duration as Duration
+    from flow_lsp.mcp import connect_mcp as connect_mcp
+    from flow_lsp.remote.client.session import Session as Session
     from flow_lsp.remote.connecting import connect as connect
-    from flow_lsp.remote.mcp import connect_mcp as connect_mcp
-    from flow_lsp.remote.session import Session as Session
     from flow_lsp.runtime.host.action import Action as Action
     from flow_lsp.runtime.host.node import AsyncNode as AsyncNode
     from flow_lsp.runtime.host.node_map import NodeMap as NodeMap
@@ -49,11 +49,11 @@ _HOMES = {
     "Limits": "runtime.limits",
     "NodeMap": "runtime.host.node_map",
     "RunOptions": "runtime.running.options",
-    "Session": "remote.session",
+    "Session": "remote.client.session",
     "Status": "base.status",
     "StatusCode": "base.status",
     "StatusException": "base.status",
-    "connect_mcp": "remote.mcp",
+    "connect_mcp": "mcp",
     "connect": "remote.connecting",
     "from_chunk": "runtime.values.media",
     "register_standard_actions": "actions.standard",

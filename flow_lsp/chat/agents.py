@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from inspect import isasyncgenfunction
 from typing import Any, TypeAlias, cast
 
-from flow_lsp.chat.engine import Engine
-from flow_lsp.chat.fluent import Flow
-from flow_lsp.chat.messages import Context, Message
-from flow_lsp.chat.tools import ToolContext
-from flow_lsp.chat.writing import OWN_ACTION, Names
+from flow_lsp.builders.fluent.builder import Flow
+from flow_lsp.builders.fluent.engine import Engine
+from flow_lsp.builders.messages import Context, Message
+from flow_lsp.builders.tools import ToolContext
+from flow_lsp.builders.writing import OWN_ACTION, Names
 from flow_lsp.flow import FlowPlan, register
 from flow_lsp.llm.contents import read_content
 from flow_lsp.llm.interactions import Interaction

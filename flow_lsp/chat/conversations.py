@@ -6,13 +6,13 @@ from inspect import isawaitable
 from typing import Any, Self, TypeAlias
 
 from flow_lsp.base.status import StatusCode, StatusException, failure, invalid
+from flow_lsp.builders.fluent.builder import Flow
 from flow_lsp.chat import graph
 from flow_lsp.chat.agents import Agent, agent_plan, is_agent
 from flow_lsp.chat.database import Database
-from flow_lsp.chat.exchange import Exchange
-from flow_lsp.chat.fluent import Flow
 from flow_lsp.chat.ports import HISTORY, STATE, chat_ports
 from flow_lsp.chat.store import Store, storable
+from flow_lsp.chat.turn_run import TurnRun
 from flow_lsp.chat.turns import Summary, Turn
 from flow_lsp.flow import FlowPlan
 from flow_lsp.llm.interactions import Interaction
@@ -137,7 +137,7 @@ class Conversation:
         chat._busy.add(self.id)
         try:
             plan, registry = await self._picked(flow or chat.flow, message)
-            exchange, inputs = Exchange(plan, message, on_text, on_record), self._inputs(plan)
+            exchange, inputs = TurnRun(plan, message, on_text, on_record), self._inputs(plan)
             options = run_options or chat.run_options
             try:
                 await exchange.run(inputs, registry, chat.headers, timeout, options)

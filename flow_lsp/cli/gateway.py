@@ -12,8 +12,8 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.cli import serving
 from flow_lsp.cli.listening import add_listening_arguments
 from flow_lsp.remote import logs, safety
+from flow_lsp.remote.client.reconnecting import kept_up
 from flow_lsp.remote.connecting import connect
-from flow_lsp.remote.reconnecting import kept_up
 from flow_lsp.runtime.host.registry import ActionRegistry
 
 _DEFAULT_PORT = 8011
@@ -45,7 +45,7 @@ async def _serve(
     tls: ssl.SSLContext | None,
     registry: ActionRegistry,
 ) -> int:
-    from flow_lsp.remote.gateway import Gateway
+    from flow_lsp.remote.gateway.server import Gateway
 
     limits, upstream = serving.limits_from(options), None
     async with AsyncExitStack() as stack:

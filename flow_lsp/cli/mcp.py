@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     require_extra("mcp", "`flow mcp`", "mcp")
-    from flow_lsp.remote.mcp.server import ToolServer
+    from flow_lsp.mcp.server import ToolServer
 
     try:
         registry, given = served_actions(options.paths, options)

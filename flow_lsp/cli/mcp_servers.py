@@ -60,8 +60,8 @@ def _connect(registry: "ActionRegistry", server: Any, prefix: str) -> None:
 
     from anyio.from_thread import start_blocking_portal
 
-    from flow_lsp.remote.mcp.client import connected
-    from flow_lsp.remote.mcp.tool_actions import registered_tools
+    from flow_lsp.mcp.client import connected
+    from flow_lsp.mcp.tool_actions import registered_tools
 
     keep = until_the_end.enter_context
     portal = keep(start_blocking_portal())

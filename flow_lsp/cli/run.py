@@ -114,8 +114,8 @@ async def _run_with_peer(
     load: Callable[[Catalogue], FlowPlan], registry: ActionRegistry, options: argparse.Namespace
 ) -> int:
     """A gateway may call back the actions of `--actions`, and none of the standard ones."""
+    from flow_lsp.remote.client.reconnecting import kept_up
     from flow_lsp.remote.connecting import connect
-    from flow_lsp.remote.reconnecting import kept_up
 
     async with kept_up(partial(connect, options.peer, registry.copy())) as peer:
         return await _run(load(peer.catalogue), options, peer)

@@ -18,14 +18,14 @@ from flow_lsp.cli.approvals import terminal_approver
 from flow_lsp.cli.run_files import CheckFailed, served_actions
 from flow_lsp.language.readings import read_number
 from flow_lsp.remote import logs
-from flow_lsp.remote.frames import BEAT_SECONDS
-from flow_lsp.remote.limits import PeerLimits
+from flow_lsp.remote.protocol.frames import BEAT_SECONDS
+from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.runtime.host.registry import ActionRegistry
 from flow_lsp.runtime.running.events import LEVELS
 from flow_lsp.runtime.running.options import RunOptions
 
 if TYPE_CHECKING:
-    from flow_lsp.remote.service import Host
+    from flow_lsp.remote.protocol.service import Host
 
 _COMMON_LIMITS = {
     "silence_seconds": "how long a silent peer has before its calls fail",

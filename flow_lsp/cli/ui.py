@@ -20,8 +20,8 @@ from flow_lsp.cli.run_files import CheckFailed, FlowFiles, served_files
 from flow_lsp.cli.spending import add_spending_arguments
 from flow_lsp.project.files import read_source
 from flow_lsp.project.projects import Projects
+from flow_lsp.remote.client.reconnecting import kept_up
 from flow_lsp.remote.connecting import connect
-from flow_lsp.remote.reconnecting import kept_up
 from flow_lsp.remote.safety import server_tls
 from flow_lsp.report.escapes import well_formed
 from flow_lsp.runtime.host.registry import ActionRegistry
@@ -30,7 +30,7 @@ from flow_lsp.runtime.running.options import Peer
 from flow_lsp.runtime.tracing.redaction import Redactor
 from flow_lsp.ui.application import Application
 from flow_lsp.ui.drawings import drawing_of
-from flow_lsp.ui.offers import Offer
+from flow_lsp.ui.flow_entries import FlowEntry
 from flow_lsp.ui.serving import DEFAULT_PORT, serve_application
 
 _DATABASE = Path(".flow-lsp", "conversations.db")
@@ -105,7 +105,7 @@ def _chat(
     return Chat(None, database, registry=registry, headers=headers, run_options=run_options)
 
 
-def _offers(name: str, files: FlowFiles, options: argparse.Namespace) -> Iterator[Offer]:
+def _offers(name: str, files: FlowFiles, options: argparse.Namespace) -> Iterator[FlowEntry]:
     try:
         program = files.load(name)
         plans = [*filter(None, [program.entry]), *program]
@@ -115,12 +115,12 @@ def _offers(name: str, files: FlowFiles, options: argparse.Namespace) -> Iterato
         text, shown = Redactor({}).text(read_source(name).decode()), well_formed(name)
         drawing = drawing_of(shown, text, files.environment_for(name), with_errors=True)
         for each in drawing.flows:
-            yield Offer(each.flow, shown, each.description, lambda _: drawing)
+            yield FlowEntry(each.flow, shown, each.description, lambda _: drawing)
         return
     for plan in plans:
         if options.allow_llm:
             files.offer_as_tools(program, plan)
-        yield Offer.of(plan)
+        yield FlowEntry.of(plan)
 
 
 def _default_database(root: Path) -> Path:

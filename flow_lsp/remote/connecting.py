@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 from flow_lsp.base.extras import require_extra
 from flow_lsp.base.status import invalid
-from flow_lsp.remote.frames import BEAT_SECONDS
-from flow_lsp.remote.limits import PeerLimits
+from flow_lsp.remote.client.session import Session
+from flow_lsp.remote.protocol.frames import BEAT_SECONDS
+from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.remote.safety import token_in_environment
-from flow_lsp.remote.session import Session
 from flow_lsp.runtime.host.registry import ActionRegistry, own_registry
 
 NATS_SCHEMES = ("nats", "tls")
@@ -43,7 +43,7 @@ async def connect(
             yield await stack.enter_async_context(pool_on(broker, offered, limits))
             return
         require_extra("gateway", "reaching a gateway", "websockets")
-        from flow_lsp.remote.client import IsA11, session_at
+        from flow_lsp.remote.client.websocket import IsA11, session_at
 
         shown = token_in_environment() if token is None else token
         if not (shown.isascii() and shown.isprintable()):
@@ -53,7 +53,7 @@ async def connect(
             session = await stack.enter_async_context(session_at(url, offered, shown, tls, limits))
         except IsA11 as found:
             require_extra("a11", "reaching a gateway that is not ours, such as A11's,", "a11")
-            from flow_lsp.remote.a11_gateway import a11_session_at
+            from flow_lsp.remote.client.a11_gateway import a11_session_at
 
             session = await stack.enter_async_context(a11_session_at(found.url, offered, limits))
         yield session

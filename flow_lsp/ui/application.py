@@ -21,8 +21,8 @@ from flow_lsp.runtime.tracing.tracer import Tracer
 from flow_lsp.ui import requests
 from flow_lsp.ui.conversations import edit_state, shown_turn, shown_usage
 from flow_lsp.ui.drawings import for_the_page
+from flow_lsp.ui.flow_entries import ARGUMENT_COUNT, FlowEntry
 from flow_lsp.ui.forms import inputs_from
-from flow_lsp.ui.offers import ARGUMENT_COUNT, Offer
 from flow_lsp.ui.pages import replay_page
 from flow_lsp.ui.runs import MOST_RECORDS, LiveRun
 
@@ -36,7 +36,7 @@ class Application:
     def __init__(
         self,
         chat: Chat,
-        offers: Iterable[Offer],
+        offers: Iterable[FlowEntry],
         title: str,
         suggestions: Iterable[str] = (),
         budget: Callable[[Usage], Budget] | None = None,
@@ -45,7 +45,7 @@ class Application:
         self._title = title
         self._suggestions = list(suggestions)
         self._budget = budget
-        self._offers: dict[str, Offer] = {}
+        self._offers: dict[str, FlowEntry] = {}
         for offer in offers:
             is_taken = offer.title in self._offers
             self._offers[f"{offer.title} {len(self._offers)}" if is_taken else offer.title] = offer
@@ -100,7 +100,7 @@ class Application:
             return run
         raise failure(StatusCode.NOT_FOUND, "the server no longer has that run")
 
-    def _offer(self, key: str) -> Offer:
+    def _offer(self, key: str) -> FlowEntry:
         if key not in self._offers:
             raise failure(StatusCode.NOT_FOUND, f"there is no flow {quoted(key)}")
         return self._offers[key]

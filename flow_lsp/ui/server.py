@@ -52,7 +52,7 @@ async def listening(
             host,
             port,
             ssl=tls,
-            process_request=_Door(token, host, allowed_origins),
+            process_request=RequestGuard(token, host, allowed_origins),
             select_subprotocol=_protocol_among,
             max_size=MAX_MESSAGE_BYTES,
             compression=None,
@@ -78,7 +78,7 @@ def _protocol_among(_: ServerConnection, offered: Sequence[Subprotocol]) -> Subp
     return PROTOCOL if PROTOCOL in offered else None
 
 
-class _Door:
+class RequestGuard:
     """Answers every request but an admitted one for the socket."""
 
     def __init__(self, token: Token, host: str, allowed_origins: Collection[str]) -> None:

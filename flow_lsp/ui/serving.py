@@ -15,7 +15,7 @@ from flow_lsp.chat import Chat
 from flow_lsp.flow import FlowPlan
 from flow_lsp.remote.safety import LOOPBACK, TOKEN_VARIABLE, Token, is_loopback
 from flow_lsp.ui.application import Application
-from flow_lsp.ui.offers import Offer
+from flow_lsp.ui.flow_entries import FlowEntry
 
 DEFAULT_PORT = 8750
 
@@ -39,7 +39,7 @@ def serve(
     """
     with nullcontext(chat) if chat else Chat() as chat:
         usual = [chat.flow] if isinstance(chat.flow, FlowPlan) else []
-        offers = map(Offer.of, dict.fromkeys([*usual, *flows]))
+        offers = map(FlowEntry.of, dict.fromkeys([*usual, *flows]))
         application = Application(chat, offers, title, suggestions)
         where = host, port, tls, allowed_origins
         with suppress(KeyboardInterrupt):

@@ -8,8 +8,8 @@ from flow_lsp.chat import Chat, Flow, Message, is_chat_flow
 from flow_lsp.runtime.tracing import records
 from flow_lsp.runtime.tracing.files import decode_trace
 from flow_lsp.testing import ScriptedModel, ToolCall
+from tests.builders.graphs import graph
 from tests.chat.common import assert_is_clean, fails
-from tests.chat.graphs import graph
 
 FLOWS = """
 flow talk {

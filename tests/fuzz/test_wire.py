@@ -7,11 +7,11 @@ from pathlib import Path
 import msgspec
 
 from flow_lsp import Duration, llm
-from flow_lsp.remote.codec import Codec
-from flow_lsp.remote.frames import ProtocolError
-from flow_lsp.remote.gateway import Gateway
-from flow_lsp.remote.limits import PeerLimits
-from flow_lsp.remote.link import Link
+from flow_lsp.remote.gateway.server import Gateway
+from flow_lsp.remote.protocol.codec import Codec
+from flow_lsp.remote.protocol.frames import ProtocolError
+from flow_lsp.remote.protocol.limits import PeerLimits
+from flow_lsp.remote.protocol.link import Link
 from flow_lsp.remote.safety import Token
 from tests.fuzz.damage import reshaped, seeds
 from tests.remote import toys

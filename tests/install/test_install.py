@@ -19,7 +19,7 @@ MODULES_OF_EXTRAS = {
     "browser": ["actions.web.browser"],
     "gateway": ["cli.gateway", "cli.ui", "websockets.asyncio.server"],
     "llm": [f"llm.providers.{name}" for name in ("clients", "connection")],
-    "mcp": ["remote.mcp.client", "remote.mcp.server"],
+    "mcp": ["mcp.client", "mcp.server"],
     "nats": ["cli.worker", "nats"],
     "speech": [f"actions.speech.{name}" for name in ("microphone", "pauses", "wav", "whisper")],
 }

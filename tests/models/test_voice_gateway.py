@@ -1,8 +1,8 @@
 """The voice flow on a gateway in another process. Only the recording is made on the client."""
 
 from flow_lsp import ActionRegistry, AsyncNode, llm, register_standard_actions, to_chunk
-from flow_lsp.remote import frames
-from flow_lsp.remote.codec import Codec
+from flow_lsp.remote.protocol import frames
+from flow_lsp.remote.protocol.codec import Codec
 from tests.models.speech import ASR, WHISPER, spoken
 from tests.models.test_voice import VOICE_FLOW
 from tests.remote.hosts import connect, relay_to, server

@@ -14,9 +14,9 @@ import websockets
 
 import flow_lsp
 from flow_lsp import StatusException
-from flow_lsp.remote.frames import Reassembler
-from flow_lsp.remote.gateway import Gateway
-from flow_lsp.remote.limits import PeerLimits
+from flow_lsp.remote.gateway.server import Gateway
+from flow_lsp.remote.protocol.frames import Reassembler
+from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.remote.safety import Token
 
 ROOT = Path(__file__).parents[2]

@@ -12,9 +12,9 @@ import websockets
 
 import flow_lsp
 from flow_lsp import ActionRegistry, RunOptions, flow, llm
-from flow_lsp.remote import frames
 from flow_lsp.remote.connecting import scheme_of
-from flow_lsp.remote.gateway import Gateway
+from flow_lsp.remote.gateway.server import Gateway
+from flow_lsp.remote.protocol import frames
 from flow_lsp.remote.safety import Token
 from tests.remote import toys
 from tests.remote.hosts import TOKEN, called, connect, fails, gateway, session_with, started, until

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from flow_lsp import Action, ActionRegistry, AsyncNode, NodeMap, RunOptions, flow, llm
-from flow_lsp.remote import frames
+from flow_lsp.remote.protocol import frames
 from tests.remote import toys
 from tests.remote.hosts import called, connect, fails, gateway, relay_to, session_with, until
 

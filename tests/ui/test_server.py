@@ -14,7 +14,7 @@ from flow_lsp.base.errors import InputError
 from flow_lsp.chat import Chat
 from flow_lsp.remote.safety import Token
 from flow_lsp.ui.application import Application
-from flow_lsp.ui.offers import Offer
+from flow_lsp.ui.flow_entries import FlowEntry
 from flow_lsp.ui.server import listening
 from tests.ui import shop
 
@@ -59,7 +59,7 @@ def socket_of(address, **options):
 async def served(picker=None, budget=None, plans=(), **options):
     with Chat(picker, **options) as chat:
         application = Application(
-            chat, map(Offer.of, plans or shop.program()), "Shop", budget=budget
+            chat, map(FlowEntry.of, plans or shop.program()), "Shop", budget=budget
         )
         async with (
             listening(application, Token(TOKEN), "127.0.0.1", 0) as address,

@@ -3,7 +3,7 @@
 from flow_lsp import ui
 from flow_lsp.chat import Chat
 from flow_lsp.chat.graph import Call, Flow, FlowRunner, Map
-from tests.chat.graphs import Trail
+from tests.builders.graphs import Trail
 from tests.ui.shop import registry
 
 till = (

@@ -16,8 +16,9 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 
 from flow_lsp.base.status import StatusCode, failure, invalid
-from flow_lsp.remote import frames, logs
+from flow_lsp.remote import logs
 from flow_lsp.remote.nats.credentials import Unusable, credentials_for, tls_for
+from flow_lsp.remote.protocol import frames
 from flow_lsp.remote.safety import shown
 
 _WORD = re.compile(r"[A-Za-z0-9_-]{1,64}")

@@ -12,16 +12,16 @@ from nats.aio.msg import Msg
 
 from flow_lsp.base.status import StatusCode, StatusException, failure
 from flow_lsp.base.wording import quoted
-from flow_lsp.remote import calling, frames
-from flow_lsp.remote.directory import NO_ACTIONS, Directory, read_directory
-from flow_lsp.remote.limits import PeerLimits
-from flow_lsp.remote.link import Link
+from flow_lsp.remote.client.session import Session
 from flow_lsp.remote.nats.balance import Balance
 from flow_lsp.remote.nats.broker import Broker, is_no_responders
-from flow_lsp.remote.nats.lines import Line
-from flow_lsp.remote.service import Service
-from flow_lsp.remote.serving import Incoming
-from flow_lsp.remote.session import Session
+from flow_lsp.remote.nats.transport import NatsTransport
+from flow_lsp.remote.protocol import calling, frames
+from flow_lsp.remote.protocol.directory import NO_ACTIONS, Directory, read_directory
+from flow_lsp.remote.protocol.limits import PeerLimits
+from flow_lsp.remote.protocol.link import Link
+from flow_lsp.remote.protocol.service import Service
+from flow_lsp.remote.protocol.serving import Incoming
 from flow_lsp.runtime.host.action import Action
 from flow_lsp.runtime.host.registry import ActionRegistry
 from flow_lsp.runtime.host.schemas import ActionSchema
@@ -59,7 +59,7 @@ class Pool(Session):
         self._known = NO_ACTIONS
         self._inbox = broker.client.new_inbox()
         self._numbers = count(1)
-        self._lines: dict[str, Line] = {}
+        self._lines: dict[str, NatsTransport] = {}
         self._offers: dict[str, asyncio.Queue[str]] = {}
         """For each call that is looking for a worker, their addresses. Nobody is an empty one."""
         self._balance = Balance()
@@ -162,7 +162,9 @@ class Pool(Session):
             self._refuse, codec, self._limits, is_opener=True, piece_bytes=broker.piece_bytes
         )
         own = f"{self._inbox}.{token}"
-        line = self._lines[token] = Line(broker, link, own, f"{worker}.{own.replace('.', '-')}")
+        line = self._lines[token] = NatsTransport(
+            broker, link, own, f"{worker}.{own.replace('.', '-')}"
+        )
         line.sending.add_done_callback(lambda _: self._lines.pop(token))
         link.has_hello = True
         link.post(frames.Hello(frames.VERSION))

@@ -12,15 +12,15 @@ from nats.micro.service import Service
 
 from flow_lsp.base.status import StatusCode, failure
 from flow_lsp.base.wording import quoted
-from flow_lsp.remote import frames
-from flow_lsp.remote.directory import compact
-from flow_lsp.remote.limits import PeerLimits
-from flow_lsp.remote.link import Link
 from flow_lsp.remote.nats.broker import Broker, word_for
-from flow_lsp.remote.nats.lines import Line, number_of
 from flow_lsp.remote.nats.pool import ADDRESS_KEY, CATALOGUE_KEY
-from flow_lsp.remote.service import Host
-from flow_lsp.remote.serving import Incoming
+from flow_lsp.remote.nats.transport import NatsTransport, number_of
+from flow_lsp.remote.protocol import frames
+from flow_lsp.remote.protocol.directory import compact
+from flow_lsp.remote.protocol.limits import PeerLimits
+from flow_lsp.remote.protocol.link import Link
+from flow_lsp.remote.protocol.service import Host
+from flow_lsp.remote.protocol.serving import Incoming
 from flow_lsp.runtime.host.registry import ActionRegistry
 from flow_lsp.runtime.running.options import RunOptions
 from flow_lsp.runtime.running.run import Run
@@ -50,7 +50,7 @@ class Worker(Host):
         super().__init__(registry, options or RunOptions(), asks_callers=asks_callers)
         self._broker, self._limits = broker, limits or PeerLimits()
         self._inbox = broker.client.new_inbox()
-        self._lines: dict[str, Line] = {}
+        self._lines: dict[str, NatsTransport] = {}
         self._services: list[Service] = []
         self._places = asyncio.Semaphore(concurrency) if concurrency else None
 
@@ -118,7 +118,9 @@ class Worker(Host):
         if token not in self._lines and number_of(message) == 0 and message.reply:
             codec, size = self.new_codec(), self._broker.piece_bytes
             link = Link(self.serve, codec, self._limits, is_opener=False, piece_bytes=size)
-            line = self._lines[token] = Line(self._broker, link, message.subject, message.reply)
+            line = self._lines[token] = NatsTransport(
+                self._broker, link, message.subject, message.reply
+            )
             self.links[link] = token
             line.sending.add_done_callback(lambda _: (self._lines.pop(token), self.links.pop(link)))
         if token in self._lines:

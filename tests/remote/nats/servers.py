@@ -5,9 +5,9 @@ import json
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from subprocess import DEVNULL
 
-from flow_lsp.remote.limits import PeerLimits
 from flow_lsp.remote.nats.pool import broker_at
 from flow_lsp.remote.nats.worker import Worker
+from flow_lsp.remote.protocol.limits import PeerLimits
 from tests.remote.hosts import ROOT, TOYS, server, until
 
 PROGRAM = ROOT / ".tools/nats/usr/sbin/nats-server"

@@ -1,0 +1,1 @@
+"""Python APIs that compile to Flow source. `flow_lsp.chat` exports their public names."""

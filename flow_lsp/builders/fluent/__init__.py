@@ -1,0 +1,1 @@
+"""The fluent builder: a chain of steps over a list of messages."""

@@ -1,0 +1,1 @@
+"""The state-graph builder: nodes that change a typed state."""

@@ -1,0 +1,26 @@
+"""The Model Context Protocol, both ways. `client`, `server` and what they use need the extra."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from flow_lsp.base.extras import require_extra
+from flow_lsp.runtime.host.registry import ActionRegistry, own_registry
+
+
+@asynccontextmanager
+async def connect_mcp(
+    server: Any, *, registry: ActionRegistry | None = None, prefix: str = ""
+) -> AsyncIterator[ActionRegistry]:
+    """Within the block, a server's tools are actions of `registry`, or of a new one.
+
+    `server` is a URL, a list of a program and its arguments, or whatever else `mcp.Client` takes.
+    """
+    require_extra("mcp", "using an MCP server", "mcp")
+    from flow_lsp.mcp.client import connected
+    from flow_lsp.mcp.tool_actions import registered_tools
+
+    registry = ActionRegistry() if registry is None else own_registry(registry)
+    async with connected(server) as connection:
+        with registered_tools(registry, connection.tools, connection.call, prefix):
+            yield registry

@@ -1,0 +1,145 @@
+"""Serves a registry's allowed actions as MCP tools, on standard input and output."""
+
+import asyncio
+import os
+import sys
+from collections.abc import AsyncIterator, Mapping
+from contextlib import redirect_stdout
+from secrets import token_urlsafe
+from typing import Any, cast
+
+from mcp import MCPError, types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+from msgspec.structs import replace
+
+from flow_lsp.base.version import VERSION
+from flow_lsp.base.wording import quoted
+from flow_lsp.llm.messages import ToolCall
+from flow_lsp.llm.toolbox import Toolbox
+from flow_lsp.mcp.calls import PendingCall, Question
+from flow_lsp.mcp.results import ServedTool, failed_result
+from flow_lsp.runtime.host.action import Action
+from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.host.schemas import ActionSchema
+from flow_lsp.runtime.host.threads import Companion
+from flow_lsp.runtime.running.options import RunOptions
+
+_ANSWER_SECONDS = 600
+"""How long a call is kept for a client that was asked for an approval."""
+_QUESTION = "approval"
+
+
+class ToolServer:
+    """`headers` hold the allow-list, and go to every call."""
+
+    def __init__(
+        self, registry: ActionRegistry, headers: Mapping[str, object], options: RunOptions
+    ) -> None:
+        self._registry, self._headers, self._options = registry, headers, options
+        served = map(ServedTool, self._toolbox(options).tools())
+        self._tools = {tool.listing.name: tool for tool in served}
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._asking: dict[str, tuple[str, PendingCall, Question, asyncio.TimerHandle]] = {}
+
+    async def serve(self, instructions: str) -> None:
+        """Until standard input ends, which cancels the calls that are left."""
+        server: Server[Any] = Server(
+            "flow-lsp",
+            version=VERSION,
+            instructions=instructions,
+            on_list_tools=self._list,
+            on_call_tool=self._call,
+        )
+        try:
+            async with stdio_server(cast(Any, _input_lines())) as (reading, writing):
+                # The library moves the descriptor aside, but a buffered `print` would outlast that.
+                with redirect_stdout(sys.stderr):
+                    await server.run(reading, writing, server.create_initialization_options())
+        finally:
+            for task in self._tasks:
+                task.cancel()
+            await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _toolbox(self, options: RunOptions) -> Toolbox:
+        """Each call has a caller, and so nodes, of its own."""
+        caller = Action(ActionSchema("MCP client"), registry=self._registry)
+        for name, value in self._headers.items():
+            caller.set_header(name, value)
+        return Toolbox(caller, options=options)
+
+    async def _list(
+        self, _context: object, params: types.PaginatedRequestParams | None
+    ) -> types.ListToolsResult:
+        if params and params.cursor:
+            raise MCPError(types.INVALID_PARAMS, "the tools come in one page, without a cursor")
+        return types.ListToolsResult(tools=[tool.listing for tool in self._tools.values()])
+
+    async def _call(
+        self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        name, tool = params.name, self._tools.get(params.name)
+        action = tool.action if tool else name
+        if not self._registry.is_registered(action):
+            raise MCPError(types.INVALID_PARAMS, f"there is no tool {quoted(name)}")
+        asked = ToolCall(action, params.arguments or {})
+        call = self._resumed(params) if params.request_state else self._started(context, asked)
+        try:
+            result = await call.next_result(context.session)
+        except BaseException:
+            call.task.cancel()
+            raise
+        if isinstance(result, Question):
+            return self._ask(name, call, result)
+        return tool.result(result) if tool else failed_result(result.status)
+
+    def _started(self, context: ServerRequestContext[Any], asked: ToolCall) -> PendingCall:
+        call, abilities = PendingCall(), context.session.client_capabilities
+        asking = abilities.elicitation if abilities else None
+        # A client that names no mode shows forms.
+        can_ask = asking is not None and (asking.form is not None or asking.url is None)
+        wants_progress = (context.meta or {}).get("progress_token") is not None
+        options = replace(
+            self._options,
+            approver=call.approve if can_ask else None,
+            listeners=[call.on_event] if wants_progress else [],
+        )
+        work = self._toolbox(options).call(asked, call.on_value if wants_progress else None)
+        call.follow(task := asyncio.create_task(work))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return call
+
+    def _ask(self, name: str, call: PendingCall, question: Question) -> types.InputRequiredResult:
+        ticket = token_urlsafe()
+
+        def expire() -> None:
+            del self._asking[ticket]
+            call.task.cancel()
+
+        timer = asyncio.get_running_loop().call_later(_ANSWER_SECONDS, expire)
+        self._asking[ticket] = name, call, question, timer
+        requests: types.InputRequests = {_QUESTION: types.ElicitRequest(params=question.form)}
+        return types.InputRequiredResult(input_requests=requests, request_state=ticket)
+
+    def _resumed(self, params: types.CallToolRequestParams) -> PendingCall:
+        ticket = params.request_state or ""
+        if ticket not in self._asking or self._asking[ticket][0] != params.name:
+            raise MCPError(types.INVALID_PARAMS, "that approval was used already, or came too late")
+        _, call, question, timer = self._asking.pop(ticket)
+        timer.cancel()
+        question.settle((params.input_responses or {}).get(_QUESTION))
+        return call
+
+
+async def _input_lines() -> AsyncIterator[str]:
+    """The library's own reader cannot be cancelled, so no signal would end the server.
+
+    The input moves to a descriptor of ours, where no handler or child process can read it. That
+    is never closed, since a thread may be waiting on it.
+    """
+    wire = open(os.dup(0), encoding="utf-8", errors="replace", closefd=False)  # noqa: SIM115
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+    while line := await Companion().run(wire.readline):
+        yield line

@@ -1,0 +1,1 @@
+"""Sessions with a gateway, ours or A11's."""

@@ -1,0 +1,65 @@
+"""The peer of a command, which outlives any one connection to it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+
+from flow_lsp.base.status import StatusException
+from flow_lsp.remote.client.session import Session
+from flow_lsp.runtime.host.action import Action
+from flow_lsp.runtime.host.node_map import NodeMap
+from flow_lsp.runtime.host.schemas import ActionSchema
+from flow_lsp.runtime.running.remote import Remote
+from flow_lsp.runtime.streams.channel import Channel
+from flow_lsp.schema.catalogue import Catalogue
+
+_AGAIN_SECONDS = 0.5
+
+
+class Reconnecting(Remote):
+    """Calls fail while there is no session, and none is ever made a second time."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.node_map = NodeMap()
+
+    @property
+    def catalogue(self) -> Catalogue:
+        return self.session.catalogue
+
+    def describe(self, name: str, /) -> ActionSchema | None:
+        return self.session.describe(name)
+
+    def _lack_of(self, name: str) -> StatusException:
+        return self.session._lack_of(name)
+
+    async def perform(self, action: Action, /) -> None:
+        await self.session.perform(action)
+
+    def _publish(self, node_id: str, channel: Channel) -> None:
+        self.session._publish(node_id, channel)
+
+
+@asynccontextmanager
+async def kept_up(
+    connect: Callable[[], AbstractAsyncContextManager[Session]],
+) -> AsyncIterator[Reconnecting]:
+    """The first connection has to succeed."""
+
+    async def follow(peer: Reconnecting) -> None:
+        await peer.session._until_lost()
+        while True:
+            try:
+                async with connect() as peer.session:
+                    await peer.session._until_lost()
+            except StatusException:
+                pass
+            await asyncio.sleep(_AGAIN_SECONDS)
+
+    async with connect() as first:
+        following = asyncio.create_task(follow(peer := Reconnecting(first)))
+        try:
+            yield peer
+        finally:
+            following.cancel()
+            await asyncio.wait([following])

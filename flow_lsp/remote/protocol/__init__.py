@@ -1,0 +1,1 @@
+"""The wire protocol: frames, streams with credit, and calls in both directions."""

@@ -1,0 +1,174 @@
+"""A call as its caller sees it: a handler that hands an action to the other side of a link."""
+
+import asyncio
+from contextvars import copy_context
+from secrets import token_hex
+
+from flow_lsp.base.status import StatusException
+from flow_lsp.llm.written_flows import FLOW_TOOLS
+from flow_lsp.remote.protocol import frames
+from flow_lsp.remote.protocol.call_streams import CallStreams
+from flow_lsp.remote.protocol.frames import Frame, ProtocolError
+from flow_lsp.remote.protocol.inflow import Inflow
+from flow_lsp.remote.protocol.link import Link
+from flow_lsp.remote.protocol.outflow import Outflow
+from flow_lsp.remote.protocol.remote_nodes import lend
+from flow_lsp.runtime.failures import (
+    FlowFailure,
+    Site,
+    Source,
+    as_failure,
+    cancelled,
+    raised_by_host,
+)
+from flow_lsp.runtime.host.action import Action, activation_of
+from flow_lsp.runtime.host.node_map import NodeMap, ScratchNodeMap
+from flow_lsp.runtime.running.approvals import is_approved
+from flow_lsp.runtime.running.events import LEVELS, ApprovalAsked, ApprovalDecided, Logged
+from flow_lsp.runtime.running.mandate import current_mandate
+from flow_lsp.runtime.scheduling.signals import changed
+from flow_lsp.runtime.streams.channel import HOST
+
+_TRACE_HEADERS = ("traceparent", "tracestate")
+
+
+async def perform(
+    link: Link, action: Action, source: Source | None = None, parent: int = 0
+) -> None:
+    """With a `source`, the action is the flow of that name in it, which the peer compiles."""
+    if link.loss:
+        raise FlowFailure(link.loss.status)
+    call = Outgoing(link, action, source)
+    try:
+        call.start(parent)
+        while not call.is_over:
+            await changed(call)
+    finally:
+        call.close()
+    if call.failure:
+        raise call.failure
+
+
+class Outgoing(CallStreams):
+    is_caller = True
+
+    def __init__(self, link: Link, action: Action, source: Source | None) -> None:
+        self._activation = activation = activation_of(action)
+        assert activation.run is not None
+        super().__init__(link, link.new_number(), activation.run.limits)
+        self.run = activation.run
+        self.context = copy_context()
+        """What the peer calls back in the meantime runs in this, as if the handler had."""
+        self._source = source
+        self._is_done = self._is_broken = False
+        self._questions: set[asyncio.Task[None]] = set()
+        # A model's flow may attach only to its own nodes, wherever it runs.
+        is_a_models = current_mandate.get() is not None and action.schema.name in FLOW_TOOLS
+        is_closed = is_a_models or isinstance(activation.node_map, ScratchNodeMap)
+        self._nodes = NodeMap() if is_closed else activation.node_map
+
+    @property
+    def is_over(self) -> bool:
+        return self._is_broken or (self._is_done and not self.inflows)
+
+    def start(self, parent: int) -> None:
+        link, activation = self.link, self._activation
+        outermost = self.run.activation.headers
+        trace = {name: outermost[name] for name in _TRACE_HEADERS if name in outermost}
+        frame = frames.Start(self.number, activation.schema.name, activation.id, parent=parent)
+        frame.headers, frame.depth = trace | activation.headers, activation.depth
+        if self._source:
+            frame.source, frame.strict = self._source.text, self.run.strict
+        link.remember(self)
+        for name, channel in activation.inputs.items():
+            frame.inputs[name] = Outflow(self, link.new_number(), channel).number
+            channel.release(HOST)
+        for name, channel in activation.outputs.items():
+            link.codec.expect(activation.schema.outputs[name].typeinfo)
+            inflow = Inflow(self, link.new_number(), channel)
+            inflow.as_the_writer()
+            frame.outputs[name] = inflow.number
+            if inflow.is_unread:
+                frame.muted.append(inflow.number)
+        link.post(frame)
+
+    def take(self, frame: Frame) -> None:
+        match frame:
+            case frames.Done():
+                self._note_end(frame)
+            case frames.Attach():
+                try:
+                    lend(self, frame, self._nodes)
+                except StatusException as error:
+                    self.fail(as_failure(error))
+            case frames.Publish():
+                self.link.published.accept(self, frame, self._nodes)
+            case frames.Ask():
+                task = self.link.loop.create_task(self._answer(frame), context=self.context.copy())
+                self._questions.add(task)
+                task.add_done_callback(self._questions.discard)
+            case frames.Log():
+                self._log(frame)
+            case _:
+                super().take(frame)
+
+    def _note_end(self, frame: frames.Done) -> None:
+        self._is_done = True
+        if frame.failure and not self.failure:
+            self.failure = self.link.codec.received_failure(frame.failure)
+            for site in filter(None, map(self._site, frame.places)):
+                self.failure = self.failure.through(site)
+        for outflow in list(self.outflows.values()):
+            outflow.close()
+        for inflow in list(self.inflows.values()):
+            inflow.take_the_rest()
+        self.wake()
+
+    def _site(self, place: tuple[str, int, int]) -> Site | None:
+        flow, start, end = place
+        source = self._source
+        return (
+            Site(source, flow, start, end) if source and start < end <= len(source.text) else None
+        )
+
+    def _log(self, frame: frames.Log) -> None:
+        if frame.level not in LEVELS:
+            raise ProtocolError("a log entry has an unknown level")
+        try:
+            for value in self.link.codec.decode(frame.value):
+                self.run.log(Logged(frame.level, value, frame.place[0], self._site(frame.place)))
+        except ProtocolError:
+            raise
+        except Exception as error:  # The log is the host's own function.
+            self.fail(raised_by_host(error))
+
+    async def _answer(self, frame: frames.Ask) -> None:
+        """The peer's gate leaves the decision to whoever this run would ask."""
+        run, step, approved = self.run, self._activation.step, None
+        if run.options.approver:
+            asked = token_hex(8)
+            try:
+                (arguments,) = self.link.codec.decode(frame.arguments)
+                run.emit(request := ApprovalAsked(step, asked, frame.name, dict(arguments)))
+                approved = await is_approved(run, request)
+            except Exception as error:
+                self.fail(raised_by_host(error))
+            finally:
+                run.emit(ApprovalDecided(step, asked, frame.name, approved))
+        self.link.post(frames.Answer(self.number, frame.id, approved))
+
+    def fail(self, failure: FlowFailure) -> None:
+        self.failure, self._is_broken = self.failure or failure, True
+        self.wake()
+
+    def break_off(self, failure: FlowFailure) -> None:
+        if not self.is_over:
+            self.fail(FlowFailure(failure.status))
+        super().break_off(failure)
+
+    def close(self) -> None:
+        if not self._is_done or self.inflows:
+            self.link.post(frames.Cancel(self.number))
+        for task in self._questions:
+            task.cancel()
+        super().break_off(self.failure or cancelled("its writer"))

@@ -1,0 +1,68 @@
+"""The actions that one side offers the other, as a catalogue."""
+
+from functools import lru_cache
+
+import msgspec
+from msgspec.structs import replace
+
+from flow_lsp.base.errors import InputError
+from flow_lsp.base.status import StatusException
+from flow_lsp.remote.protocol.frames import VERSION, Hello, ProtocolError
+from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.host.schemas import ActionSchema
+from flow_lsp.runtime.host.standard_schemas import schema_from
+from flow_lsp.runtime.running.gate import wants_api_key
+from flow_lsp.runtime.running.headers import API_KEY
+from flow_lsp.schema.catalogue import Action, Catalogue, Port, decode_catalogue, encode_catalogue
+from flow_lsp.schema.live import live_catalogue
+
+
+class Directory:
+    def __init__(self, catalogue: Catalogue) -> None:
+        self.catalogue = catalogue
+        self._schemas: dict[str, ActionSchema | None] = {}
+
+    def describe(self, name: str) -> ActionSchema | None:
+        if name in self.catalogue.actions and name not in self._schemas:
+            try:
+                self._schemas[name] = schema_from(self.catalogue.actions[name])
+            except StatusException:  # Such as one that has a port on both sides.
+                self._schemas[name] = None
+        return self._schemas.get(name)
+
+
+NO_ACTIONS = Directory(Catalogue())
+
+
+def catalogue_of(registry: ActionRegistry) -> Catalogue:
+    """The actions that have handlers. A flow declares the key, which it gets unasked."""
+
+    def offered(entry: Action) -> Action:
+        is_declared = any(header.name.lower() == API_KEY for header in entry.headers)
+        name = entry.name
+        if is_declared or not wants_api_key(registry.get_schema(name), registry.get_handler(name)):
+            return entry
+        return replace(entry, headers=(*entry.headers, Port(API_KEY, "string")))
+
+    whole = live_catalogue(registry)
+    actions = (offered(entry) for entry in whole.actions.values() if entry.runnable)
+    return Catalogue(tuple(actions), tuple(whole.types.values()))
+
+
+def compact(catalogue: Catalogue) -> bytes:
+    return msgspec.json.format(encode_catalogue(catalogue), indent=-1)
+
+
+def directory_in(hello: Hello) -> Directory:
+    if hello.version != VERSION:
+        raise ProtocolError(f"one side has version {hello.version} and the other {VERSION}")
+    return read_directory(hello.catalogue) if hello.catalogue else NO_ACTIONS
+
+
+@lru_cache(maxsize=4)
+def read_directory(encoded: bytes) -> Directory:
+    """Peers that offer the same share their schemas, so a flow is checked against those once."""
+    try:
+        return Directory(decode_catalogue(encoded, "the peer's actions"))
+    except InputError as error:
+        raise ProtocolError(str(error)[:200]) from None

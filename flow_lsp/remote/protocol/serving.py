@@ -1,0 +1,216 @@
+"""A call as the side that runs it sees it."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from flow_lsp.base.status import Status, StatusCode, failure
+from flow_lsp.base.wording import listed, quoted
+from flow_lsp.language.constants import Value
+from flow_lsp.remote.protocol import frames
+from flow_lsp.remote.protocol.call_streams import CallStreams
+from flow_lsp.remote.protocol.frames import Frame
+from flow_lsp.remote.protocol.inflow import Inflow
+from flow_lsp.remote.protocol.link import Link
+from flow_lsp.remote.protocol.outflow import Outflow
+from flow_lsp.remote.protocol.remote_nodes import BorrowedNodes, NodeReplica
+from flow_lsp.runtime.failures import FlowFailure, Site, Source, cancelled
+from flow_lsp.runtime.host.action import action_of
+from flow_lsp.runtime.host.schemas import ActionSchema
+from flow_lsp.runtime.limits import Limits
+from flow_lsp.runtime.programs.linking import FlowHandler
+from flow_lsp.runtime.running import gate
+from flow_lsp.runtime.running.activation import Activation
+from flow_lsp.runtime.running.events import ApprovalAsked, Logged
+from flow_lsp.runtime.running.options import Handler, RunOptions
+from flow_lsp.runtime.running.run import Run
+from flow_lsp.runtime.scheduling.fibers import Waiting
+from flow_lsp.runtime.streams.channel import HOST, Channel
+from flow_lsp.runtime.values.edges import compile_validator
+from flow_lsp.runtime.values.shapes import unchanged
+
+if TYPE_CHECKING:
+    from flow_lsp.remote.protocol.service import Service
+
+
+class _Served(Activation):
+    is_from_peer = True
+    on_finish: Callable[[], None] | None = None
+
+    def finish(self, failure: FlowFailure | None, *, tolerated: bool = False) -> None:
+        super().finish(failure, tolerated=tolerated)
+        on_finish, self.on_finish = self.on_finish, None
+        if on_finish:
+            on_finish()
+
+
+class Incoming(CallStreams):
+    def __init__(self, link: Link, start: frames.Start, service: Service) -> None:
+        super().__init__(link, start.call, Limits())
+        self.name, self.started_at = start.name, link.loop.time()
+        self.headers = {name.lower(): value for name, value in start.headers.items()}
+        self.nodes = BorrowedNodes(self)
+        self.source: Source | None = None
+        """That which the caller sent, if it did."""
+        self.run: Run | None = None
+        self.has_ended = False
+        self._service = service
+        self._questions: dict[str, asyncio.Future[bool | None]] = {}
+        self._is_counted = False
+
+    def begin(
+        self, start: frames.Start, schema: ActionSchema, handler: Handler, options: RunOptions
+    ) -> None:
+        """Raises a status if the call cannot start."""
+        _check_ports(start, schema)
+        activation = _Served(schema, handler, self._service.registry, self.nodes, self.headers)
+        activation.id = start.id
+        run = Run(activation, options, strict=start.strict)
+        validators = {name: _validator(handler, name, run) for name in start.inputs}
+        activation.depth = max(activation.depth, start.depth + 1)
+        self.run, self.limits, self.nodes.buffers = run, run.limits, run.buffers
+        for name, number in start.inputs.items():
+            channel = activation.inputs[name] = Channel(name, run.buffers, {HOST})
+            channel.is_fed_from_outside = True
+            Inflow(self, number, channel, validators[name]).as_the_writer()
+        for name, number in start.outputs.items():
+            channel = activation.outputs[name] = Channel(name, run.buffers, set())
+            outflow = Outflow(self, number, channel, is_output=True)
+            if number in start.muted:
+                outflow.mute()
+        activation.on_finish = self._finished
+        self.link.remember(self)
+        self.link.running += 1
+        self._is_counted = True
+        run.start(self._work(run, activation))
+
+    def _work(self, run: Run, activation: Activation) -> Waiting[None]:
+        work = gate.perform(run, activation, action_of(activation))
+        if run.listeners:
+            work = gate.reported(run, activation, "run", work)
+        yield from self._service.in_its_turn(run, work)
+
+    def refuse(self, start: frames.Start, status: Status) -> None:
+        self.link.post(frames.Done(self.number, self.link.codec.sent_failure(status)))
+        for number in start.outputs.values():
+            self.link.post(frames.End(number, open=True))
+        self.failure = FlowFailure(status)
+        self._service.note_end(self)
+
+    def take(self, frame: Frame) -> None:
+        match frame:
+            case frames.Cancel():
+                self.break_off(cancelled("the call"))
+            case frames.Answer():
+                if (answer := self._questions.get(frame.id)) and not answer.done():
+                    answer.set_result(frame.approved)
+            case frames.Absent():
+                if isinstance(echo := self.inflows[frame.stream], NodeReplica):
+                    echo.note_absence()
+            case _:
+                super().take(frame)
+
+    def publish(self, node_id: str, channel: Channel) -> None:
+        if not self.has_ended:
+            publish(self, node_id, channel)
+
+    def note_output(self, values: list[Value]) -> None:
+        """A caller that is told the id of a node that was made here gets that node too."""
+        for node in self.nodes.newly_named_in(values):
+            outflow = publish(self, node.id, node.channel)
+            if outflow and self.has_ended:
+                outflow.finish()
+
+    async def ask_caller(self, request: ApprovalAsked) -> bool:
+        """An approver, for a host that leaves approvals to its callers."""
+        arguments = self.link.codec.encode([request.arguments])
+        answer = self._questions[request.id] = asyncio.Future[bool | None]()
+        try:
+            self.link.post(frames.Ask(self.number, request.id, request.name, arguments))
+            if (approved := await answer) is None:
+                message = f"{quoted(request.name)} needs approval, and there is nobody to ask"
+                raise failure(StatusCode.PERMISSION_DENIED, message)
+            return approved
+        finally:
+            del self._questions[request.id]
+
+    def send_log(self, entry: Logged) -> bool:
+        """What the caller's own source logs is the caller's. Gives whether this is such."""
+        site = entry.site
+        if not site or site.source is not self.source or entry.source != site.flow:
+            return False
+        if not self.link.is_backed_up and not self.has_ended:
+            value = self.link.codec.encode([entry.value])
+            self.link.post(frames.Log(self.number, entry.level, value, _place(site)))
+        return True
+
+    def fail(self, failure: FlowFailure) -> None:
+        if self.run:
+            self.run.stop(failure)
+
+    def _finished(self) -> None:
+        assert self.run is not None
+        self.failure = failed_with = self.run.activation.failure
+        self.nodes.close()
+        self._uncount()
+        self._service.note_end(self)
+        if self.has_ended:
+            return
+        self.has_ended, done = True, frames.Done(self.number)
+        if failed_with:
+            done.failure = self.link.codec.sent_failure(failed_with.status)
+            sites = failed_with.sites[: frames.MOST_PLACES]
+            done.places = [_place(site) for site in sites if site.source is self.source]
+        self.link.post(done)
+        for outflow in list(self.outflows.values()):
+            outflow.finish()
+        for inflow in list(self.inflows.values()):
+            inflow.break_off(cancelled("the call"))
+        self.stream_ended()
+
+    def _uncount(self) -> None:
+        self.link.running -= self._is_counted
+        self._is_counted = False
+
+    def stream_ended(self) -> None:
+        if self.has_ended and not self.outflows:
+            self.link.forget(self)
+
+    def break_off(self, failure: FlowFailure) -> None:
+        self.has_ended = True
+        self._uncount()
+        self.nodes.close()
+        if self.run:
+            self.run.cancel()
+        super().break_off(failure)
+
+
+def publish(owner: CallStreams, node_id: str, channel: Channel) -> Outflow | None:
+    link = owner.link
+    if link.loss:
+        return None
+    number = link.new_number()
+    link.post(frames.Publish(owner.number, number, node_id))
+    return Outflow(owner, number, channel)
+
+
+def _check_ports(start: frames.Start, schema: ActionSchema) -> None:
+    sides = ("input", start.inputs, schema.inputs), ("output", start.outputs, schema.outputs)
+    for kind, named, ports in sides:
+        if missing := [name for name in named if name not in ports]:
+            message = f"{quoted(schema.name)} has no {kind} {quoted(missing[0])} on the peer"
+            raise failure(StatusCode.NOT_FOUND, f"{message}; it has {listed(ports) or 'none'}")
+
+
+def _validator(handler: Handler, port: str, run: Run) -> Callable[[Value], Value] | None:
+    """What comes from outside is held to the types that a flow declares."""
+    if not isinstance(handler, FlowHandler):
+        return None
+    validate = compile_validator(handler.flow.signature.inputs[port].type, port, run.types.get)
+    return None if validate is unchanged else validate
+
+
+def _place(site: Site) -> frames.Place:
+    return site.flow, site.start, site.end
