@@ -21,15 +21,15 @@ if TYPE_CHECKING:
     from flow_lsp.mcp import connect_mcp as connect_mcp
     from flow_lsp.remote.client.session import Session as Session
     from flow_lsp.remote.connecting import connect as connect
-    from flow_lsp.runtime.host.action import Action as Action
-    from flow_lsp.runtime.host.node import AsyncNode as AsyncNode
-    from flow_lsp.runtime.host.node_map import NodeMap as NodeMap
-    from flow_lsp.runtime.host.registry import ActionRegistry as ActionRegistry
-    from flow_lsp.runtime.host.schemas import ActionHeaderSchema as ActionHeaderSchema
-    from flow_lsp.runtime.host.schemas import ActionPortSchema as ActionPortSchema
-    from flow_lsp.runtime.host.schemas import ActionSchema as ActionSchema
+    from flow_lsp.runtime.actions.action import Action as Action
+    from flow_lsp.runtime.actions.registry import ActionRegistry as ActionRegistry
+    from flow_lsp.runtime.execution.options import RunOptions as RunOptions
     from flow_lsp.runtime.limits import Limits as Limits
-    from flow_lsp.runtime.running.options import RunOptions as RunOptions
+    from flow_lsp.runtime.schemas import ActionHeaderSchema as ActionHeaderSchema
+    from flow_lsp.runtime.schemas import ActionPortSchema as ActionPortSchema
+    from flow_lsp.runtime.schemas import ActionSchema as ActionSchema
+    from flow_lsp.runtime.streams.node import AsyncNode as AsyncNode
+    from flow_lsp.runtime.streams.node_map import NodeMap as NodeMap
     from flow_lsp.runtime.values.kinds import Chunk as Chunk
     from flow_lsp.runtime.values.kinds import Instant as Instant
     from flow_lsp.runtime.values.media import from_chunk as from_chunk
@@ -37,18 +37,18 @@ if TYPE_CHECKING:
 
 _MODULES = ("chat", "flow", "llm", "status", "testing", "ui")
 _HOMES = {
-    "Action": "runtime.host.action",
-    "ActionHeaderSchema": "runtime.host.schemas",
-    "ActionPortSchema": "runtime.host.schemas",
-    "ActionRegistry": "runtime.host.registry",
-    "ActionSchema": "runtime.host.schemas",
-    "AsyncNode": "runtime.host.node",
+    "Action": "runtime.actions.action",
+    "ActionHeaderSchema": "runtime.schemas",
+    "ActionPortSchema": "runtime.schemas",
+    "ActionRegistry": "runtime.actions.registry",
+    "ActionSchema": "runtime.schemas",
+    "AsyncNode": "runtime.streams.node",
     "Chunk": "runtime.values.kinds",
     "Duration": "language.constants",
     "Instant": "runtime.values.kinds",
     "Limits": "runtime.limits",
-    "NodeMap": "runtime.host.node_map",
-    "RunOptions": "runtime.running.options",
+    "NodeMap": "runtime.streams.node_map",
+    "RunOptions": "runtime.execution.options",
     "Session": "remote.client.session",
     "Status": "base.status",
     "StatusCode": "base.status",

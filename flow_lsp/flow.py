@@ -21,17 +21,9 @@ from flow_lsp.report.json import diagnostics_as_json
 from flow_lsp.report.model import FileReport, Style
 from flow_lsp.report.text import blocks
 from flow_lsp.rules.checker import Analysis, check
-from flow_lsp.runtime.failures import FlowFailure, Source
-from flow_lsp.runtime.host.node_map import NodeMap
-from flow_lsp.runtime.host.registry import ActionRegistry, own_registry
-from flow_lsp.runtime.host.schemas import ActionPortSchema, ActionSchema
-from flow_lsp.runtime.limits import Timeout
-from flow_lsp.runtime.programs.document import Checked, Document
-from flow_lsp.runtime.programs.invocation import FlowRun
-from flow_lsp.runtime.programs.linking import FlowHandler, schemas_for
-from flow_lsp.runtime.programs.outputs import exit_code_of
-from flow_lsp.runtime.running.costs import Budget, Meter, Price, Usage
-from flow_lsp.runtime.running.events import (
+from flow_lsp.runtime.actions.registry import ActionRegistry, own_registry
+from flow_lsp.runtime.execution.costs import Budget, Meter, Price, Usage
+from flow_lsp.runtime.execution.events import (
     ApprovalAsked,
     ApprovalDecided,
     Event,
@@ -46,7 +38,15 @@ from flow_lsp.runtime.running.events import (
     to_logger,
     to_standard_error,
 )
-from flow_lsp.runtime.running.options import Handler, Peer, RunOptions
+from flow_lsp.runtime.execution.options import Handler, Peer, RunOptions
+from flow_lsp.runtime.failures import FlowFailure, Source
+from flow_lsp.runtime.limits import Timeout
+from flow_lsp.runtime.programs.document import Checked, Document
+from flow_lsp.runtime.programs.invocation import FlowRun
+from flow_lsp.runtime.programs.linking import FlowHandler, schemas_for
+from flow_lsp.runtime.programs.outputs import exit_code_of
+from flow_lsp.runtime.schemas import ActionPortSchema, ActionSchema
+from flow_lsp.runtime.streams.node_map import NodeMap
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_catalogue

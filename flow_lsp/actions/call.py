@@ -10,11 +10,11 @@ from flow_lsp.actions.tasks import alongside
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Value
-from flow_lsp.runtime.host.action import Action
-from flow_lsp.runtime.host.deadlines import seconds_left
-from flow_lsp.runtime.host.node import put_ready, take_ready
+from flow_lsp.runtime.actions.action import Action
+from flow_lsp.runtime.actions.deadlines import seconds_left
+from flow_lsp.runtime.streams.node import put_ready, take_ready
 from flow_lsp.runtime.values.conversions import text, utf8
-from flow_lsp.runtime.values.hosts import kind_name, plain
+from flow_lsp.runtime.values.hosts import kind_name, normalize
 from flow_lsp.runtime.values.kinds import Chunk
 from flow_lsp.runtime.values.media import to_chunk
 
@@ -36,7 +36,7 @@ class Call:
 
     async def value(self, port: str) -> Value:
         """None if there is none."""
-        return plain(await self._action[port].consume(allow_none=True))
+        return normalize(await self._action[port].consume(allow_none=True))
 
     async def required(self, port: str) -> Value:
         if (value := await self.value(port)) is None or value == "":
@@ -74,7 +74,7 @@ class Call:
 
     async def commands(self, *known: str) -> AsyncGenerator[dict[str, Value]]:
         async for value in self._action["control_events"]:
-            event = plain(value)
+            event = normalize(value)
             if not isinstance(event, dict) or event.get("command") not in known:
                 wanted = f"an object whose `command` is {listed(known, 'or')}"
                 raise invalid(f"`control_events` takes {wanted}, not {quoted(text(event))}")
@@ -116,4 +116,6 @@ class Call:
 
 
 def _as_bytes(value: Value) -> bytes:
-    return utf8(value) if isinstance(plain(value), str | bytes | Chunk) else to_chunk(value).data
+    return (
+        utf8(value) if isinstance(normalize(value), str | bytes | Chunk) else to_chunk(value).data
+    )

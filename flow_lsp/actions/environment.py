@@ -7,13 +7,13 @@ from flow_lsp.actions.options import Options
 from flow_lsp.actions.permissions import Permissions, refusal
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import quoted
-from flow_lsp.runtime.values.sizes import settled
+from flow_lsp.runtime.values.sizes import deep_normalize
 
 _ESSENTIALS = frozenset({"PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TMPDIR", "TZ"})
 
 
 async def env_get(call: Call) -> None:
-    given = settled(await call.required("names"))
+    given = deep_normalize(await call.required("names"))
     await call.options(Options)
     names = given if isinstance(given, list) else [given]
     for name in names:

@@ -12,7 +12,7 @@ from flow_lsp.language.readings import read_duration
 from flow_lsp.runtime.values import times
 from flow_lsp.runtime.values.conversions import text
 from flow_lsp.runtime.values.hosts import kind_name
-from flow_lsp.runtime.values.sizes import settled
+from flow_lsp.runtime.values.sizes import deep_normalize
 
 Count = Annotated[int, Meta(ge=0, le=2**62)]
 """As a limit, 0 means that there is none."""
@@ -69,7 +69,7 @@ class Quota:
 
 def read_options(given: Value, kind: type[OptionsT], port: str) -> tuple[OptionsT, list[str]]:
     """The settings, and a sentence about each key that is not one. Null means the default."""
-    given = {} if given is None else settled(given)
+    given = {} if given is None else deep_normalize(given)
     if not isinstance(given, dict):
         raise invalid(f"`{port}` must be an object, not {kind_name(given)}")
     stated = {key: _whole(value) for key, value in given.items() if value is not None}
@@ -84,7 +84,7 @@ def read_options(given: Value, kind: type[OptionsT], port: str) -> tuple[Options
 
 def read_seconds(given: Value, port: str) -> Seconds:
     try:
-        return _seconds(settled(given))
+        return _seconds(deep_normalize(given))
     except ValueError as error:
         raise invalid(f"`{port}`: {error}") from None
 

@@ -20,9 +20,9 @@ from flow_lsp.actions.texts import within_lines
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Value
-from flow_lsp.runtime.running.run import GRACE_SECONDS
+from flow_lsp.runtime.execution.run import GRACE_SECONDS
 from flow_lsp.runtime.values.conversions import text
-from flow_lsp.runtime.values.sizes import settled
+from flow_lsp.runtime.values.sizes import deep_normalize
 
 _NO_SANDBOX = "none: the program is not confined"
 _SIGNALS = ("TERM", "KILL", "INT", "HUP", "QUIT", "USR1", "USR2", "CONT")
@@ -47,7 +47,7 @@ async def spawn_process(call: Call) -> None:
     environment |= {name: text(value) for name, value in options.environment.items()}
     with closing(Child(command, folder, environment)) as child:
         try:
-            await _Spawned(call, child, options).attend()
+            await _Spawned(call, child, options).run_in_task()
         except BaseException:
             # A run that has ended waits only so long for its handlers.
             await child.stop(min(options.grace, GRACE_SECONDS - 1))
@@ -55,7 +55,7 @@ async def spawn_process(call: Call) -> None:
 
 
 def _arguments(given: Value) -> list[str | bytes]:
-    given = [] if given is None else settled(given)
+    given = [] if given is None else deep_normalize(given)
     items = [given] if isinstance(given, str) else given
     if not isinstance(items, list) or any(isinstance(item, list | dict | None) for item in items):
         raise invalid("`arguments` must be a list of strings, one for each argument")
@@ -72,7 +72,7 @@ class _Spawned:
         self._truncated = False
         self._must_stop = asyncio.Event()
 
-    async def attend(self) -> None:
+    async def run_in_task(self) -> None:
         call, child = self._call, self._child
         await call.finish("pid", child.pid)
         await call.finish("sandbox", _NO_SANDBOX)

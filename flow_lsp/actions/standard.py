@@ -11,10 +11,10 @@ from flow_lsp.actions.call import Call
 from flow_lsp.actions.errors import shown
 from flow_lsp.actions.permissions import Permissions, how_to_allow
 from flow_lsp.base.status import invalid
-from flow_lsp.runtime.host.action import Action
-from flow_lsp.runtime.host.deadlines import in_time
-from flow_lsp.runtime.host.registry import ActionRegistry, own_registry
-from flow_lsp.runtime.host.standard_schemas import standard_schema
+from flow_lsp.runtime.actions.action import Action
+from flow_lsp.runtime.actions.deadlines import in_time
+from flow_lsp.runtime.actions.registry import ActionRegistry, own_registry
+from flow_lsp.runtime.standard_schemas import standard_schema
 
 StrPath = str | os.PathLike[str]
 

@@ -9,12 +9,12 @@ from typing import Any, Protocol
 from flow_lsp.base.status import invalid
 from flow_lsp.llm.asking import MODEL
 from flow_lsp.llm.interact import INTERACT_WITH_LLM_SCHEMA
-from flow_lsp.runtime.host.action import Action
-from flow_lsp.runtime.host.registry import ActionRegistry, own_registry
-from flow_lsp.runtime.host.schemas import ActionSchema
-from flow_lsp.runtime.running.headers import API_KEY, BASE_URL, PROVIDER, as_headers, passed_on
-from flow_lsp.runtime.running.options import RunOptions
-from flow_lsp.runtime.scheduling.errands import current_errand
+from flow_lsp.runtime.actions.action import Action
+from flow_lsp.runtime.actions.registry import ActionRegistry, own_registry
+from flow_lsp.runtime.execution.headers import API_KEY, BASE_URL, PROVIDER, as_headers, passed_on
+from flow_lsp.runtime.execution.options import RunOptions
+from flow_lsp.runtime.scheduling.handler_tasks import current_handler_task
+from flow_lsp.runtime.schemas import ActionSchema
 
 _ENDPOINT = (PROVIDER, BASE_URL, API_KEY)
 _running: ContextVar[tuple["Host", ...]] = ContextVar("running_hosts", default=())
@@ -63,7 +63,7 @@ class Host:
             _running.reset(token)
 
     def _inherited_headers(self) -> dict[str, bytes]:
-        errand = current_errand.get()
+        errand = current_handler_task.get()
         if errand is None or errand.done:
             return {}
         inherited = passed_on(errand.purpose.headers, wants_key=True)

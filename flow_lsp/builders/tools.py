@@ -10,10 +10,10 @@ from pydantic import BaseModel, TypeAdapter
 from flow_lsp.base.status import Status, StatusCode, invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.llm.toolbox import feed, outputs_of
-from flow_lsp.runtime.host.action import Action, activation_of
-from flow_lsp.runtime.host.schemas import ActionPortSchema, ActionSchema
-from flow_lsp.runtime.running.events import Event, ToolAnswered, ToolCalled
-from flow_lsp.runtime.values.hosts import kind_name, plain
+from flow_lsp.runtime.actions.action import Action, activation_of
+from flow_lsp.runtime.execution.events import Event, ToolAnswered, ToolCalled
+from flow_lsp.runtime.schemas import ActionPortSchema, ActionSchema
+from flow_lsp.runtime.values.hosts import kind_name, normalize
 
 _ANY: TypeAdapter[Any] = TypeAdapter(Any)
 
@@ -56,7 +56,7 @@ def _by_port(schema: ActionSchema, arguments: Any) -> dict[str, Any]:
     if arguments is None:
         return {}
     ports = [port for port in schema.inputs.values() if port.required] or [*schema.inputs.values()]
-    if isinstance(given := plain(arguments), dict):
+    if isinstance(given := normalize(arguments), dict):
         is_whole = len(ports) == 1 and _takes_object(ports[0]) and ports[0].name not in given
         return {ports[0].name: arguments} if is_whole else dict(given)
     if len(ports) != 1:

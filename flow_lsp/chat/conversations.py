@@ -16,10 +16,10 @@ from flow_lsp.chat.turn_run import TurnRun
 from flow_lsp.chat.turns import Summary, Turn
 from flow_lsp.flow import FlowPlan
 from flow_lsp.llm.interactions import Interaction
-from flow_lsp.runtime.host.registry import ActionRegistry, own_registry
+from flow_lsp.runtime.actions.registry import ActionRegistry, own_registry
+from flow_lsp.runtime.execution.costs import Usage
+from flow_lsp.runtime.execution.options import RunOptions
 from flow_lsp.runtime.limits import Timeout
-from flow_lsp.runtime.running.costs import Usage
-from flow_lsp.runtime.running.options import RunOptions
 from flow_lsp.runtime.tracing.records import Record
 
 MAX_MESSAGE_LENGTH = 2**20

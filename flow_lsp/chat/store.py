@@ -16,7 +16,7 @@ from flow_lsp.chat.database import Database
 from flow_lsp.chat.turns import Summary, Turn
 from flow_lsp.llm.conversation import as_interaction
 from flow_lsp.llm.interactions import Interaction
-from flow_lsp.runtime.running.costs import Usage
+from flow_lsp.runtime.execution.costs import Usage
 from flow_lsp.runtime.values.conversions import jsonable, utf8
 from flow_lsp.runtime.values.hosts import kind_name
 

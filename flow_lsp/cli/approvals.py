@@ -5,9 +5,9 @@ import json
 import sys
 
 from flow_lsp.report.escapes import visible
-from flow_lsp.runtime.host.threads import Companion
-from flow_lsp.runtime.running.events import ApprovalAsked
-from flow_lsp.runtime.running.options import Approver
+from flow_lsp.runtime.actions.threads import SyncHandlerThread
+from flow_lsp.runtime.execution.events import ApprovalAsked
+from flow_lsp.runtime.execution.options import Approver
 from flow_lsp.runtime.values.conversions import jsonable
 
 
@@ -30,7 +30,7 @@ class _Terminal:
             print(*map(visible, lines), question, sep="\n", end="", file=sys.stderr, flush=True)
             # A read cannot be stopped, so one that a cancelled step left serves the next question.
             if self._line is None or self._line.done():
-                self._line = asyncio.ensure_future(Companion().run(_read_line))
+                self._line = asyncio.ensure_future(SyncHandlerThread().run(_read_line))
             try:
                 return (await asyncio.shield(self._line)).strip().lower() in (b"y", b"yes")
             except asyncio.CancelledError:

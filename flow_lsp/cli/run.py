@@ -27,10 +27,10 @@ from flow_lsp.language.readings import read_duration
 from flow_lsp.project.projects import Projects
 from flow_lsp.report.colours import takes_colour
 from flow_lsp.report.escapes import visible
-from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.execution.costs import Budget
+from flow_lsp.runtime.execution.events import LEVELS, Logged
 from flow_lsp.runtime.programs.outputs import batches_of, exit_code_after, exit_code_of
-from flow_lsp.runtime.running.costs import Budget
-from flow_lsp.runtime.running.events import LEVELS, Logged
 from flow_lsp.schema.catalogue import Catalogue
 
 _EXIT_STATUSES = (

@@ -10,7 +10,7 @@ from flow_lsp.llm.forms import Form
 from flow_lsp.llm.headers import LlmHeaders
 from flow_lsp.llm.interactions import Role
 from flow_lsp.llm.toolbox import feed, outputs_of
-from flow_lsp.runtime.host.action import Action
+from flow_lsp.runtime.actions.action import Action
 from flow_lsp.runtime.values.conversions import text
 
 MODEL = "interact_with_llm"

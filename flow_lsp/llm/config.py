@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import nearest, quoted
 from flow_lsp.runtime.values.hosts import kind_name
-from flow_lsp.runtime.values.sizes import settled
+from flow_lsp.runtime.values.sizes import deep_normalize
 
 _Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
@@ -46,7 +46,7 @@ class Config(Struct, frozen=True, kw_only=True):
 
 
 def given_settings(value: Any) -> dict[str, Any]:
-    settings = {} if value is None else settled(value)
+    settings = {} if value is None else deep_normalize(value)
     if not isinstance(settings, dict):
         raise invalid(f"`config` must be an object, not {kind_name(settings)}")
     return settings

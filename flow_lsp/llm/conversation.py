@@ -10,7 +10,7 @@ from flow_lsp.llm import fragments
 from flow_lsp.llm.contents import read_content
 from flow_lsp.llm.interactions import ActionMessage, Interaction, Role
 from flow_lsp.llm.messages import Message, Reply, ToolCall, ToolResult
-from flow_lsp.runtime.values.hosts import kind_name, plain
+from flow_lsp.runtime.values.hosts import kind_name, normalize
 from flow_lsp.runtime.values.kinds import Chunk
 from flow_lsp.runtime.values.media import to_chunk
 from flow_lsp.runtime.values.times import now
@@ -78,7 +78,7 @@ def as_interaction(value: Any) -> Interaction:
     """A value of the `interactions` port. A text or a chunk is something that the user says."""
     if isinstance(value, Interaction):
         return value
-    value = plain(value)
+    value = normalize(value)
     if isinstance(value, str | Chunk):
         value = {"content": value}
     if not isinstance(value, dict):

@@ -9,24 +9,24 @@ from msgspec import structs
 from flow_lsp.base.status import Status, StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.llm.written_flows import Offer, as_json, chosen_flow
+from flow_lsp.runtime.actions.action import Action, activation_of
+from flow_lsp.runtime.actions.deadlines import in_time
+from flow_lsp.runtime.actions.registry import ActionRegistry, own_registry
+from flow_lsp.runtime.execution.headers import passed_on
+from flow_lsp.runtime.execution.options import RunOptions
+from flow_lsp.runtime.execution.remote import Remote
+from flow_lsp.runtime.execution.tool_policy import ToolPolicy
 from flow_lsp.runtime.failures import FlowFailure, Source
-from flow_lsp.runtime.host.action import Action, activation_of
-from flow_lsp.runtime.host.deadlines import in_time
-from flow_lsp.runtime.host.node import AsyncNode
-from flow_lsp.runtime.host.node_map import NodeMap
-from flow_lsp.runtime.host.registry import ActionRegistry, own_registry
-from flow_lsp.runtime.host.schemas import ActionSchema
-from flow_lsp.runtime.host.standard_schemas import standard_schema
 from flow_lsp.runtime.limits import Limits
 from flow_lsp.runtime.programs.invocation import FlowRun
 from flow_lsp.runtime.programs.linking import FlowHandler
-from flow_lsp.runtime.running.headers import passed_on
-from flow_lsp.runtime.running.mandate import Mandate
-from flow_lsp.runtime.running.options import RunOptions
-from flow_lsp.runtime.running.remote import Remote
+from flow_lsp.runtime.schemas import ActionSchema
+from flow_lsp.runtime.standard_schemas import standard_schema
+from flow_lsp.runtime.streams.node import AsyncNode
+from flow_lsp.runtime.streams.node_map import NodeMap
 from flow_lsp.runtime.values.conversions import utf8
 from flow_lsp.runtime.values.edges import compile_validator
-from flow_lsp.runtime.values.hosts import kind_name, plain
+from flow_lsp.runtime.values.hosts import kind_name, normalize
 from flow_lsp.schema.signature import PortSignature
 from flow_lsp.view.plan import plan_of
 
@@ -93,7 +93,7 @@ async def _flow_run(limits: Limits, action: Action) -> None:
         handler = chosen_flow(document, await _one(action, "flow", str, "a flow's name"))
         own_flows = [FlowHandler.of(document, name) for name in document.program.flows]
         headers = passed_on(action.headers, wants_key=True)
-        mandate = Mandate(headers, source, own_flows, offer.allowed)
+        mandate = ToolPolicy(headers, source, own_flows, offer.allowed)
         is_from_peer = activation_of(action).is_from_peer
         run = FlowRun(
             handler,
@@ -127,7 +127,7 @@ class _OwnNodes(NodeMap):
 
 
 async def _one(action: Action, port: str, kind: type, wanted: str) -> Any:
-    value = plain(await action[port].consume(allow_none=True))
+    value = normalize(await action[port].consume(allow_none=True))
     if value is not None and not isinstance(value, kind):
         raise invalid(f"`{port}` must be {wanted}, not {kind_name(value)}")
     return value

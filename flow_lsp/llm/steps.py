@@ -8,11 +8,11 @@ from flow_lsp.llm.asking import DEFAULT_ATTEMPTS, ask_for, ask_until_read
 from flow_lsp.llm.config import given_settings
 from flow_lsp.llm.conversation import as_interaction
 from flow_lsp.llm.fragments import failures_in
-from flow_lsp.runtime.host.action import Action, activation_of
-from flow_lsp.runtime.host.registry import ActionRegistry, own_registry
-from flow_lsp.runtime.host.standard_schemas import standard_schema
+from flow_lsp.runtime.actions.action import Action, activation_of
+from flow_lsp.runtime.actions.registry import ActionRegistry, own_registry
+from flow_lsp.runtime.standard_schemas import standard_schema
 from flow_lsp.runtime.values.hosts import kind_name
-from flow_lsp.runtime.values.sizes import settled
+from flow_lsp.runtime.values.sizes import deep_normalize
 
 SUMMARY_LABEL = "Summary of the earlier conversation: "
 
@@ -111,7 +111,7 @@ async def _count(action: Action, port: str) -> int:
 
 
 async def _one(action: Action, port: str, kind: type, wanted: str) -> Any:
-    value = settled(await action[port].consume(allow_none=True))
+    value = deep_normalize(await action[port].consume(allow_none=True))
     if value is not None and type(value) is not kind:
         raise invalid(f"`{port}` must be {wanted}, not {kind_name(value)}")
     return value

@@ -12,12 +12,12 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.llm.fragments import read_arguments
 from flow_lsp.llm.messages import ToolCall
 from flow_lsp.llm.tools import Tool
-from flow_lsp.runtime.host.action import Action, activation_of
-from flow_lsp.runtime.host.registry import ActionRegistry, own_registry
-from flow_lsp.runtime.running.events import Event, ToolAnswered, ToolCalled
-from flow_lsp.runtime.running.headers import passed_on
-from flow_lsp.runtime.running.mandate import Mandate, allow_list_in
-from flow_lsp.runtime.running.options import RunOptions
+from flow_lsp.runtime.actions.action import Action, activation_of
+from flow_lsp.runtime.actions.registry import ActionRegistry, own_registry
+from flow_lsp.runtime.execution.events import Event, ToolAnswered, ToolCalled
+from flow_lsp.runtime.execution.headers import passed_on
+from flow_lsp.runtime.execution.options import RunOptions
+from flow_lsp.runtime.execution.tool_policy import ToolPolicy, allow_list_in
 from flow_lsp.runtime.values.sizes import size_of
 
 _MAX_OUTPUT_BYTES = 16 * 2**20
@@ -93,7 +93,7 @@ class Toolbox:
         action = registry.make_action(call.name, node_map=self._caller.get_node_map())
         inputs = Tool(action.schema, registry).inputs(read_arguments(call))
         await feed(action, inputs)
-        mandate = Mandate(passed_on(self._caller.headers, wants_key=True), activation_of(action))
+        mandate = ToolPolicy(passed_on(self._caller.headers, wants_key=True), activation_of(action))
         action.headers.update(mandate.headers)
         with mandate.in_force():
             action.bind_handler(self._handler(call.name)).run(self._options)

@@ -13,9 +13,9 @@ from flow_lsp.llm.interactions import Interaction
 from flow_lsp.llm.messages import Model, Piece, Reply, Request
 from flow_lsp.llm.runner import execute_actions_from_interaction
 from flow_lsp.llm.toolbox import Toolbox
-from flow_lsp.runtime.host.action import Action, activation_of
-from flow_lsp.runtime.running.events import ModelUsed
-from flow_lsp.runtime.values.sizes import settled
+from flow_lsp.runtime.actions.action import Action, activation_of
+from flow_lsp.runtime.execution.events import ModelUsed
+from flow_lsp.runtime.values.sizes import deep_normalize
 
 _TAKE_FLOWS = ("flow_check", "flow_run")
 
@@ -118,7 +118,7 @@ class Turn:
 
 
 def _definition(value: Any) -> dict[str, Any]:
-    match definition := settled(value):
+    match definition := deep_normalize(value):
         case {"name": str(name), "input_schema": dict(schema)}:
             description = str(definition.get("description") or "")
             return {"name": name, "description": description, "input_schema": schema}

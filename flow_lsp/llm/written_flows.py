@@ -12,14 +12,14 @@ from flow_lsp.report.json import diagnostics_as_json
 from flow_lsp.report.model import FileReport, Style
 from flow_lsp.resolve.checked import Program
 from flow_lsp.rules.checker import Analysis, check
+from flow_lsp.runtime.actions.action import Action, activation_of
+from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.execution.allow_list import ALLOWED_ACTIONS, AllowList
+from flow_lsp.runtime.execution.remote import Remote
+from flow_lsp.runtime.execution.tool_policy import RESERVED_HEADERS, allow_list_in, reserved_header
 from flow_lsp.runtime.failures import Source
-from flow_lsp.runtime.host.action import Action, activation_of
-from flow_lsp.runtime.host.registry import ActionRegistry
 from flow_lsp.runtime.programs.document import Checked, Document
 from flow_lsp.runtime.programs.linking import FlowHandler
-from flow_lsp.runtime.running.allow_list import ALLOWED_ACTIONS, AllowList
-from flow_lsp.runtime.running.mandate import RESERVED_HEADERS, allow_list_in, reserved_header
-from flow_lsp.runtime.running.remote import Remote
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_catalogue

@@ -10,7 +10,7 @@ from mcp.server.session import ServerSession
 from msgspec import Struct
 
 from flow_lsp.llm.toolbox import Outcome
-from flow_lsp.runtime.running.events import ApprovalAsked, Event, StepStarted
+from flow_lsp.runtime.execution.events import ApprovalAsked, Event, StepStarted
 from flow_lsp.runtime.values.conversions import jsonable, text
 
 _MOST_UNSENT = 64

@@ -19,11 +19,11 @@ from flow_lsp.llm.messages import ToolCall
 from flow_lsp.llm.toolbox import Toolbox
 from flow_lsp.mcp.calls import PendingCall, Question
 from flow_lsp.mcp.results import ServedTool, failed_result
-from flow_lsp.runtime.host.action import Action
-from flow_lsp.runtime.host.registry import ActionRegistry
-from flow_lsp.runtime.host.schemas import ActionSchema
-from flow_lsp.runtime.host.threads import Companion
-from flow_lsp.runtime.running.options import RunOptions
+from flow_lsp.runtime.actions.action import Action
+from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.actions.threads import SyncHandlerThread
+from flow_lsp.runtime.execution.options import RunOptions
+from flow_lsp.runtime.schemas import ActionSchema
 
 _ANSWER_SECONDS = 600
 """How long a call is kept for a client that was asked for an approval."""
@@ -141,5 +141,5 @@ async def _input_lines() -> AsyncIterator[str]:
     wire = open(os.dup(0), encoding="utf-8", errors="replace", closefd=False)  # noqa: SIM115
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
-    while line := await Companion().run(wire.readline):
+    while line := await SyncHandlerThread().run(wire.readline):
         yield line

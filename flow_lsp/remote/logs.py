@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
 from flow_lsp.base.status import Status, StatusException
-from flow_lsp.runtime.running.events import LEVELS, Logged
+from flow_lsp.runtime.execution.events import LEVELS, Logged
 from flow_lsp.runtime.tracing.redaction import Redactor
 
 logger = logging.getLogger("flow_lsp.remote")

@@ -9,7 +9,7 @@ from contextvars import copy_context
 from datetime import datetime
 from typing import Any, TypeVar, TypeVarTuple
 
-from flow_lsp.runtime.values.hosts import plain
+from flow_lsp.runtime.values.hosts import normalize
 from flow_lsp.runtime.values.times import wall_clock
 
 _Result = TypeVar("_Result")
@@ -75,7 +75,7 @@ def run(work: Coroutine[Any, Any, _Result], *, start: datetime | None = None) ->
     The clock stands still while code runs, in a thread too. While a socket is open or a process
     runs it keeps real time, since the other end does.
     """
-    origin = time.time_ns() if start is None else plain(start).nanoseconds
+    origin = time.time_ns() if start is None else normalize(start).nanoseconds
     with asyncio.Runner(loop_factory=_VirtualLoop) as runner:
         loop, context = runner.get_loop(), copy_context()
         context.run(wall_clock.set, lambda: origin + round(loop.time() * 10**9))

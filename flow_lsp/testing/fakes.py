@@ -8,11 +8,11 @@ from typing import Any, TypeAlias
 
 from flow_lsp.base.status import Status, StatusCode, invalid
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.runtime.host.action import Action
-from flow_lsp.runtime.host.arguments import validator
-from flow_lsp.runtime.host.registry import ActionRegistry, own_registry
-from flow_lsp.runtime.host.schemas import ActionSchema
+from flow_lsp.runtime.actions.action import Action
+from flow_lsp.runtime.actions.arguments import validator
+from flow_lsp.runtime.actions.registry import ActionRegistry, own_registry
 from flow_lsp.runtime.limits import Timeout, seconds_of
+from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.values.edges import compile_validator
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_catalogue

@@ -6,7 +6,7 @@ import msgspec
 
 from flow_lsp.base.status import invalid
 from flow_lsp.chat import Conversation, Turn
-from flow_lsp.runtime.running.costs import Usage
+from flow_lsp.runtime.execution.costs import Usage
 from flow_lsp.ui.markdown import as_html
 from flow_lsp.ui.runs import shown_status
 

@@ -147,7 +147,7 @@ async def test_either_side_of_a_session_takes_an_a11_registry():
 
 async def test_a_process_lets_a11s_threads_finish_before_it_ends():
     # Their race with the interpreter's end is rarely lost, so this looks for the pause itself.
-    script = "import time; time.sleep = print; import flow_lsp.runtime.foreign.registry"
+    script = "import time; time.sleep = print; import flow_lsp.a11_bridge.registry"
     process = await asyncio.create_subprocess_exec(
         sys.executable, "-c", script, stdout=asyncio.subprocess.PIPE, cwd=ROOT
     )

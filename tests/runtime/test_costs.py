@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 
 from flow_lsp import ActionRegistry, RunOptions, StatusCode, StatusException, flow, testing
-from flow_lsp.runtime.running.costs import cost_of
+from flow_lsp.runtime.execution.costs import cost_of
 
 ASKING = """flow main {
   in  rounds: integer stream

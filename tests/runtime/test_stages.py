@@ -6,7 +6,7 @@ import pytest
 
 from flow_lsp import Duration
 from flow_lsp.language.stages import STAGES
-from flow_lsp.runtime.stages.pipeline import IMPLEMENTATIONS
+from flow_lsp.runtime.compiler.stages.pipeline import IMPLEMENTATIONS
 from tests.runtime.flows import ONE, fails
 
 SECOND = 10**9

@@ -11,7 +11,7 @@ from flow_lsp.actions.speech.options import HIGHEST_RATE, LOWEST_RATE, MOST_CHAN
 from flow_lsp.base.status import invalid
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.values.media import from_chunk
-from flow_lsp.runtime.values.sizes import settled
+from flow_lsp.runtime.values.sizes import deep_normalize
 
 Samples: TypeAlias = NDArray[numpy.float32]
 
@@ -48,7 +48,7 @@ class _Buffer(Struct):
 
 def sound_in(value: Value) -> Sound:
     try:
-        buffer = msgspec.convert(settled(from_chunk(value)), _Buffer)
+        buffer = msgspec.convert(deep_normalize(from_chunk(value)), _Buffer)
     except msgspec.ValidationError as error:
         wanted = "buffers such as `capture_audio` gives, with `samples` and `sample_rate`"
         raise invalid(f"`audio` takes {wanted}: {str(error).replace('`$.', '`')}") from None

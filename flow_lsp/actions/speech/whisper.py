@@ -17,7 +17,7 @@ from flow_lsp.actions.speech.sound import Samples, Sound
 from flow_lsp.actions.tasks import in_thread
 from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import listed, nearest, quoted
-from flow_lsp.runtime.host.threads import Companion
+from flow_lsp.runtime.actions.threads import SyncHandlerThread
 
 DEFAULT_MODEL = "small"
 
@@ -109,7 +109,7 @@ async def _fetched(call: Call, name: str) -> str:
     await call.warn(f"downloading the speech model {quoted(name)}, which happens only once")
     try:
         # Unlike `in_thread`, this does not make a cancelled step wait for the download.
-        return str(await Companion().run(partial(download_model, name)))
+        return str(await SyncHandlerThread().run(partial(download_model, name)))
     except Exception as error:  # The hub's errors have no common class.
         wrong = f"cannot download the speech model {quoted(name)} ({type(error).__name__})"
         advice = "check the connection to Hugging Face, or give `asr_options.model` a folder"

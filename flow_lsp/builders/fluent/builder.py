@@ -15,9 +15,9 @@ from flow_lsp.builders.messages import Context, Message, as_message, from_record
 from flow_lsp.builders.writing import compiled
 from flow_lsp.flow import FlowRun
 from flow_lsp.llm.steps import compress
-from flow_lsp.runtime.host.action import Action
-from flow_lsp.runtime.host.registry import ActionRegistry
-from flow_lsp.runtime.host.standard_schemas import standard_schema
+from flow_lsp.runtime.actions.action import Action
+from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.standard_schemas import standard_schema
 
 _COMBINE = "Combine these results into one answer."
 _SUMMARISE = "Summarise the conversation so far."

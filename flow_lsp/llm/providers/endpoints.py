@@ -9,7 +9,7 @@ from msgspec import Struct
 from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import listed, nearest, quoted
 from flow_lsp.llm.headers import LlmHeaders
-from flow_lsp.runtime.host.action import Action
+from flow_lsp.runtime.actions.action import Action
 
 
 class Provider(Struct, frozen=True):

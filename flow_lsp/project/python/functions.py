@@ -1,6 +1,6 @@
 """Functions given to `registry.action`, as catalogue entries.
 
-`runtime/host/function_ports.py` reads the same from a function that is alive.
+`runtime/actions/function_ports.py` reads the same from a function that is alive.
 """
 
 import ast

@@ -10,16 +10,16 @@ from a11.client import GatewayConnection, discovery
 from a11.client.connection import websocket_client_options
 from msgspec.structs import replace
 
+from flow_lsp.a11_bridge.bridge import drive
+from flow_lsp.a11_bridge.registry import as_a11s
 from flow_lsp.base.status import StatusCode, StatusException, failure
 from flow_lsp.remote.client.session import Session
 from flow_lsp.remote.protocol.directory import Directory
 from flow_lsp.remote.protocol.frames import BEAT_SECONDS
 from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.remote.safety import shown
-from flow_lsp.runtime.foreign.bridge import drive
-from flow_lsp.runtime.foreign.registry import as_a11s
-from flow_lsp.runtime.host.action import Action
-from flow_lsp.runtime.host.registry import ActionRegistry
+from flow_lsp.runtime.actions.action import Action
+from flow_lsp.runtime.actions.registry import ActionRegistry
 from flow_lsp.runtime.limits import Limits
 from flow_lsp.schema.catalogue import Action as Entry
 from flow_lsp.schema.catalogue import Catalogue, Port

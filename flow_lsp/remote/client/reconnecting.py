@@ -6,11 +6,11 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
 from flow_lsp.base.status import StatusException
 from flow_lsp.remote.client.session import Session
-from flow_lsp.runtime.host.action import Action
-from flow_lsp.runtime.host.node_map import NodeMap
-from flow_lsp.runtime.host.schemas import ActionSchema
-from flow_lsp.runtime.running.remote import Remote
+from flow_lsp.runtime.actions.action import Action
+from flow_lsp.runtime.execution.remote import Remote
+from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.streams.channel import Channel
+from flow_lsp.runtime.streams.node_map import NodeMap
 from flow_lsp.schema.catalogue import Catalogue
 
 _AGAIN_SECONDS = 0.5

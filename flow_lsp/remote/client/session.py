@@ -15,17 +15,17 @@ from flow_lsp.llm.written_flows import (
     require_no_errors,
 )
 from flow_lsp.remote.protocol.directory import Directory
+from flow_lsp.runtime.actions.action import Action, action_of
+from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.execution.options import Handler, RunOptions
+from flow_lsp.runtime.execution.remote import Remote
+from flow_lsp.runtime.execution.run import Run
 from flow_lsp.runtime.failures import Source
-from flow_lsp.runtime.host.action import Action, action_of
-from flow_lsp.runtime.host.node_map import DefaultNodeMap, NodeMap
-from flow_lsp.runtime.host.registry import ActionRegistry
-from flow_lsp.runtime.host.schemas import ActionSchema
 from flow_lsp.runtime.limits import Timeout
 from flow_lsp.runtime.programs.invocation import FlowRun
-from flow_lsp.runtime.running.options import Handler, RunOptions
-from flow_lsp.runtime.running.remote import Remote
-from flow_lsp.runtime.running.run import Run
 from flow_lsp.runtime.scheduling.fibers import Waiting
+from flow_lsp.runtime.schemas import ActionSchema
+from flow_lsp.runtime.streams.node_map import DefaultNodeMap, NodeMap
 from flow_lsp.runtime.values.conversions import utf8
 from flow_lsp.runtime.values.shapes import unchanged
 from flow_lsp.schema.catalogue import Catalogue
@@ -135,4 +135,4 @@ class _RunThere(FlowRun):
         pass
 
     def _steps(self, run: Run) -> Waiting[None]:
-        return run.attend(self.perform, action_of(self._activation), self._activation)
+        return run.run_in_task(self.perform, action_of(self._activation), self._activation)

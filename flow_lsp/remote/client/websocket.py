@@ -20,10 +20,10 @@ from flow_lsp.remote.protocol.link import Link
 from flow_lsp.remote.protocol.service import Service
 from flow_lsp.remote.protocol.serving import Incoming, publish
 from flow_lsp.remote.safety import TOKEN_VARIABLE, is_loopback, shown
+from flow_lsp.runtime.actions.action import Action
+from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.execution.options import RunOptions
 from flow_lsp.runtime.failures import Source
-from flow_lsp.runtime.host.action import Action
-from flow_lsp.runtime.host.registry import ActionRegistry
-from flow_lsp.runtime.running.options import RunOptions
 from flow_lsp.runtime.scheduling.signals import changed
 from flow_lsp.runtime.streams.channel import Channel
 

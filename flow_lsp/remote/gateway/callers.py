@@ -4,9 +4,9 @@ from functools import cached_property
 
 from flow_lsp.remote.protocol import calling
 from flow_lsp.remote.protocol.serving import Incoming
-from flow_lsp.runtime.host.action import Action
-from flow_lsp.runtime.host.schemas import ActionSchema
-from flow_lsp.runtime.running.remote import Remote
+from flow_lsp.runtime.actions.action import Action
+from flow_lsp.runtime.execution.remote import Remote
+from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.streams.channel import Channel
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.standard import standard_catalogue

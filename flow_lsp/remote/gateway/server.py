@@ -30,11 +30,11 @@ from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.remote.protocol.link import Link
 from flow_lsp.remote.protocol.service import Host
 from flow_lsp.remote.protocol.serving import Incoming
+from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.execution.options import Handler, RunOptions
+from flow_lsp.runtime.execution.remote import Remote
 from flow_lsp.runtime.failures import Source
-from flow_lsp.runtime.host.registry import ActionRegistry
-from flow_lsp.runtime.host.schemas import ActionSchema
-from flow_lsp.runtime.running.options import Handler, RunOptions
-from flow_lsp.runtime.running.remote import Remote
+from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.schema.catalogue import Catalogue
 
 _HEALTH_ROUTES = ("/health", "/healthz")

@@ -22,9 +22,9 @@ from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.remote.protocol.link import Link
 from flow_lsp.remote.protocol.service import Service
 from flow_lsp.remote.protocol.serving import Incoming
-from flow_lsp.runtime.host.action import Action
-from flow_lsp.runtime.host.registry import ActionRegistry
-from flow_lsp.runtime.host.schemas import ActionSchema
+from flow_lsp.runtime.actions.action import Action
+from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.schema.catalogue import Action as Entry
 from flow_lsp.schema.catalogue import Catalogue, HostType
 

@@ -21,9 +21,9 @@ from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.remote.protocol.link import Link
 from flow_lsp.remote.protocol.service import Host
 from flow_lsp.remote.protocol.serving import Incoming
-from flow_lsp.runtime.host.registry import ActionRegistry
-from flow_lsp.runtime.running.options import RunOptions
-from flow_lsp.runtime.running.run import Run
+from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.execution.options import RunOptions
+from flow_lsp.runtime.execution.run import Run
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.live import live_types
@@ -169,7 +169,7 @@ def _in_a_place(places: asyncio.Semaphore, run: Run, work: Waiting[None]) -> Wai
         taken.append(await places.acquire())
 
     try:
-        yield from run.attend(take, None, run.activation)
+        yield from run.run_in_task(take, None, run.activation)
         yield from work
     finally:
         if taken:

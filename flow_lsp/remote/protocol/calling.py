@@ -13,6 +13,10 @@ from flow_lsp.remote.protocol.inflow import Inflow
 from flow_lsp.remote.protocol.link import Link
 from flow_lsp.remote.protocol.outflow import Outflow
 from flow_lsp.remote.protocol.remote_nodes import lend
+from flow_lsp.runtime.actions.action import Action, activation_of
+from flow_lsp.runtime.execution.approvals import is_approved
+from flow_lsp.runtime.execution.events import LEVELS, ApprovalAsked, ApprovalDecided, Logged
+from flow_lsp.runtime.execution.tool_policy import current_tool_policy
 from flow_lsp.runtime.failures import (
     FlowFailure,
     Site,
@@ -21,13 +25,9 @@ from flow_lsp.runtime.failures import (
     cancelled,
     raised_by_host,
 )
-from flow_lsp.runtime.host.action import Action, activation_of
-from flow_lsp.runtime.host.node_map import NodeMap, ScratchNodeMap
-from flow_lsp.runtime.running.approvals import is_approved
-from flow_lsp.runtime.running.events import LEVELS, ApprovalAsked, ApprovalDecided, Logged
-from flow_lsp.runtime.running.mandate import current_mandate
 from flow_lsp.runtime.scheduling.signals import changed
 from flow_lsp.runtime.streams.channel import HOST
+from flow_lsp.runtime.streams.node_map import NodeMap, ScratchNodeMap
 
 _TRACE_HEADERS = ("traceparent", "tracestate")
 
@@ -63,7 +63,7 @@ class Outgoing(CallStreams):
         self._is_done = self._is_broken = False
         self._questions: set[asyncio.Task[None]] = set()
         # A model's flow may attach only to its own nodes, wherever it runs.
-        is_a_models = current_mandate.get() is not None and action.schema.name in FLOW_TOOLS
+        is_a_models = current_tool_policy.get() is not None and action.schema.name in FLOW_TOOLS
         is_closed = is_a_models or isinstance(activation.node_map, ScratchNodeMap)
         self._nodes = NodeMap() if is_closed else activation.node_map
 

@@ -14,9 +14,9 @@ from flow_lsp.base.status import Status, StatusException, invalid
 from flow_lsp.language.constants import Duration, Value
 from flow_lsp.remote.protocol.frames import Failure, ProtocolError, encode
 from flow_lsp.runtime.failures import FlowFailure
-from flow_lsp.runtime.values.hosts import UNTAGGED, Tagged, is_model, plain
+from flow_lsp.runtime.values.hosts import UNTAGGED, Tagged, is_model, normalize
 from flow_lsp.runtime.values.kinds import Chunk, Instant
-from flow_lsp.runtime.values.sizes import settled, too_deep, with_text_keys
+from flow_lsp.runtime.values.sizes import deep_normalize, too_deep, with_text_keys
 from flow_lsp.schema.python_types import TAG_ATTRIBUTE
 
 _INTEGER, _DURATION, _TIME, _CHUNK, _TAGGED, _SURROGATES = range(1, 7)
@@ -160,7 +160,7 @@ class _Packer:
         """A part that occurs twice may occur a billion times, or hold itself."""
         if self._unmeasured is not None:
             if id(value) in self._seen:
-                settled(self._unmeasured)
+                deep_normalize(self._unmeasured)
                 self._unmeasured = None
             self._seen[id(value)] = value
 
@@ -182,9 +182,9 @@ class _Packer:
         elif cls in _SPELT:
             tag, content = tag_of(cls), _SPELT[cls][0](value)
         elif is_model(value):
-            tag, content = self._tag(cls), plain(value)
+            tag, content = self._tag(cls), normalize(value)
         else:
-            return self.packed(plain(value))
+            return self.packed(normalize(value))
         return Ext(_TAGGED, encode([tag, self.packed(content)]))
 
 

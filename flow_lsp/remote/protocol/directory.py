@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import StatusException
 from flow_lsp.remote.protocol.frames import VERSION, Hello, ProtocolError
-from flow_lsp.runtime.host.registry import ActionRegistry
-from flow_lsp.runtime.host.schemas import ActionSchema
-from flow_lsp.runtime.host.standard_schemas import schema_from
-from flow_lsp.runtime.running.gate import wants_api_key
-from flow_lsp.runtime.running.headers import API_KEY
+from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.execution.gate import wants_api_key
+from flow_lsp.runtime.execution.headers import API_KEY
+from flow_lsp.runtime.schemas import ActionSchema
+from flow_lsp.runtime.standard_schemas import schema_from
 from flow_lsp.schema.catalogue import Action, Catalogue, Port, decode_catalogue, encode_catalogue
 from flow_lsp.schema.live import live_catalogue
 

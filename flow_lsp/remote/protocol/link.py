@@ -21,8 +21,8 @@ from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.remote.protocol.outflow import Outflow
 from flow_lsp.remote.protocol.published import Published
 from flow_lsp.runtime.failures import FlowFailure, failed
-from flow_lsp.runtime.host.node_map import NodeMap
 from flow_lsp.runtime.limits import Limits
+from flow_lsp.runtime.streams.node_map import NodeMap
 
 _MOST_UNSENT_BYTES = 4 * frames.MAX_FRAME_BYTES
 _FRAME_BYTES = 64

@@ -10,10 +10,10 @@ from flow_lsp.remote.protocol.frames import End, Mute, ProtocolError, Publish
 from flow_lsp.remote.protocol.inflow import Inflow
 from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.runtime.failures import FlowFailure, failed
-from flow_lsp.runtime.host.node import AsyncNode
-from flow_lsp.runtime.host.node_map import NodeMap
 from flow_lsp.runtime.streams.batches import Batch
 from flow_lsp.runtime.streams.channel import ANYONE, Channel
+from flow_lsp.runtime.streams.node import AsyncNode
+from flow_lsp.runtime.streams.node_map import NodeMap
 
 if TYPE_CHECKING:
     from flow_lsp.remote.protocol.call_streams import CallStreams

@@ -16,17 +16,17 @@ from flow_lsp.remote.protocol.inflow import Inflow
 from flow_lsp.remote.protocol.link import Link
 from flow_lsp.remote.protocol.outflow import Outflow
 from flow_lsp.remote.protocol.remote_nodes import BorrowedNodes, NodeReplica
+from flow_lsp.runtime.actions.action import action_of
+from flow_lsp.runtime.execution import gate
+from flow_lsp.runtime.execution.activation import Activation
+from flow_lsp.runtime.execution.events import ApprovalAsked, Logged
+from flow_lsp.runtime.execution.options import Handler, RunOptions
+from flow_lsp.runtime.execution.run import Run
 from flow_lsp.runtime.failures import FlowFailure, Site, Source, cancelled
-from flow_lsp.runtime.host.action import action_of
-from flow_lsp.runtime.host.schemas import ActionSchema
 from flow_lsp.runtime.limits import Limits
 from flow_lsp.runtime.programs.linking import FlowHandler
-from flow_lsp.runtime.running import gate
-from flow_lsp.runtime.running.activation import Activation
-from flow_lsp.runtime.running.events import ApprovalAsked, Logged
-from flow_lsp.runtime.running.options import Handler, RunOptions
-from flow_lsp.runtime.running.run import Run
 from flow_lsp.runtime.scheduling.fibers import Waiting
+from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.streams.channel import HOST, Channel
 from flow_lsp.runtime.values.edges import compile_validator
 from flow_lsp.runtime.values.shapes import unchanged

@@ -10,12 +10,12 @@ from flow_lsp.base.diagnostic import Diagnostic
 from flow_lsp.base.status import StatusCode
 from flow_lsp.resolve.checked import Flow, Program, flow_key
 from flow_lsp.resolve.export import catalogue_port
+from flow_lsp.runtime.compiler.context import Context
+from flow_lsp.runtime.compiler.frames import CompiledStep
+from flow_lsp.runtime.compiler.sources import compile_stream
+from flow_lsp.runtime.compiler.statements.bodies import compile_body
 from flow_lsp.runtime.failures import Site, Source, failed
-from flow_lsp.runtime.host.schemas import ActionPortSchema, ActionSchema
-from flow_lsp.runtime.plan.context import Context
-from flow_lsp.runtime.plan.frames import Act
-from flow_lsp.runtime.plan.sources import compile_stream
-from flow_lsp.runtime.steps.bodies import compile_body
+from flow_lsp.runtime.schemas import ActionPortSchema, ActionSchema
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.live import live_action, live_types
 from flow_lsp.schema.signature import PortSignature
@@ -36,7 +36,7 @@ _PYTHON_TYPES: dict[str, type] = {
 }
 
 
-class Need(Struct, frozen=True):
+class ActionRef(Struct, frozen=True):
     """An action that a flow names, at the first place that does."""
 
     name: str
@@ -44,7 +44,7 @@ class Need(Struct, frozen=True):
     site: Site
 
 
-class Version:
+class Specialization:
     """The document as one set of schemas makes it: they say which ports have one value."""
 
     def __init__(self, source: Source, checked: Checked, schemas: Schemas) -> None:
@@ -53,9 +53,9 @@ class Version:
         """They are held so that no other object can take their identities."""
         self._source = source
         self._first_errors = {error.flow: error for error in reversed(self.errors)}
-        self._bodies: dict[str, Act] = {}
+        self._bodies: dict[str, CompiledStep] = {}
 
-    def body_of(self, name: str) -> Act:
+    def body_of(self, name: str) -> CompiledStep:
         if name not in self._bodies:
             if error := self._first_errors.get(name or None):
                 is_missing = error.code in _MISSING
@@ -84,23 +84,25 @@ class Document:
         self.handlers: dict[str, Any] = {}
         """The handler of each flow that has been asked for."""
         self._check = check
-        self._versions: dict[tuple[int, ...], Version] = {}
+        self._versions: dict[tuple[int, ...], Specialization] = {}
         if not self.foreign_names:
             self.was_checked_with(())
 
-    def _needs(self, flow: Flow) -> Iterator[Need]:
+    def _needs(self, flow: Flow) -> Iterator[ActionRef]:
         offset, seen = self.program.offsets[flow_key(flow.name)], set()
         named = [(call.action, call.remote) for call in flow.calls]
         for name, is_remote in [*named, *((use.action, False) for use in flow.action_uses)]:
             if (name.text, is_remote) not in seen:
                 seen.add((name.text, is_remote))
                 site = Site(self.source, flow.name, offset + name.start, offset + name.end)
-                yield Need(name.text, is_remote, site)
+                yield ActionRef(name.text, is_remote, site)
 
     def was_checked_with(self, schemas: Schemas) -> None:
-        self._versions[tuple(map(id, schemas))] = Version(self.source, (self.program, []), schemas)
+        self._versions[tuple(map(id, schemas))] = Specialization(
+            self.source, (self.program, []), schemas
+        )
 
-    def version(self, schemas: Schemas) -> Version:
+    def version(self, schemas: Schemas) -> Specialization:
         key = tuple(map(id, schemas))
         if key not in self._versions:
             if len(self._versions) >= _MOST_VERSIONS:
@@ -108,7 +110,7 @@ class Document:
             known = list(filter(None, schemas))
             types = tuple(host_type for schema in known for host_type in live_types(schema))
             checked = self._check(Catalogue(tuple(map(live_action, known)), types))
-            self._versions[key] = Version(self.source, checked, schemas)
+            self._versions[key] = Specialization(self.source, checked, schemas)
         return self._versions[key]
 
 

@@ -9,22 +9,22 @@ from flow_lsp.base.status import StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import listed, nearest, quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.resolve.checked import flow_key
+from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.compiler.reading import too_many
+from flow_lsp.runtime.execution import gate
+from flow_lsp.runtime.execution.activation import Activation
+from flow_lsp.runtime.execution.headers import as_headers
+from flow_lsp.runtime.execution.options import RunOptions
+from flow_lsp.runtime.execution.run import Run
 from flow_lsp.runtime.failures import FlowFailure, Site, located
-from flow_lsp.runtime.host.node import AsyncNode, reader_of
-from flow_lsp.runtime.host.node_map import DefaultNodeMap, NodeMap
-from flow_lsp.runtime.host.registry import ActionRegistry
 from flow_lsp.runtime.limits import Timeout
-from flow_lsp.runtime.plan.reading import too_many
 from flow_lsp.runtime.programs.linking import FlowHandler, link
 from flow_lsp.runtime.programs.outputs import Outputs
-from flow_lsp.runtime.running import gate
-from flow_lsp.runtime.running.activation import Activation
-from flow_lsp.runtime.running.headers import as_headers
-from flow_lsp.runtime.running.options import RunOptions
-from flow_lsp.runtime.running.run import Run
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.streams.batches import in_batches
 from flow_lsp.runtime.streams.channel import HOST, Channel
+from flow_lsp.runtime.streams.node import AsyncNode, reader_of
+from flow_lsp.runtime.streams.node_map import DefaultNodeMap, NodeMap
 from flow_lsp.runtime.values.edges import compile_validator
 from flow_lsp.runtime.values.shapes import unchanged
 
@@ -142,7 +142,7 @@ class FlowRun:
 
         node.channel.writers = run.scheduler.current.causes
         try:
-            yield from run.attend(copy, aiter(values), self._activation)
+            yield from run.run_in_task(copy, aiter(values), self._activation)
         except FlowFailure as error:
             node.channel.end(error)
         node.channel.end()

@@ -7,24 +7,30 @@ from functools import cached_property
 from msgspec import Struct
 
 from flow_lsp.base.status import StatusException
+from flow_lsp.runtime.actions.action import Action, activation_of
+from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.compiler.frames import CompiledStep, Frame, Instance, Link
+from flow_lsp.runtime.execution import gate
+from flow_lsp.runtime.execution.activation import Activation
+from flow_lsp.runtime.execution.options import Handler, Peer
+from flow_lsp.runtime.execution.remote import Remote, no_such_action
+from flow_lsp.runtime.execution.run import Run
 from flow_lsp.runtime.failures import FlowFailure, located
-from flow_lsp.runtime.host.action import Action, activation_of
-from flow_lsp.runtime.host.registry import ActionRegistry
-from flow_lsp.runtime.host.schemas import ActionSchema
-from flow_lsp.runtime.plan.frames import Act, Frame, Instance, Link
-from flow_lsp.runtime.programs.document import Document, Need, Schemas, Version, schema_of
-from flow_lsp.runtime.running import gate
-from flow_lsp.runtime.running.activation import Activation
-from flow_lsp.runtime.running.options import Handler, Peer
-from flow_lsp.runtime.running.remote import Remote, no_such_action
-from flow_lsp.runtime.running.run import Run
+from flow_lsp.runtime.programs.document import (
+    ActionRef,
+    Document,
+    Schemas,
+    Specialization,
+    schema_of,
+)
 from flow_lsp.runtime.scheduling.fibers import Waiting
+from flow_lsp.runtime.schemas import ActionSchema
 
 _NO_ACTIONS = ActionRegistry()
 
 
 class _Linked(Struct):
-    body: Act
+    body: CompiledStep
     links: dict[tuple[str, bool], Link]
 
 
@@ -91,7 +97,7 @@ def link(run: Run, first: FlowHandler) -> None:
         document = handler.document
         if document not in run.memo:
             run.memo[document] = document.version(schemas_for(document, registry, peer))
-        version: Version = run.memo[document]
+        version: Specialization = run.memo[document]
         run.memo[handler] = _Linked(version.body_of(handler.name), links)
 
 
@@ -104,7 +110,7 @@ def schemas_for(document: Document, registry: ActionRegistry, peer: Peer | None)
     return tuple(map(find, document.foreign_names))
 
 
-def _link(need: Need, document: Document, registry: ActionRegistry, peer: Peer | None) -> Link:
+def _link(need: ActionRef, document: Document, registry: ActionRegistry, peer: Peer | None) -> Link:
     try:
         schema, handler = _find(need, document, registry, peer)
     except StatusException as error:
@@ -113,7 +119,7 @@ def _link(need: Need, document: Document, registry: ActionRegistry, peer: Peer |
 
 
 def _find(
-    need: Need, document: Document, registry: ActionRegistry, peer: Peer | None
+    need: ActionRef, document: Document, registry: ActionRegistry, peer: Peer | None
 ) -> tuple[ActionSchema, Handler]:
     name = need.name
     if need.is_remote and peer:

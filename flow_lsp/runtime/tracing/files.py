@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import StatusCode, failure
-from flow_lsp.runtime.running.events import logger
+from flow_lsp.runtime.execution.events import logger
 from flow_lsp.runtime.tracing import records
 from flow_lsp.runtime.values.times import instant_text, now
 

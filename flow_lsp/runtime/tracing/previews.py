@@ -7,7 +7,7 @@ from flow_lsp.base.status import StatusException
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.tracing.redaction import HIDDEN, Redactor, is_secret_name
 from flow_lsp.runtime.values.conversions import text
-from flow_lsp.runtime.values.hosts import plain
+from flow_lsp.runtime.values.hosts import normalize
 from flow_lsp.runtime.values.kinds import Chunk
 
 _DEEPEST = 8
@@ -30,7 +30,7 @@ def preview(value: Value, length: int, redactor: Redactor) -> str:
 
 
 def _pieces(value: Value, wanted: int, levels: int) -> Iterator[str]:
-    value = plain(value)
+    value = normalize(value)
     if isinstance(value, list | dict) and not levels:
         yield "…"
     elif isinstance(value, list):

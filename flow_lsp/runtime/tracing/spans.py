@@ -7,8 +7,8 @@ from typing import Any
 from opentelemetry import context, propagate, trace
 
 from flow_lsp.base.version import VERSION
-from flow_lsp.runtime.running import events
-from flow_lsp.runtime.running.options import Handler
+from flow_lsp.runtime.execution import events
+from flow_lsp.runtime.execution.options import Handler
 from flow_lsp.runtime.tracing.previews import preview
 from flow_lsp.runtime.tracing.redaction import Redactor
 

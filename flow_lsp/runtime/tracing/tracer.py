@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping
 import msgspec
 
 from flow_lsp.language.constants import Value
+from flow_lsp.runtime.execution import events
+from flow_lsp.runtime.execution.run import current_run
 from flow_lsp.runtime.failures import Site, Source
-from flow_lsp.runtime.running import events
-from flow_lsp.runtime.running.run import current_run
 from flow_lsp.runtime.tracing import records
 from flow_lsp.runtime.tracing.previews import preview
 from flow_lsp.runtime.tracing.redaction import HIDDEN, Redactor, is_secret_name

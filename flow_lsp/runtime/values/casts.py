@@ -7,9 +7,16 @@ from flow_lsp.language.constants import Value
 from flow_lsp.language.readings import read_number
 from flow_lsp.language.types import NUMBERS, Kind, Type
 from flow_lsp.runtime.values import conversions
-from flow_lsp.runtime.values.hosts import plain
+from flow_lsp.runtime.values.hosts import normalize
 from flow_lsp.runtime.values.kinds import Guess
-from flow_lsp.runtime.values.shapes import Cast, HostTypes, Misfit, Shaper, expected, unchanged
+from flow_lsp.runtime.values.shapes import (
+    Cast,
+    Coercer,
+    HostTypes,
+    TypeMismatch,
+    expected,
+    unchanged,
+)
 
 _EXACT: dict[Kind, Cast] = {
     Kind.STRING: conversions.text,
@@ -33,7 +40,7 @@ def compile_cast(target: Type, guess: Guess, host_types: HostTypes) -> Cast:
     return caster.compile(target)
 
 
-class _Caster(Shaper):
+class _Caster(Coercer):
     """Converts whatever it can, except that a struct's numeric and object fields refuse some."""
 
     def __init__(self, guess: Guess, host_types: HostTypes) -> None:
@@ -54,12 +61,14 @@ class _Caster(Shaper):
         return super().record(type_) if self.is_in_struct else unchanged
 
     def items_in(self, value: Value) -> list[Value]:
-        items = plain(value)
+        items = normalize(value)
         return items if isinstance(items, list) else [value]
 
     def without_host_type(self, type_: Type) -> Cast:
         def refuse(_value: Value) -> Value:
-            raise Misfit(f"needs the type {quoted(str(type_))}, which the host has not registered")
+            raise TypeMismatch(
+                f"needs the type {quoted(str(type_))}, which the host has not registered"
+            )
 
         return refuse
 
@@ -70,7 +79,7 @@ class _Caster(Shaper):
         return int(amount)
 
     def _number_in(self, value: Value, wanted: str) -> int | float:
-        value = plain(value)
+        value = normalize(value)
         if not isinstance(value, str | bytes | list | dict):
             return conversions.number(value, self._guess)
         amount = read_number(conversions.text(value)) if isinstance(value, str | bytes) else None

@@ -8,13 +8,13 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Duration, Value
 from flow_lsp.language.readings import duration_text, read_duration, read_instant, read_number
 from flow_lsp.runtime.values import times
-from flow_lsp.runtime.values.hosts import plain
+from flow_lsp.runtime.values.hosts import normalize
 from flow_lsp.runtime.values.kinds import KINDS, TIMES, Chunk, Guess, Instant
-from flow_lsp.runtime.values.sizes import check_size, settled, too_deep
+from flow_lsp.runtime.values.sizes import check_size, deep_normalize, too_deep
 
 
 def truth(value: Value) -> bool:
-    return bool(value if type(value) in KINDS else plain(value))
+    return bool(value if type(value) in KINDS else normalize(value))
 
 
 def text(value: Value) -> str:
@@ -36,7 +36,7 @@ def text(value: Value) -> str:
         return str(value if cls is bytes else value.data, "utf-8", "replace")
     if cls is Duration:
         return duration_text(value)
-    return times.instant_text(value) if cls is Instant else text(plain(value))
+    return times.instant_text(value) if cls is Instant else text(normalize(value))
 
 
 _SORTED_JSON = json.JSONEncoder(sort_keys=True, default=text, check_circular=False)
@@ -45,7 +45,7 @@ _SORTED_JSON = json.JSONEncoder(sort_keys=True, default=text, check_circular=Fal
 def json_text(value: Value) -> str:
     """Any value as JSON with sorted keys. Kinds that JSON lacks appear as their text."""
     try:
-        written = _SORTED_JSON.encode(settled(value))
+        written = _SORTED_JSON.encode(deep_normalize(value))
     except RecursionError:
         raise too_deep() from None
     except ValueError:
@@ -67,7 +67,7 @@ def jsonable(value: Value) -> Value:
         return part if is_native else text(part)
 
     try:
-        return value if type(value) is str else convert(settled(value))
+        return value if type(value) is str else convert(deep_normalize(value))
     except RecursionError:
         raise too_deep() from None
 
@@ -79,7 +79,7 @@ def too_many_digits() -> StatusException:
 def utf8(value: Value) -> bytes:
     """Bytes unchanged, a chunk's payload, and otherwise the text in UTF-8."""
     if type(value) is not str:
-        value = plain(value)
+        value = normalize(value)
         if isinstance(value, bytes | Chunk):
             return value if isinstance(value, bytes) else value.data
     return text(value).encode(errors="replace")
@@ -97,7 +97,7 @@ def number(value: Value, guess: Guess) -> int | float:
         return len(value)
     if cls in TIMES:
         return times.seconds_in(value)
-    return len(value.data) if cls is Chunk else number(plain(value), guess)
+    return len(value.data) if cls is Chunk else number(normalize(value), guess)
 
 
 def _number_in(written: str, guess: Guess, wanted: str, fallback: str) -> int | float:
@@ -130,7 +130,7 @@ def as_float(amount: int | float) -> float:
 
 
 def duration(value: Value, guess: Guess) -> Duration:
-    value = plain(value)
+    value = normalize(value)
     if isinstance(value, Duration):
         return value
     if isinstance(value, str | bytes) and (read := read_duration(text(value))):
@@ -139,7 +139,7 @@ def duration(value: Value, guess: Guess) -> Duration:
 
 
 def instant(value: Value, guess: Guess) -> Instant:
-    value = plain(value)
+    value = normalize(value)
     if isinstance(value, Instant):
         return value
     if isinstance(value, str | bytes) and (read := read_instant(text(value))) is not None:

@@ -5,7 +5,7 @@ from typing import Any, get_origin
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
-from flow_lsp.runtime.values.hosts import Tagged, is_model, kind_name, plain, to_python
+from flow_lsp.runtime.values.hosts import Tagged, is_model, kind_name, normalize, to_python
 from flow_lsp.runtime.values.kinds import SCALARS
 
 
@@ -48,7 +48,7 @@ def as_class(value: Value, wanted: Any, port: str) -> Value:
     if wanted is float and type(value) is int:
         return float(value)
     if wanted is dict and is_model(value):
-        return plain(value)
+        return normalize(value)
     if isinstance(value, dict) and hasattr(wanted, "model_validate"):
         try:
             return wanted.model_validate(to_python(value), by_name=True)

@@ -6,9 +6,9 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Duration, Value
 from flow_lsp.language.types import Kind, Type
 from flow_lsp.runtime.values import conversions
-from flow_lsp.runtime.values.hosts import plain
+from flow_lsp.runtime.values.hosts import normalize
 from flow_lsp.runtime.values.kinds import Guess, Instant
-from flow_lsp.runtime.values.shapes import Cast, HostTypes, Shaper, expected, unchanged
+from flow_lsp.runtime.values.shapes import Cast, Coercer, HostTypes, expected, unchanged
 
 
 def compile_validator(
@@ -23,7 +23,7 @@ def compile_validator(
     return _Validator(host_types).finished(declared, preface, port)
 
 
-class _Validator(Shaper):
+class _Validator(Coercer):
     def scalar(self, type_: Type) -> Cast:
         if type_.kind is Kind.NUMBER and self.is_in_struct:
             return lambda value: conversions.as_float(_number(value))
@@ -34,7 +34,7 @@ class _Validator(Shaper):
         return cast if cast is unchanged else lambda value: None if value is None else cast(value)
 
     def items_in(self, value: Value) -> list[Value]:
-        items = plain(value)
+        items = normalize(value)
         if not isinstance(items, list):
             raise expected("a list", value)
         return items
@@ -54,7 +54,7 @@ class _Validator(Shaper):
 
 def _only(wanted: str, *classes: type) -> Cast:
     def check(value: Value) -> Value:
-        value = plain(value)
+        value = normalize(value)
         if type(value) not in classes:
             raise expected(wanted, value)
         return value
@@ -63,7 +63,7 @@ def _only(wanted: str, *classes: type) -> Cast:
 
 
 def _integer(value: Value) -> Value:
-    value = plain(value)
+    value = normalize(value)
     # JSON does not tell 3 from 3.0.
     if type(value) is int or (type(value) is float and value.is_integer()):
         return int(value)

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from flow_lsp.language.constants import Value
 from flow_lsp.language.formats import Slot, read_format
 from flow_lsp.runtime.values.conversions import as_float, integer, number, text
-from flow_lsp.runtime.values.hosts import plain
+from flow_lsp.runtime.values.hosts import normalize
 from flow_lsp.runtime.values.kinds import TIMES, Guess
 from flow_lsp.runtime.values.sizes import check_size, max_value_bytes
 from flow_lsp.runtime.values.times import time_text
@@ -58,7 +58,7 @@ def _printer(slot: Slot) -> _Printer:
 
     def print_slot(value: Value, guess: Guess) -> str:
         check_size(least_size)
-        if slot.spec is not None and type(value := plain(value)) in TIMES:
+        if slot.spec is not None and type(value := normalize(value)) in TIMES:
             value = time_text(value, slot.spec)
         return convert(slot, value, guess)
 

@@ -23,7 +23,7 @@ from flow_lsp.runtime.values.conversions import (
     utf8,
 )
 from flow_lsp.runtime.values.formatting import compile_format, strformat
-from flow_lsp.runtime.values.hosts import plain
+from flow_lsp.runtime.values.hosts import normalize
 from flow_lsp.runtime.values.kinds import KINDS, Guess
 from flow_lsp.runtime.values.matching import compile_pattern, match
 from flow_lsp.runtime.values.media import from_chunk, to_chunk
@@ -38,11 +38,11 @@ _BASE64_URL = re.compile(r"([A-Za-z0-9_-]*+)(=*+)")
 def _length(value: Value) -> int:
     if type(value) in _SIZED:
         return len(value)
-    return 0 if type(value) in KINDS else _length(plain(value))
+    return 0 if type(value) in KINDS else _length(normalize(value))
 
 
 def _values(value: Value) -> list[Value]:
-    value = plain(value)
+    value = normalize(value)
     if isinstance(value, list):
         return value
     record = spread_pairs(value)
@@ -55,18 +55,18 @@ def _get(value: Value, key: Value, fallback: Value = None) -> Value:
 
 
 def _default(value: Value, fallback: Value) -> Value:
-    seen = plain(value)
+    seen = normalize(value)
     return fallback if seen is None or (isinstance(seen, str | list | dict) and not seen) else value
 
 
 def _alternatives(value: Value) -> str | tuple[str, ...]:
-    value = plain(value)
+    value = normalize(value)
     return tuple(map(text, value)) if type(value) is list else text(value)
 
 
 def join(items: Value, separator: Value = None) -> str:
     """The items' texts joined. The `join` stage is this too."""
-    items, between = plain(items), text(separator)
+    items, between = normalize(items), text(separator)
     if type(items) is not list:
         return text(items)
     texts, size, limit = [], -len(between), max_value_bytes.get()
@@ -93,7 +93,7 @@ def _replace(value: Value, old: Value, new: Value) -> str:
 
 
 def _slice(value: Value, start: Value, stop: Value = None, *, guess: Guess) -> Value:
-    whole = plain(value)
+    whole = normalize(value)
     if not isinstance(whole, str | bytes | list):
         return value
     first = _position(start, len(whole), guess)
@@ -133,7 +133,7 @@ def _base64_decode(form: re.Pattern[str], name: str, value: Value) -> bytes:
 
 
 def _utf8_decode(value: Value) -> str:
-    value = plain(value)
+    value = normalize(value)
     try:
         return value.decode() if isinstance(value, bytes) else text(value)
     except UnicodeDecodeError as error:

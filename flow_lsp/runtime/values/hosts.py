@@ -34,7 +34,7 @@ class Tagged(dict[str, Value]):
         self.tag = tag
 
 
-def plain(value: Value) -> Value:
+def normalize(value: Value) -> Value:
     """The value with an exact class of `KINDS`. What it contains may still be a host's.
 
     An object that resembles no kind, such as a path or a date, is its `str`.
@@ -48,7 +48,7 @@ def plain(value: Value) -> Value:
 
 
 def attribute_of(record: Value, name: str) -> Value:
-    """A model's field or a record's property, or UNSET. A name reaches more than `plain` shows."""
+    """A value as one of Flow's kinds, one level deep, or unchanged if it resembles none."""
     attribute = _attributes(record.__class__).get(name)
     try:
         return UNSET if attribute is None else getattr(record, attribute)
@@ -61,7 +61,7 @@ def _unreadable(value: Value, error: Exception) -> Exception:
 
 
 def kind_name(value: Value) -> str:
-    return KIND_NAMES[type(plain(value))]
+    return KIND_NAMES[type(normalize(value))]
 
 
 def is_model(value: object) -> bool:
@@ -88,10 +88,10 @@ def to_python(value: Value) -> Value:
 
 def _converted(value: Value) -> Value:
     if is_model(value):
-        return plain(value.root) if value.__pydantic_root_model__ else _fields_of(value)
+        return normalize(value.root) if value.__pydantic_root_model__ else _fields_of(value)
     match value:
         case Enum():
-            return plain(value.value)
+            return normalize(value.value)
         case str():
             return str.__str__(value)
         case bytes() | bytearray() | memoryview():

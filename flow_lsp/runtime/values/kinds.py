@@ -92,7 +92,7 @@ KIND_NAMES: dict[type, str] = {
     Chunk: "a chunk",
 }
 KINDS = frozenset(KIND_NAMES)
-"""The exact classes of Flow's values. Any other is a host's, and goes through `plain`."""
+"""The exact classes of Flow's values. Any other is a host's, and goes through `normalize`."""
 
 SCALARS = KINDS - {list, dict}
 NUMBERS = frozenset({bool, int, float})

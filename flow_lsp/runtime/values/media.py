@@ -13,9 +13,9 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Duration, Value
 from flow_lsp.runtime.values import times
 from flow_lsp.runtime.values.conversions import utf8
-from flow_lsp.runtime.values.hosts import UNTAGGED, Tagged, is_model, kind_name, plain
+from flow_lsp.runtime.values.hosts import UNTAGGED, Tagged, is_model, kind_name, normalize
 from flow_lsp.runtime.values.kinds import KINDS, TIMES, Chunk, Instant
-from flow_lsp.runtime.values.sizes import settled, too_deep
+from flow_lsp.runtime.values.sizes import deep_normalize, too_deep
 
 TEXT = "text/plain"
 BYTES = "application/octet-stream"
@@ -60,7 +60,7 @@ def glob_matches(glob: str, text: str) -> bool:
 
 def to_chunk(obj: Value, mimetype: str = "") -> Chunk:
     """Encode a value. Without a media type, it gets the one that a port would give it."""
-    value = settled(obj, _dumped)
+    value = deep_normalize(obj, _dumped)
     mimetype = mimetype or media_type_of(obj)
     essence, tag = _parsed(mimetype)
     if essence in _CODECS:
@@ -106,7 +106,7 @@ def _parsed(mimetype: str) -> tuple[str, str]:
 def _dumped(value: Value) -> Value:
     """A model as it serialises itself, so that its class can read it back."""
     if not is_model(value):
-        return plain(value)
+        return normalize(value)
     try:
         return value.model_dump(mode="json", by_alias=True)
     except ValueError as error:

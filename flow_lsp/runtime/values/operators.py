@@ -11,9 +11,15 @@ from flow_lsp.base.status import invalid
 from flow_lsp.language.constants import Duration, Value
 from flow_lsp.runtime.values import times
 from flow_lsp.runtime.values.conversions import as_float, duration, number, text, utf8
-from flow_lsp.runtime.values.hosts import attribute_of, plain
+from flow_lsp.runtime.values.hosts import attribute_of, normalize
 from flow_lsp.runtime.values.kinds import KINDS, NUMBERS, SCALARS, TIMES, Guess, Instant
-from flow_lsp.runtime.values.sizes import SLOT_BYTES, check_size, settled, too_deep, with_text_keys
+from flow_lsp.runtime.values.sizes import (
+    SLOT_BYTES,
+    check_size,
+    deep_normalize,
+    too_deep,
+    with_text_keys,
+)
 
 Operator: TypeAlias = Callable[[Value, Value, Guess], Value]
 
@@ -21,13 +27,13 @@ Operator: TypeAlias = Callable[[Value, Value, Guess], Value]
 def equal(left: Value, right: Value) -> bool:
     if type(left) in SCALARS and type(right) in SCALARS:
         return left == right  # type: ignore[no-any-return]
-    left, right = plain(left), plain(right)
+    left, right = normalize(left), normalize(right)
     if type(left) in SCALARS or type(right) in SCALARS:
         return bool(left == right)
     if type(left) is not type(right) or len(left) != len(right):
         return False
     try:
-        return bool(settled(left) == settled(right))
+        return bool(deep_normalize(left) == deep_normalize(right))
     except RecursionError:
         raise too_deep() from None
 
@@ -42,11 +48,11 @@ def contains(container: Value, item: Value) -> bool:
             return item in container and item == item
         return any(equal(item, other) for other in container)
     if cls is dict:
-        key = plain(item)
+        key = normalize(item)
         return type(key) is str and key in container
     if cls is bytes:
         return utf8(item) in container
-    return cls not in KINDS and contains(plain(container), item)
+    return cls not in KINDS and contains(normalize(container), item)
 
 
 def _ordering(holds: Callable[[Value, Value], bool]) -> Callable[[Value, Value, Guess], bool]:
@@ -54,7 +60,7 @@ def _ordering(holds: Callable[[Value, Value], bool]) -> Callable[[Value, Value, 
         cls = type(left)
         if (cls in NUMBERS and type(right) in NUMBERS) or (cls is str and type(right) is str):
             return holds(left, right)
-        return holds(*_comparable(plain(left), plain(right), guess))
+        return holds(*_comparable(normalize(left), normalize(right), guess))
 
     return compare
 
@@ -77,7 +83,7 @@ def sort_values(
     values: Sequence[Value], keys: Sequence[Value], guess: Guess, *, descending: bool = False
 ) -> list[Value]:
     """The values in the order that `<` gives their keys. Ties keep their order."""
-    ranks = _ranks([plain(key) for key in keys], guess)
+    ranks = _ranks([normalize(key) for key in keys], guess)
     order = sorted(range(len(values)), key=ranks.__getitem__, reverse=descending)
     return [values[position] for position in order]
 
@@ -111,7 +117,7 @@ def subtract(left: Value, right: Value, guess: Guess) -> Value:
 
 def _sum(left: Value, right: Value, sign: int, guess: Guess) -> Value:
     if type(left) not in NUMBERS or type(right) not in NUMBERS:
-        left, right = plain(left), plain(right)
+        left, right = normalize(left), normalize(right)
         if type(left) in TIMES or type(right) in TIMES:
             return _sum_of_times(left, right, sign, guess)
         left, right = number(left, guess), number(right, guess)
@@ -171,14 +177,14 @@ def part(value: Value, key: Value) -> Value:
         return value[key] if -len(value) <= key < len(value) else None
     if cls in KINDS and key_cls in KINDS:
         return None
-    key = plain(key)
+    key = normalize(key)
     found = attribute_of(value, key) if type(key) is str else UNSET
-    return part(plain(value), key) if found is UNSET else found
+    return part(normalize(value), key) if found is UNSET else found
 
 
 def spread_items(value: Value) -> list[Value]:
     """What `...value` adds to a list."""
-    items = plain(value)
+    items = normalize(value)
     if not isinstance(items, list):
         return [] if items is None else [value]
     check_size(SLOT_BYTES * len(items))
@@ -187,5 +193,5 @@ def spread_items(value: Value) -> list[Value]:
 
 def spread_pairs(value: Value) -> dict[str, Value]:
     """What `...value` adds to an object."""
-    record = plain(value)
+    record = normalize(value)
     return with_text_keys(record) if type(record) is dict else {}

@@ -12,16 +12,16 @@ from flow_lsp.language.constants import Value
 from flow_lsp.language.constraints import MatchingTimeout, broken_constraint, has_constraints
 from flow_lsp.language.types import Field, Kind, Type
 from flow_lsp.runtime.values.conversions import text
-from flow_lsp.runtime.values.hosts import kind_name, plain, to_python
+from flow_lsp.runtime.values.hosts import kind_name, normalize, to_python
 from flow_lsp.runtime.values.kinds import NUMBERS, Chunk
-from flow_lsp.runtime.values.sizes import settled, too_deep, with_text_keys
+from flow_lsp.runtime.values.sizes import deep_normalize, too_deep, with_text_keys
 
 Cast: TypeAlias = Callable[[Value], Value]
 HostTypes: TypeAlias = Callable[[str], Any]
 """Finds the pydantic class that has a tag, or gives None."""
 
 
-class Misfit(Exception):
+class TypeMismatch(Exception):
     """A value does not fit. The reason follows its path, which grows on the way out."""
 
     def __init__(self, reason: str, *path: str | int) -> None:
@@ -34,12 +34,12 @@ class Misfit(Exception):
         return f"`{path}` {self.reason}" if path else f"the value {self.reason}"
 
 
-def expected(wanted: str, value: Value) -> Misfit:
-    value = plain(value)
+def expected(wanted: str, value: Value) -> TypeMismatch:
+    value = normalize(value)
     if type(value) is str:
-        return Misfit(f"must be {wanted}, not the string {quoted(value)}")
+        return TypeMismatch(f"must be {wanted}, not the string {quoted(value)}")
     found = quoted(text(value)) if type(value) in NUMBERS else kind_name(value)
-    return Misfit(f"must be {wanted}, not {found}")
+    return TypeMismatch(f"must be {wanted}, not {found}")
 
 
 def unchanged(value: Value) -> Value:
@@ -47,14 +47,14 @@ def unchanged(value: Value) -> Value:
 
 
 def record_in(value: Value) -> dict[str, Value]:
-    record = plain(value)
+    record = normalize(value)
     if not isinstance(record, dict):
         raise expected("an object", value)
     return record
 
 
-class Shaper(ABC):
-    """Compiles types into casts that raise `Misfit`. A subclass says how strict those are."""
+class Coercer(ABC):
+    """Compiles types into casts that raise `TypeMismatch`. A subclass says how strict those are."""
 
     def __init__(self, host_types: HostTypes) -> None:
         self._host_types = host_types
@@ -103,7 +103,7 @@ class Shaper(ABC):
             try:
                 for item in items:
                     done.append(cast(item))
-            except Misfit as misfit:
+            except TypeMismatch as misfit:
                 misfit.path.insert(0, len(done))
                 raise
             return done
@@ -133,9 +133,9 @@ class Shaper(ABC):
         def run(value: Value) -> Value:
             try:
                 if is_recursive:
-                    settled(value)  # A cast copies a shared part each time that it occurs.
+                    deep_normalize(value)  # A cast copies a shared part each time that it occurs.
                 return cast(value)
-            except Misfit as misfit:
+            except TypeMismatch as misfit:
                 raise invalid(f"{preface}: {misfit.describe(root)}") from misfit.__cause__
             except MatchingTimeout as error:
                 raise failure(StatusCode.DEADLINE_EXCEEDED, f"{preface}: {error}") from None
@@ -150,7 +150,7 @@ def _cast_fields(casts: dict[str, Cast], record: dict[str, Value]) -> dict[str, 
     try:
         for name, cast in casts.items():
             done[name] = cast(record.get(name))
-    except Misfit as misfit:
+    except TypeMismatch as misfit:
         misfit.path.insert(0, name)
         raise
     return done
@@ -163,11 +163,11 @@ def _field(field: Field, cast: Cast) -> Cast:
     def cast_field(value: Value) -> Value:
         if value is None and (value := default) is None:
             if is_required:
-                raise Misfit("is required")
+                raise TypeMismatch("is required")
             return None
         value = cast(value)
-        if is_constrained and (reason := broken_constraint(field, settled(value))):
-            raise Misfit(reason)
+        if is_constrained and (reason := broken_constraint(field, deep_normalize(value))):
+            raise TypeMismatch(reason)
         return value
 
     return cast_field
@@ -195,14 +195,14 @@ def _model(model: Any) -> Cast:
         if isinstance(value, model):
             return value
         fields = value if model.__pydantic_root_model__ else record_in(value)
-        settled(fields)  # `to_python` copies a shared part each time that it occurs.
+        deep_normalize(fields)  # `to_python` copies a shared part each time that it occurs.
         try:
             return model.model_validate(to_python(fields), by_name=True)
         except ValidationError as error:
             first = error.errors()[0]
             reason = "is required" if first["type"] == "missing" else f"is refused: {first['msg']}"
-            raise Misfit(reason, *first["loc"]) from error
+            raise TypeMismatch(reason, *first["loc"]) from error
         except Exception as error:  # A host's validators can raise anything.
-            raise Misfit(f"is refused: {error}") from error
+            raise TypeMismatch(f"is refused: {error}") from error
 
     return build

@@ -7,7 +7,7 @@ from itertools import islice
 from flow_lsp.base.status import StatusCode, StatusException, failure
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.failures import failed
-from flow_lsp.runtime.values.hosts import plain
+from flow_lsp.runtime.values.hosts import normalize
 from flow_lsp.runtime.values.kinds import KINDS, SCALARS, Chunk
 
 DEFAULT_MAX_VALUE_BYTES = 256 * 2**20
@@ -50,7 +50,7 @@ def size_of(value: Value) -> int:
 def _estimate(value: Value, effort: int) -> int:
     if type(value) not in KINDS:
         try:
-            value = plain(value)
+            value = normalize(value)
         except StatusException:
             return _CONTAINER_BYTES  # Passing a value on does not require reading it.
     cls = type(value)
@@ -77,10 +77,10 @@ def with_text_keys(record: dict[Value, Value]) -> dict[str, Value]:
     """An object whose keys are all strings, as those of a host's `dict` need not be."""
     if all(type(key) is str for key in record):
         return record
-    return {str(plain(key)): item for key, item in record.items()}
+    return {str(normalize(key)): item for key, item in record.items()}
 
 
-def settled(value: Value, convert: Callable[[Value], Value] = plain) -> Value:
+def deep_normalize(value: Value, convert: Callable[[Value], Value] = normalize) -> Value:
     """The value, plain all the way down, and known to be within the limits when written out.
 
     A part that occurs many times is visited once, since a loop can double a value in each pass.

@@ -9,13 +9,13 @@ import msgspec
 from flow_lsp.base.status import invalid
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.values.conversions import utf8
-from flow_lsp.runtime.values.hosts import plain
+from flow_lsp.runtime.values.hosts import normalize
 from flow_lsp.runtime.values.sizes import too_deep
 
 
 def parse_json(value: Value) -> Value:
     """Text or bytes parsed as JSON. Anything else, invalid JSON included, is unchanged."""
-    source = plain(value)
+    source = normalize(value)
     if type(source) is not str and type(source) is not bytes:
         return value
     try:
@@ -28,7 +28,7 @@ def parse_json(value: Value) -> Value:
 
 def truncate(value: Value, count: int) -> Value:
     """The first characters, bytes, items or keys. Other kinds are unchanged."""
-    whole, count = plain(value), max(count, 0)
+    whole, count = normalize(value), max(count, 0)
     if isinstance(whole, str | bytes | list):
         return whole[:count]
     if isinstance(whole, dict) and len(whole) > count:
@@ -40,7 +40,7 @@ def pieces(value: Value, size: int) -> Iterator[Value]:
     """Text or bytes in pieces of at most `size` bytes. Other kinds are unchanged."""
     if size < 1:
         raise invalid(f"`chunk` needs a size of at least 1, not {size}")
-    whole = plain(value)
+    whole = normalize(value)
     if isinstance(whole, bytes) or (isinstance(whole, str) and whole.isascii()):
         return (whole[start : start + size] for start in range(0, len(whole), size))
     return _text_pieces(whole, size) if isinstance(whole, str) else iter((value,))

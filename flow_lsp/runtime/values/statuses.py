@@ -6,12 +6,12 @@ from flow_lsp.base.status import Status
 from flow_lsp.base.status_code import StatusCode, status_code_named
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.values.conversions import text
-from flow_lsp.runtime.values.hosts import plain
+from flow_lsp.runtime.values.hosts import normalize
 
 
 def status_of(operands: Sequence[Value], made_up: str) -> Status:
     """`made_up` is the message when none is given. Only an object can give an `OK` status."""
-    first = plain(operands[0]) if operands else None
+    first = normalize(operands[0]) if operands else None
     code = _code(first)
     if len(operands) > 1:
         return Status(code or StatusCode.INTERNAL, text(operands[1]))
@@ -19,7 +19,7 @@ def status_of(operands: Sequence[Value], made_up: str) -> Status:
         return Status(code or StatusCode.INTERNAL, made_up)
     if type(first) is not dict:
         return Status(StatusCode.INTERNAL, text(first))
-    codes = (_code(plain(first.get(key))) for key in ("code", "number"))
+    codes = (_code(normalize(first.get(key))) for key in ("code", "number"))
     code = next((code for code in codes if code is not None), StatusCode.UNKNOWN)
     return Status(code, text(first.get("message")))
 

@@ -10,7 +10,7 @@ from flow_lsp.language.readings import FOREVER
 from flow_lsp.runtime.values.functions import IMPLEMENTATIONS, bind_function
 from flow_lsp.runtime.values.kinds import KINDS, Chunk, Instant
 from flow_lsp.runtime.values.operators import OPERATORS
-from flow_lsp.runtime.values.sizes import settled
+from flow_lsp.runtime.values.sizes import deep_normalize
 from flow_lsp.runtime.values.times import wall_clock
 from tests.runtime.values.calling import at, call, fails, no_guess, same, secs
 
@@ -124,8 +124,8 @@ def test_any_operands_give_a_value_or_a_status(name):
         for right in AWKWARD:
             with suppress(StatusException):
                 if name in OPERATORS:
-                    results.append(settled(OPERATORS[name](left, right, len)))
+                    results.append(deep_normalize(OPERATORS[name](left, right, len)))
                 else:
-                    results.append(settled(call(name, left, right, right, right, guess=len)))
+                    results.append(deep_normalize(call(name, left, right, right, right, guess=len)))
     assert results
     assert KINDS.issuperset(map(type, results))

@@ -9,7 +9,7 @@ import pytest
 from pydantic import BaseModel, RootModel
 
 from flow_lsp.runtime.values.operators import contains, equal, part
-from flow_lsp.runtime.values.sizes import settled
+from flow_lsp.runtime.values.sizes import deep_normalize
 from tests.runtime.values.calling import at, call, same, secs
 
 
@@ -49,7 +49,7 @@ class Order(BaseModel, extra="allow"):
     ],
 )
 def test_a_host_value_acts_as_its_kind(host, value):
-    assert same(settled(host), value)
+    assert same(deep_normalize(host), value)
     assert equal(host, value)
     assert contains([host], value)
     for name in ("text", "bool", "len", "keys"):

@@ -1,0 +1,128 @@
+"""The ports of a typed function. `project/python/functions.py` reads the same from its source."""
+
+import inspect
+import typing
+from collections import abc
+from typing import Annotated, Any, get_args, get_origin
+
+from msgspec import Struct
+from pydantic.fields import FieldInfo
+
+from flow_lsp.base.status import invalid
+from flow_lsp.base.wording import quoted
+from flow_lsp.runtime.actions.action import Action
+from flow_lsp.runtime.schemas import ActionPortSchema, ActionSchema
+from flow_lsp.schema.python_types import FUNCTION_PORT_TYPE
+
+_ASYNC_STREAMS = (abc.AsyncIterator, abc.AsyncIterable, abc.AsyncGenerator)
+_STREAMS = (*_ASYNC_STREAMS, abc.Iterator, abc.Generator)
+_UNSTATED = inspect.Parameter.empty
+
+
+class FunctionPort(Struct, frozen=True):
+    name: str
+    annotation: Any
+    """That of one value, with its constraints."""
+    is_stream: bool
+    field: FieldInfo
+
+    def schema(self, *, is_input: bool) -> ActionPortSchema:
+        bare = _bare(self.annotation)
+        return ActionPortSchema(
+            self.name,
+            FUNCTION_PORT_TYPE,
+            self.field.description or "",
+            required=is_input and self.field.is_required(),
+            unary=not self.is_stream,
+            typeinfo=None if bare is Any else bare,
+        )
+
+
+class FunctionPorts:
+    def __init__(self, function: abc.Callable[..., Any], name: str, output: str) -> None:
+        self._name = name
+        faces = (function, inspect.unwrap(function))
+        self.is_async = any(
+            inspect.iscoroutinefunction(face) or inspect.isasyncgenfunction(face) for face in faces
+        )
+        self.yields = any(
+            inspect.isgeneratorfunction(face) or inspect.isasyncgenfunction(face) for face in faces
+        )
+        self.inputs: list[FunctionPort] = []
+        self.takers: list[str] = []
+        """The parameters that are given the `Action` itself."""
+        self.outputs: list[FunctionPort] = []
+        self.has_named_outputs = False
+        self.streams_result = False
+
+        hints = self._hints(function)
+        for parameter in inspect.signature(function).parameters.values():
+            self._add_input(parameter, hints.get(parameter.name, Any))
+        self._add_outputs(hints.get("return", Any), output)
+        self.schema = ActionSchema(
+            name,
+            inspect.cleandoc(function.__doc__ or "").strip(),
+            {port.name: port.schema(is_input=True) for port in self.inputs},
+            {port.name: port.schema(is_input=False) for port in self.outputs},
+        )
+
+    def _hints(self, owner: Any) -> dict[str, Any]:
+        try:
+            return typing.get_type_hints(owner, include_extras=True)
+        except (NameError, TypeError) as error:
+            message = f"the annotations of {quoted(self._name)} cannot be read: {error}"
+            raise invalid(message) from None
+
+    def _add_input(self, parameter: inspect.Parameter, annotation: Any) -> None:
+        what = f"the parameter {quoted(parameter.name)} of {quoted(self._name)}"
+        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            raise invalid(f"{what} cannot be given by name, so it cannot be a port")
+        if _bare(annotation) is Action:
+            self.takers.append(parameter.name)
+            return
+        port = _port(parameter.name, annotation, parameter.default)
+        if port.is_stream and (_kind(annotation) in _ASYNC_STREAMS) != self.is_async:
+            suited = "AsyncIterator" if self.is_async else "Iterator"
+            kind = "an async" if self.is_async else "a plain"
+            raise invalid(f"{what} must be an `{suited}`, since this is {kind} function")
+        self.inputs.append(port)
+
+    def _add_outputs(self, annotation: Any, name: str) -> None:
+        if annotation is type(None) and not self.yields:
+            return
+        whole = _port(name, annotation, is_stream=self.yields)
+        self.streams_result = whole.is_stream
+        returned = _bare(whole.annotation)
+        self.has_named_outputs = _is_named_tuple(returned)
+        if not self.has_named_outputs:
+            self.outputs.append(whole)
+            return
+        hints = self._hints(returned)
+        for field in returned._fields:
+            port = _port(field, hints.get(field, Any))
+            is_stream = port.is_stream or whole.is_stream
+            self.outputs.append(FunctionPort(field, port.annotation, is_stream, port.field))
+
+
+def _port(
+    name: str, annotation: Any, default: Any = _UNSTATED, *, is_stream: bool = False
+) -> FunctionPort:
+    if default is _UNSTATED:
+        field = FieldInfo.from_annotation(annotation)
+    else:
+        field = FieldInfo.from_annotated_attribute(annotation, default)
+    if is_stream or _kind(annotation) in _STREAMS:
+        return FunctionPort(name, next(iter(get_args(_bare(annotation))), Any), True, field)
+    return FunctionPort(name, field.rebuild_annotation(), False, field)
+
+
+def _bare(annotation: Any) -> Any:
+    return get_args(annotation)[0] if get_origin(annotation) is Annotated else annotation
+
+
+def _kind(annotation: Any) -> Any:
+    return get_origin(_bare(annotation)) or _bare(annotation)
+
+
+def _is_named_tuple(cls: Any) -> bool:
+    return isinstance(cls, type) and issubclass(cls, tuple) and hasattr(cls, "_fields")

@@ -1,0 +1,147 @@
+"""The handler of an action that is written as a typed function."""
+
+import asyncio
+import inspect
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import aclosing
+from functools import partial
+from typing import Any
+
+from flow_lsp.base.status import StatusCode, failure
+from flow_lsp.base.wording import listed, quoted
+from flow_lsp.runtime.actions.action import Action
+from flow_lsp.runtime.actions.arguments import validator
+from flow_lsp.runtime.actions.function_ports import FunctionPort, FunctionPorts
+from flow_lsp.runtime.actions.threads import SyncHandlerThread
+from flow_lsp.runtime.streams.node import AsyncNode, reader_of, take_ready
+from flow_lsp.runtime.streams.reader import END
+
+_Write = Callable[[Any], Awaitable[object]]
+
+
+class FunctionHandler:
+    def __init__(self, function: Callable[..., Any], name: str, output: str) -> None:
+        self._function = function
+        self._ports = FunctionPorts(function, name, output)
+        self._validators = {
+            port.name: validator(port.annotation, port.name, name) for port in self._ports.inputs
+        }
+        self.schema = self._ports.schema
+
+    async def __call__(self, action: Action) -> None:
+        ports = self._ports
+        thread = None if ports.is_async else SyncHandlerThread()
+        arguments: dict[str, Any] = dict.fromkeys(ports.takers, action)
+        for port in ports.inputs:
+            arguments[port.name] = await self._argument(port, action[port.name], thread)
+        if thread:
+            result = await thread.run(partial(self._in_thread, arguments, action, thread))
+        else:
+            result = self._function(**arguments)
+            result = await result if inspect.isawaitable(result) else result
+        if result is None or not ports.outputs:
+            return
+        if ports.streams_result:
+            await _pour(result, self._writer(action))
+        else:
+            await self._write_result(result, action)
+
+    async def _argument(
+        self, port: FunctionPort, node: AsyncNode, thread: SyncHandlerThread | None
+    ) -> Any:
+        validate = self._validators[port.name]
+        if port.is_stream:
+            return _in_turns(node, validate, thread) if thread else _validated(node, validate)
+        value = await node.consume(allow_none=True)
+        # As in a struct, null counts as missing.
+        if value is None and not port.field.is_required():
+            return port.field.get_default(call_default_factory=True)
+        return validate(value)
+
+    def _in_thread(
+        self, arguments: dict[str, Any], action: Action, thread: SyncHandlerThread
+    ) -> Any:
+        """A generator stays in the thread that made it, as a database cursor may demand."""
+        result = self._function(**arguments)
+        if self._ports.streams_result and isinstance(result, Iterator):
+            return _pour_from(thread, result, self._writer(action))
+        return result
+
+    def _writer(self, action: Action) -> _Write:
+        """What writes one yielded value."""
+        if not self._ports.has_named_outputs:
+            return action[self._ports.outputs[0].name].put
+
+        async def write(row: Any) -> None:
+            for port, value in self._by_port(row):
+                if value is not None:
+                    await action[port.name].put(value)
+
+        return write
+
+    async def _write_result(self, result: Any, action: Action) -> None:
+        ports = self._ports
+        parts = self._by_port(result) if ports.has_named_outputs else [(ports.outputs[0], result)]
+        streams = [(port, part) for port, part in parts if port.is_stream and part is not None]
+        for port, part in parts:
+            if not port.is_stream:
+                await action[port.name].finalize(part)
+        if not streams:
+            return
+        try:
+            async with asyncio.TaskGroup() as group:
+                for port, part in streams:
+                    group.create_task(_pour_and_close(part, action[port.name]))
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+
+    def _by_port(self, row: Any) -> list[tuple[FunctionPort, Any]]:
+        outputs = self._ports.outputs
+        if not isinstance(row, tuple) or len(row) != len(outputs):
+            gave = f"{quoted(self.schema.name)} gave a Python `{type(row).__name__}`"
+            message = f"{gave}, not a tuple of {listed(self.schema.outputs)}"
+            raise failure(StatusCode.INTERNAL, message)
+        return list(zip(outputs, row, strict=True))
+
+
+async def _validated(node: AsyncNode, validate: Callable[[Any], Any]) -> AsyncIterator[Any]:
+    async for value in node:
+        yield validate(value)
+
+
+def _in_turns(
+    node: AsyncNode, validate: Callable[[Any], Any], thread: SyncHandlerThread
+) -> Iterator[Any]:
+    async def arrived() -> list[Any]:
+        first = await reader_of(node).read()
+        return [] if first is END else [first, *take_ready(node)]
+
+    while values := thread.ask(arrived):
+        yield from map(validate, values)
+
+
+async def _pour(values: Any, write: _Write) -> None:
+    if inspect.isasyncgen(values):
+        async with aclosing(values):
+            async for value in values:
+                await write(value)
+    elif isinstance(values, AsyncIterable):
+        async for value in values:
+            await write(value)
+    else:
+        thread = SyncHandlerThread()
+        await thread.run(partial(_pour_from, thread, iter(values), write))
+
+
+def _pour_from(thread: SyncHandlerThread, values: Iterator[Any], write: _Write) -> None:
+    try:
+        for value in values:
+            thread.ask(write, value)
+    finally:
+        if inspect.isgenerator(values):
+            values.close()
+
+
+async def _pour_and_close(values: Any, node: AsyncNode) -> None:
+    await _pour(values, node.put)
+    await node.close()

@@ -1,0 +1,82 @@
+"""A plain function, run in a thread of its own while its task works the ports for it."""
+
+import asyncio
+import threading
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Executor, Future
+from contextvars import copy_context
+from functools import partial
+from queue import SimpleQueue
+from typing import Any, TypeAlias
+
+from msgspec import Struct
+
+_Turn: TypeAlias = tuple[Future[Any], Callable[[], Any]]
+
+
+class _Request(Struct):
+    work: Callable[[], Awaitable[Any]]
+
+
+class SyncHandlerThread(Executor):
+    """The thread and the task take turns, so a function that waits for a port shows as a task that
+    does: the search for a deadlock and a virtual clock both rest on that.
+
+    A pool would not do. Functions that stream to each other must all run at once, and one that
+    blocks must not keep the process from ending.
+    """
+
+    def __init__(self) -> None:
+        self._turns: SimpleQueue[_Turn] = SimpleQueue()
+        self._turn: Future[Any] = Future()
+        self._is_abandoned = False
+
+    async def run(self, function: Callable[[], Any]) -> Any:
+        """If this is cancelled, the function is stopped at its next use of a port."""
+        loop = asyncio.get_running_loop()
+        threading.Thread(target=copy_context().run, args=(self._main,), daemon=True).start()
+        try:
+            outcome = await loop.run_in_executor(self, function)
+            while isinstance(outcome, _Request):
+                answer: Future[Any] = Future()
+                try:
+                    answer.set_result(await outcome.work())
+                except Exception as error:
+                    answer.set_exception(error)
+                outcome = await loop.run_in_executor(self, answer.result)
+        finally:
+            self._is_abandoned = True
+            self.submit(_cancel)
+        return outcome
+
+    def ask(self, work: Callable[..., Awaitable[Any]], *arguments: Any) -> Any:
+        """In the thread: have the task await `work`, and give its result."""
+        if self._is_abandoned:
+            _cancel()
+        self._turn.set_result(_Request(partial(work, *arguments)))
+        return self._take_turn()
+
+    def submit(self, job: Callable[..., Any], /, *arguments: Any, **named: Any) -> Future[Any]:
+        """Give the thread a turn that starts with `job`, and ends when it asks or returns."""
+        turn: Future[Any] = Future()
+        turn.set_running_or_notify_cancel()
+        self._turns.put((turn, partial(job, *arguments, **named)))
+        return turn
+
+    def _take_turn(self) -> Any:
+        self._turn, job = self._turns.get()
+        return job()
+
+    def _main(self) -> None:
+        try:
+            result = self._take_turn()
+        except StopIteration as error:  # No future of asyncio can hold one.
+            self._turn.set_exception(RuntimeError(f"the function raised {error!r}"))
+        except BaseException as error:
+            self._turn.set_exception(error)
+        else:
+            self._turn.set_result(result)
+
+
+def _cancel() -> None:
+    raise asyncio.CancelledError

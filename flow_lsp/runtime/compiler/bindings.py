@@ -1,0 +1,207 @@
+"""A port or node in one run of its body: who still writes it, and who has yet to read it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from secrets import token_hex
+
+from flow_lsp.base.status import invalid
+from flow_lsp.language.constants import Value
+from flow_lsp.resolve import graph
+from flow_lsp.resolve.graph import Role, Writing
+from flow_lsp.runtime.compiler.context import Context, Owner
+from flow_lsp.runtime.compiler.frames import Frame
+from flow_lsp.runtime.compiler.reading import ValueReader, after_the_first, follow
+from flow_lsp.runtime.failures import FlowFailure
+from flow_lsp.runtime.scheduling.fibers import Waiting
+from flow_lsp.runtime.scheduling.signals import Party
+from flow_lsp.runtime.streams.batches import Stream
+from flow_lsp.runtime.streams.channel import ANYONE, HOST, Channel, Cursor
+from flow_lsp.runtime.streams.node import AsyncNode
+from flow_lsp.runtime.values.conversions import text
+from flow_lsp.runtime.values.hosts import normalize
+
+_VALUE_READERS = "value readers"
+"""The holder that stands for all the value reads of a channel."""
+
+
+class BindingPlan:
+    """It is made once every statement that can name the channel has been compiled."""
+
+    def __init__(self, cx: Context, declared: graph.Channel) -> None:
+        self.declared = declared
+        self.title = declared.title
+        self.is_port = declared.role in (Role.INPUT, Role.OUTPUT)
+        self.is_made_here = not self.is_port and declared.attach is None
+        self.value_readers = frozenset(cx.value_readers.get(declared, ()))
+        self.holders = {
+            *cx.readers.get(declared, ()),
+            *([_VALUE_READERS] if self.value_readers else ()),
+        }
+        if declared.lent:
+            self.holders.add(ANYONE)
+        elif declared.role is Role.CALL_INPUT:
+            self.holders.add(HOST)
+        self.writers = _writers(cx, declared) or _placeholder_writers(cx, declared)
+        """Each token that keeps it open, with the step of its own body that has the token."""
+        self.starts_closed = not self.writers and declared.role is not Role.INPUT
+
+
+def _writers(cx: Context, channel: graph.Channel) -> dict[object, Owner]:
+    writers: dict[object, Owner] = {}
+    for write in channel.writes:
+        owner = write.writer or write.root
+        if write.how in (Writing.ABORT, Writing.DRAIN) or owner is None:
+            continue
+        if write.root and write.root.idle:
+            continue
+        # A stage with `into` finishes before its statement does.
+        token = write if write.how is Writing.INTO and write.body is channel.body else owner
+        if token not in writers:
+            writers[token] = owner
+            cx.at_end[owner].append((channel, token))
+    return writers
+
+
+def _placeholder_writers(cx: Context, channel: graph.Channel) -> dict[object, Owner]:
+    """What keeps a channel open when the flow does not write it."""
+    placeholders: dict[object, Owner] = {channel.call: channel.call} if channel.call else {}
+    if channel.role in (Role.INPUT, Role.CALL_OUTPUT) or channel.attach:
+        return placeholders
+    steps = [write.step for write in channel.writes if write.how is Writing.ABORT]
+    steps += cx.waits.get(channel, ()) if channel.role is Role.NODE else ()
+    for step in filter(None, steps):
+        cx.schedule_release((channel, step), step, channel.body)
+        outermost = step
+        while outermost.body is not channel.body and outermost.body.owner:
+            outermost = outermost.body.owner
+        placeholders[step] = outermost
+    return placeholders
+
+
+class ChannelBinding:
+    __slots__ = (
+        "_cursor",
+        "_frame",
+        "_plan",
+        "_reader",
+        "_value_readers",
+        "_writers",
+        "channel",
+        "id",
+    )
+
+    def __init__(self, plan: BindingPlan, frame: Frame) -> None:
+        self._plan = plan
+        self._frame = frame
+        self._writers = plan.writers.copy()
+        self._value_readers = set(plan.value_readers) if plan.value_readers else None
+        self._reader: ValueReader | None = None
+        self._cursor: Cursor | None = None
+        self.id = ""
+        self.channel: Channel | None = None
+        """None until a node that attaches has its id."""
+        declared, instance = plan.declared, frame.instance
+        if plan.is_made_here:
+            channel = Channel(plan.title, instance.run.buffers, plan.holders.copy())
+            if declared.lent:
+                self.id = f"{declared.name}-{token_hex(8)}"
+                instance.node_map(declared.node_map).nodes[self.id] = AsyncNode(channel, self.id)
+        elif plan.is_port:
+            is_input = declared.role is Role.INPUT
+            channel = instance.activation.port(declared.name, is_input=is_input)
+            if is_input:
+                channel.holders |= plan.holders
+                channel.release(HOST)
+        else:
+            return
+        self.channel = channel
+        if plan.starts_closed:
+            channel.end()
+        elif self._writers and not channel.ended:
+            channel.writers = self._writing_steps
+
+    def _writing_steps(self) -> Iterable[Party]:
+        return [self._frame[step] for step in self._writers.values() if step in self._frame]
+
+    def attach(self, target: Value) -> None:
+        instance, declared = self._frame.instance, self._plan.declared
+        record = normalize(target)
+        self.id = text(record.get("id") if type(record) is dict else target)
+        if not self.id:
+            raise invalid(f"`{declared.name}` cannot attach to a node whose id is empty")
+        channel = self.channel = instance.node_map(declared.node_map).attach(self.id).channel
+        if not channel.is_fed_from_outside:
+            channel.buffers = channel.buffers or instance.run.buffers
+        if self._writers:
+            channel.writers = channel.writers or self._writing_steps
+        elif self._plan.writers:
+            channel.end()
+
+    def attached(self) -> Waiting[Channel]:
+        while self.channel is None:
+            yield self._frame.scheduler.park(self._frame[self._plan.declared.attach])
+        return self.channel
+
+    def release(self, token: object) -> None:
+        """A writer or a reader is done with it."""
+        if self._writers.pop(token, None):
+            if not self._writers and self.channel:
+                self.channel.end()
+        elif self._value_readers and token in self._value_readers:
+            self._value_readers.remove(token)
+            if not self._value_readers:
+                self._close_value_reader()
+        elif self.channel and self.channel.holders:
+            self.channel.release(token)
+
+    def drain(self, *, even_attached: bool) -> None:
+        """A `drain` or `wait` is running, and closes what nothing writes."""
+        for token in [token for token in self._writers if isinstance(token, graph.Wait)]:
+            self.release(token)
+        if even_attached and self.channel and self._plan.declared.attach and not self._plan.writers:
+            self.channel.end()
+
+    def abandon(self, failure: FlowFailure) -> None:
+        """Its body has failed, or was cancelled."""
+        if channel := self.channel:
+            self._close_value_reader()
+            for holder in self._plan.holders - {ANYONE}:
+                channel.release(holder)
+            if self._writers and not self._plan.is_port:
+                channel.end(failure)
+
+    def read(self, holder: object) -> Stream:
+        """Every value from the first, for one fiber. `holder` is given up once that is certain."""
+        channel = self.channel or (yield from self.attached())
+        scheduler = self._frame.scheduler
+        fiber = scheduler.current
+        cursor = Cursor(channel, fiber)
+        channel.release(holder)
+        fiber.owned[cursor] = None
+        try:
+            yield from self._unskipped(cursor)
+        finally:
+            fiber.owned.pop(cursor, None)
+            cursor.close()
+
+    def read_value(self) -> Waiting[Value]:
+        """A value read. Writers never wait for these, which may be far apart."""
+        channel = self.channel or (yield from self.attached())
+        if self._reader is None:
+            self._cursor = Cursor(channel, None)
+            self._reader = ValueReader(self._unskipped(self._cursor))
+            channel.release(_VALUE_READERS)
+        if self._plan.declared.single:
+            return (yield from self._reader.only_value(self._plan.title))
+        return (yield from self._reader.next_value())
+
+    def _unskipped(self, cursor: Cursor) -> Stream:
+        stream, skipped = follow(cursor, self._frame.scheduler), self._plan.declared.skipped
+        return after_the_first(skipped, stream) if skipped else stream
+
+    def _close_value_reader(self) -> None:
+        if self._cursor:
+            self._cursor.close()
+        elif self.channel:
+            self.channel.release(_VALUE_READERS)

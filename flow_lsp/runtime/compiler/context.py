@@ -1,0 +1,104 @@
+"""The state of compiling one flow: where its text is, and who keeps what until when."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import TypeAlias
+
+from flow_lsp.base.span import Span
+from flow_lsp.base.status import invalid
+from flow_lsp.resolve import graph
+from flow_lsp.resolve.checked import Flow
+from flow_lsp.runtime.compiler.frames import CompiledStep, Reference, StreamFactory
+from flow_lsp.runtime.execution.events import Logged
+from flow_lsp.runtime.execution.run import current_run
+from flow_lsp.runtime.failures import Site, Source
+from flow_lsp.runtime.values.kinds import Guess
+
+Owner: TypeAlias = graph.Step | graph.Root
+"""A step, or the root of a statement that only declares."""
+
+
+class Context:
+    """Sources hold expressions and steps hold bodies, so both compilers are reached from here."""
+
+    def __init__(
+        self,
+        flow: Flow,
+        source: Source,
+        offset: int,
+        compile_stream: Callable[[Context, graph.Stream], StreamFactory],
+        compile_body: Callable[[Context, graph.Body], CompiledStep],
+    ) -> None:
+        self.flow = flow
+        self._source = source
+        self._offset = offset
+        self._compile_stream = compile_stream
+        self._compile_body = compile_body
+        self.statement: graph.Step | None = None
+        """The innermost step that is being compiled."""
+        self.nesting = 0
+        """How many sources enclose the one that is being compiled."""
+        self.rereading = False
+        """Whether that source is opened afresh for each value of a stage."""
+
+        self.readers: dict[object, set[object]] = defaultdict(set)
+        """For each channel and `let`, the mentions that will read it from its first value."""
+        self.value_readers: dict[graph.Channel, set[object]] = defaultdict(set)
+        """For each channel, the value reads that share one cursor."""
+        self.at_end: dict[Owner, list[Reference]] = defaultdict(list)
+        self.if_skipped: dict[graph.Body, list[Reference]] = defaultdict(list)
+        """What is given up if a body does not run, or does not run to its end."""
+
+        self.waits: dict[graph.Channel, list[graph.Wait]] = defaultdict(list)
+        for wait in flow.waits:
+            for awaited in wait.subjects:
+                if isinstance(awaited.subject, graph.Channel):
+                    self.waits[awaited.subject].append(wait)
+        self.lets: dict[graph.Body, list[graph.Root]] = defaultdict(list)
+        for root in flow.roots:
+            if root.step is None and root.names:
+                self.lets[root.body].append(root)
+        self.eager = {write.root for c in flow.destinations for write in c.writes if not write.step}
+        """The `let`s that write with `into`, and so cannot wait to be asked."""
+
+    def stream(self, stream: graph.Stream) -> StreamFactory:
+        return self._compile_stream(self, stream)
+
+    def body(self, body: graph.Body) -> CompiledStep:
+        return self._compile_body(self, body)
+
+    def site(self, span: Span) -> Site:
+        offset = self._offset
+        return Site(self._source, self.flow.name, offset + span.start, offset + span.end)
+
+    def guess(self, span: Span) -> Guess:
+        site = self.site(span)
+
+        def tell(sentence: str) -> None:
+            run = current_run.get()
+            if run.strict:
+                raise invalid(f"{sentence}; a strict run does not guess")
+            if site not in run.memo:
+                run.memo[site] = True
+                run.log(Logged("warning", sentence, site.flow, site))
+
+        return tell
+
+    def schedule_release(self, reference: Reference, owner: Owner, home: graph.Body) -> bool:
+        """Arrange the end of a claim on something that `home` declares, from `home` or within.
+
+        Tells whether the claimant can run many times. Then the outermost loop has the claim.
+        """
+        bodies: list[graph.Body] = []
+        last, body = owner, owner.body
+        while body is not home and body.owner:
+            bodies.append(body)
+            if isinstance(body.owner, graph.Loop):
+                last, bodies = body.owner, []
+            body = body.owner.body
+        self.at_end[last].append(reference)
+        for body in bodies:
+            self.if_skipped[body].append(reference)
+        return last is not owner

@@ -1,0 +1,154 @@
+"""A whole expression: its value reads, then its closure, and any action that it uses."""
+
+from collections.abc import Callable
+
+from msgspec import UNSET
+
+from flow_lsp.base.span import Span
+from flow_lsp.base.status import StatusException
+from flow_lsp.language.constants import Value
+from flow_lsp.resolve import graph
+from flow_lsp.runtime.compiler import names
+from flow_lsp.runtime.compiler.context import Context
+from flow_lsp.runtime.compiler.frames import CompiledStep, Frame
+from flow_lsp.runtime.compiler.reading import ValueReader, first_value
+from flow_lsp.runtime.compiler.starting import compile_use
+from flow_lsp.runtime.compiler.terms import ActionNeeded, Function, Slots, TermCompiler
+from flow_lsp.runtime.failures import located
+from flow_lsp.runtime.scheduling.fibers import Waiting
+
+ACCUMULATOR = 0
+"""The slot of what a stage carries from one value to the next."""
+
+
+class Expression:
+    """The terms of one statement or stage, which share their reads."""
+
+    def __init__(self, cx: Context, at: Span, accumulator: graph.Variable | None = None) -> None:
+        self.site = cx.site(at)
+        self.guess = cx.guess(at)
+        self.terms = TermCompiler(self.guess, self._slot_of)
+        self.reads: list[tuple[int, CompiledStep]] = []
+        self.lets: list[graph.LetValue] = []
+        self.reducing: list[int] = []
+        """The slots of the reads that run a pipeline to its one value."""
+        self.reads_again = False
+        """Whether two evaluations can read different values."""
+        self.uses: dict[graph.ActionUse, tuple[int, Callable[[Frame, Value], Waiting[Value]]]] = {}
+        self._cx = cx
+        self._accumulator = accumulator
+        self._slots: dict[object, int] = {accumulator: ACCUMULATOR}
+        self._is_accumulator_lent = False
+
+    def add_reads(self, reads: list[graph.Read]) -> None:
+        if accumulator := self._accumulator:
+            direct = {read.stream for read in reads}
+            self._is_accumulator_lent = not direct.issuperset(accumulator.readers)
+        for read in reads:
+            if (key := _key_of(read)) not in self._slots:
+                self._slots[key] = len(self._slots)
+                self.reads.append((self._slots[key], self._compile_read(read)))
+                self.reads_again |= not read.stream.single or self._is_accumulator_lent
+                if isinstance(key, graph.LetValue):
+                    self.lets.append(key)
+                elif isinstance(read.stream, graph.Pipeline) and read.stream.single:
+                    self.reducing.append(self._slots[key])
+
+    def _compile_read(self, read: graph.Read) -> CompiledStep:
+        cx, stream = self._cx, read.stream
+        if isinstance(read.root.step, graph.Until) and read.stage is None:
+            factory = cx.stream(stream)
+            return lambda frame: first_value(factory(frame))
+        if isinstance(stream, graph.Mention):
+            return names.compile_read(cx, stream)
+        # A pipeline that names the accumulator has another result for each value.
+        outer = cx.rereading
+        cx.rereading = outer or self._is_accumulator_lent
+        is_kept = read.stage is not None and not cx.rereading
+        factory, title = cx.stream(stream), cx.flow.text_of(stream)
+        cx.rereading = outer
+
+        def read_value(frame: Frame) -> Waiting[Value]:
+            reader = frame.get(read) or ValueReader(factory(frame))
+            if is_kept:
+                frame[read] = reader
+            value = yield from reader.only_value(title) if stream.single else reader.next_value()
+            if not is_kept:
+                reader.stream.close()
+            return value
+
+        return read_value
+
+    def _slot_of(self, term: graph.Read | graph.ActionUse) -> int:
+        if isinstance(term, graph.Read):
+            return self._slots[_key_of(term)]
+        slot = self._slots[term] = len(self._slots)
+        self.uses[term] = slot, compile_use(self._cx, term)
+        return slot
+
+    def new_slots(self) -> Slots:
+        return [UNSET] * len(self._slots)
+
+    def read(self, frame: Frame, slots: Slots) -> Waiting[None]:
+        if self._is_accumulator_lent:
+            frame[self._accumulator] = [slots[ACCUMULATOR]]
+        for value in self.lets:
+            frame[value.root].want(value.position)
+        for slot, read in self.reads:
+            slots[slot] = yield from read(frame)
+
+    def apply(self, function: Function, frame: Frame, it: Value, slots: Slots) -> Waiting[Value]:
+        """Evaluate, running each action that evaluation gets to."""
+        for slot, _ in self.uses.values():
+            slots[slot] = UNSET
+        while True:
+            try:
+                return function(it, slots)
+            except ActionNeeded as needed:
+                (slot, start), argument = self.uses[needed.use], needed.argument
+            slots[slot] = yield from start(frame, argument)
+
+
+def _key_of(read: graph.Read) -> object:
+    """One evaluation reads a name once, however often it mentions it."""
+    return read.stream.target if isinstance(read.stream, graph.Mention) else read
+
+
+def compile_value(cx: Context, computed: graph.Computed | None) -> CompiledStep:
+    """The expression of a statement."""
+    assert computed is not None
+    expression = Expression(cx, computed)
+    expression.add_reads(computed.reads)
+    function = expression.terms.compile(computed.term)
+    # Reads start together. In turn, `[(s | count), (s | sum)]` would keep all of `s`.
+    is_alone = len(expression.reads) < 2
+    lets, reducing = ([], set()) if is_alone else (expression.lets, set(expression.reducing))
+    in_turn = [(slot, read) for slot, read in expression.reads if slot not in reducing]
+    aside = [(slot, read) for slot, read in expression.reads if slot in reducing]
+
+    def evaluate(frame: Frame) -> Waiting[Value]:
+        slots = expression.new_slots()
+        group = frame.scheduler.group() if aside else None
+        try:
+            for value in lets:
+                frame[value.root].want(value.position)
+            if group:
+                for slot, read in aside:
+                    group.spawn(_fill(slots, slot, read(frame)), expression.site)
+            for slot, read in in_turn:
+                slots[slot] = yield from read(frame)
+            if group:
+                yield from group.join()
+            return function(None, slots)
+        except StatusException as error:
+            failure = located(error, expression.site)
+        finally:
+            if group:
+                group.close()
+        raise failure
+
+    return evaluate
+
+
+def _fill(slots: Slots, slot: int, reading: Waiting[Value]) -> Waiting[None]:
+    slots[slot] = yield from reading

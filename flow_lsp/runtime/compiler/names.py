@@ -1,0 +1,149 @@
+"""Compiles the use of a name: as a source, as a value read, and as something to wait for."""
+
+from collections.abc import Callable
+from typing import Any
+
+from flow_lsp.base.status import Status
+from flow_lsp.language.constants import Value
+from flow_lsp.resolve import graph
+from flow_lsp.runtime.compiler.bindings import ChannelBinding
+from flow_lsp.runtime.compiler.context import Context
+from flow_lsp.runtime.compiler.frames import CompiledStep, Frame, StreamFactory
+from flow_lsp.runtime.scheduling.fibers import Fiber, Waiting
+from flow_lsp.runtime.streams.batches import Batch, Computed, Stream
+from flow_lsp.runtime.streams.channel import Channel
+from flow_lsp.runtime.values.copies import snapshot
+from flow_lsp.runtime.values.operators import part
+
+_Fetch = Callable[[Frame], Waiting[Batch | None]]
+"""Gives a batch of the one value that a name has, or None if it has none."""
+_OK = Status()
+
+
+def compile_source(cx: Context, mention: graph.Mention) -> StreamFactory:
+    target = mention.target
+    if isinstance(target, graph.Channel):
+        cx.readers[target].add(mention)
+        is_repeated = _hold(cx, mention, target, target.body) or cx.rereading
+        holder = None if is_repeated else mention
+        return lambda frame: frame[target].read(holder)
+    fetch = _FETCHES[type(target)](cx, mention, target)
+
+    def one_value(frame: Frame) -> Stream:
+        if batch := (yield from fetch(frame)):
+            yield batch
+
+    return one_value
+
+
+def compile_read(cx: Context, mention: graph.Mention) -> CompiledStep:
+    target = mention.target
+    if isinstance(target, graph.Channel):
+        cx.value_readers[target].add(mention)
+        _hold(cx, mention, target, target.body)
+        return lambda frame: frame[target].read_value()
+    fetch = _FETCHES[type(target)](cx, mention, target)
+
+    def read(frame: Frame) -> Waiting[Value]:
+        batch = yield from fetch(frame)
+        return batch[0] if batch else None
+
+    return read
+
+
+def _hold(cx: Context, mention: graph.Mention, key: object, home: graph.Body) -> bool:
+    return cx.schedule_release((key, mention), mention.root.step or mention.root, home)
+
+
+def _variable(cx: Context, mention: graph.Mention, variable: graph.Variable) -> _Fetch:
+    def fetch(frame: Frame) -> Waiting[Batch]:
+        yield from ()
+        batch: Batch = frame[variable]
+        return batch
+
+    return fetch
+
+
+def _header(cx: Context, mention: graph.Mention, header: graph.Header) -> _Fetch:
+    name, default = header.header_name.lower(), header.default
+
+    def fetch(frame: Frame) -> Waiting[Batch | None]:
+        yield from ()
+        if (sent := frame.instance.activation.headers.get(name)) is not None:
+            return Computed([sent.decode(errors="replace")])
+        return Computed([snapshot(default.value)]) if default else None
+
+    return fetch
+
+
+def _let(cx: Context, mention: graph.Mention, value: graph.LetValue) -> _Fetch:
+    root = value.root
+    cx.readers[root].add(mention)
+    _hold(cx, mention, root, root.body)
+
+    def fetch(frame: Frame) -> Waiting[Batch | None]:
+        batch: Batch | None = yield from frame[root].value_at(value.position)
+        if batch and value.part:
+            field = part(batch[0], value.name)
+            return Computed([part(batch[0], value.part[0]) if field is None else field])
+        return batch
+
+    return fetch
+
+
+def _status(cx: Context, mention: graph.Mention, status: graph.StatusOf) -> _Fetch:
+    def fetch(frame: Frame) -> Waiting[Batch]:
+        ended = yield from finished(frame, status.subject)
+        return Computed([status_of(ended).to_record()])
+
+    return fetch
+
+
+def _winner(cx: Context, mention: graph.Mention, winner: graph.Winner) -> _Fetch:
+    def fetch(frame: Frame) -> Waiting[Batch]:
+        yield from finished(frame, winner.race)
+        return Computed([frame[winner.race, "winner"]])
+
+    return fetch
+
+
+def _node_id(cx: Context, mention: graph.Mention, node_id: graph.NodeId) -> _Fetch:
+    def fetch(frame: Frame) -> Waiting[Batch]:
+        binding: ChannelBinding = frame[node_id.node]
+        yield from binding.attached()
+        return Computed([binding.id])
+
+    return fetch
+
+
+_FETCHES: dict[type, Callable[[Context, graph.Mention, Any], _Fetch]] = {
+    graph.Variable: _variable,
+    graph.Header: _header,
+    graph.LetValue: _let,
+    graph.StatusOf: _status,
+    graph.Winner: _winner,
+    graph.NodeId: _node_id,
+}
+
+
+def subject_in(frame: Frame, subject: graph.Step | graph.Channel) -> Waiting[Fiber | Channel]:
+    found: Fiber | ChannelBinding = frame[subject]
+    return found if isinstance(found, Fiber) else (yield from found.attached())
+
+
+def has_finished(subject: Fiber | Channel) -> bool:
+    return subject.done if isinstance(subject, Fiber) else subject.ended
+
+
+def finished(frame: Frame, subject: graph.Step | graph.Channel) -> Waiting[Fiber | Channel]:
+    found = yield from subject_in(frame, subject)
+    while not has_finished(found):
+        yield frame.scheduler.park(found)
+    return found
+
+
+def status_of(ended: Fiber | Channel) -> Status:
+    """A step gives the status that its `try` covered. Any other failure has ended its readers."""
+    if isinstance(ended, Fiber):
+        return ended.result or _OK
+    return ended.failure.status if ended.failure else _OK

@@ -1,0 +1,176 @@
+"""Evaluates a stage's expression for each value, with its reads, `try` and `parallel`."""
+
+from collections import deque
+from collections.abc import Callable, Generator
+from typing import TypeAlias
+
+from msgspec import UNSET
+
+from flow_lsp.base.status import StatusException
+from flow_lsp.language.constants import Value
+from flow_lsp.language.stages import Takes
+from flow_lsp.resolve import graph
+from flow_lsp.runtime.compiler.context import Context
+from flow_lsp.runtime.compiler.expressions import ACCUMULATOR, Expression
+from flow_lsp.runtime.compiler.frames import Frame
+from flow_lsp.runtime.compiler.reading import singly
+from flow_lsp.runtime.compiler.terms import Function, Slots, current
+from flow_lsp.runtime.compiler.writing import Destination
+from flow_lsp.runtime.execution.events import Logged
+from flow_lsp.runtime.failures import FlowFailure, located
+from flow_lsp.runtime.scheduling.fibers import Fiber, Waiting
+from flow_lsp.runtime.streams.batches import Batch, Stream, like
+from flow_lsp.runtime.values.copies import snapshot
+
+Stage: TypeAlias = Callable[[Frame, Stream], Stream]
+Results: TypeAlias = Generator[tuple[Batch, Batch] | None, None, None]
+"""Like a stream, but gives values together with a result for each."""
+
+_RESULTS_HELD_PER_WORKER = 4
+"""How far `parallel` runs ahead of a slow value whose result has to come first."""
+
+
+class Evaluation:
+    def __init__(self, cx: Context, stage: graph.Stage) -> None:
+        self._expression = expression = Expression(cx, stage, stage.accumulator)
+        expression.add_reads(stage.reads)
+        self.site, self.guess = expression.site, expression.guess
+        self.function: Function = current
+        """The stage's expression, or `it`. A stage may wrap it in work that `try` also covers."""
+        if stage.row and stage.row.takes is Takes.FORMAT:
+            self.function = expression.terms.compile(graph.ListOf(0, 0, stage.terms))
+        elif stage.terms:
+            self.function = expression.terms.compile(stage.terms[0])
+        seed = stage.accumulator.initial if stage.accumulator else None
+        self.seed: Value = seed.value if seed else UNSET
+        self._tried, self._unordered = stage.tried, stage.unordered
+        self._into = Destination(cx, stage.into) if stage.into else None
+        self._one_by_one = expression.reads_again or bool(expression.uses)
+        # Only an action can wait, so nothing else gains from `parallel`.
+        self._width = graph.whole(stage.parallel) if stage.parallel and expression.uses else 1
+
+    def then(self, convert: Callable[[Value], Value]) -> "Evaluation":
+        inner = self.function
+        self.function = lambda it, slots: convert(inner(it, slots))
+        return self
+
+    def accumulating(self, combine: Callable[[Value, Value], Value] | None = None) -> "Evaluation":
+        """Make each result the accumulator, after combining it with the one before."""
+        inner = self.function
+
+        def accumulate(it: Value, slots: Slots) -> Value:
+            result = inner(it, slots)
+            result = slots[ACCUMULATOR] = combine(slots[ACCUMULATOR], result) if combine else result
+            return result
+
+        self.function = accumulate
+        return self
+
+    def results(self, frame: Frame, upstream: Stream) -> Results:
+        slots = self._expression.new_slots()
+        slots[ACCUMULATOR] = snapshot(self.seed)
+        if self._width > 1:
+            return self._in_parallel(frame, singly(upstream), slots)
+        return self._in_order(frame, singly(upstream) if self._one_by_one else upstream, slots)
+
+    def _in_order(self, frame: Frame, upstream: Stream, slots: Slots) -> Results:
+        expression, function = self._expression, self.function
+        must_read = bool(expression.reads)
+        for batch in upstream:
+            if batch is None:
+                yield None
+            while batch:
+                results: Batch = []
+                failure = None
+                try:
+                    if must_read:
+                        yield from expression.read(frame, slots)
+                        must_read = expression.reads_again
+                    if expression.uses:
+                        results += [(yield from expression.apply(function, frame, batch[0], slots))]
+                    elif function is current:
+                        results = batch
+                    else:
+                        for value in batch:
+                            results.append(function(value, slots))
+                except StatusException as error:
+                    failure = located(error, self.site)
+                if failure is None:
+                    yield batch, results
+                    break
+                if results:
+                    yield like(batch, batch[: len(results)]), results
+                yield from self._drop(frame, failure)
+                batch = like(batch, batch[len(results) + 1 :])
+
+    def _in_parallel(self, frame: Frame, upstream: Stream, slots: Slots) -> Results:
+        scheduler, width = frame.scheduler, self._width
+        group = scheduler.group()
+        group.enough = width
+        started: deque[Fiber] = deque()
+        source: Stream | None = self._with_reads(frame, upstream, slots)
+        ending: StatusException | None = None
+        try:
+            while source or started:
+                if group.failure:
+                    raise group.failure
+                if done := self._next_done(started):
+                    batch, result, failure = done.result
+                    yield from self._drop(frame, failure) if failure else [(batch, [result])]
+                    continue
+                has_room = len(started) < width * _RESULTS_HELD_PER_WORKER
+                if source and has_room and len(group.members) < width:
+                    try:
+                        job = next(source)
+                    except (StopIteration, StatusException) as stop:
+                        source, ending = None, stop if isinstance(stop, StatusException) else None
+                        continue
+                    if job:
+                        started.append(group.spawn(self._attempt(frame, *job), self.site))
+                        continue
+                yield scheduler.park(group)
+        finally:
+            group.close()
+        if ending:
+            raise ending
+
+    def _with_reads(self, frame: Frame, upstream: Stream, slots: Slots) -> Stream:
+        """Pairs of a value and its own slots. Reads are made here, so that they are in order."""
+        for batch in upstream:
+            if batch is None:
+                yield None
+                continue
+            try:
+                yield from self._expression.read(frame, slots)
+            except StatusException as error:
+                yield from self._drop(frame, located(error, self.site))
+            else:
+                yield [batch, slots.copy()]
+
+    def _next_done(self, started: deque[Fiber]) -> Fiber | None:
+        for fiber in started:
+            if fiber.done:
+                started.remove(fiber)
+                return fiber
+            if not self._unordered:
+                break
+        return None
+
+    def _attempt(
+        self, frame: Frame, batch: Batch, slots: Slots
+    ) -> Waiting[tuple[Batch, Value, FlowFailure | None]]:
+        try:
+            result = yield from self._expression.apply(self.function, frame, batch[0], slots)
+        except StatusException as error:
+            return batch, None, located(error, self.site)
+        return batch, result, None
+
+    def _drop(self, frame: Frame, failure: FlowFailure) -> Waiting[None]:
+        """Go on without a value whose expression failed, if the stage is under `try`."""
+        if failure.fatal or not self._tried:
+            raise failure
+        if self._into:
+            yield from self._into.write(frame, [failure.status.to_record()])
+        else:
+            message = f"a value was dropped: {failure.status}"
+            frame.instance.run.log(Logged("warning", message, self.site.flow, self.site))

@@ -1,0 +1,133 @@
+"""Stages that choose values by their position, or put them in another order."""
+
+from collections import deque
+from collections.abc import Iterable
+from itertools import groupby, repeat
+
+from flow_lsp.base.status import StatusException
+from flow_lsp.language.constants import Value
+from flow_lsp.resolve import graph
+from flow_lsp.runtime.compiler.context import Context
+from flow_lsp.runtime.compiler.frames import Frame
+from flow_lsp.runtime.compiler.reading import after_the_first
+from flow_lsp.runtime.compiler.stages.evaluation import Evaluation, Stage
+from flow_lsp.runtime.compiler.stages.register import implements
+from flow_lsp.runtime.compiler.stages.tally import Tally
+from flow_lsp.runtime.failures import located
+from flow_lsp.runtime.streams.batches import Batch, Stream, in_batches, like
+from flow_lsp.runtime.values.conversions import text
+from flow_lsp.runtime.values.operators import sort_values
+
+
+@implements("first")
+def first(cx: Context, stage: graph.Stage) -> Stage:
+    amount = stage.amount
+
+    def run(frame: Frame, upstream: Stream) -> Stream:
+        left = amount
+        for batch in upstream if left > 0 else ():
+            if batch and len(batch) >= left:
+                upstream.close()
+                yield like(batch, batch[:left])
+                return
+            left -= len(batch or ())
+            yield batch
+
+    return run
+
+
+@implements("drop")
+def drop(cx: Context, stage: graph.Stage) -> Stage:
+    amount = stage.amount
+    return lambda frame, upstream: after_the_first(amount, upstream)
+
+
+@implements("last")
+def last(cx: Context, stage: graph.Stage) -> Stage:
+    amount, site = max(stage.amount, 0), cx.site(stage)
+
+    def run(frame: Frame, upstream: Stream) -> Stream:
+        held: deque[Batch] = deque()
+        count, tally = 0, Tally(frame, site, "max_buffered_bytes")
+        for batch in upstream:
+            if batch is None:
+                yield None
+                continue
+            held.append(batch)
+            count += len(batch)
+            while held and count - len(held[0]) >= amount:
+                count -= len(held[0])
+                tally.remove(held.popleft())
+            tally.add(batch)
+        yield from after_the_first(count - amount, (batch for batch in held))
+
+    return run
+
+
+@implements("then")
+def then(cx: Context, *stages: graph.Stage) -> Stage:
+    operands = [cx.stream(stage.operand) for stage in stages if stage.operand]
+
+    def run(frame: Frame, upstream: Stream) -> Stream:
+        yield from upstream
+        for operand in operands:
+            yield from operand(frame)
+
+    return run
+
+
+@implements("distinct")
+def distinct(cx: Context, stage: graph.Stage) -> Stage:
+    evaluation = Evaluation(cx, stage).then(text)
+
+    def run(frame: Frame, upstream: Stream) -> Stream:
+        seen: set[str] = set()
+        tally = Tally(frame, evaluation.site, "max_buffered_bytes")
+        for pair in evaluation.results(frame, upstream):
+            if pair is None:
+                yield None
+                continue
+            fresh: dict[str, Value] = {}
+            for value, written in zip(*pair, strict=True):
+                if written not in seen:
+                    seen.add(written)
+                    fresh[written] = value
+            if fresh:
+                tally.add(list(fresh))
+                yield like(pair[0], list(fresh.values()))
+
+    return run
+
+
+@implements("sort")
+def sort(cx: Context, stage: graph.Stage) -> Stage:
+    evaluation, descending = Evaluation(cx, stage), stage.descending
+
+    def run(frame: Frame, upstream: Stream) -> Stream:
+        entries: list[tuple[Value, Batch]] = []
+        keys: list[Value] = []
+        tally = Tally(frame, evaluation.site, "max_buffered_bytes")
+        for pair in evaluation.results(frame, upstream):
+            if pair is None:
+                yield None
+                continue
+            tally.add(pair[0])
+            entries += zip(pair[0], repeat(pair[0]))
+            keys += pair[1]
+        try:
+            ordered = sort_values(entries, keys, evaluation.guess, descending=descending)
+        except StatusException as error:
+            raise located(error, evaluation.site) from error.__cause__
+        for batch in _rebatched(ordered):
+            yield batch
+            if frame.scheduler.should_pause():
+                yield None
+
+    return run
+
+
+def _rebatched(entries: list[tuple[Value, Batch]]) -> Iterable[Batch]:
+    """Each value is paired with the batch that it came in, and keeps that one's media type."""
+    for _, alike in groupby(entries, lambda e: getattr(e[1], "media_type", type(e[1]))):
+        for some in in_batches(alike):
+            yield like(some[0][1], [value for value, _ in some])

@@ -1,0 +1,38 @@
+"""Compiles the stages of a pipeline."""
+
+from itertools import groupby
+
+from flow_lsp.resolve import graph
+from flow_lsp.runtime.compiler.context import Context
+from flow_lsp.runtime.compiler.frames import Frame
+from flow_lsp.runtime.compiler.stages import each, grouping, ordering, reducers, timing  # noqa: F401
+from flow_lsp.runtime.compiler.stages.evaluation import Stage
+from flow_lsp.runtime.compiler.stages.register import IMPLEMENTATIONS
+from flow_lsp.runtime.streams.batches import Stream
+
+
+def compile_stages(cx: Context, stages: list[graph.Stage]) -> list[Stage]:
+    compiled: list[Stage] = []
+    for are_thens, neighbours in groupby(stages, lambda s: bool(s.operand and not s.into)):
+        if are_thens:
+            # As one stage, so that a value does not pass through every later `then`.
+            compiled.append(ordering.then(cx, *neighbours))
+        else:
+            compiled += (_compile_stage(cx, stage) for stage in neighbours)
+    return compiled
+
+
+def _compile_stage(cx: Context, stage: graph.Stage) -> Stage:
+    assert stage.row is not None
+    run, into = IMPLEMENTATIONS[stage.row.name](cx, stage), stage.into
+    if into is None or cx.rereading:
+        return run
+
+    def as_writer(frame: Frame, upstream: Stream) -> Stream:
+        binding = frame[into.channel]
+        try:
+            yield from run(frame, upstream)
+        finally:
+            binding.release(into)
+
+    return as_writer

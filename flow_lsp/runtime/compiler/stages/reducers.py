@@ -1,0 +1,128 @@
+"""Stages that emit one value when their input ends."""
+
+from collections.abc import Callable
+from functools import partial
+
+from msgspec import UNSET
+
+from flow_lsp.base.status import StatusException
+from flow_lsp.language.constants import Value
+from flow_lsp.resolve import graph
+from flow_lsp.runtime.compiler.context import Context
+from flow_lsp.runtime.compiler.frames import Frame
+from flow_lsp.runtime.compiler.stages.each import string_of
+from flow_lsp.runtime.compiler.stages.evaluation import Evaluation, Stage
+from flow_lsp.runtime.compiler.stages.register import implements
+from flow_lsp.runtime.compiler.stages.tally import Tally
+from flow_lsp.runtime.compiler.terms import current
+from flow_lsp.runtime.failures import located
+from flow_lsp.runtime.streams.batches import Batch, Computed, Stream, like
+from flow_lsp.runtime.values import functions, operators
+from flow_lsp.runtime.values.conversions import text
+from flow_lsp.runtime.values.copies import snapshot
+from flow_lsp.runtime.values.kinds import Guess
+
+
+@implements("collect")
+def collect(cx: Context, stage: graph.Stage) -> Stage:
+    return _gathering(Evaluation(cx, stage), lambda values: values)
+
+
+@implements("join")
+def join(cx: Context, stage: graph.Stage) -> Stage:
+    joined = partial(functions.join, separator=string_of(stage))
+    return _gathering(Evaluation(cx, stage).then(text), joined)
+
+
+def _gathering(evaluation: Evaluation, finish: Callable[[list[Value]], Value]) -> Stage:
+    def run(frame: Frame, upstream: Stream) -> Stream:
+        results: list[Value] = []
+        tally = Tally(frame, evaluation.site, "max_value_bytes")
+        for pair in evaluation.results(frame, upstream):
+            if pair is None:
+                yield None
+            else:
+                tally.add(pair[1])
+                results += pair[1]
+        try:
+            gathered = finish(results)
+        except StatusException as error:
+            raise located(error, evaluation.site) from None
+        yield Computed([gathered])
+
+    return run
+
+
+@implements("count")
+def count(cx: Context, stage: graph.Stage) -> Stage:
+    return _reducing(Evaluation(cx, stage), lambda _last, amount: amount)
+
+
+@implements("fold")
+def fold(cx: Context, stage: graph.Stage) -> Stage:
+    return _reducing(Evaluation(cx, stage).accumulating())
+
+
+@implements("sum")
+def sum_(cx: Context, stage: graph.Stage) -> Stage:
+    return _reducing(_summing(cx, stage))
+
+
+@implements("avg")
+def avg(cx: Context, stage: graph.Stage) -> Stage:
+    def mean(total: Value, amount: int) -> Value:
+        return operators.average(total, amount) if amount else UNSET
+
+    return _reducing(_summing(cx, stage), mean)
+
+
+def _summing(cx: Context, stage: graph.Stage) -> Evaluation:
+    evaluation = Evaluation(cx, stage)
+    evaluation.seed, guess = 0, evaluation.guess
+    return evaluation.accumulating(lambda total, term: operators.add(total, term, guess))
+
+
+@implements("min")
+def min_(cx: Context, stage: graph.Stage) -> Stage:
+    return _extreme(Evaluation(cx, stage), operators.less)
+
+
+@implements("max")
+def max_(cx: Context, stage: graph.Stage) -> Stage:
+    return _extreme(Evaluation(cx, stage), operators.greater)
+
+
+def _extreme(evaluation: Evaluation, beats: Callable[[Value, Value, Guess], bool]) -> Stage:
+    guess, selects = evaluation.guess, evaluation.function is current
+
+    def better(best: Value, other: Value) -> Value:
+        return other if best is UNSET or beats(other, best, guess) else best
+
+    return _reducing(evaluation.accumulating(better), selects=selects)
+
+
+def _reducing(
+    evaluation: Evaluation,
+    finish: Callable[[Value, int], Value] = lambda last, _: last,
+    *,
+    selects: bool = False,
+) -> Stage:
+    """`finish` gets the last result and the number of results, and gives `UNSET` for nothing.
+
+    If it `selects` one of the values, that keeps its media type.
+    """
+
+    def run(frame: Frame, upstream: Stream) -> Stream:
+        last, amount = snapshot(evaluation.seed), 0
+        origin: Batch = Computed()
+        for pair in evaluation.results(frame, upstream):
+            if pair is None:
+                yield None
+            else:
+                if selects and pair[1][-1] is not last:
+                    origin = pair[0]
+                last, amount = pair[1][-1], amount + len(pair[1])
+        if (result := finish(last, amount)) is not UNSET:
+            yield like(origin, [result])
+
+    return run

@@ -1,0 +1,56 @@
+"""Stages that look at the clock."""
+
+from flow_lsp.base.status import StatusCode
+from flow_lsp.language.readings import duration_text
+from flow_lsp.resolve import graph
+from flow_lsp.runtime.compiler.context import Context
+from flow_lsp.runtime.compiler.frames import Frame
+from flow_lsp.runtime.compiler.reading import singly
+from flow_lsp.runtime.compiler.stages.evaluation import Stage
+from flow_lsp.runtime.compiler.stages.register import implements
+from flow_lsp.runtime.failures import failed
+from flow_lsp.runtime.limits import seconds_of
+from flow_lsp.runtime.scheduling.fibers import Timer
+from flow_lsp.runtime.streams.batches import Stream
+
+
+@implements("pace")
+def pace(cx: Context, stage: graph.Stage) -> Stage:
+    assert stage.literal is not None
+    gap = seconds_of(stage.literal.value)
+
+    def run(frame: Frame, upstream: Stream) -> Stream:
+        scheduler, clock = frame.scheduler, frame.scheduler.loop.time
+        due = clock()
+        for batch in singly(upstream):
+            if batch:
+                if (early := due - clock()) > 0:
+                    with Timer(scheduler, early) as timer:
+                        while not timer.has_rung:
+                            yield scheduler.park(timer)
+                due = clock() + gap
+            yield batch
+
+    return run
+
+
+@implements("timeout")
+def timeout(cx: Context, stage: graph.Stage) -> Stage:
+    assert stage.literal is not None
+    patience, site = seconds_of(stage.literal.value), cx.site(stage)
+    message = f"the next value took longer than {duration_text(stage.literal.value)}"
+
+    def run(frame: Frame, upstream: Stream) -> Stream:
+        scheduler = frame.scheduler
+        for batch in upstream:
+            if batch is None:
+                with Timer(scheduler, patience) as timer:
+                    while batch is None:
+                        if timer.has_rung:
+                            raise failed(StatusCode.DEADLINE_EXCEEDED, message).through(site)
+                        yield scheduler.park(timer)
+                        batch = next(upstream, [])
+            if batch:
+                yield batch
+
+    return run

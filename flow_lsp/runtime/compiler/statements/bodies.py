@@ -1,0 +1,140 @@
+"""A body: its ports and nodes are made, then all its steps start at once."""
+
+from collections.abc import Callable
+from typing import Any
+
+from flow_lsp.base.status import Status, StatusException
+from flow_lsp.resolve import graph
+from flow_lsp.runtime.compiler.bindings import BindingPlan, ChannelBinding
+from flow_lsp.runtime.compiler.context import Context
+from flow_lsp.runtime.compiler.expressions import compile_value
+from flow_lsp.runtime.compiler.frames import CompiledStep, Frame
+from flow_lsp.runtime.compiler.lets import Let, LetPlan
+from flow_lsp.runtime.compiler.statements import calls, control, pipes, waits
+from flow_lsp.runtime.failures import Cancellation, as_failure, cancelled, located
+from flow_lsp.runtime.scheduling.fibers import Group, Waiting
+
+_STEPS: dict[type, tuple[str, Callable[[Context, Any], CompiledStep]]] = {
+    graph.Pipe: ("pipe", pipes.pipe),
+    graph.Log: ("log", pipes.log),
+    graph.Ending: ("fail", pipes.ending),
+    graph.Cancel: ("cancel", pipes.cancel),
+    graph.Call: ("run", calls.CallPlan),
+    graph.Wait: ("wait", waits.wait),
+    graph.Block: ("block", control.block),
+    graph.Branch: ("if", control.branch),
+    graph.ForLoop: ("for", control.for_loop),
+    graph.RepeatLoop: ("repeat", control.repeat_loop),
+    graph.Carry: ("carry", control.carry),
+    graph.Until: ("until", control.until),
+}
+"""What events call each kind of step, and its compiler."""
+_OTHER_WORDS = {"call": "remote", "abort": "aborts", "drain": "drains"}
+
+
+class _StepPlan:
+    def __init__(self, cx: Context, step: graph.Step) -> None:
+        kind, compile_step = _STEPS[type(step)]
+        self.key = self._step = step
+        self.site = cx.site(step)
+        self._kind = next((w for w, flag in _OTHER_WORDS.items() if getattr(step, flag, 0)), kind)
+        named = step.action if isinstance(step, graph.Call) else step.name
+        self._name = named.text if named else ""
+        outer, cx.statement = cx.statement, step
+        self._execute = compile_step(cx, step)
+        cx.statement = outer
+        self._references = cx.at_end[step]
+
+    def run(self, frame: Frame) -> Waiting[Status | None]:
+        """Gives the bad status that a `try` covered, if any."""
+        step, status = self._step, None
+        try:
+            if step.after:
+                status = yield from self._wait_its_turn(frame)
+            if status is None:
+                is_heard = frame.instance.run.listeners
+                status = yield from self._reported(frame) if is_heard else self._execute(frame)
+        except StatusException as error:
+            failure = located(error, self.site)
+        else:
+            for key, token in self._references:
+                frame[key].release(token)
+            return status
+        raise failure
+
+    def _wait_its_turn(self, frame: Frame) -> Waiting[Status | None]:
+        try:
+            yield from waits.all_of(frame, self._step.after)
+        except Cancellation as cancellation:
+            assert isinstance(self._execute, calls.CallPlan)
+            return self._execute.withdraw(frame, cancellation)
+        return None
+
+    def _reported(self, frame: Frame) -> Waiting[Status | None]:
+        run, step = frame.instance.run, self._step
+        parent = frame.step_number(step.body.owner)
+        number = frame[step, "number"] = run.step_started(parent, self._kind, self._name, self.site)
+        return run.reported(number, self._execute(frame))
+
+
+class _AttachPlan:
+    """`node(E)` is no step of the language, but its id has to be worked out like one."""
+
+    def __init__(self, cx: Context, node: graph.Channel) -> None:
+        assert node.attach is not None
+        self.key = node.attach
+        self.site = cx.site(node.attach)
+        self._node = node
+        self._id = compile_value(cx, node.attach)
+        roots = dict.fromkeys(read.root for read in node.attach.reads)
+        self._references = [reference for root in roots for reference in cx.at_end[root]]
+
+    def run(self, frame: Frame) -> Waiting[None]:
+        try:
+            frame[self._node].attach((yield from self._id(frame)))
+        except StatusException as error:
+            raise located(error, self.site) from error.__cause__
+        frame.release(self._references)
+
+
+def compile_body(cx: Context, body: graph.Body) -> CompiledStep:
+    steps: list[_AttachPlan | _StepPlan] = [_AttachPlan(cx, n) for n in body.nodes if n.attach]
+    steps += [_StepPlan(cx, step) for step in body.steps]
+    lets = [LetPlan(cx, root) for root in cx.lets.get(body, ())]
+    bindings = [BindingPlan(cx, channel) for channel in _channels_of(cx, body)]
+
+    def run(frame: Frame) -> Waiting[None]:
+        for binding in bindings:
+            frame[binding.declared] = ChannelBinding(binding, frame)
+        group = Group(frame.scheduler, frame.scheduler.current)
+        try:
+            for let in lets:
+                frame[let.root] = Let(let, frame)
+                frame[let.root].start(group)
+            for step in steps:
+                frame[step.key] = group.spawn(step.run(frame), step.site)
+            while group.members:
+                yield frame.scheduler.park(group)
+            if group.failure:
+                raise group.failure
+        except (StatusException, GeneratorExit) as error:
+            group.stop()
+            was_cancelled = isinstance(error, GeneratorExit | Cancellation)
+            failure = cancelled("its writer") if was_cancelled else as_failure(error)
+            for binding in bindings:
+                frame[binding.declared].abandon(failure)
+            raise
+        finally:
+            group.close()
+
+    return run
+
+
+def _channels_of(cx: Context, body: graph.Body) -> list[graph.Channel]:
+    channels = list(body.nodes)
+    if body.owner is None:
+        channels += (*cx.flow.inputs.values(), *cx.flow.outputs.values())
+    for step in body.steps:
+        if isinstance(step, graph.Call):
+            channels += (*step.inputs.values(), *step.outputs.values())
+    return channels

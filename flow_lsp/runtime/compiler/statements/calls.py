@@ -1,0 +1,127 @@
+"""`run` and `call`."""
+
+from functools import partial
+
+from flow_lsp.base.status import Status, StatusCode, StatusException
+from flow_lsp.base.wording import quoted
+from flow_lsp.language.readings import duration_text
+from flow_lsp.resolve import graph
+from flow_lsp.runtime.actions.action import action_of
+from flow_lsp.runtime.compiler.context import Context
+from flow_lsp.runtime.compiler.expressions import compile_value
+from flow_lsp.runtime.compiler.frames import Frame
+from flow_lsp.runtime.compiler.starting import activate
+from flow_lsp.runtime.execution import gate
+from flow_lsp.runtime.execution.activation import Activation
+from flow_lsp.runtime.execution.remote import Remote
+from flow_lsp.runtime.failures import (
+    Cancellation,
+    FlowFailure,
+    as_failure,
+    cancelled,
+    failed,
+)
+from flow_lsp.runtime.limits import seconds_of
+from flow_lsp.runtime.scheduling.fibers import Fiber, Timer, Waiting
+from flow_lsp.runtime.streams.node_map import ScratchNodeMap
+from flow_lsp.runtime.values.conversions import text, utf8
+
+
+def is_held_back(call: graph.Call) -> bool:
+    """Whether the call may start later than its body, so that its arguments have to wait."""
+    return bool(call.after or call.headers or call.id)
+
+
+def started(frame: Frame, call: graph.Call) -> Waiting[bool]:
+    """False if the call was cancelled before it could start."""
+    fiber: Fiber = frame[call]
+    while (call, "started") not in frame and not fiber.done:
+        yield frame.scheduler.park(fiber)
+    return (call, "started") in frame
+
+
+def _tee(activation: Activation) -> None:
+    peer = activation.run.options.peer if activation.run else None
+    if isinstance(peer, Remote) and not isinstance(activation.node_map, ScratchNodeMap):
+        schema = activation.schema
+        for name in (*schema.inputs, *schema.outputs):
+            channel = activation.port(name, is_input=name in schema.inputs)
+            peer._publish(f"{activation.id}#{name}", channel)
+
+
+class CallPlan:
+    def __init__(self, cx: Context, step: graph.Call) -> None:
+        self._step = step
+        self._site = cx.site(step)
+        self._key = step.action.text, step.remote
+        self._forwarded = [glob.text.lower() for glob in step.forwarded]
+        self._headers = [(name.text.lower(), compile_value(cx, v)) for name, v in step.headers]
+        self._id = compile_value(cx, step.id) if step.id else None
+        self._is_held_back = is_held_back(step)
+        self._unwritten = [
+            port
+            for port in step.inputs.values()
+            if all(w.how is not graph.Writing.PIPE for w in port.writes)
+        ]
+
+    def __call__(self, frame: Frame) -> Waiting[Status | None]:
+        step, activation = self._step, self._activate(frame)
+        is_covered = False
+        try:
+            if self._is_held_back:
+                yield from self._prepare(frame, activation)
+            is_covered = True
+            if step.tee and not step.remote:
+                _tee(activation)
+            for port in self._unwritten:
+                frame[port].release(step)
+            if step.timeout is not None:
+                self._set_timeout(frame)
+            yield from gate.perform(frame.instance.run, activation, action_of(activation))
+            activation.finish(None)
+            return None
+        except StatusException as error:
+            failure = as_failure(error)
+            return self._fail(activation, failure, is_covered or isinstance(error, Cancellation))
+        finally:
+            if not activation.done:
+                activation.finish(cancelled(quoted(step.title)))
+
+    def withdraw(self, frame: Frame, cancellation: Cancellation) -> Status:
+        """It was cancelled while it waited for its `after`."""
+        return self._fail(self._activate(frame), cancellation, True)
+
+    def _activate(self, frame: Frame) -> Activation:
+        step, instance = self._step, frame.instance
+        link, node_map = instance.links[self._key], instance.node_map(step.node_map)
+        activation = activate(instance, link, self._site, node_map, self._forwarded)
+        for name, port in step.inputs.items():
+            activation.inputs[name] = frame[port].channel
+        for name, port in step.outputs.items():
+            activation.outputs[name] = frame[port].channel
+        if instance.run.listeners:
+            activation.step = frame.get((step, "number"))
+        return activation
+
+    def _prepare(self, frame: Frame, activation: Activation) -> Waiting[None]:
+        for name, value in self._headers:
+            activation.headers[name] = utf8((yield from value(frame)))
+        if self._id and (chosen := text((yield from self._id(frame)))):
+            activation.claim_id(chosen)
+        frame[self._step, "started"] = True
+        frame.scheduler.current.wake()
+
+    def _set_timeout(self, frame: Frame) -> None:
+        step, scheduler = self._step, frame.scheduler
+        assert step.timeout is not None
+        message = f"{quoted(step.title)} took longer than {duration_text(step.timeout)}"
+        late = failed(StatusCode.DEADLINE_EXCEEDED, message)
+        Timer(scheduler, seconds_of(step.timeout), partial(scheduler.current.interrupt, late))
+
+    def _fail(self, activation: Activation, failure: FlowFailure, is_covered: bool) -> Status:
+        failure = failure.through(self._site)
+        is_tolerated = is_covered and self._step.tried and not failure.fatal
+        activation.finish(failure, tolerated=is_tolerated)
+        if not is_tolerated:
+            raise failure
+        return failure.status

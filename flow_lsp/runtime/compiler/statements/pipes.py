@@ -1,0 +1,79 @@
+"""Pipes, and the statements that only have an effect: `log`, `fail`, `abort` and `cancel`."""
+
+from flow_lsp.base.status import Status, StatusCode, StatusException
+from flow_lsp.base.wording import quoted
+from flow_lsp.resolve import graph
+from flow_lsp.runtime.compiler.context import Context
+from flow_lsp.runtime.compiler.expressions import compile_value
+from flow_lsp.runtime.compiler.frames import CompiledStep, Frame
+from flow_lsp.runtime.compiler.statements.calls import is_held_back, started
+from flow_lsp.runtime.compiler.writing import Destination
+from flow_lsp.runtime.execution.events import Logged
+from flow_lsp.runtime.failures import Cancellation, FlowFailure, covered
+from flow_lsp.runtime.scheduling.fibers import Waiting
+from flow_lsp.runtime.values.formatting import compile_format
+from flow_lsp.runtime.values.statuses import status_of
+
+
+def pipe(cx: Context, step: graph.Pipe) -> CompiledStep:
+    source = cx.stream(step.source)
+    destinations = [Destination(cx, write) for write in step.writes]
+    call = step.argument_of if step.argument_of and is_held_back(step.argument_of) else None
+
+    def execute(frame: Frame) -> Waiting[Status | None]:
+        if call and not (yield from started(frame, call)):
+            return None
+        try:
+            for batch in source(frame):
+                if batch is None:
+                    yield None
+                    continue
+                for destination in destinations:
+                    yield from destination.write(frame, batch)
+        except StatusException as error:
+            if step.tried:
+                return covered(error)
+            raise
+        return None
+
+    return execute
+
+
+def log(cx: Context, step: graph.Log) -> CompiledStep:
+    values, site = compile_value(cx, step.values), cx.site(step)
+    fill = compile_format(step.format.value, cx.guess(step)) if step.format else None
+
+    def execute(frame: Frame) -> Waiting[None]:
+        logged = yield from values(frame)
+        value = fill(*logged) if fill else logged[0]
+        frame.instance.run.log(Logged(step.level or "info", value, site.flow, site))
+
+    return execute
+
+
+def ending(cx: Context, step: graph.Ending) -> CompiledStep:
+    operands, site, target = compile_value(cx, step.operands), cx.site(step), step.target
+    made_up = f"{quoted(target.title)} was aborted" if target else "the flow failed with `fail`"
+
+    def execute(frame: Frame) -> Waiting[None]:
+        status = status_of((yield from operands(frame)), made_up)
+        if target:
+            status = Status(status.code or StatusCode.INTERNAL, status.message)
+            channel = yield from frame[target].attached()
+            channel.end(FlowFailure(status).through(site))
+        elif not status.is_ok():
+            raise FlowFailure(status)
+
+    return execute
+
+
+def cancel(cx: Context, step: graph.Cancel) -> CompiledStep:
+    call, site = step.call, cx.site(step)
+    assert call is not None
+
+    def execute(frame: Frame) -> Waiting[None]:
+        yield from ()
+        message = f"{quoted(call.title)} was cancelled on line {site.line}"
+        frame[call].interrupt(Cancellation(Status(StatusCode.CANCELLED, message)))
+
+    return execute

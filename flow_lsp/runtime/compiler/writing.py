@@ -1,0 +1,30 @@
+"""Writing to a destination."""
+
+from flow_lsp.resolve import graph
+from flow_lsp.runtime.compiler.bindings import ChannelBinding
+from flow_lsp.runtime.compiler.context import Context
+from flow_lsp.runtime.compiler.frames import Frame
+from flow_lsp.runtime.execution.events import ValuesPassed
+from flow_lsp.runtime.scheduling.fibers import Waiting
+from flow_lsp.runtime.streams.batches import Batch
+
+
+class Destination:
+    __slots__ = ("_declared", "_is_forgiving", "_step", "_title")
+
+    def __init__(self, cx: Context, write: graph.Write) -> None:
+        self._declared = declared = write.channel
+        self._title = declared.title
+        self._step = cx.statement
+        self._is_forgiving = bool(declared.call and declared.call.tried)
+
+    def write(self, frame: Frame, batch: Batch) -> Waiting[None]:
+        binding: ChannelBinding = frame[self._declared]
+        channel = binding.channel or (yield from binding.attached())
+        if self._is_forgiving and channel.ended:
+            return
+        passed, run = channel.extend(batch), frame.instance.run
+        if run.listeners:
+            run.emit(ValuesPassed(frame.step_number(self._step), self._title, batch))
+        while passed and channel.is_full() and channel.backlog:
+            yield frame.scheduler.park(channel.backlog)

@@ -1,0 +1,109 @@
+"""One start of an action or a flow: its ports, its headers and where it looks things up."""
+
+from __future__ import annotations
+
+from secrets import token_hex
+from typing import TYPE_CHECKING
+
+from flow_lsp.base.status import StatusCode
+from flow_lsp.base.wording import quoted
+from flow_lsp.runtime.failures import FlowFailure, Site, failed
+from flow_lsp.runtime.streams.channel import HOST, Channel
+
+if TYPE_CHECKING:
+    from flow_lsp.runtime.actions.registry import ActionRegistry
+    from flow_lsp.runtime.execution.options import Handler
+    from flow_lsp.runtime.execution.run import Run
+    from flow_lsp.runtime.schemas import ActionSchema
+    from flow_lsp.runtime.streams.node_map import NodeMap
+
+
+class Activation:
+    __slots__ = (
+        "_id",
+        "depth",
+        "done",
+        "failure",
+        "handler",
+        "headers",
+        "inputs",
+        "nested",
+        "node_map",
+        "outputs",
+        "registry",
+        "run",
+        "schema",
+        "site",
+        "step",
+    )
+    is_from_peer = False
+    """Whether a peer started it, and no step or handler of this process."""
+
+    def __init__(
+        self,
+        schema: ActionSchema,
+        handler: Handler | None,
+        registry: ActionRegistry | None,
+        node_map: NodeMap,
+        headers: dict[str, bytes],
+    ) -> None:
+        self.schema = schema
+        self.handler = handler
+        self.registry = registry
+        self.node_map = node_map
+        self.headers = headers
+        """By lower-case name."""
+        self.inputs: dict[str, Channel] = {}
+        self.outputs: dict[str, Channel] = {}
+        self.run: Run | None = None
+        self.nested: dict[Run, None] = {}
+        """The unfinished runs that its handler has started."""
+        self.depth = 0
+        self.site: Site | None = None
+        self.step: int | None = None
+        """Its number in events."""
+        self.done = False
+        self.failure: FlowFailure | None = None
+        self._id = ""
+
+    @property
+    def id(self) -> str:
+        self._id = self._id or token_hex(8)
+        return self._id
+
+    @id.setter
+    def id(self, chosen: str) -> None:
+        self._id = chosen
+
+    def claim_id(self, chosen: str) -> None:
+        """Take an id that no other running call in its node map may have."""
+        if chosen in self.node_map.action_ids:
+            message = f"another call in this node map has the id {quoted(chosen)}"
+            raise failed(StatusCode.FAILED_PRECONDITION, message)
+        self._id, self.node_map.action_ids[chosen] = chosen, self
+
+    def port(self, name: str, *, is_input: bool) -> Channel:
+        """A port that the caller has no use for is an empty input, or an output that is dropped."""
+        side = self.inputs if is_input else self.outputs
+        channel = side.get(name)
+        if channel is None:
+            channel = side[name] = Channel(name, self.run.buffers if self.run else None, set())
+            if is_input or self.done:
+                channel.end()
+        return channel
+
+    def finish(self, failure: FlowFailure | None, *, tolerated: bool = False) -> None:
+        """Close its open outputs, and drop whatever is still written to its inputs."""
+        self.done, self.failure = True, failure
+        if self._id and self.node_map.action_ids.get(self._id) is self:
+            del self.node_map.action_ids[self._id]
+        for run in self.nested if failure else ():
+            run.cancel()
+        for channel in self.outputs.values():
+            channel.end(None if tolerated else failure)
+        for channel in self.inputs.values():
+            if channel.holders:
+                channel.holders.clear()
+                channel.release(HOST)
+            while channel.cursors:
+                next(iter(channel.cursors)).close()

@@ -1,0 +1,57 @@
+"""An action that is registered with `confirm` waits here until somebody has decided."""
+
+from inspect import isawaitable
+from secrets import token_hex
+
+from flow_lsp.base.status import StatusCode
+from flow_lsp.base.wording import quoted
+from flow_lsp.language.constants import Value
+from flow_lsp.language.words import CONTROL_PORT
+from flow_lsp.runtime.execution.activation import Activation
+from flow_lsp.runtime.execution.events import ApprovalAsked, ApprovalDecided
+from flow_lsp.runtime.execution.run import Run
+from flow_lsp.runtime.failures import failed
+from flow_lsp.runtime.scheduling.fibers import Waiting
+from flow_lsp.runtime.values.copies import snapshot
+
+
+def obtain_approval(run: Run, activation: Activation) -> Waiting[None]:
+    """The inputs have ended before anyone is asked, so the handler gets just what was approved."""
+    name = activation.schema.name
+    if run.options.approver is None:
+        message = f"{quoted(name)} needs approval, and there is nobody to ask"
+        raise failed(StatusCode.PERMISSION_DENIED, message)
+    arguments = yield from _arguments(run, activation)
+    request = ApprovalAsked(activation.step, token_hex(8), name, arguments)
+    run.emit(request)
+    answers: list[bool] = []
+
+    async def ask(asked: ApprovalAsked) -> None:
+        answers.append(await is_approved(run, asked))
+
+    try:
+        yield from run.run_in_task(ask, request, activation)
+    finally:
+        approved = answers[0] if answers else None
+        run.emit(ApprovalDecided(activation.step, request.id, name, approved))
+    if not approved:
+        raise failed(StatusCode.PERMISSION_DENIED, f"{quoted(name)} was denied")
+
+
+async def is_approved(run: Run, request: ApprovalAsked) -> bool:
+    """Only `True` approves, so that an answer such as "no" cannot."""
+    answer = run.options.approver(request) if run.options.approver else False
+    return (await answer if isawaitable(answer) else answer) is True
+
+
+def _arguments(run: Run, activation: Activation) -> Waiting[dict[str, Value]]:
+    arguments = {}
+    for name, port in activation.schema.inputs.items():
+        channel = activation.inputs.get(name)
+        if channel is None or name == CONTROL_PORT:
+            continue
+        while not channel.ended:
+            yield run.scheduler.park(channel)
+        if values := snapshot(channel.all_values()):
+            arguments[name] = values[0] if port.unary and len(values) == 1 else values
+    return arguments

@@ -1,0 +1,82 @@
+"""Tells a run's listeners what an action was given and what it gave, without being a reader."""
+
+from collections.abc import Callable
+
+from flow_lsp.language.constants import Value
+from flow_lsp.language.words import CONTROL_PORT
+from flow_lsp.runtime.execution.activation import Activation
+from flow_lsp.runtime.execution.events import PortSample, PortsSampled
+from flow_lsp.runtime.execution.run import Run
+from flow_lsp.runtime.streams.channel import Channel
+
+MOST_SAMPLED = 3
+
+
+class PortSampler:
+    """On the ports that an action's caller has joined."""
+
+    def __init__(self, run: Run, activation: Activation) -> None:
+        self._run = run
+        self._step = activation.step
+        given = activation.inputs.items()
+        self._inputs = [_Sample(name, channel) for name, channel in given if name != CONTROL_PORT]
+        self._outputs = [_Sample(name, channel) for name, channel in activation.outputs.items()]
+        self._awaited = len(self._inputs) + 1
+        for tap in self._inputs:
+            tap.open(self._count_down)
+        for tap in self._outputs:
+            tap.open(None)
+        self._count_down()
+
+    def _count_down(self) -> None:
+        self._awaited -= 1
+        if not self._awaited:
+            self._tell(self._inputs, are_inputs=True)
+
+    def close(self) -> None:
+        if self._awaited:
+            self._tell(self._inputs, are_inputs=True)
+        self._tell(self._outputs, are_inputs=False)
+
+    def _tell(self, taps: "list[_Sample]", *, are_inputs: bool) -> None:
+        samples = [tap.close() for tap in taps]
+        self._run.emit(PortsSampled(self._step, are_inputs, [s for s in samples if s.count]))
+
+
+class _Sample:
+    """It stands at the end of the log, so it keeps nothing that the readers have passed."""
+
+    __slots__ = ("_channel", "_count", "_first", "_name", "_on_end", "_segment")
+
+    def __init__(self, name: str, channel: Channel) -> None:
+        self._name = name
+        self._channel = channel
+        self._segment = channel.first or channel.last
+        self._count = 0
+        self._first: list[Value] = []
+
+    def open(self, on_end: Callable[[], None] | None) -> None:
+        self._on_end = on_end
+        self.resume()
+
+    def resume(self) -> None:
+        # The last batch may still grow, so it is counted when another follows it.
+        while self._segment.next:
+            self._take()
+            self._segment = self._segment.next
+        if not self._channel.ended:
+            self._channel.waiters[self] = None
+        elif self._on_end:
+            self._on_end()
+
+    def _take(self) -> None:
+        batch = self._segment.batch
+        if self._count < MOST_SAMPLED:
+            self._first += batch[: MOST_SAMPLED - self._count]
+        self._count += len(batch)
+
+    def close(self) -> PortSample:
+        self._on_end = None
+        self._channel.waiters.pop(self, None)
+        self._take()
+        return PortSample(self._name, self._count, self._first)
