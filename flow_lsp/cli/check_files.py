@@ -10,9 +10,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from flow_lsp.base.errors import InputError
+from flow_lsp.embedded import FLOW, HOST_SUFFIXES, MARKDOWN, language_of, regions_of
 from flow_lsp.project.config import Config
 from flow_lsp.project.diagnosis import diagnose
-from flow_lsp.project.embedded import FLOW, HOST_SUFFIXES, MARKDOWN, language_of, regions_of
 from flow_lsp.project.files import read_source, read_standard_input
 from flow_lsp.project.project import Project
 from flow_lsp.project.projects import Projects

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from flow_lsp.base.errors import InputError
 from flow_lsp.cli.process import UNUSABLE_INPUT, complain
 from flow_lsp.cli.progress import counting
+from flow_lsp.embedded import FLOW, language_of
+from flow_lsp.embedded.formatting import format_file
 from flow_lsp.format.changes import edit_between, unified_diff
-from flow_lsp.project.embedded import FLOW, language_of
-from flow_lsp.project.embedded.formatting import format_file
 from flow_lsp.project.files import read_source, read_standard_input, write_atomically
 from flow_lsp.project.projects import Projects
 from flow_lsp.report.colours import takes_colour

@@ -9,10 +9,10 @@ from flow_lsp.base.diagnostic import Severity
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.cli.output import deliver
+from flow_lsp.embedded import FLOW, language_of
 from flow_lsp.ide.files import Settings, SourceFile
 from flow_lsp.ide.graphs import diagrams_in
 from flow_lsp.project.config import Overrides
-from flow_lsp.project.embedded import FLOW, language_of
 from flow_lsp.project.files import read_source, read_standard_input
 from flow_lsp.project.projects import Projects
 from flow_lsp.project.registries import imported_catalogue

@@ -11,9 +11,9 @@ from flow_lsp.base.diagnostic import Severity
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.cli import hosting
+from flow_lsp.embedded import FLOW, language_of
 from flow_lsp.flow import FlowPlan, FlowSyntaxError, Program, explain
 from flow_lsp.project.diagnosis import final_diagnostics
-from flow_lsp.project.embedded import FLOW, language_of
 from flow_lsp.project.files import read_source, read_standard_input
 from flow_lsp.project.projects import Projects
 from flow_lsp.project.walk import FLOW_SUFFIX, walk

@@ -13,8 +13,8 @@ import watchfiles
 from flow_lsp.base.errors import InputError
 from flow_lsp.cli.check_run import CheckRun
 from flow_lsp.cli.process import complain
+from flow_lsp.embedded import HOST_SUFFIXES
 from flow_lsp.project.config import CONFIG_FILES
-from flow_lsp.project.embedded import HOST_SUFFIXES
 from flow_lsp.project.projects import Projects
 from flow_lsp.project.walk import FLOW_SUFFIX
 from flow_lsp.report.colours import takes_colour

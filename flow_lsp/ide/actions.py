@@ -18,31 +18,33 @@ _MOST_DIAGNOSTICS = 50
 """A selection may hold thousands, and no menu can."""
 
 
-class Purpose(Enum):
+class CodeActionKind(Enum):
     FIX = auto()
     FIX_ALL = auto()
     EXTRACT = auto()
 
 
-class Action(Struct, frozen=True):
+class CodeAction(Struct, frozen=True):
     title: str
-    purpose: Purpose
+    purpose: CodeActionKind
     file: SourceFile
     edits: tuple[Edit, ...]
     mends: Diagnostic | None = None
     preferred: bool = False
 
 
-def quick_fixes(workspace: Workspace, file: SourceFile, start: int, end: int) -> list[Action]:
+def quick_fixes(workspace: Workspace, file: SourceFile, start: int, end: int) -> list[CodeAction]:
     """For the diagnostics that touch a range of the file. Suppressing comes last."""
-    mending: list[Action] = []
-    hiding: list[Action] = []
+    mending: list[CodeAction] = []
+    hiding: list[CodeAction] = []
     for document in file.documents():
         near = [d for d in document.diagnostics() if d.start <= end and start <= d.end]
         for found in near[:_MOST_DIAGNOSTICS]:
             for number, fix in enumerate(found.fixes):
                 edits = _with_line_endings(file, fix.edits)
-                mending.append(Action(fix.label, Purpose.FIX, file, edits, found, number == 0))
+                mending.append(
+                    CodeAction(fix.label, CodeActionKind.FIX, file, edits, found, number == 0)
+                )
             if (offset := document.region.from_host(found.start)) is not None:
                 cursor = Cursor(document, offset)
                 for changed, fix in additions.mending(workspace, cursor, found.code):
@@ -59,12 +61,12 @@ def _can_be_ignored(found: Diagnostic) -> bool:
 
 def _in_file(
     document: FlowDocument, fixes: Iterable[Fix], mends: Diagnostic | None
-) -> Iterator[Action]:
+) -> Iterator[CodeAction]:
     for fix in fixes:
         if edits := document.region.host_edits(fix.edits):
-            purpose = Purpose.FIX if mends else Purpose.EXTRACT
+            purpose = CodeActionKind.FIX if mends else CodeActionKind.EXTRACT
             file = document.file
-            yield Action(fix.label, purpose, file, _with_line_endings(file, edits), mends)
+            yield CodeAction(fix.label, purpose, file, _with_line_endings(file, edits), mends)
 
 
 def _with_line_endings(file: SourceFile, edits: Iterable[Edit]) -> tuple[Edit, ...]:
@@ -75,7 +77,7 @@ def _with_line_endings(file: SourceFile, edits: Iterable[Edit]) -> tuple[Edit, .
     )
 
 
-def fix_all(file: SourceFile) -> list[Action]:
+def fix_all(file: SourceFile) -> list[CodeAction]:
     """What `flow-check --fix` would do."""
     if not any(fix.safe for found in file.diagnostics() for fix in found.fixes):
         return []
@@ -88,7 +90,7 @@ def fix_all(file: SourceFile) -> list[Action]:
     if repaired == file.source:
         return []
     edit = _lines_changed(file, repaired)
-    return [Action("Apply every safe fix", Purpose.FIX_ALL, file, (edit,))]
+    return [CodeAction("Apply every safe fix", CodeActionKind.FIX_ALL, file, (edit,))]
 
 
 def _lines_changed(file: SourceFile, new: bytes) -> Edit:
@@ -99,7 +101,7 @@ def _lines_changed(file: SourceFile, new: bytes) -> Edit:
     return Edit(start, end, new[start : new_end + end - old_end].decode())
 
 
-def refactorings(file: SourceFile, start: int, end: int) -> list[Action]:
+def refactorings(file: SourceFile, start: int, end: int) -> list[CodeAction]:
     cursor = file.cursor(start) if start < end else None
     last = cursor.document.region.from_host(end) if cursor else None
     if cursor is None or last is None:

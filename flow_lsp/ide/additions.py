@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from flow_lsp.base.diagnostic import Edit, Fix
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import listed, quoted
+from flow_lsp.ide.expected_types import ExpectedTypes, terms_of
 from flow_lsp.ide.files import Cursor, FlowDocument
 from flow_lsp.ide.help import spelt_action, spelt_key
 from flow_lsp.ide.lines import indentation, line_end, line_start
 from flow_lsp.ide.navigation import definition
 from flow_lsp.ide.occurrences import found_at
-from flow_lsp.ide.shapes import Shapes, terms_of
 from flow_lsp.ide.trees import path_to
 from flow_lsp.ide.workspace import Workspace
 from flow_lsp.language.constants import string_literal
@@ -71,7 +71,7 @@ def _fields(base: int, flow: Flow, at: int) -> Iterator[Fix]:
     for term in terms_of(flow):
         if isinstance(term, graph.ObjectOf) and term.start == at:
             given = {key.text for key, _ in term.entries if key}
-            fields = Shapes(flow).meant_as(term.type).fields
+            fields = ExpectedTypes(flow).meant_as(term.type).fields
             missing = [key for key in fields if fields[key].must_be_given and key not in given]
             pairs = (f"{spelt_key(k)}: {_value_for(k, fields[k].type, flow, at)}" for k in missing)
             last = term.entries[-1][1] if term.entries else None
@@ -90,7 +90,7 @@ def _appended(base: int, flow: Flow, brackets: Span, last: Span | None, new: Ite
         at = token.end
 
 
-def _arguments(base: int, flow: Flow, call: graph.Call) -> Iterator[Fix]:
+def _arguments(base: int, flow: Flow, call: graph.CallStep) -> Iterator[Fix]:
     ports = call.signature.inputs.values() if call.signature else ()
     missing = [port for port in ports if port.required and port.name not in call.inputs]
     if not (missing and call.argument_list):
@@ -135,7 +135,7 @@ def _wanted(flow: Flow, reading: Span) -> str:
     return f"{declarable(port.type)}{' stream' * port.stream}" if port else "any stream"
 
 
-def _new_flow(document: FlowDocument, base: int, flow: Flow, call: graph.Call) -> Fix:
+def _new_flow(document: FlowDocument, base: int, flow: Flow, call: graph.CallStep) -> Fix:
     ports = [
         f"in  {name}: {_carried(_pipe_at(flow, channel.named_at[0].start))}"
         for name, channel in call.inputs.items()
@@ -167,7 +167,7 @@ def _port_of_callee(
         call = getattr(owner and owner.occurrence.subject, "target", None)
     else:
         return
-    if not (isinstance(call, graph.Call) and call.signature):
+    if not (isinstance(call, graph.CallStep) and call.signature):
         return
     if name in call.signature.inputs or name in call.signature.outputs:
         return

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from flow_lsp.ide.files import Checked, FlowDocument, SourceFile
-from flow_lsp.ide.occurrences import Member, Occurrence, Sort, Use, occurrences_in
+from flow_lsp.ide.occurrences import EntityKind, Member, Occurrence, Use, occurrences_in
 from flow_lsp.ide.trees import descendants
 from flow_lsp.language.types import Type
 from flow_lsp.language.words import BUILTIN_TYPES, DISCARD, keyword_form
@@ -15,7 +15,7 @@ from flow_lsp.resolve.checked import Symbol, SymbolKind
 from flow_lsp.schema.signature import Provenance, Signature
 
 
-class Colour(IntEnum):
+class TokenType(IntEnum):
     KEYWORD = 0
     STRING = auto()
     NUMBER = auto()
@@ -31,7 +31,7 @@ class Colour(IntEnum):
     ENUM_MEMBER = auto()
 
 
-class Shade(IntFlag):
+class TokenModifier(IntFlag):
     DECLARATION = auto()
     MODIFICATION = auto()
     READONLY = auto()
@@ -41,39 +41,39 @@ class Shade(IntFlag):
 class Token(NamedTuple):
     start: int
     end: int
-    colour: Colour
-    shade: Shade
+    colour: TokenType
+    shade: TokenModifier
 
 
-_PLAIN = Shade(0)
+_PLAIN = TokenModifier(0)
 _BY_KIND = {
-    "string": (Colour.STRING, _PLAIN),
-    "number": (Colour.NUMBER, _PLAIN),
-    "duration": (Colour.NUMBER, _PLAIN),
-    "comment": (Colour.COMMENT, _PLAIN),
-    "stage_name": (Colour.FUNCTION, Shade.DEFAULT_LIBRARY),
-    "level": (Colour.ENUM_MEMBER, _PLAIN),
-    "it": (Colour.VARIABLE, Shade.DEFAULT_LIBRARY),
-    **dict.fromkeys(("|", "->", "<-", "=", "..", "..."), (Colour.OPERATOR, _PLAIN)),
+    "string": (TokenType.STRING, _PLAIN),
+    "number": (TokenType.NUMBER, _PLAIN),
+    "duration": (TokenType.NUMBER, _PLAIN),
+    "comment": (TokenType.COMMENT, _PLAIN),
+    "stage_name": (TokenType.FUNCTION, TokenModifier.DEFAULT_LIBRARY),
+    "level": (TokenType.ENUM_MEMBER, _PLAIN),
+    "it": (TokenType.VARIABLE, TokenModifier.DEFAULT_LIBRARY),
+    **dict.fromkeys(("|", "->", "<-", "=", "..", "..."), (TokenType.OPERATOR, _PLAIN)),
 }
 _WORDS_BY_PARENT = {
-    "function_call": (Colour.FUNCTION, Shade.DEFAULT_LIBRARY),
-    "combination": (Colour.FUNCTION, Shade.DEFAULT_LIBRARY),
-    "member": (Colour.PROPERTY, _PLAIN),
-    "pair": (Colour.PROPERTY, _PLAIN),
-    "argument": (Colour.PARAMETER, _PLAIN),
-    "fail": (Colour.ENUM_MEMBER, _PLAIN),
-    "abort": (Colour.ENUM_MEMBER, _PLAIN),
+    "function_call": (TokenType.FUNCTION, TokenModifier.DEFAULT_LIBRARY),
+    "combination": (TokenType.FUNCTION, TokenModifier.DEFAULT_LIBRARY),
+    "member": (TokenType.PROPERTY, _PLAIN),
+    "pair": (TokenType.PROPERTY, _PLAIN),
+    "argument": (TokenType.PARAMETER, _PLAIN),
+    "fail": (TokenType.ENUM_MEMBER, _PLAIN),
+    "abort": (TokenType.ENUM_MEMBER, _PLAIN),
 }
 _BY_SYMBOL = {
-    SymbolKind.INPUT: (Colour.PARAMETER, Shade.READONLY),
-    SymbolKind.OUTPUT: (Colour.PARAMETER, _PLAIN),
-    SymbolKind.HEADER: (Colour.PARAMETER, Shade.READONLY),
-    SymbolKind.VALUE: (Colour.VARIABLE, Shade.READONLY),
-    SymbolKind.VARIABLE: (Colour.VARIABLE, Shade.READONLY),
-    SymbolKind.NODE_MAP: (Colour.NAMESPACE, _PLAIN),
+    SymbolKind.INPUT: (TokenType.PARAMETER, TokenModifier.READONLY),
+    SymbolKind.OUTPUT: (TokenType.PARAMETER, _PLAIN),
+    SymbolKind.HEADER: (TokenType.PARAMETER, TokenModifier.READONLY),
+    SymbolKind.VALUE: (TokenType.VARIABLE, TokenModifier.READONLY),
+    SymbolKind.VARIABLE: (TokenType.VARIABLE, TokenModifier.READONLY),
+    SymbolKind.NODE_MAP: (TokenType.NAMESPACE, _PLAIN),
 }
-_BY_USE = {Use.DECLARATION: Shade.DECLARATION, Use.WRITE: Shade.MODIFICATION}
+_BY_USE = {Use.DECLARATION: TokenModifier.DECLARATION, Use.WRITE: TokenModifier.MODIFICATION}
 
 
 def tokens(file: SourceFile, start: int, end: int) -> Iterator[Token]:
@@ -95,7 +95,7 @@ def parts(
     for node in document.root.children if document.root else ():
         base = node.start_byte
         if node.type == "comment":
-            yield base, Token(base, node.end_byte, Colour.COMMENT, _PLAIN)
+            yield base, Token(base, node.end_byte, TokenType.COMMENT, _PLAIN)
         elif base in wanted:
             yield base, wanted[base]
 
@@ -127,33 +127,33 @@ def of_declaration(document: FlowDocument, checked: Checked) -> list[Token]:
     return found
 
 
-def _of_leaf(node: Node) -> tuple[Colour, Shade] | None:
+def _of_leaf(node: Node) -> tuple[TokenType, TokenModifier] | None:
     kind = node.type
     if kind in _BY_KIND:
         return _BY_KIND[kind]
     text = node.text or b""
     if kind == "word":
         if text == DISCARD.encode():
-            return Colour.VARIABLE, Shade.DEFAULT_LIBRARY
+            return TokenType.VARIABLE, TokenModifier.DEFAULT_LIBRARY
         return _WORDS_BY_PARENT.get(node.parent.type if node.parent else "")
     if kind != "junk" and text.isalpha():
-        return Colour.KEYWORD, _PLAIN
-    return (Colour.OPERATOR, _PLAIN) if kind == "operator" else None
+        return TokenType.KEYWORD, _PLAIN
+    return (TokenType.OPERATOR, _PLAIN) if kind == "operator" else None
 
 
-def _of_name(name: Occurrence) -> tuple[Colour, Shade]:
-    colour, shade = Colour.PARAMETER, _PLAIN
+def _of_name(name: Occurrence) -> tuple[TokenType, TokenModifier]:
+    colour, shade = TokenType.PARAMETER, _PLAIN
     match name.subject:
         case Symbol(kind=kind):
-            colour, shade = _BY_SYMBOL.get(kind, (Colour.VARIABLE, _PLAIN))
+            colour, shade = _BY_SYMBOL.get(kind, (TokenType.VARIABLE, _PLAIN))
         case Member():
-            colour = Colour.PROPERTY
+            colour = TokenType.PROPERTY
         case Type() if name.entity and keyword_form(name.entity.name) in BUILTIN_TYPES:
-            colour, shade = Colour.TYPE, Shade.DEFAULT_LIBRARY
+            colour, shade = TokenType.TYPE, TokenModifier.DEFAULT_LIBRARY
         case Type():
-            colour = Colour.STRUCT
+            colour = TokenType.STRUCT
         case Signature(provenance=Provenance.STANDARD):
-            colour, shade = Colour.FUNCTION, Shade.DEFAULT_LIBRARY
-        case _ if name.entity and name.entity.sort is Sort.ACTION:
-            colour = Colour.FUNCTION
+            colour, shade = TokenType.FUNCTION, TokenModifier.DEFAULT_LIBRARY
+        case _ if name.entity and name.entity.sort is EntityKind.ACTION:
+            colour = TokenType.FUNCTION
     return colour, shade | _BY_USE.get(name.use, _PLAIN)

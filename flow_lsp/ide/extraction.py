@@ -123,7 +123,7 @@ class _Move:
         return self._lines.start <= span.start < self._lines.end
 
     def _depends_on_its_place(self, step: graph.Step) -> bool:
-        placed = step.node_map if isinstance(step, graph.Call) else None
+        placed = step.node_map if isinstance(step, graph.CallStep) else None
         return placed is not None and not self._holds(placed)
 
     def _follow(self, symbol: Symbol) -> None:

@@ -12,10 +12,10 @@ from tree_sitter import Node
 
 from flow_lsp.base.diagnostic import Diagnostic, Edit
 from flow_lsp.base.span import Span
+from flow_lsp.embedded import Region, regions_of
 from flow_lsp.ide.lines import Lines
 from flow_lsp.project.config import Config
 from flow_lsp.project.diagnosis import region_diagnostics
-from flow_lsp.project.embedded import Region, regions_of
 from flow_lsp.resolve.checked import Flow, Record
 from flow_lsp.rules.checker import Checker
 from flow_lsp.schema.environment import Environment
@@ -32,7 +32,7 @@ class Settings(NamedTuple):
     config: Config
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     """A range of a file's own text."""
 
     file: SourceFile
@@ -185,8 +185,8 @@ class FlowDocument:
         config = self.file.settings.config
         return region_diagnostics(self.region, self.analysis, config, self.file.path)
 
-    def place(self, span: Span, base: int = 0) -> Place:
-        return Place(self.file, *self.region.to_host(base + span.start, base + span.end))
+    def place(self, span: Span, base: int = 0) -> Location:
+        return Location(self.file, *self.region.to_host(base + span.start, base + span.end))
 
 
 class Cursor(NamedTuple):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import UNSET
 
 from flow_lsp.base.wording import quoted
-from flow_lsp.ide.shapes import record_name
+from flow_lsp.ide.expected_types import record_name
 from flow_lsp.language.constants import Duration, Value, is_word, string_literal
 from flow_lsp.language.counts import Amount
 from flow_lsp.language.types import Field, Kind, Type
@@ -186,7 +186,7 @@ def channel_help(channel: graph.Channel, flow_name: str) -> Help:
 def symbol_detail(symbol: Symbol) -> str:
     """A few words beside a name."""
     target = symbol.target
-    if isinstance(target, graph.Call):
+    if isinstance(target, graph.CallStep):
         return f"{'call' if target.remote else 'run'} {spelt_action(target.action.text)}"
     if isinstance(target, graph.Channel) and target.port:
         return port_detail(target.port)
@@ -201,7 +201,7 @@ def port_detail(port: PortSignature) -> str:
 
 def symbol_help(symbol: Symbol, flow_name: str) -> Help:
     target, name = symbol.target, symbol.name
-    if isinstance(target, graph.Call):
+    if isinstance(target, graph.CallStep):
         binding = Code(f"{name} = {symbol_detail(symbol)}")
         return Help(binding) + (action_help(target.signature) if target.signature else Help())
     if isinstance(target, graph.Channel) and target.port:

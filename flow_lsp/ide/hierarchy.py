@@ -5,30 +5,30 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from flow_lsp.ide.files import Cursor, Place
+from flow_lsp.ide.files import Cursor, Location
 from flow_lsp.ide.navigation import declarations_of, in_workspace
-from flow_lsp.ide.occurrences import Entity, Found, Sort, Use, found_at, occurrences_in
+from flow_lsp.ide.occurrences import Entity, EntityKind, Found, Use, found_at, occurrences_in
 from flow_lsp.ide.outline import ENTRY_FLOW, heading_of
 from flow_lsp.ide.workspace import Workspace
 from flow_lsp.resolve.checked import Flow
 
 
-class Runnable(Struct, frozen=True):
+class HierarchyItem(Struct, frozen=True):
     """A flow or an action."""
 
     name: str
-    whole: Place
-    heading: Place
-    anchor: Place
+    whole: Location
+    heading: Location
+    anchor: Location
     """Where Flow names it: the cursor for asking about it again."""
 
 
 class Link(NamedTuple):
-    other: Runnable
-    calls: list[Place]
+    other: HierarchyItem
+    calls: list[Location]
 
 
-def runnable_at(workspace: Workspace, cursor: Cursor) -> Runnable | None:
+def runnable_at(workspace: Workspace, cursor: Cursor) -> HierarchyItem | None:
     found = _action_at(cursor)
     if found is None:
         return _flow_headed_at(cursor)
@@ -37,7 +37,7 @@ def runnable_at(workspace: Workspace, cursor: Cursor) -> Runnable | None:
 
 def callers(workspace: Workspace, cursor: Cursor) -> list[Link]:
     found = _action_at(cursor)
-    calls: defaultdict[Runnable, list[Place]] = defaultdict(list)
+    calls: defaultdict[HierarchyItem, list[Location]] = defaultdict(list)
     for each in in_workspace(workspace, found) if found else ():
         if each.occurrence.use is Use.CALL:
             caller = _flow_around(Cursor(each.document, each.base + each.occurrence.start))
@@ -63,29 +63,29 @@ def callees(workspace: Workspace, cursor: Cursor) -> list[Link]:
 def _action_at(cursor: Cursor) -> Found | None:
     found = found_at(cursor)
     entity = found.occurrence.entity if found else None
-    return found if entity and entity.sort is Sort.ACTION else None
+    return found if entity and entity.sort is EntityKind.ACTION else None
 
 
-def _runnable(workspace: Workspace, found: Found) -> Runnable:
+def _runnable(workspace: Workspace, found: Found) -> HierarchyItem:
     """An action that is declared nowhere we can show stands where it is called."""
     assert found.occurrence.entity
     declared = next(iter(declarations_of(workspace, found)), found.place)
     cursor = declared.file.cursor(declared.start)
     flow = _flow_headed_at(cursor) if cursor else None
-    return flow or Runnable(found.occurrence.entity.name, declared, declared, found.place)
+    return flow or HierarchyItem(found.occurrence.entity.name, declared, declared, found.place)
 
 
-def _flow_headed_at(cursor: Cursor) -> Runnable | None:
+def _flow_headed_at(cursor: Cursor) -> HierarchyItem | None:
     base, checked = cursor.document.declaration_at(cursor.offset) or (0, None)
     if isinstance(checked, Flow) and cursor.offset - base <= heading_of(checked.syntax).end:
         return _flow_around(cursor)
     return None
 
 
-def _flow_around(cursor: Cursor) -> Runnable:
+def _flow_around(cursor: Cursor) -> HierarchyItem:
     declaration = cursor.document.declaration_at(cursor.offset)
     assert declaration
     base, checked = declaration
     whole = cursor.document.place(checked.syntax, base)
     heading = cursor.document.place(heading_of(checked.syntax), base)
-    return Runnable(checked.name or ENTRY_FLOW, whole, heading, heading)
+    return HierarchyItem(checked.name or ENTRY_FLOW, whole, heading, heading)

@@ -9,10 +9,10 @@ from flow_lsp.base.status_code import StatusCode
 from flow_lsp.base.wording import quoted
 from flow_lsp.ide import help
 from flow_lsp.ide.directives import code_at, rule_help
-from flow_lsp.ide.files import Cursor, Place
+from flow_lsp.ide.expected_types import terms_of
+from flow_lsp.ide.files import Cursor, Location
 from flow_lsp.ide.help import Code, Help
 from flow_lsp.ide.occurrences import Found, Header, Member, found_at
-from flow_lsp.ide.shapes import terms_of
 from flow_lsp.ide.trees import path_to
 from flow_lsp.language.constants import string_literal
 from flow_lsp.language.functions import FUNCTIONS
@@ -25,7 +25,7 @@ from flow_lsp.schema.signature import Signature
 
 
 class Hover(NamedTuple):
-    place: Place
+    place: Location
     help: Help
 
 
@@ -45,7 +45,7 @@ def _of_rule(cursor: Cursor) -> Hover | None:
     at = document.place(Span(offset, offset)).start
     for found in document.diagnostics():
         if found.start <= at < found.end:
-            return Hover(Place(document.file, found.start, found.end), rule_help(found.code))
+            return Hover(Location(document.file, found.start, found.end), rule_help(found.code))
     return None
 
 

@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from flow_lsp.ide.files import Place, SourceFile
+from flow_lsp.embedded import FLOW
+from flow_lsp.ide.files import Location, SourceFile
 from flow_lsp.ide.outline import heading_of
-from flow_lsp.project.embedded import FLOW
 from flow_lsp.resolve.checked import Flow
 
 
 class Lens(NamedTuple):
-    heading: Place
+    heading: Location
     name: str | None
     """None for the entry flow, to which nothing refers."""
     can_run: bool

@@ -5,14 +5,15 @@ from collections.abc import Iterable, Iterator
 
 from flow_lsp.base.lines import LineIndex
 from flow_lsp.base.span import Origin
-from flow_lsp.ide.files import Cursor, FlowDocument, Place, SourceFile
+from flow_lsp.ide.expected_types import terms_of
+from flow_lsp.ide.files import Cursor, FlowDocument, Location, SourceFile
 from flow_lsp.ide.help import innermost
 from flow_lsp.ide.occurrences import (
     Entity,
+    EntityKind,
     Found,
     Header,
     Member,
-    Sort,
     Subject,
     Use,
     foreign_records,
@@ -20,7 +21,6 @@ from flow_lsp.ide.occurrences import (
     occurrences_in,
 )
 from flow_lsp.ide.python_classes import class_origins
-from flow_lsp.ide.shapes import terms_of
 from flow_lsp.ide.workspace import Workspace
 from flow_lsp.language.types import UNKNOWN, Type
 from flow_lsp.resolve import graph
@@ -52,7 +52,7 @@ def in_document(found: Found) -> list[Found]:
     entity = found.occurrence.entity
     if entity is None:
         return [found]
-    if entity.sort is Sort.LOCAL:
+    if entity.sort is EntityKind.LOCAL:
         occurrences = occurrences_in(found.document, found.checked)
         return [found._replace(occurrence=each) for each in occurrences if each.entity == entity]
     return list(occurrences_of(entity, [found.document]))
@@ -60,7 +60,7 @@ def in_document(found: Found) -> list[Found]:
 
 def in_workspace(workspace: Workspace, found: Found) -> list[Found]:
     entity, document = found.occurrence.entity, found.document
-    if entity is None or entity.sort is Sort.LOCAL:
+    if entity is None or entity.sort is EntityKind.LOCAL:
         return in_document(found)
     documents = workspace.documents_mentioning(searchable(entity.name))
     everywhere = list(occurrences_of(entity, documents))
@@ -69,12 +69,12 @@ def in_workspace(workspace: Workspace, found: Found) -> list[Found]:
     return in_document(found) if len(declaring) > 1 and document in declaring else everywhere
 
 
-def highlights(cursor: Cursor) -> list[tuple[Place, Use]]:
+def highlights(cursor: Cursor) -> list[tuple[Location, Use]]:
     found = found_at(cursor)
     return [(each.place, each.occurrence.use) for each in in_document(found)] if found else []
 
 
-def references(workspace: Workspace, cursor: Cursor, *, with_declaration: bool) -> list[Place]:
+def references(workspace: Workspace, cursor: Cursor, *, with_declaration: bool) -> list[Location]:
     if (found := found_at(cursor)) is None:
         return []
     everywhere = in_workspace(workspace, found)
@@ -84,12 +84,12 @@ def references(workspace: Workspace, cursor: Cursor, *, with_declaration: bool) 
     return list(dict.fromkeys([*declarations_of(workspace, found), *uses]))
 
 
-def definition(workspace: Workspace, cursor: Cursor) -> list[Place]:
+def definition(workspace: Workspace, cursor: Cursor) -> list[Location]:
     found = found_at(cursor)
     return declarations_of(workspace, found) if found else []
 
 
-def declarations_of(workspace: Workspace, found: Found) -> list[Place]:
+def declarations_of(workspace: Workspace, found: Found) -> list[Location]:
     entity, subject = found.occurrence.entity, found.occurrence.subject
     if isinstance(subject, Symbol):
         while subject.advanced_from:
@@ -104,7 +104,7 @@ def declarations_of(workspace: Workspace, found: Found) -> list[Place]:
     return in_flow or places_of(workspace, _origins(workspace, found, entity))
 
 
-def declared_in_flow(workspace: Workspace, asker: FlowDocument, entity: Entity) -> list[Place]:
+def declared_in_flow(workspace: Workspace, asker: FlowDocument, entity: Entity) -> list[Location]:
     """The declaration of something that a Flow document declares."""
     file = asker.file if entity.home == asker.file.path else workspace.file(entity.home)
     documents = sorted(file.documents() if file else (), key=lambda each: each is not asker)
@@ -117,7 +117,7 @@ def _origins(workspace: Workspace, found: Found, entity: Entity) -> Iterable[Ori
     match subject := found.occurrence.subject:
         case Signature():
             return [subject.origin]
-        case graph.Channel(call=graph.Call(signature=Signature() as signature)):
+        case graph.Channel(call=graph.CallStep(signature=Signature() as signature)):
             return [(subject.port.origin if subject.port else None) or signature.origin]
         case Type(tag=str(tag)):
             return [env.tag_origin(tag)]
@@ -132,7 +132,7 @@ def _origins(workspace: Workspace, found: Found, entity: Entity) -> Iterable[Ori
     return []
 
 
-def places_of(workspace: Workspace, origins: Iterable[Origin | None]) -> list[Place]:
+def places_of(workspace: Workspace, origins: Iterable[Origin | None]) -> list[Location]:
     """The word or string at each origin whose file can be read."""
     places = []
     for origin in filter(None, origins):
@@ -141,7 +141,7 @@ def places_of(workspace: Workspace, origins: Iterable[Origin | None]) -> list[Pl
             line = min(max(origin.line, 1), len(lines))
             before = lines.text(line)[: max(origin.column - 1, 0)]
             token = token_at(file.source, lines.bounds(line)[0] + len(before.encode()))
-            places.append(Place(file, token.start, token.end))
+            places.append(Location(file, token.start, token.end))
     return places
 
 
@@ -149,14 +149,14 @@ def _report_lines(file: SourceFile) -> LineIndex:
     return LineIndex(file.source)
 
 
-def type_definition(workspace: Workspace, cursor: Cursor) -> list[Place]:
+def type_definition(workspace: Workspace, cursor: Cursor) -> list[Location]:
     document = cursor.document
     if (declaration := document.declaration_at(cursor.offset)) is None:
         return []
     base, checked = declaration
     found = found_at(cursor)
     subject = found.occurrence.subject if found else None
-    if found and isinstance(subject, Symbol) and isinstance(subject.target, graph.Call):
+    if found and isinstance(subject, Symbol) and isinstance(subject.target, graph.CallStep):
         name = subject.target.action
         return definition(workspace, Cursor(document, base + name.start))
     if found is None and isinstance(checked, Flow):
@@ -166,7 +166,9 @@ def type_definition(workspace: Workspace, cursor: Cursor) -> list[Place]:
     if type_.tag:
         return places_of(workspace, [document.env.tag_origin(type_.tag)])
     foreign = foreign_records(checked) if isinstance(checked, Flow) else {}
-    entity = Entity(Sort.TYPE, type_.name or type_.title, foreign.get(type_, document.file.path))
+    entity = Entity(
+        EntityKind.TYPE, type_.name or type_.title, foreign.get(type_, document.file.path)
+    )
     if not entity.name:
         return []
     in_flow = declared_in_flow(workspace, document, entity)

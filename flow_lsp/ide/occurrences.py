@@ -8,8 +8,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from flow_lsp.base.span import Span
-from flow_lsp.ide.files import Checked, Cursor, FlowDocument, Place
-from flow_lsp.ide.shapes import Shapes, terms_of
+from flow_lsp.ide.expected_types import ExpectedTypes, terms_of
+from flow_lsp.ide.files import Checked, Cursor, FlowDocument, Location
 from flow_lsp.language.types import STATUS, Type
 from flow_lsp.language.words import BUILTIN_TYPES, keyword_form
 from flow_lsp.resolve import graph
@@ -17,7 +17,7 @@ from flow_lsp.resolve.checked import Flow, Record, Symbol, SymbolKind
 from flow_lsp.schema.signature import PortSignature, Provenance, Signature
 
 
-class Sort(Enum):
+class EntityKind(Enum):
     ACTION = auto()
     INPUT = auto()
     OUTPUT = auto()
@@ -30,7 +30,7 @@ class Sort(Enum):
 class Entity(Struct, frozen=True):
     """Equal for all the names of one thing, in whichever file they stand."""
 
-    sort: Sort
+    sort: EntityKind
     name: str
     home: str = ""
     """The path of the file that declares it, if that is known."""
@@ -79,7 +79,7 @@ class Found(NamedTuple):
     occurrence: Occurrence
 
     @property
-    def place(self) -> Place:
+    def place(self) -> Location:
         return self.document.place(self.occurrence, self.base)
 
 
@@ -131,18 +131,18 @@ class _Names:
 
     def _action(self, name: str, signature: Signature | None) -> Entity:
         if signature and signature.provenance is Provenance.DOCUMENT:
-            return Entity(Sort.ACTION, name, self._home)
-        return Entity(Sort.ACTION, name, _file_of(signature))
+            return Entity(EntityKind.ACTION, name, self._home)
+        return Entity(EntityKind.ACTION, name, _file_of(signature))
 
     def types(self) -> Iterator[Occurrence]:
         for use in self._checked.type_uses:
             is_own = use.type.is_struct and keyword_form(use.name) not in BUILTIN_TYPES
-            entity = Entity(Sort.TYPE, use.name, self._home if is_own else "")
+            entity = Entity(EntityKind.TYPE, use.name, self._home if is_own else "")
             yield Occurrence(use.start, use.end, entity, Use.READ, use.type)
 
     def members(self, record: Record) -> Iterator[Occurrence]:
         if name := record.syntax.name:
-            entity = Entity(Sort.TYPE, record.name, self._home)
+            entity = Entity(EntityKind.TYPE, record.name, self._home)
             yield Occurrence(name.start, name.end, entity, Use.DECLARATION, record.type)
         for field, _ in record.fields:
             name = field.field_name
@@ -153,7 +153,7 @@ class _Names:
         return Occurrence(at.start, at.end, entity, use, member)
 
     def fields(self, flow: Flow) -> Iterator[Occurrence]:
-        shapes = Shapes(flow)
+        shapes = ExpectedTypes(flow)
         keys = [(access.owner, access.key) for access in flow.accesses]
         for each in flow.applications:
             if each.row.name == "get" and len(each.arguments) > 1:
@@ -174,25 +174,25 @@ class _Names:
         if name := flow.syntax.name:
             entity = self._action(flow.name, flow.signature)
             yield Occurrence(name.start, name.end, entity, Use.DECLARATION, flow.signature)
-        callers: list[graph.Call | graph.ActionUse] = [*flow.calls, *flow.action_uses]
+        callers: list[graph.CallStep | graph.ActionUse] = [*flow.calls, *flow.action_uses]
         for caller in callers:
             name, signature = caller.action, caller.signature
             action = self._action(name.text, signature)
             yield Occurrence(name.start, name.end, action, Use.CALL, signature)
-            if isinstance(caller, graph.Call):
-                yield from self._ports(action, Sort.INPUT, caller.inputs)
-                yield from self._ports(action, Sort.OUTPUT, caller.outputs)
+            if isinstance(caller, graph.CallStep):
+                yield from self._ports(action, EntityKind.INPUT, caller.inputs)
+                yield from self._ports(action, EntityKind.OUTPUT, caller.outputs)
                 yield from self._headers(action, caller)
 
-    def _headers(self, action: Entity, call: graph.Call) -> Iterator[Occurrence]:
+    def _headers(self, action: Entity, call: graph.CallStep) -> Iterator[Occurrence]:
         for name in (*(name for name, _ in call.headers), *call.forwarded):
             if call.signature and (port := call.signature.headers.get(name.text)):
-                entity = Entity(Sort.HEADER, name.text, action.home, action.name)
+                entity = Entity(EntityKind.HEADER, name.text, action.home, action.name)
                 header = Header(call.signature, port)
                 yield Occurrence(name.start, name.end, entity, Use.WRITE, header)
 
     def _ports(
-        self, action: Entity, sort: Sort, channels: dict[str, graph.Channel]
+        self, action: Entity, sort: EntityKind, channels: dict[str, graph.Channel]
     ) -> Iterator[Occurrence]:
         for channel in channels.values():
             entity = Entity(sort, channel.name, action.home, action.name)
@@ -210,14 +210,14 @@ class _Names:
                 yield Occurrence(name.start, name.end, entity, self._use(name), symbol)
 
     def _symbol(self, flow: Flow, symbol: Symbol) -> Entity:
-        if symbol.implicit and isinstance(symbol.target, graph.Call):
+        if symbol.implicit and isinstance(symbol.target, graph.CallStep):
             return self._action(symbol.name, symbol.target.signature)
         if symbol.kind in _PORT_SORTS and not symbol.implicit:
             return Entity(_PORT_SORTS[symbol.kind], symbol.name, self._home, flow.name)
-        return Entity(Sort.LOCAL, symbol.name, self._home, flow.name, symbol.start)
+        return Entity(EntityKind.LOCAL, symbol.name, self._home, flow.name, symbol.start)
 
 
-_PORT_SORTS = {SymbolKind.INPUT: Sort.INPUT, SymbolKind.OUTPUT: Sort.OUTPUT}
+_PORT_SORTS = {SymbolKind.INPUT: EntityKind.INPUT, SymbolKind.OUTPUT: EntityKind.OUTPUT}
 
 
 def _file_of(signature: Signature | None) -> str:
@@ -228,9 +228,9 @@ def field_entity(member: Member, home: str) -> Entity | None:
     """`home` is that of the record, in case it is a struct."""
     record, name = member
     if record.tag or record is STATUS:
-        return Entity(Sort.FIELD, name, "", str(record))
+        return Entity(EntityKind.FIELD, name, "", str(record))
     owner = record.name or record.title
-    return Entity(Sort.FIELD, name, home, owner) if owner else None
+    return Entity(EntityKind.FIELD, name, home, owner) if owner else None
 
 
 def foreign_records(flow: Flow) -> dict[Type, str]:

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from msgspec import Struct
 
 from flow_lsp.base.span import Span
-from flow_lsp.ide.files import Checked, FlowDocument, Place, SourceFile
+from flow_lsp.ide.files import Checked, FlowDocument, Location, SourceFile
 from flow_lsp.ide.help import spelt_field, symbol_detail
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow, SymbolKind
@@ -52,8 +52,8 @@ def category_of(kind: SymbolKind) -> Category:
 class Entry(Struct):
     name: str
     category: Category
-    whole: Place
-    heading: Place
+    whole: Location
+    heading: Location
     """Its name, or the keyword of a flow without one."""
     detail: str = ""
     children: list["Entry"] = []
@@ -115,8 +115,8 @@ def _declared(file: SourceFile) -> list[Entry]:
         for base, declared in parse(region.text).declarations:
             if (name := declared.name) and name.text.strip():
                 category = Category.ACTION if isinstance(declared, nodes.Flow) else Category.STRUCT
-                whole = Place(file, *region.to_host(base, base + declared.end))
-                heading = Place(file, *region.to_host(base + name.start, base + name.end))
+                whole = Location(file, *region.to_host(base, base + declared.end))
+                heading = Location(file, *region.to_host(base + name.start, base + name.end))
                 entries.append(Entry(name.text, category, whole, heading))
     return entries
 

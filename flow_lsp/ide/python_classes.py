@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 
 from flow_lsp.base.span import Origin
+from flow_lsp.discovery.parsing import Parsed, parse
 from flow_lsp.ide.files import SourceFile
 from flow_lsp.ide.workspace import Workspace
-from flow_lsp.project.python.parsing import Parsed, parse
 
 _KEYWORD = re.compile(r"class\s+")
 _MOST_BASES = 20

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from flow_lsp.base.span import Span
-from flow_lsp.ide.files import Checked, Cursor, FlowDocument, Place, SourceFile
+from flow_lsp.ide.files import Checked, Cursor, FlowDocument, Location, SourceFile
 from flow_lsp.ide.lines import line_start
 from flow_lsp.ide.trees import path_to
 
@@ -84,7 +84,7 @@ def _starts_its_line(text: bytes, offset: int) -> bool:
     return not text[line_start(text, offset) : offset].strip()
 
 
-def selections(cursor: Cursor) -> list[Place]:
+def selections(cursor: Cursor) -> list[Location]:
     """From the smallest to the whole document. Each holds the one before."""
     document, offset = cursor
     if document.root is None:

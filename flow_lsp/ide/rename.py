@@ -6,21 +6,21 @@ from os.path import basename
 
 from flow_lsp.base.diagnostic import Diagnostic, Edit
 from flow_lsp.base.wording import quoted
-from flow_lsp.ide.files import Cursor, FlowDocument, Place, SourceFile, edited
+from flow_lsp.ide.expected_types import record_name, records_passed
+from flow_lsp.ide.files import Cursor, FlowDocument, Location, SourceFile, edited
 from flow_lsp.ide.help import spelt_action
 from flow_lsp.ide.navigation import in_workspace, searchable
 from flow_lsp.ide.occurrences import (
     Entity,
+    EntityKind,
     Found,
     Member,
-    Sort,
     Use,
     field_entity,
     foreign_records,
     found_at,
     occurrences_in,
 )
-from flow_lsp.ide.shapes import record_name, records_passed
 from flow_lsp.ide.workspace import Workspace
 from flow_lsp.language.constants import is_word, string_literal
 from flow_lsp.language.types import Type
@@ -32,7 +32,7 @@ class RenameError(Exception):
     """Its text tells the author why not."""
 
 
-def renamable(workspace: Workspace, cursor: Cursor) -> tuple[Place, str] | None:
+def renamable(workspace: Workspace, cursor: Cursor) -> tuple[Location, str] | None:
     """The name at the cursor and its text, or None if there is none."""
     if (found := found_at(cursor)) is None:
         return None
@@ -45,7 +45,7 @@ def rename(workspace: Workspace, cursor: Cursor, name: str) -> dict[SourceFile, 
     entity, everywhere = _reach(workspace, found)
     if name == entity.name:
         return {}
-    is_action = entity.sort is Sort.ACTION
+    is_action = entity.sort is EntityKind.ACTION
     if name == DISCARD or not (name.strip() if is_action else is_word(name)):
         raise RenameError(f"{quoted(name)} cannot be a name")
     if is_action and _is_known_action(found.document, name):
@@ -67,7 +67,7 @@ def _reach(workspace: Workspace, found: Found) -> tuple[Entity, list[Found]]:
     entity = found.occurrence.entity
     if entity is None:
         raise RenameError("only the fields of a struct can be renamed")
-    if entity.sort is Sort.HEADER:
+    if entity.sort is EntityKind.HEADER:
         raise RenameError("hosts know a header by this name")
     everywhere = in_workspace(workspace, found)
     if not any(each.occurrence.use is Use.DECLARATION for each in everywhere):
@@ -76,7 +76,7 @@ def _reach(workspace: Workspace, found: Found) -> tuple[Entity, list[Found]]:
         twins = occurrences_in(each.document, each.checked) if entity.sort in _TWINNED else ()
         if sum(twin.start == each.occurrence.start for twin in twins) > 1:
             raise RenameError(f"the `let` at {each.place} takes a field by this name")
-    if entity.sort is Sort.FIELD:
+    if entity.sort is EntityKind.FIELD:
         for document in workspace.documents_mentioning(entity.name, entity.owner):
             flows = ((at, each) for at, each in document.declarations if isinstance(each, Flow))
             reasons = (why for at, flow in flows for why in _loose_ends(document, at, flow, entity))
@@ -85,7 +85,7 @@ def _reach(workspace: Workspace, found: Found) -> tuple[Entity, list[Found]]:
     return entity, everywhere
 
 
-_TWINNED = (Sort.FIELD, Sort.LOCAL)
+_TWINNED = (EntityKind.FIELD, EntityKind.LOCAL)
 
 
 def _why_out_of_reach(entity: Entity, found: Found) -> str:
@@ -134,7 +134,7 @@ def _edit(found: Found, entity: Entity, name: str) -> Edit:
     is_quoted = found.document.text.startswith(b'"', start)
     if isinstance(subject, Symbol) and subject.kind is SymbolKind.HEADER and is_quoted:
         edit = Edit(end, end, f" as {name}")
-    elif entity.sort is Sort.ACTION:
+    elif entity.sort is EntityKind.ACTION:
         edit = Edit(start, end, spelt_action(name))
     else:
         edit = Edit(start, end, string_literal(name) if is_quoted else name)
@@ -157,7 +157,7 @@ def _try_out(
             now = _findings(file)
             if added := _codes(now) - _codes(findings):
                 first = next(found for found in now if found.code in added)
-                where = Place(file, first.start, first.end)
+                where = Location(file, first.start, first.end)
                 raise RenameError(f"that would be a mistake at {where}: {first.message}")
             if _codes(now) != _codes(findings) or _sharing(file) != sharing:
                 raise RenameError(

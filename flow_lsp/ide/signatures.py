@@ -27,14 +27,14 @@ class Parameter(NamedTuple):
     help: Help
 
 
-class Usage(NamedTuple):
+class SignatureHelp(NamedTuple):
     label: str
     help: Help
     parameters: list[Parameter]
     active: int | None
 
 
-def usage_at(cursor: Cursor) -> Usage | None:
+def usage_at(cursor: Cursor) -> SignatureHelp | None:
     document, offset = cursor
     last = offset - 1
     while last > 0 and document.text[last] in b" \t\r\n":
@@ -81,7 +81,7 @@ def _flow_at(cursor: Cursor) -> tuple[int, Flow | None]:
     return base, checked if isinstance(checked, Flow) else None
 
 
-def _in_call(cursor: Cursor, arguments: Node, call: Node) -> Usage | None:
+def _in_call(cursor: Cursor, arguments: Node, call: Node) -> SignatureHelp | None:
     base, flow = _flow_at(cursor._replace(offset=call.start_byte))
     calls = (each for each in (flow.calls if flow else ()) if base + each.start == call.start_byte)
     env = cursor.document.analysis.program.env
@@ -96,22 +96,24 @@ def _in_call(cursor: Cursor, arguments: Node, call: Node) -> Usage | None:
     return _of_action(signature, typed if typed in signature.inputs else next(left, None))
 
 
-def _of_action(signature: Signature, active: str | None) -> Usage:
+def _of_action(signature: Signature, active: str | None) -> SignatureHelp:
     inputs, name = signature.inputs, spelt_action(signature.name)
     label = f"{name}({', '.join(map(str, inputs.values()))})"
     if signature.outputs:
         label += f" -> {', '.join(map(str, signature.outputs.values()))}"
     parts = [(str(p), Help(p.description) + record_help(p.type)) for p in inputs.values()]
     position = None if active is None else list(inputs).index(active)
-    return Usage(label, Help(signature.description), _located(label, len(name), parts), position)
+    return SignatureHelp(
+        label, Help(signature.description), _located(label, len(name), parts), position
+    )
 
 
-def _in_function(cursor: Cursor, node: Node) -> Usage | None:
+def _in_function(cursor: Cursor, node: Node) -> SignatureHelp | None:
     name = _word(node.child_by_field_name("name"))
     if node.type == "combination":
         row = KEYWORDS[keyword_form(name)]
         parameters = _located(row.signature, 0, [("SOURCE", Help())])
-        return Usage(row.signature, Help(row.help), parameters, 0)
+        return SignatureHelp(row.signature, Help(row.help), parameters, 0)
     if function := FUNCTIONS.get(keyword_form(name)):
         return _of_function(function, _position(node, cursor.offset))
     program = cursor.document.analysis.program
@@ -121,7 +123,7 @@ def _in_function(cursor: Cursor, node: Node) -> Usage | None:
     return _of_action(signature, ports[0].name) if signature and ports else None
 
 
-def _of_function(row: FunctionRow, position: int) -> Usage:
+def _of_function(row: FunctionRow, position: int) -> SignatureHelp:
     parts = [
         (
             each.name,
@@ -131,12 +133,12 @@ def _of_function(row: FunctionRow, position: int) -> Usage:
     ]
     parameter = row.parameter_at(position)
     active = min(position, len(parts) - 1) if parameter else None
-    return Usage(
+    return SignatureHelp(
         row.signature, Help(row.help), _located(row.signature, len(row.name), parts), active
     )
 
 
-def _in_stage(cursor: Cursor, node: Node) -> Usage | None:
+def _in_stage(cursor: Cursor, node: Node) -> SignatureHelp | None:
     name = node.child_by_field_name("name")
     row = STAGES.get(keyword_form(_word(name)))
     if name is None or row is None or row.takes is Takes.NOTHING:
@@ -146,7 +148,7 @@ def _in_stage(cursor: Cursor, node: Node) -> Usage | None:
     parts = [(text, Help()) for text in _PLACEHOLDER.findall(row.signature)]
     passed = [child for child in node.children if child.end_byte < cursor.offset]
     active = min(_stage_position(row, node, passed, cursor.offset), len(parts) - 1)
-    return Usage(row.signature, Help(row.help), _located(row.signature, 0, parts), active)
+    return SignatureHelp(row.signature, Help(row.help), _located(row.signature, 0, parts), active)
 
 
 def _stage_position(row: StageRow, stage: Node, passed: list[Node], offset: int) -> int:

@@ -8,11 +8,11 @@ from pathlib import Path
 from time import monotonic
 
 from flow_lsp.base.errors import InputError
+from flow_lsp.embedded import language_of
 from flow_lsp.ide.files import FlowDocument, Settings, SourceFile
 from flow_lsp.ide.outline import declared_in
-from flow_lsp.ide.territory import SOURCE_SUFFIXES, Territory
+from flow_lsp.ide.watched_files import SOURCE_SUFFIXES, WatchedFiles
 from flow_lsp.project.config import Config
-from flow_lsp.project.embedded import language_of
 from flow_lsp.project.files import read_source
 from flow_lsp.project.patterns import PathPatterns
 from flow_lsp.project.project import Project
@@ -36,7 +36,7 @@ class Workspace:
         self._complaints: set[str] = set()
         self._projects = Projects()
         self._folders: set[str] = set()
-        self._territories: dict[Project, Territory] = {}
+        self._watched: dict[Project, WatchedFiles] = {}
         self._unindexed: dict[Project, Iterator[float]] = {}
         self._waited_for: set[Project] = set()
         self._closed: dict[str, tuple[Stamp, SourceFile | None]] = {}
@@ -90,7 +90,7 @@ class Workspace:
 
     def changed_on_disk(self) -> set[str]:
         """Look at every file that matters. Another thread may ask this."""
-        return {path for each in list(self._territories.values()) for path in each.changes()}
+        return {path for each in list(self._watched.values()) for path in each.changes()}
 
     def files_changed(self, paths: Iterable[str]) -> None:
         others = [path for path in paths if not self._reread(path)]
@@ -99,11 +99,11 @@ class Workspace:
 
     def _reread(self, path: str) -> bool:
         """Take in a known source file's new text. False if the change is of any other kind."""
-        holders = [each for each in self._territories.values() if each.stamps.get(path)]
+        holders = [each for each in self._watched.values() if each.stamps.get(path)]
         if not (holders and path.endswith(SOURCE_SUFFIXES) and (stamp := stamp_on_disk(path))):
             return False
-        for territory in holders:
-            territory.stamps[path] = stamp
+        for watched in holders:
+            watched.stamps[path] = stamp
         self._load(path, stamp)
         if path not in self.open_files:
             self._projects.set_text(path, None)
@@ -111,7 +111,7 @@ class Workspace:
 
     def _start_over(self) -> None:
         """Survey every project again. Only the files that have changed are read."""
-        self._territories, self._unindexed = {}, {}
+        self._watched, self._unindexed = {}, {}
         self._waited_for.clear()
         self._complaints.clear()
         self._projects.refresh()
@@ -124,8 +124,8 @@ class Workspace:
         return {*map(self._projects.project_in, self._folders), *of_files}
 
     def _drop_unused_projects(self) -> None:
-        for project in self._territories.keys() - self._used_projects():
-            del self._territories[project]
+        for project in self._watched.keys() - self._used_projects():
+            del self._watched[project]
             self._unindexed.pop(project, None)
             self._waited_for.discard(project)
             self._projects.forget(project)
@@ -151,13 +151,13 @@ class Workspace:
         return 1.0
 
     def _follow(self, project: Project) -> None:
-        if project not in self._territories:
-            territory = self._territories[project] = Territory(project)
-            self._unindexed[project] = self._indexing(territory)
+        if project not in self._watched:
+            watched = self._watched[project] = WatchedFiles(project)
+            self._unindexed[project] = self._indexing(watched)
 
-    def _indexing(self, territory: Territory) -> Iterator[float]:
+    def _indexing(self, watched: WatchedFiles) -> Iterator[float]:
         # The stamps come first, so that no change after a file's reading goes unseen.
-        stages = (territory.survey(), territory.project.read_ahead(), self._loading(territory))
+        stages = (watched.survey(), watched.project.read_ahead(), self._loading(watched))
         for number, stage in enumerate(stages):
             try:
                 for share in stage:
@@ -165,10 +165,10 @@ class Workspace:
             except InputError:
                 continue  # It is reported when a file is checked.
 
-    def _loading(self, territory: Territory) -> Iterator[float]:
-        paths = territory.source_files()
+    def _loading(self, watched: WatchedFiles) -> Iterator[float]:
+        paths = watched.source_files()
         for done, path in enumerate(paths):
-            file = self._load(path, territory.stamps[path])
+            file = self._load(path, watched.stamps[path])
             if file and path not in self.open_files:
                 declared_in(file)
             yield done / len(paths)
@@ -191,7 +191,7 @@ class Workspace:
 
     def _forget_lost_files(self) -> None:
         if self.is_indexed:
-            present = {path for each in self._territories.values() for path in each.stamps}
+            present = {path for each in self._watched.values() for path in each.stamps}
             self._closed = {path: kept for path, kept in self._closed.items() if path in present}
 
     # Questions

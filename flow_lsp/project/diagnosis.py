@@ -6,9 +6,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from flow_lsp.base.diagnostic import Diagnostic, in_order
+from flow_lsp.embedded import FLOW, Region, language_of, regions_of
+from flow_lsp.embedded.interpolation import certain_findings
 from flow_lsp.project.config import Config
-from flow_lsp.project.embedded import FLOW, Region, language_of, regions_of
-from flow_lsp.project.embedded.doubts import beyond_doubt
 from flow_lsp.project.suppressions import UNUSED, unsuppressed
 from flow_lsp.rules.checker import Analysis, check, shown
 from flow_lsp.rules.parts import Spread, findings_in_parts
@@ -44,7 +44,7 @@ def region_diagnostics(
 ) -> list[Diagnostic]:
     """The final diagnostics of one document of a file, with offsets into the file."""
     if region.layers:
-        analysis = replace(analysis, findings=beyond_doubt(region, analysis))
+        analysis = replace(analysis, findings=certain_findings(region, analysis))
     if region.holes:
         # What a comment ignores may be in the text that we cannot see.
         config = replace(config, disabled=config.disabled | {UNUSED})

@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable, Iterator
 
 from flow_lsp.base.span import Origin
+from flow_lsp.discovery.hints import ANY_NAME
 from flow_lsp.project.files import is_utf8
 from flow_lsp.project.index import Index
-from flow_lsp.project.mentions import ANY_NAME, Mentions
+from flow_lsp.project.name_index import NameIndex
 from flow_lsp.project.texts import Texts
 from flow_lsp.schema.catalogue import Action
 
@@ -20,7 +21,7 @@ class FlowIndex(Index):
     def __init__(self, texts: Texts, list_files: Callable[[], list[str]]) -> None:
         super().__init__(texts, list_files)
         self._sources: dict[str, bytes] = {}
-        self._mentions = Mentions()
+        self._mentions = NameIndex()
         self._exports: dict[str, dict[str, Action]] = {}
         self._declarations: dict[str, list[tuple[str, Action]]] = {}
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from flow_lsp.embedded import PROGRAM_SUFFIXES
 from flow_lsp.project.config import CONFIG_FILES, Config, Overrides, load_config
-from flow_lsp.project.embedded import PROGRAM_SUFFIXES
-from flow_lsp.project.embedded.index import StringIndex
 from flow_lsp.project.flow_index import FlowIndex
 from flow_lsp.project.index import IndexView
-from flow_lsp.project.python.index import PythonIndex
+from flow_lsp.project.python_index import PythonIndex
+from flow_lsp.project.string_index import StringIndex
 from flow_lsp.project.texts import Stamp, Texts, stamp_on_disk
 from flow_lsp.project.walk import FLOW_SUFFIX, PYTHON_SUFFIX, walk
 from flow_lsp.schema.catalogue import Catalogue
@@ -21,7 +21,7 @@ CatalogueReader = Callable[[Path, Path], Catalogue]
 """Reads the catalogue at a path for the project in a folder."""
 
 
-class _Outlook(Struct):
+class CachedEnvironment(Struct):
     """A document's world, and the revision of the project at which it was last right."""
 
     env: Environment
@@ -54,7 +54,7 @@ class Project:
         self._config: Config | None = None
         self._files: list[str] | None = None
         self._watched: dict[str, Stamp] = {}
-        self._outlooks: dict[str, _Outlook] = {}
+        self._environments: dict[str, CachedEnvironment] = {}
         self._flows = FlowIndex(self._texts, self.flow_files)
         self._python = PythonIndex(str(self.root), self._texts, self.python_files)
         self._strings = StringIndex(self._texts, self.program_files)
@@ -80,14 +80,14 @@ class Project:
     def environment_for(self, path: Path | str) -> Environment:
         """The world of a document: the same object, until something that it has seen changes."""
         path = os.path.abspath(path)
-        outlook = self._outlooks.get(path)
-        if outlook is None or not self._is_current(outlook):
+        cached = self._environments.get(path)
+        if cached is None or not self._is_current(cached):
             views = tuple(IndexView(index, path) for index in self._indexes)
             # Of two catalogues with one action, the later wins.
             sources = [*map(_source, reversed(self._catalogues())), *map(_source, views)]
             env = Environment(sources, closed=self.config.is_closed)
-            outlook = self._outlooks[path] = _Outlook(env, views, self._revision)
-        return outlook.env
+            cached = self._environments[path] = CachedEnvironment(env, views, self._revision)
+        return cached.env
 
     @property
     def is_read(self) -> bool:
@@ -104,7 +104,7 @@ class Project:
     def touch(self, path: str) -> None:
         """Note that one file's text has changed. This reads nothing."""
         if sum(index.touch(path) for index in self._indexes):
-            own = self._outlooks.get(path)
+            own = self._environments.get(path)
             self._revision += 1
             if own and own.revision == self._revision - 1 and path.endswith(FLOW_SUFFIX):
                 own.revision = self._revision  # A document is no part of its own world.
@@ -128,10 +128,10 @@ class Project:
         self._watch(*self.config.catalogues)
         return [self._read_catalogue(path, self.root) for path in self.config.catalogues]
 
-    def _is_current(self, outlook: _Outlook) -> bool:
-        if outlook.revision != self._revision and all(view.is_current() for view in outlook.views):
-            outlook.revision = self._revision
-        return outlook.revision == self._revision
+    def _is_current(self, cached: CachedEnvironment) -> bool:
+        if cached.revision != self._revision and all(view.is_current() for view in cached.views):
+            cached.revision = self._revision
+        return cached.revision == self._revision
 
     def _listed(self, suffix: str) -> list[str]:
         if self._files is None:

@@ -14,7 +14,7 @@ from flow_lsp.project.files import unreadable
 from flow_lsp.project.flow_index import FlowIndex
 from flow_lsp.project.index import IndexView
 from flow_lsp.project.project import Project
-from flow_lsp.project.python.index import PythonIndex
+from flow_lsp.project.python_index import PythonIndex
 from flow_lsp.project.texts import Texts
 from flow_lsp.project.walk import FLOW_SUFFIX, PYTHON_SUFFIX, walk
 from flow_lsp.schema.catalogue import Catalogue

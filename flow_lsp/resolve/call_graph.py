@@ -93,13 +93,13 @@ def _can_stop(flow: Flow) -> bool:
     )
 
 
-def _certain_calls(body: graph.Body, among: Collection[str]) -> list[graph.Call]:
+def _certain_calls(body: graph.Body, among: Collection[str]) -> list[graph.CallStep]:
     """Calls to these flows, of which the body runs at least one whichever branches it takes."""
-    found: list[graph.Call] = []
+    found: list[graph.CallStep] = []
     for step in body.steps:
         if step.after:
             continue
-        if isinstance(step, graph.Call):
+        if isinstance(step, graph.CallStep):
             if step.action.text in among and not (step.remote or step.timeout):
                 found.append(step)
         elif isinstance(step, graph.Block | graph.RepeatLoop):

@@ -106,7 +106,7 @@ class Flow(Checked):
     # Everything of a kind, at any depth, so that no rule has to walk the graph.
     symbols: list[Symbol] = []
     steps: list[graph.Step] = []
-    calls: list[graph.Call] = []
+    calls: list[graph.CallStep] = []
     waits: list[graph.Wait] = []
     loops: list[graph.Loop] = []
     effects: list[graph.Ending | graph.Cancel | graph.Log] = []
@@ -132,7 +132,7 @@ class Flow(Checked):
 
     # What follows from the other flows too.
     deadlocks: tuple[Deadlock, ...] = ()
-    endless_call: graph.Call | None = None
+    endless_call: graph.CallStep | None = None
 
     def token_at(self, offset: int) -> Span:
         return token_at(self.syntax.text, offset)

@@ -21,7 +21,7 @@ def constant_of(part: graph.Term | graph.Stream | None) -> Value:
     return UNSET
 
 
-def constant_input(call: graph.Call, port: str) -> Value:
+def constant_input(call: graph.CallStep, port: str) -> Value:
     """The constant that is all an input gets, None if it gets nothing, and otherwise UNSET."""
     writes = call.inputs[port].writes if port in call.inputs else []
     if not writes:

@@ -105,7 +105,7 @@ def _hop(flow: Flow, event: Event) -> Hop:
     if isinstance(owner, graph.Channel):
         return Hop(_MOMENTS[event.moment], quoted(owner.title), owner.start, owner.end)
     at = flow.keyword_of(owner)
-    if isinstance(owner, graph.Call):
+    if isinstance(owner, graph.CallStep):
         what, at = f"the call {quoted(owner.title)}", owner.name or owner.action
     elif owner.name:
         what, at = quoted(owner.name.text), owner.name

@@ -92,7 +92,7 @@ def _together(a: _Share, b: _Share) -> _Share:
 def _may_exclude(a: _Share, b: _Share) -> bool:
     """Whether one of two single values may be there just when the other is not."""
     from_a, from_b = (_origins([w.root for w in share.writes if w.root]) for share in (a, b))
-    if any(isinstance(origin, graph.Call) for origin in from_a & from_b):
+    if any(isinstance(origin, graph.CallStep) for origin in from_a & from_b):
         return True
     return bool(_origins(_conditions(a)) & from_b or _origins(_conditions(b)) & from_a)
 

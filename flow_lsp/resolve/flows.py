@@ -6,16 +6,16 @@ from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow, SymbolKind
 from flow_lsp.resolve.inference import infer
 from flow_lsp.resolve.interfaces import Interface
-from flow_lsp.resolve.scope import Scope, Surroundings
+from flow_lsp.resolve.scope import ModuleScope, Scope
 from flow_lsp.resolve.statements import resolve_block
 from flow_lsp.syntax import nodes
 
 
-def resolve_flow(syntax: nodes.Flow, interface: Interface, surroundings: Surroundings) -> Flow:
+def resolve_flow(syntax: nodes.Flow, interface: Interface, module: ModuleScope) -> Flow:
     signature = interface.signature
     body = graph.Body(syntax.body.start, syntax.body.end, None)
     flow = Flow(syntax, signature.name, signature, body, lost_writes=syntax.broken)
-    cx = Scope(flow, surroundings)
+    cx = Scope(flow, module)
     _declare_members(cx)
     resolve_block(cx, syntax.body)
     cx.report_unknown_names()
@@ -84,9 +84,9 @@ def _header(flow: Flow, written: nodes.Header) -> graph.Header:
 def _feeds_back(flow: Flow) -> bool:
     """Names are visible only downwards, so without this everything waits only for what is above."""
     for channel in flow.destinations:
-        wanted_at = channel.call.wanted_at if channel.call else channel.wanted_at
-        if wanted_at != graph.NOWHERE:
+        first_use = channel.call.first_use if channel.call else channel.first_use
+        if first_use != graph.NOWHERE:
             for write in channel.writes:
-                if write.how is not graph.Writing.DRAIN and wanted_at < (write.writer or write).end:
+                if write.how is not graph.Writing.DRAIN and first_use < (write.writer or write).end:
                     return True
-    return any(call.wanted_at < call.end for call in flow.calls)
+    return any(call.first_use < call.end for call in flow.calls)

@@ -50,7 +50,7 @@ class Read(Term):
     @property
     def target(self) -> Stream | None:
         """What it names, unless it reads a pipeline."""
-        return self.stream.target if isinstance(self.stream, Mention) else None
+        return self.stream.target if isinstance(self.stream, StreamRef) else None
 
 
 class Access(Span):
@@ -134,7 +134,7 @@ class Named(Stream):
 
     name: str
     body: Body
-    readers: list[Mention] = []
+    readers: list[StreamRef] = []
 
 
 class Role(Enum):
@@ -150,7 +150,7 @@ class Channel(Named, kw_only=True):
 
     role: Role
     port: PortSignature | None = None
-    call: Call | None = None
+    call: CallStep | None = None
     writes: list[Write] = []
     named_at: list[Name] = []
     """For a port of a call, every place that names it."""
@@ -159,7 +159,7 @@ class Channel(Named, kw_only=True):
     node_map: NodeMap | None = None
     lent: bool = False
     """Whether the node's id is read, so that others may write or close it."""
-    wanted_at: int = NOWHERE
+    first_use: int = NOWHERE
     """The first place that reads it or waits for it."""
     overflow: Write | None = None
     """The write that makes it hold many values."""
@@ -192,7 +192,7 @@ class Variable(Named, kw_only=True):
     initial: Literal | None = None
 
 
-class Mention(Stream):
+class StreamRef(Stream):
     """One use of a named stream, a status, a race's winner or a node's id."""
 
     target: Stream
@@ -270,7 +270,7 @@ class Root(Struct, eq=False):
     step: Step | None
     """None for a statement that only declares."""
     stream: Stream | None = None
-    mentions: list[Mention] = []
+    mentions: list[StreamRef] = []
     names: tuple[LetValue | Variable, ...] | list[LetValue | Variable] = ()
     """What takes its values by name."""
     clock: Span | None = None
@@ -352,10 +352,10 @@ class Pipe(Step):
     writes: list[Write] = []
     targets: int = 1
     tried: bool = False
-    argument_of: Call | None = None
+    argument_of: CallStep | None = None
 
 
-class Call(Step):
+class CallStep(Step):
     action: Name
     signature: Signature | None
     remote: bool
@@ -373,9 +373,9 @@ class Call(Step):
     cancelled: bool = False
     observed: bool = False
     """Whether anything looks at how it ends."""
-    misfed: bool = False
+    has_unknown_argument: bool = False
     """Whether it is given a port that it lacks, which may have been meant for one that it has."""
-    wanted_at: int = NOWHERE
+    first_use: int = NOWHERE
 
     @property
     def title(self) -> str:
@@ -445,7 +445,7 @@ class Wait(Step):
 
 
 class Cancel(Step):
-    call: Call | None = None
+    call: CallStep | None = None
 
 
 class Ending(Step):

@@ -86,7 +86,7 @@ def _declare(channel: graph.Channel, count: Count) -> None:
     channel.count = counts.drop(count, channel.skipped)
 
 
-def _output_count(call: graph.Call, channel: graph.Channel) -> Count:
+def _output_count(call: graph.CallStep, channel: graph.Channel) -> Count:
     if channel.port is None or call.signature is None:
         return counts.UNKNOWN
     if not channel.port.stream:

@@ -10,10 +10,12 @@ from flow_lsp.syntax import nodes
 _PORTS_OF_EXTRACT = {"type", "schema", "interactions", "attempts", "result"}
 
 
-def signature_for(cx: Scope, call: nodes.Call, found: Signature | None) -> Signature | None:
+def signature_for(
+    cx: Scope, call: nodes.CallStatement, found: Signature | None
+) -> Signature | None:
     if found is None or found.name not in MODEL_STEPS or found.provenance is Provenance.DOCUMENT:
         return found
-    if found.provenance is Provenance.STANDARD and not cx.surroundings.env.closed:
+    if found.provenance is Provenance.STANDARD and not cx.module.env.closed:
         if not _is_surely_meant(cx, call, found):
             return None
         found = replace(found, open_inputs=True, open_outputs=True)
@@ -24,7 +26,7 @@ def signature_for(cx: Scope, call: nodes.Call, found: Signature | None) -> Signa
     return replace(found, outputs={"result": result})
 
 
-def _is_surely_meant(cx: Scope, call: nodes.Call, step: Signature) -> bool:
+def _is_surely_meant(cx: Scope, call: nodes.CallStatement, step: Signature) -> bool:
     """These names are common words, which a host that we cannot see may have taken."""
     given = {each.name.text for each in call.arguments if not isinstance(each.value, nodes.Missing)}
     required = {name for name, port in step.inputs.items() if port.required}
@@ -34,7 +36,7 @@ def _is_surely_meant(cx: Scope, call: nodes.Call, step: Signature) -> bool:
     return "interactions" in given or (named is not None and cx.type_names.is_struct(named))
 
 
-def _named_type(call: nodes.Call) -> nodes.TypeName | None:
+def _named_type(call: nodes.CallStatement) -> nodes.TypeName | None:
     """`type: "Order"` uses that struct, and is the type of `result`."""
     match [argument.value for argument in call.arguments if argument.name.text == "type"]:
         case [nodes.Literal(start, end, str(text))]:

@@ -15,7 +15,7 @@ def find_action(cx: Scope, name: Name) -> Signature | None:
     if not name.text:
         return None
     signature = cx.action(name.text)
-    env = cx.surroundings.env
+    env = cx.module.env
     if signature is not None:
         return signature
     if conflicting_definitions := env.conflicting_definitions(name.text):
@@ -36,7 +36,7 @@ def find_action(cx: Scope, name: Name) -> Signature | None:
     return None
 
 
-def port_of(cx: Scope, call: graph.Call, name: Name, *, is_input: bool) -> graph.Channel | None:
+def port_of(cx: Scope, call: graph.CallStep, name: Name, *, is_input: bool) -> graph.Channel | None:
     """A port of a call, made when it is first named. None if the action lacks it."""
     channels = call.inputs if is_input else call.outputs
     channel = channels.get(name.text)
@@ -46,7 +46,7 @@ def port_of(cx: Scope, call: graph.Call, name: Name, *, is_input: bool) -> graph
             port = (signature.inputs if is_input else signature.outputs).get(name.text)
             is_open = signature.open_inputs if is_input else signature.open_outputs
             if port is None and not is_open and name.text:
-                call.misfed = call.misfed or is_input
+                call.has_unknown_argument = call.has_unknown_argument or is_input
                 cx.report("flow.name.unknown-port", _unknown_port(call, signature, name, is_input))
                 return None
         role = graph.Role.CALL_INPUT if is_input else graph.Role.CALL_OUTPUT
@@ -61,7 +61,7 @@ def port_of(cx: Scope, call: graph.Call, name: Name, *, is_input: bool) -> graph
     return channel
 
 
-def has_input(call: graph.Call, name: str) -> bool:
+def has_input(call: graph.CallStep, name: str) -> bool:
     return name in call.inputs or (call.signature is not None and name in call.signature.inputs)
 
 
@@ -77,7 +77,9 @@ def declared_label(at: Span, signature: Signature, port: PortSignature | None = 
     return Label(at.start, at.end, f"{what} {where}")
 
 
-def _unknown_port(call: graph.Call, signature: Signature, name: Name, is_input: bool) -> Finding:
+def _unknown_port(
+    call: graph.CallStep, signature: Signature, name: Name, is_input: bool
+) -> Finding:
     side, other_side = ("input", "output") if is_input else ("output", "input")
     ports, others = signature.inputs, signature.outputs
     if not is_input:

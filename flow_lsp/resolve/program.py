@@ -12,7 +12,7 @@ from flow_lsp.resolve.call_graph import Waits, link_flows
 from flow_lsp.resolve.checked import Flow, Program, Record, flow_key, struct_key
 from flow_lsp.resolve.flows import resolve_flow
 from flow_lsp.resolve.interfaces import Interface, outline_of, resolve_interface, resolve_structs
-from flow_lsp.resolve.scope import Surroundings
+from flow_lsp.resolve.scope import ModuleScope
 from flow_lsp.schema.environment import Environment
 from flow_lsp.syntax import nodes
 from flow_lsp.syntax.document import Document
@@ -28,7 +28,7 @@ class Resolver:
         self._interfaces: dict[nodes.Flow, Interface] = {}
         self._flows: dict[nodes.Flow, Flow] = {}
         self._waits: dict[Flow, Waits] = {}
-        self._around = Surroundings({}, {}, env, flow_names=flow_names)
+        self._module_scope = ModuleScope({}, {}, env, flow_names=flow_names)
 
     def resolve(self, document: Document) -> Program:
         declared = [declaration for _, declaration in document.declarations]
@@ -51,23 +51,23 @@ class Resolver:
 
     def without_standard_actions(self, flow: Flow) -> Flow:
         """The same flow, as it would be if nothing were known of the standard actions."""
-        around = replace(self._around, standard=False)
+        around = replace(self._module_scope, standard=False)
         doubted = resolve_flow(flow.syntax, self._interfaces[flow.syntax], around)
         doubted.deadlocks, doubted.endless_call = flow.deadlocks, flow.endless_call
         return doubted
 
     def _resolve_structs(self, declared: list[nodes.Struct]) -> dict[str, Type]:
         if declared == list(self._records):
-            return self._around.structs
+            return self._module_scope.structs
         self._records = {record.syntax: record for record in resolve_structs(declared, self.env)}
         return {r.name: r.type for r in self._records.values() if not r.duplicate}
 
     def _resolve_flows(self, declared: list[nodes.Flow], structs: dict[str, Type]) -> None:
-        before = self._around
+        before = self._module_scope
         self._update_interfaces(declared, structs)
         signatures = {i.signature.name: i.signature for i in reversed(self._interfaces.values())}
         signatures.pop("", None)  # No flow can run the entry flow.
-        self._around = replace(before, structs=structs, signatures=signatures)
+        self._module_scope = replace(before, structs=structs, signatures=signatures)
 
         nothing_changed = structs is before.structs and signatures == before.signatures
         same_names = list(structs) == list(before.structs) and list(signatures) == list(
@@ -81,12 +81,12 @@ class Resolver:
                 or flow.signature is not interface.signature
                 or not (nothing_changed or self._still_holds(flow, same_names))
             ):
-                flow = resolve_flow(syntax, interface, self._around)
+                flow = resolve_flow(syntax, interface, self._module_scope)
             flows[syntax] = flow
         self._flows = flows
 
     def _still_holds(self, flow: Flow, same_names: bool) -> bool:
-        around = self._around
+        around = self._module_scope
         return (
             # A message may have guessed at a name from among all that the document declares.
             (same_names or not flow.diagnostics)
@@ -96,7 +96,7 @@ class Resolver:
 
     def _update_interfaces(self, declared: list[nodes.Flow], structs: dict[str, Type]) -> None:
         """A flow whose ports are unchanged keeps its signature, and so its callers their work."""
-        same_structs = structs is self._around.structs
+        same_structs = structs is self._module_scope.structs
         by_name = {each.signature.name: each for each in self._interfaces.values()}
         interfaces = {}
         for syntax in declared:

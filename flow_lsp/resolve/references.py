@@ -36,8 +36,8 @@ def _lookup(cx: Scope, name: nodes.Name, fitting: frozenset[SymbolKind]) -> Symb
     return cx.find(name, fitting)
 
 
-def mention(cx: Scope, at: Span, end: int, target: graph.Stream) -> graph.Mention:
-    made = graph.Mention(at.start, end, target, cx.root, single=target.single)
+def mention(cx: Scope, at: Span, end: int, target: graph.Stream) -> graph.StreamRef:
+    made = graph.StreamRef(at.start, end, target, cx.root, single=target.single)
     cx.root.mentions.append(made)
     if isinstance(target, graph.Named):
         target.readers.append(made)
@@ -47,8 +47,8 @@ def mention(cx: Scope, at: Span, end: int, target: graph.Stream) -> graph.Mentio
 
 
 def _want(subject: graph.Step | graph.Channel, offset: int) -> None:
-    if isinstance(subject, graph.Channel | graph.Call):
-        subject.wanted_at = min(subject.wanted_at, offset)
+    if isinstance(subject, graph.Channel | graph.CallStep):
+        subject.first_use = min(subject.first_use, offset)
         if isinstance(subject, graph.Channel) and subject.call:
             _want(subject.call, offset)
 
@@ -58,7 +58,7 @@ def read(cx: Scope, name: nodes.Name, steps: Steps) -> tuple[graph.Stream, Steps
     symbol = _lookup(cx, name, READABLE)
     target = symbol.target if symbol else None
     first = steps[0] if steps and isinstance(steps[0], nodes.Name) else None
-    if isinstance(target, graph.Call):
+    if isinstance(target, graph.CallStep):
         if first is None:
             _bare_call(cx, name, target, is_input=False)
         elif first.text == "status":
@@ -101,7 +101,7 @@ def _status_of(subject: graph.Step | graph.Channel, at: Span) -> graph.StatusOf:
 def _observe(subject: graph.Step | graph.Channel, at: Span) -> None:
     _want(subject, at.start)
     call = subject.call if isinstance(subject, graph.Channel) else subject
-    if isinstance(call, graph.Call):
+    if isinstance(call, graph.CallStep):
         call.observed = True
 
 
@@ -135,7 +135,7 @@ def _subject(
         return None, []
     subject = _with_status(cx, name, _lookup(cx, name, AWAITABLE))
     first = steps[0] if steps else None
-    if isinstance(subject, graph.Call) and isinstance(first, nodes.Name):
+    if isinstance(subject, graph.CallStep) and isinstance(first, nodes.Name):
         if first.text == "status":
             return subject, steps[1:]
         if not (for_status and first.text in STATUS.fields):
@@ -192,10 +192,14 @@ def destination(cx: Scope, written: nodes.Expression) -> graph.Channel | None:
         if symbol is None:
             return None
         target = symbol.target
-        if isinstance(target, graph.Call) and not steps:
+        if isinstance(target, graph.CallStep) and not steps:
             _bare_call(cx, name, target, is_input=True)
             return None
-        if isinstance(target, graph.Call) and len(steps) == 1 and isinstance(steps[0], nodes.Name):
+        if (
+            isinstance(target, graph.CallStep)
+            and len(steps) == 1
+            and isinstance(steps[0], nodes.Name)
+        ):
             return port_of(cx, target, steps[0], is_input=True)
         if isinstance(target, graph.Channel) and symbol.kind in WRITABLE and not steps:
             return target
@@ -208,7 +212,7 @@ def destination(cx: Scope, written: nodes.Expression) -> graph.Channel | None:
     return None
 
 
-def _bare_call(cx: Scope, name: nodes.Name, call: graph.Call, *, is_input: bool) -> None:
+def _bare_call(cx: Scope, name: nodes.Name, call: graph.CallStep, *, is_input: bool) -> None:
     side, signature = "input" if is_input else "output", call.signature
     ports = (signature.inputs if is_input else signature.outputs) if signature else {}
     choices = listed((f"{name.text}.{port}" for port in ports), "or") or f"`{name.text}.PORT`"

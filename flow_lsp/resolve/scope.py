@@ -22,7 +22,7 @@ _MOST_GUESSES = 100
 _VALUES_ELSEWHERE = {"true": "true", "false": "false", "null": "null", "none": "null", "it": "it"}
 
 
-class Surroundings(Struct, eq=False):
+class ModuleScope(Struct, eq=False):
     """What a flow can see outside itself."""
 
     structs: dict[str, Type]
@@ -35,10 +35,10 @@ class Surroundings(Struct, eq=False):
 
 
 class Scope:
-    def __init__(self, flow: Flow, surroundings: Surroundings) -> None:
+    def __init__(self, flow: Flow, module: ModuleScope) -> None:
         self.flow = flow
-        self.surroundings = surroundings
-        self.type_names = TypeNames(surroundings.structs, surroundings.env)
+        self.module = module
+        self.type_names = TypeNames(module.structs, module.env)
         self.body = flow.body
         self.node_map: graph.NodeMap | None = None
         self.root = graph.Root(flow.body, None)
@@ -60,16 +60,16 @@ class Scope:
             self.flow.waits.append(step)
 
     def action(self, name: str) -> Signature | None:
-        around = self.surroundings
-        found = self.flow.used_actions[name] = around.signatures.get(name)
-        found = found or around.env.action(name)
-        doubted = found and found.provenance is Provenance.STANDARD and not around.standard
+        module = self.module
+        found = self.flow.used_actions[name] = module.signatures.get(name)
+        found = found or module.env.action(name)
+        doubted = found and found.provenance is Provenance.STANDARD and not module.standard
         return None if doubted else found
 
     def action_names(self) -> list[str]:
-        around = self.surroundings
-        others = (name for name in around.flow_names or around.signatures if name != self.flow.name)
-        return [*others, *around.env.action_names()]
+        module = self.module
+        others = (name for name in module.flow_names or module.signatures if name != self.flow.name)
+        return [*others, *module.env.action_names()]
 
     # Declaring
 

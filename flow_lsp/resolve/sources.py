@@ -262,7 +262,7 @@ def _function(cx: Scope, written: nodes.FunctionCall) -> graph.Term:
         application = graph.Application(written.start, written.end, name, row, arguments)
         cx.flow.applications.append(application)
         return application
-    env = cx.surroundings.env
+    env = cx.module.env
     signature = cx.action(name.text)
     if signature is None:
         usable = env.provisional or bool(

@@ -21,7 +21,7 @@ def resolve_block(cx: Scope, block: nodes.Block) -> None:
         if statement.broken:
             _silence(cx, statement)
         step = _STATEMENTS[type(statement)](cx, statement)
-        if step is not None and statement.name and not isinstance(step, graph.Call):
+        if step is not None and statement.name and not isinstance(step, graph.CallStep):
             step.name = statement.name
             cx.bind(statement.name, SymbolKind.BARRIER, step, statement.end)
 
@@ -74,8 +74,8 @@ def _add_targets(cx: Scope, pipe: graph.Pipe, targets: list[nodes.Expression]) -
             pipe.writes.append(write)
 
 
-def _call(cx: Scope, written: nodes.Call) -> graph.Step:
-    call = graph.Call(
+def _call(cx: Scope, written: nodes.CallStatement) -> graph.Step:
+    call = graph.CallStep(
         written.start,
         written.end,
         written.action,
@@ -194,7 +194,7 @@ def _cancel(cx: Scope, written: nodes.Cancel) -> graph.Step:
     _start(cx, cancel, written)
     cx.flow.effects.append(cancel)
     symbol = cx.find(written.call, {SymbolKind.CALL})
-    if symbol and isinstance(symbol.target, graph.Call):
+    if symbol and isinstance(symbol.target, graph.CallStep):
         cancel.call = symbol.target
         cancel.call.cancelled = True
     elif symbol:
@@ -288,7 +288,7 @@ def _loop(cx: Scope, written: nodes.For | nodes.Repeat) -> graph.Step:
 _STATEMENTS: dict[type, Callable[[Scope, Any], graph.Step | None]] = {
     nodes.Unparsed: _unparsed,
     nodes.Pipe: _pipe,
-    nodes.Call: _call,
+    nodes.CallStatement: _call,
     nodes.Node: _node,
     nodes.Nodes: _nodes,
     nodes.Wait: _wait,

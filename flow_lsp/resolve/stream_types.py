@@ -19,7 +19,7 @@ _TEXTS = (Kind.STRING, Kind.BYTES)
 
 
 def infer_stream(stream: graph.Stream) -> None:
-    if isinstance(stream, graph.Mention):
+    if isinstance(stream, graph.StreamRef):
         target = stream.target
         if fixed := _FIXED.get(type(target)):
             target.type, target.count = fixed, counts.ONE

@@ -78,7 +78,7 @@ def _merged(parts: Iterable[tuple[str | None, Type]]) -> Type:
 def _read(term: graph.Read, it: Type) -> Type:
     stream = term.stream
     # An accumulator's type changes while its stage is being settled.
-    return stream.target.type if isinstance(stream, graph.Mention) else stream.type
+    return stream.target.type if isinstance(stream, graph.StreamRef) else stream.type
 
 
 def _application(term: graph.Application, it: Type) -> Type:

@@ -63,7 +63,7 @@ def counted_skip(cx: Scope, written: nodes.CountedSkip) -> None:
     references.awaited_names(cx, written.after)
     count, reported = written.count, len(cx.flow.diagnostics)
     stream = _skipped(cx, written.target)
-    target = stream.target if isinstance(stream, graph.Mention) else None
+    target = stream.target if isinstance(stream, graph.StreamRef) else None
     codes = [found.code for found in cx.flow.diagnostics[reported:]]
     if isinstance(target, graph.Channel):
         target.skipped += max(0, graph.whole(count))

@@ -74,7 +74,7 @@ class WaitGraph:
     def _stream(self, stream: graph.Stream) -> _Pair:
         if stream in self._streams:
             return self._streams[stream]
-        if isinstance(stream, graph.Mention):
+        if isinstance(stream, graph.StreamRef):
             return self._stream(stream.target)
         if isinstance(stream, graph.Channel):
             return self.pair(stream)
@@ -142,7 +142,7 @@ class WaitGraph:
             start.needs.append(self.pair(call)[0] if call else begun)
             start.needs += [self.pair(awaited.subject)[1] for awaited in step.after]
             end.needs.append(start)
-            if isinstance(step, graph.Call):
+            if isinstance(step, graph.CallStep):
                 self._add_call(step, start, end)
             else:
                 end.needs += self._awaited_by(step, start)
@@ -176,7 +176,7 @@ class WaitGraph:
         operands = step.values if isinstance(step, graph.Log) else getattr(step, "operands", None)
         return [self._stream(operands)[1]] if operands else []
 
-    def _add_call(self, call: graph.Call, start: Event, end: Event) -> None:
+    def _add_call(self, call: graph.CallStep, start: Event, end: Event) -> None:
         values = [value for _, value in call.headers] + ([call.id] if call.id else [])
         start.needs += [self._stream(value)[1] for value in values]
         outputs = [event for channel in call.outputs.values() for event in self.pair(channel)]
@@ -206,7 +206,7 @@ class WaitGraph:
         for event in outputs:
             event.assumed.append(given)
 
-    def _join_flow(self, call: graph.Call, end: Event) -> None:
+    def _join_flow(self, call: graph.CallStep, end: Event) -> None:
         for waiting, (name, is_end), assumed in sorted(self._summary_of(call.action.text), key=str):
             if name in call.inputs and (waiting is None or waiting[0] in call.outputs):
                 event = end if waiting is None else self.pair(call.outputs[waiting[0]])[waiting[1]]

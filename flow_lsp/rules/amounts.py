@@ -89,7 +89,7 @@ def missing_input(flow: Flow) -> Iterator[Finding]:
           }
     """
     for call in flow.calls if not flow.lost_writes else ():
-        if call.signature is None or call.misfed:
+        if call.signature is None or call.has_unknown_argument:
             continue
         unfed = [
             port
@@ -128,7 +128,7 @@ def optional_into_required(flow: Flow) -> Iterator[Finding]:
             continue
         write = channel.writes[0] if len(channel.writes) == 1 else None
         stream = write.root.stream if write and write.root else None
-        source = stream.target if isinstance(stream, graph.Mention) else None
+        source = stream.target if isinstance(stream, graph.StreamRef) else None
         if (
             write
             and isinstance(source, graph.Channel)

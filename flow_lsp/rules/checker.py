@@ -66,7 +66,7 @@ class Checker:
             context = _context_of(checked)
             known = earlier.get(checked)
             if known is None or known[0] != context:
-                known = context, _with_doubts(checked, _found_in(checked), resolver)
+                known = context, _downgrade_assumed_errors(checked, _found_in(checked), resolver)
             self._found[checked] = known
             for found in known[1]:
                 owner = None if found.code == "flow.unused.struct" else checked.name or None
@@ -110,7 +110,7 @@ def _outside(spans: list[Span], found: list[Diagnostic]) -> list[Diagnostic]:
     return [each for each in found if each.start > reach[bisect_right(starts, each.start)]]
 
 
-def _with_doubts(
+def _downgrade_assumed_errors(
     checked: Flow | Record, found: list[Diagnostic], resolver: Resolver
 ) -> list[Diagnostic]:
     """In an open world, an error that rests on a standard action's ports is a warning."""
@@ -122,8 +122,8 @@ def _with_doubts(
         and _uses_standard_action(checked)
     ):
         return found
-    doubted = _found_in(resolver.without_standard_actions(checked))
-    certain = {(each.code, each.start) for each in doubted if each.severity is Severity.ERROR}
+    unassumed = _found_in(resolver.without_standard_actions(checked))
+    certain = {(each.code, each.start) for each in unassumed if each.severity is Severity.ERROR}
     return [
         replace(each, severity=Severity.WARNING, notes=(*each.notes, _ASSUMED))
         if each.severity is Severity.ERROR and (each.code, each.start) not in certain

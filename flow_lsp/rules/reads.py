@@ -10,7 +10,7 @@ from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.destinations import passes_of
 from flow_lsp.rules.registry import rule
 
-_Statement = graph.Root | graph.Call
+_Statement = graph.Root | graph.CallStep
 
 
 def _cursor_reads(flow: Flow) -> Iterator[tuple[graph.Channel, graph.Read]]:

@@ -245,7 +245,7 @@ def bytes_as_json(flow: Flow) -> Iterator[Finding]:
 
 
 def _is_port(stream: graph.Stream) -> bool:
-    target = stream.target if isinstance(stream, graph.Mention) else None
+    target = stream.target if isinstance(stream, graph.StreamRef) else None
     return isinstance(target, graph.Channel) and target.port is not None
 
 

@@ -3,7 +3,7 @@
 from lsprotocol import types as lsp
 
 from flow_lsp.base.diagnostic import Diagnostic, Label, Severity
-from flow_lsp.ide.files import Place, SourceFile
+from flow_lsp.ide.files import Location, SourceFile
 from flow_lsp.ide.navigation import places_of
 from flow_lsp.server.session import Session
 
@@ -41,7 +41,7 @@ def converted(session: Session, file: SourceFile, found: Diagnostic) -> lsp.Diag
     tag = lsp.DiagnosticTag.Unnecessary
     page = session.pages.uri(found.code) if can.rule_links else None
     return lsp.Diagnostic(
-        range=session.positions.range(Place(file, found.start, found.end)),
+        range=session.positions.range(Location(file, found.start, found.end)),
         message="\n".join(lines),
         severity=_SEVERITIES[found.severity],
         code=found.code,
@@ -52,6 +52,6 @@ def converted(session: Session, file: SourceFile, found: Diagnostic) -> lsp.Diag
     )
 
 
-def _place(session: Session, file: SourceFile, label: Label) -> Place:
+def _place(session: Session, file: SourceFile, label: Label) -> Location:
     elsewhere = places_of(session.files, [label.origin])
-    return elsewhere[0] if elsewhere else Place(file, label.start, label.end)
+    return elsewhere[0] if elsewhere else Location(file, label.start, label.end)

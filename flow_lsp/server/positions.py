@@ -5,7 +5,7 @@ import os
 from lsprotocol import types as lsp
 from pygls.uris import from_fs_path, to_fs_path
 
-from flow_lsp.ide.files import Place
+from flow_lsp.ide.files import Location
 from flow_lsp.ide.lines import Lines
 
 _CODECS: dict[str, tuple[str, int]] = {
@@ -58,6 +58,6 @@ class Positions:
         before = lines.source[lines.start(line) : min(offset, lines.end(line))]
         return lsp.Position(line, self.width(before))
 
-    def range(self, place: Place) -> lsp.Range:
+    def range(self, place: Location) -> lsp.Range:
         lines = place.file.lines
         return lsp.Range(self.position(lines, place.start), self.position(lines, place.end))

@@ -35,7 +35,7 @@ class Server(Session):
     def __init__(self) -> None:
         super().__init__()
         self._edited: dict[str, None] = {}
-        self._doubted: dict[str, None] = {}
+        self._stale: dict[str, None] = {}
         self._changed_on_disk: set[str] = set()
         self._published: dict[str, tuple[object, list[lsp.Diagnostic]]] = {}
         self._last_edit = 0.0
@@ -105,8 +105,8 @@ class Server(Session):
         if self.protocol.postponed:
             return self._index, 0
         pause = self._last_edit + _PAUSE_SECONDS - monotonic()
-        if self._doubted:
-            return lambda: self._publish(self._doubted.popitem()[0], always=False), pause
+        if self._stale:
+            return lambda: self._publish(self._stale.popitem()[0], always=False), pause
         if self._needs_refresh:
             return self._refresh, pause
         if not self.files.is_indexed or self._progress.is_under_way:
@@ -121,25 +121,25 @@ class Server(Session):
         self._edited[file.path] = None
         self._last_edit = monotonic()
         self.protocol.drop_postponed(self.uri(file))
-        self.doubt_all()
+        self.invalidate_all()
 
     def note_closed(self, file: SourceFile, uri: str) -> None:
         self._published.pop(file.path, None)
         self.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(uri, []))
         self.protocol.drop_postponed(uri)
-        self.doubt_all()
+        self.invalidate_all()
 
     def note_changed(self, paths: Iterable[str]) -> None:
         self._changed_on_disk.update(paths)
 
-    def doubt_all(self) -> None:
-        self._doubted = dict.fromkeys(self.opened)
+    def invalidate_all(self) -> None:
+        self._stale = dict.fromkeys(self.opened)
 
     def catch_up(self) -> None:
         """Take in the changes on disk that are known of."""
         if self._changed_on_disk:
             paths, self._changed_on_disk = self._changed_on_disk, set()
-            self.doubt_all()
+            self.invalidate_all()
             self.files.files_changed(paths)
 
     def file(self, uri: str) -> SourceFile:
@@ -164,7 +164,7 @@ class Server(Session):
         file = self.files.open_files.get(path)
         if file is None:
             return
-        self._doubted.pop(path, None)
+        self._stale.pop(path, None)
         diagnostics = diagnostics_of(self, file)
         env = file.settings.env if file.regions else None
         earlier_env, earlier = self._published.get(path, (env, None))
@@ -188,4 +188,4 @@ class Server(Session):
         else:
             self._progress.report(share)
         if share == 1:
-            self.doubt_all()
+            self.invalidate_all()

@@ -9,9 +9,9 @@ from pygls.lsp.server import LanguageServer
 
 from flow_lsp.base.diagnostic import Edit
 from flow_lsp.base.version import VERSION
-from flow_lsp.ide.files import Cursor, Place, SourceFile
+from flow_lsp.ide.files import Cursor, Location, SourceFile
 from flow_lsp.ide.workspace import Workspace
-from flow_lsp.server.abilities import Abilities
+from flow_lsp.server.capabilities import Capabilities
 from flow_lsp.server.pages import Pages
 from flow_lsp.server.positions import Positions, path_of, uri_of
 from flow_lsp.server.protocol import QueuedProtocol
@@ -34,7 +34,7 @@ class Session(LanguageServer):
         super().__init__("flow-lsp", VERSION, protocol_cls=QueuedProtocol)
         self.files = Workspace(self.complain)
         self.positions = Positions(lsp.PositionEncodingKind.Utf16)
-        self.can = Abilities(lsp.ClientCapabilities())
+        self.can = Capabilities(lsp.ClientCapabilities())
         self.pages = Pages()
         self.opened: dict[str, lsp.VersionedTextDocumentIdentifier] = {}
         """By path. An editor knows a document only by the very URI that it gave."""
@@ -65,11 +65,11 @@ class Session(LanguageServer):
     def uri(self, file: SourceFile) -> str:
         return self.opened[file.path].uri if file.path in self.opened else uri_of(file.path)
 
-    def location(self, place: Place) -> lsp.Location:
+    def location(self, place: Location) -> lsp.Location:
         return lsp.Location(self.uri(place.file), self.positions.range(place))
 
     def text_edits(self, file: SourceFile, edits: Iterable[Edit]) -> list[lsp.TextEdit]:
         return [
-            lsp.TextEdit(self.positions.range(Place(file, edit.start, edit.end)), edit.text)
+            lsp.TextEdit(self.positions.range(Location(file, edit.start, edit.end)), edit.text)
             for edit in edits
         ]

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from lsprotocol import types as lsp
 from msgspec import Struct
 
+from flow_lsp.embedded import FLOW
 from flow_lsp.ide import colours
 from flow_lsp.ide.files import Checked, FlowDocument, SourceFile
 from flow_lsp.ide.lines import Lines
-from flow_lsp.project.embedded import FLOW
 from flow_lsp.server.positions import Positions
 
 
@@ -19,8 +19,8 @@ def _camel_case(name: str | None) -> str:
 
 
 LEGEND = lsp.SemanticTokensLegend(
-    token_types=[_camel_case(colour.name) for colour in colours.Colour],
-    token_modifiers=[_camel_case(shade.name) for shade in colours.Shade],
+    token_types=[_camel_case(colour.name) for colour in colours.TokenType],
+    token_modifiers=[_camel_case(shade.name) for shade in colours.TokenModifier],
 )
 
 

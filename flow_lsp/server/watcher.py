@@ -7,7 +7,7 @@ from threading import Event
 
 from lsprotocol import types as lsp
 
-from flow_lsp.ide.territory import SETTINGS_FILES, SOURCE_SUFFIXES
+from flow_lsp.ide.watched_files import SETTINGS_FILES, SOURCE_SUFFIXES
 
 _SHORTEST_PAUSE_SECONDS = 0.5
 _PAUSE_PER_LOOK = 50

@@ -65,7 +65,7 @@ def _is_rest_of(cx: Lowering, above: Statement, below: Statement) -> bool:
     """Whether a value that goes nowhere was meant to finish the line above, as after `a ->`."""
     if not above.broken or not isinstance(below, nodes.Pipe) or below.targets:
         return False
-    if isinstance(above, nodes.Call) and above.argument_list is None:
+    if isinstance(above, nodes.CallStatement) and above.argument_list is None:
         return True
     text_above = cx.source[cx.base + above.start : cx.base + below.start]
     return text_above.rstrip().endswith(_DANGLING)
@@ -136,7 +136,9 @@ def _call(cx: Lowering, node: Node) -> Statement:
     verb, action, *rest = parts[tried:]
     remote = cx.name(verb).text.lower() == "call"
     start, end = node.byte_range
-    call = nodes.Call(start - cx.base, end - cx.base, cx.dotted_name(action), remote, tried, [])
+    call = nodes.CallStatement(
+        start - cx.base, end - cx.base, cx.dotted_name(action), remote, tried, []
+    )
     # Modifiers may repeat, and then their parts add up.
     gathered: dict[str, list[Node]] = {}
     for part in rest:
@@ -148,7 +150,7 @@ def _call(cx: Lowering, node: Node) -> Statement:
     return call
 
 
-def _add_to_call(cx: Lowering, call: nodes.Call, kind: str, parts: list[Node]) -> None:
+def _add_to_call(cx: Lowering, call: nodes.CallStatement, kind: str, parts: list[Node]) -> None:
     """Where only one value can count, it is the last. The others are still read for mistakes."""
     if kind == "arguments":
         for argument in parts:

@@ -176,7 +176,7 @@ class Argument(Span):
     value: Expression
 
 
-class Call(Statement):
+class CallStatement(Statement):
     action: Name
     remote: bool
     tried: bool

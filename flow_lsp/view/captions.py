@@ -45,7 +45,7 @@ class Captions:
         return "loop, with no bound" if limit is None else f"loop, max {limit:,}"
 
     def step(self, step: graph.Step) -> list[str]:
-        if isinstance(step, graph.Call):
+        if isinstance(step, graph.CallStep):
             return self._call(step)
         if isinstance(step, graph.Pipe):
             lines = self._stream(step.source)
@@ -55,7 +55,7 @@ class Captions:
         elif isinstance(step, graph.Loop):
             names = ", ".join(each.name for each in step.variables)
             if isinstance(step, graph.ForLoop):
-                is_named = isinstance(step.source, graph.Mention)
+                is_named = isinstance(step.source, graph.StreamRef)
                 lines = [f"for {names}", *([] if is_named else self._stream(step.source))]
             else:
                 initial = step.variables[0].initial if step.variables else None
@@ -66,7 +66,7 @@ class Captions:
             lines = [statement[: -len("after")] if step.after else statement]
         return _few([step.name.text, *lines] if step.name else lines)
 
-    def _call(self, call: graph.Call) -> list[str]:
+    def _call(self, call: graph.CallStep) -> list[str]:
         how = f"{'try ' * call.tried}{'call' if call.remote else 'run'} {call.action.text}"
         lines = [call.name.text, how] if call.name else [how]
         if call.timeout:
@@ -80,7 +80,7 @@ class Captions:
         if not isinstance(stream, graph.Pipeline):
             return [self.text(stream)]
         # An edge already says where a named source is.
-        lines = [] if isinstance(stream.source, graph.Mention) else [self.text(stream.source)]
+        lines = [] if isinstance(stream.source, graph.StreamRef) else [self.text(stream.source)]
         for stage in stream.stages:
             lines.append(self.text(stage).removeprefix("|").strip())
             if stage.parallel:

@@ -124,7 +124,7 @@ class _Drawing:
             head = self._add(step, kind, self._captions.step(step), inner, body.start)
             self._entries.append((head, "", self._add_body(body, inner)))
             yield head
-        elif isinstance(step, graph.Call):
+        elif isinstance(step, graph.CallStep):
             node = self._add(step, "call", self._captions.step(step), group)
             node.action, node.remote = step.action.text, step.remote
             if step.signature:
@@ -142,7 +142,7 @@ class _Drawing:
         source = pipe.source
         if pipe.argument_of:
             return isinstance(source, graph.Pipeline | graph.Combination)
-        is_plain = isinstance(source, graph.Mention) and len(pipe.writes) == pipe.targets
+        is_plain = isinstance(source, graph.StreamRef) and len(pipe.writes) == pipe.targets
         # In a body, a node shows that the pipe is one of the things that the body holds back.
         is_held = pipe.body.guarded or bool(pipe.after) or pipe in self._awaited
         return not is_plain or is_held or pipe.name is not None
@@ -209,7 +209,7 @@ class _Drawing:
     def _end_of(self, part: Span) -> tuple[Node | None, str]:
         """The node that holds something named, and what it is called there."""
         match part:
-            case graph.Channel(call=graph.Call() as call):
+            case graph.Channel(call=graph.CallStep() as call):
                 return self._nodes.get(call), part.name
             case graph.LetValue():
                 return self._nodes.get(part.root), part.name * (len(part.root.names) > 1)

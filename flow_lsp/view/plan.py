@@ -76,9 +76,9 @@ class _Plan:
         }
         if step.after:
             entry["after"] = [self._text(awaited) for awaited in step.after]
-        if isinstance(step, graph.Pipe | graph.Call | graph.Block) and step.tried:
+        if isinstance(step, graph.Pipe | graph.CallStep | graph.Block) and step.tried:
             entry["try"] = True
-        if isinstance(step, graph.Call | graph.Wait) and step.timeout:
+        if isinstance(step, graph.CallStep | graph.Wait) and step.timeout:
             entry["timeout"] = step.timeout.seconds
         return entry
 
@@ -90,7 +90,7 @@ class _Plan:
             for target in [write.channel.title for write in step.writes] or ["_"]:
                 label = step.name.text if step.name else f"{source} -> {target}"
                 yield {"step": "pipe", "label": label, "from": source, "to": target, **carried}
-        elif isinstance(step, graph.Call):
+        elif isinstance(step, graph.CallStep):
             mode = "call" if step.remote else "run"
             yield {"step": mode, "label": step.title, "mode": mode, "action": step.action.text}
         elif isinstance(step, graph.Branch):

@@ -13,7 +13,7 @@ import pytest
 from lsprotocol import types as lsp
 from pytest_lsp import make_test_lsp_client
 
-from flow_lsp.project.embedded import FLOW, HOST_SUFFIXES, language_of
+from flow_lsp.embedded import FLOW, HOST_SUFFIXES, language_of
 from tests.editors.setting import (
     MISTAKE,
     OUR_PROGRAMS,

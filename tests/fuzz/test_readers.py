@@ -8,10 +8,10 @@ import pytest
 
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import StatusException
+from flow_lsp.embedded import language_of
+from flow_lsp.embedded.formatting import format_file
 from flow_lsp.project.config import load_config
 from flow_lsp.project.diagnosis import diagnose
-from flow_lsp.project.embedded import language_of
-from flow_lsp.project.embedded.formatting import format_file
 from flow_lsp.report.formats import FORMATS, render
 from flow_lsp.report.model import FileReport, Style
 from flow_lsp.runtime.tracing.files import decode_trace

@@ -3,9 +3,9 @@
 import re
 from textwrap import dedent
 
+from flow_lsp.embedded import language_of
 from flow_lsp.ide.files import edited
 from flow_lsp.ide.workspace import Workspace
-from flow_lsp.project.embedded import language_of
 
 CURSOR = "<|>"
 _MARK = re.compile(rf"{re.escape(CURSOR)}|«|»".encode())

@@ -1,7 +1,7 @@
 import pytest
 
+from flow_lsp.ide.completion.completions import is_invited, offers
 from flow_lsp.ide.completion.items import STOP_END, STOP_START
-from flow_lsp.ide.completion.offers import is_invited, offers
 from tests.ide.marked import ACTIONS, AROUND, text_of
 
 

@@ -2,7 +2,7 @@
 
 from flow_lsp.base.diagnostic import Edit
 from flow_lsp.ide import colours, outline, ranges
-from flow_lsp.ide.files import Place
+from flow_lsp.ide.files import Location
 from flow_lsp.ide.hints import hints
 from flow_lsp.ide.lenses import lenses
 from tests.ide.marked import AROUND, text_of
@@ -36,7 +36,7 @@ def test_hints_give_what_is_inferred_and_only_that(scene):
 
 def painted(made):
     return [
-        f"{text_of(Place(made.file, start, end))}:{colour.name.lower()}"
+        f"{text_of(Location(made.file, start, end))}:{colour.name.lower()}"
         for start, end, colour, _ in colours.tokens(made.file, 0, len(made.file.source))
     ]
 

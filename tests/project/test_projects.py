@@ -4,10 +4,10 @@ import os
 import pytest
 
 from flow_lsp.base.errors import InputError
+from flow_lsp.discovery import modules
 from flow_lsp.project import project as project_module
 from flow_lsp.project.config import Overrides
 from flow_lsp.project.projects import Projects
-from flow_lsp.project.python import modules
 
 
 def python(name, port="a"):

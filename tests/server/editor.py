@@ -11,7 +11,7 @@ from lsprotocol import types as lsp
 from pygls.uris import to_fs_path
 from pytest_lsp import client_capabilities, make_test_lsp_client
 
-from flow_lsp.project.embedded import language_of
+from flow_lsp.embedded import language_of
 from tests.ide.marked import unmarked
 
 COMMAND = [str(Path(sys.executable).with_name("flow-lsp")), "--stdio"]

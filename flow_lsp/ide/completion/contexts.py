@@ -8,9 +8,9 @@ from tree_sitter import Node
 from flow_lsp.ide.completion import items
 from flow_lsp.ide.completion.items import Item, Rank
 from flow_lsp.ide.completion.site import Site
+from flow_lsp.ide.expected_types import ExpectedTypes, expected_type_at, terms_of
 from flow_lsp.ide.help import Help, record_help
 from flow_lsp.ide.outline import Category
-from flow_lsp.ide.shapes import Shapes, terms_of, wanted_at
 from flow_lsp.language.types import STATUS
 from flow_lsp.language.words import Place
 from flow_lsp.resolve import graph
@@ -49,7 +49,7 @@ def _is_first(site: Site) -> bool:
     return site.path[1].named_children[0] == site.path[0]
 
 
-def _call_around(site: Site) -> graph.Call | None:
+def _call_around(site: Site) -> graph.CallStep | None:
     around = (*site.path, *site.path_before())
     start = next((site.offset_of(node) for node in around if node.type == "call"), None)
     return next((c for c in site.flow.calls if c.start == start), None) if site.flow else None
@@ -61,7 +61,7 @@ def _call_around(site: Site) -> graph.Call | None:
 def _values(site: Site) -> Iterator[Item]:
     if site.flow is None:
         return
-    wanted = wanted_at(site.flow, site.at)
+    wanted = expected_type_at(site.flow, site.at)
     bare = _followed_by(site, b"(")
     yield from items.choices(wanted, in_string=False)
     yield from items.names(site, READABLE, wanted)
@@ -176,7 +176,7 @@ def _members(site: Site) -> Iterator[Item]:
     head, first, *_ = site.path[2].named_children
     symbol = site.visible().get((head.text or b"").decode()) if first == site.path[1] else None
     target = symbol.target if symbol and head.type == "word" else None
-    if isinstance(target, graph.Call):
+    if isinstance(target, graph.CallStep):
         yield from _of_call(site, target)
         return
     if is_node(target):
@@ -187,7 +187,7 @@ def _members(site: Site) -> Iterator[Item]:
                 yield from items.fields(access.owner)
 
 
-def _of_call(site: Site, call: graph.Call) -> Iterator[Item]:
+def _of_call(site: Site, call: graph.CallStep) -> Iterator[Item]:
     holder = site.path[3]
     if holder.type in _WRITING and (
         holder.type != "abort" or holder.named_children[0] == site.path[2]
@@ -210,7 +210,7 @@ def _pair(site: Site) -> Iterable[Item]:
         if site.flow and isinstance(term, graph.ObjectOf):
             names = [name for name, _ in term.entries if name]
             if any(name.start == site.at for name in names):
-                record = Shapes(site.flow).meant_as(term.type)
+                record = ExpectedTypes(site.flow).meant_as(term.type)
                 given = {name.text for name in names if name.start != site.at}
                 bare = _followed_by(site, b":")
                 return () if record is term.type else items.keys(record, given, bare=bare)
@@ -232,7 +232,7 @@ def _skipped_outputs(site: Site) -> Iterable[Item]:
     owner = next((n for n in site.path[1].named_children if n.type == "owner"), None)
     name = (owner.named_children[0].text or b"").decode() if owner else ""
     call = symbol.target if (symbol := site.visible().get(name)) else None
-    return items.ports(call, is_input=False, site=site) if isinstance(call, graph.Call) else ()
+    return items.ports(call, is_input=False, site=site) if isinstance(call, graph.CallStep) else ()
 
 
 # Strings
@@ -246,7 +246,7 @@ def _in_string(site: Site) -> Iterable[Item]:
         return (Item(each.label, each.category, each.detail, each.help) for each in _action(site))
     if site.flow is None:
         return ()
-    return items.choices(wanted_at(site.flow, site.at), in_string=True)
+    return items.choices(expected_type_at(site.flow, site.at), in_string=True)
 
 
 def _headers(site: Site) -> Iterator[Item]:

@@ -209,12 +209,12 @@ def actions_as_functions(site: Site, *, bare: bool) -> Iterator[Item]:
             yield _action(signature, "" if bare else f"{name}({_stop('it')})", Rank.POOR)
 
 
-def _likely_signature(call: graph.Call, site: Site) -> Signature | None:
+def _likely_signature(call: graph.CallStep, site: Site) -> Signature | None:
     """The checker leaves a half-written call of a model step alone, which is when help is due."""
     return call.signature or site.document.analysis.program.env.action(call.action.text)
 
 
-def ports(call: graph.Call, *, is_input: bool, site: Site) -> Iterator[Item]:
+def ports(call: graph.CallStep, *, is_input: bool, site: Site) -> Iterator[Item]:
     """The ports of a call. For an unknown action, those named so far."""
     signature = _likely_signature(call, site)
     declared = (signature.inputs if is_input else signature.outputs) if signature else {}
@@ -226,7 +226,7 @@ def ports(call: graph.Call, *, is_input: bool, site: Site) -> Iterator[Item]:
             yield Item(name, Category.PORT, "input" if is_input else "output")
 
 
-def arguments(call: graph.Call, site: Site, *, bare: bool) -> Iterator[Item]:
+def arguments(call: graph.CallStep, site: Site, *, bare: bool) -> Iterator[Item]:
     given = {name.text for name, _ in call.arguments if name.start != site.at}
     signature = _likely_signature(call, site)
     for item in ports(call, is_input=True, site=site):
@@ -249,7 +249,7 @@ def names(site: Site, kinds: Collection[SymbolKind], wanted: Type = UNKNOWN) -> 
     """The visible names of these kinds. Those of the `wanted` type come first."""
     for symbol in site.visible().values():
         target = symbol.target
-        inside_itself = isinstance(target, graph.Call) and target.start <= site.at < target.end
+        inside_itself = isinstance(target, graph.CallStep) and target.start <= site.at < target.end
         if symbol.kind in kinds and is_word(symbol.name) and not inside_itself:
             type_ = target.type if isinstance(target, graph.Named) else UNKNOWN
             suits = UNKNOWN not in (wanted, type_) and fits(type_, wanted)
@@ -262,7 +262,7 @@ def destinations(site: Site, source: graph.Stream | None) -> Iterator[Item]:
         if symbol.kind in (SymbolKind.OUTPUT, SymbolKind.NODE):
             assert isinstance(target, graph.Channel)
             yield _name(site, symbol, fit(source, target.port))
-        elif isinstance(target, graph.Call) and is_word(symbol.name):
+        elif isinstance(target, graph.CallStep) and is_word(symbol.name):
             for item in open_inputs(target, site, source):
                 item.label = f"{symbol.name}.{item.label}"
                 yield item
@@ -270,7 +270,7 @@ def destinations(site: Site, source: graph.Stream | None) -> Iterator[Item]:
         yield Item(DISCARD, Category.KEYWORD, "discard", Help("Discards the values."), Rank.FAIR)
 
 
-def open_inputs(call: graph.Call, site: Site, source: graph.Stream | None) -> Iterator[Item]:
+def open_inputs(call: graph.CallStep, site: Site, source: graph.Stream | None) -> Iterator[Item]:
     given = {name.text for name, _ in call.arguments}
     for item in ports(call, is_input=True, site=site):
         port = call.signature.inputs.get(item.label) if call.signature else None

@@ -1,4 +1,4 @@
-"""The ports of a typed function. `project/python/functions.py` reads the same from its source."""
+"""The ports of a typed function. `discovery/functions.py` reads the same from its source."""
 
 import inspect
 import typing

@@ -5,7 +5,7 @@ import re
 from lsprotocol import types as lsp
 
 from flow_lsp.ide import signatures
-from flow_lsp.ide.completion import offers
+from flow_lsp.ide.completion import completions as offers
 from flow_lsp.ide.completion.items import STOP_END, STOP_START
 from flow_lsp.ide.help import Help
 from flow_lsp.ide.hover import hover

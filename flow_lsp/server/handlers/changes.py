@@ -6,18 +6,18 @@ from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
 from flow_lsp.base.diagnostic import Edit
+from flow_lsp.embedded.formatting import formatting_edits
 from flow_lsp.ide import actions, rename
-from flow_lsp.ide.actions import Purpose
+from flow_lsp.ide.actions import CodeActionKind
 from flow_lsp.ide.files import SourceFile
-from flow_lsp.project.embedded.formatting import formatting_edits
 from flow_lsp.server.diagnostics import converted
 from flow_lsp.server.handlers.register import handles
 from flow_lsp.server.server import Server
 
 _KINDS = {
-    Purpose.FIX: lsp.CodeActionKind.QuickFix.value,
-    Purpose.FIX_ALL: "source.fixAll.flow",
-    Purpose.EXTRACT: lsp.CodeActionKind.RefactorExtract.value,
+    CodeActionKind.FIX: lsp.CodeActionKind.QuickFix.value,
+    CodeActionKind.FIX_ALL: "source.fixAll.flow",
+    CodeActionKind.EXTRACT: lsp.CodeActionKind.RefactorExtract.value,
 }
 
 
@@ -91,14 +91,16 @@ def code_actions(server: Server, params: lsp.CodeActionParams) -> list[lsp.CodeA
     start, end = server.positions.offsets(file.lines, params.range)
     only = params.context.only
 
-    def is_wanted(purpose: Purpose) -> bool:
+    def is_wanted(purpose: CodeActionKind) -> bool:
         return not only or any(f"{_KINDS[purpose]}.".startswith(kind + ".") for kind in only)
 
-    found = actions.quick_fixes(server.files, file, start, end) if is_wanted(Purpose.FIX) else []
+    found = (
+        actions.quick_fixes(server.files, file, start, end) if is_wanted(CodeActionKind.FIX) else []
+    )
     # Fixing all takes whole checks, so it is not worked out at every move of the cursor.
-    if is_wanted(Purpose.FIX_ALL) and (only or any(each.preferred for each in found)):
+    if is_wanted(CodeActionKind.FIX_ALL) and (only or any(each.preferred for each in found)):
         found += actions.fix_all(file)
-    if is_wanted(Purpose.EXTRACT):
+    if is_wanted(CodeActionKind.EXTRACT):
         found += actions.refactorings(file, start, end)
     return [
         lsp.CodeAction(

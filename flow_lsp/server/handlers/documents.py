@@ -2,10 +2,10 @@
 
 from lsprotocol import types as lsp
 
+from flow_lsp.embedded import FLOW, language_of
 from flow_lsp.ide.lines import Lines
-from flow_lsp.project.embedded import FLOW, language_of
 from flow_lsp.server import watcher
-from flow_lsp.server.abilities import Abilities
+from flow_lsp.server.capabilities import Capabilities
 from flow_lsp.server.handlers.register import handles
 from flow_lsp.server.positions import Positions, as_bytes, path_of
 from flow_lsp.server.server import Server
@@ -14,7 +14,7 @@ from flow_lsp.server.server import Server
 @handles(lsp.INITIALIZE)
 def initialize(server: Server, params: lsp.InitializeParams) -> None:
     server.positions = Positions(server.workspace.position_encoding or "utf-16")
-    server.can = Abilities(params.capabilities)
+    server.can = Capabilities(params.capabilities)
     uris = [folder.uri for folder in params.workspace_folders or ()]
     for uri in uris or filter(None, [server.workspace.root_uri]):
         server.files.add_folder(path_of(uri))

@@ -146,7 +146,7 @@ def outgoing_calls(
     ]
 
 
-def _item(server: Server, runnable: hierarchy.Runnable) -> lsp.CallHierarchyItem:
+def _item(server: Server, runnable: hierarchy.HierarchyItem) -> lsp.CallHierarchyItem:
     anchor = server.location(runnable.anchor)
     return lsp.CallHierarchyItem(
         name=runnable.name,

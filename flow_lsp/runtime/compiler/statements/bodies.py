@@ -19,7 +19,7 @@ _STEPS: dict[type, tuple[str, Callable[[Context, Any], CompiledStep]]] = {
     graph.Log: ("log", pipes.log),
     graph.Ending: ("fail", pipes.ending),
     graph.Cancel: ("cancel", pipes.cancel),
-    graph.Call: ("run", calls.CallPlan),
+    graph.CallStep: ("run", calls.CallPlan),
     graph.Wait: ("wait", waits.wait),
     graph.Block: ("block", control.block),
     graph.Branch: ("if", control.branch),
@@ -38,7 +38,7 @@ class _StepPlan:
         self.key = self._step = step
         self.site = cx.site(step)
         self._kind = next((w for w, flag in _OTHER_WORDS.items() if getattr(step, flag, 0)), kind)
-        named = step.action if isinstance(step, graph.Call) else step.name
+        named = step.action if isinstance(step, graph.CallStep) else step.name
         self._name = named.text if named else ""
         outer, cx.statement = cx.statement, step
         self._execute = compile_step(cx, step)
@@ -135,6 +135,6 @@ def _channels_of(cx: Context, body: graph.Body) -> list[graph.Channel]:
     if body.owner is None:
         channels += (*cx.flow.inputs.values(), *cx.flow.outputs.values())
     for step in body.steps:
-        if isinstance(step, graph.Call):
+        if isinstance(step, graph.CallStep):
             channels += (*step.inputs.values(), *step.outputs.values())
     return channels

@@ -27,12 +27,12 @@ from flow_lsp.runtime.streams.node_map import ScratchNodeMap
 from flow_lsp.runtime.values.conversions import text, utf8
 
 
-def is_held_back(call: graph.Call) -> bool:
+def is_held_back(call: graph.CallStep) -> bool:
     """Whether the call may start later than its body, so that its arguments have to wait."""
     return bool(call.after or call.headers or call.id)
 
 
-def started(frame: Frame, call: graph.Call) -> Waiting[bool]:
+def started(frame: Frame, call: graph.CallStep) -> Waiting[bool]:
     """False if the call was cancelled before it could start."""
     fiber: Fiber = frame[call]
     while (call, "started") not in frame and not fiber.done:
@@ -50,7 +50,7 @@ def _tee(activation: Activation) -> None:
 
 
 class CallPlan:
-    def __init__(self, cx: Context, step: graph.Call) -> None:
+    def __init__(self, cx: Context, step: graph.CallStep) -> None:
         self._step = step
         self._site = cx.site(step)
         self._key = step.action.text, step.remote

@@ -1,0 +1,227 @@
+"""Functions given to `registry.action`, as catalogue entries.
+
+`runtime/actions/function_ports.py` reads the same from a function that is alive.
+"""
+
+import ast
+from collections.abc import Iterator
+from inspect import cleandoc
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from flow_lsp.discovery.annotations import Annotations, Unwrapped, parameters_of
+from flow_lsp.discovery.classes import Member, read_class
+from flow_lsp.discovery.modules import SCHEMA_LIBRARIES
+from flow_lsp.discovery.names import External
+from flow_lsp.discovery.scopes import Code, Function, Module
+from flow_lsp.discovery.values import Table, Values
+from flow_lsp.schema.catalogue import Action, Port
+from flow_lsp.schema.python_types import FUNCTION_PORT_TYPE, typed_port
+
+_STREAMS = frozenset({"asynciterator", "asynciterable", "asyncgenerator", "iterator", "generator"})
+_DEFAULTS = ("default", "default_factory")
+_LIBRARIES_WITHOUT_TUPLES = SCHEMA_LIBRARIES | {
+    *("builtins", "collections", "datetime", "decimal", "pathlib", "pydantic", "typing", "uuid")
+}
+
+
+class DecoratedFunction(Struct):
+    """A function, and the options with which it is made an action."""
+
+    function: Code
+    options: Table
+    is_method: bool = False
+
+    def name(self, values: Values) -> str | None:
+        if (written := self.options.entries.get("name")) and values.constant(written) is not None:
+            return values.text(written)
+        return None if self.options.open else getattr(self.function.node, "name", None)
+
+
+def decorated_functions(module: Module, values: Values) -> Iterator[DecoratedFunction]:
+    for function in module.functions:
+        for decorator in map(function.at, getattr(function.node, "decorator_list", ())):
+            if (options := _decorator_options(decorator, values)) is not None:
+                yield DecoratedFunction(function, options)
+    for call in module.calls:
+        match call.node:
+            case ast.Call(func=callee, args=[given]):
+                options = _decorator_options(call.at(callee), values)
+                if options is not None and values.text(call.at(given)) is None:
+                    options.update(values.arguments(call, ("function",)))
+                    yield _given(call.at(given), options, values)
+
+
+def _given(written: Code, options: Table, values: Values) -> DecoratedFunction:
+    """What `registry.action(f)` or `registry.action(service.f)` is given."""
+    if (found := values.definition(written)) and isinstance(found.node, Function):
+        return DecoratedFunction(found, options, is_method=_is_decorated(found.node, "classmethod"))
+    if isinstance(written.node, ast.Attribute):
+        owner = values.definition(written.at(written.node.value))
+        if owner and isinstance(owner.node, ast.Call):
+            method = values.names.member(
+                values.resolve(owner.at(owner.node.func)), written.node.attr
+            )
+            if isinstance(method, Code) and isinstance(method.node, Function):
+                return DecoratedFunction(
+                    method, options, not _is_decorated(method.node, "staticmethod")
+                )
+    return DecoratedFunction(written, options)
+
+
+def _is_decorated(function: Function, name: str) -> bool:
+    return any(getattr(decorator, "id", "") == name for decorator in function.decorator_list)
+
+
+def _decorator_options(decorator: Code, values: Values) -> Table | None:
+    """Those of `registry.action` or `registry.action(...)`, if that is what this is."""
+    called = isinstance(decorator.node, ast.Call)
+    match decorator.node.func if isinstance(decorator.node, ast.Call) else decorator.node:
+        case ast.Attribute(value=owner, attr="action") if _may_be_ours(decorator.at(owner), values):
+            return values.arguments(decorator, ("name",)) if called else Table()
+    return None
+
+
+def _may_be_ours(owner: Code, values: Values) -> bool:
+    """Other libraries have an `action` too, such as Django's `admin`."""
+    meaning = values.resolve(owner)
+    if isinstance(meaning, External):
+        return meaning.library == "builtins" or "registry" in meaning.name.lower()
+    if not isinstance(meaning, Code):
+        return meaning is None
+    if not isinstance(meaning.node, ast.Call):
+        return False
+    maker = values.resolve(meaning.at(meaning.node.func))
+    if isinstance(maker, Code) and isinstance(maker.node, ast.ClassDef):
+        return any(
+            _is_ours(values.resolve(maker.at(b)), "ActionRegistry") for b in maker.node.bases
+        )
+    return not isinstance(maker, External) or _is_ours(maker, "ActionRegistry")
+
+
+def _is_ours(meaning: object, name: str) -> bool:
+    return isinstance(meaning, External) and (meaning.library, meaning.name) == ("flow_lsp", name)
+
+
+class FunctionReader:
+    def __init__(self, values: Values, annotations: Annotations) -> None:
+        self._values = values
+        self._annotations = annotations
+
+    def action(self, decorated: DecoratedFunction, name: str) -> Action:
+        function, node = decorated.function, decorated.function.node
+        if not isinstance(node, Function):
+            return Action(name, open_inputs=True, open_outputs=True, origin=function.origin)
+        inputs = list(self._inputs(function, node.args, is_method=decorated.is_method))
+        outputs = self._outputs(function, node, decorated.options)
+        text = (ast.get_docstring(node, clean=False) or "").encode(errors="replace").decode()
+        return Action(
+            name,
+            cleandoc(text).strip(),
+            tuple(port for port in inputs if port),
+            tuple(port for port in outputs if port),
+            open_inputs=None in inputs,
+            open_outputs=None in outputs,
+            origin=function.origin,
+            confirm=self._values.constant(decorated.options.entries.get("confirm")) is True,
+        )
+
+    def _inputs(
+        self, function: Code, arguments: ast.arguments, *, is_method: bool
+    ) -> Iterator[Port | None]:
+        defaults = [*[None] * len(arguments.args), *arguments.defaults][len(arguments.defaults) :]
+        declared = zip(
+            [*arguments.args, *arguments.kwonlyargs],
+            [*defaults, *arguments.kw_defaults],
+            strict=True,
+        )
+        for parameter, default in list(declared)[is_method:]:
+            member = Member(
+                function.at(parameter),
+                function.at(parameter.annotation) if parameter.annotation else None,
+                function.at(default) if default else None,
+            )
+            core = self._annotations.unwrap(member.annotation).core
+            if not (core and _is_ours(self._values.resolve(core), "Action")):
+                yield self._port(parameter.arg, member, is_input=True)
+
+    def _outputs(self, function: Code, node: Function, options: Table) -> list[Port | None]:
+        place = function.at(node.returns or node)
+        returned = Member(place, place if node.returns else None)
+        whole, yields = self._annotations.unwrap(returned.annotation), _yields(node)
+        if whole.core and self._values.constant(whole.core) is None and not yields:
+            return []
+        is_stream = yields or not whole.marks.isdisjoint(_STREAMS)
+        value = self._annotations.unwrap(self._item_of(whole)).core if is_stream else whole.core
+        if value and (fields := self._tuple_fields(value)) is not None:
+            ports = [self._port(key, member) for key, member in fields.items()]
+            return [port and replace(port, unary=port.unary and not is_stream) for port in ports]
+        written = options.entries.get("output")
+        name = self._values.text(written) if written else None if options.open else "result"
+        if name is None or (value and self._may_be_named_tuple(value)):
+            return [None]
+        return [self._port(name, returned, is_stream=yields)]
+
+    def _port(
+        self, name: str, member: Member, *, is_input: bool = False, is_stream: bool = False
+    ) -> Port | None:
+        """None for an annotation that is computed, which may or may not be that of a stream."""
+        unwrapped = self._annotations.unwrap(member.annotation)
+        if unwrapped.core and self._values.resolve(unwrapped.core) is None:
+            return None
+        options = self._annotations.options(member, unwrapped)
+        is_stream = is_stream or not unwrapped.marks.isdisjoint(_STREAMS)
+        has_default = options.open or not options.entries.keys().isdisjoint(_DEFAULTS)
+        port = Port(
+            name,
+            FUNCTION_PORT_TYPE,
+            unary=not is_stream,
+            required=is_input and not has_default,
+            description=self._values.text(options.entries.get("description")) or "",
+            origin=member.place.origin,
+        )
+        value = self._item_of(unwrapped) if is_stream else member.annotation
+        return typed_port(port, self._annotations.schema_of(value)) if value else port
+
+    def _item_of(self, stream: Unwrapped) -> Code | None:
+        generic = self._values.definition(stream.core)
+        return next(iter(parameters_of(generic)), None) if generic else None
+
+    def _tuple_fields(self, annotation: Code) -> dict[str, Member] | None:
+        cls = self._values.definition(annotation)
+        if not cls or not isinstance(cls.node, ast.ClassDef):
+            return None
+        for base in map(cls.at, cls.node.bases):
+            if self._annotations.typing_name(base) == "namedtuple" and not _is_call(base):
+                members = read_class(cls, self._values).members
+                return {key: member for key, member in members.items() if member.annotation}
+            if (inherited := self._tuple_fields(base)) is not None:
+                return inherited
+        return None
+
+    def _may_be_named_tuple(self, annotation: Code) -> bool:
+        """One that a call makes, or that a library other than those we know declares."""
+        meaning = self._values.resolve(annotation)
+        if isinstance(meaning, External):
+            return meaning.library not in _LIBRARIES_WITHOUT_TUPLES
+        if not isinstance(meaning, Code):
+            return True
+        if isinstance(meaning.node, ast.ClassDef):
+            return any(_is_call(meaning.at(base)) for base in meaning.node.bases)
+        return _is_call(meaning) and self._annotations.typing_name(meaning) != "newtype"
+
+
+def _is_call(code: Code) -> bool:
+    return isinstance(code.node, ast.Call)
+
+
+def _yields(function: Function) -> bool:
+    pending: list[ast.AST] = [*function.body]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.Yield | ast.YieldFrom):
+            return True
+        if not isinstance(node, Function | ast.Lambda | ast.ClassDef):
+            pending += ast.iter_child_nodes(node)
+    return False

@@ -1,0 +1,125 @@
+"""What a Python file may declare, judged from its text, so that few files need parsing."""
+
+import os
+import re
+
+from msgspec import Struct
+
+from flow_lsp.schema.python_types import TAG_ATTRIBUTE
+
+ANY_NAME = ""
+"""Stands for a name that is known only once the file is parsed."""
+
+_SCHEMA = b"ActionSchema"
+_TAG = TAG_ATTRIBUTE.encode()
+
+_TEXT = rb"""(?:"(?P<double>[^"\\\n]+)"|'(?P<single>[^'\\\n]+)')"""
+_SCHEMA_USE = re.compile(
+    _SCHEMA
+    + rb"""\s*(?:\(\s*(?:name\s*=\s*)?|\.\s*model_validate\s*\(\s*(?:\{\s*["']name["']\s*:\s*)?)"""
+    + rb"(?:(?:%s|(?P<constant>\w+))\s*[,)}])?" % _TEXT
+)
+_CONSTANT = re.compile(rb"^(\w+)[ ]*(?::[^=\n]*)?=[ ]*%s[ ]*(?:#.*)?\r?$" % _TEXT, re.MULTILINE)
+_IMPORTED_AS = re.compile(_SCHEMA + rb"\s+as\s+(\w+)")
+_ASSIGNED_TO = re.compile(
+    rb"^[ \t]*(\w+)[ ]*(?::[^=\n]*)?=[ ]*[\w.]*%s[ ]*(?:#.*)?\r?$" % _SCHEMA, re.MULTILINE
+)
+_TAG_USE = re.compile(
+    _TAG + rb"[ ]*(?::[^=\n]*)?=[ ]*(?:%s[ ]*(?:#.*)?\r?$)?" % _TEXT, re.MULTILINE
+)
+_MEDIA_TAG = re.compile(rb""";[ ]?type=(?:([\w.-]+)["';])?""")
+_TWO_ARGUMENTS = re.compile(
+    rb"\.register\(\s*(?:\w+=)?(?:%s|[\w.]+)\s*,\s*(?:schema=)?[\w.]+" % _TEXT
+    + rb"\s*(?:\(|,?\s*(?:(?:handler=)?None\s*,?\s*)?\))"
+)
+_DECORATOR = re.compile(
+    rb"@[\w.]+\.action\b(?:\(\s*(?:name\s*=\s*)?%s\s*[,)]|(?P<options>\())?" % _TEXT
+)
+_FUNCTION = re.compile(rb"\bdef\s+([^\s(\[]+)")
+_NAME_OPTION = re.compile(rb"\bname\s*=|\*|\A\s*[^\s)=]+\s*[,()]")
+_DECORATOR_CALL = re.compile(rb"(?im)^[^@\n]*registry\.action\(")
+
+
+class Hints(Struct):
+    actions: set[str] = set()
+    tags: set[str] = set()
+    media_tags: set[str] = set()
+    """Those in a media type, as in `application/json;type=shop.Order`."""
+    aliases: set[bytes] = set()
+    """Other names for the schema class, under which other files may import it."""
+    unhandled: set[str] = set()
+    """The actions that it may register without a handler."""
+    assigns_tags: bool = False
+    registers: bool = False
+    confirms: bool = False
+    """Whether it may register an action that needs approval."""
+
+
+def hints_of(source: bytes) -> Hints | None:
+    """None for a file that declares nothing, which is nearly every file."""
+    hints = Hints()
+    if _SCHEMA in source:
+        hints.aliases = {*_IMPORTED_AS.findall(source), *_ASSIGNED_TO.findall(source)}
+        hints.actions = {ANY_NAME} if hints.aliases else _action_names(source)
+    if _TAG in source:
+        hints.tags = {_text(use) for use in _TAG_USE.finditer(source)}
+    if b";" in source and b"type=" in source:
+        hints.media_tags = {tag.decode() or ANY_NAME for tag in _MEDIA_TAG.findall(source)}
+    hints.assigns_tags = b"_type_tag(" in source or b".register_type(" in source
+    if b".register" in source:
+        hints.registers = True
+        hints.confirms = b"confirm=" in source
+        hints.unhandled = {
+            _text(call) for call in _TWO_ARGUMENTS.finditer(source) if _is_named(call)
+        }
+    if b".action" in source and (names := _function_names(source)):
+        hints.registers = True
+        hints.actions |= names
+    return None if hints == _NOTHING else hints
+
+
+def imports_alias(source: bytes, alias: bytes, giver: str) -> bool:
+    """Whether a file may make a schema under a name that the file `giver` gave to the class."""
+    folder, name = os.path.split(giver.removesuffix(".py"))
+    if not any(os.fsencode(word) in source for word in (name, os.path.basename(folder))):
+        return False
+    return alias in source and re.search(rb"\b%s(?:\s*[(.]|\s+as\b)" % alias, source) is not None
+
+
+def _action_names(source: bytes) -> set[str]:
+    uses = list(_SCHEMA_USE.finditer(source))
+    constants: dict[bytes, set[str]] = {}
+    if any(use["constant"] for use in uses):
+        for match in _CONSTANT.finditer(source):
+            constants.setdefault(match[1], set()).add(_text(match))
+    return {name for use in uses for name in constants.get(use["constant"], [_text(use)])}
+
+
+def _function_names(source: bytes) -> set[str]:
+    """The names of the actions that `registry.action` may make."""
+    names = {ANY_NAME} if _DECORATOR_CALL.search(source) else set()
+    for use in _DECORATOR.finditer(source):
+        function = _FUNCTION.search(source, use.end())
+        if use["double"] or use["single"]:
+            names.add(_text(use))
+        elif function and not (
+            use["options"] and _NAME_OPTION.search(source[use.end() : function.start()])
+        ):
+            names.add(function[1].decode(errors="replace"))
+        else:
+            names.add(ANY_NAME)
+    return names
+
+
+def _is_named(call: re.Match[bytes]) -> bool:
+    """Tells our `register` from the many others, such as `site.register(Order, OrderAdmin)`."""
+    first = call[0].partition(b",")[0].partition(b"(")[2].strip()
+    return bool(call["double"] or call["single"]) or first.isupper() or b"name" in first.lower()
+
+
+def _text(match: re.Match[bytes]) -> str:
+    text = match["double"] or match["single"] or b""
+    return text.decode() if text and text.isascii() else ANY_NAME
+
+
+_NOTHING = Hints()

@@ -1,0 +1,174 @@
+"""`ActionSchema(...)` and `ActionSchema.model_validate({...})` as catalogue entries."""
+
+import ast
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from flow_lsp.discovery.annotations import Annotations
+from flow_lsp.discovery.names import External
+from flow_lsp.discovery.scopes import Code, last_name
+from flow_lsp.discovery.values import Table, Values
+from flow_lsp.language.words import media_type_tag
+from flow_lsp.schema.catalogue import Action, Port
+from flow_lsp.schema.python_types import Schema, typed_port
+
+_PARAMETERS = {
+    "ActionSchema": ("name", "description", "inputs", "outputs", "headers", "output_to_json_field"),
+    "ActionPortSchema": (
+        *("name", "type", "description", "required", "unary"),
+        *("autofills", "typeinfo", "json_schema"),
+    ),
+    "ActionHeaderSchema": ("name", "description", "default"),
+}
+_FROM_DICTIONARY = "model_validate"
+
+
+class SchemaReader:
+    """Reads one call. A side with a part that is computed is left open."""
+
+    def __init__(self, values: Values, tag_of: Callable[[Code], str | None]) -> None:
+        self._values = values
+        self._annotations = Annotations(values, tag_of)
+        self.tags: dict[str, Code | None] = {}
+        """The tags in the media types of the ports, each with the class given beside it."""
+
+    def action(self, call: Code) -> Action | None:
+        """The action that a call declares, if it is a schema and its name is known."""
+        given = self._given(call, "ActionSchema")
+        if given is None or not (name := self._values.text(given.entries.get("name"))):
+            return None
+        module = call.scope.module
+        altered = not module.altered.isdisjoint(module.holders.get(call.node, ()))
+        inputs, open_inputs = self._side(given, "inputs")
+        outputs, open_outputs = self._side(given, "outputs")
+        return Action(
+            name,
+            self._description(given),
+            () if altered else inputs,
+            () if altered else outputs,
+            self._headers(given),
+            open_inputs=open_inputs or altered,
+            open_outputs=open_outputs or altered,
+            origin=call.origin,
+            confirm=self._constant(given, "confirm") is True,
+        )
+
+    def name_of(self, written: Code | None) -> str | None:
+        """The name of the action whose schema an expression is."""
+        call = self._values.definition(written)
+        given = self._given(call, "ActionSchema") if call else None
+        return self._values.text(given.entries.get("name")) if given else None
+
+    def _given(self, call: Code, wanted: str) -> Table | None:
+        """What a schema of the `wanted` class is made from, if `call` makes one."""
+        schema_class = self._values.names.schema_class
+        match call.node:
+            case ast.Call(func=ast.Attribute(value=owner, attr=method), args=[data]) if (
+                method == _FROM_DICTIONARY and schema_class(call.at(owner)) == wanted
+            ):
+                return self._values.table(call.at(data))
+            case ast.Call(func=callee) if schema_class(call.at(callee)) == wanted:
+                return self._values.arguments(call, _PARAMETERS[wanted])
+        return None
+
+    def _part(self, written: Code, wanted: str) -> Table:
+        """What a port or header is made from: its class's arguments, or a plain dictionary."""
+        code = self._values.definition(written)
+        if code is None or code.altered:
+            return Table(open=True)
+        return self._given(code, wanted) or self._values.table(code)
+
+    def _side(self, given: Table, side: str) -> tuple[tuple[Port, ...], bool]:
+        if side not in given.entries:
+            return (), given.open
+        table = self._values.table(given.entries[side])
+        ports = [self._port(name, code) for name, code in table.entries.items()]
+        return tuple(port for port in ports if port), table.open or None in ports
+
+    def _port(self, name: str, code: Code) -> Port | None:
+        """A port, or None if we cannot tell whether it is a stream: either guess could be wrong."""
+        given = self._part(code, "ActionPortSchema")
+        unary = self._values.constant(given.entries["unary"]) if "unary" in given.entries else False
+        if unary is UNSET or (given.open and "unary" not in given.entries):
+            return None
+        port = Port(
+            name,
+            unary=bool(unary),
+            description=self._description(given),
+            origin=(self._values.definition(code) or code).origin,
+        )
+        if given.open:
+            return port
+        filled = "autofills" in given.entries and self._constant(given, "autofills") not in (
+            None,
+            [],
+        )
+        required = self._constant(given, "required") is True and not filled
+        return self._typed(replace(port, required=required), given)
+
+    def _typed(self, port: Port, given: Table) -> Port:
+        """Give a port the first type that it has of: tag, `json_schema`, `typeinfo`, `type`."""
+        declared, python_type = given.entries.get("type"), given.entries.get("typeinfo")
+        if python_type and self._values.constant(python_type) is None:
+            python_type = None
+        if (media := self._values.text(declared)) is not None:
+            port = replace(port, type=media)
+        elif declared:
+            port, python_type = (
+                replace(port, type=self._class_name(declared)),
+                python_type or declared,
+            )
+        if "." in (tag := media_type_tag(port.type) or ""):
+            self.tags[tag] = self._values.definition(python_type) or self.tags.get(tag)
+        schema = self._stated_schema(given.entries.get("json_schema"))
+        if schema is None and python_type:
+            schema = self._annotations.schema_of(python_type)
+        if schema is None:
+            return typed_port(port, {}) if tag else port
+        return typed_port(port, schema)
+
+    def _class_name(self, code: Code) -> str:
+        meaning = self._values.resolve(code)
+        if isinstance(meaning, Code) and isinstance(meaning.node, ast.ClassDef):
+            return meaning.node.name
+        return meaning.name if isinstance(meaning, External) and meaning.name != "Any" else ""
+
+    def _stated_schema(self, written: Code | None) -> Schema | None:
+        """A port's own `json_schema`: JSON text, a dictionary, or that of a model."""
+        if written is None or self._values.constant(written) in (None, ""):
+            return None
+        code = self._values.definition(written) or written
+        match code.node:
+            case ast.Call(args=[inner]) if self._values.callee(code) == "json.dumps":
+                return self._stated_schema(code.at(inner))
+            case ast.Call(func=ast.Attribute(value=model) as method):
+                if last_name(method) == "model_json_schema":
+                    return self._annotations.schema_of(code.at(model))
+        value = self._values.constant(code)
+        try:
+            value = msgspec.json.decode(value) if isinstance(value, str) else value
+        except msgspec.DecodeError:
+            return {}
+        return value if isinstance(value, dict) else {}
+
+    def _headers(self, given: Table) -> tuple[Port, ...]:
+        headers = self._values.table(given.entries.get("headers")).entries
+        return tuple(
+            Port(
+                name,
+                "string",
+                description=self._description(self._part(code, "ActionHeaderSchema")),
+                origin=code.origin,
+            )
+            for name, code in headers.items()
+        )
+
+    def _description(self, given: Table) -> str:
+        return (self._values.text(given.entries.get("description")) or "").strip()
+
+    def _constant(self, given: Table, key: str) -> Any:
+        return self._values.constant(given.entries.get(key))

@@ -1,0 +1,179 @@
+"""One Python module: what each name is bound to, what is changed later, and its calls."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from msgspec import Struct
+
+from flow_lsp.base.span import Origin
+from flow_lsp.discovery.parsing import Parsed
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+_CHANGING_METHODS = frozenset(
+    {"update", "setdefault", "pop", "popitem", "clear", "append", "extend", "insert", "remove"}
+)
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+
+
+class Code(Struct, frozen=True):
+    """A piece of syntax, and the scope in which its names are looked up."""
+
+    node: ast.AST
+    scope: Scope
+    altered: bool = False
+    """It was reached through a name whose value the program changes in place."""
+
+    def at(self, node: ast.AST) -> Code:
+        return Code(node, self.scope, self.altered)
+
+    @property
+    def origin(self) -> Origin:
+        module = self.scope.module
+        line, offset = getattr(self.node, "lineno", 1), getattr(self.node, "col_offset", 0)
+        before = module.lines[line - 1].encode(errors="replace")[:offset]
+        return Origin(module.path, line, len(before.decode(errors="ignore")) + 1)
+
+
+class Import(Struct, frozen=True):
+    module: str
+    level: int = 0
+    member: str | None = None
+    top_only: bool = False
+    """`import a.b` binds `a`."""
+
+
+Binding = Code | Import | None
+"""None is a value that only running the program can tell."""
+
+
+class Scope:
+    def __init__(self, module: Module, parent: Scope | None, *, is_class: bool = False) -> None:
+        self.module = module
+        self.is_class = is_class
+        # What is inside a class does not see the names of the class.
+        self.parent: Scope | None = parent.parent if parent and parent.is_class else parent
+        self.bindings: dict[str, list[Binding]] = {}
+
+    def bind(self, name: str, binding: Binding) -> None:
+        self.bindings.setdefault(name, []).append(binding)
+
+
+class Module:
+    def __init__(self, path: str, parsed: Parsed) -> None:
+        self.path = path
+        self.lines = parsed.lines
+        self.unread = parsed.unread
+        self.scope = Scope(self, None)
+        self.star_imports: list[Import] = []
+        self.calls: list[Code] = []
+        self.functions: list[Code] = []
+        self.classes: dict[ast.AST, tuple[Code, Scope]] = {}
+        """Each class statement, and the scope of its body."""
+        self.holders: dict[ast.AST, list[str]] = {}
+        """The names and attributes to which a call's result is assigned."""
+        self.altered: set[str] = set(re.findall(r"(\w+)\s*(?:\[|\.|\|=)", parsed.unread))
+        """Names and attributes whose value is changed in place somewhere in the module."""
+        self.handed_over: set[str] = set()
+        """Names given to a function that is called only for its effects, and so may change them."""
+        self._collect(parsed.tree)
+
+    def _collect(self, tree: ast.Module) -> None:
+        pending: list[tuple[ast.AST, Scope]] = [(tree, self.scope)]
+        while pending:
+            node, scope = pending.pop()
+            if isinstance(node, ast.Name):
+                if not isinstance(node.ctx, ast.Load):
+                    scope.bind(node.id, None)
+            elif isinstance(node, ast.Assign | ast.AnnAssign):
+                pending += ((part, scope) for part in self._assign(node, scope))
+            elif not isinstance(node, ast.Constant):
+                pending += reversed(self._visit(node, scope))
+
+    def _assign(self, node: ast.Assign | ast.AnnAssign, scope: Scope) -> list[ast.expr]:
+        """Bind the plain names, and give the parts that remain to be visited."""
+        if node.value is None:
+            return []
+        remaining = [node.value]
+        for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+            if isinstance(target, ast.Name):
+                scope.bind(target.id, Code(node.value, scope))
+            else:
+                remaining.append(target)
+            if isinstance(node.value, ast.Call):
+                self.holders.setdefault(node.value, []).append(last_name(target))
+        return remaining
+
+    def _visit(self, node: ast.AST, scope: Scope) -> list[tuple[ast.AST, Scope]]:
+        if isinstance(node, Function | ast.ClassDef):
+            return self._define(node, scope)
+        if isinstance(node, (ast.Lambda, *_COMPREHENSIONS)):
+            scope = Scope(self, scope)
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            self._import(node, scope)
+        else:
+            self._note(node, scope)
+        return [(child, scope) for child in ast.iter_child_nodes(node)]
+
+    def _define(self, node: Function | ast.ClassDef, scope: Scope) -> list[tuple[ast.AST, Scope]]:
+        code, inner = Code(node, scope), Scope(self, scope, is_class=isinstance(node, ast.ClassDef))
+        scope.bind(node.name, code)
+        inside: list[ast.AST] = [*node.body]
+        if isinstance(node, ast.ClassDef):
+            self.classes[node] = code, inner
+        else:
+            self.functions.append(code)
+            inside.append(node.args)
+        return [(part, scope) for part in node.decorator_list] + [(part, inner) for part in inside]
+
+    def _import(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
+        for alias in node.names:
+            if isinstance(node, ast.Import):
+                name = alias.asname or alias.name.partition(".")[0]
+                scope.bind(name, Import(alias.name, top_only=not alias.asname))
+            elif alias.name == "*":
+                self.star_imports.append(Import(node.module or "", node.level))
+            else:
+                imported = Import(node.module or "", node.level, alias.name)
+                scope.bind(alias.asname or alias.name, imported)
+
+    def _note(self, node: ast.AST, scope: Scope) -> None:
+        match node:
+            case ast.Call(func=callee):
+                self.calls.append(Code(node, scope))
+                if isinstance(callee, ast.Attribute) and callee.attr in _CHANGING_METHODS:
+                    self._alter(callee.value)
+            case ast.Attribute(ctx=context) | ast.Subscript(ctx=context):
+                if not isinstance(context, ast.Load):
+                    self._alter(node.value)
+            case ast.Expr(value=ast.Call() as call) if not last_name(call.func)[:1].isupper():
+                self._hand_over(call)
+            case ast.arg(arg=name):
+                scope.bind(name, None)
+            case ast.Global(names=names) | ast.Nonlocal(names=names):
+                outer = scope.parent if isinstance(node, ast.Nonlocal) else None
+                for name in names:
+                    (outer or self.scope).bind(name, None)
+
+    def _hand_over(self, call: ast.Call) -> None:
+        for argument in (*call.args, *(keyword.value for keyword in call.keywords)):
+            self.handed_over.add(last_name(argument))
+            if last_name(argument) in ("inputs", "outputs"):
+                self._alter(argument)
+
+    def _alter(self, node: ast.expr) -> None:
+        while isinstance(node, ast.Attribute | ast.Subscript):
+            if isinstance(node, ast.Attribute):
+                self.altered.add(node.attr)
+            node = node.value
+        if isinstance(node, ast.Name):
+            self.altered.add(node.id)
+
+
+def last_name(node: ast.AST) -> str:
+    """The `c` of `c` or `a.b.c`, and nothing for any other expression."""
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    return node.id if isinstance(node, ast.Name) else ""

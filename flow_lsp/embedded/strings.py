@@ -1,0 +1,157 @@
+"""Finds the strings of a program that are flows."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+
+from tree_sitter import Node, Parser
+
+from flow_lsp.embedded.assembly import Assembly
+from flow_lsp.embedded.literals import Host, Quoted, host_named
+from flow_lsp.embedded.openings import MARKER, opens_as_flow
+from flow_lsp.embedded.region import Region
+from flow_lsp.embedded.uses import Uses
+
+_LITERALS = ("string", "template_string")
+_SUMS = ("binary_operator", "binary_expression")
+_BODIES = ("module", "block", "program", "statement_block", "class_body")
+_LISTS = ("list", "array", "tuple")
+_MARKER_COMMENT = re.compile(rb"(?:#|//|/\*+)[ \t]*+" + MARKER)
+_BLANK = re.compile(rb"(?:\s++|(?:#|//)[^\n]*+)*+")
+
+
+def strings_in(source: bytes, language: str, hints: list[int]) -> list[Region]:
+    host = host_named(language)
+    root, parsed = _parsed(source, host, hints)
+    return _Search(source, parsed, host, root).regions(hints)
+
+
+def _parsed(source: bytes, host: Host, hints: list[int]) -> tuple[Node, bytes]:
+    """A long literal that is not closed yet is read to the end of the file."""
+    parser = Parser(host.grammar)
+    root = parser.parse(source).root_node
+    if root.has_error and not _is_in_literal(root, hints[-1]):
+        for quote in host.long_quotes:
+            if source.count(quote) % 2:
+                closed = parser.parse(source + b"\n" + quote).root_node
+                if _is_in_literal(closed, len(source)):
+                    return closed, source + b"\n" + quote
+    return root, source
+
+
+def _is_in_literal(root: Node, offset: int) -> bool:
+    node: Node | None = root
+    while node and node.start_byte <= offset:
+        if node.type in _LITERALS:
+            return True
+        node = next((child for child in node.children if child.end_byte > offset), None)
+    return False
+
+
+class _Search:
+    def __init__(self, source: bytes, parsed: bytes, host: Host, root: Node) -> None:
+        self._source = source
+        self._parsed = parsed
+        self._host = host
+        self._root = root
+        self._uses = Uses(source)
+
+    def regions(self, hints: list[int]) -> list[Region]:
+        marked = dict(self._marked())
+        regions = []
+        for node, parent in _texts(self._root, sorted([*hints, *marked])):
+            assembly = self._assembly(node, parent)
+            start = node.start_byte
+            tagged = self._source.endswith(b"flow", 0, start) and node.type == "template_string"
+            if marked.get(
+                start,
+                tagged or self._uses.is_loaded(*node.byte_range) or opens_as_flow(assembly.text),
+            ):
+                regions.append(assembly.region())
+        return sorted(regions, key=lambda region: region.start)
+
+    def _assembly(self, node: Node, parent: Node | None) -> Assembly:
+        parts = [self._read(part) if _is_literal(part) else part for part in _parts(node)]
+        use = self._uses.of(*node.byte_range)
+        # One line in a list of lines is not the whole document.
+        on_one_line = self._source.find(b"\n", *node.byte_range) < 0
+        use.joined |= on_one_line and parent is not None and parent.type in _LISTS
+        return Assembly(self._source, parts, use)
+
+    def _read(self, literal: Node) -> Quoted:
+        quoted = self._host.read(literal, self._parsed)
+        quoted.end = min(quoted.end, len(self._source))
+        return quoted
+
+    def _marked(self) -> Iterator[tuple[int, bool]]:
+        """Where each string starts that a comment gives a language, and whether that is Flow."""
+        for marker in _MARKER_COMMENT.finditer(self._source):
+            comment = self._root.descendant_for_byte_range(*marker.span())
+            if comment and comment.type == "comment" and (meant := self._meant_by(comment)):
+                texts = [text for text, _ in _texts(meant, None)]
+                flows = [text for text in texts if opens_as_flow(self._assembly(text, None).text)]
+                longest = sorted(texts, key=lambda text: text.start_byte - text.end_byte)[:1]
+                for text in flows or longest:
+                    yield text.start_byte, marker[1].lower() == b"flow"
+
+    def _meant_by(self, comment: Node) -> Node | None:
+        """What follows a comment; or, when a string ends on its line, what it trails."""
+        source, start = self._source, comment.start_byte
+        before = source[source.rfind(b"\n", 0, start) + 1 : start]
+        if source.startswith(b"/*", start) or not before.rstrip(b" \t,;)").endswith(
+            (b'"', b"'", b"`")
+        ):
+            blank = _BLANK.match(source, comment.end_byte)
+            return self._widest_at(blank.end() if blank else start)
+        quote = start - len(before) + len(before.rstrip(b" \t,;)")) - 1
+        node = self._root.descendant_for_byte_range(quote, quote + 1)
+        while node and node.parent and (node.parent.type in _LITERALS or _joins(node.parent)):
+            node = node.parent
+        return node
+
+    def _widest_at(self, offset: int) -> Node | None:
+        node = self._root.descendant_for_byte_range(offset, offset + 1)
+        if node is None or node.start_byte != offset:
+            return None
+        while (up := node.parent) and up.start_byte == offset and up.type not in _BODIES:
+            node = up
+        return node
+
+
+def _texts(top: Node, hints: list[int] | None) -> Iterator[tuple[Node, Node | None]]:
+    """The literals and concatenations under a node, with their parents: all, or those hinted at."""
+    pending: list[tuple[Node, Node | None]] = [(top, None)]
+    while pending:
+        node, parent = pending.pop()
+        if hints is not None and bisect_left(hints, node.start_byte) == bisect_left(
+            hints, node.end_byte
+        ):
+            continue
+        parts = _parts(node)
+        if any(map(_is_literal, parts)):
+            yield node, parent
+        pending += ((child, part) for part in parts for child in part.named_children)
+
+
+def _parts(node: Node) -> list[Node]:
+    """The operands of a concatenation, or else the node alone."""
+    parts, pending = [], [node]
+    while pending:
+        part = pending.pop()
+        if _joins(part) or (part is not node and part.type == "parenthesized_expression"):
+            pending += (child for child in reversed(part.named_children) if not child.is_extra)
+        else:
+            parts.append(part)
+    return parts
+
+
+def _joins(node: Node) -> bool:
+    if node.type in _SUMS:
+        operator = node.child_by_field_name("operator")
+        return operator is not None and operator.type == "+"
+    return node.type == "concatenated_string"
+
+
+def _is_literal(node: Node) -> bool:
+    # TypeScript's keyword `string` is a node of that type too.
+    return node.type in _LITERALS and node.child_count > 1

@@ -1,0 +1,122 @@
+"""What type is wanted where: it tells that the keys of an object are the fields of a struct."""
+
+from collections.abc import Iterator
+
+from flow_lsp.language.types import UNKNOWN, Kind, Type
+from flow_lsp.resolve import graph
+from flow_lsp.resolve.checked import Flow
+
+
+def terms_of(flow: Flow) -> Iterator[graph.Term]:
+    """Every term of a flow, at any depth."""
+    streams = [root.stream for root in flow.roots]
+    streams += [read.stream for read in flow.reads]
+    streams += [pipeline.source for pipeline in flow.pipelines]
+    streams += [stage.operand for stage in flow.stages]
+    pending = [term for stage in flow.stages for term in stage.terms]
+    while streams:
+        match streams.pop():
+            case graph.Computed(term=term):
+                pending.append(term)
+            case graph.Combination(sources=sources):
+                streams += sources
+            case graph.Projection(source=source):
+                streams.append(source)
+    while pending:
+        yield (term := pending.pop())
+        pending += _parts(term)
+
+
+def _parts(term: graph.Term) -> list[graph.Term]:
+    match term:
+        case graph.Part():
+            return [term.whole, *(access.key for access in term.path)]
+        case graph.Application():
+            return term.arguments
+        case graph.ActionUse():
+            return [term.argument]
+        case graph.Operation():
+            return term.operands
+        case graph.Negation() | graph.Spread() | graph.Conversion():
+            return [term.operand]
+        case graph.ListOf():
+            return term.items
+        case graph.ObjectOf():
+            return [value for _, value in term.entries]
+    return []
+
+
+def _placements(flow: Flow) -> Iterator[tuple[Type, Type]]:
+    for conversion in flow.conversions:
+        yield from ((cast.operand, cast.target) for cast in conversion.casts)
+    for channel in flow.destinations:
+        wanted = channel.port.type if channel.port else channel.type
+        for write in channel.writes:
+            if write.how is graph.Writing.PIPE and write.root and write.root.stream:
+                yield write.root.stream.type, wanted
+    for use in flow.action_uses:
+        if use.signature and (ports := use.signature.as_function()):
+            yield use.argument.type, ports[0].type
+
+
+def records_passed(flow: Flow) -> Iterator[tuple[Type, Type]]:
+    """Each record that is written or cast to another, with that other."""
+    pending = list(_placements(flow))[::-1]
+    seen: set[tuple[Type, Type]] = set()
+    while pending:
+        have, want = pair = pending.pop()
+        if have is want or have.kind is not want.kind or pair in seen:
+            continue
+        seen.add(pair)
+        if have.kind is Kind.LIST:
+            pending += [(item, want.element) for item in (have.element, *(have.positions or ()))]
+        elif have.fields or have.closed:
+            yield pair
+            for key, field in have.fields.items():
+                wanted = want.fields[key].type if key in want.fields else want.element
+                pending.append((field.type, wanted))
+
+
+def record_name(record: Type) -> str:
+    """Empty for a record that a flow makes up."""
+    return record.tag or record.name or record.title
+
+
+class ExpectedTypes:
+    """Follows the records that a flow makes up to the declared records that they become."""
+
+    def __init__(self, flow: Flow) -> None:
+        self._becomes: dict[Type, Type] = {}
+        for have, want in records_passed(flow):
+            if want.fields and not record_name(have):
+                self._becomes.setdefault(have, want)
+
+    def meant_as(self, type_: Type) -> Type:
+        seen = set()
+        while type_ in self._becomes and type_ not in seen:
+            seen.add(type_)
+            type_ = self._becomes[type_]
+        return type_
+
+
+def expected_type_at(flow: Flow, offset: int) -> Type:
+    """The type that suits the value which starts at `offset`."""
+    for term in terms_of(flow):
+        if isinstance(term, graph.ObjectOf):
+            for key, value in term.entries:
+                if key and value.start == offset:
+                    field = ExpectedTypes(flow).meant_as(term.type).fields.get(key.text)
+                    return field.type if field and field.type is not value.type else UNKNOWN
+        elif isinstance(term, graph.Operation) and len(term.operands) == 2:
+            left, right = term.operands
+            conflicting_definitions = right.items if isinstance(right, graph.ListOf) else [right]
+            if any(rival.start == offset for rival in conflicting_definitions):
+                return left.type
+            if left.start == offset:
+                return right.type
+    for channel in flow.destinations:
+        for write in channel.writes:
+            stream = write.root.stream if write.root else None
+            if channel.port and stream and stream.start == offset:
+                return UNKNOWN if isinstance(stream, graph.Pipeline) else channel.port.type
+    return UNKNOWN

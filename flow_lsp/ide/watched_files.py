@@ -1,0 +1,68 @@
+"""The files on disk that belong to a project or that it depends on, and how they last were."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from flow_lsp.base.errors import InputError
+from flow_lsp.embedded import HOST_SUFFIXES
+from flow_lsp.project.config import CONFIG_FILES
+from flow_lsp.project.patterns import PathPatterns
+from flow_lsp.project.project import Project
+from flow_lsp.project.texts import Stamp, stamp_on_disk
+from flow_lsp.project.walk import FLOW_SUFFIX, walk
+
+SOURCE_SUFFIXES = (FLOW_SUFFIX, *HOST_SUFFIXES)
+SETTINGS_FILES = (*CONFIG_FILES, ".gitignore")
+
+
+class WatchedFiles:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.surveyed = False
+        self._exclude: PathPatterns | None = None
+        self._sources: tuple[Path, ...] = ()
+        # A folder above a lone file may yet become its project.
+        folders = [project.root, *(project.root.parents if project.loose else ())]
+        self._named = [folder / name for folder in folders for name in CONFIG_FILES]
+        # The settings are read now, so a change of theirs before the survey must not be lost.
+        self.stamps: dict[str, Stamp] = {
+            path: stamp_on_disk(path) for path in map(str, self._named)
+        }
+        with suppress(InputError):  # It is reported when a file is checked.
+            config = project.config
+            self._exclude, self._sources = config.exclude, config.sources or ()
+            self._named += config.catalogues
+
+    def survey(self) -> Iterator[float]:
+        """Note how each file is, and tell the share that is done."""
+        paths = self._paths()
+        for done, path in enumerate(paths):
+            self.stamps.setdefault(path, stamp_on_disk(path))
+            yield done / len(paths)
+        self.project.refresh()  # What it read before may have changed before it was stamped.
+        self.surveyed = True
+
+    def changes(self) -> set[str]:
+        """The files that differ from their stamps. Another thread may ask this."""
+        if not self.surveyed:
+            return set()
+        before = self.stamps.copy()
+        now = {path: stamp_on_disk(path) for path in self._paths()}
+        return {path for path in before | now if before.get(path) != now.get(path)}
+
+    def source_files(self) -> list[str]:
+        """Those that can hold a flow. A file and a link to it are one."""
+        paths = (p for p, stamp in self.stamps.items() if stamp and p.endswith(SOURCE_SUFFIXES))
+        return [p for p in paths if not (os.path.islink(p) and os.path.realpath(p) in self.stamps)]
+
+    def _paths(self) -> list[str]:
+        endings, project = SOURCE_SUFFIXES + SETTINGS_FILES, self.project
+        found = walk(project.root, endings, self._exclude, loose=project.loose)
+        for source in self._sources:
+            if not source.is_dir():
+                found.append(str(source))
+            elif not source.is_relative_to(project.root):
+                found += walk(source, endings, self._exclude)
+        return [*found, *map(str, self._named)]

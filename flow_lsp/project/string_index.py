@@ -1,0 +1,91 @@
+"""The named flows in a project's strings, which a program may register as actions."""
+
+from collections.abc import Callable, Iterator
+
+from flow_lsp.base.lines import LineIndex
+from flow_lsp.base.span import Origin
+from flow_lsp.embedded.hosts import language_of, regions_of
+from flow_lsp.embedded.openings import hints_in
+from flow_lsp.embedded.region import Region
+from flow_lsp.project.catalogues import with_origins
+from flow_lsp.project.files import is_utf8
+from flow_lsp.project.index import Index
+from flow_lsp.project.texts import Texts
+from flow_lsp.schema.catalogue import Action, Catalogue
+from flow_lsp.schema.standard import standard_catalogue
+
+
+class StringIndex(Index):
+    """Tests hold many flows of one name, so a clash is no finding: the ports are then unknown."""
+
+    def __init__(self, texts: Texts, list_files: Callable[[], list[str]]) -> None:
+        super().__init__(texts, list_files)
+        self._sources: dict[str, bytes] = {}
+        self._exports: dict[str, list[Action]] = {}
+        self._declared: dict[str, dict[str, list[Action]]] | None = None
+
+    def action(self, name: str, asker: str) -> Action | None:
+        if name in standard_catalogue().actions:
+            return None
+        by_file = self._declarations().get(name, {})
+        found = by_file.get(asker) or [each for actions in by_file.values() for each in actions]
+        return _with_unknown_ports(name) if len(found) > 1 else next(iter(found), None)
+
+    def action_names(self, asker: str) -> list[str]:
+        return [name for name in self._declarations() if name not in standard_catalogue().actions]
+
+    def _take(self, path: str, source: bytes) -> bool:
+        kept = source if hints_in(source) and is_utf8(source) else None
+        if kept == self._sources.get(path):
+            return False
+        self._sources.pop(path, None)
+        if kept:
+            self._sources[path] = kept
+        self._exports.pop(path, None)
+        self._declared = None
+        return True
+
+    def _declaring_files(self) -> list[str]:
+        return sorted(self._sources)
+
+    def _parse(self, path: str) -> None:
+        if path in self._sources and path not in self._exports:
+            self._exports[path] = list(_exported(self._sources[path], path))
+
+    def _declarations(self) -> dict[str, dict[str, list[Action]]]:
+        self._catch_up()
+        if self._declared is None:
+            self._declared = {}
+            for path in self._declaring_files():
+                self._parse(path)
+                for action in self._exports[path]:
+                    self._declared.setdefault(action.name, {}).setdefault(path, []).append(action)
+        return self._declared
+
+
+def _exported(source: bytes, path: str) -> Iterator[Action]:
+    from flow_lsp.resolve.export import exported_actions
+
+    lines = LineIndex(source)
+    for region in regions_of(source, language_of(path) or ""):
+        declared = Catalogue(exported_actions(region.text, path), ())
+        for action in with_origins(declared, _placing(region, lines)).actions.values():
+            if not region.holes:
+                yield action
+            elif "$" not in action.name:
+                yield _with_unknown_ports(action.name, action.origin)
+
+
+def _placing(region: Region, host_lines: LineIndex) -> Callable[[Origin], Origin]:
+    lines = LineIndex(region.text)
+
+    def in_host(origin: Origin) -> Origin:
+        before = lines.text(origin.line)[: origin.column - 1]
+        offset = lines.bounds(origin.line)[0] + len(before.encode())
+        return Origin(origin.file, *host_lines.position(region.to_host(offset, offset + 1)[0]))
+
+    return in_host
+
+
+def _with_unknown_ports(name: str, origin: Origin | None = None) -> Action:
+    return Action(name, open_inputs=True, open_outputs=True, origin=origin)

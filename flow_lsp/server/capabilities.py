@@ -1,0 +1,56 @@
+"""What an editor has said that it can do. What it leaves unsaid, it is not sent."""
+
+from typing import Any
+
+from lsprotocol import types as lsp
+from pygls.capabilities import get_capability
+
+# The protocol's first version had 18 kinds of symbol and 18 of completion item.
+_FIRST_KINDS = range(1, 19)
+
+_REFRESHES = {
+    "semantic_tokens": lsp.WORKSPACE_SEMANTIC_TOKENS_REFRESH,
+    "inlay_hint": lsp.WORKSPACE_INLAY_HINT_REFRESH,
+    "code_lens": lsp.WORKSPACE_CODE_LENS_REFRESH,
+}
+
+
+class Capabilities:
+    def __init__(self, capabilities: lsp.ClientCapabilities) -> None:
+        def said(path: str, default: Any = False) -> Any:
+            return get_capability(capabilities, path, default)
+
+        def markup(path: str) -> lsp.MarkupKind:
+            known = (kind for kind in said(path, ()) if isinstance(kind, lsp.MarkupKind))
+            return next(known, lsp.MarkupKind.PlainText)
+
+        diagnostic = "text_document.publish_diagnostics"
+        self.related_places: bool = said(f"{diagnostic}.related_information")
+        self.rule_links: bool = said(f"{diagnostic}.code_description_support")
+        self.diagnostic_tags = frozenset(said(f"{diagnostic}.tag_support.value_set", ()))
+
+        item = "text_document.completion.completion_item"
+        self.snippets: bool = said(f"{item}.snippet_support")
+        self.insert_or_replace: bool = said(f"{item}.insert_replace_support")
+        self.item_markup = markup(f"{item}.documentation_format")
+        self.item_kinds = frozenset(said(f"{item}_kind.value_set", _FIRST_KINDS))
+
+        signature = "text_document.signature_help.signature_information"
+        self.label_offsets: bool = said(f"{signature}.parameter_information.label_offset_support")
+        self.signature_markup = markup(f"{signature}.documentation_format")
+        self.hover_markup = markup("text_document.hover.content_format")
+
+        symbol = "text_document.document_symbol"
+        self.nested_symbols: bool = said(f"{symbol}.hierarchical_document_symbol_support")
+        self.outline_kinds = frozenset(said(f"{symbol}.symbol_kind.value_set", _FIRST_KINDS))
+        self.search_kinds = frozenset(said("workspace.symbol.symbol_kind.value_set", _FIRST_KINDS))
+
+        self.versioned_edits: bool = said("workspace.workspace_edit.document_changes")
+        self.watching: bool = said("workspace.did_change_watched_files.dynamic_registration")
+        self.progress: bool = said("window.work_done_progress")
+        self.refreshes = [
+            method
+            for feature, method in _REFRESHES.items()
+            if said(f"workspace.{feature}.refresh_support")
+        ]
+        """The requests that make it ask again, after a change elsewhere alters a file's meaning."""
