@@ -59,7 +59,7 @@ class Expression:
         if isinstance(read.root.step, graph.Until) and read.stage is None:
             factory = cx.stream(stream)
             return lambda frame: first_value(factory(frame))
-        if isinstance(stream, graph.Mention):
+        if isinstance(stream, graph.StreamRef):
             return names.compile_read(cx, stream)
         # A pipeline that names the accumulator has another result for each value.
         outer = cx.rereading
@@ -111,7 +111,7 @@ class Expression:
 
 def _key_of(read: graph.Read) -> object:
     """One evaluation reads a name once, however often it mentions it."""
-    return read.stream.target if isinstance(read.stream, graph.Mention) else read
+    return read.stream.target if isinstance(read.stream, graph.StreamRef) else read
 
 
 def compile_value(cx: Context, computed: graph.Computed | None) -> CompiledStep:

@@ -20,7 +20,7 @@ _Fetch = Callable[[Frame], Waiting[Batch | None]]
 _OK = Status()
 
 
-def compile_source(cx: Context, mention: graph.Mention) -> StreamFactory:
+def compile_source(cx: Context, mention: graph.StreamRef) -> StreamFactory:
     target = mention.target
     if isinstance(target, graph.Channel):
         cx.readers[target].add(mention)
@@ -36,7 +36,7 @@ def compile_source(cx: Context, mention: graph.Mention) -> StreamFactory:
     return one_value
 
 
-def compile_read(cx: Context, mention: graph.Mention) -> CompiledStep:
+def compile_read(cx: Context, mention: graph.StreamRef) -> CompiledStep:
     target = mention.target
     if isinstance(target, graph.Channel):
         cx.value_readers[target].add(mention)
@@ -51,11 +51,11 @@ def compile_read(cx: Context, mention: graph.Mention) -> CompiledStep:
     return read
 
 
-def _hold(cx: Context, mention: graph.Mention, key: object, home: graph.Body) -> bool:
+def _hold(cx: Context, mention: graph.StreamRef, key: object, home: graph.Body) -> bool:
     return cx.schedule_release((key, mention), mention.root.step or mention.root, home)
 
 
-def _variable(cx: Context, mention: graph.Mention, variable: graph.Variable) -> _Fetch:
+def _variable(cx: Context, mention: graph.StreamRef, variable: graph.Variable) -> _Fetch:
     def fetch(frame: Frame) -> Waiting[Batch]:
         yield from ()
         batch: Batch = frame[variable]
@@ -64,7 +64,7 @@ def _variable(cx: Context, mention: graph.Mention, variable: graph.Variable) -> 
     return fetch
 
 
-def _header(cx: Context, mention: graph.Mention, header: graph.Header) -> _Fetch:
+def _header(cx: Context, mention: graph.StreamRef, header: graph.Header) -> _Fetch:
     name, default = header.header_name.lower(), header.default
 
     def fetch(frame: Frame) -> Waiting[Batch | None]:
@@ -76,7 +76,7 @@ def _header(cx: Context, mention: graph.Mention, header: graph.Header) -> _Fetch
     return fetch
 
 
-def _let(cx: Context, mention: graph.Mention, value: graph.LetValue) -> _Fetch:
+def _let(cx: Context, mention: graph.StreamRef, value: graph.LetValue) -> _Fetch:
     root = value.root
     cx.readers[root].add(mention)
     _hold(cx, mention, root, root.body)
@@ -91,7 +91,7 @@ def _let(cx: Context, mention: graph.Mention, value: graph.LetValue) -> _Fetch:
     return fetch
 
 
-def _status(cx: Context, mention: graph.Mention, status: graph.StatusOf) -> _Fetch:
+def _status(cx: Context, mention: graph.StreamRef, status: graph.StatusOf) -> _Fetch:
     def fetch(frame: Frame) -> Waiting[Batch]:
         ended = yield from finished(frame, status.subject)
         return Computed([status_of(ended).to_record()])
@@ -99,7 +99,7 @@ def _status(cx: Context, mention: graph.Mention, status: graph.StatusOf) -> _Fet
     return fetch
 
 
-def _winner(cx: Context, mention: graph.Mention, winner: graph.Winner) -> _Fetch:
+def _winner(cx: Context, mention: graph.StreamRef, winner: graph.Winner) -> _Fetch:
     def fetch(frame: Frame) -> Waiting[Batch]:
         yield from finished(frame, winner.race)
         return Computed([frame[winner.race, "winner"]])
@@ -107,7 +107,7 @@ def _winner(cx: Context, mention: graph.Mention, winner: graph.Winner) -> _Fetch
     return fetch
 
 
-def _node_id(cx: Context, mention: graph.Mention, node_id: graph.NodeId) -> _Fetch:
+def _node_id(cx: Context, mention: graph.StreamRef, node_id: graph.NodeId) -> _Fetch:
     def fetch(frame: Frame) -> Waiting[Batch]:
         binding: ChannelBinding = frame[node_id.node]
         yield from binding.attached()
@@ -116,7 +116,7 @@ def _node_id(cx: Context, mention: graph.Mention, node_id: graph.NodeId) -> _Fet
     return fetch
 
 
-_FETCHES: dict[type, Callable[[Context, graph.Mention, Any], _Fetch]] = {
+_FETCHES: dict[type, Callable[[Context, graph.StreamRef, Any], _Fetch]] = {
     graph.Variable: _variable,
     graph.Header: _header,
     graph.LetValue: _let,

@@ -22,7 +22,7 @@ _NESTING_PER_FIBER = 4
 
 
 def compile_stream(cx: Context, stream: graph.Stream) -> StreamFactory:
-    if isinstance(stream, graph.Mention):
+    if isinstance(stream, graph.StreamRef):
         return names.compile_source(cx, stream)
     cx.nesting += 1
     factory = _SOURCES[type(stream)](cx, stream)

@@ -48,7 +48,7 @@ def branch(cx: Context, step: graph.Branch) -> CompiledStep:
         while taken < len(conditions) and not truth((yield from conditions[taken](frame))):
             taken += 1
         frame.release(
-            reference for reference in own_references if isinstance(reference[1], graph.Mention)
+            reference for reference in own_references if isinstance(reference[1], graph.StreamRef)
         )
         for position, if_skipped in enumerate(references):
             if position != taken:
