@@ -63,7 +63,7 @@ async def test_frames(caplog):
         link.close("the test is over")
         await sending
         assert not (
-            link.calls or link.inflows or link.outflows or link.running or link.joining_bytes
+            link.calls or link.inflows or link.outflows or link.running or link.partial_bytes
         )
     await gateway.finish_calls(0)
     assert refused > 50 and answered > 50

@@ -81,7 +81,7 @@ class _Callbacks(Service):
             context.run(super().serve, link, start)
         else:
             gone = failure(StatusCode.FAILED_PRECONDITION, "the call that this is for has ended")
-            Incoming(link, start, self).refuse(start, gone.status)
+            Incoming(link, start, self.note_end).refuse(start, gone.status)
 
     def options_for(self, call: Incoming, start: frames.Start) -> RunOptions:
         parent = call.link.calls[start.parent]

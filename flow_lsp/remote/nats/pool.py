@@ -176,7 +176,7 @@ class Pool(Session):
 
     def _refuse(self, link: Link, start: frames.Start) -> None:
         refusal = failure(StatusCode.NOT_FOUND, "a worker's caller offers no actions")
-        Incoming(link, start, self._types).refuse(start, refusal.status)
+        Incoming(link, start, self._types.note_end).refuse(start, refusal.status)
 
     async def _find_worker(self, name: str) -> str:
         """Asking starts nothing, so it can be repeated: past a frozen worker, or a busy one."""

@@ -7,10 +7,9 @@ from secrets import token_hex
 from flow_lsp.base.status import StatusException
 from flow_lsp.llm.written_flows import FLOW_TOOLS
 from flow_lsp.remote.protocol import frames
-from flow_lsp.remote.protocol.call_streams import CallStreams
 from flow_lsp.remote.protocol.frames import Frame, ProtocolError
 from flow_lsp.remote.protocol.inflow import Inflow
-from flow_lsp.remote.protocol.link import Link
+from flow_lsp.remote.protocol.link import CallStreams, Link
 from flow_lsp.remote.protocol.outflow import Outflow
 from flow_lsp.remote.protocol.remote_nodes import lend
 from flow_lsp.runtime.actions.action import Action, activation_of
@@ -58,13 +57,13 @@ class Outgoing(CallStreams):
         super().__init__(link, link.new_number(), activation.run.limits)
         self.run = activation.run
         self.context = copy_context()
-        """What the peer calls back in the meantime runs in this, as if the handler had."""
+        """The peer's callbacks run in this context, as if the handler had started them."""
         self._source = source
         self._is_done = self._is_broken = False
         self._questions: set[asyncio.Task[None]] = set()
         # A model's flow may attach only to its own nodes, wherever it runs.
-        is_a_models = current_tool_policy.get() is not None and action.schema.name in FLOW_TOOLS
-        is_closed = is_a_models or isinstance(activation.node_map, ScratchNodeMap)
+        is_from_model = current_tool_policy.get() is not None and action.schema.name in FLOW_TOOLS
+        is_closed = is_from_model or isinstance(activation.node_map, ScratchNodeMap)
         self._nodes = NodeMap() if is_closed else activation.node_map
 
     @property
@@ -102,7 +101,7 @@ class Outgoing(CallStreams):
                 except StatusException as error:
                     self.fail(as_failure(error))
             case frames.Publish():
-                self.link.published.accept(self, frame, self._nodes)
+                self.accept_published(frame, self._nodes)
             case frames.Ask():
                 task = self.link.loop.create_task(self._answer(frame), context=self.context.copy())
                 self._questions.add(task)
@@ -143,7 +142,7 @@ class Outgoing(CallStreams):
             self.fail(raised_by_host(error))
 
     async def _answer(self, frame: frames.Ask) -> None:
-        """The peer's gate leaves the decision to whoever this run would ask."""
+        """Put the peer's request for approval to this run's approver."""
         run, step, approved = self.run, self._activation.step, None
         if run.options.approver:
             asked = token_hex(8)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from flow_lsp.base.status import StatusException
 from flow_lsp.base.wording import quoted
@@ -18,13 +18,12 @@ from flow_lsp.remote.protocol.frames import (
     Mute,
     ProtocolError,
 )
+from flow_lsp.remote.protocol.wire import Wire
 from flow_lsp.runtime.failures import FlowFailure, as_failure
+from flow_lsp.runtime.limits import Limits
 from flow_lsp.runtime.scheduling.signals import Party, Signal
 from flow_lsp.runtime.streams.batches import Batch, Typed, in_batches
 from flow_lsp.runtime.streams.channel import Channel
-
-if TYPE_CHECKING:
-    from flow_lsp.remote.protocol.call_streams import CallStreams
 
 _LEAST_GRANT = WINDOW_BYTES // 2
 _ENCODING_ROOM = 2
@@ -32,10 +31,25 @@ _ENCODING_ROOM = 2
 _LOOK_AGAIN_SECONDS = 0.1
 
 
+class InflowOwner(Protocol):
+    """The call that a received stream belongs to."""
+
+    limits: Limits
+    moved_at: float
+
+    @property
+    def link(self) -> Wire: ...
+    def add_inflow(self, inflow: Inflow) -> None: ...
+    def remove_inflow(self, number: int) -> None: ...
+    def causes(self) -> Iterable[Party]: ...
+    def fail(self, failure: FlowFailure) -> None: ...
+    def stream_ended(self) -> None: ...
+
+
 class Inflow(Signal):
     def __init__(
         self,
-        owner: CallStreams,
+        owner: InflowOwner,
         number: int,
         channel: Channel,
         validate: Callable[[Value], Value] | None = None,
@@ -48,13 +62,13 @@ class Inflow(Signal):
         self._owed = 0
         self._is_muted = self._is_unbounded = False
         self._held: asyncio.Handle | None = None
-        owner.inflows[number] = self._link.inflows[number] = self
+        owner.add_inflow(self)
 
     def causes(self) -> Iterable[Party]:
         return self.owner.causes()
 
     def as_the_writer(self) -> None:
-        """Have the channel's readers known to wait for the peer."""
+        """Tell the stall detector that the channel's readers wait for the peer."""
         self.channel.writers = lambda: (self,)
 
     @property
@@ -80,17 +94,17 @@ class Inflow(Signal):
             return frame.data
         link, limits = self._link, self.owner.limits
         self._pieces += frame.data
-        link.joining_bytes += len(frame.data)
+        link.partial_bytes += len(frame.data)
         if len(self._pieces) > _ENCODING_ROOM * limits.max_value_bytes + WINDOW_BYTES:
             what = f"a value sent to {quoted(self.channel.title)} is larger"
             raise limits.exceeded("max_value_bytes", what)
-        if link.joining_bytes > limits.max_buffered_bytes + WINDOW_BYTES:
+        if link.partial_bytes > limits.max_buffered_bytes + WINDOW_BYTES:
             raise limits.exceeded("max_buffered_bytes", "the values on their way are more")
         return None if frame.more else self._give_up_pieces()
 
     def _give_up_pieces(self) -> bytearray:
         pieces, self._pieces = self._pieces, bytearray()
-        self._link.joining_bytes -= len(pieces)
+        self._link.partial_bytes -= len(pieces)
         return pieces
 
     def _deliver(self, values: list[Value], media: str) -> None:
@@ -103,7 +117,7 @@ class Inflow(Signal):
             self.channel.is_full()
 
     def _settle(self) -> None:
-        """Grant what is owed, or else wait for the slowest reader."""
+        """Return the used credit to the sender, or else wait for the slowest reader."""
         if self._held or self._owed < _LEAST_GRANT or self._is_muted:
             return
         channel = self.channel
@@ -143,7 +157,7 @@ class Inflow(Signal):
             self.channel.backlog.waiters.pop(self, None)
 
     def take_the_rest(self) -> None:
-        """Its writer has ended, so waiting for a reader would only hold up the news of that."""
+        """Stop holding credit back. The remote writer has ended, and its `end` must get through."""
         self._is_unbounded = True
         self._look_again()
 
@@ -167,11 +181,14 @@ class Inflow(Signal):
         self.close()
         self.owner.stream_ended()
 
+    def note_absence(self) -> None:
+        raise ProtocolError("`absent` cannot be sent for a stream that is not an attached node")
+
     def write_ending(self, failure: FlowFailure | None) -> None:
         self.channel.end(failure)
 
     def break_off(self, failure: FlowFailure) -> None:
-        """The rest will not come. A port is ended by its action, which fails."""
+        """Stop receiving. The channel stays open, since the failing action ends its own ports."""
         self._is_muted = True
         self.close()
         self.owner.stream_ended()
@@ -179,5 +196,4 @@ class Inflow(Signal):
     def close(self) -> None:
         self._stop_waiting()
         self._give_up_pieces()
-        self._link.inflows.pop(self.number, None)
-        self.owner.inflows.pop(self.number, None)
+        self.owner.remove_inflow(self.number)

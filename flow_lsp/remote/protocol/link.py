@@ -1,18 +1,14 @@
-"""Calls in both directions over one ordered carrier of messages, such as a WebSocket."""
+"""Calls in both directions over one ordered transport of messages, such as a WebSocket."""
 
 from __future__ import annotations
 
 import asyncio
-from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Iterable
 from contextvars import Context
 from itertools import count
 
-from msgspec import Raw
-
-from flow_lsp.base.status import StatusCode, failure
+from flow_lsp.language.constants import Value
 from flow_lsp.remote.protocol import frames
-from flow_lsp.remote.protocol.call_streams import CallStreams
 from flow_lsp.remote.protocol.codec import Codec
 from flow_lsp.remote.protocol.directory import NO_ACTIONS, directory_in
 from flow_lsp.remote.protocol.frames import Frame, ProtocolError
@@ -20,17 +16,17 @@ from flow_lsp.remote.protocol.inflow import Inflow
 from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.remote.protocol.outflow import Outflow
 from flow_lsp.remote.protocol.published import Published
-from flow_lsp.runtime.failures import FlowFailure, failed
+from flow_lsp.remote.protocol.wire import Wire
+from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.limits import Limits
+from flow_lsp.runtime.scheduling.signals import Party, Signal
 from flow_lsp.runtime.streams.node_map import NodeMap
 
-_MOST_UNSENT_BYTES = 4 * frames.MAX_FRAME_BYTES
-_FRAME_BYTES = 64
-"""Roughly what a frame takes beside its data."""
+_QUIET_SECONDS = 0.05
 
 
-class Link:
-    """Its carrier gives it each message with `receive`, and runs `send_all` in a task."""
+class Link(Wire):
+    """Routes each received frame to its call or stream. The transport calls `receive`."""
 
     def __init__(
         self,
@@ -42,8 +38,8 @@ class Link:
         node_map: NodeMap | None = None,
         piece_bytes: int = frames.PIECE_BYTES,
     ) -> None:
-        self.loop = asyncio.get_running_loop()
-        self.codec, self.limits, self.piece_bytes = codec, limits, piece_bytes
+        super().__init__(codec, piece_bytes)
+        self.limits = limits
         self.node_map = node_map or NodeMap()
         self.directory = NO_ACTIONS
         self.has_hello = False
@@ -51,27 +47,21 @@ class Link:
         self.inflows: dict[int, Inflow] = {}
         self.outflows: dict[int, Outflow] = {}
         self.own = CallStreams(self, 0, Limits())
+        """Holds the streams that belong to no call."""
         self.published = Published(limits)
-        self.running = self.joining_bytes = 0
-        """The peer's calls that are at work here, and the pieces of values that are not whole."""
+        self.running = 0
+        """How many of the peer's calls are running here."""
         self.busy_at = self.loop.time()
-        self.loss: FlowFailure | None = None
         self.closed = asyncio.Event()
-        self.reason = ""
-        """Why it was closed."""
         self._serve = serve
         self._parity = int(is_opener)
         self._numbers = count(2 - self._parity, 2)
         self._reassembler = frames.Reassembler()
-        self._posted: deque[Raw] = deque()
-        self._posted_bytes = 0
-        self._offered: dict[Outflow, None] = {}
-        self._has_work = asyncio.Event()
         self._beat: asyncio.TimerHandle | None = None
-        self._silent_beats, self._owes_beat = 0, False
+        self._silent_beats = 0
 
     def new_number(self) -> int:
-        """For a call or a stream. Those of the side that opened the link are odd."""
+        """Number a call or a stream. The side that opened the link uses the odd numbers."""
         return next(self._numbers)
 
     def check_new(self, *numbers: int) -> None:
@@ -99,7 +89,7 @@ class Link:
     # Receiving
 
     def receive(self, message: bytes | memoryview) -> None:
-        """Raises `ProtocolError`, after which the carrier has to close the link."""
+        """Raises `ProtocolError`, after which the transport has to close the link."""
         self._silent_beats = 0
         for frame in self._reassembler.frames_in(message):
             if self.loss:
@@ -134,93 +124,23 @@ class Link:
                 self.check_new(frame.call, *frame.inputs.values(), *frame.outputs.values())
                 self._serve(self, frame)
             case frames.Publish(call=0):
-                self.published.accept(self.own, frame, self.node_map)
+                self.own.accept_published(frame, self.node_map)
             case frames.Part():
                 raise ProtocolError("a `part` holds another")
             case frames.Absent():
                 if inflow := self.inflows.get(frame.stream):
-                    inflow.owner.take(frame)
+                    inflow.note_absence()
             case _:
                 if call := self.calls.get(frame.call):
                     call.take(frame)
 
-    # Sending
-
-    def post(self, frame: Frame) -> None:
-        """Queue a frame that needs no credit. It goes ahead of the streams' values."""
-        if self.loss:
-            return
-        try:
-            parts = list(frames.in_parts(frame, self.piece_bytes))
-        except ValueError as error:
-            message = f"a `{type(frame).__name__.lower()}` frame cannot be sent: {error}"
-            raise failure(StatusCode.INVALID_ARGUMENT, message) from None
-        self._posted += parts
-        self._posted_bytes += sum(map(len, parts))
-        self._has_work.set()
-        if self._posted_bytes > _MOST_UNSENT_BYTES:
-            self.close("the peer does not take what is sent to it")
-
-    @property
-    def is_backed_up(self) -> bool:
-        return self._posted_bytes > frames.MAX_FRAME_BYTES
-
-    def offer(self, outflow: Outflow) -> None:
-        self._offered[outflow] = None
-        self._has_work.set()
-
-    def withdraw(self, outflow: Outflow) -> None:
-        self._offered.pop(outflow, None)
-        self.outflows.pop(outflow.number, None)
-
-    async def send_all(self, send: Callable[[bytes], Awaitable[object]]) -> None:
-        """Until the link is closed, and has said so."""
-        while self._posted or not self.loss:
-            await self._has_work.wait()
-            if (message := self._next_message()) or self._owes_beat:
-                self._owes_beat = False
-                await send(frames.encode_message(message))
-            if not (self._posted or self._offered):
-                self._has_work.clear()
-            else:
-                await asyncio.sleep(0)
-
-    def _next_message(self) -> list[Frame | Raw]:
-        """It has less than two pieces. Streams take turns, a piece at a time."""
-        message: list[Frame | Raw] = []
-        room = self.piece_bytes // 2
-        while room > 0 and (self._posted or self._offered):
-            if self._posted:
-                message.append(posted := self._posted.popleft())
-                room -= len(posted)
-                self._posted_bytes -= len(posted)
-                continue
-            del self._offered[outflow := next(iter(self._offered))]
-            frame = outflow.next_frame()
-            if isinstance(frame, frames.Data):
-                message.append(frame)
-                room -= _FRAME_BYTES + len(frame.data) + len(frame.media)
-            elif frame and frame.failure:
-                self._post_anyway(frame)
-            elif frame:
-                message.append(frame)
-                room -= _FRAME_BYTES
-        return message
-
-    def _post_anyway(self, frame: Frame) -> None:
-        """For one that is known to be within the limits."""
-        for part in frames.in_parts(frame, self.piece_bytes):
-            self._posted.append(part)
-            self._posted_bytes += len(part)
-        self._has_work.set()
-
-    # Watching and ending
+    # Heartbeats and closing
 
     def _await_beat(self) -> None:
         self._beat = self.loop.call_later(frames.BEAT_SECONDS, self._on_beat, context=Context())
 
     def _on_beat(self) -> None:
-        """Silence is counted in beats, so that a pause of this process is not blamed on a peer."""
+        """Silence is counted in heartbeats, so a pause of this process is not blamed on a peer."""
         self._beat = None
         if not self.calls:
             return
@@ -228,22 +148,88 @@ class Link:
         if self._silent_beats * frames.BEAT_SECONDS > self.limits.silence_seconds:
             self.close(f"the peer sent nothing for {self.limits.silence_seconds:g}s")
             return
-        self._owes_beat = True
-        self._has_work.set()
+        self.send_heartbeat()
         self._await_beat()
 
     def close(self, reason: str, *, tell: bool = True) -> None:
-        """Fail the calls that were made over it, and cancel those that came over it."""
+        """Fail the calls that this side made, and cancel those that the peer made."""
         if self.loss:
             return
-        self.reason = reason
-        self.loss = failed(StatusCode.UNAVAILABLE, f"the connection to the peer ended: {reason}")
+        super().close(reason, tell=tell)
+        assert self.loss
         if self._beat:
             self._beat.cancel()
-        self._has_work.set()
-        if tell:
-            self._post_anyway(frames.Close(reason))
         for call in (*self.calls.values(), self.own):
             call.break_off(self.loss)
-        self._offered.clear()
         self.closed.set()
+
+
+class CallStreams(Signal):
+    """The streams of one call, on either side of a link."""
+
+    is_caller = False
+
+    def __init__(self, link: Link, number: int, limits: Limits) -> None:
+        super().__init__()
+        self.link, self.number, self.limits = link, number, limits
+        self.inflows: dict[int, Inflow] = {}
+        self.outflows: dict[int, Outflow] = {}
+        self.failure: FlowFailure | None = None
+        self.moved_at = 0.0
+        """When values or credit last came."""
+
+    def add_inflow(self, inflow: Inflow) -> None:
+        self.inflows[inflow.number] = self.link.inflows[inflow.number] = inflow
+
+    def add_outflow(self, outflow: Outflow) -> None:
+        self.outflows[outflow.number] = self.link.outflows[outflow.number] = outflow
+
+    def remove_inflow(self, number: int) -> None:
+        self.inflows.pop(number, None)
+        self.link.inflows.pop(number, None)
+
+    def remove_outflow(self, number: int) -> None:
+        self.outflows.pop(number, None)
+        self.link.outflows.pop(number, None)
+
+    def accept_published(self, frame: frames.Publish, node_map: NodeMap) -> None:
+        self.link.check_new(frame.stream)
+        if not frame.node:
+            raise ProtocolError("a node's id is empty")
+        if self.link.has_room_for(1):
+            self.link.published.accept(self, frame, node_map)
+        else:
+            self.link.post(frames.Mute(frame.stream))
+
+    def causes(self) -> Iterable[Party]:
+        """When nothing moves, the other side may be waiting for credit that is held back here.
+
+        The run then sees whether a reader that holds it back is itself waiting for this call,
+        and makes room if so, as it does for a handler of its own.
+        """
+        if self.link.loop.time() - self.moved_at < _QUIET_SECONDS:
+            return ()
+        held = (inflow.channel.backlog for inflow in self.inflows.values() if inflow.is_held)
+        return list(filter(None, held))
+
+    def take(self, frame: Frame) -> None:
+        """Handle a frame that names this call."""
+        raise ProtocolError(f"`{type(frame).__name__.lower()}` cannot be sent in this direction")
+
+    def note_output(self, values: list[Value]) -> None:
+        """Called with the values that are about to be sent on one of the call's outputs."""
+
+    def stream_ended(self) -> None:
+        self.wake()
+
+    def fail(self, failure: FlowFailure) -> None:
+        """Called when one of the call's streams has failed on this side."""
+
+    def break_off(self, failure: FlowFailure) -> None:
+        """Close every stream of the call, without waiting for its end."""
+        self.link.forget(self)
+        for outflow in list(self.outflows.values()):
+            outflow.close()
+        for inflow in list(self.inflows.values()):
+            inflow.break_off(failure)
+        self.wake()

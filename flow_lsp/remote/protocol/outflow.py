@@ -4,26 +4,41 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from flow_lsp.base.status import StatusException
 from flow_lsp.language.constants import Value
 from flow_lsp.remote.protocol.frames import VALUE_COST, WINDOW_BYTES, Data, End
-from flow_lsp.runtime.failures import as_failure
+from flow_lsp.remote.protocol.wire import Wire
+from flow_lsp.runtime.failures import FlowFailure, as_failure
 from flow_lsp.runtime.scheduling.signals import Party, Signal
 from flow_lsp.runtime.streams.batches import Batch, Typed, like, size_of_batch
 from flow_lsp.runtime.streams.channel import Channel, Cursor
 from flow_lsp.runtime.values.sizes import size_of
 
-if TYPE_CHECKING:
-    from flow_lsp.remote.protocol.call_streams import CallStreams
-
 _NOTHING = memoryview(b"")
 _LARGE_BYTES = 16 * 2**10
 
 
+class OutflowOwner(Protocol):
+    """The call that a sent stream belongs to."""
+
+    is_caller: bool
+    failure: FlowFailure | None
+    moved_at: float
+
+    @property
+    def link(self) -> Wire: ...
+    def add_outflow(self, outflow: Outflow) -> None: ...
+    def remove_outflow(self, number: int) -> None: ...
+    def causes(self) -> Iterable[Party]: ...
+    def note_output(self, values: list[Value]) -> None: ...
+    def fail(self, failure: FlowFailure) -> None: ...
+    def stream_ended(self) -> None: ...
+
+
 class _Steady(Cursor):
-    """An action that ends closes the cursors of its inputs. `tee` still has to send the rest."""
+    """Keeps its position when an ending action closes it, so that `tee` can send the rest."""
 
     __slots__ = ()
 
@@ -34,10 +49,10 @@ class _Steady(Cursor):
 
 
 class Outflow(Signal):
-    """It is a reader of the channel, so writers wait for it as they do for any other."""
+    """Reads the channel as any other reader does, so a slow peer holds the writers back."""
 
     def __init__(
-        self, owner: CallStreams, number: int, channel: Channel, *, is_output: bool = False
+        self, owner: OutflowOwner, number: int, channel: Channel, *, is_output: bool = False
     ) -> None:
         super().__init__()
         self._is_output = is_output
@@ -47,14 +62,14 @@ class Outflow(Signal):
         self._taken: deque[tuple[Batch, int]] = deque()
         self._rest, self._media = _NOTHING, ""
         self._credit, self._cost = WINDOW_BYTES, 0
-        self._is_finishing = False
+        self._is_finishing = self._is_closed = False
         channel.is_read_from_outside = True
-        owner.outflows[number] = self._link.outflows[number] = self
+        owner.add_outflow(self)
         self.resume()
 
     def resume(self) -> None:
-        if self.number in self._link.outflows:
-            self._link.offer(self)
+        if not self._is_closed:
+            self._link.schedule(self)
 
     def causes(self) -> Iterable[Party]:
         return self.owner.causes() if self.owner.is_caller else ()
@@ -74,7 +89,7 @@ class Outflow(Signal):
         self.resume()
 
     def next_frame(self) -> Data | End | None:
-        """With None, it offers itself again when there is something to send."""
+        """After giving None, the stream schedules itself again when it has something to send."""
         if not self._rest and self._has_values():
             if self._credit <= 0:
                 return None
@@ -158,8 +173,9 @@ class Outflow(Signal):
     def close(self) -> None:
         self._let_go()
         self._channel.waiters.pop(self, None)
-        self._link.withdraw(self)
-        self.owner.outflows.pop(self.number, None)
+        self._is_closed = True
+        self._link.unschedule(self)
+        self.owner.remove_outflow(self.number)
 
 
 def _singly(batch: Batch) -> Iterator[tuple[Batch, int]]:

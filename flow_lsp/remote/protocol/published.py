@@ -1,22 +1,15 @@
 """The streams that a peer sends unasked, with `tee`. They are kept as nodes, within a limit."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from flow_lsp.base.status import StatusCode
 from flow_lsp.base.wording import quoted
-from flow_lsp.remote.protocol.frames import End, Mute, ProtocolError, Publish
-from flow_lsp.remote.protocol.inflow import Inflow
+from flow_lsp.remote.protocol.frames import End, Publish
+from flow_lsp.remote.protocol.inflow import Inflow, InflowOwner
 from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.runtime.failures import FlowFailure, failed
 from flow_lsp.runtime.streams.batches import Batch
 from flow_lsp.runtime.streams.channel import ANYONE, Channel
 from flow_lsp.runtime.streams.node import AsyncNode
 from flow_lsp.runtime.streams.node_map import NodeMap
-
-if TYPE_CHECKING:
-    from flow_lsp.remote.protocol.call_streams import CallStreams
 
 
 class Published:
@@ -27,13 +20,7 @@ class Published:
         self._kept: dict[AsyncNode, NodeMap] = {}
         self._bytes = 0
 
-    def accept(self, owner: CallStreams, frame: Publish, home: NodeMap) -> None:
-        owner.link.check_new(frame.stream)
-        if not frame.node:
-            raise ProtocolError("a node's id is empty")
-        if not owner.link.has_room_for(1):
-            owner.link.post(Mute(frame.stream))
-            return
+    def accept(self, owner: InflowOwner, frame: Publish, home: NodeMap) -> None:
         node = home.get_if_exists(frame.node)
         # A step in a loop publishes under the same id in each pass, and the last one counts.
         if node is None or node.channel.ended or node in self._kept:
@@ -67,9 +54,9 @@ class Published:
 
 
 class _Copy(Inflow):
-    """Its failure is its readers' alone, since the call needs none of it."""
+    """A failure of a published stream reaches its readers only. The call does not need it."""
 
-    def __init__(self, owner: CallStreams, number: int, node: AsyncNode, store: Published) -> None:
+    def __init__(self, owner: InflowOwner, number: int, node: AsyncNode, store: Published) -> None:
         super().__init__(owner, number, node.channel)
         self._node, self._store = node, store
 

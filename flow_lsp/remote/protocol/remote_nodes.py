@@ -1,14 +1,12 @@
-"""Nodes across a link. A node stays at its home, which puts the writes of both sides in order."""
-
-from __future__ import annotations
+"""Nodes across a link. A node stays in the process that made it, which orders all its writes."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from flow_lsp.base.status import StatusCode, invalid
 from flow_lsp.language.constants import Value
 from flow_lsp.remote.protocol.frames import Absent, Attach, ProtocolError
 from flow_lsp.remote.protocol.inflow import Inflow
+from flow_lsp.remote.protocol.link import CallStreams
 from flow_lsp.remote.protocol.outflow import Outflow
 from flow_lsp.runtime.failures import FlowFailure, failed
 from flow_lsp.runtime.streams.batches import Batch
@@ -17,14 +15,11 @@ from flow_lsp.runtime.streams.channel import ANYONE, HOST, Channel
 from flow_lsp.runtime.streams.node import AsyncNode
 from flow_lsp.runtime.streams.node_map import NodeMap
 
-if TYPE_CHECKING:
-    from flow_lsp.remote.protocol.call_streams import CallStreams
-
 _LONGEST_ID = 4096
 
 
 class BorrowedNodes(NodeMap):
-    """The map of a call that a peer has made. A node that is not in it is the caller's."""
+    """The nodes of a call from a peer. An unknown id is looked up in the caller's process."""
 
     buffers: Buffers | None = None
 
@@ -57,7 +52,7 @@ class BorrowedNodes(NodeMap):
         if not link.has_room_for(2 + 2 * len(self._unannounced)):
             raise too_many_streams(self._call)
         proxy = _Proxy(node_id, self.buffers, may_be_awaited)
-        # By the next turn a flow has said whether it writes the node.
+        # By the event loop's next pass, the flow has declared whether it writes the node.
         self._unannounced.append(proxy)
         link.loop.call_soon(self._announce)
         node = self.nodes[node_id] = AsyncNode(proxy, node_id)
@@ -84,13 +79,13 @@ class BorrowedNodes(NodeMap):
             NodeReplica(call, number, proxy)
 
     def close(self) -> None:
-        """The action has ended, but what it wrote last still has to go."""
+        """Attach the pending nodes first, so that the ended action's last writes are sent."""
         self._announce()
         self._call = None
 
 
 class _Proxy(Channel):
-    """Writes go to the node's home, and readers get what comes back from there."""
+    """Sends writes to the process that owns the node. Readers get what that process sends back."""
 
     __slots__ = ("may_be_awaited", "outbox")
 
@@ -117,7 +112,7 @@ class _Proxy(Channel):
 
 
 class NodeReplica(Inflow):
-    """What a borrowed node holds at its home."""
+    """Fills a proxy with the values of the node that it stands for."""
 
     channel: _Proxy
 
@@ -134,7 +129,7 @@ class NodeReplica(Inflow):
         super().break_off(failure)
 
     def note_absence(self) -> None:
-        """Nobody at home had such a node, so a flow that waits for it would wait for ever."""
+        """The caller had no such node, so a flow that waits for it counts as stalled."""
         proxy = self.channel
         if not (proxy.may_be_awaited or proxy.outbox.written or proxy.outbox.ended):
             proxy.is_fed_from_outside = False
@@ -158,7 +153,7 @@ def lend(call: CallStreams, frame: Attach, home: NodeMap) -> None:
 
 
 class _Writes(Inflow):
-    """What the peer writes to a node that it was lent."""
+    """What the peer writes to a node of this process."""
 
     is_writer = False
 

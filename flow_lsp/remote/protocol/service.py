@@ -32,7 +32,7 @@ class Service:
         self.offer(registry)
 
     def offer(self, registry: ActionRegistry) -> None:
-        """The actions that the registry has now are those that a peer may start."""
+        """Let peers start the actions that the registry has now."""
         self.registry = registry
         self.catalogue: Catalogue = catalogue_of(registry)
         self._models = _models_of(registry)
@@ -41,10 +41,12 @@ class Service:
         return Codec(lambda: self._models)
 
     def serve(self, link: Link, start: frames.Start) -> None:
-        call = Incoming(link, start, self)
+        call = Incoming(link, start, self.note_end)
         try:
             self.admit(call, start)
-            call.begin(start, *self.find(call, start), self.options_for(call, start))
+            schema, handler = self.find(call, start)
+            run = call.prepare(start, schema, handler, self.registry, self.options_for(call, start))
+            run.start(self.in_its_turn(run, call.work(run)))
         except StatusException as error:
             call.refuse(start, error.status)
 
@@ -71,6 +73,7 @@ class Service:
         return RunOptions()
 
     def in_its_turn(self, run: Run, work: Waiting[None]) -> Waiting[None]:
+        """Wrap a call's work, as a worker does to make it wait for a free slot."""
         return work
 
     def note_end(self, call: Incoming) -> None:
@@ -85,7 +88,7 @@ class Host(Service):
     ) -> None:
         super().__init__(registry)
         self.links: dict[Link, str] = {}
-        """With the name that each has in the log."""
+        """The open links, with the name that each has in the log."""
         self.is_draining = False
         self.options = options
         self._asks_callers = asks_callers

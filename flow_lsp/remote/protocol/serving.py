@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from flow_lsp.base.status import Status, StatusCode, failure
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.remote.protocol import frames
-from flow_lsp.remote.protocol.call_streams import CallStreams
 from flow_lsp.remote.protocol.frames import Frame
 from flow_lsp.remote.protocol.inflow import Inflow
-from flow_lsp.remote.protocol.link import Link
+from flow_lsp.remote.protocol.link import CallStreams, Link
 from flow_lsp.remote.protocol.outflow import Outflow
-from flow_lsp.remote.protocol.remote_nodes import BorrowedNodes, NodeReplica
+from flow_lsp.remote.protocol.remote_nodes import BorrowedNodes
 from flow_lsp.runtime.actions.action import action_of
+from flow_lsp.runtime.actions.registry import ActionRegistry
 from flow_lsp.runtime.execution import gate
 from flow_lsp.runtime.execution.activation import Activation
 from flow_lsp.runtime.execution.events import ApprovalAsked, Logged
@@ -31,9 +30,6 @@ from flow_lsp.runtime.streams.channel import HOST, Channel
 from flow_lsp.runtime.values.edges import compile_validator
 from flow_lsp.runtime.values.shapes import unchanged
 
-if TYPE_CHECKING:
-    from flow_lsp.remote.protocol.service import Service
-
 
 class _Served(Activation):
     is_from_peer = True
@@ -47,25 +43,30 @@ class _Served(Activation):
 
 
 class Incoming(CallStreams):
-    def __init__(self, link: Link, start: frames.Start, service: Service) -> None:
+    def __init__(self, link: Link, start: frames.Start, on_end: Callable[[Incoming], None]) -> None:
         super().__init__(link, start.call, Limits())
         self.name, self.started_at = start.name, link.loop.time()
         self.headers = {name.lower(): value for name, value in start.headers.items()}
         self.nodes = BorrowedNodes(self)
         self.source: Source | None = None
-        """That which the caller sent, if it did."""
+        """The flow source that the caller sent, if any."""
         self.run: Run | None = None
         self.has_ended = False
-        self._service = service
+        self._on_end = on_end
         self._questions: dict[str, asyncio.Future[bool | None]] = {}
         self._is_counted = False
 
-    def begin(
-        self, start: frames.Start, schema: ActionSchema, handler: Handler, options: RunOptions
-    ) -> None:
-        """Raises a status if the call cannot start."""
+    def prepare(
+        self,
+        start: frames.Start,
+        schema: ActionSchema,
+        handler: Handler,
+        registry: ActionRegistry,
+        options: RunOptions,
+    ) -> Run:
+        """Make the call's run, which is then started with `work`. Raises a status to refuse."""
         _check_ports(start, schema)
-        activation = _Served(schema, handler, self._service.registry, self.nodes, self.headers)
+        activation = _Served(schema, handler, registry, self.nodes, self.headers)
         activation.id = start.id
         run = Run(activation, options, strict=start.strict)
         validators = {name: _validator(handler, name, run) for name in start.inputs}
@@ -84,20 +85,21 @@ class Incoming(CallStreams):
         self.link.remember(self)
         self.link.running += 1
         self._is_counted = True
-        run.start(self._work(run, activation))
+        return run
 
-    def _work(self, run: Run, activation: Activation) -> Waiting[None]:
+    def work(self, run: Run) -> Waiting[None]:
+        activation = run.activation
         work = gate.perform(run, activation, action_of(activation))
         if run.listeners:
             work = gate.reported(run, activation, "run", work)
-        yield from self._service.in_its_turn(run, work)
+        yield from work
 
     def refuse(self, start: frames.Start, status: Status) -> None:
         self.link.post(frames.Done(self.number, self.link.codec.sent_failure(status)))
         for number in start.outputs.values():
             self.link.post(frames.End(number, open=True))
         self.failure = FlowFailure(status)
-        self._service.note_end(self)
+        self._on_end(self)
 
     def take(self, frame: Frame) -> None:
         match frame:
@@ -106,9 +108,6 @@ class Incoming(CallStreams):
             case frames.Answer():
                 if (answer := self._questions.get(frame.id)) and not answer.done():
                     answer.set_result(frame.approved)
-            case frames.Absent():
-                if isinstance(echo := self.inflows[frame.stream], NodeReplica):
-                    echo.note_absence()
             case _:
                 super().take(frame)
 
@@ -137,7 +136,7 @@ class Incoming(CallStreams):
             del self._questions[request.id]
 
     def send_log(self, entry: Logged) -> bool:
-        """What the caller's own source logs is the caller's. Gives whether this is such."""
+        """Send the caller an entry that its own source logged. Gives False for any other entry."""
         site = entry.site
         if not site or site.source is not self.source or entry.source != site.flow:
             return False
@@ -155,7 +154,7 @@ class Incoming(CallStreams):
         self.failure = failed_with = self.run.activation.failure
         self.nodes.close()
         self._uncount()
-        self._service.note_end(self)
+        self._on_end(self)
         if self.has_ended:
             return
         self.has_ended, done = True, frames.Done(self.number)
