@@ -13,20 +13,20 @@ from typing import IO, NamedTuple, cast
 
 import psutil
 
-from flow_lsp.actions.errors import attempt, shown
+from flow_lsp.actions.errors import os_errors, quoted_path
 from flow_lsp.base.status import invalid
 
 _POLL_SECONDS = 0.01
 
 
-class Ending(NamedTuple):
+class ExitStatus(NamedTuple):
     code: int
     """Negative for the signal that ended the process."""
     usage: struct_rusage
 
 
-class Child:
-    """It leads a session of its own, which is how its orphans are told from other processes."""
+class ChildProcess:
+    """A child in a session of its own. The session id identifies its orphaned descendants."""
 
     def __init__(
         self,
@@ -42,54 +42,54 @@ class Child:
         self.stdout = cast(IO[bytes], self._process.stdout)
         self.stderr = self._process.stderr or self.stdout
         os.set_blocking(self.stdin.fileno(), False)
-        # asyncio would reap the child itself, and lose its usage. A shared pool could run dry.
+        # asyncio would reap the child itself, and lose its usage. A shared pool could fill up.
         waiter = ThreadPoolExecutor(1)
-        self._ending = asyncio.wrap_future(waiter.submit(self._reap))
+        self._exit_status = asyncio.wrap_future(waiter.submit(self._reap))
         waiter.shutdown(wait=False)
 
-    def _reap(self) -> Ending:
+    def _reap(self) -> ExitStatus:
         _, status, usage = os.wait4(self.pid, 0)
         self._process.returncode = os.waitstatus_to_exitcode(status)
-        return Ending(self._process.returncode, usage)
+        return ExitStatus(self._process.returncode, usage)
 
     @property
     def has_ended(self) -> bool:
         return self._process.returncode is not None
 
-    async def ending(self) -> Ending:
-        return await asyncio.shield(self._ending)
+    async def exit_status(self) -> ExitStatus:
+        return await asyncio.shield(self._exit_status)
 
     def signal_group(self, number: int) -> None:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.pid, number)
 
     async def stop(self, grace: float) -> None:
-        """Ask the whole family to end, and after `grace` seconds or a cancellation, kill it."""
-        family = self._family()
+        """Send the process tree `SIGTERM`, then `SIGKILL` after `grace` seconds or if cancelled."""
+        processes = self._process_tree()
         try:
-            _send(family, signal.SIGTERM)
-            _send(family, signal.SIGCONT)
+            _send(processes, signal.SIGTERM)
+            _send(processes, signal.SIGCONT)
             with suppress(TimeoutError):
                 async with asyncio.timeout(grace):
-                    while any(map(_is_alive, family)):
+                    while any(map(_is_alive, processes)):
                         await asyncio.sleep(_POLL_SECONDS)
         finally:
-            _send(family | self._family(), signal.SIGKILL)
+            _send(processes | self._process_tree(), signal.SIGKILL)
             self.signal_group(signal.SIGKILL)
-        await self.ending()
+        await self.exit_status()
 
     def close(self) -> None:
         for pipe in (self.stdin, self.stdout, self.stderr):
             pipe.close()
 
-    def _family(self) -> set[psutil.Process]:
-        """The session, and its descendants that have left it."""
-        family: set[psutil.Process] = set()
+    def _process_tree(self) -> set[psutil.Process]:
+        """The processes of the child's session, and their descendants in other sessions."""
+        processes: set[psutil.Process] = set()
         for pid in psutil.pids():
             with suppress(OSError, psutil.Error):
-                if os.getsid(pid) == self.pid and (member := psutil.Process(pid)) not in family:
-                    family.update([member], member.children(recursive=True))
-        return family
+                if os.getsid(pid) == self.pid and (member := psutil.Process(pid)) not in processes:
+                    processes.update([member], member.children(recursive=True))
+        return processes
 
 
 def _started(
@@ -97,10 +97,10 @@ def _started(
 ) -> subprocess.Popen[bytes]:
     program = os.fsdecode(command[0])
     if not os.path.isdir(folder):
-        with attempt("run a program in", folder):
+        with os_errors("run a program in", folder):
             os.listdir(folder)
     try:
-        with attempt("run", program):
+        with os_errors("run", program):
             return subprocess.Popen(
                 command,
                 bufsize=0,
@@ -115,11 +115,11 @@ def _started(
                 start_new_session=True,
             )
     except ValueError as error:
-        raise invalid(f"cannot run {shown(program)}: {error}") from None
+        raise invalid(f"cannot run {quoted_path(program)}: {error}") from None
 
 
-def _send(family: set[psutil.Process], number: int) -> None:
-    for member in family:
+def _send(processes: set[psutil.Process], number: int) -> None:
+    for member in processes:
         with suppress(psutil.Error):
             member.send_signal(number)
 

@@ -4,7 +4,7 @@ import asyncio
 
 from msgspec import field
 
-from flow_lsp.actions.call import Call
+from flow_lsp.actions.context import ActionContext
 from flow_lsp.actions.options import Count, Options, Seconds, read_seconds
 from flow_lsp.base.status import invalid
 from flow_lsp.runtime.values.kinds import Instant
@@ -23,7 +23,7 @@ class TickerOptions(Options, frozen=True):
 
 
 class _Stopwatch:
-    """In whole nanoseconds, so that three tenths of a second are not more than 300ms."""
+    """Counts whole nanoseconds, since in floats three times 100ms is more than 300ms."""
 
     def __init__(self) -> None:
         self._clock = asyncio.get_running_loop().time
@@ -40,7 +40,7 @@ class _Stopwatch:
         return instant_text(Instant(self._started_at + elapsed))
 
 
-async def sleep_for(call: Call) -> None:
+async def sleep_for(call: ActionContext) -> None:
     seconds = read_seconds(await call.required("duration"), "duration")
     watch = _Stopwatch()
     async with call.until_stopped(or_deadline=True) as stop:
@@ -50,16 +50,16 @@ async def sleep_for(call: Call) -> None:
     await call.finish("woke", woke | {"interrupted": stop.expired()})
 
 
-async def ticker(call: Call) -> None:
+async def ticker(call: ActionContext) -> None:
     ticks = _Ticks(await call.options(TickerOptions))
     async with call.until_stopped(or_deadline=True):
-        await ticks.give(call)
+        await ticks.emit(call)
     await call.finish("count", ticks.given)
     await call.finish("skipped", ticks.skipped)
 
 
 class _Ticks:
-    """Each is due at a multiple of the interval, so that lateness does not add up."""
+    """Each tick is due at a multiple of the interval, so that lateness does not add up."""
 
     def __init__(self, options: TickerOptions) -> None:
         self.given = self.skipped = 0
@@ -69,7 +69,7 @@ class _Ticks:
         if self._every < _MILLISECOND:
             raise invalid("`options.every` must be at least `1ms`")
 
-    async def give(self, call: Call) -> None:
+    async def emit(self, call: ActionContext) -> None:
         watch, due = _Stopwatch(), 0 if self._options.immediate else self._every
         while self._has_more(due):
             await watch.sleep_until(due)

@@ -1,7 +1,7 @@
 """Reading and writing file descriptors without holding up the event loop.
 
-A pipe or a terminal can keep us waiting for ever, and a thread cannot be cancelled, so the loop
-watches those. Their blocking mode is left alone, since other programs share it.
+A pipe or a terminal can block for ever, and a thread cannot be cancelled, so the event loop
+polls those. Their blocking mode is left alone, since other programs share it.
 """
 
 import asyncio
@@ -12,29 +12,29 @@ from collections.abc import AsyncGenerator
 
 from flow_lsp.actions.tasks import in_thread
 
-PIECE_BYTES = 2**16
+CHUNK_BYTES = 2**16
 _BLOCK_BYTES = 2**18
-"""What one trip to a thread reads."""
+"""How much one read in a worker thread asks for."""
 
 
-async def read_pieces(
-    descriptor: int, piece_bytes: int = PIECE_BYTES, length: int | None = None
+async def read_chunks(
+    descriptor: int, chunk_bytes: int = CHUNK_BYTES, length: int | None = None
 ) -> AsyncGenerator[bytes]:
-    """The next `length` bytes or all of them, each piece as soon as it is there."""
+    """The next `length` bytes or all of them, each chunk as soon as it arrives."""
     watched = _is_watchable(descriptor)
-    block_bytes = piece_bytes * max(1, _BLOCK_BYTES // piece_bytes)
+    block_bytes = chunk_bytes * max(1, _BLOCK_BYTES // chunk_bytes)
     while size := block_bytes if length is None else min(block_bytes, length):
         if watched:
             await _readable(descriptor)
-            block = os.read(descriptor, min(size, PIECE_BYTES))
+            block = os.read(descriptor, min(size, CHUNK_BYTES))
         else:
             block = await in_thread(os.read, descriptor, size)
         if not block:
             return
         if length is not None:
             length -= len(block)
-        for start in range(0, len(block), piece_bytes):
-            yield block[start : start + piece_bytes]
+        for start in range(0, len(block), chunk_bytes):
+            yield block[start : start + chunk_bytes]
 
 
 async def write_all(descriptor: int, data: bytes) -> None:
@@ -43,7 +43,7 @@ async def write_all(descriptor: int, data: bytes) -> None:
         while left:
             left = left[await in_thread(os.write, descriptor, left) :]
         return
-    # A descriptor that is ready takes this much without blocking.
+    # A writable pipe accepts `PIPE_BUF` bytes without blocking.
     step = select.PIPE_BUF if os.get_blocking(descriptor) else len(data)
     poller = select.poll()
     poller.register(descriptor, select.POLLOUT)

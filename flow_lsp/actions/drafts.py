@@ -6,7 +6,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from flow_lsp.actions.paths import confined, status_of
+from flow_lsp.actions.paths import confined, lstat_or_none
 from flow_lsp.actions.permissions import Permissions
 
 DEFAULT_MODE = 0o644
@@ -35,7 +35,7 @@ def written_in_place(path: str, mode: int | None, *, append: bool = False) -> It
 @contextmanager
 def replaced(permissions: Permissions, path: str, mode: int | None) -> Iterator[int]:
     """A draft that becomes the file if the block ends well. Without a mode, the file's stays."""
-    if (existing := status_of(path)) is not None:
+    if (existing := lstat_or_none(path)) is not None:
         if not stat.S_ISREG(existing.st_mode):  # A pipe or a device must stay what it is.
             with written_in_place(path, None) as descriptor:
                 yield descriptor

@@ -2,7 +2,7 @@
 
 import os
 
-from flow_lsp.actions.call import Call
+from flow_lsp.actions.context import ActionContext
 from flow_lsp.actions.options import Options
 from flow_lsp.actions.permissions import Permissions, refusal
 from flow_lsp.base.status import invalid
@@ -12,7 +12,7 @@ from flow_lsp.runtime.values.sizes import deep_normalize
 _ESSENTIALS = frozenset({"PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TMPDIR", "TZ"})
 
 
-async def env_get(call: Call) -> None:
+async def env_get(call: ActionContext) -> None:
     given = deep_normalize(await call.required("names"))
     await call.options(Options)
     names = given if isinstance(given, list) else [given]

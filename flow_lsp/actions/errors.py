@@ -26,18 +26,18 @@ _CODES = {number: code for code, numbers in _ERRORS.items() for number in number
 
 
 @contextmanager
-def attempt(verb: str, path: str | None = None) -> Iterator[None]:
+def os_errors(verb: str, path: str | None = None) -> Iterator[None]:
     """Turn an `OSError` into a failure that says "cannot VERB PATH: REASON"."""
     try:
         yield
     except OSError as error:
-        task = verb if path is None else f"{verb} {shown(path)}"
+        task = verb if path is None else f"{verb} {quoted_path(path)}"
         code = _CODES.get(error.errno or 0, StatusCode.UNAVAILABLE)
         raise failure(code, f"cannot {task}: {error.strerror or error}") from error
 
 
-def shown(path: str) -> str:
-    """A path for a message. Unlike other quoted text, it is its end that must not be cut."""
+def quoted_path(path: str) -> str:
+    """A path for a message. A long one loses its start, so that the file name stays."""
     if len(path) > _LONGEST_PATH:
         path = "..." + path[-_LONGEST_PATH:]
     return f"`{''.join(quoted(character)[1:-1] for character in path)}`"

@@ -5,20 +5,20 @@ import re
 import stat
 from contextlib import AbstractContextManager, aclosing
 
-from flow_lsp.actions.call import Call
-from flow_lsp.actions.contents import Content
-from flow_lsp.actions.descriptors import read_pieces, write_all
+from flow_lsp.actions.context import ActionContext
+from flow_lsp.actions.descriptors import read_chunks, write_all
 from flow_lsp.actions.drafts import opened, replaced, written_in_place
-from flow_lsp.actions.errors import attempt, shown
-from flow_lsp.actions.options import Count, Options, PieceOptions, Quota
-from flow_lsp.actions.paths import confined, record_of, status_of
+from flow_lsp.actions.errors import os_errors, quoted_path
+from flow_lsp.actions.options import ChunkOptions, Count, Options, Quota
+from flow_lsp.actions.outputs import StreamOutputs
+from flow_lsp.actions.paths import confined, lstat_or_none, path_info
 from flow_lsp.actions.permissions import Permissions
 from flow_lsp.actions.tasks import in_thread
-from flow_lsp.actions.texts import Whole
+from flow_lsp.actions.texts import ByteBuffer
 from flow_lsp.base.status import StatusCode, failure, invalid
 
 
-class ReadOptions(PieceOptions, frozen=True):
+class ReadOptions(ChunkOptions, frozen=True):
     offset: Count = 0
     length: Count | None = None
     max_bytes: Count = 0
@@ -33,53 +33,55 @@ class WriteOptions(Options, frozen=True):
     max_bytes: Count = 0
 
 
-async def read_file(call: Call) -> None:
+async def read_file(call: ActionContext) -> None:
     given, options = await call.text("path"), await call.options(ReadOptions)
     path = confined(call.permissions, given)
     if os.path.isdir(path):
-        message = f"{shown(path)} is a directory; `list_directory` reads one"
+        message = f"{quoted_path(path)} is a directory; `list_directory` reads one"
         raise failure(StatusCode.FAILED_PRECONDITION, message)
-    with attempt("read", path), opened(path) as descriptor:
+    with os_errors("read", path), opened(path) as descriptor:
         status = os.fstat(descriptor)
-        quota = Quota(options.max_bytes, "max_bytes", shown(path))
+        quota = Quota(options.max_bytes, "max_bytes", quoted_path(path))
         rest = status.st_size - options.offset
         quota.check(rest if options.length is None else min(rest, options.length))
-        await call.finish("info", record_of(path, status))
+        await call.finish("info", path_info(path, status))
         if options.offset:
             os.lseek(descriptor, options.offset, os.SEEK_SET)
-        if any(map(call.wants, ("bytes", "lines", "text"))):
-            await _give_content(call, descriptor, options, quota)
+        if any(map(call.has_readers, ("bytes", "lines", "text"))):
+            await _write_content(call, descriptor, options, quota)
 
 
-async def _give_content(call: Call, descriptor: int, options: ReadOptions, quota: Quota) -> None:
-    content = Content(call, "bytes", "lines")
-    whole = Whole() if call.wants("text") else None
-    async with aclosing(read_pieces(descriptor, options.chunk_bytes, options.length)) as pieces:
-        async for piece in pieces:
-            quota.spend(len(piece))
+async def _write_content(
+    call: ActionContext, descriptor: int, options: ReadOptions, quota: Quota
+) -> None:
+    content = StreamOutputs(call, "bytes", "lines")
+    whole = ByteBuffer() if call.has_readers("text") else None
+    async with aclosing(read_chunks(descriptor, options.chunk_bytes, options.length)) as chunks:
+        async for chunk in chunks:
+            quota.spend(len(chunk))
             if whole:
-                whole.feed(piece)
-            await content.feed(piece)
+                whole.feed(chunk)
+            await content.feed(chunk)
     await content.finish()
     if whole:
         await call.finish("text", whole.text())
 
 
-async def write_file(call: Call) -> None:
+async def write_file(call: ActionContext) -> None:
     given, options = await call.text("path"), await call.options(WriteOptions)
     path = confined(call.permissions, given)
     quota = Quota(options.max_bytes, "max_bytes", "the content")
-    with attempt("write", path), _destination(call.permissions, path, options) as descriptor:
-        async with aclosing(call.pieces("content")) as pieces:
-            async for piece in pieces:
-                quota.spend(len(piece))
-                await write_all(descriptor, piece)
+    with os_errors("write", path), _destination(call.permissions, path, options) as descriptor:
+        async with aclosing(call.chunks("content")) as chunks:
+            async for chunk in chunks:
+                quota.spend(len(chunk))
+                await write_all(descriptor, chunk)
         status = os.fstat(descriptor)
         if options.sync and stat.S_ISREG(status.st_mode):
             await in_thread(os.fsync, descriptor)
     await call.finish("resolved", path)
     await call.finish("bytes_written", quota.spent)
-    await call.finish("info", record_of(path, status))
+    await call.finish("info", path_info(path, status))
 
 
 def _destination(
@@ -103,11 +105,11 @@ def _mode_of(given: int | str | None) -> int | None:
     raise invalid('write `options.mode` as text, such as "0644": numbers in Flow are decimal')
 
 
-async def stat_path(call: Call) -> None:
+async def stat_path(call: ActionContext) -> None:
     given = await call.text("path")
     await call.options(Options)
     path = confined(call.permissions, given)
-    with attempt("look at", path):
-        status = status_of(path)
+    with os_errors("look at", path):
+        status = lstat_or_none(path)
     await call.finish("exists", status is not None)
-    await call.finish("info", record_of(path, status))
+    await call.finish("info", path_info(path, status))

@@ -8,17 +8,17 @@ from contextlib import aclosing
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from flow_lsp.actions.call import Call
-from flow_lsp.actions.errors import attempt
+from flow_lsp.actions.context import ActionContext
+from flow_lsp.actions.errors import os_errors
 from flow_lsp.actions.options import Count, Names, Options, names_in
-from flow_lsp.actions.paths import KINDS, confined, record_of, status_of
+from flow_lsp.actions.paths import KINDS, confined, lstat_or_none, path_info
 from flow_lsp.actions.permissions import Permissions
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Value
 
 _ENTRIES_AT_ONCE = 256
-"""How many are looked at for each check that their directory is still inside the roots."""
+"""The entries read between two checks that their directory is still inside the roots."""
 
 
 class ListOptions(Options, frozen=True):
@@ -36,7 +36,7 @@ class Entry(NamedTuple):
     depth: int
 
 
-async def list_directory(call: Call) -> None:
+async def list_directory(call: ActionContext) -> None:
     given, options = await call.text("path"), await call.options(ListOptions)
     if unknown := [kind for kind in names_in(options.kinds) if kind not in KINDS]:
         raise invalid(f"`options.kinds`: {quoted(unknown[0])} is not {listed(KINDS, 'or')}")
@@ -45,7 +45,7 @@ async def list_directory(call: Call) -> None:
     count, truncated = 0, False
     async with aclosing(walk(call.permissions, top, levels, hidden=options.hidden)) as entries:
         async for entry in entries:
-            record = record_of(entry.path, entry.status) | {"depth": entry.depth}
+            record = path_info(entry.path, entry.status) | {"depth": entry.depth}
             if not _is_selected(record, options):
                 continue
             if truncated := 0 < options.max_entries == count:
@@ -67,7 +67,7 @@ def _is_selected(record: dict[str, Value], options: ListOptions) -> bool:
 async def walk(
     permissions: Permissions, top: str, levels: int = 0, *, hidden: bool = True
 ) -> AsyncGenerator[Entry]:
-    """By name, each directory before what it holds, through no link. 0 levels means all."""
+    """Walk depth first in name order, following no link. With 0 `levels` there is no limit."""
     folders = [_entries_in(permissions, top, 0, hidden)]
     while folders:
         if (entry := next(folders[-1], None)) is None:
@@ -80,10 +80,12 @@ async def walk(
 
 
 def _entries_in(permissions: Permissions, folder: str, depth: int, hidden: bool) -> Iterator[Entry]:
-    with attempt("list", folder):
+    with os_errors("list", folder):
         names = sorted(os.listdir(confined(permissions, folder)))
         names = names if hidden else [name for name in names if not name.startswith(".")]
         for start in range(0, len(names), _ENTRIES_AT_ONCE):
             confined(permissions, folder)
             paths = [os.path.join(folder, name) for name in names[start : start + _ENTRIES_AT_ONCE]]
-            yield from [Entry(path, status, depth) for path in paths if (status := status_of(path))]
+            yield from [
+                Entry(path, status, depth) for path in paths if (status := lstat_or_none(path))
+            ]

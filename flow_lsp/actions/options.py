@@ -35,7 +35,7 @@ class Options(Struct, kw_only=True, frozen=True):
     """It says how A11 packs values on ports. Ours are not packed."""
 
 
-class PieceOptions(Options, frozen=True):
+class ChunkOptions(Options, frozen=True):
     chunk_bytes: Annotated[int, Meta(ge=1, le=2**26)] = 2**16
 
 

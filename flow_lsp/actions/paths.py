@@ -9,7 +9,7 @@ import os
 import stat
 from pathlib import PurePath
 
-from flow_lsp.actions.errors import attempt, shown
+from flow_lsp.actions.errors import os_errors, quoted_path
 from flow_lsp.actions.permissions import Permissions, refusal
 from flow_lsp.base.status import invalid
 from flow_lsp.language.constants import Value
@@ -29,16 +29,16 @@ KINDS = tuple(_KINDS.values())
 
 
 def confined(permissions: Permissions, path: str, *, follow: bool = True) -> str:
-    """The full path, with its links resolved. Without `follow`, one at its end stays."""
+    """The full path, with its links resolved. Without `follow`, a final link is kept."""
     try:
-        with attempt("resolve", path):
+        with os_errors("resolve", path):
             resolved = _resolved(os.path.join(permissions.current_directory, path), follow)
     except ValueError:
-        raise invalid(f"{shown(path)} has a character that no path can have") from None
+        raise invalid(f"{quoted_path(path)} has a character that no path can have") from None
     if permissions.unrestricted or any(is_within(resolved, root) for root in permissions.roots):
         return resolved
-    roots = ", ".join(map(shown, permissions.roots)) or "there are none"
-    raise refusal(f"{shown(path)} leads outside the roots ({roots})", "roots")
+    roots = ", ".join(map(quoted_path, permissions.roots)) or "there are none"
+    raise refusal(f"{quoted_path(path)} leads outside the roots ({roots})", "roots")
 
 
 def _resolved(path: str, follow: bool) -> str:
@@ -58,8 +58,8 @@ def is_within(path: str, folder: str) -> bool:
     return PurePath(path).is_relative_to(folder)
 
 
-def record_of(path: str, status: os.stat_result | None) -> dict[str, Value]:
-    """What `info` and `entries` tell of a path. None stands for one that is not there."""
+def path_info(path: str, status: os.stat_result | None) -> dict[str, Value]:
+    """The record for `info` and `entries`. `status` is None if the path does not exist."""
     record: dict[str, Value] = {"path": path, "name": os.path.basename(path)}
     if status is None:
         return record | {"kind": "absent", "exists": False}
@@ -71,8 +71,8 @@ def record_of(path: str, status: os.stat_result | None) -> dict[str, Value]:
     return record
 
 
-def status_of(path: str) -> os.stat_result | None:
-    """Of the path itself, even if it is a link."""
+def lstat_or_none(path: str) -> os.stat_result | None:
+    """The status of the path itself, without following a link. None if it does not exist."""
     try:
         return os.lstat(path)
     except (FileNotFoundError, NotADirectoryError):

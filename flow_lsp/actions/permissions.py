@@ -6,7 +6,7 @@ from flow_lsp.base.status import StatusCode, StatusException, failure
 
 
 class Permissions(Struct, frozen=True, kw_only=True, eq=False):
-    """Those of one registration. Each field is a keyword of `register_standard_actions`."""
+    """The keywords of one call of `register_standard_actions`."""
 
     roots: tuple[str, ...]
     """Full paths, with no links in them."""

@@ -8,14 +8,14 @@ from typing import IO
 
 from msgspec import field
 
-from flow_lsp.actions.call import Call
-from flow_lsp.actions.children import Child, Ending
-from flow_lsp.actions.contents import Content
-from flow_lsp.actions.descriptors import read_pieces, write_all
+from flow_lsp.actions.children import ChildProcess, ExitStatus
+from flow_lsp.actions.context import ActionContext
+from flow_lsp.actions.descriptors import read_chunks, write_all
 from flow_lsp.actions.environment import inherited
 from flow_lsp.actions.options import Count, Options, Quota, Seconds
+from flow_lsp.actions.outputs import StreamOutputs
 from flow_lsp.actions.paths import confined
-from flow_lsp.actions.tasks import alongside, task_group
+from flow_lsp.actions.tasks import background_tasks, task_group
 from flow_lsp.actions.texts import within_lines
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import listed, quoted
@@ -39,17 +39,17 @@ class SpawnOptions(Options, frozen=True):
     max_output_lines: Count = 0
 
 
-async def spawn_process(call: Call) -> None:
+async def spawn_process(call: ActionContext) -> None:
     command = [await call.text("program"), *_arguments(await call.value("arguments"))]
     options, permissions = await call.options(SpawnOptions), call.permissions
     folder = confined(permissions, options.cwd) if options.cwd else permissions.current_directory
     environment = {} if options.clear_environment else inherited(permissions)
     environment |= {name: text(value) for name, value in options.environment.items()}
-    with closing(Child(command, folder, environment)) as child:
+    with closing(ChildProcess(command, folder, environment)) as child:
         try:
-            await _Spawned(call, child, options).run_in_task()
+            await _Supervisor(call, child, options).run_in_task()
         except BaseException:
-            # A run that has ended waits only so long for its handlers.
+            # A run that has ended waits only `GRACE_SECONDS` for its handlers.
             await child.stop(min(options.grace, GRACE_SECONDS - 1))
             raise
 
@@ -62,8 +62,8 @@ def _arguments(given: Value) -> list[str | bytes]:
     return [item if isinstance(item, bytes) else text(item) for item in items]
 
 
-class _Spawned:
-    def __init__(self, call: Call, child: Child, options: SpawnOptions) -> None:
+class _Supervisor:
+    def __init__(self, call: ActionContext, child: ChildProcess, options: SpawnOptions) -> None:
         self._call = call
         self._child = child
         self._grace = options.grace
@@ -76,21 +76,21 @@ class _Spawned:
         call, child = self._call, self._child
         await call.finish("pid", child.pid)
         await call.finish("sandbox", _NO_SANDBOX)
-        async with alongside(self._feed, self._obey, self._stop_when_told):
+        async with background_tasks(self._feed, self._handle_commands, self._stop_on_request):
             async with task_group() as readers:
                 readers.create_task(self._relay(child.stdout, "stdout"))
                 readers.create_task(self._relay(child.stderr, "stderr"))
-            ending = await child.ending()
-        await self._report(ending)
+            exit_status = await child.exit_status()
+        await self._report(exit_status)
 
     async def _feed(self) -> None:
-        async with aclosing(self._call.pieces("stdin")) as pieces:
-            async for piece in pieces:
+        async with aclosing(self._call.chunks("stdin")) as chunks:
+            async for chunk in chunks:
                 with suppress(BrokenPipeError):  # A program need not read all of its input.
-                    await write_all(self._child.stdin.fileno(), piece)
+                    await write_all(self._child.stdin.fileno(), chunk)
         self._child.stdin.close()
 
-    async def _obey(self) -> None:
+    async def _handle_commands(self) -> None:
         async with aclosing(self._call.commands("stop", "signal")) as commands:
             async for command in commands:
                 if command["command"] == "stop":
@@ -98,31 +98,31 @@ class _Spawned:
                 else:
                     self._child.signal_group(_signal_named(text(command.get("signal"))))
 
-    async def _stop_when_told(self) -> None:
+    async def _stop_on_request(self) -> None:
         await self._must_stop.wait()
         await self._child.stop(self._grace)
 
     async def _relay(self, pipe: IO[bytes], port: str) -> None:
-        content = Content(self._call, port, f"{port}_lines")
-        async with aclosing(read_pieces(pipe.fileno())) as pieces:
-            async for piece in pieces:
-                if kept := self._within_the_line_limit(piece):
+        content = StreamOutputs(self._call, port, f"{port}_lines")
+        async with aclosing(read_chunks(pipe.fileno())) as chunks:
+            async for chunk in chunks:
+                if kept := self._within_the_line_limit(chunk):
                     self._bytes.spend(len(kept))
                     await content.feed(kept)
         await content.finish()
 
-    def _within_the_line_limit(self, piece: bytes) -> bytes:
+    def _within_the_line_limit(self, chunk: bytes) -> bytes:
         if self._lines_left is None:
-            return piece
-        kept = within_lines(piece, self._lines_left)
+            return chunk
+        kept = within_lines(chunk, self._lines_left)
         self._lines_left -= kept.count(b"\n")
-        if len(kept) < len(piece):
+        if len(kept) < len(chunk):
             self._truncated = True
             self._must_stop.set()
         return kept
 
-    async def _report(self, ending: Ending) -> None:
-        call, (code, usage) = self._call, ending
+    async def _report(self, exit_status: ExitStatus) -> None:
+        call, (code, usage) = self._call, exit_status
         await call.finish("exit_code", code if code >= 0 else 128 - code)
         if code < 0:
             await call.finish("signal", _SIGNAL_NAMES.get(-code, f"SIG{-code}"))

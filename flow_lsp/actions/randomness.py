@@ -8,10 +8,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from flow_lsp.actions.call import Call
+from flow_lsp.actions.context import ActionContext
 from flow_lsp.actions.options import Options
 
-_SPELLINGS: dict[str, Callable[[bytes], str]] = {
+_FORMATTERS: dict[str, Callable[[bytes], str]] = {
     "hex": bytes.hex,
     "base64": lambda data: base64.b64encode(data).decode(),
     "base64url": lambda data: base64.urlsafe_b64encode(data).decode().rstrip("="),
@@ -27,14 +27,14 @@ class RandomOptions(Options, frozen=True):
     format: Literal["hex", "base64", "base64url", "raw"] = "hex"
 
 
-async def new_uuid(call: Call) -> None:
+async def new_uuid(call: ActionContext) -> None:
     options = await call.options(UuidOptions)
     await call.put("ids", [str(uuid.uuid4()) for _ in range(options.count)])
 
 
-async def random_bytes(call: Call) -> None:
+async def random_bytes(call: ActionContext) -> None:
     options = await call.options(RandomOptions)
     data = secrets.token_bytes(options.count)
     await call.finish("bytes", data)
-    if spell := _SPELLINGS.get(options.format):
-        await call.finish("text", spell(data))
+    if formatter := _FORMATTERS.get(options.format):
+        await call.finish("text", formatter(data))

@@ -11,14 +11,14 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from flow_lsp.actions.call import Call
-from flow_lsp.actions.children import Child
-from flow_lsp.actions.descriptors import read_pieces, write_all
+from flow_lsp.actions.children import ChildProcess
+from flow_lsp.actions.context import ActionContext
+from flow_lsp.actions.descriptors import read_chunks, write_all
 from flow_lsp.actions.environment import inherited
 from flow_lsp.actions.options import Options
 from flow_lsp.actions.permissions import Permissions
-from flow_lsp.actions.tasks import PerLoop
-from flow_lsp.actions.texts import Lines, within_lines
+from flow_lsp.actions.tasks import LoopLocal
+from flow_lsp.actions.texts import LineSplitter, within_lines
 from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import counted, quoted
 
@@ -26,7 +26,7 @@ _SHELL_HEADER = "x-a11-shell-id"
 _MOST_SHELLS = 10
 _LONGEST_SECONDS = 600
 _GRACE_SECONDS = 1
-"""How long a command gets to end by itself, when cut short or told to."""
+"""How long a command gets to end after its output is truncated, or after `SIGTERM`."""
 
 
 class Parameters(Options, frozen=True):
@@ -36,12 +36,12 @@ class Parameters(Options, frozen=True):
 
 
 class _Shell:
-    """Commands go to its standard input, and a random mark tells where each one's output ends."""
+    """A shell that reads commands from a pipe. A random mark ends each command's output."""
 
     def __init__(self, permissions: Permissions) -> None:
         folder, environment = permissions.current_directory, inherited(permissions)
-        self.child = Child([which("bash") or "sh"], folder, environment, one_output=True)
-        self.turn = asyncio.Lock()
+        self.child = ChildProcess([which("bash") or "sh"], folder, environment, one_output=True)
+        self.lock = asyncio.Lock()
         self.is_idle = True
 
     async def output_of(self, command: str) -> AsyncGenerator[bytes]:
@@ -53,13 +53,13 @@ class _Shell:
         self.is_idle, held = False, b""
         with suppress(BrokenPipeError):
             await write_all(self.child.stdin.fileno(), script.encode(errors="replace"))
-        async with aclosing(read_pieces(self.child.stdout.fileno())) as pieces:
-            async for piece in pieces:
-                output, found, _ = (held + piece).partition(mark)
+        async with aclosing(read_chunks(self.child.stdout.fileno())) as chunks:
+            async for chunk in chunks:
+                output, found, _ = (held + chunk).partition(mark)
                 if found:
                     self.is_idle, held = True, output
                     break
-                cut = output.rfind(b"\0", -len(mark))  # The mark may have begun.
+                cut = output.rfind(b"\0", -len(mark))  # The mark may span two chunks.
                 output, held = (output, b"") if cut < 0 else (output[:cut], output[cut:])
                 yield output
         yield held
@@ -69,31 +69,26 @@ class _Shell:
             await self.child.stop(_GRACE_SECONDS)
         finally:
             self.is_idle = False
-            if not self.turn.locked():
+            if not self.lock.locked():
                 self.child.close()
 
 
 _Shells = defaultdict[Permissions, dict[str, _Shell]]
 
 
-@asynccontextmanager
-async def _all_shells() -> AsyncIterator[_Shells]:
-    shells: _Shells = defaultdict(dict)
-    try:
-        yield shells
-    finally:
-        await asyncio.gather(*(shell.close() for own in shells.values() for shell in own.values()))
+async def _close_all(shells: _Shells) -> None:
+    await asyncio.gather(*(shell.close() for own in shells.values() for shell in own.values()))
 
 
-_shells = PerLoop(_all_shells)
+_shells = LoopLocal[_Shells](lambda: defaultdict(dict), _close_all)
 
 
-async def _open_shells(call: Call) -> dict[str, _Shell]:
-    """Those of the registration that the call came through."""
+async def _open_shells(call: ActionContext) -> dict[str, _Shell]:
+    """The open shells by id. Each registration of the standard actions has its own."""
     return (await _shells.get())[call.permissions]
 
 
-async def shell_start(call: Call) -> None:
+async def shell_start(call: ActionContext) -> None:
     shells = await _open_shells(call)
     if len(shells) >= _MOST_SHELLS:
         message = f"{_MOST_SHELLS} shells are open, which is the limit; `shell_exit` closes one"
@@ -103,11 +98,11 @@ async def shell_start(call: Call) -> None:
     await call.finish("shell_id", shell_id)
 
 
-async def shell_list(call: Call) -> None:
+async def shell_list(call: ActionContext) -> None:
     await call.put("shell_ids", list(await _open_shells(call)))
 
 
-async def shell_exit(call: Call) -> None:
+async def shell_exit(call: ActionContext) -> None:
     if (shell_id := call.header(_SHELL_HEADER)) is None:
         raise invalid(f"`shell_exit` needs the header `{_SHELL_HEADER}`")
     shells = await _open_shells(call)
@@ -115,7 +110,7 @@ async def shell_exit(call: Call) -> None:
     await shells.pop(shell_id).close()
 
 
-async def shell_execute(call: Call) -> None:
+async def shell_execute(call: ActionContext) -> None:
     command, limits = await call.text("command"), await call.options(Parameters, "parameters")
     if "\0" in command:
         raise invalid("a command cannot have a NUL character in it")
@@ -130,11 +125,11 @@ async def shell_execute(call: Call) -> None:
 
 
 @asynccontextmanager
-async def _shell_for(call: Call) -> AsyncIterator[_Shell]:
-    """The named shell in its turn, or one for this command. One that is left busy is closed."""
+async def _shell_for(call: ActionContext) -> AsyncIterator[_Shell]:
+    """Lock the shell that the header names, or start one. A shell left busy is closed."""
     shells, shell_id = await _open_shells(call), call.header(_SHELL_HEADER)
     shell = _Shell(call.permissions) if shell_id is None else _require_open(shells, shell_id)
-    await shell.turn.acquire()
+    await shell.lock.acquire()
     try:
         if shell_id is not None:
             _require_open(shells, shell_id)
@@ -142,7 +137,7 @@ async def _shell_for(call: Call) -> AsyncIterator[_Shell]:
     finally:
         if not shell.is_idle:
             shells.pop(shell_id or "", None)
-        shell.turn.release()
+        shell.lock.release()
         if shell_id not in shells:
             await shell.close()
 
@@ -153,13 +148,13 @@ def _require_open(shells: dict[str, _Shell], shell_id: str) -> _Shell:
     return shells[shell_id]
 
 
-async def _relay(call: Call, output: AsyncIterator[bytes], limits: Parameters) -> None:
-    lines, count, room = Lines(), 0, limits.max_output_bytes
-    async for piece in output:
-        kept = within_lines(piece[:room], limits.max_output_lines - count)
+async def _relay(call: ActionContext, output: AsyncIterator[bytes], limits: Parameters) -> None:
+    lines, count, room = LineSplitter(), 0, limits.max_output_bytes
+    async for chunk in output:
+        kept = within_lines(chunk[:room], limits.max_output_lines - count)
         count, room = count + kept.count(b"\n"), room - len(kept)
         await call.put("output_lines", lines.feed(kept))
-        if len(kept) < len(piece):
+        if len(kept) < len(chunk):
             break
     else:
         await call.put("output_lines", lines.finish())

@@ -7,8 +7,8 @@ from functools import partial
 from importlib import import_module
 from typing import NamedTuple
 
-from flow_lsp.actions.call import Call
-from flow_lsp.actions.errors import shown
+from flow_lsp.actions.context import ActionContext
+from flow_lsp.actions.errors import quoted_path
 from flow_lsp.actions.permissions import Permissions, how_to_allow
 from flow_lsp.base.status import invalid
 from flow_lsp.runtime.actions.action import Action
@@ -18,8 +18,8 @@ from flow_lsp.runtime.standard_schemas import standard_schema
 
 StrPath = str | os.PathLike[str]
 
-_WAITERS = ("sleep_for", "ticker")
-"""A deadline ends these with success."""
+_TIMERS = ("sleep_for", "ticker")
+"""The actions that end with success when the deadline passes."""
 
 
 class Group(NamedTuple):
@@ -27,7 +27,7 @@ class Group(NamedTuple):
 
     module: str
     permission: str | None
-    """The field of `Permissions` without which they do not exist."""
+    """The field of `Permissions` that must be set for these actions to be registered."""
     names: tuple[str, ...]
 
 
@@ -41,7 +41,7 @@ GROUPS = (
     Group("processes", "allow_run", ("spawn_process",)),
     Group("shells", "allow_run", ("shell_start", "shell_execute", "shell_list", "shell_exit")),
     Group("environment", "allow_env", ("env_get",)),
-    Group("clock", None, _WAITERS),
+    Group("clock", None, _TIMERS),
     Group("randomness", None, ("new_uuid", "random_bytes")),
     Group("web.fetch", "allow_net", ("web-fetch", "make_http_request")),
     Group("web.render", "allow_net", ("web-render",)),
@@ -102,19 +102,19 @@ def _register_group(registry: ActionRegistry, group: Group, permissions: Permiss
             registry.withheld[name] = how_to_allow(group.permission)
             continue
         module = import_module(f"{__package__}.{group.module}")
-        handler = partial(_perform, getattr(module, name.replace("-", "_")), permissions)
+        handler = partial(_handle, getattr(module, name.replace("-", "_")), permissions)
         registry.register(name, standard_schema(name), handler)
 
 
-async def _perform(
-    work: Callable[[Call], Awaitable[None]], permissions: Permissions, action: Action
+async def _handle(
+    work: Callable[[ActionContext], Awaitable[None]], permissions: Permissions, action: Action
 ) -> None:
-    call = Call(action, permissions)
-    async with nullcontext() if action.schema.name in _WAITERS else in_time(action):
+    call = ActionContext(action, permissions)
+    async with nullcontext() if action.schema.name in _TIMERS else in_time(action):
         await work(call)
 
 
 def _directory(path: StrPath) -> str:
     if not os.path.isdir(path):
-        raise invalid(f"{shown(os.fspath(path))} is not a directory")
+        raise invalid(f"{quoted_path(os.fspath(path))} is not a directory")
     return os.path.realpath(path)

@@ -1,8 +1,8 @@
-"""Concurrency that leaves nothing behind: no task, no thread and no open resource."""
+"""Tasks, threads and shared resources that are always cleaned up."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import asynccontextmanager, suppress
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
@@ -20,7 +20,9 @@ async def task_group() -> AsyncIterator[asyncio.TaskGroup]:
 
 
 @asynccontextmanager
-async def alongside(*helpers: Callable[[], Coroutine[Any, Any, None]]) -> AsyncIterator[None]:
+async def background_tasks(
+    *helpers: Callable[[], Coroutine[Any, Any, None]],
+) -> AsyncIterator[None]:
     """Run the helpers for as long as the block runs. If one fails, so does the block."""
     async with task_group() as group:
         tasks = [group.create_task(helper()) for helper in helpers]
@@ -30,7 +32,7 @@ async def alongside(*helpers: Callable[[], Coroutine[Any, Any, None]]) -> AsyncI
 
 
 async def in_thread(work: Callable[..., T], *arguments: object) -> T:
-    """If cancelled, this still waits for the work, whose file must not be closed under it."""
+    """Run `work` in a thread. Cancellation waits for it, so that its file stays open."""
     outcome = asyncio.get_running_loop().run_in_executor(None, work, *arguments)
     try:
         return await asyncio.shield(outcome)
@@ -40,11 +42,14 @@ async def in_thread(work: Callable[..., T], *arguments: object) -> T:
                 await asyncio.wait([outcome])
 
 
-class PerLoop(Generic[T]):
+class LoopLocal(Generic[T]):
     """A resource that outlives calls. Each event loop gets its own, and closes it as it ends."""
 
-    def __init__(self, opener: Callable[[], AbstractAsyncContextManager[T]]) -> None:
-        self._opener = opener
+    def __init__(
+        self, create: Callable[[], T], close: Callable[[T], Awaitable[None]] | None = None
+    ) -> None:
+        self._create = create
+        self._close = close
         self._held: dict[asyncio.AbstractEventLoop, tuple[T, AsyncGenerator[T]]] = {}
 
     async def get(self) -> T:
@@ -55,9 +60,14 @@ class PerLoop(Generic[T]):
         return self._held[loop][0]
 
     async def _hold(self, loop: asyncio.AbstractEventLoop) -> AsyncGenerator[T]:
-        """A suspended generator is the one thing that a loop cleans up without being told."""
+        """An event loop has no shutdown hook, but it closes suspended generators as it ends.
+
+        It closes them all at once, so this one must not hold another open.
+        """
+        resource = self._create()
         try:
-            async with self._opener() as resource:
-                yield resource
+            yield resource
         finally:
             del self._held[loop]
+            if self._close:
+                await self._close(resource)

@@ -8,7 +8,7 @@ UTF8 = "utf-8-sig"
 """This drops a byte order mark at the start."""
 
 
-class Lines:
+class LineSplitter:
     """Lines end with LF or CRLF, which they lose. The last needs no ending."""
 
     def __init__(self) -> None:
@@ -16,9 +16,9 @@ class Lines:
         self._unended: list[str] = []
         self._unended_size = 0
 
-    def feed(self, piece: bytes) -> list[str]:
+    def feed(self, chunk: bytes) -> list[str]:
         """The lines that this piece completes."""
-        text = self._decoder.decode(piece)
+        text = self._decoder.decode(chunk)
         self._unended.append(text)
         self._unended_size += len(text)
         if "\n" not in text:
@@ -33,21 +33,21 @@ class Lines:
         return [rest] if rest else []
 
 
-class Whole:
+class ByteBuffer:
     """All of a stream, as long as that fits in one value."""
 
     def __init__(self) -> None:
         self.data = bytearray()
 
-    def feed(self, piece: bytes) -> None:
-        check_size(len(self.data) + len(piece))
-        self.data += piece
+    def feed(self, chunk: bytes) -> None:
+        check_size(len(self.data) + len(chunk))
+        self.data += chunk
 
     def text(self, encoding: str = UTF8) -> str:
         return self.data.decode(encoding, "replace")
 
 
-def within_lines(piece: bytes, count: int) -> bytes:
+def within_lines(chunk: bytes, count: int) -> bytes:
     """The piece, without whatever follows its first `count` line endings."""
-    parts = piece.split(b"\n", count)
-    return piece if len(parts) <= count else piece[: len(piece) - len(parts[-1])]
+    parts = chunk.split(b"\n", count)
+    return chunk if len(parts) <= count else chunk[: len(chunk) - len(parts[-1])]

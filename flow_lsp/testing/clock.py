@@ -28,7 +28,7 @@ class _JumpingSelector(selectors.DefaultSelector):
             return super().select(timeout)
         if self.busy_threads:
             return super().select(None)
-        # The one file that is always there is the loop's own, by which threads wake it.
+        # The loop always has one registered socket, by which threads wake it.
         if len(self.get_map()) > 1 or any(p.get_returncode() is None for p in self.processes):
             started = time.monotonic()
             events = super().select(timeout)

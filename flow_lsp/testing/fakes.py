@@ -46,7 +46,7 @@ class Fake:
         assert signature is not None
         self._name, self._ports, self._types = name, signature.outputs, registry.types
         self._schema = registry.get_schema(name)
-        self._answer = outputs if callable(outputs) else self._fitted(outputs)
+        self._answer = outputs if callable(outputs) else self._validated(outputs)
         self._delay = delay
         self._failure = failure
 
@@ -76,7 +76,7 @@ class Fake:
         if callable(self._answer):
             await reading
             answer = self._answer(**call.inputs)
-            given = self._fitted(await answer if inspect.isawaitable(answer) else answer)
+            given = self._validated(await answer if inspect.isawaitable(answer) else answer)
         else:
             given = self._answer
         if self._failure:
@@ -86,11 +86,11 @@ class Fake:
             for name, port in self._ports.items()
         }
 
-    def _fitted(self, outputs: _Outputs) -> dict[str, list[Any]]:
-        """The values of each port. A fake that its schema does not describe would prove nothing."""
+    def _validated(self, outputs: _Outputs) -> dict[str, list[Any]]:
+        """The values of each port, checked against the schema so that the fake is realistic."""
         if not isinstance(outputs, Mapping):
             raise invalid(f"the outputs of the fake {quoted(self._name)} must be given by port")
-        fitted = {}
+        validated = {}
         for name, given in outputs.items():
             if (port := self._ports.get(name)) is None:
                 known = listed(self._ports) or "none"
@@ -99,8 +99,8 @@ class Fake:
             is_stream = port.stream and isinstance(given, list | tuple)
             as_declared = validator(self._schema.outputs[name].typeinfo or Any, name, self._name)
             values = map(validate, given if is_stream else [given])
-            fitted[name] = [None if value is None else as_declared(value) for value in values]
-        return fitted
+            validated[name] = [None if value is None else as_declared(value) for value in values]
+        return validated
 
 
 async def _record(action: Action, name: str, call: Call) -> None:

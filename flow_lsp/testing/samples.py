@@ -19,7 +19,7 @@ _SCALARS: dict[Kind, Value] = {
 
 
 def sample_of(type_: Type, name: str, outer: tuple[Type, ...] = ()) -> Value:
-    """A text is the name of its port or field, so that it can be told from others."""
+    """A sample value. A sample text is the name of its port or field, so that texts differ."""
     if type_.kind is Kind.LIST:
         return [] if type_.element in outer else [sample_of(type_.element, name, outer)]
     if type_.kind is Kind.RECORD:

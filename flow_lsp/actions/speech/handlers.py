@@ -8,9 +8,9 @@ from contextlib import AbstractAsyncContextManager
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from flow_lsp.actions.call import Call
+from flow_lsp.actions.context import ActionContext
 from flow_lsp.actions.speech.options import OR_A_FILE, CaptureOptions, RecognizerOptions
-from flow_lsp.actions.tasks import alongside
+from flow_lsp.actions.tasks import background_tasks
 from flow_lsp.base.extras import MissingExtra
 from flow_lsp.base.status import StatusCode, failure
 from flow_lsp.base.wording import counted
@@ -20,17 +20,17 @@ if TYPE_CHECKING:
     from flow_lsp.actions.speech.whisper import Recognizer
 
 
-async def list_audio_inputs(call: Call) -> None:
+async def list_audio_inputs(call: ActionContext) -> None:
     await _require("numpy", "sounddevice")
     from flow_lsp.actions.speech.microphone import input_devices
 
     await call.put("inputs", input_devices())
 
 
-async def capture_audio(call: Call) -> None:
+async def capture_audio(call: ActionContext) -> None:
     options = await call.options(CaptureOptions)
 
-    async def give(sound: Sound) -> None:
+    async def emit(sound: Sound) -> None:
         await call.put("audio", [sound.to_buffer()])
 
     async def report(dropped: int) -> None:
@@ -38,22 +38,22 @@ async def capture_audio(call: Call) -> None:
 
     async with await _source(call, options) as source:
         await call.put("events", [{"kind": "started", "dropped": 0}])
-        await _record(call, source, give, report)
+        await _record(call, source, emit, report)
     await call.put("events", [{"kind": "stopped", "dropped": 0}])
 
 
-async def transcribe_audio(call: Call) -> None:
+async def transcribe_audio(call: ActionContext) -> None:
     recognizer = await _recognizer(call)
     from flow_lsp.actions.speech.sound import sound_in
 
     await call.put("events", [{"kind": "inference_started"}])
     async for buffer in call.values("audio"):
-        await recognizer.hear(sound_in(buffer))
+        await recognizer.feed(sound_in(buffer))
     await recognizer.finish()
     await call.put("events", [{"kind": "inference_stopped"}])
 
 
-async def capture_transcription(call: Call) -> None:
+async def capture_transcription(call: ActionContext) -> None:
     options = await call.options(CaptureOptions, "capture_options")
     recognizer = await _recognizer(call)
 
@@ -62,33 +62,35 @@ async def capture_transcription(call: Call) -> None:
 
     async with await _source(call, options) as source:
         await call.put("events", [{"kind": "capture_started"}, {"kind": "inference_started"}])
-        await _record(call, source, recognizer.hear, report)
+        await _record(call, source, recognizer.feed, report)
     await call.put("events", [{"kind": "capture_stopped"}])
     await recognizer.finish()
     await call.put("events", [{"kind": "inference_stopped"}])
 
 
 async def _record(
-    call: Call,
+    call: ActionContext,
     source: Source,
     take: Callable[[Sound], Awaitable[None]],
     report: Callable[[int], Awaitable[None]],
 ) -> None:
-    """What was said before a `stop` is still taken."""
+    """Pass each buffer to `take`, including those recorded before a `stop` command."""
 
-    async def obey() -> None:
+    async def wait_for_stop() -> None:
         async with call.until_stopped():
             await asyncio.Future()
         source.stop()
 
-    async with alongside(obey):
+    async with background_tasks(wait_for_stop):
         while sound := await source.read():
             if dropped := source.take_dropped():
                 await report(dropped)
             await take(sound)
 
 
-async def _source(call: Call, options: CaptureOptions) -> AbstractAsyncContextManager[Source]:
+async def _source(
+    call: ActionContext, options: CaptureOptions
+) -> AbstractAsyncContextManager[Source]:
     if options.device_name.lower().endswith(".wav"):
         await _require("av", "numpy")
         from flow_lsp.actions.speech.wav import open_wav
@@ -100,7 +102,7 @@ async def _source(call: Call, options: CaptureOptions) -> AbstractAsyncContextMa
     return open_microphone(options)
 
 
-async def _recognizer(call: Call) -> Recognizer:
+async def _recognizer(call: ActionContext) -> Recognizer:
     options = await call.options(RecognizerOptions, "asr_options")
     await _require("faster_whisper")
     from flow_lsp.actions.speech.whisper import open_recognizer
@@ -109,7 +111,7 @@ async def _recognizer(call: Call) -> Recognizer:
 
 
 async def _require(*libraries: str) -> None:
-    """They take a second or so to import, in which other steps must go on."""
+    """Import the libraries in a thread, since that takes about a second."""
     for library in libraries:
         try:
             await asyncio.to_thread(import_module, library)

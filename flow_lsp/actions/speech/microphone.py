@@ -20,7 +20,7 @@ _LATENCIES = ("default_low_input_latency", "default_high_input_latency")
 
 
 def input_devices() -> list[dict[str, Value]]:
-    """Each is an `a11.sdk.AudioDeviceInfo`."""
+    """The recording devices, each as an `a11.sdk.AudioDeviceInfo`."""
     default_input, default_output = sounddevice.default.device
     return [
         {
@@ -57,29 +57,29 @@ def _chosen(devices: list[dict[str, Value]], options: CaptureOptions) -> dict[st
 
 
 class Microphone:
-    """PortAudio's thread calls `hear` and `finish`, and the event loop calls the rest."""
+    """PortAudio's thread calls `feed` and `finish`, and the event loop calls the rest."""
 
     def __init__(self, sample_rate: int, buffer_frames: int) -> None:
         self._sample_rate = sample_rate
         self._most_waiting = max(_KEPT_SECONDS * sample_rate // buffer_frames, 2)
         self._waiting: deque[Sound] = deque()
         self._loop = asyncio.get_running_loop()
-        self._news = asyncio.Event()
+        self._changed = asyncio.Event()
         self._dropped = self._reported = 0
         self._is_stopped = self._is_gone = False
 
-    def hear(self, frames: Samples, count: int, time: object, status: Any) -> None:
+    def feed(self, frames: Samples, count: int, time: object, status: Any) -> None:
         if self._is_stopped:
             return
         is_full = len(self._waiting) >= self._most_waiting
         self._dropped += is_full + status.input_overflow
         if not is_full:
             self._waiting.append(Sound(frames.T.copy(), self._sample_rate))
-            self._loop.call_soon_threadsafe(self._news.set)
+            self._loop.call_soon_threadsafe(self._changed.set)
 
     def finish(self) -> None:
         self._is_gone = True
-        self._loop.call_soon_threadsafe(self._news.set)
+        self._loop.call_soon_threadsafe(self._changed.set)
 
     async def read(self) -> Sound | None:
         while not self._waiting:
@@ -88,13 +88,13 @@ class Microphone:
             if self._is_gone:
                 message = "the recording device stopped; it may have been disconnected"
                 raise failure(StatusCode.UNAVAILABLE, message)
-            await self._news.wait()
-            self._news.clear()
+            await self._changed.wait()
+            self._changed.clear()
         return self._waiting.popleft()
 
     def stop(self) -> None:
         self._is_stopped = True
-        self._news.set()
+        self._changed.set()
 
     def take_dropped(self) -> int:
         before, self._reported = self._reported, self._dropped
@@ -116,7 +116,7 @@ async def open_microphone(options: CaptureOptions) -> AsyncIterator[Microphone]:
             device=device["index"],
             channels=options.channels or 1,
             dtype="float32",
-            callback=microphone.hear,
+            callback=microphone.feed,
             finished_callback=microphone.finish,
         ):
             yield microphone

@@ -20,7 +20,7 @@ _SAMPLE = numpy.dtype("<f4")
 
 class Sound(Struct):
     channels: Samples
-    """One row for each."""
+    """One row of samples for each channel."""
     sample_rate: int
 
     def to_buffer(self) -> dict[str, Value]:
@@ -31,13 +31,13 @@ class Sound(Struct):
 
 class Source(Protocol):
     async def read(self) -> Sound | None:
-        """None at the end."""
+        """The next buffer, or None when the recording has ended."""
 
     def stop(self) -> None:
-        """Make the end come after what has been recorded so far."""
+        """Stop recording. What has been recorded can still be read."""
 
     def take_dropped(self) -> int:
-        """How many buffers were lost since this was last asked."""
+        """How many buffers were lost since the last call."""
 
 
 class _Buffer(Struct):

@@ -10,7 +10,7 @@ from typing import BinaryIO
 import av
 import numpy
 
-from flow_lsp.actions.errors import attempt, shown
+from flow_lsp.actions.errors import os_errors, quoted_path
 from flow_lsp.actions.paths import confined
 from flow_lsp.actions.permissions import Permissions
 from flow_lsp.actions.speech.options import CaptureOptions
@@ -38,9 +38,11 @@ class WavFile:
 async def open_wav(permissions: Permissions, options: CaptureOptions) -> AsyncIterator[WavFile]:
     name = options.device_name
     path = confined(permissions, name)
-    with attempt("read", name):
+    with os_errors("read", name):
         if not stat.S_ISREG(os.stat(path).st_mode):
-            raise failure(StatusCode.FAILED_PRECONDITION, f"{shown(name)} is not a regular file")
+            raise failure(
+                StatusCode.FAILED_PRECONDITION, f"{quoted_path(name)} is not a regular file"
+            )
         file = open(path, "rb")  # noqa: SIM115
     with file, closing(_decoded(file, options)) as sounds:
         yield WavFile(sounds)
@@ -59,4 +61,6 @@ def _decoded(file: BinaryIO, options: CaptureOptions) -> Generator[Sound]:
                     yield Sound(numpy.asarray(ready.to_ndarray(), numpy.float32), rate)
     except (av.FFmpegError, ValueError, IndexError) as error:
         reason = getattr(error, "strerror", error)
-        raise invalid(f"{shown(options.device_name)} cannot be read as WAV: {reason}") from None
+        raise invalid(
+            f"{quoted_path(options.device_name)} cannot be read as WAV: {reason}"
+        ) from None

@@ -8,12 +8,12 @@ from typing import Any
 
 from faster_whisper import WhisperModel, available_models, download_model
 
-from flow_lsp.actions.call import Call
-from flow_lsp.actions.errors import shown
+from flow_lsp.actions.context import ActionContext
+from flow_lsp.actions.errors import quoted_path
 from flow_lsp.actions.paths import confined
 from flow_lsp.actions.speech.options import RecognizerOptions
-from flow_lsp.actions.speech.pauses import Listener
 from flow_lsp.actions.speech.sound import Samples, Sound
+from flow_lsp.actions.speech.utterances import UtteranceDetector
 from flow_lsp.actions.tasks import in_thread
 from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import listed, nearest, quoted
@@ -33,9 +33,9 @@ _loading = threading.Lock()
 class Recognizer:
     """Writes `transcription_pieces`: one for each utterance that has words."""
 
-    def __init__(self, call: Call, options: RecognizerOptions, model: Any) -> None:
+    def __init__(self, call: ActionContext, options: RecognizerOptions, model: Any) -> None:
         self._call, self._options, self._model = call, options, model
-        self._listener = Listener(options)
+        self._utterances = UtteranceDetector(options)
         self._said = ""
         self._language = None if options.language in ("", "auto") else options.language
         if self._language and self._language not in model.supported_languages:
@@ -43,11 +43,11 @@ class Recognizer:
             wrong = f"the model does not know the language {quoted(self._language)}"
             raise invalid(f"{wrong}; `asr_options.language` must be {wanted}")
 
-    async def hear(self, sound: Sound) -> None:
-        await self._write(await in_thread(self._listener.hear, sound))
+    async def feed(self, sound: Sound) -> None:
+        await self._write(await in_thread(self._utterances.feed, sound))
 
     async def finish(self) -> None:
-        await self._write(await in_thread(self._listener.finish))
+        await self._write(await in_thread(self._utterances.finish))
 
     async def _write(self, utterances: list[Samples]) -> None:
         for utterance in utterances:
@@ -74,7 +74,7 @@ class Recognizer:
         return piece
 
 
-async def open_recognizer(call: Call, options: RecognizerOptions) -> Recognizer:
+async def open_recognizer(call: ActionContext, options: RecognizerOptions) -> Recognizer:
     name = options.model or DEFAULT_MODEL
     folder = await _fetched(call, name) if name in available_models() else _own_folder(call, name)
 
@@ -90,19 +90,19 @@ def _is_model(folder: str) -> bool:
     return all(os.path.isfile(os.path.join(folder, name)) for name in _FILES)
 
 
-def _own_folder(call: Call, name: str) -> str:
+def _own_folder(call: ActionContext, name: str) -> str:
     folder = confined(call.permissions, name)
     if _is_model(folder):
         return folder
     if os.path.exists(folder):
-        wrong = f"{shown(name)} is not a folder with {listed(_FILES)}"
+        wrong = f"{quoted_path(name)} is not a folder with {listed(_FILES)}"
         raise failure(StatusCode.FAILED_PRECONDITION, f"{wrong}; {_WHAT_TO_GIVE}")
     meant = nearest(name, available_models())
     advice = f"did you mean {quoted(meant)}?" if meant else _WHAT_TO_GIVE
-    raise failure(StatusCode.NOT_FOUND, f"there is no speech model {shown(name)}; {advice}")
+    raise failure(StatusCode.NOT_FOUND, f"there is no speech model {quoted_path(name)}; {advice}")
 
 
-async def _fetched(call: Call, name: str) -> str:
+async def _fetched(call: ActionContext, name: str) -> str:
     with suppress(OSError):
         if _is_model(folder := download_model(name, local_files_only=True)):
             return str(folder)
@@ -122,5 +122,5 @@ def _loaded(folder: str, use_gpu: bool, threads: int) -> Any:
     try:
         return WhisperModel(folder, device=device, compute_type="auto", cpu_threads=threads)
     except Exception as error:  # The tokenizer's library raises a bare `Exception`.
-        message = f"cannot load the speech model in {shown(folder)}: {error}; {_WHAT_TO_GIVE}"
+        message = f"cannot load the speech model in {quoted_path(folder)}: {error}; {_WHAT_TO_GIVE}"
         raise failure(StatusCode.FAILED_PRECONDITION, message) from None

@@ -13,7 +13,7 @@ _TRANSLATED = IPv6Network("64:ff9b::/96")
 
 
 async def allowed_addresses(permissions: Permissions, host: str, port: int) -> list[str]:
-    """Look a host up once. Connect to one of these, since a second look-up could differ."""
+    """Resolve and check a host. Connect to these addresses: a second look-up could differ."""
     loop = asyncio.get_running_loop()
     try:
         answers = await loop.getaddrinfo(host, port, type=socket.SOCK_STREAM)
@@ -30,7 +30,7 @@ async def allowed_addresses(permissions: Permissions, host: str, port: int) -> l
 
 
 def is_public(address: IPv4Address | IPv6Address) -> bool:
-    """An IPv6 address that stands for an IPv4 one is judged as that."""
+    """An IPv6 address that embeds an IPv4 address is judged by the embedded one."""
     if isinstance(address, IPv4Address):
         return address.is_global and not address.is_multicast
     if address in _TRANSLATED:

@@ -7,20 +7,20 @@ from contextlib import asynccontextmanager, suppress
 from shutil import which
 from typing import Annotated, Any
 
-import httpx
+import httpx2
 from msgspec import Meta
 from playwright import async_api as playwright
 
-from flow_lsp.actions.call import Call
+from flow_lsp.actions.context import ActionContext
 from flow_lsp.actions.options import Count, Quota, Seconds
 from flow_lsp.actions.web.addresses import allowed_addresses
+from flow_lsp.actions.web.inputs import WebOptions, headers_to_send, in_time, quoted_url, url_of
 from flow_lsp.actions.web.proxy import Proxy
-from flow_lsp.actions.web.requests import WebOptions, headers_to_send, in_time, place_of, url_of
 from flow_lsp.base.status import StatusCode, StatusException, failure
 from flow_lsp.runtime.values.conversions import utf8
 
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
-# A proxy carries no UDP, so these would go round it.
+# The proxy carries no UDP, so QUIC and WebRTC would bypass it.
 _NO_UDP = ["--disable-quic", "--force-webrtc-ip-handling-policy=disable_non_proxied_udp"]
 _WIDTH, _HEIGHT = 1280, 720
 _SETTLING_MILLISECONDS = 3000
@@ -34,7 +34,7 @@ class RenderOptions(WebOptions, frozen=True):
     max_image_bytes: Count = 0
 
 
-async def render(call: Call) -> None:
+async def render(call: ActionContext) -> None:
     url, options = await url_of(call), await call.options(RenderOptions)
     headers = {
         name: str(value, "latin-1") for name, value in headers_to_send(call, options).items()
@@ -42,13 +42,13 @@ async def render(call: Call) -> None:
     await allowed_addresses(call.permissions, url.raw_host.decode(), url.port or 0)
     proxy = Proxy(call.permissions)
     async with proxy.serving() as proxy_url, _browser(proxy_url) as browser:
-        visit = _Visit(url, options, proxy)
+        page_load = _PageLoad(url, options, proxy)
         try:
             async with in_time(options.timeout, url):
-                await visit.load(browser, headers)
-                await visit.report(call)
+                await page_load.load(browser, headers)
+                await page_load.report(call)
         except playwright.Error as error:
-            raise visit.failure_for(error) from None
+            raise page_load.failure_for(error) from None
 
 
 @asynccontextmanager
@@ -59,7 +59,7 @@ async def _browser(proxy_url: str) -> AsyncIterator[playwright.Browser]:
         driver = await asyncio.shield(starting)
         yield await _launched(driver, proxy_url)
     finally:
-        # Stopping the driver ends its browsers. One cancelled while it starts would be left.
+        # Stopping the driver ends its browsers. Cancelling its start would leak it.
         await (await starting).stop()
 
 
@@ -78,10 +78,10 @@ async def _launched(driver: playwright.Playwright, proxy_url: str) -> playwright
         raise failure(StatusCode.FAILED_PRECONDITION, message) from None
 
 
-class _Visit:
+class _PageLoad:
     _page: playwright.Page
 
-    def __init__(self, url: httpx.URL, options: RenderOptions, proxy: Proxy) -> None:
+    def __init__(self, url: httpx2.URL, options: RenderOptions, proxy: Proxy) -> None:
         self._url = url
         self._options = options
         self._proxy = proxy
@@ -95,19 +95,19 @@ class _Visit:
             service_workers="block",
         )
         self._page.set_default_timeout(0)
-        self._page.on("request", self._note)
+        self._page.on("request", self._on_event)
         if headers:
             await self._send_to_own_origin(headers)
         await self._page.goto(str(self._url))
         with suppress(playwright.TimeoutError):
             await self._page.wait_for_load_state("networkidle", timeout=_SETTLING_MILLISECONDS)
 
-    def _note(self, request: playwright.Request) -> None:
+    def _on_event(self, request: playwright.Request) -> None:
         if request.is_navigation_request() and request.frame is self._page.main_frame:
             self._navigations.append(request)
 
     async def _send_to_own_origin(self, headers: dict[str, str]) -> None:
-        """They may be credentials. Playwright's own routing would let them follow a redirect."""
+        """Headers may hold credentials, which Playwright's routing would send on a redirect."""
         session = await self._page.context.new_cdp_session(self._page)
 
         async def add_headers(paused: dict[str, Any]) -> None:
@@ -121,26 +121,26 @@ class _Visit:
         origin = f"{self._url.scheme}://{self._url.netloc.decode()}"
         await session.send("Fetch.enable", {"patterns": [{"urlPattern": f"{origin}/*"}]})
 
-    async def report(self, call: Call) -> None:
+    async def report(self, call: ActionContext) -> None:
         page, options = self._page, self._options
         if len(self._navigations) - 1 > options.max_redirects:
             limit = f"`options.max_redirects`, which is {options.max_redirects}"
-            raise failure(StatusCode.OUT_OF_RANGE, f"{place_of(self._url)} went past {limit}")
+            raise failure(StatusCode.OUT_OF_RANGE, f"{quoted_url(self._url)} went past {limit}")
         if (response := await self._navigations[-1].response()) is None:
             raise playwright.Error(self._navigations[-1].failure or "there was no response")
         await call.finish("status_code", response.status)
         await call.finish("ok", response.status < 400)
         await call.finish("headers", await response.all_headers())
         await call.finish("final_url", page.url)
-        if call.wants("html"):
-            await self._give_text(call, "html", await page.content())
-        if call.wants("text"):
-            shown = await page.evaluate("(document.body ?? document.documentElement).innerText")
-            await self._give_text(call, "text", shown or "")
-        if options.include_image and call.wants("image"):
+        if call.has_readers("html"):
+            await self._write_text(call, "html", await page.content())
+        if call.has_readers("text"):
+            visible = await page.evaluate("(document.body ?? document.documentElement).innerText")
+            await self._write_text(call, "text", visible or "")
+        if options.include_image and call.has_readers("image"):
             await call.finish("image", await self._picture())
 
-    async def _give_text(self, call: Call, port: str, text: str) -> None:
+    async def _write_text(self, call: ActionContext, port: str, text: str) -> None:
         self._options.body_quota().check(len(utf8(text)))
         await call.finish(port, text)
 
@@ -153,9 +153,9 @@ class _Visit:
         return image
 
     def failure_for(self, error: playwright.Error) -> StatusException:
-        """The browser knows only that the proxy said no, and the proxy knows why."""
-        last = httpx.URL(self._navigations[-1].url) if self._navigations else self._url
+        """The browser's error for a refused connection has no reason, so prefer the proxy's."""
+        last = httpx2.URL(self._navigations[-1].url) if self._navigations else self._url
         if refusal := self._proxy.refusals.get(last.raw_host.decode()):
             return refusal
         reason = error.message.splitlines()[0].partition(" at http")[0]
-        return failure(StatusCode.UNAVAILABLE, f"cannot render {place_of(last)}: {reason}")
+        return failure(StatusCode.UNAVAILABLE, f"cannot render {quoted_url(last)}: {reason}")

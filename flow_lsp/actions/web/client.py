@@ -6,14 +6,14 @@ from contextlib import asynccontextmanager
 from typing import Any, Literal
 
 import h11
-import httpcore
-import httpx
+import httpcore2
+import httpx2
 from msgspec import Struct
 
-from flow_lsp.actions.errors import attempt
+from flow_lsp.actions.errors import os_errors
 from flow_lsp.actions.paths import confined
 from flow_lsp.actions.permissions import Permissions
-from flow_lsp.actions.tasks import PerLoop
+from flow_lsp.actions.tasks import LoopLocal
 from flow_lsp.actions.web.addresses import allowed_addresses
 
 HttpVersion = Literal["auto", "1.1", "2"]
@@ -32,7 +32,7 @@ class Tls(Struct, frozen=True, forbid_unknown_fields=True):
     key_file: str = ""
 
 
-class Route(Struct, frozen=True):
+class PoolKey(Struct, frozen=True):
     """What two requests must have in common to share a connection."""
 
     permissions: Permissions
@@ -40,24 +40,24 @@ class Route(Struct, frozen=True):
     tls: Tls
 
 
-class Transport(httpx.AsyncHTTPTransport):
-    """httpx takes no network backend, so this replaces the pool that it makes."""
+class Transport(httpx2.AsyncHTTPTransport):
+    """httpx2 takes no network backend, so this replaces the pool that it makes."""
 
-    def __init__(self, route: Route) -> None:
-        context = _tls_context(route.permissions, route.tls)
+    def __init__(self, pool_key: PoolKey) -> None:
+        context = _tls_context(pool_key.permissions, pool_key.tls)
         super().__init__(verify=context)
-        self._pool = httpcore.AsyncConnectionPool(
+        self._pool = httpcore2.AsyncConnectionPool(
             context,
             max_connections=None,
             max_keepalive_connections=_MOST_IDLE,
             keepalive_expiry=_IDLE_SECONDS,
-            http1=route.version != "2",
-            http2=route.version == "2",
-            network_backend=_GuardedNetwork(route.permissions),
+            http1=pool_key.version != "2",
+            http2=pool_key.version == "2",
+            network_backend=_GuardedNetwork(pool_key.permissions),
         )
 
 
-class _GuardedNetwork(httpcore.AnyIOBackend):
+class _GuardedNetwork(httpcore2.AnyIOBackend):
     def __init__(self, permissions: Permissions) -> None:
         self._permissions = permissions
 
@@ -68,12 +68,12 @@ class _GuardedNetwork(httpcore.AnyIOBackend):
         timeout: float | None = None,
         local_address: str | None = None,
         socket_options: Iterable[Any] | None = None,
-    ) -> httpcore.AsyncNetworkStream:
+    ) -> httpcore2.AsyncNetworkStream:
         *others, last = await allowed_addresses(self._permissions, host, port)
         for address in others:
             try:
                 return await super().connect_tcp(address, port, _SECONDS_PER_ADDRESS)
-            except (httpcore.ConnectError, httpcore.ConnectTimeout):
+            except (httpcore2.ConnectError, httpcore2.ConnectTimeout):
                 continue
         return await super().connect_tcp(last, port, timeout)
 
@@ -83,52 +83,47 @@ def _tls_context(permissions: Permissions, tls: Tls) -> ssl.SSLContext:
         confined(permissions, path) if path else None
         for path in (tls.ca_file, tls.certificate_file, tls.key_file)
     )
-    with attempt("read the files of `options.tls`"):
+    with os_errors("read the files of `options.tls`"):
         if authorities and tls.verify_peer:
             context = ssl.create_default_context(cafile=authorities)
         else:
-            context = httpx.create_ssl_context(tls.verify_peer)
+            context = httpx2.create_ssl_context(tls.verify_peer)
         if certificate:
-            context.load_cert_chain(certificate, key, password="")  # Else it asks the terminal.
+            context.load_cert_chain(certificate, key, password="")  # Else OpenSSL prompts.
     return context
 
 
-@asynccontextmanager
-async def _shared_transports() -> AsyncIterator[dict[Route, Transport]]:
-    transports: dict[Route, Transport] = {}
-    try:
-        yield transports
-    finally:
-        for transport in transports.values():
-            await transport.aclose()
+async def _close_all(transports: dict[PoolKey, Transport]) -> None:
+    for transport in transports.values():
+        await transport.aclose()
 
 
-_transports = PerLoop(_shared_transports)
+_transports = LoopLocal[dict[PoolKey, Transport]](dict, _close_all)
 
 
 @asynccontextmanager
-async def client_for(route: Route, *, reuse: bool) -> AsyncIterator[httpx.AsyncClient]:
+async def client_for(pool_key: PoolKey, *, reuse: bool) -> AsyncIterator[httpx2.AsyncClient]:
     """A client for one call, so that no cookie passes to another. Proxies are never used."""
     shared = await _transports.get()
-    if reuse and route not in shared and len(shared) < _MOST_POOLS:
-        shared[route] = Transport(route)
-    is_shared = reuse and route in shared
-    transport = shared[route] if is_shared else Transport(route)
+    if reuse and pool_key not in shared and len(shared) < _MOST_POOLS:
+        shared[pool_key] = Transport(pool_key)
+    is_shared = reuse and pool_key in shared
+    transport = shared[pool_key] if is_shared else Transport(pool_key)
     try:
-        yield httpx.AsyncClient(transport=transport, timeout=None, trust_env=False)
+        yield httpx2.AsyncClient(transport=transport, timeout=None, trust_env=False)
     finally:
         if not is_shared:
             await transport.aclose()
 
 
-def watch_trailers(response: httpx.Response) -> httpx.Headers:
+def watch_trailers(response: httpx2.Response) -> httpx2.Headers:
     """Headers that fill in once an HTTP/1.1 body has been read.
 
-    httpcore drops the event that carries them, so this listens to the connection's parser.
+    httpcore2 drops the event that carries them, so this listens to the connection's parser.
     """
     stream: Any = response.stream
     parser = stream._stream._httpcore_stream._stream._connection._h11_state
-    trailers = httpx.Headers()
+    trailers = httpx2.Headers()
 
     def next_event() -> object:
         event = h11.Connection.next_event(parser)

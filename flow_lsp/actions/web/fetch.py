@@ -3,54 +3,63 @@
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
-import httpx
+import httpx2
 
-from flow_lsp.actions.call import Call
-from flow_lsp.actions.texts import Whole
+from flow_lsp.actions.context import ActionContext
+from flow_lsp.actions.texts import ByteBuffer, LineSplitter
 from flow_lsp.actions.web.client import watch_trailers
-from flow_lsp.actions.web.exchange import Exchange, RequestOptions
+from flow_lsp.actions.web.inputs import joined
 from flow_lsp.actions.web.items import item_reader
-from flow_lsp.actions.web.requests import joined
+from flow_lsp.actions.web.sender import RequestOptions, RequestSender
 from flow_lsp.runtime.values.stages import parse_json
 
 
-async def web_fetch(call: Call) -> None:
+async def web_fetch(call: ActionContext) -> None:
     options = await call.options(RequestOptions)
-    async with Exchange(call, options).opened() as response:
-        await _give_head(call, response)
+    async with RequestSender(call, options).opened() as response:
+        await _write_head(call, response)
         await call.finish("ok", response.status_code < 400)
         media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-        reader = item_reader(media_type) if call.wants("items") else None
-        may_be_an_array = call.wants("items") and not reader and media_type.endswith("json")
-        whole = Whole() if call.wants("text") or call.wants("json") or may_be_an_array else None
-        async with aclosing(_body(call, response, options)) as pieces:
-            async for piece in pieces:
-                if whole:
-                    whole.feed(piece)
-                if reader:
-                    await call.put("items", reader.feed(piece))
-    if reader:
-        await call.put("items", reader.finish())
+        reader = item_reader(media_type) if call.has_readers("items") else None
+        may_be_an_array = call.has_readers("items") and not reader and media_type.endswith("json")
+        whole = (
+            ByteBuffer()
+            if call.has_readers("text") or call.has_readers("json") or may_be_an_array
+            else None
+        )
+
+        async def lines() -> AsyncGenerator[list[str]]:
+            splitter = LineSplitter()
+            async with aclosing(_body(call, response, options)) as chunks:
+                async for chunk in chunks:
+                    if whole:
+                        whole.feed(chunk)
+                    yield splitter.feed(chunk) if reader else []
+            yield splitter.finish()
+
+        async with aclosing(lines()) as batches:
+            async for items in reader(response, batches) if reader else batches:
+                await call.put("items", items)
     if whole:
-        await _give_whole(call, whole.text(response.encoding or "utf-8"), may_be_an_array)
+        await _write_whole(call, whole.text(response.encoding or "utf-8"), may_be_an_array)
 
 
-async def _give_whole(call: Call, text: str, may_be_an_array: bool) -> None:
+async def _write_whole(call: ActionContext, text: str, may_be_an_array: bool) -> None:
     await call.finish("text", text.removeprefix("\ufeff"))
-    if (may_be_an_array or call.wants("json")) and (parsed := parse_json(text)) is not text:
+    if (may_be_an_array or call.has_readers("json")) and (parsed := parse_json(text)) is not text:
         await call.put("json", [parsed])
         if may_be_an_array and isinstance(parsed, list):
             await call.put("items", parsed)
 
 
-async def make_http_request(call: Call) -> None:
+async def make_http_request(call: ActionContext) -> None:
     options = await call.options(RequestOptions)
-    await call.finish("pushes")  # The server is told that none are accepted.
-    exchange = Exchange(call, options)
+    await call.finish("pushes")  # The client tells servers that it accepts no pushes.
+    exchange = RequestSender(call, options)
     async with exchange.opened() as response:
         await call.put("redirects", exchange.redirects)
         await call.finish("redirects")
-        await _give_head(call, response)
+        await _write_head(call, response)
         await call.put("fields", [list(field) for field in response.headers.multi_items()])
         await call.finish("fields")
         version, url = response.http_version.removeprefix("HTTP/"), response.url
@@ -63,18 +72,18 @@ async def make_http_request(call: Call) -> None:
         await call.finish("trailers", joined(trailers.multi_items()))
 
 
-async def _give_head(call: Call, response: httpx.Response) -> None:
+async def _write_head(call: ActionContext, response: httpx2.Response) -> None:
     await call.finish("status_code", response.status_code)
     await call.finish("headers", joined(response.headers.multi_items()))
 
 
 async def _body(
-    call: Call, response: httpx.Response, options: RequestOptions
+    call: ActionContext, response: httpx2.Response, options: RequestOptions
 ) -> AsyncGenerator[bytes]:
-    """Each piece, once it has been given to the port `body`."""
+    """Write each chunk of the body to the port `body`, and yield it."""
     quota = options.body_quota()
-    async for piece in response.aiter_bytes():
-        quota.spend(len(piece))
-        await call.put("body", [piece])
-        yield piece
+    async for chunk in response.aiter_bytes():
+        quota.spend(len(chunk))
+        await call.put("body", [chunk])
+        yield chunk
     await call.finish("body")

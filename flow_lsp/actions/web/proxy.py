@@ -8,14 +8,14 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing, suppress
 
-from flow_lsp.actions.descriptors import PIECE_BYTES
+from flow_lsp.actions.descriptors import CHUNK_BYTES
 from flow_lsp.actions.permissions import Permissions
 from flow_lsp.actions.web.addresses import allowed_addresses
 from flow_lsp.base.status import StatusException
 
 _NO_AUTHENTICATION = b"\5\0"
 _CONNECT_BY_NAME = b"\5\1\0\3"
-"""Chromium asks in this form alone, even for an address."""
+"""The only request that Chromium sends, even for a numeric address."""
 _GRANTED = b"\5\0\0\1" + bytes(6)
 _DENIED = b"\5\2\0\1" + bytes(6)
 
@@ -31,7 +31,7 @@ class Proxy:
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[str]:
-        """Gives its own URL."""
+        """Run the proxy for the length of the block, and yield its URL."""
         server = await asyncio.start_server(self._accept, "127.0.0.1", 0)
         try:
             yield f"socks5://127.0.0.1:{server.sockets[0].getsockname()[1]}"
@@ -76,6 +76,6 @@ class Proxy:
 
 async def _pump(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     with closing(writer), suppress(OSError):
-        while piece := await reader.read(PIECE_BYTES):
-            writer.write(piece)
+        while chunk := await reader.read(CHUNK_BYTES):
+            writer.write(chunk)
             await writer.drain()

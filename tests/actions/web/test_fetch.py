@@ -46,7 +46,7 @@ async def test_text_that_is_not_json(host, site, query, text):
             EVENTS,
             [
                 {"event": "x", "id": "3", "data": '{"a":1}', "json": {"a": 1}},
-                {"event": "message", "id": "", "data": "hi\nthere", "retry": "5"},
+                {"event": "message", "id": "3", "data": "hi\nthere", "retry": "5"},
             ],
         ),
     ],
@@ -128,7 +128,7 @@ async def test_redirects(host, site, far_site):
         {"url": "file:///nothing"},
         {"url": "http://near.test:99999"},
         {"url": "http://near.test/\0"},
-        {"url": "http://xn--/"},
+        {"url": "http://é_\u200d.test/"},
         {"method": "GET /other"},
         {"options": {"headers": {"a": "secret\r\nb: 1"}}},
         {"options": {"headers": {"a b": "1"}}},
@@ -156,6 +156,8 @@ async def test_limits_and_cancelling(host, site):
 async def test_a_failure_names_the_cause_and_no_credential(host, site):
     with fails("UNAVAILABLE", "cannot look up `none.test`"):
         await host.run("web-fetch", url="http://none.test")
+    with fails("UNAVAILABLE", "cannot look up `xn--`"):
+        await host.run("web-fetch", url="http://xn--/")
     assert (await host.run("web-fetch", url=site.url(host="both.test")))["ok"]
     with pytest.raises(
         Exception, match=r"UNAVAILABLE: .*far.test:\d+/a` failed: .*Errno"

@@ -20,15 +20,15 @@ _STILL_SPEAKING = 0.7
 """Speech that has started goes on at this share of the threshold, so that it does not flicker."""
 
 
-class Listener:
-    """Time and memory for each second of sound are the same however long the stream is."""
+class UtteranceDetector:
+    """Resamples a stream and splits it into utterances, in constant memory."""
 
     def __init__(self, options: RecognizerOptions) -> None:
-        self._detector, self._cutter = _Detector(), Cutter(options)
+        self._detector, self._segmenter = _SpeechDetector(), Segmenter(options)
         self._resampler, self._sample_rate = av.AudioResampler("flt", "mono", RATE), RATE
         self._unjudged: Samples = numpy.zeros(0, numpy.float32)
 
-    def hear(self, sound: Sound) -> list[Samples]:
+    def feed(self, sound: Sound) -> list[Samples]:
         """The utterances that this sound completes."""
         if not sound.channels.size:
             return []
@@ -39,7 +39,7 @@ class Listener:
         return list(self._utterances(frames + self._resampler.resample(frame)))
 
     def finish(self) -> list[Samples]:
-        return [*self._utterances(self._restart(RATE)), *self._cutter.finish()]
+        return [*self._utterances(self._restart(RATE)), *self._segmenter.finish()]
 
     def _restart(self, sample_rate: int) -> list[av.AudioFrame]:
         rest = self._resampler.resample(None)
@@ -52,10 +52,10 @@ class Listener:
         whole = len(samples) - len(samples) % WINDOW
         windows, self._unjudged = samples[:whole].reshape(-1, WINDOW), samples[whole:]
         for window in windows:
-            yield from self._cutter.add(window, self._detector.chance_of_speech(window))
+            yield from self._segmenter.add(window, self._detector.speech_probability(window))
 
 
-class _Detector:
+class _SpeechDetector:
     """Silero, with its state kept. faster-whisper's own functions start afresh at each call."""
 
     def __init__(self) -> None:
@@ -63,15 +63,15 @@ class _Detector:
         self._state = dict.fromkeys("hc", numpy.zeros((1, 1, 128), numpy.float32))
         self._before: Samples = numpy.zeros(_OVERLAP, numpy.float32)
 
-    def chance_of_speech(self, window: Samples) -> float:
+    def speech_probability(self, window: Samples) -> float:
         heard, self._before = numpy.concatenate([self._before, window]), window[-_OVERLAP:]
         chance, *state = self._session.run(None, {"input": heard[None], **self._state})
         self._state = dict(zip("hc", state, strict=True))
         return float(chance.item())
 
 
-class Cutter:
-    """Takes windows with their chances of being speech. Every length is counted in windows."""
+class Segmenter:
+    """Groups windows into utterances by their speech probability. Lengths count windows."""
 
     def __init__(self, options: RecognizerOptions) -> None:
         self._threshold = options.silero_threshold
@@ -81,7 +81,7 @@ class Cutter:
         self._padding = min(_windows(options.speech_pad_millis), self._longest // 4)
         self._held: list[tuple[Samples, float]] = []
         self._spoken = 0
-        """Since the speech started, with its pauses. It is 0 between utterances."""
+        """The windows since the utterance started, pauses included. 0 between utterances."""
         self._quiet = 0
 
     def add(self, window: Samples, chance: float) -> Iterator[Samples]:
@@ -105,7 +105,7 @@ class Cutter:
             yield self._take(end)
 
     def _best_cut(self) -> int:
-        """Where someone who does not pause is least likely to be inside a word."""
+        """The index at which to split overlong speech: the late window least like speech."""
         late = range(len(self._held) - 1, len(self._held) // 2, -1)
         return min(late, key=lambda at: self._held[at][1])
 

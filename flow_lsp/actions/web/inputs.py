@@ -5,10 +5,10 @@ import re
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 
-import httpx
+import httpx2
 from msgspec import field
 
-from flow_lsp.actions.call import Call
+from flow_lsp.actions.context import ActionContext
 from flow_lsp.actions.options import Count, Options, Quota, Seconds
 from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import quoted
@@ -30,26 +30,26 @@ class WebOptions(Options, frozen=True):
         return Quota(self.max_body_bytes, "max_body_bytes", "the body", StatusCode.OUT_OF_RANGE)
 
 
-async def url_of(call: Call) -> httpx.URL:
+async def url_of(call: ActionContext) -> httpx2.URL:
     try:
-        return web_url(httpx.URL((await call.text("url")).strip()))
-    except (httpx.InvalidURL, UnicodeError) as error:
+        return web_url(httpx2.URL((await call.text("url")).strip()))
+    except (httpx2.InvalidURL, UnicodeError) as error:
         raise invalid(f"`url` is not a URL: {error}") from None
 
 
-def web_url(url: httpx.URL) -> httpx.URL:
+def web_url(url: httpx2.URL) -> httpx2.URL:
     if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) < 2**16:
-        raise invalid(f"{place_of(url)} is not a full `http://` or `https://` URL")
+        raise invalid(f"{quoted_url(url)} is not a full `http://` or `https://` URL")
     return url
 
 
-def place_of(url: httpx.URL) -> str:
+def quoted_url(url: httpx2.URL) -> str:
     """A URL for a message, without the parts that may hold credentials."""
     return quoted(str(url.copy_with(userinfo=b"", query=None, fragment=None)))
 
 
-def headers_to_send(call: Call, options: WebOptions) -> dict[str, bytes]:
-    """The call's own, except for Flow's `x-a11-` ones, and over them those of the options."""
+def headers_to_send(call: ActionContext, options: WebOptions) -> dict[str, bytes]:
+    """The call's headers, except those named `x-a11-*`, overridden by `options.headers`."""
     headers = {name: value for name, value in call.headers.items() if not name.startswith("x-a11-")}
     if options.user_agent:
         headers["user-agent"] = utf8(options.user_agent)
@@ -61,7 +61,7 @@ def headers_to_send(call: Call, options: WebOptions) -> dict[str, bytes]:
 
 
 def joined(fields: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """Fields by name. Repeats are joined, by line breaks for cookies, which hold commas."""
+    """Fields by name. Repeats are joined by commas, or for cookies by line breaks."""
     headers: dict[str, str] = {}
     for name, value in fields:
         separator = "\n" if name == "set-cookie" else ", "
@@ -70,11 +70,11 @@ def joined(fields: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 
 @asynccontextmanager
-async def in_time(seconds: float, url: httpx.URL) -> AsyncIterator[None]:
-    """0 means no limit."""
+async def in_time(seconds: float, url: httpx2.URL) -> AsyncIterator[None]:
+    """Fail if the block takes longer than `seconds`. 0 means no limit."""
     try:
         async with asyncio.timeout(seconds or None):
             yield
     except TimeoutError:
-        message = f"{place_of(url)} took longer than `options.timeout`, which is {seconds:g}s"
+        message = f"{quoted_url(url)} took longer than `options.timeout`, which is {seconds:g}s"
         raise failure(StatusCode.DEADLINE_EXCEEDED, message) from None

@@ -2,8 +2,8 @@ import numpy
 import pytest
 
 from flow_lsp.actions.speech.options import RecognizerOptions
-from flow_lsp.actions.speech.pauses import Cutter
 from flow_lsp.actions.speech.sound import sound_in
+from flow_lsp.actions.speech.utterances import Segmenter
 from tests.actions.calling import fails
 
 CHANCES = {".": 0.0, "-": 0.4, "+": 0.6, "#": 1.0}
@@ -12,7 +12,7 @@ SETTINGS = {"min_speech_millis": 64, "min_silence_millis": 96, "speech_pad_milli
 
 def cut(picture):
     """Each character is a window of 32ms."""
-    cutter = Cutter(RecognizerOptions(**SETTINGS, max_speech_seconds=1))
+    cutter = Segmenter(RecognizerOptions(**SETTINGS, max_speech_seconds=1))
     windows = [(numpy.array([ord(mark)]), CHANCES[mark]) for mark in picture]
     found = [utterance for window in windows for utterance in cutter.add(*window)]
     return ["".join(map(chr, utterance)) for utterance in [*found, *cutter.finish()]]

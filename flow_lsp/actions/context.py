@@ -1,4 +1,4 @@
-"""One call of a standard action: the conventions that they all share."""
+"""What a standard action's handler gets: its inputs, options, outputs and permissions."""
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable
@@ -6,7 +6,7 @@ from contextlib import aclosing, asynccontextmanager
 
 from flow_lsp.actions.options import OptionsT, names_in, read_options
 from flow_lsp.actions.permissions import Permissions
-from flow_lsp.actions.tasks import alongside
+from flow_lsp.actions.tasks import background_tasks
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Value
@@ -19,7 +19,7 @@ from flow_lsp.runtime.values.kinds import Chunk
 from flow_lsp.runtime.values.media import to_chunk
 
 
-class Call:
+class ActionContext:
     def __init__(self, action: Action, permissions: Permissions) -> None:
         self.permissions = permissions
         self.headers = action.headers
@@ -35,7 +35,7 @@ class Call:
     # Inputs
 
     async def value(self, port: str) -> Value:
-        """None if there is none."""
+        """The value of a one-value input, or None if it has no value."""
         return normalize(await self._action[port].consume(allow_none=True))
 
     async def required(self, port: str) -> Value:
@@ -50,7 +50,7 @@ class Call:
         return text(value)
 
     async def options(self, kind: type[OptionsT], port: str = "options") -> OptionsT:
-        """This also closes the outputs that `omit` lists."""
+        """Read and check the options, and close the outputs that `omit` lists."""
         options, warnings = read_options(await self.value(port), kind, port)
         for warning in warnings:
             await self.warn(warning)
@@ -65,12 +65,12 @@ class Call:
     def values(self, port: str) -> AsyncIterator[Value]:
         return aiter(self._action[port])
 
-    async def pieces(self, port: str) -> AsyncGenerator[bytes]:
-        """Text and bytes as they are, and the rest as compact JSON. What is ready comes as one."""
+    async def chunks(self, port: str) -> AsyncGenerator[bytes]:
+        """A stream input as bytes. Values that arrived together are joined into one chunk."""
         node = self._action[port]
         async for value in node:
-            if piece := b"".join(map(_as_bytes, [value, *take_ready(node)])):
-                yield piece
+            if chunk := b"".join(map(_as_bytes, [value, *take_ready(node)])):
+                yield chunk
 
     async def commands(self, *known: str) -> AsyncGenerator[dict[str, Value]]:
         async for value in self._action["control_events"]:
@@ -82,33 +82,33 @@ class Call:
 
     # Outputs
 
-    def wants(self, port: str) -> bool:
-        """Whether anybody may read an output. One that nobody does need not be worked out."""
+    def has_readers(self, port: str) -> bool:
+        """Whether an output has a reader. A handler need not compute one that has none."""
         channel = self._action[port].channel
         return port not in self._omitted and bool(channel.holders or channel.cursors)
 
     async def put(self, port: str, values: Iterable[Value]) -> None:
-        if self.wants(port):
+        if self.has_readers(port):
             await put_ready(self._action[port], values)
 
     async def finish(self, port: str, value: Value = None) -> None:
-        """Close an output now, since the reader of a single value waits for the ending."""
-        await self._action[port].finalize(value if self.wants(port) else None)
+        """Close an output now, since the reader of a single value waits until it closes."""
+        await self._action[port].finalize(value if self.has_readers(port) else None)
 
     # Ending early
 
     @asynccontextmanager
     async def until_stopped(self, *, or_deadline: bool = False) -> AsyncIterator[asyncio.Timeout]:
-        """A block that a `stop` command ends early, with success. What it gives tells if so."""
+        """A `stop` command ends the block early, with success. Then `expired()` is true."""
         stop = asyncio.timeout(seconds_left(self._action) if or_deadline else None)
 
-        async def obey() -> None:
+        async def wait_for_stop() -> None:
             async with aclosing(self.commands("stop")) as commands:
                 if await anext(commands, None) and not stop.expired():
                     stop.reschedule(0)
 
         try:
-            async with stop, alongside(obey):
+            async with stop, background_tasks(wait_for_stop):
                 yield stop
         except TimeoutError:
             if not stop.expired():
