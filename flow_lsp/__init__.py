@@ -6,6 +6,8 @@ The public names are imported when first used, so that the linter starts without
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from flow_lsp import a11_bridge  # noqa: F401  Importing it plugs it into the runtime.
+
 if TYPE_CHECKING:
     from flow_lsp import chat as chat
     from flow_lsp import flow as flow
@@ -22,14 +24,14 @@ if TYPE_CHECKING:
     from flow_lsp.remote.client.session import Session as Session
     from flow_lsp.remote.connecting import connect as connect
     from flow_lsp.runtime.actions.action import Action as Action
-    from flow_lsp.runtime.actions.registry import ActionRegistry as ActionRegistry
-    from flow_lsp.runtime.execution.options import RunOptions as RunOptions
+    from flow_lsp.runtime.actions.action import ActionRegistry as ActionRegistry
+    from flow_lsp.runtime.actions.action import RunOptions as RunOptions
     from flow_lsp.runtime.limits import Limits as Limits
     from flow_lsp.runtime.schemas import ActionHeaderSchema as ActionHeaderSchema
     from flow_lsp.runtime.schemas import ActionPortSchema as ActionPortSchema
     from flow_lsp.runtime.schemas import ActionSchema as ActionSchema
     from flow_lsp.runtime.streams.node import AsyncNode as AsyncNode
-    from flow_lsp.runtime.streams.node_map import NodeMap as NodeMap
+    from flow_lsp.runtime.streams.node import NodeMap as NodeMap
     from flow_lsp.runtime.values.kinds import Chunk as Chunk
     from flow_lsp.runtime.values.kinds import Instant as Instant
     from flow_lsp.runtime.values.media import from_chunk as from_chunk
@@ -40,15 +42,15 @@ _HOMES = {
     "Action": "runtime.actions.action",
     "ActionHeaderSchema": "runtime.schemas",
     "ActionPortSchema": "runtime.schemas",
-    "ActionRegistry": "runtime.actions.registry",
+    "ActionRegistry": "runtime.actions.action",
     "ActionSchema": "runtime.schemas",
     "AsyncNode": "runtime.streams.node",
     "Chunk": "runtime.values.kinds",
     "Duration": "language.constants",
     "Instant": "runtime.values.kinds",
     "Limits": "runtime.limits",
-    "NodeMap": "runtime.streams.node_map",
-    "RunOptions": "runtime.execution.options",
+    "NodeMap": "runtime.streams.node",
+    "RunOptions": "runtime.actions.action",
     "Session": "remote.client.session",
     "Status": "base.status",
     "StatusCode": "base.status",

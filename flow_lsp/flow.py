@@ -21,7 +21,7 @@ from flow_lsp.report.json import diagnostics_as_json
 from flow_lsp.report.model import FileReport, Style
 from flow_lsp.report.text import blocks
 from flow_lsp.rules.checker import Analysis, check
-from flow_lsp.runtime.actions.registry import ActionRegistry, own_registry
+from flow_lsp.runtime.actions.action import ActionRegistry, Handler, Peer, RunOptions, own_registry
 from flow_lsp.runtime.execution.costs import Budget, Meter, Price, Usage
 from flow_lsp.runtime.execution.events import (
     ApprovalAsked,
@@ -38,7 +38,6 @@ from flow_lsp.runtime.execution.events import (
     to_logger,
     to_standard_error,
 )
-from flow_lsp.runtime.execution.options import Handler, Peer, RunOptions
 from flow_lsp.runtime.failures import FlowFailure, Source
 from flow_lsp.runtime.limits import Timeout
 from flow_lsp.runtime.programs.document import Checked, Document
@@ -46,7 +45,7 @@ from flow_lsp.runtime.programs.invocation import FlowRun
 from flow_lsp.runtime.programs.linking import FlowHandler, schemas_for
 from flow_lsp.runtime.programs.outputs import exit_code_of
 from flow_lsp.runtime.schemas import ActionPortSchema, ActionSchema
-from flow_lsp.runtime.streams.node_map import NodeMap
+from flow_lsp.runtime.streams.node import NodeMap
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_catalogue

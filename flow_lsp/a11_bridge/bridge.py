@@ -5,6 +5,7 @@ import atexit
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
+from functools import cache
 from typing import Any
 
 import a11
@@ -31,9 +32,14 @@ _FROM_US = "flow-lsp-echo"
 _Spawn = Callable[[Coroutine[Any, Any, None]], "asyncio.Task[None]"]
 _EXIT_SECONDS = 0.1
 
-# A11's threads still need the interpreter just after an action, and crash a process that is already
-# shutting it down. Nothing public tells when they are done.
-atexit.register(time.sleep, _EXIT_SECONDS)
+
+@cache
+def pause_at_exit() -> None:
+    """A11's threads need the interpreter just after an action, and crash one that is shutting down.
+
+    Nothing public tells when they are done, so a process that has used them pauses as it exits.
+    """
+    atexit.register(time.sleep, _EXIT_SECONDS)
 
 
 @asynccontextmanager
@@ -56,6 +62,7 @@ async def _helpers() -> AsyncIterator[_Spawn]:
 
 async def drive(ours: Action, theirs: Any, start: Callable[[], Awaitable[object] | object]) -> None:
     """Act as the handler of `ours`, by starting `theirs` and joining the ports of the two."""
+    pause_at_exit()
     for name, value in ours.headers.items():
         theirs.set_header(name, value)
     try:
@@ -88,6 +95,7 @@ async def _ending_of(theirs: Any) -> Status:
 
 async def serve(theirs: Any, ours: Action) -> None:
     """Act as the handler of `theirs`, by running `ours`."""
+    pause_at_exit()
     for name, value in theirs.headers.items():
         ours.set_header(name, value)
     try:

@@ -10,9 +10,7 @@ import a11
 from flow_lsp.a11_bridge.bridge import drive, serve
 from flow_lsp.a11_bridge.values import is_a11s, our_schema, their_schema
 from flow_lsp.language.words import media_type_tag
-from flow_lsp.runtime.actions.action import Action
-from flow_lsp.runtime.actions.registry import ActionRegistry
-from flow_lsp.runtime.execution.options import Handler
+from flow_lsp.runtime.actions.action import Action, ActionRegistry, Handler
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.schema.python_types import TAG_ATTRIBUTE
 

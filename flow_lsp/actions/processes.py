@@ -20,7 +20,7 @@ from flow_lsp.actions.texts import within_lines
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Value
-from flow_lsp.runtime.execution.run import GRACE_SECONDS
+from flow_lsp.runtime.execution.base_run import GRACE_SECONDS
 from flow_lsp.runtime.values.conversions import text
 from flow_lsp.runtime.values.sizes import deep_normalize
 

@@ -11,9 +11,8 @@ from flow_lsp.actions.context import ActionContext
 from flow_lsp.actions.errors import quoted_path
 from flow_lsp.actions.permissions import Permissions, how_to_allow
 from flow_lsp.base.status import invalid
-from flow_lsp.runtime.actions.action import Action
+from flow_lsp.runtime.actions.action import Action, ActionRegistry, own_registry
 from flow_lsp.runtime.actions.deadlines import in_time
-from flow_lsp.runtime.actions.registry import ActionRegistry, own_registry
 from flow_lsp.runtime.standard_schemas import standard_schema
 
 StrPath = str | os.PathLike[str]

@@ -9,11 +9,14 @@ from typing import Any, Protocol
 from flow_lsp.base.status import invalid
 from flow_lsp.llm.asking import MODEL
 from flow_lsp.llm.interact import INTERACT_WITH_LLM_SCHEMA
-from flow_lsp.runtime.actions.action import Action
-from flow_lsp.runtime.actions.registry import ActionRegistry, own_registry
+from flow_lsp.runtime.actions.action import (
+    Action,
+    ActionRegistry,
+    RunOptions,
+    calling_activation,
+    own_registry,
+)
 from flow_lsp.runtime.execution.headers import API_KEY, BASE_URL, PROVIDER, as_headers, passed_on
-from flow_lsp.runtime.execution.options import RunOptions
-from flow_lsp.runtime.scheduling.handler_tasks import current_handler_task
 from flow_lsp.runtime.schemas import ActionSchema
 
 _ENDPOINT = (PROVIDER, BASE_URL, API_KEY)
@@ -63,10 +66,9 @@ class Host:
             _running.reset(token)
 
     def _inherited_headers(self) -> dict[str, bytes]:
-        errand = current_handler_task.get()
-        if errand is None or errand.done:
+        if (caller := calling_activation()) is None:
             return {}
-        inherited = passed_on(errand.purpose.headers, wants_key=True)
+        inherited = passed_on(caller.headers, wants_key=True)
         if any(name in self._headers for name in _ENDPOINT):  # A key is for its own address.
             return {name: value for name, value in inherited.items() if name not in _ENDPOINT}
         return inherited

@@ -16,9 +16,8 @@ from flow_lsp.chat.turn_run import TurnRun
 from flow_lsp.chat.turns import Summary, Turn
 from flow_lsp.flow import FlowPlan
 from flow_lsp.llm.interactions import Interaction
-from flow_lsp.runtime.actions.registry import ActionRegistry, own_registry
+from flow_lsp.runtime.actions.action import ActionRegistry, RunOptions, own_registry
 from flow_lsp.runtime.execution.costs import Usage
-from flow_lsp.runtime.execution.options import RunOptions
 from flow_lsp.runtime.limits import Timeout
 from flow_lsp.runtime.tracing.records import Record
 

@@ -13,10 +13,9 @@ from flow_lsp.chat.turns import Turn
 from flow_lsp.flow import FlowPlan
 from flow_lsp.llm.conversation import as_interaction
 from flow_lsp.llm.interactions import Interaction, Role
-from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.actions.action import ActionRegistry, RunOptions
 from flow_lsp.runtime.execution.costs import Meter
 from flow_lsp.runtime.execution.headers import as_headers
-from flow_lsp.runtime.execution.options import RunOptions
 from flow_lsp.runtime.limits import Timeout
 from flow_lsp.runtime.tracing import records
 from flow_lsp.runtime.tracing.redaction import Redactor

@@ -6,8 +6,8 @@ import sys
 
 from flow_lsp.report.escapes import visible
 from flow_lsp.runtime.actions.threads import SyncHandlerThread
+from flow_lsp.runtime.execution.base_options import Approver
 from flow_lsp.runtime.execution.events import ApprovalAsked
-from flow_lsp.runtime.execution.options import Approver
 from flow_lsp.runtime.values.conversions import jsonable
 
 

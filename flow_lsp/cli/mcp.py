@@ -15,7 +15,7 @@ from flow_lsp.cli import hosting
 from flow_lsp.cli.run_files import CheckFailed, served_actions
 from flow_lsp.cli.signals import until_signalled
 from flow_lsp.llm.written_flows import FLOW_TOOLS
-from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.actions.action import ActionRegistry
 from flow_lsp.runtime.execution.allow_list import ALLOWED_ACTIONS
 from flow_lsp.runtime.execution.events import to_standard_error
 

@@ -27,7 +27,7 @@ from flow_lsp.language.readings import read_duration
 from flow_lsp.project.projects import Projects
 from flow_lsp.report.colours import takes_colour
 from flow_lsp.report.escapes import visible
-from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.actions.action import ActionRegistry
 from flow_lsp.runtime.execution.costs import Budget
 from flow_lsp.runtime.execution.events import LEVELS, Logged
 from flow_lsp.runtime.programs.outputs import batches_of, exit_code_after, exit_code_of

@@ -21,7 +21,7 @@ from flow_lsp.report.colours import takes_colour
 from flow_lsp.report.model import STANDARD_INPUT, FileReport, Style
 from flow_lsp.report.text import blocks
 from flow_lsp.rules.checker import check
-from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.actions.action import ActionRegistry
 from flow_lsp.runtime.failures import Source
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.environment import Environment

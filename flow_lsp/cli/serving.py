@@ -20,9 +20,8 @@ from flow_lsp.language.readings import read_number
 from flow_lsp.remote import logs
 from flow_lsp.remote.protocol.frames import BEAT_SECONDS
 from flow_lsp.remote.protocol.limits import PeerLimits
-from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.actions.action import ActionRegistry, RunOptions
 from flow_lsp.runtime.execution.events import LEVELS
-from flow_lsp.runtime.execution.options import RunOptions
 
 if TYPE_CHECKING:
     from flow_lsp.remote.protocol.service import Host

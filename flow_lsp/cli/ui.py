@@ -24,9 +24,8 @@ from flow_lsp.remote.client.reconnecting import kept_up
 from flow_lsp.remote.connecting import connect
 from flow_lsp.remote.safety import server_tls
 from flow_lsp.report.escapes import well_formed
-from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.actions.action import ActionRegistry, Peer
 from flow_lsp.runtime.execution.costs import Budget, Usage
-from flow_lsp.runtime.execution.options import Peer
 from flow_lsp.runtime.tracing.redaction import Redactor
 from flow_lsp.ui.application import Application
 from flow_lsp.ui.drawings import drawing_of

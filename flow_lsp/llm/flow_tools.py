@@ -9,12 +9,16 @@ from msgspec import structs
 from flow_lsp.base.status import Status, StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.llm.written_flows import Offer, as_json, chosen_flow
-from flow_lsp.runtime.actions.action import Action, activation_of
+from flow_lsp.runtime.actions.action import (
+    Action,
+    ActionRegistry,
+    RunOptions,
+    activation_of,
+    as_remote_peer,
+    own_registry,
+)
 from flow_lsp.runtime.actions.deadlines import in_time
-from flow_lsp.runtime.actions.registry import ActionRegistry, own_registry
 from flow_lsp.runtime.execution.headers import passed_on
-from flow_lsp.runtime.execution.options import RunOptions
-from flow_lsp.runtime.execution.remote import Remote
 from flow_lsp.runtime.execution.tool_policy import ToolPolicy
 from flow_lsp.runtime.failures import FlowFailure, Source
 from flow_lsp.runtime.limits import Limits
@@ -22,8 +26,7 @@ from flow_lsp.runtime.programs.invocation import FlowRun
 from flow_lsp.runtime.programs.linking import FlowHandler
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.standard_schemas import standard_schema
-from flow_lsp.runtime.streams.node import AsyncNode
-from flow_lsp.runtime.streams.node_map import NodeMap
+from flow_lsp.runtime.streams.node import AsyncNode, NodeMap
 from flow_lsp.runtime.values.conversions import utf8
 from flow_lsp.runtime.values.edges import compile_validator
 from flow_lsp.runtime.values.hosts import kind_name, normalize
@@ -109,9 +112,11 @@ async def _flow_run(limits: Limits, action: Action) -> None:
         try:
             with mandate.in_force():
                 async with run:
-                    if is_from_peer and isinstance(peer := action.get_session(), Remote):
+                    if is_from_peer and (peer := action.get_session()):
                         for name in handler.schema.outputs:
-                            peer._publish(f"{action.id}-flow#{name}", run[name].channel)
+                            as_remote_peer(peer).publish(
+                                f"{action.id}-flow#{name}", run[name].channel
+                            )
                     result = await run.outputs()
         except FlowFailure as error:
             raise StatusException(_placed(error, source)) from None

@@ -12,11 +12,17 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.llm.fragments import read_arguments
 from flow_lsp.llm.messages import ToolCall
 from flow_lsp.llm.tools import Tool
-from flow_lsp.runtime.actions.action import Action, activation_of
-from flow_lsp.runtime.actions.registry import ActionRegistry, own_registry
+from flow_lsp.runtime.actions.action import (
+    Action,
+    ActionRegistry,
+    PeerHandler,
+    RunOptions,
+    activation_of,
+    as_remote_peer,
+    own_registry,
+)
 from flow_lsp.runtime.execution.events import Event, ToolAnswered, ToolCalled
 from flow_lsp.runtime.execution.headers import passed_on
-from flow_lsp.runtime.execution.options import RunOptions
 from flow_lsp.runtime.execution.tool_policy import ToolPolicy, allow_list_in
 from flow_lsp.runtime.values.sizes import size_of
 
@@ -103,7 +109,7 @@ class Toolbox:
         run = activation_of(self._caller).run
         options = self._options or (run and run.options)
         peer = options.peer if options else None
-        remote = peer.perform if peer and peer.describe(name) else None
+        remote = PeerHandler(as_remote_peer(peer)) if peer and peer.describe(name) else None
         return self._registry.get_handler(name) or remote
 
     def _emit(self, event: Event) -> None:

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import listed, nearest, quoted
 from flow_lsp.llm.json_schemas import Schema, object_schema, port_schema, without_read_only
-from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.actions.action import ActionRegistry
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.values.edges import compile_validator
 from flow_lsp.runtime.values.sizes import too_deep

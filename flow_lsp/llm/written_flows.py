@@ -12,10 +12,8 @@ from flow_lsp.report.json import diagnostics_as_json
 from flow_lsp.report.model import FileReport, Style
 from flow_lsp.resolve.checked import Program
 from flow_lsp.rules.checker import Analysis, check
-from flow_lsp.runtime.actions.action import Action, activation_of
-from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.actions.action import Action, ActionRegistry, activation_of
 from flow_lsp.runtime.execution.allow_list import ALLOWED_ACTIONS, AllowList
-from flow_lsp.runtime.execution.remote import Remote
 from flow_lsp.runtime.execution.tool_policy import RESERVED_HEADERS, allow_list_in, reserved_header
 from flow_lsp.runtime.failures import Source
 from flow_lsp.runtime.programs.document import Checked, Document
@@ -45,12 +43,13 @@ class Offer:
         activation = activation_of(action)
         is_listed = action.has_header(ALLOWED_ACTIONS) or (runs and not activation.is_from_peer)
         self.allowed = allow_list_in(action.headers) if is_listed else AllowList("*")
-        peer = activation.run.options.peer if activation.run else None
+        peer = activation.run.peer if activation.run else None
         self._has_peer = peer is not None
         self.registry = action.get_registry() or ActionRegistry()
         whole = live_catalogue(self.registry)
         self._own = self._allowed_of(whole)
-        self._peers = self._allowed_of(peer.catalogue) if isinstance(peer, Remote) else None
+        listed_by_peer = peer.catalogue if peer else None
+        self._peers = None if listed_by_peer is None else self._allowed_of(listed_by_peer)
         self.env = closed_environment(self._own, self._peers)
 
     def _allowed_of(self, whole: Catalogue) -> Catalogue:

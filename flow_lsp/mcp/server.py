@@ -19,10 +19,8 @@ from flow_lsp.llm.messages import ToolCall
 from flow_lsp.llm.toolbox import Toolbox
 from flow_lsp.mcp.calls import PendingCall, Question
 from flow_lsp.mcp.results import ServedTool, failed_result
-from flow_lsp.runtime.actions.action import Action
-from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.actions.action import Action, ActionRegistry, RunOptions
 from flow_lsp.runtime.actions.threads import SyncHandlerThread
-from flow_lsp.runtime.execution.options import RunOptions
 from flow_lsp.runtime.schemas import ActionSchema
 
 _ANSWER_SECONDS = 600

@@ -10,9 +10,8 @@ from mcp import types
 from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.mcp.tool_schemas import items_of, members, standing_alone
-from flow_lsp.runtime.actions.action import Action
+from flow_lsp.runtime.actions.action import Action, ActionRegistry
 from flow_lsp.runtime.actions.deadlines import in_time
-from flow_lsp.runtime.actions.registry import ActionRegistry
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.values.conversions import jsonable
 from flow_lsp.runtime.values.media import JSON, TEXT

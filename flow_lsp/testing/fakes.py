@@ -8,9 +8,8 @@ from typing import Any, TypeAlias
 
 from flow_lsp.base.status import Status, StatusCode, invalid
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.runtime.actions.action import Action
+from flow_lsp.runtime.actions.action import Action, ActionRegistry, own_registry
 from flow_lsp.runtime.actions.arguments import validator
-from flow_lsp.runtime.actions.registry import ActionRegistry, own_registry
 from flow_lsp.runtime.limits import Timeout, seconds_of
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.values.edges import compile_validator

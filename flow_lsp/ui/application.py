@@ -11,9 +11,9 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.chat import Chat, Conversation, Summary
 from flow_lsp.flow import FlowPlan, FlowRun
 from flow_lsp.report.escapes import json_text
+from flow_lsp.runtime.actions.action import RunOptions
 from flow_lsp.runtime.execution.costs import Budget, Usage
 from flow_lsp.runtime.execution.headers import as_headers
-from flow_lsp.runtime.execution.options import RunOptions
 from flow_lsp.runtime.programs.outputs import batches_of
 from flow_lsp.runtime.tracing import records
 from flow_lsp.runtime.tracing.files import Trace, decode_trace

@@ -12,7 +12,7 @@ from flow_lsp.base.status import invalid
 from flow_lsp.chat import is_chat_flow
 from flow_lsp.flow import FlowPlan
 from flow_lsp.report.escapes import well_formed
-from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.actions.action import ActionRegistry
 from flow_lsp.runtime.tracing.redaction import Redactor, is_secret_name
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_catalogue

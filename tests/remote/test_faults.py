@@ -11,7 +11,7 @@ from flow_lsp import ActionRegistry
 from flow_lsp.remote.client.reconnecting import kept_up
 from flow_lsp.remote.protocol import frames
 from flow_lsp.remote.protocol.link import Link
-from flow_lsp.runtime.execution.run import Run
+from flow_lsp.runtime.actions.action import Run
 from tests.remote import toys
 from tests.remote.faults import entries, interrupt
 from tests.remote.hosts import (

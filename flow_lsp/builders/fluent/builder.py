@@ -15,8 +15,7 @@ from flow_lsp.builders.messages import Context, Message, as_message, from_record
 from flow_lsp.builders.writing import compiled
 from flow_lsp.flow import FlowRun
 from flow_lsp.llm.steps import compress
-from flow_lsp.runtime.actions.action import Action
-from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.actions.action import Action, ActionRegistry
 from flow_lsp.runtime.standard_schemas import standard_schema
 
 _COMBINE = "Combine these results into one answer."

@@ -15,9 +15,7 @@ from flow_lsp.llm.asking import DEFAULT_ATTEMPTS, ask_for
 from flow_lsp.llm.interact import interact_with_llm
 from flow_lsp.llm.messages import ToolCall
 from flow_lsp.llm.toolbox import outputs_of
-from flow_lsp.runtime.actions.action import Action
-from flow_lsp.runtime.actions.registry import ActionRegistry
-from flow_lsp.runtime.execution.options import RunOptions
+from flow_lsp.runtime.actions.action import Action, ActionRegistry, RunOptions
 from flow_lsp.runtime.values.conversions import json_text
 from flow_lsp.testing.model import ScriptedModel, Thought
 

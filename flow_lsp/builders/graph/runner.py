@@ -10,8 +10,7 @@ from flow_lsp.builders.graph.parts import ConfigError
 from flow_lsp.builders.hosting import Host, ModelHandler
 from flow_lsp.builders.tools import ToolContext
 from flow_lsp.builders.writing import compiled
-from flow_lsp.runtime.actions.registry import ActionRegistry
-from flow_lsp.runtime.execution.options import RunOptions
+from flow_lsp.runtime.actions.action import ActionRegistry, RunOptions
 
 
 @dataclass(frozen=True)

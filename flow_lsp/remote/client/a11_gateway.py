@@ -10,7 +10,7 @@ from a11.client import GatewayConnection, discovery
 from a11.client.connection import websocket_client_options
 from msgspec.structs import replace
 
-from flow_lsp.a11_bridge.bridge import drive
+from flow_lsp.a11_bridge.bridge import drive, pause_at_exit
 from flow_lsp.a11_bridge.registry import as_a11s
 from flow_lsp.base.status import StatusCode, StatusException, failure
 from flow_lsp.remote.client.session import Session
@@ -18,8 +18,7 @@ from flow_lsp.remote.protocol.directory import Directory
 from flow_lsp.remote.protocol.frames import BEAT_SECONDS
 from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.remote.safety import shown
-from flow_lsp.runtime.actions.action import Action
-from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.actions.action import Action, ActionRegistry
 from flow_lsp.runtime.limits import Limits
 from flow_lsp.schema.catalogue import Action as Entry
 from flow_lsp.schema.catalogue import Catalogue, Port
@@ -44,7 +43,7 @@ class A11Session(Session):
 
     async def perform(self, action: Action, /) -> None:
         if (name := action.schema.name) not in self._schemas:
-            raise self._lack_of(name)
+            raise self.not_found(name)
         theirs = self._connection.action(name, self._schemas[name])
         work = asyncio.create_task(drive(action, theirs, theirs.call))
         watch = asyncio.create_task(self._until_lost())
@@ -112,6 +111,7 @@ async def a11_session_at(
 
 async def opened(url: str, registry: Any, patience: Any) -> Any:
     """A11 has no credit, and by default ends a connection once 100 messages wait to be read."""
+    pause_at_exit()
     buffers = a11.WireStreamOptions()
     buffers.max_buffered_incoming_messages = _MOST_WAITING_MESSAGES
     buffers.max_buffered_incoming_bytes = Limits().max_buffered_bytes

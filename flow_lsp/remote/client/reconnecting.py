@@ -6,17 +6,16 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
 from flow_lsp.base.status import StatusException
 from flow_lsp.remote.client.session import Session
-from flow_lsp.runtime.actions.action import Action
-from flow_lsp.runtime.execution.remote import Remote
+from flow_lsp.runtime.actions.action import Action, RemotePeer
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.streams.channel import Channel
-from flow_lsp.runtime.streams.node_map import NodeMap
+from flow_lsp.runtime.streams.node import NodeMap
 from flow_lsp.schema.catalogue import Catalogue
 
 _AGAIN_SECONDS = 0.5
 
 
-class Reconnecting(Remote):
+class Reconnecting(RemotePeer):
     """Calls fail while there is no session, and none is ever made a second time."""
 
     def __init__(self, session: Session) -> None:
@@ -30,14 +29,14 @@ class Reconnecting(Remote):
     def describe(self, name: str, /) -> ActionSchema | None:
         return self.session.describe(name)
 
-    def _lack_of(self, name: str) -> StatusException:
-        return self.session._lack_of(name)
+    def not_found(self, name: str) -> StatusException:
+        return self.session.not_found(name)
 
     async def perform(self, action: Action, /) -> None:
         await self.session.perform(action)
 
-    def _publish(self, node_id: str, channel: Channel) -> None:
-        self.session._publish(node_id, channel)
+    def publish(self, node_id: str, channel: Channel) -> None:
+        self.session.publish(node_id, channel)
 
 
 @asynccontextmanager

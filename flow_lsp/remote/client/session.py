@@ -15,23 +15,27 @@ from flow_lsp.llm.written_flows import (
     require_no_errors,
 )
 from flow_lsp.remote.protocol.directory import Directory
-from flow_lsp.runtime.actions.action import Action, action_of
-from flow_lsp.runtime.actions.registry import ActionRegistry
-from flow_lsp.runtime.execution.options import Handler, RunOptions
-from flow_lsp.runtime.execution.remote import Remote
-from flow_lsp.runtime.execution.run import Run
+from flow_lsp.runtime.actions.action import (
+    Action,
+    ActionRegistry,
+    Handler,
+    RemotePeer,
+    Run,
+    RunOptions,
+    action_of,
+)
 from flow_lsp.runtime.failures import Source
 from flow_lsp.runtime.limits import Timeout
 from flow_lsp.runtime.programs.invocation import FlowRun
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.schemas import ActionSchema
-from flow_lsp.runtime.streams.node_map import DefaultNodeMap, NodeMap
+from flow_lsp.runtime.streams.node import DefaultNodeMap, NodeMap
 from flow_lsp.runtime.values.conversions import utf8
 from flow_lsp.runtime.values.shapes import unchanged
 from flow_lsp.schema.catalogue import Catalogue
 
 
-class Session(Remote):
+class Session(RemotePeer):
     """A gateway, or the workers of a broker. As the `peer` of a run, it is where `call` goes."""
 
     def __init__(self, registry: ActionRegistry) -> None:
@@ -67,7 +71,7 @@ class Session(Remote):
     def action(self, name: str) -> Action:
         """One of the peer's actions, ready to `call`."""
         if (schema := self.describe(name)) is None:
-            raise self._lack_of(name)
+            raise self.not_found(name)
         return Action(schema, session=self)
 
     async def check(self, source: str | bytes) -> dict[str, Any]:

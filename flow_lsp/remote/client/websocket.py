@@ -20,9 +20,7 @@ from flow_lsp.remote.protocol.link import Link
 from flow_lsp.remote.protocol.service import Service
 from flow_lsp.remote.protocol.serving import Incoming, publish
 from flow_lsp.remote.safety import TOKEN_VARIABLE, is_loopback, shown
-from flow_lsp.runtime.actions.action import Action
-from flow_lsp.runtime.actions.registry import ActionRegistry
-from flow_lsp.runtime.execution.options import RunOptions
+from flow_lsp.runtime.actions.action import Action, ActionRegistry, RunOptions
 from flow_lsp.runtime.failures import Source
 from flow_lsp.runtime.scheduling.signals import changed
 from flow_lsp.runtime.streams.channel import Channel
@@ -63,7 +61,7 @@ class GatewaySession(Session):
         await self.link.closed.wait()
         return self.link.reason
 
-    def _publish(self, node_id: str, channel: Channel) -> None:
+    def publish(self, node_id: str, channel: Channel) -> None:
         publish(self.link.own, node_id, channel)
 
 

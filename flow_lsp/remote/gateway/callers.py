@@ -4,27 +4,26 @@ from functools import cached_property
 
 from flow_lsp.remote.protocol import calling
 from flow_lsp.remote.protocol.serving import Incoming
-from flow_lsp.runtime.actions.action import Action
-from flow_lsp.runtime.execution.remote import Remote
+from flow_lsp.runtime.actions.action import Action, RemotePeer
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.streams.channel import Channel
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.standard import standard_catalogue
 
 
-class Caller(Remote):
+class Caller(RemotePeer):
     """A client cannot take the place of a worker's action by offering one of the same name.
 
     The standard actions are the exception: every worker has them, and they are about a place.
     """
 
-    def __init__(self, call: Incoming, upstream: Remote | None, passed_on: Catalogue) -> None:
+    def __init__(self, call: Incoming, upstream: RemotePeer | None, passed_on: Catalogue) -> None:
         self.node_map = call.nodes
         self._call = call
         self._offered = call.link.directory
         self._upstream, self._passed_on = upstream, passed_on
 
-    def _upstream_for(self, name: str) -> Remote | None:
+    def _upstream_for(self, name: str) -> RemotePeer | None:
         is_local = name in self._offered.catalogue.actions and name in standard_catalogue().actions
         return self._upstream if name in self._passed_on.actions and not is_local else None
 
@@ -45,7 +44,7 @@ class Caller(Remote):
         elif name in self._offered.catalogue.actions:
             await calling.perform(self._call.link, action, parent=self._call.number)
         else:
-            raise self._lack_of(name)
+            raise self.not_found(name)
 
-    def _publish(self, node_id: str, channel: Channel) -> None:
+    def publish(self, node_id: str, channel: Channel) -> None:
         self._call.publish(node_id, channel)

@@ -30,9 +30,13 @@ from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.remote.protocol.link import Link
 from flow_lsp.remote.protocol.service import Host
 from flow_lsp.remote.protocol.serving import Incoming
-from flow_lsp.runtime.actions.registry import ActionRegistry
-from flow_lsp.runtime.execution.options import Handler, RunOptions
-from flow_lsp.runtime.execution.remote import Remote
+from flow_lsp.runtime.actions.action import (
+    ActionRegistry,
+    Handler,
+    PeerHandler,
+    RemotePeer,
+    RunOptions,
+)
 from flow_lsp.runtime.failures import Source
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.schema.catalogue import Catalogue
@@ -57,7 +61,7 @@ class Gateway(Host):
         options: RunOptions | None = None,
         limits: PeerLimits | None = None,
         *,
-        upstream: Remote | None = None,
+        upstream: RemotePeer | None = None,
         asks_callers: bool = False,
     ) -> None:
         self._own = _with_flow_tools(registry)
@@ -73,9 +77,10 @@ class Gateway(Host):
     def _follow_upstream(self) -> None:
         """What the host's own flags withhold is not passed on."""
         upstream = self._upstream
-        if upstream is None or upstream.catalogue is self._upstream_catalogue:
+        whole = upstream.catalogue if upstream else None
+        if upstream is None or whole is None or whole is self._upstream_catalogue:
             return
-        whole = self._upstream_catalogue = upstream.catalogue
+        self._upstream_catalogue = whole
         registry, passed_on = self._own.copy(), []
         for name, entry in whole.actions.items():
             if name not in registry.withheld and (schema := upstream.describe(name)):
@@ -83,7 +88,7 @@ class Gateway(Host):
                 is_known = registry.is_registered(name)
                 if not (is_known and registry.get_handler(name)):
                     confirm = is_known and registry.get_schema(name).confirm
-                    registry.register(name, schema, upstream.perform, confirm=confirm)
+                    registry.register(name, schema, PeerHandler(upstream), confirm=confirm)
         self._passed_on = Catalogue(tuple(passed_on), tuple(whole.types.values()))
         self.offer(registry)
         types = (*self.catalogue.types.values(), *whole.types.values())

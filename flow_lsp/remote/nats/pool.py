@@ -22,8 +22,7 @@ from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.remote.protocol.link import Link
 from flow_lsp.remote.protocol.service import Service
 from flow_lsp.remote.protocol.serving import Incoming
-from flow_lsp.runtime.actions.action import Action
-from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.actions.action import Action, ActionRegistry
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.schema.catalogue import Action as Entry
 from flow_lsp.schema.catalogue import Catalogue, HostType
@@ -76,7 +75,7 @@ class Pool(Session):
             return self._registry.get_schema(name)
         return super().describe(name)
 
-    def _lack_of(self, name: str) -> StatusException:
+    def not_found(self, name: str) -> StatusException:
         if self.catalogue.actions and name not in self.catalogue.actions:
             return failure(StatusCode.NOT_FOUND, f"no worker has an action {quoted(name)}")
         message = f"no worker that has {quoted(name)} is running{self._broker.denial}"
@@ -213,7 +212,7 @@ class Pool(Session):
                     return best
             elif answer == "":
                 if loop.time() - began > _NOBODY_SECONDS:
-                    raise self._lack_of(name)
+                    raise self.not_found(name)
                 await asyncio.sleep(_ASK_AGAIN_SECONDS)
 
 

@@ -21,9 +21,7 @@ from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.remote.protocol.link import Link
 from flow_lsp.remote.protocol.service import Host
 from flow_lsp.remote.protocol.serving import Incoming
-from flow_lsp.runtime.actions.registry import ActionRegistry
-from flow_lsp.runtime.execution.options import RunOptions
-from flow_lsp.runtime.execution.run import Run
+from flow_lsp.runtime.actions.action import ActionRegistry, Run, RunOptions
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.live import live_types

@@ -26,7 +26,7 @@ from flow_lsp.runtime.failures import (
 )
 from flow_lsp.runtime.scheduling.signals import changed
 from flow_lsp.runtime.streams.channel import HOST
-from flow_lsp.runtime.streams.node_map import NodeMap, ScratchNodeMap
+from flow_lsp.runtime.streams.node import NodeMap, ScratchNodeMap
 
 _TRACE_HEADERS = ("traceparent", "tracestate")
 

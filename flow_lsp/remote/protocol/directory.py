@@ -8,8 +8,7 @@ from msgspec.structs import replace
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import StatusException
 from flow_lsp.remote.protocol.frames import VERSION, Hello, ProtocolError
-from flow_lsp.runtime.actions.registry import ActionRegistry
-from flow_lsp.runtime.execution.gate import wants_api_key
+from flow_lsp.runtime.actions.action import ActionRegistry, wants_api_key
 from flow_lsp.runtime.execution.headers import API_KEY
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.standard_schemas import schema_from

@@ -20,7 +20,7 @@ from flow_lsp.remote.protocol.wire import Wire
 from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.limits import Limits
 from flow_lsp.runtime.scheduling.signals import Party, Signal
-from flow_lsp.runtime.streams.node_map import NodeMap
+from flow_lsp.runtime.streams.node import NodeMap
 
 _QUIET_SECONDS = 0.05
 

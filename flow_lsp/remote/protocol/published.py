@@ -8,8 +8,7 @@ from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.runtime.failures import FlowFailure, failed
 from flow_lsp.runtime.streams.batches import Batch
 from flow_lsp.runtime.streams.channel import ANYONE, Channel
-from flow_lsp.runtime.streams.node import AsyncNode
-from flow_lsp.runtime.streams.node_map import NodeMap
+from flow_lsp.runtime.streams.node import AsyncNode, NodeMap
 
 
 class Published:

@@ -10,10 +10,8 @@ from flow_lsp.remote.protocol.link import CallStreams
 from flow_lsp.remote.protocol.outflow import Outflow
 from flow_lsp.runtime.failures import FlowFailure, failed
 from flow_lsp.runtime.streams.batches import Batch
-from flow_lsp.runtime.streams.buffers import Buffers
-from flow_lsp.runtime.streams.channel import ANYONE, HOST, Channel
-from flow_lsp.runtime.streams.node import AsyncNode
-from flow_lsp.runtime.streams.node_map import NodeMap
+from flow_lsp.runtime.streams.channel import ANYONE, HOST, Buffers, Channel
+from flow_lsp.runtime.streams.node import AsyncNode, NodeMap
 
 _LONGEST_ID = 4096
 

@@ -14,13 +14,15 @@ from flow_lsp.remote.protocol.inflow import Inflow
 from flow_lsp.remote.protocol.link import CallStreams, Link
 from flow_lsp.remote.protocol.outflow import Outflow
 from flow_lsp.remote.protocol.remote_nodes import BorrowedNodes
-from flow_lsp.runtime.actions.action import action_of
-from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.actions.action import (
+    ActionRegistry,
+    Activation,
+    Handler,
+    Run,
+    RunOptions,
+)
 from flow_lsp.runtime.execution import gate
-from flow_lsp.runtime.execution.activation import Activation
 from flow_lsp.runtime.execution.events import ApprovalAsked, Logged
-from flow_lsp.runtime.execution.options import Handler, RunOptions
-from flow_lsp.runtime.execution.run import Run
 from flow_lsp.runtime.failures import FlowFailure, Site, Source, cancelled
 from flow_lsp.runtime.limits import Limits
 from flow_lsp.runtime.programs.linking import FlowHandler
@@ -89,7 +91,7 @@ class Incoming(CallStreams):
 
     def work(self, run: Run) -> Waiting[None]:
         activation = run.activation
-        work = gate.perform(run, activation, action_of(activation))
+        work = activation.perform()
         if run.listeners:
             work = gate.reported(run, activation, "run", work)
         yield from work

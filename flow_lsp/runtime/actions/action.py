@@ -1,38 +1,51 @@
-"""One start of an action, as its handler sees it and as Python code drives it."""
+"""`Action`, and the types that name it and that it names: registries, peers, options and runs.
+
+They share a module because they refer to one another. Whatever of each does not need `Action` is
+in its `Base` class, in a module below this one.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Generator
-from typing import TYPE_CHECKING, Any, Literal, Self, overload
+from abc import abstractmethod
+from collections.abc import Awaitable, Callable, Generator, Sequence
+from functools import partial
+from typing import Any, Protocol, Self, TypeAlias, TypeVar, overload
 
-from flow_lsp.base.status import Status, StatusCode, failure, invalid
-from flow_lsp.base.wording import listed, quoted
+from msgspec.structs import replace
+
+from flow_lsp.base.plugins import registry_adapters
+from flow_lsp.base.status import Status, StatusCode, StatusException, failure, invalid
+from flow_lsp.base.wording import quoted
+from flow_lsp.runtime.actions.base_action import BaseAction
+from flow_lsp.runtime.actions.base_registry import BaseRegistry
 from flow_lsp.runtime.execution import gate
-from flow_lsp.runtime.execution.activation import Activation
-from flow_lsp.runtime.execution.events import LEVELS, Logged, to_logger
-from flow_lsp.runtime.execution.headers import INHERITED_PREFIX, passed_on
-from flow_lsp.runtime.execution.options import Handler, Peer, RunOptions
-from flow_lsp.runtime.execution.remote import Remote
-from flow_lsp.runtime.execution.run import Run
+from flow_lsp.runtime.execution.base_activation import BaseActivation
+from flow_lsp.runtime.execution.base_options import BaseOptions
+from flow_lsp.runtime.execution.base_run import BaseRun
+from flow_lsp.runtime.execution.headers import API_KEY, passed_on
+from flow_lsp.runtime.execution.sampling import PortSampler
 from flow_lsp.runtime.failures import cancelled
 from flow_lsp.runtime.limits import Timeout
+from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.scheduling.handler_tasks import current_handler_task
+from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.streams.channel import HOST, Channel
-from flow_lsp.runtime.streams.node import AsyncNode, within
-from flow_lsp.runtime.streams.node_map import DefaultNodeMap, NodeMap
-from flow_lsp.runtime.values.conversions import utf8
+from flow_lsp.runtime.streams.node import DefaultNodeMap, NodeMap, within
+from flow_lsp.runtime.tracing.attach import attach_spans, attach_trace_file
+from flow_lsp.schema.catalogue import Catalogue
 
-if TYPE_CHECKING:
-    from flow_lsp.runtime.actions.registry import ActionRegistry
-    from flow_lsp.runtime.schemas import ActionSchema
+Handler: TypeAlias = Callable[["Action"], Awaitable[object] | None]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 class _NotChosen(DefaultNodeMap):
     """The node map of an action that was given none."""
 
 
-class Action:
-    __slots__ = ("__dict__", "__weakref__", "_activation", "_ports")
+class Action(BaseAction):
+    """One start of an action, as its handler sees it and as Python code drives it."""
+
+    _activation: Activation
     _session: Peer | None = None
 
     def __init__(
@@ -52,26 +65,9 @@ class Action:
         for channel in activation.inputs.values():
             channel.is_fed_from_outside = True
         self._activation = activation
-        self._ports: dict[str, AsyncNode] = {}
+        self._ports = {}
         if session:
             self.bind_session(session)
-
-    def __repr__(self) -> str:
-        return f"<Action {self.schema.name}>"
-
-    @property
-    def schema(self) -> ActionSchema:
-        return self._activation.schema
-
-    @property
-    def id(self) -> str:
-        return self._activation.id
-
-    def get_schema(self) -> ActionSchema:
-        return self.schema
-
-    def get_id(self) -> str:
-        return self.id
 
     def get_registry(self) -> ActionRegistry | None:
         return self._activation.registry
@@ -80,95 +76,6 @@ class Action:
         """Where `call` goes: the session that it is bound to, or else the peer of its run."""
         run = self._activation.run
         return self._session or (run.options.peer if run else None)
-
-    def get_node_map(self) -> NodeMap:
-        self._activation.node_map.is_private = False
-        return self._activation.node_map
-
-    def get_node(self, node_id: str) -> AsyncNode:
-        """A reader and writer of its own for a node, such as one that a flow lent by its id."""
-        return AsyncNode(self.get_node_map().get(node_id).channel, node_id)
-
-    # Ports
-
-    def __getitem__(self, name: str) -> AsyncNode:
-        node = self._ports.get(name)
-        if node is None:
-            activation = self._activation
-            is_input = name in activation.schema.inputs
-            if not is_input and name not in activation.schema.outputs:
-                raise self._no_port("port", name, [*self.schema.inputs, *self.schema.outputs])
-            channel = activation.port(name, is_input=is_input)
-            node = self._ports[name] = AsyncNode(channel, name, activation)
-        return node
-
-    def get_port(self, name: str) -> AsyncNode:
-        return self[name]
-
-    def get_input(self, name: str) -> AsyncNode:
-        if name not in self.schema.inputs:
-            raise self._no_port("input", name, list(self.schema.inputs))
-        return self[name]
-
-    def get_output(self, name: str) -> AsyncNode:
-        if name not in self.schema.outputs:
-            raise self._no_port("output", name, list(self.schema.outputs))
-        return self[name]
-
-    def contains_port(self, name: str) -> bool:
-        return name in self.schema.inputs or name in self.schema.outputs
-
-    def _no_port(self, kind: str, name: str, names: list[str]) -> Exception:
-        message = f"{quoted(self.schema.name)} has no {kind} {quoted(name)}"
-        return failure(StatusCode.NOT_FOUND, f"{message}; it has {listed(names) or 'none'}")
-
-    # Headers
-
-    @property
-    def headers(self) -> dict[str, bytes]:
-        """By lower-case name."""
-        return self._activation.headers
-
-    @overload
-    def get_header(self, name: str, decode: Literal[False] = False) -> bytes | None: ...
-    @overload
-    def get_header(self, name: str, decode: Literal[True]) -> str | None: ...
-    def get_header(self, name: str, decode: bool = False) -> bytes | str | None:
-        value = self.headers.get(name.lower())
-        return value.decode(errors="replace") if decode and value is not None else value
-
-    def has_header(self, name: str) -> bool:
-        return name.lower() in self.headers
-
-    def set_header(self, name: str, value: object) -> Self:
-        self.headers[name.lower()] = utf8(value)
-        return self
-
-    def remove_header(self, name: str) -> None:
-        self.headers.pop(name.lower(), None)
-
-    def forward_header(self, target: Action, name: str) -> None:
-        if self.has_header(name):
-            target.set_header(name, self.get_header(name))
-
-    def forward_headers_with_prefix(self, target: Action, prefix: str = INHERITED_PREFIX) -> None:
-        for name in [name for name in self.headers if name.startswith(prefix.lower())]:
-            self.forward_header(target, name)
-
-    # Logging
-
-    async def log(self, value: Any, *, level: str | None = None) -> None:
-        """Add an entry to the log of the run."""
-        activation, level = self._activation, (level or "info").lower()
-        if level not in LEVELS:
-            raise invalid(f"{quoted(level)} is not a log level; they are {listed(LEVELS)}")
-        write = activation.run.log if activation.run else to_logger
-        write(Logged(level, value, self.schema.name, activation.site))
-
-    async def logf(self, template: str, /, *arguments: Any, level: str | None = None) -> None:
-        await self.log(template % arguments if arguments else template, level=level)
-
-    # Running from Python
 
     def bind_handler(self, handler: Handler | None) -> Self:
         self._activation.handler = handler
@@ -185,9 +92,9 @@ class Action:
     def bind_session(self, session: Peer) -> Self:
         """Choose where `call` goes. An action that was given no node map takes the session's."""
         self._session, own = session, self._activation.node_map
-        if isinstance(session, Remote) and type(own) is _NotChosen:
-            session.node_map.nodes.update(own.nodes)
-            self._activation.node_map = session.node_map
+        if type(own) is _NotChosen and (shared := as_remote_peer(session).node_map):
+            shared.nodes.update(own.nodes)
+            self._activation.node_map = shared
         return self
 
     def set_id(self, action_id: str) -> Self:
@@ -208,7 +115,7 @@ class Action:
             message = f"{quoted(self.schema.name)} has no registry to find {quoted(action)} in"
             raise failure(StatusCode.FAILED_PRECONDITION, message)
         nested._session = session
-        wants_key = gate.wants_api_key(nested.schema, nested._activation.handler)
+        wants_key = wants_api_key(nested.schema, nested._activation.handler)
         nested.headers.update(passed_on(outer.headers, wants_key=wants_key))
         return nested
 
@@ -223,18 +130,18 @@ class Action:
             raise gate.no_handler(name)
         run = Run(activation, run_options)
         run.share_ports()
-        run.start(gate.reported(run, activation, "run", gate.perform(run, activation, self)))
+        run.start(gate.reported(run, activation, "run", activation.perform(self)))
         return self
 
     def call(self, run_options: RunOptions | None = None) -> Self:
         """Start it on the peer. This does not wait, and what it gives may be awaited, or not."""
-        session, handler_task = self._session, current_handler_task.get()
-        if session is None and handler_task and handler_task.purpose.run:
-            session = handler_task.purpose.run.options.peer
+        session, task = self._session, current_handler_task()
+        if session is None and task and isinstance(task.owner, Activation) and task.owner.run:
+            session = task.owner.run.options.peer
         if session is None:
             message = f"{quoted(self.schema.name)} has no peer; give it one with `bind_session`"
             raise failure(StatusCode.FAILED_PRECONDITION, message)
-        return self.bind_handler(session.perform).run(run_options)
+        return self.bind_handler(PeerHandler(as_remote_peer(session))).run(run_options)
 
     def __await__(self) -> Generator[Any, None, Self]:
         """For `await action.call()`. It is `wait` that waits for the end."""
@@ -276,7 +183,7 @@ class Action:
 
 
 def action_of(activation: Activation) -> Action:
-    """The face that an activation shows to guards and to its handler."""
+    """The `Action` that an activation's guards and handler are given."""
     action = Action.__new__(Action)
     action._activation, action._ports = activation, {}
     return action
@@ -284,3 +191,227 @@ def action_of(activation: Activation) -> Action:
 
 def activation_of(action: Action) -> Activation:
     return action._activation
+
+
+class ActionRegistry(BaseRegistry[Handler]):
+    """The actions and value types that a host offers to flows."""
+
+    @overload
+    def action(
+        self,
+        function: _Function,
+        /,
+        *,
+        name: str | None = None,
+        output: str = "result",
+        confirm: bool = False,
+    ) -> _Function: ...
+    @overload
+    def action(
+        self,
+        given: str | None = None,
+        /,
+        *,
+        name: str | None = None,
+        output: str = "result",
+        confirm: bool = False,
+    ) -> Callable[[_Function], _Function]: ...
+    def action(
+        self,
+        given: Any = None,
+        /,
+        *,
+        name: Any = None,
+        output: str = "result",
+        confirm: bool = False,
+    ) -> Any:
+        """Make an action of a typed function, which stays as it is for Python's own calls.
+
+        Parameters are inputs, and `AsyncIterator[T]` is a stream. What is returned or yielded is
+        the port that `output` names, or several ports if it is a `NamedTuple`.
+        """
+        if not callable(given):
+            return partial(self.action, name=given or name, output=output, confirm=confirm)
+        from flow_lsp.runtime.actions.functions import FunctionHandler
+
+        if not (name := name or getattr(given, "__name__", None)):
+            raise invalid(f"{given!r} has no name of its own, so give it one with `name=`")
+        handler = FunctionHandler(given, name, output)
+        self.register(name, handler.schema, handler, confirm=confirm)
+        return given
+
+    def make_action(
+        self, name: str, action_id: str = "", node_map: NodeMap | None = None
+    ) -> Action:
+        """An action that is ready to `run`."""
+        schema, handler = self._entry(name)
+        return Action(schema, action_id, handler, node_map=node_map, registry=self)
+
+    def copy(self) -> ActionRegistry:
+        copied = ActionRegistry()
+        copied.update(self)
+        return copied
+
+    def update(self, other: ActionRegistry) -> None:
+        """Add the actions and types of another, which replace those of the same names."""
+        other = own_registry(other)
+        self._actions.update(other._actions)
+        self.types = {**self.types, **other.types}
+        self.withheld.update(other.withheld)
+
+
+def own_registry(given: object) -> ActionRegistry:
+    """One of ours, or else a plug-in's view of another library's, such as A11's."""
+    if isinstance(given, ActionRegistry):
+        return given
+    for adapt in registry_adapters:
+        if isinstance(view := adapt(given), ActionRegistry):
+            return view
+    raise invalid(f"a `{type(given).__name__}` is not an `ActionRegistry`, ours or A11's")
+
+
+class Peer(Protocol):
+    """Where `call` sends an action."""
+
+    def describe(self, name: str, /) -> ActionSchema | None:
+        """The schema of one of its actions. It gives the same object while that is unchanged."""
+
+    async def perform(self, action: Action, /) -> None:
+        """Act as the handler: stream the ports, raise a failure, and stop when cancelled."""
+
+
+class RemotePeer(Peer):
+    """The one interface that `call` goes through: a `Peer`, and defaults for all else it uses."""
+
+    node_map: NodeMap | None = None
+    """The nodes that the peer may attach to, for a call that names no other map."""
+
+    @property
+    def catalogue(self) -> Catalogue | None:
+        """Its actions and types, if it lists them: the same object while they are unchanged."""
+        return None
+
+    def not_found(self, name: str) -> StatusException:
+        """The error for calling an action that it does not describe."""
+        return failure(StatusCode.NOT_FOUND, f"the peer has no action {quoted(name)}")
+
+    def publish(self, node_id: str, channel: Channel) -> None:
+        """Send it a copy of a stream, as `tee` asks. A peer without nodes drops the copy."""
+
+
+class _UserPeer(RemotePeer):
+    def __init__(self, peer: Peer) -> None:
+        self._peer = peer
+
+    def describe(self, name: str, /) -> ActionSchema | None:
+        return self._peer.describe(name)
+
+    async def perform(self, action: Action, /) -> None:
+        await self._peer.perform(action)
+
+
+def as_remote_peer(peer: Peer) -> RemotePeer:
+    """A user's peer need only have `describe` and `perform`, so it is adapted as it comes in."""
+    return peer if isinstance(peer, RemotePeer) else _UserPeer(peer)
+
+
+class PeerHandler(gate.Relay):
+    """The handler of an action that a peer performs."""
+
+    def __init__(self, peer: RemotePeer) -> None:
+        self._peer = peer
+
+    def __call__(self, action: Action) -> Awaitable[None]:
+        return self._peer.perform(action)
+
+    def asks_for_approval(self, name: str) -> bool:
+        catalogue = self._peer.catalogue
+        return (
+            catalogue is not None and name in catalogue.actions and catalogue.actions[name].confirm
+        )
+
+
+class RunOptions(BaseOptions, frozen=True, kw_only=True):
+    """What a host can set for a run, and for every run that its handlers start."""
+
+    guards: Sequence[Handler] = ()
+    """Each sees an action before it starts, and refuses it by raising."""
+    peer: Peer | None = None
+
+
+_DEFAULT_OPTIONS = RunOptions()
+
+
+class Run(BaseRun):
+    """The run of an action or flow that a host or a handler started."""
+
+    activation: Activation
+    options: RunOptions
+
+    def __init__(
+        self, activation: Activation, options: RunOptions | None = None, *, strict: bool = False
+    ) -> None:
+        if (caller := calling_activation()) and (outer := caller.run):
+            super().__init__(activation, _nested_options(outer.options, options), strict)
+            self._nest_in(outer, caller)
+        else:
+            super().__init__(activation, options or _DEFAULT_OPTIONS, strict)
+            attach_spans(self)
+        if options and options.trace is not None:
+            attach_trace_file(self, options.trace)
+        if activation.registry:
+            self.types = activation.registry.types
+        self.peer = as_remote_peer(self.options.peer) if self.options.peer else None
+
+
+def _nested_options(outer: RunOptions, own: RunOptions | None) -> RunOptions:
+    """A run that a handler starts stays behind the guards of the handler's own run."""
+    if own is None:
+        return outer
+    guards, prices = (*outer.guards, *own.guards), {**outer.prices, **own.prices}
+    return replace(own, guards=guards, approver=own.approver or outer.approver, prices=prices)
+
+
+class InlineHandler:
+    """A handler that runs as steps of its caller's run, and needs no task: a flow."""
+
+    @abstractmethod
+    def steps(self, run: Run, activation: Activation) -> Waiting[None]: ...
+
+
+def wants_api_key(schema: ActionSchema, handler: object) -> bool:
+    return isinstance(handler, InlineHandler) or API_KEY in map(str.lower, schema.headers)
+
+
+class Activation(BaseActivation):
+    """The state of one start of an action or flow, which an `Action` shows to Python code."""
+
+    __slots__ = ()
+    handler: Handler | None
+    registry: ActionRegistry | None
+    run: Run | None
+
+    def perform(self, action: Action | None = None) -> Waiting[None]:
+        """Pass the gate, then run the handler. Every action starts here."""
+        run, action = self.run, action or action_of(self)
+        assert run is not None
+        sampler = PortSampler(run, self) if run.listeners else None
+        try:
+            yield from gate.admit(run, self, run.options.guards, action)
+            if isinstance(handler := self.handler, InlineHandler):
+                yield from handler.steps(run, self)
+            elif handler is None:
+                raise gate.no_handler(self.schema.name)
+            else:
+                for wrap in run.handler_wrappers:
+                    handler = wrap(handler, self)
+                yield from run.run_in_task(handler, action, self)
+        finally:
+            if sampler:
+                sampler.close()
+
+
+def calling_activation() -> Activation | None:
+    """The activation whose handler runs this code, or started it and has not ended."""
+    task = current_handler_task()
+    return task.owner if task and not task.done and isinstance(task.owner, Activation) else None

@@ -10,7 +10,7 @@ from pydantic.fields import FieldInfo
 
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import quoted
-from flow_lsp.runtime.actions.action import Action
+from flow_lsp.runtime.actions.base_action import BaseAction
 from flow_lsp.runtime.schemas import ActionPortSchema, ActionSchema
 from flow_lsp.schema.python_types import FUNCTION_PORT_TYPE
 
@@ -77,7 +77,7 @@ class FunctionPorts:
         what = f"the parameter {quoted(parameter.name)} of {quoted(self._name)}"
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
             raise invalid(f"{what} cannot be given by name, so it cannot be a port")
-        if _bare(annotation) is Action:
+        if BaseAction in getattr(_bare(annotation), "__mro__", ()):
             self.takers.append(parameter.name)
             return
         port = _port(parameter.name, annotation, parameter.default)

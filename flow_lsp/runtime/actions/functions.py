@@ -9,8 +9,8 @@ from typing import Any
 
 from flow_lsp.base.status import StatusCode, failure
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.runtime.actions.action import Action
 from flow_lsp.runtime.actions.arguments import validator
+from flow_lsp.runtime.actions.base_action import BaseAction
 from flow_lsp.runtime.actions.function_ports import FunctionPort, FunctionPorts
 from flow_lsp.runtime.actions.threads import SyncHandlerThread
 from flow_lsp.runtime.streams.node import AsyncNode, reader_of, take_ready
@@ -28,7 +28,7 @@ class FunctionHandler:
         }
         self.schema = self._ports.schema
 
-    async def __call__(self, action: Action) -> None:
+    async def __call__(self, action: BaseAction) -> None:
         ports = self._ports
         thread = None if ports.is_async else SyncHandlerThread()
         arguments: dict[str, Any] = dict.fromkeys(ports.takers, action)
@@ -59,7 +59,7 @@ class FunctionHandler:
         return validate(value)
 
     def _in_thread(
-        self, arguments: dict[str, Any], action: Action, thread: SyncHandlerThread
+        self, arguments: dict[str, Any], action: BaseAction, thread: SyncHandlerThread
     ) -> Any:
         """A generator stays in the thread that made it, as a database cursor may demand."""
         result = self._function(**arguments)
@@ -67,7 +67,7 @@ class FunctionHandler:
             return _pour_from(thread, result, self._writer(action))
         return result
 
-    def _writer(self, action: Action) -> _Write:
+    def _writer(self, action: BaseAction) -> _Write:
         """What writes one yielded value."""
         if not self._ports.has_named_outputs:
             return action[self._ports.outputs[0].name].put
@@ -79,7 +79,7 @@ class FunctionHandler:
 
         return write
 
-    async def _write_result(self, result: Any, action: Action) -> None:
+    async def _write_result(self, result: Any, action: BaseAction) -> None:
         ports = self._ports
         parts = self._by_port(result) if ports.has_named_outputs else [(ports.outputs[0], result)]
         streams = [(port, part) for port, part in parts if port.is_stream and part is not None]

@@ -11,8 +11,8 @@ from flow_lsp.base.status import invalid
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.runtime.compiler.frames import CompiledStep, Reference, StreamFactory
+from flow_lsp.runtime.execution.base_run import current_run
 from flow_lsp.runtime.execution.events import Logged
-from flow_lsp.runtime.execution.run import current_run
 from flow_lsp.runtime.failures import Site, Source
 from flow_lsp.runtime.values.kinds import Guess
 

@@ -8,13 +8,11 @@ from typing import Any, TypeAlias
 from msgspec import Struct
 
 from flow_lsp.resolve import graph
-from flow_lsp.runtime.execution.activation import Activation
-from flow_lsp.runtime.execution.options import Handler
-from flow_lsp.runtime.execution.run import Run
+from flow_lsp.runtime.actions.action import Activation, Handler, Run
 from flow_lsp.runtime.scheduling.fibers import Group, Waiting
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.streams.batches import Stream
-from flow_lsp.runtime.streams.node_map import NodeMap, ScratchNodeMap
+from flow_lsp.runtime.streams.node import NodeMap, ScratchNodeMap
 
 StreamFactory: TypeAlias = Callable[["Frame"], Stream]
 """A compiled source. Its stream does nothing until it is asked for a batch."""

@@ -5,17 +5,16 @@ from collections.abc import Callable, Sequence
 from flow_lsp.base.status import StatusException
 from flow_lsp.language.constants import Value
 from flow_lsp.resolve import graph
-from flow_lsp.runtime.actions.action import action_of
+from flow_lsp.runtime.actions.action import Activation
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.frames import Frame, Instance, Link
 from flow_lsp.runtime.compiler.reading import too_many
 from flow_lsp.runtime.execution import gate
-from flow_lsp.runtime.execution.activation import Activation
 from flow_lsp.runtime.execution.headers import passed_on
 from flow_lsp.runtime.failures import Site, as_failure, cancelled
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.streams.channel import HOST, Channel
-from flow_lsp.runtime.streams.node_map import NodeMap
+from flow_lsp.runtime.streams.node import NodeMap
 
 
 def activate(
@@ -42,7 +41,7 @@ def compile_use(cx: Context, use: graph.ActionUse) -> Callable[[Frame, Value], W
         feed.link([argument])
         feed.end()
         result = activation.outputs[given.name] = Channel(title, run.buffers, {HOST})
-        work = gate.perform(run, activation, action_of(activation))
+        work = activation.perform()
         if run.listeners:
             activation.step = frame.step_number(statement)
             work = gate.reported(run, activation, "run", work)

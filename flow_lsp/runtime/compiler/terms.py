@@ -9,7 +9,7 @@ from msgspec import UNSET
 from flow_lsp.language.constants import Value
 from flow_lsp.language.types import Kind, Type
 from flow_lsp.resolve import graph
-from flow_lsp.runtime.execution.run import current_run
+from flow_lsp.runtime.execution.base_run import current_run
 from flow_lsp.runtime.values.casts import compile_cast
 from flow_lsp.runtime.values.conversions import truth
 from flow_lsp.runtime.values.functions import bind_function

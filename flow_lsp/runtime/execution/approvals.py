@@ -7,15 +7,15 @@ from flow_lsp.base.status import StatusCode
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.language.words import CONTROL_PORT
-from flow_lsp.runtime.execution.activation import Activation
+from flow_lsp.runtime.execution.base_activation import BaseActivation
+from flow_lsp.runtime.execution.base_run import BaseRun
 from flow_lsp.runtime.execution.events import ApprovalAsked, ApprovalDecided
-from flow_lsp.runtime.execution.run import Run
 from flow_lsp.runtime.failures import failed
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.values.copies import snapshot
 
 
-def obtain_approval(run: Run, activation: Activation) -> Waiting[None]:
+def obtain_approval(run: BaseRun, activation: BaseActivation) -> Waiting[None]:
     """The inputs have ended before anyone is asked, so the handler gets just what was approved."""
     name = activation.schema.name
     if run.options.approver is None:
@@ -38,13 +38,13 @@ def obtain_approval(run: Run, activation: Activation) -> Waiting[None]:
         raise failed(StatusCode.PERMISSION_DENIED, f"{quoted(name)} was denied")
 
 
-async def is_approved(run: Run, request: ApprovalAsked) -> bool:
+async def is_approved(run: BaseRun, request: ApprovalAsked) -> bool:
     """Only `True` approves, so that an answer such as "no" cannot."""
     answer = run.options.approver(request) if run.options.approver else False
     return (await answer if isawaitable(answer) else answer) is True
 
 
-def _arguments(run: Run, activation: Activation) -> Waiting[dict[str, Value]]:
+def _arguments(run: BaseRun, activation: BaseActivation) -> Waiting[dict[str, Value]]:
     arguments = {}
     for name, port in activation.schema.inputs.items():
         channel = activation.inputs.get(name)

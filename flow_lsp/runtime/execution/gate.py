@@ -1,77 +1,48 @@
-"""The one place where an action starts, whoever asks for it."""
+"""The policy that every action passes before its handler starts, whoever asks for it."""
 
-from __future__ import annotations
-
-from abc import abstractmethod
-from contextlib import closing
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 
 from flow_lsp.base.status import StatusCode
 from flow_lsp.base.wording import quoted
-from flow_lsp.runtime.execution.activation import Activation
 from flow_lsp.runtime.execution.approvals import obtain_approval
-from flow_lsp.runtime.execution.headers import API_KEY
-from flow_lsp.runtime.execution.remote import asks_for_approval
-from flow_lsp.runtime.execution.run import Run
-from flow_lsp.runtime.execution.sampling import PortSampler
+from flow_lsp.runtime.execution.base_activation import BaseActivation
+from flow_lsp.runtime.execution.base_run import BaseRun
 from flow_lsp.runtime.execution.tool_policy import current_tool_policy
 from flow_lsp.runtime.failures import FlowFailure, failed
 from flow_lsp.runtime.scheduling.fibers import Waiting
-
-if TYPE_CHECKING:
-    from flow_lsp.runtime.actions.action import Action
-    from flow_lsp.runtime.schemas import ActionSchema
-
-
-class InlineHandler:
-    """A handler whose work is steps of its caller's run, and needs no task: a flow."""
-
-    @abstractmethod
-    def steps(self, run: Run, activation: Activation) -> Waiting[None]: ...
+from flow_lsp.runtime.scheduling.handler_tasks import Callback, T
 
 
 class Relay:
-    """A handler that only starts an action with `confirm`, so the gate asks once, for that one."""
+    """A handler that passes its action on to another gate, so that approval is asked only once."""
+
+    def asks_for_approval(self, name: str) -> bool:
+        """Whether that other gate will ask before it starts the action."""
+        return True
 
 
-def perform(run: Run, activation: Activation, action: Action) -> Waiting[None]:
-    work = _admitted(run, activation, action)
-    return _tapped(run, activation, work) if run.listeners else work
-
-
-def _tapped(run: Run, activation: Activation, work: Waiting[None]) -> Waiting[None]:
-    with closing(PortSampler(run, activation)):
-        yield from work
-
-
-def _admitted(run: Run, activation: Activation, action: Action) -> Waiting[None]:
-    """Hold the action to the run's limits, mandate, guards and approver, then run its handler."""
+def admit(
+    run: BaseRun, activation: BaseActivation, guards: Iterable[Callback[T]], action: T
+) -> Waiting[None]:
+    """Hold an action to the run's limits, tool policy, guards, budgets and approver."""
     check_depth(run, activation)
     if policy := current_tool_policy.get():
         policy.admit(activation)
-    for name, header in activation.schema.headers.items():
+    schema = activation.schema
+    for name, header in schema.headers.items():
         if header.default is not None:
             activation.headers.setdefault(name.lower(), header.default)
-    for guard in run.options.guards:
+    for guard in guards:
         yield from run.run_in_task(guard, action, activation)
     if run.budgets and (breach := run.breach_of_budget()):
         raise breach
-    handler = activation.handler
-    if activation.schema.confirm and not (
-        isinstance(handler, Relay) or asks_for_approval(handler, activation.schema.name)
-    ):
-        yield from obtain_approval(run, activation)
-    if isinstance(handler, InlineHandler):
-        yield from handler.steps(run, activation)
-    elif handler is None:
-        raise no_handler(activation.schema.name)
-    else:
-        if run.spans:
-            handler = run.spans.around(handler, activation.step, activation.headers)
-        yield from run.run_in_task(handler, action, activation)
+    if schema.confirm:
+        handler = activation.handler
+        if not (isinstance(handler, Relay) and handler.asks_for_approval(schema.name)):
+            yield from obtain_approval(run, activation)
 
 
-def check_depth(run: Run, activation: Activation) -> None:
+def check_depth(run: BaseRun, activation: BaseActivation) -> None:
     if activation.depth > run.limits.max_call_depth:
         raise run.limits.exceeded("max_call_depth", "calls are nested deeper")
 
@@ -81,12 +52,10 @@ def no_handler(name: str) -> FlowFailure:
     return failed(StatusCode.FAILED_PRECONDITION, message, fatal=True)
 
 
-def reported(run: Run, activation: Activation, kind: str, work: Waiting[None]) -> Waiting[None]:
+def reported(
+    run: BaseRun, activation: BaseActivation, kind: str, work: Waiting[None]
+) -> Waiting[None]:
     """The work of an action that no statement stands for, as a step that listeners hear of."""
     name = activation.schema.name
     number = activation.step = run.step_started(activation.step, kind, name, activation.site)
     yield from run.reported(number, work)
-
-
-def wants_api_key(schema: ActionSchema, handler: object) -> bool:
-    return isinstance(handler, InlineHandler) or API_KEY in map(str.lower, schema.headers)

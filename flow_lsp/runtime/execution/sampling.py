@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from flow_lsp.language.constants import Value
 from flow_lsp.language.words import CONTROL_PORT
-from flow_lsp.runtime.execution.activation import Activation
+from flow_lsp.runtime.execution.base_activation import BaseActivation
+from flow_lsp.runtime.execution.base_run import BaseRun
 from flow_lsp.runtime.execution.events import PortSample, PortsSampled
-from flow_lsp.runtime.execution.run import Run
 from flow_lsp.runtime.streams.channel import Channel
 
 MOST_SAMPLED = 3
@@ -15,7 +15,7 @@ MOST_SAMPLED = 3
 class PortSampler:
     """On the ports that an action's caller has joined."""
 
-    def __init__(self, run: Run, activation: Activation) -> None:
+    def __init__(self, run: BaseRun, activation: BaseActivation) -> None:
         self._run = run
         self._step = activation.step
         given = activation.inputs.items()

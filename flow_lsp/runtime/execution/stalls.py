@@ -8,10 +8,9 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.language.words import CONTROL_PORT
 from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.scheduling.fibers import Fiber, Timer
-from flow_lsp.runtime.scheduling.handler_tasks import HandlerTask, any_has_helpers
+from flow_lsp.runtime.scheduling.handler_tasks import HandlerTask
 from flow_lsp.runtime.scheduling.signals import Party, Signal, awaited_by_task
-from flow_lsp.runtime.streams.buffers import Backlog, Buffers
-from flow_lsp.runtime.streams.channel import Channel
+from flow_lsp.runtime.streams.channel import Backlog, Buffers, Channel
 
 _MOST_NAMED = 12
 
@@ -41,12 +40,11 @@ def is_stalled(root: Fiber, buffers: Buffers) -> bool:
     """Whether every step waits, and no handler, timer or caller can wake one."""
     if not root.group.scheduler.is_idle:
         return False
-    handler_tasks = []
-    for fiber in root.family():
-        if any(_is_live(each, buffers) for each in (*fiber.awaited, *fiber.owned)):
-            return False
-        handler_tasks += [signal for signal in fiber.awaited if isinstance(signal, HandlerTask)]
-    return not any_has_helpers(handler_tasks)
+    return not any(
+        _is_live(each, buffers)
+        for fiber in root.family()
+        for each in (*fiber.awaited, *fiber.owned)
+    )
 
 
 def _is_live(awaited: object, buffers: Buffers) -> bool:
@@ -62,11 +60,11 @@ def _is_live(awaited: object, buffers: Buffers) -> bool:
 
 def _can_act(handler_task: HandlerTask, buffers: Buffers) -> bool:
     awaited = awaited_by_task.get(handler_task.task)
-    if handler_task.has_helpers or not isinstance(awaited, Channel | Backlog):
+    if not isinstance(awaited, Channel | Backlog):
         return True
     # A handler listens to this port while something else, such as a device's thread, works.
     is_listening = isinstance(awaited, Channel) and awaited.title.endswith(CONTROL_PORT)
-    return is_listening or _is_live(awaited, buffers)
+    return is_listening or _is_live(awaited, buffers) or handler_task.has_background_work()
 
 
 def deadlock(root: Fiber) -> FlowFailure:

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from flow_lsp.base.status import StatusCode, StatusException, failure
-from flow_lsp.runtime.execution.activation import Activation
 from flow_lsp.runtime.execution.allow_list import ALLOWED_ACTIONS, AllowList
+from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.headers import API_KEY, BASE_URL, IDENTITY, PROVIDER
 from flow_lsp.runtime.failures import FlowFailure, Source
 
@@ -29,7 +29,7 @@ class ToolPolicy:
     def __init__(
         self,
         headers: Mapping[str, bytes],
-        work: Activation | Source,
+        work: BaseActivation | Source,
         own_flows: Collection[object] = (),
         allowed: AllowList | None = None,
     ) -> None:
@@ -49,7 +49,7 @@ class ToolPolicy:
         finally:
             current_tool_policy.reset(token)
 
-    def admit(self, activation: Activation) -> None:
+    def admit(self, activation: BaseActivation) -> None:
         site, headers = activation.site, activation.headers
         is_own_flow = activation.handler in self._own_flows
         if activation is self._work or (site and site.source is self._work):
@@ -65,7 +65,7 @@ class ToolPolicy:
         if API_KEY in self._callers and self._may_have_key(activation):
             headers.setdefault(API_KEY, self._callers[API_KEY])
 
-    def _may_have_key(self, activation: Activation) -> bool:
+    def _may_have_key(self, activation: BaseActivation) -> bool:
         return API_KEY in map(str.lower, activation.schema.headers) and all(
             activation.headers.get(name) == self._callers.get(name) for name in _ADDRESS
         )

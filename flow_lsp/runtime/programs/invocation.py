@@ -9,13 +9,10 @@ from flow_lsp.base.status import StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import listed, nearest, quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.resolve.checked import flow_key
-from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.actions.action import ActionRegistry, Activation, Run, RunOptions
 from flow_lsp.runtime.compiler.reading import too_many
 from flow_lsp.runtime.execution import gate
-from flow_lsp.runtime.execution.activation import Activation
 from flow_lsp.runtime.execution.headers import as_headers
-from flow_lsp.runtime.execution.options import RunOptions
-from flow_lsp.runtime.execution.run import Run
 from flow_lsp.runtime.failures import FlowFailure, Site, located
 from flow_lsp.runtime.limits import Timeout
 from flow_lsp.runtime.programs.linking import FlowHandler, link
@@ -23,8 +20,7 @@ from flow_lsp.runtime.programs.outputs import Outputs
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.streams.batches import in_batches
 from flow_lsp.runtime.streams.channel import HOST, Channel
-from flow_lsp.runtime.streams.node import AsyncNode, reader_of
-from flow_lsp.runtime.streams.node_map import DefaultNodeMap, NodeMap
+from flow_lsp.runtime.streams.node import AsyncNode, DefaultNodeMap, NodeMap, reader_of
 from flow_lsp.runtime.values.edges import compile_validator
 from flow_lsp.runtime.values.shapes import unchanged
 

@@ -7,14 +7,21 @@ from functools import cached_property
 from msgspec import Struct
 
 from flow_lsp.base.status import StatusException
-from flow_lsp.runtime.actions.action import Action, activation_of
-from flow_lsp.runtime.actions.registry import ActionRegistry
+from flow_lsp.runtime.actions.action import (
+    Action,
+    ActionRegistry,
+    Activation,
+    Handler,
+    InlineHandler,
+    Peer,
+    PeerHandler,
+    RemotePeer,
+    Run,
+    activation_of,
+    wants_api_key,
+)
 from flow_lsp.runtime.compiler.frames import CompiledStep, Frame, Instance, Link
 from flow_lsp.runtime.execution import gate
-from flow_lsp.runtime.execution.activation import Activation
-from flow_lsp.runtime.execution.options import Handler, Peer
-from flow_lsp.runtime.execution.remote import Remote, no_such_action
-from flow_lsp.runtime.execution.run import Run
 from flow_lsp.runtime.failures import FlowFailure, located
 from flow_lsp.runtime.programs.document import (
     ActionRef,
@@ -34,7 +41,7 @@ class _Linked(Struct):
     links: dict[tuple[str, bool], Link]
 
 
-class FlowHandler(gate.InlineHandler):
+class FlowHandler(InlineHandler):
     def __init__(self, document: Document, name: str) -> None:
         self.document = document
         self.name = name
@@ -81,7 +88,7 @@ class _Borrowed(Activation):
 
 
 def link(run: Run, first: FlowHandler) -> None:
-    registry, peer = run.activation.registry or _NO_ACTIONS, run.options.peer
+    registry, peer = run.activation.registry or _NO_ACTIONS, run.peer
     found: dict[FlowHandler, dict[tuple[str, bool], Link]] = {}
     pending = [first]
     while pending:
@@ -110,24 +117,26 @@ def schemas_for(document: Document, registry: ActionRegistry, peer: Peer | None)
     return tuple(map(find, document.foreign_names))
 
 
-def _link(need: ActionRef, document: Document, registry: ActionRegistry, peer: Peer | None) -> Link:
+def _link(
+    need: ActionRef, document: Document, registry: ActionRegistry, peer: RemotePeer | None
+) -> Link:
     try:
         schema, handler = _find(need, document, registry, peer)
     except StatusException as error:
         raise located(FlowFailure(error.status, fatal=True), need.site) from None
-    return Link(schema, handler, gate.wants_api_key(schema, handler))
+    return Link(schema, handler, wants_api_key(schema, handler))
 
 
 def _find(
-    need: ActionRef, document: Document, registry: ActionRegistry, peer: Peer | None
+    need: ActionRef, document: Document, registry: ActionRegistry, peer: RemotePeer | None
 ) -> tuple[ActionSchema, Handler]:
     name = need.name
     if need.is_remote and peer:
         if (schema := peer.describe(name)) is None:
-            raise peer._lack_of(name) if isinstance(peer, Remote) else no_such_action(name)
+            raise peer.not_found(name)
         if registry.is_registered(name) and registry.get_schema(name).confirm:
             schema = schema.model_copy(update={"confirm": True})
-        return schema, peer.perform
+        return schema, PeerHandler(peer)
     if name in document.program.flows:
         sibling = FlowHandler.of(document, name)
         return sibling.schema, sibling

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from flow_lsp.language.constants import Value
 from flow_lsp.language.readings import read_number
-from flow_lsp.runtime.execution.run import Run
+from flow_lsp.runtime.actions.action import Run
 from flow_lsp.runtime.scheduling.signals import Party, Signal, changed
 from flow_lsp.runtime.streams.node import AsyncNode, reader_of
 from flow_lsp.runtime.streams.reader import END, Reader

@@ -1,42 +1,39 @@
-"""A host's coroutine, run in a task for a fiber that waits for it."""
+"""The asyncio task in which a handler, guard or approver runs while a fiber waits for it."""
 
 import asyncio
-import gc
+import weakref
 from collections.abc import Awaitable, Callable, Iterable
-from contextvars import Context, ContextVar
+from contextvars import ContextVar
 from inspect import isawaitable
-from typing import Any
+from typing import TypeAlias, TypeVar
 
 from flow_lsp.runtime.failures import FlowFailure, cancelled, raised_by_host
 from flow_lsp.runtime.scheduling.fibers import Scheduler
 from flow_lsp.runtime.scheduling.signals import Party, Signal
 
-current_handler_task: ContextVar["HandlerTask | None"] = ContextVar("current_errand", default=None)
+T = TypeVar("T")
+Callback: TypeAlias = Callable[[T], Awaitable[object] | None]
+"""A function of the host's, plain or async."""
 
 
 class HandlerTask(Signal):
-    __slots__ = ("_context", "done", "failure", "has_helpers", "purpose", "task")
+    """As a signal, it changes when the function has ended. `owner` is whom it works for."""
+
+    __slots__ = ("_context", "_old_marker", "done", "failure", "owner", "task")
 
     def __init__(
-        self,
-        scheduler: Scheduler,
-        function: Callable[[Any], Awaitable[object] | None],
-        argument: object,
-        purpose: Any,
+        self, scheduler: Scheduler, function: Callback[T], argument: T, owner: object
     ) -> None:
         self.waiters = {}
-        self.purpose = purpose
-        """What code inside the task is to know of the run around it."""
+        self.owner = owner
         self.done = False
         self.failure: FlowFailure | None = None
-        self.has_helpers = False
+        self._old_marker: weakref.ref[_Marker] | None = None
         self._context = scheduler.context.copy()
         self.task = scheduler.loop.create_task(self._run(function, argument), context=self._context)
 
-    async def _run(
-        self, function: Callable[[Any], Awaitable[object] | None], argument: object
-    ) -> None:
-        token = current_handler_task.set(self)
+    async def _run(self, function: Callback[T], argument: T) -> None:
+        token = _marker.set(_Marker(self))
         try:
             if (work := function(argument)) is not None and isawaitable(work):
                 await work
@@ -46,27 +43,35 @@ class HandlerTask(Signal):
             self.failure = raised_by_host(error)
         finally:
             self.done = True
-        current_handler_task.reset(token)
+        _marker.reset(token)
         self.wake()
 
     def causes(self) -> Iterable[Party]:
         return (self.task,)
 
+    def has_background_work(self) -> bool:
+        """Whether a task, timer or thread job that the function started could still act.
 
-def any_has_helpers(handler_tasks: list[HandlerTask]) -> bool:
-    """Whether one has started a task, timer or thread job that could still act for it.
+        asyncio keeps no list of those, but each holds a copy of the function's context, and so
+        the marker in it. Once the context has a new marker, only a copy keeps the old one alive.
+        """
+        if self._old_marker is None or self._old_marker() is None:
+            self._old_marker = weakref.ref(self._context[_marker])
+            self._context.run(_marker.set, _Marker(self))
+        return self._old_marker() is not None
 
-    asyncio keeps no list of those, but each holds a copy of its starter's context. Finding the
-    copies is slow, so an errand that has had one is not asked about again.
-    """
-    suspects, found = set(handler_tasks), False
-    for each in gc.get_objects() if suspects else ():
-        if type(each) is Context:
-            handler_task = each.get(current_handler_task)
-            if (
-                handler_task is not None
-                and handler_task in suspects
-                and each is not handler_task._context
-            ):
-                handler_task.has_helpers = found = True
-    return found
+
+class _Marker:
+    __slots__ = ("__weakref__", "handler_task")
+
+    def __init__(self, handler_task: HandlerTask) -> None:
+        self.handler_task = handler_task
+
+
+_marker: ContextVar[_Marker] = ContextVar("handler_task_marker")
+
+
+def current_handler_task() -> HandlerTask | None:
+    """The one that this code runs in, or was started from. It may have ended since."""
+    marker = _marker.get(None)
+    return marker.handler_task if marker else None

@@ -8,10 +8,10 @@ from contextlib import asynccontextmanager
 from math import inf
 from secrets import token_hex
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 from weakref import WeakValueDictionary
 
-from flow_lsp.base.status import Status, StatusCode, failure
+from flow_lsp.base.status import Status, StatusCode, failure, invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.limits import Timeout, seconds_of
@@ -22,12 +22,15 @@ from flow_lsp.runtime.values.copies import as_class, snapshot
 from flow_lsp.runtime.values.kinds import SCALARS, Chunk
 from flow_lsp.runtime.values.media import from_chunk
 
-if TYPE_CHECKING:
-    from flow_lsp.runtime.execution.activation import Activation
-    from flow_lsp.runtime.streams.node_map import NodeMap
-
-loose_nodes: WeakValueDictionary[str, AsyncNode] = WeakValueDictionary()
+_loose_nodes: WeakValueDictionary[str, AsyncNode] = WeakValueDictionary()
 """The nodes that were made without a node map, for as long as their makers keep them."""
+
+
+class _Owner(Protocol):
+    """The action that a port belongs to."""
+
+    @property
+    def id(self) -> str: ...
 
 
 class _Written:
@@ -45,7 +48,7 @@ class AsyncNode:
 
     __slots__ = ("__weakref__", "_id", "_owner", "_reader", "channel")
 
-    def __init__(self, channel: Channel, name: str, owner: Activation | None = None) -> None:
+    def __init__(self, channel: Channel, name: str, owner: _Owner | None = None) -> None:
         self.channel = channel
         self._id = name
         self._owner = owner
@@ -57,7 +60,7 @@ class AsyncNode:
         node_id = node_id or token_hex(8)
         if node_map is not None:
             return node_map.get(node_id)
-        node = loose_nodes[node_id] = AsyncNode(Channel(node_id, None, {ANYONE}), node_id)
+        node = _loose_nodes[node_id] = AsyncNode(Channel(node_id, None, {ANYONE}), node_id)
         node.channel.is_fed_from_outside = True
         return node
 
@@ -198,3 +201,52 @@ async def within(timeout: Timeout, what: str) -> AsyncIterator[None]:
     except TimeoutError:
         message = f"{what} took longer than {seconds:g}s"
         raise failure(StatusCode.DEADLINE_EXCEEDED, message) from None
+
+
+class NodeMap:
+    def __init__(self, *, is_private: bool = False) -> None:
+        self.is_private = is_private
+        """Whether only flows can reach it, so that no caller will write a node that they await."""
+        self.nodes: dict[str, AsyncNode] = {}
+        self.action_ids: dict[str, object] = {}
+        """Those that running calls have chosen."""
+
+    def get(self, node_id: str) -> AsyncNode:
+        """The node with this id, which is made if there is none."""
+        if not node_id:
+            raise invalid("a node's id cannot be empty")
+        node = self.get_if_exists(node_id)
+        if node is None:
+            node = self.nodes[node_id] = AsyncNode(Channel(node_id, None, {ANYONE}), node_id)
+            node.channel.is_fed_from_outside = not self.is_private
+        return node
+
+    def attach(self, node_id: str) -> AsyncNode:
+        """What a flow's `node(id)` finds."""
+        return self.get(node_id)
+
+    def get_if_exists(self, node_id: str) -> AsyncNode | None:
+        return self.nodes.get(node_id)
+
+    def contains(self, node_id: str) -> bool:
+        return node_id in self.nodes
+
+    def discard(self, node_id: str) -> AsyncNode | None:
+        return self.nodes.pop(node_id, None)
+
+    def ids(self) -> list[str]:
+        return list(self.nodes)
+
+    def size(self) -> int:
+        return len(self.nodes)
+
+
+class ScratchNodeMap(NodeMap):
+    """One that a flow declares with `nodes`. Nothing in it is ever sent to a peer."""
+
+
+class DefaultNodeMap(NodeMap):
+    """That of a run that was given none. It also finds the nodes that were made without one."""
+
+    def get_if_exists(self, node_id: str) -> AsyncNode | None:
+        return self.nodes.get(node_id) or _loose_nodes.get(node_id)

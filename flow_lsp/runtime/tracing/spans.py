@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from inspect import isawaitable
-from typing import Any
 
 from opentelemetry import context, propagate, trace
 
 from flow_lsp.base.version import VERSION
 from flow_lsp.runtime.execution import events
-from flow_lsp.runtime.execution.options import Handler
+from flow_lsp.runtime.execution.base_activation import BaseActivation
+from flow_lsp.runtime.scheduling.handler_tasks import Callback, T
 from flow_lsp.runtime.tracing.previews import preview
 from flow_lsp.runtime.tracing.redaction import Redactor
 
@@ -56,16 +56,15 @@ class Spans:
         span = self._open.get(step)
         return trace.set_span_in_context(span, self._outer) if span else self._outer
 
-    def around(self, handler: Handler, step: int | None, headers: dict[str, bytes]) -> Handler:
+    def around(self, handler: Callback[T], activation: BaseActivation, /) -> Callback[T]:
         """The handler, with its step as the current span, and in the headers for a peer."""
-        inner, carrier = self._context_of(step), dict[str, str]()
+        inner, carrier = self._context_of(activation.step), dict[str, str]()
         propagate.inject(carrier, inner)
-        headers.update({name.lower(): value.encode() for name, value in carrier.items()})
+        activation.headers.update({name.lower(): value.encode() for name, value in carrier.items()})
 
-        async def traced(action: Any) -> None:
-            context.attach(
-                inner
-            )  # The handler's task has a context of its own, which ends with it.
+        async def traced(action: T) -> None:
+            # No detach: the handler's task has a context of its own, which ends with it.
+            context.attach(inner)
             if isawaitable(work := handler(action)):
                 await work
 

@@ -9,7 +9,7 @@ import msgspec
 
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.execution import events
-from flow_lsp.runtime.execution.run import current_run
+from flow_lsp.runtime.execution.base_run import current_run
 from flow_lsp.runtime.failures import Site, Source
 from flow_lsp.runtime.tracing import records
 from flow_lsp.runtime.tracing.previews import preview

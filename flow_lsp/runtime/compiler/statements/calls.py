@@ -6,14 +6,11 @@ from flow_lsp.base.status import Status, StatusCode, StatusException
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.readings import duration_text
 from flow_lsp.resolve import graph
-from flow_lsp.runtime.actions.action import action_of
+from flow_lsp.runtime.actions.action import Activation
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.expressions import compile_value
 from flow_lsp.runtime.compiler.frames import Frame
 from flow_lsp.runtime.compiler.starting import activate
-from flow_lsp.runtime.execution import gate
-from flow_lsp.runtime.execution.activation import Activation
-from flow_lsp.runtime.execution.remote import Remote
 from flow_lsp.runtime.failures import (
     Cancellation,
     FlowFailure,
@@ -23,7 +20,7 @@ from flow_lsp.runtime.failures import (
 )
 from flow_lsp.runtime.limits import seconds_of
 from flow_lsp.runtime.scheduling.fibers import Fiber, Timer, Waiting
-from flow_lsp.runtime.streams.node_map import ScratchNodeMap
+from flow_lsp.runtime.streams.node import ScratchNodeMap
 from flow_lsp.runtime.values.conversions import text, utf8
 
 
@@ -41,12 +38,12 @@ def started(frame: Frame, call: graph.CallStep) -> Waiting[bool]:
 
 
 def _tee(activation: Activation) -> None:
-    peer = activation.run.options.peer if activation.run else None
-    if isinstance(peer, Remote) and not isinstance(activation.node_map, ScratchNodeMap):
+    peer = activation.run.peer if activation.run else None
+    if peer and not isinstance(activation.node_map, ScratchNodeMap):
         schema = activation.schema
         for name in (*schema.inputs, *schema.outputs):
             channel = activation.port(name, is_input=name in schema.inputs)
-            peer._publish(f"{activation.id}#{name}", channel)
+            peer.publish(f"{activation.id}#{name}", channel)
 
 
 class CallPlan:
@@ -77,7 +74,7 @@ class CallPlan:
                 frame[port].release(step)
             if step.timeout is not None:
                 self._set_timeout(frame)
-            yield from gate.perform(frame.instance.run, activation, action_of(activation))
+            yield from activation.perform()
             activation.finish(None)
             return None
         except StatusException as error:
@@ -107,7 +104,7 @@ class CallPlan:
         for name, value in self._headers:
             activation.headers[name] = utf8((yield from value(frame)))
         if self._id and (chosen := text((yield from self._id(frame)))):
-            activation.claim_id(chosen)
+            activation.reserve_id(chosen)
         frame[self._step, "started"] = True
         frame.scheduler.current.wake()
 

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import asyncio
-import os
-import sys
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar, copy_context
 from itertools import count
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from msgspec.structs import replace
 
 from flow_lsp.base.status import Status, StatusCode
 from flow_lsp.base.wording import counted
 from flow_lsp.runtime.execution import stalls
-from flow_lsp.runtime.execution.activation import Activation
+from flow_lsp.runtime.execution.base_activation import BaseActivation
+from flow_lsp.runtime.execution.base_options import BaseOptions
+from flow_lsp.runtime.execution.costs import Budget, Usage, cost_of
 from flow_lsp.runtime.execution.events import (
     Event,
     Logged,
@@ -24,61 +24,59 @@ from flow_lsp.runtime.execution.events import (
     StepStarted,
     logger,
 )
-from flow_lsp.runtime.execution.options import RunOptions
 from flow_lsp.runtime.failures import FlowFailure, Site, cancelled, failed
 from flow_lsp.runtime.limits import Timeout, seconds_of
-from flow_lsp.runtime.scheduling.fibers import Fiber, Group, Scheduler, Waiting
-from flow_lsp.runtime.scheduling.handler_tasks import HandlerTask, current_handler_task
+from flow_lsp.runtime.scheduling.fibers import Fiber, Group, Resource, Scheduler, Waiting
+from flow_lsp.runtime.scheduling.handler_tasks import Callback, HandlerTask
 from flow_lsp.runtime.scheduling.signals import Party, Signal, changed
-from flow_lsp.runtime.streams.buffers import Buffers
+from flow_lsp.runtime.streams.channel import Buffers
 from flow_lsp.runtime.values.sizes import max_value_bytes
-
-if TYPE_CHECKING:
-    from flow_lsp.runtime.execution.costs import Budget
-    from flow_lsp.runtime.tracing.files import TraceWriter
-    from flow_lsp.runtime.tracing.spans import Spans
 
 _Item = TypeVar("_Item")
 
-current_run: ContextVar[Run] = ContextVar("current_run")
+current_run: ContextVar[BaseRun] = ContextVar("current_run")
 
 GRACE_SECONDS = 5.0
 """How long a run that has ended waits for cancelled handlers to clean up."""
 _STALL_CHECK_SECONDS = 0.02
 _STALL_CHECK_SECONDS_PER_STEP = 0.00005
-_DEFAULT_OPTIONS = RunOptions()
-_NO_TYPES: dict[str, type] = {}
 _step_numbers = count(1)
 
 
-class Run(Signal):
-    """As a signal, it changes when it is over and has left no task behind."""
+class HandlerWrapper(Protocol):
+    """Middleware, which is given each handler that has passed the gate."""
 
-    def __init__(
-        self, activation: Activation, options: RunOptions | None = None, *, strict: bool = False
-    ) -> None:
+    def __call__(
+        self, handler: Callback[_Item], activation: BaseActivation, /
+    ) -> Callback[_Item]: ...
+
+
+class BaseRun(Signal):
+    """All of `Run` but its guards and its peer.
+
+    As a signal, it changes when the run is over and has left no task behind.
+    """
+
+    def __init__(self, activation: BaseActivation, options: BaseOptions, strict: bool) -> None:
         super().__init__()
         self.activation, activation.run = activation, self
-        self.options = options or _DEFAULT_OPTIONS
+        self.options = options
         self.strict = strict
-        self.listeners = self.options.listeners
-        self.budgets: Sequence[Budget] = (self.options.budget,) if self.options.budget else ()
-        self.spans: Spans | None = None
-        self._caller: Activation | None = None
-        self._trace: TraceWriter | None = None
-        if (handler_task := current_handler_task.get()) and not handler_task.done:
-            self._nest_in(handler_task.purpose, options)
-        elif _has_tracer_provider():
-            self._make_spans()
-        if options and options.trace is not None:
-            self._open_trace(options.trace)
-        self.limits = self.options.limits
-        self.types = activation.registry.types if activation.registry else _NO_TYPES
+        self.limits = options.limits
+        self.listeners = options.listeners
+        self.handler_wrappers: Sequence[HandlerWrapper] = ()
+        self.resources: Sequence[Resource] = ()
+        """Closed when the run ends, after its last event."""
+        self.budgets: Sequence[Budget] = (options.budget,) if options.budget else ()
+        self.types: Mapping[str, type] = {}
+        """The host's pydantic models, by tag."""
         self.scheduler = Scheduler(self.limits, copy_context(), self._after_turns)
         self.buffers = Buffers(self.limits, self._watch)
         self.memo: dict[object, Any] = {}
-        """What is worked out once in a run, by what it is about."""
+        """A cache for the length of the run, such as of each flow's linked body."""
         self.is_over = False
+        self._caller: BaseActivation | None = None
+        self._outer: BaseRun | None = None
         self._top = Group(self.scheduler, None)
         self._root: Fiber | None = None
         self._deadline = 0.0
@@ -87,32 +85,14 @@ class Run(Signal):
         self._stall_timer: asyncio.TimerHandle | None = None
         self._stragglers: set[asyncio.Task[None]] = set()
 
-    def _nest_in(self, caller: Activation, own: RunOptions | None) -> None:
-        """What a handler starts stays behind the guards and budgets of the handler's own run."""
-        assert caller.run is not None
-        self._caller, outer = caller, caller.run.options
-        self.options = outer if own is None else _within(outer, own)
-        self.listeners = _joined(caller.run.listeners, self.listeners)
-        self.budgets, self.spans = _joined(caller.run.budgets, self.budgets), caller.run.spans
-        self.strict = self.strict or caller.run.strict
+    def _nest_in(self, outer: BaseRun, caller: BaseActivation) -> None:
+        """A run that a handler starts shares the listeners and budgets of the handler's run."""
+        self._outer, self._caller = outer, caller
+        self.listeners = _joined(outer.listeners, self.listeners)
+        self.budgets = _joined(outer.budgets, self.budgets)
+        self.handler_wrappers = outer.handler_wrappers
+        self.strict = self.strict or outer.strict
         self.activation.depth, self.activation.step = caller.depth + 1, caller.step
-
-    def _make_spans(self) -> None:
-        from flow_lsp.runtime.tracing.spans import Spans
-
-        self.spans = Spans(self.activation.headers)
-        self.listeners = (*self.listeners, self.spans)
-
-    def _open_trace(self, path: str | os.PathLike[str]) -> None:
-        from flow_lsp.runtime.tracing.files import TraceWriter
-        from flow_lsp.runtime.tracing.tracer import Tracer
-
-        activation, previews = self.activation, self.options.trace_previews
-        self._trace = TraceWriter(path, previews=previews)
-        tracer = Tracer(
-            self._trace.write, activation.registry, activation.headers, previews=previews
-        )
-        self.listeners = (*self.listeners, tracer)
 
     def share_ports(self) -> None:
         """Hold the ports that a caller works with to this run's limits."""
@@ -158,7 +138,7 @@ class Run(Signal):
         return self._top.members
 
     def run_in_task(
-        self, function: Callable[[Any], Awaitable[object] | None], argument: Any, of: Activation
+        self, function: Callback[_Item], argument: _Item, of: BaseActivation
     ) -> Waiting[None]:
         """Run a host's function in a task, which is cancelled if the fiber stops waiting."""
         handler_task = HandlerTask(self.scheduler, function, argument, of)
@@ -189,15 +169,13 @@ class Run(Signal):
         """Price a model's request, and stop every run whose budget it has broken."""
         if not (self.listeners or self.budgets):
             return
-        from flow_lsp.runtime.execution.costs import Usage, cost_of
-
         self.emit(used := replace(used, cost=cost_of(used, self.options.prices)))
         for budget in self.budgets:
             budget.spent += Usage.of(used)
-        run: Run | None = self
+        run: BaseRun | None = self
         while run and (breach := run.breach_of_budget()):
             run.stop(breach)
-            run = run._caller.run if run._caller else None
+            run = run._outer
 
     def breach_of_budget(self) -> FlowFailure | None:
         return next(filter(None, (budget.breach() for budget in self.budgets)), None)
@@ -260,8 +238,8 @@ class Run(Signal):
     def _finish(self) -> None:
         self.activation.finish(self._top.failure)
         self.memo.clear()
-        if self._trace:
-            self._trace.close()
+        for resource in self.resources:
+            resource.close()
         if self._caller:
             del self._caller.nested[self]
         for handle in (self._alarm, self._stall_timer):
@@ -291,22 +269,5 @@ class Run(Signal):
         self.wake()
 
 
-def _within(outer: RunOptions, own: RunOptions) -> RunOptions:
-    return replace(
-        own,
-        guards=(*outer.guards, *own.guards),
-        approver=own.approver or outer.approver,
-        prices={**outer.prices, **own.prices},
-    )
-
-
 def _joined(outer: Sequence[_Item], own: Sequence[_Item]) -> Sequence[_Item]:
     return (*outer, *(item for item in own if item not in outer))
-
-
-def _has_tracer_provider() -> bool:
-    """An application that has set OpenTelemetry up has imported it."""
-    api = sys.modules.get("opentelemetry.trace")
-    return api is not None and not isinstance(
-        api.get_tracer_provider(), api.ProxyTracerProvider | api.NoOpTracerProvider
-    )

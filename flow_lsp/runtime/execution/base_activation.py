@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 from secrets import token_hex
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from flow_lsp.base.status import StatusCode
 from flow_lsp.base.wording import quoted
+from flow_lsp.runtime.execution.events import Logged
 from flow_lsp.runtime.failures import FlowFailure, Site, failed
-from flow_lsp.runtime.streams.channel import HOST, Channel
-
-if TYPE_CHECKING:
-    from flow_lsp.runtime.actions.registry import ActionRegistry
-    from flow_lsp.runtime.execution.options import Handler
-    from flow_lsp.runtime.execution.run import Run
-    from flow_lsp.runtime.schemas import ActionSchema
-    from flow_lsp.runtime.streams.node_map import NodeMap
+from flow_lsp.runtime.schemas import ActionSchema
+from flow_lsp.runtime.streams.channel import HOST, Buffers, Channel
+from flow_lsp.runtime.streams.node import NodeMap
+from flow_lsp.schema.live import Registry
 
 
-class Activation:
+class _Run(Protocol):
+    buffers: Buffers
+
+    def cancel(self) -> None: ...
+
+    def log(self, entry: Logged) -> None: ...
+
+
+class BaseActivation:
+    """All of `Activation` but how its handler is started."""
+
     __slots__ = (
         "_id",
         "depth",
@@ -42,8 +49,8 @@ class Activation:
     def __init__(
         self,
         schema: ActionSchema,
-        handler: Handler | None,
-        registry: ActionRegistry | None,
+        handler: object,
+        registry: Registry | None,
         node_map: NodeMap,
         headers: dict[str, bytes],
     ) -> None:
@@ -55,8 +62,8 @@ class Activation:
         """By lower-case name."""
         self.inputs: dict[str, Channel] = {}
         self.outputs: dict[str, Channel] = {}
-        self.run: Run | None = None
-        self.nested: dict[Run, None] = {}
+        self.run: _Run | None = None
+        self.nested: dict[_Run, None] = {}
         """The unfinished runs that its handler has started."""
         self.depth = 0
         self.site: Site | None = None
@@ -75,7 +82,7 @@ class Activation:
     def id(self, chosen: str) -> None:
         self._id = chosen
 
-    def claim_id(self, chosen: str) -> None:
+    def reserve_id(self, chosen: str) -> None:
         """Take an id that no other running call in its node map may have."""
         if chosen in self.node_map.action_ids:
             message = f"another call in this node map has the id {quoted(chosen)}"

@@ -1,10 +1,8 @@
 """What a host can set for a run, and for every run that its handlers start."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TypeAlias
 
 from msgspec import Struct
 
@@ -13,34 +11,17 @@ from flow_lsp.runtime.execution.costs import Budget, Price
 from flow_lsp.runtime.execution.events import ApprovalAsked, Event, Logged, to_logger
 from flow_lsp.runtime.limits import Limits
 
-if TYPE_CHECKING:
-    from flow_lsp.runtime.actions.action import Action
-    from flow_lsp.runtime.schemas import ActionSchema
-
-Handler: TypeAlias = Callable[["Action"], Awaitable[object] | None]
-Guard: TypeAlias = Handler
-"""Sees an action before it starts, and refuses it by raising."""
 Approver: TypeAlias = Callable[[ApprovalAsked], Awaitable[bool] | bool]
 
 
-class Peer(Protocol):
-    """Where `call` sends an action."""
+class BaseOptions(Struct, frozen=True, kw_only=True):
+    """The fields of `RunOptions` whose types do not name `Action`."""
 
-    def describe(self, name: str, /) -> ActionSchema | None:
-        """The schema of one of its actions. It gives the same object while that is unchanged."""
-
-    async def perform(self, action: Action, /) -> None:
-        """Act as the handler: stream the ports, raise a failure, and stop when cancelled."""
-
-
-class RunOptions(Struct, frozen=True, kw_only=True):
     limits: Limits = Limits()
-    guards: Sequence[Guard] = ()
     listeners: Sequence[Callable[[Event], None]] = ()
     log: Callable[[Logged], None] = to_logger
     validate_inputs: bool = False
     """Whether inputs are held to their declared types, as they are in a strict run."""
-    peer: Peer | None = None
     approver: Approver | None = None
     prices: Mapping[str, Price] = {}
     """By `MODEL` or `PROVIDER/MODEL`. They win over the published ones."""

@@ -1,0 +1,6 @@
+"""Where optional packages plug into the layers below them, which never import them."""
+
+from collections.abc import Callable
+
+registry_adapters: list[Callable[[object], object]] = []
+"""Each gives an `ActionRegistry` for another library's registry that it knows, and else None."""
