@@ -48,7 +48,7 @@ class Host:
         self._options = run_options
 
     def registry(self) -> ActionRegistry:
-        """A copy, to which a flow's own steps can be added."""
+        """A copy of the registry, to which a flow's own steps can be added."""
         registry = self._registry.copy() if self._registry else ActionRegistry()
         if self._model is not None:
             registry.register(MODEL, INTERACT_WITH_LLM_SCHEMA, self._model)
@@ -57,7 +57,7 @@ class Host:
     @contextmanager
     def starting(self) -> Iterator[tuple[dict[str, bytes], RunOptions | None]]:
         """The headers and options of a run that starts in this block."""
-        # Inside a run of its own the options hold already, and a trace must not be opened twice.
+        # A nested run inherits the options, and must not open the trace a second time.
         options = None if self in _running.get() else self._options
         token = _running.set((*_running.get(), self))
         try:
@@ -69,7 +69,7 @@ class Host:
         if (caller := calling_activation()) is None:
             return {}
         inherited = passed_on(caller.headers, wants_key=True)
-        if any(name in self._headers for name in _ENDPOINT):  # A key is for its own address.
+        if any(name in self._headers for name in _ENDPOINT):  # A key must not go to another URL.
             return {name: value for name, value in inherited.items() if name not in _ENDPOINT}
         return inherited
 
@@ -78,7 +78,7 @@ class Host:
 def step_schema(
     name: str, inputs: tuple[str, ...], description: str = "", *, confirm: bool = False
 ) -> ActionSchema:
-    """It is the same object each time, so that a flow is not checked again for every run."""
+    """Cached, so that a flow is not checked again for every run."""
     one: dict[str, Any] = {"type": "application/json", "unary": True}
     return ActionSchema(
         name,

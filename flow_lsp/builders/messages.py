@@ -66,7 +66,7 @@ def as_message(given: Message | str, role: str = "system") -> Message:
 
 
 def to_records(messages: Iterable[Message | str]) -> list[dict[str, Any]]:
-    """As a flow has them. Each is also an interaction that a model takes."""
+    """Messages as Flow values. Each is also an interaction that a model accepts."""
     return [{"role": each.role, "content": each.content} for each in map(as_message, messages)]
 
 

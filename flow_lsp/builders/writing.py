@@ -37,7 +37,7 @@ class Names:
 
 
 class Lines(list[str]):
-    """They need no indentation, since the formatter gives them theirs."""
+    """Lines of source. The formatter indents them."""
 
     @contextmanager
     def block(self, heading: str) -> Iterator[None]:
@@ -55,7 +55,7 @@ class Lines(list[str]):
 def text_literal(text: str) -> str:
     """An expression whose value is this text, whatever it holds."""
     data = utf8(text)
-    if "\0" in text:  # A string has no escape for it.
+    if "\0" in text:  # No string literal can hold it.
         return f'utf8decode(b64decode("{b64encode(data).decode()}"))'
     return string_literal(data.decode())
 
@@ -71,5 +71,5 @@ def formatted(source: str) -> str:
 
 @lru_cache(maxsize=64)
 def compiled(source: str, name: str) -> FlowPlan:
-    """Each run gives it a registry, against which it is then checked."""
+    """The plan has no registry. It is checked against the one that each run gives."""
     return loads(source, f"{name}.flow")[name]

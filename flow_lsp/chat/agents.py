@@ -53,7 +53,7 @@ class ChatSession:
         self.executor = executor
         """The chat's actions."""
         self.state = state
-        """What the agent changes in it is kept if the turn ends well."""
+        """The agent's changes to the state are kept if the turn ends well."""
         self.history = history
 
     def context(self) -> ToolContext:
@@ -92,7 +92,7 @@ async def _reply(
 
 
 def agent_plan(agent: Agent | Flow, actions: ActionRegistry | None) -> FlowPlan:
-    """Its registry has the actions, and the agent's own step."""
+    """A flow that runs the agent, with a registry of `actions` and the agent's step."""
     executor = actions or ActionRegistry()
 
     async def answer(action: Action) -> None:
@@ -118,6 +118,6 @@ def _as_message(interaction: Interaction) -> Message:
 
 
 def _changes(before: dict[str, Any], now: dict[str, Any]) -> dict[str, Any]:
-    """Only these are remembered, so that an edit of another key during the turn stays."""
+    """The changed keys. Only these are stored, so that an edit of another key meanwhile stays."""
     changed = {key: value for key, value in now.items() if repr(before.get(key)) != repr(value)}
     return dict.fromkeys(before.keys() - now.keys()) | changed

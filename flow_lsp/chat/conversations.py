@@ -24,11 +24,11 @@ from flow_lsp.runtime.tracing.records import Record
 MAX_MESSAGE_LENGTH = 2**20
 _Picked: TypeAlias = FlowPlan | Flow | Agent
 Answerer: TypeAlias = _Picked | Callable[[str, dict[str, Any]], _Picked | Awaitable[_Picked]]
-"""The last chooses one of the others, given the message and the conversation's state."""
+"""A flow, an agent, or a function that picks one from the message and the conversation's state."""
 
 
 class Chat:
-    """The conversations of one database. Without a database they last as long as this does."""
+    """The conversations of one database. Without a database they are kept in memory."""
 
     def __init__(
         self,
@@ -61,14 +61,14 @@ class Chat:
         self._database.close()
 
     def create(self, title: str = "", state: Mapping[str, Any] | None = None) -> "Conversation":
-        """Without a title, it takes the start of its first message."""
+        """Without a title, a conversation is named after the start of its first message."""
         return Conversation(self, self._store.create(title, state or {}))
 
     def open(self, conversation_id: str) -> "Conversation":
         return Conversation(self, self._store.summary(conversation_id).id)
 
     def conversations(self) -> list[Summary]:
-        """The one with the latest turn is first."""
+        """Every conversation, the most recently used first."""
         return self._store.summaries()
 
     def delete(self, conversation_id: str) -> None:
@@ -82,7 +82,7 @@ class Chat:
 
 
 class Conversation:
-    """Get one from a `Chat`. Whatever it gives is read from the database at that moment."""
+    """One conversation of a `Chat`. Every property reads the database afresh."""
 
     def __init__(self, chat: Chat, conversation_id: str) -> None:
         self._chat = chat
@@ -98,12 +98,12 @@ class Conversation:
 
     @property
     def usage(self) -> Usage:
-        """Of all its turns, failed ones too."""
+        """The usage of all turns, failed ones too."""
         return self.summary.usage
 
     @property
     def state(self) -> dict[str, Any]:
-        """A copy. Assign to it to replace the state."""
+        """A copy of the state. Assign to this property to replace the state."""
         return self._store.state(self.id)
 
     @state.setter

@@ -44,7 +44,7 @@ class Database:
 
     def __init__(self, path: str | os.PathLike[str] | None) -> None:
         self.name = ":memory:" if path is None else os.path.expanduser(path)
-        if not self.name or "\0" in self.name:  # SQLite takes no name for a file that it deletes.
+        if not self.name or "\0" in self.name:  # SQLite would make a temporary file.
             raise invalid(f"a database needs the name of a file, not {self.name!r}")
         self._lock = threading.Lock()
         if self.name != ":memory:":
@@ -74,7 +74,7 @@ class Database:
                     sql.execute(statement)
 
     def _has_tables(self, sql: sqlite3.Connection) -> bool:
-        """False for an empty file. One that is not ours to read is refused."""
+        """False for an empty file. Refuses another program's file, or a newer version's."""
         [owner], [version], [tables] = (
             sql.execute(query).fetchone()
             for query in (
@@ -106,7 +106,7 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        """All of it is on the disk when the block ends, or none of it."""
+        """A transaction: when the block ends, all its writes are on the disk, or none."""
         with self.reading("BEGIN IMMEDIATE") as sql:
             yield sql
 

@@ -1,4 +1,4 @@
-"""The state-graph builder: nodes that change a typed state, compiled to Flow."""
+"""The public names of the state-graph builder, which is in `flow_lsp.builders.graph`."""
 
 from flow_lsp.builders.graph.builder import Flow
 from flow_lsp.builders.graph.models import CallableModel, LLMRequest, LLMResponse, node_model

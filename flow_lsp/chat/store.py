@@ -38,7 +38,7 @@ class Store:
 
     def delete(self, key: str) -> None:
         with self._database.writing() as sql:
-            _row(sql, "SELECT id FROM conversations", key)  # A damaged one can go too.
+            _row(sql, "SELECT id FROM conversations", key)  # A damaged conversation can go too.
             sql.execute("DELETE FROM conversations WHERE id = ?", (key,))
 
     def summaries(self) -> list[Summary]:
@@ -86,7 +86,7 @@ class Store:
         interactions: list[dict[str, Any]],
         trace: bytes,
     ) -> Turn:
-        """What it remembers goes into the state as that is now, so an edit meanwhile stays."""
+        """Store a turn. What it remembers is merged into the current state, so edits stay."""
         with self._database.writing() as sql:
             before, state = self._summary(sql, key), self._state(sql, key)
             turn = replace(turn, number=before.turns + 1)
@@ -149,7 +149,7 @@ def _row(sql: sqlite3.Connection, query: str, key: str) -> tuple[Any, ...]:
 
 
 def storable(text: str) -> str:
-    """Half a surrogate pair, which a browser can send, has no UTF-8."""
+    """Replace lone surrogates, which a browser can send and UTF-8 cannot hold."""
     return utf8(text).decode(errors="replace")
 
 

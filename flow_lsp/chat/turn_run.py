@@ -107,7 +107,7 @@ class TurnRun:
             self._on_text(piece)
 
     def turn(self) -> Turn:
-        """The store gives it its number."""
+        """The turn so far, without its number, which the store assigns."""
         return Turn(
             number=0,
             message=self._message,

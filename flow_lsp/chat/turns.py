@@ -10,7 +10,7 @@ class Turn(Struct, frozen=True, kw_only=True):
     """A message and what came of it. After a failure, `reply` is as much as had been written."""
 
     number: int
-    """From 1."""
+    """Turns are numbered from 1."""
     message: str
     reply: str
     flow: str

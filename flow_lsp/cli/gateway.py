@@ -1,14 +1,11 @@
 """`flow gateway`: serve actions and flows over WebSocket, and run the flows that clients send."""
 
 import argparse
-import os
 import ssl
 from contextlib import AsyncExitStack
 from functools import partial
 
-from flow_lsp.base.errors import InputError
 from flow_lsp.base.extras import require_extra
-from flow_lsp.base.wording import quoted
 from flow_lsp.cli import serving
 from flow_lsp.cli.listening import add_listening_arguments
 from flow_lsp.remote import logs, safety
@@ -61,13 +58,7 @@ async def _serve(
             asks_callers=options.ask_callers,
         )
         listening = gateway.listening(options.host, options.port, tls, options.allow_origin)
-        try:
-            address = await stack.enter_async_context(listening)
-        except OSError as error:
-            why = os.strerror(error.errno) if error.errno and error.errno > 0 else error
-            raise InputError(f"cannot listen on {options.host}:{options.port}: {why}") from None
-        except UnicodeError:
-            raise InputError(f"{quoted(options.host)} cannot be the name of a host") from None
+        address = await stack.enter_async_context(listening)
         stopping = serving.Stopping()
         made = f"\n{safety.TOKEN_VARIABLE}={token.text}" if token.is_made else ""
         print(f"Listening on {address}{made}", flush=True)

@@ -32,7 +32,7 @@ class Connection:
         self.tools: list[types.Tool] = []
 
     async def hold(self, opened: asyncio.Future[None], closing: asyncio.Event) -> None:
-        """It has a task to itself, since a client that fails cancels the task that entered it."""
+        """Keep the client open, in a task of its own: a failing client cancels its task."""
         options = {"keep_open_on_network_error": True} if isinstance(self._server, str) else {}
         identity = types.Implementation(name="flow-lsp", version=VERSION)
         try:
@@ -114,7 +114,7 @@ def _target(server: Any) -> Any:
 
 
 def _label(server: Any) -> str:
-    """Without arguments, user, path or query, any of which may be a credential."""
+    """A server's name, without arguments, user, path or query, which may hold a credential."""
     if isinstance(server, StdioServerParameters):
         return f"the MCP server {quoted(PurePath(server.command).name)}"
     if isinstance(server, str):

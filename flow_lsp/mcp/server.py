@@ -60,7 +60,7 @@ class ToolServer:
             await asyncio.gather(*self._tasks, return_exceptions=True)
 
     def _toolbox(self, options: RunOptions) -> Toolbox:
-        """Each call has a caller, and so nodes, of its own."""
+        """Each call gets its own caller, so that calls share no nodes."""
         caller = Action(ActionSchema("MCP client"), registry=self._registry)
         for name, value in self._headers.items():
             caller.set_header(name, value)

@@ -15,19 +15,19 @@ LOOPBACK = "127.0.0.1"
 
 
 class Token:
-    """What a client must show: the given text, else `FLOW_TOKEN`, else one made now."""
+    """The secret that a client must send: the given text, else `FLOW_TOKEN`, else one made now."""
 
     def __init__(self, given: str | None = None) -> None:
         chosen = given or token_in_environment()
         self.is_made = not chosen
-        """Whether nobody knows it yet, so that the server has to print it."""
+        """Whether the token was generated here, so that the server has to print it."""
         self.text = chosen or secrets.token_urlsafe(24)
 
     def matches(self, shown: str | None) -> bool:
         return hmac.compare_digest(_bytes(shown or ""), _bytes(self.text))
 
     def authorizes(self, authorization: str | None) -> bool:
-        """Whether an `Authorization` header carries it."""
+        """Whether an `Authorization` header carries the token."""
         scheme, _, shown = (authorization or "").partition(" ")
         return scheme.lower() == "bearer" and self.matches(shown.strip())
 
@@ -70,7 +70,7 @@ def foreign_request(
 def foreign_host(bound_host: str, host: str | None) -> bool:
     """Whether a server on loopback was reached by another name, as a rebound site's page would.
 
-    A browser sends no `Origin` when it fetches from its own site, so a server of pages asks this.
+    A browser sends no `Origin` when it fetches from its own site, so the page checks `Host` too.
     """
     try:
         name = urlsplit(f"//{host or ''}").hostname or ""
@@ -95,11 +95,6 @@ def server_tls(certificate: str | None, key: str | None = None) -> ssl.SSLContex
     return context
 
 
-def address(scheme: str, host: str, port: int, *, is_secure: bool) -> str:
-    """`scheme` is `ws` or `http`."""
-    return f"{scheme}{'s' * is_secure}://{f'[{host}]' if ':' in host else host}:{port}"
-
-
 def _no_password() -> str:
     raise InputError("the TLS key is encrypted; give one without a passphrase")
 
@@ -108,7 +103,7 @@ def _bytes(text: str) -> bytes:
     return text.encode(errors="surrogatepass")
 
 
-def shown(url: str) -> str:
+def redacted_url(url: str) -> str:
     """An address without the parts that may hold a credential."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"

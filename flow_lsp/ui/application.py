@@ -1,4 +1,4 @@
-"""What stands behind the page: flows, conversations and the runs that are under way."""
+"""Answers the page's requests about flows, conversations and the runs that are under way."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
@@ -27,16 +27,16 @@ from flow_lsp.ui.pages import replay_page
 from flow_lsp.ui.runs import MOST_RECORDS, LiveRun
 
 MOST_RUNS = 32
-"""That are under way at once."""
+"""The most runs that may be under way at once."""
 
 
 class Application:
-    """`budget` gives each run its own, from what its conversation has spent so far."""
+    """`budget` makes each run's budget from what its conversation has spent so far."""
 
     def __init__(
         self,
         chat: Chat,
-        offers: Iterable[FlowEntry],
+        entries: Iterable[FlowEntry],
         title: str,
         suggestions: Iterable[str] = (),
         budget: Callable[[Usage], Budget] | None = None,
@@ -45,21 +45,23 @@ class Application:
         self._title = title
         self._suggestions = list(suggestions)
         self._budget = budget
-        self._offers: dict[str, FlowEntry] = {}
-        for offer in offers:
-            is_taken = offer.title in self._offers
-            self._offers[f"{offer.title} {len(self._offers)}" if is_taken else offer.title] = offer
+        self._entries: dict[str, FlowEntry] = {}
+        for entry in entries:
+            is_taken = entry.title in self._entries
+            self._entries[f"{entry.title} {len(self._entries)}" if is_taken else entry.title] = (
+                entry
+            )
         self._forms: dict[str, LiveRun] = {}
         """The latest run of each flow's form."""
         self._turns: dict[str, LiveRun] = {}
-        """The latest turn of some conversations, with all that are under way."""
+        """The latest turn of each recent conversation. Every running turn is here."""
 
     async def answer(self, request: requests.Request) -> object:
         match request:
             case requests.Overview():
                 return self._overview()
             case requests.Draw(flow):
-                return self._offer(flow).draw(self._chat.registry)
+                return self._entry(flow).draw(self._chat.registry)
             case requests.Open(conversation):
                 return self._opened(self._chat.open(conversation))
             case requests.Delete(conversation):
@@ -72,7 +74,7 @@ class Application:
             case requests.Start():
                 return self._start(request)
             case requests.Follow(run, version, known):
-                return await self._run(run).news(version, max(0, known))
+                return await self._run(run).poll(version, max(0, known))
             case requests.Decide(run, approval, approved):
                 self._run(run).decide(approval, approved=approved)
             case requests.Stop(run):
@@ -100,13 +102,13 @@ class Application:
             return run
         raise failure(StatusCode.NOT_FOUND, "the server no longer has that run")
 
-    def _offer(self, key: str) -> FlowEntry:
-        if key not in self._offers:
+    def _entry(self, key: str) -> FlowEntry:
+        if key not in self._entries:
             raise failure(StatusCode.NOT_FOUND, f"there is no flow {quoted(key)}")
-        return self._offers[key]
+        return self._entries[key]
 
     def _plan(self, key: str) -> FlowPlan:
-        if plan := self._offer(key).plan:
+        if plan := self._entry(key).plan:
             return plan
         raise failure(StatusCode.FAILED_PRECONDITION, f"the file of {quoted(key)} has errors")
 
@@ -119,15 +121,15 @@ class Application:
             "suggestions": self._suggestions,
             "picks": not isinstance(self._chat.flow, FlowPlan | None),
             "flows": [
-                offer.listing(key) | {"run": self._forms[key].id if key in self._forms else None}
-                for key, offer in self._offers.items()
+                entry.listing(key) | {"run": self._forms[key].id if key in self._forms else None}
+                for key, entry in self._entries.items()
             ],
             "conversations": list(map(self._listing, self._chat.conversations())),
         }
 
     def _listing(self, summary: Summary) -> dict[str, object]:
         run = self._turns.get(summary.id)
-        # One that has ended and is not stored stays too, so that the page can say why.
+        # A turn that ended without being stored stays pending, so that the page can say why.
         pending = {"run": run.id, "message": run.message} if run and run.turn is None else None
         return {
             "id": summary.id,
@@ -199,9 +201,9 @@ class Application:
 
     def _start(self, request: requests.Start) -> str:
         plan, chat = self._plan(request.flow), self._chat
-        inputs = inputs_from(request.inputs, self._offer(request.flow).ports)
+        inputs = inputs_from(request.inputs, self._entry(request.flow).ports)
         if not plan.name:
-            inputs["argv"] = [self._offer(request.flow).file, *inputs.get("argv", ())]
+            inputs["argv"] = [self._entry(request.flow).file, *inputs.get("argv", ())]
             inputs[ARGUMENT_COUNT] = [len(inputs["argv"])]
         # Any other header, such as a model's address, is the application's to set.
         declared = {name: request.headers.get(name) for name in plan.schema.headers}

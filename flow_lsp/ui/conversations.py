@@ -19,7 +19,7 @@ def _state_in(text: str) -> dict[str, Any]:
 
 
 def edit_state(conversation: Conversation, opened: str, saved: str) -> None:
-    """What a turn has remembered since the editor was opened stays."""
+    """Apply only the edited keys, so that what a turn remembered meanwhile stays."""
     before, after = _state_in(opened), _state_in(saved)
     encode = msgspec.json.encode  # To Python, `1` equals `true`.
     edited = {k: v for k, v in after.items() if k not in before or encode(before[k]) != encode(v)}

@@ -17,7 +17,7 @@ from flow_lsp.view.drawing import diagrams_of
 
 
 class Drawing(Struct, tag_field="type", tag="source"):
-    """In a trace it takes the place of the record `source`, and has that one's number and time."""
+    """A document's diagrams. In a trace it replaces a `source` record, with its number and time."""
 
     name: str
     text: str

@@ -31,7 +31,7 @@ class FlowEntry(Struct):
     description: str
     draw: Callable[[ActionRegistry | None], Drawing]
     plan: FlowPlan | None = None
-    """None if its file has errors. It is then drawn, and cannot be run."""
+    """None if the file has errors. The flow is then drawn, and cannot be run."""
 
     @classmethod
     def of(cls, plan: FlowPlan) -> Self:

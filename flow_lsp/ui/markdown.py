@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 MAX_MARKDOWN_LENGTH = 100_000
-"""An answer is read again as it grows, so a longer one is shown as it was written."""
+"""An answer is parsed again each time it grows, so a longer one is shown as plain text."""
 
 
 class _Markdown(MarkdownIt):

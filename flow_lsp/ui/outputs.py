@@ -10,14 +10,14 @@ from flow_lsp.runtime.values.conversions import jsonable
 from flow_lsp.ui.markdown import as_html
 
 MOST_VALUES = 200
-"""Of one output. The rest are counted."""
+"""The most values that one output shows. The rest are only counted."""
 VALUE_LENGTH = 20_000
 ANSWER_LENGTH = 2**20
 ANSWERS = ("reply", "answer")
 
 
 class Output:
-    """The strings of a port that is named as an answer are joined, and read as Markdown."""
+    """One output port. The strings of `reply` or `answer` are joined, and read as Markdown."""
 
     def __init__(self, name: str) -> None:
         self._name = name

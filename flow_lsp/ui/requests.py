@@ -53,7 +53,7 @@ class Start(_Request):
 
 
 class Follow(_Request):
-    """It is answered once the run is past `version`, with the records after the first `known`."""
+    """Waits until the run is past `version`, and gets the records after the first `known`."""
 
     run: str
     version: int = -1

@@ -16,7 +16,7 @@ from flow_lsp.ui.drawings import for_the_page
 from flow_lsp.ui.outputs import Output, in_full
 
 MOST_RECORDS = 300_000
-"""Later ones are dropped. The run goes on, with its outputs and approvals."""
+"""Later trace records are dropped. The run goes on, with its outputs and approvals."""
 _RECORDS_AT_ONCE = 20_000
 _PAUSE_SECONDS = 0.03
 _LONGEST_WAIT_SECONDS = 10
@@ -30,7 +30,7 @@ class LiveRun:
         self.records: list[Record] = []
         self.status: Status | None = None
         self.turn: int | None = None
-        """Its number in a conversation, once it is stored."""
+        """The run's turn number in its conversation, once it is stored."""
         self._outputs: dict[str, Output] = {}
         self._questions: dict[str, tuple[dict[str, object], asyncio.Future[bool]]] = {}
         self._version = 0
@@ -89,16 +89,16 @@ class LiveRun:
             )
         self._questions[approval][1].set_result(approved)
 
-    async def news(self, version: int, known: int) -> dict[str, object]:
-        """A page asks when it is ready for more, so a slow one holds up nothing."""
+    async def poll(self, version: int, known: int) -> dict[str, object]:
+        """Wait for a change after `version`. The page polls, so a slow page holds up no run."""
         if version == self._version and known >= len(self.records) and self.status is None:
             self._changed.clear()
-            with suppress(TimeoutError):  # A page that has lost interest does not say so.
+            with suppress(TimeoutError):  # The page may have stopped waiting.
                 await asyncio.wait_for(self._changed.wait(), _LONGEST_WAIT_SECONDS)
         if self.status is None and version >= 0:
             await asyncio.sleep(self._pause)
         began, end = perf_counter(), known + _RECORDS_AT_ONCE
-        news = {
+        update = {
             "version": self._version,
             "records": for_the_page(self.records[known:end]),
             "isCutOff": len(self.records) >= MOST_RECORDS,
@@ -109,7 +109,7 @@ class LiveRun:
         }
         # However long the answer grows, most of the time is left to the run.
         self._pause = _PAUSE_SECONDS + 4 * (perf_counter() - began)
-        return news
+        return update
 
 
 def shown_status(status: Status | None) -> dict[str, str] | None:

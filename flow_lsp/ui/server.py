@@ -1,21 +1,23 @@
-"""The page's server: one file that holds no data, and a socket for those who have the token."""
+"""The page's server: one HTML file without data, and a WebSocket that needs the token."""
 
 import asyncio
 import logging
 import ssl
 from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from http import HTTPStatus
 
 import msgspec
-from websockets.asyncio.server import ServerConnection, serve
+from websockets.asyncio.server import ServerConnection
 from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 from websockets.typing import Subprotocol
 
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import StatusException
-from flow_lsp.remote.safety import Token, address, foreign_host, foreign_request
+from flow_lsp.remote.listening import header_of, listen
+from flow_lsp.remote.safety import Token, foreign_host, foreign_request
 from flow_lsp.ui import requests
 from flow_lsp.ui.application import Application
 from flow_lsp.ui.pages import live_page
@@ -23,7 +25,7 @@ from flow_lsp.ui.pages import live_page
 PROTOCOL = Subprotocol("flow.page.v1")
 MAX_MESSAGE_BYTES = 8 * 2**20
 MOST_OPEN_REQUESTS = 64
-"""Of one connection. Later ones are not read until one is answered."""
+"""Per connection. Further requests are not read until one is answered."""
 
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -46,30 +48,26 @@ async def listening(
     allowed_origins: Collection[str] = (),
 ) -> AsyncIterator[str]:
     """Gives the address. Leaving stops the runs that are under way."""
+    server, address = await listen(
+        partial(_serve_socket, application),
+        "http",
+        host,
+        port,
+        tls,
+        process_request=RequestGuard(token, host, allowed_origins),
+        select_subprotocol=_protocol_among,
+        max_size=MAX_MESSAGE_BYTES,
+        compression=None,
+        server_header=None,
+        close_timeout=1,
+        logger=_socket_logger,
+    )
     try:
-        server = await serve(
-            lambda connection: _converse(application, connection),
-            host,
-            port,
-            ssl=tls,
-            process_request=RequestGuard(token, host, allowed_origins),
-            select_subprotocol=_protocol_among,
-            max_size=MAX_MESSAGE_BYTES,
-            compression=None,
-            server_header=None,
-            close_timeout=1,
-            logger=_socket_logger,
-        )
-    except (OSError, UnicodeError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InputError(f"cannot listen on {host}, port {port}: {cause}") from None
-    try:
-        bound = next(iter(server.sockets)).getsockname()[1]
-        yield address("http", host, bound, is_secure=tls is not None)
+        yield address
     finally:
         server.close()
         await application.close()
-        # A browser opens connections ahead of need, and those would be waited for in vain.
+        # A browser opens spare connections that never send a request, so the wait is bounded.
         with suppress(TimeoutError):
             await asyncio.wait_for(server.wait_closed(), 1)
 
@@ -79,7 +77,7 @@ def _protocol_among(_: ServerConnection, offered: Sequence[Subprotocol]) -> Subp
 
 
 class RequestGuard:
-    """Answers every request but an admitted one for the socket."""
+    """Checks each HTTP request, and answers all but an authorized one for the socket."""
 
     def __init__(self, token: Token, host: str, allowed_origins: Collection[str]) -> None:
         self._token = token
@@ -88,8 +86,7 @@ class RequestGuard:
         self._page = live_page()
 
     def __call__(self, connection: ServerConnection, request: Request) -> Response | None:
-        def header(name: str) -> str | None:
-            return ", ".join(request.headers.get_all(name)) or None
+        header = partial(header_of, request)
 
         def answer(status: HTTPStatus, text: str, media_type: str = "text/plain") -> Response:
             response = connection.respond(status, text)
@@ -120,7 +117,7 @@ class RequestGuard:
             return False
 
 
-async def _converse(application: Application, connection: ServerConnection) -> None:
+async def _serve_socket(application: Application, connection: ServerConnection) -> None:
     room = asyncio.Semaphore(MOST_OPEN_REQUESTS)
     tasks: set[asyncio.Task[None]] = set()
 

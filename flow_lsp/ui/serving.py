@@ -7,8 +7,8 @@ import ssl
 import sys
 import threading
 import webbrowser
-from collections.abc import Collection, Iterable
-from contextlib import nullcontext, suppress
+from collections.abc import AsyncIterator, Callable, Collection, Iterable
+from contextlib import asynccontextmanager, nullcontext, suppress
 
 from flow_lsp.base.extras import require_extra
 from flow_lsp.chat import Chat
@@ -39,8 +39,8 @@ def serve(
     """
     with nullcontext(chat) if chat else Chat() as chat:
         usual = [chat.flow] if isinstance(chat.flow, FlowPlan) else []
-        offers = map(FlowEntry.of, dict.fromkeys([*usual, *flows]))
-        application = Application(chat, offers, title, suggestions)
+        entries = map(FlowEntry.of, dict.fromkeys([*usual, *flows]))
+        application = Application(chat, entries, title, suggestions)
         where = host, port, tls, allowed_origins
         with suppress(KeyboardInterrupt):
             asyncio.run(serve_application(application, *where, open_browser=open_browser))
@@ -59,10 +59,9 @@ async def serve_application(
     from flow_lsp.ui.server import listening
 
     token, stopped = Token(), asyncio.Event()
-    if os.name == "posix" and threading.current_thread() is threading.main_thread():
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopped.set)
-    async with listening(application, token, host, port, tls, allowed_origins) as address:
-        # A browser keeps what follows `#` to itself. A token that was given is not repeated.
+    server = listening(application, token, host, port, tls, allowed_origins)
+    async with _on_sigterm(stopped.set), server as address:
+        # A browser never sends a URL's fragment. A token that the user chose is not printed.
         link = f"{address}/#token={token.text}" if token.is_made else f"{address}/"
         print(f"The page is at {link}", flush=True)
         if not token.is_made:
@@ -74,3 +73,18 @@ async def serve_application(
         if open_browser:
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
         await stopped.wait()
+
+
+@asynccontextmanager
+async def _on_sigterm(stop: Callable[[], None]) -> AsyncIterator[None]:
+    """The host's own handler is put back afterwards, which asyncio would not do."""
+    if os.name != "posix" or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    loop, previous = asyncio.get_running_loop(), signal.getsignal(signal.SIGTERM)
+    loop.add_signal_handler(signal.SIGTERM, stop)
+    try:
+        yield
+    finally:
+        loop.remove_signal_handler(signal.SIGTERM)
+        signal.signal(signal.SIGTERM, previous or signal.SIG_DFL)

@@ -102,7 +102,7 @@ async def test_the_page_itself_holds_no_data_and_goes_by_one_name(page):
 
 async def test_a_port_in_use_is_named(page):
     port = int(page.address.rpartition(":")[2])
-    with Chat() as chat, pytest.raises(InputError, match=f"port {port}"):
+    with Chat() as chat, pytest.raises(InputError, match=f":{port}: Address already in use"):
         async with listening(Application(chat, [], ""), Token(), "127.0.0.1", port):
             pass
 

@@ -32,7 +32,7 @@ class Decision(BaseModel):
 class Engine:
     """Without `llm`, it asks the registry's model, or else the one that `headers` choose.
 
-    Its methods leave the context as it is. Their instructions are for that one request.
+    The methods do not change the context, and their instructions apply to one request.
     """
 
     def __init__(
@@ -63,7 +63,7 @@ class Engine:
     async def create(
         self, context: Context, model: type[_Model], *instructions: Message | str
     ) -> _Model:
-        """A value of a pydantic model, as `extract` gets it."""
+        """Ask for an instance of a pydantic model, through the `extract` action."""
         form, said = forms.of_model(model), _said(context, instructions)
 
         async def extract(action: Action) -> None:
@@ -96,6 +96,10 @@ class Engine:
 
 def _said(context: Context, instructions: Iterable[Message | str]) -> list[dict[str, Any]]:
     return to_records([*context.messages, *(as_message(each, "user") for each in instructions)])
+
+
+def host_of(engine: Engine) -> Host:
+    return engine._host
 
 
 class MockLLM(ScriptedModel):

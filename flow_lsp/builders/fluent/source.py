@@ -50,7 +50,9 @@ class FluentDocument:
         self._flows: dict[Chain, str] = {}
         self._pending: list[Chain] = []
         self.name = self.flow_of(main)
-        flows = [_FlowWriter(self, chain).text() for chain in self._pending]  # It grows meanwhile.
+        flows = [
+            _FlowWriter(self, chain).text() for chain in self._pending
+        ]  # Writing a flow can add chains.
         self.source = formatted("\n".join([*flows, _REPLY * self.replies, _MESSAGE]))
 
     def flow_of(self, chain: Chain) -> str:
@@ -72,11 +74,11 @@ class _FlowWriter:
         self._lines = Lines()
         self._names = Names(("messages", "result", PIECES))
         self._messages = "messages"
-        """The name of the list as the steps so far have left it."""
+        """The Flow name of the list of messages after the steps written so far."""
         self._previous: list[str] = []
-        """What the next step starts after."""
+        """The steps that the next step names in its `after`."""
         self._streams = False
-        """Whether the step that is being written gives the flow its pieces."""
+        """Whether the step that is being written writes the `pieces` output."""
 
     def text(self) -> str:
         lines, chain = self._lines, self._chain

@@ -23,7 +23,7 @@ class Chain(Struct, eq=False):
         return any(isinstance(each, Reply | str) for each in (*last, *combined))
 
     def forked(self) -> set[Chain]:
-        """The chains that it may run as a branch of a fork, or inside one."""
+        """The chains that this chain may run as a branch of a fork, or inside one."""
         every = (step for chain in _reached([self], _inside) for step in chain.steps)
         forks = (step for step in every if isinstance(step, Fork))
         return _reached([branch for fork in forks for branch in fork.branches], _inside)
@@ -87,7 +87,7 @@ def _reached(first: list[Chain], following: Callable[[Chain], Iterable[object]])
 
 
 def _ending(chain: Chain) -> Iterable[object]:
-    """Among these are the chains whose last message can be this one's."""
+    """The parts of a chain that can give its last message. Callers pick out the chains."""
     match chain.steps[-1:]:
         case [Then(inner)]:
             return [inner]
@@ -101,7 +101,7 @@ def _ending(chain: Chain) -> Iterable[object]:
 
 
 def _inside(chain: Chain) -> Iterable[object]:
-    """Among these are all the chains that its steps name."""
+    """The parts of all of a chain's steps. Callers pick out the chains."""
     for step in chain.steps:
         yield from astuple(step)
         yield from step.branches if isinstance(step, Fork) else ()

@@ -73,7 +73,7 @@ class Flow(Generic[StateT]):
         max_loops: int | None = None,
         on_exhausted: str | None = None,
     ) -> Self:
-        """It leads back `max_loops` times in a run, and then goes to `on_exhausted` or fails."""
+        """A route loops back at most `max_loops` times, then goes to `on_exhausted` or fails."""
         which = f"the route from {quoted(source := str(source))}"
         if source in self._graph.routes:
             raise ConfigError(f"there is already a route from {quoted(source)}")
@@ -95,13 +95,14 @@ class Flow(Generic[StateT]):
 
     def source(self) -> str:
         """The Flow document that is run. Raises `ConfigError` if the graph is wrong."""
-        return self._document().source
+        return document_of(self).source
 
     def _changed(self) -> Self:
         self._written = None
         return self
 
-    def _document(self) -> GraphDocument:
-        if self._written is None:
-            self._written = GraphDocument(Layout(self._graph))
-        return self._written
+
+def document_of(flow: Flow[StateT]) -> GraphDocument:
+    if flow._written is None:
+        flow._written = GraphDocument(Layout(flow._graph))
+    return flow._written

@@ -13,8 +13,8 @@ class Edge(NamedTuple):
     source: str
     target: str
     label: str | None = None
-    is_way_out: bool = False
-    """It is taken in place of one that has used up its `max_loops`."""
+    is_exit: bool = False
+    """Whether this is the `on_exhausted` edge, taken once a route has used up `max_loops`."""
 
 
 class Layout:
@@ -29,13 +29,13 @@ class Layout:
             self.counted = self._counted(edges)
             """The edges that start another pass of a loop. Without them there is no cycle."""
             looping = {edge.source for edge in self.counted}
-            self.edges = [edge for edge in edges if not edge.is_way_out or edge.source in looping]
+            self.edges = [edge for edge in edges if not edge.is_exit or edge.source in looping]
             if self.edges == edges:
                 break
             edges = self.edges
         self._refuse(list(self._wrong_paths()))
         self.units = self._in_order(edges)
-        """Each is one node, or all those of a loop. Every edge stays in one or leads to a later."""
+        """Single nodes and whole loops, in topological order."""
         forward = self._in_order(edge for edge in edges if edge not in self.counted)
         position = {name: index for index, [name] in enumerate(forward)}
         for unit in self.units:
@@ -52,13 +52,13 @@ class Layout:
         return components(reversed(self.graph.nodes), lambda name: following[name][::-1])[::-1]
 
     def _counted(self, edges: list[Edge]) -> set[Edge]:
-        """An edge of a route with `max_loops` counts if it closes a cycle of those that do not."""
+        """The back edges: edges of routes with `max_loops` that close a cycle of other edges."""
         bounded = {name for name, each in self.graph.routes.items() if each.max_loops is not None}
         candidates = [e for e in edges if e.source in bounded and e.label is not None]
         following = _following(edge for edge in edges if edge not in candidates)
         rank = {name: index for index, name in enumerate(_reached(self.start, _following(edges)))}
         counted = set()
-        # Those that lead away from the start go first, so that it is the way back that counts.
+        # Forward edges go first, so that the back edge is the one that closes a cycle.
         for edge in sorted(
             candidates, key=lambda e: rank.get(e.target, 0) <= rank.get(e.source, 0)
         ):
@@ -95,14 +95,14 @@ def _edges_of(graph: Graph) -> Iterator[Edge]:
         for label, target in routing.route.targets.items():
             yield Edge(name, target, label_text(label))
         if routing.on_exhausted is not None:
-            yield Edge(name, routing.on_exhausted, is_way_out=True)
+            yield Edge(name, routing.on_exhausted, is_exit=True)
 
 
 def _wrong_names(graph: Graph) -> Iterator[str]:
     nodes = [("an end is", name) for name in graph.ends]
     for edge in _edges_of(graph):
         kind = "an edge" if edge.label is None else "a route"
-        kind = "`on_exhausted`" if edge.is_way_out else kind
+        kind = "`on_exhausted`" if edge.is_exit else kind
         nodes.append((f"{kind} starts at", edge.source))
         nodes.append((f"{kind} from {quoted(edge.source)} leads to", edge.target))
     fields: list[tuple[str, str | None]] = []
@@ -134,7 +134,7 @@ def _following(edges: Iterable[Edge]) -> defaultdict[str, list[str]]:
 
 
 def _reached(start: str, following: defaultdict[str, list[str]]) -> dict[str, None]:
-    """Nearest first."""
+    """The nodes that `start` reaches, breadth first."""
     found, pending = {start: None}, [start]
     for name in pending:
         for target in following[name]:

@@ -19,7 +19,7 @@ class ConfigError(StatusException, ValueError):
 
 
 class Merge(Enum):
-    """In a field's `Annotated`, how a node's value joins the one that is there."""
+    """In a field's `Annotated`: how a node's update is combined with the field's value."""
 
     replace = "replace"
     append = "append"
@@ -80,7 +80,7 @@ class Graph:
     name: str
     state: type[BaseModel]
     nodes: dict[str, Node] = field(default_factory=dict)
-    """A run starts at the first."""
+    """A run starts at the first node."""
     edges: list[tuple[str, str]] = field(default_factory=list)
     routes: dict[str, Routing] = field(default_factory=dict)
     ends: list[str] = field(default_factory=list)

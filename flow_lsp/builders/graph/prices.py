@@ -18,7 +18,7 @@ class Prices(Mapping[str, Price]):
         return cls()
 
     def merged(self, table: Mapping[str, Any]) -> Self:
-        """With those of `{"models": {NAME: {"input": DOLLARS, "output": DOLLARS}}}` added."""
+        """A copy that adds `{"models": {NAME: {"input": DOLLARS, "output": DOLLARS}}}`."""
         prices = dict(self._prices)
         try:
             for name, row in table["models"].items():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic
 
 from flow_lsp.builders.graph.actions import GraphActions
-from flow_lsp.builders.graph.builder import Flow, StateT
+from flow_lsp.builders.graph.builder import Flow, StateT, document_of
 from flow_lsp.builders.graph.parts import ConfigError
 from flow_lsp.builders.hosting import Host, ModelHandler
 from flow_lsp.builders.tools import ToolContext
@@ -42,11 +42,11 @@ class FlowRunner:
         *,
         ctx: ToolContext | None = None,
     ) -> FlowResult[StateT]:
-        """Inside another run, such as a conversation's turn, it is a part of that one."""
+        """Inside another run, such as a conversation's turn, the graph runs as part of that run."""
         if not isinstance(flow, Flow):
             raise ConfigError(f"a runner takes a `Flow` of `flow_lsp.chat.graph`, not {flow!r}")
-        document, tools, shared = flow._document(), self._host.registry(), ctx.state if ctx else {}
-        actions = GraphActions(flow._graph, document, tools, shared, logs_changes=self._trace_state)
+        document, tools, shared = document_of(flow), self._host.registry(), ctx.state if ctx else {}
+        actions = GraphActions(document, tools, shared, logs_changes=self._trace_state)
         inputs = {"state": actions.states.first({} if start is None else start)}
         plan = compiled(document.source, document.name)
         with self._host.starting() as (headers, options):

@@ -1,7 +1,7 @@
 """Writes a state graph as one flow, in which the state is a value that passes from step to step.
 
-A node with one way in is written where that way is. Any other reads a stream of its own, which
-holds a state for each way that was taken. The nodes of a cycle are the body of a `repeat`.
+A node with one incoming edge is written inline. Any other node reads a stream of its own, which
+holds a state for each edge that was taken. The nodes of a cycle are the body of a `repeat`.
 """
 
 from collections import Counter, defaultdict
@@ -31,11 +31,11 @@ class Job(Enum):
 
 
 class _Body:
-    """That of the flow, or that of a loop."""
+    """The statements of the flow, or of one loop."""
 
     def __init__(self, again: str = "") -> None:
         self.streams: dict[str, str] = {}
-        """By the node that reads it. A loop is known by its first node."""
+        """Each stream's name, by the node that reads it. A loop goes by its first node."""
         self.again = again
         """The stream of the states that start another pass."""
 
@@ -43,18 +43,18 @@ class _Body:
 class GraphDocument:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._graph = layout.graph
+        self.graph = layout.graph
         self._actions = Names((MODEL,))
         self._names = Names(("state", "result"))
-        self.name = self._actions.fresh(self._graph.name)
+        self.name = self._actions.fresh(self.graph.name)
         self.jobs: dict[tuple[Job, str], str] = {}
         """The name of each action, by its job and its node or tool."""
         self._lines = Lines()
         self._leaving: defaultdict[str, list[Edge]] = defaultdict(list)
         for edge in layout.edges:
             self._leaving[edge.source].append(edge)
-        ways = Counter(e.source for e in layout.edges if e.label is None and not e.is_way_out)
-        self.is_parallel = any(n + (name in self._graph.routes) > 1 for name, n in ways.items())
+        ways = Counter(e.source for e in layout.edges if e.label is None and not e.is_exit)
+        self.is_parallel = any(n + (name in self.graph.routes) > 1 for name, n in ways.items())
         self._find_loops()
         self._top = self._body = _Body()
         self._ended = self._names.fresh("ended")
@@ -66,14 +66,14 @@ class GraphDocument:
         self._loops = {n: unit for unit in layout.units if looping.intersection(unit) for n in unit}
         self._entries: defaultdict[str, set[str]] = defaultdict(set)
         """Where a pass of each loop can start."""
-        self._ways_in = Counter({self._unit(layout.start): 1})
-        """For each node or loop of the flow's own body."""
+        self._in_degree = Counter({self._unit(layout.start): 1})
+        """The number of incoming edges of each node or loop of the flow's own body."""
         self._ways_within: Counter[str] = Counter()
         self._entries[self._unit(layout.start)].add(layout.start)
         for edge in layout.edges:
             unit = self._unit(edge.target)
             if is_entering := unit != self._unit(edge.source):
-                self._ways_in[unit] += 1
+                self._in_degree[unit] += 1
             if is_entering or edge in layout.counted:
                 self._entries[unit].add(edge.target)
             else:
@@ -97,7 +97,7 @@ class GraphDocument:
             lines[top:top] = [f"{n} = node()" for n in (*self._top.streams.values(), self._ended)]
         return "\n".join(lines) + "\n"
 
-    # Ways between nodes
+    # Edges
 
     def _enter(self, node: str, state: str, depth: int) -> None:
         """Write a node or a loop of the flow's own body here."""
@@ -120,7 +120,7 @@ class GraphDocument:
     def _is_only_way(self, edge: Edge) -> bool:
         unit = self._unit(edge.target)
         if edge.source not in self._loops:
-            return self._ways_in[unit] == 1
+            return self._in_degree[unit] == 1
         is_within = unit == self._unit(edge.source) and edge.target not in self._entries[unit]
         return is_within and self._ways_within[edge.target] == 1
 
@@ -146,11 +146,11 @@ class GraphDocument:
         return self._run("merged", Job.MERGE, "", f"states: {states}")
 
     def _only_state_in(self, stream: str, label: str) -> str:
-        """What the ways to a stream have brought, or null."""
+        """An expression for the state that arrived on a stream, or null if none did."""
         return self._merged(f"{stream} | collect") if self.is_parallel else self._let(label, stream)
 
     def _read_stream(self, node: str, *, is_loop: bool) -> None:
-        """Its body runs once if any way was taken, and otherwise not at all."""
+        """Write a node that runs once if any incoming edge was taken, and otherwise not."""
         stream, name = self._body.streams[node], self._names.fresh(f"before-{node}")
         takes_list = is_loop and self._has_entries(node)
         if takes_list or self.is_parallel:
@@ -161,7 +161,7 @@ class GraphDocument:
             (self._loop if is_loop else self._chain)(node, state, 0)
 
     def _loop(self, node: str, state: str, depth: int) -> None:
-        lines, members, routes = self._lines, self._loops[node], self._graph.routes
+        lines, members, routes = self._lines, self._loops[node], self.graph.routes
         counting = {edge.source for edge in self._layout.counted}.intersection(members)
         most = 1 + sum(routes[name].max_loops or 0 for name in counting)
         carried, current, again = map(self._names.fresh, ("carried", "this-pass", "again"))
@@ -203,16 +203,16 @@ class GraphDocument:
                     node = target
                 case _:
                     break
-        if node in self._graph.ends:
+        if node in self.graph.ends:
             self._pipe(state, self._ended)
         for edge in self._leaving[node]:
-            if edge.label is None and not edge.is_way_out:
+            if edge.label is None and not edge.is_exit:
                 self._follow(edge, state, depth)
-        if node in self._graph.routes:
+        if node in self.graph.routes:
             self._route(node, state, depth)
 
     def _node(self, node: str, state: str) -> str:
-        entry = self._graph.nodes[node]
+        entry = self.graph.nodes[node]
         match entry.step:
             case Call(tool):
                 arguments = self._run(f"{node}-arguments", Job.ARGUMENTS, node, f"state: {state}")
@@ -245,13 +245,13 @@ class GraphDocument:
                     self._follow(edge, state, depth)
 
     def _go_back(self, edge: Edge, state: str) -> None:
-        node, most = edge.source, self._graph.routes[edge.source].max_loops or 0
-        key = f"{LOOPS}{list(self._graph.routes).index(node) + 1}"
+        node, most = edge.source, self.graph.routes[edge.source].max_loops or 0
+        key = f"{LOOPS}{list(self.graph.routes).index(node) + 1}"
         loops = self._let("loops", f"default({state}.{key}, 0)")
         with self._lines.block(f"if {loops} < {most}"):
             self._pipe(self._bound_for(edge.target, state, f"{key}: {loops} + 1"), self._body.again)
         with self._lines.block("else"):
-            if way_out := next((each for each in self._leaving[node] if each.is_way_out), None):
+            if way_out := next((each for each in self._leaving[node] if each.is_exit), None):
                 # Several labels may lead back, so the node is not written here.
                 self._follow(way_out, state, _DEEPEST)
             else:
@@ -259,7 +259,7 @@ class GraphDocument:
                 self._lines.append(f"fail RESOURCE_EXHAUSTED {text_literal(message)}")
 
     def _run(self, label: str, job: Job, of: str, arguments: str) -> str:
-        """Gives the expression of its result."""
+        """Write a `run` step, and give the expression of its result."""
         name = self._names.fresh(label)
         self._lines.append(f"{name} = run {self._action(job, of)}({arguments})")
         return f"{name}.result"

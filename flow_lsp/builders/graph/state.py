@@ -1,4 +1,4 @@
-"""The state as a flow has it: an object of the model's fields, with notes whose keys start `_`."""
+"""The state in a flow: an object of the model's fields, and our own keys, which start `_`."""
 
 from collections.abc import Mapping
 from functools import reduce
@@ -18,9 +18,9 @@ from flow_lsp.runtime.values.copies import snapshot
 NEXT = "_next"
 """The node at which a pass of a loop starts."""
 LOOPS = "_loops_"
-"""With a route's number after it, how often that has led back."""
+"""Followed by a route's number: how often that route has looped back."""
 _UPDATES = "_updates"
-"""In a graph with parallel branches, the updates that it has had: bit N for the run's Nth."""
+"""In a graph with parallel branches, the updates that a state includes: bit N for the run's Nth."""
 
 State: TypeAlias = dict[str, Any]
 

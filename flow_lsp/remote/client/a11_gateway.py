@@ -17,7 +17,7 @@ from flow_lsp.remote.client.session import Session
 from flow_lsp.remote.protocol.directory import Directory
 from flow_lsp.remote.protocol.frames import BEAT_SECONDS
 from flow_lsp.remote.protocol.limits import PeerLimits
-from flow_lsp.remote.safety import shown
+from flow_lsp.remote.safety import redacted_url
 from flow_lsp.runtime.actions.action import Action, ActionRegistry
 from flow_lsp.runtime.limits import Limits
 from flow_lsp.schema.catalogue import Action as Entry
@@ -123,4 +123,4 @@ async def opened(url: str, registry: Any, patience: Any) -> Any:
 
 
 def _unreachable(url: str, why: str) -> StatusException:
-    return failure(StatusCode.UNAVAILABLE, f"{shown(url)} cannot be reached: {why}")
+    return failure(StatusCode.UNAVAILABLE, f"{redacted_url(url)} cannot be reached: {why}")

@@ -1,11 +1,11 @@
-"""The peer of a command, which outlives any one connection to it."""
+"""A peer that reconnects when its connection is lost, for commands that keep running."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
 from flow_lsp.base.status import StatusException
-from flow_lsp.remote.client.session import Session
+from flow_lsp.remote.client.session import Session, until_lost
 from flow_lsp.runtime.actions.action import Action, RemotePeer
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.streams.channel import Channel
@@ -16,7 +16,7 @@ _AGAIN_SECONDS = 0.5
 
 
 class Reconnecting(RemotePeer):
-    """Calls fail while there is no session, and none is ever made a second time."""
+    """Calls fail while there is no session, and no call is ever retried."""
 
     def __init__(self, session: Session) -> None:
         self.session = session
@@ -46,11 +46,11 @@ async def kept_up(
     """The first connection has to succeed."""
 
     async def follow(peer: Reconnecting) -> None:
-        await peer.session._until_lost()
+        await until_lost(peer.session)
         while True:
             try:
                 async with connect() as peer.session:
-                    await peer.session._until_lost()
+                    await until_lost(peer.session)
             except StatusException:
                 pass
             await asyncio.sleep(_AGAIN_SECONDS)

@@ -107,7 +107,7 @@ class Session(RemotePeer):
         handler = chosen_flow(document_of(sent, analysis.program), flow)
         if inputs is None and "inputs" not in handler.schema.inputs:
             inputs = named_inputs.pop("inputs", None)
-        run = _RunThere(
+        run = _RemoteRun(
             handler,
             {**(inputs or {}), **named_inputs},
             registry=self._registry,
@@ -129,7 +129,11 @@ class Session(RemotePeer):
             return await run.outputs()
 
 
-class _RunThere(FlowRun):
+async def until_lost(session: Session) -> str:
+    return await session._until_lost()
+
+
+class _RemoteRun(FlowRun):
     perform: Handler
 
     def _validator(self, name: str) -> Callable[[Value], Value]:

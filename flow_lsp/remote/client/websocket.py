@@ -18,18 +18,18 @@ from flow_lsp.remote.protocol.directory import Directory, compact
 from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.remote.protocol.link import Link
 from flow_lsp.remote.protocol.service import Service
-from flow_lsp.remote.protocol.serving import Incoming, publish
-from flow_lsp.remote.safety import TOKEN_VARIABLE, is_loopback, shown
+from flow_lsp.remote.protocol.serving import IncomingCall, publish
+from flow_lsp.remote.safety import TOKEN_VARIABLE, is_loopback, redacted_url
 from flow_lsp.runtime.actions.action import Action, ActionRegistry, RunOptions
 from flow_lsp.runtime.failures import Source
 from flow_lsp.runtime.scheduling.signals import changed
 from flow_lsp.runtime.streams.channel import Channel
 
 _CALLED_BACK = ContextVar("called_back", default=0)
-"""The gateway's call that a task works for. A gateway that drains still takes that task's calls."""
+"""The gateway's callback that this task serves. A draining gateway still admits its calls."""
 _A11_PATH = "/a11"
 _STRANGER_SECONDS = 2
-"""How long a server that does not say that it is ours gets to say hello. A11's says nothing."""
+"""How long to wait for `hello` from a server without our header. A11's gateway sends none."""
 
 
 class IsA11(Exception):
@@ -73,17 +73,17 @@ class _Callbacks(Service):
         self._session = session
 
     def serve(self, link: Link, start: frames.Start) -> None:
-        if isinstance(parent := link.calls.get(start.parent), calling.Outgoing):
+        if isinstance(parent := link.calls.get(start.parent), calling.OutgoingCall):
             context = parent.context.copy()
             context.run(_CALLED_BACK.set, start.call)
             context.run(super().serve, link, start)
         else:
             gone = failure(StatusCode.FAILED_PRECONDITION, "the call that this is for has ended")
-            Incoming(link, start, self.note_end).refuse(start, gone.status)
+            IncomingCall(link, start, self.note_end).refuse(start, gone.status)
 
-    def options_for(self, call: Incoming, start: frames.Start) -> RunOptions:
+    def options_for(self, call: IncomingCall, start: frames.Start) -> RunOptions:
         parent = call.link.calls[start.parent]
-        assert isinstance(parent, calling.Outgoing)
+        assert isinstance(parent, calling.OutgoingCall)
         # A run that starts inside another has that one's guards and trace already.
         return replace(parent.run.options, guards=(), trace=None, peer=self._session)
 
@@ -115,7 +115,7 @@ class _Connection(ClientConnection, websocket.WebSocketTransport):
 
 class _Direct(connect):
     def process_redirect(self, exc: Exception) -> Exception:
-        """The token is for the address that was given."""
+        """Follow no redirect, which would send the token to another address."""
         return exc
 
 
@@ -144,7 +144,9 @@ async def _opened(url: str, token: str, tls: ssl.SSLContext | None, seconds: flo
         why = getattr(error, "strerror", None) or str(error) or "it did not answer in time"
         if parts.scheme == "wss" and isinstance(error, ConnectionResetError):
             why = "it closed the connection; does it serve TLS?"
-        raise failure(StatusCode.UNAVAILABLE, f"{shown(url)} cannot be reached: {why}") from None
+        raise failure(
+            StatusCode.UNAVAILABLE, f"{redacted_url(url)} cannot be reached: {why}"
+        ) from None
     assert isinstance(socket, _Connection)
     return socket
 
@@ -152,11 +154,11 @@ async def _opened(url: str, token: str, tls: ssl.SSLContext | None, seconds: flo
 def _refusal(url: str, http_status: int, body: bytes | bytearray, token: str) -> StatusException:
     if http_status == 401:
         wrong = "refused the token" if token else "wants a token"
-        message = f"{shown(url)} {wrong}; set `{TOKEN_VARIABLE}` to the gateway's"
+        message = f"{redacted_url(url)} {wrong}; set `{TOKEN_VARIABLE}` to the gateway's"
         return failure(StatusCode.UNAUTHENTICATED, message)
     codes = {403: StatusCode.PERMISSION_DENIED, 429: StatusCode.RESOURCE_EXHAUSTED}
     said = " ".join(body[:200].decode(errors="replace").split())
-    message = f"{shown(url)} refused the session with HTTP {http_status}: {said}"
+    message = f"{redacted_url(url)} refused the session with HTTP {http_status}: {said}"
     return failure(codes.get(http_status, StatusCode.UNAVAILABLE), message)
 
 
@@ -173,4 +175,4 @@ async def _hear_hello(socket: ClientConnection, link: Link, url: str) -> None:
             raise IsA11(url) from None
         link.close("it did not say hello")
     if link.loss:
-        raise failure(StatusCode.UNAVAILABLE, f"{shown(url)} gave no session: {link.reason}")
+        raise failure(StatusCode.UNAVAILABLE, f"{redacted_url(url)} gave no session: {link.reason}")

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from flow_lsp.remote.protocol import calling
-from flow_lsp.remote.protocol.serving import Incoming
+from flow_lsp.remote.protocol.serving import IncomingCall
 from flow_lsp.runtime.actions.action import Action, RemotePeer
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.streams.channel import Channel
@@ -14,10 +14,12 @@ from flow_lsp.schema.standard import standard_catalogue
 class Caller(RemotePeer):
     """A client cannot take the place of a worker's action by offering one of the same name.
 
-    The standard actions are the exception: every worker has them, and they are about a place.
+    The standard actions are the exception: every worker has them, and it matters where they run.
     """
 
-    def __init__(self, call: Incoming, upstream: RemotePeer | None, passed_on: Catalogue) -> None:
+    def __init__(
+        self, call: IncomingCall, upstream: RemotePeer | None, passed_on: Catalogue
+    ) -> None:
         self.node_map = call.nodes
         self._call = call
         self._offered = call.link.directory

@@ -5,11 +5,12 @@ import json
 import ssl
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
+from functools import partial
 from http import HTTPStatus
 from itertools import count
 from urllib.parse import parse_qs
 
-from websockets.asyncio.server import ServerConnection, serve
+from websockets.asyncio.server import ServerConnection
 from websockets.http11 import Request, Response
 
 from flow_lsp.base.version import VERSION
@@ -24,12 +25,13 @@ from flow_lsp.llm.written_flows import (
 from flow_lsp.remote import logs, safety
 from flow_lsp.remote.gateway.callers import Caller
 from flow_lsp.remote.gateway.memory import MemoryTrimmer
+from flow_lsp.remote.listening import header_of, listen
 from flow_lsp.remote.protocol import frames, websocket
 from flow_lsp.remote.protocol.directory import compact
 from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.remote.protocol.link import Link
 from flow_lsp.remote.protocol.service import Host
-from flow_lsp.remote.protocol.serving import Incoming
+from flow_lsp.remote.protocol.serving import IncomingCall
 from flow_lsp.runtime.actions.action import (
     ActionRegistry,
     Handler,
@@ -52,7 +54,7 @@ class _Connection(ServerConnection, websocket.WebSocketTransport):
 
 
 class Gateway(Host):
-    """`upstream` has actions that the gateway passes on, as workers do."""
+    """`upstream` is a peer, such as a group of workers, whose actions the gateway also serves."""
 
     def __init__(
         self,
@@ -71,11 +73,11 @@ class Gateway(Host):
         self._passed_on = Catalogue()
         self._hello = frames.Hello(frames.VERSION, compact(self.catalogue))
         self._numbers = count(1)
-        self._crowd = MemoryTrimmer()
+        self._trimmer = MemoryTrimmer()
         self._follow_upstream()
 
     def _follow_upstream(self) -> None:
-        """What the host's own flags withhold is not passed on."""
+        """Serve the upstream's current actions, except those that the gateway's flags withhold."""
         upstream = self._upstream
         whole = upstream.catalogue if upstream else None
         if upstream is None or whole is None or whole is self._upstream_catalogue:
@@ -97,7 +99,7 @@ class Gateway(Host):
         for link in self.links:
             link.post(self._hello)
 
-    def find(self, call: Incoming, start: frames.Start) -> tuple[ActionSchema, Handler]:
+    def find(self, call: IncomingCall, start: frames.Start) -> tuple[ActionSchema, Handler]:
         if start.source is None:
             return super().find(call, start)
         source = call.source = Source("source", start.source)
@@ -106,7 +108,7 @@ class Gateway(Host):
         handler = chosen_flow(document_of(source, analysis.program), start.name)
         return handler.schema, handler
 
-    def peer_of(self, call: Incoming) -> Caller:
+    def peer_of(self, call: IncomingCall) -> Caller:
         return Caller(call, self._upstream, self._passed_on)
 
     @asynccontextmanager
@@ -117,16 +119,17 @@ class Gateway(Host):
         tls: ssl.SSLContext | None = None,
         origins: Collection[str] = (),
     ) -> AsyncIterator[str]:
-        """Gives its address. Leaving the block ends every session; to drain, `finish_calls`."""
+        """Gives the address. Leaving the block ends every session; to drain, `finish_calls`."""
 
         def screen(socket: ServerConnection, request: Request) -> Response | None:
             return self._screened(socket, request, host, origins)
 
-        server = await serve(
+        server, address = await listen(
             self._serve_session,
+            "ws",
             host,
             port,
-            ssl=tls,
+            tls,
             process_request=screen,
             process_response=_mark_as_ours,
             server_header=f"flow-lsp/{VERSION}",
@@ -136,8 +139,7 @@ class Gateway(Host):
         )
         reviewing = asyncio.create_task(self._review_sessions())
         try:
-            bound = next(iter(server.sockets)).getsockname()[1]
-            yield safety.address("ws", host, bound, is_secure=tls is not None)
+            yield address
         finally:
             reviewing.cancel()
             await self.finish_calls(0)
@@ -147,8 +149,7 @@ class Gateway(Host):
     def _screened(
         self, socket: ServerConnection, request: Request, host: str, origins: Collection[str]
     ) -> Response | None:
-        def header(name: str) -> str | None:
-            return ", ".join(request.headers.get_all(name)) or None
+        header = partial(header_of, request)
 
         def refuse(status: HTTPStatus, reason: str) -> Response:
             logs.event("refused", "warning", client=_address_of(socket), reason=reason)
@@ -159,7 +160,7 @@ class Gateway(Host):
             return refuse(HTTPStatus.FORBIDDEN, foreign)
         if route in _HEALTH_ROUTES:
             return self._health(socket)
-        # A page cannot give a WebSocket a header.
+        # A browser cannot set a header on a WebSocket, so the query may carry the token.
         in_query = parse_qs(query).get("token", [None])[0]
         if not (self._token.authorizes(header("Authorization")) or self._token.matches(in_query)):
             response = refuse(HTTPStatus.UNAUTHORIZED, "the token is missing or wrong")
@@ -193,7 +194,7 @@ class Gateway(Host):
         if len(self.links) >= self._limits.max_sessions:  # Others were let in at the same moment.
             link.close(self._too_many_sessions)
         session = self.links[link] = str(next(self._numbers))
-        self._crowd.note(len(self.links))
+        self._trimmer.note(len(self.links))
         logs.event("session opened", session=session, client=_address_of(socket))
         try:
             link.post(self._hello)
@@ -207,7 +208,7 @@ class Gateway(Host):
         while True:
             await asyncio.sleep(_REVIEW_SECONDS)
             self._follow_upstream()
-            self._crowd.release_if_ebbed(len(self.links))
+            self._trimmer.trim_if_idle(len(self.links))
             for link in self.links:
                 idle = 0 if link.calls else loop.time() - link.busy_at
                 if idle > idle_seconds:

@@ -8,8 +8,8 @@ _PATIENCE_SECONDS_PER_CALL, _MOST_PATIENCE_SECONDS = 0.02, 0.5
 _MOST_MISSES = 50
 
 
-class Balance:
-    """It counts only the calls of this caller. A worker is known by its address."""
+class LoadBalancer:
+    """Counts only this caller's calls. A worker is known by its address."""
 
     def __init__(self) -> None:
         self._load: Counter[str] = Counter()
@@ -30,7 +30,7 @@ class Balance:
         return min(offering, key=self._load.__getitem__, default=None)
 
     def is_worth_asking_again(self, action: str, worker: str, asks: int) -> bool:
-        """If all of many asks have gone to others, an idler one is no longer in the group."""
+        """Whether an idler worker may still answer. One that misses many asks is forgotten."""
         known, idler = self._offered_at[action], self._idler(action, worker)
         if asks < min(_ASKS_FOR_EACH_WORKER * len(known), _MOST_ASKS):
             return bool(idler)
@@ -43,20 +43,20 @@ class Balance:
         self._misses.pop((action, worker), None)
 
     def forget_the_idle(self) -> None:
-        """Discovery is about to tell which workers there still are."""
+        """Called before discovery, which tells again which workers exist."""
         for action, known in self._offered_at.items():
             for worker in [each for each in known if each not in self._load]:
                 self._forget(action, worker)
 
     def patience(self, best: str) -> float:
-        """How long to wait for a better offer. The more calls are ahead, the more it can save."""
+        """How long to wait for a better offer. A busier best worker is worth more."""
         return min(_PATIENCE_SECONDS_PER_CALL * (1 + self._load[best]), _MOST_PATIENCE_SECONDS)
 
     def _idler(self, action: str, worker: str) -> list[str]:
         return [each for each in self._offered_at[action] if self._load[each] < self._load[worker]]
 
     def take(self, action: str, worker: str) -> None:
-        """One that is idle and still never answers is probably frozen, and is forgotten."""
+        """Count a call. An idler worker that never answers is probably frozen, and is forgotten."""
         for missed in self._idler(action, worker):
             self._misses[action, missed] += 1
             if self._misses[action, missed] > _MOST_MISSES:

@@ -1,7 +1,6 @@
 """A connection to a NATS server, and the subjects of one group of workers on it."""
 
 import asyncio
-import logging
 import re
 import ssl
 from collections.abc import Awaitable, Callable
@@ -12,30 +11,43 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from nats import errors
-from nats.aio.client import Client
+from nats.aio.client import Client, Srv
 from nats.aio.msg import Msg
 
 from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.remote import logs
 from flow_lsp.remote.nats.credentials import Unusable, credentials_for, tls_for
 from flow_lsp.remote.protocol import frames
-from flow_lsp.remote.safety import shown
+from flow_lsp.remote.safety import redacted_url
 
 _WORD = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _RECONNECT_SECONDS = 0.25
 _LEAST_PAYLOAD = 4096
 _FLUSH_SECONDS = 2
 
-# The way the client turns to TLS makes asyncio give this warning whenever the connection ends.
-logging.getLogger("asyncio").addFilter(lambda record: "from eof_received()" not in str(record.msg))
+
+class _Client(Client):
+    """nats-py omits `connection_made` after an upgrade to TLS, so asyncio warns at each close."""
+
+    async def _connect_to_server(self, s: Srv) -> None:
+        await super()._connect_to_server(s)
+        transport: Any = self._transport
+        upgrade = transport.connect_tls
+
+        async def connect_tls(*arguments: Any) -> None:
+            await upgrade(*arguments)
+            secure = transport._io_writer.transport
+            secure.get_protocol().connection_made(secure)
+
+        transport.connect_tls = connect_tls
 
 
 class Broker:
-    """The path of its address names the group, so that several can share a server."""
+    """The URL's path names the group of workers, so that several groups can share a server."""
 
     def __init__(self, url: str) -> None:
         self._servers = [urlsplit(each.strip()) for each in url.split(",")]
-        self.address = shown(self._servers[0].geturl())
+        self.address = redacted_url(self._servers[0].geturl())
         group, *others = {each.path.strip("/") for each in self._servers} - {""} or {""}
         if others:
             raise invalid("the addresses of a cluster name different groups of workers")
@@ -44,22 +56,22 @@ class Broker:
         self.service = f"flow-{group}" if group else "flow"
         self.prefix = f"{self.service}.v{frames.VERSION}"
         self.joined = f"{self.prefix}.joined"
-        """Where a worker says that it has come, so that callers ask what there is."""
-        self.client = Client()
+        """The subject on which a new worker announces itself, so that callers discover again."""
+        self.client = _Client()
         self.on_loss: list[Callable[[], None]] = []
         self.on_return: list[Callable[[], Awaitable[None]]] = []
         self.gave_up = asyncio.Event()
         self._is_open = False
         self._last_error: Exception | None = None
         self.denial = ""
-        """What the server's permissions last refused, as the end of a message."""
+        """The server's last permissions violation, worded as the end of an error message."""
 
     def subject_of(self, action: str) -> str:
         return f"{self.prefix}.call.{word_for(action)}"
 
     @property
     def piece_bytes(self) -> int:
-        """A message has less than two pieces, and the server closes on one that is too long."""
+        """A message is shorter than two pieces, and must fit the server's `max_payload`."""
         return min(frames.PIECE_BYTES, self.client.max_payload // 2 - 512)
 
     async def open(self, tls: ssl.SSLContext | None) -> None:
@@ -80,7 +92,7 @@ class Broker:
                 await self.close()
                 if turn == len(urls) - 1 or isinstance(error, errors.NoServersError):
                     raise refusal from None
-                self.client, self.gave_up = Client(), asyncio.Event()
+                self.client, self.gave_up = _Client(), asyncio.Event()
         # The first attempt fails at once. After that, the client tries for ever.
         again = {"max_reconnect_attempts": -1, "reconnect_time_wait": _RECONNECT_SECONDS}
         self.client.options.update(again, allow_reconnect=True, dont_randomize=False)
@@ -140,7 +152,7 @@ class Broker:
         self.gave_up.set()
 
     async def listen(self, subject: str, take: Callable[[Msg], Awaitable[None]]) -> None:
-        """Credit bounds what can be waiting, so the client is not to drop anything."""
+        """Credit bounds the pending messages, so the client's own limits, which drop, are off."""
         await self.client.subscribe(subject, cb=take, pending_msgs_limit=0, pending_bytes_limit=0)
 
     async def send(self, subject: str, payload: bytes = b"", reply: str = "") -> bool:

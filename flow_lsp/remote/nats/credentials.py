@@ -1,4 +1,4 @@
-"""What a NATS server is shown: credentials and certificates, named as its own command line does."""
+"""Credentials and certificates for a NATS server, from the variables that the `nats` CLI uses."""
 
 import os
 import re
@@ -19,7 +19,7 @@ _JWT = re.compile(rb"BEGIN NATS USER JWT-+\s+([\w.=-]+)")
 
 
 class Unusable(errors.Error):
-    """As an error of the client's, it lets a reconnection go on until the file is whole again."""
+    """A bad credentials file. As a `nats` error, it lets the client keep trying to reconnect."""
 
     def __init__(self, variable: str, wanted: str, cause: OSError | None = None) -> None:
         # The value is not repeated, since the secret itself may have been put there.
@@ -31,7 +31,7 @@ class Unusable(errors.Error):
 
 
 def credentials_for(servers: Iterable[SplitResult]) -> dict[str, Any]:
-    """As arguments of the client, which would hang or crash on a file that it cannot parse."""
+    """Arguments for `Client.connect`. Files are checked here, since a bad one hangs the client."""
     for server in servers:
         if server.username and server.password is None:
             return {"token": unquote(server.username)}

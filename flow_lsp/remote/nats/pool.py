@@ -13,7 +13,7 @@ from nats.aio.msg import Msg
 from flow_lsp.base.status import StatusCode, StatusException, failure
 from flow_lsp.base.wording import quoted
 from flow_lsp.remote.client.session import Session
-from flow_lsp.remote.nats.balance import Balance
+from flow_lsp.remote.nats.balance import LoadBalancer
 from flow_lsp.remote.nats.broker import Broker, is_no_responders
 from flow_lsp.remote.nats.transport import NatsTransport
 from flow_lsp.remote.protocol import calling, frames
@@ -21,14 +21,14 @@ from flow_lsp.remote.protocol.directory import NO_ACTIONS, Directory, read_direc
 from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.remote.protocol.link import Link
 from flow_lsp.remote.protocol.service import Service
-from flow_lsp.remote.protocol.serving import Incoming
+from flow_lsp.remote.protocol.serving import IncomingCall
 from flow_lsp.runtime.actions.action import Action, ActionRegistry
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.schema.catalogue import Action as Entry
 from flow_lsp.schema.catalogue import Catalogue, HostType
 
 ADDRESS_KEY = "flow.address"
-"""In the metadata of a service: what its worker answers an ask with."""
+"""In the metadata of a service: the inbox of its worker."""
 CATALOGUE_KEY = "flow.catalogue"
 """In the metadata of an endpoint: a catalogue with its one action."""
 
@@ -58,10 +58,10 @@ class Pool(Session):
         self._known = NO_ACTIONS
         self._inbox = broker.client.new_inbox()
         self._numbers = count(1)
-        self._lines: dict[str, NatsTransport] = {}
+        self._transports: dict[str, NatsTransport] = {}
         self._offers: dict[str, asyncio.Queue[str]] = {}
-        """For each call that is looking for a worker, their addresses. Nobody is an empty one."""
-        self._balance = Balance()
+        """For each call that seeks a worker, the addresses that answered. Empty means no worker."""
+        self._balance = LoadBalancer()
         self._answered = asyncio.Event()
         self._has_no_workers = False
 
@@ -84,24 +84,24 @@ class Pool(Session):
     async def open(self) -> None:
         broker = self._broker
         await broker.listen(f"{self._inbox}.*", self._take)
-        await broker.listen(broker.joined, self._ask_around)
+        await broker.listen(broker.joined, self._request_info)
         broker.on_loss.append(self._lose_broker)
-        broker.on_return.append(self._ask_around)
+        broker.on_return.append(self._request_info)
         await self.discover()
 
     async def close(self) -> None:
-        lines = list(self._lines.values())
-        for line in lines:
-            line.link.close("the session was closed")
-        await asyncio.gather(*(line.sending for line in lines))
+        transports = list(self._transports.values())
+        for transport in transports:
+            transport.link.close("the session was closed")
+        await asyncio.gather(*(transport.sending for transport in transports))
 
     def _lose_broker(self) -> None:
-        for line in self._lines.values():
-            line.lose_broker()
+        for transport in self._transports.values():
+            transport.lose_broker()
 
     # Discovery
 
-    async def _ask_around(self, _news: Msg | None = None) -> None:
+    async def _request_info(self, _message: Msg | None = None) -> None:
         self._balance.forget_the_idle()
         await self._broker.send(f"$SRV.INFO.{self._broker.service}", reply=f"{self._inbox}.info")
 
@@ -109,7 +109,7 @@ class Pool(Session):
         """Nothing tells how many workers there are, so this waits until answers stop coming."""
         self._answered.clear()
         self._has_no_workers, patience = False, float(_FIRST_ANSWER_SECONDS)
-        await self._ask_around()
+        await self._request_info()
         with suppress(TimeoutError):
             async with asyncio.timeout(2 * _FIRST_ANSWER_SECONDS):
                 while not self._has_no_workers:
@@ -142,8 +142,8 @@ class Pool(Session):
 
     async def _take(self, message: Msg) -> None:
         token = message.subject.rpartition(".")[2]
-        if line := self._lines.get(token):
-            line.take(message)
+        if transport := self._transports.get(token):
+            transport.take(message)
         elif offers := self._offers.get(token):
             offers.put_nowait(
                 "" if is_no_responders(message) else message.data.decode(errors="replace")
@@ -161,10 +161,10 @@ class Pool(Session):
             self._refuse, codec, self._limits, is_opener=True, piece_bytes=broker.piece_bytes
         )
         own = f"{self._inbox}.{token}"
-        line = self._lines[token] = NatsTransport(
+        transport = self._transports[token] = NatsTransport(
             broker, link, own, f"{worker}.{own.replace('.', '-')}"
         )
-        line.sending.add_done_callback(lambda _: self._lines.pop(token))
+        transport.sending.add_done_callback(lambda _: self._transports.pop(token))
         link.has_hello = True
         link.post(frames.Hello(frames.VERSION))
         try:
@@ -175,10 +175,10 @@ class Pool(Session):
 
     def _refuse(self, link: Link, start: frames.Start) -> None:
         refusal = failure(StatusCode.NOT_FOUND, "a worker's caller offers no actions")
-        Incoming(link, start, self._types.note_end).refuse(start, refusal.status)
+        IncomingCall(link, start, self._types.note_end).refuse(start, refusal.status)
 
     async def _find_worker(self, name: str) -> str:
-        """Asking starts nothing, so it can be repeated: past a frozen worker, or a busy one."""
+        """Asking for a worker starts nothing, so it is repeated to avoid a frozen or busy one."""
         token = f"a{next(self._numbers)}"
         offers = self._offers[token] = asyncio.Queue()
         try:

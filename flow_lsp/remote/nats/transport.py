@@ -1,4 +1,4 @@
-"""NATS as the carrier of a link. Each call has a link of its own, between two inboxes."""
+"""NATS as the transport of a link. Each call has a link of its own, between two inboxes."""
 
 import asyncio
 from contextvars import Context
@@ -16,7 +16,7 @@ _BROKER_LOST = "the broker was lost"
 
 
 class NatsTransport:
-    """NATS drops messages without a word, so each one starts with its number."""
+    """NATS may drop a message silently, so each message starts with a sequence number."""
 
     def __init__(self, broker: Broker, link: Link, own: str, other: str) -> None:
         self.link = link

@@ -20,16 +20,16 @@ from flow_lsp.remote.protocol.directory import compact
 from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.remote.protocol.link import Link
 from flow_lsp.remote.protocol.service import Host
-from flow_lsp.remote.protocol.serving import Incoming
+from flow_lsp.remote.protocol.serving import IncomingCall
 from flow_lsp.runtime.actions.action import ActionRegistry, Run, RunOptions
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.live import live_types
 
-_PROMISE_SECONDS = 0.25
-"""A worker that has left its group still takes, for this long, the calls that it offered to."""
+_GRACE_SECONDS = 0.25
+"""A worker that has left its group still takes, for this long, the calls that it offered to run."""
 _ENDPOINT_BYTES = 400
-"""What an answer to discovery takes for the service, and for each endpoint beside its schema."""
+"""The size of a discovery answer for the service, and for each endpoint beside its schema."""
 
 
 class Worker(Host):
@@ -48,9 +48,9 @@ class Worker(Host):
         super().__init__(registry, options or RunOptions(), asks_callers=asks_callers)
         self._broker, self._limits = broker, limits or PeerLimits()
         self._inbox = broker.client.new_inbox()
-        self._lines: dict[str, NatsTransport] = {}
+        self._transports: dict[str, NatsTransport] = {}
         self._services: list[Service] = []
-        self._places = asyncio.Semaphore(concurrency) if concurrency else None
+        self._slots = asyncio.Semaphore(concurrency) if concurrency else None
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
@@ -59,7 +59,7 @@ class Worker(Host):
         await broker.listen(f"{self._inbox}.*", self._take)
         broker.on_loss.append(self._lose_broker)
         broker.on_return.append(self._announce)
-        reviewing = asyncio.create_task(self._review_lines())
+        reviewing = asyncio.create_task(self._close_abandoned_links())
         try:
             for endpoints in self._endpoints_by_service():
                 await self._add_service(endpoints)
@@ -69,7 +69,7 @@ class Worker(Host):
         finally:
             reviewing.cancel()
             await self.finish_calls(0)
-            await asyncio.gather(*(line.sending for line in self._lines.values()))
+            await asyncio.gather(*(transport.sending for transport in self._transports.values()))
 
     def _endpoints_by_service(self) -> Iterator[dict[str, str]]:
         """A service describes itself in one message, so many actions make several services."""
@@ -113,23 +113,25 @@ class Worker(Host):
 
     async def _take(self, message: Msg) -> None:
         token = message.subject.rpartition(".")[2]
-        if token not in self._lines and number_of(message) == 0 and message.reply:
+        if token not in self._transports and number_of(message) == 0 and message.reply:
             codec, size = self.new_codec(), self._broker.piece_bytes
             link = Link(self.serve, codec, self._limits, is_opener=False, piece_bytes=size)
-            line = self._lines[token] = NatsTransport(
+            transport = self._transports[token] = NatsTransport(
                 self._broker, link, message.subject, message.reply
             )
             self.links[link] = token
-            line.sending.add_done_callback(lambda _: (self._lines.pop(token), self.links.pop(link)))
-        if token in self._lines:
-            self._lines[token].take(message)
+            transport.sending.add_done_callback(
+                lambda _: (self._transports.pop(token), self.links.pop(link))
+            )
+        if token in self._transports:
+            self._transports[token].take(message)
 
     def _lose_broker(self) -> None:
-        for line in self._lines.values():
-            line.lose_broker()
+        for transport in self._transports.values():
+            transport.lose_broker()
 
-    async def _review_lines(self) -> None:
-        """A caller closes its line when the call is over, unless it has gone by then."""
+    async def _close_abandoned_links(self) -> None:
+        """A caller closes its link when the call is over, but a caller that crashed cannot."""
         while True:
             await asyncio.sleep(self._limits.silence_seconds)
             for link in self.links:
@@ -139,16 +141,16 @@ class Worker(Host):
                 ):
                     link.close("the call has ended", tell=False)
 
-    def admit(self, call: Incoming, start: frames.Start) -> None:
+    def admit(self, call: IncomingCall, start: frames.Start) -> None:
         super().admit(call, start)
         if len(self.links) > (most := self._limits.max_runs):
             message = f"the worker has more calls than `max_runs`, which is {most:,}"
             raise failure(StatusCode.RESOURCE_EXHAUSTED, message)
 
-    def in_its_turn(self, run: Run, work: Waiting[None]) -> Waiting[None]:
-        if self._places is None:
-            return super().in_its_turn(run, work)
-        return super().in_its_turn(run, _in_a_place(self._places, run, work))
+    def schedule(self, run: Run, work: Waiting[None]) -> Waiting[None]:
+        if self._slots is None:
+            return super().schedule(run, work)
+        return super().schedule(run, _in_a_slot(self._slots, run, work))
 
     async def finish_calls(self, seconds: float) -> None:
         services, self._services = self._services, []
@@ -156,19 +158,19 @@ class Worker(Host):
             for service in services if self._broker.client.is_connected else ():
                 await service.stop()
         if services and seconds:
-            await asyncio.sleep(_PROMISE_SECONDS)
+            await asyncio.sleep(_GRACE_SECONDS)
         await super().finish_calls(seconds)
 
 
-def _in_a_place(places: asyncio.Semaphore, run: Run, work: Waiting[None]) -> Waiting[None]:
+def _in_a_slot(slots: asyncio.Semaphore, run: Run, work: Waiting[None]) -> Waiting[None]:
     taken: list[bool] = []
 
     async def take(_: None) -> None:
-        taken.append(await places.acquire())
+        taken.append(await slots.acquire())
 
     try:
         yield from run.run_in_task(take, None, run.activation)
         yield from work
     finally:
         if taken:
-            places.release()
+            slots.release()

@@ -11,7 +11,7 @@ from flow_lsp.remote.protocol.frames import Frame, ProtocolError
 from flow_lsp.remote.protocol.inflow import Inflow
 from flow_lsp.remote.protocol.link import CallStreams, Link
 from flow_lsp.remote.protocol.outflow import Outflow
-from flow_lsp.remote.protocol.remote_nodes import lend
+from flow_lsp.remote.protocol.remote_nodes import share_node
 from flow_lsp.runtime.actions.action import Action, activation_of
 from flow_lsp.runtime.execution.approvals import is_approved
 from flow_lsp.runtime.execution.events import LEVELS, ApprovalAsked, ApprovalDecided, Logged
@@ -37,7 +37,7 @@ async def perform(
     """With a `source`, the action is the flow of that name in it, which the peer compiles."""
     if link.loss:
         raise FlowFailure(link.loss.status)
-    call = Outgoing(link, action, source)
+    call = OutgoingCall(link, action, source)
     try:
         call.start(parent)
         while not call.is_over:
@@ -48,7 +48,7 @@ async def perform(
         raise call.failure
 
 
-class Outgoing(CallStreams):
+class OutgoingCall(CallStreams):
     is_caller = True
 
     def __init__(self, link: Link, action: Action, source: Source | None) -> None:
@@ -85,7 +85,7 @@ class Outgoing(CallStreams):
         for name, channel in activation.outputs.items():
             link.codec.expect(activation.schema.outputs[name].typeinfo)
             inflow = Inflow(self, link.new_number(), channel)
-            inflow.as_the_writer()
+            inflow.set_as_writer()
             frame.outputs[name] = inflow.number
             if inflow.is_unread:
                 frame.muted.append(inflow.number)
@@ -97,7 +97,7 @@ class Outgoing(CallStreams):
                 self._note_end(frame)
             case frames.Attach():
                 try:
-                    lend(self, frame, self._nodes)
+                    share_node(self, frame, self._nodes)
                 except StatusException as error:
                     self.fail(as_failure(error))
             case frames.Publish():
@@ -120,7 +120,7 @@ class Outgoing(CallStreams):
         for outflow in list(self.outflows.values()):
             outflow.close()
         for inflow in list(self.inflows.values()):
-            inflow.take_the_rest()
+            inflow.drain()
         self.wake()
 
     def _site(self, place: tuple[str, int, int]) -> Site | None:
@@ -160,14 +160,14 @@ class Outgoing(CallStreams):
         self.failure, self._is_broken = self.failure or failure, True
         self.wake()
 
-    def break_off(self, failure: FlowFailure) -> None:
+    def abort(self, failure: FlowFailure) -> None:
         if not self.is_over:
             self.fail(FlowFailure(failure.status))
-        super().break_off(failure)
+        super().abort(failure)
 
     def close(self) -> None:
         if not self._is_done or self.inflows:
             self.link.post(frames.Cancel(self.number))
         for task in self._questions:
             task.cancel()
-        super().break_off(self.failure or cancelled("its writer"))
+        super().abort(self.failure or cancelled("its writer"))

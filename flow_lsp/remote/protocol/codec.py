@@ -1,4 +1,4 @@
-"""Values and statuses as MessagePack. What that has no type for is an extension."""
+"""Values and statuses as MessagePack. Types that it lacks are extensions."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -26,7 +26,7 @@ _MOST_DETAIL_BYTES = 2**20
 _LONGEST_MESSAGE = 2**20
 
 # Python's own classes come out as they went in, as they do between the handlers of one process.
-_SPELT: dict[type, tuple[Callable[[Any], Value], Callable[[Any], Value]]] = {
+_CONVERTED: dict[type, tuple[Callable[[Any], Value], Callable[[Any], Value]]] = {
     datetime: (datetime.isoformat, datetime.fromisoformat),
     date: (date.isoformat, date.fromisoformat),
     timedelta: (lambda length: length // _MICROSECOND, lambda count: count * _MICROSECOND),
@@ -41,12 +41,12 @@ def tag_of(cls: type) -> str:
 
 
 class Codec:
-    """That of one link. `models` gives the classes, by tag, that a peer's values may become."""
+    """One link's codec. `models` gives the classes, by tag, that a peer's values may become."""
 
     def __init__(self, models: Callable[[], Mapping[str, type]] = dict) -> None:
         self._known = models
         self._met: dict[str, type] = {}
-        """Those that this side has sent or asked for, and so may get back."""
+        """The classes that this side has sent or asked for, and so may get back."""
         self._tags: dict[type, str] = {}
         self._decode = msgspec.msgpack.Decoder(ext_hook=self._unpacked).decode
 
@@ -119,7 +119,7 @@ class Codec:
         return FlowFailure(Status(failure.code, failure.message, details))
 
 
-_READERS = {tag_of(cls): read for cls, (_, read) in _SPELT.items()}
+_READERS = {tag_of(cls): read for cls, (_, read) in _CONVERTED.items()}
 
 
 def _built(model: Any, content: Value) -> Value:
@@ -131,7 +131,7 @@ def _built(model: Any, content: Value) -> Value:
 
 
 class _Packer:
-    """Makes values into what the encoder writes as it is. Those of `native` need no look."""
+    """Converts values to what msgspec can encode. The types in `native` pass unchanged."""
 
     def __init__(self, tag: Callable[[type], str], native: frozenset[type], whole: Value) -> None:
         self._tag = tag
@@ -157,7 +157,7 @@ class _Packer:
         return self._extension(value)
 
     def _note(self, value: Value) -> None:
-        """A part that occurs twice may occur a billion times, or hold itself."""
+        """Measure the whole value once a part repeats, since it may then be huge or cyclic."""
         if self._unmeasured is not None:
             if id(value) in self._seen:
                 deep_normalize(self._unmeasured)
@@ -179,8 +179,8 @@ class _Packer:
             return Ext(_CHUNK, encode([value.mimetype, value.data]))
         if cls is Tagged:
             tag, content = value.tag, dict(value)
-        elif cls in _SPELT:
-            tag, content = tag_of(cls), _SPELT[cls][0](value)
+        elif cls in _CONVERTED:
+            tag, content = tag_of(cls), _CONVERTED[cls][0](value)
         elif is_model(value):
             tag, content = self._tag(cls), normalize(value)
         else:

@@ -11,9 +11,9 @@ from flow_lsp.base.status import StatusCode
 VERSION = 1
 MAX_MESSAGE_BYTES = 2**20
 MAX_FRAME_BYTES = 16 * 2**20
-"""Of a frame that comes in parts."""
+"""The largest frame, once its parts are joined."""
 PIECE_BYTES = 480 * 2**10
-"""The most that we put in one `data` or `part`."""
+"""The most bytes that we put in one `data` or `part`."""
 WINDOW_BYTES = 2 * 2**20
 """The credit with which each stream starts."""
 VALUE_COST = 128

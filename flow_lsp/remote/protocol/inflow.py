@@ -67,7 +67,7 @@ class Inflow(Signal):
     def causes(self) -> Iterable[Party]:
         return self.owner.causes()
 
-    def as_the_writer(self) -> None:
+    def set_as_writer(self) -> None:
         """Tell the stall detector that the channel's readers wait for the peer."""
         self.channel.writers = lambda: (self,)
 
@@ -100,9 +100,9 @@ class Inflow(Signal):
             raise limits.exceeded("max_value_bytes", what)
         if link.partial_bytes > limits.max_buffered_bytes + WINDOW_BYTES:
             raise limits.exceeded("max_buffered_bytes", "the values on their way are more")
-        return None if frame.more else self._give_up_pieces()
+        return None if frame.more else self._take_pieces()
 
-    def _give_up_pieces(self) -> bytearray:
+    def _take_pieces(self) -> bytearray:
         pieces, self._pieces = self._pieces, bytearray()
         self._link.partial_bytes -= len(pieces)
         return pieces
@@ -156,7 +156,7 @@ class Inflow(Signal):
         if self.channel.backlog:
             self.channel.backlog.waiters.pop(self, None)
 
-    def take_the_rest(self) -> None:
+    def drain(self) -> None:
         """Stop holding credit back. The remote writer has ended, and its `end` must get through."""
         self._is_unbounded = True
         self._look_again()
@@ -164,13 +164,13 @@ class Inflow(Signal):
     def mute(self) -> None:
         if not self._is_muted:
             self._is_muted = True
-            self._give_up_pieces()
+            self._take_pieces()
             self._link.post(Mute(self.number))
 
     def refuse(self, failure: FlowFailure) -> None:
         self.mute()
         self.owner.fail(failure)
-        self.break_off(failure)
+        self.abort(failure)
 
     def end(self, frame: End) -> None:
         if self._pieces and not frame.failure:
@@ -187,7 +187,7 @@ class Inflow(Signal):
     def write_ending(self, failure: FlowFailure | None) -> None:
         self.channel.end(failure)
 
-    def break_off(self, failure: FlowFailure) -> None:
+    def abort(self, failure: FlowFailure) -> None:
         """Stop receiving. The channel stays open, since the failing action ends its own ports."""
         self._is_muted = True
         self.close()
@@ -195,5 +195,5 @@ class Inflow(Signal):
 
     def close(self) -> None:
         self._stop_waiting()
-        self._give_up_pieces()
+        self._take_pieces()
         self.owner.remove_inflow(self.number)

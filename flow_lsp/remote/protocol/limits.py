@@ -10,7 +10,7 @@ class PeerLimits(Struct, frozen=True, kw_only=True):
     max_streams: int = 16_384
     """Ports and nodes that one session has open."""
     max_published_bytes: int = 64 * 2**20
-    """What is kept of the streams that a peer sends with `tee`."""
+    """How much is kept of the streams that a peer sends with `tee`."""
     max_published_nodes: int = 1024
     idle_seconds: float = 900
     """How long a session with no call stays open."""

@@ -57,8 +57,8 @@ class Link(Wire):
         self._parity = int(is_opener)
         self._numbers = count(2 - self._parity, 2)
         self._reassembler = frames.Reassembler()
-        self._beat: asyncio.TimerHandle | None = None
-        self._silent_beats = 0
+        self._heartbeat: asyncio.TimerHandle | None = None
+        self._silent_heartbeats = 0
 
     def new_number(self) -> int:
         """Number a call or a stream. The side that opened the link uses the odd numbers."""
@@ -77,9 +77,9 @@ class Link(Wire):
 
     def remember(self, call: CallStreams) -> None:
         self.calls[call.number] = call
-        if self._beat is None:
-            self._silent_beats = 0
-            self._await_beat()
+        if self._heartbeat is None:
+            self._silent_heartbeats = 0
+            self._schedule_heartbeat()
 
     def forget(self, call: CallStreams) -> None:
         self.calls.pop(call.number, None)
@@ -90,7 +90,7 @@ class Link(Wire):
 
     def receive(self, message: bytes | memoryview) -> None:
         """Raises `ProtocolError`, after which the transport has to close the link."""
-        self._silent_beats = 0
+        self._silent_heartbeats = 0
         for frame in self._reassembler.frames_in(message):
             if self.loss:
                 return
@@ -136,20 +136,22 @@ class Link(Wire):
 
     # Heartbeats and closing
 
-    def _await_beat(self) -> None:
-        self._beat = self.loop.call_later(frames.BEAT_SECONDS, self._on_beat, context=Context())
+    def _schedule_heartbeat(self) -> None:
+        self._heartbeat = self.loop.call_later(
+            frames.BEAT_SECONDS, self._on_heartbeat, context=Context()
+        )
 
-    def _on_beat(self) -> None:
+    def _on_heartbeat(self) -> None:
         """Silence is counted in heartbeats, so a pause of this process is not blamed on a peer."""
-        self._beat = None
+        self._heartbeat = None
         if not self.calls:
             return
-        self._silent_beats += 1
-        if self._silent_beats * frames.BEAT_SECONDS > self.limits.silence_seconds:
+        self._silent_heartbeats += 1
+        if self._silent_heartbeats * frames.BEAT_SECONDS > self.limits.silence_seconds:
             self.close(f"the peer sent nothing for {self.limits.silence_seconds:g}s")
             return
         self.send_heartbeat()
-        self._await_beat()
+        self._schedule_heartbeat()
 
     def close(self, reason: str, *, tell: bool = True) -> None:
         """Fail the calls that this side made, and cancel those that the peer made."""
@@ -157,10 +159,10 @@ class Link(Wire):
             return
         super().close(reason, tell=tell)
         assert self.loss
-        if self._beat:
-            self._beat.cancel()
+        if self._heartbeat:
+            self._heartbeat.cancel()
         for call in (*self.calls.values(), self.own):
-            call.break_off(self.loss)
+            call.abort(self.loss)
         self.closed.set()
 
 
@@ -225,11 +227,11 @@ class CallStreams(Signal):
     def fail(self, failure: FlowFailure) -> None:
         """Called when one of the call's streams has failed on this side."""
 
-    def break_off(self, failure: FlowFailure) -> None:
+    def abort(self, failure: FlowFailure) -> None:
         """Close every stream of the call, without waiting for its end."""
         self.link.forget(self)
         for outflow in list(self.outflows.values()):
             outflow.close()
         for inflow in list(self.inflows.values()):
-            inflow.break_off(failure)
+            inflow.abort(failure)
         self.wake()

@@ -37,7 +37,7 @@ class OutflowOwner(Protocol):
     def stream_ended(self) -> None: ...
 
 
-class _Steady(Cursor):
+class _DrainingCursor(Cursor):
     """Keeps its position when an ending action closes it, so that `tee` can send the rest."""
 
     __slots__ = ()
@@ -58,7 +58,7 @@ class Outflow(Signal):
         self._is_output = is_output
         self.owner, self.number = owner, number
         self._link, self._channel = owner.link, channel
-        self._cursor: Cursor | None = _Steady(channel, self)
+        self._cursor: Cursor | None = _DrainingCursor(channel, self)
         self._taken: deque[tuple[Batch, int]] = deque()
         self._rest, self._media = _NOTHING, ""
         self._credit, self._cost = WINDOW_BYTES, 0
@@ -80,7 +80,7 @@ class Outflow(Signal):
 
     def mute(self) -> None:
         """Nobody reads the values, so only the ending is sent."""
-        self._let_go()
+        self._drop_values()
         self.resume()
 
     def finish(self) -> None:
@@ -164,14 +164,14 @@ class Outflow(Signal):
         self.owner.stream_ended()
         return end
 
-    def _let_go(self) -> None:
+    def _drop_values(self) -> None:
         if self._cursor:
             self._cursor.close()
         self._cursor, self._rest = None, _NOTHING
         self._taken.clear()
 
     def close(self) -> None:
-        self._let_go()
+        self._drop_values()
         self._channel.waiters.pop(self, None)
         self._is_closed = True
         self._link.unschedule(self)

@@ -28,7 +28,7 @@ class Published:
             )
             node.channel.is_fed_from_outside = True
             self._kept[node] = home
-        _Copy(owner, frame.stream, node, self)
+        _PublishedInflow(owner, frame.stream, node, self)
         self._make_room()
 
     def count(self, node: AsyncNode, added: int) -> None:
@@ -52,7 +52,7 @@ class Published:
         return True
 
 
-class _Copy(Inflow):
+class _PublishedInflow(Inflow):
     """A failure of a published stream reaches its readers only. The call does not need it."""
 
     def __init__(self, owner: InflowOwner, number: int, node: AsyncNode, store: Published) -> None:
@@ -66,11 +66,11 @@ class _Copy(Inflow):
 
     def refuse(self, failure: FlowFailure) -> None:
         self.mute()
-        self.break_off(failure)
+        self.abort(failure)
 
-    def break_off(self, failure: FlowFailure) -> None:
+    def abort(self, failure: FlowFailure) -> None:
         self.channel.end(failure)
-        super().break_off(failure)
+        super().abort(failure)
 
     def end(self, frame: End) -> None:
         super().end(frame)

@@ -16,7 +16,7 @@ from flow_lsp.runtime.streams.node import AsyncNode, NodeMap
 _LONGEST_ID = 4096
 
 
-class BorrowedNodes(NodeMap):
+class RemoteNodeMap(NodeMap):
     """The nodes of a call from a peer. An unknown id is looked up in the caller's process."""
 
     buffers: Buffers | None = None
@@ -32,12 +32,12 @@ class BorrowedNodes(NodeMap):
         return self.nodes.get(node_id) or published.get(node_id)
 
     def get(self, node_id: str) -> AsyncNode:
-        return self._borrowed(node_id, may_be_awaited=True)
+        return self._proxy_for(node_id, may_be_awaited=True)
 
     def attach(self, node_id: str) -> AsyncNode:
-        return self._borrowed(node_id, may_be_awaited=False)
+        return self._proxy_for(node_id, may_be_awaited=False)
 
-    def _borrowed(self, node_id: str, *, may_be_awaited: bool) -> AsyncNode:
+    def _proxy_for(self, node_id: str, *, may_be_awaited: bool) -> AsyncNode:
         if not node_id:
             raise invalid("a node's id cannot be empty")
         if node := self.get_if_exists(node_id):
@@ -122,9 +122,9 @@ class NodeReplica(Inflow):
     def write_ending(self, failure: FlowFailure | None) -> None:
         Channel.end(self.channel, failure)
 
-    def break_off(self, failure: FlowFailure) -> None:
+    def abort(self, failure: FlowFailure) -> None:
         self.write_ending(failure)
-        super().break_off(failure)
+        super().abort(failure)
 
     def note_absence(self) -> None:
         """The caller had no such node, so a flow that waits for it counts as stalled."""
@@ -135,7 +135,7 @@ class NodeReplica(Inflow):
                 proxy.buffers.on_wait()
 
 
-def lend(call: CallStreams, frame: Attach, home: NodeMap) -> None:
+def share_node(call: CallStreams, frame: Attach, home: NodeMap) -> None:
     """Let the peer read and write a node, which is made if there is none."""
     call.link.check_new(frame.stream)
     if not frame.node:
@@ -143,14 +143,14 @@ def lend(call: CallStreams, frame: Attach, home: NodeMap) -> None:
     if not call.link.has_room_for(2):
         call.fail(too_many_streams(call))
         return
-    if not isinstance(home, BorrowedNodes) and home.get_if_exists(frame.node) is None:
+    if not isinstance(home, RemoteNodeMap) and home.get_if_exists(frame.node) is None:
         call.link.post(Absent(frame.stream))
     channel = home.get(frame.node).channel
     Outflow(call, frame.stream, channel)
-    _Writes(call, frame.stream, channel).is_writer = frame.writes
+    _PeerWrites(call, frame.stream, channel).is_writer = frame.writes
 
 
-class _Writes(Inflow):
+class _PeerWrites(Inflow):
     """What the peer writes to a node of this process."""
 
     is_writer = False
@@ -159,10 +159,10 @@ class _Writes(Inflow):
         self.is_writer = True
         super().write(batch)
 
-    def break_off(self, failure: FlowFailure) -> None:
+    def abort(self, failure: FlowFailure) -> None:
         if self.is_writer:
             self.channel.end(failure)
-        super().break_off(failure)
+        super().abort(failure)
 
 
 def too_many_streams(call: CallStreams) -> FlowFailure:

@@ -16,7 +16,7 @@ from flow_lsp.remote.protocol.codec import Codec, tag_of
 from flow_lsp.remote.protocol.directory import catalogue_of
 from flow_lsp.remote.protocol.link import Link
 from flow_lsp.remote.protocol.remote_nodes import too_many_streams
-from flow_lsp.remote.protocol.serving import Incoming
+from flow_lsp.remote.protocol.serving import IncomingCall
 from flow_lsp.runtime.actions.action import ActionRegistry, Handler, Peer, Run, RunOptions
 from flow_lsp.runtime.execution.events import Logged
 from flow_lsp.runtime.scheduling.fibers import Waiting
@@ -39,16 +39,16 @@ class Service:
         return Codec(lambda: self._models)
 
     def serve(self, link: Link, start: frames.Start) -> None:
-        call = Incoming(link, start, self.note_end)
+        call = IncomingCall(link, start, self.note_end)
         try:
             self.admit(call, start)
             schema, handler = self.find(call, start)
             run = call.prepare(start, schema, handler, self.registry, self.options_for(call, start))
-            run.start(self.in_its_turn(run, call.work(run)))
+            run.start(self.schedule(run, call.work(run)))
         except StatusException as error:
             call.refuse(start, error.status)
 
-    def admit(self, call: Incoming, start: frames.Start) -> None:
+    def admit(self, call: IncomingCall, start: frames.Start) -> None:
         limits = call.link.limits
         if call.link.running >= limits.max_runs:
             message = f"the session has more calls than `max_runs`, which is {limits.max_runs:,}"
@@ -56,7 +56,7 @@ class Service:
         if not call.link.has_room_for(len(start.inputs) + len(start.outputs)):
             raise too_many_streams(call)
 
-    def find(self, call: Incoming, start: frames.Start) -> tuple[ActionSchema, Handler]:
+    def find(self, call: IncomingCall, start: frames.Start) -> tuple[ActionSchema, Handler]:
         if start.source is not None:
             raise failure(StatusCode.UNIMPLEMENTED, "only a gateway runs a source that is sent")
         name, registry = start.name, self.registry
@@ -67,14 +67,14 @@ class Service:
             raise failure(StatusCode.NOT_FOUND, f"the peer has no action {quoted(name)}{hint}")
         return registry.get_schema(name), handler
 
-    def options_for(self, call: Incoming, start: frames.Start) -> RunOptions:
+    def options_for(self, call: IncomingCall, start: frames.Start) -> RunOptions:
         return RunOptions()
 
-    def in_its_turn(self, run: Run, work: Waiting[None]) -> Waiting[None]:
+    def schedule(self, run: Run, work: Waiting[None]) -> Waiting[None]:
         """Wrap a call's work, as a worker does to make it wait for a free slot."""
         return work
 
-    def note_end(self, call: Incoming) -> None:
+    def note_end(self, call: IncomingCall) -> None:
         """A call has ended, or was refused."""
 
 
@@ -92,31 +92,31 @@ class Host(Service):
         self._asks_callers = asks_callers
         self._runs: WeakSet[Run] = WeakSet()
 
-    def admit(self, call: Incoming, start: frames.Start) -> None:
+    def admit(self, call: IncomingCall, start: frames.Start) -> None:
         if self.is_draining and start.parent not in call.link.calls:
             raise failure(StatusCode.UNAVAILABLE, "the peer is shutting down")
         super().admit(call, start)
 
-    def peer_of(self, call: Incoming) -> Peer | None:
+    def peer_of(self, call: IncomingCall) -> Peer | None:
         return self.options.peer
 
-    def options_for(self, call: Incoming, start: frames.Start) -> RunOptions:
+    def options_for(self, call: IncomingCall, start: frames.Start) -> RunOptions:
         approver = call.ask_caller if self._asks_callers else self.options.approver
         log = partial(self._log, call)
         return replace(self.options, peer=self.peer_of(call), approver=approver, log=log)
 
-    def _log(self, call: Incoming, entry: Logged) -> None:
+    def _log(self, call: IncomingCall, entry: Logged) -> None:
         if not call.send_log(entry):
             logs.entry_of_a_flow(self.links.get(call.link, ""), entry, call.headers)
 
-    def note_end(self, call: Incoming) -> None:
+    def note_end(self, call: IncomingCall) -> None:
         status = call.failure.status if call.failure else Status()
         seconds = call.link.loop.time() - call.started_at
         cause = call.failure.__cause__ if call.failure else None
         session = self.links.get(call.link, "")
         logs.end_of_a_call(session, call.name, status, seconds, cause, call.headers)
 
-    def in_its_turn(self, run: Run, work: Waiting[None]) -> Waiting[None]:
+    def schedule(self, run: Run, work: Waiting[None]) -> Waiting[None]:
         self._runs.add(run)
         return work
 

@@ -13,7 +13,7 @@ from flow_lsp.remote.protocol.frames import Frame
 from flow_lsp.remote.protocol.inflow import Inflow
 from flow_lsp.remote.protocol.link import CallStreams, Link
 from flow_lsp.remote.protocol.outflow import Outflow
-from flow_lsp.remote.protocol.remote_nodes import BorrowedNodes
+from flow_lsp.remote.protocol.remote_nodes import RemoteNodeMap
 from flow_lsp.runtime.actions.action import (
     ActionRegistry,
     Activation,
@@ -44,12 +44,14 @@ class _Served(Activation):
             on_finish()
 
 
-class Incoming(CallStreams):
-    def __init__(self, link: Link, start: frames.Start, on_end: Callable[[Incoming], None]) -> None:
+class IncomingCall(CallStreams):
+    def __init__(
+        self, link: Link, start: frames.Start, on_end: Callable[[IncomingCall], None]
+    ) -> None:
         super().__init__(link, start.call, Limits())
         self.name, self.started_at = start.name, link.loop.time()
         self.headers = {name.lower(): value for name, value in start.headers.items()}
-        self.nodes = BorrowedNodes(self)
+        self.nodes = RemoteNodeMap(self)
         self.source: Source | None = None
         """The flow source that the caller sent, if any."""
         self.run: Run | None = None
@@ -77,7 +79,7 @@ class Incoming(CallStreams):
         for name, number in start.inputs.items():
             channel = activation.inputs[name] = Channel(name, run.buffers, {HOST})
             channel.is_fed_from_outside = True
-            Inflow(self, number, channel, validators[name]).as_the_writer()
+            Inflow(self, number, channel, validators[name]).set_as_writer()
         for name, number in start.outputs.items():
             channel = activation.outputs[name] = Channel(name, run.buffers, set())
             outflow = Outflow(self, number, channel, is_output=True)
@@ -106,7 +108,7 @@ class Incoming(CallStreams):
     def take(self, frame: Frame) -> None:
         match frame:
             case frames.Cancel():
-                self.break_off(cancelled("the call"))
+                self.abort(cancelled("the call"))
             case frames.Answer():
                 if (answer := self._questions.get(frame.id)) and not answer.done():
                     answer.set_result(frame.approved)
@@ -118,7 +120,7 @@ class Incoming(CallStreams):
             publish(self, node_id, channel)
 
     def note_output(self, values: list[Value]) -> None:
-        """A caller that is told the id of a node that was made here gets that node too."""
+        """Publish each local node whose id is in an output, so that the caller can read it."""
         for node in self.nodes.newly_named_in(values):
             outflow = publish(self, node.id, node.channel)
             if outflow and self.has_ended:
@@ -168,7 +170,7 @@ class Incoming(CallStreams):
         for outflow in list(self.outflows.values()):
             outflow.finish()
         for inflow in list(self.inflows.values()):
-            inflow.break_off(cancelled("the call"))
+            inflow.abort(cancelled("the call"))
         self.stream_ended()
 
     def _uncount(self) -> None:
@@ -179,13 +181,13 @@ class Incoming(CallStreams):
         if self.has_ended and not self.outflows:
             self.link.forget(self)
 
-    def break_off(self, failure: FlowFailure) -> None:
+    def abort(self, failure: FlowFailure) -> None:
         self.has_ended = True
         self._uncount()
         self.nodes.close()
         if self.run:
             self.run.cancel()
-        super().break_off(failure)
+        super().abort(failure)
 
 
 def publish(owner: CallStreams, node_id: str, channel: Channel) -> Outflow | None:

@@ -1,4 +1,4 @@
-"""A WebSocket as the carrier of a link."""
+"""A WebSocket as the transport of a link."""
 
 import asyncio
 from contextlib import suppress
@@ -18,7 +18,7 @@ _LONGEST_REASON = 120
 SETTINGS: dict[str, Any] = {
     "compression": None,
     "max_size": MAX_MESSAGE_BYTES,
-    # Pings keep proxies from dropping an idle connection. It is the link that judges silence.
+    # Pings keep proxies from dropping an idle connection. The link detects a silent peer.
     "ping_interval": 30,
     "ping_timeout": None,
     "close_timeout": _CLOSE_SECONDS,
@@ -30,7 +30,7 @@ bytes(4 * MAX_MESSAGE_BYTES)
 
 
 class WebSocketTransport(Connection):
-    """It hands each message to its link at once. `recv` would cost a copy and a task's turn."""
+    """Hands each message to its link at once. `recv` would cost a copy and a task switch."""
 
     def __init__(self, *positional: Any, **named: Any) -> None:
         super().__init__(*positional, **named)
@@ -70,7 +70,7 @@ class WebSocketTransport(Connection):
         link.close("an internal error")
 
     async def carry(self, link: Link) -> None:
-        """Until either is closed. Then both are."""
+        """Run until the socket or the link is closed, and then close the other."""
         self._link = link
         while self._early:
             self.process_event(self._early.pop(0))
