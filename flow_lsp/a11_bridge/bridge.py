@@ -26,7 +26,7 @@ from flow_lsp.runtime.streams.batches import Batch, Typed
 from flow_lsp.runtime.streams.channel import HOST, Channel, Cursor
 from flow_lsp.runtime.streams.node import AsyncNode
 
-_SETTLE_SECONDS = 0.25
+_FAILURE_DELAY_SECONDS = 0.25
 """A11 ends the ports of an action that fails a moment before it tells of the failure."""
 _FROM_US = "flow-lsp-echo"
 _Spawn = Callable[[Coroutine[Any, Any, None]], "asyncio.Task[None]"]
@@ -43,7 +43,7 @@ def pause_at_exit() -> None:
 
 
 @asynccontextmanager
-async def _helpers() -> AsyncIterator[_Spawn]:
+async def _background_tasks() -> AsyncIterator[_Spawn]:
     """Tasks that end with the block. The first failure is raised as it is, or as our status."""
     tasks: list[asyncio.Task[None]] = []
     try:
@@ -66,19 +66,19 @@ async def drive(ours: Action, theirs: Any, start: Callable[[], Awaitable[object]
     for name, value in ours.headers.items():
         theirs.set_header(name, value)
     try:
-        async with _helpers() as spawn:
+        async with _background_tasks() as spawn:
             if isinstance(started := start(), Awaitable):
                 await started
             over = asyncio.ensure_future(_ending_of(theirs))
-            loans = _Loans(ours, theirs, spawn)
+            mirrors = _NodeMirrors(ours, theirs, spawn)
             for name, port in theirs.schema.inputs.items():
                 if not port.autofills and name in ours.schema.inputs:
-                    spawn(_send(ours[name].channel, theirs[name], port, loans.note))
+                    spawn(_send(ours[name].channel, theirs[name], port, mirrors.note))
             copies = [
                 spawn(_receive(theirs[name], ours[name], over)) for name in ours.schema.outputs
             ]
             status = await asyncio.shield(over)
-            await asyncio.gather(*copies, loans.settle())
+            await asyncio.gather(*copies, mirrors.finish())
     finally:
         if not theirs.is_done():
             theirs.cancel()
@@ -99,7 +99,7 @@ async def serve(theirs: Any, ours: Action) -> None:
     for name, value in theirs.headers.items():
         ours.set_header(name, value)
     try:
-        async with _helpers() as spawn:
+        async with _background_tasks() as spawn:
             for name in ours.schema.inputs:
                 spawn(_receive(theirs[name], ours[name], None))
             ports = theirs.schema.outputs.items()
@@ -157,30 +157,30 @@ async def _receive(node: Any, ours: AsyncNode, over: "asyncio.Future[Status] | N
     except a11.status.StatusException as error:
         abort = our_status(error.status)
     if over and not is_final:
-        await asyncio.wait([over], timeout=_SETTLE_SECONDS)
+        await asyncio.wait([over], timeout=_FAILURE_DELAY_SECONDS)
         if over.done() and not over.result().is_ok():
             return
     await (ours.abort_with_status(abort) if abort else ours.close())
 
 
-class _Loans:
+class _NodeMirrors:
     """A node whose id is given to the action is kept in step with A11's node of that id."""
 
     def __init__(self, ours: Action, theirs: Any, spawn: _Spawn) -> None:
         self._nodes, self._theirs, self._spawn = ours.get_node_map(), theirs, spawn
-        self._lent: dict[str, tuple[Any, asyncio.Task[None], asyncio.Task[None]]] = {}
-        self._is_settling = False
+        self._mirrored: dict[str, tuple[Any, asyncio.Task[None], asyncio.Task[None]]] = {}
+        self._is_finishing = False
 
     def note(self, value: Value) -> None:
         node_id: Any = value.get("id") if type(value) is dict else value
-        is_new = type(node_id) is str and node_id not in self._lent
+        is_new = type(node_id) is str and node_id not in self._mirrored
         if node := self._nodes.get_if_exists(node_id) if is_new else None:
-            twin, echoes = self._theirs.get_node(node_id), list[Batch]()
-            out = self._spawn(self._copy_out(node.channel, twin, echoes))
+            mirror, echoes = self._theirs.get_node(node_id), list[Batch]()
+            out = self._spawn(self._copy_out(node.channel, mirror, echoes))
             back = self._spawn(self._copy_back(node_id, node.channel, echoes))
-            self._lent[node_id] = twin, out, back
+            self._mirrored[node_id] = mirror, out, back
 
-    async def _copy_out(self, channel: Channel, twin: Any, echoes: list[Batch]) -> None:
+    async def _copy_out(self, channel: Channel, mirror: Any, echoes: list[Batch]) -> None:
         async for batch in _batches(channel):
             if echoes and batch is echoes[0]:
                 del echoes[0]
@@ -190,8 +190,8 @@ class _Loans:
                 marked = a11.ChunkMetadata(
                     mimetype=chunk.get_mimetype(), attributes={_FROM_US: b"1"}
                 )
-                await twin.put_chunk(a11.Chunk(data=chunk.data, metadata=marked))
-        await _end(twin, channel.failure)
+                await mirror.put_chunk(a11.Chunk(data=chunk.data, metadata=marked))
+        await _end(mirror, channel.failure)
 
     async def _copy_back(self, node_id: str, channel: Channel, echoes: list[Batch]) -> None:
         # A node has one cursor, and that is the handler's.
@@ -203,14 +203,14 @@ class _Loans:
                     channel.extend(echoes[-1])
         except a11.status.StatusException as error:
             channel.end(FlowFailure(our_status(error.status)))
-        if not self._is_settling:
+        if not self._is_finishing:
             channel.end()
 
-    async def settle(self) -> None:
+    async def finish(self) -> None:
         """The action has ended. A node that it left open stays open on our side."""
-        for twin, out, back in self._lent.values():
+        for mirror, out, back in self._mirrored.values():
             out.cancel()
-            self._is_settling = await twin.is_writable()
-            if self._is_settling:
-                await _end(twin, None)
+            self._is_finishing = await mirror.is_writable()
+            if self._is_finishing:
+                await _end(mirror, None)
             await back

@@ -38,7 +38,7 @@ def our_error(error: Exception) -> Exception:
 
 
 def our_value(chunk: Any) -> tuple[Value, str]:
-    """With its media type, if that is not the one that a port would give it."""
+    """A chunk's value, and its media type if a port would give the value another."""
     raw = _ours(chunk)
     essence, tag = raw.mimetype.partition(";")[0], media_type_tag(raw.mimetype) or ""
     kept = "" if essence in (media.JSON, media.TEXT, media.BYTES) else essence

@@ -1,1 +1,1 @@
-"""Runs the checked graph."""
+"""Runs the checked graph. docs/architecture.md lists its layers."""

@@ -80,7 +80,7 @@ class FlowFailure(StatusException):
         return list(self._trail or ())[::-1]
 
     def through(self, site: Site) -> "FlowFailure":
-        """The same failure, one place further out. Several readers may share the original."""
+        """A copy with `site` added as a caller. Several readers may share the original."""
         further = FlowFailure(self.status, fatal=self.fatal, related=self.related)
         further.__cause__, further._trail = self.__cause__, _Trail(site, self._trail)
         return further
@@ -91,7 +91,7 @@ class Cancellation(FlowFailure):
 
 
 def as_failure(error: BaseException) -> FlowFailure:
-    """One of the runtime's own exceptions, whose traceback would tell a user nothing."""
+    """An exception of the runtime's own as a failure. An unexpected one is `INTERNAL`."""
     if isinstance(error, FlowFailure):
         return error.with_traceback(None)
     if isinstance(error, StatusException):
@@ -105,7 +105,7 @@ def as_failure(error: BaseException) -> FlowFailure:
 
 
 def raised_by_host(error: BaseException) -> FlowFailure:
-    """What a handler's exception does to its action."""
+    """A handler's exception as the failure of its action."""
     if isinstance(error, FlowFailure):
         return error
     failure = FlowFailure(Status.from_exception(error))
@@ -129,7 +129,7 @@ def cancelled(what: str) -> FlowFailure:
 
 
 def covered(error: StatusException) -> Status:
-    """The status of a failure that a `try` covers. One that it cannot is raised again."""
+    """The status of a failure that a `try` has caught. A fatal failure is raised again."""
     if isinstance(error, FlowFailure) and error.fatal:
         raise error
     return error.status

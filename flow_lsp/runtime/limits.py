@@ -23,7 +23,7 @@ class Limits(Struct, frozen=True, kw_only=True):
     max_live_steps: int = 250_000
     max_call_depth: int = 2_000
     max_loop_passes: int = 10_000_000
-    """Of any one loop."""
+    """The passes of any one loop."""
     max_seconds: float = 24 * 3600
 
     def __post_init__(self) -> None:

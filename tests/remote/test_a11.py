@@ -145,14 +145,29 @@ async def test_either_side_of_a_session_takes_an_a11_registry():
             assert await session.run(SQUARES.replace("VERB", verb), upto=2) == {"squares": [1, 4]}
 
 
-async def test_a_process_lets_a11s_threads_finish_before_it_ends():
+PAUSING = """
+import asyncio, sys, time
+time.sleep = lambda seconds, sleep=time.sleep: print(seconds, sleep(seconds) or "")
+import a11, flow_lsp, flow_lsp.a11_bridge.registry
+
+async def nothing(action):
+    pass
+
+library = sys.modules[sys.argv[1]]
+registry = library.ActionRegistry()
+registry.register("nothing", library.ActionSchema(name="nothing"), nothing)
+asyncio.run(flow_lsp.flow.register("flow main { run nothing() }", registry)["main"].invoke())
+"""
+
+
+@pytest.mark.parametrize(("library", "pauses"), [("a11", 1), ("flow_lsp", 0)])
+async def test_only_a_process_that_ran_a11s_actions_waits_for_its_threads(library, pauses):
     # Their race with the interpreter's end is rarely lost, so this looks for the pause itself.
-    script = "import time; time.sleep = print; import flow_lsp.a11_bridge.registry"
     process = await asyncio.create_subprocess_exec(
-        sys.executable, "-c", script, stdout=asyncio.subprocess.PIPE, cwd=ROOT
+        sys.executable, "-c", PAUSING, library, stdout=asyncio.subprocess.PIPE, cwd=ROOT
     )
     printed, _ = await process.communicate()
-    assert process.returncode == 0 and float(printed) > 0
+    assert (process.returncode, len(printed.split())) == (0, pauses)
 
 
 @asynccontextmanager

@@ -1,6 +1,8 @@
 """A failure points at the source, and a run that cannot go on says why."""
 
 import asyncio
+import gc
+import time
 import traceback
 
 import pytest
@@ -67,6 +69,38 @@ async def test_a_run_that_a_handlers_task_can_wake_is_not_stalled(host):
 
     host.add("converse", converse, {"heard": MANY}, {"said": MANY, "last": ONE})
     assert await host.a("c = run converse()\nc.said -> c.heard\nc.last -> a") == ["hello"]
+
+
+@pytest.mark.parametrize("start", ["task", "timer", "thread"])
+async def test_a_stall_is_told_from_background_work_without_walking_the_heap(
+    host, monkeypatch, start
+):
+    loop, greetings = asyncio.get_running_loop(), []
+
+    async def converse(action):
+        def greet():
+            greetings.append(loop.create_task(action["said"].finalize("hello")))
+
+        async def greet_later():
+            await asyncio.sleep(0.1)
+            greet()
+
+        def greet_from_thread():
+            time.sleep(0.1)
+            loop.call_soon_threadsafe(greet)
+
+        if start == "timer":
+            loop.call_later(0.1, greet)
+        else:
+            work = greet_later() if start == "task" else asyncio.to_thread(greet_from_thread)
+            greetings.append(loop.create_task(work))
+        await action["last"].put(await action["heard"].consume())
+
+    monkeypatch.delattr(gc, "get_objects")
+    host.add("converse", converse, {"heard": MANY}, {"said": MANY, "last": ONE})
+    assert await host.a("c = run converse()\nc.said -> c.heard\nc.last -> a") == ["hello"]
+    with fails("FAILED_PRECONDITION", "deadlock", "its handler"):
+        await host.run("n = node()\ng = run gather(items: n)\ng.all -> n", timeout=5)
 
 
 def test_a_source_with_an_error_names_its_place():

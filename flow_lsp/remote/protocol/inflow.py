@@ -21,7 +21,7 @@ from flow_lsp.remote.protocol.frames import (
 from flow_lsp.remote.protocol.wire import Wire
 from flow_lsp.runtime.failures import FlowFailure, as_failure
 from flow_lsp.runtime.limits import Limits
-from flow_lsp.runtime.scheduling.signals import Party, Signal
+from flow_lsp.runtime.scheduling.signals import Blocker, Signal
 from flow_lsp.runtime.streams.batches import Batch, Typed, in_batches
 from flow_lsp.runtime.streams.channel import Channel
 
@@ -41,7 +41,7 @@ class InflowOwner(Protocol):
     def link(self) -> Wire: ...
     def add_inflow(self, inflow: Inflow) -> None: ...
     def remove_inflow(self, number: int) -> None: ...
-    def causes(self) -> Iterable[Party]: ...
+    def causes(self) -> Iterable[Blocker]: ...
     def fail(self, failure: FlowFailure) -> None: ...
     def stream_ended(self) -> None: ...
 
@@ -64,7 +64,7 @@ class Inflow(Signal):
         self._held: asyncio.Handle | None = None
         owner.add_inflow(self)
 
-    def causes(self) -> Iterable[Party]:
+    def causes(self) -> Iterable[Blocker]:
         return self.owner.causes()
 
     def set_as_writer(self) -> None:

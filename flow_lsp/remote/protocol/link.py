@@ -19,7 +19,7 @@ from flow_lsp.remote.protocol.published import Published
 from flow_lsp.remote.protocol.wire import Wire
 from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.limits import Limits
-from flow_lsp.runtime.scheduling.signals import Party, Signal
+from flow_lsp.runtime.scheduling.signals import Blocker, Signal
 from flow_lsp.runtime.streams.node import NodeMap
 
 _QUIET_SECONDS = 0.05
@@ -203,7 +203,7 @@ class CallStreams(Signal):
         else:
             self.link.post(frames.Mute(frame.stream))
 
-    def causes(self) -> Iterable[Party]:
+    def causes(self) -> Iterable[Blocker]:
         """When nothing moves, the other side may be waiting for credit that is held back here.
 
         The run then sees whether a reader that holds it back is itself waiting for this call,

@@ -11,7 +11,7 @@ from flow_lsp.language.constants import Value
 from flow_lsp.remote.protocol.frames import VALUE_COST, WINDOW_BYTES, Data, End
 from flow_lsp.remote.protocol.wire import Wire
 from flow_lsp.runtime.failures import FlowFailure, as_failure
-from flow_lsp.runtime.scheduling.signals import Party, Signal
+from flow_lsp.runtime.scheduling.signals import Blocker, Signal
 from flow_lsp.runtime.streams.batches import Batch, Typed, like, size_of_batch
 from flow_lsp.runtime.streams.channel import Channel, Cursor
 from flow_lsp.runtime.values.sizes import size_of
@@ -31,7 +31,7 @@ class OutflowOwner(Protocol):
     def link(self) -> Wire: ...
     def add_outflow(self, outflow: Outflow) -> None: ...
     def remove_outflow(self, number: int) -> None: ...
-    def causes(self) -> Iterable[Party]: ...
+    def causes(self) -> Iterable[Blocker]: ...
     def note_output(self, values: list[Value]) -> None: ...
     def fail(self, failure: FlowFailure) -> None: ...
     def stream_ended(self) -> None: ...
@@ -71,7 +71,7 @@ class Outflow(Signal):
         if not self._is_closed:
             self._link.schedule(self)
 
-    def causes(self) -> Iterable[Party]:
+    def causes(self) -> Iterable[Blocker]:
         return self.owner.causes() if self.owner.is_caller else ()
 
     def grant(self, count: int) -> None:

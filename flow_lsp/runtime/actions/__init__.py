@@ -1,1 +1,1 @@
-"""What a Python host works with: schemas, registries, actions and nodes."""
+"""What Python code works with: actions, registries, peers, and typed functions as handlers."""

@@ -38,7 +38,7 @@ Handler: TypeAlias = Callable[["Action"], Awaitable[object] | None]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-class _NotChosen(DefaultNodeMap):
+class _ImplicitNodeMap(DefaultNodeMap):
     """The node map of an action that was given none."""
 
 
@@ -58,7 +58,7 @@ class Action(BaseAction):
         registry: ActionRegistry | None = None,
         session: Peer | None = None,
     ) -> None:
-        activation = Activation(schema, handler, registry, node_map or _NotChosen(), {})
+        activation = Activation(schema, handler, registry, node_map or _ImplicitNodeMap(), {})
         activation.id = action_id
         activation.inputs = {name: Channel(name, None, {HOST}) for name in schema.inputs}
         activation.outputs = {name: Channel(name, None, {HOST}) for name in schema.outputs}
@@ -92,7 +92,7 @@ class Action(BaseAction):
     def bind_session(self, session: Peer) -> Self:
         """Choose where `call` goes. An action that was given no node map takes the session's."""
         self._session, own = session, self._activation.node_map
-        if type(own) is _NotChosen and (shared := as_remote_peer(session).node_map):
+        if type(own) is _ImplicitNodeMap and (shared := as_remote_peer(session).node_map):
             shared.nodes.update(own.nodes)
             self._activation.node_map = shared
         return self
@@ -134,7 +134,7 @@ class Action(BaseAction):
         return self
 
     def call(self, run_options: RunOptions | None = None) -> Self:
-        """Start it on the peer. This does not wait, and what it gives may be awaited, or not."""
+        """Start it on the peer. This does not wait; awaiting the result is optional."""
         session, task = self._session, current_handler_task()
         if session is None and task and isinstance(task.owner, Activation) and task.owner.run:
             session = task.owner.run.options.peer

@@ -41,7 +41,7 @@ class BaseAction:
         return self._activation.node_map
 
     def get_node(self, node_id: str) -> AsyncNode:
-        """A reader and writer of its own for a node, such as one that a flow lent by its id."""
+        """A new reader and writer for a node, such as one whose id a flow has passed in."""
         return AsyncNode(self.get_node_map().get(node_id).channel, node_id)
 
     # Ports

@@ -18,9 +18,9 @@ class BaseRegistry(Generic[_Handler]):
     def __init__(self) -> None:
         self._actions: MutableMapping[str, tuple[ActionSchema, _Handler | None]] = {}
         self.types: dict[str, type] = {}
-        """The pydantic models by tag. It is replaced, never changed, so runs can cache by it."""
+        """The pydantic models by tag. Replaced and never changed, so runs can cache by it."""
         self.withheld: dict[str, str] = {}
-        """For an action that the host could offer and does not, how to get it."""
+        """For each action that the host has turned off, a hint on how to turn it on."""
 
     def register(
         self,

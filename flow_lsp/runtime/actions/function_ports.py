@@ -22,7 +22,7 @@ _UNSTATED = inspect.Parameter.empty
 class FunctionPort(Struct, frozen=True):
     name: str
     annotation: Any
-    """That of one value, with its constraints."""
+    """The annotation of one value, with its constraints."""
     is_stream: bool
     field: FieldInfo
 
@@ -41,15 +41,17 @@ class FunctionPort(Struct, frozen=True):
 class FunctionPorts:
     def __init__(self, function: abc.Callable[..., Any], name: str, output: str) -> None:
         self._name = name
-        faces = (function, inspect.unwrap(function))
+        layers = (function, inspect.unwrap(function))
         self.is_async = any(
-            inspect.iscoroutinefunction(face) or inspect.isasyncgenfunction(face) for face in faces
+            inspect.iscoroutinefunction(layer) or inspect.isasyncgenfunction(layer)
+            for layer in layers
         )
         self.yields = any(
-            inspect.isgeneratorfunction(face) or inspect.isasyncgenfunction(face) for face in faces
+            inspect.isgeneratorfunction(layer) or inspect.isasyncgenfunction(layer)
+            for layer in layers
         )
         self.inputs: list[FunctionPort] = []
-        self.takers: list[str] = []
+        self.action_parameters: list[str] = []
         """The parameters that are given the `Action` itself."""
         self.outputs: list[FunctionPort] = []
         self.has_named_outputs = False
@@ -78,7 +80,7 @@ class FunctionPorts:
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
             raise invalid(f"{what} cannot be given by name, so it cannot be a port")
         if BaseAction in getattr(_bare(annotation), "__mro__", ()):
-            self.takers.append(parameter.name)
+            self.action_parameters.append(parameter.name)
             return
         port = _port(parameter.name, annotation, parameter.default)
         if port.is_stream and (_kind(annotation) in _ASYNC_STREAMS) != self.is_async:

@@ -31,7 +31,7 @@ class FunctionHandler:
     async def __call__(self, action: BaseAction) -> None:
         ports = self._ports
         thread = None if ports.is_async else SyncHandlerThread()
-        arguments: dict[str, Any] = dict.fromkeys(ports.takers, action)
+        arguments: dict[str, Any] = dict.fromkeys(ports.action_parameters, action)
         for port in ports.inputs:
             arguments[port.name] = await self._argument(port, action[port.name], thread)
         if thread:
@@ -42,7 +42,7 @@ class FunctionHandler:
         if result is None or not ports.outputs:
             return
         if ports.streams_result:
-            await _pour(result, self._writer(action))
+            await _write_all(result, self._writer(action))
         else:
             await self._write_result(result, action)
 
@@ -51,7 +51,11 @@ class FunctionHandler:
     ) -> Any:
         validate = self._validators[port.name]
         if port.is_stream:
-            return _in_turns(node, validate, thread) if thread else _validated(node, validate)
+            return (
+                _validated_in_thread(node, validate, thread)
+                if thread
+                else _validated(node, validate)
+            )
         value = await node.consume(allow_none=True)
         # As in a struct, null counts as missing.
         if value is None and not port.field.is_required():
@@ -64,11 +68,11 @@ class FunctionHandler:
         """A generator stays in the thread that made it, as a database cursor may demand."""
         result = self._function(**arguments)
         if self._ports.streams_result and isinstance(result, Iterator):
-            return _pour_from(thread, result, self._writer(action))
+            return _write_all_in_thread(thread, result, self._writer(action))
         return result
 
     def _writer(self, action: BaseAction) -> _Write:
-        """What writes one yielded value."""
+        """A function that writes one yielded value to the outputs."""
         if not self._ports.has_named_outputs:
             return action[self._ports.outputs[0].name].put
 
@@ -91,7 +95,7 @@ class FunctionHandler:
         try:
             async with asyncio.TaskGroup() as group:
                 for port, part in streams:
-                    group.create_task(_pour_and_close(part, action[port.name]))
+                    group.create_task(_write_and_close(part, action[port.name]))
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
 
@@ -109,7 +113,7 @@ async def _validated(node: AsyncNode, validate: Callable[[Any], Any]) -> AsyncIt
         yield validate(value)
 
 
-def _in_turns(
+def _validated_in_thread(
     node: AsyncNode, validate: Callable[[Any], Any], thread: SyncHandlerThread
 ) -> Iterator[Any]:
     async def arrived() -> list[Any]:
@@ -120,7 +124,7 @@ def _in_turns(
         yield from map(validate, values)
 
 
-async def _pour(values: Any, write: _Write) -> None:
+async def _write_all(values: Any, write: _Write) -> None:
     if inspect.isasyncgen(values):
         async with aclosing(values):
             async for value in values:
@@ -130,10 +134,10 @@ async def _pour(values: Any, write: _Write) -> None:
             await write(value)
     else:
         thread = SyncHandlerThread()
-        await thread.run(partial(_pour_from, thread, iter(values), write))
+        await thread.run(partial(_write_all_in_thread, thread, iter(values), write))
 
 
-def _pour_from(thread: SyncHandlerThread, values: Iterator[Any], write: _Write) -> None:
+def _write_all_in_thread(thread: SyncHandlerThread, values: Iterator[Any], write: _Write) -> None:
     try:
         for value in values:
             thread.ask(write, value)
@@ -142,6 +146,6 @@ def _pour_from(thread: SyncHandlerThread, values: Iterator[Any], write: _Write) 
             values.close()
 
 
-async def _pour_and_close(values: Any, node: AsyncNode) -> None:
-    await _pour(values, node.put)
+async def _write_and_close(values: Any, node: AsyncNode) -> None:
+    await _write_all(values, node.put)
     await node.close()

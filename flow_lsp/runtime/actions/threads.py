@@ -1,4 +1,4 @@
-"""A plain function, run in a thread of its own while its task works the ports for it."""
+"""A plain function, run in its own thread while its task reads and writes the ports for it."""
 
 import asyncio
 import threading
@@ -19,8 +19,8 @@ class _Request(Struct):
 
 
 class SyncHandlerThread(Executor):
-    """The thread and the task take turns, so a function that waits for a port shows as a task that
-    does: the search for a deadlock and a virtual clock both rest on that.
+    """The thread and the task take turns, so the task waits whenever the function waits for a
+    port. Deadlock detection and the virtual clock both rely on that.
 
     A pool would not do. Functions that stream to each other must all run at once, and one that
     blocks must not keep the process from ending.
@@ -57,7 +57,7 @@ class SyncHandlerThread(Executor):
         return self._take_turn()
 
     def submit(self, job: Callable[..., Any], /, *arguments: Any, **named: Any) -> Future[Any]:
-        """Give the thread a turn that starts with `job`, and ends when it asks or returns."""
+        """Give the thread a turn that starts with `job`, and ends at `ask` or a return."""
         turn: Future[Any] = Future()
         turn.set_running_or_notify_cancel()
         self._turns.put((turn, partial(job, *arguments, **named)))

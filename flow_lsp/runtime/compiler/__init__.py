@@ -1,1 +1,1 @@
-"""Compiles the checked graph into closures, and holds what they work on in a run."""
+"""Compiles a flow's checked graph into closures, and has the state that they run on."""

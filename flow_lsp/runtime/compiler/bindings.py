@@ -1,4 +1,30 @@
-"""A port or node in one run of its body: who still writes it, and who has yet to read it."""
+"""A port or node in one run of its body, and the counting of references to its channel.
+
+A channel ends when its last writer is done, and keeps its values from the first one until its last
+reader has started. So the compiler lists every writer and reader as a `Reference`, a
+`ChannelBinding` starts with all of them, and each is released at run time. For example:
+
+    n = node()
+    xs -> n                 # writer 1
+    if verbose {
+      "done" -> n           # writer 2
+      n -> details          # reader 1
+    }
+    for x in xs {
+      n | count -> totals   # reader 2
+    }
+
+- Writer 1 is released when its pipe ends (`Context.at_end`). Writer 2 belongs to the `if`, the step
+  in the body that declares `n`, and is released when that ends, whether or not its body ran. With
+  both gone, `n` ends.
+- Reader 1 is released as it opens its cursor. If `verbose` is false it never will, so the `if`
+  releases it on skipping the body (`Context.if_skipped`).
+- Reader 2 starts from the first value in every pass, so the loop has its reference, and releases it
+  when the loop ends. With both gone, `n` forgets each value that its open cursors have passed.
+
+Readers that have not been released are the channel's `holders`. Value reads, such as `n + 1`, share
+one cursor and one holder, until the last of them is released. A body that fails calls `abandon`.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +40,7 @@ from flow_lsp.runtime.compiler.frames import Frame
 from flow_lsp.runtime.compiler.reading import ValueReader, after_the_first, follow
 from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.scheduling.fibers import Waiting
-from flow_lsp.runtime.scheduling.signals import Party
+from flow_lsp.runtime.scheduling.signals import Blocker
 from flow_lsp.runtime.streams.batches import Stream
 from flow_lsp.runtime.streams.channel import ANYONE, HOST, Channel, Cursor
 from flow_lsp.runtime.streams.node import AsyncNode
@@ -26,7 +52,7 @@ _VALUE_READERS = "value readers"
 
 
 class BindingPlan:
-    """It is made once every statement that can name the channel has been compiled."""
+    """The references to a channel. Build it after compiling every statement that can name it."""
 
     def __init__(self, cx: Context, declared: graph.Channel) -> None:
         self.declared = declared
@@ -43,7 +69,7 @@ class BindingPlan:
         elif declared.role is Role.CALL_INPUT:
             self.holders.add(HOST)
         self.writers = _writers(cx, declared) or _placeholder_writers(cx, declared)
-        """Each token that keeps it open, with the step of its own body that has the token."""
+        """The tokens that keep the channel open, each with the step that releases it."""
         self.starts_closed = not self.writers and declared.role is not Role.INPUT
 
 
@@ -64,7 +90,7 @@ def _writers(cx: Context, channel: graph.Channel) -> dict[object, Owner]:
 
 
 def _placeholder_writers(cx: Context, channel: graph.Channel) -> dict[object, Owner]:
-    """What keeps a channel open when the flow does not write it."""
+    """The call, `abort` or `wait` that keeps a channel open when no statement writes it."""
     placeholders: dict[object, Owner] = {channel.call: channel.call} if channel.call else {}
     if channel.role in (Role.INPUT, Role.CALL_OUTPUT) or channel.attach:
         return placeholders
@@ -121,7 +147,7 @@ class ChannelBinding:
         elif self._writers and not channel.ended:
             channel.writers = self._writing_steps
 
-    def _writing_steps(self) -> Iterable[Party]:
+    def _writing_steps(self) -> Iterable[Blocker]:
         return [self._frame[step] for step in self._writers.values() if step in self._frame]
 
     def attach(self, target: Value) -> None:
@@ -144,7 +170,7 @@ class ChannelBinding:
         return self.channel
 
     def release(self, token: object) -> None:
-        """A writer or a reader is done with it."""
+        """Drop the reference of one writer or reader. Dropping it twice does nothing."""
         if self._writers.pop(token, None):
             if not self._writers and self.channel:
                 self.channel.end()
@@ -156,14 +182,14 @@ class ChannelBinding:
             self.channel.release(token)
 
     def drain(self, *, even_attached: bool) -> None:
-        """A `drain` or `wait` is running, and closes what nothing writes."""
+        """Close a node that no statement writes, now that a `drain` or `wait` on it runs."""
         for token in [token for token in self._writers if isinstance(token, graph.Wait)]:
             self.release(token)
         if even_attached and self.channel and self._plan.declared.attach and not self._plan.writers:
             self.channel.end()
 
     def abandon(self, failure: FlowFailure) -> None:
-        """Its body has failed, or was cancelled."""
+        """Drop every reference, because the declaring body has failed or was cancelled."""
         if channel := self.channel:
             self._close_value_reader()
             for holder in self._plan.holders - {ANYONE}:
@@ -172,7 +198,7 @@ class ChannelBinding:
                 channel.end(failure)
 
     def read(self, holder: object) -> Stream:
-        """Every value from the first, for one fiber. `holder` is given up once that is certain."""
+        """Every value from the first, for one fiber. Opening the cursor releases `holder`."""
         channel = self.channel or (yield from self.attached())
         scheduler = self._frame.scheduler
         fiber = scheduler.current
@@ -186,7 +212,7 @@ class ChannelBinding:
             cursor.close()
 
     def read_value(self) -> Waiting[Value]:
-        """A value read. Writers never wait for these, which may be far apart."""
+        """Read one value for an expression. Such reads may be far apart, so no writer waits."""
         channel = self.channel or (yield from self.attached())
         if self._reader is None:
             self._cursor = Cursor(channel, None)

@@ -1,4 +1,4 @@
-"""The state of compiling one flow: where its text is, and who keeps what until when."""
+"""The state of compiling one flow: where its text is, and when each reference is released."""
 
 from __future__ import annotations
 
@@ -17,11 +17,11 @@ from flow_lsp.runtime.failures import Site, Source
 from flow_lsp.runtime.values.kinds import Guess
 
 Owner: TypeAlias = graph.Step | graph.Root
-"""A step, or the root of a statement that only declares."""
+"""What releases a reference: a step, or a declaration such as `let`. See `bindings.py`."""
 
 
 class Context:
-    """Sources hold expressions and steps hold bodies, so both compilers are reached from here."""
+    """Sources and bodies nest in expressions and steps, which call their compilers from here."""
 
     def __init__(
         self,
@@ -44,12 +44,13 @@ class Context:
         """Whether that source is opened afresh for each value of a stage."""
 
         self.readers: dict[object, set[object]] = defaultdict(set)
-        """For each channel and `let`, the mentions that will read it from its first value."""
+        """For each channel and `let`, the names that will read it from its first value."""
         self.value_readers: dict[graph.Channel, set[object]] = defaultdict(set)
         """For each channel, the value reads that share one cursor."""
         self.at_end: dict[Owner, list[Reference]] = defaultdict(list)
+        """The references that each owner releases when it ends."""
         self.if_skipped: dict[graph.Body, list[Reference]] = defaultdict(list)
-        """What is given up if a body does not run, or does not run to its end."""
+        """The references to release if a body does not run, or does not run to its end."""
 
         self.waits: dict[graph.Channel, list[graph.Wait]] = defaultdict(list)
         for wait in flow.waits:
@@ -61,7 +62,7 @@ class Context:
             if root.step is None and root.names:
                 self.lets[root.body].append(root)
         self.eager = {write.root for c in flow.destinations for write in c.writes if not write.step}
-        """The `let`s that write with `into`, and so cannot wait to be asked."""
+        """The `let`s that write with `into`, and so run even if nothing reads them."""
 
     def stream(self, stream: graph.Stream) -> StreamFactory:
         return self._compile_stream(self, stream)
@@ -87,9 +88,10 @@ class Context:
         return tell
 
     def schedule_release(self, reference: Reference, owner: Owner, home: graph.Body) -> bool:
-        """Arrange the end of a claim on something that `home` declares, from `home` or within.
+        """Have `owner` release its reference to a channel or `let` that `home` declares.
 
-        Tells whether the claimant can run many times. Then the outermost loop has the claim.
+        Returns whether `owner` is in a loop inside `home`. The outermost such loop then releases
+        the reference instead.
         """
         bodies: list[graph.Body] = []
         last, body = owner, owner.body

@@ -38,17 +38,17 @@ class Expression:
         self._cx = cx
         self._accumulator = accumulator
         self._slots: dict[object, int] = {accumulator: ACCUMULATOR}
-        self._is_accumulator_lent = False
+        self._pipeline_reads_accumulator = False
 
     def add_reads(self, reads: list[graph.Read]) -> None:
         if accumulator := self._accumulator:
             direct = {read.stream for read in reads}
-            self._is_accumulator_lent = not direct.issuperset(accumulator.readers)
+            self._pipeline_reads_accumulator = not direct.issuperset(accumulator.readers)
         for read in reads:
             if (key := _key_of(read)) not in self._slots:
                 self._slots[key] = len(self._slots)
                 self.reads.append((self._slots[key], self._compile_read(read)))
-                self.reads_again |= not read.stream.single or self._is_accumulator_lent
+                self.reads_again |= not read.stream.single or self._pipeline_reads_accumulator
                 if isinstance(key, graph.LetValue):
                     self.lets.append(key)
                 elif isinstance(read.stream, graph.Pipeline) and read.stream.single:
@@ -63,7 +63,7 @@ class Expression:
             return names.compile_read(cx, stream)
         # A pipeline that names the accumulator has another result for each value.
         outer = cx.rereading
-        cx.rereading = outer or self._is_accumulator_lent
+        cx.rereading = outer or self._pipeline_reads_accumulator
         is_kept = read.stage is not None and not cx.rereading
         factory, title = cx.stream(stream), cx.flow.text_of(stream)
         cx.rereading = outer
@@ -90,7 +90,7 @@ class Expression:
         return [UNSET] * len(self._slots)
 
     def read(self, frame: Frame, slots: Slots) -> Waiting[None]:
-        if self._is_accumulator_lent:
+        if self._pipeline_reads_accumulator:
             frame[self._accumulator] = [slots[ACCUMULATOR]]
         for value in self.lets:
             frame[value.root].want(value.position)
@@ -115,25 +115,25 @@ def _key_of(read: graph.Read) -> object:
 
 
 def compile_value(cx: Context, computed: graph.Computed | None) -> CompiledStep:
-    """The expression of a statement."""
+    """Compile the expression of a statement."""
     assert computed is not None
     expression = Expression(cx, computed)
     expression.add_reads(computed.reads)
     function = expression.terms.compile(computed.term)
-    # Reads start together. In turn, `[(s | count), (s | sum)]` would keep all of `s`.
+    # Reducing reads run together. One by one, `[(s | count), (s | sum)]` would buffer all of `s`.
     is_alone = len(expression.reads) < 2
     lets, reducing = ([], set()) if is_alone else (expression.lets, set(expression.reducing))
     in_turn = [(slot, read) for slot, read in expression.reads if slot not in reducing]
-    aside = [(slot, read) for slot, read in expression.reads if slot in reducing]
+    concurrent = [(slot, read) for slot, read in expression.reads if slot in reducing]
 
     def evaluate(frame: Frame) -> Waiting[Value]:
         slots = expression.new_slots()
-        group = frame.scheduler.group() if aside else None
+        group = frame.scheduler.group() if concurrent else None
         try:
             for value in lets:
                 frame[value.root].want(value.position)
             if group:
-                for slot, read in aside:
+                for slot, read in concurrent:
                     group.spawn(_fill(slots, slot, read(frame)), expression.site)
             for slot, read in in_turn:
                 slots[slot] = yield from read(frame)

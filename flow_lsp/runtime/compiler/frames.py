@@ -19,7 +19,7 @@ StreamFactory: TypeAlias = Callable[["Frame"], Stream]
 CompiledStep: TypeAlias = Callable[["Frame"], Waiting[Any]]
 """A compiled step, body or value."""
 Reference: TypeAlias = tuple[object, object]
-"""The key of something in a frame, and a token that keeps it open or keeps its values."""
+"""A channel or `let`, and the token of one of its writers or readers. See `bindings.py`."""
 
 
 class Link(Struct, frozen=True):
@@ -36,7 +36,7 @@ class Instance(Struct):
     run: Run
     activation: Activation
     links: dict[tuple[str, bool], Link]
-    """By name, and whether it is `call`ed."""
+    """Keyed by the action's name, and whether `call` starts it."""
     node_maps: dict[graph.NodeMap, NodeMap] = {}
 
     def node_map(self, declared: graph.NodeMap | None) -> NodeMap:
@@ -48,19 +48,19 @@ class Instance(Struct):
 
 
 class Frame(dict[object, Any]):
-    """Keyed by parts of the graph. A step gives its fiber, and a variable a batch of one.
+    """Maps a step to its fiber, a channel to its binding, and a variable to a batch of one.
 
     A branch or a block runs at most once in a frame, so it needs none of its own.
     """
 
-    __slots__ = ("_fiber", "_helpers", "instance", "outer", "scheduler")
+    __slots__ = ("_background", "_fiber", "instance", "outer", "scheduler")
 
     def __init__(self, instance: Instance, outer: Frame | None) -> None:
         self.instance = instance
         self.outer = outer
         self.scheduler = scheduler = instance.run.scheduler
         self._fiber = scheduler.current
-        self._helpers: Group | None = None
+        self._background: Group | None = None
 
     def __missing__(self, key: object) -> Any:
         if self.outer is None:
@@ -68,23 +68,23 @@ class Frame(dict[object, Any]):
         return self.outer[key]
 
     @property
-    def helpers(self) -> Group:
+    def background(self) -> Group:
         """Fibers that nothing waits for, and that end with the frame."""
-        self._helpers = self._helpers or Group(self.scheduler, self._fiber)
-        return self._helpers
+        self._background = self._background or Group(self.scheduler, self._fiber)
+        return self._background
 
     def release(self, references: Iterable[Reference]) -> None:
         for key, token in references:
             self[key].release(token)
 
     def step_number(self, step: graph.Step | None) -> int | None:
-        """What events call a step, or the flow itself. It is None if nobody listens."""
+        """The number of a step in events, or that of the flow. It is None without listeners."""
         if step is None or not self.instance.run.listeners:
             return self.instance.activation.step
         number: int = self[step, "number"]
         return number
 
     def close(self) -> None:
-        if self._helpers:
-            self._helpers.close()
-        self.clear()  # Its contents point back to it, and should not wait for the collector.
+        if self._background:
+            self._background.close()
+        self.clear()  # A frame's contents point back to it, and should not wait for the collector.

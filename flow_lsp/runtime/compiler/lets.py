@@ -9,7 +9,7 @@ from flow_lsp.runtime.compiler.frames import Frame
 from flow_lsp.runtime.compiler.reading import singly
 from flow_lsp.runtime.failures import FlowFailure, located
 from flow_lsp.runtime.scheduling.fibers import Fiber, Group, Waiting
-from flow_lsp.runtime.scheduling.signals import Party, Signal
+from flow_lsp.runtime.scheduling.signals import Blocker, Signal
 from flow_lsp.runtime.streams.batches import Batch
 
 
@@ -26,7 +26,7 @@ class LetPlan:
 
 
 class Let(Signal):
-    """A fiber of its own reads the stream, since any of those that ask may be cancelled."""
+    """A separate fiber reads the stream, since any step that needs a value may be cancelled."""
 
     __slots__ = ("_ended", "_failure", "_fiber", "_frame", "_plan", "_users", "_values", "_wanted")
 
@@ -48,13 +48,13 @@ class Let(Signal):
             self._wake_reader()
 
     def want(self, position: int) -> None:
-        """Start reading as far as that value."""
+        """Start reading as far as the value at `position`."""
         if self._wanted <= position:
             self._wanted = position + 1
             self._wake_reader()
 
     def value_at(self, position: int) -> Waiting[Batch | None]:
-        """A batch of that one value, or None if the stream is shorter."""
+        """A batch of the value at `position`, or None if the stream is shorter."""
         self.want(position)
         while len(self._values) <= position and not self._ended:
             yield self._frame.scheduler.park(self)
@@ -70,14 +70,14 @@ class Let(Signal):
             if not self._users:
                 self._wake_reader()
 
-    def causes(self) -> Iterable[Party]:
+    def causes(self) -> Iterable[Blocker]:
         return (self._fiber,) if self._fiber else ()
 
     def _wake_reader(self) -> None:
         if self._fiber:
             self._fiber.resume()
         else:
-            self._fiber = self._frame.helpers.spawn(self._read(), self._plan.site)
+            self._fiber = self._frame.background.spawn(self._read(), self._plan.site)
 
     def _read(self) -> Waiting[None]:
         plan, values = self._plan, self._values

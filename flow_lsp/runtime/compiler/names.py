@@ -143,7 +143,7 @@ def finished(frame: Frame, subject: graph.Step | graph.Channel) -> Waiting[Fiber
 
 
 def status_of(ended: Fiber | Channel) -> Status:
-    """A step gives the status that its `try` covered. Any other failure has ended its readers."""
+    """A step's status is what its `try` caught, since an uncaught failure stops the flow."""
     if isinstance(ended, Fiber):
         return ended.result or _OK
     return ended.failure.status if ended.failure else _OK

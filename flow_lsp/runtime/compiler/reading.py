@@ -1,4 +1,4 @@
-"""Streams as fibers read and write them."""
+"""How a fiber reads a stream."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -50,7 +50,7 @@ def singly(stream: Stream) -> Stream:
 
 
 def first_value(stream: Stream) -> Waiting[Value]:
-    """Null if there is none. The rest is not read."""
+    """The first value, or null if there is none. The rest is not read."""
     for batch in stream:
         if batch:
             stream.close()
@@ -64,7 +64,7 @@ def too_many(title: str) -> StatusException:
 
 
 class ValueReader:
-    """Gives value reads the next value of a stream, or all of them its only one."""
+    """Reads a stream for expressions: its next value each time, or its only value every time."""
 
     __slots__ = ("_ended", "_failure", "_only", "_unread", "stream")
 
@@ -96,7 +96,7 @@ class ValueReader:
         return self._ending(only[0] if only else None)
 
     def _fetch(self) -> bool:
-        """False if the fiber has to wait."""
+        """Take the next batch or the ending. Returns False if the fiber has to wait."""
         try:
             batch = next(self.stream)
         except StopIteration:

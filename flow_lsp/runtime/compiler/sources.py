@@ -16,7 +16,7 @@ from flow_lsp.runtime.compiler.stages.pipeline import compile_stages
 from flow_lsp.runtime.compiler.terms import current
 from flow_lsp.runtime.streams.batches import Computed, Stream
 
-# A stream asks the one before it for a batch, so these two bound the depth of Python's stack.
+# Each stream calls the one before it, so a long chain is split among fibers to bound the stack.
 _STAGES_PER_FIBER = 16
 _NESTING_PER_FIBER = 4
 

@@ -35,7 +35,7 @@ _ON_INTEGERS = {
 
 
 class ActionNeeded(Exception):
-    """Evaluation got as far as an action. It starts over once the result is in its slot."""
+    """Evaluation reached an action. The caller runs it, fills its slot, and evaluates again."""
 
     def __init__(self, use: graph.ActionUse, argument: Value) -> None:
         self.use = use
@@ -213,7 +213,7 @@ def _with_constant(left: Function, word: str, right: Value, guess: Guess) -> Fun
 
 
 def _cast(written: graph.CastTo, guess: Guess) -> Cast:
-    """A cast depends on the host's types, so it is compiled when a run first has others."""
+    """A cast depends on the host's types, so it is compiled again when those change."""
     media_type = written.media_type
     target = written.target if media_type is None else Type(Kind.UNKNOWN, tag=f'"{media_type}"')
     compiled: tuple[object, Cast] | None = None

@@ -10,18 +10,18 @@ from flow_lsp.runtime.streams.batches import Batch
 
 
 class Destination:
-    __slots__ = ("_declared", "_is_forgiving", "_step", "_title")
+    __slots__ = ("_declared", "_is_tried", "_step", "_title")
 
     def __init__(self, cx: Context, write: graph.Write) -> None:
         self._declared = declared = write.channel
         self._title = declared.title
         self._step = cx.statement
-        self._is_forgiving = bool(declared.call and declared.call.tried)
+        self._is_tried = bool(declared.call and declared.call.tried)
 
     def write(self, frame: Frame, batch: Batch) -> Waiting[None]:
         binding: ChannelBinding = frame[self._declared]
         channel = binding.channel or (yield from binding.attached())
-        if self._is_forgiving and channel.ended:
+        if self._is_tried and channel.ended:
             return
         passed, run = channel.extend(batch), frame.instance.run
         if run.listeners:

@@ -1,1 +1,1 @@
-"""One run: its limits, events and failures, and the gate at which actions start."""
+"""One run: its events, budgets and ending, the gate, and the detection of deadlocks."""

@@ -44,7 +44,7 @@ class BaseActivation:
         "step",
     )
     is_from_peer = False
-    """Whether a peer started it, and no step or handler of this process."""
+    """Whether a peer started the action, rather than a step or handler of this process."""
 
     def __init__(
         self,
@@ -68,7 +68,7 @@ class BaseActivation:
         self.depth = 0
         self.site: Site | None = None
         self.step: int | None = None
-        """Its number in events."""
+        """The number of its step in events."""
         self.done = False
         self.failure: FlowFailure | None = None
         self._id = ""

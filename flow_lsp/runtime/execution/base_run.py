@@ -28,7 +28,7 @@ from flow_lsp.runtime.failures import FlowFailure, Site, cancelled, failed
 from flow_lsp.runtime.limits import Timeout, seconds_of
 from flow_lsp.runtime.scheduling.fibers import Fiber, Group, Resource, Scheduler, Waiting
 from flow_lsp.runtime.scheduling.handler_tasks import Callback, HandlerTask
-from flow_lsp.runtime.scheduling.signals import Party, Signal, changed
+from flow_lsp.runtime.scheduling.signals import Blocker, Signal, changed
 from flow_lsp.runtime.streams.channel import Buffers
 from flow_lsp.runtime.values.sizes import max_value_bytes
 
@@ -80,10 +80,10 @@ class BaseRun(Signal):
         self._top = Group(self.scheduler, None)
         self._root: Fiber | None = None
         self._deadline = 0.0
-        self._overdue: Callable[[], FlowFailure] = self._out_of_time
-        self._alarm: asyncio.TimerHandle | None = None
+        self._timeout_failure: Callable[[], FlowFailure] = self._out_of_time
+        self._deadline_timer: asyncio.TimerHandle | None = None
         self._stall_timer: asyncio.TimerHandle | None = None
-        self._stragglers: set[asyncio.Task[None]] = set()
+        self._cancelled_tasks: set[asyncio.Task[None]] = set()
 
     def _nest_in(self, outer: BaseRun, caller: BaseActivation) -> None:
         """A run that a handler starts shares the listeners and budgets of the handler's run."""
@@ -95,7 +95,7 @@ class BaseRun(Signal):
         self.activation.depth, self.activation.step = caller.depth + 1, caller.step
 
     def share_ports(self) -> None:
-        """Hold the ports that a caller works with to this run's limits."""
+        """Apply this run's limits to ports that were made before the run."""
         for channel in (*self.activation.inputs.values(), *self.activation.outputs.values()):
             channel.buffers = self.buffers
         for channel in self.activation.outputs.values():
@@ -107,7 +107,9 @@ class BaseRun(Signal):
         seconds, scheduler = seconds_of(timeout), self.scheduler
         if seconds < self.limits.max_seconds:
             message = f"the run took longer than its timeout of {seconds:g}s"
-            self._overdue = lambda: failed(StatusCode.DEADLINE_EXCEEDED, message, fatal=True)
+            self._timeout_failure = lambda: failed(
+                StatusCode.DEADLINE_EXCEEDED, message, fatal=True
+            )
         self._deadline = scheduler.loop.time() + min(seconds, self.limits.max_seconds)
         if self._caller:
             self._caller.nested[self] = None
@@ -134,7 +136,7 @@ class BaseRun(Signal):
             self._watch()
             await changed(self)
 
-    def causes(self) -> Iterable[Party]:
+    def causes(self) -> Iterable[Blocker]:
         return self._top.members
 
     def run_in_task(
@@ -147,8 +149,8 @@ class BaseRun(Signal):
                 yield self.scheduler.park(handler_task)
         finally:
             if not handler_task.done and handler_task.task.cancel():
-                self._stragglers.add(handler_task.task)
-                handler_task.task.add_done_callback(self._on_straggler_done)
+                self._cancelled_tasks.add(handler_task.task)
+                handler_task.task.add_done_callback(self._on_cancelled_task_done)
         if handler_task.failure:
             raise handler_task.failure
 
@@ -205,20 +207,20 @@ class BaseRun(Signal):
         if not self._top.members:
             self._finish()
             return
-        if self._alarm is None:
+        if self._deadline_timer is None:
             left = self._deadline - self.scheduler.loop.time()
-            self._alarm = self.scheduler.call_later(left, self._stop_for_time)
+            self._deadline_timer = self.scheduler.call_later(left, self._stop_for_time)
         self._watch()
 
     def _stop_for_time(self) -> None:
         assert self._root is not None
-        self.stop(stalls.at_unfinished_step(self._overdue(), self._root))
+        self.stop(stalls.at_unfinished_step(self._timeout_failure(), self._root))
 
     def _out_of_time(self) -> FlowFailure:
         return self.limits.exceeded("max_seconds", "the run took longer")
 
     def _watch(self) -> None:
-        """Somebody may have begun to wait, so look for a stall soon."""
+        """Schedule a check for a deadlock, since a fiber or task may have begun to wait."""
         if self._stall_timer is None and not self.activation.done:
             delay = _STALL_CHECK_SECONDS + _STALL_CHECK_SECONDS_PER_STEP * self.scheduler.live
             self._stall_timer = self.scheduler.call_later(delay, self._look_for_stall)
@@ -242,29 +244,31 @@ class BaseRun(Signal):
             resource.close()
         if self._caller:
             del self._caller.nested[self]
-        for handle in (self._alarm, self._stall_timer):
+        for handle in (self._deadline_timer, self._stall_timer):
             if handle:
                 handle.cancel()
-        if self._stragglers:
-            self._alarm = self.scheduler.call_later(GRACE_SECONDS, self._abandon_stragglers)
+        if self._cancelled_tasks:
+            self._deadline_timer = self.scheduler.call_later(
+                GRACE_SECONDS, self._abandon_cancelled_tasks
+            )
         else:
-            self._be_over()
+            self._mark_over()
 
-    def _on_straggler_done(self, task: asyncio.Task[None]) -> None:
-        self._stragglers.discard(task)
-        if self.activation.done and not self._stragglers:
-            self._be_over()
+    def _on_cancelled_task_done(self, task: asyncio.Task[None]) -> None:
+        self._cancelled_tasks.discard(task)
+        if self.activation.done and not self._cancelled_tasks:
+            self._mark_over()
 
-    def _abandon_stragglers(self) -> None:
-        handlers = counted(len(self._stragglers), "cancelled handler")
+    def _abandon_cancelled_tasks(self) -> None:
+        handlers = counted(len(self._cancelled_tasks), "cancelled handler")
         logger.warning("%s did not end within %g seconds", handlers, GRACE_SECONDS)
-        for task in self._stragglers:
+        for task in self._cancelled_tasks:
             task.cancel()
-        self._be_over()
+        self._mark_over()
 
-    def _be_over(self) -> None:
-        if self._alarm:
-            self._alarm.cancel()
+    def _mark_over(self) -> None:
+        if self._deadline_timer:
+            self._deadline_timer.cancel()
         self.is_over = True
         self.wake()
 

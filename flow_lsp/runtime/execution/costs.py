@@ -32,7 +32,7 @@ class Price:
 
 
 def cost_of(used: ModelUsed, prices: Mapping[str, Price]) -> Decimal | None:
-    """In dollars, by the user's `prices` or else the published ones. None is not known."""
+    """In dollars, by the user's `prices` or else the published ones. None if unknown."""
     if used.input_tokens is None or used.output_tokens is None:
         return None
     cached, stored = used.cached_input_tokens or 0, used.cache_write_tokens or 0
@@ -60,7 +60,7 @@ def _published_cost(used: ModelUsed) -> Decimal | None:
         )
         provider = _PROVIDER_IDS.get(used.provider, used.provider)
         return genai_prices.calc_price(usage, used.model, provider_id=provider).total_price
-    except (ImportError, LookupError, ValueError):  # It comes with the extra that has real models.
+    except (ImportError, LookupError, ValueError):  # genai-prices comes with the `llm` extra.
         return None
 
 
@@ -74,7 +74,7 @@ class Usage:
     known_cost: Decimal = Decimal()
     """In dollars, of the requests that have a price."""
     unpriced: frozenset[str] = frozenset()
-    """The models that have none."""
+    """The models that have no price."""
 
     @property
     def cost(self) -> Decimal | None:
@@ -145,7 +145,7 @@ class Budget:
         self.spent = spent or Usage()
 
     def breach(self) -> FlowFailure | None:
-        """What stops a run, once the budget is overspent or can no longer be kept."""
+        """The failure that stops a run, once the budget is overspent or a cost is unknown."""
         spent, code = self.spent, StatusCode.RESOURCE_EXHAUSTED
         if self.tokens is not None and spent.tokens > self.tokens:
             message = f"models used {spent.tokens:,} tokens, and the budget is {self.tokens:,}"

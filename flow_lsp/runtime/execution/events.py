@@ -1,4 +1,4 @@
-"""What a run tells its listeners. With none, no event is made."""
+"""What a run tells its listeners. Without a listener, no event is made."""
 
 import logging
 import sys
@@ -48,7 +48,7 @@ class PortSample(Struct, frozen=True):
 
 
 class PortsSampled(Struct, frozen=True):
-    """An action's inputs once they have all ended, or its outputs as it ends. None is empty."""
+    """An action's inputs once all have ended, or its outputs as it ends, less empty ports."""
 
     step: int | None
     are_inputs: bool
@@ -98,12 +98,12 @@ class ModelUsed(Struct, frozen=True):
     provider: str
     model: str
     input_tokens: int | None
-    """With those that were read from the provider's cache, or stored in it."""
+    """Includes the tokens that were read from the provider's cache, or stored in it."""
     output_tokens: int | None
     cached_input_tokens: int | None
     cache_write_tokens: int | None
     cost: Decimal | None = None
-    """In dollars. None is not known."""
+    """In dollars. None if unknown."""
 
 
 class ApprovalAsked(Struct, frozen=True):
@@ -153,6 +153,6 @@ def to_logger(entry: Logged) -> None:
 
 
 def to_standard_error(entry: Logged) -> None:
-    """What a program does with its log: entries below `warning` are left out."""
+    """The log of an entry flow: warnings and worse go to standard error."""
     if LEVELS[entry.level] >= logging.WARNING:
         print(entry, file=sys.stderr, flush=True)

@@ -55,7 +55,7 @@ def no_handler(name: str) -> FlowFailure:
 def reported(
     run: BaseRun, activation: BaseActivation, kind: str, work: Waiting[None]
 ) -> Waiting[None]:
-    """The work of an action that no statement stands for, as a step that listeners hear of."""
+    """Report an action that no statement started, such as a tool call, as a step."""
     name = activation.schema.name
     number = activation.step = run.step_started(activation.step, kind, name, activation.site)
     yield from run.reported(number, work)

@@ -19,7 +19,7 @@ def as_headers(given: Mapping[str, object] | None) -> dict[str, bytes]:
 def passed_on(
     headers: dict[str, bytes], *, wants_key: bool, forwarded: Sequence[str] = ()
 ) -> dict[str, bytes]:
-    """`forwarded` are lower-case globs. The key goes unasked only where it is wanted."""
+    """`forwarded` are lower-case globs. The API key needs `wants_key`, or a glob."""
     return {
         name: value
         for name, value in headers.items()

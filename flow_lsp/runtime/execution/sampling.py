@@ -13,7 +13,7 @@ MOST_SAMPLED = 3
 
 
 class PortSampler:
-    """On the ports that an action's caller has joined."""
+    """Counts the values on an action's connected ports, and keeps the first few."""
 
     def __init__(self, run: BaseRun, activation: BaseActivation) -> None:
         self._run = run
@@ -31,20 +31,20 @@ class PortSampler:
     def _count_down(self) -> None:
         self._awaited -= 1
         if not self._awaited:
-            self._tell(self._inputs, are_inputs=True)
+            self._emit(self._inputs, are_inputs=True)
 
     def close(self) -> None:
         if self._awaited:
-            self._tell(self._inputs, are_inputs=True)
-        self._tell(self._outputs, are_inputs=False)
+            self._emit(self._inputs, are_inputs=True)
+        self._emit(self._outputs, are_inputs=False)
 
-    def _tell(self, taps: "list[_Sample]", *, are_inputs: bool) -> None:
+    def _emit(self, taps: "list[_Sample]", *, are_inputs: bool) -> None:
         samples = [tap.close() for tap in taps]
         self._run.emit(PortsSampled(self._step, are_inputs, [s for s in samples if s.count]))
 
 
 class _Sample:
-    """It stands at the end of the log, so it keeps nothing that the readers have passed."""
+    """Follows the end of one channel's log, so it keeps no batch that readers have passed."""
 
     __slots__ = ("_channel", "_count", "_first", "_name", "_on_end", "_segment")
 

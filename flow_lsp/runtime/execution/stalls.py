@@ -9,13 +9,13 @@ from flow_lsp.language.words import CONTROL_PORT
 from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.scheduling.fibers import Fiber, Timer
 from flow_lsp.runtime.scheduling.handler_tasks import HandlerTask
-from flow_lsp.runtime.scheduling.signals import Party, Signal, awaited_by_task
+from flow_lsp.runtime.scheduling.signals import Blocker, Signal, awaited_by_task
 from flow_lsp.runtime.streams.channel import Backlog, Buffers, Channel
 
 _MOST_NAMED = 12
 
 
-def _causes(party: Party) -> Iterable[Party]:
+def _causes(party: Blocker) -> Iterable[Blocker]:
     if isinstance(party, Signal):
         return party.causes()
     return (awaited_by_task[party],) if party in awaited_by_task else ()
@@ -42,15 +42,15 @@ def is_stalled(root: Fiber, buffers: Buffers) -> bool:
         return False
     return not any(
         _is_live(each, buffers)
-        for fiber in root.family()
+        for fiber in root.subtree()
         for each in (*fiber.awaited, *fiber.owned)
     )
 
 
 def _is_live(awaited: object, buffers: Buffers) -> bool:
-    """Whether it may change although every step of the run that has `buffers` is waiting."""
+    """Whether `awaited` may change while every step of the run that has `buffers` is waiting."""
     if isinstance(awaited, Timer):
-        return awaited.will_ring
+        return awaited.will_fire
     if isinstance(awaited, Channel):
         return awaited.is_fed_from_outside or awaited.buffers not in (None, buffers)
     if isinstance(awaited, Backlog):
@@ -68,7 +68,7 @@ def _can_act(handler_task: HandlerTask, buffers: Buffers) -> bool:
 
 
 def deadlock(root: Fiber) -> FlowFailure:
-    """The failure of a stalled run, which walks its cycle."""
+    """The failure of a stalled run, whose message follows the cycle of waits."""
     path, is_cycle = _walk(root)
     steps = [each for each in path if isinstance(each, Fiber) and each.site]
     if is_cycle and steps:
@@ -89,8 +89,8 @@ def deadlock(root: Fiber) -> FlowFailure:
 
 
 def at_unfinished_step(failure: FlowFailure, root: Fiber) -> FlowFailure:
-    """The failure of a run that is out of time, placed at an action that is at work if any is."""
-    steps = [fiber for fiber in root.family() if fiber.site]
+    """The failure of a run that is out of time, located at a running action if there is one."""
+    steps = [fiber for fiber in root.subtree() if fiber.site]
     at_work = [
         step for step in steps if any(isinstance(each, HandlerTask) for each in step.awaited)
     ]
@@ -98,10 +98,10 @@ def at_unfinished_step(failure: FlowFailure, root: Fiber) -> FlowFailure:
     return failure.through(site) if site else failure
 
 
-def _walk(start: Party) -> tuple[list[Party], bool]:
+def _walk(start: Blocker) -> tuple[list[Blocker], bool]:
     """In a stalled run every path ends in a cycle, or at something that nobody acts on."""
-    positions: dict[Party, int] = {}
-    party: Party | None = start
+    positions: dict[Blocker, int] = {}
+    party: Blocker | None = start
     while party is not None and party not in positions:
         positions[party] = len(positions)
         party = next(iter(_causes(party)), None)
@@ -109,7 +109,7 @@ def _walk(start: Party) -> tuple[list[Party], bool]:
     return (path, False) if party is None else (path[positions[party] :], True)
 
 
-def _names(path: list[Party]) -> Iterator[str]:
+def _names(path: list[Blocker]) -> Iterator[str]:
     for party in path:
         if isinstance(party, Fiber) and (site := party.site):
             yield f"{quoted(site.text.splitlines()[0].strip())} (line {site.line})"

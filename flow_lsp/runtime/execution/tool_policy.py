@@ -1,4 +1,4 @@
-"""What a model may do with its caller's authority. The gate holds every action to it."""
+"""Which actions and headers a model may use. The gate checks every action against this."""
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -13,13 +13,13 @@ from flow_lsp.runtime.failures import FlowFailure, Source
 _SECRETS = (API_KEY, IDENTITY)
 _ADDRESS = (PROVIDER, BASE_URL)
 RESERVED_HEADERS = (ALLOWED_ACTIONS, *_ADDRESS, *_SECRETS)
-"""Those that only a model's caller may choose."""
+"""The headers that only a model's caller may set."""
 
 current_tool_policy: ContextVar["ToolPolicy | None"] = ContextVar("current_mandate", default=None)
 
 
 class ToolPolicy:
-    """It covers one piece of a model's work: a tool call, or a document and its `own_flows`.
+    """The policy for one piece of a model's work: a tool call, or a document and its `own_flows`.
 
     The caller's secrets are kept out of the work's headers, so that no flow can read or forward
     them. They are handed back at the gate. What an allowed action starts in turn is its host's
@@ -38,11 +38,11 @@ class ToolPolicy:
         self._own_flows = own_flows
         self._allowed = allowed or allow_list_in(headers)
         self.headers = {name: value for name, value in headers.items() if name not in _SECRETS}
-        """What the work starts with."""
+        """The headers that the work starts with: the caller's, less the secrets."""
 
     @contextmanager
     def in_force(self) -> Iterator[None]:
-        """A run that starts in this block stays under the mandate, with all that it starts."""
+        """A run that starts in this block stays under this policy, with all that it starts."""
         token = current_tool_policy.set(self)
         try:
             yield

@@ -8,7 +8,7 @@ from typing import Any, Self
 from flow_lsp.language.constants import Value
 from flow_lsp.language.readings import read_number
 from flow_lsp.runtime.actions.action import Run
-from flow_lsp.runtime.scheduling.signals import Party, Signal, changed
+from flow_lsp.runtime.scheduling.signals import Blocker, Signal, changed
 from flow_lsp.runtime.streams.node import AsyncNode, reader_of
 from flow_lsp.runtime.streams.reader import END, Reader
 from flow_lsp.runtime.values.conversions import text
@@ -80,7 +80,7 @@ class _AnyOf(Signal):
     def resume(self) -> None:
         self.wake()
 
-    def causes(self) -> list[Party]:
+    def causes(self) -> list[Blocker]:
         return [self._run]
 
     async def changed(self) -> None:

@@ -1,1 +1,1 @@
-"""Takes turns among the steps of a run, and notices when none can go on."""
+"""Runs the steps of a run in turns, and its handlers in tasks."""

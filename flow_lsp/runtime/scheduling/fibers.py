@@ -17,7 +17,7 @@ from typing import Any, Protocol, TypeAlias, TypeVar
 
 from flow_lsp.runtime.failures import FlowFailure, Site, as_failure
 from flow_lsp.runtime.limits import Limits
-from flow_lsp.runtime.scheduling.signals import Party, Signal
+from flow_lsp.runtime.scheduling.signals import Blocker, Signal
 
 T = TypeVar("T")
 Waiting: TypeAlias = Generator[None, None, T]
@@ -53,7 +53,7 @@ class Fiber(Signal):
         self.site = site
         self.awaited: list[Signal] = []
         self.owned: dict[Resource, None] = {}
-        """What is closed when it ends, however it ends."""
+        """Closed when the fiber ends, however it ends."""
         self.queued = True
         self.done = False
         self.result: Any = None
@@ -68,12 +68,12 @@ class Fiber(Signal):
                 scheduler.schedule()
 
     def interrupt(self, failure: FlowFailure) -> None:
-        """Raise `failure` where it waits, in its next turn."""
+        """Raise `failure` where the fiber waits, in its next turn."""
         if not self.done and self.interruption is None:
             self.interruption = failure
             self.resume()
 
-    def causes(self) -> Iterable[Party]:
+    def causes(self) -> Iterable[Blocker]:
         return self.awaited
 
     def children(self) -> Iterator[Fiber]:
@@ -81,14 +81,14 @@ class Fiber(Signal):
             if isinstance(resource, Group):
                 yield from resource.members
 
-    def family(self) -> list[Fiber]:
-        """Itself and all that descend from it, each before its children."""
+    def subtree(self) -> list[Fiber]:
+        """This fiber and its descendants, each before its children."""
         found = [self]
         for fiber in found:
             found += fiber.children()
         return found
 
-    def retire(self) -> None:
+    def mark_done(self) -> None:
         self.done = self.queued = True
         del self.group.members[self]
         self.group.scheduler.live -= 1
@@ -101,7 +101,7 @@ class Fiber(Signal):
 class Group(Signal):
     """Fibers that end together: the first to fail stops the others, and so does their owner."""
 
-    __slots__ = ("enough", "failure", "members", "owner", "scheduler")
+    __slots__ = ("failure", "members", "owner", "scheduler", "wake_at")
 
     def __init__(self, scheduler: Scheduler, owner: Fiber | None) -> None:
         self.waiters = {}
@@ -109,8 +109,8 @@ class Group(Signal):
         self.owner = owner
         self.members: dict[Fiber, None] = {}
         self.failure: FlowFailure | None = None
-        self.enough = 0
-        """It wakes its waiters when no more than this many members are left."""
+        self.wake_at = 0
+        """The group wakes its waiters when no more than this many members are left."""
         if owner:
             owner.owned[self] = None
 
@@ -125,7 +125,7 @@ class Group(Signal):
         return fiber
 
     def join(self) -> Waiting[None]:
-        while len(self.members) > self.enough:
+        while len(self.members) > self.wake_at:
             yield self.scheduler.park(self)
         if self.failure:
             raise self.failure
@@ -134,7 +134,7 @@ class Group(Signal):
         self.failure = failure
         self.stop()
         if self.owner and self.owner in self.waiters:
-            # The failure climbs all the way before any step that it dooms has another turn.
+            # The owner goes first, so the failure reaches the top before any other step runs.
             self.owner.queued = True
             self.scheduler.ready.appendleft(self.owner)
         self.wake()
@@ -142,12 +142,12 @@ class Group(Signal):
     def stop(self) -> None:
         """End every member at once. Going from the leaves up needs no recursion."""
         for member in list(self.members):
-            for fiber in reversed(member.family()):
+            for fiber in reversed(member.subtree()):
                 if not fiber.done:
                     for signal in fiber.awaited:
                         signal.waiters.pop(fiber, None)
                     fiber.work.close()
-                    fiber.retire()
+                    fiber.mark_done()
 
     def close(self) -> None:
         if self.members:
@@ -155,22 +155,22 @@ class Group(Signal):
         if self.owner:
             self.owner.owned.pop(self, None)
 
-    def causes(self) -> Iterable[Party]:
+    def causes(self) -> Iterable[Blocker]:
         return self.members
 
 
 class Timer(Signal):
-    """Rings once, by the event loop's clock, unless the fiber that set it has ended."""
+    """Fires once, by the event loop's clock, unless the fiber that set it has ended."""
 
-    __slots__ = ("_handle", "_owner", "_then", "has_rung")
+    __slots__ = ("_handle", "_owner", "_then", "has_fired")
 
     def __init__(
         self, scheduler: Scheduler, seconds: float, then: Callable[[], None] | None = None
     ) -> None:
         super().__init__()
-        self.has_rung = False
+        self.has_fired = False
         self._then = then
-        self._handle = scheduler.call_later(seconds, self._ring)
+        self._handle = scheduler.call_later(seconds, self._fire)
         self._owner = scheduler.current
         self._owner.owned[self] = None
 
@@ -180,8 +180,8 @@ class Timer(Signal):
     def __exit__(self, *_raised: object) -> None:
         self.close()
 
-    def _ring(self) -> None:
-        self.has_rung = True
+    def _fire(self) -> None:
+        self.has_fired = True
         self.close()
         if self._then:
             self._then()
@@ -193,8 +193,8 @@ class Timer(Signal):
             self._handle.cancel()
 
     @property
-    def will_ring(self) -> bool:
-        return self._handle is not None and not self.has_rung
+    def will_fire(self) -> bool:
+        return self._handle is not None and not self.has_fired
 
 
 class Scheduler:
@@ -217,7 +217,7 @@ class Scheduler:
         return Group(self, self.current)
 
     def park(self, signal: Signal) -> Any:
-        """Have the signal wake the current fiber. It gives None, to be yielded."""
+        """Have the signal wake the current fiber. Returns None, for `yield park(signal)`."""
         signal.waiters[self.current] = None
         self.current.awaited.append(signal)
 
@@ -265,9 +265,9 @@ class Scheduler:
                 fiber.work.throw(interruption)
         except StopIteration as stop:
             fiber.result = stop.value
-            fiber.retire()
-            if len(group.members) <= group.enough:
+            fiber.mark_done()
+            if len(group.members) <= group.wake_at:
                 group.wake()
         except Exception as error:
-            fiber.retire()
+            fiber.mark_done()
             group.fail(as_failure(error))

@@ -9,7 +9,7 @@ from typing import TypeAlias, TypeVar
 
 from flow_lsp.runtime.failures import FlowFailure, cancelled, raised_by_host
 from flow_lsp.runtime.scheduling.fibers import Scheduler
-from flow_lsp.runtime.scheduling.signals import Party, Signal
+from flow_lsp.runtime.scheduling.signals import Blocker, Signal
 
 T = TypeVar("T")
 Callback: TypeAlias = Callable[[T], Awaitable[object] | None]
@@ -17,7 +17,7 @@ Callback: TypeAlias = Callable[[T], Awaitable[object] | None]
 
 
 class HandlerTask(Signal):
-    """As a signal, it changes when the function has ended. `owner` is whom it works for."""
+    """As a signal, it changes when the function has ended. `owner` is its activation."""
 
     __slots__ = ("_context", "_old_marker", "done", "failure", "owner", "task")
 
@@ -46,7 +46,7 @@ class HandlerTask(Signal):
         _marker.reset(token)
         self.wake()
 
-    def causes(self) -> Iterable[Party]:
+    def causes(self) -> Iterable[Blocker]:
         return (self.task,)
 
     def has_background_work(self) -> bool:
@@ -72,6 +72,6 @@ _marker: ContextVar[_Marker] = ContextVar("handler_task_marker")
 
 
 def current_handler_task() -> HandlerTask | None:
-    """The one that this code runs in, or was started from. It may have ended since."""
+    """The handler task that this code runs in, or was started from. It may have ended since."""
     marker = _marker.get(None)
     return marker.handler_task if marker else None

@@ -1,11 +1,11 @@
-"""Things to wait for. Who waits for what is kept, so that a stall can be explained."""
+"""Things to wait for. They form a wait-for graph, from which a deadlock is explained."""
 
 import asyncio
 from collections.abc import Iterable
 from typing import Any, Protocol, TypeAlias
 
-Party: TypeAlias = "Signal | asyncio.Task[Any]"
-"""Whatever can hold something else up."""
+Blocker: TypeAlias = "Signal | asyncio.Task[Any]"
+"""A vertex of the wait-for graph: something that another may be waiting for."""
 
 
 class Waiter(Protocol):
@@ -13,7 +13,7 @@ class Waiter(Protocol):
 
 
 class Signal:
-    """Wakes its waiters when something changes. They look for themselves at what did."""
+    """Wakes its waiters when something changes. Each must then check its own condition."""
 
     __slots__ = ("waiters",)
 
@@ -26,8 +26,8 @@ class Signal:
             for waiter in waiters:
                 waiter.resume()
 
-    def causes(self) -> Iterable[Party]:
-        """Those that have to act before this changes."""
+    def causes(self) -> Iterable[Blocker]:
+        """The fibers, tasks or signals that have to act before this signal changes."""
         return ()
 
 

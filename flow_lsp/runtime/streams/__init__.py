@@ -1,1 +1,1 @@
-"""Streams as logs of batches, with a cursor for each reader."""
+"""Streams as logs of batches with a cursor for each reader, and as nodes for Python code."""

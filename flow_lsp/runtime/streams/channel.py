@@ -1,4 +1,7 @@
-"""A port or node: one log of batches, which forgets what every reader has passed."""
+"""A port or node: one log of batches, which forgets what every reader has passed.
+
+Memory is bounded for each run: writers wait for slow readers, and the rest counts against a limit.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,7 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.failures import FlowFailure, failed
 from flow_lsp.runtime.limits import Limits
-from flow_lsp.runtime.scheduling.signals import Party, Signal
+from flow_lsp.runtime.scheduling.signals import Blocker, Signal
 from flow_lsp.runtime.streams.batches import BATCH_LENGTH, Batch, Computed, size_of_batch
 from flow_lsp.runtime.values.sizes import SLOT_BYTES, size_of
 
@@ -30,7 +33,7 @@ class Segment:
     def __init__(self, batch: Batch, start: int) -> None:
         self.batch = batch
         self.start = start
-        """The bytes written before it."""
+        """The bytes written before this segment."""
         self.next: Segment | None = None
 
 
@@ -60,7 +63,7 @@ class Channel(Signal):
         self.title = title
         self.buffers = buffers
         self.holders = holders
-        """Readers that have yet to start. While there are any, every value is kept."""
+        """Readers yet to start, for whom every value is kept. See `compiler/bindings.py`."""
         self.last = Segment([], 0)
         self.first = self.last if holders else None
         self.cursors: dict[Cursor, None] = {}
@@ -70,7 +73,7 @@ class Channel(Signal):
         self.backlog: Backlog | None = None
         self.ended = False
         self.failure: FlowFailure | None = None
-        self.writers: Callable[[], Iterable[Party]] | None = None
+        self.writers: Callable[[], Iterable[Blocker]] | None = None
         self.is_fed_from_outside = self.is_read_from_outside = False
         self._filling: Batch | None = None
 
@@ -133,7 +136,7 @@ class Channel(Signal):
                 self.backlog.wake()
 
     def release(self, holder: object) -> None:
-        """A reader has started, or never will."""
+        """Stop keeping values for a reader that has started, or never will."""
         self.holders.discard(holder)
         if not self.holders:
             self.first = None
@@ -141,7 +144,7 @@ class Channel(Signal):
                 self.backlog.review()
 
     def all_values(self) -> list[Value]:
-        """What a channel that has ended keeps for a holder. An aborted one raises its failure."""
+        """The values of an ended channel that still has a holder. Raises if it was aborted."""
         if self.failure:
             raise self.failure
         values: list[Value] = []
@@ -151,25 +154,25 @@ class Channel(Signal):
             segment = segment.next
         return values
 
-    def causes(self) -> Iterable[Party]:
+    def causes(self) -> Iterable[Blocker]:
         return self.writers() if self.writers else ()
 
 
 class Cursor:
-    """One reader's place in a channel, starting from the first value."""
+    """One reader's position in a channel, starting from the first value."""
 
     __slots__ = ("channel", "passed", "reader")
 
-    def __init__(self, channel: Channel, reader: Party | None) -> None:
+    def __init__(self, channel: Channel, reader: Blocker | None) -> None:
         self.channel = channel
         self.passed = channel.first or channel.last
         self.reader = reader
-        """Who writers wait for when this falls behind. With None they never do."""
+        """The fiber or task that reads. With None, writers never wait for this cursor."""
         channel.cursors[self] = None
 
     @property
     def lag(self) -> int:
-        """The bytes that it has yet to read."""
+        """The bytes that the cursor has yet to read."""
         following = self.passed.next
         return self.channel.written - following.start if following else 0
 
@@ -207,7 +210,7 @@ class Backlog(Signal):
         self.channel = channel
         self.buffers = buffers
         self.kept = 0
-        """As last measured."""
+        """In bytes, as last measured."""
         self.window = buffers.stride * _WINDOW_STRIDES
         """How far a writer may be ahead of a reader that has started."""
 
@@ -219,7 +222,7 @@ class Backlog(Signal):
         self.kept = kept
 
     def review(self) -> None:
-        """A reader has left."""
+        """Wake the writers after a reader has left, and stop counting if it was the last."""
         self.wake()
         if not self.channel.cursors and not self.channel.first:
             self.measure()
@@ -229,17 +232,17 @@ class Backlog(Signal):
         self.window = 2 * max(self.window, self.kept)
         self.wake()
 
-    def causes(self) -> Iterable[Party]:
+    def causes(self) -> Iterable[Blocker]:
         return [c.reader for c in self.channel.cursors if c.reader and c.lag > self.window]
 
 
 class Buffers:
-    """The backlogs of one run. A channel has none until it has carried a stride of bytes."""
+    """The backlogs of one run. A channel has none until it has carried `stride` bytes."""
 
     def __init__(self, limits: Limits, on_wait: Callable[[], None]) -> None:
         self.limits = limits
         self.on_wait = on_wait
-        """Is told that a handler has begun to wait on a channel."""
+        """Called when a handler begins to wait on a channel."""
         self.stride = int(min(_STRIDE_BYTES, limits.max_buffered_bytes // 16))
         self.backlogs: dict[Backlog, None] = {}
         self.kept = 0

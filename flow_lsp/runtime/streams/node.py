@@ -34,7 +34,7 @@ class _Owner(Protocol):
 
 
 class _Written:
-    """What `put` gives, for callers that wait a second time."""
+    """The result of `put`, so that A11's `await (await node.put(x))` works."""
 
     def __await__(self) -> Generator[Any, None, None]:
         yield from ()
@@ -56,7 +56,7 @@ class AsyncNode:
 
     @staticmethod
     def create(node_id: str = "", node_map: NodeMap | None = None) -> AsyncNode:
-        """A node for flows to attach to. Without a map, a run that is given none finds it."""
+        """A node for flows to attach to. With no map, runs without a map find it."""
         node_id = node_id or token_hex(8)
         if node_map is not None:
             return node_map.get(node_id)
@@ -85,10 +85,10 @@ class AsyncNode:
         if final:
             channel.end()
         elif passed or perf_counter() > self._reader.turn_ends:
-            await self._give_way(passed)
+            await self._wait_for_readers(passed)
         return _WRITTEN
 
-    async def _give_way(self, passed_checkpoint: bool) -> None:
+    async def _wait_for_readers(self, passed_checkpoint: bool) -> None:
         channel = self.channel
         while passed_checkpoint and channel.is_full() and channel.backlog:
             await self._reader.wait(channel.backlog)
@@ -187,9 +187,9 @@ def take_ready(node: AsyncNode) -> list[Any]:
 
 
 async def put_ready(node: AsyncNode, values: Iterable[Any]) -> None:
-    """Write values that are all at hand, and that their writer will not change."""
+    """Write values in bulk without copying them. The caller must not change them afterwards."""
     for batch in in_batches(values):
-        await node._give_way(node.channel.extend(batch))
+        await node._wait_for_readers(node.channel.extend(batch))
 
 
 @asynccontextmanager
@@ -206,10 +206,10 @@ async def within(timeout: Timeout, what: str) -> AsyncIterator[None]:
 class NodeMap:
     def __init__(self, *, is_private: bool = False) -> None:
         self.is_private = is_private
-        """Whether only flows can reach it, so that no caller will write a node that they await."""
+        """Whether only flows can reach the map, so no outside write can end a deadlock."""
         self.nodes: dict[str, AsyncNode] = {}
         self.action_ids: dict[str, object] = {}
-        """Those that running calls have chosen."""
+        """The ids that running calls have chosen, each with its activation."""
 
     def get(self, node_id: str) -> AsyncNode:
         """The node with this id, which is made if there is none."""
@@ -222,7 +222,7 @@ class NodeMap:
         return node
 
     def attach(self, node_id: str) -> AsyncNode:
-        """What a flow's `node(id)` finds."""
+        """The node that a flow's `node(id)` attaches to."""
         return self.get(node_id)
 
     def get_if_exists(self, node_id: str) -> AsyncNode | None:
@@ -242,11 +242,11 @@ class NodeMap:
 
 
 class ScratchNodeMap(NodeMap):
-    """One that a flow declares with `nodes`. Nothing in it is ever sent to a peer."""
+    """A map that a flow declares with `nodes`. Nothing in it is ever sent to a peer."""
 
 
 class DefaultNodeMap(NodeMap):
-    """That of a run that was given none. It also finds the nodes that were made without one."""
+    """The map of a run that was given none. It also finds nodes that were made without a map."""
 
     def get_if_exists(self, node_id: str) -> AsyncNode | None:
         return self.nodes.get(node_id) or _loose_nodes.get(node_id)

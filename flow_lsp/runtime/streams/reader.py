@@ -21,12 +21,12 @@ class Reader:
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
         self.unread = _NOTHING
-        """The rest of the batch in hand."""
+        """The rest of the current batch."""
         self.turn_ends = perf_counter() + TURN_SECONDS
         self._cursor: Cursor | None = None
 
     def fetch(self) -> bool:
-        """Take the next batch in hand, if there is one yet."""
+        """Move to the next batch, if there is one yet."""
         channel, cursor = self.channel, self._cursor
         if cursor is None:
             cursor = self._cursor = Cursor(channel, None)
@@ -54,13 +54,13 @@ class Reader:
 
     @property
     def is_done(self) -> bool:
-        """Whether it has read everything, up to a good ending."""
+        """Whether the channel has ended without a failure, and every value has been read."""
         channel, cursor = self.channel, self._cursor
         is_at_the_end = cursor is not None and cursor.passed is channel.last
         return channel.ended and is_at_the_end and not (channel.failure or length_hint(self.unread))
 
     def pause(self) -> None:
-        """Until it reads again, writers do not wait for it."""
+        """Stop writers from waiting for this reader, until it reads again."""
         if self._cursor:
             self._cursor.reader = None
             if self.channel.backlog:

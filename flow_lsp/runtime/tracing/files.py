@@ -21,7 +21,7 @@ _KINDS = {cls.__struct_config__.tag for cls in get_args(records.Record)}
 
 
 class TraceWriter:
-    """Each record goes to the system at once, so a crash loses none that was made."""
+    """Flushes each record as it is written, so that a crash loses none."""
 
     def __init__(self, path: str | os.PathLike[str], *, previews: bool) -> None:
         try:

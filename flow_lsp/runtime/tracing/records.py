@@ -19,7 +19,7 @@ class _Record(Struct, tag_field="type", omit_defaults=True, kw_only=True):
 
 
 class Document(_Record, tag="source"):
-    """It comes before the first record that has a place in it."""
+    """A source file. It comes before the first record that points into it."""
 
     source: int
     name: str
@@ -53,7 +53,7 @@ class Passed(Struct, omit_defaults=True):
 
 
 class Inputs(_Record, tag="inputs"):
-    """What an action was given, once that is all there."""
+    """What an action was given, once its inputs have ended."""
 
     step: int | None
     values: list[Passed] = []
@@ -110,7 +110,7 @@ class ModelUsage(_Record, tag="usage"):
     input_tokens: int | None
     output_tokens: int | None
     cost: float | None
-    """In dollars. None is not known."""
+    """In dollars. None if unknown."""
 
 
 Record: TypeAlias = (

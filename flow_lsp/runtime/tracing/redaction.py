@@ -31,7 +31,7 @@ class Redactor:
         values += [value.split()[-1] for value in values if value.strip()]  # After `Bearer`.
         self._secrets = sorted({v for v in values if len(v) >= _SHORTEST}, key=len, reverse=True)
         self.reach = max(map(len, self._secrets), default=0)
-        """How far past a cut a secret can go on."""
+        """The longest secret's length: how far one can extend past the end of a preview."""
 
     def text(self, text: str) -> str:
         """Every hidden byte becomes a star, so that offsets into a document stay true."""

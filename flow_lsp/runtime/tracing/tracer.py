@@ -18,12 +18,12 @@ from flow_lsp.schema.catalogue import Catalogue, encode_catalogue
 from flow_lsp.schema.live import Registry, live_action, live_types
 
 MOST_PREVIEWS = 3
-"""For each destination of a step."""
+"""The most values shown for each destination of a step."""
 PREVIEW_LENGTH = 200
 TEXT_LENGTH = 2000
-"""Of a log entry, a status's message, or the arguments or outputs of a tool."""
+"""The longest log entry, status message, or arguments or outputs of a tool."""
 MOST_LOGS = 200
-"""From one place, since a `log` stage makes an entry for each value."""
+"""The most entries from one place, since a `log` stage makes an entry for each value."""
 
 
 class Tracer:
@@ -46,7 +46,7 @@ class Tracer:
         self._sources: dict[Source, int] = {}
         self._passed: dict[int | None, dict[str, records.Passed]] = {}
         self._secretive: set[int | None] = set()
-        """The steps of actions that are named as `get-secret` is."""
+        """The steps of actions whose names suggest a secret, such as `get-secret`."""
         self._logs: Counter[object] = Counter()
 
     def __call__(self, event: events.Event) -> None:
@@ -127,8 +127,8 @@ class Tracer:
         return records.Place(self._sources[source], site.flow, site.line, site.start, site.end)
 
     def _actions_in(self, text: str) -> dict[str, object]:
-        """So that a replay can draw types and approvals with no registry at hand."""
-        run = current_run.get(None)  # One that a handler has started may have other actions.
+        """The catalogue of the actions that a source names, so a replay needs no registry."""
+        run = current_run.get(None)  # A nested run may have another registry.
         if (registry := (run and run.activation.registry) or self._registry) is None:
             return {}
         words = set(re.findall(r"[\w$.-]+", text))

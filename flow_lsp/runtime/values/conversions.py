@@ -55,7 +55,7 @@ def json_text(value: Value) -> str:
 
 
 def jsonable(value: Value) -> Value:
-    """What JSON lacks becomes its text."""
+    """The value with each kind that JSON lacks replaced by its text."""
 
     def convert(part: Value) -> Value:
         cls = type(part)
@@ -148,7 +148,7 @@ def instant(value: Value, guess: Guess) -> Instant:
 
 
 def _nanoseconds(value: Value, guess: Guess, wanted: str, fallback: str) -> int:
-    """The number of a plain value, taken as seconds."""
+    """The number of a normalized value, taken as seconds."""
     if isinstance(value, Duration | Instant):
         return value.nanoseconds
     if isinstance(value, str | bytes):

@@ -65,7 +65,7 @@ def _alternatives(value: Value) -> str | tuple[str, ...]:
 
 
 def join(items: Value, separator: Value = None) -> str:
-    """The items' texts joined. The `join` stage is this too."""
+    """The items' texts joined. The `join` stage uses this too."""
     items, between = normalize(items), text(separator)
     if type(items) is not list:
         return text(items)

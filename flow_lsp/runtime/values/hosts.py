@@ -19,13 +19,13 @@ from flow_lsp.schema.python_types import property_names
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 UNTAGGED = "python:"
-"""With its module and name after this, a class that has no tag of its own is known to a peer."""
+"""The prefix of the tag that a peer gets for a class without one, before its module and name."""
 _MICROSECOND = timedelta(microseconds=1)
 _MOST_CLASSES = 1024
 
 
 class Tagged(dict[str, Value]):
-    """The fields of another process's model, whose class is not here. The tag goes on with them."""
+    """The fields of another process's model, whose class is not here. They keep its tag."""
 
     __slots__ = ("tag",)
 
@@ -48,7 +48,7 @@ def normalize(value: Value) -> Value:
 
 
 def attribute_of(record: Value, name: str) -> Value:
-    """A value as one of Flow's kinds, one level deep, or unchanged if it resembles none."""
+    """A model's field or a record's property, even one that `normalize` omits, or UNSET."""
     attribute = _attributes(record.__class__).get(name)
     try:
         return UNSET if attribute is None else getattr(record, attribute)
@@ -71,7 +71,7 @@ def is_model(value: object) -> bool:
 
 
 def to_python(value: Value) -> Value:
-    """A plain value with its durations and instants as those of `datetime`, for a host's type.
+    """A normalized value with its durations and instants as those of `datetime`, for a host's type.
 
     Raises `OverflowError` for one that `datetime` cannot hold.
     """

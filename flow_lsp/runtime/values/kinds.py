@@ -1,4 +1,4 @@
-"""The kinds of value that a document cannot spell, and what every operation shares."""
+"""The kinds of value that have no literal, and what every operation shares."""
 
 import base64
 from collections.abc import Callable

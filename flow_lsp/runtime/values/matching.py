@@ -34,12 +34,12 @@ _Starts: TypeAlias = Callable[[Positions, int], int]
 
 class _Step(Struct, frozen=True):
     regex: str
-    """The most that it takes."""
+    """Matches the longest text that the step can take."""
     starts: _Starts
-    """Where it may start, given where it may end."""
+    """Gives the positions where the step may start, from those where it may end."""
     captures: bool = False
     stretches: bool = False
-    """Whether it may take less than the most."""
+    """Whether the step may take less than the longest match."""
     lazy: bool = False
 
 

@@ -89,7 +89,7 @@ def sort_values(
 
 
 def _ranks(keys: list[Value], guess: Guess) -> list[Value]:
-    """Stand-ins that Python orders as Flow orders the keys."""
+    """Sort keys that Python orders as Flow orders the keys."""
     kinds = set(map(type, keys))
     if kinds <= NUMBERS:
         return keys

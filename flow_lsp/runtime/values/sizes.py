@@ -32,7 +32,7 @@ def check_size(size: int) -> None:
 
 
 def too_deep() -> StatusException:
-    """What stands in for a `RecursionError`."""
+    """The error to raise in place of a `RecursionError`."""
     message = "a value is nested too deeply, or contains itself"
     return failure(StatusCode.RESOURCE_EXHAUSTED, message)
 
@@ -81,19 +81,19 @@ def with_text_keys(record: dict[Value, Value]) -> dict[str, Value]:
 
 
 def deep_normalize(value: Value, convert: Callable[[Value], Value] = normalize) -> Value:
-    """The value, plain all the way down, and known to be within the limits when written out.
+    """The value normalized at every depth, and checked against the limit on its size.
 
     A part that occurs many times is visited once, since a loop can double a value in each pass.
     """
     try:
-        result, size = _settle(value, convert, {})
+        result, size = _normalize_part(value, convert, {})
     except RecursionError:
         raise too_deep() from None
     check_size(size)
     return result
 
 
-def _settle(
+def _normalize_part(
     original: Value, convert: Callable[[Value], Value], seen: dict[int, tuple[Value, int, Value]]
 ) -> tuple[Value, int]:
     if known := seen.get(id(original)):
@@ -115,7 +115,7 @@ def _settle(
         if type(item) is str:
             size += len(item)
         elif type(item) is not int:
-            items[position], item_size = _settle(item, convert, seen)
+            items[position], item_size = _normalize_part(item, convert, seen)
             size += item_size
     result: Value = items
     if cls is dict:

@@ -9,14 +9,14 @@ from flow_lsp.runtime.values.conversions import text
 from flow_lsp.runtime.values.hosts import normalize
 
 
-def status_of(operands: Sequence[Value], made_up: str) -> Status:
-    """`made_up` is the message when none is given. Only an object can give an `OK` status."""
+def status_of(operands: Sequence[Value], default_message: str) -> Status:
+    """Only an object can give an `OK` status."""
     first = normalize(operands[0]) if operands else None
     code = _code(first)
     if len(operands) > 1:
         return Status(code or StatusCode.INTERNAL, text(operands[1]))
     if code is not None or first is None:
-        return Status(code or StatusCode.INTERNAL, made_up)
+        return Status(code or StatusCode.INTERNAL, default_message)
     if type(first) is not dict:
         return Status(StatusCode.INTERNAL, text(first))
     codes = (_code(normalize(first.get(key))) for key in ("code", "number"))

@@ -41,12 +41,12 @@ def nanoseconds_of(seconds: int | float) -> int:
         return seconds * _SECOND
     if abs(seconds) == inf:
         return ENDLESS if seconds > 0 else -ENDLESS
-    # The digits that were written, since the float's own error shows at this scale.
+    # Use the decimal digits, since a float's rounding error shows in nanoseconds.
     return round(Fraction(repr(seconds)) * _SECOND)
 
 
 def sum_of(left: int, right: int) -> int:
-    """Nanoseconds added up, where an endless side stays endless."""
+    """Nanoseconds added up, where an infinite operand gives an infinite sum."""
     if abs(left) >= ENDLESS:
         return left
     return right if abs(right) >= ENDLESS else left + right

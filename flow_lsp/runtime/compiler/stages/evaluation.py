@@ -106,7 +106,7 @@ class Evaluation:
     def _in_parallel(self, frame: Frame, upstream: Stream, slots: Slots) -> Results:
         scheduler, width = frame.scheduler, self._width
         group = scheduler.group()
-        group.enough = width
+        group.wake_at = width
         started: deque[Fiber] = deque()
         source: Stream | None = self._with_reads(frame, upstream, slots)
         ending: StatusException | None = None

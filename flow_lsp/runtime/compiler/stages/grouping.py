@@ -9,7 +9,7 @@ from flow_lsp.runtime.compiler.frames import Frame
 from flow_lsp.runtime.compiler.stages.each import refusing_count
 from flow_lsp.runtime.compiler.stages.evaluation import Evaluation, Stage
 from flow_lsp.runtime.compiler.stages.register import implements
-from flow_lsp.runtime.compiler.stages.tally import Tally
+from flow_lsp.runtime.compiler.stages.size_counter import SizeCounter
 from flow_lsp.runtime.streams.batches import BATCH_LENGTH, Computed, Stream
 from flow_lsp.runtime.values.conversions import truth
 
@@ -20,18 +20,18 @@ def batch(cx: Context, stage: graph.Stage) -> Stage:
 
     def run(frame: Frame, upstream: Stream) -> Stream:
         held: list[Value] = []
-        tally = Tally(frame, site, "max_value_bytes")
+        counter = SizeCounter(frame, site, "max_value_bytes")
         for values in upstream:
             if values is None:
                 yield None
                 continue
             held += values
             if len(held) < size:
-                tally.add(values)
+                counter.add(values)
                 continue
             whole = len(held) - len(held) % size
             yield Computed(held[start : start + size] for start in range(0, whole, size))
-            held, tally.size = held[whole:], 0
+            held, counter.size = held[whole:], 0
         if held:
             yield Computed([held])
 
@@ -47,13 +47,13 @@ def window(cx: Context, stage: graph.Stage) -> Stage:
 
     def run(frame: Frame, upstream: Stream) -> Stream:
         held: deque[Value] = deque(maxlen=size)
-        tally = Tally(frame, site, "max_value_bytes")
+        counter = SizeCounter(frame, site, "max_value_bytes")
         for values in upstream:
             if values is None:
                 yield None
                 continue
             if len(held) + len(values) < size:
-                tally.add(values)
+                counter.add(values)
             windows = Computed()
             for value in values:
                 held.append(value)
@@ -74,7 +74,7 @@ def group(cx: Context, stage: graph.Stage) -> Stage:
 
     def run(frame: Frame, upstream: Stream) -> Stream:
         held: list[Value] = []
-        tally = Tally(frame, evaluation.site, "max_value_bytes")
+        counter = SizeCounter(frame, evaluation.site, "max_value_bytes")
         for pair in evaluation.results(frame, upstream):
             if pair is None:
                 yield None
@@ -84,11 +84,11 @@ def group(cx: Context, stage: graph.Stage) -> Stage:
                 held.append(value)
                 if ends_group:
                     groups.append(held)
-                    held, tally.size = [], 0
+                    held, counter.size = [], 0
             if groups:
                 yield groups
             else:
-                tally.add(pair[0])
+                counter.add(pair[0])
         if held:
             yield Computed([held])
 

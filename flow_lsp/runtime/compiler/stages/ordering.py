@@ -12,7 +12,7 @@ from flow_lsp.runtime.compiler.frames import Frame
 from flow_lsp.runtime.compiler.reading import after_the_first
 from flow_lsp.runtime.compiler.stages.evaluation import Evaluation, Stage
 from flow_lsp.runtime.compiler.stages.register import implements
-from flow_lsp.runtime.compiler.stages.tally import Tally
+from flow_lsp.runtime.compiler.stages.size_counter import SizeCounter
 from flow_lsp.runtime.failures import located
 from flow_lsp.runtime.streams.batches import Batch, Stream, in_batches, like
 from flow_lsp.runtime.values.conversions import text
@@ -48,7 +48,7 @@ def last(cx: Context, stage: graph.Stage) -> Stage:
 
     def run(frame: Frame, upstream: Stream) -> Stream:
         held: deque[Batch] = deque()
-        count, tally = 0, Tally(frame, site, "max_buffered_bytes")
+        count, counter = 0, SizeCounter(frame, site, "max_buffered_bytes")
         for batch in upstream:
             if batch is None:
                 yield None
@@ -57,8 +57,8 @@ def last(cx: Context, stage: graph.Stage) -> Stage:
             count += len(batch)
             while held and count - len(held[0]) >= amount:
                 count -= len(held[0])
-                tally.remove(held.popleft())
-            tally.add(batch)
+                counter.remove(held.popleft())
+            counter.add(batch)
         yield from after_the_first(count - amount, (batch for batch in held))
 
     return run
@@ -82,7 +82,7 @@ def distinct(cx: Context, stage: graph.Stage) -> Stage:
 
     def run(frame: Frame, upstream: Stream) -> Stream:
         seen: set[str] = set()
-        tally = Tally(frame, evaluation.site, "max_buffered_bytes")
+        counter = SizeCounter(frame, evaluation.site, "max_buffered_bytes")
         for pair in evaluation.results(frame, upstream):
             if pair is None:
                 yield None
@@ -93,7 +93,7 @@ def distinct(cx: Context, stage: graph.Stage) -> Stage:
                     seen.add(written)
                     fresh[written] = value
             if fresh:
-                tally.add(list(fresh))
+                counter.add(list(fresh))
                 yield like(pair[0], list(fresh.values()))
 
     return run
@@ -106,12 +106,12 @@ def sort(cx: Context, stage: graph.Stage) -> Stage:
     def run(frame: Frame, upstream: Stream) -> Stream:
         entries: list[tuple[Value, Batch]] = []
         keys: list[Value] = []
-        tally = Tally(frame, evaluation.site, "max_buffered_bytes")
+        counter = SizeCounter(frame, evaluation.site, "max_buffered_bytes")
         for pair in evaluation.results(frame, upstream):
             if pair is None:
                 yield None
                 continue
-            tally.add(pair[0])
+            counter.add(pair[0])
             entries += zip(pair[0], repeat(pair[0]))
             keys += pair[1]
         try:

@@ -13,7 +13,7 @@ from flow_lsp.runtime.compiler.frames import Frame
 from flow_lsp.runtime.compiler.stages.each import string_of
 from flow_lsp.runtime.compiler.stages.evaluation import Evaluation, Stage
 from flow_lsp.runtime.compiler.stages.register import implements
-from flow_lsp.runtime.compiler.stages.tally import Tally
+from flow_lsp.runtime.compiler.stages.size_counter import SizeCounter
 from flow_lsp.runtime.compiler.terms import current
 from flow_lsp.runtime.failures import located
 from flow_lsp.runtime.streams.batches import Batch, Computed, Stream, like
@@ -37,12 +37,12 @@ def join(cx: Context, stage: graph.Stage) -> Stage:
 def _gathering(evaluation: Evaluation, finish: Callable[[list[Value]], Value]) -> Stage:
     def run(frame: Frame, upstream: Stream) -> Stream:
         results: list[Value] = []
-        tally = Tally(frame, evaluation.site, "max_value_bytes")
+        counter = SizeCounter(frame, evaluation.site, "max_value_bytes")
         for pair in evaluation.results(frame, upstream):
             if pair is None:
                 yield None
             else:
-                tally.add(pair[1])
+                counter.add(pair[1])
                 results += pair[1]
         try:
             gathered = finish(results)
@@ -109,7 +109,7 @@ def _reducing(
 ) -> Stage:
     """`finish` gets the last result and the number of results, and gives `UNSET` for nothing.
 
-    If it `selects` one of the values, that keeps its media type.
+    With `selects`, the result is one of the stage's inputs, and keeps its media type.
     """
 
     def run(frame: Frame, upstream: Stream) -> Stream:

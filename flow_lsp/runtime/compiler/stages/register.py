@@ -1,4 +1,4 @@
-"""The implementation of each stage. Importing a module of stages enters its own."""
+"""The implementation of each stage. A module of stages registers its own when imported."""
 
 from collections.abc import Callable
 from typing import TypeAlias, TypeVar

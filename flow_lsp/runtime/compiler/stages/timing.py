@@ -26,7 +26,7 @@ def pace(cx: Context, stage: graph.Stage) -> Stage:
             if batch:
                 if (early := due - clock()) > 0:
                     with Timer(scheduler, early) as timer:
-                        while not timer.has_rung:
+                        while not timer.has_fired:
                             yield scheduler.park(timer)
                 due = clock() + gap
             yield batch
@@ -37,16 +37,16 @@ def pace(cx: Context, stage: graph.Stage) -> Stage:
 @implements("timeout")
 def timeout(cx: Context, stage: graph.Stage) -> Stage:
     assert stage.literal is not None
-    patience, site = seconds_of(stage.literal.value), cx.site(stage)
+    seconds, site = seconds_of(stage.literal.value), cx.site(stage)
     message = f"the next value took longer than {duration_text(stage.literal.value)}"
 
     def run(frame: Frame, upstream: Stream) -> Stream:
         scheduler = frame.scheduler
         for batch in upstream:
             if batch is None:
-                with Timer(scheduler, patience) as timer:
+                with Timer(scheduler, seconds) as timer:
                     while batch is None:
-                        if timer.has_rung:
+                        if timer.has_fired:
                             raise failed(StatusCode.DEADLINE_EXCEEDED, message).through(site)
                         yield scheduler.park(timer)
                         batch = next(upstream, [])

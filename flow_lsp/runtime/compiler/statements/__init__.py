@@ -1,1 +1,1 @@
-"""The statements of a flow, each the work of one fiber."""
+"""Compiles the statements of a flow. Each runs in a fiber of its own."""

@@ -28,7 +28,7 @@ _STEPS: dict[type, tuple[str, Callable[[Context, Any], CompiledStep]]] = {
     graph.Carry: ("carry", control.carry),
     graph.Until: ("until", control.until),
 }
-"""What events call each kind of step, and its compiler."""
+"""The name of each kind of step in events, and its compiler."""
 _OTHER_WORDS = {"call": "remote", "abort": "aborts", "drain": "drains"}
 
 
@@ -46,14 +46,14 @@ class _StepPlan:
         self._references = cx.at_end[step]
 
     def run(self, frame: Frame) -> Waiting[Status | None]:
-        """Gives the bad status that a `try` covered, if any."""
+        """Run the step. Returns the failure that its `try` caught, if any."""
         step, status = self._step, None
         try:
             if step.after:
-                status = yield from self._wait_its_turn(frame)
+                status = yield from self._wait_for_after(frame)
             if status is None:
-                is_heard = frame.instance.run.listeners
-                status = yield from self._reported(frame) if is_heard else self._execute(frame)
+                has_listeners = frame.instance.run.listeners
+                status = yield from self._reported(frame) if has_listeners else self._execute(frame)
         except StatusException as error:
             failure = located(error, self.site)
         else:
@@ -62,12 +62,12 @@ class _StepPlan:
             return status
         raise failure
 
-    def _wait_its_turn(self, frame: Frame) -> Waiting[Status | None]:
+    def _wait_for_after(self, frame: Frame) -> Waiting[Status | None]:
         try:
             yield from waits.all_of(frame, self._step.after)
         except Cancellation as cancellation:
             assert isinstance(self._execute, calls.CallPlan)
-            return self._execute.withdraw(frame, cancellation)
+            return self._execute.cancel_unstarted(frame, cancellation)
         return None
 
     def _reported(self, frame: Frame) -> Waiting[Status | None]:

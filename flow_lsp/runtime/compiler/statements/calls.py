@@ -24,13 +24,13 @@ from flow_lsp.runtime.streams.node import ScratchNodeMap
 from flow_lsp.runtime.values.conversions import text, utf8
 
 
-def is_held_back(call: graph.CallStep) -> bool:
+def is_delayed(call: graph.CallStep) -> bool:
     """Whether the call may start later than its body, so that its arguments have to wait."""
     return bool(call.after or call.headers or call.id)
 
 
 def started(frame: Frame, call: graph.CallStep) -> Waiting[bool]:
-    """False if the call was cancelled before it could start."""
+    """Wait for the call to start. Returns False if it was cancelled first."""
     fiber: Fiber = frame[call]
     while (call, "started") not in frame and not fiber.done:
         yield frame.scheduler.park(fiber)
@@ -54,7 +54,7 @@ class CallPlan:
         self._forwarded = [glob.text.lower() for glob in step.forwarded]
         self._headers = [(name.text.lower(), compile_value(cx, v)) for name, v in step.headers]
         self._id = compile_value(cx, step.id) if step.id else None
-        self._is_held_back = is_held_back(step)
+        self._is_delayed = is_delayed(step)
         self._unwritten = [
             port
             for port in step.inputs.values()
@@ -65,7 +65,7 @@ class CallPlan:
         step, activation = self._step, self._activate(frame)
         is_covered = False
         try:
-            if self._is_held_back:
+            if self._is_delayed:
                 yield from self._prepare(frame, activation)
             is_covered = True
             if step.tee and not step.remote:
@@ -84,8 +84,8 @@ class CallPlan:
             if not activation.done:
                 activation.finish(cancelled(quoted(step.title)))
 
-    def withdraw(self, frame: Frame, cancellation: Cancellation) -> Status:
-        """It was cancelled while it waited for its `after`."""
+    def cancel_unstarted(self, frame: Frame, cancellation: Cancellation) -> Status:
+        """End a call that was cancelled while it waited for its `after`."""
         return self._fail(self._activate(frame), cancellation, True)
 
     def _activate(self, frame: Frame) -> Activation:

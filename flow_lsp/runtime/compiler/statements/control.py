@@ -116,7 +116,7 @@ def for_loop(cx: Context, step: graph.ForLoop) -> CompiledStep:
     def in_parallel(frame: Frame) -> Waiting[None]:
         scheduler, index, ending = frame.scheduler, 0, None
         passes = scheduler.group()
-        passes.enough = width - 1
+        passes.wake_at = width - 1
         try:
             for value in singly(source(frame)):
                 if value:
@@ -129,7 +129,7 @@ def for_loop(cx: Context, step: graph.ForLoop) -> CompiledStep:
         except StatusException as error:
             covered(error)
             ending = error  # The values before a failure of the source still get their passes.
-        passes.enough = 0
+        passes.wake_at = 0
         yield from passes.join()
         if ending:
             raise ending

@@ -6,7 +6,7 @@ from flow_lsp.resolve import graph
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.expressions import compile_value
 from flow_lsp.runtime.compiler.frames import CompiledStep, Frame
-from flow_lsp.runtime.compiler.statements.calls import is_held_back, started
+from flow_lsp.runtime.compiler.statements.calls import is_delayed, started
 from flow_lsp.runtime.compiler.writing import Destination
 from flow_lsp.runtime.execution.events import Logged
 from flow_lsp.runtime.failures import Cancellation, FlowFailure, covered
@@ -18,7 +18,7 @@ from flow_lsp.runtime.values.statuses import status_of
 def pipe(cx: Context, step: graph.Pipe) -> CompiledStep:
     source = cx.stream(step.source)
     destinations = [Destination(cx, write) for write in step.writes]
-    call = step.argument_of if step.argument_of and is_held_back(step.argument_of) else None
+    call = step.argument_of if step.argument_of and is_delayed(step.argument_of) else None
 
     def execute(frame: Frame) -> Waiting[Status | None]:
         if call and not (yield from started(frame, call)):
@@ -53,10 +53,12 @@ def log(cx: Context, step: graph.Log) -> CompiledStep:
 
 def ending(cx: Context, step: graph.Ending) -> CompiledStep:
     operands, site, target = compile_value(cx, step.operands), cx.site(step), step.target
-    made_up = f"{quoted(target.title)} was aborted" if target else "the flow failed with `fail`"
+    default_message = (
+        f"{quoted(target.title)} was aborted" if target else "the flow failed with `fail`"
+    )
 
     def execute(frame: Frame) -> Waiting[None]:
-        status = status_of((yield from operands(frame)), made_up)
+        status = status_of((yield from operands(frame)), default_message)
         if target:
             status = Status(status.code or StatusCode.INTERNAL, status.message)
             channel = yield from frame[target].attached()

@@ -13,7 +13,7 @@ from flow_lsp.runtime.streams.channel import Channel
 
 
 def all_of(frame: Frame, subjects: list[graph.Awaited] | tuple[()]) -> Waiting[Status | None]:
-    """Wait for each in turn, and give the first bad status that a `try` covers."""
+    """Wait for each subject, and return the first failure that a `try` caught."""
     first_bad = None
     for awaited in subjects:
         status = _outcome(awaited, (yield from finished(frame, awaited.subject)))
@@ -69,7 +69,7 @@ def wait(cx: Context, step: graph.Wait) -> CompiledStep:
             except StopIteration as stop:
                 status: Status | None = stop.value
                 return status
-            if timer.has_rung:
+            if timer.has_fired:
                 raise failed(StatusCode.DEADLINE_EXCEEDED, message)
             yield scheduler.park(timer)
 

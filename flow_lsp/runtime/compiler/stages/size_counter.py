@@ -1,11 +1,11 @@
-"""Holds what a stage gathers to a limit."""
+"""Fails a stage that buffers more bytes than a limit allows."""
 
 from flow_lsp.runtime.compiler.frames import Frame
 from flow_lsp.runtime.failures import Site
 from flow_lsp.runtime.streams.batches import Batch, size_of_batch
 
 
-class Tally:
+class SizeCounter:
     __slots__ = ("_limits", "_name", "_site", "size")
 
     def __init__(self, frame: Frame, site: Site, limit_name: str) -> None:
