@@ -6,6 +6,7 @@ from pathlib import Path
 
 from flow_lsp.base.status_code import StatusCode
 from flow_lsp.language.functions import FUNCTIONS
+from flow_lsp.language.operators import OPERATORS
 from flow_lsp.language.stages import STAGES
 from flow_lsp.language.words import BUILTIN_TYPES, KEYWORDS, Place
 
@@ -13,9 +14,9 @@ PAGE = Path(__file__).with_name("language.md")
 _MARKED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
-def _table(heading: str, rows: Iterable[tuple[str, str]]) -> str:
-    cells = ((f"`{form}`", meaning) for form, meaning in rows)
-    lines = [(heading, "Meaning"), ("---", "---"), *cells]
+def _table(heading: str, rows: Iterable[tuple[str, ...]], *between: str) -> str:
+    headings = (heading, *between, "Meaning")
+    lines = [headings, ("---",) * len(headings), *((f"`{form}`", *rest) for form, *rest in rows)]
     return "".join(
         "| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines
     )
@@ -39,6 +40,9 @@ TABLES = {
     "stages": _stages("Stage", reducers=False),
     "reducers": _stages("Reducer", reducers=True),
     "tails": _keywords("After a stage", Place.STAGE_TAIL),
+    "operators": _table(
+        "Operator", ((o.signature, str(o.precedence), o.help) for o in OPERATORS), "Precedence"
+    ),
     "values": _keywords("Value", Place.VALUE),
     "functions": _table("Function", ((row.signature, row.help) for row in FUNCTIONS.values())),
     "codes": ",\n".join(f"`{code.name}`" for code in StatusCode) + ".\n",

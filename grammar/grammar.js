@@ -18,6 +18,7 @@ const KEYWORDS = `
   true try unique unordered until via wait where while with zip
 `.trim().split(/\s+/);
 
+// tests/language/test_operators.py holds these, and the operators' tokens, to language/operators.py.
 const PRECEDENCE = { or: 1, and: 2, not: 3, comparison: 4, sum: 5, cast: 6 };
 
 const keyword = ($, word) => alias($[`_${word}`], word);

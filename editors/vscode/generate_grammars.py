@@ -1,12 +1,14 @@
 """Writes the TextMate grammars in syntaxes/ from the tables in flow_lsp/language."""
 
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from flow_lsp.base.status_code import StatusCode
 from flow_lsp.language.functions import FUNCTIONS
+from flow_lsp.language.operators import OPERATORS
 from flow_lsp.language.stages import STAGES
 from flow_lsp.language.words import BUILTIN_TYPES, KEYWORDS, LOG_LEVELS, Place
 
@@ -48,7 +50,9 @@ def token_rules() -> list[Rule]:
     """What is told within one line. Of the rules that match at one place, the first wins."""
     literals = {"true", "false", "null"}
     sources = {"zip", "interleave", "node"}
-    operators = keywords(Place.OPERATOR) | {"not"}
+    operators = {row.symbol for row in OPERATORS if row.symbol.isalpha()}
+    signs = {row.symbol for row in OPERATORS} - operators | {"->", "<-", "...", "..", "|", "="}
+    longest_first = sorted(signs, key=lambda sign: (-len(sign), sign))
     modifiers = keywords(Place.PORT_MODIFIER | Place.CONSTRAINT)
     others = set(KEYWORDS) - literals - sources - operators - modifiers - {"it"}
     codes = {code.name.lower().replace("_", mark) for code in StatusCode for mark in "_-"}
@@ -80,7 +84,7 @@ def token_rules() -> list[Rule]:
         match(rf"((?=[A-Z][a-z]){WORD})", type_),
         match(rf"({WORD})", "variable.other"),
         match(r"(-?(?:\d+(?:\.(?!\.)\d*)?(?:ns|us|ms|s|m|h)?)+)", "constant.numeric"),
-        match(r"(->|<-|[=!<>]=|\.\.\.?|[|<>=+-])", "keyword.operator"),
+        match(f"({'|'.join(map(re.escape, longest_first))})", "keyword.operator"),
         match(r"([,:.])", "punctuation.separator"),
     ]
 

@@ -3,10 +3,16 @@
 from flow_lsp.generation.rules import Form, Grammar, Ref, any_number, one_of, optional, separated
 from flow_lsp.generation.tokens import TOTAL, Tokens
 from flow_lsp.language.functions import FUNCTIONS, FunctionRow
+from flow_lsp.language.operators import ARITHMETIC, Precedence, infix_symbols
 from flow_lsp.language.stages import STAGES, Takes
 
 _LEVELS = 3
-_COMPARISONS = ("==", "!=", "<", "<=", ">", ">=", "in")
+_COMPARISONS = infix_symbols(Precedence.COMPARISON, Precedence.COMPARISON)
+_CONNECTIVES = infix_symbols(Precedence.OR, Precedence.AND)
+
+
+def _spaced(symbols: list[str]) -> Form:
+    return one_of(f" {symbol} " for symbol in symbols)
 
 
 def parts_of(base: Form, tokens: Tokens) -> Form:
@@ -28,7 +34,7 @@ class Values:
             return grammar.rule(f"{name}-{suffix}", *options)
 
         def sum_of(term: Ref) -> Form:
-            return term, any_number(one_of((" + ", " - ")), term)
+            return term, any_number(_spaced(ARITHMETIC), term)
 
         leaf = rule("leaf", *leaves)
         operand = rule("operand-1", sum_of(leaf))
@@ -40,9 +46,9 @@ class Values:
                 ("{", optional(separated((tokens.string, ": ", operand))), "}"),
             )
             operand = rule(f"operand-{level}", sum_of(term), container)
-        compared = optional(one_of(f" {sign} " for sign in _COMPARISONS), operand)
+        compared = optional(_spaced(_COMPARISONS), operand)
         test = rule("test", (optional("not "), sum_of(term), compared))
-        self.condition = rule("condition", (test, any_number(one_of((" and ", " or ")), test)))
+        self.condition = rule("condition", (test, any_number(_spaced(_CONNECTIVES), test)))
         """It never starts with `[`, which would make an index of the word before it."""
         self.any = grammar.rule(name, self.condition, container)
 

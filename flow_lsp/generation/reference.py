@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from functools import cache
 
 from flow_lsp.base.status_code import StatusCode
+from flow_lsp.base.wording import listed
 from flow_lsp.language.functions import FUNCTIONS, FunctionRow
+from flow_lsp.language.operators import INFIX, OPERATORS
 from flow_lsp.language.stages import STAGES, StageRow
 from flow_lsp.language.words import BUILTIN_TYPES, KEYWORDS, Keyword
 
@@ -23,7 +25,7 @@ that exist, with their own ports.
 - In a stage, `it` is the value in hand, and `ACTION(it)` runs an action with one input and output.
 - Write one statement on a line, with no semicolon. `#` starts a comment.
 - Values: `"text"`, `42`, `1.5`, `30s`, `true`, `null`, `[a, b]`, `{"key": v}`, `v.field`, `v[0]`.
-- Operators: `+ - == != < <= > >= in and or not as`. There is no `*`, `/` or `? :`.
+- Operators: `OPERATORS`. There is no MISSING.
   Put spaces around `-`, since names may contain it. Join texts with `strformat`, not `+`.
 
 ## Examples
@@ -75,4 +77,7 @@ def reference() -> str:
     }
     sections["Types"] = ", ".join(BUILTIN_TYPES) + ", `T[]`, or the name of a struct."
     sections["Codes"] = ", ".join(code.name.lower() for code in StatusCode) + "."
-    return _INTRODUCTION + "".join(f"\n## {title}\n\n{body}\n" for title, body in sections.items())
+    missing = listed((symbol for symbol in ("*", "/", "? :") if symbol not in INFIX), "or")
+    symbols = " ".join(row.symbol for row in OPERATORS)
+    text = _INTRODUCTION.replace("OPERATORS", symbols).replace("MISSING", missing)
+    return text + "".join(f"\n## {title}\n\n{body}\n" for title, body in sections.items())

@@ -1,10 +1,24 @@
 """What type is wanted where: it tells that the keys of an object are the fields of a struct."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from flow_lsp.language.types import UNKNOWN, Kind, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
+
+_SUBTERMS: dict[type[graph.Term], Callable[[Any], Iterable[graph.Term]]] = {
+    **dict.fromkeys((graph.Term, graph.Constant, graph.Current, graph.Read), lambda term: ()),
+    **dict.fromkeys((graph.Negation, graph.Spread, graph.Conversion), lambda term: [term.operand]),
+    graph.Part: lambda term: [term.whole, *(access.key for access in term.path)],
+    graph.Application: lambda term: term.arguments,
+    graph.ActionUse: lambda term: [term.argument],
+    graph.Operation: lambda term: term.operands,
+    graph.ListOf: lambda term: term.items,
+    graph.ObjectOf: lambda term: [value for _, value in term.entries],
+}
+# The terms of pipelines and stages are reached through the flow's own lists of them.
+_WITHOUT_OWN_TERMS = (graph.Stream, graph.StreamRef, graph.Pipeline, graph.Stage)
 
 
 def terms_of(flow: Flow) -> Iterator[graph.Term]:
@@ -22,28 +36,11 @@ def terms_of(flow: Flow) -> Iterator[graph.Term]:
                 streams += sources
             case graph.Projection(source=source):
                 streams.append(source)
+            case other if other is not None and type(other) not in _WITHOUT_OWN_TERMS:
+                raise TypeError(f"unknown kind of stream: {type(other).__name__}")
     while pending:
         yield (term := pending.pop())
-        pending += _parts(term)
-
-
-def _parts(term: graph.Term) -> list[graph.Term]:
-    match term:
-        case graph.Part():
-            return [term.whole, *(access.key for access in term.path)]
-        case graph.Application():
-            return term.arguments
-        case graph.ActionUse():
-            return [term.argument]
-        case graph.Operation():
-            return term.operands
-        case graph.Negation() | graph.Spread() | graph.Conversion():
-            return [term.operand]
-        case graph.ListOf():
-            return term.items
-        case graph.ObjectOf():
-            return [value for _, value in term.entries]
-    return []
+        pending += _SUBTERMS[type(term)](term)
 
 
 def _placements(flow: Flow) -> Iterator[tuple[Type, Type]]:
@@ -109,8 +106,8 @@ def expected_type_at(flow: Flow, offset: int) -> Type:
                     return field.type if field and field.type is not value.type else UNKNOWN
         elif isinstance(term, graph.Operation) and len(term.operands) == 2:
             left, right = term.operands
-            conflicting_definitions = right.items if isinstance(right, graph.ListOf) else [right]
-            if any(rival.start == offset for rival in conflicting_definitions):
+            compared = right.items if isinstance(right, graph.ListOf) else [right]
+            if any(each.start == offset for each in compared):
                 return left.type
             if left.start == offset:
                 return right.type

@@ -16,6 +16,7 @@ from flow_lsp.ide.occurrences import Found, Header, Member, found_at
 from flow_lsp.ide.trees import path_to
 from flow_lsp.language.constants import string_literal
 from flow_lsp.language.functions import FUNCTIONS
+from flow_lsp.language.operators import INFIX
 from flow_lsp.language.types import STATUS, Type
 from flow_lsp.language.words import BUILTIN_TYPES, DISCARD, KEYWORDS, keyword_form
 from flow_lsp.resolve import graph
@@ -138,5 +139,7 @@ def _word_help(word: str, token: Node, parent: Node) -> Help:
         if parent.type == "member" and word == "status":
             return help.record_help(STATUS)
         return Help(Code(word), "Discards the values.") if word == DISCARD else Help()
+    if token.type == "operator":
+        return Help(Code(INFIX[word].signature), INFIX[word].help)
     keyword = KEYWORDS.get(word) if token.type not in ("junk", "level", "stage_name") else None
     return Help(Code(keyword.signature), keyword.help) if keyword else Help()

@@ -20,13 +20,16 @@ SETTINGS_FILES = (*CONFIG_FILES, ".gitignore")
 class WatchedFiles:
     def __init__(self, project: Project) -> None:
         self.project = project
-        self.surveyed = False
+        self.scanned = False
+        self.folders: frozenset[str] = frozenset()
+        """Every folder in which a change can matter, as of the last scan or look."""
+        self._link_targets: set[str] = set()
         self._exclude: PathPatterns | None = None
         self._sources: tuple[Path, ...] = ()
         # A folder above a lone file may yet become its project.
         folders = [project.root, *(project.root.parents if project.loose else ())]
         self._named = [folder / name for folder in folders for name in CONFIG_FILES]
-        # The settings are read now, so a change of theirs before the survey must not be lost.
+        # The settings are read now, so a change of theirs before the scan must not be lost.
         self.stamps: dict[str, Stamp] = {
             path: stamp_on_disk(path) for path in map(str, self._named)
         }
@@ -35,22 +38,28 @@ class WatchedFiles:
             self._exclude, self._sources = config.exclude, config.sources or ()
             self._named += config.catalogues
 
-    def survey(self) -> Iterator[float]:
+    def scan(self) -> Iterator[float]:
         """Note how each file is, and tell the share that is done."""
         paths = self._paths()
         for done, path in enumerate(paths):
             self.stamps.setdefault(path, stamp_on_disk(path))
             yield done / len(paths)
         self.project.refresh()  # What it read before may have changed before it was stamped.
-        self.surveyed = True
+        self.scanned = True
 
     def changes(self) -> set[str]:
         """The files that differ from their stamps. Another thread may ask this."""
-        if not self.surveyed:
+        if not self.scanned:
             return set()
         before = self.stamps.copy()
         now = {path: stamp_on_disk(path) for path in self._paths()}
         return {path for path in before | now if before.get(path) != now.get(path)}
+
+    def may_matter(self, path: str) -> bool:
+        """Whether an event at this path is a reason to ask for `changes`."""
+        if path.endswith(SOURCE_SUFFIXES + SETTINGS_FILES) or os.path.isdir(path):
+            return True
+        return path in self.stamps or path in self.folders or path in self._link_targets
 
     def source_files(self) -> list[str]:
         """Those that can hold a flow. A file and a link to it are one."""
@@ -59,10 +68,16 @@ class WatchedFiles:
 
     def _paths(self) -> list[str]:
         endings, project = SOURCE_SUFFIXES + SETTINGS_FILES, self.project
-        found = walk(project.root, endings, self._exclude, loose=project.loose)
+        folders: list[str] = []
+        found = walk(project.root, endings, self._exclude, loose=project.loose, visited=folders)
         for source in self._sources:
             if not source.is_dir():
                 found.append(str(source))
             elif not source.is_relative_to(project.root):
-                found += walk(source, endings, self._exclude)
-        return [*found, *map(str, self._named)]
+                found += walk(source, endings, self._exclude, visited=folders)
+        found += map(str, self._named)
+        self._link_targets = set(map(os.path.realpath, filter(os.path.islink, found)))
+        for path in (*self._named, *self._sources, *map(Path, self._link_targets)):
+            folders.append(str(next(filter(os.path.isdir, path.parents), path)))
+        self.folders = frozenset(folders)
+        return found

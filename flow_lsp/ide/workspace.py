@@ -92,6 +92,10 @@ class Workspace:
         """Look at every file that matters. Another thread may ask this."""
         return {path for each in list(self._watched.values()) for path in each.changes()}
 
+    def watched_folders(self) -> dict[WatchedFiles, frozenset[str]]:
+        """The folders of each project that has been scanned. Another thread may ask this."""
+        return {each: each.folders for each in list(self._watched.values()) if each.scanned}
+
     def files_changed(self, paths: Iterable[str]) -> None:
         others = [path for path in paths if not self._reread(path)]
         if others:
@@ -110,7 +114,7 @@ class Workspace:
         return True
 
     def _start_over(self) -> None:
-        """Survey every project again. Only the files that have changed are read."""
+        """Scan every project again. Only the files that have changed are read."""
         self._watched, self._unindexed = {}, {}
         self._waited_for.clear()
         self._complaints.clear()
@@ -157,7 +161,7 @@ class Workspace:
 
     def _indexing(self, watched: WatchedFiles) -> Iterator[float]:
         # The stamps come first, so that no change after a file's reading goes unseen.
-        stages = (watched.survey(), watched.project.read_ahead(), self._loading(watched))
+        stages = (watched.scan(), watched.project.read_ahead(), self._loading(watched))
         for number, stage in enumerate(stages):
             try:
                 for share in stage:

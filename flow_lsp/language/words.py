@@ -5,6 +5,7 @@ from enum import Flag, auto
 from msgspec import Struct
 
 from flow_lsp.language import types
+from flow_lsp.language.operators import INFIX, PREFIX
 from flow_lsp.language.types import Type
 
 DISCARD = "_"
@@ -116,14 +117,14 @@ KEYWORDS = {row.name: row for row in (
     Keyword("true", Place.VALUE, "true", "The true bool."),
     Keyword("false", Place.VALUE, "false", "The false bool."),
     Keyword("null", Place.VALUE, "null", "No value."),
-    Keyword("not", Place.VALUE, "not VALUE", "Whether the value is false, null, zero or empty."),
     Keyword("zip", Place.VALUE, "zip(SOURCE, ...)",
             "One list per round, with the next value of each source."),
     Keyword("interleave", Place.VALUE, "interleave(SOURCE, ...)",
             "Every value of every source, as it arrives."),
-    Keyword("and", Place.OPERATOR, "A and B", "`B` if `A` is true, otherwise `A`."),
-    Keyword("or", Place.OPERATOR, "A or B", "`A` if it is true, otherwise `B`."),
-    Keyword("as", Place.OPERATOR, "VALUE as TYPE", "Converts a value, and validates a struct."),
+    # `in` has its row above, since it also declares an input.
+    *(Keyword(symbol, place, row.signature, row.help)
+      for place, rows in ((Place.VALUE, PREFIX), (Place.OPERATOR, INFIX))
+      for symbol, row in rows.items() if symbol.isalpha() and symbol != "in"),
     Keyword("of", Place.CLAUSE, "first of | all of | one of", "Introduces a list of choices."),
     Keyword("all", Place.CLAUSE, "wait all of A, B", "Waits for every subject."),
     Keyword("by", Place.CLAUSE, "sort by VALUE", "Gives the key to sort by."),

@@ -37,12 +37,13 @@ def walk(
     *,
     loose: bool = False,
     problems: list[InputError] | None = None,
+    visited: list[str] | None = None,
 ) -> list[str]:
     """The sorted absolute paths of the regular files under `folder` that end in a suffix.
 
     Links to folders are not followed. A `loose` folder is of no project: only its nearest
     entries are looked at, and projects inside it are left out. A folder that cannot be listed
-    is added to `problems`.
+    is added to `problems`, and every folder that is looked into to `visited`.
     """
     top = os.path.abspath(folder)
     skipped = _ENVIRONMENT_MARKERS + PROJECT_MARKERS * loose
@@ -53,6 +54,8 @@ def walk(
         current, ignores = pending.popleft()
         entries = _entries(current, problems)
         seen += len(entries)
+        if visited is not None:
+            visited.append(current)
         if current != top and any(marker in entries for marker in skipped):
             continue
         if ".git" in entries:

@@ -1,13 +1,12 @@
-"""What `+` and `-` give, and when they hardly mean what they say."""
+"""The type of a chain of operators, and the operands that `+` and `-` cannot sensibly take."""
 
 from enum import Enum, auto
 
 from flow_lsp.language import types
+from flow_lsp.language.operators import INFIX, Operands
 from flow_lsp.language.readings import read_number
 from flow_lsp.language.types import Kind, Type
 from flow_lsp.resolve import graph
-
-_WHOLE = (Kind.INTEGER, Kind.BOOL)
 
 
 class Fault(Enum):
@@ -17,28 +16,15 @@ class Fault(Enum):
     NOT_A_NUMBER = auto()
 
 
-def sum_type(operator: str, left: Type, right: Type) -> Type:
-    kinds = left.kind, right.kind
-    if Kind.UNKNOWN in kinds:
-        return types.UNKNOWN
-    if Kind.TIME in kinds:
-        return types.DURATION if kinds == (Kind.TIME, Kind.TIME) and operator == "-" else types.TIME
-    if Kind.DURATION in kinds:
-        return types.DURATION
-    if Kind.NUMBER in kinds:
-        return types.NUMBER
-    return types.INTEGER if left.kind in _WHOLE and right.kind in _WHOLE else types.NUMERIC
-
-
-def fold_sum(operation: graph.Operation) -> tuple[Type, tuple[int, Fault, Type] | None]:
-    """The type of a chain of `+` and `-`; and its first fault's position, kind and left type."""
+def fold_types(operation: graph.Operation) -> tuple[Type, tuple[int, Fault, Type] | None]:
+    """The type of a chain of operators; and its first fault's position, kind and left type."""
     left: graph.Term | None = operation.operands[0]
     total = operation.operands[0].type
     for position, operator in enumerate(operation.operators):
-        right = operation.operands[position + 1]
-        if fault := _fault(operator.text, total, left, right):
+        row, right = INFIX[operator.text], operation.operands[position + 1]
+        if row.operands is Operands.SUMMANDS and (fault := _fault(row.symbol, total, left, right)):
             return types.UNKNOWN, (position, fault, total)
-        total, left = sum_type(operator.text, total, right.type), None
+        total, left = row.result_type(total, right.type), None
     return total, None
 
 

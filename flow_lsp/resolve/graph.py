@@ -82,6 +82,8 @@ class ActionUse(Term):
 
 
 class Operation(Term):
+    """A chain of infix operators of one precedence."""
+
     operands: list[Term]
     operators: list[Name]
 

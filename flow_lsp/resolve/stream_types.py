@@ -5,10 +5,10 @@ from functools import reduce
 from flow_lsp.language import counts, types
 from flow_lsp.language.counts import Amount, Count
 from flow_lsp.language.fitting import join, join_all, same_type
+from flow_lsp.language.operators import INFIX
 from flow_lsp.language.stages import Emits, Gives, StageRow
 from flow_lsp.language.types import UNKNOWN, Kind, Type
 from flow_lsp.resolve import graph
-from flow_lsp.resolve.arithmetic import sum_type
 from flow_lsp.resolve.term_types import captures_type, constant_type, follow, infer_term
 
 SETTLING_ROUNDS = 4
@@ -109,7 +109,7 @@ def _emitted_type(stage: graph.Stage, row: StageRow, it: Type) -> Type:
     if value.kind is Kind.UNKNOWN or value.kind in types.CONTAINERS:
         return UNKNOWN
     if gives is Gives.SUM:
-        return sum_type("+", types.INTEGER, value)
+        return INFIX["+"].result_type(types.INTEGER, value)
     return types.DURATION if value.kind is Kind.DURATION else types.NUMBER
 
 

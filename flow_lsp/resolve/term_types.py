@@ -8,10 +8,11 @@ from flow_lsp.language import types
 from flow_lsp.language.constants import Value
 from flow_lsp.language.fitting import join, join_all, part_of
 from flow_lsp.language.functions import Derived
+from flow_lsp.language.operators import PREFIX
 from flow_lsp.language.patterns import PatternError, read_pattern
 from flow_lsp.language.types import UNKNOWN, Field, Kind, Type
 from flow_lsp.resolve import graph
-from flow_lsp.resolve.arithmetic import fold_sum
+from flow_lsp.resolve.arithmetic import fold_types
 
 
 def infer_term(term: graph.Term, it: Type) -> Type:
@@ -116,16 +117,9 @@ def _action_use(term: graph.ActionUse, it: Type) -> Type:
 
 
 def _operation(term: graph.Operation, it: Type) -> Type:
-    operands = [infer_term(operand, it) for operand in term.operands]
-    operator = term.operators[0].text
-    if operator in ("and", "or"):
-        return join_all(operands)
-    return fold_sum(term)[0] if operator in ("+", "-") else types.BOOL
-
-
-def _negation(term: graph.Negation, it: Type) -> Type:
-    infer_term(term.operand, it)
-    return types.BOOL
+    for operand in term.operands:
+        infer_term(operand, it)
+    return fold_types(term)[0]
 
 
 def _list(term: graph.ListOf, it: Type) -> Type:
@@ -169,7 +163,7 @@ _RULES: dict[type, Callable[[Any, Type], Type]] = {
     graph.Application: _application,
     graph.ActionUse: _action_use,
     graph.Operation: _operation,
-    graph.Negation: _negation,
+    graph.Negation: lambda term, it: PREFIX["not"].result_type(infer_term(term.operand, it)),
     graph.Spread: lambda term, it: infer_term(term.operand, it),
     graph.ListOf: _list,
     graph.ObjectOf: _object,

@@ -6,9 +6,10 @@ from flow_lsp.base.diagnostic import Finding, Label, Severity, label, replacemen
 from flow_lsp.base.wording import listed, nearest, quoted
 from flow_lsp.language import types
 from flow_lsp.language.constants import string_literal
+from flow_lsp.language.operators import INFIX, Operands
 from flow_lsp.language.types import Kind, Type
 from flow_lsp.resolve import graph
-from flow_lsp.resolve.arithmetic import Fault, fold_sum
+from flow_lsp.resolve.arithmetic import Fault, fold_types
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.rules.registry import rule
 from flow_lsp.syntax.nodes import Name
@@ -41,17 +42,16 @@ def _typed(*terms: graph.Term) -> tuple[Label, ...]:
 
 def _sum_faults(flow: Flow) -> Iterator[tuple[Name, Fault, tuple[Label, ...]]]:
     for operation in flow.operations:
-        is_sum = operation.operators[0].text in ("+", "-")
-        if is_sum and operation.type is types.UNKNOWN and (found := fold_sum(operation)[1]):
+        if operation.type is types.UNKNOWN and (found := fold_types(operation)[1]):
             position, fault, total = found
             first, left, right = (operation.operands[n] for n in (0, position, position + 1))
             so_far = Label(first.start, left.end, f"this is `{total}`")
             yield operation.operators[position], fault, (so_far, *_typed(right))
 
 
-def _comparisons(flow: Flow, *wanted: str) -> Iterator[tuple[graph.Term, Name, graph.Term]]:
+def _comparisons(flow: Flow, *wanted: Operands) -> Iterator[tuple[graph.Term, Name, graph.Term]]:
     for operation in flow.operations:
-        if operation.operators[0].text in wanted:
+        if INFIX[operation.operators[0].text].operands in wanted:
             yield operation.operands[0], operation.operators[0], operation.operands[1]
 
 
@@ -95,7 +95,7 @@ def odd_operand(flow: Flow) -> Iterator[Finding]:
         if fault is not Fault.INSTANTS:
             what, hint = _SUM_FAULTS[fault]
             yield Finding(operator, f"`{operator.text}` {what}", hint, related)
-    for left, operator, right in _comparisons(flow, "<", "<=", ">", ">="):
+    for left, operator, right in _comparisons(flow, Operands.ORDERED):
         kinds = {left.type.kind, right.type.kind}
         if kinds & types.CONTAINERS:
             message, hint = "a list or record has no useful order", "compare a field, or its `len`"
@@ -142,8 +142,10 @@ def never_equal(flow: Flow) -> Iterator[Finding]:
         +   file.status.code == "NOT_FOUND" -> absent
           }
     """
-    for left, operator, right in _comparisons(flow, "==", "!=", "in"):
-        if operator.text != "in":
+    for left, operator, right in _comparisons(
+        flow, Operands.EQUATABLE, Operands.ITEM_AND_CONTAINER
+    ):
+        if INFIX[operator.text].operands is Operands.EQUATABLE:
             other, constants = right.type, [(right, left.type), (left, right.type)]
         elif right.type.kind is Kind.LIST:
             other = right.type.element

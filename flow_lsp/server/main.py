@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from flow_lsp.base.bulk import bulk_work
+from flow_lsp.base.bulk import bulk_work, deep_recursion
 from flow_lsp.base.version import VERSION
 from flow_lsp.server import garbage
 
@@ -32,7 +32,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     incoming = open(os.dup(sys.stdin.fileno()), "rb")  # noqa: SIM115
     outgoing, sys.stdout = sys.stdout.buffer, sys.stderr
     try:
-        return server.serve(incoming, outgoing)
+        with deep_recursion:
+            return server.serve(incoming, outgoing)
     except KeyboardInterrupt:
         return 130
 

@@ -60,9 +60,8 @@ class Server(Session):
             jobs.put(lambda: self.note_changed(paths))
 
         Thread(target=read, daemon=True).start()
-        Thread(
-            target=watch, args=(self.files.changed_on_disk, tell, self._stop), daemon=True
-        ).start()
+        watcher = Thread(target=watch, args=(self.files, tell, self._stop), daemon=True)
+        watcher.start()
         try:
             while not self._stop.is_set():
                 self._survive(self._next_job())
@@ -71,6 +70,7 @@ class Server(Session):
         finally:
             self._stop.set()
             self.pages.remove()
+            watcher.join()  # A thread that is in native code at exit can abort the process.
         return 0 if self.protocol.is_shut_down else 1
 
     def _survive(self, job: Job) -> None:

@@ -7,6 +7,7 @@ from tree_sitter import Node
 from flow_lsp.base.diagnostic import Finding, replacement
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import quoted
+from flow_lsp.language.operators import INFIX, Associativity, Precedence
 from flow_lsp.language.words import keyword_form
 from flow_lsp.syntax import nodes
 from flow_lsp.syntax.grammar import kind_id
@@ -19,8 +20,6 @@ EXPRESSIONS: dict[int, Callable[[Lowering, Node], Expression]] = {}
 """`lower_stages` adds the kinds that hold stages."""
 
 _BINARY, _NOT, _CAST, _MEMBER, _SPREAD = map(kind_id, ("binary", "not", "cast", "member", "spread"))
-_PRECEDENCE = {"or": 1, "and": 2, "+": 4, "-": 4}
-_COMPARISON = 3
 _KEYWORD_VALUES = {"true": True, "false": False, "null": None}
 
 
@@ -239,24 +238,23 @@ def _binary(cx: Lowering, node: Node) -> Expression:
     at = cx.span(node)
     operators: list[nodes.Name] = []
     operands: list[Node] = []
-    level = 0
     # The tree leans left, as deep as the chain is long, so it is walked without recursion.
     while node.kind_id == _BINARY:
         left, symbol, right = cx.parts(node)
         operator = cx.name(symbol)
         operator.text = operator.text.lower()
-        precedence = _PRECEDENCE.get(operator.text, _COMPARISON)
-        if operators and precedence != level:
+        if operators and INFIX[operator.text].precedence != INFIX[operators[0].text].precedence:
             break
         operators.append(operator)
         operands.append(right)
-        node, level = left, precedence
+        node = left
     operands.append(node)
-    if level == _COMPARISON and len(operators) > 1:
+    row = INFIX[operators[0].text]
+    if row.associativity is Associativity.NONE and len(operators) > 1:
         hint = "join two comparisons with `and`"
         cx.report(UNEXPECTED, Finding(operators[-2], "comparisons do not chain", hint))
         return nodes.Missing(at.start, at.end)
-    for operand in operands if level >= _COMPARISON else ():
+    for operand in operands if row.precedence > Precedence.NOT else ():
         if operand.kind_id == _NOT:
             hint = "put `not` and its operand in parentheses"
             cx.expected("a value", operand.start_byte - cx.base, hint)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from tree_sitter import Node
 
 from flow_lsp.base.diagnostic import Edit, Finding, Fix
+from flow_lsp.language.operators import INFIX
 from flow_lsp.syntax import nodes
 from flow_lsp.syntax.grammar import kind_id
 from flow_lsp.syntax.lower_expressions import constant, expression, located, reference, several
@@ -23,7 +24,10 @@ STATEMENTS: dict[int, Callable[[Lowering, Node], Statement]] = {}
 """`lower_declarations` adds the members of flows and structs."""
 
 _JUNK, _TRY, _AFTER = map(kind_id, ("junk", "try", "after"))
-_DANGLING = (b">", b"<", b"=", b",", b":", b"+", b"-", b" and", b" or", b" then", b" where")
+_DANGLING = tuple(
+    (f" {token}" if token.isalpha() else token).encode()
+    for token in (*INFIX, "->", "<-", "=", ",", ":", "then", "where")
+)
 _BLOCK_MARKERS = frozenset(map(kind_id, ("early_close", "unclosed_block")))
 
 

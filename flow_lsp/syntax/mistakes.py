@@ -4,7 +4,8 @@ from tree_sitter import Node
 
 from flow_lsp.base.diagnostic import Diagnostic, Edit, Finding, Fix, Label, replacement
 from flow_lsp.base.span import Span
-from flow_lsp.base.wording import nearest, quoted
+from flow_lsp.base.wording import listed, nearest, quoted
+from flow_lsp.language.operators import ARITHMETIC
 from flow_lsp.language.words import KEYWORDS, Place, keyword_form
 from flow_lsp.syntax.advice import advice
 from flow_lsp.syntax.literals import unterminated
@@ -61,7 +62,7 @@ _HINTS = {
     "misplaced_break": "move the `{` up to this line",
 }
 _STRAY_CHARACTERS = {
-    **dict.fromkeys("*/%^", "the only arithmetic is `+` and `-`"),
+    **dict.fromkeys("*/%^", f"the only arithmetic is {listed(ARITHMETIC)}"),
     **dict.fromkeys("'`", "strings are written in double quotes"),
     ";": "a statement ends with its line",
     "!": "write `not`",

@@ -124,3 +124,25 @@ async def test_an_editor_that_watches_a_large_project(tmp_path):
         editor.client.workspace_did_change_watched_files(lsp.DidChangeWatchedFilesParams([event]))
         document.change(0, 0, "\n")
         assert await document.diagnostics() == []
+
+
+async def test_a_folder_that_is_replaced_is_still_watched(editor, tmp_path):
+    save(tmp_path / "lib/library.flow", LIBRARY)
+    document = editor.open(tmp_path / "a.flow", CALLER % "tidy()")
+    await document.comes_to_have("name.unknown-port")
+    (tmp_path / "lib/library.flow").unlink()
+    (tmp_path / "lib").rmdir()
+    (tmp_path / "lib").mkdir()
+    await document.comes_to_have()
+    save(tmp_path / "lib/library.flow", LIBRARY)
+    await document.comes_to_have("name.unknown-port")
+
+
+async def test_the_target_of_a_link_is_watched(editor, tmp_path, tmp_path_factory):
+    target = tmp_path_factory.mktemp("elsewhere") / "library.txt"
+    save(target, LIBRARY)
+    (tmp_path / "library.flow").symlink_to(target)
+    document = editor.open(tmp_path / "a.flow", CALLER % "tidy()")
+    await document.comes_to_have("name.unknown-port")
+    save(target, LIBRARY.replace("plain", "extra"))
+    await document.comes_to_have()
