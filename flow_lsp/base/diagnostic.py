@@ -133,7 +133,7 @@ def in_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
 def guessed(
     at: Span, message: str, meant: str | None, note: str = "", related: tuple[Label, ...] = ()
 ) -> Finding:
-    """A finding about an unknown word, with "did you mean" and its fix if one was `meant`."""
+    """A finding about an unknown word. With a suggestion in `meant`, it has a hint and a fix."""
     notes = (note,) if note else ()
     if meant is None:
         return Finding(at, message, related=related, notes=notes)

@@ -15,7 +15,7 @@ _SLIPS = {
 
 
 def json_problem(error: Exception, data: bytes) -> str:
-    """msgspec counts bytes, and an editor goes to lines."""
+    """The error with a line and column, where msgspec gives a byte offset."""
     if not data.strip():
         return "it is empty"
     if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):

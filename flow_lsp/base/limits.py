@@ -1,4 +1,4 @@
-"""Limits on a document. Past one it is refused at once; below, cost grows linearly."""
+"""Limits on a document. One that exceeds a limit is refused; otherwise the cost is linear."""
 
 MAX_DOCUMENT_BYTES = 16 * 2**20
 MAX_NESTING = 128

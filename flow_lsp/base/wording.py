@@ -5,7 +5,7 @@ from itertools import islice
 
 _LONGEST_QUOTE = 60
 _LONGEST_LIST = 12
-# These keep a document with thousands of names and thousands of mistakes linear.
+# These limits keep the time linear for thousands of names and thousands of mistakes.
 _MOST_CANDIDATES = 500
 _LONGEST_NAME = 80
 

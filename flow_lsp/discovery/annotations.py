@@ -222,7 +222,7 @@ class Annotations:
                 unwrapped.converted |= converts and not callee.endswith("AfterValidator")
 
     def typing_name(self, code: Code) -> str:
-        """The `x` of `X`, `X[...]` or `X(...)`, if that is a word of Python's own for types."""
+        """The lower-case name of the built-in or `typing` form in `X`, `X[...]` or `X(...)`."""
         match code.node:
             case ast.Subscript(value=head) | ast.Call(func=head):
                 code = code.at(head)

@@ -52,9 +52,9 @@ class Record(Struct):
     settings: dict[str, Code] = {}
     """Those of pydantic's `model_config`."""
     uncertain: bool = False
-    """It has a base or settings that we cannot read, so it may have any other field."""
+    """The class has a base or settings that we cannot read, so it may have other fields."""
     reshaped: bool = False
-    """Its own code decides what it takes or gives."""
+    """The class's own validators or serializers decide what it takes or gives."""
 
 
 def read_class(code: Code, values: Values, heirs: tuple[ast.AST, ...] = ()) -> Record:
@@ -167,7 +167,10 @@ def _read_body(
 
 
 def _annotation_of(annotation: ast.expr, name: str, outside: Code, body: Scope) -> Code:
-    """Read outside the class, where `date: date = ...` hides nothing, but for a nested class."""
+    """Look an annotation up outside its class, so that `date: date = ...` shadows nothing.
+
+    The exception is the name of a nested class.
+    """
     used = {part.id for part in ast.walk(annotation) if isinstance(part, ast.Name)} - {name}
     bindings = (binding for word in used for binding in body.bindings.get(word, ()))
     nested = any(isinstance(b, Code) and isinstance(b.node, ast.ClassDef) for b in bindings)
@@ -189,7 +192,7 @@ def _read_method(record: Record, method: Function, outside: Code, values: Values
 
 
 def _forget_types(record: Record, decorator: Code, values: Values) -> None:
-    """A field that is converted on its way in or out may travel as any type."""
+    """Drop the types of fields with a validator or serializer, which may change them."""
     arguments = decorator.node.args if isinstance(decorator.node, ast.Call) else []
     named = {values.text(decorator.at(argument)) for argument in arguments}
     for name, member in record.members.items():

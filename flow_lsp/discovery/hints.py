@@ -48,11 +48,11 @@ class Hints(Struct):
     aliases: set[bytes] = set()
     """Other names for the schema class, under which other files may import it."""
     unhandled: set[str] = set()
-    """The actions that it may register without a handler."""
+    """The actions that the file may register without a handler."""
     assigns_tags: bool = False
     registers: bool = False
     confirms: bool = False
-    """Whether it may register an action that needs approval."""
+    """Whether the file may register an action that needs approval."""
 
 
 def hints_of(source: bytes) -> Hints | None:

@@ -33,7 +33,7 @@ class Package(Struct, frozen=True):
 
 
 Meaning = Code | External | Package | None
-"""None is what only running the program can tell."""
+"""What a name refers to. None means that only running the program can tell."""
 
 
 class Names:
@@ -110,7 +110,7 @@ class Names:
     def _bound(self, name: str, scope: Scope) -> Meaning:
         key = scope, name
         if key not in self._meanings:
-            self._meanings[key] = None  # What a circle of names finds.
+            self._meanings[key] = None  # A circular definition finds this.
             if name in scope.bindings:
                 self._meanings[key] = self._sole(scope.bindings[name], scope.module)
             else:
@@ -164,7 +164,7 @@ def _is_none(binding: Binding) -> bool:
 
 
 def _through(meaning: Meaning, name: str, module: Module, altered: bool = False) -> Meaning:
-    """A meaning as it is reached through a name of a module, which may change it in place."""
+    """A meaning, marked as altered if the module mutates it through this name."""
     if not isinstance(meaning, Code):
         return meaning
     is_table = isinstance(meaning.node, ast.Dict | ast.BinOp) or (

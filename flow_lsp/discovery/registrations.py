@@ -41,5 +41,5 @@ def _registered(call: Code, values: Values) -> Registration | None:
     if name := SchemaReader(values, lambda _: None).name_of(given.entries.get("schema")):
         return Registration(name, handled, values.constant(given.entries.get("confirm")) is True)
     written = given.entries.get("name") or given.entries.get("action_name")
-    # Without a schema that we know, this may be any other `register`, so it proves no lack.
+    # This may be the `register` of another library, so it never proves a handler missing.
     return Registration(values.text(written), handled=True) if handled else None

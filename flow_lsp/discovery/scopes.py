@@ -24,7 +24,7 @@ class Code(Struct, frozen=True):
     node: ast.AST
     scope: Scope
     altered: bool = False
-    """It was reached through a name whose value the program changes in place."""
+    """The value was reached through a name that the program mutates."""
 
     def at(self, node: ast.AST) -> Code:
         return Code(node, self.scope, self.altered)
@@ -53,7 +53,7 @@ class Scope:
     def __init__(self, module: Module, parent: Scope | None, *, is_class: bool = False) -> None:
         self.module = module
         self.is_class = is_class
-        # What is inside a class does not see the names of the class.
+        # A scope nested in a class does not see the class's names.
         self.parent: Scope | None = parent.parent if parent and parent.is_class else parent
         self.bindings: dict[str, list[Binding]] = {}
 

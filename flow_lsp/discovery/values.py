@@ -11,7 +11,7 @@ from flow_lsp.discovery.names import Meaning, Names
 from flow_lsp.discovery.scopes import Code
 
 _MOST_STEPS = 200_000
-"""Constants that double each other would take for ever to spell out."""
+"""Bounds the evaluation, since constants that double each other grow exponentially."""
 _LONGEST_TEXT = 100_000
 _TEXT_METHODS = ("strip", "lstrip", "rstrip", "lower", "upper")
 _TEXT_FUNCTIONS = ("textwrap.dedent", "inspect.cleandoc")

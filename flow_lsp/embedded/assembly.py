@@ -108,7 +108,7 @@ class Assembly:
         return self._mark(b"%d" % field.start() if unnamed else written)
 
     def _mark(self, written: bytes) -> bytes:
-        """The same expression gets the same mark, so a name that it spells can be used again."""
+        """The placeholder for an interpolation. Equal expressions get the same name."""
         return self._marks.setdefault(written, b"\xff%d\xfe" % len(self._marks))
 
     def _take_margin(self, start: int) -> str:

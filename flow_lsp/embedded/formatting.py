@@ -36,7 +36,7 @@ def formatting_edits(region: Region) -> tuple[Edit, ...]:
 
 
 def _host_edits(region: Region, formatted: bytes) -> tuple[Edit, ...]:
-    """The white space at the end is the host's."""
+    """The edits in the host file. Trailing white space belongs to the host, and is kept."""
     return region.host_edits(_respaced(region.text.rstrip(), formatted.rstrip())) or ()
 
 

@@ -1,4 +1,4 @@
-"""Which findings an interpolation puts in doubt. Its text is unknown, and unknown fits all."""
+"""Drops the findings that an interpolation could make wrong, since its text is unknown."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ _OF_PORTS = ("name.unknown-port", "name.not-writable", "type.", "sequence.", "ba
 _OF_FIELDS = ("form.unknown-field", "form.missing-field", "form.not-json-representable", "type.")
 _OF_DECLARATIONS = ("name.unknown-action", "form.unknown-type", "form.unknown-builtin")
 _OF_ONE_WORD = ("name.unknown-action", "form.unknown-stage", "form.unknown-builtin")
-"""A misspelling, whatever stands around it."""
+"""Misspellings, which are wrong whatever stands around them."""
 _OF_ONE_NAME = (
     *_OF_ONE_WORD,
     "syntax.unexpected-character",
@@ -66,7 +66,7 @@ class InterpolationFilter:
         self._open_names: set[int] = set()
         root = (analysis.document.tree or parse_tree(region.text)).root_node
         for hole in region.holes:
-            self._weigh(hole, root.descendant_for_byte_range(hole.start, hole.start + 1) or root)
+            self._add_hole(hole, root.descendant_for_byte_range(hole.start, hole.start + 1) or root)
 
     def cover(self, found: Diagnostic) -> bool:
         code, place = found.code.removeprefix("flow."), self._place_of(found.start)
@@ -84,7 +84,7 @@ class InterpolationFilter:
             or any(code not in self._trusted.get(self._line_of(at), (code,)) for at, _ in spans)
         )
 
-    def _weigh(self, hole: Span, leaf: Node) -> None:
+    def _add_hole(self, hole: Span, leaf: Node) -> None:
         if leaf.type == "comment" and hole.start < hole.end:
             return
         place = self._place_of(hole.start)
@@ -93,17 +93,17 @@ class InterpolationFilter:
         inside = syntax is not None and (syntax.broken or hole.start < offset + syntax.end)
         statement = _statement_of(leaf) if hole.start < hole.end else None
         if checked and inside and statement:
-            self._weigh_in_statement(hole, leaf, statement, place, checked)
+            self._add_hole_in_statement(hole, leaf, statement, place, checked)
             return
-        # It names a declaration, stands for whole ones, or holds the end of this one.
+        # The hole names a declaration, stands for whole ones, or holds the end of this one.
         self._everywhere.update((*_OF_DECLARATIONS, "unused.struct"))
-        self._distrust(hole.start, hole.end, ())
+        self._limit_codes(hole.start, hole.end, ())
         named = syntax and syntax.name and hole.end <= offset + syntax.name.end
         if inside and not named:
             self._in_declaration.setdefault(place, set()).update(_EVERYTHING)
             self._open(place, checked)
 
-    def _weigh_in_statement(
+    def _add_hole_in_statement(
         self, hole: Span, leaf: Node, statement: Node, place: int, checked: Flow | Record
     ) -> None:
         if leaf.parent and leaf.parent.type == "description":
@@ -112,7 +112,7 @@ class InterpolationFilter:
         suppressed.update(_OF_CONSTANTS)
         start, end = _lines_around(self._region.text, hole, statement)
         broken = bisect_left(self._mistakes, start) < bisect_right(self._mistakes, end)
-        self._distrust(start, end, _OF_ONE_WORD if broken else _OF_ONE_NAME)
+        self._limit_codes(start, end, _OF_ONE_WORD if broken else _OF_ONE_NAME)
         if _is_plain_string(leaf):
             return
         suppressed.update(_OF_THE_GRAPH)
@@ -130,7 +130,7 @@ class InterpolationFilter:
         elif checked:
             self._everywhere.update(_OF_FIELDS)
 
-    def _distrust(self, start: int, end: int, trusted: tuple[str, ...]) -> None:
+    def _limit_codes(self, start: int, end: int, trusted: tuple[str, ...]) -> None:
         for line in _line_starts(self._region.text, self._line_of(start), end):
             self._trusted[line] = min(trusted, self._trusted.get(line, trusted), key=len)
 

@@ -1,4 +1,4 @@
-"""One step from a host's text towards a flow's, which remembers where each byte came from."""
+"""One transformation from a host's text towards a flow's, with its source map."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable

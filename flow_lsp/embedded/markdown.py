@@ -34,7 +34,7 @@ def fences_in(source: bytes) -> list[Region]:
 
 
 def _region(source: bytes, starts: list[int], content: list[bytes]) -> Region:
-    """What a line has more than its content is the margin of a list or a quotation."""
+    """A fence as a region. The prefix that a list or quotation adds to each line is its margin."""
     start, end = starts[0], starts[-1]
     written = source[start:end]
     margins = [

@@ -35,7 +35,7 @@ _AFTER_FLOW = (
 )
 _AFTER_STRUCT = rb"(?=[ \t]++[^\s{]{0,200}+\s*+\{)"
 _ALONE = rb"(?<![A-Za-mo-qsu-z0-9_.].{%d})"
-"""No other letter stands before a word of that length than the `n`, `r` or `t` of an escape."""
+"""The start of a word of that length. The escapes for LF, CR and tab count as spaces."""
 _AFTER_MARKER = rb"(?<=language=.{4})|(?<=language = .{4})"
 _TAG_OR_CALL = rb"(?<![\w.`]flow)`|\.(?:loads|register)\(\s*+\w{0,2}[\"']"
 # Every program of a project is searched. Each pattern starts with a literal, which `re` finds

@@ -1,4 +1,4 @@
-"""A Flow document inside a file, and the way from each of its places to the file's and back."""
+"""A Flow document inside a file, and the mapping between its offsets and the file's."""
 
 from __future__ import annotations
 
@@ -34,9 +34,9 @@ class Region(Struct, eq=False):
     literals: tuple[Literal, ...] = ()
     margin: str = ""
     holes: tuple[Span, ...] = ()
-    """Where `text` has a stand-in for an interpolation. An empty one: more text may be joined."""
+    """The placeholders for interpolations in `text`. An empty span marks a concatenation."""
     borrowed: frozenset[str] = frozenset()
-    """The flows and structs that it may take from the other fences of its page."""
+    """The flows and structs that the region may use from the other fences of its page."""
 
     @staticmethod
     def whole(source: bytes) -> Region:
@@ -81,7 +81,7 @@ class Region(Struct, eq=False):
         return None if escaped is None else Edit(start, end, escaped)
 
     def host_edits(self, edits: Iterable[Edit]) -> tuple[Edit, ...] | None:
-        """All of them, or None."""
+        """The edits in the host's text, or None if any of them cannot be mapped."""
         mapped = [self.host_edit(edit) for edit in edits]
         return None if None in mapped else tuple(filter(None, mapped))
 

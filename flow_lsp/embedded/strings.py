@@ -95,7 +95,7 @@ class _Search:
                     yield text.start_byte, marker[1].lower() == b"flow"
 
     def _meant_by(self, comment: Node) -> Node | None:
-        """What follows a comment; or, when a string ends on its line, what it trails."""
+        """The string that a comment marks: the one that ends on its line, or else the next."""
         source, start = self._source, comment.start_byte
         before = source[source.rfind(b"\n", 0, start) + 1 : start]
         if source.startswith(b"/*", start) or not before.rstrip(b" \t,;)").endswith(

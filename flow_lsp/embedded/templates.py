@@ -22,7 +22,10 @@ class Template(NamedTuple):
 
 
 def template_of(text: bytes, use: Use) -> Template | None:
-    """By its use, or by marks that would be no Flow: a template may be filled in another file."""
+    """The kind of template that a string is, judged by its use or by its placeholders.
+
+    Its use alone is not enough, since it may be filled in another file.
+    """
     code = _STRINGS_AND_COMMENTS.sub(b"", text)
     kinds = [
         (re.escape(word), "")

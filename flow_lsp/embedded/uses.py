@@ -30,11 +30,11 @@ _NAMES_JOINED = re.compile(rb"(?:\+=?\s*+|\{(?=\w++\})|join\([\[(](?=([\w\s,]++)
 
 class Use(Struct):
     joined: bool = False
-    """It is a part of a longer text."""
+    """The string is concatenated with other text."""
     percent: bool = False
-    """It is a template for the `%` operator."""
+    """The string is a template for the `%` operator."""
     dollar: bool = False
-    """It is a `string.Template`."""
+    """The string is a `string.Template`."""
     replaced: set[bytes] = set()
     """The words that `replace` fills in."""
 

@@ -37,7 +37,7 @@ def format_source(source: bytes) -> Formatted:
         tokens = list(tokens_of(source, document.tree))
         del document  # Two trees at once would double the peak of memory.
         text = _written(lines_of(tokens), source)
-        harm = _harm(source, tokens, text) if text != source else None
+        harm = _change_of_meaning(source, tokens, text) if text != source else None
     if harm is None:
         return Formatted(text)
     finding = Finding(Span(0, 0), f"formatting would {harm}", "the document is left as it is")
@@ -57,8 +57,8 @@ def _written(lines: list[Line], source: bytes) -> bytes:
     return mark + ending.join([*written, ""]).encode()
 
 
-def _harm(source: bytes, tokens: list[Token], text: bytes) -> str | None:
-    """What would be wrong with replacing `source` by `text`, if anything."""
+def _change_of_meaning(source: bytes, tokens: list[Token], text: bytes) -> str | None:
+    """How `text` differs from `source` in meaning, if it does."""
     if len(text) > MAX_DOCUMENT_BYTES:
         return f"make it larger than the limit of {MAX_DOCUMENT_BYTES // 2**20} MiB"
     if source.translate(None, WHITE_SPACE) != text.translate(None, WHITE_SPACE):

@@ -40,7 +40,7 @@ def _opens_block(line: Line) -> bool:
 
 def _indent(lines: list[Line]) -> None:
     blocks = 0
-    brackets: list[int] = []  # For each that is open, the level of its line.
+    brackets: list[int] = []  # For each open bracket, the indentation level of its line.
     after_comma = False
     for comments, line in _with_comments_above(lines):
         first = line.code[0]

@@ -13,7 +13,7 @@ class Token(Struct, gc=False):
     opens: tuple[str, ...]
     """The kinds of the nodes that start with it, the outermost first."""
     outer: str
-    """The kind of the node around those, which has had a token before."""
+    """The kind of the innermost enclosing node that starts before this token."""
     depth: int
     breaks: int
     """The line breaks between it and the token before."""

@@ -77,7 +77,7 @@ def _stem(action: str) -> str:
 
 
 def _is_needed(port: PortSignature) -> bool:
-    """A stream may be written by later statements."""
+    """Whether a port must be an argument. A stream need not, as later statements can write it."""
     return port.required and not port.stream
 
 

@@ -49,7 +49,7 @@ class Values:
         compared = optional(_spaced(_COMPARISONS), operand)
         test = rule("test", (optional("not "), sum_of(term), compared))
         self.condition = rule("condition", (test, any_number(_spaced(_CONNECTIVES), test)))
-        """It never starts with `[`, which would make an index of the word before it."""
+        """A condition never starts with `[`, which would index the word before it."""
         self.any = grammar.rule(name, self.condition, container)
 
 

@@ -16,7 +16,7 @@ _DEEPEST_BLOCK = 3
 
 def flow_rules(env: Environment, names: Iterable[str]) -> Grammar:
     grammar = Grammar()
-    grammar.rule(grammar.START, "")  # It is filled in last, and printed first.
+    grammar.rule(grammar.START, "")  # The start rule is filled in last, but printed first.
     tokens, names = Tokens(grammar), sorted(names)
     signatures = filter(None, map(env.action, names))
     actions = Actions(grammar, signatures, tokens.ordinal, Ref("pipeline"))

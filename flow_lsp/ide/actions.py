@@ -15,7 +15,7 @@ from flow_lsp.project.fixes import repair
 from flow_lsp.syntax.grammar import changed_range
 
 _MOST_DIAGNOSTICS = 50
-"""A selection may hold thousands, and no menu can."""
+"""A selection may hold thousands of diagnostics, which is too many for a menu."""
 
 
 class CodeActionKind(Enum):
@@ -26,32 +26,32 @@ class CodeActionKind(Enum):
 
 class CodeAction(Struct, frozen=True):
     title: str
-    purpose: CodeActionKind
+    kind: CodeActionKind
     file: SourceFile
     edits: tuple[Edit, ...]
-    mends: Diagnostic | None = None
+    diagnostic: Diagnostic | None = None
     preferred: bool = False
 
 
 def quick_fixes(workspace: Workspace, file: SourceFile, start: int, end: int) -> list[CodeAction]:
     """For the diagnostics that touch a range of the file. Suppressing comes last."""
-    mending: list[CodeAction] = []
+    offered: list[CodeAction] = []
     hiding: list[CodeAction] = []
     for document in file.documents():
         near = [d for d in document.diagnostics() if d.start <= end and start <= d.end]
         for found in near[:_MOST_DIAGNOSTICS]:
             for number, fix in enumerate(found.fixes):
                 edits = _with_line_endings(file, fix.edits)
-                mending.append(
+                offered.append(
                     CodeAction(fix.label, CodeActionKind.FIX, file, edits, found, number == 0)
                 )
             if (offset := document.region.from_host(found.start)) is not None:
                 cursor = Cursor(document, offset)
-                for changed, fix in additions.mending(workspace, cursor, found.code):
-                    mending += _in_file(changed, [fix], found)
+                for changed, fix in additions.fixes_for(workspace, cursor, found.code):
+                    offered += _in_file(changed, [fix], found)
                 if _can_be_ignored(found):
                     hiding += _in_file(document, directives.ignoring(cursor, found.code), found)
-    return list({(each.title, each.edits): each for each in mending + hiding}.values())
+    return list({(each.title, each.edits): each for each in offered + hiding}.values())
 
 
 def _can_be_ignored(found: Diagnostic) -> bool:
@@ -60,13 +60,13 @@ def _can_be_ignored(found: Diagnostic) -> bool:
 
 
 def _in_file(
-    document: FlowDocument, fixes: Iterable[Fix], mends: Diagnostic | None
+    document: FlowDocument, fixes: Iterable[Fix], diagnostic: Diagnostic | None
 ) -> Iterator[CodeAction]:
     for fix in fixes:
         if edits := document.region.host_edits(fix.edits):
-            purpose = CodeActionKind.FIX if mends else CodeActionKind.EXTRACT
+            kind = CodeActionKind.FIX if diagnostic else CodeActionKind.EXTRACT
             file = document.file
-            yield CodeAction(fix.label, purpose, file, _with_line_endings(file, edits), mends)
+            yield CodeAction(fix.label, kind, file, _with_line_endings(file, edits), diagnostic)
 
 
 def _with_line_endings(file: SourceFile, edits: Iterable[Edit]) -> tuple[Edit, ...]:

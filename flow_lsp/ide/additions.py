@@ -45,8 +45,10 @@ def declarable(type_: Type) -> str:
     return "any" if type_.kind in (Kind.NULL, Kind.NUMERIC) else str(type_.kind.value)
 
 
-def mending(workspace: Workspace, cursor: Cursor, code: str) -> Iterator[tuple[FlowDocument, Fix]]:
-    """For the finding of this code that starts at the cursor, with the document to be changed."""
+def fixes_for(
+    workspace: Workspace, cursor: Cursor, code: str
+) -> Iterator[tuple[FlowDocument, Fix]]:
+    """The fixes for the finding with this code at the cursor, each with the document to edit."""
     document = cursor.document
     base, flow = document.declaration_at(cursor.offset) or (0, None)
     if not isinstance(flow, Flow):
@@ -102,7 +104,7 @@ def _arguments(base: int, flow: Flow, call: graph.CallStep) -> Iterator[Fix]:
 
 
 def _value_for(name: str, type_: Type, flow: Flow, at: int) -> str:
-    """A name in sight that is spelt and typed like what is missing, or else an empty value."""
+    """A name in scope that is spelt and typed like the missing one, or else an empty value."""
     for symbol in flow.symbols:
         in_sight = symbol.visible_from <= at <= symbol.visible_to
         is_like = symbol.name == name and symbol.kind in READABLE and in_sight

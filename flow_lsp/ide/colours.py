@@ -42,7 +42,7 @@ class Token(NamedTuple):
     start: int
     end: int
     colour: TokenType
-    shade: TokenModifier
+    modifiers: TokenModifier
 
 
 _PLAIN = TokenModifier(0)
@@ -77,14 +77,14 @@ _BY_USE = {Use.DECLARATION: TokenModifier.DECLARATION, Use.WRITE: TokenModifier.
 
 
 def tokens(file: SourceFile, start: int, end: int) -> Iterator[Token]:
-    """Those that touch a range of the file, in order. One may span lines."""
+    """The tokens that touch a range of the file, in order. A token may span lines."""
     for document in file.documents():
         region = document.region
         for token in _of_document(document, start, end):
             if not (region.holes and region.touches_hole(token.start, token.end)):
                 low, high = region.to_host(token.start, token.end)
                 if start < high and low < end:
-                    yield Token(low, high, token.colour, token.shade)
+                    yield Token(low, high, token.colour, token.modifiers)
 
 
 def parts(
@@ -106,11 +106,11 @@ def _of_document(document: FlowDocument, start: int, end: int) -> Iterator[Token
             yield part
         else:
             for token in document.derived(part, of_declaration):
-                yield Token(base + token.start, base + token.end, token.colour, token.shade)
+                yield Token(base + token.start, base + token.end, token.colour, token.modifiers)
 
 
 def of_declaration(document: FlowDocument, checked: Checked) -> list[Token]:
-    """Their offsets count from its start."""
+    """The tokens of a declaration, with offsets that count from its start."""
     base, top = document.node_of(checked)
     names = iter(occurrences_in(document, checked))
     name = next(names, None)
@@ -142,18 +142,18 @@ def _of_leaf(node: Node) -> tuple[TokenType, TokenModifier] | None:
 
 
 def _of_name(name: Occurrence) -> tuple[TokenType, TokenModifier]:
-    colour, shade = TokenType.PARAMETER, _PLAIN
+    colour, modifiers = TokenType.PARAMETER, _PLAIN
     match name.subject:
         case Symbol(kind=kind):
-            colour, shade = _BY_SYMBOL.get(kind, (TokenType.VARIABLE, _PLAIN))
+            colour, modifiers = _BY_SYMBOL.get(kind, (TokenType.VARIABLE, _PLAIN))
         case Member():
             colour = TokenType.PROPERTY
         case Type() if name.entity and keyword_form(name.entity.name) in BUILTIN_TYPES:
-            colour, shade = TokenType.TYPE, TokenModifier.DEFAULT_LIBRARY
+            colour, modifiers = TokenType.TYPE, TokenModifier.DEFAULT_LIBRARY
         case Type():
             colour = TokenType.STRUCT
         case Signature(provenance=Provenance.STANDARD):
-            colour, shade = TokenType.FUNCTION, TokenModifier.DEFAULT_LIBRARY
+            colour, modifiers = TokenType.FUNCTION, TokenModifier.DEFAULT_LIBRARY
         case _ if name.entity and name.entity.sort is EntityKind.ACTION:
             colour = TokenType.FUNCTION
-    return colour, shade | _BY_USE.get(name.use, _PLAIN)
+    return colour, modifiers | _BY_USE.get(name.use, _PLAIN)

@@ -1,4 +1,4 @@
-"""What type is wanted where: it tells that the keys of an object are the fields of a struct."""
+"""The type expected at a place, such as the struct that an object literal is to become."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any

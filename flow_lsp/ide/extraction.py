@@ -19,7 +19,7 @@ from flow_lsp.rules.checker import Analysis, check
 _NEW_NAME = "extracted"
 
 
-class _CannotError(Exception):
+class _NotExtractableError(Exception):
     """A port cannot carry what the statements share with the rest of their flow."""
 
 
@@ -51,7 +51,7 @@ def extraction(document: FlowDocument, start: int, end: int) -> Fix | None:
     name = next(n for n in _names(_NEW_NAME) if n not in taken and not document.env.action(n))
     try:
         move = _Move(flow, Span(lines.start - base, lines.end - base), name)
-    except _CannotError:
+    except _NotExtractableError:
         return None
     margin = indentation(document.text, lines.start)
     after = past_comment(document.text, base + flow.syntax.end)
@@ -117,7 +117,7 @@ class _Move:
         for symbol in flow.symbols:
             self._follow(symbol)
         if any(self._depends_on_its_place(step) for step in flow.steps if self._holds(step)):
-            raise _CannotError
+            raise _NotExtractableError
 
     def _holds(self, span: Span) -> bool:
         return self._lines.start <= span.start < self._lines.end
@@ -135,12 +135,12 @@ class _Move:
             if read and isinstance(read.target, graph.Named):
                 # A value read moves a cursor that all the readers of one flow share.
                 if use.start in self._as_values and not (read.target.single or is_inside):
-                    raise _CannotError
+                    raise _NotExtractableError
                 self._cross(self._exports if is_inside else self._inputs, read.target, read)
             elif write and write.how is graph.Writing.PIPE and not is_inside:
                 self._cross(self._outputs, write.channel, write)
             else:
-                raise _CannotError
+                raise _NotExtractableError
 
     def _cross(self, side: dict[graph.Named, _Crossing], stream: graph.Named, at: Span) -> None:
         if stream not in side:

@@ -44,7 +44,7 @@ class Location(NamedTuple):
 
 
 class SourceFile:
-    """All that follows from its text is worked out when first asked for."""
+    """A file's text. Everything derived from the text is computed on first use."""
 
     def __init__(
         self,
@@ -112,7 +112,7 @@ class SourceFile:
         return [found for document in self.documents() for found in document.diagnostics()]
 
     def release(self) -> None:
-        """Give up what takes much memory. It is worked out again if it is needed."""
+        """Drop the large caches. They are rebuilt on demand."""
         self._documents, self._lines = [], None
 
 

@@ -67,7 +67,7 @@ def _action_at(cursor: Cursor) -> Found | None:
 
 
 def _runnable(workspace: Workspace, found: Found) -> HierarchyItem:
-    """An action that is declared nowhere we can show stands where it is called."""
+    """The item for an action. If its declaration is unknown, it is located at the call."""
     assert found.occurrence.entity
     declared = next(iter(declarations_of(workspace, found)), found.place)
     cursor = declared.file.cursor(declared.start)

@@ -38,7 +38,7 @@ def hover(cursor: Cursor) -> Hover | None:
 
 
 def _of_rule(cursor: Cursor) -> Hover | None:
-    """Of a code in a comment, or of a finding at a place of which there is nothing else to say."""
+    """A rule's help: for its code in a comment, or for a finding where there is no other hover."""
     document, offset = cursor
     if span := code_at(cursor):
         code = "flow." + document.text[span.start : span.end].decode().removeprefix("flow.")

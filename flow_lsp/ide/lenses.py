@@ -17,7 +17,7 @@ class Lens(NamedTuple):
 
 
 def lenses(file: SourceFile) -> list[Lens]:
-    """A flow in a string is run by its host, which may fill in parts of it."""
+    """The code lenses of a file. A flow in a string gets no Run lens, as its host runs it."""
     return [
         Lens(
             document.place(heading_of(checked.syntax), base),

@@ -32,7 +32,7 @@ _NEVER_ESCAPED = re.compile(r"[\w$-]*")
 
 
 def occurrences_of(entity: Entity, documents: Iterable[FlowDocument]) -> Iterator[Found]:
-    """Not for a local name, which only its own flow can tell from others."""
+    """An entity's occurrences in the workspace. A local name must be sought in its own flow."""
     word = searchable(entity.name).encode()
     for document in documents:
         for base, checked in document.declarations:

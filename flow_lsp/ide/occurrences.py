@@ -53,7 +53,7 @@ class Member(NamedTuple):
 
 
 class Header(NamedTuple):
-    """One that a call gives to its action."""
+    """A header that a call gives to its action."""
 
     action: Signature
     port: PortSignature

@@ -30,7 +30,7 @@ def class_origins(workspace: Workspace, home: str, name: str, field: str = "") -
 def _classes(
     workspace: Workspace, home: str, name: str
 ) -> Iterator[tuple[SourceFile, ast.ClassDef]]:
-    """Those of the file itself, or else those of its project."""
+    """The classes of that name in the file itself, or else in its project."""
     own = list(_in_file(workspace, home, name))
     yield from own
     if not own:

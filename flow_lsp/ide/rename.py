@@ -29,7 +29,7 @@ from flow_lsp.resolve.checked import Flow, Symbol, SymbolKind
 
 
 class RenameError(Exception):
-    """Its text tells the author why not."""
+    """A rename is refused. The message says why."""
 
 
 def renamable(workspace: Workspace, cursor: Cursor) -> tuple[Location, str] | None:
@@ -96,7 +96,7 @@ def _why_out_of_reach(entity: Entity, found: Found) -> str:
 
 
 def _loose_ends(document: FlowDocument, base: int, flow: Flow, field: Entity) -> Iterator[str]:
-    """Records fit by their fields' names, so a name may matter where no type ties it to ours."""
+    """Records match by their fields' names, so a renamed field may matter in unrelated types."""
     foreign = foreign_records(flow)
 
     def is_ours(record: Type) -> bool:
@@ -116,7 +116,7 @@ def _loose_ends(document: FlowDocument, base: int, flow: Flow, field: Entity) ->
 
 
 def _records_of(flow: Flow) -> Iterator[Type]:
-    """The declared types that a flow can come by."""
+    """The declared record types that can reach a flow."""
     signatures = filter(None, (call.signature for call in flow.calls))
     pending = [use.type for use in flow.type_uses]
     pending += (port.type for signature in signatures for port in signature.outputs.values())
@@ -167,7 +167,7 @@ def _try_out(
 
 
 def _findings(file: SourceFile) -> list[Diagnostic]:
-    """Also those that are not shown, since a hidden mistake is still one."""
+    """Every finding, including suppressed ones, which a rename must not add either."""
     return [
         document.region.host_diagnostic(found)
         for document in file.documents()
@@ -180,7 +180,7 @@ def _codes(findings: list[Diagnostic]) -> Counter[str]:
 
 
 def _sharing(file: SourceFile) -> list[int]:
-    """For each name of a file, the first name that means the same. It leaves spellings out."""
+    """For each name of a file, the first name with the same meaning, whatever the spelling."""
     firsts: dict[object, int] = {}
     return [
         firsts.setdefault((document, each.entity), len(firsts))

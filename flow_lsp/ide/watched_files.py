@@ -1,4 +1,4 @@
-"""The files on disk that belong to a project or that it depends on, and how they last were."""
+"""The files on disk that a project has or depends on, and their stamps."""
 
 import os
 from collections.abc import Iterator
@@ -39,12 +39,12 @@ class WatchedFiles:
             self._named += config.catalogues
 
     def scan(self) -> Iterator[float]:
-        """Note how each file is, and tell the share that is done."""
+        """Stamp each file, and yield the fraction that is done."""
         paths = self._paths()
         for done, path in enumerate(paths):
             self.stamps.setdefault(path, stamp_on_disk(path))
             yield done / len(paths)
-        self.project.refresh()  # What it read before may have changed before it was stamped.
+        self.project.refresh()  # A file may have changed between its reading and its stamp.
         self.scanned = True
 
     def changes(self) -> set[str]:
@@ -62,7 +62,7 @@ class WatchedFiles:
         return path in self.stamps or path in self.folders or path in self._link_targets
 
     def source_files(self) -> list[str]:
-        """Those that can hold a flow. A file and a link to it are one."""
+        """The files that can hold a flow. A link to one of them is left out."""
         paths = (p for p, stamp in self.stamps.items() if stamp and p.endswith(SOURCE_SUFFIXES))
         return [p for p in paths if not (os.path.islink(p) and os.path.realpath(p) in self.stamps)]
 

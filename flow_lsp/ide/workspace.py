@@ -252,7 +252,7 @@ class Workspace:
         return Settings(env if self._can_answer(project) else self._unread_env, config)
 
     def _can_answer(self, project: Project) -> bool:
-        """Whether a question to the project would not hold up typing."""
+        """Whether the project is indexed far enough to answer without holding up typing."""
         if project not in self._waited_for:
             self._waited_for.add(project)
             deadline = monotonic() + PATIENCE_SECONDS

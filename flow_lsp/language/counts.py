@@ -20,11 +20,11 @@ class Count(Struct, frozen=True):
     amount: Amount
     bound: int | None = None
     declared: bool = False
-    """Whether one declared stream alone makes it many, which is surer than a sum of writers."""
+    """Whether one declared stream makes the count many, which is surer than a sum of writers."""
 
     @property
     def is_one(self) -> bool:
-        """Either kind of one."""
+        """Whether the stream has exactly one value, or at most one."""
         return self.amount is Amount.ONE or self.amount is Amount.AT_MOST_ONE
 
     @property

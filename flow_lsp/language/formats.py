@@ -13,7 +13,7 @@ _SLOT = re.compile(
 class Slot(Struct, frozen=True):
     written: str
     argument: int
-    """The argument that it prints, from 0."""
+    """The index of the argument that the slot prints."""
     spec: str | None
     flags: str
     width: int | None

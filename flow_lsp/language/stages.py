@@ -29,7 +29,7 @@ class Gives(Enum):
 
     SAME = auto()
     VALUE = auto()
-    """That of its expression, or of the values in hand when it has none."""
+    """The type of the stage's expression, or of its input when it has no expression."""
     STRING = auto()
     INTEGER = auto()
     LIST = auto()
@@ -65,11 +65,11 @@ class StageRow(Struct, frozen=True):
     emits: Emits
     help: str
     parallel: bool = False
-    """Whether it treats each value by itself, and so may have `parallel`."""
+    """Whether the stage treats each value by itself, and so may have `parallel`."""
     needs_many: bool = False
-    """Whether it is pointless after a reducer."""
+    """Whether the stage is pointless after a reducer."""
     holds_all: bool = False
-    """Whether it emits nothing before its input ends. Reducers do so without saying."""
+    """Whether the stage emits nothing before its input ends. A reducer need not set this."""
     idempotent: bool = False
 
     @property

@@ -79,7 +79,7 @@ class Baseline:
     def new_among(
         self, file: str, source: bytes, diagnostics: list[Diagnostic]
     ) -> list[Diagnostic]:
-        """The diagnostics beyond those accepted. Of equal ones, those on a new line are new."""
+        """The diagnostics that the baseline lacks. Among equal ones, their lines decide which."""
         accepted = self._files.get(self._name_of(file)) if diagnostics else None
         if not accepted:
             return diagnostics

@@ -119,7 +119,7 @@ def _find_table(root: Path) -> tuple[Path, object]:
     except InputError:
         if _OUR_TABLE.search(source.removeprefix(b"\xef\xbb\xbf")):
             raise
-        tools = None  # Whatever is wrong with it is for other tools to say.
+        tools = None  # The file has no settings of ours, so other tools report its errors.
     return shared, tools.get("flow", {}) if isinstance(tools, dict) else {}
 
 

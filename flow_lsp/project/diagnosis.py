@@ -28,7 +28,7 @@ class Diagnosis(Struct, frozen=True):
 
 
 def final_diagnostics(analysis: Analysis, config: Config, path: Path | str) -> list[Diagnostic]:
-    """What to show for a document, after its comments and its configuration have had their say."""
+    """A document's diagnostics, after its suppression comments and configuration are applied."""
     return _wanted(analysis.findings, analysis.document, config, path)
 
 
@@ -46,7 +46,7 @@ def region_diagnostics(
     if region.layers:
         analysis = replace(analysis, findings=certain_findings(region, analysis))
     if region.holes:
-        # What a comment ignores may be in the text that we cannot see.
+        # The finding that a comment ignores may be inside an interpolation.
         config = replace(config, disabled=config.disabled | {UNUSED})
     return list(map(region.host_diagnostic, final_diagnostics(analysis, config, path)))
 

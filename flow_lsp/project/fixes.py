@@ -35,12 +35,15 @@ def repair(diagnosis: Diagnosis, diagnose: Diagnose, *, unsafe: bool = False) ->
             diagnosis, applied = after, applied + len(batch)
             batches = _batches(diagnosis, unsafe)
         elif middle := len(batch) // 2:
-            batches += (batch[middle:], batch[:middle])  # Halving finds the one at fault.
+            batches += (
+                batch[middle:],
+                batch[:middle],
+            )  # Bisect to find the fix that adds the syntax error.
     return Repair(diagnosis, applied)
 
 
 def _batches(diagnosis: Diagnosis, unsafe: bool) -> list[list[Fix]]:
-    """Syntax is mended apart from the rest, so that an error less cannot hide an error more."""
+    """Syntax fixes go in a batch of their own, so that a fixed error cannot mask a new one."""
     of_syntax = {(found.start, found.code) for found in diagnosis.syntax_errors}
     syntax = (d for d in diagnosis.diagnostics if (d.start, d.code) in of_syntax)
     others = (d for d in diagnosis.diagnostics if (d.start, d.code) not in of_syntax)
@@ -48,7 +51,7 @@ def _batches(diagnosis: Diagnosis, unsafe: bool) -> list[list[Fix]]:
 
 
 def _compatible(diagnostics: Iterable[Diagnostic], unsafe: bool) -> list[Fix]:
-    """The first allowed fix of each, without those that touch an earlier one."""
+    """The first allowed fix of each diagnostic, except those that overlap an earlier fix."""
     firsts = (
         next((fix for fix in found.fixes if fix.edits and (fix.safe or unsafe)), None)
         for found in diagnostics
@@ -68,7 +71,7 @@ def _extent(fix: Fix) -> tuple[int, int]:
 
 
 def _edited(source: bytes, fixes: list[Fix]) -> bytes:
-    """Lines that a fix adds end as the first line does."""
+    """Apply fixes. New lines get the line ending of the file's first line."""
     ending = "\r\n" if source.endswith(b"\r\n", 0, source.find(b"\n") + 1) else "\n"
     edits: list[Edit] = [edit for fix in fixes for edit in fix.edits]
     pieces, reached = [], 0

@@ -1,4 +1,4 @@
-"""One project: its configuration, its files, and the world that each of its documents sees."""
+"""One project: its configuration, its files, and the environment of each document."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -22,7 +22,7 @@ CatalogueReader = Callable[[Path, Path], Catalogue]
 
 
 class CachedEnvironment(Struct):
-    """A document's world, and the revision of the project at which it was last right."""
+    """A document's environment, and the revision of the project at which it was last valid."""
 
     env: Environment
     views: tuple[IndexView, ...]
@@ -78,7 +78,7 @@ class Project:
         return walk(self.root, PROGRAM_SUFFIXES, self.config.exclude, loose=self.loose)
 
     def environment_for(self, path: Path | str) -> Environment:
-        """The world of a document: the same object, until something that it has seen changes."""
+        """The same object for a document, until something that it has looked up changes."""
         path = os.path.abspath(path)
         cached = self._environments.get(path)
         if cached is None or not self._is_current(cached):
@@ -107,10 +107,12 @@ class Project:
             own = self._environments.get(path)
             self._revision += 1
             if own and own.revision == self._revision - 1 and path.endswith(FLOW_SUFFIX):
-                own.revision = self._revision  # A document is no part of its own world.
+                own.revision = (
+                    self._revision
+                )  # A document's own text does not affect its environment.
 
     def refresh(self) -> bool:
-        """Catch up with the disk, and say whether a world or the configuration may differ."""
+        """Catch up with the disk, and say whether an environment or a setting may differ."""
         if any(stamp_on_disk(path) != stamp for path, stamp in self._watched.items()):
             self._start_afresh()
             return True

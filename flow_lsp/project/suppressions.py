@@ -44,9 +44,9 @@ class _Suppression(Span):
 def unsuppressed(
     findings: list[Diagnostic], document: Document, unchecked: frozenset[str] = frozenset()
 ) -> list[Diagnostic]:
-    """The sorted `findings` that no comment covers, and one for each comment that is idle.
+    """The sorted `findings` that no comment covers, and one for each comment that is unused.
 
-    A comment about `unchecked` codes is never idle: another run may need it.
+    A comment about `unchecked` codes never counts as unused: another run may need it.
     """
     if not _DIRECTIVE.search(document.source):
         return findings
@@ -54,11 +54,15 @@ def unsuppressed(
     suppressions = list(_suppressions(document, lines))
     kept = _without_covered(findings, suppressions)
     if document.diagnostics:
-        return kept  # What a comment is for may be in the part that did not parse.
+        return kept  # The finding that a comment ignores may be in the part that did not parse.
     for selector in (each for suppression in suppressions for each in suppression.selectors):
         selector.used |= frozenset() < _codes(selector) <= unchecked
-    idle = [found.coded(UNUSED, CODES[UNUSED]) for s in suppressions for found in _idle(s, lines)]
-    return in_order(kept + _without_covered(in_order(idle), _of_idle_ones(suppressions)))
+    idle = [
+        found.coded(UNUSED, CODES[UNUSED])
+        for s in suppressions
+        for found in _unused_findings(s, lines)
+    ]
+    return in_order(kept + _without_covered(in_order(idle), _suppressing_unused(suppressions)))
 
 
 def _suppressions(document: Document, lines: LineIndex) -> Iterator[_Suppression]:
@@ -77,7 +81,7 @@ def _suppressions(document: Document, lines: LineIndex) -> Iterator[_Suppression
 
 
 class _Statements:
-    """Finds what comments stand beside or above. They are asked about in order."""
+    """Finds the statement that each comment applies to. Ask about comments in source order."""
 
     def __init__(self, root: Node, lines: LineIndex) -> None:
         self._root = root
@@ -149,8 +153,8 @@ def _codes(selector: _Selector) -> frozenset[str]:
         return frozenset()
 
 
-def _of_idle_ones(suppressions: list[_Suppression]) -> list[_Suppression]:
-    """What naming `unused.suppression` itself covers. Naming its family would hide every one."""
+def _suppressing_unused(suppressions: list[_Suppression]) -> list[_Suppression]:
+    """The suppressions that name `unused.suppression` exactly. Its family would hide itself."""
     return [
         _Suppression(s.start, s.end, [selector], s.covered if s.whole_file else s, s.whole_file)
         for s in suppressions
@@ -159,7 +163,7 @@ def _of_idle_ones(suppressions: list[_Suppression]) -> list[_Suppression]:
     ]
 
 
-def _idle(suppression: _Suppression, lines: LineIndex) -> Iterator[Finding]:
+def _unused_findings(suppression: _Suppression, lines: LineIndex) -> Iterator[Finding]:
     if not suppression.selectors:
         example = f"# flow: ignore{'-file' * suppression.whole_file}[unused.value]"
         yield Finding(suppression, "this comment names no code to ignore", f"write `{example}`")

@@ -17,7 +17,7 @@ class Texts:
         return self.unsaved[path] if path in self.unsaved else stamp_on_disk(path)
 
     def read(self, path: str) -> tuple[Stamp, bytes]:
-        """A file that cannot be read counts as empty: it is not the one being checked."""
+        """A file's stamp and text. An unreadable file counts as empty; its own check reports it."""
         stamp = self.stamp(path)
         if not isinstance(stamp, tuple):
             return stamp, stamp or b""

@@ -61,7 +61,7 @@ def _calls(sites: list[Site]) -> list[str]:
 
 
 def _causes(cause: BaseException | None) -> list[str]:
-    """A handler that fails with a status of its own has said all that it wants to."""
+    """The Python exception behind a failure. None is shown if the handler raised a status."""
     if cause is None or isinstance(cause, StatusException):
         return []
     frames = list(extract_tb(cause.__traceback__))
@@ -71,7 +71,7 @@ def _causes(cause: BaseException | None) -> list[str]:
 
 
 def _is_library(file: str) -> bool:
-    """The user's own line says more than the line of a library that it called."""
+    """Whether a frame is a library's, which tells the user less than their own line does."""
     folders = (
         sysconfig.get_path("stdlib"),
         sysconfig.get_path("purelib"),

@@ -23,7 +23,7 @@ def render(reports: Iterable[FileReport], style: Style) -> Iterator[str]:
             properties["endLine"] = end.line
             if start.line == end.line:  # GitHub takes columns only within one line.
                 properties |= {"col": start.column, "endColumn": end.column}
-            # The log shows the message alone, so that names the place too.
+            # GitHub's log shows only the message, so the message repeats the location.
             first, *rest = explanation(found, positions)
             lines = [f"{path}:{start.line}:{start.column}: {first}", *rest]
             yield _command(_COMMANDS.get(found.severity, "notice"), properties, lines)

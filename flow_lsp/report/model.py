@@ -20,7 +20,7 @@ class FileReport(Struct):
 
 
 class Style(Struct, frozen=True):
-    """Choices that only the formats for people heed."""
+    """Options that only the human-readable formats use."""
 
     colour: bool = False
     quiet: bool = False

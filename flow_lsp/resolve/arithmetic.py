@@ -42,7 +42,7 @@ def _fault(operator: str, total: Type, left: graph.Term | None, right: graph.Ter
 
 
 def _starts_as_string(term: graph.Term) -> bool:
-    """A carried variable counts as its start, since the sum is what would make it a number."""
+    """Whether a term is a string. A carried variable has the type of its initial value here."""
     if isinstance(term, graph.Read) and isinstance(term.stream, graph.StreamRef):
         target = term.stream.target
         if isinstance(target, graph.Variable) and target.initial:

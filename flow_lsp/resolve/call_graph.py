@@ -15,7 +15,7 @@ _NOTHING: Summary = frozenset()
 
 
 class Waits(Struct):
-    """The wait-for analysis of a flow. It holds while the summaries that it used do."""
+    """The wait-for analysis of a flow. It is valid while its callees' summaries are unchanged."""
 
     used: dict[str, Summary]
     deadlocks: tuple[Deadlock, ...]
@@ -23,7 +23,7 @@ class Waits(Struct):
 
 
 def link_flows(flows: dict[str, Flow], known: dict[Flow, Waits]) -> dict[Flow, Waits]:
-    """Set each flow's `deadlocks` and `endless_call`. The result is `known` for the next time."""
+    """Set each flow's `deadlocks` and `endless_call`. Pass the result as `known` next time."""
 
     def callees(flow: Flow) -> list[Flow]:
         return [flows[name] for name, found in flow.used_actions.items() if found and name in flows]
@@ -50,7 +50,9 @@ def link_flows(flows: dict[str, Flow], known: dict[Flow, Waits]) -> dict[Flow, W
 
 def _analyse(flow: Flow, used: dict[str, Summary], *, summarised: bool) -> Waits:
     if flow.syntax.broken:
-        return Waits(used, (), _NOTHING)  # What breaks the cycle may be what did not parse.
+        return Waits(
+            used, (), _NOTHING
+        )  # The statement that would break the cycle may be one that did not parse.
     waits = WaitGraph(flow, lambda name: used.get(name, _NOTHING))
     deadlocks = find_deadlocks(flow, waits) if flow.feeds_back and not flow.lost_writes else ()
     return Waits(used, deadlocks, summarise(flow, waits) if summarised else None)
@@ -67,7 +69,7 @@ def _mark_recursion(flows: dict[str, Flow], callees: _Callees) -> None:
 
 
 def _mark_endless(suspects: dict[str, Flow], callees: _Callees) -> None:
-    """Clear every flow that can avoid running another suspect. Those left never end."""
+    """Mark the flows that always recurse, by ruling out each that can avoid calling the rest."""
     callers: dict[Flow, list[Flow]] = {}
     for flow in suspects.values():
         for callee in callees(flow):

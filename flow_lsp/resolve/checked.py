@@ -42,7 +42,7 @@ class Symbol(Span):
     visible_to: int
     uses: list[nodes.Name] = []
     implicit: bool = False
-    """Its span is not a name of the author's: `index`, `argv`, an action, a header's string."""
+    """The author did not declare the name: `index`, `argv`, an action, a header's string."""
     advanced_from: Symbol | None = None
 
 
@@ -54,7 +54,7 @@ class TypeUse(Span):
 
 
 class Hop(Struct, frozen=True):
-    """One event on a cycle: a moment of a step or stream, as a message calls them, and where."""
+    """One event on a cycle: the start, first value or end of a step or stream, and its place."""
 
     moment: str
     owner: str
@@ -70,7 +70,7 @@ class Deadlock(Struct, frozen=True):
 
     hops: tuple[Hop, ...]
     assumed: bool
-    """Whether it rests on an action waiting for its required inputs."""
+    """Whether the deadlock assumes that an action waits for its required inputs."""
     through_after: bool
 
 
@@ -126,11 +126,11 @@ class Flow(Checked):
     feeds_back: bool = False
     """Something is read or awaited before its last writer ends. Only then can there be a cycle."""
 
-    # What it took from the rest of the document. It stays valid while these do.
+    # What the flow uses from its document. The result stays valid while these are unchanged.
     used_actions: dict[str, Signature | None] = {}
     used_structs: dict[str, Type | None] = {}
 
-    # What follows from the other flows too.
+    # Results that also depend on the other flows.
     deadlocks: tuple[Deadlock, ...] = ()
     endless_call: graph.CallStep | None = None
 

@@ -22,7 +22,7 @@ def constant_of(part: graph.Term | graph.Stream | None) -> Value:
 
 
 def constant_input(call: graph.CallStep, port: str) -> Value:
-    """The constant that is all an input gets, None if it gets nothing, and otherwise UNSET."""
+    """An input's value if it gets just one constant, None if it gets nothing, and else UNSET."""
     writes = call.inputs[port].writes if port in call.inputs else []
     if not writes:
         return None

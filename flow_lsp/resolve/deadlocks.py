@@ -18,13 +18,13 @@ from flow_lsp.resolve.wait_graph import (
     needs_of,
 )
 
-# Each costs a pass over the graph. Past these we say nothing, which keeps the work linear.
+# Each try costs a pass over the graph. Past these limits no deadlock is reported.
 _MOST_INPUTS = 16
 _MOST_BRANCHES = 16
 
 
 def summarise(flow: Flow, waits: WaitGraph) -> Summary:
-    """Withhold each input in turn, and see what can then no longer happen."""
+    """Which inputs each output waits for, found by withholding each input in turn."""
     exits: dict[Event, PortEvent | None] = {waits.end: None}
     for name, channel in flow.outputs.items():
         first, end = waits.pair(channel)

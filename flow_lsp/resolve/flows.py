@@ -82,7 +82,7 @@ def _header(flow: Flow, written: nodes.Header) -> graph.Header:
 
 
 def _feeds_back(flow: Flow) -> bool:
-    """Names are visible only downwards, so without this everything waits only for what is above."""
+    """Whether anything is read or awaited above its last writer, as every cycle requires."""
     for channel in flow.destinations:
         first_use = channel.call.first_use if channel.call else channel.first_use
         if first_use != graph.NOWHERE:

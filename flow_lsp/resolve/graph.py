@@ -74,7 +74,7 @@ class Application(Term):
 
 
 class ActionUse(Term):
-    """An action used as a function. Its signature is None in a provisional world."""
+    """An action used as a function. Its signature is None in a provisional environment."""
 
     action: Name
     signature: Signature | None
@@ -376,7 +376,7 @@ class CallStep(Step):
     observed: bool = False
     """Whether anything looks at how it ends."""
     has_unknown_argument: bool = False
-    """Whether it is given a port that it lacks, which may have been meant for one that it has."""
+    """An argument names no port, and so may have been meant for a port that looks unfed."""
     first_use: int = NOWHERE
 
     @property

@@ -44,7 +44,7 @@ def infer(flow: Flow) -> None:
 
 
 def _infer_downwards(flow: Flow, nodes: list[graph.Channel]) -> None:
-    """When nothing feeds back, the order of the source will do."""
+    """Infer in source order, which is a dependency order when nothing feeds back."""
     waiting = set(nodes)
     for root in flow.roots:
         for mention in root.mentions if waiting else ():
@@ -100,7 +100,7 @@ def _output_count(call: graph.CallStep, channel: graph.Channel) -> Count:
         return counts.STREAM
     port = call.signature.name, channel.name
     if port == ("new_uuid", "ids") and "count" not in settings:
-        return counts.UNKNOWN  # It makes one unless it is told otherwise.
+        return counts.UNKNOWN  # Without a count, `new_uuid` makes one id.
     stoppable = call.timeout or call.cancelled or "control_events" in call.inputs
     bounded = options is UNSET or "count" in settings or "for" in settings
     if (

@@ -27,7 +27,7 @@ def declare_variables(cx: Scope, loop: graph.Loop, written: nodes.For | nodes.Re
     if isinstance(loop, graph.ForLoop) and loop.root:
         loop.root.names = list(loop.variables)
 
-    # It hides even a variable of that name, as it does in A11.
+    # The implicit `index` shadows even a loop variable of that name, as it does in A11.
     keyword = cx.flow.keyword_of(loop)
     loop.index = graph.Variable(keyword.start, keyword.end, "index", cx.body, single=True)
     name = nodes.Name(keyword.start, keyword.end, "index")

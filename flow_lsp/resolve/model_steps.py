@@ -27,7 +27,7 @@ def signature_for(
 
 
 def _is_surely_meant(cx: Scope, call: nodes.CallStatement, step: Signature) -> bool:
-    """These names are common words, which a host that we cannot see may have taken."""
+    """Whether a call means our model step. A host may have its own action of the same name."""
     given = {each.name.text for each in call.arguments if not isinstance(each.value, nodes.Missing)}
     required = {name for name, port in step.inputs.items() if port.required}
     if not required <= given <= step.inputs.keys():

@@ -19,10 +19,10 @@ from flow_lsp.syntax.document import Document
 
 
 class Resolver:
-    """Resolves one version of a document after another, against one world."""
+    """Resolves one version of a document after another, against one environment."""
 
     def __init__(self, env: Environment, flow_names: Sequence[str] = ()) -> None:
-        """`flow_names` are to guess from, where it is given only a part of a document."""
+        """`flow_names` are the candidates for suggestions when only part of a document is given."""
         self.env = env
         self._records: dict[nodes.Struct, Record] = {}
         self._interfaces: dict[nodes.Flow, Interface] = {}
@@ -88,14 +88,14 @@ class Resolver:
     def _still_holds(self, flow: Flow, same_names: bool) -> bool:
         around = self._module_scope
         return (
-            # A message may have guessed at a name from among all that the document declares.
+            # A diagnostic's suggestion may be any name that the document declares.
             (same_names or not flow.diagnostics)
             and all(around.signatures.get(name) is s for name, s in flow.used_actions.items())
             and all(around.structs.get(name) is t for name, t in flow.used_structs.items())
         )
 
     def _update_interfaces(self, declared: list[nodes.Flow], structs: dict[str, Type]) -> None:
-        """A flow whose ports are unchanged keeps its signature, and so its callers their work."""
+        """Reuse the signature of a flow with unchanged ports, so that its callers stay cached."""
         same_structs = structs is self._module_scope.structs
         by_name = {each.signature.name: each for each in self._interfaces.values()}
         interfaces = {}

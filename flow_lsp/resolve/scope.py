@@ -1,4 +1,4 @@
-"""The state of resolving one flow: the names in sight, and where in the flow we are."""
+"""The state of resolving one flow: the names in scope, and the current place in the flow."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -31,7 +31,7 @@ class ModuleScope(Struct, eq=False):
     standard: bool = True
     """False to resolve as if nothing were known of the standard actions."""
     flow_names: Sequence[str] = ()
-    """All of the document's, if `signatures` has only some."""
+    """The names of all the document's flows, if `signatures` has only some."""
 
 
 class Scope:
@@ -121,7 +121,7 @@ class Scope:
 
     @contextmanager
     def names_within(self, extent: Span) -> Iterator[None]:
-        """What is declared in here is visible no further than `extent`."""
+        """A nested scope, whose names are visible only within `extent`."""
         outer, mark = self._extent, len(self._hidden)
         self._extent = extent
         yield
@@ -139,7 +139,7 @@ class Scope:
         return self._visible.get(name)
 
     def find(self, name: Name, fitting: Collection[SymbolKind]) -> Symbol | None:
-        """The symbol for a use of a name. A guess at an unknown one is of a `fitting` kind."""
+        """The symbol for a name. If it is unknown, one of a `fitting` kind is suggested."""
         symbol = self._visible.get(name.text)
         if symbol is not None:
             symbol.uses.append(name)
@@ -158,7 +158,7 @@ class Scope:
         )
 
     def report_unknown_names(self) -> None:
-        """Left to the end, when we can tell a misspelling from a name that is out of sight."""
+        """This runs last, when a misspelling can be told from a name that is out of scope."""
         elsewhere = {s.name: s for s in reversed(self.flow.symbols)} if self._unknown else {}
         for name, meant in self._unknown:
             symbol = elsewhere.get(name.text)

@@ -27,7 +27,7 @@ def resolve_block(cx: Scope, block: nodes.Block) -> None:
 
 
 def _silence(cx: Scope, statement: nodes.Statement) -> None:
-    """Nothing more is said about a broken statement, except in the blocks that it holds."""
+    """Suppress further findings in a broken statement, except in the blocks that it holds."""
     blocks = [getattr(statement, "body", None)]
     if isinstance(statement, nodes.If):
         blocks = [*(arm.body for arm in statement.arms), statement.otherwise]

@@ -142,7 +142,7 @@ def _filtered(count: Count) -> Count:
 
 
 def _opened(type_: Type, count: Count, kinds: tuple[Kind, ...]) -> Count:
-    """The count after a stage that cuts each value of these kinds into several."""
+    """The count after a stage that splits each value of these kinds into several."""
     if count == counts.NONE or count.amount is Amount.ENDLESS:
         return count
     if type_.kind not in kinds:

@@ -60,20 +60,20 @@ def _tuple_of(positions: list[Type]) -> Type:
 def _merged(parts: Iterable[tuple[str | None, Type]]) -> Type:
     """The record made of named fields and of whole records spread into it."""
     fields: dict[str, Field] = {}
-    doubtful: dict[str, Field] = {}
+    overwritable: dict[str, Field] = {}
     closed = True
     for key, type_ in parts:
         if key is not None:
             fields[key] = Field(type_)
             continue
         if type_.kind is Kind.UNKNOWN or (type_.kind is Kind.RECORD and not type_.closed):
-            # It may hold any of the fields so far, with any type.
-            doubtful |= {name: Field(UNKNOWN) for name in fields}
+            # An open record may overwrite any of the fields so far, with any type.
+            overwritable |= {name: Field(UNKNOWN) for name in fields}
             fields, closed = {}, False
         fields |= {
             name: Field(f.type, description=f.description) for name, f in type_.fields.items()
         }
-    return types.record(doubtful | fields, closed=closed)
+    return types.record(overwritable | fields, closed=closed)
 
 
 def _read(term: graph.Read, it: Type) -> Type:

@@ -9,7 +9,7 @@ from flow_lsp.syntax import nodes
 
 
 def part_named(cx: Scope, name: nodes.Name, position: int) -> tuple[int, graph.Access]:
-    """For one of several names that take a value apart."""
+    """The position and field that one name of a destructuring takes."""
     access = graph.Access(name.start, name.end, graph.Constant(name.start, name.end, position))
     cx.flow.accesses.append(access)
     return position, access

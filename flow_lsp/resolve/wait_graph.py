@@ -22,11 +22,11 @@ class Moment(Enum):
     FIRST_VALUE = auto()
     END = auto()
     PASSING = auto()
-    """Something on the way, which a message leaves out."""
+    """An intermediate event, which messages leave out."""
 
 
 class Event(Struct, eq=False):
-    """It can happen once all that it needs can, or any of it."""
+    """A node of the graph. It happens after all of its prerequisites, or after any one of them."""
 
     needs: "list[Event]" = []
     assumed: "list[Event]" = []
@@ -117,7 +117,7 @@ class WaitGraph:
 
     def _add_destination(self, channel: graph.Channel) -> None:
         if channel.attach or channel.lent:
-            return  # Others can write it and close it.
+            return  # Code outside the flow can write and close the node.
         first, end = self.pair(channel)
         hows = {write.how for write in channel.writes}
         writes = [write for write in channel.writes if write.carries_values]
@@ -195,7 +195,7 @@ class WaitGraph:
             self._join_flow(call, end)
             return
         if call.signature and call.signature.confirm:
-            # It is approved with all of its arguments in view.
+            # A call that needs approval waits for all its arguments, which the approver is shown.
             arguments = [self.pair(c)[1] for c in call.inputs.values() if c.name != CONTROL_PORT]
             approved = self._event(arguments)
             for event in (*outputs, end):

@@ -10,13 +10,13 @@ from flow_lsp.language.types import Kind
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.ports import declared_label
-from flow_lsp.rules.connections import misfit_of, port_label
+from flow_lsp.rules.connections import mismatch_of, port_label
 from flow_lsp.rules.registry import rule
 from flow_lsp.schema.signature import PortSignature
 
 
-def _last_word(stream: graph.Stream) -> Span:
-    """Where a stream gets its type and count: a long pipeline is too much to underline."""
+def _deciding_span(stream: graph.Stream) -> Span:
+    """The span to underline: a pipeline's last stage, which decides its type and count."""
     return stream.stages[-1].name if isinstance(stream, graph.Pipeline) else stream
 
 
@@ -37,11 +37,15 @@ def too_many_values(flow: Flow) -> Iterator[Finding]:
     """
     for channel in flow.destinations:
         write, port = channel.overflow, channel.port
-        if not (write and port and channel.single) or misfit_of(write, port) or _is_twice(channel):
+        if (
+            not (write and port and channel.single)
+            or mismatch_of(write, port)
+            or _is_twice(channel)
+        ):
             continue
         stream = write.root.stream if write.root else None
         if stream and stream.count.is_many:
-            cause = label(_last_word(stream), f"this gives {stream.count}")
+            cause = label(_deciding_span(stream), f"this gives {stream.count}")
             hint = _reduction(channel, port)
         else:
             cause, hint = _other_cause(flow, write)
@@ -55,7 +59,7 @@ def too_many_values(flow: Flow) -> Iterator[Finding]:
 
 
 def _is_twice(channel: graph.Channel) -> bool:
-    """Whether it is an argument that is given twice, which is reported as that."""
+    """Whether the write is a duplicate argument, which another rule reports."""
     pipes = (write.step for write in channel.writes)
     return sum(isinstance(pipe, graph.Pipe) and bool(pipe.argument_of) for pipe in pipes) > 1
 

@@ -79,7 +79,7 @@ def check(source: bytes, env: Environment) -> Analysis:
 
 
 def shown(findings: list[Diagnostic]) -> list[Diagnostic]:
-    """Lints wait until the errors are mended, since an error is often their cause."""
+    """The findings to show. Lints are hidden while there are errors, which often cause them."""
     if not any(map(_hides_lints, findings)):
         return findings
     return [f for f in findings if f.severity is Severity.ERROR or f.code not in LINTS]
@@ -90,14 +90,14 @@ def _hides_lints(found: Diagnostic) -> bool:
 
 
 def _context_of(checked: Flow | Record) -> object:
-    """What other declarations can change without this one being resolved again."""
+    """The facts about a declaration that edits to other declarations can change."""
     return (checked.deadlocks, checked.endless_call) if isinstance(checked, Flow) else checked.used
 
 
 def _found_in(checked: Flow | Record) -> list[Diagnostic]:
     found = list(checked.diagnostics)
     for each in CHECKS[type(checked)]:
-        # What a lint misses may be in the part that did not parse.
+        # A use that a lint does not find may be in the part that did not parse.
         if not (each.lint and checked.syntax.broken):
             found += [finding.coded(each.code, each.severity) for finding in each.find(checked)]
     return _outside(checked.broken_spans, found) if checked.broken_spans else found
@@ -113,7 +113,7 @@ def _outside(spans: list[Span], found: list[Diagnostic]) -> list[Diagnostic]:
 def _downgrade_assumed_errors(
     checked: Flow | Record, found: list[Diagnostic], resolver: Resolver
 ) -> list[Diagnostic]:
-    """In an open world, an error that rests on a standard action's ports is a warning."""
+    """In an open environment, an error that assumes a standard action's ports is a warning."""
     if not (
         any(each.severity is Severity.ERROR for each in found)
         and isinstance(checked, Flow)

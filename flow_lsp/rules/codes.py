@@ -1,4 +1,4 @@
-"""Every code. Importing the modules of rules is what fills the register."""
+"""Every diagnostic code. Importing the modules of rules fills the registry."""
 
 from flow_lsp.rules import (  # noqa: F401
     amounts,

@@ -43,7 +43,7 @@ def port_label(write: graph.Write, port: PortSignature) -> Label:
 
 
 def _operands(stream: graph.Stream) -> Iterator[graph.Stream]:
-    """The streams that are passed on as they are. Their join would hide one of the wrong type."""
+    """The streams that are passed on unchanged. Their joined type would hide a mismatch."""
     pending = [stream]
     while pending:
         each = pending.pop()
@@ -57,7 +57,7 @@ def _operands(stream: graph.Stream) -> Iterator[graph.Stream]:
             yield each
 
 
-def misfit_of(write: graph.Write, port: PortSignature) -> tuple[Span, Type, str] | None:
+def mismatch_of(write: graph.Write, port: PortSignature) -> tuple[Span, Type, str] | None:
     """Where a write's values come from, their type, and why the port does not take them."""
     sources: list[tuple[Span, Type]] = []
     if write.how is graph.Writing.INTO:
@@ -126,7 +126,7 @@ def mismatch(flow: Flow) -> Iterator[Finding]:
     for channel in flow.destinations:
         port = channel.port
         for write in channel.writes if port and port.type is not types.UNKNOWN else ():
-            if port and (found := misfit_of(write, port)):
+            if port and (found := mismatch_of(write, port)):
                 at, given, reason = found
                 source = (label(at, f"this is `{given}`"),) if at is not write else ()
                 respelt = _respelt(at, port.type)

@@ -33,7 +33,7 @@ def constant_name(value: Value) -> str:
 
 
 def constraint_finding(at: Span, name: str, field: Field, value: Value) -> Iterator[Finding]:
-    """The constraint that a constant breaks. One of the wrong type has been reported as that."""
+    """The constraint that a constant breaks. A constant of the wrong type is reported elsewhere."""
     if value is None or not constant_fits(value, field.type) or _is_unsound(field):
         return
     converted = _converted(value, field)

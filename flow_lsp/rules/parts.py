@@ -52,11 +52,11 @@ def findings_in_parts(
     names = [name.decode() for name in reversed(flows) if name]
 
     def check(part: list[_Piece]) -> list[Diagnostic] | None:
-        gc.collect(0)  # The graph of the part before.
+        gc.collect(0)  # Frees the graph of the previous part.
         if (document := _parsed(source, part)) is None:
             return None
         analysis = Checker().analyse(document, Resolver(env, names))
-        # A name that is spelt in several strings was not seen among the words.
+        # The search for words misses a name that is written as several adjacent strings.
         used = (flow.used_actions.items() for flow in analysis.program.flows.values())
         missed = (name for uses in used for name, found in uses if not found)
         return None if any(name.encode() in flows for name in missed) else analysis.findings
@@ -74,7 +74,7 @@ def _pieces(source: bytes) -> list[_Piece]:
 
 
 def _parts(flows: dict[bytes, _Piece], structs: list[_Piece], budget: int) -> list[list[_Piece]]:
-    """None at all if they would share so much that their sizes add up to more than `budget`."""
+    """The document's parts, or none if they overlap so much that their sizes exceed `budget`."""
     parts = []
     for run in _runs(flows.values()):
         reached = {*run, *structs}
@@ -100,7 +100,7 @@ def _runs(flows: Iterable[_Piece]) -> Iterator[list[_Piece]]:
 
 
 def _parsed(source: bytes, part: list[_Piece]) -> Document | None:
-    """A piece that parses as just what it looked like proves that the next starts where it ends."""
+    """Parse the pieces. If each is one whole declaration, the text was cut at the right places."""
     placed = []
     for piece in part:
         alone = parse(piece.text)

@@ -80,7 +80,7 @@ def spent_node(flow: Flow) -> Iterator[Finding]:
             reads.setdefault(channel, []).append(read)
     for node, its_reads in reads.items():
         holds = f"{quoted(node.name)} holds one value"
-        # In the order of the source, a read that can run with any other can with its neighbour.
+        # If a read can run together with any other, it can with its neighbour in source order.
         pair = next((pair for pair in pairwise(its_reads) if _both_run(*pair)), None)
         if pair:
             message = f"{holds}, so one of these two reads gets null"

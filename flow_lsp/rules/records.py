@@ -32,7 +32,7 @@ class _Literal(Struct):
             if key and key.text in self.type.fields:
                 yield key, value, self.type.fields[key.text]
 
-    def strangers(self) -> Iterator[tuple[Name, str | None]]:
+    def unknown_keys(self) -> Iterator[tuple[Name, str | None]]:
         """The keys that the type lacks, each with the field that it may have meant."""
         keys = [key for key, _ in self.written.entries if key and self.type.closed]
         given = {key.text for key in keys}
@@ -78,7 +78,7 @@ def missing_field(flow: Flow) -> Iterator[Finding]:
     """
     for literal in _literals(flow):
         keys = [key for key, _ in literal.written.entries]
-        given = {key.text for key in keys if key} | {meant for _, meant in literal.strangers()}
+        given = {key.text for key in keys if key} | {meant for _, meant in literal.unknown_keys()}
         fields = literal.type.fields
         absent = [name for name in fields if fields[name].must_be_given and name not in given]
         if absent and all(keys):
@@ -109,7 +109,7 @@ def impossible_part(flow: Flow) -> Iterator[Finding]:
         if access.impossible and isinstance(access.key, graph.Constant) and access.key.value != "":
             yield _no_such_part(flow, access, access.key.value)
     for literal in _literals(flow):
-        for key, meant in literal.strangers():
+        for key, meant in literal.unknown_keys():
             yield _no_such_field(flow, key, key.text, literal.type, meant)
 
 
@@ -169,7 +169,7 @@ def _unfit(value: graph.Term, wanted: Type, *, converts: bool) -> str | None:
     """What to call a value that its field cannot take."""
     constant, kind = constant_of(value), value.type.kind
     if isinstance(value, graph.ObjectOf) and _is_named_record(wanted):
-        return None  # It is a literal of its own.
+        return None  # A nested literal is checked separately.
     if not converts:
         reason = misfit(value.type, wanted)
         return None if reason is None else ", and ".join(filter(None, (f"`{value.type}`", reason)))

@@ -1,4 +1,4 @@
-"""The register of diagnostic codes. A rule's logic, severity and manual page sit together."""
+"""The registry of diagnostic codes. A rule's logic, severity and manual page sit together."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
@@ -14,7 +14,7 @@ _Find = TypeVar("_Find", bound=Callable[[Any], Iterable[Finding]])
 class Rule(Struct, frozen=True):
     code: str
     severity: Severity
-    """The highest that its findings take."""
+    """The highest severity that the rule's findings take."""
     page: str
     """A summary, the reason, and an `Example:` whose `-` lines are wrong and `+` lines right."""
 

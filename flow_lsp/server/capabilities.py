@@ -1,4 +1,4 @@
-"""What an editor has said that it can do. What it leaves unsaid, it is not sent."""
+"""The client's capabilities. A feature that the client does not declare is not used."""
 
 from typing import Any
 
@@ -53,4 +53,4 @@ class Capabilities:
             for feature, method in _REFRESHES.items()
             if said(f"workspace.{feature}.refresh_support")
         ]
-        """The requests that make it ask again, after a change elsewhere alters a file's meaning."""
+        """The refresh requests to send when a change in one file alters another file's meaning."""

@@ -8,7 +8,7 @@ _COLLECTIONS_PER_FULL_ONE = 20
 
 
 def put_off() -> None:
-    gc.freeze()  # The modules never go, and each full collection would walk them.
+    gc.freeze()  # Modules are never freed, and each full collection would walk them.
     gc.set_threshold(_OBJECTS_AT_ANY_TIME, 2, 2)
 
 

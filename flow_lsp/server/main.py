@@ -18,7 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             "flow-lsp is waiting for an editor on standard input; Ctrl-C ends it.", file=sys.stderr
         )
     logging.basicConfig(format="%(levelname)s %(name)s: %(message)s")
-    # pygls logs a trace for every refusal. Real failures go to the editor's log.
+    # pygls logs a traceback for every error response. Real failures go to the editor's log.
     logging.getLogger("pygls").setLevel(logging.CRITICAL)
 
     # Importing pygls takes half a second, which `--version` need not wait for.

@@ -32,7 +32,7 @@ _LEFT_TO_US = (
 
 
 class QueuedProtocol(LanguageServerProtocol):
-    """Another thread reads. So a cancellation or a newer edit is seen before work is spent."""
+    """A second thread reads messages, so a cancellation or newer edit is seen before any work."""
 
     def __init__(self, server: LanguageServer, converter: Converter) -> None:
         # pygls reads every property while it starts.
@@ -63,7 +63,7 @@ class QueuedProtocol(LanguageServerProtocol):
     # In the thread that reads
 
     def structure_message(self, data: Message) -> Any:
-        """Objects are left as they are until `handle_message`, which gets the whole."""
+        """Leave JSON objects unconverted until `handle_message` has the whole message."""
         return data
 
     def handle_message(self, message: Any) -> None:
@@ -89,7 +89,7 @@ class QueuedProtocol(LanguageServerProtocol):
             self._handle(message)
 
     def drop_postponed(self, uri: str) -> None:
-        """Their positions are those of a text that is gone."""
+        """Refuse the postponed requests for a document, whose positions an edit has made stale."""
         outdated = JsonRpcException("The document has changed", lsp.LSPErrorCodes.ContentModified)
         for message in [each for each in self.postponed if _uri_in(each) == uri]:
             self.postponed.remove(message)

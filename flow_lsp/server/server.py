@@ -1,4 +1,4 @@
-"""The loop: edits, their diagnostics, other messages, other diagnostics, and last the index."""
+"""The main loop. Its priorities: edits, their diagnostics, messages, other files, indexing."""
 
 import logging
 from collections.abc import Iterable
@@ -83,16 +83,16 @@ class Server(Session):
             self.report_server_error(error, None)
 
     def _next_job(self) -> Job:
-        chore, delay = self._next_chore()
-        if chore and self._edited and not self.protocol.has_edits_waiting:
-            return chore  # The requests that follow an edit need its check anyway.
+        task, delay = self._next_idle_task()
+        if task and self._edited and not self.protocol.has_edits_waiting:
+            return task  # The requests that follow an edit need its check anyway.
         try:
-            return self.protocol.jobs.get(timeout=max(delay, 0) if chore else None)
+            return self.protocol.jobs.get(timeout=max(delay, 0) if task else None)
         except Empty:
-            assert chore
-            return chore
+            assert task
+            return task
 
-    def _next_chore(self) -> tuple[Job | None, float]:
+    def _next_idle_task(self) -> tuple[Job | None, float]:
         """What to do if no message comes, and how long to wait for one."""
         if self.protocol.postponed and (self.files.is_indexed or self.protocol.is_shut_down):
             return self.protocol.resume, 0
@@ -150,7 +150,9 @@ class Server(Session):
         """Whether a request's answer would be wrong with only what is indexed so far."""
         if method not in _NEED_THE_INDEX:
             return False
-        if method == lsp.TEXT_DOCUMENT_RENAME:  # The edits for a stale text would corrupt a file.
+        if (
+            method == lsp.TEXT_DOCUMENT_RENAME
+        ):  # Edits that are computed from stale text would corrupt a file.
             self.note_changed(self.files.changed_on_disk())
         self.catch_up()
         deadline = monotonic() + _PAUSE_SECONDS
@@ -158,7 +160,7 @@ class Server(Session):
             self._index()
         return not self.files.is_indexed
 
-    # Chores
+    # Idle tasks
 
     def _publish(self, path: str, *, always: bool) -> None:
         file = self.files.open_files.get(path)

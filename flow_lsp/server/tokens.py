@@ -20,7 +20,7 @@ def _camel_case(name: str | None) -> str:
 
 LEGEND = lsp.SemanticTokensLegend(
     token_types=[_camel_case(colour.name) for colour in colours.TokenType],
-    token_modifiers=[_camel_case(shade.name) for shade in colours.TokenModifier],
+    token_modifiers=[_camel_case(modifiers.name) for modifiers in colours.TokenModifier],
 )
 
 
@@ -60,14 +60,14 @@ class Encoder(Struct, frozen=True):
                 yield base, document.derived(part, self)
 
     def __call__(self, document: FlowDocument, checked: Checked) -> _Run:
-        """Equal encoders share what is kept, which their bound methods would not."""
+        """The encoder itself is the cache key, since bound methods of equal encoders differ."""
         return self._run(Lines(checked.syntax.text), colours.of_declaration(document, checked))
 
     def _run(self, lines: Lines, tokens: Iterable[colours.Token]) -> _Run:
         source, width = lines.source, self.positions.width
         data: list[int] = []
         first = last = last_line = 0
-        for start, end, colour, shade in tokens:
+        for start, end, colour, modifiers in tokens:
             # Few editors take a token that spans lines.
             for line in range(lines.line_of(start), lines.line_of(end) + 1):
                 low, high = max(start, lines.start(line)), min(end, lines.end(line))
@@ -75,6 +75,6 @@ class Encoder(Struct, frozen=True):
                     gap = source[last if line == last_line else lines.start(line) : low]
                     first, last = first if data else low, low
                     data += (line - last_line, width(gap), width(source[low:high]))
-                    data += (int(colour), int(shade))
+                    data += (int(colour), int(modifiers))
                     last_line = line
         return _Run(data, first, last)

@@ -128,7 +128,7 @@ _ADVICE = (
 
 def advice(source: bytes, start: int, offset: int) -> str:
     """The hint for a statement that begins at `start` and goes wrong at `offset`, if any."""
-    # Of a long statement, only the start and the end say anything.
+    # The patterns need only the start and the end of a long statement.
     cut = min(start + _CONTEXT_BYTES, offset)
     before = source[start:cut] + source[max(cut, offset - _CONTEXT_BYTES) : offset]
     after = source[offset : offset + _CONTEXT_BYTES]

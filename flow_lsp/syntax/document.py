@@ -113,7 +113,7 @@ def _declarations_from(tree: Tree, offset: int) -> Iterator[Node]:
 
 
 def _results_from(mistaken: nodes.Declaration, lowered: nodes.Declaration) -> bool:
-    """Stray text after a mistake most likely does, and so does a `flow` amid such text."""
+    """Whether a declaration's error probably only follows from the broken one before it."""
     if type(lowered) is nodes.Declaration:
         return True
     return type(mistaken) is nodes.Declaration and b"{" not in lowered.text
@@ -139,7 +139,7 @@ def _diagnostics(placed: list[Placed]) -> list[Diagnostic]:
 
 
 def _blaming_line_ends(source: bytes, found: list[Diagnostic]) -> list[Diagnostic]:
-    """An editor shows a lone CR as a line break, so nothing else would tell of the cause."""
+    """Name lone CRs as the cause, since an editor shows them as ordinary line breaks."""
     if not found or b"\r" not in source or source.count(b"\r") <= 2 * source.count(b"\n"):
         return found
     first, *rest = found

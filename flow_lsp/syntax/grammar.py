@@ -51,7 +51,7 @@ def changed_range(old: bytes, new: bytes) -> Change:
 
 
 def _shared_length(a: bytes, b: bytes, *, from_end: bool) -> int:
-    """How many bytes the two share at one end. Halving keeps the comparing in C."""
+    """The length of the common prefix or suffix. Binary search keeps the comparing in C."""
     low, high = 0, min(len(a), len(b))
     while low < high:
         middle = (low + high + 1) // 2

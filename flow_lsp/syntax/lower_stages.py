@@ -108,7 +108,7 @@ def _stage(cx: Lowering, node: Node) -> nodes.Stage:
 
 
 def _modify(cx: Lowering, stage: nodes.Stage, node: Node) -> None:
-    """Modifiers come from the last to the first, and of two alike the last counts."""
+    """Apply one modifier. They arrive last to first, and a repeated one keeps its last value."""
     kind, parts = node.type, cx.parts(node)
     if kind == "accumulator":
         stage.variable, stage.values = cx.name(parts[0]), (expression(cx, parts[1]),)

@@ -155,7 +155,7 @@ def _call(cx: Lowering, node: Node) -> Statement:
 
 
 def _add_to_call(cx: Lowering, call: nodes.CallStatement, kind: str, parts: list[Node]) -> None:
-    """Where only one value can count, it is the last. The others are still read for mistakes."""
+    """Apply a call's modifier. If it repeats, the last wins, but all are checked for errors."""
     if kind == "arguments":
         for argument in parts:
             word, source = cx.parts(argument)

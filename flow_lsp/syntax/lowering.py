@@ -62,7 +62,7 @@ class Break(NamedTuple):
     offset: int
     explain: Callable[[], Diagnostic]
     final: bool = False
-    """Another node starts right here, and whatever that lacks is only a result of this."""
+    """Another node starts at this offset, and its missing parts only follow from this error."""
 
 
 class Lowering:
@@ -75,7 +75,7 @@ class Lowering:
         self.diagnostics: list[Diagnostic] = []
         self.unparsed_words: set[str] = set()
         self.broken = False
-        # Of the statement in hand: where it starts, its flaws, and where it stops making sense.
+        # The current statement's start, its errors, and where it stops parsing.
         self.statement_start = base
         self.flaws: list[Diagnostic] = []
         self.first_break: Break | None = None
@@ -83,7 +83,7 @@ class Lowering:
     # Reading nodes
 
     def parts(self, node: Node) -> list[Node]:
-        """A node's named children, with marks of mistakes reported and only placeholders kept."""
+        """A node's named children. Error markers are reported and dropped; placeholders stay."""
         children = node.named_children
         for child in children:
             if child.kind_id in _NOT_PLAIN:
@@ -192,9 +192,9 @@ class Lowering:
         self.report(code, Finding(at, f"expected {what}, found {text}", hint))
 
     def settle(self, start: int, end: int) -> bool:
-        """Close the books on the source between two offsets, and say whether it is broken.
+        """Report the pending syntax error between two offsets, and say whether there is one.
 
-        Only its first mistake of structure is reported, and only if nothing before explains it.
+        Only the first is reported, and only if no earlier error explains it.
         """
         flaws, first_break = self.flaws, self.first_break
         self.flaws, self.first_break = [], None

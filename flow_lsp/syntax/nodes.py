@@ -160,7 +160,7 @@ class Statement(Span, kw_only=True):
     name: Name | None = None
     after: tuple[Name, ...] = ()
     broken: bool = False
-    """A part of it did not parse, so that further complaints about it would be noise."""
+    """Part of the statement did not parse, so further findings about it would be noise."""
 
 
 class Unparsed(Statement):

@@ -90,7 +90,7 @@ class Diagram(Struct):
 
 
 class Diagrams(Struct):
-    """Those of one file, as JSON has them."""
+    """The diagrams of one file, as they are written to JSON."""
 
     source: str
     flows: list[Diagram]

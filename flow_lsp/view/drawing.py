@@ -51,7 +51,7 @@ class _Drawing:
         description = flow.signature.description
         self._diagram = Diagram(flow.name, description, lines.line_of(self._span[0]))
         self._nodes: dict[object, Node] = {}
-        """By the part of the graph that each stands for."""
+        """The diagram's nodes, by the part of the graph that each stands for."""
         self._edges: dict[tuple[str, ...], Edge] = {}
         self._entries: list[tuple[Node, str, list[Node]]] = []
         """What starts a body, the word for that, and the nodes of the body."""
@@ -143,7 +143,7 @@ class _Drawing:
         if pipe.argument_of:
             return isinstance(source, graph.Pipeline | graph.Combination)
         is_plain = isinstance(source, graph.StreamRef) and len(pipe.writes) == pipe.targets
-        # In a body, a node shows that the pipe is one of the things that the body holds back.
+        # In a nested body the pipe gets a node, to show that it runs only with that body.
         is_held = pipe.body.guarded or bool(pipe.after) or pipe in self._awaited
         return not is_plain or is_held or pipe.name is not None
 
@@ -281,7 +281,7 @@ class _Drawing:
             edge.back = True
 
     def _link_entries(self) -> None:
-        """A body's starter points at those of its nodes that nothing else in the body leads to."""
+        """Link the step that starts a body to each node there that has no incoming edge."""
         sources: dict[str, set[str]] = defaultdict(set)
         for edge in self._edges.values():
             if not edge.back and edge.source != edge.target:

@@ -37,7 +37,7 @@ def page(
     styles, imports = _assets((_STATIC, *folders))
     # Only `<` can end the element or start a comment in it.
     payload = msgspec.json.encode(data).decode().replace("<", "\\u003c")
-    # No text in the page can hold the hash of all of it, and equal data gives an equal file.
+    # A hash of the content is a nonce that the content cannot contain, and is reproducible.
     nonce = sha256(f"{title}{payload}{imports}".encode()).hexdigest()[:32]
     policy = (
         f"default-src 'none'; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'; "

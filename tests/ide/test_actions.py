@@ -64,7 +64,7 @@ def test_a_fix_mends_its_finding(scene, line, title, result):
     made = scene(AROUND % line)
     action = fixes(made)[title]
     assert result in apply(made, action)
-    assert action.mends.code not in errors(made)
+    assert action.diagnostic.code not in errors(made)
     assert errors(made) == []
 
 

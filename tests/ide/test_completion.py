@@ -1,6 +1,6 @@
 import pytest
 
-from flow_lsp.ide.completion.completions import is_invited, offers
+from flow_lsp.ide.completion.completions import is_triggered, offers
 from flow_lsp.ide.completion.items import STOP_END, STOP_START
 from tests.ide.marked import ACTIONS, AROUND, text_of
 
@@ -203,7 +203,7 @@ def test_what_is_inserted_is_escaped_for_the_host(project):
     [("a.", True), ("a | ", True), ("a -> ", True), ("x = run ", True), ("a ", False)],
 )
 def test_only_some_keys_invite_a_completion(scene, line, invited):
-    assert is_invited(scene(f"flow f {{\n  {line}<|>\n}}").cursor) is invited
+    assert is_triggered(scene(f"flow f {{\n  {line}<|>\n}}").cursor) is invited
 
 
 @pytest.mark.parametrize("arguments", ["<|>", "op<|>", 'question: "Which?", <|>'])

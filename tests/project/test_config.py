@@ -52,7 +52,7 @@ def test_a_codes_severity_beats_its_familys(load, root):
     assert severities == ["error", "information", "error"]
 
 
-def test_strict_closes_the_world_and_fails_on_warnings(load):
+def test_strict_closes_the_environment_and_fails_on_warnings(load):
     strict, lenient = load("strict = true"), load("strict = true", strict=False)
     assert (strict.is_closed, strict.fails(FINDINGS[2])) == (True, True)
     assert (lenient.is_closed, lenient.fails(FINDINGS[2])) == (False, False)

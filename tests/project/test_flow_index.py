@@ -54,7 +54,7 @@ def test_only_files_that_can_hold_the_name_are_parsed(root, write, monkeypatch):
     assert parsed == [str(root / "a.flow")]
 
 
-def test_typing_changes_only_the_worlds_that_see_a_difference(root, write):
+def test_typing_changes_only_the_environments_that_see_a_difference(root, write):
     write({"main.flow": flow("main"), "lib.flow": flow("helper")})
     projects, main, lib = Projects(), root / "main.flow", root / "lib.flow"
     env = projects.environment_for(main)

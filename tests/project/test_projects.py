@@ -106,7 +106,7 @@ def test_nothing_is_walked_until_asked_and_only_likely_files_are_parsed(env, wri
     assert (len(walked), parsed) == (1, [python("act").encode()])
 
 
-def test_a_world_lasts_until_something_that_it_saw_changes(projects, env, root, write):
+def test_an_environment_lasts_until_something_that_it_saw_changes(projects, env, root, write):
     write({"a.py": python("act"), "b.py": python("other"), "c.py": ""})
     first = env()
     assert inputs(first) == ["a"]

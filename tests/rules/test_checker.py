@@ -125,7 +125,7 @@ STANDARD = """
 """
 
 
-def test_a_standard_action_is_doubted_only_in_a_named_flow_of_an_open_world():
+def test_a_standard_action_is_assumed_only_in_a_named_flow_of_an_open_environment():
     expect(STANDARD.format(name="read", severity="warning"), OPEN)
     expect(STANDARD.format(name="read", severity="error"), CLOSED)
     expect(STANDARD.format(name="", severity="error"), OPEN)

@@ -24,8 +24,8 @@ class Completions(NamedTuple):
     """Best first. Each has a `text`, and that and its `template` are escaped for the file."""
 
 
-def is_invited(cursor: Cursor) -> bool:
-    """Whether what was just typed is reason enough to offer completions unasked."""
+def is_triggered(cursor: Cursor) -> bool:
+    """Whether the character just typed should trigger completion."""
     start = max(cursor.offset - len("call "), 0)
     return _INVITATION.search(cursor.document.text, start, cursor.offset) is not None
 

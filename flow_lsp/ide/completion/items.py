@@ -95,7 +95,7 @@ _MADE_FOR = {
 
 
 def _suitability(row: StageRow, stream: graph.Stream) -> Rank:
-    """Best is a stage that is made for these values, and poor one that would do nothing useful."""
+    """A stage ranks best if it is made for these values, and poor if it would do nothing."""
     kind = stream.type.kind
     made_for = _MADE_FOR.get(row.gives) or _MADE_FOR.get(row.emits)
     if made_for and kind not in ANYTHING:
@@ -210,7 +210,7 @@ def actions_as_functions(site: Site, *, bare: bool) -> Iterator[Item]:
 
 
 def _likely_signature(call: graph.CallStep, site: Site) -> Signature | None:
-    """The checker leaves a half-written call of a model step alone, which is when help is due."""
+    """A call's signature, also for a half-written model step, which the checker leaves unknown."""
     return call.signature or site.document.analysis.program.env.action(call.action.text)
 
 

@@ -96,7 +96,7 @@ def _word_at(text: bytes, offset: int) -> Span | None:
 
 
 def _as_it_is(document: FlowDocument, word: Span) -> Site | None:
-    """A word that is there already does as well as the placeholder, at no cost."""
+    """The site in the existing parse, if a word is at the cursor and no placeholder is needed."""
     declaration = document.declaration_at(word.start)
     if declaration is None or document.root is None or word.start == word.end:
         return None
@@ -109,7 +109,7 @@ def _as_it_is(document: FlowDocument, word: Span) -> Site | None:
 
 
 def _reparsed(document: FlowDocument, replaced: Span, stand_in: bytes, word: Span) -> Site:
-    """Only the declaration around the cursor is parsed, and apart from the document's own work."""
+    """Parse only the declaration around the cursor, without touching the document's caches."""
     base, end = _extent(document, replaced.start)
     at = replaced.start - base
     text = document.text

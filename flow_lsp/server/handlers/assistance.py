@@ -35,7 +35,7 @@ _KINDS = {
 def completion(server: Server, params: lsp.CompletionParams) -> lsp.CompletionList | None:
     cursor = server.cursor(params)
     is_unasked = params.context and params.context.trigger_character
-    if cursor is None or (is_unasked and not offers.is_invited(cursor)):
+    if cursor is None or (is_unasked and not offers.is_triggered(cursor)):
         return None
     if (found := offers.offers(cursor)) is None:
         return None

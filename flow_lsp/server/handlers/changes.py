@@ -91,13 +91,13 @@ def code_actions(server: Server, params: lsp.CodeActionParams) -> list[lsp.CodeA
     start, end = server.positions.offsets(file.lines, params.range)
     only = params.context.only
 
-    def is_wanted(purpose: CodeActionKind) -> bool:
-        return not only or any(f"{_KINDS[purpose]}.".startswith(kind + ".") for kind in only)
+    def is_wanted(kind: CodeActionKind) -> bool:
+        return not only or any(f"{_KINDS[kind]}.".startswith(each + ".") for each in only)
 
     found = (
         actions.quick_fixes(server.files, file, start, end) if is_wanted(CodeActionKind.FIX) else []
     )
-    # Fixing all takes whole checks, so it is not worked out at every move of the cursor.
+    # `fix_all` checks the file repeatedly, which is too slow for every move of the cursor.
     if is_wanted(CodeActionKind.FIX_ALL) and (only or any(each.preferred for each in found)):
         found += actions.fix_all(file)
     if is_wanted(CodeActionKind.EXTRACT):
@@ -105,8 +105,8 @@ def code_actions(server: Server, params: lsp.CodeActionParams) -> list[lsp.CodeA
     return [
         lsp.CodeAction(
             title=action.title,
-            kind=_KINDS[action.purpose],
-            diagnostics=[converted(server, file, action.mends)] if action.mends else None,
+            kind=_KINDS[action.kind],
+            diagnostics=[converted(server, file, action.diagnostic)] if action.diagnostic else None,
             is_preferred=action.preferred or None,
             edit=_workspace_edit(server, {action.file: action.edits}),
         )

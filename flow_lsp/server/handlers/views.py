@@ -91,7 +91,7 @@ def code_lenses(server: Server, params: lsp.CodeLensParams) -> list[lsp.CodeLens
 
 @handles(lsp.CODE_LENS_RESOLVE)
 def count_references(server: Server, lens: lsp.CodeLens) -> lsp.CodeLens:
-    """It answers from what is indexed so far; the editor is asked again when that is all."""
+    """Count in the files indexed so far. The editor is told to refresh when indexing ends."""
     if lens.command is None:
         uri, start = str(lens.data), lens.range.start
         cursor = server.cursor(at(uri, start.line, start.character))
@@ -121,7 +121,7 @@ def graph(server: Server, params: Any) -> object:
 
 @handles(lsp.WORKSPACE_EXECUTE_COMMAND)
 def explain_command(server: Server, params: lsp.ExecuteCommandParams) -> None:
-    """The commands are an editor's to carry out. One that has no such command sends it here."""
+    """Editors implement our commands. One that does not sends them here, and is told so."""
     match params.command, params.arguments:
         case (command, [str(uri), str() | None as name]) if command == RUN:
             words = ["flow", "run", path_of(uri), *(["--flow", name] if name else [])]
