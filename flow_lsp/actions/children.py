@@ -30,7 +30,7 @@ class ChildProcess:
 
     def __init__(
         self,
-        command: Sequence[str | bytes],
+        command: Sequence[str],
         folder: str,
         environment: Mapping[str, str],
         *,
@@ -93,9 +93,9 @@ class ChildProcess:
 
 
 def _started(
-    command: Sequence[str | bytes], folder: str, environment: Mapping[str, str], one_output: bool
+    command: Sequence[str], folder: str, environment: Mapping[str, str], one_output: bool
 ) -> subprocess.Popen[bytes]:
-    program = os.fsdecode(command[0])
+    program = command[0]
     if not os.path.isdir(folder):
         with os_errors("run a program in", folder):
             os.listdir(folder)

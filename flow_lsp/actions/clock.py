@@ -2,24 +2,15 @@
 
 import asyncio
 
-from msgspec import field
-
 from flow_lsp.actions.context import ActionContext
-from flow_lsp.actions.options import Count, Options, Seconds, read_seconds
+from flow_lsp.actions.option_values import read_seconds
+from flow_lsp.actions.options import TickerOptions
 from flow_lsp.base.status import invalid
 from flow_lsp.runtime.values.kinds import Instant
 from flow_lsp.runtime.values.times import instant_text, now
 
 _MILLISECOND = 10**6
 _SECOND = 10**9
-
-
-class TickerOptions(Options, frozen=True):
-    every: Seconds = Seconds(1)
-    count: Count = 0
-    lasting: Seconds | None = field(default=None, name="for")
-    immediate: bool = False
-    catch_up: bool = False
 
 
 class _Stopwatch:

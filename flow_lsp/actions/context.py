@@ -3,20 +3,23 @@
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable
 from contextlib import aclosing, asynccontextmanager
+from typing import TypeVar
 
-from flow_lsp.actions.options import OptionsT, names_in, read_options
+from flow_lsp.actions.option_values import names_in, read_options
+from flow_lsp.actions.options import OPTIONS, Options
 from flow_lsp.actions.permissions import Permissions
 from flow_lsp.actions.tasks import background_tasks
+from flow_lsp.actions.texts import ValueEncoder
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.actions.action import Action
 from flow_lsp.runtime.actions.deadlines import seconds_left
 from flow_lsp.runtime.streams.node import put_ready, take_ready
-from flow_lsp.runtime.values.conversions import text, utf8
+from flow_lsp.runtime.values.conversions import text
 from flow_lsp.runtime.values.hosts import kind_name, normalize
-from flow_lsp.runtime.values.kinds import Chunk
-from flow_lsp.runtime.values.media import to_chunk
+
+_OptionsT = TypeVar("_OptionsT", bound=Options)
 
 
 class ActionContext:
@@ -47,13 +50,17 @@ class ActionContext:
         value = await self.required(port) if default is None else await self.value(port) or default
         if not isinstance(value, str | bytes):
             raise invalid(f"`{port}` must be a string, not {kind_name(value)}")
-        return text(value)
+        try:
+            return value if isinstance(value, str) else value.decode()
+        except UnicodeError:
+            raise invalid(f"`{port}` must be text, and its bytes are not UTF-8") from None
 
-    async def options(self, kind: type[OptionsT], port: str = "options") -> OptionsT:
-        """Read and check the options, and close the outputs that `omit` lists."""
-        options, warnings = read_options(await self.value(port), kind, port)
-        for warning in warnings:
-            await self.warn(warning)
+    async def options(self, kind: type[_OptionsT]) -> _OptionsT:
+        """Read and check the options of this type, and close the outputs that `omit` lists."""
+        [port] = (
+            port for port, type_ in OPTIONS[self._action.schema.name].items() if type_ is kind
+        )
+        options = read_options(await self.value(port), kind, port)
         outputs = self._action.schema.outputs
         for name in names_in(options.omit):
             if name not in outputs:
@@ -65,12 +72,24 @@ class ActionContext:
     def values(self, port: str) -> AsyncIterator[Value]:
         return aiter(self._action[port])
 
-    async def chunks(self, port: str) -> AsyncGenerator[bytes]:
-        """A stream input as bytes. Values that arrived together are joined into one chunk."""
-        node = self._action[port]
+    async def first(self, port: str) -> list[Value]:
+        """Take the first value of a stream input. The list is empty if there is none."""
+        async for value in self._action[port]:
+            return [value]
+        return []
+
+    async def chunks(
+        self, port: str, encoder: ValueEncoder | None = None, first: Iterable[Value] = ()
+    ) -> AsyncGenerator[bytes]:
+        """A stream input as bytes, after `first`. Values that arrived together are one chunk."""
+        node, encoder = self._action[port], encoder or ValueEncoder(port)
+        if chunk := b"".join(map(encoder.encode, first)):
+            yield chunk
         async for value in node:
-            if chunk := b"".join(map(_as_bytes, [value, *take_ready(node)])):
+            if chunk := b"".join(map(encoder.encode, [value, *take_ready(node)])):
                 yield chunk
+        if chunk := encoder.finish():
+            yield chunk
 
     async def commands(self, *known: str) -> AsyncGenerator[dict[str, Value]]:
         async for value in self._action["control_events"]:
@@ -113,9 +132,3 @@ class ActionContext:
         except TimeoutError:
             if not stop.expired():
                 raise
-
-
-def _as_bytes(value: Value) -> bytes:
-    return (
-        utf8(value) if isinstance(normalize(value), str | bytes | Chunk) else to_chunk(value).data
-    )

@@ -20,8 +20,15 @@ _BLOCK_BYTES = 2**18
 async def read_chunks(
     descriptor: int, chunk_bytes: int = CHUNK_BYTES, length: int | None = None
 ) -> AsyncGenerator[bytes]:
-    """The next `length` bytes or all of them, each chunk as soon as it arrives."""
-    watched = _is_watchable(descriptor)
+    """The next `length` bytes or all of them, each chunk as soon as it arrives.
+
+    A regular file is read up to the size that it has now, so that appending it to itself ends.
+    """
+    watched, status = _is_watchable(descriptor), os.fstat(descriptor)
+    is_regular = stat.S_ISREG(status.st_mode)
+    if is_regular and status.st_size:
+        rest = max(status.st_size - os.lseek(descriptor, 0, os.SEEK_CUR), 0)
+        length = rest if length is None else min(rest, length)
     block_bytes = chunk_bytes * max(1, _BLOCK_BYTES // chunk_bytes)
     while size := block_bytes if length is None else min(block_bytes, length):
         if watched:
@@ -29,7 +36,8 @@ async def read_chunks(
             block = os.read(descriptor, min(size, CHUNK_BYTES))
         else:
             block = await in_thread(os.read, descriptor, size)
-        if not block:
+        # A file of size 0 is either empty, and has grown since, or generated as those in /proc are.
+        if not block or (is_regular and not status.st_size and os.fstat(descriptor).st_size):
             return
         if length is not None:
             length -= len(block)

@@ -7,30 +7,16 @@ from contextlib import AbstractContextManager, aclosing
 
 from flow_lsp.actions.context import ActionContext
 from flow_lsp.actions.descriptors import read_chunks, write_all
-from flow_lsp.actions.drafts import opened, replaced, written_in_place
 from flow_lsp.actions.errors import os_errors, quoted_path
-from flow_lsp.actions.options import ChunkOptions, Count, Options, Quota
+from flow_lsp.actions.opening import opened, replaced, written_in_place
+from flow_lsp.actions.options import Options, ReadOptions, WriteOptions
 from flow_lsp.actions.outputs import StreamOutputs
 from flow_lsp.actions.paths import confined, lstat_or_none, path_info
 from flow_lsp.actions.permissions import Permissions
+from flow_lsp.actions.quotas import Quota
 from flow_lsp.actions.tasks import in_thread
-from flow_lsp.actions.texts import ByteBuffer
+from flow_lsp.actions.texts import ValueEncoder
 from flow_lsp.base.status import StatusCode, failure, invalid
-
-
-class ReadOptions(ChunkOptions, frozen=True):
-    offset: Count = 0
-    length: Count | None = None
-    max_bytes: Count = 0
-
-
-class WriteOptions(Options, frozen=True):
-    append: bool = False
-    atomic: bool | None = None
-    create_parents: bool = False
-    sync: bool = False
-    mode: int | str | None = None
-    max_bytes: Count = 0
 
 
 async def read_file(call: ActionContext) -> None:
@@ -48,40 +34,44 @@ async def read_file(call: ActionContext) -> None:
         if options.offset:
             os.lseek(descriptor, options.offset, os.SEEK_SET)
         if any(map(call.has_readers, ("bytes", "lines", "text"))):
-            await _write_content(call, descriptor, options, quota)
-
-
-async def _write_content(
-    call: ActionContext, descriptor: int, options: ReadOptions, quota: Quota
-) -> None:
-    content = StreamOutputs(call, "bytes", "lines")
-    whole = ByteBuffer() if call.has_readers("text") else None
-    async with aclosing(read_chunks(descriptor, options.chunk_bytes, options.length)) as chunks:
-        async for chunk in chunks:
-            quota.spend(len(chunk))
-            if whole:
-                whole.feed(chunk)
-            await content.feed(chunk)
-    await content.finish()
-    if whole:
-        await call.finish("text", whole.text())
+            outputs = StreamOutputs(call, quoted_path(path), options.charset, text_port="text")
+            reading = read_chunks(descriptor, options.chunk_bytes, options.length)
+            async with aclosing(reading) as chunks:
+                async for chunk in chunks:
+                    quota.spend(len(chunk))
+                    await outputs.feed(chunk)
+            await outputs.finish()
 
 
 async def write_file(call: ActionContext) -> None:
     given, options = await call.text("path"), await call.options(WriteOptions)
     path = confined(call.permissions, given)
     quota = Quota(options.max_bytes, "max_bytes", "the content")
-    with os_errors("write", path), _destination(call.permissions, path, options) as descriptor:
-        async with aclosing(call.chunks("content")) as chunks:
-            async for chunk in chunks:
-                quota.spend(len(chunk))
-                await write_all(descriptor, chunk)
-        status = os.fstat(descriptor)
-        if options.sync and stat.S_ISREG(status.st_mode):
-            await in_thread(os.fsync, descriptor)
+    with os_errors("write", path):
+        with _destination(call.permissions, path, options) as descriptor:
+            await _write_content(call, descriptor, options, quota)
+            if options.sync and stat.S_ISREG(os.fstat(descriptor).st_mode):
+                await in_thread(os.fsync, descriptor)
+        status = lstat_or_none(path)
     await call.finish("resolved", path)
     await call.finish("bytes_written", quota.spent)
     await call.finish("info", path_info(path, status))
+
+
+async def _write_content(
+    call: ActionContext, descriptor: int, options: WriteOptions, quota: Quota
+) -> None:
+    has_content = os.fstat(descriptor).st_size > 0
+    encoder = ValueEncoder("content", options.charset, appending=options.append and has_content)
+    async with aclosing(call.chunks("content", encoder)) as chunks:
+        chunk = await anext(chunks, b"")
+        # With `atomic: false`, the old content stays for as long as there is no new content.
+        if has_content and not options.append:
+            os.ftruncate(descriptor, 0)
+        while chunk:
+            quota.spend(len(chunk))
+            await write_all(descriptor, chunk)
+            chunk = await anext(chunks, b"")
 
 
 def _destination(
@@ -100,7 +90,8 @@ def _destination(
 def _mode_of(given: int | str | None) -> int | None:
     if isinstance(given, str) and re.fullmatch("0?[0-7]{3}", given):
         return int(given, 8)
-    if given is None or (isinstance(given, int) and 0 <= given <= 0o777):
+    looks_octal = re.fullmatch("[45][045]{2}", str(given))  # 400 would be 0620, and 444 0674.
+    if given is None or (isinstance(given, int) and 0 <= given <= 0o777 and not looks_octal):
         return given
     raise invalid('write `options.mode` as text, such as "0644": numbers in Flow are decimal')
 

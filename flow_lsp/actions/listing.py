@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from flow_lsp.actions.context import ActionContext
 from flow_lsp.actions.errors import os_errors
-from flow_lsp.actions.options import Count, Names, Options, names_in
-from flow_lsp.actions.paths import KINDS, confined, lstat_or_none, path_info
+from flow_lsp.actions.option_values import names_in
+from flow_lsp.actions.options import ListOptions
+from flow_lsp.actions.paths import KINDS, confined, file_type, lstat_or_none, path_info
 from flow_lsp.actions.permissions import Permissions
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import listed, quoted
@@ -19,15 +20,6 @@ from flow_lsp.language.constants import Value
 
 _ENTRIES_AT_ONCE = 256
 """The entries read between two checks that their directory is still inside the roots."""
-
-
-class ListOptions(Options, frozen=True):
-    recursive: bool = False
-    max_depth: Count = 0
-    hidden: bool = False
-    match: Names = ()
-    kinds: Names = ()
-    max_entries: Count = 0
 
 
 class Entry(NamedTuple):
@@ -40,6 +32,8 @@ async def list_directory(call: ActionContext) -> None:
     given, options = await call.text("path"), await call.options(ListOptions)
     if unknown := [kind for kind in names_in(options.kinds) if kind not in KINDS]:
         raise invalid(f"`options.kinds`: {quoted(unknown[0])} is not {listed(KINDS, 'or')}")
+    if options.max_depth > 1 and not options.recursive:
+        raise invalid("`options.max_depth` needs `options.recursive`")
     top = confined(call.permissions, given)
     levels = options.max_depth if options.recursive else 1
     count, truncated = 0, False
@@ -75,7 +69,7 @@ async def walk(
             continue
         yield entry
         await asyncio.sleep(0)
-        if stat.S_ISDIR(entry.status.st_mode) and len(folders) != levels:
+        if stat.S_ISDIR(file_type(entry.status)) and len(folders) != levels:
             folders.append(_entries_in(permissions, entry.path, len(folders), hidden))
 
 

@@ -26,6 +26,8 @@ _KINDS = {
     stat.S_IFCHR: "character",
 }
 KINDS = tuple(_KINDS.values())
+_JUNCTION_TAG = 0xA0000003
+"""`stat.IO_REPARSE_TAG_MOUNT_POINT`, which Python defines only on Windows."""
 
 
 def confined(permissions: Permissions, path: str, *, follow: bool = True) -> str:
@@ -63,12 +65,18 @@ def path_info(path: str, status: os.stat_result | None) -> dict[str, Value]:
     record: dict[str, Value] = {"path": path, "name": os.path.basename(path)}
     if status is None:
         return record | {"kind": "absent", "exists": False}
-    record |= {"kind": _KINDS.get(stat.S_IFMT(status.st_mode), "unknown"), "exists": True}
+    record |= {"kind": _KINDS.get(file_type(status), "unknown"), "exists": True}
     if stat.S_ISREG(status.st_mode):
         record["size"] = status.st_size
     record["modified"] = instant_text(Instant(status.st_mtime_ns))
     record["mode"] = f"{stat.S_IMODE(status.st_mode):04o}"
     return record
+
+
+def file_type(status: os.stat_result) -> int:
+    """An `S_IF*` constant. A Windows junction is a link, though `lstat` calls it a directory."""
+    is_junction = getattr(status, "st_reparse_tag", 0) == _JUNCTION_TAG
+    return stat.S_IFLNK if is_junction else stat.S_IFMT(status.st_mode)
 
 
 def lstat_or_none(path: str) -> os.stat_result | None:

@@ -4,27 +4,15 @@ import base64
 import secrets
 import uuid
 from collections.abc import Callable
-from typing import Annotated, Literal
-
-from msgspec import Meta
 
 from flow_lsp.actions.context import ActionContext
-from flow_lsp.actions.options import Options
+from flow_lsp.actions.options import RandomOptions, UuidOptions
 
 _FORMATTERS: dict[str, Callable[[bytes], str]] = {
     "hex": bytes.hex,
     "base64": lambda data: base64.b64encode(data).decode(),
     "base64url": lambda data: base64.urlsafe_b64encode(data).decode().rstrip("="),
 }
-
-
-class UuidOptions(Options, frozen=True):
-    count: Annotated[int, Meta(ge=1, le=100_000)] = 1
-
-
-class RandomOptions(Options, frozen=True):
-    count: Annotated[int, Meta(ge=1, le=2**24)] = 32
-    format: Literal["hex", "base64", "base64url", "raw"] = "hex"
 
 
 async def new_uuid(call: ActionContext) -> None:

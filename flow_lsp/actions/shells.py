@@ -1,24 +1,24 @@
 """`shell_start`, `shell_execute`, `shell_list` and `shell_exit`."""
 
 import asyncio
+import os
+import re
 import secrets
 import shlex
 from collections import defaultdict
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager, suppress
 from shutil import which
-from typing import Annotated
-
-from msgspec import Meta
 
 from flow_lsp.actions.children import ChildProcess
 from flow_lsp.actions.context import ActionContext
 from flow_lsp.actions.descriptors import read_chunks, write_all
 from flow_lsp.actions.environment import inherited
-from flow_lsp.actions.options import Options
+from flow_lsp.actions.options import ShellOptions
 from flow_lsp.actions.permissions import Permissions
+from flow_lsp.actions.quotas import LineQuota
 from flow_lsp.actions.tasks import LoopLocal
-from flow_lsp.actions.texts import LineSplitter, within_lines
+from flow_lsp.actions.texts import TextDecoder, ValueEncoder
 from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import counted, quoted
 
@@ -29,37 +29,34 @@ _GRACE_SECONDS = 1
 """How long a command gets to end after its output is truncated, or after `SIGTERM`."""
 
 
-class Parameters(Options, frozen=True):
-    timeout_seconds: Annotated[float, Meta(gt=0)] = 30
-    max_output_lines: Annotated[int, Meta(ge=1, le=1000)] = 1000
-    max_output_bytes: Annotated[int, Meta(ge=1024, le=2**17)] = 2**17
-
-
 class _Shell:
-    """A shell that reads commands from a pipe. A random mark ends each command's output."""
+    """A shell that reads commands from a pipe. A random mark and the exit code end each output."""
 
     def __init__(self, permissions: Permissions) -> None:
         folder, environment = permissions.current_directory, inherited(permissions)
         self.child = ChildProcess([which("bash") or "sh"], folder, environment, one_output=True)
         self.lock = asyncio.Lock()
         self.is_idle = True
+        self.exit_code: int | None = None
+        """That of the last command. None while it runs, or if it ended the shell."""
 
-    async def output_of(self, command: str) -> AsyncGenerator[bytes]:
+    async def output_of(self, command: bytes) -> AsyncGenerator[bytes]:
         mark = b"\0" + secrets.token_hex(16).encode()
         # `command eval` survives a syntax error, and the redirections undo an `exec >FILE`.
         # After an unclosed quote, bash does not take `{` for a keyword until a command has passed.
-        script = f":; {{ command eval {shlex.quote(command)}; }} </dev/null >&2 2>&1; "
-        script += f"{{ command printf '\\0%s' {mark[1:].decode()}; }} 2>&-\n"
-        self.is_idle, held = False, b""
+        script = f":; {{ command eval {shlex.quote(os.fsdecode(command))}; }} </dev/null >&2 2>&1; "
+        script += f"{{ command printf '\\0%s%03d' {mark[1:].decode()} $?; }} 2>&-\n"
+        self.is_idle, self.exit_code, held = False, None, b""
         with suppress(BrokenPipeError):
-            await write_all(self.child.stdin.fileno(), script.encode(errors="replace"))
+            await write_all(self.child.stdin.fileno(), os.fsencode(script))
         async with aclosing(read_chunks(self.child.stdout.fileno())) as chunks:
             async for chunk in chunks:
-                output, found, _ = (held + chunk).partition(mark)
-                if found:
-                    self.is_idle, held = True, output
+                output = held + chunk
+                if found := re.search(mark + rb"(\d{3})", output):
+                    self.is_idle, self.exit_code = True, int(found[1])
+                    held = output[: found.start()]
                     break
-                cut = output.rfind(b"\0", -len(mark))  # The mark may span two chunks.
+                cut = output.rfind(b"\0", -len(mark) - 3)  # The mark may span two chunks.
                 output, held = (output, b"") if cut < 0 else (output[:cut], output[cut:])
                 yield output
         yield held
@@ -111,12 +108,13 @@ async def shell_exit(call: ActionContext) -> None:
 
 
 async def shell_execute(call: ActionContext) -> None:
-    command, limits = await call.text("command"), await call.options(Parameters, "parameters")
+    command, limits = await call.text("command"), await call.options(ShellOptions)
     if "\0" in command:
         raise invalid("a command cannot have a NUL character in it")
+    script = ValueEncoder("command").encode(command)
     seconds = min(limits.timeout_seconds, _LONGEST_SECONDS)
     try:
-        async with _shell_for(call) as shell, aclosing(shell.output_of(command)) as output:
+        async with _shell_for(call) as shell, aclosing(shell.output_of(script)) as output:
             async with asyncio.timeout(seconds):
                 await _relay(call, output, limits)
     except TimeoutError:
@@ -148,20 +146,23 @@ def _require_open(shells: dict[str, _Shell], shell_id: str) -> _Shell:
     return shells[shell_id]
 
 
-async def _relay(call: ActionContext, output: AsyncIterator[bytes], limits: Parameters) -> None:
-    lines, count, room = LineSplitter(), 0, limits.max_output_bytes
+async def _relay(call: ActionContext, output: AsyncIterator[bytes], limits: ShellOptions) -> None:
+    decoder = TextDecoder("the command's output", limits.charset, lines=True, port="parameters")
+    quota, room = LineQuota(limits.max_output_lines), limits.max_output_bytes
     async for chunk in output:
-        kept = within_lines(chunk[:room], limits.max_output_lines - count)
-        count, room = count + kept.count(b"\n"), room - len(kept)
-        await call.put("output_lines", lines.feed(kept))
+        kept = quota.take(chunk[:room])
+        room -= len(kept)
+        for lines in decoder.feed(kept):
+            await call.put("output_lines", lines)
         if len(kept) < len(chunk):
             break
     else:
-        await call.put("output_lines", lines.finish())
+        for lines in decoder.feed(b"", final=True):
+            await call.put("output_lines", lines)
         return
-    amount = f"{counted(count, 'line')} and {limits.max_output_bytes - room} UTF-8 bytes"
+    amount = f"{counted(quota.spent, 'line')} and {limits.max_output_bytes - room} UTF-8 bytes"
     notice = f"[output truncated after {amount}; refine the command or filter its output]"
-    await call.put("output_lines", [*lines.finish(), notice])
+    await call.put("output_lines", [*decoder.unended_line(), notice])
     # A command that ends soon leaves its shell usable.
     with suppress(TimeoutError):
         async with asyncio.timeout(_GRACE_SECONDS if call.header(_SHELL_HEADER) else 0):

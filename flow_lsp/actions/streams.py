@@ -10,7 +10,7 @@ from contextlib import aclosing, asynccontextmanager
 from flow_lsp.actions.context import ActionContext
 from flow_lsp.actions.descriptors import read_chunks, write_all
 from flow_lsp.actions.errors import os_errors
-from flow_lsp.actions.options import ChunkOptions
+from flow_lsp.actions.options import StdinOptions
 from flow_lsp.actions.outputs import StreamOutputs
 from flow_lsp.actions.tasks import LoopLocal
 from flow_lsp.base.status import StatusCode, StatusException, failure
@@ -21,19 +21,19 @@ _locks = LoopLocal(lambda: defaultdict[int, asyncio.Lock](asyncio.Lock))
 
 
 async def read_stdin(call: ActionContext) -> None:
-    options = await call.options(ChunkOptions)
+    options = await call.options(StdinOptions)
     _require_streams(call)
     await call.finish("is_tty", os.isatty(_STDIN))
-    content = StreamOutputs(call, "bytes", "lines")
+    outputs = StreamOutputs(call, "standard input", options.charset)
     with os_errors("read standard input"):
         async with (
-            call.until_stopped(),
+            call.until_stopped() as stop,
             _locked(_STDIN),
             aclosing(read_chunks(_STDIN, options.chunk_bytes)) as chunks,
         ):
             async for chunk in chunks:
-                await content.feed(chunk)
-    await content.finish()
+                await outputs.feed(chunk)
+    await outputs.finish(was_cut=stop.expired())
 
 
 async def write_stdout(call: ActionContext) -> None:

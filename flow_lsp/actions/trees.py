@@ -6,43 +6,23 @@ import stat
 import tempfile
 from contextlib import aclosing
 
-from msgspec import field
-
 from flow_lsp.actions.context import ActionContext
 from flow_lsp.actions.descriptors import read_chunks, write_all
-from flow_lsp.actions.drafts import opened, replaced
 from flow_lsp.actions.errors import os_errors, quoted_path
 from flow_lsp.actions.listing import walk
-from flow_lsp.actions.options import Options
-from flow_lsp.actions.paths import confined, is_within
+from flow_lsp.actions.opening import opened, replaced
+from flow_lsp.actions.options import (
+    CopyOptions,
+    DirectoryOptions,
+    MoveOptions,
+    RemoveOptions,
+    TempOptions,
+)
+from flow_lsp.actions.paths import confined, file_type, is_within, lstat_or_none
 from flow_lsp.actions.permissions import Permissions
 from flow_lsp.base.status import StatusCode, failure, invalid
 
 _COPY_BYTES = 2**20
-
-
-class DirectoryOptions(Options, frozen=True):
-    parents: bool = True
-
-
-class TempOptions(Options, frozen=True):
-    directory: bool = True
-    prefix: str = "flow-"
-    suffix: str = ""
-    inside: str = field(default="", name="in")
-
-
-class MoveOptions(Options, frozen=True):
-    overwrite: bool = False
-
-
-class CopyOptions(MoveOptions, frozen=True):
-    recursive: bool = False
-
-
-class RemoveOptions(Options, frozen=True):
-    recursive: bool = False
-    missing_ok: bool = True
 
 
 async def make_directory(call: ActionContext) -> None:
@@ -100,7 +80,8 @@ async def _copy_entry(permissions: Permissions, source: str, target: str, overwr
     """Copy one file, link or empty directory. A link is copied, not followed."""
     source, target = (confined(permissions, path, follow=False) for path in (source, target))
     with os_errors(f"copy {quoted_path(source)} to", target):
-        mode = os.lstat(source).st_mode
+        status = os.lstat(source)
+        mode = file_type(status) | stat.S_IMODE(status.st_mode)
         if stat.S_ISDIR(mode):
             if not os.path.isdir(confined(permissions, target)):
                 os.mkdir(target, mode & 0o777 | stat.S_IRWXU)
@@ -138,10 +119,12 @@ async def move_path(call: ActionContext) -> None:
 async def remove_path(call: ActionContext) -> None:
     given, options = await call.text("path"), await call.options(RemoveOptions)
     path, removed = _entry_below_a_root(call, given), 0
-    if os.path.isdir(path) and not os.path.islink(path):
+    with os_errors("remove", path):
+        status = lstat_or_none(path)
+    if status and stat.S_ISDIR(file_type(status)):
         _require_recursive(path, options.recursive)
         removed = await _remove_tree(call.permissions, path)
-    elif os.path.lexists(path) or not options.missing_ok:
+    elif status or not options.missing_ok:
         with os_errors("remove", path):
             os.unlink(path)
         removed = 1
@@ -152,7 +135,7 @@ async def _remove_tree(permissions: Permissions, top: str) -> int:
     folders, files = [top], 0
     async with aclosing(walk(permissions, top)) as entries:
         async for entry in entries:
-            if stat.S_ISDIR(entry.status.st_mode):
+            if stat.S_ISDIR(file_type(entry.status)):
                 folders.append(entry.path)
                 continue
             with os_errors("remove", entry.path):

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from flow_lsp import Duration, Status, StatusCode
-from tests.actions.calling import cancel, eventually, fails, outputs_of
+from tests.actions.calling import Host, cancel, eventually, fails, outputs_of
 
 SAVED = "\ufeffné\r\n🙂 two\n\nla\rst".encode()
 
@@ -15,19 +15,19 @@ async def test_a_file_as_bytes_lines_and_text(host, root, chunk_bytes):
     outputs = await host.run("read_file", path="a b.txt", options={"chunk_bytes": chunk_bytes})
     assert b"".join(outputs["bytes"]) == SAVED
     assert max(map(len, outputs["bytes"])) == min(chunk_bytes, len(SAVED))
-    assert outputs["lines"] == ["né", "🙂 two", "", "la\rst"]
+    assert outputs["lines"] == ["né", "🙂 two", "", "la", "st"]
     assert outputs["text"] == "né\r\n🙂 two\n\nla\rst"
 
 
 async def test_the_record_of_a_file(host, root):
-    (root / "a").write_bytes(b"a\xff")
+    (root / "a").write_bytes("é".encode())
     (root / "a").chmod(0o640)
     os.utime(root / "a", (0, 86400))
     (root / "link").symlink_to("a")
     info = {"path": str(root / "a"), "name": "a", "kind": "file", "exists": True, "size": 2}
     info |= {"modified": "1970-01-02T00:00:00Z", "mode": "0640"}
     read = await host.run("read_file", path="link", options={"omit": ["bytes", "text"]})
-    assert read == {"info": info, "lines": ["a\ufffd"], "bytes": [], "text": None}
+    assert read == {"info": info, "lines": ["é"], "bytes": [], "text": None}
     assert await host.run("stat_path", path="a") == {"exists": True, "info": info}
 
 
@@ -96,8 +96,9 @@ async def test_a_mode_is_set_or_else_kept(host):
 
     assert await mode(mode="0600") == await mode() == "0600"
     assert await mode(mode=0o777) == "0777"
-    with fails("INVALID_ARGUMENT", '"0644"'):
-        await mode(mode=644)
+    for decimal in (644, 400, 444):
+        with fails("INVALID_ARGUMENT", '"0644"'):
+            await mode(mode=decimal)
 
 
 @pytest.mark.parametrize("ending", ["cancelled", "aborted", "too long"])
@@ -127,3 +128,25 @@ async def test_a_write_that_is_not_atomic_shows_at_once(host, root):
     await eventually(lambda: (root / "a").read_text() == "new")
     await action["content"].close()
     assert (await outputs_of(action))["bytes_written"] == 3
+
+
+async def test_hard_links_are_kept(host, root):
+    (root / "a").write_text("older")
+    os.link(root / "a", root / "b")
+    assert (await host.run("write_file", path="a", content=["new"]))["info"]["size"] == 3
+    assert (root / "b").read_text() == "new"
+
+
+async def test_a_file_is_read_as_far_as_it_went_when_it_was_opened(host, root):
+    (root / "a").write_bytes(b"a" * 3_000_000)
+    action, size = await host.start("read_file", path="a", options={"omit": ["lines", "text"]}), 0
+    with (root / "a").open("ab", buffering=0) as file:
+        async for chunk in action["bytes"]:
+            size += file.write(chunk)
+            assert size <= 3_000_000
+    assert size == 3_000_000
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/version"), reason="needs Linux")
+async def test_a_generated_file_has_content_though_its_size_is_zero():
+    assert "Linux" in (await Host("/proc").run("read_file", path="version"))["text"]

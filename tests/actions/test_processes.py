@@ -13,7 +13,8 @@ def script(text, **inputs):
 
 async def test_a_program_runs(host, root):
     descriptors = psutil.Process().num_fds()
-    outputs = await host.run("spawn_process", **script("pwd; printf 'b\\377' >&2; exit 3"))
+    inputs = script("pwd; printf 'b\\377' >&2; exit 3", options={"omit": "stderr_lines"})
+    outputs = await host.run("spawn_process", **inputs)
     assert (outputs["stdout_lines"], outputs["stderr"]) == ([str(root)], [b"b\xff"])
     assert (outputs["exit_code"], outputs["signal"], outputs["output_truncated"]) == (
         3,
@@ -116,3 +117,19 @@ async def test_a_deadline_ends_a_program(host):
     with fails("DEADLINE_EXCEEDED"):
         await action.wait()
     assert is_gone(pid)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"), [("exit 3", "`sh` exited with 3"), ("kill $$", "was ended by SIGTERM")]
+)
+async def test_a_failure_fails_the_call_if_nobody_reads_the_status(host, text, words):
+    unread = {"omit": ["exit_code", "signal"]}
+    with fails("FAILED_PRECONDITION", words, "success_codes"):
+        await host.run("spawn_process", **script(text, options=unread))
+    await host.run("spawn_process", **script(text, options={"omit": "exit_code"}))
+    await host.run("spawn_process", **script(text, options=unread | {"success_codes": [3, 143.0]}))
+
+
+async def test_a_program_that_we_stop_does_not_fail_the_call(host):
+    options = {"omit": ["exit_code", "signal"], "max_output_lines": 1}
+    assert (await host.run("spawn_process", program="yes", options=options))["output_truncated"]

@@ -1,8 +1,11 @@
 import time
+from pathlib import Path
 
 import pytest
 
 from flow_lsp import ActionRegistry, ActionSchema, register_standard_actions
+from flow_lsp.actions.option_values import read_options
+from flow_lsp.actions.options import OPTIONS, CaptureOptions, FetchOptions, RecognizerOptions
 from flow_lsp.actions.standard import GROUPS
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_catalogue
@@ -88,12 +91,51 @@ async def test_null_is_the_default_and_a_whole_float_an_integer(host):
     assert len(outputs["text"]) == 4
 
 
-async def test_an_unknown_option_is_ignored_with_a_warning(host, caplog):
-    assert len((await host.run("new_uuid", options={"cuont": 2}))["ids"]) == 1
-    assert (
-        "`cuont` in `options` is not a setting, and is ignored; did you mean `count`?"
-        in caplog.text
-    )
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"apend": True}, "`apend` in `options` is not a setting; did you mean `append`?"),
+        ({"apend": False}, "did you mean `append`?"),
+        ({"encoding": "latin-1"}, "did you mean `charset`?"),
+        ({"encoding": "msgpack"}, 'accepted only as `"json"`'),
+        ({"charset": "utf-99"}, "`options.charset`: expected the name of a Python codec"),
+        ({"charset": "base64"}, "`options.charset`"),
+    ],
+)
+async def test_an_unknown_option_fails_before_anything_is_done(host, root, options, words):
+    with fails("INVALID_ARGUMENT", words):
+        await host.run("write_file", path="d/a", options={"create_parents": True, **options})
+    assert not list(root.iterdir())
+
+
+async def test_an_unknown_option_may_be_null_or_the_default_of_a11(host):
+    assert (await host.run("new_uuid", options={"cuont": None, "encoding": "json"}))["ids"]
+    assert read_options({"tls": {"other": None}}, FetchOptions, "options") == FetchOptions()
+    with fails("INVALID_ARGUMENT", "`ca-file` in `options.tls`", "did you mean `ca_file`?"):
+        read_options({"tls": {"ca-file": "a"}}, FetchOptions, "options")
+
+
+def test_the_default_options_of_a11_are_accepted():
+    audio = pytest.importorskip("a11.sdk.audio")
+    for theirs, ours in [
+        (audio.AudioInputOptions(), CaptureOptions),
+        (audio.SpeechRecognizerOptions(), RecognizerOptions),
+    ]:
+        values = {name: getattr(theirs, name) for name in dir(theirs) if name[0] != "_"}
+        given = {name: value for name, value in values.items() if not callable(value)}
+        assert len(given) > 5 and read_options(given, ours, "options") == ours()
+
+
+def test_every_option_is_in_the_manual():
+    docs = Path(__file__).parents[2] / "docs"
+    manual = "".join((docs / name).read_text() for name in ("standard-actions.md", "speech.md"))
+    for action in (name for group in GROUPS for name in group.names):
+        ports = [
+            p for p in Environment().action(action).inputs if p.endswith(("options", "meters"))
+        ]
+        assert sorted(OPTIONS.get(action, ())) == sorted(ports)
+        for kind in OPTIONS.get(action, {}).values():
+            assert not [key for key in kind.__struct_encode_fields__ if f"`{key}`" not in manual]
 
 
 @pytest.mark.parametrize(("path", "words"), [(None, "needs a value"), ("", "needs"), (3, "string")])

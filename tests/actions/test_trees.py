@@ -1,5 +1,7 @@
 import os
+import stat
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -111,3 +113,28 @@ async def test_removing(host, root):
     with fails("NOT_FOUND"):
         await host.run("remove_path", path="d", options={"missing_ok": False})
     assert os.listdir(root) == []
+
+
+@pytest.mark.parametrize("path", ["tree", "tree/junction"])
+async def test_removal_does_not_enter_a_junction(host, root, monkeypatch, path):
+    """A link stands in for the junction, and `lstat` describes it as Windows does."""
+    (root / "kept").mkdir()
+    (root / "kept/a").touch()
+    (root / "tree").mkdir()
+    (root / "tree/junction").symlink_to(root / "kept")
+    lstat = os.lstat
+
+    def windows_lstat(name):
+        status = lstat(name)
+        if not str(name).endswith("junction"):
+            return status
+        return SimpleNamespace(st_mode=stat.S_IFDIR, st_reparse_tag=0xA0000003)
+
+    monkeypatch.setattr(os, "lstat", windows_lstat)
+    await host.run("remove_path", path=path, options={"recursive": True})
+    assert os.listdir(root / "kept") == ["a"] and not (root / path).exists()
+
+
+async def test_a_depth_without_recursion_is_refused(host):
+    with fails("INVALID_ARGUMENT", "`options.recursive`"):
+        await host.run("list_directory", path=".", options={"max_depth": 2})

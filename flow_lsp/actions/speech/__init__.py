@@ -1,1 +1,3 @@
-"""Recording and transcription. Only `handlers` and `options` import without the `speech` extra."""
+"""Recording and transcription. Only `handlers` imports without the `speech` extra."""
+
+OR_A_FILE = 'or record from a file with `{device_name: "speech.wav"}`'

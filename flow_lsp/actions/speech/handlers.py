@@ -9,7 +9,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from flow_lsp.actions.context import ActionContext
-from flow_lsp.actions.speech.options import OR_A_FILE, CaptureOptions, RecognizerOptions
+from flow_lsp.actions.options import CaptureOptions, RecognizerOptions
+from flow_lsp.actions.speech import OR_A_FILE
 from flow_lsp.actions.tasks import background_tasks
 from flow_lsp.base.extras import MissingExtra
 from flow_lsp.base.status import StatusCode, failure
@@ -54,7 +55,7 @@ async def transcribe_audio(call: ActionContext) -> None:
 
 
 async def capture_transcription(call: ActionContext) -> None:
-    options = await call.options(CaptureOptions, "capture_options")
+    options = await call.options(CaptureOptions)
     recognizer = await _recognizer(call)
 
     async def report(dropped: int) -> None:
@@ -103,7 +104,7 @@ async def _source(
 
 
 async def _recognizer(call: ActionContext) -> Recognizer:
-    options = await call.options(RecognizerOptions, "asr_options")
+    options = await call.options(RecognizerOptions)
     await _require("faster_whisper")
     from flow_lsp.actions.speech.whisper import open_recognizer
 

@@ -8,7 +8,8 @@ from typing import Any
 
 import sounddevice
 
-from flow_lsp.actions.speech.options import OR_A_FILE, CaptureOptions
+from flow_lsp.actions.options import CaptureOptions
+from flow_lsp.actions.speech import OR_A_FILE
 from flow_lsp.actions.speech.sound import Samples, Sound
 from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import listed, quoted

@@ -7,7 +7,7 @@ import numpy
 from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
-from flow_lsp.actions.speech.options import HIGHEST_RATE, LOWEST_RATE, MOST_CHANNELS
+from flow_lsp.actions.options import HIGHEST_RATE, LOWEST_RATE, MOST_CHANNELS
 from flow_lsp.base.status import invalid
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.values.media import from_chunk

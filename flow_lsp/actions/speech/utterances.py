@@ -7,7 +7,7 @@ import av
 import numpy
 from faster_whisper.vad import get_vad_model
 
-from flow_lsp.actions.speech.options import RecognizerOptions
+from flow_lsp.actions.options import RecognizerOptions
 from flow_lsp.actions.speech.sound import Samples, Sound
 
 RATE = 16_000

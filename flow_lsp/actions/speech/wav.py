@@ -11,9 +11,9 @@ import av
 import numpy
 
 from flow_lsp.actions.errors import os_errors, quoted_path
+from flow_lsp.actions.options import CaptureOptions
 from flow_lsp.actions.paths import confined
 from flow_lsp.actions.permissions import Permissions
-from flow_lsp.actions.speech.options import CaptureOptions
 from flow_lsp.actions.speech.sound import Sound
 from flow_lsp.actions.tasks import in_thread
 from flow_lsp.base.status import StatusCode, failure, invalid

@@ -10,8 +10,8 @@ from faster_whisper import WhisperModel, available_models, download_model
 
 from flow_lsp.actions.context import ActionContext
 from flow_lsp.actions.errors import quoted_path
+from flow_lsp.actions.options import RecognizerOptions
 from flow_lsp.actions.paths import confined
-from flow_lsp.actions.speech.options import RecognizerOptions
 from flow_lsp.actions.speech.sound import Samples, Sound
 from flow_lsp.actions.speech.utterances import UtteranceDetector
 from flow_lsp.actions.tasks import in_thread

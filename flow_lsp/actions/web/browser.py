@@ -5,16 +5,23 @@ import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from shutil import which
-from typing import Annotated, Any
+from typing import Any
 
 import httpx2
-from msgspec import Meta
 from playwright import async_api as playwright
 
 from flow_lsp.actions.context import ActionContext
-from flow_lsp.actions.options import Count, Quota, Seconds
+from flow_lsp.actions.options import RenderOptions
+from flow_lsp.actions.quotas import Quota
 from flow_lsp.actions.web.addresses import allowed_addresses
-from flow_lsp.actions.web.inputs import WebOptions, headers_to_send, in_time, quoted_url, url_of
+from flow_lsp.actions.web.inputs import (
+    body_quota,
+    headers_to_send,
+    in_time,
+    quoted_url,
+    too_many_redirects,
+    url_of,
+)
 from flow_lsp.actions.web.proxy import Proxy
 from flow_lsp.base.status import StatusCode, StatusException, failure
 from flow_lsp.runtime.values.conversions import utf8
@@ -25,13 +32,6 @@ _NO_UDP = ["--disable-quic", "--force-webrtc-ip-handling-policy=disable_non_prox
 _WIDTH, _HEIGHT = 1280, 720
 _SETTLING_MILLISECONDS = 3000
 """How long a loaded page may go on fetching before it is read as it stands."""
-
-
-class RenderOptions(WebOptions, frozen=True):
-    timeout: Seconds = Seconds(30)
-    include_image: bool = False
-    image_screen_heights: Annotated[int, Meta(ge=1, le=10)] = 1
-    max_image_bytes: Count = 0
 
 
 async def render(call: ActionContext) -> None:
@@ -124,8 +124,7 @@ class _PageLoad:
     async def report(self, call: ActionContext) -> None:
         page, options = self._page, self._options
         if len(self._navigations) - 1 > options.max_redirects:
-            limit = f"`options.max_redirects`, which is {options.max_redirects}"
-            raise failure(StatusCode.OUT_OF_RANGE, f"{quoted_url(self._url)} went past {limit}")
+            raise too_many_redirects(self._url, options)
         if (response := await self._navigations[-1].response()) is None:
             raise playwright.Error(self._navigations[-1].failure or "there was no response")
         await call.finish("status_code", response.status)
@@ -141,7 +140,7 @@ class _PageLoad:
             await call.finish("image", await self._picture())
 
     async def _write_text(self, call: ActionContext, port: str, text: str) -> None:
-        self._options.body_quota().check(len(utf8(text)))
+        body_quota(self._options).check(len(utf8(text)))
         await call.finish(port, text)
 
     async def _picture(self) -> bytes:

@@ -3,7 +3,7 @@
 import ssl
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
-from typing import Any, Literal
+from typing import Any
 
 import h11
 import httpcore2
@@ -11,25 +11,17 @@ import httpx2
 from msgspec import Struct
 
 from flow_lsp.actions.errors import os_errors
+from flow_lsp.actions.options import HttpVersion, Tls
 from flow_lsp.actions.paths import confined
 from flow_lsp.actions.permissions import Permissions
 from flow_lsp.actions.tasks import LoopLocal
 from flow_lsp.actions.web.addresses import allowed_addresses
-
-HttpVersion = Literal["auto", "1.1", "2"]
 
 _MOST_IDLE = 20
 _MOST_POOLS = 64
 _IDLE_SECONDS = 30
 _SECONDS_PER_ADDRESS = 5
 """How long an address gets to answer while the host has others to try."""
-
-
-class Tls(Struct, frozen=True, forbid_unknown_fields=True):
-    verify_peer: bool = True
-    ca_file: str = ""
-    certificate_file: str = ""
-    key_file: str = ""
 
 
 class PoolKey(Struct, frozen=True):
@@ -114,6 +106,18 @@ async def client_for(pool_key: PoolKey, *, reuse: bool) -> AsyncIterator[httpx2.
     finally:
         if not is_shared:
             await transport.aclose()
+
+
+def require_whole_body(response: httpx2.Response) -> None:
+    """Fail if a compressed body ended early. httpx2 notices that for gzip and zstd alone."""
+    decoder = response._get_content_decoder()
+    for child in getattr(decoder, "children", [decoder]) if response.num_bytes_downloaded else ():
+        state: Any = getattr(child, "decompressor", None)
+        is_whole = (
+            state.is_finished() if hasattr(state, "is_finished") else getattr(state, "eof", True)
+        )
+        if not is_whole:
+            raise httpx2.DecodingError("the compressed data is incomplete")
 
 
 def watch_trailers(response: httpx2.Response) -> httpx2.Headers:

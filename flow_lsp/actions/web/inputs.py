@@ -6,28 +6,26 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 
 import httpx2
-from msgspec import field
 
 from flow_lsp.actions.context import ActionContext
-from flow_lsp.actions.options import Count, Options, Quota, Seconds
-from flow_lsp.base.status import StatusCode, failure, invalid
+from flow_lsp.actions.options import WebOptions
+from flow_lsp.actions.quotas import Quota
+from flow_lsp.actions.texts import ValueEncoder
+from flow_lsp.base.status import StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import quoted
-from flow_lsp.language.constants import Value
-from flow_lsp.runtime.values.conversions import utf8
+from flow_lsp.runtime.values.conversions import text
 
 TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 _BREAKS_A_HEADER = re.compile(rb"[\0\n\v\f\r]")
 
 
-class WebOptions(Options, frozen=True):
-    headers: dict[str, Value] = field(default_factory=dict)
-    user_agent: str = ""
-    timeout: Seconds = Seconds(0)
-    max_redirects: Count = 5
-    max_body_bytes: Count = 0
+def body_quota(options: WebOptions) -> Quota:
+    return Quota(options.max_body_bytes, "max_body_bytes", "the body", StatusCode.OUT_OF_RANGE)
 
-    def body_quota(self) -> Quota:
-        return Quota(self.max_body_bytes, "max_body_bytes", "the body", StatusCode.OUT_OF_RANGE)
+
+def too_many_redirects(url: httpx2.URL, options: WebOptions) -> StatusException:
+    limit = f"`options.max_redirects`, which is {options.max_redirects}"
+    return failure(StatusCode.OUT_OF_RANGE, f"{quoted_url(url)} went past {limit}")
 
 
 async def url_of(call: ActionContext) -> httpx2.URL:
@@ -51,9 +49,10 @@ def quoted_url(url: httpx2.URL) -> str:
 def headers_to_send(call: ActionContext, options: WebOptions) -> dict[str, bytes]:
     """The call's headers, except those named `x-a11-*`, overridden by `options.headers`."""
     headers = {name: value for name, value in call.headers.items() if not name.startswith("x-a11-")}
-    if options.user_agent:
-        headers["user-agent"] = utf8(options.user_agent)
-    headers |= {name.lower(): utf8(value) for name, value in options.headers.items()}
+    encoder = ValueEncoder("options.headers")
+    for name, value in {"user-agent": options.user_agent or None, **options.headers}.items():
+        if value is not None:
+            headers[name.lower()] = encoder.encode(value if type(value) is bytes else text(value))
     for name, value in headers.items():
         if not TOKEN.fullmatch(name) or _BREAKS_A_HEADER.search(value):
             raise invalid(f"the header {quoted(name)} has a character that HTTP does not allow")

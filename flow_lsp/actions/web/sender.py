@@ -1,20 +1,20 @@
 """One HTTP request, followed through its redirects to the start of the last response."""
 
+import re
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
-from typing import Literal
 
 import httpx2
 
 from flow_lsp.actions.context import ActionContext
-from flow_lsp.actions.texts import ByteBuffer
-from flow_lsp.actions.web.client import HttpVersion, PoolKey, Tls, client_for
+from flow_lsp.actions.options import RequestOptions
+from flow_lsp.actions.web.client import PoolKey, client_for
 from flow_lsp.actions.web.inputs import (
     TOKEN,
-    WebOptions,
     headers_to_send,
     in_time,
     quoted_url,
+    too_many_redirects,
     url_of,
     web_url,
 )
@@ -22,16 +22,16 @@ from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.version import VERSION
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
+from flow_lsp.runtime.values.hosts import normalize
+from flow_lsp.runtime.values.kinds import Chunk
+from flow_lsp.runtime.values.media import JSON
+from flow_lsp.runtime.values.sizes import check_size
 
 _DEFAULT_HEADERS = {"user-agent": f"flow-lsp/{VERSION}".encode(), "accept": b"*/*"}
-
-
-class RequestOptions(WebOptions, frozen=True):
-    request_body: Literal["buffer", "stream"] = "buffer"
-    http_version: HttpVersion = "auto"
-    reuse_connection: bool = True
-    accept_pushes: bool = False
-    tls: Tls = Tls()
+_CROSS_ORIGIN_HEADERS = re.compile(
+    r"host|user-agent|accept(-encoding|-language)?|content-.+|transfer-encoding|range"
+)
+"""The headers that follow a redirect to another origin. Any other may hold a credential."""
 
 
 class RequestSender:
@@ -50,10 +50,12 @@ class RequestSender:
             async with (
                 in_time(options.timeout, url),
                 client_for(pool_key, reuse=options.reuse_connection) as client,
-                aclosing(self._call.chunks("request_body")) as body,
-                aclosing(await self._last_response(client, await self._first(url, body))) as last,
             ):
-                yield last
+                first = await self._call.first("request_body")
+                async with aclosing(self._call.chunks("request_body", first=first)) as body:
+                    request = await self._request(url, body, _content_type(*first))
+                    async with aclosing(await self._last_response(client, request)) as last:
+                        yield last
         except httpx2.StreamConsumed:
             reason = "a redirect asks for the body again, and a streamed one is not kept"
             raise failure(StatusCode.FAILED_PRECONDITION, f"{quoted_url(url)}: {reason}") from None
@@ -61,11 +63,16 @@ class RequestSender:
             message = f"the request to {quoted_url(url)} failed: {_reason(error)}"
             raise failure(StatusCode.UNAVAILABLE, message) from None
 
-    async def _first(self, url: httpx2.URL, body: AsyncIterator[bytes]) -> httpx2.Request:
+    async def _request(
+        self, url: httpx2.URL, body: AsyncIterator[bytes], content_type: str
+    ) -> httpx2.Request:
         method = await self._call.text("method", "GET")
         if not TOKEN.fullmatch(method):
             raise invalid(f"{quoted(method)} is not an HTTP method")
-        headers = _DEFAULT_HEADERS | headers_to_send(self._call, self._options)
+        headers = _DEFAULT_HEADERS | (
+            {"content-type": content_type.encode()} if content_type else {}
+        )
+        headers |= headers_to_send(self._call, self._options)
         return httpx2.Request(
             method,
             url,
@@ -77,28 +84,48 @@ class RequestSender:
     async def _last_response(
         self, client: httpx2.AsyncClient, request: httpx2.Request
     ) -> httpx2.Response:
-        """Past `max_redirects`, the redirect itself is the response."""
+        """Follow redirects. With `max_redirects: 0`, a redirect is itself the response."""
         while True:
             self.reused = True
             response = await client.send(request, stream=True)
-            if not response.next_request or len(self.redirects) == self._options.max_redirects:
+            if not response.next_request or not self._options.max_redirects:
                 return response
             await response.aclose()
+            if len(self.redirects) == self._options.max_redirects:
+                raise too_many_redirects(request.url, self._options)
             redirect = {"url": str(request.url), "status": response.status_code}
             self.redirects.append(redirect | {"location": response.headers["location"]})
             request = response.next_request
-            web_url(request.url)
+            if not _is_same_site(response.url, web_url(request.url)):
+                for name in list(request.headers):
+                    if not _CROSS_ORIGIN_HEADERS.fullmatch(name):
+                        del request.headers[name]
 
     async def _on_event(self, event: str, _details: object) -> None:
         if event.startswith("connection.connect_tcp"):
             self.reused = False
 
 
+def _content_type(first: Value = "") -> str:
+    """The media type of a body, by its first value. Text and bytes do not say what they hold."""
+    value = normalize(first)
+    if isinstance(value, Chunk):
+        return value.mimetype.partition(";type=")[0]
+    return "" if isinstance(value, str | bytes) else JSON
+
+
+def _is_same_site(old: httpx2.URL, new: httpx2.URL) -> bool:
+    """Whether a redirect keeps the origin, or only moves from HTTP to HTTPS."""
+    is_upgrade = new.scheme == "https" and old.port is None
+    return (old.host, old.port) == (new.host, new.port) and (old.scheme == new.scheme or is_upgrade)
+
+
 async def _buffered(body: AsyncIterator[bytes]) -> bytes:
-    whole = ByteBuffer()
+    data = bytearray()
     async for chunk in body:
-        whole.feed(chunk)
-    return bytes(whole.data)
+        check_size(len(data) + len(chunk))
+        data += chunk
+    return bytes(data)
 
 
 def _reason(error: BaseException) -> str:

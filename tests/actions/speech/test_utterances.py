@@ -1,7 +1,7 @@
 import numpy
 import pytest
 
-from flow_lsp.actions.speech.options import RecognizerOptions
+from flow_lsp.actions.options import RecognizerOptions
 from flow_lsp.actions.speech.sound import sound_in
 from flow_lsp.actions.speech.utterances import Segmenter
 from tests.actions.calling import fails

@@ -1,6 +1,7 @@
 import asyncio
 import gzip
 import ssl
+import zlib
 
 import h2.config
 import h2.connection
@@ -8,6 +9,7 @@ import h2.events
 import pytest
 import trustme
 
+from flow_lsp import flow
 from tests.actions.calling import cancel, fails, outputs_of
 from tests.actions.web.serving import NEAR, serving
 
@@ -40,7 +42,7 @@ async def test_text_that_is_not_json(host, site, query, text):
 @pytest.mark.parametrize(
     ("kind", "body", "items"),
     [
-        ("application/x-ndjson", '1\n\nnope\n{"a":1}', [1, "nope", {"a": 1}]),
+        ("application/x-ndjson", '1\n\n"two"\r{"a":1}', [1, "two", {"a": 1}]),
         (
             "text/event-stream; charset=utf-8",
             EVENTS,
@@ -206,3 +208,76 @@ async def test_http2(host):
         options = {"http_version": "2", "reuse_connection": False}
         outputs = await host.run("make_http_request", url=url, options=options)
     assert (outputs["body"], outputs["connection"]["http_version"]) == ([b"two"], "2")
+
+
+@pytest.mark.parametrize(
+    ("name", "compress"), [("gzip", gzip.compress), ("deflate", zlib.compress)]
+)
+@pytest.mark.parametrize("action", ["web-fetch", "make_http_request"])
+async def test_a_compressed_body_that_is_cut_short(host, site, name, compress, action):
+    body = compress(b"packed")
+    whole = await host.run(action, url=site.url(body=body, content_encoding=name))
+    assert whole["body"] == [b"packed"]
+    assert (await host.run(action, url=site.url(content_encoding=name)))["body"] == []
+    with fails("UNAVAILABLE", "incomplete"):
+        await host.run(action, url=site.url(body=body[:-3], content_encoding=name))
+
+
+@pytest.mark.parametrize(
+    ("kind", "body", "words"),
+    [
+        ("text/plain", b"\n\xe9", "line 2, is not UTF-8"),
+        ("text/event-stream", b"data: \xe9\n\n", "line 1, is not UTF-8"),
+        ("application/x-ndjson", "1\n\nnope", "line 3, is not JSON"),
+        ("application/json", "[1,", "is not JSON"),
+    ],
+)
+async def test_a_body_that_is_not_what_it_says(host, site, kind, body, words):
+    with fails("INVALID_ARGUMENT", "the body of", words):
+        await host.run("web-fetch", url=site.url(body=body, content_type=kind))
+
+
+async def test_the_option_charset_wins(host, site):
+    url = site.url(body=b"\x80", content_type="text/plain; charset=utf-8")
+    assert (await host.run("web-fetch", url=url, options={"charset": "cp1252"}))["text"] == "€"
+
+
+async def test_an_event_is_held_to_the_size_of_a_value(host, site):
+    url = site.url(body="data: 0123456789\n" * 50, content_type="text/event-stream")
+    source = 'flow f { out n: integer\n p = run web-fetch(url: "URL")\n p.items | count -> n }'
+    program = flow.loads(source.replace("URL", url))["f"]
+    assert await program.invoke(registry=host.registry) == {"n": 1}
+    with fails("RESOURCE_EXHAUSTED", "max_value_bytes"):
+        await program.invoke(registry=host.registry, limits=flow.Limits(max_value_bytes=400))
+
+
+@pytest.mark.parametrize("mode", ["buffer", "stream"])
+@pytest.mark.parametrize(
+    ("body", "headers", "sent"),
+    [
+        ([{"a": 1}], {}, "application/json"),
+        ([[1]], {"Content-Type": "text/x"}, "text/x"),
+        ([[1]], {"Content-Type": None}, "application/json"),
+        (["{}"], {}, None),
+        ([], {}, None),
+    ],
+)
+async def test_the_content_type_of_a_request(host, site, mode, body, headers, sent):
+    options = {"request_body": mode, "headers": headers}
+    await host.run("web-fetch", url=site.url(), method="POST", request_body=body, options=options)
+    assert site.requests[0][1].get("content-type") == sent
+
+
+async def test_no_header_of_ours_follows_a_redirect_to_another_origin(host, site, far_site):
+    url = site.url(status=302, location=site.url(status=302, location=far_site.url()))
+    await host.run("web-fetch", url=url, options={"headers": {"X-Api-Key": "secret"}})
+    requests = site.requests + far_site.requests
+    assert [headers.get("x-api-key") for _, headers in requests] == ["secret", "secret", None]
+    with fails("OUT_OF_RANGE", "max_redirects"):
+        await host.run("web-fetch", url=url, options={"max_redirects": 1})
+
+
+def test_the_end_of_the_event_loop_logs_nothing(host, site, caplog):
+    for _ in range(10):
+        assert asyncio.run(host.run("web-fetch", url=site.url()))["ok"]
+    assert not [record for record in caplog.records if record.levelname == "ERROR"]

@@ -1,15 +1,14 @@
-"""Opening files, and replacing one whole or not at all."""
+"""Opening files, to read them, to write them in place, or to replace them."""
 
-import errno
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from flow_lsp.actions.paths import confined, lstat_or_none
 from flow_lsp.actions.permissions import Permissions
+from flow_lsp.base.drafts import DEFAULT_MODE, replacing
 
-DEFAULT_MODE = 0o644
 # Without `O_NONBLOCK`, opening a named pipe waits for its other end.
 _ALWAYS = sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 
@@ -25,7 +24,8 @@ def opened(path: str, flags: int = os.O_RDONLY, mode: int = DEFAULT_MODE) -> Ite
 
 @contextmanager
 def written_in_place(path: str, mode: int | None, *, append: bool = False) -> Iterator[int]:
-    flags = os.O_WRONLY | os.O_CREAT | (os.O_APPEND if append else os.O_TRUNC)
+    """Open a file for writing, without truncating it."""
+    flags = os.O_WRONLY | os.O_CREAT | (os.O_APPEND if append else 0)
     with opened(path, flags, DEFAULT_MODE if mode is None else mode) as descriptor:
         if mode is not None and stat.S_ISREG(os.fstat(descriptor).st_mode):
             os.chmod(path, mode)
@@ -35,19 +35,11 @@ def written_in_place(path: str, mode: int | None, *, append: bool = False) -> It
 @contextmanager
 def replaced(permissions: Permissions, path: str, mode: int | None) -> Iterator[int]:
     """A draft that becomes the file if the block ends well. Without a mode, the file's stays."""
-    if (existing := lstat_or_none(path)) is not None:
-        if not stat.S_ISREG(existing.st_mode):  # A pipe or a device must stay what it is.
-            with written_in_place(path, None) as descriptor:
-                yield descriptor
-            return
-        if not os.access(path, os.W_OK):  # Renaming would get past a read-only mode.
-            raise OSError(errno.EACCES, os.strerror(errno.EACCES))
-        mode = existing.st_mode & 0o777 if mode is None else mode
-    draft = os.path.join(os.path.dirname(path), f".flow-{os.urandom(8).hex()}.tmp")
-    try:
-        with written_in_place(draft, mode) as descriptor:
+    existing = lstat_or_none(path)
+    if existing and not stat.S_ISREG(existing.st_mode):  # A pipe or a device must stay what it is.
+        with written_in_place(path, None) as descriptor:
             yield descriptor
-        os.replace(draft, confined(permissions, path, follow=False))
-    finally:
-        with suppress(FileNotFoundError):
-            os.unlink(draft)
+        return
+    with replacing(path, mode) as draft:
+        yield draft.fileno()
+        confined(permissions, path)  # Another step may have moved a link into the path meanwhile.
