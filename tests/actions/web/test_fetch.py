@@ -9,7 +9,7 @@ import h2.events
 import pytest
 import trustme
 
-from flow_lsp import flow
+from flow_lsp import Limits, RunOptions, flow
 from tests.actions.calling import cancel, fails, outputs_of
 from tests.actions.web.serving import NEAR, serving
 
@@ -248,7 +248,9 @@ async def test_an_event_is_held_to_the_size_of_a_value(host, site):
     program = flow.loads(source.replace("URL", url))["f"]
     assert await program.invoke(registry=host.registry) == {"n": 1}
     with fails("RESOURCE_EXHAUSTED", "max_value_bytes"):
-        await program.invoke(registry=host.registry, limits=flow.Limits(max_value_bytes=400))
+        await program.invoke(
+            registry=host.registry, run_options=RunOptions(limits=Limits(max_value_bytes=400))
+        )
 
 
 @pytest.mark.parametrize("mode", ["buffer", "stream"])
