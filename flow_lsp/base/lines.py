@@ -5,6 +5,17 @@ from bisect import bisect_right
 from codecs import BOM_UTF8
 
 
+def line_start(source: bytes, offset: int) -> int:
+    """Where the line that holds `offset` starts."""
+    return source.rfind(b"\n", 0, offset) + 1
+
+
+def line_end(source: bytes, offset: int) -> int:
+    """Where the line that holds `offset` ends, before its LF or CRLF."""
+    end = source.find(b"\n", offset)
+    return len(source) if end < 0 else end - source.endswith(b"\r", offset, end)
+
+
 class LineIndex:
     """Finds the line and column, both from 1, of a byte offset. A byte order mark has no width."""
 

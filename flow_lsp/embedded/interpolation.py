@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from tree_sitter import Node
 
 from flow_lsp.base.diagnostic import Diagnostic
+from flow_lsp.base.lines import line_start
 from flow_lsp.base.span import Span
 from flow_lsp.embedded.region import Region
 from flow_lsp.resolve.checked import Flow, Record
@@ -81,7 +82,10 @@ class InterpolationFilter:
         return (
             code.startswith(tuple(suppressed))
             or any(self._region.touches_hole(*span) for span in spans)
-            or any(code not in self._trusted.get(self._line_of(at), (code,)) for at, _ in spans)
+            or any(
+                code not in self._trusted.get(line_start(self._region.text, at), (code,))
+                for at, _ in spans
+            )
         )
 
     def _add_hole(self, hole: Span, leaf: Node) -> None:
@@ -131,14 +135,11 @@ class InterpolationFilter:
             self._everywhere.update(_OF_FIELDS)
 
     def _limit_codes(self, start: int, end: int, trusted: tuple[str, ...]) -> None:
-        for line in _line_starts(self._region.text, self._line_of(start), end):
+        for line in _line_starts(self._region.text, line_start(self._region.text, start), end):
             self._trusted[line] = min(trusted, self._trusted.get(line, trusted), key=len)
 
     def _place_of(self, offset: int) -> int:
         return bisect_right(self._placed, offset, key=lambda placed: placed.offset) - 1
-
-    def _line_of(self, offset: int) -> int:
-        return self._region.text.rfind(b"\n", 0, offset) + 1
 
 
 def _statement_of(leaf: Node) -> Node | None:
@@ -150,7 +151,7 @@ def _statement_of(leaf: Node) -> Node | None:
 
 def _lines_around(text: bytes, hole: Span, statement: Node) -> tuple[int, int]:
     """A statement's whole lines, without the blocks that it has, or with a line that goes on."""
-    start = text.rfind(b"\n", 0, _first_of(statement, hole).start_byte) + 1
+    start = line_start(text, _first_of(statement, hole).start_byte)
     inner = statement.named_children[-1] if statement.type == "binding" else statement
     body = next((child for child in inner.named_children if child.type == "block"), None)
     end = text.find(b"\n", max(hole.end, body.start_byte if body else statement.end_byte))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node, Parser
 
+from flow_lsp.base.lines import line_start
 from flow_lsp.embedded.assembly import Assembly
 from flow_lsp.embedded.literals import Host, Quoted, host_named
 from flow_lsp.embedded.openings import MARKER, opens_as_flow
@@ -97,7 +98,7 @@ class _Search:
     def _meant_by(self, comment: Node) -> Node | None:
         """The string that a comment marks: the one that ends on its line, or else the next."""
         source, start = self._source, comment.start_byte
-        before = source[source.rfind(b"\n", 0, start) + 1 : start]
+        before = source[line_start(source, start) : start]
         if source.startswith(b"/*", start) or not before.rstrip(b" \t,;)").endswith(
             (b'"', b"'", b"`")
         ):

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator
 
 from flow_lsp.base.diagnostic import Edit, Fix
+from flow_lsp.base.lines import line_end, line_start
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.ide.expected_types import ExpectedTypes, terms_of
 from flow_lsp.ide.files import Cursor, FlowDocument
 from flow_lsp.ide.help import spelt_action, spelt_key
-from flow_lsp.ide.lines import indentation, line_end, line_start
+from flow_lsp.ide.lines import indentation
 from flow_lsp.ide.navigation import definition
 from flow_lsp.ide.occurrences import found_at
 from flow_lsp.ide.trees import path_to

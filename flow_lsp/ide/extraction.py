@@ -7,10 +7,11 @@ from itertools import count
 from msgspec import Struct
 
 from flow_lsp.base.diagnostic import Edit, Fix, Severity
+from flow_lsp.base.lines import line_end, line_start
 from flow_lsp.base.span import Span
 from flow_lsp.ide.additions import INDENT, declarable, past_comment
 from flow_lsp.ide.files import FlowDocument, edited
-from flow_lsp.ide.lines import indentation, line_end, line_start
+from flow_lsp.ide.lines import indentation
 from flow_lsp.ide.trees import descendants, path_to
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow, Symbol

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from itertools import accumulate
 
+from flow_lsp.base.lines import line_end, line_start
 from flow_lsp.syntax.grammar import changed_range
 
 
@@ -43,17 +44,6 @@ class Lines:
 def _starts(text: bytes, offset: int) -> list[int]:
     starts = list(accumulate(map(len, text.splitlines(keepends=True)), initial=offset))
     return starts[:-1] if text and not text.endswith((b"\n", b"\r")) else starts
-
-
-def line_start(source: bytes, offset: int) -> int:
-    """Where the line of Flow that holds `offset` starts."""
-    return source.rfind(b"\n", 0, offset) + 1
-
-
-def line_end(source: bytes, offset: int) -> int:
-    """Where the line of Flow that holds `offset` ends, before its LF or CRLF."""
-    end = source.find(b"\n", offset)
-    return len(source) if end < 0 else end - source.endswith(b"\r", offset, end)
 
 
 def indentation(source: bytes, offset: int) -> str:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from flow_lsp.base.lines import line_start
 from flow_lsp.base.span import Span
 from flow_lsp.ide.files import Checked, Cursor, FlowDocument, Location, SourceFile
-from flow_lsp.ide.lines import line_start
 from flow_lsp.ide.trees import path_to
 
 _BRACKETED = ("block", "arguments", "function_call", "combination", "group", "list", "object")

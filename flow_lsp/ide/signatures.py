@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from flow_lsp.base.lines import line_end
 from flow_lsp.ide.files import Cursor
 from flow_lsp.ide.help import Help, record_help, spelt_action
-from flow_lsp.ide.lines import line_end
 from flow_lsp.ide.trees import path_to
 from flow_lsp.language.functions import FUNCTIONS, Accepts, FunctionRow
 from flow_lsp.language.stages import STAGES, StageRow, Takes

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import time
 from collections.abc import Callable
 from threading import Event
 
@@ -13,6 +14,8 @@ from flow_lsp.ide.workspace import Workspace
 
 _WAKE_MILLISECONDS = 200
 _RETRY_SECONDS = 2
+_PAUSE_PER_LOOK = 10
+"""A look walks the project, so a build that writes many files must not cause one for each."""
 
 logger = logging.getLogger(__name__)
 
@@ -21,8 +24,10 @@ def watch(workspace: Workspace, tell: Callable[[set[str]], None], stop: Event) -
     """Tell of the changed files until `stop` is set. The system's events only prompt a look."""
 
     def look() -> None:
+        started = time.thread_time()
         if changed := workspace.changed_on_disk():
             tell(changed)
+        stop.wait(_PAUSE_PER_LOOK * (time.thread_time() - started))
 
     while not stop.is_set():
         try:
@@ -43,7 +48,7 @@ def _watch_present_folders(workspace: Workspace, look: Callable[[], None], stop:
     folders = {folder for each in projects.values() for folder in each}
     batches = watchfiles.watch(
         *filter(os.path.isdir, folders),
-        watch_filter=lambda _, path: any(each.may_matter(path) for each in projects),
+        watch_filter=None,  # With a filter, a stream of other events would block this loop.
         debounce=_WAKE_MILLISECONDS,
         rust_timeout=_WAKE_MILLISECONDS,
         yield_on_timeout=True,
@@ -52,10 +57,12 @@ def _watch_present_folders(workspace: Workspace, look: Callable[[], None], stop:
         ignore_permission_denied=True,
     )
     for number, events in enumerate(batches):
-        if events or number == 0:  # The first look finds what changed before the watches began.
+        paths = {path for _, path in events}
+        # The first look finds what changed before the watches began.
+        if number == 0 or any(each.may_matter(path) for each in projects for path in paths):
             look()
         # A folder that was replaced has the same path, but has lost its watch.
-        if workspace.watched_folders() != projects or any(path in folders for _, path in events):
+        if workspace.watched_folders() != projects or paths & folders:
             return
 
 

@@ -1,5 +1,6 @@
 """Changes on disk and in other documents. Unless it says so, a test's editor watches no files."""
 
+import asyncio
 import json
 
 import pytest
@@ -146,3 +147,29 @@ async def test_the_target_of_a_link_is_watched(editor, tmp_path, tmp_path_factor
     await document.comes_to_have("name.unknown-port")
     save(target, LIBRARY.replace("plain", "extra"))
     await document.comes_to_have()
+
+
+async def test_a_busy_log_file_does_not_keep_a_project_from_being_watched(tmp_path):
+    one, two = tmp_path / "one", tmp_path / "two"
+    for folder in (one, two):
+        save(folder / "flow.toml", "")
+        save(folder / "library.flow", LIBRARY)
+
+    async def log():
+        while True:
+            save(one / "server.log", "a line")
+            await asyncio.sleep(0.01)
+
+    async with started(capable(), [one]) as editor:
+        first = editor.open(one / "a.flow", CALLER % "tidy()")
+        await first.comes_to_have("name.unknown-port")
+        save(one / "library.flow", LIBRARY.replace("plain", "extra"))
+        await first.comes_to_have()
+        logging = asyncio.create_task(log())
+        try:
+            second = editor.open(two / "a.flow", CALLER % "tidy()")
+            await second.comes_to_have("name.unknown-port")
+            save(two / "library.flow", LIBRARY.replace("plain", "extra"))
+            await second.comes_to_have()
+        finally:
+            logging.cancel()

@@ -6,9 +6,9 @@ from msgspec import Struct
 from tree_sitter import Node
 
 from flow_lsp.base.bulk import bulk_work
+from flow_lsp.base.lines import line_end, line_start
 from flow_lsp.base.span import Span
 from flow_lsp.ide.files import Cursor, FlowDocument
-from flow_lsp.ide.lines import line_end, line_start
 from flow_lsp.ide.trees import path_to
 from flow_lsp.resolve.checked import Flow, Symbol, SymbolKind
 from flow_lsp.resolve.flows import resolve_flow
