@@ -4,14 +4,15 @@ A way gets the file that holds the flows. A `StatusException` counts as the answ
 """
 
 import inspect
+import io
 import json
+import os
 import re
 from contextlib import (
     ExitStack,
     asynccontextmanager,
     contextmanager,
     redirect_stderr,
-    redirect_stdout,
 )
 from functools import partial
 
@@ -121,19 +122,29 @@ async def action_run(path):
     yield ask
 
 
+@contextmanager
+def stdout_in(path):
+    """`flow run` writes to the descriptor itself."""
+    saved = os.dup(1)
+    with path.open("wb") as file:
+        os.dup2(file.fileno(), 1)
+    try:
+        yield
+    finally:
+        os.dup2(saved, 1)
+        os.close(saved)
+
+
 def command(path):
+    output = path.with_name("stdout")
+
     def ask(case):
         words = ["run", str(path), "--flow", case.flow, "--format", "json", "--quiet"]
         for name, given in case.inputs.items():
             words += [f"--input={name}={typed(value)}" for value in values_of(given)]
-        with (
-            open(path.with_name("printed"), "w+") as printed,
-            redirect_stdout(printed),
-            redirect_stderr(printed),
-        ):
+        with stdout_in(output), redirect_stderr(io.StringIO()) as errors:
             code = main(words)
-            printed.seek(0)
-            text = printed.read()
+        text = errors.getvalue() if code else output.read_text(encoding="utf-8")
         # Exit status 2 is a mistake in the command, which its message must name.
         return REFUSED if code == 2 and re.search("`(given|mroe)", text) else answer_in(text)
 
@@ -179,7 +190,8 @@ async def flow_run(path):
 
     async def ask(case):
         arguments = {"source": path.read_text(), "flow": case.flow, "inputs": case.inputs}
-        return answer_in(await as_models_call(registry, "flow_run", arguments))
+        answer = answer_in(await as_models_call(registry, "flow_run", arguments))
+        return answer if isinstance(answer, str) else answer["result"]
 
     yield ask
 
@@ -222,7 +234,7 @@ async def graph_builder(path):
 
     async def ask(case):
         built = graph.Flow("g", State).node("call", graph.Call(case.flow, case.inputs, "result"))
-        return (await runner.run(built)).state.result
+        return (await runner.run(built.end("call"))).state.result
 
     yield ask
 
