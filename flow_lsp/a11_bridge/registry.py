@@ -9,10 +9,9 @@ import a11
 
 from flow_lsp.a11_bridge.bridge import drive, serve
 from flow_lsp.a11_bridge.values import is_a11s, our_schema, their_schema
-from flow_lsp.language.words import media_type_tag
 from flow_lsp.runtime.actions.action import Action, ActionRegistry, Handler
+from flow_lsp.runtime.actions.base_registry import tagged_models
 from flow_lsp.runtime.schemas import ActionSchema
-from flow_lsp.schema.python_types import TAG_ATTRIBUTE
 
 _Entry = tuple[ActionSchema, Handler | None]
 _VIEW = "_flow_lsp_view"
@@ -26,11 +25,9 @@ def view_of(theirs: Any) -> ActionRegistry:
         view._actions = _Actions(theirs, view)
         setattr(theirs, _VIEW, view)
     for schema, _ in view._actions.values():
-        for port in (*schema.inputs.values(), *schema.outputs.values()):
-            if hasattr(model := port.typeinfo, "model_fields") and not is_a11s(model):
-                tag = media_type_tag(port.type) or vars(model).get(TAG_ATTRIBUTE) or ""
-                if "." in tag and tag not in view.types:
-                    view.register_type(model, tag)
+        for tag, model in tagged_models(schema):
+            if tag not in view.types and not is_a11s(model):
+                view.register_type(model, tag)
     return view
 
 

@@ -1,6 +1,6 @@
 """The actions and value types that a host offers to flows."""
 
-from collections.abc import MutableMapping
+from collections.abc import Iterator, MutableMapping
 from typing import Generic, TypeVar
 
 from flow_lsp.base.status import StatusCode, failure, invalid
@@ -38,11 +38,9 @@ class BaseRegistry(Generic[_Handler]):
         if confirm:
             schema = schema.model_copy(update={"confirm": True})
         self._actions[name] = schema, handler
-        for port in (*schema.inputs.values(), *schema.outputs.values()):
-            if _is_model(port.typeinfo):
-                tag = media_type_tag(port.type) or vars(port.typeinfo).get(TAG_ATTRIBUTE)
-                if tag and "." in tag and tag not in self.types:
-                    self.register_type(port.typeinfo, tag)
+        for tag, model in tagged_models(schema):
+            if tag not in self.types:
+                self.register_type(model, tag)
 
     def register_type(self, model: type, tag: str | None = None) -> None:
         """Let flows build a pydantic model with `TAG{...}` and `as TAG`."""
@@ -77,6 +75,14 @@ class BaseRegistry(Generic[_Handler]):
             hint = f"; {self.withheld[name]}" if name in self.withheld else hint
             raise failure(StatusCode.NOT_FOUND, f"no action {quoted(name)} is registered{hint}")
         return self._actions[name]
+
+
+def tagged_models(schema: ActionSchema) -> Iterator[tuple[str, type]]:
+    for port in (*schema.inputs.values(), *schema.outputs.values()):
+        if _is_model(model := port.typeinfo):
+            tag = media_type_tag(port.type) or vars(model).get(TAG_ATTRIBUTE)
+            if tag and "." in tag:
+                yield tag, model
 
 
 def _is_model(candidate: object) -> bool:
