@@ -20,7 +20,7 @@ from flow_lsp.runtime.execution.headers import API_KEY, BASE_URL, PROVIDER, as_h
 from flow_lsp.runtime.schemas import ActionSchema
 
 _ENDPOINT = (PROVIDER, BASE_URL, API_KEY)
-_running: ContextVar[tuple["Host", ...]] = ContextVar("running_hosts", default=())
+_running: ContextVar[tuple["RunSettings", ...]] = ContextVar("running", default=())
 
 
 class ModelHandler(Protocol):
@@ -29,7 +29,7 @@ class ModelHandler(Protocol):
     async def __call__(self, action: Action, /) -> None: ...
 
 
-class Host:
+class RunSettings:
     """The actions, model, headers and options with which built flows are run."""
 
     def __init__(

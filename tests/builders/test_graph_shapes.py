@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import pytest
 
+from flow_lsp.builders.graph.builder import document_of
 from flow_lsp.chat.graph import Call, ConfigError, Flow, FlowRunner, Join, Map, Route
 from tests.builders.graphs import Trail, final, graph, marking, trail
 from tests.chat.common import assert_is_clean, fails
@@ -162,7 +163,7 @@ def random_graph(chance, *, is_parallel):
 @pytest.mark.parametrize("seed", range(40))
 async def test_a_random_graph_goes_where_walking_it_does(seed):
     built, ways = random_graph(random.Random(seed), is_parallel=False)
-    going_back = {edge[:2] for edge in built._document()._layout.counted}
+    going_back = {edge[:2] for edge in document_of(built)._layout.counted}
     walked, loops = "a", Counter()
     while (here := walked[-1]) in ways:
         targets, most, way_out = ways[here]

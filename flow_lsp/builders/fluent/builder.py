@@ -8,7 +8,7 @@ from typing import Self
 
 from flow_lsp.base.status import invalid
 from flow_lsp.builders.fluent import steps
-from flow_lsp.builders.fluent.engine import Engine, host_of
+from flow_lsp.builders.fluent.engine import Engine, settings_of
 from flow_lsp.builders.fluent.source import PIECES, FluentDocument
 from flow_lsp.builders.hosting import step_schema
 from flow_lsp.builders.messages import Context, Message, as_message, from_records, to_records
@@ -108,7 +108,7 @@ class Flow:
         inputs, kept = {"messages": [to_records(context.messages)]}, [*context.messages]
         registry, own = _actions(document, context, engine), context.messages
         try:
-            with host_of(engine).starting() as (headers, options):
+            with settings_of(engine).starting() as (headers, options):
                 run = plan.start(inputs, registry=registry, headers=headers, run_options=options)
                 kept = from_records(await _result_of(run, on_text))
         finally:
@@ -137,7 +137,7 @@ async def _result_of(run: FlowRun, on_text: Callable[[str], object] | None) -> l
 
 def _actions(document: FluentDocument, context: Context, engine: Engine) -> ActionRegistry:
     """Questions go through the engine, so that a subclass or a test can answer them."""
-    registry = host_of(engine).registry()
+    registry = settings_of(engine).registry()
 
     def context_with(records: list[dict[str, object]], *, is_copy: bool = True) -> Context:
         given = context.clone() if is_copy else context

@@ -7,7 +7,7 @@ from pydantic import BaseModel, create_model
 
 from flow_lsp.base.status import Status, invalid
 from flow_lsp.builders.fluent.source import PIECES, REPLY_FLOW, REPLY_SOURCE
-from flow_lsp.builders.hosting import Host, ModelHandler, step_schema
+from flow_lsp.builders.hosting import ModelHandler, RunSettings, step_schema
 from flow_lsp.builders.messages import Context, Message, as_message, to_records
 from flow_lsp.builders.writing import compiled
 from flow_lsp.llm import forms
@@ -46,15 +46,15 @@ class Engine:
     ) -> None:
         if llm is None and not (registry and registry.is_registered(interact_with_llm.__name__)):
             llm = interact_with_llm
-        self._host = Host(registry, llm, headers, run_options)
+        self._settings = RunSettings(registry, llm, headers, run_options)
         self._attempts = attempts
 
     async def reply(self, context: Context, *instructions: Message | str) -> Message:
         plan, inputs = compiled(REPLY_SOURCE, REPLY_FLOW), [_said(context, instructions)]
-        with self._host.starting() as (headers, options):
+        with self._settings.starting() as (headers, options):
             outputs = await plan.invoke(
                 messages=inputs,
-                registry=self._host.registry(),
+                registry=self._settings.registry(),
                 headers=headers,
                 run_options=options,
             )
@@ -70,8 +70,8 @@ class Engine:
             await action["result"].put(await ask_for(action, form, said, "", {}, self._attempts))
 
         schema = step_schema("extract", ())
-        action = Action(schema, handler=extract, registry=self._host.registry())
-        with self._host.starting() as (headers, options):
+        action = Action(schema, handler=extract, registry=self._settings.registry())
+        with self._settings.starting() as (headers, options):
             action.headers.update(headers)
             created: _Model = (await outputs_of(action.run(options)))["result"][0]
         return created
@@ -98,8 +98,8 @@ def _said(context: Context, instructions: Iterable[Message | str]) -> list[dict[
     return to_records([*context.messages, *(as_message(each, "user") for each in instructions)])
 
 
-def host_of(engine: Engine) -> Host:
-    return engine._host
+def settings_of(engine: Engine) -> RunSettings:
+    return engine._settings
 
 
 class MockLLM(ScriptedModel):

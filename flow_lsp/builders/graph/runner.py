@@ -7,7 +7,7 @@ from typing import Any, Generic
 from flow_lsp.builders.graph.actions import GraphActions
 from flow_lsp.builders.graph.builder import Flow, StateT, document_of
 from flow_lsp.builders.graph.parts import ConfigError
-from flow_lsp.builders.hosting import Host, ModelHandler
+from flow_lsp.builders.hosting import ModelHandler, RunSettings
 from flow_lsp.builders.tools import ToolContext
 from flow_lsp.builders.writing import compiled
 from flow_lsp.runtime.actions.action import ActionRegistry, RunOptions
@@ -32,7 +32,7 @@ class FlowRunner:
         headers: Mapping[str, object] | None = None,
         run_options: RunOptions | None = None,
     ) -> None:
-        self._host = Host(executor, model, headers, run_options)
+        self._settings = RunSettings(executor, model, headers, run_options)
         self._trace_state = trace_state
 
     async def run(
@@ -45,11 +45,15 @@ class FlowRunner:
         """Inside another run, such as a conversation's turn, the graph runs as part of that run."""
         if not isinstance(flow, Flow):
             raise ConfigError(f"a runner takes a `Flow` of `flow_lsp.chat.graph`, not {flow!r}")
-        document, tools, shared = document_of(flow), self._host.registry(), ctx.state if ctx else {}
+        document, tools, shared = (
+            document_of(flow),
+            self._settings.registry(),
+            ctx.state if ctx else {},
+        )
         actions = GraphActions(document, tools, shared, logs_changes=self._trace_state)
         inputs = {"state": actions.states.first({} if start is None else start)}
         plan = compiled(document.source, document.name)
-        with self._host.starting() as (headers, options):
+        with self._settings.starting() as (headers, options):
             outputs = await plan.invoke(
                 inputs, registry=actions.registry, headers=headers, run_options=options
             )

@@ -1,6 +1,6 @@
 """The frames of the protocol, which docs/protocol.md describes. A message is a list of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Annotated, Any, TypeAlias
 
 import msgspec
@@ -164,10 +164,6 @@ Frame: TypeAlias = (
 encode = msgspec.msgpack.Encoder().encode
 _MESSAGES = msgspec.msgpack.Decoder(list[Frame])
 _FRAMES: msgspec.msgpack.Decoder[Frame] = msgspec.msgpack.Decoder(Frame)
-
-
-def encode_message(frames: Sequence[Frame | Raw]) -> bytes:
-    return encode(frames)
 
 
 def in_parts(frame: Frame, piece_bytes: int) -> Iterator[Raw]:

@@ -76,7 +76,7 @@ class Wire:
             await self._has_work.wait()
             if (message := self._next_message()) or self._owes_heartbeat:
                 self._owes_heartbeat = False
-                await send(frames.encode_message(message))
+                await send(frames.encode(message))
             if not (self._posted or self._ready):
                 self._has_work.clear()
             else:
