@@ -1,19 +1,19 @@
 """What Python code inside a run can reach: its headers, its log and the registry's actions."""
 
-from collections.abc import Mapping
-from dataclasses import is_dataclass
 from secrets import token_hex
-from typing import Any, get_origin
+from typing import Any
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import TypeAdapter
 
-from flow_lsp.base.status import Status, StatusCode, invalid
-from flow_lsp.base.wording import listed, quoted
-from flow_lsp.llm.toolbox import feed, outputs_of
-from flow_lsp.runtime.actions.action import Action, activation_of
-from flow_lsp.runtime.execution.events import Event, ToolAnswered, ToolCalled
-from flow_lsp.runtime.schemas import ActionPortSchema, ActionSchema
+from flow_lsp.base.status import invalid
+from flow_lsp.base.wording import quoted
+from flow_lsp.language.types import Kind
+from flow_lsp.runtime.actions.action import Action
+from flow_lsp.runtime.actions.tools import call_tool, reported_call
+from flow_lsp.runtime.execution.inputs import check_names
+from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.values.hosts import kind_name, normalize
+from flow_lsp.schema.live import signature_of
 
 _ANY: TypeAdapter[Any] = TypeAdapter(Any)
 
@@ -28,59 +28,30 @@ class ToolContext:
         """Run an action as a tool call. Gives its output, or an object if it has several."""
         action, call = self.action.make_nested(tool), f"call_{token_hex(8)}"
         given = _by_port(action.schema, arguments) | named
-        step, outputs = activation_of(self.action).step, {}
-        self._emit(ToolCalled(step, call, tool, given))
-        status = Status(StatusCode.CANCELLED, "the call was cancelled")
-        try:
-            await feed(action, _values_of(action.schema, given))
-            outputs, status = await outputs_of(action.run()), Status()
-        except Exception as error:
-            status = Status.from_exception(error)
-            raise
-        finally:
-            self._emit(ToolAnswered(step, call, tool, status, outputs))
+        with reported_call(self.action, call, tool, given) as outputs:
+            outputs |= await call_tool(action, given)
         return _result(action.schema, outputs)
-
-    def _emit(self, event: Event) -> None:
-        if run := activation_of(self.action).run:
-            run.emit(event)
 
 
 def check_arguments(schema: ActionSchema, arguments: Any) -> None:
     """Refuse those that no call would take, for their names."""
-    _values_of(schema, _by_port(schema, arguments))
+    check_names(signature_of(schema), _by_port(schema, arguments))
 
 
 def _by_port(schema: ActionSchema, arguments: Any) -> dict[str, Any]:
     """An object names the inputs. Any other value is for the one input that must be given."""
     if arguments is None:
         return {}
-    ports = [port for port in schema.inputs.values() if port.required] or [*schema.inputs.values()]
+    inputs = signature_of(schema).inputs.values()
+    ports = [port for port in inputs if port.required] or [*inputs]
     if isinstance(given := normalize(arguments), dict):
-        is_whole = len(ports) == 1 and _takes_object(ports[0]) and ports[0].name not in given
+        takes_object = len(ports) == 1 and ports[0].required and ports[0].type.kind is Kind.RECORD
+        is_whole = takes_object and ports[0].name not in given
         return {ports[0].name: arguments} if is_whole else dict(given)
     if len(ports) != 1:
         wanted = f"the arguments of {quoted(schema.name)} must be an object"
         raise invalid(f"{wanted}, not {kind_name(arguments)}")
     return {ports[0].name: arguments}
-
-
-def _takes_object(port: ActionPortSchema) -> bool:
-    kind = get_origin(port.typeinfo) or port.typeinfo
-    is_record = isinstance(kind, type) and issubclass(kind, BaseModel | Mapping)
-    return port.required and (is_record or is_dataclass(kind))
-
-
-def _values_of(schema: ActionSchema, given: Mapping[str, Any]) -> dict[str, list[Any]]:
-    tool, ports = quoted(schema.name), schema.inputs
-    if unknown := [str(name) for name in given if name not in ports]:
-        raise invalid(f"{tool} has no input {listed(unknown)}; it has {listed(ports) or 'none'}")
-    if missing := [name for name, port in ports.items() if port.required and name not in given]:
-        raise invalid(f"{tool} needs a value for {listed(missing)}")
-    return {
-        name: value if isinstance(value, list) and not ports[name].unary else [value]
-        for name, value in given.items()
-    }
 
 
 def _result(schema: ActionSchema, outputs: dict[str, list[Any]]) -> Any:

@@ -11,7 +11,8 @@ from flow_lsp.project.files import write_atomically
 from flow_lsp.project.projects import Projects
 from flow_lsp.project.registries import imported_catalogue
 from flow_lsp.project.survey import survey
-from flow_lsp.schema.catalogue import Catalogue, encode_catalogue
+from flow_lsp.schema.catalogue import Catalogue, combined
+from flow_lsp.schema.catalogue_json import encode_catalogue
 from flow_lsp.schema.live import live_catalogue
 
 
@@ -74,10 +75,7 @@ def _gather(options: argparse.Namespace) -> Catalogue:
         parts.append(_tools_of_servers(options))
     if options.peer:
         parts.append(_actions_of_peer(options.peer))
-    return Catalogue(
-        tuple(action for part in parts for action in part.actions.values()),
-        tuple(host_type for part in parts for host_type in part.types.values()),
-    )
+    return combined(*parts)
 
 
 def _tools_of_servers(options: argparse.Namespace) -> Catalogue:

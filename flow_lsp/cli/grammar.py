@@ -13,7 +13,7 @@ from flow_lsp.project.catalogues import read_catalogue
 from flow_lsp.project.projects import Projects
 from flow_lsp.project.registries import imported_catalogue
 from flow_lsp.runtime.execution.allow_list import AllowList
-from flow_lsp.schema.catalogue import Catalogue
+from flow_lsp.schema.catalogue import combined
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.signature import Provenance
 
@@ -50,5 +50,4 @@ def _env(files: list[Path], registries: list[str]) -> Environment:
         return project.environment_for("<generated>.flow")
     parts = [read_catalogue(path, path.parent) for path in files]
     parts += (imported_catalogue(reference, project.root) for reference in registries)
-    actions = tuple(action for part in parts for action in part.actions.values())
-    return Environment([lambda: Catalogue(actions)])
+    return Environment([lambda: combined(*parts)])

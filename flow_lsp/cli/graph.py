@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 from flow_lsp.base.diagnostic import Severity
@@ -63,9 +63,7 @@ def _settings(options: argparse.Namespace) -> Settings:
     projects = Projects(Overrides(catalogues=tuple(options.catalogue)))
     project, env = projects.project_of(options.file), projects.environment_for(options.file)
     for reference in options.actions:
-        catalogue = cache(partial(imported_catalogue, reference, project.root))
-        catalogue()  # A wrong name is reported even if no flow asks for an action.
-        env = env.behind(catalogue)
+        env = env.between(imported_catalogue(reference, project.root))
     return Settings(env, project.config)
 
 

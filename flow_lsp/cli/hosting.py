@@ -14,7 +14,7 @@ from flow_lsp.language.readings import read_number
 from flow_lsp.project.registries import import_registry
 from flow_lsp.runtime.actions.action import ActionRegistry, RunOptions
 from flow_lsp.runtime.limits import Limits
-from flow_lsp.schema.standard import MODEL_STEPS
+from flow_lsp.schema.standard import FLOW_TOOLS, MODEL_STEPS
 
 _SWITCHES = {
     "allow_write": "let flows write, inside the roots",
@@ -24,7 +24,7 @@ _SWITCHES = {
     "allow_audio": "let flows record, transcribe, and download a speech model",
     "unrestricted": "let file actions reach every directory",
 }
-_MODEL_ACTIONS = ("interact_with_llm", "flow_actions", "flow_check", "flow_run", *MODEL_STEPS)
+_MODEL_ACTIONS = ("interact_with_llm", *FLOW_TOOLS, *MODEL_STEPS)
 
 
 def add_host_arguments(parser: argparse.ArgumentParser) -> None:
@@ -92,8 +92,7 @@ def _add_model_actions(registry: ActionRegistry) -> None:
 
 
 def run_options_from(options: argparse.Namespace) -> RunOptions:
-    """Whatever a command is given comes from outside, so inputs are held to their types."""
-    return RunOptions(limits=structs.replace(Limits(), **dict(options.limit)), validate_inputs=True)
+    return RunOptions(limits=structs.replace(Limits(), **dict(options.limit)))
 
 
 def assignment(written: str) -> tuple[str, str]:

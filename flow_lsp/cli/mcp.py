@@ -12,12 +12,13 @@ from flow_lsp.base.errors import InputError
 from flow_lsp.base.extras import require_extra
 from flow_lsp.base.status import StatusException
 from flow_lsp.cli import hosting
-from flow_lsp.cli.run_files import CheckFailed, served_actions
+from flow_lsp.cli.loading import served_actions
 from flow_lsp.cli.signals import until_signalled
-from flow_lsp.llm.written_flows import FLOW_TOOLS
+from flow_lsp.loader.project_files import CheckFailed
 from flow_lsp.runtime.actions.action import ActionRegistry
 from flow_lsp.runtime.execution.allow_list import ALLOWED_ACTIONS
 from flow_lsp.runtime.execution.events import to_standard_error
+from flow_lsp.schema.standard import FLOW_TOOLS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -16,14 +16,16 @@ from flow_lsp.base.status import StatusException
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.cli import hosting
 from flow_lsp.cli.approvals import terminal_approver
+from flow_lsp.cli.loading import print_findings
 from flow_lsp.cli.process import complain
-from flow_lsp.cli.run_files import CheckFailed, FlowFiles
 from flow_lsp.cli.run_values import inputs_from, output_line, outputs_as_json
 from flow_lsp.cli.signals import until_signalled
 from flow_lsp.cli.spending import add_spending_arguments, usage_line
 from flow_lsp.flow import FlowPlan, FlowRun, Peer, Program, explain
 from flow_lsp.language.constants import Duration
 from flow_lsp.language.readings import read_duration
+from flow_lsp.loader.programs import handler_of
+from flow_lsp.loader.project_files import CheckFailed, ProjectLoader
 from flow_lsp.project.projects import Projects
 from flow_lsp.report.colours import takes_colour
 from flow_lsp.report.escapes import visible
@@ -99,10 +101,10 @@ def _loaded(
     options: argparse.Namespace,
     peers: Catalogue | None,
 ) -> FlowPlan:
-    files = FlowFiles(projects, registry, quiet=options.quiet, peers=peers)
+    files = ProjectLoader(projects, registry, partial(print_findings, quiet=options.quiet), peers)
     program = files.load(options.file)
     plan = _chosen(program, options)
-    files.supply(program, plan)
+    files.supply(plan)
     if options.allow_llm:
         files.offer_as_tools(program, plan)
     hosting.add_allowed_actions(registry, options, standard_streams=True)
@@ -141,7 +143,7 @@ def _chosen(program: Program, options: argparse.Namespace) -> FlowPlan:
 def _prepared(
     plan: FlowPlan, options: argparse.Namespace, budget: Budget | None, peer: Peer | None
 ) -> FlowRun:
-    inputs = inputs_from(options.input, plan._handler.flow.signature.inputs)
+    inputs = inputs_from(options.input, handler_of(plan).flow.signature.inputs)
     if not plan.name:
         argv = [options.file, *options.arguments]
         inputs |= {"argc": [len(argv)], "argv": argv}

@@ -1,8 +1,8 @@
 """Values on the command line: read from `--input`, and printed as outputs."""
 
 import json
-import os
 from collections.abc import Mapping
+from contextlib import suppress
 
 import msgspec
 
@@ -11,11 +11,11 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.language.types import Kind
 from flow_lsp.report.escapes import visible
+from flow_lsp.runtime.execution.inputs import PortValues
 from flow_lsp.runtime.values.conversions import jsonable, too_many_digits
 from flow_lsp.runtime.values.sizes import too_deep
+from flow_lsp.runtime.values.typed_text import read_typed
 from flow_lsp.schema.signature import PortSignature
-
-_TEXTS = (Kind.STRING, Kind.BYTES)
 
 
 def inputs_from(
@@ -27,20 +27,17 @@ def inputs_from(
         port = ports.get(name)
         if port and name in inputs and not port.stream:
             raise InputError(f"{quoted(name)} takes one value, and `--input` gives it more")
-        inputs.setdefault(name, []).extend(_values(written, port) if port else ())
+        inputs.setdefault(name, PortValues()).extend(_values(written, port) if port else ())
     return inputs
 
 
 def _values(written: str, port: PortSignature) -> list[Value]:
-    as_written = os.fsencode(written) if port.type.kind is Kind.BYTES else written
-    try:
-        value = msgspec.json.decode(written)
-    except (ValueError, RecursionError):
-        return [as_written]
-    is_several = port.stream and isinstance(value, list)
-    if port.type.kind in _TEXTS:
-        return value if is_several and all(type(item) is str for item in value) else [as_written]
-    return value if is_several else [value]
+    with suppress(ValueError, RecursionError):
+        if port.stream and isinstance(several := msgspec.json.decode(written), list):
+            is_text = port.type.kind in (Kind.STRING, Kind.BYTES)
+            if not is_text or all(type(item) is str for item in several):
+                return several
+    return [read_typed(written, port.type, port.name)]
 
 
 def output_line(name: str, value: Value, *, for_terminal: bool) -> str:

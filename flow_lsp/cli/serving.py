@@ -15,8 +15,9 @@ from flow_lsp.base.status import StatusException
 from flow_lsp.base.wording import quoted
 from flow_lsp.cli import hosting
 from flow_lsp.cli.approvals import terminal_approver
-from flow_lsp.cli.run_files import CheckFailed, served_actions
+from flow_lsp.cli.loading import served_actions
 from flow_lsp.language.readings import read_number
+from flow_lsp.loader.project_files import CheckFailed
 from flow_lsp.remote import logs
 from flow_lsp.remote.protocol.frames import BEAT_SECONDS
 from flow_lsp.remote.protocol.limits import PeerLimits

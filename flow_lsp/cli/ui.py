@@ -16,8 +16,9 @@ from flow_lsp.base.status import StatusException
 from flow_lsp.chat import Chat, is_chat_flow
 from flow_lsp.cli import hosting
 from flow_lsp.cli.listening import add_listening_arguments
-from flow_lsp.cli.run_files import CheckFailed, FlowFiles, served_files
+from flow_lsp.cli.loading import print_findings
 from flow_lsp.cli.spending import add_spending_arguments
+from flow_lsp.loader.project_files import CheckFailed, ProjectLoader, served_files
 from flow_lsp.project.files import read_source
 from flow_lsp.project.projects import Projects
 from flow_lsp.remote.client.reconnecting import kept_up
@@ -74,7 +75,7 @@ async def _serve(
 
     reach = partial(connect, options.peer, registry.copy())
     async with kept_up(reach) if options.peer else nullcontext() as peer:
-        files = FlowFiles(projects, registry, quiet=False, peers=peer.catalogue if peer else None)
+        files = ProjectLoader(projects, registry, print_findings, peer.catalogue if peer else None)
         offers = [offer for name in names for offer in _offers(name, files, options)]
         if not offers:
             raise InputError(f"{', '.join(names)}: there is no flow")
@@ -104,12 +105,12 @@ def _chat(
     return Chat(None, database, registry=registry, headers=headers, run_options=run_options)
 
 
-def _offers(name: str, files: FlowFiles, options: argparse.Namespace) -> Iterator[FlowEntry]:
+def _offers(name: str, files: ProjectLoader, options: argparse.Namespace) -> Iterator[FlowEntry]:
     try:
         program = files.load(name)
         plans = [*filter(None, [program.entry]), *program]
         for plan in plans:
-            files.supply(program, plan)
+            files.supply(plan)
     except CheckFailed:
         text, shown = Redactor({}).text(read_source(name).decode()), well_formed(name)
         drawing = drawing_of(shown, text, files.environment_for(name), with_errors=True)

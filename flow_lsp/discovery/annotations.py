@@ -19,7 +19,9 @@ from flow_lsp.discovery.modules import SCHEMA_LIBRARIES
 from flow_lsp.discovery.names import External
 from flow_lsp.discovery.scopes import Code, Function
 from flow_lsp.discovery.values import Table, Values
-from flow_lsp.schema.python_types import BUILTIN_SCHEMAS, READ_ONLY, TAG_KEY, Schema, self_contained
+from flow_lsp.schema.json_schema.keywords import ALIAS_OF, TAG, Schema
+from flow_lsp.schema.json_schema.references import DEFINITIONS, reference_to
+from flow_lsp.schema.python_types import BUILTIN_SCHEMAS, READ_ONLY
 from flow_lsp.schema.standard import standard_catalogue
 
 _TYPING_LIBRARIES = ("builtins", "typing", "typing_extensions", "collections", "dataclasses")
@@ -65,7 +67,7 @@ class Annotations:
         while self._undefined:
             code = self._undefined.pop()
             self._definitions[self._keys[code.node]] = self._define(code)
-        return self_contained(schema, self._definitions)
+        return schema | {DEFINITIONS: self._definitions} if self._definitions else schema
 
     def _read(self, written: Code, levels: int) -> Schema:
         unwrapped = self.unwrap(written)
@@ -92,7 +94,7 @@ class Annotations:
     def _external(self, found: External, parameters: list[Code], levels: int) -> Schema:
         if found.library in SCHEMA_LIBRARIES:
             tag = f"a11.sdk.{found.name}"
-            return {TAG_KEY: tag} if tag in standard_catalogue().types else {}
+            return {TAG: tag} if tag in standard_catalogue().types else {}
         if found.dotted in _TEXTS:
             return {"type": "string"}
         name = found.name.lower() if found.library in _TYPING_LIBRARIES else ""
@@ -126,7 +128,7 @@ class Annotations:
             taken = name in self._keys.values()
             self._keys[code.node] = f"{name}{len(self._keys)}" if taken else name
             self._undefined.append(code)
-        return {"$ref": f"#/$defs/{self._keys[code.node]}"}
+        return reference_to(self._keys[code.node])
 
     def _define(self, code: Code) -> Schema:
         record = read_class(code, self._values)
@@ -140,7 +142,7 @@ class Annotations:
         if isinstance(code.node, ast.ClassDef) and (text := docstring(code.node.body[0])):
             schema["description"] = text
         if tag := self._tag_of(code):
-            schema[TAG_KEY] = tag
+            schema[TAG] = tag
         return schema
 
     def _record(self, record: Record) -> Schema:
@@ -157,14 +159,16 @@ class Annotations:
             if unwrapped.marks & _NOT_FIELDS:
                 continue
             options = self.options(member, unwrapped)
-            aliases = [
-                self._values.text(options.entries[k]) for k in _ALIASES if k in options.entries
-            ]
+            properties[name] = described = self._field(member, options)
+            is_named = not renamed
             # A value is built by a field's alias, and read by its name.
-            keys = [name, *filter(None, aliases)]
-            properties.update(dict.fromkeys(keys, self._field(member, options)))
-            is_open |= None in aliases
-            if _is_required(member, unwrapped, options) and not (aliases or renamed):
+            for option in (each for each in _ALIASES if each in options.entries):
+                if alias := self._values.text(options.entries[option]):
+                    only_read = READ_ONLY if option == "serialization_alias" else {}
+                    properties.setdefault(alias, described | {ALIAS_OF: name} | only_read)
+                else:
+                    is_open, is_named = True, False
+            if _is_required(member, unwrapped, options) and is_named:
                 required.append(name)
         schema: Schema = {"type": "object", "properties": properties}
         if required and not record.uncertain:

@@ -1,4 +1,4 @@
-"""Functions given to `registry.action`, as catalogue entries.
+"""Functions given to `registry.action`, as signatures.
 
 `runtime/actions/function_ports.py` reads the same from a function that is alive.
 """
@@ -16,8 +16,9 @@ from flow_lsp.discovery.modules import SCHEMA_LIBRARIES
 from flow_lsp.discovery.names import External
 from flow_lsp.discovery.scopes import Code, Function, Module
 from flow_lsp.discovery.values import Table, Values
-from flow_lsp.schema.catalogue import Action, Port
-from flow_lsp.schema.python_types import FUNCTION_PORT_TYPE, typed_port
+from flow_lsp.schema.port_types import JSON
+from flow_lsp.schema.python_types import typed_port
+from flow_lsp.schema.signature import PortSignature, Signature, by_name, with_unknown_ports
 
 _STREAMS = frozenset({"asynciterator", "asynciterable", "asyncgenerator", "iterator", "generator"})
 _DEFAULTS = ("default", "default_factory")
@@ -109,18 +110,18 @@ class FunctionReader:
         self._values = values
         self._annotations = annotations
 
-    def action(self, decorated: DecoratedFunction, name: str) -> Action:
+    def action(self, decorated: DecoratedFunction, name: str) -> Signature:
         function, node = decorated.function, decorated.function.node
         if not isinstance(node, Function):
-            return Action(name, open_inputs=True, open_outputs=True, origin=function.origin)
+            return with_unknown_ports(name, function.origin)
         inputs = list(self._inputs(function, node.args, is_method=decorated.is_method))
         outputs = self._outputs(function, node, decorated.options)
         text = (ast.get_docstring(node, clean=False) or "").encode(errors="replace").decode()
-        return Action(
+        return Signature(
             name,
             cleandoc(text).strip(),
-            tuple(port for port in inputs if port),
-            tuple(port for port in outputs if port),
+            by_name(inputs),
+            by_name(outputs),
             open_inputs=None in inputs,
             open_outputs=None in outputs,
             origin=function.origin,
@@ -129,7 +130,7 @@ class FunctionReader:
 
     def _inputs(
         self, function: Code, arguments: ast.arguments, *, is_method: bool
-    ) -> Iterator[Port | None]:
+    ) -> Iterator[PortSignature | None]:
         defaults = [*[None] * len(arguments.args), *arguments.defaults][len(arguments.defaults) :]
         declared = zip(
             [*arguments.args, *arguments.kwonlyargs],
@@ -146,7 +147,9 @@ class FunctionReader:
             if not (core and _is_ours(self._values.resolve(core), "Action")):
                 yield self._port(parameter.arg, member, is_input=True)
 
-    def _outputs(self, function: Code, node: Function, options: Table) -> list[Port | None]:
+    def _outputs(
+        self, function: Code, node: Function, options: Table
+    ) -> list[PortSignature | None]:
         place = function.at(node.returns or node)
         returned = Member(place, place if node.returns else None)
         whole, yields = self._annotations.unwrap(returned.annotation), _yields(node)
@@ -156,7 +159,7 @@ class FunctionReader:
         value = self._annotations.unwrap(self._item_of(whole)).core if is_stream else whole.core
         if value and (fields := self._tuple_fields(value)) is not None:
             ports = [self._port(key, member) for key, member in fields.items()]
-            return [port and replace(port, unary=port.unary and not is_stream) for port in ports]
+            return [port and replace(port, stream=port.stream or is_stream) for port in ports]
         written = options.entries.get("output")
         name = self._values.text(written) if written else None if options.open else "result"
         if name is None or (value and self._may_be_named_tuple(value)):
@@ -165,7 +168,7 @@ class FunctionReader:
 
     def _port(
         self, name: str, member: Member, *, is_input: bool = False, is_stream: bool = False
-    ) -> Port | None:
+    ) -> PortSignature | None:
         """None for an annotation that is computed, which may or may not be that of a stream."""
         unwrapped = self._annotations.unwrap(member.annotation)
         if unwrapped.core and self._values.resolve(unwrapped.core) is None:
@@ -173,10 +176,10 @@ class FunctionReader:
         options = self._annotations.options(member, unwrapped)
         is_stream = is_stream or not unwrapped.marks.isdisjoint(_STREAMS)
         has_default = options.open or not options.entries.keys().isdisjoint(_DEFAULTS)
-        port = Port(
+        port = PortSignature(
             name,
-            FUNCTION_PORT_TYPE,
-            unary=not is_stream,
+            stream=is_stream,
+            media_type=JSON,
             required=is_input and not has_default,
             description=self._values.text(options.entries.get("description")) or "",
             origin=member.place.origin,

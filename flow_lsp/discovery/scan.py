@@ -18,8 +18,9 @@ from flow_lsp.discovery.registrations import Registration, registrations
 from flow_lsp.discovery.schemas import SchemaReader
 from flow_lsp.discovery.scopes import Code, last_name
 from flow_lsp.discovery.values import StepLimitError, Values
-from flow_lsp.schema.catalogue import Action, HostType
-from flow_lsp.schema.python_types import host_type_of
+from flow_lsp.language.types import Type
+from flow_lsp.schema.json_schema.reader import read_type, tagged_type
+from flow_lsp.schema.signature import Signature, with_unknown_ports
 
 _TAG_SETTERS = ("set_type_tag", "set_global_type_tag", "register_type")
 _TOO_MUCH = (StepLimitError, RecursionError)
@@ -28,7 +29,7 @@ _TOO_MUCH = (StepLimitError, RecursionError)
 class Declared(Struct):
     """What one file declares."""
 
-    actions: dict[str, list[Action]] = {}
+    actions: dict[str, list[Signature]] = {}
     media_tags: dict[str, Code | None] = {}
 
 
@@ -65,11 +66,11 @@ class Scan:
             self._registrations[path] = found
         return self._registrations[path]
 
-    def unread_action(self, name: str, paths: Iterable[str]) -> Action | None:
+    def unread_action(self, name: str, paths: Iterable[str]) -> Signature | None:
         """An action that may be declared in text that could not be parsed. It has any ports."""
         unread = [module.path for module in self._modules.loaded() if module.unread]
         origin = self.unread_mention(name, sorted({*paths, *unread}))
-        return _unknown_action(name, origin) if origin else None
+        return with_unknown_ports(name, origin) if origin else None
 
     def unread_mention(self, name: str, paths: Iterable[str]) -> Origin | None:
         """A file in which text that could not be parsed has `name` in quotes or after `def`."""
@@ -96,39 +97,35 @@ class Scan:
                 return found if record.style is Style.MODEL or record.uncertain else None
         return None
 
-    def host_type(self, tag: str, code: Code | None) -> HostType:
+    def host_type(self, tag: str, code: Code | None) -> Type:
         if code is None:
-            return HostType(tag)
+            return tagged_type(tag)
         values = Values(self._names)
         try:
-            host_type = host_type_of(tag, Annotations(values, self._tag_of).schema_of(code))
+            described = read_type(Annotations(values, self._tag_of).schema_of(code))
             members = read_class(code, values).members
         except _TOO_MUCH:
-            return HostType(tag, origin=code.origin)
-        fields = tuple(
-            replace(field, origin=members[field.name].place.origin)
-            if field.name in members
-            else field
-            for field in host_type.fields
-        )
-        return replace(host_type, fields=fields, origin=code.origin)
+            return replace(tagged_type(tag), origin=code.origin)
+        for name in described.fields.keys() & members.keys():
+            described.fields[name].origin = members[name].place.origin
+        return replace(tagged_type(tag, described), origin=code.origin)
 
-    def _action(self, reader: SchemaReader, call: Code) -> Action | None:
+    def _action(self, reader: SchemaReader, call: Code) -> Signature | None:
         with suppress(*_TOO_MUCH):
             return reader.action(call)
         with suppress(*_TOO_MUCH):
             if name := SchemaReader(Values(self._names), self._tag_of).name_of(call):
-                return _unknown_action(name, call.origin)
+                return with_unknown_ports(name, call.origin)
         return None
 
-    def _function_action(self, decorated: DecoratedFunction) -> Action | None:
+    def _function_action(self, decorated: DecoratedFunction) -> Signature | None:
         values = Values(self._names)
         if (name := decorated.name(values)) is None:
             return None
         try:
             return FunctionReader(values, Annotations(values, self._tag_of)).action(decorated, name)
         except _TOO_MUCH:
-            return _unknown_action(name, decorated.function.origin)
+            return with_unknown_ports(name, decorated.function.origin)
 
     def _tag_of(self, code: Code) -> str | None:
         if assigned := self._assigned_tags().get(code.node):
@@ -144,11 +141,6 @@ class Scan:
                         if assigned := _assigned_by(call, Values(self._names)):
                             self._assigned[assigned[1].node] = assigned
         return self._assigned
-
-
-def _unknown_action(name: str, origin: Origin) -> Action:
-    """An action of which we know only that it is there."""
-    return Action(name, open_inputs=True, open_outputs=True, origin=origin)
 
 
 def _assigned_by(call: Code, values: Values) -> tuple[str, Code] | None:

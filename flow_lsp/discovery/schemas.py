@@ -1,4 +1,4 @@
-"""`ActionSchema(...)` and `ActionSchema.model_validate({...})` as catalogue entries."""
+"""`ActionSchema(...)` and `ActionSchema.model_validate({...})` as signatures."""
 
 import ast
 from collections.abc import Callable
@@ -13,8 +13,9 @@ from flow_lsp.discovery.names import External
 from flow_lsp.discovery.scopes import Code, last_name
 from flow_lsp.discovery.values import Table, Values
 from flow_lsp.language.words import media_type_tag
-from flow_lsp.schema.catalogue import Action, Port
-from flow_lsp.schema.python_types import Schema, typed_port
+from flow_lsp.schema.json_schema.keywords import Schema
+from flow_lsp.schema.python_types import typed_port
+from flow_lsp.schema.signature import PortSignature, Signature, by_name, header
 
 _PARAMETERS = {
     "ActionSchema": ("name", "description", "inputs", "outputs", "headers", "output_to_json_field"),
@@ -36,7 +37,7 @@ class SchemaReader:
         self.tags: dict[str, Code | None] = {}
         """The tags in the media types of the ports, each with the class given beside it."""
 
-    def action(self, call: Code) -> Action | None:
+    def action(self, call: Code) -> Signature | None:
         """The action that a call declares, if it is a schema and its name is known."""
         given = self._given(call, "ActionSchema")
         if given is None or not (name := self._values.text(given.entries.get("name"))):
@@ -45,11 +46,11 @@ class SchemaReader:
         altered = not module.altered.isdisjoint(module.holders.get(call.node, ()))
         inputs, open_inputs = self._side(given, "inputs")
         outputs, open_outputs = self._side(given, "outputs")
-        return Action(
+        return Signature(
             name,
             self._description(given),
-            () if altered else inputs,
-            () if altered else outputs,
+            {} if altered else inputs,
+            {} if altered else outputs,
             self._headers(given),
             open_inputs=open_inputs or altered,
             open_outputs=open_outputs or altered,
@@ -82,22 +83,22 @@ class SchemaReader:
             return Table(open=True)
         return self._given(code, wanted) or self._values.table(code)
 
-    def _side(self, given: Table, side: str) -> tuple[tuple[Port, ...], bool]:
+    def _side(self, given: Table, side: str) -> tuple[dict[str, PortSignature], bool]:
         if side not in given.entries:
-            return (), given.open
+            return {}, given.open
         table = self._values.table(given.entries[side])
         ports = [self._port(name, code) for name, code in table.entries.items()]
-        return tuple(port for port in ports if port), table.open or None in ports
+        return by_name(ports), table.open or None in ports
 
-    def _port(self, name: str, code: Code) -> Port | None:
+    def _port(self, name: str, code: Code) -> PortSignature | None:
         """A port, or None if we cannot tell whether it is a stream: either guess could be wrong."""
         given = self._part(code, "ActionPortSchema")
         unary = self._values.constant(given.entries["unary"]) if "unary" in given.entries else False
         if unary is UNSET or (given.open and "unary" not in given.entries):
             return None
-        port = Port(
+        port = PortSignature(
             name,
-            unary=bool(unary),
+            stream=not unary,
             description=self._description(given),
             origin=(self._values.definition(code) or code).origin,
         )
@@ -110,25 +111,23 @@ class SchemaReader:
         required = self._constant(given, "required") is True and not filled
         return self._typed(replace(port, required=required), given)
 
-    def _typed(self, port: Port, given: Table) -> Port:
+    def _typed(self, port: PortSignature, given: Table) -> PortSignature:
         """Give a port the first type that it has of: tag, `json_schema`, `typeinfo`, `type`."""
         declared, python_type = given.entries.get("type"), given.entries.get("typeinfo")
         if python_type and self._values.constant(python_type) is None:
             python_type = None
         if (media := self._values.text(declared)) is not None:
-            port = replace(port, type=media)
+            port = replace(port, media_type=media)
         elif declared:
             port, python_type = (
-                replace(port, type=self._class_name(declared)),
+                replace(port, media_type=self._class_name(declared)),
                 python_type or declared,
             )
-        if "." in (tag := media_type_tag(port.type) or ""):
+        if "." in (tag := media_type_tag(port.media_type) or ""):
             self.tags[tag] = self._values.definition(python_type) or self.tags.get(tag)
         schema = self._stated_schema(given.entries.get("json_schema"))
         if schema is None and python_type:
             schema = self._annotations.schema_of(python_type)
-        if schema is None:
-            return typed_port(port, {}) if tag else port
         return typed_port(port, schema)
 
     def _class_name(self, code: Code) -> str:
@@ -155,17 +154,13 @@ class SchemaReader:
             return {}
         return value if isinstance(value, dict) else {}
 
-    def _headers(self, given: Table) -> tuple[Port, ...]:
-        headers = self._values.table(given.entries.get("headers")).entries
-        return tuple(
-            Port(
-                name,
-                "string",
-                description=self._description(self._part(code, "ActionHeaderSchema")),
-                origin=code.origin,
+    def _headers(self, given: Table) -> dict[str, PortSignature]:
+        return {
+            name: header(
+                name, self._description(self._part(code, "ActionHeaderSchema")), code.origin
             )
-            for name, code in headers.items()
-        )
+            for name, code in self._values.table(given.entries.get("headers")).entries.items()
+        }
 
     def _description(self, given: Table) -> str:
         return (self._values.text(given.entries.get("description")) or "").strip()

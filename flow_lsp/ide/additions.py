@@ -74,8 +74,8 @@ def _fields(base: int, flow: Flow, at: int) -> Iterator[Fix]:
     for term in terms_of(flow):
         if isinstance(term, graph.ObjectOf) and term.start == at:
             given = {key.text for key, _ in term.entries if key}
-            fields = ExpectedTypes(flow).meant_as(term.type).fields
-            missing = [key for key in fields if fields[key].must_be_given and key not in given]
+            record = ExpectedTypes(flow).meant_as(term.type)
+            fields, missing = record.fields, record.missing_fields(given)
             pairs = (f"{spelt_key(k)}: {_value_for(k, fields[k].type, flow, at)}" for k in missing)
             last = term.entries[-1][1] if term.entries else None
             if missing:

@@ -83,12 +83,13 @@ def spelt_stream(stream: graph.Stream) -> str:
 
 def spelt_field(name: str, field: Field) -> str:
     words = [f"{spelt_key(name)}: {field.type}", "required" * field.required]
-    words.append("unique" * field.unique)
-    if field.bounds:
-        words.append("..".join("" if end is None else spelt_value(end) for end in field.bounds))
-    if field.matching is not None:
-        words.append(f"matching {string_literal(field.matching)}")
-    if choices := field.one_of or field.type.choices:
+    rules = field.type.constraints
+    words.append("unique" * rules.unique)
+    if rules.bounds:
+        words.append("..".join("" if end is None else spelt_value(end) for end in rules.bounds))
+    if rules.matching is not None:
+        words.append(f"matching {string_literal(rules.matching)}")
+    if choices := rules.one_of:
         words.append(f"one of {spelt_value(list(choices))}")
     if field.default is not UNSET:
         words.append(f"default {spelt_value(field.default)}")

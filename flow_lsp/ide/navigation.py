@@ -119,11 +119,11 @@ def _origins(workspace: Workspace, found: Found, entity: Entity) -> Iterable[Ori
             return [subject.origin]
         case graph.Channel(call=graph.CallStep(signature=Signature() as signature)):
             return [(subject.port.origin if subject.port else None) or signature.origin]
-        case Type(tag=str(tag)):
-            return [env.tag_origin(tag)]
+        case Type(tag=str()):
+            return [subject.origin]
         case Member(record=record, name=name) if name in record.fields:
             if record.tag:
-                return [record.fields[name].origin or env.tag_origin(record.tag)]
+                return [record.fields[name].origin or record.origin]
             return class_origins(workspace, entity.home, record.title, name)
         case Header(action=action, port=port):
             return [port.origin or action.origin]
@@ -164,7 +164,7 @@ def type_definition(workspace: Workspace, cursor: Cursor) -> list[Location]:
         subject = next((t.type for t in terms if t.start <= cursor.offset - base <= t.end), None)
     type_ = innermost(_type_of(subject))
     if type_.tag:
-        return places_of(workspace, [document.env.tag_origin(type_.tag)])
+        return places_of(workspace, [type_.origin])
     foreign = foreign_records(checked) if isinstance(checked, Flow) else {}
     entity = Entity(
         EntityKind.TYPE, type_.name or type_.title, foreign.get(type_, document.file.path)

@@ -1,15 +1,15 @@
-"""The constraints of a struct's fields. The checker and a cast agree by this."""
+"""Whether a value meets its type's constraints. The checker, casts and inputs all ask here."""
 
 import json
 from collections.abc import Hashable
 
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Bounds, Duration, Value, magnitude
-from flow_lsp.language.readings import duration_text
+from flow_lsp.language.readings import duration_text, read_duration
 from flow_lsp.language.regexes import MatchingTimeout, RegexError, compile_regex, is_found
-from flow_lsp.language.types import Field
+from flow_lsp.language.types import Constraints
 
-__all__ = ["MatchingTimeout", "broken_constraint", "has_constraints", "regex_problem"]
+__all__ = ["MatchingTimeout", "broken_constraint", "regex_problem"]
 
 _UNITS: dict[type, str] = {str: "character", bytes: "byte", list: "item", dict: "key"}
 
@@ -23,23 +23,26 @@ def regex_problem(pattern: str) -> str | None:
     return None
 
 
-def has_constraints(field: Field) -> bool:
-    return bool(field.one_of or field.matching or field.bounds or field.unique)
+def broken_constraint(constraints: Constraints, value: Value) -> str | None:
+    """The first constraint that a value of the right kind breaks, worded to follow its name.
 
-
-def broken_constraint(field: Field, value: Value) -> str | None:
-    """The first constraint that a value of the field's type breaks, worded to follow its name.
-
-    Raises `MatchingTimeout`.
+    JSON Schema's own `keywords` are not tried. Raises `MatchingTimeout`.
     """
-    if field.one_of and value not in field.one_of:
-        choices = listed(map(_spelt, field.one_of), "or")
-        return f"must be {choices}, not {quoted(_spelt(value))}"
-    if field.matching and isinstance(value, str) and (reason := _unmatched(field.matching, value)):
+    one_of, pattern, bounds = constraints.one_of, constraints.matching, constraints.bounds
+    if one_of and not any(_is_choice(choice, value) for choice in one_of):
+        return f"must be {listed(map(_spelt, one_of), 'or')}, not {quoted(_spelt(value))}"
+    if pattern and isinstance(value, str) and (reason := _unmatched(pattern, value)):
         return reason
-    if field.bounds and (reason := _out_of_bounds(field.bounds, value)):
+    if bounds and (reason := _out_of_bounds(bounds, value)):
         return reason
-    return _repeated(value) if field.unique and isinstance(value, list) else None
+    return _repeated(value) if constraints.unique and isinstance(value, list) else None
+
+
+def _is_choice(choice: Value, value: Value) -> bool:
+    """A document and a JSON Schema spell bytes, and may spell a duration, as a string."""
+    if isinstance(choice, str) and isinstance(value, bytes | Duration):
+        choice = choice.encode() if isinstance(value, bytes) else read_duration(choice)
+    return bool(choice == value)
 
 
 def _unmatched(pattern: str, text: str) -> str | None:

@@ -13,10 +13,13 @@ from flow_lsp.language.types import (
     NUMBERS,
     NUMERIC,
     STRING,
+    UNCONSTRAINED,
     UNKNOWN,
+    Constraints,
     Field,
     Kind,
     Type,
+    constrained,
     list_of,
     record,
 )
@@ -45,7 +48,7 @@ def misfit(value: Type, place: Type) -> str | None:
             if have.positions is None:
                 pending.append((have.element, want.element, f"{path}[]"))
         elif have.kind is want.kind is Kind.RECORD:
-            absent = [k for k, f in want.fields.items() if f.must_be_given and k not in have.fields]
+            absent = want.missing_fields(have.fields)
             if absent and have.closed:
                 whose = f"its {quoted(path.lstrip('.'))}" if path else "it"
                 return f"{whose} lacks {listed(absent)}"
@@ -89,10 +92,10 @@ def _join(a: Type, b: Type, known: dict[_Pair, Type], levels: int) -> Type:
         return UNKNOWN
     if a.kind is Kind.STRING:
         if a.choices and b.choices:
-            return Type(Kind.STRING, choices=tuple(dict.fromkeys(a.choices + b.choices)))
+            return constrained(STRING, Constraints(tuple(dict.fromkeys(a.choices + b.choices))))
         return STRING
     if a.kind not in (Kind.LIST, Kind.RECORD):
-        return a
+        return constrained(a, UNCONSTRAINED)
     if (a, b) not in known:
         known[a, b] = UNKNOWN  # What a recursive record finds when it meets itself.
         known[a, b] = _join_containers(a, b, known, levels - 1)

@@ -18,6 +18,9 @@ _HEXADECIMAL = re.compile(
     r"[-+]?0x(?:[\da-f]++\.?[\da-f]*+|\.[\da-f]++)(?:p[-+]?\d++)?", re.I | re.A
 )
 _PIECE = re.compile(r" *([0-9]++\.?[0-9]*+|\.[0-9]++) *(ms|us|ns|h|m|s)?")
+_ISO_DURATION = re.compile(
+    r"P(?!$)(?:(?P<W>\d+)W)?(?:(?P<D>\d+)D)?(?:T(?P<time>(?:\d++(?:\.\d++)?[HMS])++))?", re.ASCII
+)
 _INSTANT = re.compile(
     r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d:\d\d)(?:\.(\d+))?(Z|[-+]\d\d:?\d\d)?)?", re.ASCII
 )
@@ -37,11 +40,17 @@ def read_number(text: str) -> int | float | None:
 
 
 def read_duration(text: str) -> Duration | None:
-    """Pieces such as `1h15m` or `2m 5s`. A piece without a unit is seconds."""
+    """Pieces such as `1h15m` or `2m 5s`, or ISO 8601's `PT1H15M`. A bare number is seconds.
+
+    ISO's years and months are not read, since they have no fixed length.
+    """
     text = text.strip()
     if text in ("forever", "infinite", "inf"):
         return FOREVER
     position, total = int(text.startswith(("-", "+"))), 0
+    if len(text) <= MAX_NUMBER_DIGITS and (iso := _ISO_DURATION.fullmatch(text, position)):
+        days = int(iso["W"] or 0) * 7 + int(iso["D"] or 0)
+        text = f"{text[:position]}{days * 24}h{(iso['time'] or '').lower()}"
     while len(text) <= MAX_NUMBER_DIGITS and (piece := _PIECE.match(text, position)):
         total += nanoseconds_in(piece[1], piece[2] or "s")
         position = piece.end()

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Container, Iterable, Iterator
 from enum import Enum
 from itertools import islice
 
 from msgspec import UNSET, Struct
+from msgspec.structs import replace
 
 from flow_lsp.base.limits import MAX_TYPE_DEPTH
 from flow_lsp.base.span import Origin
@@ -32,10 +34,25 @@ class Kind(Enum):
     __hash__ = object.__hash__  # An Enum's own hash is written in Python, and this one is hot.
 
 
+class Constraints(Struct, frozen=True):
+    """What a value of the right kind must also satisfy."""
+
+    one_of: tuple[Value, ...] = ()
+    matching: str | None = None
+    bounds: Bounds | None = None
+    unique: bool = False
+    keywords: dict[str, Value] = {}
+    """The JSON Schema keywords that Flow has no word for, such as `format` or `multipleOf`."""
+
+
+UNCONSTRAINED = Constraints()
+
+
 class Type(Struct, frozen=True, eq=False):
     """One type. Records may refer to themselves, so types compare by identity.
 
-    An opaque tag has the kind `UNKNOWN` and a `tag`.
+    An opaque tag has the kind `UNKNOWN` and a `tag`. A copy of a record, such as its nullable
+    form, shares `fields` with the original.
     """
 
     kind: Kind
@@ -48,15 +65,41 @@ class Type(Struct, frozen=True, eq=False):
     name: str | None = None
     """The name of a struct, or of another record that is best shown by name."""
     tag: str | None = None
-    choices: tuple[str, ...] | None = None
+    constraints: Constraints = UNCONSTRAINED
+    nullable: bool = False
+    """Whether its declaration lists null among its values, as `X | None` does."""
+    members: tuple[Type, ...] = ()
+    """The alternatives of a union. The other attributes then describe the type that covers all."""
     description: str = ""
     depth: int = 0
     title: str = ""
-    """What a JSON Schema calls a record. For another file's struct, that is its name."""
+    """What a JSON Schema calls a record, which is usually the name of a class."""
+    origin: Origin | None = None
+    """Where a host type is declared."""
 
     @property
     def element(self) -> Type:
         return self.item or UNKNOWN
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        """The strings that a string may be. Empty if it may be any."""
+        choices = self.constraints.one_of
+        is_text = self.kind is Kind.STRING and all(type(choice) is str for choice in choices)
+        return choices if is_text else ()
+
+    @property
+    def parts(self) -> Iterator[Type]:
+        """The types directly inside this one."""
+        yield from self.members or self.positions or ()
+        if not self.members:
+            yield from filter(None, [self.item, *(field.type for field in self.fields.values())])
+
+    def missing_fields(self, given: Container[object]) -> list[str]:
+        """The fields that must be given, and are not among `given` by name or alias."""
+        aliased = {field.alias_of for key, field in self.fields.items() if key in given}
+        needed = (key for key, field in self.fields.items() if field.must_be_given)
+        return [key for key in needed if key not in given and key not in aliased]
 
     @property
     def is_struct(self) -> bool:
@@ -70,17 +113,15 @@ class Type(Struct, frozen=True, eq=False):
 
 
 class Field(Struct, eq=False):
-    """A field of a record, with the constraints that a cast checks."""
-
     type: Type
     required: bool = False
     default: Value = UNSET
     description: str = ""
-    one_of: list[Value] | None = None
-    matching: str | None = None
-    bounds: Bounds | None = None
-    unique: bool = False
     origin: Origin | None = None
+    read_only: bool = False
+    """Whether a flow can read it but not give it, as with a computed field."""
+    alias_of: str | None = None
+    """The field that this is another name for."""
 
     @property
     def must_be_given(self) -> bool:
@@ -108,7 +149,7 @@ STATUS = Type(
     fields={
         "ok": Field(BOOL, description="Whether it ended well."),
         "code": Field(
-            Type(Kind.STRING, choices=tuple(StatusCode.__members__)),
+            Type(Kind.STRING, constraints=Constraints(tuple(StatusCode.__members__))),
             description="The name of the code, in upper case.",
         ),
         "number": Field(INTEGER, description="The number of the code; 0 is `OK`."),
@@ -134,11 +175,22 @@ def record(fields: dict[str, Field], *, closed: bool, rest: Type | None = None) 
     return Type(Kind.RECORD, rest, fields=fields, closed=closed, depth=depth)
 
 
-def string_of(choices: list[Value]) -> Type:
-    """A string that is one of `choices`, when those are all strings or null."""
-    if choices and all(isinstance(choice, str | None) for choice in choices):
-        return Type(Kind.STRING, choices=tuple(c for c in choices if c is not None))
-    return STRING
+def constrained(type_: Type, constraints: Constraints) -> Type:
+    return type_ if constraints == type_.constraints else replace(type_, constraints=constraints)
+
+
+def or_null(type_: Type) -> Type:
+    return type_ if type_.nullable or type_ in (UNKNOWN, NULL) else replace(type_, nullable=True)
+
+
+def types_within(roots: Iterable[Type]) -> Iterator[Type]:
+    """These types and all that they contain, each once."""
+    seen, pending = set(), list(roots)
+    while pending:
+        if (type_ := pending.pop()) not in seen:
+            seen.add(type_)
+            yield type_
+            pending += type_.parts
 
 
 SCALAR_TYPES: dict[type, Type] = {

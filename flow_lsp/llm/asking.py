@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 
 from flow_lsp.base.status import StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import counted
-from flow_lsp.llm.forms import Form
 from flow_lsp.llm.headers import LlmHeaders
 from flow_lsp.llm.interactions import Role
-from flow_lsp.llm.toolbox import feed, outputs_of
+from flow_lsp.llm.output_schemas import OutputSchema
 from flow_lsp.runtime.actions.action import Action
+from flow_lsp.runtime.actions.tools import call_tool
 from flow_lsp.runtime.values.conversions import text
 
 MODEL = "interact_with_llm"
@@ -23,8 +23,7 @@ async def ask(caller: Action, said: Sequence[Any], config: dict[str, Any]) -> di
     """The outputs of one turn without tools, which is a step inside the caller's."""
     turn = caller.make_nested(MODEL)
     turn.remove_header(LlmHeaders.ALLOWED_LLM_ACTIONS)
-    await feed(turn, {"interactions": said, "config": [config]})
-    return await outputs_of(turn.run())
+    return await call_tool(turn, {"interactions": list(said), "config": config})
 
 
 def answer_in(outputs: dict[str, list[Any]]) -> str:
@@ -33,17 +32,17 @@ def answer_in(outputs: dict[str, list[Any]]) -> str:
 
 async def ask_for(
     caller: Action,
-    form: Form,
+    wanted: OutputSchema,
     said: Sequence[Any],
     question: str,
     config: dict[str, Any],
     attempts: int = DEFAULT_ATTEMPTS,
 ) -> Any:
     # A server that enforces a schema need not show it to the model.
-    schema = json.dumps(form.schema, ensure_ascii=False, default=text)
+    schema = json.dumps(wanted.schema, ensure_ascii=False, default=text)
     request = f"{question}\n\nAnswer only with JSON that fits this schema: {schema}".lstrip()
     settings = {**config, "json_schema": json.loads(schema)}
-    return await ask_until_read(caller, form.read, [*said, request], settings, attempts)
+    return await ask_until_read(caller, wanted.read, [*said, request], settings, attempts)
 
 
 async def ask_until_read(

@@ -1,6 +1,5 @@
 """`flow_actions`, `flow_check` and `flow_run`, with which a model composes actions."""
 
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -8,7 +7,7 @@ from msgspec import structs
 
 from flow_lsp.base.status import Status, StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import quoted
-from flow_lsp.llm.written_flows import Offer, as_json, chosen_flow
+from flow_lsp.llm.allowed_actions import AllowedActions
 from flow_lsp.runtime.actions.action import (
     Action,
     ActionRegistry,
@@ -24,11 +23,9 @@ from flow_lsp.runtime.failures import FlowFailure, Source
 from flow_lsp.runtime.limits import Limits
 from flow_lsp.runtime.programs.invocation import FlowRun
 from flow_lsp.runtime.programs.linking import FlowHandler
-from flow_lsp.runtime.schemas import ActionSchema
-from flow_lsp.runtime.standard_schemas import standard_schema
+from flow_lsp.runtime.schemas import ActionSchema, standard_schema
 from flow_lsp.runtime.streams.node import AsyncNode, NodeMap
 from flow_lsp.runtime.values.conversions import utf8
-from flow_lsp.runtime.values.edges import compile_validator
 from flow_lsp.runtime.values.hosts import kind_name, normalize
 from flow_lsp.schema.signature import PortSignature
 from flow_lsp.view.plan import plan_of
@@ -58,7 +55,7 @@ def _flow_run_schema() -> ActionSchema:
 
 
 async def _flow_actions(action: Action) -> None:
-    env = Offer(action, runs=False).env
+    env = AllowedActions(action, runs=False).environment
     signatures = filter(None, map(env.action, env.action_names()))
     described = [
         {
@@ -82,27 +79,28 @@ def _described(port: PortSignature) -> dict[str, Any]:
 
 
 async def _flow_check(action: Action) -> None:
-    source = await _source_of(action)
-    analysis = Offer(action, runs=False).checked(source)
-    warnings = as_json(source, analysis.diagnostics)
-    plan = plan_of(analysis.program, source.text)
-    await action["plan"].finalize({**plan, "source": source.name, "diagnostics": warnings})
+    sent = AllowedActions(action, runs=False).load(await _source_of(action))
+    plan = plan_of(sent.analysis.program, sent.source.text)
+    await action["plan"].finalize(
+        {**plan, "source": sent.source.name, "diagnostics": sent.findings}
+    )
 
 
 async def _flow_run(limits: Limits, action: Action) -> None:
     async with in_time(action):
-        source, offer = await _source_of(action), Offer(action, runs=True)
-        document = offer.document(source)
-        handler = chosen_flow(document, await _one(action, "flow", str, "a flow's name"))
+        allowed = AllowedActions(action, runs=True)
+        sent = allowed.load(await _source_of(action))
+        handler = sent.handler(await _one(action, "flow", str, "a flow's name"))
+        source, document = sent.source, handler.document
         own_flows = [FlowHandler.of(document, name) for name in document.program.flows]
         headers = passed_on(action.headers, wants_key=True)
-        mandate = ToolPolicy(headers, source, own_flows, offer.allowed)
+        policy = ToolPolicy(headers, source, own_flows, allowed.allow_list)
         is_from_peer = activation_of(action).is_from_peer
         run = FlowRun(
             handler,
-            await _inputs(action, handler, offer.registry),
-            registry=offer.registry,
-            headers=mandate.headers,
+            await _inputs(action),
+            registry=allowed.registry,
+            headers=policy.headers,
             timeout=None,
             node_map=action.get_node_map() if is_from_peer else _OwnNodes(is_private=True),
             strict=False,
@@ -110,7 +108,7 @@ async def _flow_run(limits: Limits, action: Action) -> None:
             explain=lambda error: error,
         )
         try:
-            with mandate.in_force():
+            with policy.in_force():
                 async with run:
                     if is_from_peer and (peer := action.get_session()):
                         for name in handler.schema.outputs:
@@ -138,26 +136,15 @@ async def _one(action: Action, port: str, kind: type, wanted: str) -> Any:
     return value
 
 
-async def _source_of(action: Action) -> Source:
-    return Source("source", utf8(await _one(action, "source", str, "the text of a flow")))
+async def _source_of(action: Action) -> bytes:
+    return utf8(await _one(action, "source", str, "the text of a flow"))
 
 
-async def _inputs(action: Action, handler: FlowHandler, registry: ActionRegistry) -> dict[str, Any]:
+async def _inputs(action: Action) -> dict[str, Any]:
     inputs = dict(await _one(action, "inputs", dict, "an object of values by port") or {})
-    for name, port in handler.flow.signature.inputs.items():
-        if not port.stream and isinstance(inputs.get(name), list):
-            inputs[name] = [_meant(inputs[name], port, registry)]
     for name in await _one(action, "input_streams", list, "a list of names of inputs") or ():
         inputs[str(name)] = action.get_node(f"{action.id}-flow#{name}")
     return inputs
-
-
-def _meant(given: list[Any], port: PortSignature, registry: ActionRegistry) -> Any:
-    """For a port with one value, a list is that value unless it is `invoke`'s wrapping of it."""
-    if len(given) == 1:
-        with suppress(StatusException):
-            return compile_validator(port.type, port.name, registry.types.get)(given[0])
-    return given
 
 
 def _options(action: Action, limits: Limits) -> RunOptions:

@@ -9,8 +9,7 @@ from flow_lsp.llm.providers.endpoints import endpoint_of
 from flow_lsp.llm.turn import Turn
 from flow_lsp.runtime.actions.action import Action
 from flow_lsp.runtime.actions.deadlines import in_time
-from flow_lsp.runtime.schemas import ActionSchema
-from flow_lsp.runtime.standard_schemas import standard_schema
+from flow_lsp.runtime.schemas import ActionSchema, standard_schema
 
 
 def _schema() -> ActionSchema:

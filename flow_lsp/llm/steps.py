@@ -3,13 +3,13 @@
 from typing import Any
 
 from flow_lsp.base.status import invalid
-from flow_lsp.llm import forms
+from flow_lsp.llm import output_schemas
 from flow_lsp.llm.asking import DEFAULT_ATTEMPTS, ask_for, ask_until_read
 from flow_lsp.llm.config import given_settings
 from flow_lsp.llm.conversation import as_interaction
 from flow_lsp.llm.fragments import failures_in
 from flow_lsp.runtime.actions.action import Action, ActionRegistry, activation_of, own_registry
-from flow_lsp.runtime.standard_schemas import standard_schema
+from flow_lsp.runtime.schemas import standard_schema
 from flow_lsp.runtime.values.hosts import kind_name
 from flow_lsp.runtime.values.sizes import deep_normalize
 
@@ -25,14 +25,16 @@ def register_model_steps(registry: ActionRegistry) -> None:
 
 async def decide(action: Action) -> None:
     question = await _question(action)
-    await _answer(action, forms.yes_or_no(), f"{question}\n\nThe result is true for yes.")
+    await _answer(action, output_schemas.yes_or_no(), f"{question}\n\nThe result is true for yes.")
 
 
 async def choose(action: Action) -> None:
     options = await _one(action, "options", list, "a list of texts")
     if not options or not all(isinstance(option, str) for option in options):
         raise invalid("`options` must be a list of one or more texts")
-    await _answer(action, forms.one_of(list(dict.fromkeys(options))), await _question(action))
+    await _answer(
+        action, output_schemas.one_of(list(dict.fromkeys(options))), await _question(action)
+    )
 
 
 async def extract(action: Action) -> None:
@@ -42,12 +44,12 @@ async def extract(action: Action) -> None:
         raise invalid("`extract` needs either `type` or `schema`")
     if schema is None:
         site, registry = activation_of(action).site, action.get_registry()
-        document = site.source.text if site else b""
-        form = forms.of_type_named(name, document, registry.types if registry else {})
+        structs = site.source.structs if site else {}
+        wanted = output_schemas.of_type_named(name, structs, registry.types if registry else {})
     else:
-        form = forms.of_schema(schema)
+        wanted = output_schemas.of_schema(schema)
     question = await _one(action, "question", str, "a text")
-    await _answer(action, form, question or "Extract the data from what is above.")
+    await _answer(action, wanted, question or "Extract the data from what is above.")
 
 
 async def compress(action: Action) -> None:
@@ -82,10 +84,10 @@ async def _summary(action: Action, said: list[Any], instruction: str) -> dict[st
     return {"role": "system", "content": SUMMARY_LABEL + summary}
 
 
-async def _answer(action: Action, form: forms.Form, question: str) -> None:
+async def _answer(action: Action, wanted: output_schemas.OutputSchema, question: str) -> None:
     said = [value async for value in action["interactions"]]
     await action["result"].put(
-        await ask_for(action, form, said, question, *await _settings(action))
+        await ask_for(action, wanted, said, question, *await _settings(action))
     )
 
 

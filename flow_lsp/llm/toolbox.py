@@ -1,7 +1,6 @@
 """Runs the actions that a model asks for, with its caller's authority and no more."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -21,13 +20,11 @@ from flow_lsp.runtime.actions.action import (
     as_remote_peer,
     own_registry,
 )
-from flow_lsp.runtime.execution.events import Event, ToolAnswered, ToolCalled
+from flow_lsp.runtime.actions.tools import OnValue, ToolOutputs, call_tool, reported_call
 from flow_lsp.runtime.execution.headers import passed_on
+from flow_lsp.runtime.execution.inputs import check_names
 from flow_lsp.runtime.execution.tool_policy import ToolPolicy, allow_list_in
-from flow_lsp.runtime.values.sizes import size_of
 
-_MAX_OUTPUT_BYTES = 16 * 2**20
-"""A tool that writes more is stopped, since it may never end by itself."""
 _MOST_AT_ONCE = 32
 
 
@@ -52,7 +49,7 @@ class Toolbox:
         self._caller = caller
         self._registry = own_registry(registry or caller.get_registry() or ActionRegistry())
         self._options = options
-        self._places = asyncio.Semaphore(_MOST_AT_ONCE)
+        self._slots = asyncio.Semaphore(_MOST_AT_ONCE)
         self.allowed = allow_list_in(caller.headers)
 
     def tools(self) -> list[Tool]:
@@ -69,27 +66,20 @@ class Toolbox:
             tasks = [group.create_task(self.call(call)) for call in calls]
         return [task.result() for task in tasks]
 
-    async def call(
-        self, call: ToolCall, on_value: Callable[[str, Any], None] | None = None
-    ) -> Outcome:
+    async def call(self, call: ToolCall, on_value: OnValue | None = None) -> Outcome:
         """A refusal or a failure is an outcome too. `on_value` hears of outputs as they come."""
-        step, arguments = activation_of(self._caller).step, call.arguments
+        arguments = call.arguments
         with suppress(StatusException):
             arguments = read_arguments(call)
-        self._emit(ToolCalled(step, call.id, call.name, arguments))
-        outcome = Outcome(Status(StatusCode.CANCELLED, "the turn was cancelled"))
         try:
-            async with self._places:
-                outcome = Outcome(Status(), await self._perform(call, on_value))
+            with reported_call(self._caller, call.id, call.name, arguments) as outputs:
+                async with self._slots:
+                    outputs |= await self._perform(call, on_value)
         except Exception as error:  # A host's schema or validator can raise anything.
-            outcome = Outcome(Status.from_exception(error))
-        finally:
-            self._emit(ToolAnswered(step, call.id, call.name, outcome.status, outcome.outputs))
-        return outcome
+            return Outcome(Status.from_exception(error))
+        return Outcome(Status(), outputs)
 
-    async def _perform(
-        self, call: ToolCall, on_value: Callable[[str, Any], None] | None
-    ) -> dict[str, list[Any]]:
+    async def _perform(self, call: ToolCall, on_value: OnValue | None) -> ToolOutputs:
         # The gate would refuse it too, but only after a look at its schema told of it.
         if call.name not in self.allowed:
             raise self.allowed.refusal(call.name)
@@ -97,13 +87,11 @@ class Toolbox:
         if not registry.is_registered(call.name):
             raise failure(StatusCode.NOT_FOUND, f"there is no tool {quoted(call.name)}")
         action = registry.make_action(call.name, node_map=self._caller.get_node_map())
-        inputs = Tool(action.schema, registry).inputs(read_arguments(call))
-        await feed(action, inputs)
-        mandate = ToolPolicy(passed_on(self._caller.headers, wants_key=True), activation_of(action))
-        action.headers.update(mandate.headers)
-        with mandate.in_force():
-            action.bind_handler(self._handler(call.name)).run(self._options)
-        return await outputs_of(action, on_value)
+        check_names(Tool(action.schema, registry).signature, arguments := read_arguments(call))
+        policy = ToolPolicy(passed_on(self._caller.headers, wants_key=True), activation_of(action))
+        action.bind_handler(self._handler(call.name)).headers.update(policy.headers)
+        with policy.in_force():
+            return await call_tool(action, arguments, self._options, on_value)
 
     def _handler(self, name: str) -> Any:
         run = activation_of(self._caller).run
@@ -111,46 +99,3 @@ class Toolbox:
         peer = options.peer if options else None
         remote = PeerHandler(as_remote_peer(peer)) if peer and peer.describe(name) else None
         return self._registry.get_handler(name) or remote
-
-    def _emit(self, event: Event) -> None:
-        if run := activation_of(self._caller).run:
-            run.emit(event)
-
-
-async def feed(action: Action, inputs: Mapping[str, Iterable[Any]]) -> None:
-    """Write every input of an action that has not started, and close it."""
-    for name in action.schema.inputs:
-        for value in inputs.get(name, ()):
-            await action[name].put(value)
-        await action[name].close()
-
-
-async def outputs_of(
-    action: Action, on_value: Callable[[str, Any], None] | None = None
-) -> dict[str, list[Any]]:
-    """Wait for an action that has started. It is cancelled if the wait is."""
-    outputs: dict[str, list[Any]] = {name: [] for name in action.schema.outputs}
-    size = 0
-
-    async def collect(name: str) -> None:
-        nonlocal size
-        async for value in action[name]:
-            if (size := size + size_of(value)) > _MAX_OUTPUT_BYTES:
-                message = f"the tool wrote over {_MAX_OUTPUT_BYTES // 2**20} MiB, and was stopped"
-                raise failure(StatusCode.RESOURCE_EXHAUSTED, message)
-            outputs[name].append(value)
-            if on_value:
-                on_value(name, value)
-
-    try:
-        async with asyncio.TaskGroup() as group:
-            for name in outputs:
-                group.create_task(collect(name))
-        await action.wait()
-    except ExceptionGroup as failures:
-        raise failures.exceptions[0] from None
-    finally:
-        action.cancel()
-        with suppress(StatusException):
-            await action.wait()
-    return outputs

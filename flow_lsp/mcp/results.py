@@ -11,12 +11,12 @@ from referencing import Registry
 
 from flow_lsp.base.status import Status, StatusCode, StatusException
 from flow_lsp.base.wording import quoted
-from flow_lsp.llm.json_schemas import Schema
 from flow_lsp.llm.toolbox import Outcome
 from flow_lsp.llm.tools import Tool, tool_name
 from flow_lsp.runtime.values.conversions import jsonable
 from flow_lsp.runtime.values.kinds import Chunk
 from flow_lsp.runtime.values.media import BYTES
+from flow_lsp.schema.json_schema.keywords import Schema
 
 _TOOL_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 _MEDIA = {"image": types.ImageContent, "audio": types.AudioContent}

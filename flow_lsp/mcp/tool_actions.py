@@ -9,12 +9,14 @@ from mcp import types
 
 from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.mcp.tool_schemas import items_of, members, standing_alone
+from flow_lsp.language.types import ANY_RECORD, STRING, UNKNOWN, Kind
 from flow_lsp.runtime.actions.action import Action, ActionRegistry
 from flow_lsp.runtime.actions.deadlines import in_time
-from flow_lsp.runtime.schemas import ActionSchema
+from flow_lsp.runtime.schemas import schema_from
 from flow_lsp.runtime.values.conversions import jsonable
-from flow_lsp.runtime.values.media import JSON, TEXT
+from flow_lsp.runtime.values.media import JSON
+from flow_lsp.schema.json_schema.reader import read_type
+from flow_lsp.schema.signature import PortSignature, Signature, by_name
 
 CallTool = Callable[[str, dict[str, Any]], Awaitable[types.CallToolResult]]
 
@@ -51,34 +53,32 @@ class _ToolAction:
         self._text, self._content, self._structured = (
             _free(port, inputs) for port in ("text", "content", "structured_content")
         )
-        outputs: dict[str, Any] = {
-            self._text: {"type": TEXT, "description": "Each text of the result."},
-            self._content: {"type": JSON, "description": "Its images, audio and resources."},
-            self._structured: {
-                "type": JSON,
-                "unary": True,
-                "description": "The result as data, if the tool gives that.",
-                "json_schema": standing_alone(tool.output_schema, tool.output_schema or {}),
-            },
-        }
-        self.schema = ActionSchema(name, tool.description or tool.title or "", inputs, outputs)
+        outputs = (
+            PortSignature(self._text, STRING, True, False, "Each text of the result."),
+            PortSignature(self._content, UNKNOWN, True, False, "Its images, audio and resources."),
+            PortSignature(
+                self._structured,
+                read_type(tool.output_schema),
+                description="The result as data, if the tool gives that.",
+                media_type=JSON,
+            ),
+        )
+        description = tool.description or tool.title or ""
+        self.schema = schema_from(Signature(name, description, inputs, by_name(outputs)))
 
-    def _inputs(self, whole: dict[str, Any]) -> dict[str, Any]:
-        inputs: dict[str, Any] = {}
-        for argument, stated in members(whole, "properties", dict).items():
-            part = stated if isinstance(stated, dict) else {}
-            items, port = items_of(part), _free(_flow_name(argument), inputs)
-            self._arguments[port] = argument
-            inputs[port] = {
-                "type": JSON,
-                "unary": items is None,
-                "required": argument in members(whole, "required", list),
-                "description": members(part, "description", str),
-                "json_schema": standing_alone(part if items is None else items, whole),
-            }
-        if not inputs and whole.get("additionalProperties"):
+    def _inputs(self, schema: dict[str, Any]) -> dict[str, PortSignature]:
+        """An array of like things is a stream."""
+        inputs: dict[str, PortSignature] = {}
+        for argument, field in read_type(schema | {"type": "object"}).fields.items():
+            type_, name = field.type, _free(_flow_name(argument), inputs)
+            is_tuple = type_.members or "prefixItems" in type_.constraints.keywords
+            is_stream = type_.kind is Kind.LIST and not is_tuple
+            facts = type_.element if is_stream else type_, is_stream, field.required
+            inputs[name] = PortSignature(name, *facts, field.description, media_type=JSON)
+            self._arguments[name] = argument
+        if not inputs and schema.get("additionalProperties"):
             self._arguments["arguments"] = None
-            inputs["arguments"] = {"type": JSON, "unary": True, "json_schema": {"type": "object"}}
+            inputs["arguments"] = PortSignature("arguments", ANY_RECORD, media_type=JSON)
         return inputs
 
     async def perform(self, action: Action) -> None:

@@ -10,7 +10,7 @@ from flow_lsp.project.files import is_utf8
 from flow_lsp.project.index import Index
 from flow_lsp.project.name_index import NameIndex
 from flow_lsp.project.texts import Texts
-from flow_lsp.schema.catalogue import Action
+from flow_lsp.schema.signature import Signature
 
 _AFTER_KEYWORD = re.compile(rb'(?:flow|FLOW)(?=[ \t\r]*+("[^"\n]*"|(?<=\s)[^{"#\n]{1,500}))')
 
@@ -22,10 +22,10 @@ class FlowIndex(Index):
         super().__init__(texts, list_files)
         self._sources: dict[str, bytes] = {}
         self._mentions = NameIndex()
-        self._exports: dict[str, dict[str, Action]] = {}
-        self._declarations: dict[str, list[tuple[str, Action]]] = {}
+        self._exports: dict[str, dict[str, Signature]] = {}
+        self._declarations: dict[str, list[tuple[str, Signature]]] = {}
 
-    def action(self, name: str, asker: str) -> Action | None:
+    def action(self, name: str, asker: str) -> Signature | None:
         found = self._others(name, asker)
         return found[0] if len(found) == 1 else None
 
@@ -56,7 +56,7 @@ class FlowIndex(Index):
         if path in self._sources:
             self._exported(path)
 
-    def _others(self, name: str, asker: str) -> list[Action]:
+    def _others(self, name: str, asker: str) -> list[Signature]:
         self._catch_up()
         if name not in self._declarations:
             if (paths := self._mentions.paths_for(name)) == [asker]:
@@ -64,18 +64,18 @@ class FlowIndex(Index):
             self._declarations[name] = list(self._declared(name, paths))
         return [action for path, action in self._declarations[name] if path != asker]
 
-    def _declared(self, name: str, paths: list[str]) -> Iterator[tuple[str, Action]]:
+    def _declared(self, name: str, paths: list[str]) -> Iterator[tuple[str, Signature]]:
         # A file and a link to it are one declaration.
         for path in {os.path.realpath(path): path for path in paths}.values():
             if action := self._exported(path).get(name):
                 yield path, action
 
-    def _exported(self, path: str) -> dict[str, Action]:
+    def _exported(self, path: str) -> dict[str, Signature]:
         if path not in self._exports:
-            from flow_lsp.resolve.export import exported_actions
+            from flow_lsp.resolve.export import exported_flows
 
             source = self._sources[path]
-            actions = exported_actions(source, path) if is_utf8(source) else ()
+            actions = exported_flows(source, path) if is_utf8(source) else ()
             self._exports[path] = {action.name: action for action in reversed(actions)}
         return self._exports[path]
 

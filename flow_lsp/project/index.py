@@ -5,8 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TypeVar
 
 from flow_lsp.base.span import Origin
+from flow_lsp.language.types import Type
 from flow_lsp.project.texts import Stamp, Texts
-from flow_lsp.schema.catalogue import Action, Catalogue, HostType
+from flow_lsp.schema.catalogue import Catalogue
+from flow_lsp.schema.catalogue_json import same_entry
+from flow_lsp.schema.signature import Signature
 
 _Value = TypeVar("_Value")
 
@@ -81,7 +84,7 @@ class Index(ABC):
     def _parse(self, path: str) -> None: ...
 
     @abstractmethod
-    def action(self, name: str, asker: str) -> Action | None:
+    def action(self, name: str, asker: str) -> Signature | None:
         """The action of that name, as the document at `asker` sees it."""
 
     @abstractmethod
@@ -91,7 +94,7 @@ class Index(ABC):
         """The places of an action that several files declare, so that none is used."""
         return None
 
-    def host_type(self, tag: str) -> HostType | None:
+    def host_type(self, tag: str) -> Type | None:
         return None
 
     def tags(self) -> list[str]:
@@ -149,4 +152,4 @@ class _Answers(Mapping[str, _Value]):
     def is_current(self) -> bool:
         if self._listed is not None and self._listed != list(self._list_keys()):
             return False
-        return all(self._find(key) == value for key, value in self._given.items())
+        return all(same_entry(self._find(key), value) for key, value in self._given.items())

@@ -10,10 +10,11 @@ from msgspec.structs import replace
 from flow_lsp.base.bulk import bulk_work
 from flow_lsp.discovery.hints import ANY_NAME, Hints, hints_of, imports_alias
 from flow_lsp.discovery.merging import is_of_a_test, is_test_file, merged
+from flow_lsp.language.types import Kind, Type
 from flow_lsp.project.index import Index
 from flow_lsp.project.name_index import NameIndex
 from flow_lsp.project.texts import Texts
-from flow_lsp.schema.catalogue import Action, HostType
+from flow_lsp.schema.signature import Signature
 from flow_lsp.schema.standard import standard_catalogue
 
 if TYPE_CHECKING:
@@ -38,8 +39,8 @@ class PythonIndex(Index):
 
     def _forget_answers(self) -> None:
         self._scan: Scan | None = None
-        self._actions: dict[str, Action | None] = {}
-        self._types: dict[str, HostType | None] = {}
+        self._actions: dict[str, Signature | None] = {}
+        self._types: dict[str, Type | None] = {}
 
     def touch(self, path: str) -> bool:
         return super().touch(path) | self._forget_module(path)
@@ -50,7 +51,7 @@ class PythonIndex(Index):
             self._forget_answers()
         return super().refresh() or imports_changed
 
-    def action(self, name: str, asker: str) -> Action | None:
+    def action(self, name: str, asker: str) -> Signature | None:
         self._catch_up()
         if name not in self._actions:
             with bulk_work():
@@ -67,7 +68,7 @@ class PythonIndex(Index):
             files = [self._scanned().declared(path) for path in self._action_files.paths()]
         return list(dict.fromkeys(name for declared in files for name in declared.actions))
 
-    def host_type(self, tag: str) -> HostType | None:
+    def host_type(self, tag: str) -> Type | None:
         self._catch_up()
         if tag not in self._types:
             with bulk_work():
@@ -142,7 +143,7 @@ class PythonIndex(Index):
     def _files(self, wanted: Callable[[Hints], bool]) -> list[str]:
         return sorted(path for path, hints in self._hints.items() if wanted(hints))
 
-    def _find_action(self, name: str) -> Action | None:
+    def _find_action(self, name: str) -> Signature | None:
         if not (paths := self._action_files.paths_for(name)):
             return None
         scan = self._scanned()
@@ -167,7 +168,7 @@ class PythonIndex(Index):
         everywhere = (found for path in registrars for found in scan.registrations(path))
         return any(found.handled and found.name in (name, None) for found in everywhere)
 
-    def _find_type(self, tag: str) -> HostType | None:
+    def _find_type(self, tag: str) -> Type | None:
         is_standard = tag in standard_catalogue().types
         paths = self._tag_files.paths_for(tag)
         if not self._stamps or (is_standard and not paths):
@@ -180,4 +181,4 @@ class PythonIndex(Index):
             if given := [tags[tag] for tags in files if tag in tags]:
                 return scan.host_type(tag, next(filter(None, given), None))
         origin = scan.unread_mention(tag, paths)
-        return HostType(tag, origin=origin) if origin else None
+        return Type(Kind.UNKNOWN, tag=tag, origin=origin) if origin else None

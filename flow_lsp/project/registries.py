@@ -9,11 +9,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from msgspec.structs import replace
-
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.wording import listed
-from flow_lsp.schema.catalogue import Catalogue, Port
+from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.live import live_catalogue
 
 _METHODS = ("list_registered_actions", "get_schema")
@@ -74,16 +72,8 @@ def _only_registry(module: ModuleType, reference: str) -> Any:
 def imported_catalogue(reference: str, root: Path) -> Catalogue:
     """The catalogue of a registry. Ports are sorted, since A11's come in no fixed order."""
     catalogue = live_catalogue(import_registry(reference, root))
-    actions = (
-        replace(a, inputs=_sorted(a.inputs), outputs=_sorted(a.outputs), headers=_sorted(a.headers))
-        for a in catalogue.actions.values()
-    )
-    return Catalogue(tuple(actions), tuple(catalogue.types.values()))
+    return catalogue.with_actions(each.with_sorted_ports() for each in catalogue.actions.values())
 
 
 def _is_registry(found: object) -> bool:
     return all(hasattr(found, method) for method in _METHODS)
-
-
-def _sorted(ports: tuple[Port, ...]) -> tuple[Port, ...]:
-    return tuple(sorted(ports, key=attrgetter("name")))

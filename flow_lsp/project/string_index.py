@@ -7,11 +7,11 @@ from flow_lsp.base.span import Origin
 from flow_lsp.embedded.hosts import language_of, regions_of
 from flow_lsp.embedded.openings import hints_in
 from flow_lsp.embedded.region import Region
-from flow_lsp.project.catalogues import with_origins
 from flow_lsp.project.files import is_utf8
 from flow_lsp.project.index import Index
 from flow_lsp.project.texts import Texts
-from flow_lsp.schema.catalogue import Action, Catalogue
+from flow_lsp.schema.catalogue import Catalogue
+from flow_lsp.schema.signature import Signature, with_unknown_ports
 from flow_lsp.schema.standard import standard_catalogue
 
 
@@ -21,15 +21,15 @@ class StringIndex(Index):
     def __init__(self, texts: Texts, list_files: Callable[[], list[str]]) -> None:
         super().__init__(texts, list_files)
         self._sources: dict[str, bytes] = {}
-        self._exports: dict[str, list[Action]] = {}
-        self._declared: dict[str, dict[str, list[Action]]] | None = None
+        self._exports: dict[str, list[Signature]] = {}
+        self._declared: dict[str, dict[str, list[Signature]]] | None = None
 
-    def action(self, name: str, asker: str) -> Action | None:
+    def action(self, name: str, asker: str) -> Signature | None:
         if name in standard_catalogue().actions:
             return None
         by_file = self._declarations().get(name, {})
         found = by_file.get(asker) or [each for actions in by_file.values() for each in actions]
-        return _with_unknown_ports(name) if len(found) > 1 else next(iter(found), None)
+        return with_unknown_ports(name) if len(found) > 1 else next(iter(found), None)
 
     def action_names(self, asker: str) -> list[str]:
         return [name for name in self._declarations() if name not in standard_catalogue().actions]
@@ -52,7 +52,7 @@ class StringIndex(Index):
         if path in self._sources and path not in self._exports:
             self._exports[path] = list(_exported(self._sources[path], path))
 
-    def _declarations(self) -> dict[str, dict[str, list[Action]]]:
+    def _declarations(self) -> dict[str, dict[str, list[Signature]]]:
         self._catch_up()
         if self._declared is None:
             self._declared = {}
@@ -63,17 +63,17 @@ class StringIndex(Index):
         return self._declared
 
 
-def _exported(source: bytes, path: str) -> Iterator[Action]:
-    from flow_lsp.resolve.export import exported_actions
+def _exported(source: bytes, path: str) -> Iterator[Signature]:
+    from flow_lsp.resolve.export import exported_flows
 
     lines = LineIndex(source)
     for region in regions_of(source, language_of(path) or ""):
-        declared = Catalogue(exported_actions(region.text, path), ())
-        for action in with_origins(declared, _placing(region, lines)).actions.values():
+        declared = Catalogue(exported_flows(region.text, path))
+        for action in declared.with_origins(_placing(region, lines)).actions.values():
             if not region.holes:
                 yield action
             elif "$" not in action.name:
-                yield _with_unknown_ports(action.name, action.origin)
+                yield with_unknown_ports(action.name, action.origin)
 
 
 def _placing(region: Region, host_lines: LineIndex) -> Callable[[Origin], Origin]:
@@ -85,7 +85,3 @@ def _placing(region: Region, host_lines: LineIndex) -> Callable[[Origin], Origin
         return Origin(origin.file, *host_lines.position(region.to_host(offset, offset + 1)[0]))
 
     return in_host
-
-
-def _with_unknown_ports(name: str, origin: Origin | None = None) -> Action:
-    return Action(name, open_inputs=True, open_outputs=True, origin=origin)

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from flow_lsp.base.span import Origin
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.project.catalogues import with_origins
 from flow_lsp.project.files import unreadable
 from flow_lsp.project.flow_index import FlowIndex
 from flow_lsp.project.index import IndexView
@@ -41,7 +40,7 @@ def survey(project: Project, paths: Sequence[Path] = ()) -> Survey:
         return replace(origin, file=_relative(origin.file, root))
 
     usable_flows = (action for name in flows.actions if (action := flows.actions.get(name)))
-    found = Catalogue((*usable_flows, *python.actions.values()), tuple(python.types.values()))
+    found = Catalogue((*usable_flows, *python.actions.values()), python.types.values())
     omissions = [
         f"{quoted(name)} is left out, since {listed(relative(o).file for o in places)} declare it"
         for name, places in flows.ambiguous.items()
@@ -51,7 +50,7 @@ def survey(project: Project, paths: Sequence[Path] = ()) -> Survey:
         f"part of {quoted(_relative(path, root))} could not be parsed, and is left out"
         for path in sorted(python_index.unparsed_files())
     )
-    return Survey(with_origins(found, relative), omissions)
+    return Survey(found.with_origins(relative), omissions)
 
 
 def _files(project: Project, paths: Sequence[Path]) -> list[str]:

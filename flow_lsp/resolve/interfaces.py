@@ -3,7 +3,7 @@
 from msgspec import UNSET, Struct
 
 from flow_lsp.language import types
-from flow_lsp.language.types import Field, Kind, Type
+from flow_lsp.language.types import Constraints, Field, Kind, Type
 from flow_lsp.resolve.checked import Record
 from flow_lsp.resolve.type_names import TypeNames
 from flow_lsp.schema.environment import Environment
@@ -42,17 +42,15 @@ def resolve_structs(declared: list[nodes.Struct], env: Environment) -> list[Reco
 
 
 def field_of(field: nodes.Field, type_: Type) -> Field:
-    choices = field.one_of.value if field.one_of else None
-    return Field(
-        types.string_of(choices) if choices and type_ is types.STRING else type_,
-        field.required,
-        field.default.value if field.default else UNSET,
-        field.description,
-        choices,
+    choices = field.one_of.value if field.one_of else ()
+    constraints = Constraints(
+        tuple(choice for choice in choices if choice is not None),
         field.matching.value if field.matching else None,
         field.bounds,
         field.unique,
     )
+    default = field.default.value if field.default else UNSET
+    return Field(types.constrained(type_, constraints), field.required, default, field.description)
 
 
 def outline_of(flow: nodes.Flow) -> object:
@@ -64,11 +62,8 @@ def resolve_interface(flow: nodes.Flow, structs: dict[str, Type], env: Environme
     names = TypeNames(structs, env)
     signature = Signature(
         flow.name.text if flow.name else "",
-        Provenance.DOCUMENT,
-        {},
-        {},
-        {},
         flow.description,
+        provenance=Provenance.DOCUMENT,
         open_inputs=flow.broken,
         open_outputs=flow.broken,
         span=flow.name,

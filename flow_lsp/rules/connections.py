@@ -9,7 +9,7 @@ from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language import types
 from flow_lsp.language.constants import string_literal
 from flow_lsp.language.fitting import fits, misfit
-from flow_lsp.language.types import Field, Kind, Type
+from flow_lsp.language.types import Kind, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.constants import constant_of
@@ -153,7 +153,7 @@ def _function_mismatches(flow: Flow) -> Iterator[Finding]:
 def unlisted_argument(flow: Flow) -> Iterator[Finding]:
     for channel in flow.destinations:
         signature, port = channel.call.signature if channel.call else None, channel.port
-        if port and signature and signature.provenance is Provenance.PROJECT:
+        if port and signature and signature.provenance is not Provenance.STANDARD:
             for write in channel.writes:
                 source = write.root.stream if write.root else None
                 if write.how is graph.Writing.PIPE and isinstance(source, graph.Computed):
@@ -161,10 +161,9 @@ def unlisted_argument(flow: Flow) -> Iterator[Finding]:
 
 
 def _unlisted(term: graph.Term, name: str, wanted: Type) -> Iterator[Finding]:
-    """The strings of a literal that are outside their choices."""
-    if isinstance(term, graph.Constant) and wanted.choices and isinstance(term.value, str):
-        field = Field(wanted, one_of=list(wanted.choices))
-        yield from constraint_finding(term, name, field, term.value)
+    """The constants of a literal that break their constraints."""
+    if isinstance(term, graph.Constant):
+        yield from constraint_finding(term, name, wanted, term.value)
     elif isinstance(term, graph.ListOf) and wanted.kind is Kind.LIST:
         for item in term.items:
             yield from _unlisted(item, name, wanted.element)

@@ -9,7 +9,7 @@ from flow_lsp.base.wording import nearest, quoted
 from flow_lsp.language.constants import Duration, Value, string_literal
 from flow_lsp.language.constraints import MatchingTimeout, broken_constraint, regex_problem
 from flow_lsp.language.readings import read_duration
-from flow_lsp.language.types import Field, Kind, Type
+from flow_lsp.language.types import Kind, Type
 
 _CONSTANTS: dict[type, tuple[str, set[Kind]]] = {
     bool: ("a bool", {Kind.BOOL}),
@@ -32,37 +32,34 @@ def constant_name(value: Value) -> str:
     return _CONSTANTS[type(value)][0]
 
 
-def constraint_finding(at: Span, name: str, field: Field, value: Value) -> Iterator[Finding]:
-    """The constraint that a constant breaks. A constant of the wrong type is reported elsewhere."""
-    if value is None or not constant_fits(value, field.type) or _is_unsound(field):
+def constraint_finding(at: Span, name: str, type_: Type, value: Value) -> Iterator[Finding]:
+    """The constraint that a constant breaks. One of the wrong type has been reported as that."""
+    if value is None or not constant_fits(value, type_) or _is_unsound(type_):
         return
-    converted = _converted(value, field)
+    converted = _converted(value, type_.kind)
     # An expression that is too slow to try here has the same time limit in a run.
     with suppress(MatchingTimeout):
-        if converted is not None and (reason := broken_constraint(field, converted)):
-            choices = (choice for choice in field.one_of or () if isinstance(choice, str))
-            meant = nearest(value, choices) if isinstance(value, str) else None
+        if converted is not None and (reason := broken_constraint(type_.constraints, converted)):
+            meant = nearest(value, type_.choices) if isinstance(value, str) else None
             hint = f"did you mean {quoted(string_literal(meant))}?" if meant else ""
             fixes = (replacement(at, string_literal(meant)),) if meant else ()
             yield Finding(at, f"{quoted(name)} {reason}", hint, fixes=fixes)
 
 
-def _is_unsound(field: Field) -> bool:
+def _is_unsound(type_: Type) -> bool:
     """Whether a constraint is itself a mistake, which is then the one to report."""
-    if field.matching and regex_problem(field.matching):
+    constraints = type_.constraints
+    if constraints.matching and regex_problem(constraints.matching):
         return True
-    if field.one_of and not all(constant_fits(choice, field.type) for choice in field.one_of):
+    if not all(constant_fits(choice, type_) for choice in constraints.one_of):
         return True
-    return bool(field.bounds and field.bounds.is_empty)
+    return bool(constraints.bounds and constraints.bounds.is_empty)
 
 
-def _converted(value: Value, field: Field) -> Value:
+def _converted(value: Value, kind: Kind) -> Value:
     """The value that the constraints will see, or None if only a run can tell."""
-    kind = field.type.kind
-    if kind is Kind.TIME or (kind is Kind.DURATION and field.one_of):
+    if kind is Kind.TIME or (kind is Kind.DURATION and isinstance(value, int | float)):
         return None
     if isinstance(value, str) and kind is Kind.DURATION:
         return read_duration(value)
-    if isinstance(value, str) and kind is Kind.BYTES:
-        return None if field.one_of else value.encode()
-    return value
+    return value.encode() if isinstance(value, str) and kind is Kind.BYTES else value

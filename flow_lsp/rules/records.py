@@ -80,7 +80,7 @@ def missing_field(flow: Flow) -> Iterator[Finding]:
         keys = [key for key, _ in literal.written.entries]
         given = {key.text for key in keys if key} | {meant for _, meant in literal.unknown_keys()}
         fields = literal.type.fields
-        absent = [name for name in fields if fields[name].must_be_given and name not in given]
+        absent = literal.type.missing_fields(given)
         if absent and all(keys):
             hint = f"add {listed(f'{name}: {fields[name].type}' for name in absent)}"
             at = flow.token_at(literal.written.start)
@@ -202,7 +202,7 @@ def forbidden_constant(flow: Flow) -> Iterator[Finding]:
             constant = constant_of(value)
             converts = literal.type.is_struct
             if constant is not UNSET and not _unfit(value, field.type, converts=converts):
-                yield from constraint_finding(value, key.text, field, constant)
+                yield from constraint_finding(value, key.text, field.type, constant)
 
 
 @rule("flow.type.mismatch", Severity.ERROR)

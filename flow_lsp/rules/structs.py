@@ -170,4 +170,4 @@ def forbidden_default(record: Record) -> Iterator[Finding]:
     for field, type_ in record.fields:
         if default := field.default:
             name = field.field_name.text
-            yield from constraint_finding(default, name, field_of(field, type_), default.value)
+            yield from constraint_finding(default, name, field_of(field, type_).type, default.value)

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from flow_lsp.base.lines import LineIndex
 from flow_lsp.base.status import Status, StatusCode, StatusException
+from flow_lsp.language.types import Type
 
 
 class Source:
@@ -15,6 +16,8 @@ class Source:
     def __init__(self, name: str, text: bytes) -> None:
         self.name = name
         self.text = text
+        self.structs: dict[str, Type] = {}
+        """Those that it declares, once it is loaded. `extract` takes one by its name."""
 
     @cached_property
     def lines(self) -> LineIndex:

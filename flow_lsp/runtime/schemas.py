@@ -1,12 +1,27 @@
-"""What an action declares: its ports and headers."""
+"""How Python code declares an action. Everything else works with the `Signature` read from it."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, ClassVar, Self
 
+from msgspec.structs import replace
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import listed, quoted
+from flow_lsp.language.types import Kind
+from flow_lsp.schema.live import SIGNATURE_SLOT
+from flow_lsp.schema.port_types import write_port_type
+from flow_lsp.schema.signature import PortSignature, Signature
+from flow_lsp.schema.standard import standard_catalogue
+
+_PYTHON_TYPES: dict[Kind, type] = {
+    Kind.STRING: str,
+    Kind.BYTES: bytes,
+    Kind.INTEGER: int,
+    Kind.NUMBER: float,
+    Kind.BOOL: bool,
+}
 
 
 class _Schema(BaseModel):
@@ -67,6 +82,7 @@ class ActionHeaderSchema(_Schema):
 class ActionSchema(_Schema):
     """An action's name, with its ports and headers by theirs."""
 
+    __slots__ = (SIGNATURE_SLOT,)
     _POSITIONAL = ("name", "description", "inputs", "outputs", "headers")
 
     name: str = Field(min_length=1)
@@ -104,3 +120,37 @@ class ActionSchema(_Schema):
         if both := [name for name in self.inputs if name in self.outputs]:
             raise invalid(f"{action} has {listed(both)} among both its inputs and its outputs")
         return self
+
+
+def schema_from(signature: Signature) -> ActionSchema:
+    """A flow, a standard action or a peer's action, as Python code sees it."""
+    schema = ActionSchema(
+        signature.name,
+        signature.description,
+        {name: _port_schema(port) for name, port in signature.inputs.items()},
+        {name: _port_schema(port) for name, port in signature.outputs.items()},
+        {name: {"description": each.description} for name, each in signature.headers.items()},
+        confirm=signature.confirm,
+    )
+    # A span or an origin would point into a text that the reader of the schema does not have.
+    kept = signature.with_ports(lambda port: replace(port, span=None, origin=None))
+    object.__setattr__(schema, SIGNATURE_SLOT, replace(kept, span=None, origin=None))
+    return schema
+
+
+def _port_schema(port: PortSignature) -> ActionPortSchema:
+    declared, described = write_port_type(port)
+    return ActionPortSchema(
+        port.name,
+        declared,
+        port.description,
+        port.required,
+        not port.stream,
+        typeinfo=None if port.media_type else _PYTHON_TYPES.get(port.type.kind),
+        json_schema="" if described is None else described,
+    )
+
+
+@cache
+def standard_schema(name: str) -> ActionSchema:
+    return schema_from(standard_catalogue().actions[name])

@@ -1,110 +1,46 @@
-"""`flow.catalogue/v1`: actions and host types as data, whatever their source."""
+"""The actions and host types that one source declares."""
 
-from codecs import BOM_UTF8
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-import msgspec
-from msgspec import UNSET, Struct
+from msgspec.structs import replace
 
-from flow_lsp.base.errors import InputError
-from flow_lsp.base.json_errors import json_problem
 from flow_lsp.base.span import Origin
-
-FORMAT = "flow.catalogue/v1"
-
-
-class Port(Struct, frozen=True, omit_defaults=True):
-    name: str = ""
-    type: str = ""
-    """A media type, perhaps with `;type=TAG`, or a type as Flow spells it."""
-    unary: bool = True
-    required: bool = False
-    description: str = ""
-    json_schema: dict[str, Any] | bool | None = None
-    origin: Origin | None = None
-
-
-class Action(Struct, frozen=True, omit_defaults=True):
-    name: str = ""
-    description: str = ""
-    inputs: tuple[Port, ...] = ()
-    outputs: tuple[Port, ...] = ()
-    headers: tuple[Port, ...] = ()
-    runnable: bool = True
-    open_inputs: bool = False
-    """Part of the schema is computed, so there may be inputs besides those listed."""
-    open_outputs: bool = False
-    origin: Origin | None = None
-    confirm: bool = False
-    """Whether each start waits for an approval."""
-
-
-class TypeField(Struct, frozen=True, omit_defaults=True):
-    name: str = ""
-    type: str = ""
-    element: str | None = None
-    required: bool = False
-    default: Any = UNSET
-    description: str = ""
-    json_schema: dict[str, Any] | bool | None = None
-    origin: Origin | None = None
-
-
-class HostType(Struct, frozen=True, omit_defaults=True):
-    tag: str = ""
-    description: str = ""
-    fields: tuple[TypeField, ...] = ()
-    open: bool = False
-    """Its values may have fields besides those listed."""
-    origin: Origin | None = None
+from flow_lsp.language.types import Type
+from flow_lsp.schema.signature import Signature
 
 
 class Catalogue:
-    """Actions by name and types by tag. A later entry replaces an earlier one whole."""
+    """Signatures by name and host types by tag. A later entry replaces an earlier one whole.
 
-    def __init__(self, actions: tuple[Action, ...] = (), types: tuple[HostType, ...] = ()) -> None:
-        self.actions: Mapping[str, Action] = {a.name: a for a in actions if a.name}
-        self.types: Mapping[str, HostType] = {t.tag: t for t in types if t.tag}
+    A tag in a signature may be opaque here. An `Environment` gives it its fields, since another
+    source may declare those.
+    """
+
+    def __init__(self, actions: Iterable[Signature] = (), types: Iterable[Type] = ()) -> None:
+        self.actions: Mapping[str, Signature] = {each.name: each for each in actions if each.name}
+        self.types: Mapping[str, Type] = {each.tag: each for each in types if each.tag}
         self.ambiguous: Mapping[str, tuple[Origin, ...]] = {}
         """Names that several files declare, so that none is used. Only a scan fills this."""
 
+    def with_actions(self, actions: Iterable[Signature]) -> "Catalogue":
+        """These actions in place of its own, with the same types."""
+        return Catalogue(actions, self.types.values())
 
-class _Document(Struct):
-    format: str = FORMAT
-    actions: tuple[Action, ...] = ()
-    types: tuple[HostType, ...] = ()
+    def with_origins(self, change: Callable[[Origin], Origin | None]) -> "Catalogue":
+        """A copy in which every origin has gone through `change`."""
 
+        def moved(entry: Any) -> Any:
+            return replace(entry, origin=change(entry.origin)) if entry.origin else entry
 
-class _Heading(Struct):
-    format: str | None = None
-    actions: msgspec.Raw = msgspec.Raw()
-    types: msgspec.Raw = msgspec.Raw()
-
-
-def decode_catalogue(data: bytes, name: str) -> Catalogue:
-    """Read a catalogue. `name` is what an error calls it."""
-    data = data.removeprefix(BOM_UTF8)
-    try:
-        # The format comes first, so that a newer one is refused by name and not by its contents.
-        heading = msgspec.json.decode(data, type=_Heading)
-        if heading.format is None and not (heading.actions or heading.types):
-            raise InputError(f'{name}: not a catalogue: it has no "format": "{FORMAT}"')
-        if heading.format not in (FORMAT, None):
-            raise InputError(f"{name}: its format is {heading.format!r}; we read {FORMAT!r}")
-        document = msgspec.json.decode(data, type=_Document)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{name}: not a valid catalogue: {json_problem(error, data)}") from error
-    except RecursionError as error:
-        raise InputError(f"{name}: not a valid catalogue: it is nested too deeply") from error
-    return Catalogue(document.actions, document.types)
+        types = (
+            replace(moved(each), fields={key: moved(field) for key, field in each.fields.items()})
+            for each in self.types.values()
+        )
+        return Catalogue((moved(each).with_ports(moved) for each in self.actions.values()), types)
 
 
-def encode_catalogue(catalogue: Catalogue) -> bytes:
-    """A catalogue as JSON, sorted by name so that a committed copy changes little."""
-    types = [msgspec.to_builtins(catalogue.types[tag]) for tag in sorted(catalogue.types)]
-    for host_type in types:
-        host_type.setdefault("fields", [])
-    actions = [catalogue.actions[name] for name in sorted(catalogue.actions)]
-    document = {"format": FORMAT, "actions": actions, "types": types}
-    return msgspec.json.format(msgspec.json.encode(document), indent=2) + b"\n"
+def combined(*parts: Catalogue) -> Catalogue:
+    """Of two entries with one name, the later wins."""
+    actions = (action for part in parts for action in part.actions.values())
+    return Catalogue(actions, (host_type for part in parts for host_type in part.types.values()))

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from flow_lsp.base.limits import MAX_TYPE_DEPTH
+from msgspec.structs import replace
+
 from flow_lsp.base.span import Origin
-from flow_lsp.language import types, words
-from flow_lsp.language.types import Field, Kind, Type
-from flow_lsp.schema.catalogue import Action, Catalogue, Port, TypeField
-from flow_lsp.schema.json_schema import constrain, type_of_schema
-from flow_lsp.schema.signature import PortSignature, Provenance, Signature
+from flow_lsp.language import types
+from flow_lsp.language.types import Field, Type
+from flow_lsp.schema.catalogue import Catalogue
+from flow_lsp.schema.signature import Provenance, Signature
 from flow_lsp.schema.standard import standard_catalogue
 
 Source = Callable[[], Catalogue]
@@ -18,8 +18,8 @@ Source = Callable[[], Catalogue]
 class Environment:
     """Looks in each source in turn, and last among the standard actions.
 
-    In a closed world, what is found nowhere is an error. A world never changes: make a new
-    one when a source does, and documents are checked afresh against it.
+    If it is `closed`, what is found nowhere is an error. An environment never changes: make a
+    new one when a source does, and documents are checked afresh against it.
     """
 
     def __init__(
@@ -37,11 +37,15 @@ class Environment:
         self._loaded: list[Catalogue] = []
         self._signatures: dict[str, Signature | None] = {}
         self._types: dict[str, Type | None] = {types.CHUNK.kind.value: types.CHUNK}
-        self._unfilled: list[tuple[Type, tuple[TypeField, ...]]] = []
+        self._linked_types: dict[Type, Type] = {}
+        self._linked_fields: dict[int, dict[str, Field]] = {}
+        """By the identity of the original, which the copies of a record share."""
+        self._unfilled: list[tuple[dict[str, Field], dict[str, Field]]] = []
 
-    def behind(self, first: Source) -> "Environment":
-        """The same world, with one more source that is asked before all the others."""
-        return Environment([first, *self._sources], closed=self.closed, standard=False)
+    def between(self, first: Catalogue, last: Catalogue | None = None) -> "Environment":
+        """A copy with a catalogue before all of its sources, and perhaps one after."""
+        sources = [lambda: first, *self._sources, lambda: last or Catalogue()]
+        return Environment(sources, closed=self.closed, standard=False)
 
     def action(self, name: str) -> Signature | None:
         if name not in self._signatures:
@@ -58,12 +62,8 @@ class Environment:
     def tag(self, tag: str) -> Type | None:
         """A host type, or None if no source has it."""
         found = self._tag(tag)
-        self._fill_tags()
+        self._fill_records()
         return found
-
-    def tag_origin(self, tag: str) -> Origin | None:
-        entries = (c.types[tag] for c, _ in self._catalogues() if tag in c.types)
-        return next((_located(entry.origin) for entry in entries), None)
 
     def action_names(self) -> list[str]:
         return list(dict.fromkeys(name for c, _ in self._catalogues() for name in c.actions))
@@ -83,89 +83,46 @@ class Environment:
             if name in catalogue.ambiguous:
                 return None
             if name in catalogue.actions:
-                return self._signature(catalogue.actions[name], provenance)
+                found = catalogue.actions[name].with_ports(
+                    lambda port: replace(port, type=self._linked(port.type))
+                )
+                found.provenance = provenance
+                self._fill_records()
+                return found
         return None
-
-    def _signature(self, action: Action, provenance: Provenance) -> Signature:
-        inputs, outputs, headers = (
-            {port.name: self._port(port) for port in side if port.name}
-            for side in (action.inputs, action.outputs, action.headers)
-        )
-        self._fill_tags()
-        return Signature(
-            action.name,
-            provenance,
-            inputs,
-            outputs,
-            headers,
-            action.description,
-            action.runnable,
-            action.open_inputs,
-            action.open_outputs,
-            _located(action.origin),
-            confirm=action.confirm,
-        )
-
-    def _port(self, port: Port) -> PortSignature:
-        if port.json_schema is None or words.media_type_tag(port.type):
-            type_ = self._declared(port.type)
-        else:
-            type_ = type_of_schema(port.json_schema)
-        origin = _located(port.origin)
-        return PortSignature(
-            port.name, type_, not port.unary, port.required, port.description, origin
-        )
-
-    def _declared(self, text: str, levels: int = MAX_TYPE_DEPTH) -> Type:
-        """The type that a catalogue's `type` or `element` spells."""
-        if not levels:
-            return types.UNKNOWN
-        if tag := words.media_type_tag(text):
-            return self._tag(tag) or self._undotted(tag) or Type(Kind.UNKNOWN, tag=tag)
-        if text.endswith("[]"):
-            return types.list_of(self._declared(text[:-2], levels - 1))
-        name, bracket, inside = text.partition("[")
-        if bracket:
-            return self._undotted(name, self._declared(inside[:-1], levels - 1)) or types.UNKNOWN
-        if "/" in text:
-            return words.media_type(text)
-        if not text:
-            return types.UNKNOWN
-        opaque = Type(Kind.UNKNOWN, tag=text) if "." in text else types.UNKNOWN
-        return self._undotted(text) or self._tag(text) or opaque
-
-    @staticmethod
-    def _undotted(name: str, *parameters: Type) -> Type | None:
-        return words.builtin_type(words.TYPES_ELSEWHERE.get(name, name), list(parameters))
 
     def _tag(self, tag: str) -> Type | None:
         if tag not in self._types:
-            entry = next((c.types[tag] for c, _ in self._catalogues() if tag in c.types), None)
-            self._types[tag] = None
-            if entry is not None:
-                kind = Kind.RECORD if entry.fields else Kind.UNKNOWN
-                closed = bool(entry.fields) and not entry.open
-                made = Type(kind, tag=tag, closed=closed, description=entry.description)
-                self._types[tag] = made
-                self._unfilled.append((made, entry.fields))
+            self._types[tag] = None  # What a circle through the items of an open record finds.
+            if found := next((c.types[tag] for c, _ in self._catalogues() if tag in c.types), None):
+                self._types[tag] = self._with_linked_parts(found)
         return self._types[tag]
 
-    def _fill_tags(self) -> None:
-        """Fields are filled in afterwards, since tags may refer to each other at any depth."""
+    def _linked(self, type_: Type) -> Type:
+        """The type with this environment's host type in the place of each tag."""
+        if type_ not in self._linked_types:
+            if type_.tag and (found := self._tag(type_.tag)):
+                linked = types.or_null(found) if type_.nullable else found
+            elif type_.tag and "." not in type_.tag and not type_.fields:
+                linked = types.UNKNOWN  # It is just the name of a class, which no flow can spell.
+            else:
+                linked = self._with_linked_parts(type_)
+            self._linked_types[type_] = linked
+        return self._linked_types[type_]
+
+    def _with_linked_parts(self, type_: Type) -> Type:
+        if not (type_.fields or type_.item or type_.members):
+            return type_
+        if (fields := self._linked_fields.get(id(type_.fields))) is None:
+            fields = self._linked_fields[id(type_.fields)] = {}
+            self._unfilled.append((fields, type_.fields))
+        item = type_.item and self._linked(type_.item)
+        members = tuple(map(self._linked, type_.members))
+        return replace(type_, fields=fields, item=item, members=members)
+
+    def _fill_records(self) -> None:
+        """Fields are filled in afterwards, since records may refer to each other at any depth."""
         while self._unfilled:
-            made, fields = self._unfilled.pop()
-            made.fields.update({field.name: self._field(field) for field in fields if field.name})
-
-    def _field(self, entry: TypeField) -> Field:
-        type_ = self._declared(entry.type)
-        if entry.element and type_.kind is Kind.LIST:
-            type_ = types.list_of(self._declared(entry.element))
-        elif entry.json_schema is not None and type_.tag is None:
-            type_ = type_of_schema(entry.json_schema)
-        origin = _located(entry.origin)
-        field = Field(type_, entry.required, entry.default, entry.description, origin=origin)
-        return constrain(field, entry.json_schema)
-
-
-def _located(origin: Origin | None) -> Origin | None:
-    return origin if origin and origin.file else None
+            fields, original = self._unfilled.pop()
+            for name, field in original.items():
+                fields[name] = replace(field, type=self._linked(field.type))

@@ -1,22 +1,21 @@
-"""Schemas and registries of a running program, ours or A11's, as catalogue entries."""
+"""The schemas and registries of a running program, ours or A11's, as signatures."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Protocol
 
 import msgspec
+from msgspec.structs import replace
 
-from flow_lsp.language.words import media_type_tag
-from flow_lsp.schema.catalogue import Action, Catalogue, HostType, Port
-from flow_lsp.schema.python_types import (
-    BUILTIN_SCHEMAS,
-    TAG_ATTRIBUTE,
-    TAG_KEY,
-    Schema,
-    host_type_of,
-    self_contained,
-    typed_port,
-)
+from flow_lsp.language.types import Type, types_within
+from flow_lsp.schema.catalogue import Catalogue
+from flow_lsp.schema.environment import Environment
+from flow_lsp.schema.json_schema.keywords import TAG, Schema
+from flow_lsp.schema.json_schema.reader import read_type, tagged_type
+from flow_lsp.schema.python_types import BUILTIN_SCHEMAS, TAG_ATTRIBUTE, typed_port
+from flow_lsp.schema.signature import PortSignature, Signature, by_name, header
 from flow_lsp.schema.standard import standard_catalogue
+
+SIGNATURE_SLOT = "__flow_signature__"
 
 
 class Registry(Protocol):
@@ -26,52 +25,59 @@ class Registry(Protocol):
 
 
 def live_catalogue(registry: Registry) -> Catalogue:
-    """The actions of a registry, and the tagged types that their ports carry."""
-    names = registry.list_registered_actions()
-    schemas = {name: registry.get_schema(name) for name in names if not name.startswith("__")}
-    actions = (
-        live_action(schema, runnable=_has_handler(registry, name))
-        for name, schema in schemas.items()
+    """The actions of a registry, and the host types that their ports carry."""
+    names = (name for name in registry.list_registered_actions() if not name.startswith("__"))
+    return catalogue_with_types(
+        replace(signature_of(registry.get_schema(name)), runnable=_has_handler(registry, name))
+        for name in names
     )
-    types = (host_type for schema in schemas.values() for host_type in live_types(schema))
+
+
+def catalogue_with_types(actions: Iterable[Signature]) -> Catalogue:
+    """The actions, with the host types that their ports name, apart from the standard ones."""
+    actions = list(actions)
+    named = types_within(port.type for action in actions for port in action.ports)
+    own = (t for t in named if t.tag and "." in t.tag and t.tag not in standard_catalogue().types)
     # A later entry wins, so a tag whose fields one port tells comes after the same without.
-    return Catalogue(tuple(actions), tuple(sorted(types, key=lambda found: bool(found.fields))))
+    ordered = sorted(own, key=lambda found: bool(found.fields))
+    return Catalogue(actions, (replace(found, nullable=False) for found in ordered))
 
 
-def live_action(schema: Any, *, runnable: bool = True) -> Action:
-    """An object like `ActionSchema`: `name`, `description`, and ports and headers by name."""
+def signature_of(schema: Any) -> Signature:
+    """Our `ActionSchema` has a slot that keeps the result, so it is read only once."""
+    if (found := getattr(schema, SIGNATURE_SLOT, None)) is None:
+        found = _read_signature(schema)
+        if hasattr(type(schema), SIGNATURE_SLOT):
+            object.__setattr__(schema, SIGNATURE_SLOT, found)
+    return found
+
+
+def signature_with_types(schema: Any, classes: Mapping[str, type]) -> Signature:
+    """With the fields of every host type that it names. `classes` are a registry's, by tag."""
+    own = catalogue_with_types([signature_of(schema)])
+    registered = (class_type(tag, classes[tag]) for tag in own.types if tag in classes)
+    whole = Catalogue(own.actions.values(), [*own.types.values(), *registered])
+    return Environment([lambda: whole]).action(schema.name) or signature_of(schema)
+
+
+def class_type(tag: str, cls: type) -> Type:
+    return tagged_type(tag, read_type(schema_of_type(cls)))
+
+
+def _read_signature(schema: Any) -> Signature:
     headers = getattr(schema, "headers", None) or {}
-    return Action(
+    return Signature(
         schema.name,
-        getattr(schema, "description", "") or "",
-        _ports(schema.inputs),
-        _ports(schema.outputs),
-        tuple(
-            Port(name, "string", description=getattr(header, "description", "") or "")
-            for name, header in headers.items()
-        ),
-        runnable=runnable,
+        _description(schema),
+        by_name(_port(name, port) for name, port in schema.inputs.items()),
+        by_name(_port(name, port) for name, port in schema.outputs.items()),
+        by_name(header(name, _description(each)) for name, each in headers.items()),
         confirm=getattr(schema, "confirm", False) is True,
     )
 
 
-def live_types(schema: Any) -> list[HostType]:
-    """The host types that a schema's ports name, apart from the standard ones."""
-    found: dict[str, HostType] = {}
-    for port in (*schema.inputs.values(), *schema.outputs.values()):
-        described = _described(port) or {}
-        definitions = described.get("$defs", {})
-        tagged = {part[TAG_KEY]: part for part in definitions.values() if _is_tagged(part)}
-        if tag := media_type_tag(_port("", port).type):
-            tagged[tag] = described
-        for tag, part in tagged.items():
-            if tag not in standard_catalogue().types and (part or tag not in found):
-                found[tag] = host_type_of(tag, part | {"$defs": definitions})
-    return list(found.values())
-
-
-def _is_tagged(part: object) -> bool:
-    return isinstance(part, dict) and TAG_KEY in part
+def _description(declared: object) -> str:
+    return getattr(declared, "description", "") or ""
 
 
 def _has_handler(registry: object, name: str) -> bool:
@@ -84,33 +90,26 @@ def _has_handler(registry: object, name: str) -> bool:
         return getattr(code, "name", None) != "NOT_FOUND"
 
 
-def _ports(side: Mapping[str, Any]) -> tuple[Port, ...]:
-    return tuple(_port(name, port) for name, port in side.items())
-
-
-def _port(name: str, live: Any) -> Port:
-    port = Port(
+def _port(name: str, live: Any) -> PortSignature:
+    port = PortSignature(
         name,
-        live.type if isinstance(live.type, str) else getattr(live.type, "__name__", ""),
-        unary=bool(live.unary),
+        stream=not live.unary,
         required=bool(live.required) and not getattr(live, "autofills", None),
-        description=getattr(live, "description", "") or "",
+        description=_description(live),
+        media_type=live.type if isinstance(live.type, str) else getattr(live.type, "__name__", ""),
     )
-    schema = _described(live)
-    if schema is None and not media_type_tag(port.type):
-        return port
-    return typed_port(port, schema or {})
+    if (python_type := python_type_of(live)) is None:
+        return typed_port(port, _stated(getattr(live, "json_schema", None)))
+    return typed_port(port, schema_of_type(python_type))
 
 
-def _described(port: Any) -> Schema | None:
-    """The schema of a port's values, if the port tells more than its media type."""
+def python_type_of(port: Any) -> Any:
+    """The class or annotation of a port's values, unless its own JSON Schema differs."""
     python_type = getattr(port, "typeinfo", None)
     if python_type is None and not isinstance(port.type, str):
         python_type = port.type
     stated = _stated(getattr(port, "json_schema", None))
-    if stated is None or _was_made_from(stated, python_type):
-        return None if python_type is None else schema_of_type(python_type)
-    return stated
+    return python_type if stated is None or _was_made_from(stated, python_type) else None
 
 
 def _stated(schema: object) -> Schema | None:
@@ -136,10 +135,7 @@ def schema_of_type(python_type: Any) -> Schema:
         if python_type.__module__ == "builtins":
             return dict(BUILTIN_SCHEMAS.get(python_type.__name__, {}))
         if (tag := vars(python_type).get(TAG_ATTRIBUTE)) in standard_catalogue().types:
-            return {TAG_KEY: tag}
+            return {TAG: tag}
     from flow_lsp.schema.pydantic_schema import generated_schema
 
-    schema = generated_schema(python_type)
-    schema = self_contained(schema, schema.pop("$defs", {}))
-    tag = vars(python_type).get(TAG_ATTRIBUTE) if isinstance(python_type, type) else None
-    return schema | {TAG_KEY: tag} if isinstance(tag, str) else schema
+    return generated_schema(python_type)

@@ -12,7 +12,8 @@ from pydantic.errors import PydanticUndefinedAnnotation
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
-from flow_lsp.schema.python_types import READ_ONLY, TAG_ATTRIBUTE, TAG_KEY, Schema, property_names
+from flow_lsp.schema.json_schema.keywords import ALIAS_OF, TAG, Schema
+from flow_lsp.schema.python_types import READ_ONLY, TAG_ATTRIBUTE, property_names
 
 _CONVERTERS = ("function-before", "function-plain", "function-wrap")
 
@@ -20,9 +21,11 @@ _CONVERTERS = ("function-before", "function-plain", "function-wrap")
 def generated_schema(python_type: Any) -> Schema:
     try:
         adapter = TypeAdapter(readable(python_type))
-        return adapter.json_schema(by_alias=False, schema_generator=_Generator)
+        schema = adapter.json_schema(by_alias=False, schema_generator=_Generator)
     except (PydanticUserError, PydanticUndefinedAnnotation, NameError):
-        return {}
+        schema = {}
+    tag = vars(python_type).get(TAG_ATTRIBUTE) if isinstance(python_type, type) else None
+    return schema | {TAG: tag} if isinstance(tag, str) else schema
 
 
 def readable(python_type: Any, outer: tuple[Any, ...] = ()) -> Any:
@@ -83,22 +86,21 @@ def _as_record(schema: Schema, cls: type) -> Schema:
     if "properties" in schema:
         schema.setdefault("additionalProperties", False)
     if isinstance(tag := vars(cls).get(TAG_ATTRIBUTE), str):
-        schema[TAG_KEY] = tag
+        schema[TAG] = tag
     return schema
 
 
 def _add_other_names(schema: Schema, model: type[BaseModel]) -> None:
     """A value is built by a field's alias, and read by its name."""
-    properties, required = schema["properties"], schema.get("required", [])
+    properties = schema["properties"]
     for name, field in model.model_fields.items():
-        aliases = [alias for alias in (field.validation_alias, field.serialization_alias) if alias]
-        for alias in aliases:
+        for alias in filter(None, (field.validation_alias, field.serialization_alias)):
             if isinstance(alias, str) and name in properties:
-                properties.setdefault(alias, properties[name])
-            else:
+                only_read = {} if alias == field.validation_alias else READ_ONLY
+                properties.setdefault(alias, properties[name] | {ALIAS_OF: name} | only_read)
+            else:  # It is a path, or a choice of names.
                 schema["additionalProperties"] = True
-        if aliases and name in required:
-            required.remove(name)
+                schema["required"] = [key for key in schema.get("required", ()) if key != name]
 
 
 def _add_properties(schema: Schema, cls: type) -> Schema:

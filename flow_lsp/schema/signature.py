@@ -1,11 +1,13 @@
-"""An action as the checker sees it: ports with Flow types."""
+"""The one model of an action in memory: its ports and headers, with Flow types."""
 
+from collections.abc import Callable, Iterable
 from enum import Enum, auto
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from flow_lsp.base.span import Origin, Span
-from flow_lsp.language.types import Type
+from flow_lsp.language.types import STRING, UNKNOWN, Type
 
 
 class Provenance(Enum):
@@ -16,31 +18,40 @@ class Provenance(Enum):
 
 class PortSignature(Struct, eq=False):
     name: str
-    type: Type
-    stream: bool
-    required: bool
+    type: Type = UNKNOWN
+    stream: bool = False
+    required: bool = False
     description: str = ""
     origin: Origin | None = None
     span: Span | None = None
     """For a flow of the document, the port's name, counted from the start of that flow."""
+    media_type: str = ""
+    """What its declaration has as `type`, such as `audio/wav`. A flow's port has none."""
 
     def __str__(self) -> str:
         return f"{self.name}: {self.type}{' stream' * self.stream}{' required' * self.required}"
 
 
-class Signature(Struct, eq=False):
+class Signature(Struct, eq=False, weakref=True):
     name: str
-    provenance: Provenance
-    inputs: dict[str, PortSignature]
-    outputs: dict[str, PortSignature]
-    headers: dict[str, PortSignature]
     description: str = ""
+    inputs: dict[str, PortSignature] = {}
+    outputs: dict[str, PortSignature] = {}
+    headers: dict[str, PortSignature] = {}
     runnable: bool = True
+    """False if it has no handler, so that only a peer can run it."""
     open_inputs: bool = False
+    """Part of its declaration is computed, so there may be inputs besides those listed."""
     open_outputs: bool = False
+    confirm: bool = False
+    """Whether each start waits for an approval."""
+    provenance: Provenance = Provenance.PROJECT
     origin: Origin | None = None
     span: Span | None = None
-    confirm: bool = False
+
+    @property
+    def ports(self) -> list[PortSignature]:
+        return [*self.inputs.values(), *self.outputs.values()]
 
     def as_function(self) -> tuple[PortSignature, PortSignature] | None:
         """The input and output that `name(x)` in a stage uses, if the action has that shape."""
@@ -50,3 +61,31 @@ class Signature(Struct, eq=False):
         if len(inputs) == 1 and len(self.outputs) == 1:
             return inputs[0], next(iter(self.outputs.values()))
         return None
+
+    def with_ports(self, change: Callable[[PortSignature], PortSignature]) -> "Signature":
+        """A copy in which every port and header has gone through `change`."""
+        inputs, outputs, headers = (
+            by_name(map(change, side.values()))
+            for side in (self.inputs, self.outputs, self.headers)
+        )
+        return replace(self, inputs=inputs, outputs=outputs, headers=headers)
+
+    def with_sorted_ports(self) -> "Signature":
+        """For an action of A11's, whose ports come in no fixed order."""
+        inputs, outputs, headers = (
+            dict(sorted(side.items())) for side in (self.inputs, self.outputs, self.headers)
+        )
+        return replace(self, inputs=inputs, outputs=outputs, headers=headers)
+
+
+def by_name(ports: Iterable[PortSignature | None]) -> dict[str, PortSignature]:
+    return {port.name: port for port in ports if port and port.name}
+
+
+def header(name: str, description: str = "", origin: Origin | None = None) -> PortSignature:
+    return PortSignature(name, STRING, description=description, origin=origin, media_type="string")
+
+
+def with_unknown_ports(name: str, origin: Origin | None = None) -> Signature:
+    """An action of which we know only that it is there."""
+    return Signature(name, open_inputs=True, open_outputs=True, origin=origin)

@@ -3,8 +3,10 @@
 from functools import cache
 from pkgutil import get_data
 
-from flow_lsp.schema.catalogue import Catalogue, decode_catalogue
+from flow_lsp.schema.catalogue import Catalogue
+from flow_lsp.schema.catalogue_json import decode_catalogue
 
+FLOW_TOOLS = ("flow_actions", "flow_check", "flow_run")
 MODEL_STEPS = ("decide", "choose", "extract", "compress")
 
 

@@ -9,10 +9,10 @@ from typing import Any, TypeAlias
 from flow_lsp.base.status import Status, StatusCode, invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.runtime.actions.action import Action, ActionRegistry, own_registry
-from flow_lsp.runtime.actions.arguments import validator
 from flow_lsp.runtime.limits import Timeout, seconds_of
 from flow_lsp.runtime.schemas import ActionSchema
-from flow_lsp.runtime.values.edges import compile_validator
+from flow_lsp.runtime.values.python_validation import python_validator
+from flow_lsp.runtime.values.validation import compile_validator, refusal
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_catalogue
 from flow_lsp.testing.samples import sample_of
@@ -94,9 +94,12 @@ class Fake:
             if (port := self._ports.get(name)) is None:
                 known = listed(self._ports) or "none"
                 raise invalid(f"{quoted(self._name)} has no output {quoted(name)}; it has {known}")
-            validate = compile_validator(port.type, name, self._types.get, side="output")
+            preface = refusal(name, self._name, "output")
+            validate = compile_validator(port.type, name, preface, self._types.get)
             is_stream = port.stream and isinstance(given, list | tuple)
-            as_declared = validator(self._schema.outputs[name].typeinfo or Any, name, self._name)
+            as_declared = python_validator(
+                self._schema.outputs[name].typeinfo or Any, name, preface
+            )
             values = map(validate, given if is_stream else [given])
             validated[name] = [None if value is None else as_declared(value) for value in values]
         return validated

@@ -34,12 +34,12 @@ def sample_of(type_: Type, name: str, outer: tuple[Type, ...] = ()) -> Value:
 def _field(field: Field, name: str, outer: tuple[Type, ...]) -> Value:
     if field.default is not UNSET:
         return field.default
-    if field.one_of:
-        return field.one_of[0]
+    if choices := field.type.constraints.one_of:
+        return choices[0]
     value = sample_of(field.type, name, outer)
-    if field.bounds is None:
+    if (bounds := field.type.constraints.bounds) is None:
         return value
-    low, high = field.bounds
+    low, high = bounds
     size: Value = len(value) if isinstance(value, str | list) else value
     size = max(size, low) if low is not None else size
     size = min(size, high) if high is not None else size

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import partial
-from typing import Self, cast
+from typing import Self
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from flow_lsp.base.status import invalid
 from flow_lsp.chat import is_chat_flow
 from flow_lsp.flow import FlowPlan
+from flow_lsp.loader.programs import handler_of
 from flow_lsp.report.escapes import well_formed
 from flow_lsp.runtime.actions.action import ActionRegistry
-from flow_lsp.runtime.programs.linking import FlowHandler
 from flow_lsp.runtime.tracing.redaction import Redactor, is_secret_name
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_catalogue
@@ -39,7 +39,7 @@ class FlowEntry(Struct):
         if not isinstance(plan, FlowPlan):
             advice = "give a built flow or an agent to `Chat`"
             raise invalid(f"a form needs a flow such as `program[name]`, not {plan!r}; {advice}")
-        file = well_formed(_handler_of(plan).document.source.name)
+        file = well_formed(handler_of(plan).document.source.name)
         return cls(plan.name, file, plan.description, partial(_draw, plan, file), plan)
 
     @property
@@ -48,7 +48,7 @@ class FlowEntry(Struct):
 
     @property
     def ports(self) -> dict[str, PortSignature]:
-        inputs = dict(_handler_of(self.plan).flow.signature.inputs if self.plan else {})
+        inputs = dict(handler_of(self.plan).flow.signature.inputs if self.plan else {})
         if inputs and not self.flow:
             del inputs[ARGUMENT_COUNT]
             purpose = "The program's arguments. Its path is put before them."
@@ -56,7 +56,7 @@ class FlowEntry(Struct):
         return inputs
 
     def listing(self, key: str) -> dict[str, object]:
-        headers = _handler_of(self.plan).flow.signature.headers.values() if self.plan else ()
+        headers = handler_of(self.plan).flow.signature.headers.values() if self.plan else ()
         return {
             "key": key,
             "flow": self.flow,
@@ -70,10 +70,6 @@ class FlowEntry(Struct):
         }
 
 
-def _handler_of(plan: FlowPlan) -> FlowHandler:
-    return cast(FlowHandler, plan.handler)
-
-
 def _header_field(header: PortSignature) -> FormField:
     field = FormField(header.name, "header", "text", description=header.description)
     if is_secret_name(header.name):
@@ -84,5 +80,5 @@ def _header_field(header: PortSignature) -> FormField:
 def _draw(plan: FlowPlan, file: str, registry: ActionRegistry | None) -> Drawing:
     actions = registry or plan.registry
     env = Environment([partial(live_catalogue, actions)] if actions else [], standard=False)
-    text = _handler_of(plan).document.source.text.decode(errors="replace")
+    text = handler_of(plan).document.source.text.decode(errors="replace")
     return drawing_of(file, Redactor({}).text(text), env)

@@ -3,16 +3,16 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-import msgspec
 from msgspec import UNSET, Struct
 
-from flow_lsp.base.status import StatusException, invalid
+from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
-from flow_lsp.language.readings import read_number
 from flow_lsp.language.types import Field, Kind, Type
+from flow_lsp.runtime.execution.inputs import PortValues
 from flow_lsp.runtime.tracing.redaction import is_secret_name
 from flow_lsp.runtime.values.conversions import text
+from flow_lsp.runtime.values.typed_text import read_typed
 from flow_lsp.schema.signature import PortSignature
 
 _DEEPEST = 3
@@ -57,7 +57,7 @@ def _field(name: str, declared: Field, levels: int) -> FormField:
     elif type_.fields and levels:
         field.control = "group"
         field.fields = [_field(key, each, levels - 1) for key, each in type_.fields.items()]
-    choices = (True, False) if kind is Kind.BOOL else declared.one_of or type_.choices
+    choices = (True, False) if kind is Kind.BOOL else type_.constraints.one_of
     if choices:
         field.control, field.choices, field.hint = "choice", list(map(text, choices)), ""
     if declared.default not in (UNSET, None):
@@ -69,13 +69,13 @@ def inputs_from(
     typed: Mapping[str, Any], ports: Mapping[str, PortSignature]
 ) -> dict[str, list[Value]]:
     """A field that is left empty gives nothing."""
-    inputs = {}
+    inputs: dict[str, list[Value]] = {}
     for name, port in ports.items():
         given = typed.get(name, "")
         entries = given.split("\n") if port.stream and isinstance(given, str) else [given]
         values = (_value(entry, port.type, name) for entry in entries)
         if found := [value for value in values if value is not UNSET]:
-            inputs[name] = found
+            inputs[name] = PortValues(found)
     return inputs
 
 
@@ -85,22 +85,6 @@ def _value(typed: object, type_: Type, path: str) -> Value:
         parts = {key: _value(typed[key], field.type, f"{path}.{key}") for key, field in known}
         return {key: part for key, part in parts.items() if part is not UNSET} or UNSET
     if not isinstance(typed, str):
-        raise _misfit(path, "text")
-    if not (typed if type_.kind is Kind.STRING else typed.strip()):
-        return UNSET
-    if type_.kind in _TEXTS:
-        return typed.encode() if type_.kind is Kind.BYTES else typed
-    if type_.kind in (Kind.INTEGER, Kind.NUMBER):
-        if (number := read_number(typed.strip())) is None:
-            raise _misfit(path, "a number")
-        return number
-    try:
-        return msgspec.json.decode(typed)
-    except (msgspec.DecodeError, RecursionError) as error:
-        if type_.kind is Kind.UNKNOWN and not typed.lstrip().startswith(("{", "[")):
-            return typed
-        raise _misfit(path, f"JSON ({error})") from None
-
-
-def _misfit(path: str, wanted: str) -> StatusException:
-    return invalid(f"{quoted(path)} needs {wanted}")
+        raise invalid(f"{quoted(path)} needs text")
+    is_empty = not (typed if type_.kind is Kind.STRING else typed.strip())
+    return UNSET if is_empty else read_typed(typed, type_, path)

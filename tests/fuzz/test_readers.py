@@ -17,7 +17,7 @@ from flow_lsp.report.model import FileReport, Style
 from flow_lsp.runtime.tracing.files import decode_trace
 from flow_lsp.runtime.values.formatting import strformat
 from flow_lsp.runtime.values.matching import match
-from flow_lsp.schema.catalogue import decode_catalogue
+from flow_lsp.schema.catalogue_json import decode_catalogue
 from flow_lsp.schema.environment import Environment
 from tests.fuzz.damage import ODD, damaged, document, reshaped, seeds
 

@@ -10,9 +10,9 @@ from llguidance.gbnf_to_lark import gbnf_to_lark
 from flow_lsp.generation.flows import flow_rules
 from flow_lsp.generation.notations import NOTATIONS
 from flow_lsp.rules.checker import check
-from flow_lsp.schema.catalogue import Action, Catalogue, Port
 from flow_lsp.schema.environment import Environment
 from flow_lsp.syntax.document import parse
+from tests import catalogues
 
 
 def action(name, inputs="", outputs="", **more):
@@ -20,13 +20,14 @@ def action(name, inputs="", outputs="", **more):
 
     def ports(names):
         return tuple(
-            Port(n.strip("!*"), unary="*" not in n, required="!" in n) for n in names.split()
+            catalogues.port(n.strip("!*"), unary="*" not in n, required="!" in n)
+            for n in names.split()
         )
 
-    return Action(name, "", ports(inputs), ports(outputs), **more)
+    return catalogues.action(name, inputs=ports(inputs), outputs=ports(outputs), **more)
 
 
-CATALOGUE = Catalogue(
+CATALOGUE = catalogues.catalogue(
     (
         action("web-search", "limit query! lang", "hits*"),
         action("web_search", "q", "total"),

@@ -1,9 +1,8 @@
 import pytest
 
-from flow_lsp.language import types
 from flow_lsp.language.constants import Bounds, Duration
 from flow_lsp.language.constraints import broken_constraint
-from flow_lsp.language.types import Field
+from flow_lsp.language.types import Constraints
 
 SECOND, MINUTE = Duration(10**9), Duration(60 * 10**9)
 
@@ -30,13 +29,13 @@ SECOND, MINUTE = Duration(10**9), Duration(60 * 10**9)
     ],
 )
 def test_reasons(constraint, value, reason):
-    assert broken_constraint(Field(types.UNKNOWN, **constraint), value) == reason
+    assert broken_constraint(Constraints(**constraint), value) == reason
 
 
 def test_key_order_does_not_make_objects_unique():
     items = [{"a": [1], "b": 2}, {"b": 2, "a": [True]}]
-    assert "twice" in broken_constraint(Field(types.ANY_LIST, unique=True), items)
+    assert "twice" in broken_constraint(Constraints(unique=True), items)
 
 
 def test_a_malformed_expression_is_named():
-    assert "not a regular expression" in broken_constraint(Field(types.STRING, matching="("), "")
+    assert "not a regular expression" in broken_constraint(Constraints(matching="("), "")

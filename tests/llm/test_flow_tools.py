@@ -4,7 +4,7 @@ import pytest
 
 import flow_lsp
 from flow_lsp import flow, llm, testing
-from flow_lsp.llm.written_flows import Offer
+from flow_lsp.llm.allowed_actions import AllowedActions
 from flow_lsp.testing import ScriptedModel, ToolCall
 from tests.llm.turns import ALLOWED, KEY, fails
 
@@ -109,8 +109,8 @@ async def test_no_way_round_the_list(host, mock, tool, way):
     "way", ["under try", "in its own flow", "as a function", "widening its list", "another address"]
 )
 async def test_the_gate_refuses_what_the_check_would_miss(host, mock, monkeypatch, way):
-    monkeypatch.setattr(Offer, "_refusals", lambda *_: ())
-    monkeypatch.setattr(Offer, "_has", lambda *_: True)
+    monkeypatch.setattr(AllowedActions, "_refusals", lambda *_: ())
+    monkeypatch.setattr(AllowedActions, "_allowed_of", lambda _, whole: whole)
     with fails("PERMISSION_DENIED"):
         await host.call("flow_run", WEATHER, source=WAYS_ROUND[way].replace("ADDRESS", mock.url))
     assert set(host.ran) <= {("get_weather", "first")}

@@ -11,10 +11,10 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from flow_lsp.mcp.tool_schemas import standing_alone
 
 import flow_lsp
 from flow_lsp import flow
-from flow_lsp.mcp.tool_schemas import standing_alone
 from flow_lsp.testing import ScriptedModel, ToolCall
 from tests.actions.calling import fails
 from tests.cli.commands import command, save

@@ -5,7 +5,7 @@ from pathlib import Path
 from textwrap import dedent
 
 from flow_lsp.rules.checker import check
-from flow_lsp.schema.catalogue import decode_catalogue
+from flow_lsp.schema.catalogue_json import decode_catalogue
 from flow_lsp.schema.environment import Environment
 
 CASES = Path(__file__).parents[1] / "conformance/cases"

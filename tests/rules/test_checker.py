@@ -9,7 +9,7 @@ import pytest
 from flow_lsp.base.diagnostic import Severity
 from flow_lsp.base.lines import LineIndex
 from flow_lsp.rules.checker import Checker, check
-from flow_lsp.schema.catalogue import decode_catalogue
+from flow_lsp.schema.catalogue_json import decode_catalogue
 from flow_lsp.schema.environment import Environment
 from tests.rules.checking import CASES, CLOSED, OPEN, expect, findings, in_flow
 from tests.syntax.documents import REALISTIC, drawn, edited

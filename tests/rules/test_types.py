@@ -2,8 +2,8 @@
 
 import pytest
 
-from flow_lsp.schema.catalogue import Action, Catalogue, Port
 from flow_lsp.schema.environment import Environment
+from tests import catalogues
 from tests.rules.checking import OPEN, expect, findings, in_flow
 
 PORTS = """
@@ -180,7 +180,7 @@ def test_a_mismatch_shows_both_ends_and_a_repair():
 def test_a_string_for_an_action_is_among_its_choices():
     size = {"type": "string", "enum": ["small", "large"]}
     cups = {"type": "array", "items": {"type": "object", "properties": {"size": size}}}
-    inputs = (Port("size", json_schema=size), Port("cups", json_schema=cups))
+    inputs = (catalogues.port("size", json_schema=size), catalogues.port("cups", json_schema=cups))
     in_flow(
         """
         in asked: string required
@@ -189,7 +189,7 @@ def test_a_string_for_an_action_is_among_its_choices():
         run brew(size: "smal")                            # error: type.constraint
         run brew(cups: [{size: "small"}, {size: "big"}])  # error: type.constraint
         """,
-        Environment([lambda: Catalogue((Action("brew", inputs=inputs),))]),
+        Environment([lambda: catalogues.catalogue((catalogues.action("brew", inputs=inputs),))]),
     )
 
 

@@ -18,7 +18,7 @@ from flow_lsp import (
     testing,
 )
 from flow_lsp.project.projects import Projects
-from flow_lsp.schema.catalogue import decode_catalogue, encode_catalogue
+from flow_lsp.schema.catalogue_json import decode_catalogue, encode_catalogue
 from flow_lsp.schema.live import live_catalogue
 
 BOOKING = 'b = run book(place: "zoo", guests: ["a", "b"] | flatten)\n b.result -> out'

@@ -3,20 +3,18 @@ import json
 import pytest
 
 from flow_lsp.base.errors import InputError
-from flow_lsp.schema.catalogue import (
-    Action,
-    Catalogue,
-    HostType,
-    decode_catalogue,
-    encode_catalogue,
-)
+from flow_lsp.language.types import Kind, Type
+from flow_lsp.schema.catalogue import Catalogue
+from flow_lsp.schema.catalogue_json import decode_catalogue, encode_catalogue
+from flow_lsp.schema.signature import Signature
 from flow_lsp.schema.standard import standard_catalogue
 
 
 def test_a_reader_skips_what_it_does_not_know_and_a_later_entry_wins():
     actions = [{"name": "a", "description": "old"}, {"description": "?"}, {"name": "a", "new": 1}]
     data = json.dumps({"format": "flow.catalogue/v1", "actions": actions}).encode("utf-8-sig")
-    assert decode_catalogue(data, "c.json").actions == {"a": Action("a")}
+    (read,) = decode_catalogue(data, "c.json").actions.values()
+    assert (read.name, read.description) == ("a", "")
 
 
 @pytest.mark.parametrize(
@@ -40,7 +38,9 @@ def test_a_bad_catalogue_is_named_with_the_cause(data, cause):
 
 
 def test_a_writer_sorts_and_leaves_out_defaults():
-    catalogue = Catalogue((Action("b"), Action("a", runnable=False)), (HostType("t.T"),))
+    catalogue = Catalogue(
+        (Signature("b"), Signature("a", runnable=False)), (Type(Kind.UNKNOWN, tag="t.T"),)
+    )
     assert json.loads(encode_catalogue(catalogue)) == {
         "format": "flow.catalogue/v1",
         "actions": [{"name": "a", "runnable": False}, {"name": "b"}],
@@ -51,4 +51,5 @@ def test_a_writer_sorts_and_leaves_out_defaults():
 def test_what_is_written_reads_back_the_same():
     original = standard_catalogue()
     copy = decode_catalogue(encode_catalogue(original), "copy")
-    assert (copy.actions, copy.types) == (original.actions, original.types)
+    assert encode_catalogue(copy) == encode_catalogue(original)
+    assert str(copy.actions["read_file"].outputs["lines"]) == "lines: string stream"

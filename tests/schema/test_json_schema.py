@@ -1,7 +1,7 @@
 import pytest
 
 from flow_lsp.language.constants import Bounds
-from flow_lsp.schema.json_schema import type_of_schema
+from flow_lsp.schema.json_schema.reader import read_type
 
 INTEGER = {"type": "integer"}
 RECORD = {"type": "object", "properties": {"a": INTEGER}}
@@ -29,11 +29,11 @@ RECORD = {"type": "object", "properties": {"a": INTEGER}}
     ],
 )
 def test_a_schema_as_a_type(schema, expected):
-    assert str(type_of_schema(schema)) == expected
+    assert str(read_type(schema)) == expected
 
 
 def test_a_field_keeps_its_constraints():
     properties = {"n": INTEGER | {"minimum": 1}, "s": {"type": "string", "enum": ["a"]}}
-    fields = type_of_schema({"type": "object", "properties": properties, "required": ["n"]}).fields
-    assert (fields["n"].required, fields["n"].bounds) == (True, Bounds(1, None))
+    fields = read_type({"type": "object", "properties": properties, "required": ["n"]}).fields
+    assert (fields["n"].required, fields["n"].type.constraints.bounds) == (True, Bounds(1, None))
     assert (fields["s"].required, fields["s"].type.choices) == (False, ("a",))

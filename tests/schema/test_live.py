@@ -8,7 +8,7 @@ from a11.sdk.llm import Interaction
 from msgspec.structs import replace
 
 from flow_lsp.schema.environment import Environment
-from flow_lsp.schema.live import live_action, live_catalogue
+from flow_lsp.schema.live import live_catalogue, signature_of
 
 
 class Line(pydantic.BaseModel):
@@ -79,7 +79,8 @@ def test_tagged_classes_become_host_types_at_any_depth():
     env = environment_of(registry_with({"type": Order}))
     order = env.tag("shop.Order")
     assert order.closed
-    assert order.fields["parent"].type is order
+    assert order.fields["parent"].type.fields is order.fields
+    assert order.fields["parent"].type.nullable
     assert order.fields["lines"].type.item is env.tag("shop.Line")
     assert env.tag("shop.Line").fields["sku"].required
 
@@ -103,6 +104,6 @@ def test_a_typed_function_keeps_its_integers_and_has_a_handler():
 
 def test_descriptions_and_headers():
     header = a11.ActionHeaderSchema("x-key", "The key.")
-    action = live_action(a11.ActionSchema("act", "Acts.", headers={"x-key": header}))
+    action = signature_of(a11.ActionSchema("act", "Acts.", headers={"x-key": header}))
     assert action.description == "Acts."
-    assert [(h.name, h.description) for h in action.headers] == [("x-key", "The key.")]
+    assert [(h.name, h.description) for h in action.headers.values()] == [("x-key", "The key.")]

@@ -4,9 +4,9 @@ import json
 
 from flow_lsp.base.lines import LineIndex
 from flow_lsp.rules.checker import check
-from flow_lsp.schema.catalogue import Action, Catalogue, Port
 from flow_lsp.schema.environment import Environment
 from flow_lsp.view.drawing import diagrams_of
+from tests import catalogues
 
 HOSTILE = [
     "</script><b>bold</b>",
@@ -56,11 +56,15 @@ ORDER = """flow order {
 }
 """
 
-_TEXT, _NUMBER = Port("item", "string"), Port("euros", "number")
-_ACTIONS = Catalogue(
+_TEXT, _NUMBER = catalogues.port("item", "string"), catalogues.port("euros", "number")
+_ACTIONS = catalogues.catalogue(
     (
-        Action("price", "", (_TEXT,), (_NUMBER, Port("hints", "string", unary=False))),
-        Action("pay", "Takes the money.", (_NUMBER,), confirm=True),
+        catalogues.action(
+            "price",
+            inputs=(_TEXT,),
+            outputs=(_NUMBER, catalogues.port("hints", "string", unary=False)),
+        ),
+        catalogues.action("pay", description="Takes the money.", inputs=(_NUMBER,), confirm=True),
     )
 )
 

@@ -10,12 +10,12 @@ from flow_lsp.builders.fluent.source import PIECES, REPLY_FLOW, REPLY_SOURCE
 from flow_lsp.builders.hosting import ModelHandler, RunSettings, step_schema
 from flow_lsp.builders.messages import Context, Message, as_message, to_records
 from flow_lsp.builders.writing import compiled
-from flow_lsp.llm import forms
+from flow_lsp.llm import output_schemas
 from flow_lsp.llm.asking import DEFAULT_ATTEMPTS, ask_for
 from flow_lsp.llm.interact import interact_with_llm
 from flow_lsp.llm.messages import ToolCall
-from flow_lsp.llm.toolbox import outputs_of
 from flow_lsp.runtime.actions.action import Action, ActionRegistry, RunOptions
+from flow_lsp.runtime.actions.tools import call_tool
 from flow_lsp.runtime.values.conversions import json_text
 from flow_lsp.testing.model import ScriptedModel, Thought
 
@@ -63,17 +63,17 @@ class Engine:
     async def create(
         self, context: Context, model: type[_Model], *instructions: Message | str
     ) -> _Model:
-        """Ask for an instance of a pydantic model, through the `extract` action."""
-        form, said = forms.of_model(model), _said(context, instructions)
+        """A value of a pydantic model, as `extract` gets it."""
+        wanted, said = output_schemas.of_model(model), _said(context, instructions)
 
         async def extract(action: Action) -> None:
-            await action["result"].put(await ask_for(action, form, said, "", {}, self._attempts))
+            await action["result"].put(await ask_for(action, wanted, said, "", {}, self._attempts))
 
         schema = step_schema("extract", ())
         action = Action(schema, handler=extract, registry=self._settings.registry())
         with self._settings.starting() as (headers, options):
             action.headers.update(headers)
-            created: _Model = (await outputs_of(action.run(options)))["result"][0]
+            created: _Model = (await call_tool(action, {}, options))["result"][0]
         return created
 
     async def decide(self, context: Context, *instructions: Message | str) -> bool:

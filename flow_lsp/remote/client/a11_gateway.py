@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from flow_lsp.a11_bridge.bridge import drive, pause_at_exit
 from flow_lsp.a11_bridge.registry import as_a11s
 from flow_lsp.base.status import StatusCode, StatusException, failure
+from flow_lsp.language.types import NUMBER
 from flow_lsp.remote.client.session import Session
 from flow_lsp.remote.protocol.directory import Directory
 from flow_lsp.remote.protocol.frames import BEAT_SECONDS
@@ -20,12 +21,11 @@ from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.remote.safety import redacted_url
 from flow_lsp.runtime.actions.action import Action, ActionRegistry
 from flow_lsp.runtime.limits import Limits
-from flow_lsp.schema.catalogue import Action as Entry
-from flow_lsp.schema.catalogue import Catalogue, Port
-from flow_lsp.schema.live import live_action, live_types
+from flow_lsp.schema.live import catalogue_with_types, signature_of
+from flow_lsp.schema.port_types import named_type
+from flow_lsp.schema.signature import PortSignature, Signature
 
 _MOST_WAITING_MESSAGES = 1024
-_NUMBER = {"type": "number"}
 
 
 class A11Session(Session):
@@ -34,8 +34,7 @@ class A11Session(Session):
     ) -> None:
         super().__init__(registry)
         self._connection, self._schemas, self._limits = connection, schemas, limits
-        types = tuple(found for schema in schemas.values() for found in live_types(schema))
-        self._known = Directory(Catalogue(tuple(map(_entry, schemas.values())), types))
+        self._known = Directory(catalogue_with_types(map(_signature, schemas.values())))
 
     @property
     def _directory(self) -> Directory:
@@ -73,17 +72,13 @@ class A11Session(Session):
         return "it was closed"
 
 
-def _entry(schema: Any) -> Entry:
+def _signature(schema: Any) -> Signature:
     """A11 describes an integer as a number, so such a port may be either."""
 
-    def loosened(ports: tuple[Port, ...]) -> tuple[Port, ...]:
-        by_name = sorted(ports, key=lambda port: port.name)
-        return tuple(
-            replace(p, json_schema=None) if p.json_schema == _NUMBER else p for p in by_name
-        )
+    def loosened(port: PortSignature) -> PortSignature:
+        return replace(port, type=named_type(port.media_type)) if port.type is NUMBER else port
 
-    entry = live_action(schema)
-    return replace(entry, inputs=loosened(entry.inputs), outputs=loosened(entry.outputs))
+    return signature_of(schema).with_ports(loosened).with_sorted_ports()
 
 
 @asynccontextmanager

@@ -2,18 +2,12 @@
 
 import asyncio
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 from flow_lsp.base.status import StatusCode, failure
-from flow_lsp.language.constants import Value
-from flow_lsp.llm.written_flows import (
-    chosen_flow,
-    document_of,
-    provisional_analysis,
-    require_no_errors,
-)
+from flow_lsp.loader.sent_sources import SentSource
 from flow_lsp.remote.protocol.directory import Directory
 from flow_lsp.runtime.actions.action import (
     Action,
@@ -31,7 +25,6 @@ from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.streams.node import DefaultNodeMap, NodeMap
 from flow_lsp.runtime.values.conversions import utf8
-from flow_lsp.runtime.values.shapes import unchanged
 from flow_lsp.schema.catalogue import Catalogue
 
 
@@ -100,11 +93,9 @@ class Session(RemotePeer):
         **named_inputs: Any,
     ) -> FlowRun:
         """A run of one flow on the peer, by default the first, as `FlowPlan.start` gives here."""
-        sent = Source("source", utf8(source))
         # Its ports are known from the text alone. The peer checks it against its own actions.
-        analysis = provisional_analysis(sent)
-        require_no_errors(sent, analysis)
-        handler = chosen_flow(document_of(sent, analysis.program), flow)
+        sent = SentSource(utf8(source), None)
+        handler = sent.handler(flow)
         if inputs is None and "inputs" not in handler.schema.inputs:
             inputs = named_inputs.pop("inputs", None)
         run = _RemoteRun(
@@ -118,7 +109,7 @@ class Session(RemotePeer):
             options=run_options,
             explain=lambda error: error,
         )
-        run.perform = partial(self._perform_source, sent)
+        run.perform = partial(self._perform_source, sent.source)
         return run
 
     async def run(
@@ -136,8 +127,8 @@ async def until_lost(session: Session) -> str:
 class _RemoteRun(FlowRun):
     perform: Handler
 
-    def _validator(self, name: str) -> Callable[[Value], Value]:
-        return unchanged
+    def _bind(self, run: Run) -> None:
+        pass
 
     def _link(self, run: Run) -> None:
         pass

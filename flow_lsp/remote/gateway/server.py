@@ -15,13 +15,7 @@ from websockets.http11 import Request, Response
 
 from flow_lsp.base.version import VERSION
 from flow_lsp.llm.flow_tools import register_flow_tools
-from flow_lsp.llm.written_flows import (
-    FLOW_TOOLS,
-    analysis_of,
-    chosen_flow,
-    document_of,
-    require_no_errors,
-)
+from flow_lsp.loader.sent_sources import SentSource
 from flow_lsp.remote import logs, safety
 from flow_lsp.remote.gateway.callers import Caller
 from flow_lsp.remote.gateway.memory import MemoryTrimmer
@@ -39,9 +33,9 @@ from flow_lsp.runtime.actions.action import (
     RemotePeer,
     RunOptions,
 )
-from flow_lsp.runtime.failures import Source
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.schema.catalogue import Catalogue
+from flow_lsp.schema.standard import FLOW_TOOLS
 
 _HEALTH_ROUTES = ("/health", "/healthz")
 _MISSING = frozenset({"flow.name.unknown-action", "flow.name.unknown-port"})
@@ -102,10 +96,9 @@ class Gateway(Host):
     def find(self, call: IncomingCall, start: frames.Start) -> tuple[ActionSchema, Handler]:
         if start.source is None:
             return super().find(call, start)
-        source = call.source = Source("source", start.source)
-        analysis = analysis_of(source, self.catalogue, self.peer_of(call).catalogue)
-        require_no_errors(source, analysis, _MISSING)
-        handler = chosen_flow(document_of(source, analysis.program), start.name)
+        sent = SentSource(start.source, self.catalogue, self.peer_of(call).catalogue)
+        sent.require_no_errors(_MISSING)
+        call.source, handler = sent.source, sent.handler(start.name)
         return handler.schema, handler
 
     def peer_of(self, call: IncomingCall) -> Caller:

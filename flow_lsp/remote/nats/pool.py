@@ -17,15 +17,14 @@ from flow_lsp.remote.nats.balance import LoadBalancer
 from flow_lsp.remote.nats.broker import Broker, is_no_responders
 from flow_lsp.remote.nats.transport import NatsTransport
 from flow_lsp.remote.protocol import calling, frames
-from flow_lsp.remote.protocol.directory import NO_ACTIONS, Directory, read_directory
+from flow_lsp.remote.protocol.directory import NO_ACTIONS, Directory, compact, read_directory
 from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.remote.protocol.link import Link
 from flow_lsp.remote.protocol.service import Service
 from flow_lsp.remote.protocol.serving import IncomingCall
 from flow_lsp.runtime.actions.action import Action, ActionRegistry
 from flow_lsp.runtime.schemas import ActionSchema
-from flow_lsp.schema.catalogue import Action as Entry
-from flow_lsp.schema.catalogue import Catalogue, HostType
+from flow_lsp.schema.catalogue import combined
 
 ADDRESS_KEY = "flow.address"
 """In the metadata of a service: the inbox of its worker."""
@@ -122,21 +121,18 @@ class Pool(Session):
         return await super().list_actions()
 
     def _learn(self, answer: bytes) -> None:
-        known = self._known.catalogue
-        actions: dict[str, Entry] = dict(known.actions)
-        types: dict[str, HostType] = dict(known.types)
+        parts = [self._known.catalogue]
         with suppress(msgspec.DecodeError, UnicodeError, RecursionError, frames.ProtocolError):
             service = msgspec.json.decode(answer, type=_Info)
             address = (service.metadata or {}).get(ADDRESS_KEY, "")
             for endpoint in service.endpoints or ():
                 if described := (endpoint.metadata or {}).get(CATALOGUE_KEY):
                     found = read_directory(described.encode()).catalogue
-                    actions |= found.actions
-                    types |= found.types
+                    parts.append(found)
                     for name in found.actions:
                         self._balance.note_worker(name, address)
-        if actions != known.actions or types != known.types:
-            self._known = Directory(Catalogue(tuple(actions.values()), tuple(types.values())))
+        if compact(whole := combined(*parts)) != compact(parts[0]):
+            self._known = Directory(whole)
 
     # Calls
 

@@ -23,8 +23,7 @@ from flow_lsp.remote.protocol.service import Host
 from flow_lsp.remote.protocol.serving import IncomingCall
 from flow_lsp.runtime.actions.action import ActionRegistry, Run, RunOptions
 from flow_lsp.runtime.scheduling.fibers import Waiting
-from flow_lsp.schema.catalogue import Catalogue
-from flow_lsp.schema.live import live_types
+from flow_lsp.schema.live import catalogue_with_types
 
 _GRACE_SECONDS = 0.25
 """A worker that has left its group still takes, for this long, the calls that it offered to run."""
@@ -76,8 +75,7 @@ class Worker(Host):
         most = self._broker.client.max_payload - _ENDPOINT_BYTES
         endpoints, used = dict[str, str](), 0
         for name, entry in self.catalogue.actions.items():
-            types = tuple(live_types(self.registry.get_schema(name)))
-            described = compact(Catalogue((entry,), types)).decode()
+            described = compact(catalogue_with_types([entry])).decode()
             if (size := len(json.dumps(described)) + _ENDPOINT_BYTES) > most:
                 message = f"the schema of {quoted(name)} is larger than the server's `max_payload`"
                 raise failure(StatusCode.RESOURCE_EXHAUSTED, message)

@@ -5,7 +5,6 @@ from contextvars import copy_context
 from secrets import token_hex
 
 from flow_lsp.base.status import StatusException
-from flow_lsp.llm.written_flows import FLOW_TOOLS
 from flow_lsp.remote.protocol import frames
 from flow_lsp.remote.protocol.frames import Frame, ProtocolError
 from flow_lsp.remote.protocol.inflow import Inflow
@@ -27,6 +26,7 @@ from flow_lsp.runtime.failures import (
 from flow_lsp.runtime.scheduling.signals import changed
 from flow_lsp.runtime.streams.channel import HOST
 from flow_lsp.runtime.streams.node import NodeMap, ScratchNodeMap
+from flow_lsp.schema.standard import FLOW_TOOLS
 
 _TRACE_HEADERS = ("traceparent", "tracestate")
 

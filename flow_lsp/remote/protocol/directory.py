@@ -2,7 +2,6 @@
 
 from functools import lru_cache
 
-import msgspec
 from msgspec.structs import replace
 
 from flow_lsp.base.errors import InputError
@@ -10,10 +9,11 @@ from flow_lsp.base.status import StatusException
 from flow_lsp.remote.protocol.frames import VERSION, Hello, ProtocolError
 from flow_lsp.runtime.actions.action import ActionRegistry, wants_api_key
 from flow_lsp.runtime.execution.headers import API_KEY
-from flow_lsp.runtime.schemas import ActionSchema
-from flow_lsp.runtime.standard_schemas import schema_from
-from flow_lsp.schema.catalogue import Action, Catalogue, Port, decode_catalogue, encode_catalogue
+from flow_lsp.runtime.schemas import ActionSchema, schema_from
+from flow_lsp.schema.catalogue import Catalogue
+from flow_lsp.schema.catalogue_json import decode_catalogue, encode_catalogue
 from flow_lsp.schema.live import live_catalogue
+from flow_lsp.schema.signature import Signature, header
 
 
 class Directory:
@@ -36,20 +36,18 @@ NO_ACTIONS = Directory(Catalogue())
 def catalogue_of(registry: ActionRegistry) -> Catalogue:
     """The actions that have handlers. A flow declares the key, which it gets unasked."""
 
-    def offered(entry: Action) -> Action:
-        is_declared = any(header.name.lower() == API_KEY for header in entry.headers)
-        name = entry.name
+    def offered(action: Signature) -> Signature:
+        name, is_declared = action.name, API_KEY in map(str.lower, action.headers)
         if is_declared or not wants_api_key(registry.get_schema(name), registry.get_handler(name)):
-            return entry
-        return replace(entry, headers=(*entry.headers, Port(API_KEY, "string")))
+            return action
+        return replace(action, headers={**action.headers, API_KEY: header(API_KEY)})
 
     whole = live_catalogue(registry)
-    actions = (offered(entry) for entry in whole.actions.values() if entry.runnable)
-    return Catalogue(tuple(actions), tuple(whole.types.values()))
+    return whole.with_actions(offered(each) for each in whole.actions.values() if each.runnable)
 
 
 def compact(catalogue: Catalogue) -> bytes:
-    return msgspec.json.format(encode_catalogue(catalogue), indent=-1)
+    return encode_catalogue(catalogue, indent=-1)
 
 
 def directory_in(hello: Hello) -> Directory:

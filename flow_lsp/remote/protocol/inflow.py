@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Protocol
 
 from flow_lsp.base.status import StatusException
@@ -47,17 +47,10 @@ class InflowOwner(Protocol):
 
 
 class Inflow(Signal):
-    def __init__(
-        self,
-        owner: InflowOwner,
-        number: int,
-        channel: Channel,
-        validate: Callable[[Value], Value] | None = None,
-    ) -> None:
+    def __init__(self, owner: InflowOwner, number: int, channel: Channel) -> None:
         super().__init__()
         self.owner, self.number, self.channel = owner, number, channel
         self._link = owner.link
-        self._validate = validate
         self._pieces = bytearray()
         self._owed = 0
         self._is_muted = self._is_unbounded = False
@@ -109,7 +102,7 @@ class Inflow(Signal):
 
     def _deliver(self, values: list[Value], media: str) -> None:
         self._owed += VALUE_COST * len(values)
-        for batch in in_batches(map(self._validate, values) if self._validate else values):
+        for batch in in_batches(values):
             self.write(Typed(batch, media) if media else batch)
 
     def write(self, batch: Batch) -> None:

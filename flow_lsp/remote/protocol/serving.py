@@ -25,12 +25,10 @@ from flow_lsp.runtime.execution import gate
 from flow_lsp.runtime.execution.events import ApprovalAsked, Logged
 from flow_lsp.runtime.failures import FlowFailure, Site, Source, cancelled
 from flow_lsp.runtime.limits import Limits
-from flow_lsp.runtime.programs.linking import FlowHandler
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.schemas import ActionSchema
-from flow_lsp.runtime.streams.channel import HOST, Channel
-from flow_lsp.runtime.values.edges import compile_validator
-from flow_lsp.runtime.values.shapes import unchanged
+from flow_lsp.runtime.streams.channel import Channel
+from flow_lsp.runtime.streams.input_channel import InputChannel
 
 
 class _Served(Activation):
@@ -73,13 +71,12 @@ class IncomingCall(CallStreams):
         activation = _Served(schema, handler, registry, self.nodes, self.headers)
         activation.id = start.id
         run = Run(activation, options, strict=start.strict)
-        validators = {name: _validator(handler, name, run) for name in start.inputs}
         activation.depth = max(activation.depth, start.depth + 1)
         self.run, self.limits, self.nodes.buffers = run, run.limits, run.buffers
         for name, number in start.inputs.items():
-            channel = activation.inputs[name] = Channel(name, run.buffers, {HOST})
-            channel.is_fed_from_outside = True
-            Inflow(self, number, channel, validators[name]).set_as_writer()
+            fed = activation.inputs[name] = InputChannel(name, run.buffers)
+            fed.is_fed_from_outside = True
+            Inflow(self, number, fed).set_as_writer()
         for name, number in start.outputs.items():
             channel = activation.outputs[name] = Channel(name, run.buffers, set())
             outflow = Outflow(self, number, channel, is_output=True)
@@ -93,6 +90,7 @@ class IncomingCall(CallStreams):
 
     def work(self, run: Run) -> Waiting[None]:
         activation = run.activation
+        activation.bind_inputs()
         work = activation.perform()
         if run.listeners:
             work = gate.reported(run, activation, "run", work)
@@ -205,14 +203,6 @@ def _check_ports(start: frames.Start, schema: ActionSchema) -> None:
         if missing := [name for name in named if name not in ports]:
             message = f"{quoted(schema.name)} has no {kind} {quoted(missing[0])} on the peer"
             raise failure(StatusCode.NOT_FOUND, f"{message}; it has {listed(ports) or 'none'}")
-
-
-def _validator(handler: Handler, port: str, run: Run) -> Callable[[Value], Value] | None:
-    """What comes from outside is held to the types that a flow declares."""
-    if not isinstance(handler, FlowHandler):
-        return None
-    validate = compile_validator(handler.flow.signature.inputs[port].type, port, run.types.get)
-    return None if validate is unchanged else validate
 
 
 def _place(site: Site) -> frames.Place:

@@ -23,6 +23,7 @@ from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.base_options import BaseOptions
 from flow_lsp.runtime.execution.base_run import BaseRun
 from flow_lsp.runtime.execution.headers import API_KEY, passed_on
+from flow_lsp.runtime.execution.inputs import bind_inputs
 from flow_lsp.runtime.execution.sampling import PortSampler
 from flow_lsp.runtime.failures import cancelled
 from flow_lsp.runtime.limits import Timeout
@@ -30,6 +31,7 @@ from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.scheduling.handler_tasks import current_handler_task
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.streams.channel import HOST, Channel
+from flow_lsp.runtime.streams.input_channel import InputChannel
 from flow_lsp.runtime.streams.node import DefaultNodeMap, NodeMap, within
 from flow_lsp.runtime.tracing.attach import attach_spans, attach_trace_file
 from flow_lsp.schema.catalogue import Catalogue
@@ -60,7 +62,7 @@ class Action(BaseAction):
     ) -> None:
         activation = Activation(schema, handler, registry, node_map or _ImplicitNodeMap(), {})
         activation.id = action_id
-        activation.inputs = {name: Channel(name, None, {HOST}) for name in schema.inputs}
+        activation.inputs = {name: InputChannel(name, None) for name in schema.inputs}
         activation.outputs = {name: Channel(name, None, {HOST}) for name in schema.outputs}
         for channel in activation.inputs.values():
             channel.is_fed_from_outside = True
@@ -130,8 +132,14 @@ class Action(BaseAction):
             raise gate.no_handler(name)
         run = Run(activation, run_options)
         run.share_ports()
-        run.start(gate.reported(run, activation, "run", activation.perform(self)))
+        run.start(gate.reported(run, activation, "run", self._work(run)))
         return self
+
+    def _work(self, run: Run) -> Waiting[None]:
+        # A peer checks the inputs of its own actions.
+        if run.options.validate_inputs and not isinstance(self._activation.handler, PeerHandler):
+            self._activation.bind_inputs()
+        yield from self._activation.perform(self)
 
     def call(self, run_options: RunOptions | None = None) -> Self:
         """Start it on the peer. This does not wait; awaiting the result is optional."""
@@ -340,6 +348,7 @@ class RunOptions(BaseOptions, frozen=True, kw_only=True):
 
 
 _DEFAULT_OPTIONS = RunOptions()
+_NO_TYPES: dict[str, type] = {}
 
 
 class Run(BaseRun):
@@ -390,6 +399,10 @@ class Activation(BaseActivation):
     handler: Handler | None
     registry: ActionRegistry | None
     run: Run | None
+
+    def bind_inputs(self) -> None:
+        """Hold inputs that come from outside the run to the action's signature."""
+        bind_inputs(self, self.registry.types if self.registry else _NO_TYPES)
 
     def perform(self, action: Action | None = None) -> Waiting[None]:
         """Pass the gate, then run the handler. Every action starts here."""

@@ -12,7 +12,7 @@ from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.runtime.actions.base_action import BaseAction
 from flow_lsp.runtime.schemas import ActionPortSchema, ActionSchema
-from flow_lsp.schema.python_types import FUNCTION_PORT_TYPE
+from flow_lsp.schema.port_types import JSON
 
 _ASYNC_STREAMS = (abc.AsyncIterator, abc.AsyncIterable, abc.AsyncGenerator)
 _STREAMS = (*_ASYNC_STREAMS, abc.Iterator, abc.Generator)
@@ -30,7 +30,7 @@ class FunctionPort(Struct, frozen=True):
         bare = _bare(self.annotation)
         return ActionPortSchema(
             self.name,
-            FUNCTION_PORT_TYPE,
+            JSON,
             self.field.description or "",
             required=is_input and self.field.is_required(),
             unary=not self.is_stream,

@@ -9,22 +9,25 @@ from typing import Any
 
 from flow_lsp.base.status import StatusCode, failure
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.runtime.actions.arguments import validator
 from flow_lsp.runtime.actions.base_action import BaseAction
 from flow_lsp.runtime.actions.function_ports import FunctionPort, FunctionPorts
 from flow_lsp.runtime.actions.threads import SyncHandlerThread
+from flow_lsp.runtime.execution.inputs import ValidatingHandler
 from flow_lsp.runtime.streams.node import AsyncNode, reader_of, take_ready
 from flow_lsp.runtime.streams.reader import END
+from flow_lsp.runtime.values.python_validation import python_validator
+from flow_lsp.runtime.values.validation import refusal
 
 _Write = Callable[[Any], Awaitable[object]]
 
 
-class FunctionHandler:
+class FunctionHandler(ValidatingHandler):
     def __init__(self, function: Callable[..., Any], name: str, output: str) -> None:
         self._function = function
         self._ports = FunctionPorts(function, name, output)
-        self._validators = {
-            port.name: validator(port.annotation, port.name, name) for port in self._ports.inputs
+        self.validators = {
+            port.name: python_validator(port.annotation, port.name, refusal(port.name, name))
+            for port in self._ports.inputs
         }
         self.schema = self._ports.schema
 
@@ -49,7 +52,7 @@ class FunctionHandler:
     async def _argument(
         self, port: FunctionPort, node: AsyncNode, thread: SyncHandlerThread | None
     ) -> Any:
-        validate = self._validators[port.name]
+        validate = self.validators[port.name]
         if port.is_stream:
             return (
                 _validated_in_thread(node, validate, thread)

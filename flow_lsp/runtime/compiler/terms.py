@@ -11,11 +11,11 @@ from flow_lsp.language.types import Kind, Type
 from flow_lsp.resolve import graph
 from flow_lsp.runtime.execution.base_run import current_run
 from flow_lsp.runtime.values.casts import compile_cast
+from flow_lsp.runtime.values.coercion import Cast
 from flow_lsp.runtime.values.conversions import truth
 from flow_lsp.runtime.values.functions import bind_function
 from flow_lsp.runtime.values.kinds import Guess
 from flow_lsp.runtime.values.operators import OPERATORS, part, spread_items, spread_pairs
-from flow_lsp.runtime.values.shapes import Cast
 from flow_lsp.runtime.values.sizes import SLOT_BYTES, check_size
 
 Slots: TypeAlias = list[Value]

@@ -20,8 +20,8 @@ class BaseOptions(Struct, frozen=True, kw_only=True):
     limits: Limits = Limits()
     listeners: Sequence[Callable[[Event], None]] = ()
     log: Callable[[Logged], None] = to_logger
-    validate_inputs: bool = False
-    """Whether inputs are held to their declared types, as they are in a strict run."""
+    validate_inputs: bool = True
+    """Whether inputs are held to their declared types. Those of a peer or a model always are."""
     approver: Approver | None = None
     prices: Mapping[str, Price] = {}
     """By `MODEL` or `PROVIDER/MODEL`. They win over the published ones."""

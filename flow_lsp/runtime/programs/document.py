@@ -9,16 +9,14 @@ from flow_lsp.base.bulk import bulk_work
 from flow_lsp.base.diagnostic import Diagnostic
 from flow_lsp.base.status import StatusCode
 from flow_lsp.resolve.checked import Flow, Program, flow_key
-from flow_lsp.resolve.export import catalogue_port
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.frames import CompiledStep
 from flow_lsp.runtime.compiler.sources import compile_stream
 from flow_lsp.runtime.compiler.statements.bodies import compile_body
 from flow_lsp.runtime.failures import Site, Source, failed
-from flow_lsp.runtime.schemas import ActionPortSchema, ActionSchema
+from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.schema.catalogue import Catalogue
-from flow_lsp.schema.live import live_action, live_types
-from flow_lsp.schema.signature import PortSignature
+from flow_lsp.schema.live import catalogue_with_types, signature_of
 
 Checked: TypeAlias = tuple[Program, list[Diagnostic]]
 """A graph, and the errors in it."""
@@ -27,13 +25,6 @@ Schemas: TypeAlias = tuple[ActionSchema | None, ...]
 
 _MOST_VERSIONS = 8
 _MISSING = ("flow.name.unknown-port", "flow.form.unknown-builtin")
-_PYTHON_TYPES: dict[str, type] = {
-    "string": str,
-    "bytes": bytes,
-    "integer": int,
-    "number": float,
-    "bool": bool,
-}
 
 
 class ActionRef(Struct, frozen=True):
@@ -77,6 +68,7 @@ class Document:
     ) -> None:
         self.source = source
         self.program = program
+        source.structs = {name: record.type for name, record in program.records.items()}
         self.needs = {name: list(self._needs(flow)) for name, flow in program.flows.items()}
         foreign = [n for each in self.needs.values() for n in each if n.name not in program.flows]
         self.remote_names = {need.name for need in foreign if need.is_remote}
@@ -107,32 +99,6 @@ class Document:
         if key not in self._versions:
             if len(self._versions) >= _MOST_VERSIONS:
                 del self._versions[next(iter(self._versions))]
-            known = list(filter(None, schemas))
-            types = tuple(host_type for schema in known for host_type in live_types(schema))
-            checked = self._check(Catalogue(tuple(map(live_action, known)), types))
+            checked = self._check(catalogue_with_types(map(signature_of, filter(None, schemas))))
             self._versions[key] = Specialization(self.source, checked, schemas)
         return self._versions[key]
-
-
-def schema_of(flow: Flow) -> ActionSchema:
-    signature = flow.signature
-    return ActionSchema(
-        signature.name or "<entry flow>",
-        signature.description,
-        {name: _port_schema(port) for name, port in signature.inputs.items()},
-        {name: _port_schema(port) for name, port in signature.outputs.items()},
-        {name: {"description": each.description} for name, each in signature.headers.items()},
-    )
-
-
-def _port_schema(port: PortSignature) -> ActionPortSchema:
-    listed = catalogue_port(port)
-    return ActionPortSchema(
-        port.name,
-        listed.type,
-        port.description,
-        port.required,
-        not port.stream,
-        typeinfo=_PYTHON_TYPES.get(port.type.kind.value),
-        json_schema=listed.json_schema or "",
-    )

@@ -5,14 +5,15 @@ from contextlib import aclosing, nullcontext
 from functools import partial
 from typing import Any, Self
 
-from flow_lsp.base.status import StatusCode, StatusException, failure, invalid
-from flow_lsp.base.wording import listed, nearest, quoted
+from flow_lsp.base.status import StatusCode, StatusException, failure
+from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.resolve.checked import flow_key
 from flow_lsp.runtime.actions.action import ActionRegistry, Activation, Run, RunOptions
 from flow_lsp.runtime.compiler.reading import too_many
 from flow_lsp.runtime.execution import gate
 from flow_lsp.runtime.execution.headers import as_headers
+from flow_lsp.runtime.execution.inputs import check_names, values_for
 from flow_lsp.runtime.failures import FlowFailure, Site, located
 from flow_lsp.runtime.limits import Timeout
 from flow_lsp.runtime.programs.linking import FlowHandler, link
@@ -20,9 +21,9 @@ from flow_lsp.runtime.programs.outputs import Outputs
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.streams.batches import in_batches
 from flow_lsp.runtime.streams.channel import HOST, Channel
+from flow_lsp.runtime.streams.input_channel import InputChannel
 from flow_lsp.runtime.streams.node import AsyncNode, DefaultNodeMap, NodeMap, reader_of
-from flow_lsp.runtime.values.edges import compile_validator
-from flow_lsp.runtime.values.shapes import unchanged
+from flow_lsp.schema.live import signature_of
 
 
 class FlowRun:
@@ -51,18 +52,7 @@ class FlowRun:
         self._new_run = partial(Run, activation, options, strict=strict)
         self._nodes: dict[str, AsyncNode] = {}
         self._filled: set[str] = set()
-        self._check_input_names()
-
-    def _check_input_names(self) -> None:
-        ports, flow = self._handler.schema.inputs, self._handler.schema.name
-        for name in self._inputs:
-            if name not in ports:
-                meant = nearest(name, ports)
-                hint = f"did you mean {quoted(meant)}?" if meant else f"it has {listed(ports)}"
-                message = f"{quoted(flow)} has no input {quoted(name)}"
-                raise invalid(f"{message}; {hint}" if ports else message)
-        if missing := [n for n, port in ports.items() if port.required and n not in self._inputs]:
-            raise invalid(f"{quoted(flow)} needs a value for {listed(missing)}")
+        check_names(signature_of(handler.schema), inputs)
 
     async def __aenter__(self) -> Self:
         self._start()
@@ -85,29 +75,25 @@ class FlowRun:
             raise failure(StatusCode.FAILED_PRECONDITION, "a run can be started only once")
         run, feeds = self._new_run(), []
         for name, given in self._inputs.items():
-            channel = activation.inputs[name] = Channel(name, run.buffers, {HOST})
-            validate = self._validator(name)
+            channel = activation.inputs[name] = InputChannel(name, run.buffers)
             if isinstance(given, AsyncIterable):
-                feeds.append((AsyncNode(channel, name, activation), given, validate))
+                feeds.append((AsyncNode(channel, name, activation), given))
                 continue
-            values = given if isinstance(given, list | tuple) else (given,)
-            for batch in in_batches(values if validate is unchanged else map(validate, values)):
+            for batch in in_batches(values_for(activation.schema, name, given, run.types)):
                 channel.link(batch)
             channel.end()
+        self._bind(run)
         for name in self._handler.schema.outputs:
-            channel = activation.outputs[name] = Channel(name, run.buffers, {HOST})
-            channel.is_read_from_outside = True
+            output = activation.outputs[name] = Channel(name, run.buffers, {HOST})
+            output.is_read_from_outside = True
         work = self._work(run, feeds)
         if run.listeners:
             work = gate.reported(run, activation, "flow", work)
         run.start(work, self._timeout, at_once=True)
 
-    def _validator(self, name: str) -> Callable[[Value], Value]:
-        run = self._run
-        if not run.strict and not run.options.validate_inputs:
-            return unchanged
-        declared = self._handler.flow.signature.inputs[name].type
-        return compile_validator(declared, name, run.types.get)
+    def _bind(self, run: Run) -> None:
+        if run.strict or run.options.validate_inputs:
+            self._activation.bind_inputs()
 
     def _work(self, run: Run, feeds: list[Any]) -> Waiting[None]:
         gate.check_depth(run, self._activation)
@@ -124,17 +110,11 @@ class FlowRun:
     def _steps(self, run: Run) -> Waiting[None]:
         return self._handler.steps(run, self._activation)
 
-    def _feed(
-        self,
-        run: Run,
-        node: AsyncNode,
-        values: AsyncIterable[Value],
-        validate: Callable[[Value], Value],
-    ) -> Waiting[None]:
+    def _feed(self, run: Run, node: AsyncNode, values: AsyncIterable[Value]) -> Waiting[None]:
         async def copy(iterator: Any) -> None:
             async with aclosing(iterator) if hasattr(iterator, "aclose") else nullcontext():
                 async for value in iterator:
-                    await node.put(validate(value))
+                    await node.put(value)
 
         node.channel.writers = run.scheduler.current.causes
         try:

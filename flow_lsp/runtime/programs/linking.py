@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from flow_lsp.base.status import StatusException
 from flow_lsp.runtime.actions.action import (
@@ -28,10 +29,9 @@ from flow_lsp.runtime.programs.document import (
     Document,
     Schemas,
     Specialization,
-    schema_of,
 )
 from flow_lsp.runtime.scheduling.fibers import Waiting
-from flow_lsp.runtime.schemas import ActionSchema
+from flow_lsp.runtime.schemas import ActionSchema, schema_from
 
 _NO_ACTIONS = ActionRegistry()
 
@@ -56,7 +56,7 @@ class FlowHandler(InlineHandler):
 
     @cached_property
     def schema(self) -> ActionSchema:
-        return schema_of(self.flow)
+        return schema_from(replace(self.flow.signature, name=self.name or "<entry flow>"))
 
     def steps(self, run: Run, activation: Activation) -> Waiting[None]:
         if self not in run.memo:

@@ -14,8 +14,8 @@ from flow_lsp.runtime.failures import Site, Source
 from flow_lsp.runtime.tracing import records
 from flow_lsp.runtime.tracing.previews import preview
 from flow_lsp.runtime.tracing.redaction import HIDDEN, Redactor, is_secret_name
-from flow_lsp.schema.catalogue import Catalogue, encode_catalogue
-from flow_lsp.schema.live import Registry, live_action, live_types
+from flow_lsp.schema.catalogue_json import encode_catalogue
+from flow_lsp.schema.live import Registry, catalogue_with_types, signature_of
 
 MOST_PREVIEWS = 3
 """The most values shown for each destination of a step."""
@@ -133,7 +133,5 @@ class Tracer:
             return {}
         words = set(re.findall(r"[\w$.-]+", text))
         names = (name for name in registry.list_registered_actions() if name in words)
-        schemas = [registry.get_schema(name) for name in names]
-        types = tuple(found for schema in schemas for found in live_types(schema))
-        catalogue = Catalogue(tuple(map(live_action, schemas)), types)
+        catalogue = catalogue_with_types(signature_of(registry.get_schema(name)) for name in names)
         return msgspec.json.decode(encode_catalogue(catalogue), type=dict[str, object])

@@ -7,9 +7,7 @@ from flow_lsp.language.constants import Value
 from flow_lsp.language.readings import read_number
 from flow_lsp.language.types import NUMBERS, Kind, Type
 from flow_lsp.runtime.values import conversions
-from flow_lsp.runtime.values.hosts import normalize
-from flow_lsp.runtime.values.kinds import Guess
-from flow_lsp.runtime.values.shapes import (
+from flow_lsp.runtime.values.coercion import (
     Cast,
     Coercer,
     HostTypes,
@@ -17,6 +15,8 @@ from flow_lsp.runtime.values.shapes import (
     expected,
     unchanged,
 )
+from flow_lsp.runtime.values.hosts import normalize
+from flow_lsp.runtime.values.kinds import Guess
 
 _EXACT: dict[Kind, Cast] = {
     Kind.STRING: conversions.text,

@@ -3,8 +3,8 @@ from pydantic import BaseModel
 
 from flow_lsp.language import types
 from flow_lsp.language.types import Field, Kind, Type, list_of
-from flow_lsp.runtime.values.edges import compile_validator
 from flow_lsp.runtime.values.kinds import Chunk
+from flow_lsp.runtime.values.validation import compile_validator
 from tests.runtime.values.calling import at, fails, same, secs
 
 
@@ -19,7 +19,7 @@ JOB = Type(Kind.UNKNOWN, tag="work.Job")
 
 
 def validate(value, declared):
-    return compile_validator(declared, "port", {"work.Job": Job}.get)(value)
+    return compile_validator(declared, "port", "wrong", {"work.Job": Job}.get)(value)
 
 
 @pytest.mark.parametrize(

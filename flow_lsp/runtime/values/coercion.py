@@ -9,8 +9,8 @@ from msgspec import UNSET
 from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
-from flow_lsp.language.constraints import MatchingTimeout, broken_constraint, has_constraints
-from flow_lsp.language.types import Field, Kind, Type
+from flow_lsp.language.constraints import MatchingTimeout, broken_constraint
+from flow_lsp.language.types import UNCONSTRAINED, Constraints, Field, Kind, Type
 from flow_lsp.runtime.values.conversions import text
 from flow_lsp.runtime.values.hosts import kind_name, normalize, to_python
 from flow_lsp.runtime.values.kinds import NUMBERS, Chunk
@@ -77,6 +77,19 @@ class Coercer(ABC):
     def without_host_type(self, type_: Type) -> Cast: ...
 
     def compile(self, type_: Type) -> Cast:
+        cast = self.unconstrained(type_)
+        is_free = type_.constraints == UNCONSTRAINED
+        return cast if is_free else self.constrained(cast, type_.constraints)
+
+    def constrained(self, cast: Cast, constraints: Constraints) -> Cast:
+        def check(value: Value) -> Value:
+            if reason := broken_constraint(constraints, deep_normalize(value := cast(value))):
+                raise TypeMismatch(reason)
+            return value
+
+        return check
+
+    def unconstrained(self, type_: Type) -> Cast:
         if type_.tag:
             model = self._host_types(type_.tag)
             return _model(model) if model else self.without_host_type(type_)
@@ -113,7 +126,7 @@ class Coercer(ABC):
     def struct(self, type_: Type) -> Cast:
         if type_ not in self._structs:
             fields: dict[str, Cast] = {}
-            self._structs[type_] = lambda value: _cast_fields(fields, record_in(value))
+            self._structs[type_] = lambda value: cast_fields(fields, record_in(value))
             self._unfinished.add(type_)
             for name, field in type_.fields.items():
                 fields[name] = _field(field, self.compile(field.type))
@@ -122,30 +135,43 @@ class Coercer(ABC):
         return self._structs[type_]
 
     def finished(self, type_: Type, preface: str, root: str = "") -> Cast:
-        """The whole cast, whose failures are statuses that start with `preface`."""
         try:
             cast = self.item(type_)
         except RecursionError:
             message = f"{preface}: its structs are nested too deeply"
             raise failure(StatusCode.RESOURCE_EXHAUSTED, message) from None
-        is_recursive = self._is_recursive
 
-        def run(value: Value) -> Value:
-            try:
-                if is_recursive:
-                    deep_normalize(value)  # A cast copies a shared part each time that it occurs.
-                return cast(value)
-            except TypeMismatch as misfit:
-                raise invalid(f"{preface}: {misfit.describe(root)}") from misfit.__cause__
-            except MatchingTimeout as error:
-                raise failure(StatusCode.DEADLINE_EXCEEDED, f"{preface}: {error}") from None
-            except RecursionError:
-                raise too_deep() from None
+        def measured(value: Value) -> Value:
+            deep_normalize(value)  # A cast copies a shared part each time that it occurs.
+            return cast(value)
 
-        return run
+        return with_statuses(measured if self._is_recursive else cast, preface, root)
 
 
-def _cast_fields(casts: dict[str, Cast], record: dict[str, Value]) -> dict[str, Value]:
+def with_statuses(cast: Cast, preface: str, root: str) -> Cast:
+    """The cast, with failures that are statuses and start with `preface`. `root` starts a path."""
+
+    def run(value: Value) -> Value:
+        try:
+            return cast(value)
+        except TypeMismatch as mismatch:
+            raise invalid(f"{preface}: {mismatch.describe(root)}") from mismatch.__cause__
+        except MatchingTimeout as error:
+            raise failure(StatusCode.DEADLINE_EXCEEDED, f"{preface}: {error}") from None
+        except RecursionError:
+            raise too_deep() from None
+
+    return cast if cast is unchanged else run
+
+
+def refused_by_pydantic(error: Any, skipped: int = 0) -> TypeMismatch:
+    """The first problem of a `ValidationError`, without the first `skipped` steps of its path."""
+    first = error.errors()[0]
+    reason = "is required" if first["type"] == "missing" else f"is refused: {first['msg']}"
+    return TypeMismatch(reason, *first["loc"][skipped:])
+
+
+def cast_fields(casts: dict[str, Cast], record: dict[str, Value]) -> dict[str, Value]:
     done = {}
     try:
         for name, cast in casts.items():
@@ -158,17 +184,14 @@ def _cast_fields(casts: dict[str, Cast], record: dict[str, Value]) -> dict[str, 
 
 def _field(field: Field, cast: Cast) -> Cast:
     default = None if field.default is UNSET else field.default
-    is_required, is_constrained = field.must_be_given, has_constraints(field)
+    is_required = field.must_be_given
 
     def cast_field(value: Value) -> Value:
         if value is None and (value := default) is None:
             if is_required:
                 raise TypeMismatch("is required")
             return None
-        value = cast(value)
-        if is_constrained and (reason := broken_constraint(field, deep_normalize(value))):
-            raise TypeMismatch(reason)
-        return value
+        return cast(value)
 
     return cast_field
 
@@ -176,7 +199,7 @@ def _field(field: Field, cast: Cast) -> Cast:
 def _record_of(cast: Cast) -> Cast:
     def cast_values(value: Value) -> dict[str, Value]:
         record = with_text_keys(record_in(value))
-        return _cast_fields(dict.fromkeys(record, cast), record)
+        return cast_fields(dict.fromkeys(record, cast), record)
 
     return record_in if cast is unchanged else cast_values
 
@@ -199,9 +222,7 @@ def _model(model: Any) -> Cast:
         try:
             return model.model_validate(to_python(fields), by_name=True)
         except ValidationError as error:
-            first = error.errors()[0]
-            reason = "is required" if first["type"] == "missing" else f"is refused: {first['msg']}"
-            raise TypeMismatch(reason, *first["loc"]) from error
+            raise refused_by_pydantic(error) from error
         except Exception as error:  # A host's validators can raise anything.
             raise TypeMismatch(f"is refused: {error}") from error
 

@@ -1,22 +1,21 @@
-"""Values from a port, validated into the Python type of a function's parameter."""
+"""Values, validated into a Python type by pydantic."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from types import GenericAlias
 from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from flow_lsp.base.status import invalid
-from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
+from flow_lsp.runtime.values.coercion import Cast, refused_by_pydantic, unchanged, with_statuses
 from flow_lsp.runtime.values.hosts import normalize, to_python
 from flow_lsp.schema.pydantic_schema import readable
 
 
-def validator(annotation: Any, port: str, action: str) -> Callable[[Value], Any]:
+def python_validator(annotation: Any, port: str, preface: str) -> Cast:
+    """Its failures are statuses that start with `preface`."""
     if annotation is Any:
-        return lambda value: value
+        return unchanged
     # A model or dataclass takes no settings from outside, but a tuple around it does.
     wrapped: Any = GenericAlias(tuple, readable(annotation))
     adapter = TypeAdapter(wrapped, config=ConfigDict(arbitrary_types_allowed=True))
@@ -31,12 +30,9 @@ def validator(annotation: Any, port: str, action: str) -> Callable[[Value], Any]
             given = (to_python(_without_classes(value)),)
             return adapter.validate_python(given, by_name=True)[0]
         except ValidationError as error:
-            first = error.errors()[0]
-            path = "".join(f"[{k}]" if type(k) is int else f".{k}" for k in first["loc"][1:])
-            reason = first["msg"][:1].lower() + first["msg"][1:]
-            raise invalid(f"{quoted(port + path)} of {quoted(action)}: {reason}") from None
+            raise refused_by_pydantic(error, skipped=1) from None
 
-    return validate
+    return with_statuses(validate, preface, port)
 
 
 def _without_classes(value: Value) -> Value:

@@ -1,10 +1,9 @@
-"""The form that an answer must have: what a model is shown of it, and reading one that has it."""
+"""The schema that an answer must fit: what a model is shown of it, and reading an answer by it."""
 
 import json
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -12,17 +11,17 @@ from pydantic import BaseModel, ValidationError
 
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.language.types import Field, Kind, Type
-from flow_lsp.llm.json_schemas import Schema, object_schema
-from flow_lsp.resolve.export import json_schema_of
-from flow_lsp.resolve.interfaces import resolve_structs
+from flow_lsp.language.types import Kind, Type
 from flow_lsp.resolve.model_steps import written_type
 from flow_lsp.resolve.type_names import TypeNames
-from flow_lsp.runtime.values.edges import compile_validator
+from flow_lsp.runtime.values.validation import compile_validator
+from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.environment import Environment
-from flow_lsp.schema.live import schema_of_type
-from flow_lsp.syntax import nodes
-from flow_lsp.syntax.document import parse
+from flow_lsp.schema.json_schema.keywords import Schema
+from flow_lsp.schema.json_schema.reader import read_type
+from flow_lsp.schema.json_schema.writer import Purpose, write_ports, write_type
+from flow_lsp.schema.live import class_type
+from flow_lsp.schema.signature import PortSignature
 
 _RESULT = "result"
 _LONGEST_PROBLEM = 300
@@ -33,7 +32,7 @@ _DECODER = json.JSONDecoder(parse_constant=int)  # `int` refuses `NaN`, which is
 _MOST_OPENINGS = 20
 
 
-class Form(Struct, frozen=True):
+class OutputSchema(Struct, frozen=True):
     schema: Schema
     """Always that of an object, since providers take no other."""
     validate: Callable[[Any], Any]
@@ -43,15 +42,15 @@ class Form(Struct, frozen=True):
         return self.validate(_value_in(answer, self.schema))
 
 
-def yes_or_no() -> Form:
+def yes_or_no() -> OutputSchema:
     return of_schema({"type": "boolean"})
 
 
-def one_of(options: list[str]) -> Form:
+def one_of(options: list[str]) -> OutputSchema:
     return of_schema({"type": "string", "enum": options})
 
 
-def of_schema(schema: Schema) -> Form:
+def of_schema(schema: Schema) -> OutputSchema:
     from jsonschema import Draft202012Validator, SchemaError
     from jsonschema.exceptions import best_match
     from referencing import Registry
@@ -74,10 +73,10 @@ def of_schema(schema: Schema) -> Form:
             raise invalid(f"{quoted(path)}: " * bool(path) + _short(problem.message))
         return value
 
-    return _as_object(schema, validate)
+    return _as_object(read_type(schema), validate)
 
 
-def of_model(model: type[BaseModel]) -> Form:
+def of_model(model: type[BaseModel]) -> OutputSchema:
     def validate(value: Any) -> BaseModel:
         try:
             return model.model_validate_json(json.dumps(value))
@@ -86,62 +85,25 @@ def of_model(model: type[BaseModel]) -> Form:
             path = ".".join(map(str, first["loc"]))
             raise invalid(f"{quoted(path)}: " * bool(path) + _short(first["msg"])) from None
 
-    return _as_object(model.model_json_schema(), validate)
+    return _as_object(read_type(model.model_json_schema()), validate)
 
 
-def of_type_named(name: str, document: bytes, host_types: Mapping[str, type]) -> Form:
-    """`document` is the source whose structs the name may mean."""
-    structs = _structs_in(document)
-    names = TypeNames(structs, Environment(standard=False))
+def of_type_named(name: str, structs: dict[str, Type], classes: Mapping[str, type]) -> OutputSchema:
+    """The name may be that of one of a document's `structs`, or the tag of a registered class."""
+    tag = name.removesuffix("[]")
+    known = Catalogue((), [class_type(tag, classes[tag])] if tag in classes else [])
+    names = TypeNames(structs, Environment([lambda: known], standard=False))
     type_ = names.resolve(written_type(name))
     if names.diagnostics:
         raise invalid(names.diagnostics[0].full_message)
-    if (tag := (type_.item or type_).tag) and tag not in host_types:
-        known = listed(host_types) or "none"
-        raise invalid(f"no type {quoted(tag)} is registered; the registry has {known}")
-    schema = _schema_of(type_, structs, host_types)
-    return _as_object(schema, compile_validator(type_, _RESULT, host_types.get, side="output"))
+    if (type_.item or type_).tag and tag not in classes:
+        has = listed(classes) or "none"
+        raise invalid(f"no type {quoted(tag)} is registered; the registry has {has}")
+    preface = f"it does not fit {quoted(str(type_))}"
+    return _as_object(type_, compile_validator(type_, _RESULT, preface, classes.get))
 
 
-@lru_cache(maxsize=16)
-def _structs_in(document: bytes) -> dict[str, Type]:
-    declared = [each for _, each in parse(document).declarations if isinstance(each, nodes.Struct)]
-    return {
-        record.name: record.type
-        for record in resolve_structs(declared, Environment(standard=False))
-    }
-
-
-def _schema_of(type_: Type, structs: dict[str, Type], host_types: Mapping[str, type]) -> Schema:
-    if tag := (type_.item or type_).tag:
-        model: Any = host_types[tag]
-        return schema_of_type(list[model] if type_.item else model)
-    schema = json_schema_of(type_)
-    for name, definition in schema.get("$defs", {}).items():
-        if structs[name].description:
-            definition["description"] = structs[name].description
-        for field_name, field in structs[name].fields.items():
-            _constrain(definition["properties"][field_name], field)
-    return schema
-
-
-def _constrain(schema: Schema, field: Field) -> None:
-    kind = field.type.kind
-    if kind is Kind.DURATION:  # Its `format` would ask for a spelling that Flow does not read.
-        del schema["format"]
-        schema["description"] = f"{field.description} A duration such as `1h30m`.".strip()
-        return
-    ends = {Kind.STRING: ("minLength", "maxLength"), Kind.LIST: ("minItems", "maxItems")}
-    stated = dict(zip(ends.get(kind, ("minimum", "maximum")), field.bounds or (), strict=False))
-    rest = {"enum": field.one_of, "pattern": field.matching, "uniqueItems": field.unique or None}
-    schema.update({key: value for key, value in {**stated, **rest}.items() if value is not None})
-
-
-def _as_object(schema: Schema, validate: Callable[[Any], Any]) -> Form:
-    wrapped = object_schema({_RESULT: schema}, [_RESULT])
-    top = wrapped["properties"][_RESULT]
-    top = wrapped.get("$defs", {}).get(str(top.get("$ref")).rpartition("/")[2], top)
-
+def _as_object(type_: Type, validate: Callable[[Any], Any]) -> OutputSchema:
     def not_null(value: Any) -> Any:
         if value is None:
             raise invalid("it is null")
@@ -151,11 +113,10 @@ def _as_object(schema: Schema, validate: Callable[[Any], Any]) -> Form:
         is_wrapped = isinstance(value, dict) and _RESULT in value
         return not_null(value[_RESULT] if is_wrapped else value)
 
-    if top.get("type") != "object":
-        return Form(wrapped | {"additionalProperties": False}, unwrapped)
-    definitions = wrapped.get("$defs", {})
-    is_needed = "$ref" in json.dumps(top, default=str)
-    return Form(top | {"$defs": definitions} if is_needed else top, not_null)
+    if type_.kind is Kind.RECORD and not (type_.members or type_.nullable):
+        return OutputSchema(write_type(type_, Purpose.INPUT), not_null)
+    wrapped = write_ports([PortSignature(_RESULT, type_, required=True)], Purpose.INPUT)
+    return OutputSchema(wrapped | {"additionalProperties": False}, unwrapped)
 
 
 def _value_in(answer: str, schema: Schema) -> Any:

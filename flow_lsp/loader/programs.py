@@ -1,0 +1,237 @@
+"""A source as the public API gives it: a `Program` of `FlowPlan`s."""
+
+import os
+from collections.abc import Iterator, Mapping, Set
+from functools import partial
+from typing import Any
+
+from flow_lsp.base.diagnostic import Diagnostic, Severity
+from flow_lsp.base.errors import InputError
+from flow_lsp.base.limits import MAX_DOCUMENT_BYTES
+from flow_lsp.base.status import Status, StatusCode, StatusException, failure
+from flow_lsp.base.wording import listed, quoted
+from flow_lsp.loader.documents import analyse, blocking_errors, document_of
+from flow_lsp.project.files import readable_source
+from flow_lsp.report.failure import failure_text
+from flow_lsp.report.json import diagnostics_as_json
+from flow_lsp.report.model import FileReport, Style
+from flow_lsp.report.text import blocks
+from flow_lsp.rules.checker import Analysis
+from flow_lsp.runtime.actions.action import ActionRegistry, Handler, RunOptions, own_registry
+from flow_lsp.runtime.failures import FlowFailure, Source
+from flow_lsp.runtime.limits import Timeout
+from flow_lsp.runtime.programs.invocation import FlowRun
+from flow_lsp.runtime.programs.linking import FlowHandler, schemas_for
+from flow_lsp.runtime.schemas import ActionPortSchema, ActionSchema
+from flow_lsp.runtime.streams.node import NodeMap
+from flow_lsp.schema.environment import Environment
+from flow_lsp.schema.live import live_catalogue
+
+
+class FlowSyntaxError(Exception):
+    """The first error in a source. `explain` shows them all."""
+
+    def __init__(self, source_name: str, source: bytes, errors: list[Diagnostic]) -> None:
+        super().__init__(source_name, source, errors)
+        self.source_name = source_name
+        self.code, self.message = errors[0].code, errors[0].full_message
+        self.line, self.column = Source(source_name, source).lines.position(errors[0].start)
+        self._report = FileReport(source_name or "<flow>", source, errors)
+
+    def __str__(self) -> str:
+        return f"{self._report.name}:{self.line}:{self.column}: {self.message}"
+
+    def to_status(self) -> Status:
+        return Status(StatusCode.INVALID_ARGUMENT, str(self))
+
+
+class FlowPlan:
+    """One flow of a program."""
+
+    def __init__(self, program: "Program", handler: FlowHandler) -> None:
+        self._program = program
+        self._handler = handler
+        self.name = handler.name
+        self.description = handler.flow.signature.description
+
+    def __repr__(self) -> str:
+        return f"<flow {self.name or 'without a name'}>"
+
+    @property
+    def schema(self) -> ActionSchema:
+        return self._handler.schema
+
+    @property
+    def inputs(self) -> dict[str, ActionPortSchema]:
+        return self.schema.inputs
+
+    @property
+    def outputs(self) -> dict[str, ActionPortSchema]:
+        return self.schema.outputs
+
+    @property
+    def registry(self) -> ActionRegistry | None:
+        """The one that its runs use unless they are given another."""
+        return self._program.registry
+
+    @property
+    def handler(self) -> Handler:
+        return self._handler
+
+    def register(self, registry: ActionRegistry, name: str | None = None) -> "FlowPlan":
+        """Add this flow alone, under its own name or another."""
+        schema = self.schema.model_copy(update={"name": name}) if name else self.schema
+        own_registry(registry).register(schema.name, schema, self._handler)
+        return self
+
+    def start(
+        self,
+        inputs: Mapping[str, Any] | None = None,
+        /,
+        *,
+        registry: ActionRegistry | None = None,
+        headers: Mapping[str, object] | None = None,
+        timeout: Timeout = None,
+        node_map: NodeMap | None = None,
+        strict: bool = False,
+        run_options: RunOptions | None = None,
+        **named_inputs: Any,
+    ) -> FlowRun:
+        """A run, for `async with`. An input that is a list or an async iterable is a stream."""
+        if inputs is None and "inputs" not in self.schema.inputs:
+            inputs = named_inputs.pop("inputs", None)
+        return FlowRun(
+            self._handler,
+            {**inputs, **named_inputs} if inputs else named_inputs,
+            registry=own_registry(registry) if registry else self.registry,
+            headers=headers,
+            timeout=timeout,
+            node_map=node_map,
+            strict=strict,
+            options=run_options,
+            explain=_with_its_source,
+        )
+
+    async def invoke(
+        self, inputs: Mapping[str, Any] | None = None, /, **arguments: Any
+    ) -> dict[str, Any]:
+        """Run to the end, with the arguments of `start`, and give every output."""
+        async with self.start(inputs, **arguments) as run:
+            return await run.outputs()
+
+
+class Program:
+    """The flows of one source. Iterating gives the named ones."""
+
+    def __init__(self, source: Source, analysis: Analysis, ignored: Set[str] = frozenset()) -> None:
+        """Get one from `loads`, `load` or `register`. `ignored` are codes that a project waives."""
+        if errors := blocking_errors(analysis, ignored):
+            raise FlowSyntaxError(source.name, source.text, errors)
+        self.source_name = source.name
+        self.registry: ActionRegistry | None = None
+        """The one that it was last registered in, which runs use unless they are given another."""
+        self._warnings = [d for d in analysis.diagnostics if d.severity is not Severity.ERROR]
+        self._document = document_of(source, analysis, ignored)
+        self.flows = {
+            name: FlowPlan(self, FlowHandler.of(self._document, name))
+            for name in analysis.program.flows
+        }
+        self.entry = self.flows.pop("", None)
+        """The flow without a name, whose inputs include `argc` and `argv`."""
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.flows)
+
+    @property
+    def main(self) -> FlowPlan:
+        if not self.flows:
+            raise failure(StatusCode.NOT_FOUND, "the program has no named flow")
+        return next(iter(self))
+
+    @property
+    def has_entry(self) -> bool:
+        return self.entry is not None
+
+    @property
+    def diagnostics(self) -> list[dict[str, object]]:
+        """Its warnings, as `flow-check --format json` writes them."""
+        source = self._document.source
+        return diagnostics_as_json(FileReport(source.name, source.text, self._warnings))
+
+    def __getitem__(self, name: str) -> FlowPlan:
+        if name not in self.flows:
+            raise KeyError(f"there is no flow {quoted(name)}, only {listed(self.flows) or 'none'}")
+        return self.flows[name]
+
+    def get(self, name: str) -> FlowPlan | None:
+        return self.flows.get(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.flows
+
+    def __iter__(self) -> Iterator[FlowPlan]:
+        return iter(self.flows.values())
+
+    def __len__(self) -> int:
+        return len(self.flows)
+
+    def register_all(self, registry: ActionRegistry) -> "Program":
+        """Check the flows against the registry's actions, then add every named one to it."""
+        document, registry = self._document, own_registry(registry)
+        if errors := document.version(schemas_for(document, registry, None)).errors:
+            raise FlowSyntaxError(self.source_name, document.source.text, errors)
+        for plan in self:
+            plan.register(registry)
+        self.registry = registry
+        return self
+
+
+def loads(source: str | bytes, source_name: str = "") -> Program:
+    """Compile without a registry. What rests on actions is checked when a flow is run."""
+    given = _source(source, source_name)
+    return Program(given, analyse(given, None))
+
+
+def load(path: str | os.PathLike[str]) -> Program:
+    with open(path, "rb") as file:
+        return loads(file.read(MAX_DOCUMENT_BYTES + 1), os.fspath(path))
+
+
+def register(source: str | bytes, registry: ActionRegistry, source_name: str = "") -> Program:
+    """Compile against the registry's actions, and add every named flow to it."""
+    given, registry = _source(source, source_name), own_registry(registry)
+    env = Environment([partial(live_catalogue, registry)], standard=False)
+    program = Program(given, analyse(given, env))
+    program._document.was_checked_with(schemas_for(program._document, registry, None))
+    return program.register_all(registry)
+
+
+def report_of(error: FlowSyntaxError) -> FileReport:
+    return error._report
+
+
+def handler_of(plan: FlowPlan) -> FlowHandler:
+    return plan._handler
+
+
+def explain(error: FlowSyntaxError | StatusException, *, colour: bool = False) -> str:
+    """An error as the command line shows it, with its line of Flow underlined."""
+    if isinstance(error, FlowSyntaxError):
+        return "".join(blocks(error._report, Style(colour))).removesuffix("\n")
+    return failure_text(error, Style(colour))
+
+
+def _with_its_source(error: FlowFailure) -> FlowFailure:
+    """So that a traceback shows the line of Flow too."""
+    if error.sites and not hasattr(error, "__notes__"):
+        error.add_note(explain(error).partition("\n")[2].rstrip())
+    return error.with_traceback(None)
+
+
+def _source(source: str | bytes, name: str) -> Source:
+    text = source.encode(errors="replace") if isinstance(source, str) else source
+    try:
+        return Source(name, readable_source(text, name or "<flow>"))
+    except InputError as error:
+        raise failure(StatusCode.INVALID_ARGUMENT, str(error)) from None

@@ -1,0 +1,90 @@
+"""Calling an action as a tool: all of its inputs at once, and then all of its outputs."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any, TypeAlias
+
+from flow_lsp.base.status import Status, StatusCode, StatusException, failure
+from flow_lsp.runtime.actions.action import Action, RunOptions, activation_of
+from flow_lsp.runtime.execution.events import ToolAnswered, ToolCalled
+from flow_lsp.runtime.execution.inputs import check_names
+from flow_lsp.runtime.values.sizes import size_of
+from flow_lsp.schema.live import signature_of
+
+ToolOutputs: TypeAlias = dict[str, list[Any]]
+OnValue: TypeAlias = Callable[[str, Any], None]
+
+_MAX_OUTPUT_BYTES = 16 * 2**20
+"""A tool that writes more is stopped, since it may never end by itself."""
+
+
+async def call_tool(
+    action: Action,
+    arguments: Mapping[str, Any],
+    options: RunOptions | None = None,
+    on_value: OnValue | None = None,
+) -> ToolOutputs:
+    """Run an action that has not started. It is cancelled if this is.
+
+    A stream takes a list or just one value, and null is no value unless the port's type has it.
+    `on_value` hears of outputs as they come.
+    """
+    signature = signature_of(action.schema)
+    check_names(signature, arguments)
+    for name, port in signature.inputs.items():
+        given = arguments.get(name)
+        if port.stream and isinstance(given, list | tuple):
+            for value in given:
+                await action[name].put(value)
+        elif given is not None or (name in arguments and port.type.nullable and not port.stream):
+            await action[name].put(given)
+        await action[name].close()
+    activation_of(action).bind_inputs()  # Whatever `validate_inputs` says: a model wrote these.
+    return await _outputs_of(action.run(options), on_value)
+
+
+@contextmanager
+def reported_call(caller: Action, call_id: str, name: str, arguments: Any) -> Iterator[ToolOutputs]:
+    """Tell the caller's run of a tool call, and of how the block ends. Put its outputs in this."""
+    activation, outputs = activation_of(caller), ToolOutputs()
+    run, status = activation.run, Status(StatusCode.CANCELLED, "the call was cancelled")
+    if run:
+        run.emit(ToolCalled(activation.step, call_id, name, arguments))
+    try:
+        yield outputs
+        status = Status()
+    except Exception as error:
+        status = Status.from_exception(error)
+        raise
+    finally:
+        if run:
+            run.emit(ToolAnswered(activation.step, call_id, name, status, outputs))
+
+
+async def _outputs_of(action: Action, on_value: OnValue | None) -> ToolOutputs:
+    outputs: ToolOutputs = {name: [] for name in action.schema.outputs}
+    size = 0
+
+    async def collect(name: str) -> None:
+        nonlocal size
+        async for value in action[name]:
+            if (size := size + size_of(value)) > _MAX_OUTPUT_BYTES:
+                message = f"the tool wrote over {_MAX_OUTPUT_BYTES // 2**20} MiB, and was stopped"
+                raise failure(StatusCode.RESOURCE_EXHAUSTED, message)
+            outputs[name].append(value)
+            if on_value:
+                on_value(name, value)
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for name in outputs:
+                group.create_task(collect(name))
+        await action.wait()
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
+    finally:
+        action.cancel()
+        with suppress(StatusException):
+            await action.wait()
+    return outputs

@@ -1,0 +1,149 @@
+"""The one check of values from outside a run, whichever way they come in.
+
+`check_names` refuses an unknown or a missing input, and `bind_inputs` holds each port to its
+count, type and constraints. What passes between the steps of a flow was checked before the run.
+"""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from flow_lsp.base.status import StatusException, invalid
+from flow_lsp.base.wording import listed, nearest, quoted
+from flow_lsp.language.constants import Value
+from flow_lsp.language.types import UNCONSTRAINED, Kind
+from flow_lsp.runtime.execution.base_activation import BaseActivation
+from flow_lsp.runtime.failures import FlowFailure
+from flow_lsp.runtime.schemas import ActionSchema
+from flow_lsp.runtime.streams.batches import Batch
+from flow_lsp.runtime.streams.input_channel import InputChannel
+from flow_lsp.runtime.values.coercion import Cast, unchanged
+from flow_lsp.runtime.values.validation import compile_validator, refusal
+from flow_lsp.schema.live import python_type_of, signature_of
+from flow_lsp.schema.signature import PortSignature, Signature
+
+_HostTypes = Mapping[str, type]
+_validators: WeakKeyDictionary[Signature, tuple[_HostTypes, dict[str, Cast]]] = WeakKeyDictionary()
+
+
+class PortValues(list[Value]):
+    """The values for one port, where a plain list could also be its one value."""
+
+
+class ValidatingHandler:
+    """A handler that converts its own inputs, and so decides what they may be."""
+
+    validators: Mapping[str, Cast]
+
+
+def check_names(action: Signature, given: Collection[str]) -> None:
+    ports = action.inputs
+    for name in given:
+        if name not in ports:
+            meant = nearest(name, ports) if isinstance(name, str) else None
+            hint = (
+                f"did you mean {quoted(meant)}?" if meant else f"it has {listed(ports) or 'none'}"
+            )
+            raise invalid(f"{quoted(action.name)} has no input {quoted(str(name))}; {hint}")
+    if missing := [name for name, port in ports.items() if port.required and name not in given]:
+        raise needs_value(action.name, *missing)
+
+
+def needs_value(action: str, *ports: str) -> StatusException:
+    return invalid(f"{quoted(action)} needs a value for {listed(ports)}")
+
+
+def values_for(schema: ActionSchema, name: str, given: Any, host_types: _HostTypes) -> list[Value]:
+    """What Python code means by one argument. A list is a port's values, unless it is the value.
+
+    So a port of type `list[integer]` takes `[1, 2]` as well as `[[1, 2]]`.
+    """
+    if not isinstance(given, list | tuple):
+        return [given]
+    port = signature_of(schema).inputs[name]
+    is_list = port.type.kind is Kind.LIST or (port.type.kind is Kind.UNKNOWN and len(given) > 1)
+    if port.stream or not is_list or isinstance(given, PortValues):
+        return list(given)
+    if len(given) == 1:
+        with suppress(StatusException):
+            return [_validators_of(schema, host_types)[name](given[0])]
+    return [given]
+
+
+def bind_inputs(activation: BaseActivation, host_types: _HostTypes) -> None:
+    """Check the values that are there, which may raise. A later one that fails stops the run."""
+
+    def stop(failure: FlowFailure) -> None:
+        if activation.run:
+            activation.run.stop(failure)
+
+    schema, handler = activation.schema, activation.handler
+    own = handler.validators if isinstance(handler, ValidatingHandler) else None
+    casts = _validators_of(schema, host_types) if own is None else own
+    for name, port in signature_of(schema).inputs.items():
+        check = _PortCheck(schema.name, port, casts.get(name, unchanged), converts=own is None)
+        if not isinstance(channel := activation.inputs.get(name), InputChannel):
+            check.end()
+        elif not port.stream or casts.get(name, unchanged) is not unchanged:
+            channel.hold_to(check, stop)
+
+
+class _PortCheck:
+    """Unless it `converts`, values go on as they came, and the cast says if null will do."""
+
+    __slots__ = ("_action", "_cast", "_converts", "_count", "_port")
+
+    def __init__(self, action: str, port: PortSignature, cast: Cast, *, converts: bool) -> None:
+        self._action, self._port, self._cast, self._converts = action, port, cast, converts
+        self._count = 0
+
+    def values(self, batch: Batch) -> Batch:
+        self._count += len(batch)
+        if not self._port.stream:
+            if self._count > 1:
+                raise invalid(f"{refusal(self._port.name, self._action)}: it takes only one value")
+            if batch[0] is None:
+                self._check_null()
+                return batch
+        converted = list(map(self._cast, batch))
+        return converted if self._converts else batch
+
+    def end(self) -> None:
+        if not self._count and not self._port.stream:
+            self._check_null()
+
+    def _check_null(self) -> None:
+        port = self._port
+        if not port.required or port.type.nullable:
+            return
+        if not self._converts:
+            with suppress(StatusException):
+                self._cast(None)
+                return
+        raise needs_value(self._action, port.name)
+
+
+def _validators_of(schema: ActionSchema, host_types: _HostTypes) -> dict[str, Cast]:
+    action = signature_of(schema)
+    if (known := _validators.get(action)) is None or known[0] is not host_types:
+        casts = {name: _validator(schema, port, host_types) for name, port in action.inputs.items()}
+        known = _validators[action] = host_types, casts
+    return known[1]
+
+
+def _validator(schema: ActionSchema, port: PortSignature, host_types: _HostTypes) -> Cast:
+    type_, preface = port.type, refusal(port.name, schema.name)
+    python_type = python_type_of(schema.inputs[port.name])
+    is_described = type_.kind is not Kind.UNKNOWN or type_.members
+    is_builtin = isinstance(python_type, type) and python_type.__module__ == "builtins"
+    if (
+        python_type is None
+        or is_builtin
+        or not (is_described or type_.constraints != UNCONSTRAINED)
+    ):
+        return compile_validator(type_, port.name, preface, host_types.get)
+    from flow_lsp.runtime.values.python_validation import python_validator
+
+    validate = python_validator(python_type, port.name, preface)
+    return lambda value: None if value is None else validate(value)

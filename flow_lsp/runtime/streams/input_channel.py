@@ -1,0 +1,63 @@
+"""An input that is written from outside the run, and checks each value as it arrives."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from flow_lsp.base.status import StatusException
+from flow_lsp.language.constants import Value
+from flow_lsp.runtime.failures import FlowFailure, as_failure
+from flow_lsp.runtime.streams.batches import Batch, like
+from flow_lsp.runtime.streams.channel import HOST, Buffers, Channel
+
+
+class Check(Protocol):
+    """Both methods refuse by raising a status."""
+
+    def values(self, batch: Batch) -> Batch: ...
+
+    def end(self) -> None: ...
+
+
+class InputChannel(Channel):
+    __slots__ = ("_check", "_is_refused", "_on_refusal")
+
+    def __init__(self, title: str, buffers: Buffers | None) -> None:
+        super().__init__(title, buffers, {HOST})
+        self._check: Check | None = None
+        self._is_refused = False
+
+    def hold_to(self, check: Check, on_refusal: Callable[[FlowFailure], None]) -> None:
+        """Check what was written so far, which may raise, and then every later write."""
+        if self._check:
+            return
+        segment, self._filling = self.first, None
+        while segment := segment and segment.next:
+            segment.batch = like(segment.batch, check.values(segment.batch))
+        if self.ended and not self.failure:
+            check.end()
+        self._check, self._on_refusal = check, on_refusal
+
+    def append(self, value: Value) -> bool:
+        return self.extend([value]) if self._check else super().append(value)
+
+    def extend(self, batch: Batch) -> bool:
+        if self._check and not self.ended:
+            try:
+                batch = like(batch, self._check.values(batch))
+            except StatusException as error:
+                self._refuse(error)
+        # The writer hears of a refusal as of any failure of the action: from its status.
+        return not self._is_refused and super().extend(batch)
+
+    def end(self, failure: FlowFailure | None = None) -> None:
+        if self._check and not (failure or self.ended):
+            try:
+                self._check.end()
+            except StatusException as error:
+                self._refuse(error)
+        super().end(failure)
+
+    def _refuse(self, error: StatusException) -> None:
+        self._is_refused = True
+        self.end(failure := as_failure(error))
+        self._on_refusal(failure)

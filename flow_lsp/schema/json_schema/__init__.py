@@ -1,0 +1,1 @@
+"""JSON Schema, a format at the edge: one reader, one writer, and one place for `$ref`."""
