@@ -72,9 +72,7 @@ def _causes(cause: BaseException | None) -> list[str]:
 
 def _is_library(file: str) -> bool:
     """Whether a frame is a library's, which tells the user less than their own line does."""
-    folders = (
-        sysconfig.get_path("stdlib"),
-        sysconfig.get_path("purelib"),
-        str(Path(__file__).parents[1]),
-    )
+    folders = (sysconfig.get_path("stdlib"), str(Path(__file__).parents[1]))
+    if {"site-packages", "dist-packages"}.intersection(Path(file).parts):
+        return True
     return file.startswith("<frozen ") or any(map(Path(file).is_relative_to, folders))

@@ -14,6 +14,7 @@ from flow_lsp.report.escapes import json_text
 from flow_lsp.runtime.actions.action import RunOptions
 from flow_lsp.runtime.execution.costs import Budget, Usage
 from flow_lsp.runtime.execution.headers import as_headers
+from flow_lsp.runtime.execution.inputs import check_values
 from flow_lsp.runtime.programs.outputs import batches_of
 from flow_lsp.runtime.tracing import records
 from flow_lsp.runtime.tracing.files import Trace, decode_trace
@@ -210,7 +211,7 @@ class Application:
         headers = chat.headers | {name: value for name, value in declared.items() if value}
         registry = chat.registry or plan.registry
         start = partial(plan.start, inputs, registry=registry, headers=headers)
-        start()  # It refuses a missing input, and runs nothing until it is entered.
+        check_values(plan.schema, inputs, registry.types if registry else {})
         self._make_room(self._forms.get(request.flow), quoted(request.flow))
 
         def prepare(run: LiveRun) -> Awaitable[Status]:

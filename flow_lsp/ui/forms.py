@@ -70,8 +70,8 @@ def inputs_from(
 ) -> dict[str, list[Value]]:
     """A field that is left empty gives nothing."""
     inputs: dict[str, list[Value]] = {}
-    for name, port in ports.items():
-        given = typed.get(name, "")
+    for name, given in typed.items():
+        port = ports.get(name) or PortSignature(name)  # The input check refuses an unknown name.
         entries = given.split("\n") if port.stream and isinstance(given, str) else [given]
         values = (_value(entry, port.type, name) for entry in entries)
         if found := [value for value in values if value is not UNSET]:

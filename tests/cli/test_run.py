@@ -77,7 +77,7 @@ def test_text_has_a_line_for_each_value(run):
 @pytest.mark.parametrize(
     ("flags", "status", "words"),
     [
-        (["--input", "x=pear"], 1, "`x` does not fit `integer`"),
+        (["--input", "x=pear"], 1, "`x` must be an integer"),
         (["--input", "z=1"], 1, "no input `z`"),
         (["--input", "x=1", "--input", "x=2"], 2, "takes one value"),
         (["--flow", "other"], 2, "only `echo`"),

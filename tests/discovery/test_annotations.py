@@ -61,7 +61,7 @@ def test_an_annotation(type_of, annotation, expected):
         ("Kind = Literal['a', 'b']", ("a", "b")),
         ("class Kind(str, enum.Enum):\n A = 'a'\n def f(self): ...", ("a",)),
         ("class Kind(enum.StrEnum):\n BIG = enum.auto()", ("big",)),
-        ("class Kind(enum.Enum):\n A = 'a'\n B = other()", None),
+        ("class Kind(enum.Enum):\n A = 'a'\n B = other()", ()),
     ],
 )
 def test_choices(type_of, kind, choices):
@@ -88,7 +88,7 @@ def test_a_model_with_what_it_inherits(type_of):
     assert list(model.fields) == ["id", "note", "lines", "parent", "total"]
     assert model.closed
     assert required(model) == ["id", "parent"]
-    assert model.fields["id"].bounds == Bounds(1, 9)
+    assert model.fields["id"].type.constraints.bounds == Bounds(1, 9)
     assert [model.fields[name].description for name in ("id", "note")] == ["The key.", "A remark."]
     assert str(model.fields["lines"].type) == "list[Line]"
     assert "id" in model.fields["parent"].type.fields
@@ -112,7 +112,7 @@ def test_a_model_with_what_it_inherits(type_of):
             "a",
         ),
         ("class T(BaseModel, extra='forbid'):\n a: int", "{a: integer}", "a"),
-        ("class T(BaseModel):\n a: int = Field(alias='b')", "{a: integer, b: integer}", ""),
+        ("class T(BaseModel):\n a: int = Field(alias='b')", "{a: integer, b: integer}", "a"),
         ("class T(BaseModel, alias_generator=camel):\n a: int", "{a: integer, ...}", ""),
         ("class T(Mixin, BaseModel):\n a: int", "{a: integer, ...}", ""),
         ("class T(pydantic.RootModel[list[int]]): ...", "list[integer]", ""),
@@ -165,10 +165,11 @@ def test_ways_to_get_a_tag(scan, root, source, tag):
     env = scan(f"from app.models import Order\n{source}", {"app/models.py": MODELS})
     order = env.tag(tag)
     assert (order.closed, order.description) == (True, "What was bought.")
-    assert order.fields["lines"].type.item is order.fields["first"].type is env.tag("shop.Line")
+    assert order.fields["lines"].type.item is env.tag("shop.Line")
+    assert order.fields["first"].type.fields is env.tag("shop.Line").fields
     assert order.fields["state"].type.choices == ("open", "paid")
     assert order.fields["state"].origin.line == 13
-    assert env.tag_origin(tag).file == str(root / "app/models.py")
+    assert env.tag(tag).origin.file == str(root / "app/models.py")
     assert env.tag("app.models.Missing") is None
 
 

@@ -185,7 +185,7 @@ async def test_a_program_can_write_an_input_while_the_flow_runs(host):
         ({"inputs": {"y": 1}}, "INVALID_ARGUMENT", "no input `y`"),
         ({"inputs": [1]}, "INVALID_ARGUMENT", "must be an object"),
         ({"flow": "g"}, "NOT_FOUND", "only `f`"),
-        ({"source": None}, "INVALID_ARGUMENT", "1 error"),
+        ({"source": None}, "INVALID_ARGUMENT", "needs a value for `source`"),
         ({"source": "flow { }"}, "INVALID_ARGUMENT", "no flow with a name"),
         ({"source": "#" * 200_000}, "RESOURCE_EXHAUSTED", "131,072 bytes"),
         ({"source": 'flow f {\n if true { fail aborted "no" } }'}, "ABORTED", "no (line 2: `fail"),

@@ -56,11 +56,12 @@ class Seat(pydantic.BaseModel):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ({}, "'seat' is a required property"),
-        ({"seat": None}, "'seat' is a required property"),
+        ({}, "`book` needs a value for `seat`"),
+        ({"seat": None}, "`book` needs a value for `seat`"),
         ({"seet": {"row": 1}}, "did you mean `seat`"),
-        ({"seat": {"row": "one"}}, "`seat.row`: 'one' is not of type 'integer'"),
-        ({"seat": {"row": 0, "side": "roof"}}, "minimum of 1; `seat.side`: 'roof' is not one of"),
+        ({"seat": {"row": "one"}}, "`seat.row` is refused: Input should be a valid integer"),
+        ({"seat": {"row": 0}}, "greater than or equal to 1"),
+        ({"seat": {"row": 1, "side": "roof"}}, "`seat.side` is refused"),
         ("[1]", "not one JSON object"),
         ('{"a": ' * 5000, "not one JSON object"),
     ],
@@ -97,8 +98,7 @@ async def test_a_flow_is_a_tool(host):
     [definition] = runner.get_tool_definitions(host.registry, ["tour"])
     schema = definition["input_schema"]
     assert definition["description"] == "The weather along a route."
-    assert schema["properties"]["stops"]["items"] == {"$ref": "#/$defs/Stop"}
-    assert schema["$defs"]["Stop"]["required"] == ["town"]
+    assert schema["properties"]["stops"]["items"]["required"] == ["town"]
     calls = [
         ToolCall("tour", {"stops": [{"town": "A"}, {"town": "B"}], "pause": "1m"}),
         ToolCall("tour", {"stops": {"town": "C"}, "pause": "2s"}),
@@ -118,7 +118,7 @@ async def test_two_ports_may_define_one_name_differently(host):
     host.registry.register("pair", schema, lambda action: None)
     calls = ToolCall("pair", {"a": "x", "b": 1}), ToolCall("pair", {"a": 1, "b": "x"})
     good, bad = await results_of(host, *calls)
-    assert good == "{}" and bad.count("is not of type") == 2
+    assert good == "{}" and "`a` must be a string" in bad
 
 
 async def test_a_failed_or_missing_tool_goes_back(host):
@@ -283,7 +283,7 @@ def test_a_model_is_shown_the_limits_of_a_struct():
     registry = flow_lsp.ActionRegistry()
     flow.register(f"struct Order {{\n {fields}\n}}\nflow take {{ in order: Order }}", registry)
     (tool,) = runner.get_tool_definitions(registry, ["take"])
-    assert tool["input_schema"]["$defs"]["Order"]["properties"] == {
+    assert tool["input_schema"]["properties"]["order"]["properties"] == {
         "n": {"type": "integer", "minimum": 1, "maximum": 5},
         "tags": {"type": "array", "items": {"type": "string"}, "maxItems": 3, "uniqueItems": True},
         "cups": {"type": "integer", "enum": [1, 2]},

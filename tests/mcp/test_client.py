@@ -11,7 +11,6 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from flow_lsp.mcp.tool_schemas import standing_alone
 
 import flow_lsp
 from flow_lsp import flow
@@ -174,16 +173,3 @@ def test_a_server_that_cannot_be_reached_gets_one_line(server, words, tmp_path):
     ran = command("flow", "catalogue", "--mcp", server, cwd=tmp_path)
     [line] = ran.stderr.splitlines()
     assert ran.returncode == 2 and words in line and "hunter2" not in line
-
-
-def test_a_part_of_a_schema_takes_along_what_it_refers_to():
-    tree = {"type": "object", "properties": {"$ref": {"$ref": "#/definitions/Tree"}}}
-    root = {"definitions": {"Tree": tree}, "properties": {"a": {"$ref": "#/definitions/Tree"}}}
-    part = {"anyOf": [{"$ref": "#/properties/a"}, {"$ref": "https://example.org/s"}]}
-    assert standing_alone(part, root) == {
-        "anyOf": [{"$ref": "#/$defs/Part1"}, {}],
-        "$defs": {
-            "Part1": {"$ref": "#/$defs/Part2"},
-            "Part2": {"type": "object", "properties": {"$ref": {"$ref": "#/$defs/Part2"}}},
-        },
-    }

@@ -46,8 +46,8 @@ def test_python_wins_over_a_flow(root, write):
 
 def test_only_files_that_can_hold_the_name_are_parsed(root, write, monkeypatch):
     write({"a.flow": flow("a"), "b.flow": flow("b"), "c.flow": b"flow a {} # \xff"})
-    parsed, exported = [], export.exported_actions
-    monkeypatch.setattr(export, "exported_actions", lambda s, f: parsed.append(f) or exported(s, f))
+    parsed, exported = [], export.exported_flows
+    monkeypatch.setattr(export, "exported_flows", lambda s, f: parsed.append(f) or exported(s, f))
     env = Projects().environment_for(root / "main.flow")
     assert env.action("a")
     assert env.action("read_file")

@@ -75,9 +75,9 @@ async def test_a_mistake_is_found_against_the_actions_of_both_sides(session):
 
 async def test_only_what_the_client_offered_is_called_back(session, mine):
     mine.register("late", toys.schema("late"), lambda action: pytest.fail("it ran"))
-    for name in ("late", "double"):
+    for call in ("late()", "double(n: 1)"):
         with fails("NOT_FOUND"):
-            await session.run(f"flow f {{ call {name}() }}")
+            await session.run(f"flow f {{ call {call} }}")
     with fails("INVALID_ARGUMENT", "no handler here"):
         await session.run('flow f { run shout(text: "a") }')
 

@@ -87,11 +87,11 @@ async def test_invoke_refuses_wrong_inputs_and_surplus_outputs():
     assert await program["any-one"].invoke() == {"w": None}
 
 
-async def test_only_a_strict_run_validates_inputs():
-    plan = flow.loads(SOURCE)["add"]
-    assert (await plan.invoke({"n": "4", "timeout": 1}))["each"] == [5]
+async def test_inputs_are_held_to_their_types_unless_that_is_turned_off():
+    plan, unchecked = flow.loads(SOURCE)["add"], flow.RunOptions(validate_inputs=False)
+    assert (await plan.invoke({"n": "4", "timeout": 1}, run_options=unchecked))["each"] == [5]
     with fails("INVALID_ARGUMENT", "`n`"):
-        await plan.invoke(n="4", strict=True)
+        await plan.invoke(n="4")
 
 
 async def test_a_lone_value_comes_out_before_the_next_goes_in(host):

@@ -37,3 +37,14 @@ def test_a_field_keeps_its_constraints():
     fields = read_type({"type": "object", "properties": properties, "required": ["n"]}).fields
     assert (fields["n"].required, fields["n"].type.constraints.bounds) == (True, Bounds(1, None))
     assert (fields["s"].required, fields["s"].type.choices) == (False, ("a",))
+
+
+def test_a_reference_is_followed_inside_the_schema_and_never_outside():
+    tree = {"type": "object", "properties": {"$ref": {"$ref": "#/definitions/Tree"}}}
+    ports = {"a": {"$ref": "#/definitions/Tree"}, "b": {"$ref": "#/properties/a"}}
+    ports["c"] = {"$ref": "https://example.org/s"}
+    fields = read_type(
+        {"type": "object", "definitions": {"Tree": tree}, "properties": ports}
+    ).fields
+    assert list(fields["b"].type.fields["$ref"].type.fields) == ["$ref"]
+    assert str(fields["c"].type) == "any"

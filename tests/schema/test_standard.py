@@ -23,27 +23,28 @@ SCHEMAS_OF_A11 = {
 
 def test_everything_that_hover_shows_has_a_description():
     entries = [*CATALOGUE.actions.values(), *CATALOGUE.types.values()]
-    entries += (p for a in CATALOGUE.actions.values() for p in a.inputs + a.outputs + a.headers)
-    entries += (field for host_type in CATALOGUE.types.values() for field in host_type.fields)
+    for action in CATALOGUE.actions.values():
+        entries += [*action.ports, *action.headers.values()]
+    entries += (
+        field for host_type in CATALOGUE.types.values() for field in host_type.fields.values()
+    )
     assert [entry for entry in entries if not entry.description] == []
 
 
 @pytest.mark.parametrize("name", sorted(SCHEMAS_OF_A11))
 def test_ports_are_those_of_a11(name):
-    def shape(ports):
-        return {(port.name, port.type, port.unary) for port in ports}
-
     ours, theirs = CATALOGUE.actions[name], SCHEMAS_OF_A11[name]
-    assert shape(ours.inputs) == shape(theirs.inputs.values())
-    assert shape(ours.outputs) == shape(theirs.outputs.values())
-    assert all(theirs.inputs[port.name].required for port in ours.inputs if port.required)
+    for side, other in ((ours.inputs, theirs.inputs), (ours.outputs, theirs.outputs)):
+        shapes = {(port.name, port.media_type, not port.stream) for port in side.values()}
+        assert shapes == {(port.name, port.type, port.unary) for port in other.values()}
+    assert all(theirs.inputs[name].required for name, port in ours.inputs.items() if port.required)
 
 
 @pytest.mark.parametrize("tag", [tag for tag, entry in CATALOGUE.types.items() if entry.fields])
 def test_fields_are_those_that_a11_sends(tag):
     value = a11.get_global_serialization_registry().resolve_type(tag)()
     sent = getattr(type(value), "model_fields", None) or json.loads(a11.to_chunk(value).data)
-    assert {field.name for field in CATALOGUE.types[tag].fields} == set(sent)
+    assert set(CATALOGUE.types[tag].fields) == set(sent)
 
 
 def test_an_interaction():

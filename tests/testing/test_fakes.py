@@ -84,7 +84,7 @@ def test_a_slow_fake_is_cancelled(registry):
     ("given", "reason"),
     [
         ({"hit": []}, "has no output `hit`; it has `hits` and `total`"),
-        ({"total": "2"}, "the output `total` does not fit `integer`"),
+        ({"total": "2"}, "`total` must be an integer"),
         ({"hits": [{"url": "a.example"}]}, "rank"),
     ],
 )

@@ -138,9 +138,10 @@ async def test_a_form_gives_values_of_the_declared_types(page):
     ("typed", "cause"),
     [
         ({}, "needs a value for `to`"),
-        (ADDRESS | {"weight": "heavy"}, "`weight` needs a number"),
-        (ADDRESS | {"extra": "{oops"}, "`extra` needs JSON"),
-        ({"to": {"street": "a", "floor": "x"}}, "`to.floor` needs a number"),
+        (ADDRESS | {"weight": "heavy"}, "`weight` must be a number"),
+        (ADDRESS | {"extra": '{"a": oops'}, "`extra` needs JSON"),
+        ({"to": {"street": "a", "floor": "x"}}, "`to.floor` must be an integer"),
+        (ADDRESS | {"wieght": "2"}, "did you mean `weight`"),
     ],
 )
 async def test_a_form_says_which_field_is_wrong(page, typed, cause):

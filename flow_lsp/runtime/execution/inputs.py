@@ -62,13 +62,22 @@ def values_for(schema: ActionSchema, name: str, given: Any, host_types: _HostTyp
     if not isinstance(given, list | tuple):
         return [given]
     port = signature_of(schema).inputs[name]
-    is_list = port.type.kind is Kind.LIST or (port.type.kind is Kind.UNKNOWN and len(given) > 1)
-    if port.stream or not is_list or isinstance(given, PortValues):
+    if port.stream or port.type.kind is not Kind.LIST or isinstance(given, PortValues):
         return list(given)
     if len(given) == 1:
         with suppress(StatusException):
             return [_validators_of(schema, host_types)[name](given[0])]
     return [given]
+
+
+def check_values(
+    schema: ActionSchema, inputs: Mapping[str, list[Value]], host_types: _HostTypes
+) -> None:
+    """Refuse now what `bind_inputs` would refuse, for a caller that starts the run later."""
+    check_names(signature_of(schema), inputs)
+    for name, values in inputs.items():
+        port, cast = signature_of(schema).inputs[name], _validators_of(schema, host_types)[name]
+        _PortCheck(schema.name, port, cast, converts=True).values(values)
 
 
 def bind_inputs(activation: BaseActivation, host_types: _HostTypes) -> None:

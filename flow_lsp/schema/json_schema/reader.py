@@ -166,6 +166,10 @@ class _Reader:
             return type_
         given = type_.constraints
         choices = [rest.pop("const")] if "const" in rest else _taken(rest, "enum", list)
+        if type_.kind is Kind.DURATION:
+            choices = [
+                read_duration(each) or each if type(each) is str else each for each in choices
+            ]
         constraints = Constraints(
             tuple(choice for choice in choices if choice is not None) or given.one_of,
             _taken(rest, "pattern", str) or given.matching,

@@ -138,7 +138,7 @@ async def test_an_argument_that_does_not_fit_is_named_by_its_path(registry):
         registry, "a = run anything()\n t = run total(lines: a.result)\n t.result -> out"
     )
     assert error.status.code is StatusCode.INVALID_ARGUMENT
-    assert error.status.message.startswith("`lines[1].count` of `total`: input should be greater")
+    assert "`lines[1].count` is refused: Input should be greater" in error.status.message
 
 
 async def test_async_and_plain_generators_stream_through_each_other(registry):

@@ -19,6 +19,13 @@ class Job(BaseModel):
 JOB = Type(Kind.UNKNOWN, tag="work.Job")
 
 
+def held(type_, **constraints):
+    return types.constrained(type_, types.Constraints(**constraints))
+
+
+ONE_TO_FIVE = held(types.INTEGER, bounds=Bounds(1, 5))
+
+
 def cast(value, target):
     return compile_cast(target, no_guess, {"work.Job": Job}.get)(value)
 
@@ -54,7 +61,7 @@ def test_a_struct_has_every_field_in_order_and_no_other():
         copies=Field(types.INTEGER, required=True),
         tags=Field(list_of(types.STRING)),
         loan=Field(types.DURATION),
-        stars=Field(types.INTEGER, bounds=Bounds(1, 5)),
+        stars=Field(ONE_TO_FIVE),
     )
     made = cast({"hue": 1, "loan": "1m", "tags": 1984, "copies": "3", "price": None}, book)
     wanted = {"price": 8.0, "copies": 3, "tags": ["1984"], "loan": secs(60), "stars": None}
@@ -69,10 +76,10 @@ def test_a_struct_has_every_field_in_order_and_no_other():
         (Field(types.INTEGER), "inf", "`x` must be an integer"),
         (Field(list_of(types.NUMBER)), [1, []], "`x[1]` must be a number, not a list"),
         (Field(types.ANY_RECORD), 5, "`x` must be an object, not `5`"),
-        (Field(types.INTEGER, default=9, bounds=Bounds(1, 5)), None, "between 1 and 5, not 9"),
-        (Field(types.TIME, bounds=Bounds(None, 5)), 6, "`x` must be at most 5"),
-        (Field(list_of(types.STRING), unique=True), [1, "1"], "`x` must have unique items"),
-        (Field(types.ANY_LIST, unique=True), [(1,), [1]], "`x` must have unique items"),
+        (Field(ONE_TO_FIVE, default=9), None, "between 1 and 5, not 9"),
+        (Field(held(types.TIME, bounds=Bounds(None, 5))), 6, "`x` must be at most 5"),
+        (Field(held(list_of(types.STRING), unique=True)), [1, "1"], "`x` must have unique items"),
+        (Field(held(types.ANY_LIST, unique=True)), [(1,), [1]], "`x` must have unique items"),
         (Field(JOB), {}, "`x.name` is required"),
     ],
 )
@@ -101,7 +108,7 @@ def test_a_struct_that_holds_itself():
 def test_a_runaway_expression_is_a_status(monkeypatch):
     monkeypatch.setattr(regexes, "MAX_MATCHING_SECONDS", 0.01)
     with fails(StatusCode.DEADLINE_EXCEEDED):
-        cast({"x": "a" * 200 + "!"}, struct(x=Field(types.STRING, matching="^(a|aa)+$")))
+        cast({"x": "a" * 200 + "!"}, struct(x=Field(held(types.STRING, matching="^(a|aa)+$"))))
 
 
 def test_tags():
