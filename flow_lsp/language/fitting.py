@@ -8,6 +8,7 @@ from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.language.types import (
     ANYTHING,
+    DECIMAL,
     NULL,
     NUMBER,
     NUMBERS,
@@ -66,7 +67,7 @@ def _kind_fits(have: Type, want: Type) -> bool:
     if have.kind is want.kind or have.kind in ANYTHING or want.kind is Kind.UNKNOWN:
         return True
     if have.kind in NUMBERS and want.kind in NUMBERS:
-        return not (have.kind is Kind.NUMBER and want.kind is Kind.INTEGER)
+        return want.kind is not Kind.INTEGER or have.kind is Kind.NUMERIC
     return False
 
 
@@ -86,7 +87,10 @@ def _join(a: Type, b: Type, known: dict[_Pair, Type], levels: int) -> Type:
         return b
     if a.kind is not b.kind:
         if a.kind in NUMBERS and b.kind in NUMBERS:
-            return NUMBER if Kind.NUMBER in (a.kind, b.kind) else NUMERIC
+            kinds = {a.kind, b.kind}
+            if kinds == {Kind.DECIMAL, Kind.INTEGER}:
+                return DECIMAL
+            return NUMERIC if kinds == {Kind.INTEGER, Kind.NUMERIC} else NUMBER
         return UNKNOWN
     if a.kind is Kind.UNKNOWN or not levels:
         return UNKNOWN

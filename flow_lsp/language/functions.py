@@ -5,6 +5,7 @@ from enum import Enum, auto
 from msgspec import Struct
 
 from flow_lsp.language import types
+from flow_lsp.language.nulls import OnNull
 from flow_lsp.language.types import Kind, Type
 
 
@@ -13,6 +14,7 @@ class Accepts(Enum):
 
     ANYTHING = "anything"
     TEXT = "a text"
+    NUMBER = "a number or a text such as `19.99`"
     DURATION = "a duration, a number or a text such as `1h30m`"
     TIME = "a time, a number or a text such as `2030-12-31T09:00:00Z`"
     SIZED = "a string, bytes, a list or a record"
@@ -27,6 +29,7 @@ _SCALARS = frozenset(Kind) - types.CONTAINERS
 ACCEPTED_KINDS = {
     Accepts.ANYTHING: frozenset(Kind),
     Accepts.TEXT: _SCALARS,
+    Accepts.NUMBER: _SCALARS,
     Accepts.DURATION: _SCALARS,
     Accepts.TIME: _SCALARS,
     Accepts.SIZED: types.CONTAINERS | {Kind.STRING, Kind.BYTES},
@@ -47,6 +50,8 @@ class Derived(Enum):
     MERGED = auto()
     CAPTURES = auto()
     UNWRAPPED = auto()
+    NUMBER = auto()
+    """A decimal stays one, and anything else gives an integer or a float."""
 
 
 class Parameter(Struct, frozen=True):
@@ -54,6 +59,7 @@ class Parameter(Struct, frozen=True):
     accepts: Accepts = Accepts.ANYTHING
     optional: bool = False
     repeats: bool = False
+    on_null: OnNull = OnNull.TAKES
 
 
 class FunctionRow(Struct, frozen=True):
@@ -80,24 +86,33 @@ def _text(name: str, *, optional: bool = False) -> Parameter:
     return Parameter(name, Accepts.TEXT, optional)
 
 
+def _passed(name: str, accepts: Accepts) -> Parameter:
+    return Parameter(name, accepts, on_null=OnNull.PASSES)
+
+
 _V, _S, _X = Parameter("v"), _text("s"), Parameter("x")
+_ELSE = Parameter("else", optional=True)
+_PASSED_TEXT = _passed("s", Accepts.TEXT)
 _STRINGS = types.list_of(types.STRING)
 
 # fmt: off
 FUNCTIONS = {row.name: row for row in (
     FunctionRow("len", (Parameter("v", Accepts.SIZED),), types.INTEGER,
                 "The characters of a string, or the size of bytes, a list or a record."),
-    FunctionRow("lower", (_S,), types.STRING, "The text in lower case."),
-    FunctionRow("upper", (_S,), types.STRING, "The text in upper case."),
-    FunctionRow("trim", (_S,), types.STRING, "The text without white space at either end."),
+    FunctionRow("lower", (_PASSED_TEXT,), types.STRING, "The text in lower case."),
+    FunctionRow("upper", (_PASSED_TEXT,), types.STRING, "The text in upper case."),
+    FunctionRow("trim", (_PASSED_TEXT,), types.STRING,
+                "The text without white space at either end."),
     FunctionRow("text", (_V,), types.STRING, "The text of any value."),
-    FunctionRow("number", (_V,), types.NUMERIC, "The number of any value."),
+    FunctionRow("number", (_passed("v", Accepts.NUMBER), _ELSE), Derived.NUMBER,
+                "The number that a text spells. `else` stands in for null and for other text."),
+    FunctionRow("decimal", (_passed("v", Accepts.NUMBER), _ELSE), types.DECIMAL,
+                "An exact number, as for money. `else` stands in for null and for other text."),
     FunctionRow("bool", (_V,), types.BOOL, "Whether the value is neither null, zero nor empty."),
     FunctionRow("keys", (Parameter("v", Accepts.RECORD),), _STRINGS, "A record's keys, sorted."),
     FunctionRow("values", (Parameter("v", Accepts.CONTAINER),), types.ANY_LIST,
                 "A record's values, in the order of `keys`."),
-    FunctionRow("get", (Parameter("v", Accepts.CONTAINER), Parameter("k"),
-                        Parameter("else", optional=True)), Derived.PART,
+    FunctionRow("get", (Parameter("v", Accepts.CONTAINER), Parameter("k"), _ELSE), Derived.PART,
                 "`v[k]`, or `else` if that is null."),
     FunctionRow("default", (_V, Parameter("else")), Derived.DEFAULTED,
                 "`else` if the value is null or an empty string, list or record."),
@@ -107,11 +122,12 @@ FUNCTIONS = {row.name: row for row in (
                 "Whether the text starts with `x`, or with one of a list."),
     FunctionRow("ends-with", (_S, _X), types.BOOL,
                 "Whether the text ends with `x`, or with one of a list."),
-    FunctionRow("join", (Parameter("list", Accepts.LIST), _text("sep", optional=True)),
+    FunctionRow("join", (Parameter("list", Accepts.LIST, on_null=OnNull.ITEM_FAILS),
+                         _text("sep", optional=True)),
                 types.STRING, "The texts of a list's items, joined."),
     FunctionRow("split", (_S, _text("sep", optional=True)), _STRINGS,
                 "The pieces between each `sep`, or between runs of white space."),
-    FunctionRow("replace", (_S, _text("old"), _text("new")), types.STRING,
+    FunctionRow("replace", (_PASSED_TEXT, _text("old"), _text("new")), types.STRING,
                 "The text with every `old` replaced."),
     FunctionRow("slice", (Parameter("v", Accepts.SEQUENCE), Parameter("start", Accepts.POSITION),
                           Parameter("stop", Accepts.POSITION, optional=True)), Derived.SLICED,
@@ -120,7 +136,8 @@ FUNCTIONS = {row.name: row for row in (
                 "One record with the fields of all. Later ones win."),
     FunctionRow("match", (_text("pattern"), _S), Derived.CAPTURES,
                 "What the pattern's holes capture, or null if it does not fit."),
-    FunctionRow("strformat", (_text("fmt"), Parameter("v", optional=True, repeats=True)),
+    FunctionRow("strformat", (_text("fmt"),
+                              Parameter("v", optional=True, repeats=True, on_null=OnNull.FAILS)),
                 types.STRING, "The values, put into a printf-style format."),
     FunctionRow("b64encode", (_V,), types.STRING, "Base64 with padding."),
     FunctionRow("b64decode", (_S,), types.BYTES, "The bytes that base64 text stands for."),
@@ -132,11 +149,11 @@ FUNCTIONS = {row.name: row for row in (
                 "The value encoded as a payload with a media type."),
     FunctionRow("from_chunk", (_V,), Derived.UNWRAPPED, "The value in a chunk."),
     FunctionRow("now", (), types.TIME, "The clock, each time it is evaluated."),
-    FunctionRow("duration", (Parameter("v", Accepts.DURATION),), types.DURATION,
-                "A duration from a text such as `1h30m`, or from seconds."),
-    FunctionRow("time", (Parameter("v", Accepts.TIME),), types.TIME,
-                "An instant from an RFC 3339 text, or from seconds since 1970."),
-    FunctionRow("seconds", (Parameter("v", Accepts.DURATION),), types.NUMBER,
+    FunctionRow("duration", (_passed("v", Accepts.DURATION), _ELSE), types.DURATION,
+                "A duration from a text such as `1h30m` or from seconds, and otherwise `else`."),
+    FunctionRow("time", (_passed("v", Accepts.TIME), _ELSE), types.TIME,
+                "An instant from RFC 3339 text or from seconds since 1970, and otherwise `else`."),
+    FunctionRow("seconds", (_passed("v", Accepts.DURATION),), types.NUMBER,
                 "The seconds in a duration."),
 )}
 # fmt: on

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from flow_lsp.language import types
 from flow_lsp.language.fitting import join
+from flow_lsp.language.nulls import OnNull
 from flow_lsp.language.types import BOOL, Kind, Type
 
 
@@ -39,6 +40,9 @@ class Operands(Enum):
     VALUE_AND_TYPE = auto()
 
 
+_ON_NULL = {Operands.SUMMANDS: OnNull.FAILS, Operands.ORDERED: OnNull.IS_FALSE}
+
+
 class OperatorRow(Struct, frozen=True):
     symbol: str
     precedence: Precedence
@@ -47,6 +51,11 @@ class OperatorRow(Struct, frozen=True):
     result: Type | Callable[..., Type]
     """The result's type, or a function from the operands' types to it."""
     help: str
+
+    @property
+    def on_null(self) -> OnNull:
+        """For `as` that depends on the type: see `CASTS_THAT_PASS_NULL`."""
+        return _ON_NULL.get(self.operands, OnNull.TAKES)
 
     @property
     def signature(self) -> str:
@@ -61,7 +70,7 @@ class OperatorRow(Struct, frozen=True):
 
 def _sum(left: Type, right: Type) -> Type:
     kinds = {left.kind, right.kind}
-    for dominant in (types.UNKNOWN, types.TIME, types.DURATION, types.NUMBER):
+    for dominant in (types.UNKNOWN, types.TIME, types.DURATION, types.DECIMAL, types.NUMBER):
         if dominant.kind in kinds:
             return dominant
     return types.INTEGER if kinds <= {Kind.INTEGER, Kind.BOOL} else types.NUMERIC

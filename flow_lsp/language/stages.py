@@ -4,6 +4,8 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
+from flow_lsp.language.nulls import OnNull
+
 
 class Takes(Enum):
     """What follows a stage's word. The value is how help spells it."""
@@ -71,6 +73,8 @@ class StageRow(Struct, frozen=True):
     holds_all: bool = False
     """Whether the stage emits nothing before its input ends. A reducer need not set this."""
     idempotent: bool = False
+    on_null: OnNull = OnNull.TAKES
+    """What the stage does if its expression, or without one its input, is null."""
 
     @property
     def signature(self) -> str:
@@ -102,7 +106,7 @@ STAGES = {row.name: row for row in (
     StageRow("distinct", Takes.NOTHING, Gives.SAME, Emits.DISTINCT,
              "The first value with each text.", needs_many=True, idempotent=True),
     StageRow("sort", Takes.ORDER, Gives.SAME, Emits.SAME,
-             "Every value in order, once the stream ends. Ties keep their order.",
+             "Every value in order, once the stream ends. Ties keep their order; nulls come last.",
              needs_many=True, holds_all=True, idempotent=True),
     StageRow("flatten", Takes.NOTHING, Gives.ITEM, Emits.ITEMS,
              "The items of each list, one level deep.", parallel=True, needs_many=True),
@@ -118,11 +122,11 @@ STAGES = {row.name: row for row in (
              "What the pattern's holes capture. Values that do not fit are dropped.",
              parallel=True),
     StageRow("strformat", Takes.STRING, Gives.STRING, Emits.SAME,
-             "Each value, put into a printf-style format.", parallel=True),
+             "Each value, put into a printf-style format.", parallel=True, on_null=OnNull.FAILS),
     StageRow("text", Takes.NOTHING, Gives.STRING, Emits.SAME,
              "The text of each value.", parallel=True, idempotent=True),
     StageRow("json", Takes.NOTHING, Gives.PARSED, Emits.SAME,
-             "Text or bytes parsed as JSON. Anything else is unchanged.",
+             "Text or bytes parsed as JSON. Blank lines are dropped, and other text fails.",
              parallel=True, idempotent=True),
     StageRow("truncate", Takes.COUNT, Gives.SAME, Emits.SAME,
              "The first N characters, bytes, items or keys of each value.", parallel=True),
@@ -145,15 +149,19 @@ STAGES = {row.name: row for row in (
     StageRow("count", Takes.NOTHING, Gives.INTEGER, Emits.ONE,
              "How many values there were.", needs_many=True),
     StageRow("join", Takes.OPTIONAL_STRING, Gives.STRING, Emits.ONE,
-             "The texts of all values, joined by a separator."),
+             "The texts of all values, joined by a separator.", on_null=OnNull.FAILS),
     StageRow("sum", Takes.OPTIONAL_VALUE, Gives.SUM, Emits.ONE,
-             "The sum of the values, or of the expression."),
+             "The sum of the values, or of the expression. Nulls are skipped.",
+             on_null=OnNull.SKIPS),
     StageRow("avg", Takes.OPTIONAL_VALUE, Gives.MEAN, Emits.ONE_IF_ANY,
-             "The mean of the values, or of the expression."),
+             "The mean of the values, or of the expression. Nulls are skipped.",
+             on_null=OnNull.SKIPS),
     StageRow("min", Takes.OPTIONAL_VALUE, Gives.VALUE, Emits.ONE_IF_ANY,
-             "The least value, or the least result of the expression."),
+             "The least value, or the least result of the expression. Nulls are skipped.",
+             on_null=OnNull.SKIPS),
     StageRow("max", Takes.OPTIONAL_VALUE, Gives.VALUE, Emits.ONE_IF_ANY,
-             "The greatest value, or the greatest result of the expression."),
+             "The greatest value, or the greatest result of the expression. Nulls are skipped.",
+             on_null=OnNull.SKIPS),
     StageRow("fold", Takes.ACCUMULATOR, Gives.ACCUMULATED, Emits.ONE,
              "The last result of the same `scan`, or the start for an empty stream."),
 )}

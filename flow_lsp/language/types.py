@@ -23,6 +23,7 @@ class Kind(Enum):
     NUMBER = "number"
     NUMERIC = "numeric"
     """An integer or a float, and we cannot tell which."""
+    DECIMAL = "decimal"
     STRING = "string"
     BYTES = "bytes"
     DURATION = "duration"
@@ -134,6 +135,7 @@ BOOL = Type(Kind.BOOL)
 INTEGER = Type(Kind.INTEGER)
 NUMBER = Type(Kind.NUMBER)
 NUMERIC = Type(Kind.NUMERIC)
+DECIMAL = Type(Kind.DECIMAL)
 STRING = Type(Kind.STRING)
 BYTES = Type(Kind.BYTES)
 DURATION = Type(Kind.DURATION)
@@ -157,7 +159,7 @@ STATUS = Type(
     },
 )
 
-NUMBERS = frozenset({Kind.INTEGER, Kind.NUMBER, Kind.NUMERIC})
+NUMBERS = frozenset({Kind.INTEGER, Kind.NUMBER, Kind.NUMERIC, Kind.DECIMAL})
 CONTAINERS = frozenset({Kind.LIST, Kind.RECORD})
 ANYTHING = frozenset({Kind.UNKNOWN, Kind.NULL})
 """The kinds that fit everywhere."""

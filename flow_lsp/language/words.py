@@ -149,6 +149,7 @@ BUILTIN_TYPES = {
         BuiltinType("number", types.NUMBER, "A number, whole or not."),
         BuiltinType("integer", types.INTEGER, "A whole number."),
         BuiltinType("int", types.INTEGER, "The same as `integer`."),
+        BuiltinType("decimal", types.DECIMAL, "An exact number with its places, as for money."),
         BuiltinType("bool", types.BOOL, "`true` or `false`."),
         BuiltinType("boolean", types.BOOL, "The same as `bool`."),
         BuiltinType("duration", types.DURATION, "A length of time, such as `1m30s`."),

@@ -110,7 +110,8 @@ def _emitted_type(stage: graph.Stage, row: StageRow, it: Type) -> Type:
         return UNKNOWN
     if gives is Gives.SUM:
         return INFIX["+"].result_type(types.INTEGER, value)
-    return types.DURATION if value.kind is Kind.DURATION else types.NUMBER
+    means = {Kind.DURATION: types.DURATION, Kind.DECIMAL: types.DECIMAL}
+    return means.get(value.kind, types.NUMBER)
 
 
 def _emitted_count(stage: graph.Stage, row: StageRow, count: Count) -> Count:

@@ -85,8 +85,11 @@ def _read(term: graph.Read, it: Type) -> Type:
 def _application(term: graph.Application, it: Type) -> Type:
     given = [infer_term(argument, it) for argument in term.arguments]
     result = term.row.result
+    if result is Derived.NUMBER:
+        result = _converted(types.NUMBER, given[0] if given else UNKNOWN)
     if isinstance(result, Type):
-        return result
+        second = term.row.parameter_at(1)
+        return join_all([result, *given[1:2]]) if second and second.name == "else" else result
     if not given:
         return UNKNOWN
     first = given[0]
@@ -143,15 +146,17 @@ def _conversion(term: graph.Conversion, it: Type) -> Type:
     type_ = infer_term(term.operand, it)
     for cast in term.casts:
         cast.operand = type_
-        type_ = UNKNOWN if cast.media_type is not None else _converted(cast.target)
+        type_ = UNKNOWN if cast.media_type is not None else _converted(cast.target, type_)
     return type_
 
 
-def _converted(target: Type) -> Type:
-    """A cast to `number` leaves an integer as it is."""
+def _converted(target: Type, operand: Type) -> Type:
+    """A cast to `number` leaves an integer or a decimal as it is."""
     if target.kind is Kind.LIST and target.item:
-        return types.list_of(_converted(target.item))
-    return types.NUMERIC if target is types.NUMBER else target
+        return types.list_of(_converted(target.item, operand.element))
+    if target is not types.NUMBER:
+        return target
+    return types.DECIMAL if operand.kind is Kind.DECIMAL else types.NUMERIC
 
 
 _RULES: dict[type, Callable[[Any, Type], Type]] = {

@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Callable
+from decimal import Decimal
 from functools import partial
 from math import isinf
 
@@ -153,6 +154,9 @@ IMPLEMENTATIONS = {
     "trim": Implementation(lambda value: text(value).strip()),
     "text": Implementation(text),
     "number": Implementation(number, guesses=True),
+    "decimal": Implementation(
+        lambda value, guess: Decimal(str(number(value, guess))), guesses=True
+    ),
     "bool": Implementation(truth),
     "keys": Implementation(lambda value: sorted(spread_pairs(value))),
     "values": Implementation(_values),
