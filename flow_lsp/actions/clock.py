@@ -43,7 +43,7 @@ async def sleep_for(call: ActionContext) -> None:
 
 async def ticker(call: ActionContext) -> None:
     ticks = _Ticks(await call.options(TickerOptions))
-    async with call.until_stopped(or_deadline=True):
+    async with call.while_read(), call.until_stopped(or_deadline=True):
         await ticks.emit(call)
     await call.finish("count", ticks.given)
     await call.finish("skipped", ticks.skipped)

@@ -91,6 +91,10 @@ class ActionContext:
         if chunk := encoder.finish():
             yield chunk
 
+    def incomplete(self, port: str) -> str:
+        """Why an input may lack values, or the empty text."""
+        return self._action[port].channel.incomplete()
+
     async def commands(self, *known: str) -> AsyncGenerator[dict[str, Value]]:
         async for value in self._action["control_events"]:
             event = normalize(value)
@@ -106,6 +110,15 @@ class ActionContext:
         channel = self._action[port].channel
         return port not in self._omitted and bool(channel.holders or channel.cursors)
 
+    def had_readers(self, port: str) -> bool:
+        """Whether the caller reads an output at all, though its readers may have finished."""
+        return port not in self._omitted and self._action[port].channel.had_readers
+
+    def mark_incomplete(self, reason: str, *ports: str) -> None:
+        """Keep these outputs, and what is made from them, from replacing a file."""
+        for port in ports:
+            self._action[port].channel.mark_incomplete(reason)
+
     async def put(self, port: str, values: Iterable[Value]) -> None:
         if self.has_readers(port):
             await put_ready(self._action[port], values)
@@ -119,16 +132,52 @@ class ActionContext:
     @asynccontextmanager
     async def until_stopped(self, *, or_deadline: bool = False) -> AsyncIterator[asyncio.Timeout]:
         """A `stop` command ends the block early, with success. Then `expired()` is true."""
-        stop = asyncio.timeout(seconds_left(self._action) if or_deadline else None)
 
         async def wait_for_stop() -> None:
             async with aclosing(self.commands("stop")) as commands:
-                if await anext(commands, None) and not stop.expired():
-                    stop.reschedule(0)
+                if await anext(commands, None):
+                    _expire(stop)
 
-        try:
-            async with stop, background_tasks(wait_for_stop):
+        seconds = seconds_left(self._action) if or_deadline else None
+        async with _cancel_scope(seconds) as stop, background_tasks(wait_for_stop):
+            yield stop
+
+    @asynccontextmanager
+    async def while_read(self) -> AsyncIterator[asyncio.Timeout]:
+        """End the block early, with success, once every open output has lost its readers.
+
+        A call whose outputs nothing ever reads runs to its end.
+        """
+        ports = list(filter(self.had_readers, self._action.schema.outputs))
+        channels = [self._action[port].channel for port in ports]
+
+        def check() -> None:
+            if channels and all(c.ended or not (c.holders or c.cursors) for c in channels):
+                _expire(stop)
+
+        async with _cancel_scope(None) as stop:
+            try:
+                for channel in channels:
+                    channel.on_unread = check
+                check()
                 yield stop
-        except TimeoutError:
-            if not stop.expired():
-                raise
+            finally:
+                for channel in channels:
+                    channel.on_unread = None
+
+
+@asynccontextmanager
+async def _cancel_scope(seconds: float | None) -> AsyncIterator[asyncio.Timeout]:
+    """A timeout that ends its block without an error."""
+    scope = asyncio.timeout(seconds)
+    try:
+        async with scope:
+            yield scope
+    except TimeoutError:
+        if not scope.expired():
+            raise
+
+
+def _expire(scope: asyncio.Timeout) -> None:
+    if not scope.expired():
+        scope.reschedule(0)

@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+from collections.abc import Callable
 from contextlib import AbstractContextManager, aclosing
 
 from flow_lsp.actions.context import ActionContext
@@ -36,11 +37,11 @@ async def read_file(call: ActionContext) -> None:
         if any(map(call.has_readers, ("bytes", "lines", "text"))):
             outputs = StreamOutputs(call, quoted_path(path), options.charset, text_port="text")
             reading = read_chunks(descriptor, options.chunk_bytes, options.length)
-            async with aclosing(reading) as chunks:
+            async with call.while_read() as unread, aclosing(reading) as chunks:
                 async for chunk in chunks:
                     quota.spend(len(chunk))
                     await outputs.feed(chunk)
-            await outputs.finish()
+            await outputs.finish(was_cut=unread.expired())
 
 
 async def write_file(call: ActionContext) -> None:
@@ -48,8 +49,15 @@ async def write_file(call: ActionContext) -> None:
     path = confined(call.permissions, given)
     quota = Quota(options.max_bytes, "max_bytes", "the content")
     with os_errors("write", path):
+        replaces = os.path.isfile(path) and not options.append
+
+        def require_whole_content() -> None:
+            if replaces and (reason := call.incomplete("content")):
+                message = f"{quoted_path(path)} cannot be replaced by incomplete content: {reason}"
+                raise failure(StatusCode.FAILED_PRECONDITION, message)
+
         with _destination(call.permissions, path, options) as descriptor:
-            await _write_content(call, descriptor, options, quota)
+            await _write_content(call, descriptor, options, quota, require_whole_content)
             if options.sync and stat.S_ISREG(os.fstat(descriptor).st_mode):
                 await in_thread(os.fsync, descriptor)
         status = lstat_or_none(path)
@@ -59,12 +67,17 @@ async def write_file(call: ActionContext) -> None:
 
 
 async def _write_content(
-    call: ActionContext, descriptor: int, options: WriteOptions, quota: Quota
+    call: ActionContext,
+    descriptor: int,
+    options: WriteOptions,
+    quota: Quota,
+    check: Callable[[], None],
 ) -> None:
     has_content = os.fstat(descriptor).st_size > 0
     encoder = ValueEncoder("content", options.charset, appending=options.append and has_content)
     async with aclosing(call.chunks("content", encoder)) as chunks:
         chunk = await anext(chunks, b"")
+        check()
         # With `atomic: false`, the old content stays for as long as there is no new content.
         if has_content and not options.append:
             os.ftruncate(descriptor, 0)
@@ -72,6 +85,7 @@ async def _write_content(
             quota.spend(len(chunk))
             await write_all(descriptor, chunk)
             chunk = await anext(chunks, b"")
+    check()
 
 
 def _destination(

@@ -37,7 +37,8 @@ async def list_directory(call: ActionContext) -> None:
     top = confined(call.permissions, given)
     levels = options.max_depth if options.recursive else 1
     count, truncated = 0, False
-    async with aclosing(walk(call.permissions, top, levels, hidden=options.hidden)) as entries:
+    walking = walk(call.permissions, top, levels, hidden=options.hidden)
+    async with call.while_read(), aclosing(walking) as entries:
         async for entry in entries:
             record = path_info(entry.path, entry.status) | {"depth": entry.depth}
             if not _is_selected(record, options):

@@ -26,6 +26,7 @@ from flow_lsp.runtime.values.conversions import text
 from flow_lsp.runtime.values.sizes import deep_normalize
 
 _NO_SANDBOX = "none: the program is not confined"
+_OUTPUT_PORTS = ("stdout", "stdout_lines", "stderr", "stderr_lines")
 _SIGNALS = ("TERM", "KILL", "INT", "HUP", "QUIT", "USR1", "USR2", "CONT")
 _SIGNAL_NAMES = {int(number): number.name for number in signal.Signals}
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
@@ -73,7 +74,7 @@ class _Supervisor:
         self._options = options
         self._bytes = Quota(options.max_output_bytes, "max_output_bytes", "the program's output")
         self._lines = LineQuota(options.max_output_lines) if options.max_output_lines else None
-        self._is_status_read = call.has_readers("exit_code") or call.has_readers("signal")
+        self._is_status_read = call.had_readers("exit_code") or call.had_readers("signal")
         self._truncated = False
         self._must_stop = asyncio.Event()
 
@@ -133,6 +134,8 @@ class _Supervisor:
         if exit_code not in self._options.success_codes:
             how = f"was ended by {signal_name}" if signal_name else f"exited with {code}"
             self._failed(f"{self._program} {how}")
+        if self._truncated:
+            call.mark_incomplete(f"the output of {self._program} was truncated", *_OUTPUT_PORTS)
         await call.finish("exit_code", exit_code)
         await call.finish("signal", signal_name)
         await call.finish("output_truncated", self._truncated)
@@ -145,6 +148,7 @@ class _Supervisor:
         await call.finish("usage", used)
 
     def _failed(self, reason: str) -> None:
+        self._call.mark_incomplete(reason, *_OUTPUT_PORTS)
         if not self._is_status_read and not self._must_stop.is_set():
             advice = "read `exit_code` to handle that, or list the code in `options.success_codes`"
             raise failure(StatusCode.FAILED_PRECONDITION, f"{reason}; {advice}")

@@ -37,7 +37,7 @@ class _Shell:
         self.child = ChildProcess([which("bash") or "sh"], folder, environment, one_output=True)
         self.lock = asyncio.Lock()
         self.is_idle = True
-        self.exit_code: int | None = None
+        self._exit_code: int | None = None
         """That of the last command. None while it runs, or if it ended the shell."""
 
     async def output_of(self, command: bytes) -> AsyncGenerator[bytes]:
@@ -46,20 +46,24 @@ class _Shell:
         # After an unclosed quote, bash does not take `{` for a keyword until a command has passed.
         script = f":; {{ command eval {shlex.quote(os.fsdecode(command))}; }} </dev/null >&2 2>&1; "
         script += f"{{ command printf '\\0%s%03d' {mark[1:].decode()} $?; }} 2>&-\n"
-        self.is_idle, self.exit_code, held = False, None, b""
+        self.is_idle, self._exit_code, held = False, None, b""
         with suppress(BrokenPipeError):
             await write_all(self.child.stdin.fileno(), os.fsencode(script))
         async with aclosing(read_chunks(self.child.stdout.fileno())) as chunks:
             async for chunk in chunks:
                 output = held + chunk
                 if found := re.search(mark + rb"(\d{3})", output):
-                    self.is_idle, self.exit_code = True, int(found[1])
+                    self.is_idle, self._exit_code = True, int(found[1])
                     held = output[: found.start()]
                     break
                 cut = output.rfind(b"\0", -len(mark) - 3)  # The mark may span two chunks.
                 output, held = (output, b"") if cut < 0 else (output[:cut], output[cut:])
                 yield output
         yield held
+
+    async def exit_code(self) -> int:
+        """That of the command whose output has ended."""
+        return (await self.child.exit_status()).code if self._exit_code is None else self._exit_code
 
     async def close(self) -> None:
         try:
@@ -116,7 +120,10 @@ async def shell_execute(call: ActionContext) -> None:
     try:
         async with _shell_for(call) as shell, aclosing(shell.output_of(script)) as output:
             async with asyncio.timeout(seconds):
-                await _relay(call, output, limits)
+                if not await _relay(call, output, limits):
+                    call.mark_incomplete("the command's output was truncated", "output_lines")
+                elif (code := await shell.exit_code()) not in limits.success_codes:
+                    call.mark_incomplete(f"the command exited with {code}", "output_lines")
     except TimeoutError:
         message = f"the command ran past `timeout_seconds`, which is {seconds:g}, and was ended"
         raise failure(StatusCode.DEADLINE_EXCEEDED, f"{message} with its shell") from None
@@ -146,7 +153,8 @@ def _require_open(shells: dict[str, _Shell], shell_id: str) -> _Shell:
     return shells[shell_id]
 
 
-async def _relay(call: ActionContext, output: AsyncIterator[bytes], limits: ShellOptions) -> None:
+async def _relay(call: ActionContext, output: AsyncIterator[bytes], limits: ShellOptions) -> bool:
+    """Write the lines that are within the limits, and tell whether that was all of them."""
     decoder = TextDecoder("the command's output", limits.charset, lines=True, port="parameters")
     quota, room = LineQuota(limits.max_output_lines), limits.max_output_bytes
     async for chunk in output:
@@ -159,7 +167,7 @@ async def _relay(call: ActionContext, output: AsyncIterator[bytes], limits: Shel
     else:
         for lines in decoder.feed(b"", final=True):
             await call.put("output_lines", lines)
-        return
+        return True
     amount = f"{counted(quota.spent, 'line')} and {limits.max_output_bytes - room} UTF-8 bytes"
     notice = f"[output truncated after {amount}; refine the command or filter its output]"
     await call.put("output_lines", [*decoder.unended_line(), notice])
@@ -168,3 +176,4 @@ async def _relay(call: ActionContext, output: AsyncIterator[bytes], limits: Shel
         async with asyncio.timeout(_GRACE_SECONDS if call.header(_SHELL_HEADER) else 0):
             async for _ in output:
                 pass
+    return False

@@ -27,13 +27,14 @@ async def read_stdin(call: ActionContext) -> None:
     outputs = StreamOutputs(call, "standard input", options.charset)
     with os_errors("read standard input"):
         async with (
+            call.while_read() as unread,
             call.until_stopped() as stop,
             _locked(_STDIN),
             aclosing(read_chunks(_STDIN, options.chunk_bytes)) as chunks,
         ):
             async for chunk in chunks:
                 await outputs.feed(chunk)
-    await outputs.finish(was_cut=stop.expired())
+    await outputs.finish(was_cut=stop.expired() or unread.expired())
 
 
 async def write_stdout(call: ActionContext) -> None:

@@ -79,6 +79,7 @@ class ActionUse(Term):
     action: Name
     signature: Signature | None
     argument: Term
+    root: Root
 
 
 class Operation(Term):

@@ -271,7 +271,7 @@ def _function(cx: Scope, written: nodes.FunctionCall) -> graph.Term:
     else:
         usable = signature.open_inputs or signature.open_outputs or bool(signature.as_function())
     if usable and cx.stage is not None and len(arguments) == 1:
-        use = graph.ActionUse(written.start, written.end, name, signature, arguments[0])
+        use = graph.ActionUse(written.start, written.end, name, signature, arguments[0], cx.root)
         cx.flow.action_uses.append(use)
         return use
     cx.report("flow.form.unknown-builtin", _unknown_function(cx, name, signature is not None))

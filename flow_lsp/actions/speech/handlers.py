@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from flow_lsp.actions.speech.sound import Sound, Source
     from flow_lsp.actions.speech.whisper import Recognizer
 
+_DROPPED = "the recording dropped some sound"
+
 
 async def list_audio_inputs(call: ActionContext) -> None:
     await _require("numpy", "sounddevice")
@@ -36,6 +38,9 @@ async def capture_audio(call: ActionContext) -> None:
 
     async def report(dropped: int) -> None:
         await call.put("events", [{"kind": "buffers_dropped", "dropped": dropped}])
+        call.mark_incomplete(_DROPPED, "audio")
+        if not call.had_readers("events"):
+            await call.warn(f"{counted(dropped, 'buffer')} of sound came too fast to be read")
 
     async with await _source(call, options) as source:
         await call.put("events", [{"kind": "started", "dropped": 0}])
@@ -60,6 +65,7 @@ async def capture_transcription(call: ActionContext) -> None:
 
     async def report(dropped: int) -> None:
         await call.warn(f"{counted(dropped, 'buffer')} of sound came too fast to be transcribed")
+        call.mark_incomplete(_DROPPED, "transcription_pieces")
 
     async with await _source(call, options) as source:
         await call.put("events", [{"kind": "capture_started"}, {"kind": "inference_started"}])

@@ -23,6 +23,12 @@ def body_quota(options: WebOptions) -> Quota:
     return Quota(options.max_body_bytes, "max_body_bytes", "the body", StatusCode.OUT_OF_RANGE)
 
 
+def mark_error_page(call: ActionContext, status_code: int, *ports: str) -> None:
+    """An error page is not the content that was asked for, so it must not replace a file."""
+    if status_code >= 400:
+        call.mark_incomplete(f"the server answered with status {status_code}", *ports)
+
+
 def too_many_redirects(url: httpx2.URL, options: WebOptions) -> StatusException:
     limit = f"`options.max_redirects`, which is {options.max_redirects}"
     return failure(StatusCode.OUT_OF_RANGE, f"{quoted_url(url)} went past {limit}")

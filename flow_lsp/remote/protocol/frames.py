@@ -85,6 +85,7 @@ class End(_Frame):
     stream: Number
     failure: Failure | None = None
     open: bool = False
+    incomplete: str = ""
 
 
 class Credit(_Frame):

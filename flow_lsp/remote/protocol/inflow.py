@@ -80,6 +80,8 @@ class Inflow(Signal):
         except StatusException as error:
             self.refuse(as_failure(error))
         else:
+            if self.is_unread:
+                self.mute()  # At once, so that a slow source on the peer can end.
             self._settle()
 
     def _joined(self, frame: Data) -> bytearray | memoryview | None:
@@ -170,6 +172,7 @@ class Inflow(Signal):
             raise ProtocolError(f"stream {self.number} ended in the middle of a value")
         if not frame.open:
             sent = frame.failure
+            self.channel.mark_incomplete(frame.incomplete)
             self.write_ending(self._link.codec.received_failure(sent) if sent else None)
         self.close()
         self.owner.stream_ended()

@@ -106,6 +106,7 @@ class _Proxy(Channel):
 
     def end(self, failure: FlowFailure | None = None) -> None:
         self.is_fed_from_outside = True
+        self.outbox.mark_incomplete(self.incomplete())
         self.outbox.end(failure)
 
 

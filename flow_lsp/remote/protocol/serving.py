@@ -79,6 +79,7 @@ class IncomingCall(CallStreams):
             Inflow(self, number, fed).set_as_writer()
         for name, number in start.outputs.items():
             channel = activation.outputs[name] = Channel(name, run.buffers, set())
+            channel.had_readers = number not in start.muted
             outflow = Outflow(self, number, channel, is_output=True)
             if number in start.muted:
                 outflow.mute()

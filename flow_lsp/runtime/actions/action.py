@@ -416,6 +416,8 @@ class Activation(BaseActivation):
             elif handler is None:
                 raise gate.no_handler(self.schema.name)
             else:
+                for channel in self.outputs.values():
+                    channel.derived_from = self.inputs.values()
                 for wrap in run.handler_wrappers:
                     handler = wrap(handler, self)
                 yield from run.run_in_task(handler, action, self)

@@ -169,6 +169,9 @@ class ChannelBinding:
             yield self._frame.scheduler.park(self._frame[self._plan.declared.attach])
         return self.channel
 
+    def incomplete(self) -> str:
+        return self.channel.incomplete() if self.channel else ""
+
     def release(self, token: object) -> None:
         """Drop the reference of one writer or reader. Dropping it twice does nothing."""
         if self._writers.pop(token, None):

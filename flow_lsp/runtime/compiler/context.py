@@ -58,11 +58,20 @@ class Context:
                 if isinstance(awaited.subject, graph.Channel):
                     self.waits[awaited.subject].append(wait)
         self.lets: dict[graph.Body, list[graph.Root]] = defaultdict(list)
+        self.roots: dict[graph.Step | None, list[graph.Root]] = defaultdict(list)
         for root in flow.roots:
+            self.roots[root.step].append(root)
             if root.step is None and root.names:
                 self.lets[root.body].append(root)
         self.eager = {write.root for c in flow.destinations for write in c.writes if not write.step}
         """The `let`s that write with `into`, and so run even if nothing reads them."""
+        self.destinations: dict[graph.Step | None, set[graph.Channel]] = defaultdict(set)
+        """For each step, the channels outside it that it or a step inside it writes."""
+        for channel in flow.destinations:
+            for write in channel.writes:
+                owners = (body.owner for body in write.body.outwards(channel.body))
+                for step in (write.step, *owners) if write.carries_values else ():
+                    self.destinations[step].add(channel)
 
     def stream(self, stream: graph.Stream) -> StreamFactory:
         return self._compile_stream(self, stream)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from flow_lsp.base.status import StatusException
 from flow_lsp.resolve import graph
+from flow_lsp.runtime.compiler.completeness import compile_lookup
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.frames import Frame
 from flow_lsp.runtime.compiler.reading import singly
@@ -20,6 +21,7 @@ class LetPlan:
         self.site = cx.site(root.stream)
         self.open = cx.stream(root.stream)
         self.length = 1 + max(n.position for n in root.names if isinstance(n, graph.LetValue))
+        self.incomplete = compile_lookup([root])
         self.is_eager = root in cx.eager
         self.users = cx.readers[root]
         self.references = cx.at_end[root]
@@ -28,7 +30,17 @@ class LetPlan:
 class Let(Signal):
     """A separate fiber reads the stream, since any step that needs a value may be cancelled."""
 
-    __slots__ = ("_ended", "_failure", "_fiber", "_frame", "_plan", "_users", "_values", "_wanted")
+    __slots__ = (
+        "_ended",
+        "_failure",
+        "_fiber",
+        "_frame",
+        "_incomplete",
+        "_plan",
+        "_users",
+        "_values",
+        "_wanted",
+    )
 
     def __init__(self, plan: LetPlan, frame: Frame) -> None:
         super().__init__()
@@ -38,6 +50,7 @@ class Let(Signal):
         self._values: list[Batch] = []
         self._wanted = plan.length if plan.is_eager else 0
         self._ended = False
+        self._incomplete = ""
         self._failure: FlowFailure | None = None
         self._fiber: Fiber | None = None
 
@@ -64,6 +77,9 @@ class Let(Signal):
             raise self._failure.with_traceback(None)
         return None
 
+    def incomplete(self) -> str:
+        return self._incomplete
+
     def release(self, user: object) -> None:
         if user in self._users:
             self._users.remove(user)
@@ -86,11 +102,12 @@ class Let(Signal):
             while (self._users or plan.is_eager) and len(values) < plan.length:
                 if len(values) < self._wanted and (batch := next(stream)):
                     values.append(batch)
+                    self._incomplete = plan.incomplete(self._frame)
                     self.wake()
                 else:
                     yield None
         except StopIteration:
-            pass
+            self._incomplete = plan.incomplete(self._frame)
         except StatusException as error:
             self._failure = located(error, plan.site)
         finally:

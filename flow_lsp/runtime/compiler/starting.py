@@ -6,6 +6,7 @@ from flow_lsp.base.status import StatusException
 from flow_lsp.language.constants import Value
 from flow_lsp.resolve import graph
 from flow_lsp.runtime.actions.action import Activation
+from flow_lsp.runtime.compiler.completeness import INCOMPLETE, compile_lookup
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.frames import Frame, Instance, Link
 from flow_lsp.runtime.compiler.reading import too_many
@@ -33,12 +34,14 @@ def compile_use(cx: Context, use: graph.ActionUse) -> Callable[[Frame, Value], W
     assert ports is not None
     (taken, given), name, site = ports, use.action.text, cx.site(use)
     title, statement = f"{name}.{given.name}", cx.statement
+    incomplete = compile_lookup([use.root])
 
     def start(frame: Frame, argument: Value) -> Waiting[Value]:
         instance, run = frame.instance, frame.instance.run
         activation = activate(instance, instance.links[name, False], site, instance.node_map(None))
         feed = activation.inputs[taken.name] = Channel(f"{name}.{taken.name}", None, {HOST})
         feed.link([argument])
+        feed.mark_incomplete(incomplete(frame))
         feed.end()
         result = activation.outputs[given.name] = Channel(title, run.buffers, {HOST})
         work = activation.perform()
@@ -49,6 +52,8 @@ def compile_use(cx: Context, use: graph.ActionUse) -> Callable[[Frame, Value], W
             yield from work
             activation.finish(None)
             values = result.all_values()
+            if reason := result.incomplete():
+                frame[use.root, INCOMPLETE] = reason
         except StatusException as error:
             failure = as_failure(error).through(site)
             activation.finish(failure)

@@ -42,17 +42,21 @@ class Channel(Signal):
 
     __slots__ = (
         "_filling",
+        "_incomplete",
         "backlog",
         "buffers",
         "checkpoint",
         "cursors",
+        "derived_from",
         "ended",
         "failure",
         "first",
+        "had_readers",
         "holders",
         "is_fed_from_outside",
         "is_read_from_outside",
         "last",
+        "on_unread",
         "title",
         "writers",
         "written",
@@ -64,6 +68,13 @@ class Channel(Signal):
         self.buffers = buffers
         self.holders = holders
         """Readers yet to start, for whom every value is kept. See `compiler/bindings.py`."""
+        self.had_readers = bool(holders)
+        """Whether anything was to read it when it was made, though that may have finished."""
+        self.on_unread: Callable[[], None] | None = None
+        """Called when its last reader has finished."""
+        self.derived_from: Iterable[Channel] = ()
+        """For the output of a handler, that handler's inputs."""
+        self._incomplete = ""
         self.last = Segment([], 0)
         self.first = self.last if holders else None
         self.cursors: dict[Cursor, None] = {}
@@ -135,6 +146,16 @@ class Channel(Signal):
             if self.backlog:
                 self.backlog.wake()
 
+    def mark_incomplete(self, reason: str) -> None:
+        """Say that values may be missing, though the channel ends well. Do so before it ends."""
+        self._incomplete = self._incomplete or reason
+
+    def incomplete(self) -> str:
+        """Why values may be missing, such as "`get` failed with NOT_FOUND", or the empty text."""
+        for source in self.derived_from:
+            self.mark_incomplete(source._incomplete)
+        return self._incomplete
+
     def release(self, holder: object) -> None:
         """Stop keeping values for a reader that has started, or never will."""
         self.holders.discard(holder)
@@ -142,6 +163,8 @@ class Channel(Signal):
             self.first = None
             if self.backlog:
                 self.backlog.review()
+            if self.on_unread and not self.cursors:
+                self.on_unread()
 
     def all_values(self) -> list[Value]:
         """The values of an ended channel that still has a holder. Raises if it was aborted."""
@@ -195,6 +218,8 @@ class Cursor:
         self.passed = _NOWHERE
         if channel.backlog:
             channel.backlog.review()
+        if channel.on_unread and not (channel.holders or channel.cursors):
+            channel.on_unread()
 
 
 _NOWHERE = Segment([], 0)

@@ -10,7 +10,7 @@ import pytest
 import trustme
 
 from flow_lsp import Limits, RunOptions, flow
-from tests.actions.calling import cancel, fails, outputs_of
+from tests.actions.calling import Host, cancel, fails, outputs_of
 from tests.actions.web.serving import NEAR, serving
 
 EVENTS = 'event: x\r\nid: 3\r\ndata: {"a":1}\r\n\r\n: note\n\ndata: hi\ndata:there\nretry: 5\n\n'
@@ -283,3 +283,13 @@ def test_the_end_of_the_event_loop_logs_nothing(host, site, caplog):
     for _ in range(10):
         assert asyncio.run(host.run("web-fetch", url=site.url()))["ok"]
     assert not [record for record in caplog.records if record.levelname == "ERROR"]
+
+
+async def test_an_error_page_replaces_no_file(root, site):
+    registry = Host(root, allow_write=True, allow_net=True, allow_local_net=True).registry
+    steps = 'page = run web-fetch(url: url)\n run write_file(path: "kept", content: page.body)'
+    save = flow.loads(f"flow f {{ in url: string\n {steps} }}")["f"]
+    await save.invoke({"url": site.url(body="data")}, registry=registry)
+    with fails("FAILED_PRECONDITION", "status 503"):
+        await save.invoke({"url": site.url(body="busy", status=503)}, registry=registry)
+    assert (root / "kept").read_text() == "data"

@@ -6,6 +6,7 @@ from typing import Any
 from flow_lsp.base.status import Status, StatusException
 from flow_lsp.resolve import graph
 from flow_lsp.runtime.compiler.bindings import BindingPlan, ChannelBinding
+from flow_lsp.runtime.compiler.completeness import compile_lookup, mark_destinations
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.expressions import compile_value
 from flow_lsp.runtime.compiler.frames import CompiledStep, Frame
@@ -44,6 +45,8 @@ class _StepPlan:
         self._execute = compile_step(cx, step)
         cx.statement = outer
         self._references = cx.at_end[step]
+        self._destinations = cx.destinations.get(step)
+        self._incomplete = compile_lookup(cx.roots[step] if self._destinations else ())
 
     def run(self, frame: Frame) -> Waiting[Status | None]:
         """Run the step. Returns the failure that its `try` caught, if any."""
@@ -57,6 +60,8 @@ class _StepPlan:
         except StatusException as error:
             failure = located(error, self.site)
         else:
+            if self._destinations and (reason := self._covered(status) or self._incomplete(frame)):
+                mark_destinations(frame, self._destinations, reason)
             for key, token in self._references:
                 frame[key].release(token)
             return status
@@ -69,6 +74,11 @@ class _StepPlan:
             assert isinstance(self._execute, calls.CallPlan)
             return self._execute.cancel_unstarted(frame, cancellation)
         return None
+
+    def _covered(self, status: Status | None) -> str:
+        if status is None:
+            return ""
+        return f"the `try` on line {self.site.line} failed with {status.code.name}"
 
     def _reported(self, frame: Frame) -> Waiting[Status | None]:
         run, step = frame.instance.run, self._step

@@ -118,6 +118,9 @@ class CallPlan:
     def _fail(self, activation: Activation, failure: FlowFailure, is_covered: bool) -> Status:
         failure = failure.through(self._site)
         is_tolerated = is_covered and self._step.tried and not failure.fatal
+        reason = f"{quoted(self._step.title)} failed with {failure.status.code.name}"
+        for channel in activation.outputs.values():
+            channel.mark_incomplete(reason)
         activation.finish(failure, tolerated=is_tolerated)
         if not is_tolerated:
             raise failure

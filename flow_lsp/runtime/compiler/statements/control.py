@@ -5,6 +5,7 @@ from collections.abc import Callable
 from flow_lsp.base.status import Status, StatusException
 from flow_lsp.language.constants import Value
 from flow_lsp.resolve import graph
+from flow_lsp.runtime.compiler.completeness import INCOMPLETE, compile_lookup
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.expressions import compile_value
 from flow_lsp.runtime.compiler.frames import CompiledStep, Frame
@@ -87,6 +88,7 @@ def repeat_loop(cx: Context, step: graph.RepeatLoop) -> CompiledStep:
     initial = step.variables[0].initial if step.variables else None
 
     def execute(frame: Frame) -> Waiting[None]:
+        frame[step, INCOMPLETE] = ""
         value: Batch = Computed([snapshot(initial.value) if initial else None])
         for index in range(most):
             ends, value = yield from run_pass(frame, index, value)
@@ -138,10 +140,13 @@ def for_loop(cx: Context, step: graph.ForLoop) -> CompiledStep:
 
 
 def carry(cx: Context, step: graph.Carry) -> CompiledStep:
-    source = cx.stream(step.source)
+    source, incomplete = cx.stream(step.source), compile_lookup(cx.roots[step])
+    key = step.body.loop, INCOMPLETE
 
     def execute(frame: Frame) -> Waiting[None]:
         frame[_CARRIED] = Computed([(yield from first_value(source(frame)))])
+        if frame.outer is not None and (reason := incomplete(frame)):
+            frame.outer[key] = reason
 
     return execute
 

@@ -1,0 +1,115 @@
+"""An existing file is replaced only by whole content, however that content travels."""
+
+import pytest
+
+from flow_lsp import flow
+from tests.actions.calling import fails
+
+HELPERS = """
+flow relay { in s: any stream
+  out o: any stream
+  s -> o }
+flow load { in path: string
+  out o: string
+  f = try run read_file(path: path)
+  f.text -> o }
+flow save { in s: any stream
+  run write_file(path: "kept", content: s) }
+"""
+SPAWN = 'p = run spawn_process(program: "sh", arguments: ["-c", script])\np.exit_code -> _'
+SOURCES = {
+    "program": (f"{SPAWN}\np.stdout_lines -> s", "echo new", "echo half; exit 3"),
+    "try call": ("f = try run read_file(path: script)\nf.lines -> s", "good", "bad"),
+    "try block": ("try {\nf = run read_file(path: script)\nf.lines -> s\n}", "good", "missing"),
+    "function": ("script | map load(it) | map trim(text(it)) -> s", "good", "missing"),
+    "shell": (
+        "c = run shell_execute(command: script)\nc.output_lines -> s",
+        "echo new; exit",
+        "echo half; false",
+    ),
+    "truncated": (
+        'p = run spawn_process(program: "sh", arguments: ["-c", script], '
+        "options: {max_output_lines: 1})\np.stdout_lines -> s",
+        "echo new",
+        "printf 'a\\nb\\n'",
+    ),
+    "try pipe": (
+        'm = node()\nif script == "good" { "new" -> m } else { abort m data_loss "cut" }\n'
+        "try m -> s",
+        "good",
+        "bad",
+    ),
+}
+WRITE = 'run write_file(path: "kept", content: n)'
+CAT = 'c = run spawn_process(program: "cat", stdin: s)'
+ROUTES = {
+    "stages": f'n = node()\ns | sort | first 5 | join "" -> n\n{WRITE}',
+    "expression": f'n = node()\nstrformat("%s", (s | join "")) -> n\n{WRITE}',
+    "let": f'n = node()\nlet a = s | join ""\nlet b = a\nb -> n\n{WRITE}',
+    "loop": f"n = node()\nfor line in s {{ line -> n }}\n{WRITE}",
+    "loop variable": f'for n in s | join "" {{ {WRITE} }}',
+    "branch": f'n = node()\nif (s | join "") == "new" {{ "new" -> n }}\n{WRITE}',
+    "carry": f'n = node()\nrepeat all = "" max 2 {{\nall -> n\nall <- s | join ""\n}}\n{WRITE}',
+    "flows": "r = run relay(s: s)\nrun save(s: r.o)",
+    "program": f"n = node()\n{CAT}\nc.stdout -> n\n{WRITE}",
+}
+
+
+async def run(host, body, script):
+    source = f"flow main {{\nin script: string\ns = node()\n{body}\n}}\n{HELPERS}"
+    await flow.loads(source)["main"].invoke({"script": script}, registry=host.registry)
+
+
+@pytest.fixture(autouse=True)
+def files(root):
+    (root / "good").write_text("new\n")
+    (root / "bad").write_bytes(b"half\n\xff")
+    (root / "kept").write_text("old")
+
+
+@pytest.mark.parametrize(
+    ("source", "route"),
+    [
+        *((source, "flows") for source in SOURCES if source != "program"),
+        *(("program", route) for route in ROUTES),
+    ],
+)
+async def test_only_whole_content_replaces_a_file(host, root, source, route):
+    statements, whole, incomplete = SOURCES[source]
+    with fails("FAILED_PRECONDITION", "kept` cannot be replaced by incomplete content: "):
+        await run(host, f"{statements}\n{ROUTES[route]}", incomplete)
+    assert (root / "kept").read_text() == "old"
+    await run(host, f"{statements}\n{ROUTES[route]}", whole)
+    assert (root / "kept").read_text() == "new"
+
+
+async def test_incomplete_content_may_be_appended_or_make_a_new_file(host, root):
+    append = 'run write_file(path: "kept", content: p.stdout, options: {append: true})'
+    create = 'run write_file(path: "other", content: p.stdout)'
+    await run(host, f"{SPAWN}\n{append}\n{create}", "printf half; exit 3")
+    assert ((root / "kept").read_text(), (root / "other").read_text()) == ("oldhalf", "half")
+
+
+async def test_a_write_in_place_keeps_the_file_if_nothing_came(host, root):
+    write = 'run write_file(path: "kept", content: p.stdout, options: {atomic: false})'
+    with fails("FAILED_PRECONDITION", "`sh` exited with 3"):
+        await run(host, f"{SPAWN}\n{write}", "exit 3")
+    assert (root / "kept").read_text() == "old"
+
+
+async def test_a_flow_that_handles_the_failure_may_write_something_else(host, root):
+    choose = 'if (status f).ok { f.text -> s } else { "default" -> s }'
+    await run(host, f"f = try run read_file(path: script)\n{choose}\nrun save(s: s)", "missing")
+    assert (root / "kept").read_text() == "default"
+    await run(host, f"{SPAWN}\nrun save(s: p.exit_code)", "exit 3")
+    assert (root / "kept").read_text() == "3"
+
+
+async def test_a_failure_in_one_pass_leaves_the_others_alone(host, root):
+    await run(
+        host,
+        'for path in ["missing", "good"] | flatten {\n'
+        'try run write_file(path: "kept", content: path | map load(it))\n}',
+        "",
+    )
+    assert (root / "kept").read_text() == "new\n"
