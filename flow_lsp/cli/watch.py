@@ -85,11 +85,13 @@ def _rounds(watched: _Watched, output: Path | None) -> Iterator[None]:
     ordinary = watchfiles.DefaultFilter()
     batches = watchfiles.watch(
         *watched.folders,
-        watch_filter=lambda change, path: matters(change, path) and ordinary(change, path),
+        watch_filter=None,  # With a filter, a busy file that it drops would hold back every yield.
         rust_timeout=_WAKE_MILLISECONDS,
         yield_on_timeout=True,
         ignore_permission_denied=True,
     )
     next(batches)
     yield
-    yield from (None for changes in batches if changes)
+    for changes in batches:
+        if any(matters(*change) and ordinary(*change) for change in changes):
+            yield

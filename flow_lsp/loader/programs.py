@@ -179,7 +179,7 @@ class Program:
     def register_all(self, registry: ActionRegistry) -> "Program":
         """Check the flows against the registry's actions, then add every named one to it."""
         document, registry = self._document, own_registry(registry)
-        if errors := document.version(schemas_for(document, registry, None)).errors:
+        if errors := document.specialize(schemas_for(document, registry, None)).errors:
             raise FlowSyntaxError(self.source_name, document.source.text, errors)
         for plan in self:
             plan.register(registry)

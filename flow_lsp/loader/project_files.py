@@ -69,12 +69,12 @@ class ProjectLoader:
             if (flow := pending.pop()) not in seen:
                 seen.add(flow)
                 document = flow.document
-                for need in document.needs[flow.name]:
-                    if need.is_remote and self._peers:
+                for ref in document.action_refs[flow.name]:
+                    if ref.is_remote and self._peers:
                         continue
-                    if need.name in document.program.flows:
-                        pending.append(FlowHandler.of(document, need.name))
-                    elif found := self._registered(need.name, document.source.name):
+                    if ref.name in document.program.flows:
+                        pending.append(FlowHandler.of(document, ref.name))
+                    elif found := self._registered(ref.name, document.source.name):
                         pending.append(handler_of(found))
 
     def serve(self, names: list[str]) -> list[str]:

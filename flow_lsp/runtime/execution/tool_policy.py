@@ -15,7 +15,7 @@ _ADDRESS = (PROVIDER, BASE_URL)
 RESERVED_HEADERS = (ALLOWED_ACTIONS, *_ADDRESS, *_SECRETS)
 """The headers that only a model's caller may set."""
 
-current_tool_policy: ContextVar["ToolPolicy | None"] = ContextVar("current_mandate", default=None)
+current_tool_policy: ContextVar["ToolPolicy | None"] = ContextVar("tool_policy", default=None)
 
 
 class ToolPolicy:

@@ -69,10 +69,14 @@ class Document:
         self.source = source
         self.program = program
         source.structs = {name: record.type for name, record in program.records.items()}
-        self.needs = {name: list(self._needs(flow)) for name, flow in program.flows.items()}
-        foreign = [n for each in self.needs.values() for n in each if n.name not in program.flows]
-        self.remote_names = {need.name for need in foreign if need.is_remote}
-        self.foreign_names = list(dict.fromkeys(need.name for need in foreign))
+        self.action_refs = {
+            name: list(self._action_refs(flow)) for name, flow in program.flows.items()
+        }
+        foreign = [
+            n for each in self.action_refs.values() for n in each if n.name not in program.flows
+        ]
+        self.remote_names = {ref.name for ref in foreign if ref.is_remote}
+        self.foreign_names = list(dict.fromkeys(ref.name for ref in foreign))
         self.handlers: dict[str, Any] = {}
         """The handler of each flow that has been asked for."""
         self._check = check
@@ -80,7 +84,7 @@ class Document:
         if not self.foreign_names:
             self.was_checked_with(())
 
-    def _needs(self, flow: Flow) -> Iterator[ActionRef]:
+    def _action_refs(self, flow: Flow) -> Iterator[ActionRef]:
         offset, seen = self.program.offsets[flow_key(flow.name)], set()
         named = [(call.action, call.remote) for call in flow.calls]
         for name, is_remote in [*named, *((use.action, False) for use in flow.action_uses)]:
@@ -94,7 +98,7 @@ class Document:
             self.source, (self.program, []), schemas
         )
 
-    def version(self, schemas: Schemas) -> Specialization:
+    def specialize(self, schemas: Schemas) -> Specialization:
         key = tuple(map(id, schemas))
         if key not in self._versions:
             if len(self._versions) >= _MOST_VERSIONS:

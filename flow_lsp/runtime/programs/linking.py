@@ -96,14 +96,14 @@ def link(run: Run, first: FlowHandler) -> None:
         if handler not in found and handler not in run.memo:
             document = handler.document
             links = found[handler] = {}
-            for need in document.needs[handler.name]:
-                made = links[need.name, need.is_remote] = _link(need, document, registry, peer)
+            for ref in document.action_refs[handler.name]:
+                made = links[ref.name, ref.is_remote] = _link(ref, document, registry, peer)
                 if isinstance(made.handler, FlowHandler):
                     pending.append(made.handler)
     for handler, links in found.items():
         document = handler.document
         if document not in run.memo:
-            run.memo[document] = document.version(schemas_for(document, registry, peer))
+            run.memo[document] = document.specialize(schemas_for(document, registry, peer))
         version: Specialization = run.memo[document]
         run.memo[handler] = _Linked(version.body_of(handler.name), links)
 
@@ -118,20 +118,20 @@ def schemas_for(document: Document, registry: ActionRegistry, peer: Peer | None)
 
 
 def _link(
-    need: ActionRef, document: Document, registry: ActionRegistry, peer: RemotePeer | None
+    ref: ActionRef, document: Document, registry: ActionRegistry, peer: RemotePeer | None
 ) -> Link:
     try:
-        schema, handler = _find(need, document, registry, peer)
+        schema, handler = _find(ref, document, registry, peer)
     except StatusException as error:
-        raise located(FlowFailure(error.status, fatal=True), need.site) from None
+        raise located(FlowFailure(error.status, fatal=True), ref.site) from None
     return Link(schema, handler, wants_api_key(schema, handler))
 
 
 def _find(
-    need: ActionRef, document: Document, registry: ActionRegistry, peer: RemotePeer | None
+    ref: ActionRef, document: Document, registry: ActionRegistry, peer: RemotePeer | None
 ) -> tuple[ActionSchema, Handler]:
-    name = need.name
-    if need.is_remote and peer:
+    name = ref.name
+    if ref.is_remote and peer:
         if (schema := peer.describe(name)) is None:
             raise peer.not_found(name)
         if registry.is_registered(name) and registry.get_schema(name).confirm:
