@@ -149,8 +149,11 @@ def _schema(
 ) -> ActionSchema:
     def ports(side: Any) -> dict[str, ActionPortSchema]:
         return {
-            facts[0]: ActionPortSchema(*facts, typeinfo=typeinfo, json_schema=json_schema or "")
-            for *facts, typeinfo, json_schema in side
+            # A11's ports do not remember whether `unary=False` was stated, so it is left out.
+            facts[0]: ActionPortSchema(
+                *facts, *[True] * unary, typeinfo=typeinfo, json_schema=json_schema or ""
+            )
+            for *facts, unary, typeinfo, json_schema in side
         }
 
     named = {key: {"description": said, "default": default} for key, said, default in headers}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
+from string import digits
 
 _LONGEST_QUOTE = 60
 _LONGEST_LIST = 12
@@ -50,6 +51,24 @@ def nearest(name: str, candidates: Iterable[str]) -> str | None:
         if (distance := _edits_between(wanted, plain, limit)) <= limit:
             best, limit = candidate, distance - 1
     return best or _sharing_words(wanted, considered)
+
+
+def misspelt(name: str, candidates: Iterable[str]) -> str | None:
+    """As `nearest`, but only a slip so small that `name` can hardly be meant as it stands."""
+    wanted = _plain(name).replace("_", "")
+    if len(wanted) > _LONGEST_NAME:
+        return None
+    letters, stem = set(wanted), wanted.rstrip(digits)
+    best, limit = None, (len(wanted) >= 4) + (len(wanted) >= 11)
+    for candidate in candidates:
+        plain = _plain(candidate).replace("_", "")
+        is_far = abs(len(plain) - len(wanted)) > limit or len(letters ^ set(plain)) > 2 * limit
+        is_numbered_sibling = plain != wanted and plain.rstrip(digits) == stem
+        if is_far or is_numbered_sibling or candidate == name:
+            continue
+        if (distance := _edits_between(wanted, plain, limit)) <= limit:
+            best, limit = candidate, distance - 1
+    return best
 
 
 def _sharing_words(wanted: str, candidates: list[str]) -> str | None:

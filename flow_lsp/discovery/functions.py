@@ -180,6 +180,7 @@ class FunctionReader:
             name,
             stream=is_stream,
             media_type=JSON,
+            converts=is_input,
             required=is_input and not has_default,
             description=self._values.text(options.entries.get("description")) or "",
             origin=member.place.origin,

@@ -99,6 +99,7 @@ class SchemaReader:
         port = PortSignature(
             name,
             stream=not unary,
+            unknown_count="unary" not in given.entries,
             description=self._description(given),
             origin=(self._values.definition(code) or code).origin,
         )

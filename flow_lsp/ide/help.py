@@ -164,7 +164,10 @@ def port_help(port: PortSignature, action: str, *, is_input: bool) -> Help:
     side = "input" if is_input else "output"
     owner = quoted(action) if action else "the entry flow"
     need = "A required" if port.required else "An optional" if is_input else "An"
-    role = f"{need} {side} of {owner}: {'a stream of values' if port.stream else 'one value'}."
+    count = "a stream of values" if port.stream else "one value"
+    if port.unknown_count:
+        count = "one value or many, since its schema does not state `unary`"
+    role = f"{need} {side} of {owner}: {count}."
     choices = port.type.choices
     return Help(
         Code(f"{'in' if is_input else 'out'} {port}"),

@@ -87,7 +87,7 @@ def _declare(channel: graph.Channel, count: Count) -> None:
 
 
 def _output_count(call: graph.CallStep, channel: graph.Channel) -> Count:
-    if channel.port is None or call.signature is None:
+    if channel.port is None or call.signature is None or channel.port.unknown_count:
         return counts.UNKNOWN
     if not channel.port.stream:
         return counts.AT_MOST_ONE if call.tried else counts.ONE

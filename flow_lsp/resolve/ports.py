@@ -1,39 +1,21 @@
 """Finds the action of a call, and the ports that a flow names on it."""
 
-from flow_lsp.base.diagnostic import Finding, Label, Severity, guessed
+from flow_lsp.base.diagnostic import Finding, Label, guessed
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import listed, nearest, quoted
-from flow_lsp.language.constants import is_word, string_literal
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import flow_key
+from flow_lsp.resolve.missing_actions import report_missing
 from flow_lsp.resolve.scope import Scope
 from flow_lsp.schema.signature import PortSignature, Provenance, Signature
 from flow_lsp.syntax.nodes import Name
 
 
-def find_action(cx: Scope, name: Name) -> Signature | None:
-    if not name.text:
-        return None
-    signature = cx.action(name.text)
-    env = cx.module.env
-    if signature is not None:
-        return signature
-    if conflicting_definitions := env.conflicting_definitions(name.text):
-        message = f"several files declare {quoted(name.text)}, so its ports are not checked"
-        places = tuple(
-            Label(name.start, name.end, "declared", origin)
-            for origin in conflicting_definitions[:5]
-        )
-        finding = Finding(name, message, "rename all but one", places, severity=Severity.WARNING)
-        cx.report("flow.name.ambiguous-action", finding)
-    elif env.closed:
-        meant = nearest(name.text, cx.action_names())
-        note = "" if meant else "`flow catalogue` lists the actions that the project declares"
-        if meant and not all(map(is_word, meant.split("."))):
-            meant = string_literal(meant)
-        finding = guessed(name, f"there is no action {quoted(name.text)}", meant, note)
-        cx.report("flow.name.unknown-action", finding)
-    return None
+def find_action(cx: Scope, name: Name, *, remote: bool) -> Signature | None:
+    signature = cx.action(name.text) if name.text else None
+    if name.text and signature is None and cx.module.env.action(name.text) is None:
+        report_missing(cx, name, remote=remote)
+    return signature
 
 
 def port_of(cx: Scope, call: graph.CallStep, name: Name, *, is_input: bool) -> graph.Channel | None:

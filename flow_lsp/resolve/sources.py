@@ -11,6 +11,7 @@ from flow_lsp.language.stages import STAGES, Emits, Takes
 from flow_lsp.language.words import keyword_form
 from flow_lsp.resolve import graph, references
 from flow_lsp.resolve.checked import SymbolKind
+from flow_lsp.resolve.missing_actions import report_unchecked
 from flow_lsp.resolve.references import Steps
 from flow_lsp.resolve.scope import Scope
 from flow_lsp.syntax import nodes
@@ -270,12 +271,24 @@ def _function(cx: Scope, written: nodes.FunctionCall) -> graph.Term:
         )
     else:
         usable = signature.open_inputs or signature.open_outputs or bool(signature.as_function())
-    if usable and cx.stage is not None and len(arguments) == 1:
+    may_be_action = cx.stage is not None and len(arguments) == 1
+    if may_be_action and not usable and signature is None:
+        usable = _is_unchecked_action(cx, name)
+    if usable and may_be_action:
         use = graph.ActionUse(written.start, written.end, name, signature, arguments[0], cx.root)
         cx.flow.action_uses.append(use)
         return use
     cx.report("flow.form.unknown-builtin", _unknown_function(cx, name, signature is not None))
     return _invalid(cx, written)
+
+
+def _is_unchecked_action(cx: Scope, name: nodes.Name) -> bool:
+    """Whether a word that resembles no function may be an action that we could not read."""
+    absence = cx.module.env.absence(name.text)
+    if not (absence and absence.may_be_registered) or _unknown_function(cx, name, False).hint:
+        return False
+    report_unchecked(cx, name, absence)
+    return True
 
 
 def _unknown_function(cx: Scope, name: nodes.Name, is_action: bool) -> Finding:

@@ -75,11 +75,12 @@ def _add_targets(cx: Scope, pipe: graph.Pipe, targets: list[nodes.Expression]) -
 
 
 def _call(cx: Scope, written: nodes.CallStatement) -> graph.Step:
+    found = ports.find_action(cx, written.action, remote=written.remote)
     call = graph.CallStep(
         written.start,
         written.end,
         written.action,
-        model_steps.signature_for(cx, written, ports.find_action(cx, written.action)),
+        model_steps.signature_for(cx, written, found),
         written.remote,
         written.tried,
         written.argument_list,

@@ -1,6 +1,7 @@
 """Every diagnostic code. Importing the modules of rules fills the registry."""
 
 from flow_lsp.rules import (  # noqa: F401
+    action_names,
     amounts,
     barriers,
     connections,

@@ -14,6 +14,7 @@ from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.constants import constant_of
 from flow_lsp.resolve.ports import declared_label
+from flow_lsp.rules.conversions import Conversion, conversion
 from flow_lsp.rules.field_values import constraint_finding
 from flow_lsp.rules.registry import rule
 from flow_lsp.schema.signature import PortSignature, Provenance
@@ -57,18 +58,27 @@ def _operands(stream: graph.Stream) -> Iterator[graph.Stream]:
             yield each
 
 
-def mismatch_of(write: graph.Write, port: PortSignature) -> tuple[Span, Type, str] | None:
-    """Where a write's values come from, their type, and why the port does not take them."""
+_Mismatch = tuple[Span, Type, str, Severity | None]
+
+
+def mismatch_of(write: graph.Write, port: PortSignature) -> _Mismatch | None:
+    """Where a write's values come from, their type, why they do not fit, and how surely."""
+    doubtful: _Mismatch | None = None
     sources: list[tuple[Span, Type]] = []
     if write.how is graph.Writing.INTO:
         sources = [(write, types.STATUS)]
     elif write.how is graph.Writing.PIPE and write.root and write.root.stream:
         streams = _operands(write.root.stream)
-        sources = [(s.name if isinstance(s, graph.Stage) else s, s.type) for s in streams]
-    for at, type_ in sources:
+        sources = [(stream, stream.type) for stream in streams]
+    for stream, type_ in sources:
+        at = stream.name if isinstance(stream, graph.Stage) else stream
         if type_ is not port.type and (reason := misfit(type_, port.type)) is not None:
-            return at, type_, reason
-    return None
+            outcome = conversion(stream, type_, port)
+            if outcome is Conversion.IMPOSSIBLE:
+                return at, type_, reason, None
+            if outcome is Conversion.DOUBTFUL:
+                doubtful = doubtful or (at, type_, reason, Severity.WARNING)
+    return doubtful
 
 
 def _respelt(source: Span, wanted: Type) -> str | None:
@@ -112,7 +122,9 @@ def _repair(given: Type, port: PortSignature, reason: str) -> str:
 def mismatch(flow: Flow) -> Iterator[Finding]:
     """A value is not of the type of the port that it is written to.
 
-    Ports convert nothing. The same code is for a cast to a struct of something that is no record.
+    Ports convert nothing, but a typed function reads text as the number, bool, time or bytes that
+    its parameter asks for. That is no finding for a header or a constant that reads so, and a
+    warning for other text. The same code is for a cast to a struct of something that is no record.
     Where you know better than the checker, `as any` fits everywhere.
 
     Example:
@@ -127,7 +139,7 @@ def mismatch(flow: Flow) -> Iterator[Finding]:
         port = channel.port
         for write in channel.writes if port and port.type is not types.UNKNOWN else ():
             if port and (found := mismatch_of(write, port)):
-                at, given, reason = found
+                at, given, reason, severity = found
                 source = (label(at, f"this is `{given}`"),) if at is not write else ()
                 respelt = _respelt(at, port.type)
                 yield Finding(
@@ -136,6 +148,7 @@ def mismatch(flow: Flow) -> Iterator[Finding]:
                     f"write {quoted(respelt)}" if respelt else _repair(given, port, reason),
                     (*source, port_label(write, port)),
                     fixes=(replacement(at, respelt),) if respelt else (),
+                    severity=severity,
                 )
     yield from _function_mismatches(flow)
 
@@ -144,9 +157,14 @@ def _function_mismatches(flow: Flow) -> Iterator[Finding]:
     for use in flow.action_uses:
         ports = use.signature.as_function() if use.signature else None
         if use.signature and ports and not fits(use.argument.type, ports[0].type):
+            outcome = conversion(use.argument, use.argument.type, ports[0])
+            if outcome is Conversion.CERTAIN:
+                continue
+            severity = Severity.WARNING if outcome is Conversion.DOUBTFUL else None
             message = f"{quoted(use.action.text)} takes `{ports[0].type}`"
             related = (declared_label(use.action, use.signature, ports[0]),)
-            yield Finding(use.argument, message, f"this is `{use.argument.type}`", related)
+            hint = f"this is `{use.argument.type}`"
+            yield Finding(use.argument, message, hint, related, severity=severity)
 
 
 @rule("flow.type.constraint", Severity.ERROR)

@@ -108,6 +108,8 @@ def _literal_uses(flow: Flow, name: str) -> Iterator[tuple[Span, Span, Value, li
             given: list[_Argument] = [(term, term.type) for term in stage.terms]
             if name == "strformat":
                 given = [(stage.literal, stage.upstream.type)]
+                if isinstance(stage.upstream, graph.Computed):
+                    given = [(stage.upstream.term, stage.upstream.type)]
             yield stage.name, stage.literal, stage.literal.value, given
 
 
@@ -158,6 +160,15 @@ def bad_format(flow: Flow) -> Iterator[Finding]:
             yield from _format_problem(log.format, log.format.value, given)
 
 
+def _is_number(argument: Span) -> bool:
+    """Whether it is a text that a slot reads as a number: constant digits, or a header."""
+    if isinstance(argument, graph.Read) and isinstance(argument.target, graph.Header):
+        default = argument.target.default
+        return default is not None and read_number(str(default.value)) is not None
+    text = constant_of(argument) if isinstance(argument, graph.Term) else None
+    return isinstance(text, str) and read_number(text) is not None
+
+
 def _format_problem(at: Span, text: str, arguments: Sequence[_Argument]) -> Iterator[Finding]:
     slots = [part for part in read_format(text) if isinstance(part, Slot)]
     used = {slot.argument for slot in slots}
@@ -170,6 +181,6 @@ def _format_problem(at: Span, text: str, arguments: Sequence[_Argument]) -> Iter
     else:
         for slot in slots:
             argument, type_ = arguments[slot.argument]
-            if slot.conversion != "s" and type_.kind in _NOT_NUMBERS:
+            if slot.conversion != "s" and type_.kind in _NOT_NUMBERS and not _is_number(argument):
                 message = f"the slot {quoted(slot.written)} prints a number, and is given `{type_}`"
                 yield Finding(argument, message, "write `%s`")

@@ -125,8 +125,9 @@ reported(
 reported(
     "flow.name.unknown-action",
     _ERROR,
-    "An action is found nowhere.\n\nIt is reported only with a catalogue or `--strict`. Otherwise "
-    "an action that is not found may have any ports."
+    "An action is found nowhere.\n\nIt is an error with a catalogue or `--strict`. Otherwise it is "
+    "a warning: for a near miss of a known name, for any `run` if the project has actions and "
+    "every registration could be read, and for one that the registries in `actions` lack."
     + in_flow(_FILE.replace("read_file", "read-file"), _FILE, then="file.lines -> result"),
 )
 reported(

@@ -43,8 +43,9 @@ class _Schema(BaseModel):
 
 
 class ActionPortSchema(_Schema):
-    """A port. It is a stream unless it is `unary`, which is the opposite of Flow's default."""
+    """A port. `unary` says whether it has one value or many; without it, the count is unknown."""
 
+    _converts: ClassVar[bool] = False
     _POSITIONAL = ("name", "type", "description", "required", "unary")
 
     name: str = Field(min_length=1)
@@ -59,6 +60,10 @@ class ActionPortSchema(_Schema):
     def __init__(self, *positional: Any, **named: Any) -> None:
         super().__init__(*positional, **named)
 
+    @property
+    def _stated_fields(self) -> set[str]:
+        return self.model_fields_set
+
     @model_validator(mode="before")
     @classmethod
     def _take_class_as_type(cls, given: Any) -> Any:
@@ -66,6 +71,15 @@ class ActionPortSchema(_Schema):
             kind = given["type"]
             return {"typeinfo": kind, **given, "type": getattr(kind, "__name__", str(kind))}
         return given
+
+
+class ParameterSchema(ActionPortSchema):
+    """An input of a typed function, which converts what pydantic can."""
+
+    _converts: ClassVar[bool] = True
+
+    def __init__(self, *positional: Any, **named: Any) -> None:
+        super().__init__(*positional, **named)
 
 
 class ActionHeaderSchema(_Schema):
@@ -140,12 +154,12 @@ def schema_from(signature: Signature) -> ActionSchema:
 
 def _port_schema(port: PortSignature) -> ActionPortSchema:
     declared, described = write_port_type(port)
-    return ActionPortSchema(
+    return (ParameterSchema if port.converts else ActionPortSchema)(
         port.name,
         declared,
         port.description,
         port.required,
-        not port.stream,
+        *([] if port.unknown_count else [not port.stream]),
         typeinfo=None if port.media_type else _PYTHON_TYPES.get(port.type.kind),
         json_schema="" if described is None else described,
     )

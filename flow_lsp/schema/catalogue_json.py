@@ -35,6 +35,8 @@ class _Port(Struct, omit_defaults=True):
     description: str = ""
     json_schema: dict[str, Any] | bool | None = None
     origin: Origin | None = None
+    unknown_count: bool = False
+    converts: bool = False
 
 
 class _Action(Struct, omit_defaults=True):
@@ -119,7 +121,7 @@ def same_entry(a: object, b: object) -> bool:
 
 def _written(entry: object) -> object:
     if isinstance(entry, Signature):
-        return _write_action(entry)
+        return _write_action(entry), entry.unlisted
     return _write_host_type(entry) if isinstance(entry, Type) else entry
 
 
@@ -159,13 +161,23 @@ def _write_action(action: Signature) -> _Action:
 def _read_port(port: _Port) -> PortSignature:
     type_, origin = read_port_type(port.type, port.json_schema), _located(port.origin)
     facts = not port.unary, port.required, port.description, origin
-    return PortSignature(port.name, type_, *facts, media_type=port.type)
+    unknown_count = port.unknown_count and not port.unary
+    return PortSignature(
+        port.name,
+        type_,
+        *facts,
+        media_type=port.type,
+        unknown_count=unknown_count,
+        converts=port.converts,
+    )
 
 
 def _write_port(port: PortSignature) -> _Port:
     declared, schema = write_port_type(port)
     facts = not port.stream, port.required, port.description
-    return _Port(port.name, declared, *facts, schema, port.origin)
+    return _Port(
+        port.name, declared, *facts, schema, port.origin, port.unknown_count, port.converts
+    )
 
 
 def _read_host_type(entry: _HostType) -> Type:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from flow_lsp.base.span import Origin
@@ -13,6 +14,18 @@ from flow_lsp.schema.standard import standard_catalogue
 
 Source = Callable[[], Catalogue]
 """Gives a catalogue when first asked, so that a document that needs no scan pays for none."""
+
+
+class Absence(Struct, frozen=True):
+    """What a project can say of an action that it does not find."""
+
+    reason: str = ""
+    is_certain: bool = False
+    """Every registration was read, so no run will have the action."""
+    may_be_registered: bool = False
+    """Some registration could not be read."""
+    is_declared: bool = False
+    """It is declared where the document cannot see it, so its name is no misspelling."""
 
 
 class Environment:
@@ -29,7 +42,10 @@ class Environment:
         closed: bool = False,
         standard: bool = True,
         provisional: bool = False,
+        absence: Callable[[str], Absence | None] = lambda _: None,
     ) -> None:
+        self.absence = absence
+        """Gives None where a host may yet register the action, so that nothing is said of it."""
         self.closed = closed
         self.provisional = provisional
         """The actions are not known yet, so an unknown function in a stage may be one."""
@@ -45,7 +61,7 @@ class Environment:
     def between(self, first: Catalogue, last: Catalogue | None = None) -> "Environment":
         """A copy with a catalogue before all of its sources, and perhaps one after."""
         sources = [lambda: first, *self._sources, lambda: last or Catalogue()]
-        return Environment(sources, closed=self.closed, standard=False)
+        return Environment(sources, closed=self.closed, standard=False, absence=self.absence)
 
     def action(self, name: str) -> Signature | None:
         if name not in self._signatures:

@@ -94,6 +94,9 @@ def _port(name: str, live: Any) -> PortSignature:
     port = PortSignature(
         name,
         stream=not live.unary,
+        # A11's ports do not remember whether `unary` was stated.
+        unknown_count=not live.unary and "unary" not in getattr(live, "_stated_fields", ()),
+        converts=getattr(live, "_converts", False),
         required=bool(live.required) and not getattr(live, "autofills", None),
         description=_description(live),
         media_type=live.type if isinstance(live.type, str) else getattr(live.type, "__name__", ""),

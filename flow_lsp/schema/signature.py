@@ -27,6 +27,10 @@ class PortSignature(Struct, eq=False):
     """For a flow of the document, the port's name, counted from the start of that flow."""
     media_type: str = ""
     """What its declaration has as `type`, such as `audio/wav`. A flow's port has none."""
+    unknown_count: bool = False
+    """Its schema does not state `unary`. It is carried as a `stream`, but may give one value."""
+    converts: bool = False
+    """It is a parameter of a typed function, which reads text as a number, for example."""
 
     def __str__(self) -> str:
         return f"{self.name}: {self.type}{' stream' * self.stream}{' required' * self.required}"
@@ -48,6 +52,8 @@ class Signature(Struct, eq=False, weakref=True):
     provenance: Provenance = Provenance.PROJECT
     origin: Origin | None = None
     span: Span | None = None
+    unlisted: bool = False
+    """The project declares it, but the registries that its setting `actions` names lack it."""
 
     @property
     def ports(self) -> list[PortSignature]:

@@ -8,8 +8,9 @@ from flow_lsp.rules.codes import CODES
 from flow_lsp.rules.pages import manual, page_of
 from tests.rules.checking import CASES
 
-# Too large to show, or never reported.
+# Too large to show, never reported, or never reported beside a catalogue.
 WITHOUT_EXAMPLE = {
+    "flow.name.unchecked-action",
     "flow.barrier.after-order",
     "flow.syntax.nesting-too-deep",
     "flow.syntax.too-large",

@@ -11,7 +11,7 @@ from pydantic.fields import FieldInfo
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.runtime.actions.base_action import BaseAction
-from flow_lsp.runtime.schemas import ActionPortSchema, ActionSchema
+from flow_lsp.runtime.schemas import ActionPortSchema, ActionSchema, ParameterSchema
 from flow_lsp.schema.port_types import JSON
 
 _ASYNC_STREAMS = (abc.AsyncIterator, abc.AsyncIterable, abc.AsyncGenerator)
@@ -28,7 +28,7 @@ class FunctionPort(Struct, frozen=True):
 
     def schema(self, *, is_input: bool) -> ActionPortSchema:
         bare = _bare(self.annotation)
-        return ActionPortSchema(
+        return (ParameterSchema if is_input else ActionPortSchema)(
             self.name,
             JSON,
             self.field.description or "",

@@ -1,0 +1,127 @@
+"""What a typed function converts on its way in, as pydantic does outside its strict mode."""
+
+import re
+from collections.abc import Callable
+from enum import Enum, auto
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from flow_lsp.base.limits import MAX_TYPE_DEPTH
+from flow_lsp.base.span import Span
+from flow_lsp.language.constants import Value
+from flow_lsp.language.fitting import fits
+from flow_lsp.language.readings import read_duration, read_instant
+from flow_lsp.language.types import Kind, Type
+from flow_lsp.resolve import graph
+from flow_lsp.resolve.constants import constant_of
+from flow_lsp.schema.signature import PortSignature
+
+_FRACTION = re.compile(r"\s*[+-]?(?:[0-9][0-9_]*\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?\s*")
+_WHOLE = re.compile(r"\s*[+-]?[0-9]+(?:_[0-9]+)*(?:\.0+)?\s*")
+_TRUTHS = {"0", "off", "f", "false", "n", "no", "1", "on", "t", "true", "y", "yes"}
+_CLOCK = re.compile(r"-?[0-9]+:[0-5][0-9]:[0-5][0-9](?:\.[0-9]+)?")
+
+_READS_TEXT: dict[Kind, Callable[[str], object]] = {
+    Kind.INTEGER: _WHOLE.fullmatch,
+    Kind.NUMBER: _FRACTION.fullmatch,
+    Kind.DECIMAL: _FRACTION.fullmatch,
+    Kind.BOOL: lambda text: text.lower() in _TRUTHS,
+    Kind.TIME: lambda text: read_instant(text) is not None,
+    Kind.DURATION: lambda text: (
+        _CLOCK.fullmatch(text) or (text.startswith("P") and read_duration(text) is not None)
+    ),
+}
+
+
+class Conversion(Enum):
+    CERTAIN = auto()
+    """It succeeds, or it parses outside text, which only data can decide."""
+    DOUBTFUL = auto()
+    IMPOSSIBLE = auto()
+
+
+def conversion(source: Span, given: Type, port: PortSignature) -> Conversion:
+    """What becomes of a value that does not fit the port as it is."""
+    if not port.converts:
+        return Conversion.IMPOSSIBLE
+    converter = _Converter()
+    if not fits(converter.converted(source, given, port.type, MAX_TYPE_DEPTH), port.type):
+        return Conversion.IMPOSSIBLE
+    return Conversion.DOUBTFUL if converter.may_fail else Conversion.CERTAIN
+
+
+class _Converter:
+    def __init__(self) -> None:
+        self.may_fail = False
+        self._known: dict[tuple[int, Type, Type], Type] = {}
+
+    def converted(self, source: Span | None, given: Type, wanted: Type, levels: int) -> Type:
+        """`given`, with the wanted type in the place of each part that is converted."""
+        key = id(source), given, wanted
+        if levels and key not in self._known:
+            self._known[key] = given  # What a recursive record finds when it meets itself.
+            self._known[key] = self._converted(_origin(source), given, wanted, levels - 1)
+        return self._known.get(key, given)
+
+    def _converted(self, source: Span | None, given: Type, wanted: Type, levels: int) -> Type:
+        if given.kind is wanted.kind is Kind.LIST:
+            items: list[Span | None] = [*source.items] if isinstance(source, graph.ListOf) else []
+            if not given.positions:
+                item = self.converted(None, given.element, wanted.element, levels)
+                return replace(given, item=item)
+            if len(items) != len(given.positions):
+                items = [None] * len(given.positions)
+            pairs = zip(items, given.positions, strict=True)
+            parts = tuple(self.converted(*pair, wanted.element, levels) for pair in pairs)
+            return replace(given, item=wanted.element, positions=parts)
+        if given.kind is wanted.kind is Kind.RECORD:
+            entries = source.entries if isinstance(source, graph.ObjectOf) else []
+            terms = {key.text: term for key, term in entries if key}
+            fields = {}
+            for key, field in given.fields.items():
+                place = wanted.fields[key].type if key in wanted.fields else wanted.element
+                part = self.converted(terms.get(key), field.type, place, levels)
+                fields[key] = replace(field, type=part)
+            return replace(given, fields=fields)
+        return wanted if self._converts(source, given.kind, wanted.kind) else given
+
+    def _converts(self, source: Span | None, given: Kind, wanted: Kind) -> bool:
+        constant = constant_of(source) if isinstance(source, graph.Term) else UNSET
+        if given is Kind.NUMBER and wanted is Kind.INTEGER:
+            return isinstance(constant, float) and constant.is_integer()
+        if given is not Kind.STRING or wanted not in _READS_TEXT:
+            return given is Kind.STRING and wanted is Kind.BYTES
+        reads = _READS_TEXT[wanted]
+        if isinstance(constant, str):
+            return bool(reads(constant))
+        defaults = _header_defaults(source)
+        self.may_fail |= defaults is None or not all(reads(str(each)) for each in defaults)
+        return True
+
+
+def _origin(source: Span | None) -> Span | None:
+    """The term or named stream that a source only passes on."""
+    for _ in range(MAX_TYPE_DEPTH):
+        if isinstance(source, graph.Computed):
+            source = source.term
+        elif isinstance(source, graph.Read):
+            source = source.stream
+        elif isinstance(source, graph.StreamRef):
+            source = source.target
+        elif isinstance(source, graph.LetValue) and source.part is None:
+            source = source.root.stream
+        else:
+            break
+    return source
+
+
+def _header_defaults(source: Span | None) -> list[Value] | None:
+    """What stands in for a header that is not sent. None if the source is no header."""
+    if isinstance(source, graph.Header):
+        return [source.default.value] if source.default else []
+    if isinstance(source, graph.Application) and source.row.name == "default" and source.arguments:
+        first, *others = map(_origin, source.arguments)
+        if isinstance(first, graph.Header) and all(isinstance(o, graph.Constant) for o in others):
+            return [other.value for other in others if isinstance(other, graph.Constant)]
+    return None
