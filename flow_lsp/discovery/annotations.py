@@ -19,7 +19,7 @@ from flow_lsp.discovery.modules import SCHEMA_LIBRARIES
 from flow_lsp.discovery.names import External
 from flow_lsp.discovery.scopes import Code, Function
 from flow_lsp.discovery.values import Table, Values
-from flow_lsp.schema.json_schema.keywords import ALIAS_OF, TAG, Schema
+from flow_lsp.schema.json_schema.keywords import ALIAS_OF, OPTIONAL, TAG, Schema
 from flow_lsp.schema.json_schema.references import DEFINITIONS, reference_to
 from flow_lsp.schema.python_types import BUILTIN_SCHEMAS, READ_ONLY
 from flow_lsp.schema.standard import standard_catalogue
@@ -170,6 +170,8 @@ class Annotations:
                     is_open, is_named = True, False
             if _is_required(member, unwrapped, options) and is_named:
                 required.append(name)
+            elif record.style is Style.TYPED_DICT and is_named and "default" not in described:
+                described[OPTIONAL] = True
         schema: Schema = {"type": "object", "properties": properties}
         if required and not record.uncertain:
             schema["required"] = required

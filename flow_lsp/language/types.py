@@ -123,6 +123,8 @@ class Field(Struct, eq=False):
     """Whether a flow can read it but not give it, as with a computed field."""
     alias_of: str | None = None
     """The field that this is another name for."""
+    optional: bool = False
+    """Whether a value may lack it, as with `NotRequired`. A default factory fills a field."""
 
     @property
     def must_be_given(self) -> bool:

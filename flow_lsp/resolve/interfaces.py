@@ -50,7 +50,8 @@ def field_of(field: nodes.Field, type_: Type) -> Field:
         field.unique,
     )
     default = field.default.value if field.default else UNSET
-    return Field(types.constrained(type_, constraints), field.required, default, field.description)
+    type_, optional = types.constrained(type_, constraints), not (field.required or field.default)
+    return Field(type_, field.required, default, field.description, optional=optional)
 
 
 def outline_of(flow: nodes.Flow) -> object:

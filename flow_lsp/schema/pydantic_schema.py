@@ -12,7 +12,7 @@ from pydantic.errors import PydanticUndefinedAnnotation
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
-from flow_lsp.schema.json_schema.keywords import ALIAS_OF, TAG, Schema
+from flow_lsp.schema.json_schema.keywords import ALIAS_OF, OPTIONAL, TAG, Schema
 from flow_lsp.schema.python_types import READ_ONLY, TAG_ATTRIBUTE, property_names
 
 _CONVERTERS = ("function-before", "function-plain", "function-wrap")
@@ -78,7 +78,11 @@ class _Generator(GenerateJsonSchema):
         return _add_properties(described, schema["cls"])
 
     def typed_dict_schema(self, schema: core_schema.TypedDictSchema) -> Schema:
-        return _as_record(super().typed_dict_schema(schema), schema.get("cls", dict))
+        described = super().typed_dict_schema(schema)
+        for name, part in described.get("properties", {}).items():
+            if name not in described.get("required", ()) and "default" not in part:
+                part[OPTIONAL] = True
+        return _as_record(described, schema.get("cls", dict))
 
 
 def _as_record(schema: Schema, cls: type) -> Schema:

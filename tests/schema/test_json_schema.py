@@ -1,7 +1,12 @@
+from typing import NotRequired
+
 import pytest
+from pydantic import BaseModel, Field
+from typing_extensions import TypedDict
 
 from flow_lsp.language.constants import Bounds
 from flow_lsp.schema.json_schema.reader import read_type
+from flow_lsp.schema.pydantic_schema import generated_schema
 
 INTEGER = {"type": "integer"}
 RECORD = {"type": "object", "properties": {"a": INTEGER}}
@@ -48,3 +53,17 @@ def test_a_reference_is_followed_inside_the_schema_and_never_outside():
     ).fields
     assert list(fields["b"].type.fields["$ref"].type.fields) == ["$ref"]
     assert str(fields["c"].type) == "any"
+
+
+def test_only_a_key_that_a_value_may_lack_is_optional():
+    class Profile(TypedDict):
+        language: str
+        nickname: NotRequired[str]
+
+    class User(BaseModel):
+        profile: Profile
+        tags: list[str] = Field(default_factory=list)
+
+    user = read_type(generated_schema(User))
+    fields = user.fields | user.fields["profile"].type.fields
+    assert [name for name, field in fields.items() if field.optional] == ["nickname"]

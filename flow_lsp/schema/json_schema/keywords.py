@@ -20,6 +20,8 @@ ALIAS_OF = "x-flow-alias-of"
 """The property that this one is another name for."""
 REQUIRED = "x-flow-required"
 """This property or an alias of it must be given, which `required` cannot say."""
+OPTIONAL = "x-flow-optional"
+"""A value may lack this property. One that is only not `required` may be filled by its owner."""
 
 STRUCT = "struct"
 JSON_TYPES = {

@@ -153,6 +153,7 @@ class _Reader:
                 keyword(said, "description", str),
                 read_only=said.get("readOnly") is True,
                 alias_of=keyword(said, keywords.ALIAS_OF, str) or None,
+                optional=said.get(keywords.OPTIONAL) is True,
             )
         self._unfilled.remove(id(record.fields))
         self._is_in_circle &= bool(self._unfilled)

@@ -166,6 +166,8 @@ class _Writer:
             schema["readOnly"] = True
         if field.alias_of and self._is_exact:
             schema[keywords.ALIAS_OF] = field.alias_of
+        if field.optional and self._is_exact:
+            schema[keywords.OPTIONAL] = True
         return schema
 
     def _constrained(self, schema: Schema, type_: Type) -> Schema:
