@@ -14,10 +14,7 @@ from flow_lsp.report.escapes import visible
 
 _SUFFIX = ".txt"
 """Keeps linters and test runners from taking the templates for this package's own files."""
-_NEXT_STEPS = (
-    "flow-check",
-    "flow run greet.flow --actions actions:registry --input names=world",
-)
+_RUN = "flow run greet.flow --input names=world"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,5 +39,6 @@ def run(options: argparse.Namespace) -> int:
         print(visible(f"wrote {folder / name}"))
     there = () if folder == Path() else (visible(f"cd {shlex.quote(str(folder))}"),)
     test = ("pytest",) if find_spec("pytest") else ("pip install pytest", "pytest")
-    print("\nNext:", *there, *_NEXT_STEPS, *test, sep="\n  ")
+    run_it = _RUN if "flow.toml" in templates else f"{_RUN} --actions actions:registry"
+    print("\nNext:", *there, "flow-check", run_it, *test, sep="\n  ")
     return 0

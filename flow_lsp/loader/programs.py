@@ -20,6 +20,7 @@ from flow_lsp.rules.checker import Analysis
 from flow_lsp.runtime.actions.action import ActionRegistry, Handler, RunOptions, own_registry
 from flow_lsp.runtime.failures import FlowFailure, Source
 from flow_lsp.runtime.limits import Timeout
+from flow_lsp.runtime.programs.document import Document
 from flow_lsp.runtime.programs.invocation import FlowRun
 from flow_lsp.runtime.programs.linking import FlowHandler, schemas_for
 from flow_lsp.runtime.schemas import ActionPortSchema, ActionSchema
@@ -209,6 +210,10 @@ def register(source: str | bytes, registry: ActionRegistry, source_name: str = "
 
 def report_of(error: FlowSyntaxError) -> FileReport:
     return error._report
+
+
+def document_in(program: Program) -> Document:
+    return program._document
 
 
 def handler_of(plan: FlowPlan) -> FlowHandler:

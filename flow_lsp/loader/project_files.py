@@ -9,10 +9,19 @@ from flow_lsp.base.diagnostic import Severity
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.embedded import FLOW, language_of
+from flow_lsp.loader.configured_actions import ConfiguredActions
 from flow_lsp.loader.documents import analyse
-from flow_lsp.loader.programs import FlowPlan, FlowSyntaxError, Program, handler_of, report_of
+from flow_lsp.loader.programs import (
+    FlowPlan,
+    FlowSyntaxError,
+    Program,
+    document_in,
+    handler_of,
+    report_of,
+)
 from flow_lsp.project.diagnosis import final_diagnostics
 from flow_lsp.project.files import read_source, read_standard_input
+from flow_lsp.project.project import Project
 from flow_lsp.project.projects import Projects
 from flow_lsp.project.walk import FLOW_SUFFIX, walk
 from flow_lsp.report.model import STANDARD_INPUT, FileReport
@@ -51,6 +60,8 @@ class ProjectLoader:
         self._own_actions = live_catalogue(registry)
         self._report = report
         self._programs: dict[str, Program] = {}
+        self._configured: dict[Project, ConfiguredActions] = {}
+        self._has_clients = False
 
     def load(self, name: str) -> Program:
         """Check a file, or `-`, and report its findings. Raises `CheckFailed` or `InputError`."""
@@ -78,7 +89,11 @@ class ProjectLoader:
                         pending.append(handler_of(found))
 
     def serve(self, names: list[str]) -> list[str]:
-        """Register every named flow of these files. Gives their names, after the host's own."""
+        """Register every named flow of these files. Gives their names, after the host's own.
+
+        The flows find the actions of the setting `actions`, and the registry does not get them.
+        """
+        self._has_clients = True
         homes = dict.fromkeys(
             self._registry.list_registered_actions(), "a registry or an MCP server"
         )
@@ -115,18 +130,30 @@ class ProjectLoader:
             raise CheckFailed
         lowered = (code for code, given in config.severity.items() if given is not Severity.ERROR)
         try:
-            return Program(source, analysis, config.disabled_in(name).union(lowered))
+            program = Program(source, analysis, config.disabled_in(name).union(lowered))
         except FlowSyntaxError as error:
             note = "A flow with such an error cannot run, even if it is ignored.\n"
             self._report(report_of(error), True, note)
             raise CheckFailed from None
+        document_in(program).registry_with = self._configured_for(name).registry_with
+        return program
 
     def environment_for(self, name: str) -> Environment:
-        return self._projects.environment_for(name).between(self._own_actions)
+        env = self._projects.environment_for(name)
+        return env.between(self._configured_for(name).catalogue).between(self._own_actions)
+
+    def _configured_for(self, name: str) -> ConfiguredActions:
+        project = self._projects.project_of(name)
+        if project not in self._configured:
+            actions = ConfiguredActions(project, self._registry, self._own_actions)
+            self._configured[project] = actions
+            if not self._has_clients:
+                actions.share()
+        return self._configured[project]
 
     def _registered(self, action: str, asker: str) -> FlowPlan | None:
         """Register the flow that the checker takes `action` for. Else note how to supply it."""
-        if action in self._own_actions.actions:
+        if action in self._own_actions.actions or self._configured_for(asker).registry_with(action):
             return None
         env, registry = self.environment_for(asker), self._registry
         signature = env.action(action)
@@ -137,7 +164,7 @@ class ProjectLoader:
             home = self.load(_nearby(origin.file))
             if action in home:
                 return home[action].register(registry)
-        advice = "name the registry that has it with `--actions MODULE:NAME`"
+        advice = "name the registry that has it with `--actions MODULE:NAME`, or in `actions`"
         if origin:
             if (file := _nearby(origin.file)).endswith(".py"):
                 advice = f"add `--actions {shlex.quote(file)}`, or {advice}"

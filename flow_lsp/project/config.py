@@ -21,6 +21,7 @@ CONFIG_VERSION = 1
 CONFIG_FILES = ("flow.toml", "pyproject.toml")
 
 _OUR_TABLE = re.compile(rb"""^[\s\[]*["']?tool["']?\s*\.\s*["']?flow["']?\s*[].=]""", re.MULTILINE)
+_REGISTRY = re.compile(r"(?:\w+(?:\.\w+)*|[^\0:]+\.py)(?::\w+(?:\.\w+)*)?")
 
 
 class Overrides(Struct, frozen=True):
@@ -39,6 +40,8 @@ class Config(Struct, frozen=True):
 
     exclude: PathPatterns
     catalogues: tuple[Path, ...] = ()
+    actions: tuple[str, ...] = ()
+    """The project's registries, each as `MODULE:NAME`. Of two with one action, the later wins."""
     sources: tuple[Path, ...] | None = None
     """Where the Python is, if not all over the project."""
     disabled: frozenset[str] = frozenset()
@@ -77,6 +80,7 @@ class _Settings(Struct, rename="kebab"):
     """The table as it is written."""
 
     version: int = CONFIG_VERSION
+    actions: tuple[str, ...] = ()
     catalogues: tuple[str, ...] = ()
     sources: tuple[str, ...] | None = None
     exclude: tuple[str, ...] = ()
@@ -102,6 +106,13 @@ def load_config(root: Path, overrides: Overrides | None = None) -> Config:
     elif flags.ignore:
         disabled |= disabled_by(None, flags.ignore)
     return replace(config, disabled=disabled)
+
+
+def split_reference(reference: str) -> tuple[str, str]:
+    """The module or file of `MODULE:NAME`, and the name, which may be empty."""
+    module, colon, name = reference.rpartition(":")
+    # A path on Windows may have a colon.
+    return (module, name) if colon and not name.endswith(".py") else (reference, "")
 
 
 def _find_table(root: Path) -> tuple[Path, object]:
@@ -155,9 +166,14 @@ def _configure(root: Path, settings: _Settings, flags: Overrides) -> Config:
     for source in sources or ():
         if not os.path.exists(source):
             raise InputError(f"`sources` names {source}, which does not exist")
+    for reference in settings.actions:
+        if not _REGISTRY.fullmatch(reference):
+            example = "write a registry as MODULE:NAME, such as `app.main:registry`"
+            raise InputError(f"`actions` has {quoted(reference)}; {example}")
     return Config(
         exclude=PathPatterns(root, _patterns(settings.exclude + flags.exclude)),
         catalogues=_paths(root, settings.catalogues) + _paths(Path(), flags.catalogues),
+        actions=settings.actions,
         sources=sources,
         disabled=disabled_by(settings.select, settings.ignore),
         severity=_severities(dict(_flattened(settings.severity))),

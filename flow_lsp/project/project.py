@@ -67,6 +67,13 @@ class Project:
             self._config = load_config(self.root, self._overrides)
         return self._config
 
+    @property
+    def import_folders(self) -> list[str]:
+        """Where the modules of the setting `actions` are looked for, before installed ones."""
+        sources = (source for source in self.config.sources or () if source.is_dir())
+        outside = (source for source in sources if not (source / "__init__.py").is_file())
+        return list(dict.fromkeys(map(str, (self.root, self.root / "src", *outside))))
+
     def flow_files(self) -> list[str]:
         return self._listed(FLOW_SUFFIX)
 

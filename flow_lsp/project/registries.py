@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import redirect_stdout
 from importlib import import_module
 from operator import attrgetter
@@ -11,22 +12,23 @@ from typing import Any
 
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.wording import listed
+from flow_lsp.project.config import split_reference
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.live import live_catalogue
 
 _METHODS = ("list_registered_actions", "get_schema")
 
 
-def import_registry(reference: str, root: Path) -> Any:
+def import_registry(reference: str, root: Path, folders: Sequence[str] = ()) -> Any:
     """The registry that `MODULE:NAME` names. `NAME` may also be a function that gives one.
 
     The module may be given as its file, and the name left out if it has just one registry.
+    It is looked for in `folders`, or else from the working folder and then the project's.
     """
-    module, colon, name = reference.rpartition(":")
-    if not colon or name.endswith(".py"):  # A path on Windows may have a colon.
-        module, name = reference, ""
-    folders = [os.getcwd(), str(root), str(root / "src")]
+    module, name = split_reference(reference)
+    folders = list(folders or (os.getcwd(), str(root), str(root / "src")))
     if module.endswith(".py"):
+        module = os.path.join(folders[0], module)
         if not os.path.isfile(module):
             raise InputError(f"{reference}: cannot import: there is no such file")
         folder, module = _importable(Path(module).resolve())

@@ -3,6 +3,7 @@
 import inspect
 import typing
 from collections import abc
+from functools import partial
 from typing import Annotated, Any, get_args, get_origin
 
 from msgspec import Struct
@@ -41,6 +42,10 @@ class FunctionPort(Struct, frozen=True):
 class FunctionPorts:
     def __init__(self, function: abc.Callable[..., Any], name: str, output: str) -> None:
         self._name = name
+        parameters, bound = inspect.signature(function).parameters, set[str]()
+        while isinstance(function, partial):  # What it binds is no port, so no flow can change it.
+            bound.update(function.keywords)
+            function = function.func
         layers = (function, inspect.unwrap(function))
         self.is_async = any(
             inspect.iscoroutinefunction(layer) or inspect.isasyncgenfunction(layer)
@@ -58,8 +63,9 @@ class FunctionPorts:
         self.streams_result = False
 
         hints = self._hints(function)
-        for parameter in inspect.signature(function).parameters.values():
-            self._add_input(parameter, hints.get(parameter.name, Any))
+        for parameter in parameters.values():
+            if parameter.name not in bound:
+                self._add_input(parameter, hints.get(parameter.name, Any))
         self._add_outputs(hints.get("return", Any), output)
         self.schema = ActionSchema(
             name,

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from msgspec import Struct
 
 from flow_lsp.resolve import graph
-from flow_lsp.runtime.actions.action import Activation, Handler, Run
+from flow_lsp.runtime.actions.action import ActionRegistry, Activation, Handler, Run
 from flow_lsp.runtime.scheduling.fibers import Group, Waiting
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.streams.batches import Stream
@@ -28,6 +28,8 @@ class Link(Struct, frozen=True):
     schema: ActionSchema
     handler: Handler
     wants_api_key: bool
+    registry: ActionRegistry | None = None
+    """The one in which its handler finds other actions, if that is not the run's."""
 
 
 class Instance(Struct):

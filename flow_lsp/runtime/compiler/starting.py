@@ -24,7 +24,8 @@ def activate(
     caller = instance.activation
     sent = caller.headers
     headers = passed_on(sent, wants_key=link.wants_api_key, forwarded=forwarded) if sent else {}
-    activation = Activation(link.schema, link.handler, caller.registry, node_map, headers)
+    registry = link.registry or caller.registry
+    activation = Activation(link.schema, link.handler, registry, node_map, headers)
     activation.run, activation.depth, activation.site = instance.run, caller.depth + 1, site
     return activation
 

@@ -9,6 +9,7 @@ from flow_lsp.base.bulk import bulk_work
 from flow_lsp.base.diagnostic import Diagnostic
 from flow_lsp.base.status import StatusCode
 from flow_lsp.resolve.checked import Flow, Program, flow_key
+from flow_lsp.runtime.actions.action import ActionRegistry
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.frames import CompiledStep
 from flow_lsp.runtime.compiler.sources import compile_stream
@@ -79,6 +80,8 @@ class Document:
         self.foreign_names = list(dict.fromkeys(ref.name for ref in foreign))
         self.handlers: dict[str, Any] = {}
         """The handler of each flow that has been asked for."""
+        self.registry_with: Callable[[str], ActionRegistry | None] = lambda _: None
+        """Gives the registry of an action that its project has and a run's own may lack."""
         self._check = check
         self._versions: dict[tuple[int, ...], Specialization] = {}
         if not self.foreign_names:

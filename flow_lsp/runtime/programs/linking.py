@@ -23,6 +23,7 @@ from flow_lsp.runtime.actions.action import (
 )
 from flow_lsp.runtime.compiler.frames import CompiledStep, Frame, Instance, Link
 from flow_lsp.runtime.execution import gate
+from flow_lsp.runtime.execution.allow_list import ALLOWED_ACTIONS
 from flow_lsp.runtime.failures import FlowFailure, located
 from flow_lsp.runtime.programs.document import (
     ActionRef,
@@ -32,6 +33,7 @@ from flow_lsp.runtime.programs.document import (
 )
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.schemas import ActionSchema, schema_from
+from flow_lsp.schema.standard import FLOW_TOOLS
 
 _NO_ACTIONS = ActionRegistry()
 
@@ -88,19 +90,20 @@ class _Borrowed(Activation):
 
 
 def link(run: Run, first: FlowHandler) -> None:
-    registry, peer = run.activation.registry or _NO_ACTIONS, run.peer
-    found: dict[FlowHandler, dict[tuple[str, bool], Link]] = {}
-    pending = [first]
+    hosts, peer = run.activation.registry or _NO_ACTIONS, run.peer
+    found: dict[FlowHandler, tuple[ActionRegistry, dict[tuple[str, bool], Link]]] = {}
+    pending = [(first, hosts)]
     while pending:
-        handler = pending.pop()
+        handler, registry = pending.pop()
         if handler not in found and handler not in run.memo:
             document = handler.document
-            links = found[handler] = {}
+            _, links = found[handler] = registry, {}
             for ref in document.action_refs[handler.name]:
-                made = links[ref.name, ref.is_remote] = _link(ref, document, registry, peer)
+                made = _link(ref, document, registry, hosts, peer)
+                links[ref.name, ref.is_remote] = made
                 if isinstance(made.handler, FlowHandler):
-                    pending.append(made.handler)
-    for handler, links in found.items():
+                    pending.append((made.handler, made.registry or registry))
+    for handler, (registry, links) in found.items():
         document = handler.document
         if document not in run.memo:
             run.memo[document] = document.specialize(schemas_for(document, registry, peer))
@@ -112,19 +115,31 @@ def schemas_for(document: Document, registry: ActionRegistry, peer: Peer | None)
     def find(name: str) -> ActionSchema | None:
         if peer and name in document.remote_names:
             return peer.describe(name)
-        return registry.get_schema(name) if registry.is_registered(name) else None
+        home = document.registry_with(name) or registry
+        return home.get_schema(name) if home.is_registered(name) else None
 
     return tuple(map(find, document.foreign_names))
 
 
 def _link(
-    ref: ActionRef, document: Document, registry: ActionRegistry, peer: RemotePeer | None
+    ref: ActionRef,
+    document: Document,
+    registry: ActionRegistry,
+    hosts: ActionRegistry,
+    peer: RemotePeer | None,
 ) -> Link:
+    if ref.name not in document.program.flows:
+        registry = document.registry_with(ref.name) or registry
     try:
         schema, handler = _find(ref, document, registry, peer)
     except StatusException as error:
         raise located(FlowFailure(error.status, fatal=True), ref.site) from None
-    return Link(schema, handler, wants_api_key(schema, handler))
+    wants_key = wants_api_key(schema, handler)
+    if registry is hosts:
+        return Link(schema, handler, wants_key)
+    # A client's header chooses a model's tools, so those come from what the client may reach.
+    uses_tools = ref.name in FLOW_TOOLS or ALLOWED_ACTIONS in map(str.lower, schema.headers)
+    return Link(schema, handler, wants_key, hosts if uses_tools else registry)
 
 
 def _find(
