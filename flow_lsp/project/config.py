@@ -20,8 +20,15 @@ from flow_lsp.project.selection import codes_of, disabled_by, narrowest_last
 CONFIG_VERSION = 1
 CONFIG_FILES = ("flow.toml", "pyproject.toml")
 
-_OUR_TABLE = re.compile(rb"""^[\s\[]*["']?tool["']?\s*\.\s*["']?flow["']?\s*[].=]""", re.MULTILINE)
 _REGISTRY = re.compile(r"(?:\w+(?:\.\w+)*|[^\0:]+\.py)(?::\w+(?:\.\w+)*)?")
+_OUR_TABLE = re.compile(r"(?m)^\[*tool\.flow[].=]|^\[tool\].*\n(?:(?!\[).*\n)*flow[.=]")
+"""Finds our settings in a file that does not parse, once `_NOISE` is removed."""
+_NOISE = re.compile(rb"""[ \t"'\0\x80-\xff]""")
+"""Spaces, quotes, no-break spaces, byte order marks, and the NULs of UTF-16."""
+_LOOK_ALIKES = {
+    r"\r": "a lone CR; save the file with LF or CRLF",
+    r"[\u00a0\u2007\u202f]": "a no-break space; replace it with a space",
+}
 
 
 class Overrides(Struct, frozen=True):
@@ -123,12 +130,13 @@ def _find_table(root: Path) -> tuple[Path, object]:
         source = shared.read_bytes() if shared.is_file() else b""
     except OSError:
         source = b""
-    if b"flow" not in source:
+    outline = _NOISE.sub(b"", source).decode().replace("\r", "\n")
+    if "flow" not in outline:
         return shared, {}
     try:
         tools = _read_toml(shared).get("tool")
     except InputError:
-        if _OUR_TABLE.search(source.removeprefix(b"\xef\xbb\xbf")):
+        if _OUR_TABLE.search(outline):
             raise
         tools = None  # The file has no settings of ours, so other tools report its errors.
     return shared, tools.get("flow", {}) if isinstance(tools, dict) else {}
@@ -137,10 +145,19 @@ def _find_table(root: Path) -> tuple[Path, object]:
 def _read_toml(file: Path) -> dict[str, Any]:
     import tomllib
 
+    text = read_source(file).decode("utf-8-sig")
     try:
-        return tomllib.loads(read_source(file).decode("utf-8-sig"))
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{file}: not valid TOML: {error}") from error
+        raise InputError(f"{file}: not valid TOML: {error}{_look_alike(text, error)}") from error
+
+
+def _look_alike(text: str, error: Exception) -> str:
+    """Names what an editor does not show on the line of an error."""
+    stated = re.search(r"at line (\d+)", str(error))
+    line = text.replace("\r\n", "\n").split("\n")[int(stated[1]) - 1 if stated else -1]
+    causes = (cause for pattern, cause in _LOOK_ALIKES.items() if re.search(pattern, line))
+    return next((f": that line has {cause}" for cause in causes), "")
 
 
 def _settings_of(table: object) -> _Settings:

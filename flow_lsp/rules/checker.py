@@ -16,6 +16,7 @@ from flow_lsp.rules.registry import CHECKS, LINTS
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.signature import Provenance
 from flow_lsp.syntax.document import Document, parse
+from flow_lsp.syntax.look_alikes import is_misread_name
 
 _ASSUMED = "this is only a warning without a catalogue: a host may have its own action of that name"
 
@@ -53,9 +54,10 @@ class Checker:
     def analyse(self, document: Document, resolver: Resolver) -> Analysis:
         with bulk_work():
             program = resolver.resolve(document)
-            findings = [*document.diagnostics, *program.diagnostics]
-            findings += self._of_declarations(program, resolver)
-        return Analysis(document, program, in_order(findings))
+            findings = [*program.diagnostics, *self._of_declarations(program, resolver)]
+        if document.diagnostics:
+            findings = [f for f in findings if not is_misread_name(document.source, f)]
+        return Analysis(document, program, in_order([*document.diagnostics, *findings]))
 
     def _of_declarations(self, program: Program, resolver: Resolver) -> list[Diagnostic]:
         earlier, self._found = self._found, {}

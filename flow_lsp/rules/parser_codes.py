@@ -36,7 +36,8 @@ reported(
     "flow.syntax.unexpected-character",
     _ERROR,
     "A character starts no token.\n\n"
-    "Flow has no `;`, `*`, `/`, `!` or single quotes, and a spread is three dots, not `…`."
+    "Flow has no `;`, `*`, `/`, `!` or single quotes, and a spread is three dots, not `…`. "
+    "A no-break space is no space, and a lone CR ends no line."
     + in_flow("words -> result;", "words -> result"),
 )
 reported(

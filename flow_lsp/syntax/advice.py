@@ -30,7 +30,6 @@ _PASTED = (
         'quote strings with a plain `"`',
     ),
     (r"@[\u2192\u21d2]", "an arrow is written `->`"),
-    (r"\u00a0.*@|@\S*\u00a0", "this line has a no-break space, which counts as part of a name"),
     (r"[\u200b-\u200f\u2060\ufeff].*@|@\S*[\u200b-\u200f\u2060\ufeff]", _INVISIBLE),
 )
 """Characters from a web page or a word processor. They are legal in a name."""

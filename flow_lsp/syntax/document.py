@@ -6,7 +6,6 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from msgspec import Struct
-from msgspec.structs import replace
 from tree_sitter import Node, Tree
 
 from flow_lsp.base.bulk import bulk_work
@@ -15,6 +14,7 @@ from flow_lsp.base.limits import MAX_DOCUMENT_BYTES
 from flow_lsp.base.span import Span
 from flow_lsp.syntax import _grammar, nodes
 from flow_lsp.syntax.grammar import Change, changed_range, parse_tree, reparse_tree
+from flow_lsp.syntax.look_alikes import with_look_alikes
 from flow_lsp.syntax.lower_declarations import declaration
 from flow_lsp.syntax.lowering import COMMENT, stacked_children
 from flow_lsp.syntax.mistakes import UNEXPECTED
@@ -60,7 +60,7 @@ def parse(source: bytes, previous: Document | None = None, *, keep_tree: bool = 
         else:
             tree = parse_tree(source)
             placed = _lowered(source, tree)
-    diagnostics = _blaming_line_ends(source, _diagnostics(placed))
+    diagnostics = with_look_alikes(source, _diagnostics(placed))
     document = Document(source, placed, diagnostics, tree if keep_tree else None)
     if not keep_tree and len(source) > _LARGE_BYTES:
         del tree
@@ -136,12 +136,3 @@ def _diagnostics(placed: list[Placed]) -> list[Diagnostic]:
             mistaken = lowered if lowered.broken else None
     first_too_deep = next((d for d in found if d.code == _TOO_DEEP), None)
     return in_order(d for d in found if d.code != _TOO_DEEP or d is first_too_deep)
-
-
-def _blaming_line_ends(source: bytes, found: list[Diagnostic]) -> list[Diagnostic]:
-    """Name lone CRs as the cause, since an editor shows them as ordinary line breaks."""
-    if not found or b"\r" not in source or source.count(b"\r") <= 2 * source.count(b"\n"):
-        return found
-    first, *rest = found
-    message = f"{first.message} (lines here end in a lone CR; save the file with LF or CRLF)"
-    return [replace(first, message=message), *rest]

@@ -9,7 +9,7 @@ _TOKEN = re.compile(
     rb'\xe2\x80\xa6|%b|"""|"(?:[^"\\\n]|\\.)*+"?|-?\d(?:\w|\.(?!\.))*+|\.{2,3}|->|<-|[=!<>]=|.'
     % WORD
 )
-_CLOSED_STRING = re.compile(
+CLOSED_STRING = re.compile(
     rb'"""(?:[^"\\]|\\.|"(?!""))*+"""|"(?!"")(?:[^"\\\n]|\\\r\n|\\.)*+"', re.DOTALL
 )
 _STATEMENT_START = re.compile(rb"%b(?:\.%b)*+[ \t]*(?:->|<-|[|:]|=(?!=))" % (WORD, WORD))
@@ -24,7 +24,7 @@ def token_at(text: bytes, offset: int) -> Span:
 
 
 def string_closes(text: bytes, offset: int) -> bool:
-    return _CLOSED_STRING.match(text, offset) is not None
+    return CLOSED_STRING.match(text, offset) is not None
 
 
 def starts_statement(text: bytes, offset: int) -> bool:

@@ -100,3 +100,21 @@ def test_pyproject_is_read_unless_there_is_a_flow_toml(root, write):
         load_config(root)
     write({"flow.toml": ""})
     assert not load_config(root).strict
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[project]\rname = 'a'\r[tool.flow]\rstrict = true\r", "lone CR"),
+        ("# A note.\r[tool.flow]\nstrict = true\n", "lone CR"),
+        ("\u00a0[tool.flow]\r\nstrict = true", "no-break space"),
+        ("[tool.flow\u00a0]\nstrict = true", "no-break space"),
+        ("[tool.flow]\nstrict\u202f= true", "no-break space"),
+        ("[tool]\nother = 1\nflow.strict =\u00a0true", "no-break space"),
+        ("[tool.flow]\nstrict = true".encode("utf-16"), "save it as UTF-8"),
+    ],
+)
+def test_settings_that_do_not_parse_never_vanish(root, write, text, cause):
+    write({"pyproject.toml": text})
+    with pytest.raises(InputError, match=cause):
+        load_config(root)

@@ -194,8 +194,8 @@ def test_a_string_for_an_action_is_among_its_choices():
 
 
 def test_a_pasted_character_in_a_name_is_named():
-    found = findings("flow f {\n out y: string stream\n “a” -> y\n 1 ->\u00a0y\n}")
+    found = findings("flow f {\n out y: string stream\n “a” -> y\n 1 -> \u200by\n}")
     assert [each.notes for each in found] == [
         ('quote strings with a plain `"`',),
-        ("this line has a no-break space, which counts as part of a name",),
+        ("this line has an invisible character, which counts as part of a name",),
     ]

@@ -154,7 +154,6 @@ def test_a_fix_mends_the_line(wrong, mended):
         ("// note", "`#`"),
         ("a / 2 -> b", "arithmetic"),
         ("“a b” -> c", "plain"),
-        ("a\u00a0-> b c", "no-break space"),
         ("input a: string", "`in NAME: TYPE`"),
         ("in a: list<string>", "`list[T]`"),
         ("in a: string?", "optional"),
