@@ -24,6 +24,19 @@ _OTHER_NAMES = {
 """What one provider or another calls our settings."""
 _BODY_FIELDS = ("grammar", "min_p", "repetition_penalty", "chat_template_kwargs", "cache_salt")
 """Fields of a request that local servers know."""
+_A11_DEFAULTS: dict[str, object] = {
+    "betas": [],
+    "code_execution": False,
+    "conversation_cache_ttl": "5m",
+    "google_search": False,
+    "keep_alive": "5m",
+    "stable_cache_ttl": "1h",
+    "state_mode": "auto",
+    "url_context": False,
+    "web_fetch": False,
+    "web_search": False,
+}
+"""Settings of A11's that have no effect here. Its config objects hold them even if unset."""
 
 
 class Config(Struct, frozen=True, kw_only=True):
@@ -52,9 +65,8 @@ def given_settings(value: Any) -> dict[str, Any]:
     return settings
 
 
-def read_config(given: dict[str, Any]) -> tuple[Config, list[str]]:
-    """With a warning for each setting that is asked for and has no effect."""
-    known, body, warnings = dict[str, Any](), {}, []
+def read_config(given: dict[str, Any]) -> Config:
+    known, body = dict[str, Any](), {}
     for written, value in given.items():
         name = _OTHER_NAMES.get(written, written)
         if value is None or (name == "thinking" and isinstance(known.get(name), str)):
@@ -63,12 +75,16 @@ def read_config(given: dict[str, Any]) -> tuple[Config, list[str]]:
             known[name] = value
         elif name in _BODY_FIELDS:
             body[name] = value
-        elif value:
+        elif name in _A11_DEFAULTS:
+            if value != _A11_DEFAULTS[name]:
+                raise invalid(f"A11's setting {quoted(name)} is not supported; remove it")
+        else:
             meant = nearest(name, (*Config.__struct_fields__, *_BODY_FIELDS))
-            hint = f"; did you mean {quoted(meant)}?" if meant else ""
-            warnings.append(f"`config` has no setting {quoted(name)}, so it is ignored{hint}")
+            other = "put a provider's own fields in `extra_body`"
+            hint = f"did you mean {quoted(meant)}?" if meant else other
+            raise invalid(f"`config` has no setting {quoted(name)}; {hint}")
     try:
         config = msgspec.convert(known, Config)
     except msgspec.ValidationError as error:
         raise invalid(f"a setting is wrong: {str(error).replace('`$', '`config')}") from None
-    return msgspec.structs.replace(config, extra_body=body | config.extra_body), warnings
+    return msgspec.structs.replace(config, extra_body=body | config.extra_body)

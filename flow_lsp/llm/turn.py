@@ -33,9 +33,7 @@ class Turn:
         async for value in action["interactions"]:
             conversation.add(as_interaction(value))
         settings = given_settings(await action["config"].consume(allow_none=True))
-        config, warnings = read_config(settings)
-        for warning in warnings:
-            await action.log(warning, level="warning")
+        config = read_config(settings)
         tools = await self._offered_tools()
         if not conversation.messages():
             raise invalid("`interactions` has nothing for the model to answer")

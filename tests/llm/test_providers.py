@@ -181,7 +181,22 @@ async def test_instructions_images_and_settings_are_sent(host, mock, name):
     await host.ask(said, mock.headers_for(name), config=config)
     sent = mock.requests[0].text
     assert all(word in sent for word in ("Be brief.", "iVBORw", "321", '["END"]'))
-    assert ["keep_alive" in entry.message for entry in host.heard(flow.Logged)] == [True]
+    assert not host.heard(flow.Logged)
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [
+        ({"temprature": 0}, "did you mean `temperature`"),
+        ({"logprobs": False}, "`extra_body`"),
+        ({"web_search": True}, "`web_search` is not supported"),
+        ({"keep_alive": "1h"}, "`keep_alive` is not supported"),
+    ],
+)
+async def test_a_setting_without_effect_fails_before_the_model_is_asked(host, mock, config, cause):
+    with pytest.raises(flow_lsp.StatusException, match=cause) as raised:
+        await host.ask("Hi.", mock.headers_for("vllm"), config={"unset": None, **config})
+    assert raised.value.status.code.name == "INVALID_ARGUMENT" and not mock.requests
 
 
 @each_provider

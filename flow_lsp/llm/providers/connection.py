@@ -35,7 +35,7 @@ class _Connection:
 
     async def answer(self, request: Request) -> AsyncGenerator[Piece | Reply]:
         """A failure is tried again only while nothing of the answer has been passed on."""
-        config, _ = read_config(request.config)
+        config = read_config(request.config)
         messages = translation.messages_of(request)
         has_begun = False
         for attempt in count():
