@@ -2,7 +2,7 @@
 - id: flow-check
   name: flow-check
   description: Check Flow documents against the project's own actions.
-  entry: flow-check --quiet
+  entry: flow-check --quiet --force-exclude
   language: python
   files: '\.(flow|py|[cm]?[jt]s|[jt]sx|md|markdown|json|toml)$'
   pass_filenames: false
@@ -10,7 +10,7 @@
 - id: flow-fmt
   name: flow fmt
   description: Format Flow documents.
-  entry: flow fmt --in-place
+  entry: flow fmt --in-place --force-exclude
   language: python
   files: '\.flow$'
   exclude: '\.(js|jsx|mjs|cjs|json)\.flow$'

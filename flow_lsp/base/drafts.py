@@ -8,27 +8,42 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 DEFAULT_MODE = 0o644
-_PRIVATE_MODE = 0o600
+PRIVATE_MODE = 0o600
+
+_unfinished: set[str] = set()
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str], mode: int | None = None) -> Iterator[BinaryIO]:
+def replacing(
+    path: str | os.PathLike[str], mode: int | None = None, new_mode: int = DEFAULT_MODE
+) -> Iterator[BinaryIO]:
     """Yield a draft, which becomes the regular file at `path` if the block raises nothing.
 
-    A symbolic link is followed. Without a `mode`, an existing file keeps its own.
+    A symbolic link is followed. Without a `mode`, an existing file keeps its own, and a new one
+    gets what the umask leaves of `new_mode`.
     """
     target = os.path.realpath(path)
     exists = os.path.exists(target)
     if exists and not os.access(target, os.W_OK):  # A rename would get past a read-only mode.
         raise OSError(errno.EACCES, os.strerror(errno.EACCES), os.fspath(path))
     draft = os.path.join(os.path.dirname(target), f".flow-{os.urandom(8).hex()}.tmp")
-    draft_mode = DEFAULT_MODE if mode is None and not exists else _PRIVATE_MODE
+    draft_mode = new_mode if mode is None and not exists else PRIVATE_MODE
     try:
+        _unfinished.add(draft)
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, draft_mode)) as file:
             yield file
+        _unfinished.discard(draft)  # If a copy in place is cut off, the draft has the content.
         _commit(draft, target, mode)
     finally:
+        _unfinished.discard(draft)
         with suppress(FileNotFoundError):
+            os.unlink(draft)
+
+
+def discard_unfinished() -> None:
+    """Remove the drafts that are being written, for a process that ends without unwinding."""
+    for draft in _unfinished.copy():
+        with suppress(OSError):
             os.unlink(draft)
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from flow_lsp.base.errors import InputError
 from flow_lsp.cli.mcp_servers import add_mcp_arguments, add_mcp_tools
+from flow_lsp.cli.output import CATALOGUE, deliver
 from flow_lsp.project.catalogues import differences, read_catalogue
-from flow_lsp.project.files import write_atomically
 from flow_lsp.project.projects import Projects
 from flow_lsp.project.registries import imported_catalogue
 from flow_lsp.project.survey import survey
@@ -53,10 +53,7 @@ def run(options: argparse.Namespace) -> int:
     catalogue = _gather(options)
     if options.check:
         return _check(options.check, catalogue)
-    if options.output:
-        write_atomically(options.output, encode_catalogue(catalogue))
-    else:
-        sys.stdout.buffer.write(encode_catalogue(catalogue))
+    deliver(encode_catalogue(catalogue).decode(), options.output, CATALOGUE)
     return 0
 
 

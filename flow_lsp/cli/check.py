@@ -52,6 +52,7 @@ def _add_setting_flags(parser: argparse.ArgumentParser) -> None:
         ("--exclude", "PATTERN", "leave out what matches, as in `.gitignore`"),
     ):
         add(flag, action="append", default=[], metavar=word, help=f"{purpose} (repeatable)")
+    add("--force-exclude", action="store_true", help="leave out excluded files even if named")
     for flag, purpose in (("--select", "report only"), ("--ignore", "do not report")):
         codes = f"{purpose} these codes or families, separated by commas"
         add(flag, action="extend", type=_selectors, metavar="CODES", help=codes)

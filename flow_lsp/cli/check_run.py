@@ -1,10 +1,8 @@
 """One run of `flow-check`: what becomes of each file's outcome, and the exit status."""
 
 import argparse
-import os
 import sys
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import TextIO
 
 from msgspec.structs import replace
@@ -12,10 +10,11 @@ from msgspec.structs import replace
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.wording import counted
 from flow_lsp.cli.check_files import FileChecker, Outcome, Target, find_targets
+from flow_lsp.cli.output import REPORT, deliver, require_replaceable
 from flow_lsp.cli.process import UNUSABLE_INPUT, complain
 from flow_lsp.cli.progress import counting
 from flow_lsp.project.baseline import Baseline
-from flow_lsp.project.files import read_source, write_atomically
+from flow_lsp.project.files import write_atomically
 from flow_lsp.project.projects import Projects
 from flow_lsp.report.colours import takes_colour
 from flow_lsp.report.formats import render
@@ -51,7 +50,8 @@ class CheckRun:
     def _reports(self) -> Iterator[FileReport]:
         options = self._options
         targets, failures = find_targets(options.paths, self._projects, options.stdin_filename)
-        _refuse_to_overwrite(options.output, targets)
+        if options.force_exclude:
+            targets = list(filter(self._is_included, targets))
         if not (targets or failures or options.quiet):
             complain("warning: there are no flows to check")
         yield from map(self._noted, failures)
@@ -63,6 +63,13 @@ class CheckRun:
             if outcome.problem and outcome.problem not in self._problems:
                 yield self._noted(FileReport(outcome.report.name, failure=outcome.problem))
             yield self._noted(self._with_fixes_delivered(outcome))
+
+    def _is_included(self, target: Target) -> bool:
+        if target.name == STANDARD_INPUT or not self._projects.is_excluded(target.name):
+            return True
+        if self._options.fix and target.piped is not None:
+            sys.stdout.buffer.write(target.piped)  # The caller takes this for the file's new text.
+        return False
 
     def _noted(self, report: FileReport) -> FileReport:
         """A bad setting stops many files, and is told once."""
@@ -82,7 +89,7 @@ class CheckRun:
             sys.stdout.buffer.write(report.source)
         elif outcome.fixes:
             try:
-                _write_fixed(report.name, outcome.original, report.source)
+                write_atomically(report.name, report.source, original=outcome.original)
             except InputError as error:
                 return FileReport(report.name, failure=str(error))
         if outcome.fixes:
@@ -102,9 +109,10 @@ class CheckRun:
     def _print(self, reports: Iterable[FileReport]) -> None:
         options = self._options
         if options.output:
+            require_replaceable(options.output, REPORT)  # Before any file is checked or fixed.
             text = "".join(render(options.format, reports, Style(quiet=options.quiet)))
             options.output.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(options.output, text.encode())
+            deliver(text, options.output, REPORT)
         else:
             stream = self._report_stream()
             style = Style(colour=takes_colour(stream), quiet=options.quiet)
@@ -132,17 +140,3 @@ class CheckRun:
         baseline.write()
         if not self._options.quiet:
             complain(f"Recorded {counted(recorded, 'problem')} in {path}.")
-
-
-def _refuse_to_overwrite(output: Path | None, targets: list[Target]) -> None:
-    if output is None or not output.is_file():
-        return
-    files = (target.name for target in targets if os.path.isfile(target.name))
-    if output.suffix == ".flow" or any(map(output.samefile, files)):
-        raise InputError(f"{output}: `--output` would overwrite a flow with the report")
-
-
-def _write_fixed(name: str, original: bytes, fixed: bytes) -> None:
-    if not os.path.isfile(name) or read_source(name) != original:
-        raise InputError(f"{name}: not fixed, since it changed while it was checked")
-    write_atomically(name, fixed)

@@ -33,6 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     mode.add_argument("-i", "--in-place", action="store_true", help="rewrite the files")
     mode.add_argument("--check", action="store_true", help="name the files that would change")
     parser.add_argument("--diff", action="store_true", help="print the changes as a patch")
+    purpose = "leave out what the setting `exclude` matches, even if it is named"
+    parser.add_argument("--force-exclude", action="store_true", help=purpose)
     parser.add_argument(
         "--format",
         choices=("text", "json"),
@@ -52,7 +54,10 @@ def run(options: argparse.Namespace) -> int:
         raise InputError("standard input cannot be rewritten; leave out -i")
     status = 0
     unlisted: list[InputError] = []
-    names = list(dict.fromkeys(_documents(options.paths or ["."], unlisted)))
+    projects = Projects()
+    names = list(dict.fromkeys(_documents(options.paths or ["."], projects, unlisted)))
+    if options.force_exclude:
+        names = [name for name in names if name == STANDARD_INPUT or not projects.is_excluded(name)]
     for outcome in counting(map(_formatted, names), len(names), "Formatted"):
         try:
             if isinstance(outcome, InputError):
@@ -66,8 +71,7 @@ def run(options: argparse.Namespace) -> int:
     return UNUSABLE_INPUT if unlisted else status
 
 
-def _documents(paths: list[str], problems: list[InputError]) -> Iterator[str]:
-    projects = Projects()
+def _documents(paths: list[str], projects: Projects, problems: list[InputError]) -> Iterator[str]:
     for path in paths:
         if path == STANDARD_INPUT or not os.path.isdir(path):
             yield path
@@ -91,7 +95,7 @@ def _deliver(report: FileReport, text: bytes, options: argparse.Namespace) -> in
     sys.stderr.writelines(blocks(report, Style(colour=takes_colour(sys.stderr))))
     changed = text != report.source
     if options.in_place and changed:
-        write_atomically(report.name, text)
+        write_atomically(report.name, text, original=report.source)
     # As bytes, so that no platform translates the line endings.
     sys.stdout.buffer.write(_output(report, text, options))
     sys.stdout.buffer.flush()

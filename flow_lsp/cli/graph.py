@@ -8,7 +8,7 @@ from pathlib import Path
 from flow_lsp.base.diagnostic import Severity
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.cli.output import deliver
+from flow_lsp.cli.output import DIAGRAM, deliver
 from flow_lsp.embedded import FLOW, language_of
 from flow_lsp.ide.files import Settings, SourceFile
 from flow_lsp.ide.graphs import diagrams_in
@@ -55,7 +55,7 @@ def run(options: argparse.Namespace) -> int:
     errors = [found for found in file.diagnostics() if found.severity is Severity.ERROR]
     sys.stderr.writelines(blocks(FileReport(name, source, errors), Style(takes_colour(sys.stderr))))
     drawn = Diagrams(well_formed(name), _chosen(diagrams_in(file), options))
-    deliver(_text(drawn, options.format or _format_of(options.output)), options.output, name)
+    deliver(_text(drawn, options.format or _format_of(options.output)), options.output, DIAGRAM)
     return 0
 
 

@@ -34,7 +34,13 @@ COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     given = sys.argv[1:] if arguments is None else arguments
-    return as_process(lambda: _dispatch(given))
+    status = None
+    try:
+        status = as_process(lambda: _dispatch(given))
+        return status
+    finally:
+        if watchdog := sys.modules.get("flow_lsp.cli.watchdog"):  # Most commands never load it.
+            watchdog.command_ended(status, process_ends=arguments is None)
 
 
 def _dispatch(arguments: Sequence[str]) -> int:

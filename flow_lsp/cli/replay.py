@@ -4,8 +4,9 @@ import argparse
 import os
 from pathlib import Path
 
+from flow_lsp.base.drafts import PRIVATE_MODE
 from flow_lsp.base.errors import InputError
-from flow_lsp.cli.output import deliver
+from flow_lsp.cli.output import REPLAY, deliver
 from flow_lsp.cli.process import complain
 from flow_lsp.project.files import unreadable
 from flow_lsp.report.escapes import well_formed
@@ -26,7 +27,8 @@ def run(options: argparse.Namespace) -> int:
     name = options.trace
     trace = decode_trace(_read(name), name)
     output = options.output or str(Path(name).with_suffix(".html"))
-    deliver(replay_page(trace, well_formed(os.path.basename(name))), output, name)
+    page = replay_page(trace, well_formed(os.path.basename(name)))
+    deliver(page, output, REPLAY, PRIVATE_MODE)
     if trace.is_cut_off:
         complain(f"{name}: the trace ends before its run did; the page shows what there is")
     if not options.output:

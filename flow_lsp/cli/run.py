@@ -4,7 +4,7 @@ import argparse
 import asyncio
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import nullcontext, redirect_stdout
 from functools import partial
 
@@ -21,6 +21,7 @@ from flow_lsp.cli.process import complain
 from flow_lsp.cli.run_values import inputs_from, output_line, outputs_as_json
 from flow_lsp.cli.signals import until_signalled
 from flow_lsp.cli.spending import add_spending_arguments, usage_line
+from flow_lsp.cli.watchdog import GRACE_SECONDS, watchdog
 from flow_lsp.flow import FlowPlan, FlowRun, Peer, Program, explain
 from flow_lsp.language.constants import Duration
 from flow_lsp.language.readings import read_duration
@@ -32,7 +33,7 @@ from flow_lsp.report.escapes import visible
 from flow_lsp.runtime.actions.action import ActionRegistry
 from flow_lsp.runtime.execution.costs import Budget
 from flow_lsp.runtime.execution.events import LEVELS, Logged
-from flow_lsp.runtime.programs.outputs import batches_of, exit_code_after, exit_code_of
+from flow_lsp.runtime.programs.outputs import batches_of, exit_code_in, exit_code_of
 from flow_lsp.schema.catalogue import Catalogue
 
 _EXIT_STATUSES = (
@@ -84,15 +85,27 @@ def run(options: argparse.Namespace) -> int:
         )
         # What a handler prints must not break the JSON, which goes to the descriptor itself.
         with redirect_stdout(sys.stderr) if options.format == "json" else nullcontext():
-            return asyncio.run(until_signalled(work))
+            return asyncio.run(until_signalled(_explaining(work)))
     except CheckFailed:
         return 1
     except StatusException as error:
-        if is_closed_pipe(error):
-            raise BrokenPipeError from None
-        sys.stdout.flush()
-        sys.stderr.write(explain(error, colour=takes_colour(sys.stderr)))
-        return 1
+        return _failed(error)
+
+
+async def _explaining(work: Awaitable[int]) -> int:
+    """Prints a failure at once, since closing the event loop waits for handlers' threads."""
+    try:
+        return await work
+    except StatusException as error:
+        return _failed(error)
+
+
+def _failed(error: StatusException) -> int:
+    if is_closed_pipe(error):
+        raise BrokenPipeError from None
+    sys.stdout.flush()
+    sys.stderr.write(explain(error, colour=takes_colour(sys.stderr)))
+    return 1
 
 
 def _loaded(
@@ -174,6 +187,8 @@ def _log(lowest: int, entry: Logged) -> None:
 async def _run(plan: FlowPlan, options: argparse.Namespace, peer: Peer | None = None) -> int:
     is_counted = options.cost or options.budget is not None or options.token_budget is not None
     budget = Budget(dollars=options.budget, tokens=options.token_budget) if is_counted else None
+    if options.timeout:
+        watchdog().expect_end(options.timeout.nanoseconds / 1e9 + GRACE_SECONDS, 1, _report_overrun)
     try:
         async with _prepared(plan, options, budget, peer) as running:
             if options.format == "json":
@@ -182,6 +197,10 @@ async def _run(plan: FlowPlan, options: argparse.Namespace, peer: Peer | None = 
     finally:
         if options.cost and budget:
             complain(usage_line(budget.spent))
+
+
+def _report_overrun() -> None:
+    complain("error[DEADLINE_EXCEEDED]: the run did not stop at its `--timeout`, so it was killed")
 
 
 async def _print_as_they_come(running: FlowRun) -> int:
@@ -193,9 +212,10 @@ async def _print_as_they_come(running: FlowRun) -> int:
 
 async def _print_at_the_end(running: FlowRun, *, is_program: bool) -> int:
     outputs = await running.outputs()
-    await _print(outputs_as_json(outputs))
     codes = outputs.get("exit_code") if is_program else None
-    return exit_code_after(0, "exit_code", codes if isinstance(codes, list) else [codes])
+    status = exit_code_in(codes if isinstance(codes, list) else [codes])
+    await _print(outputs_as_json(outputs))
+    return status
 
 
 async def _print(text: str) -> None:

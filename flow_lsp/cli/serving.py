@@ -4,7 +4,6 @@ import argparse
 import asyncio
 import signal
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +15,8 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.cli import hosting
 from flow_lsp.cli.approvals import terminal_approver
 from flow_lsp.cli.loading import served_actions
+from flow_lsp.cli.signals import handle_signals
+from flow_lsp.cli.watchdog import GRACE_SECONDS, watchdog
 from flow_lsp.language.readings import read_number
 from flow_lsp.loader.project_files import CheckFailed
 from flow_lsp.remote import logs
@@ -86,21 +87,28 @@ def run_server(
 class Stopping:
     """The first signal lets calls finish, and a second does not wait for them."""
 
-    def __init__(self) -> None:
+    def __init__(self, drain_seconds: float) -> None:
         self.asked, self._insisted = asyncio.Event(), asyncio.Event()
-        for number in (signal.SIGTERM, signal.SIGINT):
-            with suppress(NotImplementedError):  # On Windows, Ctrl-C cancels the command.
-                asyncio.get_running_loop().add_signal_handler(number, self._note_signal)
+        self._seconds = drain_seconds
+        signals: list[int] = [signal.SIGTERM, signal.SIGINT]
+        handle_signals(signals, lambda _: _expect_end(drain_seconds), self._note_signal)
 
-    def _note_signal(self) -> None:
+    def _note_signal(self, _: int) -> None:
         (self._insisted if self.asked.is_set() else self.asked).set()
 
-    async def then_drain(self, host: "Host", seconds: float) -> None:
+    async def then_drain(self, host: "Host") -> None:
         await self.asked.wait()
-        logs.event("draining", seconds=seconds)
-        waits = host.finish_calls(seconds), self._insisted.wait()
+        _expect_end(self._seconds)
+        logs.event("draining", seconds=self._seconds)
+        waits = host.finish_calls(self._seconds), self._insisted.wait()
         tasks: list[asyncio.Task[Any]] = [asyncio.create_task(each) for each in waits]
         await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        _expect_end(0)
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
+
+
+def _expect_end(drain_seconds: float) -> None:
+    report = partial(logs.event, "killed, since a handler did not stop", "error")
+    watchdog().expect_end(drain_seconds + GRACE_SECONDS, 0, report)

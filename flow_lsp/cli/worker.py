@@ -52,13 +52,13 @@ async def _serve(options: argparse.Namespace, registry: ActionRegistry) -> int:
             concurrency=int(options.concurrency or 0),
             asks_callers=options.ask_callers,
         )
-        stopping = serving.Stopping()
+        stopping = serving.Stopping(limits.drain_seconds)
         async with worker.serving():
             print(f"Working for {broker.address}", flush=True)
             logs.event("joined", broker=broker.address, actions=len(worker.catalogue.actions))
             watch = asyncio.create_task(broker.gave_up.wait())
             watch.add_done_callback(lambda _: stopping.asked.set())
-            await stopping.then_drain(worker, limits.drain_seconds)
+            await stopping.then_drain(worker)
             is_expelled = not watch.cancel()
     if is_expelled:
         logs.event("the server closed the connection", "error", error=str(broker.client.last_error))

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import BinaryIO
 
+from flow_lsp.base.drafts import replacing
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.limits import MAX_DOCUMENT_BYTES
 
@@ -59,27 +60,22 @@ def readable_source(source: bytes, name: str) -> bytes:
     return source
 
 
-def write_atomically(path: Path | str, content: bytes) -> None:
-    """Replace a file whole or not at all. It keeps its mode, and a link to it stays a link."""
+def write_atomically(
+    path: Path | str, content: bytes, mode: int | None = None, *, original: bytes | None = None
+) -> None:
+    """Replace a file whole or not at all. With `original`, only if it still has that content."""
     try:
-        if os.path.exists(path) and not os.path.isfile(path):
+        if original is None and os.path.exists(path) and not os.path.isfile(path):
             Path(path).write_bytes(content)  # A pipe or a device must not be replaced.
-        else:
-            _replace(Path(os.path.realpath(path)), content)
+            return
+        if original is not None and not os.path.isfile(path):
+            raise InputError(f"{path}: not rewritten, since it is not a regular file")
+        with replacing(path, mode, new_mode=0o666) as draft:
+            draft.write(content)
+            draft.flush()
+            os.fsync(draft.fileno())
+            # This comes after the slow sync, so that a save has the least time to slip in.
+            if original is not None and Path(path).read_bytes() != original:
+                raise InputError(f"{path}: not rewritten, since it changed after it was read")
     except OSError as error:
         raise InputError(f"{path}: cannot write: {error.strerror or error}") from error
-
-
-def _replace(target: Path, content: bytes) -> None:
-    draft = target.with_name(f".flow-{os.urandom(6).hex()}.tmp")
-    try:
-        with open(draft, "xb") as file:
-            if target.exists():
-                open(target, "ab").close()  # Renaming alone would get past a read-only mode.
-                draft.chmod(target.stat().st_mode)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -64,6 +64,15 @@ class Projects:
             if (project := self.project_of(path)) is outer or not _excludes(project, path)
         ]
 
+    def is_excluded(self, file: Path | str) -> bool:
+        """Whether `exclude` covers a file, in its own project or in that of the working folder.
+
+        Raises `InputError` if their settings are unusable.
+        """
+        path = os.path.abspath(file)
+        projects = self.project_in(os.curdir), self.project_of(path)
+        return any(project.config.exclude.covers(path) for project in projects)
+
     def set_text(self, file: Path | str, source: bytes | None) -> None:
         """Use an editor's text in place of the file's; with None, the file's again."""
         path = os.path.abspath(file)

@@ -129,7 +129,7 @@ def test_bad_settings_are_told_once_and_other_projects_are_checked(check):
         (["--baseline", "none.json"], "none.json: cannot read"),
         (["--watch", "-"], "standard input"),
         (["--stdin-filename", "b.flow", "a.flow"], "needs `-`"),
-        (["--output", "a.flow"], "would overwrite a flow"),
+        (["--output", "a.flow"], "not a report"),
         (["--output", "a.flow/report"], "a.flow"),
     ],
 )
@@ -184,3 +184,11 @@ def test_diff_changes_nothing(check):
 @pytest.mark.parametrize("text", [SEMICOLON, CLEAN])
 def test_fixed_standard_input_is_printed(check, text):
     assert check({}, "--fix", "-q", "-", piped=text) == (0, CLEAN, "")
+
+
+def test_force_exclude_leaves_out_a_named_file(check):
+    files = {"flow.toml": 'exclude = ["old/"]', "old/a.flow": MISSPELT, "b.flow": CLEAN}
+    assert check(files, "old/a.flow")[0] == 1
+    assert check({}, "--force-exclude", "-q", "old/a.flow", "old", "b.flow") == (0, "", "")
+    piped = ("--force-exclude", "-q", "--fix", "--stdin-filename", "old/a.flow")
+    assert check({}, *piped, piped=SEMICOLON) == (0, SEMICOLON, "")

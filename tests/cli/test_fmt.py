@@ -1,10 +1,12 @@
 import io
 import json
+import os
 import sys
 
 import pytest
 
 from flow_lsp.cli.main import main
+from tests.cli.commands import save
 
 MESSY = "flow f {é->b}".encode()
 TIDY = "flow f {\n  é -> b\n}\n".encode()
@@ -103,3 +105,32 @@ def test_flags_that_cannot_go_together(fmt, arguments):
     status, out, err = fmt(*arguments)
     assert (status, out) == (2, b"")
     assert arguments[0] in err
+
+
+def test_a_file_that_is_saved_meanwhile_is_not_rewritten(fmt, tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda _: (tmp_path / "messy.flow").write_bytes(b"# saved"))
+    status, out, err = fmt("-i", "messy.flow")
+    assert (status, out) == (2, b"") and "changed after it was read" in err
+    assert (tmp_path / "messy.flow").read_bytes() == b"# saved"
+    assert not list(tmp_path.glob(".*"))
+
+
+def test_a_rewritten_file_keeps_its_hard_links_and_owner(fmt, tmp_path):
+    path, link = tmp_path / "messy.flow", tmp_path / "link"
+    os.link(path, link)
+    fmt("-i", "messy.flow")
+    assert link.read_bytes() == TIDY
+    link.unlink()
+    path.write_bytes(MESSY)
+    owner = os.geteuid() or 1234  # Only root can give a file away.
+    os.chown(path, owner, -1)
+    fmt("-i", "messy.flow")
+    assert (path.read_bytes(), path.stat().st_uid) == (TIDY, owner)
+
+
+def test_force_exclude_leaves_out_a_named_file(fmt, tmp_path):
+    files = {"vendor/a.flow": MESSY, "vendor/own/b.flow": MESSY, "vendor/own/flow.toml": ""}
+    save(tmp_path, {"flow.toml": 'exclude = ["vendor/"]', **files})
+    named = ("--check", "messy.flow", "vendor/a.flow", "vendor/own/b.flow", "vendor")
+    assert fmt(*named)[1].count(b"\n") == 3
+    assert fmt("--force-exclude", *named) == (1, b"messy.flow: would be reformatted\n", "")

@@ -281,3 +281,12 @@ def test_what_a_handler_prints_stays_out_of_the_json(run):
     flags = ["--actions", "noisy", "--input", "n=4", "--format", "json"]
     status, out, err = run(HALVING, *flags, files=files)
     assert (status, json.loads(out), err) == (0, {"m": 2.0}, "halving\n")
+
+
+@pytest.mark.parametrize("form", ["text", "json"])
+@pytest.mark.parametrize("code", ["256", "-1", "1.5", '"failed"', "true"])
+def test_an_exit_code_that_no_process_can_have_fails(run, code, form):
+    status, out, err = run(
+        f"flow {{\nout exit_code: any\n{code} -> exit_code\n}}", "--format", form
+    )
+    assert (status, out) == (1, "") and "must be an integer from 0 to 255" in err

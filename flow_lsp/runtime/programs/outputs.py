@@ -5,6 +5,8 @@ from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
 from operator import length_hint
 from typing import Any, Self
 
+from flow_lsp.base.status import invalid
+from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.language.readings import read_number
 from flow_lsp.runtime.actions.action import Run
@@ -103,15 +105,24 @@ async def batches_of(run: AsyncIterable[tuple[str, Any]]) -> AsyncIterator[tuple
 
 async def exit_code_of(run: AsyncIterable[tuple[str, Any]]) -> int:
     """Read and drop the outputs of a program, and give its exit status."""
-    code = 0
+    code: Value = None
     async for name, values in batches_of(run):
-        code = exit_code_after(code, name, values)
+        if name == "exit_code":
+            code = _last_code([code, *values])
+    return exit_code_in([code])
+
+
+def exit_code_in(values: list[Value]) -> int:
+    """The exit status of a program that wrote these values to its `exit_code`."""
+    if (code := _last_code(values)) is None:
+        return 0
+    if type(code) is not int or not 0 <= code <= 255:  # The system would take 256 for 0.
+        raise invalid(f"`exit_code` must be an integer from 0 to 255, not {quoted(text(code))}")
     return code
 
 
-def exit_code_after(previous: int, port: str, values: list[Value]) -> int:
-    """A program's exit status, once it has written some more values."""
-    for value in reversed(values) if port == "exit_code" else ():
-        if type(amount := read_number(text(value).removeprefix("+"))) is int:
-            return amount
-    return previous
+def _last_code(values: list[Value]) -> Value:
+    """The last integer, or else the last value that is not null."""
+    given = [value for value in reversed(values) if value is not None]
+    numbers = (read_number(text(value).removeprefix("+")) for value in given)
+    return next((each for each in numbers if type(each) is int), given[0] if given else None)
