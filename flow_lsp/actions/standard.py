@@ -17,6 +17,7 @@ from flow_lsp.runtime.schemas import standard_schema
 
 StrPath = str | os.PathLike[str]
 
+_FILE_MODULES = ("files", "listing", "trees")
 _TIMERS = ("sleep_for", "ticker")
 """The actions that end with success when the deadline passes."""
 
@@ -67,7 +68,8 @@ def register_standard_actions(
     """Add the standard actions that these permissions allow. A name already taken is left alone.
 
     `roots` are the directories that file actions may reach: by default `current_directory`, from
-    which relative paths start. `unrestricted` lifts that limit and no other. `allow_env` names
+    which relative paths start. With an empty list there is no file action.
+    `unrestricted` lifts that limit and no other. `allow_env` names
     the variables that `env_get` may read. A spawned program gets those and a few such as `PATH`,
     or with `inherit_environment` all. Without `standard_streams`, reading or printing fails.
     """
@@ -99,6 +101,9 @@ def _register_group(registry: ActionRegistry, group: Group, permissions: Permiss
             continue
         if group.permission and not getattr(permissions, group.permission):
             registry.withheld[name] = how_to_allow(group.permission)
+            continue
+        if group.module in _FILE_MODULES and not (permissions.roots or permissions.unrestricted):
+            registry.withheld[name] = how_to_allow("roots")
             continue
         module = import_module(f"{__package__}.{group.module}")
         handler = partial(_handle, getattr(module, name.replace("-", "_")), permissions)

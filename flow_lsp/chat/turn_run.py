@@ -18,7 +18,6 @@ from flow_lsp.runtime.execution.costs import Meter
 from flow_lsp.runtime.execution.headers import as_headers
 from flow_lsp.runtime.limits import Timeout
 from flow_lsp.runtime.tracing import records
-from flow_lsp.runtime.tracing.redaction import Redactor
 from flow_lsp.runtime.tracing.tracer import Tracer
 from flow_lsp.runtime.values.conversions import jsonable, text
 from flow_lsp.runtime.values.hosts import kind_name
@@ -75,10 +74,19 @@ class TurnRun:
                 async for port, value in run:
                     self._take(port, value)
         except StatusException as error:
-            message = Redactor(as_headers(headers)).text(storable(error.status.message))
+            message = tracer.redactor().message(storable(error.status.message))
             self._status = Status(error.status.code, message)
         else:
             self._status = Status()
+        finally:
+            self._keep_redacted_exchange(tracer)
+
+    def _keep_redacted_exchange(self, tracer: Tracer) -> None:
+        """Only now are the run's secrets known, and the turn itself is stored as it was."""
+        said = [self._message, "".join(self._pieces)]
+        if (hidden := list(map(tracer.redactor().message, said))) != said:
+            t = round(time.monotonic() - self._clock_at_start, 6)
+            self._lines.append(records.encode(records.Exchange(*hidden, t=t)))
 
     def _record(self, record: records.Record) -> None:
         self._lines.append(records.encode(record))

@@ -32,7 +32,7 @@ def add_host_arguments(parser: argparse.ArgumentParser) -> None:
     add = group.add_argument
     for flag, word, purpose in (
         ("--actions", "MODULE:NAME", "import this registry and offer its actions"),
-        ("--root", "DIR", "a directory that file actions may reach, in place of the current one"),
+        ("--root", "DIR", "a directory that file actions may reach; `flow run` has `.` by default"),
         ("--allow-env", "NAME", "an environment variable that flows may read"),
     ):
         add(flag, action="append", default=[], metavar=word, help=f"{purpose} (repeatable)")
@@ -58,15 +58,18 @@ def own_actions(options: argparse.Namespace, root: Path) -> ActionRegistry:
 
 
 def add_allowed_actions(
-    registry: ActionRegistry, options: argparse.Namespace, *, standard_streams: bool
+    registry: ActionRegistry, options: argparse.Namespace, *, is_server: bool
 ) -> None:
-    """Add the standard actions that the flags allow, under the names that are still free."""
+    """Add the standard actions that the flags allow, under the names that are still free.
+
+    A server's current directory may hold secrets, such as `.env`, so it is no root by default.
+    """
     try:
         register_standard_actions(
             registry,
-            options.root or None,
+            options.root or ([] if is_server else None),
             allow_env=options.allow_env,
-            standard_streams=standard_streams,
+            standard_streams=not is_server,
             **{name: getattr(options, name) for name in _SWITCHES},
         )
     except StatusException as error:

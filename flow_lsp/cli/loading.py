@@ -27,5 +27,5 @@ def served_actions(
     root = projects.project_of(names[0]).root if names else projects.project_in(Path()).root
     registry = hosting.own_actions(options, root)
     given = ProjectLoader(projects, registry, print_findings).serve(names)
-    hosting.add_allowed_actions(registry, options, standard_streams=False)
+    hosting.add_allowed_actions(registry, options, is_server=True)
     return registry, given

@@ -120,7 +120,7 @@ def _loaded(
     files.supply(plan)
     if options.allow_llm:
         files.offer_as_tools(program, plan)
-    hosting.add_allowed_actions(registry, options, standard_streams=True)
+    hosting.add_allowed_actions(registry, options, is_server=False)
     program.registry = registry
     return plan
 

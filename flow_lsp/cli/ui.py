@@ -81,7 +81,7 @@ async def _serve(
             raise InputError(f"{', '.join(names)}: there is no flow")
         if not (plans := [offer.plan for offer in offers if offer.plan]):
             return 1
-        hosting.add_allowed_actions(registry, options, standard_streams=False)
+        hosting.add_allowed_actions(registry, options, is_server=True)
         chats = any(map(is_chat_flow, plans))
         database = options.database or (_default_database(root) if chats else None)
         with _chat(options, database, registry, peer) as chat:

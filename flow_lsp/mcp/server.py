@@ -16,12 +16,14 @@ from msgspec.structs import replace
 from flow_lsp.base.version import VERSION
 from flow_lsp.base.wording import quoted
 from flow_lsp.llm.messages import ToolCall
-from flow_lsp.llm.toolbox import Toolbox
+from flow_lsp.llm.toolbox import Outcome, Toolbox
 from flow_lsp.mcp.calls import PendingCall, Question
 from flow_lsp.mcp.results import ServedTool, failed_result
 from flow_lsp.runtime.actions.action import Action, ActionRegistry, RunOptions
 from flow_lsp.runtime.actions.threads import SyncHandlerThread
+from flow_lsp.runtime.execution.headers import as_headers
 from flow_lsp.runtime.schemas import ActionSchema
+from flow_lsp.runtime.tracing.secrets import StatusRedactor
 
 _ANSWER_SECONDS = 600
 """How long a call is kept for a client that was asked for an approval."""
@@ -97,13 +99,19 @@ class ToolServer:
         # A client that names no mode shows forms.
         can_ask = asking is not None and (asking.form is not None or asking.url is None)
         wants_progress = (context.meta or {}).get("progress_token") is not None
+        statuses = StatusRedactor(as_headers(self._headers))
         options = replace(
             self._options,
             approver=call.approve if can_ask else None,
-            listeners=[call.on_event] if wants_progress else [],
+            listeners=[statuses, call.on_event] if wants_progress else [statuses],
         )
-        work = self._toolbox(options).call(asked, call.on_value if wants_progress else None)
-        call.follow(task := asyncio.create_task(work))
+
+        async def work() -> Outcome:
+            on_value = call.on_value if wants_progress else None
+            outcome = await self._toolbox(options).call(asked, on_value)
+            return replace(outcome, status=statuses.status(outcome.status))
+
+        call.follow(task := asyncio.create_task(work()))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return call

@@ -6,13 +6,14 @@ import os
 import queue
 import threading
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
 from flow_lsp.base.status import Status, StatusException
 from flow_lsp.runtime.execution.events import LEVELS, Logged
 from flow_lsp.runtime.tracing.redaction import Redactor
+from flow_lsp.runtime.tracing.secrets import LIGHT_EFFORT, SecretFinder
 
 logger = logging.getLogger("flow_lsp.remote")
 
@@ -26,9 +27,10 @@ def event(name: str, level: str = "info", **facts: object) -> None:
         logger.log(LEVELS[level], name, extra={"facts": facts})
 
 
-def entry_of_a_flow(session: str, entry: Logged, headers: Mapping[str, bytes]) -> None:
+def entry_of_a_flow(session: str, entry: Logged, secrets: SecretFinder) -> None:
     if logger.isEnabledFor(LEVELS[entry.level]):
-        message = Redactor(headers).text(entry.message)[:_LONGEST_TEXT]
+        secrets.scan([entry.value], False, LIGHT_EFFORT)
+        message = secrets.redactor().message(entry.message)[:_LONGEST_TEXT]
         event(
             "log", entry.level, session=session, at=str(entry.site or entry.source), message=message
         )
@@ -40,14 +42,14 @@ def end_of_a_call(
     status: Status,
     seconds: float,
     cause: BaseException | None,
-    headers: Mapping[str, bytes],
+    secrets: SecretFinder,
 ) -> None:
     """A handler's traceback goes here, and never to the caller."""
     facts = {"session": session, "action": action[:200], "status": status.code.name}
     if cause is None or isinstance(cause, StatusException):
         event("call", "info", **facts, seconds=round(seconds, 4))
     else:
-        trace = Redactor(headers).text("".join(traceback.format_exception(cause)))
+        trace = secrets.redactor().message("".join(traceback.format_exception(cause)))
         event("call", "error", **facts, seconds=round(seconds, 4), traceback=trace[-_LONGEST_TEXT:])
 
 
@@ -65,6 +67,8 @@ class _JsonLines(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         line = {"time": time, "level": record.levelname.lower(), "event": record.getMessage()}
+        if not hasattr(record, "facts"):  # Another library or a handler wrote it.
+            line["event"] = Redactor({}).text(line["event"])
         facts: dict[str, object] = dict(getattr(record, "facts", None) or {"logger": record.name})
         if record.exc_info and record.exc_info[1]:
             trace = "".join(traceback.format_exception(record.exc_info[1]))

@@ -88,6 +88,11 @@ class FlowFailure(StatusException):
         further.__cause__, further._trail = self.__cause__, _Trail(site, self._trail)
         return further
 
+    def with_status(self, status: Status) -> "FlowFailure":
+        other = type(self)(status, fatal=self.fatal, related=self.related)
+        other.__cause__, other._trail = self.__cause__, self._trail
+        return other
+
 
 class Cancellation(FlowFailure):
     """What `cancel` raises in a call, wherever that is waiting."""

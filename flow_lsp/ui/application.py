@@ -6,7 +6,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from flow_lsp.base.status import Status, StatusCode, failure, invalid
+from flow_lsp.base.status import Status, StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.chat import Chat, Conversation, Summary
 from flow_lsp.flow import FlowPlan, FlowRun
@@ -18,9 +18,10 @@ from flow_lsp.runtime.execution.inputs import check_values
 from flow_lsp.runtime.programs.outputs import batches_of
 from flow_lsp.runtime.tracing import records
 from flow_lsp.runtime.tracing.files import Trace, decode_trace
+from flow_lsp.runtime.tracing.secrets import StatusRedactor
 from flow_lsp.runtime.tracing.tracer import Tracer
 from flow_lsp.ui import requests
-from flow_lsp.ui.conversations import edit_state, shown_turn, shown_usage
+from flow_lsp.ui.conversations import edit_state, redacted_turn, shown_turn, shown_usage
 from flow_lsp.ui.drawings import for_the_page
 from flow_lsp.ui.flow_entries import ARGUMENT_COUNT, FlowEntry
 from flow_lsp.ui.forms import inputs_from
@@ -150,7 +151,8 @@ class Application:
         if request.run is None:
             trace = self._trace(request.conversation, request.turn)
             turn = self._chat.open(request.conversation).turns()[request.turn - 1]
-            return replay_page(trace, f"{self._title}, turn {turn.number}", shown_turn(turn))
+            shown = shown_turn(redacted_turn(turn, trace, as_headers(self._chat.headers)))
+            return replay_page(trace, f"{self._title}, turn {turn.number}", shown)
         run = self._run(request.run)
         heading = records.Heading(records.FORMAT, previews=self._chat.run_options.trace_previews)
         trace = Trace(heading, run.records, run.status is None or len(run.records) >= MOST_RECORDS)
@@ -218,15 +220,23 @@ class Application:
             options = self._options(run, Usage())
             previews = options.trace_previews
             tracer = Tracer(run.record, registry, as_headers(headers), previews=previews)
-            options = replace(options, listeners=(*options.listeners, tracer), validate_inputs=True)
-            return _to_the_end(start(run_options=options), run)
+            listeners = (
+                *options.listeners,
+                tracer,
+                statuses := StatusRedactor(as_headers(headers)),
+            )
+            options = replace(options, listeners=listeners, validate_inputs=True)
+            return _to_the_end(start(run_options=options), run, statuses)
 
         run = self._forms[request.flow] = LiveRun(prepare)
         return run.id
 
 
-async def _to_the_end(running: FlowRun, run: LiveRun) -> Status:
-    async with running:
-        async for port, values in batches_of(running):
-            run.write(port, values)
+async def _to_the_end(running: FlowRun, run: LiveRun, statuses: StatusRedactor) -> Status:
+    try:
+        async with running:
+            async for port, values in batches_of(running):
+                run.write(port, values)
+    except StatusException as error:
+        return statuses.status(error.status)
     return Status()

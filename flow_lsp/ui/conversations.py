@@ -1,12 +1,17 @@
 """A conversation as the page has it: its turns and usage to show, and its state to edit."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from flow_lsp.base.status import invalid
 from flow_lsp.chat import Conversation, Turn
 from flow_lsp.runtime.execution.costs import Usage
+from flow_lsp.runtime.tracing.files import Trace
+from flow_lsp.runtime.tracing.records import Exchange
+from flow_lsp.runtime.tracing.redaction import Redactor
 from flow_lsp.ui.markdown import as_html
 from flow_lsp.ui.runs import shown_status
 
@@ -37,6 +42,13 @@ def shown_turn(turn: Turn) -> dict[str, object]:
         "usage": shown_usage(turn.usage),
         "seconds": turn.seconds,
     }
+
+
+def redacted_turn(turn: Turn, trace: Trace, headers: Mapping[str, bytes]) -> Turn:
+    """A turn as a saved page may hold it. An older trace has no `exchange`, whatever was said."""
+    said = next((each for each in trace.records if isinstance(each, Exchange)), turn)
+    hide = Redactor(headers).text
+    return replace(turn, message=hide(said.message), reply=hide(said.reply))
 
 
 def shown_usage(usage: Usage) -> dict[str, object]:

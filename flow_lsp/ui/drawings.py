@@ -35,7 +35,8 @@ def drawing_of(name: str, text: str, env: Environment, *, with_errors: bool = Fa
 
 
 def for_the_page(trace: Iterable[records.Record]) -> list[records.Record | Drawing]:
-    return [_drawn(each) if isinstance(each, records.Document) else each for each in trace]
+    shown = (each for each in trace if not isinstance(each, records.Exchange))
+    return [_drawn(each) if isinstance(each, records.Document) else each for each in shown]
 
 
 def _drawn(document: records.Document) -> Drawing:

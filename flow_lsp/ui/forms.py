@@ -10,7 +10,7 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.language.types import Field, Kind, Type
 from flow_lsp.runtime.execution.inputs import PortValues
-from flow_lsp.runtime.tracing.redaction import is_secret_name
+from flow_lsp.runtime.tracing.secret_names import is_secret_name
 from flow_lsp.runtime.values.conversions import text
 from flow_lsp.runtime.values.typed_text import read_typed
 from flow_lsp.schema.signature import PortSignature

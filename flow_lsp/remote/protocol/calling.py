@@ -4,7 +4,7 @@ import asyncio
 from contextvars import copy_context
 from secrets import token_hex
 
-from flow_lsp.base.status import StatusException
+from flow_lsp.base.status import Status, StatusException
 from flow_lsp.remote.protocol import frames
 from flow_lsp.remote.protocol.frames import Frame, ProtocolError
 from flow_lsp.remote.protocol.inflow import Inflow
@@ -26,6 +26,7 @@ from flow_lsp.runtime.failures import (
 from flow_lsp.runtime.scheduling.signals import changed
 from flow_lsp.runtime.streams.channel import HOST
 from flow_lsp.runtime.streams.node import NodeMap, ScratchNodeMap
+from flow_lsp.runtime.tracing.secrets import StatusRedactor
 from flow_lsp.schema.standard import FLOW_TOOLS
 
 _TRACE_HEADERS = ("traceparent", "tracestate")
@@ -110,6 +111,10 @@ class OutgoingCall(CallStreams):
                 self._log(frame)
             case _:
                 super().take(frame)
+
+    def sent_failure(self, status: Status) -> frames.Failure:
+        """An input of the call has failed, which the peer hears of."""
+        return super().sent_failure(StatusRedactor(self._activation.headers).status(status))
 
     def _note_end(self, frame: frames.Done) -> None:
         self._is_done = True

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from contextvars import Context
 from itertools import count
 
+from flow_lsp.base.status import Status
 from flow_lsp.language.constants import Value
 from flow_lsp.remote.protocol import frames
 from flow_lsp.remote.protocol.codec import Codec
@@ -217,6 +218,9 @@ class CallStreams(Signal):
     def take(self, frame: Frame) -> None:
         """Handle a frame that names this call."""
         raise ProtocolError(f"`{type(frame).__name__.lower()}` cannot be sent in this direction")
+
+    def sent_failure(self, status: Status) -> frames.Failure:
+        return self.link.codec.sent_failure(status)
 
     def note_output(self, values: list[Value]) -> None:
         """Called with the values that are about to be sent on one of the call's outputs."""

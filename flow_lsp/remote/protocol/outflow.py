@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
-from flow_lsp.base.status import StatusException
+from flow_lsp.base.status import Status, StatusException
 from flow_lsp.language.constants import Value
-from flow_lsp.remote.protocol.frames import VALUE_COST, WINDOW_BYTES, Data, End
+from flow_lsp.remote.protocol.frames import VALUE_COST, WINDOW_BYTES, Data, End, Failure
 from flow_lsp.remote.protocol.wire import Wire
 from flow_lsp.runtime.failures import FlowFailure, as_failure
 from flow_lsp.runtime.scheduling.signals import Blocker, Signal
@@ -32,6 +32,7 @@ class OutflowOwner(Protocol):
     def add_outflow(self, outflow: Outflow) -> None: ...
     def remove_outflow(self, number: int) -> None: ...
     def causes(self) -> Iterable[Blocker]: ...
+    def sent_failure(self, status: Status) -> Failure: ...
     def note_output(self, values: list[Value]) -> None: ...
     def fail(self, failure: FlowFailure) -> None: ...
     def stream_ended(self) -> None: ...
@@ -101,7 +102,7 @@ class Outflow(Signal):
                 self._rest = memoryview(self._link.codec.encode(values))
             except StatusException as error:
                 self.owner.fail(as_failure(error))
-                return self._last(End(self.number, self._link.codec.sent_failure(error.status)))
+                return self._last(End(self.number, self.owner.sent_failure(error.status)))
             if len(self._rest) > _LARGE_BYTES * len(values) and (backlog := self._channel.backlog):
                 # A writer of large values must get ahead by whole pieces, or each is sent short.
                 backlog.window = max(backlog.window, 2 * self._link.piece_bytes)
@@ -157,7 +158,7 @@ class Outflow(Signal):
         if self._is_output and failure is self.owner.failure:
             # The caller ends its ports itself, and under `try` they end well.
             return End(self.number, open=True)
-        return End(self.number, self._link.codec.sent_failure(failure.status))
+        return End(self.number, self.owner.sent_failure(failure.status))
 
     def _last(self, end: End) -> End:
         self.close()

@@ -107,14 +107,14 @@ class Host(Service):
 
     def _log(self, call: IncomingCall, entry: Logged) -> None:
         if not call.send_log(entry):
-            logs.entry_of_a_flow(self.links.get(call.link, ""), entry, call.headers)
+            logs.entry_of_a_flow(self.links.get(call.link, ""), entry, call.secrets)
 
     def note_end(self, call: IncomingCall) -> None:
         status = call.failure.status if call.failure else Status()
         seconds = call.link.loop.time() - call.started_at
         cause = call.failure.__cause__ if call.failure else None
         session = self.links.get(call.link, "")
-        logs.end_of_a_call(session, call.name, status, seconds, cause, call.headers)
+        logs.end_of_a_call(session, call.name, status, seconds, cause, call.secrets)
 
     def schedule(self, run: Run, work: Waiting[None]) -> Waiting[None]:
         self._runs.add(run)

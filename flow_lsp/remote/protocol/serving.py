@@ -29,6 +29,7 @@ from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.streams.channel import Channel
 from flow_lsp.runtime.streams.input_channel import InputChannel
+from flow_lsp.runtime.tracing.secrets import StatusRedactor
 
 
 class _Served(Activation):
@@ -49,6 +50,7 @@ class IncomingCall(CallStreams):
         super().__init__(link, start.call, Limits())
         self.name, self.started_at = start.name, link.loop.time()
         self.headers = {name.lower(): value for name, value in start.headers.items()}
+        self.secrets = StatusRedactor(self.headers)
         self.nodes = RemoteNodeMap(self)
         self.source: Source | None = None
         """The flow source that the caller sent, if any."""
@@ -71,6 +73,7 @@ class IncomingCall(CallStreams):
         activation = _Served(schema, handler, registry, self.nodes, self.headers)
         activation.id = start.id
         run = Run(activation, options, strict=start.strict)
+        run.watchers = (*run.watchers, self.secrets)
         activation.depth = max(activation.depth, start.depth + 1)
         self.run, self.limits, self.nodes.buffers = run, run.limits, run.buffers
         for name, number in start.inputs.items():
@@ -98,11 +101,14 @@ class IncomingCall(CallStreams):
         yield from work
 
     def refuse(self, start: frames.Start, status: Status) -> None:
-        self.link.post(frames.Done(self.number, self.link.codec.sent_failure(status)))
+        self.link.post(frames.Done(self.number, self.sent_failure(status)))
         for number in start.outputs.values():
             self.link.post(frames.End(number, open=True))
         self.failure = FlowFailure(status)
         self._on_end(self)
+
+    def sent_failure(self, status: Status) -> frames.Failure:
+        return super().sent_failure(self.secrets.status(status))
 
     def take(self, frame: Frame) -> None:
         match frame:
@@ -162,7 +168,7 @@ class IncomingCall(CallStreams):
             return
         self.has_ended, done = True, frames.Done(self.number)
         if failed_with:
-            done.failure = self.link.codec.sent_failure(failed_with.status)
+            done.failure = self.sent_failure(failed_with.status)
             sites = failed_with.sites[: frames.MOST_PLACES]
             done.places = [_place(site) for site in sites if site.source is self.source]
         self.link.post(done)

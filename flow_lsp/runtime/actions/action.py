@@ -408,6 +408,7 @@ class Activation(BaseActivation):
         """Pass the gate, then run the handler. Every action starts here."""
         run, action = self.run, action or action_of(self)
         assert run is not None
+        run.show_to_watchers(self)
         sampler = PortSampler(run, self) if run.listeners else None
         try:
             yield from gate.admit(run, self, run.options.guards, action)

@@ -24,6 +24,7 @@ from flow_lsp.runtime.execution.events import (
     StepStarted,
     logger,
 )
+from flow_lsp.runtime.execution.watchers import Watcher
 from flow_lsp.runtime.failures import FlowFailure, Site, cancelled, failed
 from flow_lsp.runtime.limits import Timeout, seconds_of
 from flow_lsp.runtime.scheduling.fibers import Fiber, Group, Resource, Scheduler, Waiting
@@ -64,6 +65,7 @@ class BaseRun(Signal):
         self.strict = strict
         self.limits = options.limits
         self.listeners = options.listeners
+        self.watchers: Sequence[Watcher] = [w for w in self.listeners if isinstance(w, Watcher)]
         self.handler_wrappers: Sequence[HandlerWrapper] = ()
         self.resources: Sequence[Resource] = ()
         """Closed when the run ends, after its last event."""
@@ -89,6 +91,7 @@ class BaseRun(Signal):
         """A run that a handler starts shares the listeners and budgets of the handler's run."""
         self._outer, self._caller = outer, caller
         self.listeners = _joined(outer.listeners, self.listeners)
+        self.watchers = _joined(outer.watchers, self.watchers)
         self.budgets = _joined(outer.budgets, self.budgets)
         self.handler_wrappers = outer.handler_wrappers
         self.strict = self.strict or outer.strict
@@ -151,10 +154,16 @@ class BaseRun(Signal):
             if not handler_task.done and handler_task.task.cancel():
                 self._cancelled_tasks.add(handler_task.task)
                 handler_task.task.add_done_callback(self._on_cancelled_task_done)
-        if handler_task.failure:
-            raise handler_task.failure
+        if failure := handler_task.failure:
+            for watcher in self.watchers:
+                failure = watcher.reword(failure)
+            raise failure
 
     # Events
+
+    def show_to_watchers(self, activation: BaseActivation) -> None:
+        for watcher in self.watchers:
+            watcher.watch(activation)
 
     def emit(self, event: Event) -> None:
         for listener in self.listeners:

@@ -86,6 +86,7 @@ class FlowRun:
         for name in self._handler.schema.outputs:
             output = activation.outputs[name] = Channel(name, run.buffers, {HOST})
             output.is_read_from_outside = True
+        run.show_to_watchers(activation)
         work = self._work(run, feeds)
         if run.listeners:
             work = gate.reported(run, activation, "flow", work)

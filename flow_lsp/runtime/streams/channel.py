@@ -122,6 +122,10 @@ class Channel(Signal):
         if self.waiters:
             self.wake()
 
+    def seal(self) -> None:
+        """Put later values in a new batch, which wakes the waiters."""
+        self._filling = None
+
     def _checked(self, size: int) -> int:
         buffers = self.buffers
         if buffers and size > buffers.limits.max_value_bytes:

@@ -17,6 +17,7 @@ def attach_spans(run: BaseRun) -> None:
 
     spans = Spans(run.activation.headers)
     run.listeners = (*run.listeners, spans)
+    run.watchers = (*run.watchers, spans)
     run.handler_wrappers = (*run.handler_wrappers, spans.around)
 
 
@@ -28,4 +29,5 @@ def attach_trace_file(run: BaseRun, path: str | os.PathLike[str]) -> None:
     writer = TraceWriter(path, previews=previews)
     tracer = Tracer(writer.write, activation.registry, activation.headers, previews=previews)
     run.listeners = (*run.listeners, tracer)
+    run.watchers = (*run.watchers, tracer)
     run.resources = (*run.resources, writer)

@@ -14,10 +14,17 @@ from flow_lsp.runtime.execution.events import logger
 from flow_lsp.runtime.tracing import records
 from flow_lsp.runtime.values.times import instant_text, now
 
+_OWNER_ONLY = 0o600
 _LONGEST_HEADING = 4096
 _COMPRESSED = (b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd")
 """How gzip, zip and zstd start."""
 _KINDS = {cls.__struct_config__.tag for cls in get_args(records.Record)}
+
+
+def _for_the_owner(path: str, flags: int) -> int:
+    if os.path.isfile(path):
+        os.chmod(path, _OWNER_ONLY)
+    return os.open(path, flags, _OWNER_ONLY)
 
 
 class TraceWriter:
@@ -28,7 +35,7 @@ class TraceWriter:
             if os.path.isfile(path) and os.path.getsize(path):
                 with open(path, "rb") as earlier:
                     _heading(earlier.readline(_LONGEST_HEADING), os.fspath(path))
-            self._file = open(path, "wb")  # noqa: SIM115
+            self._file = open(path, "wb", opener=_for_the_owner)  # noqa: SIM115
         except InputError as error:
             raise failure(StatusCode.ALREADY_EXISTS, f"{error}; it is left as it is") from None
         except OSError as error:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from flow_lsp.base.status import StatusException
 from flow_lsp.language.constants import Value
-from flow_lsp.runtime.tracing.redaction import HIDDEN, Redactor, is_secret_name
+from flow_lsp.runtime.tracing.redaction import CUT, HIDDEN, SHORTEST_CONFIGURED, Redactor
+from flow_lsp.runtime.tracing.secret_names import is_secret_name
 from flow_lsp.runtime.values.conversions import text
 from flow_lsp.runtime.values.hosts import normalize
 from flow_lsp.runtime.values.kinds import Chunk
@@ -16,8 +17,8 @@ _READABLE = ("text/", "application/json")
 
 def preview(value: Value, length: int, redactor: Redactor) -> str:
     """A string as it is, and anything else much like JSON."""
-    # Secrets are hidden before the cut, or the start of one could be left.
-    wanted = length + redactor.reach + 1
+    # Enough is read past the cut to recognise a secret that starts just before it.
+    wanted = length + SHORTEST_CONFIGURED
     shown = value[:wanted] if isinstance(value, str) else ""
     try:
         for piece in () if isinstance(value, str) else _pieces(value, wanted, _DEEPEST):
@@ -25,8 +26,9 @@ def preview(value: Value, length: int, redactor: Redactor) -> str:
                 break
     except StatusException:
         shown += "(unreadable)"
-    shown = redactor.text(shown.encode(errors="replace").decode())
-    return shown if len(shown) <= length else shown[:length] + "…"
+    shown = shown[:wanted] + CUT if len(shown) >= wanted else shown
+    shown = redactor.message(shown.encode(errors="replace").decode())
+    return shown if len(shown) <= length else shown[:length] + CUT
 
 
 def _pieces(value: Value, wanted: int, levels: int) -> Iterator[str]:

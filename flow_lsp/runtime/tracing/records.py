@@ -113,6 +113,13 @@ class ModelUsage(_Record, tag="usage"):
     """In dollars. None if unknown."""
 
 
+class Exchange(_Record, tag="exchange"):
+    """A turn's message and reply without their secrets, if they had any, for a saved page."""
+
+    message: str
+    reply: str
+
+
 Record: TypeAlias = (
     Document
     | Start
@@ -124,6 +131,7 @@ Record: TypeAlias = (
     | ApprovalRequest
     | Approval
     | ModelUsage
+    | Exchange
 )
 
 encode = msgspec.json.Encoder().encode

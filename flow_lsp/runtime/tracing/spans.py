@@ -10,17 +10,17 @@ from flow_lsp.runtime.execution import events
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.scheduling.handler_tasks import Callback, T
 from flow_lsp.runtime.tracing.previews import preview
-from flow_lsp.runtime.tracing.redaction import Redactor
+from flow_lsp.runtime.tracing.secrets import LIGHT_EFFORT, SecretFinder
 
 _MESSAGE_LENGTH = 500
 
 
-class Spans:
+class Spans(SecretFinder):
     """A listener. The first span continues the `traceparent` header, or else the current span."""
 
     def __init__(self, headers: Mapping[str, bytes]) -> None:
         self._tracer = trace.get_tracer("flow_lsp", VERSION)
-        self._redactor = Redactor(headers)
+        super().__init__(headers, LIGHT_EFFORT)
         sent = {name: value.decode(errors="replace") for name, value in headers.items()}
         self._outer = propagate.extract(sent, context.get_current())
         self._open: dict[int | None, trace.Span] = {}
@@ -39,7 +39,7 @@ class Spans:
                 span = self._open.pop(step)
                 if not status.is_ok():
                     span.set_attribute("error.type", status.code.name)
-                    message = preview(status.message, _MESSAGE_LENGTH, self._redactor)
+                    message = preview(status.message, _MESSAGE_LENGTH, self.redactor())
                     span.set_status(trace.StatusCode.ERROR, message)
                 span.end()
             case events.ModelUsed(step, provider, model, read, written) if step in self._open:

@@ -13,7 +13,9 @@ from flow_lsp.runtime.execution.base_run import current_run
 from flow_lsp.runtime.failures import Site, Source
 from flow_lsp.runtime.tracing import records
 from flow_lsp.runtime.tracing.previews import preview
-from flow_lsp.runtime.tracing.redaction import HIDDEN, Redactor, is_secret_name
+from flow_lsp.runtime.tracing.redaction import HIDDEN
+from flow_lsp.runtime.tracing.secret_names import is_secret_name
+from flow_lsp.runtime.tracing.secrets import SecretFinder
 from flow_lsp.schema.catalogue_json import encode_catalogue
 from flow_lsp.schema.live import Registry, catalogue_with_types, signature_of
 
@@ -26,7 +28,7 @@ MOST_LOGS = 200
 """The most entries from one place, since a `log` stage makes an entry for each value."""
 
 
-class Tracer:
+class Tracer(SecretFinder):
     """A listener. `headers` are those of the run, whose secrets it hides wherever they appear."""
 
     def __init__(
@@ -37,9 +39,9 @@ class Tracer:
         *,
         previews: bool = True,
     ) -> None:
+        super().__init__(headers)
         self._write = write
         self._registry = registry
-        self._redactor = Redactor(headers)
         self._previews = previews
         self._clock = asyncio.get_running_loop().time
         self._began = self._clock()
@@ -58,10 +60,11 @@ class Tracer:
     def _count(self, event: events.ValuesPassed) -> None:
         written, to = self._passed.setdefault(event.step, {}), event.destination
         passed = written.get(to) or written.setdefault(to, records.Passed(to, 0))
+        self.scan(event.values, is_secret_name(to))
         if self._previews and passed.count < MOST_PREVIEWS:
             for value in event.values[: MOST_PREVIEWS - passed.count]:
                 shown = HIDDEN if is_secret_name(to) else value
-                passed.previews.append(preview(shown, PREVIEW_LENGTH, self._redactor))
+                passed.previews.append(preview(shown, PREVIEW_LENGTH, self.redactor()))
         passed.count += len(event.values)
 
     def _record_of(self, event: events.Event, t: float) -> records.Record | None:
@@ -98,7 +101,7 @@ class Tracer:
     def _sampled(self, step: int | None, port: events.PortSample) -> records.Passed:
         is_secret = step in self._secretive or is_secret_name(port.name)
         shown = (HIDDEN if is_secret else value for value in port.first if self._previews)
-        previews = [preview(value, PREVIEW_LENGTH, self._redactor) for value in shown]
+        previews = [preview(value, PREVIEW_LENGTH, self.redactor()) for value in shown]
         return records.Passed(port.name, port.count, previews)
 
     def _log(self, entry: events.Logged, t: float) -> records.Log | None:
@@ -110,7 +113,8 @@ class Tracer:
         return records.Log(entry.level, message, entry.source, self._place(entry.site, t), t=t)
 
     def _text(self, value: Value) -> str:
-        return preview(value, TEXT_LENGTH, self._redactor) if value != "" else ""
+        self.scan([value], False)
+        return preview(value, TEXT_LENGTH, self.redactor()) if value != "" else ""
 
     def _value(self, value: Value) -> str:
         return self._text(value) if self._previews else ""
@@ -121,7 +125,7 @@ class Tracer:
         source = site.source
         if source not in self._sources:
             number = self._sources[source] = len(self._sources)
-            text = self._redactor.text(source.text.decode(errors="replace"))
+            text = self.redactor().text(source.text.decode(errors="replace"))
             name = source.name.encode(errors="replace").decode()
             self._write(records.Document(number, name, text, self._actions_in(text), t=t))
         return records.Place(self._sources[source], site.flow, site.line, site.start, site.end)

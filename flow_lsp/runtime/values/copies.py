@@ -1,6 +1,10 @@
 """Values at the border with a host's code, which may change them or want a class of its own."""
 
+import dataclasses
+from collections.abc import Mapping
 from typing import Any, get_origin
+
+from msgspec import Struct, structs
 
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import quoted
@@ -36,6 +40,21 @@ def _copied(value: Value, copies: dict[int, Value]) -> Value:
             else [_copied(item, copies) for item in value]
         )
     return copies[id(value)]
+
+
+def stored_fields(value: Value) -> Mapping[Any, Value] | None:
+    """What a record of any class holds, with no serializer run, or None if it is no record."""
+    if isinstance(value, dict):
+        return value
+    if is_model(value):
+        return vars(value) | (value.__pydantic_extra__ or {})
+    if isinstance(value, Struct):
+        return structs.asdict(value)
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return dict(zip(value._fields, value, strict=True))
+    if dataclasses.is_dataclass(type(value)):
+        return {field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)}
+    return None
 
 
 def as_class(value: Value, wanted: Any, port: str) -> Value:
