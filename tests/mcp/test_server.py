@@ -84,7 +84,7 @@ flow notes {
 }
 """
 FILES = {"dock.py": ACTIONS, "dock.flow": FLOWS, "notes.txt": "Mind the bar."}
-SERVE = ["mcp", "dock.flow", "--actions", "dock:registry"]
+SERVE = ["mcp", "dock.flow", "--actions", "dock:registry", "--root", "."]
 FLOW_TOOLS = {"flow_actions", "flow_check", "flow_run"}
 each_protocol = pytest.mark.parametrize("mode", ["auto", "legacy"])
 

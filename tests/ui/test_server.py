@@ -9,7 +9,7 @@ import pytest
 from websockets.asyncio.client import connect
 from websockets.exceptions import InvalidStatus
 
-from flow_lsp import RunOptions, flow
+from flow_lsp import ActionRegistry, RunOptions, flow
 from flow_lsp.base.errors import InputError
 from flow_lsp.chat import Chat
 from flow_lsp.remote.safety import Token
@@ -220,3 +220,24 @@ async def test_a_budget_holds_for_a_whole_conversation():
         await page.say("hello", first["conversation"])
     assert first["status"]["code"] == "RESOURCE_EXHAUSTED"
     assert [spent.requests for spent in given] == [0, 1]
+
+
+async def test_a_saved_page_hides_a_secret_that_the_reply_gave():
+    registry = ActionRegistry()
+
+    @registry.action
+    async def new_token() -> str:
+        return "zq81-made-up"
+
+    source = """flow issue {
+      in  message: string required
+      out reply:   string
+      made = run new_token()
+      strformat("Use %s.", made.result) -> reply
+    }"""
+    async with served(plans=[flow.register(source, registry)["issue"]]) as page:
+        said = await page.say("Please.", flow="issue")
+        assert "Use zq81-made-up." in json.dumps(said["outputs"])
+        saved = await page.ask("save", conversation=said["conversation"], turn=1)
+    assert "Please." in saved
+    assert "zq81" not in saved
