@@ -15,13 +15,24 @@ from flow_lsp.discovery.classes import (
     field_options,
     read_class,
 )
+from flow_lsp.discovery.generics import aliased, arguments_of, parameters_of, specialized
+from flow_lsp.discovery.limits import marker_options, with_limits
 from flow_lsp.discovery.modules import SCHEMA_LIBRARIES
 from flow_lsp.discovery.names import External
-from flow_lsp.discovery.scopes import Code, Function
+from flow_lsp.discovery.scopes import Code, Scope, last_name
 from flow_lsp.discovery.values import Table, Values
+from flow_lsp.language.constraints import FORBIDS_EXTRA
 from flow_lsp.schema.json_schema.keywords import ALIAS_OF, OPTIONAL, TAG, Schema
 from flow_lsp.schema.json_schema.references import DEFINITIONS, reference_to
-from flow_lsp.schema.python_types import BUILTIN_SCHEMAS, READ_ONLY
+from flow_lsp.schema.python_types import (
+    BUILTIN_SCHEMAS,
+    DECIMAL,
+    LIBRARY_SCHEMAS,
+    READ_ONLY,
+    choices_schema,
+    mapping_schema,
+    tuple_schema,
+)
 from flow_lsp.schema.standard import standard_catalogue
 
 _TYPING_LIBRARIES = ("builtins", "typing", "typing_extensions", "collections", "dataclasses")
@@ -32,14 +43,12 @@ _LISTS = (
 _MAPPINGS = ("dict", "mapping", "mutablemapping", "defaultdict", "ordereddict")
 _WRAPPERS = ("annotated", "required", "notrequired", "readonly", "final", "classvar", "initvar")
 _NOT_FIELDS = frozenset({"classvar", "initvar", "kw_only"})
-_TEXTS = ("pathlib.Path", "uuid.UUID", "datetime.date", "datetime.time")
-_JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
-_LIMITS = {
-    "integer": {"ge": "minimum", "le": "maximum"},
-    "number": {"ge": "minimum", "le": "maximum"},
-    "string": {"min_length": "minLength", "max_length": "maxLength"},
-    "array": {"min_length": "minItems", "max_length": "maxItems"},
+_CONSTRAINED = {
+    **{f"con{name}": schema for name, schema in BUILTIN_SCHEMAS.items()},
+    "condecimal": DECIMAL,
+    "condate": LIBRARY_SCHEMAS["datetime"]["date"],
 }
+"""pydantic's functions that make a type with constraints."""
 _ALIASES = ("alias", "validation_alias", "serialization_alias")
 
 
@@ -56,17 +65,20 @@ class Annotations:
     def __init__(self, values: Values, tag_of: Callable[[Code], str | None]) -> None:
         self._values = values
         self._tag_of = tag_of
-        self._keys: dict[ast.AST, str] = {}
+        self._keys: dict[tuple[ast.AST, str], str] = {}
+        """The name of the definition of each class, by the class and its arguments."""
         self._definitions: dict[str, Schema] = {}
-        self._undefined: list[Code] = []
+        self._undefined: list[tuple[str, Code]] = []
+        self._unfinished: set[tuple[ast.AST, Scope]] = set()
 
-    def schema_of(self, annotation: Code) -> Schema:
+    def schema_of(self, annotation: Code, options: Table | None = None) -> Schema:
         """The schema of a class or an annotation, with all that it refers to."""
         schema = self._read(annotation, MAX_TYPE_DEPTH)
+        schema = with_limits(schema, options, self._values) if options else schema
         # Classes are defined afterwards, since they may refer to each other at any depth.
         while self._undefined:
-            code = self._undefined.pop()
-            self._definitions[self._keys[code.node]] = self._define(code)
+            key, code = self._undefined.pop()
+            self._definitions[key] = self._define(code)
         return schema | {DEFINITIONS: self._definitions} if self._definitions else schema
 
     def _read(self, written: Code, levels: int) -> Schema:
@@ -75,60 +87,109 @@ class Annotations:
         if not levels or unwrapped.converted or not isinstance(meaning, Code | External):
             return {}
         if isinstance(meaning, External):
-            return self._external(meaning, [], levels - 1)
-        match meaning.node:
+            schema = self._external(meaning, [], levels - 1)
+        elif (alias := (meaning.node, meaning.scope)) in self._unfinished:
+            return {}
+        else:
+            self._unfinished.add(alias)
+            schema = self._expression(meaning, levels - 1)
+            self._unfinished.remove(alias)
+        return with_limits(schema, unwrapped.options, self._values)
+
+    def _expression(self, code: Code, levels: int) -> Schema:
+        match code.node:
             case ast.Constant(value=None):
                 return {"type": "null"}
             case ast.BinOp(left=left, op=ast.BitOr(), right=right):
-                return self._union([meaning.at(left), meaning.at(right)], levels - 1)
+                return self._union([code.at(left), code.at(right)], levels)
             case ast.Subscript(value=generic):
-                if found := self._values.names.external(meaning.at(generic)):
-                    return self._external(found, parameters_of(meaning), levels - 1)
-                return self._read(meaning.at(generic), levels - 1)
-            case ast.Call(args=[_, base]) if self.typing_name(meaning) == "newtype":
-                return self._read(meaning.at(base), levels - 1)
+                if found := self._values.names.external(code.at(generic)):
+                    return self._external(found, parameters_of(code), levels)
+            case ast.Call(args=arguments):
+                return self._call(code, list(map(code.at, arguments)), levels)
             case ast.ClassDef():
-                return self._class(meaning)
+                return self._class(code, levels)
         return {}
+
+    def _call(self, call: Code, arguments: list[Code], levels: int) -> Schema:
+        options, callee = self._values.arguments(call), self._values.callee(call) or ""
+        match self.typing_name(call), arguments:
+            case "newtype", [_, base]:
+                return self._read(base, levels)
+            case "typevar", [_, *choices]:
+                stated = options.entries.get("default") or options.entries.get("bound")
+                parts = [stated] if stated else choices
+                return self._union(parts, levels) if parts else {}
+        schema = dict(_CONSTRAINED.get(callee.rpartition(".")[2], {}))
+        if not callee.startswith("pydantic."):
+            return {}
+        if schema.get("type") == "array" and arguments:
+            schema = self._list(arguments, levels)
+        return with_limits(schema, options, self._values)
 
     def _external(self, found: External, parameters: list[Code], levels: int) -> Schema:
         if found.library in SCHEMA_LIBRARIES:
             tag = f"a11.sdk.{found.name}"
             return {TAG: tag} if tag in standard_catalogue().types else {}
-        if found.dotted in _TEXTS:
-            return {"type": "string"}
+        if found.library in LIBRARY_SCHEMAS:
+            return dict(LIBRARY_SCHEMAS[found.library].get(found.name, {}))
         name = found.name.lower() if found.library in _TYPING_LIBRARIES else ""
         if name == "literal":
-            return _choices([self._values.constant(parameter) for parameter in parameters])
+            return choices_schema(self._literals(parameters, levels))
         if name in ("union", "optional") and parameters:
             return self._union(parameters, levels, nullable=name == "optional")
         if name in _LISTS or (name == "tuple" and _is_uniform(parameters)):
-            items = self._read(parameters[0], levels) if parameters else {}
-            return {"type": "array", "items": items} if items else {"type": "array"}
+            return self._list(parameters, levels)
+        if name == "tuple" and parameters and not any(map(_is_starred, parameters)):
+            return tuple_schema([self._read(each, levels) for each in parameters], len(parameters))
         if name in _MAPPINGS:
-            rest = self._read(parameters[-1], levels) if parameters else {}
-            return {"type": "object", "additionalProperties": rest} if rest else {"type": "object"}
+            keys, rest, *_ = [self._read(each, levels) for each in parameters] + [{}, {}]
+            return mapping_schema(keys, rest)
         return dict(BUILTIN_SCHEMAS.get(name, {}))
+
+    def _list(self, parameters: list[Code], levels: int) -> Schema:
+        items = self._read(parameters[0], levels) if parameters else {}
+        return {"type": "array", "items": items} if items else {"type": "array"}
+
+    def _literals(self, parameters: list[Code], levels: int) -> list[object]:
+        """The values of a `Literal`, which may list another."""
+        found: list[object] = []
+        for parameter in parameters:
+            code = self._values.definition(parameter)
+            if levels and code and self.typing_name(code) == "literal":
+                found += self._literals(parameters_of(code), levels - 1)
+            elif isinstance(parameter.node, ast.Attribute) and (
+                owner := self._values.definition(parameter.at(parameter.node.value))
+            ):
+                members = enum_values(owner, self._values)
+                found.append(members.get(parameter.node.attr, UNSET))
+            else:
+                found.append(self._values.constant(parameter))
+        return found
 
     def _union(self, parts: list[Code], levels: int, *, nullable: bool = False) -> Schema:
         options: list[Schema] = []
-        for part in parts:
-            schema = self._read(part, levels)
-            options += schema.get("anyOf", [schema])
-        return {"anyOf": options + [{"type": "null"}] * nullable} if all(options) else {}
+        for schema in [self._read(part, levels) for part in parts] + [{"type": "null"}] * nullable:
+            options += (each for each in schema.get("anyOf", [schema]) if each not in options)
+        if len(options) == 1:
+            return options[0]
+        return {"anyOf": options} if all(options) else {}
 
-    def _class(self, code: Code) -> Schema:
-        bases = code.node.bases if isinstance(code.node, ast.ClassDef) else []
-        if any(self.typing_name(code.at(base)) == "namedtuple" for base in bases):
-            return dict(BUILTIN_SCHEMAS["tuple"])
-        if code.node not in self._keys:
-            if read_class(code, self._values).style is Style.ENUM:
-                return _choices(enum_values(code, self._values))
+    def _class(self, code: Code, levels: int) -> Schema:
+        arguments = [self._read(argument, levels) for argument in arguments_of(code)]
+        identity = code.node, repr(arguments)
+        if identity not in self._keys:
+            record = read_class(code, self._values)
+            if record.style is Style.ENUM:
+                values = list(enum_values(code, self._values).values())
+                return {} if record.reshaped else choices_schema(values)
+            if record.style is Style.FLAG:
+                return dict(BUILTIN_SCHEMAS["int"])
             name = getattr(code.node, "name", "")
             taken = name in self._keys.values()
-            self._keys[code.node] = f"{name}{len(self._keys)}" if taken else name
-            self._undefined.append(code)
-        return reference_to(self._keys[code.node])
+            self._keys[identity] = f"{name}.{len(self._keys)}" if taken else name
+            self._undefined.append((self._keys[identity], code))
+        return reference_to(self._keys[identity])
 
     def _define(self, code: Code) -> Schema:
         record = read_class(code, self._values)
@@ -137,6 +198,10 @@ class Annotations:
             root = record.members.get("root")
             if root and root.annotation and not record.reshaped:
                 schema = self._read(root.annotation, MAX_TYPE_DEPTH)
+        elif record.style is Style.NAMED_TUPLE:
+            members = [member for member in record.members.values() if not member.is_property]
+            positions = [self._field(member, Table()) for member in members]
+            schema = tuple_schema(positions, sum(member.value is None for member in members))
         elif record.style and not record.reshaped:
             schema = {"title": getattr(code.node, "name", ""), **self._record(record)}
         if isinstance(code.node, ast.ClassDef) and (text := docstring(code.node.body[0])):
@@ -168,6 +233,8 @@ class Annotations:
                     properties.setdefault(alias, described | {ALIAS_OF: name} | only_read)
                 else:
                     is_open, is_named = True, False
+            if member.is_property:
+                continue
             if _is_required(member, unwrapped, options) and is_named:
                 required.append(name)
             elif record.style is Style.TYPED_DICT and is_named and "default" not in described:
@@ -175,6 +242,8 @@ class Annotations:
         schema: Schema = {"type": "object", "properties": properties}
         if required and not record.uncertain:
             schema["required"] = required
+        if not is_open and self._values.text(extra) == "forbid":
+            schema[FORBIDS_EXTRA] = True
         return schema if is_open else schema | {"additionalProperties": False}
 
     def options(self, member: Member, unwrapped: Unwrapped) -> Table:
@@ -191,11 +260,9 @@ class Annotations:
 
     def _field(self, member: Member, options: Table) -> Schema:
         schema = self._read(member.annotation, MAX_TYPE_DEPTH) if member.annotation else {}
-        if isinstance(member.place.node, Function):
-            return dict(READ_ONLY)
-        for option, keyword in _LIMITS.get(schema.get("type", ""), {}).items():
-            if isinstance(limit := self._values.constant(options.entries.get(option)), int | float):
-                schema[keyword] = limit
+        if member.is_property:
+            return schema | READ_ONLY
+        schema = {} if member.converted else with_limits(schema, options, self._values)
         if (default := self._values.constant(options.entries.get("default"))) is not UNSET:
             schema["default"] = default
         if text := self._values.text(options.entries.get("description")) or member.docstring:
@@ -215,17 +282,22 @@ class Annotations:
             elif name in _WRAPPERS and (parameters := parameters_of(code)):
                 unwrapped.core = parameters[0]
                 self._read_metadata(unwrapped, parameters[1:])
+            elif meant := aliased(code, self._values) or specialized(code, self._values):
+                unwrapped.core = meant
             else:
                 break
         return unwrapped
 
     def _read_metadata(self, unwrapped: Unwrapped, metadata: list[Code]) -> None:
-        for part in metadata:
-            if options := field_options(part, self._values):
+        """An outer `Annotated` is read first, and its options win."""
+        outer, unwrapped.options = unwrapped.options, Table()
+        for call in filter(None, map(self._values.definition, metadata)):
+            if options := field_options(call, self._values) or marker_options(call, self._values):
                 unwrapped.options.update(options)
-            elif (call := self._values.definition(part)) and (callee := self._values.callee(call)):
+            elif callee := self._values.callee(call):
                 converts = callee.endswith(("Validator", "Serializer"))
                 unwrapped.converted |= converts and not callee.endswith("AfterValidator")
+        unwrapped.options.update(outer)
 
     def typing_name(self, code: Code) -> str:
         """The lower-case name of the built-in or `typing` form in `X`, `X[...]` or `X(...)`."""
@@ -243,18 +315,11 @@ def _is_required(member: Member, unwrapped: Unwrapped, options: Table) -> bool:
     return not has_default and (member.total or "required" in unwrapped.marks)
 
 
-def _choices(values: list[object]) -> Schema:
-    kinds = {_JSON_TYPES.get(type(value)) for value in values if value is not None}
-    if len(kinds) != 1 or None in kinds:
-        return {}
-    return {"type": kinds.pop(), "enum": values}
-
-
-def parameters_of(code: Code) -> list[Code]:
-    if not isinstance(code.node, ast.Subscript):
-        return []
-    inside = code.node.slice
-    return [code.at(part) for part in (inside.elts if isinstance(inside, ast.Tuple) else [inside])]
+def _is_starred(code: Code) -> bool:
+    """Whether a part of a tuple stands for several positions."""
+    node = code.node
+    is_unpacked = isinstance(node, ast.Subscript) and last_name(node.value) == "Unpack"
+    return is_unpacked or isinstance(node, ast.Starred)
 
 
 def _is_uniform(parameters: list[Code]) -> bool:

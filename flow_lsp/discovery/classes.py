@@ -1,11 +1,13 @@
-"""Python classes as records: pydantic models, dataclasses and TypedDicts."""
+"""Python classes as records: pydantic models, dataclasses, TypedDicts and NamedTuples."""
 
 import ast
 from enum import Enum, auto
 from typing import Any
 
 from msgspec import UNSET, Struct
+from msgspec.structs import replace
 
+from flow_lsp.discovery.generics import specialized
 from flow_lsp.discovery.names import External
 from flow_lsp.discovery.scopes import Code, Function, Scope, last_name
 from flow_lsp.discovery.values import Table, Values
@@ -17,7 +19,9 @@ class Style(Enum):
     ROOT_MODEL = auto()
     DATACLASS = auto()
     TYPED_DICT = auto()
+    NAMED_TUPLE = auto()
     ENUM = auto()
+    FLAG = auto()
 
 
 _STYLE_OF_BASE = {
@@ -26,6 +30,8 @@ _STYLE_OF_BASE = {
     ("typing", "TypedDict"): Style.TYPED_DICT,
     ("typing_extensions", "TypedDict"): Style.TYPED_DICT,
     **{("enum", name): Style.ENUM for name in ("Enum", "StrEnum", "IntEnum")},
+    **{("enum", name): Style.FLAG for name in ("Flag", "IntFlag")},
+    **{(library, "NamedTuple"): Style.NAMED_TUPLE for library in ("typing", "typing_extensions")},
 }
 _BASES_WITHOUT_FIELDS = ("Generic", "ABC", "object", "str", "int")
 _FIELD_FUNCTIONS = ("Field", "field")
@@ -42,6 +48,12 @@ class Member(Struct):
     value: Code | None = None
     total: bool = True
     docstring: str = ""
+    converted: bool = False
+    """A validator or serializer may change its type."""
+
+    @property
+    def is_property(self) -> bool:
+        return isinstance(self.place.node, Function)
 
 
 class Record(Struct):
@@ -71,7 +83,7 @@ def read_class(code: Code, values: Values, heirs: tuple[ast.AST, ...] = ()) -> R
     keywords = {keyword.arg or "": code.at(keyword.value) for keyword in node.keywords}
     total = "total" not in keywords or values.constant(keywords["total"]) is True
     record.settings.update(keywords)
-    _read_body(record, node, body_of(code), values, total)
+    _read_body(record, code, node, values, total)
     return record
 
 
@@ -93,30 +105,39 @@ def field_options(code: Code | None, values: Values) -> Table | None:
     return None
 
 
-def enum_values(code: Code, values: Values) -> list[Any]:
-    """The values of an enumeration's members, with `UNSET` for any that is computed."""
-    bases = code.node.bases if isinstance(code.node, ast.ClassDef) else []
-    spells_names = any(_name_of(code.at(base), values) == "StrEnum" for base in bases)
-    found: list[Any] = []
-    for name, (binding, *_) in body_of(code).bindings.items():
+def enum_values(code: Code, values: Values) -> dict[str, Any]:
+    """The value of each member of an enumeration, or `UNSET` for one that is computed."""
+    if not isinstance(code.node, ast.ClassDef):
+        return {}
+    bases, bindings = code.node.bases, body_of(code).bindings
+    base_names = {_name_of(code.at(base), values) for base in bases}
+    is_plain = "_generate_next_value_" not in bindings and all(
+        values.names.external(code.at(base)) for base in bases
+    )
+    found: dict[str, Any] = {}
+    for name, (binding, *_) in bindings.items():
         if name.startswith("_") or (
             isinstance(binding, Code) and isinstance(binding.node, Function)
         ):
             continue
         if not isinstance(binding, Code):
-            found.append(UNSET)
-        elif spells_names and values.callee(binding) == "enum.auto":
-            found.append(name.lower())
+            found[name] = UNSET
+        elif not is_plain or values.callee(binding) != "enum.auto":
+            found[name] = values.constant(binding)
+        elif "StrEnum" in base_names:
+            found[name] = name.lower()
         else:
-            found.append(values.constant(binding))
+            is_counted = "str" not in base_names and all(type(v) is int for v in found.values())
+            found[name] = max(found.values(), default=0) + 1 if is_counted else UNSET
     return found
 
 
 def _inherit(record: Record, base: Code, values: Values, heirs: tuple[ast.AST, ...]) -> None:
-    parameter = None
+    parameter, base = None, values.definition(base) or base
+    generic = specialized(base, values)
     if isinstance(node := base.node, ast.Subscript):
         base, parameter = base.at(node.value), base.at(node.slice)
-    meaning = values.resolve(base)
+    meaning = generic or values.resolve(base)
     if isinstance(meaning, Code):
         parent = read_class(meaning, values, heirs)
         record.style = parent.style or record.style
@@ -134,9 +155,9 @@ def _inherit(record: Record, base: Code, values: Values, heirs: tuple[ast.AST, .
 
 
 def _read_body(
-    record: Record, node: ast.ClassDef, body: Scope, values: Values, total: bool
+    record: Record, outside: Code, node: ast.ClassDef, values: Values, total: bool
 ) -> None:
-    outside = body.module.classes[node][0]
+    body = body_of(outside)
     methods = []
     for statement, following in zip(node.body, [*node.body[1:], None], strict=True):
         match statement:
@@ -178,13 +199,16 @@ def _annotation_of(annotation: ast.expr, name: str, outside: Code, body: Scope) 
 
 
 def _read_method(record: Record, method: Function, outside: Code, values: Values) -> None:
-    record.reshaped |= method.name == "__init__"
+    record.reshaped |= method.name in ("__init__", "__new__", "_missing_")
     for decorator in map(outside.at, method.decorator_list):
         name = _name_of(decorator, values)
         options = values.arguments(decorator).entries
         converts = values.text(options.get("mode")) in ("before", "wrap", "plain")
         if name in _PROPERTIES and not method.name.startswith("_"):
-            record.members.setdefault(method.name, Member(outside.at(method)))
+            inherited = record.members.get(method.name)
+            if inherited is None or inherited.is_property:
+                returned = outside.at(method.returns) if method.returns else None
+                record.members[method.name] = Member(outside.at(method), returned)
         elif name in _RESHAPERS or (name == "model_validator" and converts):
             record.reshaped = True
         elif name in _FIELD_RESHAPERS and (converts or name != "field_validator"):
@@ -197,7 +221,7 @@ def _forget_types(record: Record, decorator: Code, values: Values) -> None:
     named = {values.text(decorator.at(argument)) for argument in arguments}
     for name, member in record.members.items():
         if named & {name, "*", None}:
-            record.members[name] = Member(member.place)
+            record.members[name] = replace(member, converted=True)
 
 
 def _name_of(code: Code, values: Values) -> str:

@@ -10,8 +10,9 @@ from inspect import cleandoc
 from msgspec import Struct
 from msgspec.structs import replace
 
-from flow_lsp.discovery.annotations import Annotations, Unwrapped, parameters_of
+from flow_lsp.discovery.annotations import Annotations, Unwrapped
 from flow_lsp.discovery.classes import Member, read_class
+from flow_lsp.discovery.generics import parameters_of
 from flow_lsp.discovery.modules import SCHEMA_LIBRARIES
 from flow_lsp.discovery.names import External
 from flow_lsp.discovery.scopes import Code, Function, Module
@@ -186,7 +187,8 @@ class FunctionReader:
             origin=member.place.origin,
         )
         value = self._item_of(unwrapped) if is_stream else member.annotation
-        return typed_port(port, self._annotations.schema_of(value)) if value else port
+        limits = None if is_stream else options
+        return typed_port(port, self._annotations.schema_of(value, limits)) if value else port
 
     def _item_of(self, stream: Unwrapped) -> Code | None:
         generic = self._values.definition(stream.core)
@@ -199,7 +201,7 @@ class FunctionReader:
         for base in map(cls.at, cls.node.bases):
             if self._annotations.typing_name(base) == "namedtuple" and not _is_call(base):
                 members = read_class(cls, self._values).members
-                return {key: member for key, member in members.items() if member.annotation}
+                return {key: member for key, member in members.items() if not member.is_property}
             if (inherited := self._tuple_fields(base)) is not None:
                 return inherited
         return None
@@ -213,7 +215,9 @@ class FunctionReader:
             return True
         if isinstance(meaning.node, ast.ClassDef):
             return any(_is_call(meaning.at(base)) for base in meaning.node.bases)
-        return _is_call(meaning) and self._annotations.typing_name(meaning) != "newtype"
+        is_plain = (self._values.callee(meaning) or "").startswith("pydantic.")
+        is_plain |= self._annotations.typing_name(meaning) in ("newtype", "typevar")
+        return _is_call(meaning) and not is_plain
 
 
 def _is_call(code: Code) -> bool:

@@ -2,14 +2,27 @@
 
 import ast
 import os
+import re
+from importlib import import_module
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from flow_lsp.discovery.modules import SCHEMA_LIBRARIES, Modules
 from flow_lsp.discovery.scopes import Binding, Code, Import, Module, Scope, last_name
+from flow_lsp.schema.python_types import LIBRARY_SCHEMAS
 
 _SCHEMA_CLASSES = ("ActionSchema", "ActionPortSchema", "ActionHeaderSchema")
+_TYPE_MODULES = frozenset(
+    {"collections", "collections.abc", "dataclasses", "datetime", "decimal", "enum", "functools"}
+    | {"pathlib", "typing"}
+)
+"""Modules of Python's own that are safe to import, in order to see what they export."""
+_OF_PYDANTIC = re.compile(
+    r"(Base|Root)Model|Field|ConfigDict|StringConstraints|computed_field"
+    r"|(Before|After|Plain|Wrap)(Validator|Serializer)|(field|model)_(validator|serializer)"
+    r"|con(int|float|decimal|str|bytes|list|set|frozenset|date)"
+)
 
 
 class External(Struct, frozen=True):
@@ -154,8 +167,17 @@ def _package(base: str, dotted: str) -> Package:
 def _exports(library: External, name: str) -> bool:
     """What `from LIBRARY import *` is known to bring."""
     if library.library in SCHEMA_LIBRARIES:
-        return name in _SCHEMA_CLASSES
-    return library.dotted in ("typing", "pydantic", "enum") and name[:1].isupper()
+        return name in (*_SCHEMA_CLASSES, "Action", "ActionRegistry")
+    if library.dotted in _TYPE_MODULES:
+        module = import_module(library.dotted)
+        return name in getattr(module, "__all__", vars(module))
+    if library.dotted == "uuid":
+        return name == "UUID"
+    if library.dotted == "annotated_types":
+        return name in ("Gt", "Ge", "Lt", "Le", "MultipleOf", "MinLen", "MaxLen", "Len", "Interval")
+    return library.dotted == "pydantic" and (
+        name in LIBRARY_SCHEMAS["pydantic"] or _OF_PYDANTIC.fullmatch(name) is not None
+    )
 
 
 def _is_none(binding: Binding) -> bool:

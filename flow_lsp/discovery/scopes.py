@@ -89,6 +89,8 @@ class Module:
                     scope.bind(node.id, None)
             elif isinstance(node, ast.Assign | ast.AnnAssign):
                 pending += ((part, scope) for part in self._assign(node, scope))
+            elif type(node).__name__ == "TypeAlias":  # Python 3.11 has no such node.
+                scope.bind(vars(node)["name"].id, Code(node, scope))
             elif not isinstance(node, ast.Constant):
                 pending += reversed(self._visit(node, scope))
 

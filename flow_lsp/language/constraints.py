@@ -6,10 +6,18 @@ from collections.abc import Hashable
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Bounds, Duration, Value, magnitude
 from flow_lsp.language.readings import duration_text, read_duration
-from flow_lsp.language.regexes import MatchingTimeout, RegexError, compile_regex, is_found
+from flow_lsp.language.regexes import MatchingTimeout as MatchingTimeout
+from flow_lsp.language.regexes import RegexError, compile_regex, is_found
 from flow_lsp.language.types import Constraints
 
-__all__ = ["MatchingTimeout", "broken_constraint", "regex_problem"]
+DECIMAL_PLACES = "x-flow-decimal-places"
+MAX_DIGITS = "x-flow-max-digits"
+FORBIDS_EXTRA = "x-flow-forbids-extra"
+"""A closed record refuses a key that it lacks, where others may only drop it."""
+SERIALIZED = "x-flow-serialized"
+"""A serializer may give the value as any type, so the other keywords say only what to send."""
+OWN_KEYWORDS = frozenset({DECIMAL_PLACES, MAX_DIGITS, FORBIDS_EXTRA, SERIALIZED})
+"""The `keywords` of constraints that JSON Schema lacks too."""
 
 _UNITS: dict[type, str] = {str: "character", bytes: "byte", list: "item", dict: "key"}
 

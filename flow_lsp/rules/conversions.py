@@ -1,8 +1,9 @@
 """What a typed function converts on its way in, as pydantic does outside its strict mode."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from enum import Enum, auto
+from itertools import chain, repeat
 
 from msgspec import UNSET
 from msgspec.structs import replace
@@ -12,7 +13,7 @@ from flow_lsp.base.span import Span
 from flow_lsp.language.constants import Value
 from flow_lsp.language.fitting import fits
 from flow_lsp.language.readings import read_duration, read_instant
-from flow_lsp.language.types import Kind, Type
+from flow_lsp.language.types import NUMBERS, Kind, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.constants import constant_of
 from flow_lsp.schema.signature import PortSignature
@@ -20,14 +21,22 @@ from flow_lsp.schema.signature import PortSignature
 _FRACTION = re.compile(r"\s*[+-]?(?:[0-9][0-9_]*\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?\s*")
 _WHOLE = re.compile(r"\s*[+-]?[0-9]+(?:_[0-9]+)*(?:\.0+)?\s*")
 _TRUTHS = {"0", "off", "f", "false", "n", "no", "1", "on", "t", "true", "y", "yes"}
-_CLOCK = re.compile(r"-?[0-9]+:[0-5][0-9]:[0-5][0-9](?:\.[0-9]+)?")
+_CLOCK = re.compile(
+    r"[-+]?(?:[0-9]+ ?(?:days?|d)[, ]*)?(?:[0-9]+:[0-5][0-9](?::[0-5][0-9](?:\.[0-9]+)?)?)?(?<=.)",
+    re.I,
+)
+_LOOSE_TIME = re.compile(
+    r"[-+]?[0-9.]+|[0-9]{4}-(?:0[1-9]|1[0-2])-[0-3][0-9][Tt _][0-2][0-9]:[0-5][0-9]"
+    r"(?::[0-5][0-9](?:[.,][0-9]+)?)?(?:[Zz]|[-+][0-9]{2}:?[0-9]{2})?"
+)
+_NOT_IN_JSON = frozenset({Kind.TIME, Kind.DURATION, Kind.DECIMAL, Kind.BYTES})
 
 _READS_TEXT: dict[Kind, Callable[[str], object]] = {
     Kind.INTEGER: _WHOLE.fullmatch,
     Kind.NUMBER: _FRACTION.fullmatch,
     Kind.DECIMAL: _FRACTION.fullmatch,
     Kind.BOOL: lambda text: text.lower() in _TRUTHS,
-    Kind.TIME: lambda text: read_instant(text) is not None,
+    Kind.TIME: lambda text: read_instant(text) is not None or _LOOSE_TIME.fullmatch(text),
     Kind.DURATION: lambda text: (
         _CLOCK.fullmatch(text) or (text.startswith("P") and read_duration(text) is not None)
     ),
@@ -43,16 +52,34 @@ class Conversion(Enum):
 
 def conversion(source: Span, given: Type, port: PortSignature) -> Conversion:
     """What becomes of a value that does not fit the port as it is."""
-    if not port.converts:
-        return Conversion.IMPOSSIBLE
-    converter = _Converter()
-    if not fits(converter.converted(source, given, port.type, MAX_TYPE_DEPTH), port.type):
+    if port.converts:
+        return _outcome(_Converter(), source, given, port.type)
+    wanted = port.type
+    if any(each.title or each.tag for each in (wanted, wanted.element, *wanted.members)):
+        return conversion_in_model(source, given, wanted)
+    # The handler may or may not read the value as the class that its port names.
+    names_class = port.media_type not in ("", wanted.kind.value) and wanted.kind is not Kind.BYTES
+    if names_class and wanted.kind in _NOT_IN_JSON:
+        is_possible = conversion_in_model(source, given, wanted) is not Conversion.IMPOSSIBLE
+        return Conversion.DOUBTFUL if is_possible else Conversion.IMPOSSIBLE
+    return Conversion.IMPOSSIBLE
+
+
+def conversion_in_model(source: Span, given: Type, wanted: Type) -> Conversion:
+    """A model reads what JSON cannot carry, such as a time, from its JSON spelling."""
+    return _outcome(_Converter(_NOT_IN_JSON), source, given, wanted)
+
+
+def _outcome(converter: "_Converter", source: Span, given: Type, wanted: Type) -> Conversion:
+    if not fits(converter.converted(source, given, wanted, MAX_TYPE_DEPTH), wanted):
         return Conversion.IMPOSSIBLE
     return Conversion.DOUBTFUL if converter.may_fail else Conversion.CERTAIN
 
 
 class _Converter:
-    def __init__(self) -> None:
+    def __init__(self, kinds: Container[Kind] = frozenset(Kind)) -> None:
+        self._kinds = kinds
+        """Those that it converts to."""
         self.may_fail = False
         self._known: dict[tuple[int, Type, Type], Type] = {}
 
@@ -65,6 +92,11 @@ class _Converter:
         return self._known.get(key, given)
 
     def _converted(self, source: Span | None, given: Type, wanted: Type, levels: int) -> Type:
+        if wanted.members and not given.members and not fits(given, wanted):
+            for member in wanted.members:
+                if fits(found := self.converted(source, given, member, levels), member):
+                    return found
+            return given
         if given.kind is wanted.kind is Kind.LIST:
             items: list[Span | None] = [*source.items] if isinstance(source, graph.ListOf) else []
             if not given.positions:
@@ -72,8 +104,9 @@ class _Converter:
                 return replace(given, item=item)
             if len(items) != len(given.positions):
                 items = [None] * len(given.positions)
-            pairs = zip(items, given.positions, strict=True)
-            parts = tuple(self.converted(*pair, wanted.element, levels) for pair in pairs)
+            places = chain(wanted.positions or (), repeat(wanted.element))
+            triples = zip(items, given.positions, places, strict=False)
+            parts = tuple(self.converted(*triple, levels) for triple in triples)
             return replace(given, item=wanted.element, positions=parts)
         if given.kind is wanted.kind is Kind.RECORD:
             entries = source.entries if isinstance(source, graph.ObjectOf) else []
@@ -84,6 +117,18 @@ class _Converter:
                 part = self.converted(terms.get(key), field.type, place, levels)
                 fields[key] = replace(field, type=part)
             return replace(given, fields=fields)
+        if wanted.kind not in self._kinds:
+            return given
+        formats = (each.constraints.keywords.get("format") for each in (given, wanted))
+        match given.kind, wanted.kind, *formats:
+            case (Kind.STRING, Kind.TIME, "date", _):
+                return wanted
+            case (Kind.TIME, Kind.STRING, _, "date") | (Kind.DECIMAL, Kind.INTEGER, _, _):
+                self.may_fail = True  # Only midnight is a date, and only a whole amount an integer.
+                return wanted
+        if given.kind in NUMBERS and wanted.kind in (Kind.DURATION, Kind.TIME):
+            self.may_fail |= wanted.kind is Kind.TIME  # It would count as seconds since 1970.
+            return wanted
         return wanted if self._converts(source, given.kind, wanted.kind) else given
 
     def _converts(self, source: Span | None, given: Kind, wanted: Kind) -> bool:
@@ -96,8 +141,15 @@ class _Converter:
         if isinstance(constant, str):
             return bool(reads(constant))
         defaults = _header_defaults(source)
+        if defaults is None and wanted in _NOT_IN_JSON and not _is_field_of_a_class(source):
+            return True  # Text is how these come from outside.
         self.may_fail |= defaults is None or not all(reads(str(each)) for each in defaults)
         return True
+
+
+def _is_field_of_a_class(source: Span | None) -> bool:
+    """Its class would have declared a time or a decimal as one."""
+    return isinstance(source, graph.Part | graph.Projection) and bool(source.path[-1].owner.title)
 
 
 def _origin(source: Span | None) -> Span | None:

@@ -14,6 +14,7 @@ from flow_lsp.language.types import Field, Kind, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.constants import constant_of
+from flow_lsp.rules.conversions import Conversion, conversion_in_model
 from flow_lsp.rules.field_values import constant_fits, constant_name, constraint_finding
 from flow_lsp.rules.registry import rule
 from flow_lsp.syntax.nodes import Name
@@ -149,7 +150,8 @@ def mistyped_field(flow: Flow) -> Iterator[Finding]:
     """A field's value, default or choice is not of the field's type.
 
     A struct converts what it can, so in its literal only constants, and values that no
-    conversion can save, are reported. A host type converts nothing.
+    conversion can save, are reported. A host type converts only what JSON cannot carry,
+    such as text to a time.
 
     Example:
           struct Page {
@@ -172,6 +174,11 @@ def _unfit(value: graph.Term, wanted: Type, *, converts: bool) -> str | None:
         return None  # A nested literal is checked separately.
     if not converts:
         reason = misfit(value.type, wanted)
+        if (
+            reason is not None
+            and conversion_in_model(value, value.type, wanted) is not Conversion.IMPOSSIBLE
+        ):
+            return None
         return None if reason is None else ", and ".join(filter(None, (f"`{value.type}`", reason)))
     if constant is not UNSET and not constant_fits(constant, wanted):
         return constant_name(constant)

@@ -29,13 +29,14 @@ class FunctionPort(Struct, frozen=True):
 
     def schema(self, *, is_input: bool) -> ActionPortSchema:
         bare = _bare(self.annotation)
+        is_record = hasattr(bare, "model_fields")  # A model is known by its class, for its tag.
         return (ParameterSchema if is_input else ActionPortSchema)(
             self.name,
             JSON,
             self.field.description or "",
             required=is_input and self.field.is_required(),
             unary=not self.is_stream,
-            typeinfo=None if bare is Any else bare,
+            typeinfo=None if bare is Any else bare if is_record else self.annotation,
         )
 
 

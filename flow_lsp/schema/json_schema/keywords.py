@@ -13,7 +13,7 @@ Schema = dict[str, Any]
 TAG = "x-flow-tag"
 """The tag of a host type."""
 FLOW_TYPE = "x-flow-type"
-"""`struct`, or the kind that a string stands for: `bytes`, `duration` or `time`."""
+"""`struct`, or the kind that a JSON value stands for: `bytes`, `duration`, `time`, `decimal`."""
 RANGE = "x-flow-range"
 """`[low, high]`, for a kind that `RANGES` lacks."""
 ALIAS_OF = "x-flow-alias-of"
@@ -35,6 +35,7 @@ FORMATS = {Kind.BYTES: "binary", Kind.DURATION: "duration", Kind.TIME: "date-tim
 RANGES = {
     Kind.INTEGER: ("minimum", "maximum"),
     Kind.NUMBER: ("minimum", "maximum"),
+    Kind.DECIMAL: ("minimum", "maximum"),
     Kind.STRING: ("minLength", "maxLength"),
     Kind.LIST: ("minItems", "maxItems"),
     Kind.RECORD: ("minProperties", "maxProperties"),

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from flow_lsp.base.limits import MAX_TYPE_DEPTH
 from flow_lsp.language import types
 from flow_lsp.language.constants import Bounds, Value
+from flow_lsp.language.constraints import OWN_KEYWORDS, SERIALIZED
 from flow_lsp.language.fitting import join_all
 from flow_lsp.language.readings import read_duration
 from flow_lsp.language.types import Constraints, Field, Kind, Type
@@ -18,7 +19,9 @@ _SCALARS = {
     keywords.JSON_TYPES[each.kind]: each
     for each in (types.NULL, types.BOOL, types.INTEGER, types.NUMBER, types.STRING)
 }
-_SPELT_AS_STRINGS = {each.kind.value: each for each in (types.BYTES, types.DURATION, types.TIME)}
+_NOT_IN_JSON = {
+    each.kind.value: each for each in (types.BYTES, types.DURATION, types.TIME, types.DECIMAL)
+}
 _OF_FIELDS = ("description", "default", "readOnly", keywords.ALIAS_OF, keywords.REQUIRED)
 _DROPPED = frozenset({"$defs", "definitions", "$id", "$schema", "$ref", "discriminator"})
 """They place a schema in its document, so they mean nothing in another."""
@@ -58,6 +61,9 @@ class _Reader:
         if not isinstance(schema, dict) or levels < -MAX_TYPE_DEPTH:
             return types.UNKNOWN
         rest = {key: value for key, value in schema.items() if key not in skipped}
+        if rest.get(SERIALIZED) is True:
+            rest.pop(references.DEFINITIONS, None)
+            return self._refined(types.UNKNOWN, references.inlined(rest, self._root))
         if reference := keyword(rest, "$ref", str):
             found = self._follow(reference, levels - 1)
         elif len(keyword(rest, "allOf", list)) == 1:
@@ -80,7 +86,8 @@ class _Reader:
         return found
 
     def _union(self, options: list[Type]) -> Type:
-        flat = (member for option in options for member in option.members or [option])
+        present = (replace(each, nullable=False) if each.nullable else each for each in options)
+        flat = (member for option in present for member in option.members or [option])
         members = tuple(dict.fromkeys(each for each in flat if each.kind is not Kind.NULL))
         if len(members) < 2 or types.UNKNOWN in members:
             whole = types.UNKNOWN if types.UNKNOWN in members else (*members, types.NULL)[0]
@@ -95,12 +102,14 @@ class _Reader:
         name = keyword(rest, "type", str)
         if name == "object":
             return self._record(schema, rest, levels)
-        if name == "array":
+        if name == "array" and _is_tuple(rest):
+            found = self._tuple(rest, levels)
+        elif name == "array":
             items = None if "prefixItems" in rest else rest.pop("items", None)
             item = self.read(items, levels)
             found = types.ANY_LIST if item is types.UNKNOWN else types.list_of(item)
-        elif (kind := keyword(rest, keywords.FLOW_TYPE, str)) in _SPELT_AS_STRINGS:
-            found = _SPELT_AS_STRINGS[kind]
+        elif (kind := keyword(rest, keywords.FLOW_TYPE, str)) in _NOT_IN_JSON:
+            found = _NOT_IN_JSON[kind]
             rest.pop("format", None)
         elif name in _SCALARS and rest.get("format") not in keywords.FORMATS.values():
             found = _SCALARS[name]
@@ -109,6 +118,12 @@ class _Reader:
             return self._refined(types.UNKNOWN, rest)
         rest.pop("type", None)
         return self._refined(found, rest)
+
+    def _tuple(self, rest: Schema, levels: int) -> Type:
+        """`prefixItems` stays among the keywords, by which a run checks each position."""
+        positions = tuple(self.read(part, levels) for part in rest["prefixItems"])
+        parts = map(_bare, positions) if self._is_in_circle else positions
+        return types.list_of(join_all(parts), positions)
 
     def _record(self, schema: Schema, rest: Schema, levels: int) -> Type:
         extra = rest.pop("additionalProperties", None)
@@ -186,6 +201,11 @@ def _union_keyword(schema: Schema) -> str | None:
     return next((key for key in ("anyOf", "oneOf") if keyword(schema, key, list)), None)
 
 
+def _is_tuple(schema: Schema) -> bool:
+    positions = keyword(schema, "prefixItems", list)
+    return bool(positions) and schema.get("maxItems") == len(positions)
+
+
 def _bare(type_: Type) -> Type:
     return {Kind.RECORD: types.ANY_RECORD, Kind.LIST: types.ANY_LIST}.get(type_.kind, type_)
 
@@ -209,4 +229,8 @@ def _number(end: object) -> Value:
 
 
 def _others(rest: Schema) -> Schema:
-    return {k: v for k, v in rest.items() if k not in _DROPPED and not k.startswith("x-flow-")}
+    return {
+        key: value
+        for key, value in rest.items()
+        if key in OWN_KEYWORDS or not (key in _DROPPED or key.startswith("x-flow-"))
+    }

@@ -116,10 +116,13 @@ class _Writer:
         if type_.members:
             return {"anyOf": [self.write(member, depth) for member in type_.members]}
         if kind in CONTAINERS:
-            item = self.write(type_.element, depth)
+            is_tuple = "prefixItems" in type_.constraints.keywords
+            item = {} if is_tuple else self.write(type_.element, depth)
             if kind is Kind.RECORD:
                 return self._record(type_, item, depth)
             return {"type": "array", "items": item} if item else {"type": "array"}
+        if kind is Kind.DECIMAL:
+            return {"type": "number"} | ({keywords.FLOW_TYPE: kind.value} if self._is_exact else {})
         if kind in keywords.FORMATS:
             exact = {"format": keywords.FORMATS[kind], keywords.FLOW_TYPE: kind.value}
             return {"type": "string", **(exact if self._is_exact else _ADVERTISED[kind])}
@@ -172,7 +175,7 @@ class _Writer:
 
     def _constrained(self, schema: Schema, type_: Type) -> Schema:
         constraints = type_.constraints
-        schema = schema | constraints.keywords
+        schema = schema | (constraints.keywords if self._is_exact else _plain(constraints.keywords))
         if constraints.one_of and not type_.members:
             schema["enum"] = json_constant(constraints.one_of)
         if constraints.matching:
@@ -194,6 +197,13 @@ class _Writer:
         limits = (("At least", low), ("At most", high))
         said = [f"{word} {end}{unit}." for word, end in limits if end is not None]
         return schema | {"description": " ".join([schema.get("description", ""), *said]).strip()}
+
+
+def _plain(part: Value) -> Value:
+    """A part of a schema without our own keywords."""
+    if isinstance(part, dict):
+        return {key: _plain(each) for key, each in part.items() if not key.startswith("x-flow-")}
+    return list(map(_plain, part)) if isinstance(part, list) else part
 
 
 def _described(schema: Schema, description: str) -> Schema:
