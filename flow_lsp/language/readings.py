@@ -1,4 +1,4 @@
-"""How a text reads as a number, a duration or an instant. The checker and a run agree by this."""
+"""How a text reads as a bool, number, duration or instant, for the checker and a run alike."""
 
 import re
 from contextlib import suppress
@@ -10,6 +10,7 @@ from flow_lsp.language.constants import NANOSECONDS, Duration, nanoseconds_in
 FOREVER = Duration(2**127)
 """The endless duration."""
 
+_BOOLS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _INTEGER = re.compile(r"-?[0-9]+")
 _DECIMAL = re.compile(
     r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|inf(?:inity)?|nan)", re.I | re.A
@@ -24,6 +25,10 @@ _ISO_DURATION = re.compile(
 _INSTANT = re.compile(
     r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d:\d\d)(?:\.(\d+))?(Z|[-+]\d\d:?\d\d)?)?", re.ASCII
 )
+
+
+def read_bool(text: str) -> bool | None:
+    return _BOOLS.get(text.strip().lower())
 
 
 def read_number(text: str) -> int | float | None:

@@ -7,14 +7,10 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from flow_lsp.base.span import Span
-from flow_lsp.base.status import invalid
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.runtime.compiler.frames import CompiledStep, Reference, StreamFactory
-from flow_lsp.runtime.execution.base_run import current_run
-from flow_lsp.runtime.execution.events import Logged
 from flow_lsp.runtime.failures import Site, Source
-from flow_lsp.runtime.values.kinds import Guess
 
 Owner: TypeAlias = graph.Step | graph.Root
 """What releases a reference: a step, or a declaration such as `let`. See `bindings.py`."""
@@ -82,19 +78,6 @@ class Context:
     def site(self, span: Span) -> Site:
         offset = self._offset
         return Site(self._source, self.flow.name, offset + span.start, offset + span.end)
-
-    def guess(self, span: Span) -> Guess:
-        site = self.site(span)
-
-        def tell(sentence: str) -> None:
-            run = current_run.get()
-            if run.strict:
-                raise invalid(f"{sentence}; a strict run does not guess")
-            if site not in run.memo:
-                run.memo[site] = True
-                run.log(Logged("warning", sentence, site.flow, site))
-
-        return tell
 
     def schedule_release(self, reference: Reference, owner: Owner, home: graph.Body) -> bool:
         """Have `owner` release its reference to a channel or `let` that `home` declares.

@@ -26,8 +26,7 @@ class Expression:
 
     def __init__(self, cx: Context, at: Span, accumulator: graph.Variable | None = None) -> None:
         self.site = cx.site(at)
-        self.guess = cx.guess(at)
-        self.terms = TermCompiler(self.guess, self._slot_of)
+        self.terms = TermCompiler(cx, self._slot_of)
         self.reads: list[tuple[int, CompiledStep]] = []
         self.lets: list[graph.LetValue] = []
         self.reducing: list[int] = []

@@ -6,21 +6,26 @@ from typing import Any, TypeAlias
 
 from msgspec import UNSET
 
+from flow_lsp.base.status import StatusException, invalid
+from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.language.types import Kind, Type
 from flow_lsp.resolve import graph
+from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.execution.base_run import current_run
+from flow_lsp.runtime.failures import FlowFailure, located
 from flow_lsp.runtime.values.casts import compile_cast
 from flow_lsp.runtime.values.coercion import Cast
-from flow_lsp.runtime.values.conversions import truth
+from flow_lsp.runtime.values.conversions import NullOperand, truth
 from flow_lsp.runtime.values.functions import bind_function
-from flow_lsp.runtime.values.kinds import Guess
 from flow_lsp.runtime.values.operators import OPERATORS, part, spread_items, spread_pairs
 from flow_lsp.runtime.values.sizes import SLOT_BYTES, check_size
 
 Slots: TypeAlias = list[Value]
 """What an expression has read, and the results of the actions that it uses."""
 Function: TypeAlias = Callable[[Value, Slots], Value]
+
+_Explain: TypeAlias = Callable[[StatusException], FlowFailure]
 
 _ON_INTEGERS = {
     "+": operator.add,
@@ -46,9 +51,13 @@ def current(it: Value, _slots: Slots) -> Value:
     return it
 
 
+def null_failure(subject: str, reason: str) -> StatusException:
+    return invalid(f"{subject} is null, and {reason}; `default(VALUE, ELSE)` gives it one")
+
+
 class TermCompiler:
-    def __init__(self, guess: Guess, slot_of: Callable[[graph.Read | graph.ActionUse], int]):
-        self._guess = guess
+    def __init__(self, cx: Context, slot_of: Callable[[graph.Read | graph.ActionUse], int]):
+        self._cx = cx
         self._slot_of = slot_of
 
     def compile(self, term: graph.Term) -> Function:
@@ -98,30 +107,73 @@ class TermCompiler:
         arguments = list(map(self.compile, term.arguments))
         first = term.arguments[0] if term.arguments else None
         constant = first.value if isinstance(first, graph.Constant) else UNSET
-        run = bind_function(term.row.name, len(arguments), self._guess, constant)
+        run = bind_function(term.row.name, len(arguments), constant)
+        explain = self._explainer(term, term.arguments)
         match arguments:
-            case [only] if only is current:
-                return lambda it, slots: run(it)
             case [only]:
-                return lambda it, slots: run(only(it, slots))
+
+                def apply(it: Value, slots: Slots) -> Value:
+                    try:
+                        return run(it if only is current else only(it, slots))
+                    except StatusException as error:
+                        raise explain(error) from error.__cause__
+
             case [left, right]:
-                return lambda it, slots: run(left(it, slots), right(it, slots))
-        return lambda it, slots: run(*[argument(it, slots) for argument in arguments])
+
+                def apply(it: Value, slots: Slots) -> Value:
+                    try:
+                        return run(left(it, slots), right(it, slots))
+                    except StatusException as error:
+                        raise explain(error) from error.__cause__
+
+            case _:
+
+                def apply(it: Value, slots: Slots) -> Value:
+                    try:
+                        return run(*[argument(it, slots) for argument in arguments])
+                    except StatusException as error:
+                        raise explain(error) from error.__cause__
+
+        return apply
+
+    def _explainer(self, term: graph.Term, operands: list[graph.Term]) -> _Explain:
+        """Places a failure at the term, and names the operand that was null by its source."""
+        site, text_of = self._cx.site(term), self._cx.flow.text_of
+
+        def explain(error: StatusException) -> FlowFailure:
+            if isinstance(error, NullOperand):
+                error = null_failure(subject(operands[error.position], error.item), error.reason)
+            return located(error, site)
+
+        def subject(operand: graph.Term, item: int | None) -> str:
+            if item is None:
+                return quoted(text_of(operand))
+            items = operand.items if isinstance(operand, graph.ListOf) else []
+            if items and not any(isinstance(each, graph.Spread) for each in items):
+                return quoted(text_of(items[item]))
+            return f"item {item} of {quoted(text_of(operand))}"
+
+        return explain
 
     def _operation(self, term: graph.Operation) -> Function:
         first, *rest = map(self.compile, term.operands)
-        words, guess = [word.text.lower() for word in term.operators], self._guess
+        words = [word.text.lower() for word in term.operators]
         if words[0] in ("and", "or"):
             return _short_circuit(first, rest, stops_at=words[0] == "or")
+        # Only the first step's left side can be null: a later one has the result so far.
+        explains = [self._explainer(term, [term.operands[0], each]) for each in term.operands[1:]]
         last = term.operands[-1]
         if len(rest) == 1 and isinstance(last, graph.Constant):
-            return _with_constant(first, words[0], last.value, guess)
-        steps = [(OPERATORS[word], operand) for word, operand in zip(words, rest, strict=True)]
+            return _with_constant(first, words[0], last.value, explains[0])
+        steps = list(zip(map(OPERATORS.__getitem__, words), rest, explains, strict=True))
 
         def chain(it: Value, slots: Slots) -> Value:
             value = first(it, slots)
-            for apply, operand in steps:
-                value = apply(value, operand(it, slots), guess)
+            for apply, operand, explain in steps:
+                try:
+                    value = apply(value, operand(it, slots))
+                except StatusException as error:
+                    raise explain(error) from error.__cause__
             return value
 
         return chain
@@ -164,12 +216,16 @@ class TermCompiler:
 
     def _conversion(self, term: graph.Conversion) -> Function:
         operand = self.compile(term.operand)
-        casts = [_cast(each, self._guess) for each in term.casts]
+        casts = list(map(_cast, term.casts))
+        explain = self._explainer(term, [])
 
         def convert(it: Value, slots: Slots) -> Value:
             value = operand(it, slots)
-            for cast in casts:
-                value = cast(value)
+            try:
+                for cast in casts:
+                    value = cast(value)
+            except StatusException as error:
+                raise explain(error) from error.__cause__
             return value
 
         return convert
@@ -203,16 +259,21 @@ def _short_circuit(first: Function, rest: list[Function], *, stops_at: bool) -> 
     return evaluate
 
 
-def _with_constant(left: Function, word: str, right: Value, guess: Guess) -> Function:
-    apply, native = OPERATORS[word], _ON_INTEGERS.get(word)
-    if left is not current:
-        return lambda it, slots: apply(left(it, slots), right, guess)
-    if native is None or type(right) is not int:
-        return lambda it, slots: apply(it, right, guess)
-    return lambda it, slots: native(it, right) if type(it) is int else apply(it, right, guess)
+def _with_constant(left: Function, word: str, right: Value, explain: _Explain) -> Function:
+    apply = OPERATORS[word]
+    on_integers = _ON_INTEGERS.get(word, apply) if type(right) is int else apply
+
+    def evaluate(it: Value, slots: Slots) -> Value:
+        value = it if left is current else left(it, slots)
+        try:
+            return on_integers(value, right) if type(value) is int else apply(value, right)
+        except StatusException as error:
+            raise explain(error) from error.__cause__
+
+    return evaluate
 
 
-def _cast(written: graph.CastTo, guess: Guess) -> Cast:
+def _cast(written: graph.CastTo) -> Cast:
     """A cast depends on the host's types, so it is compiled again when those change."""
     media_type = written.media_type
     target = written.target if media_type is None else Type(Kind.UNKNOWN, tag=f'"{media_type}"')
@@ -222,7 +283,7 @@ def _cast(written: graph.CastTo, guess: Guess) -> Cast:
         nonlocal compiled
         types, known = current_run.get().types, compiled
         if known is None or known[0] is not types:
-            known = compiled = types, compile_cast(target, guess, types.get)
+            known = compiled = types, compile_cast(target, types.get)
         return known[1](value)
 
     return cast

@@ -1,11 +1,9 @@
 """`value as T`."""
 
-from math import isfinite
-
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
-from flow_lsp.language.readings import read_number
-from flow_lsp.language.types import NUMBERS, Kind, Type
+from flow_lsp.language.nulls import CASTS_THAT_PASS_NULL
+from flow_lsp.language.types import Kind, Type
 from flow_lsp.runtime.values import conversions
 from flow_lsp.runtime.values.coercion import (
     Cast,
@@ -16,46 +14,49 @@ from flow_lsp.runtime.values.coercion import (
     unchanged,
 )
 from flow_lsp.runtime.values.hosts import normalize
-from flow_lsp.runtime.values.kinds import Guess
 
-_EXACT: dict[Kind, Cast] = {
+_CASTS: dict[Kind, Cast] = {
     Kind.STRING: conversions.text,
-    Kind.BOOL: conversions.truth,
     Kind.BYTES: conversions.utf8,
-}
-_GUESSING = {
+    Kind.BOOL: conversions.boolean,
     Kind.INTEGER: conversions.integer,
     Kind.NUMBER: conversions.number,
     Kind.NUMERIC: conversions.number,
+    Kind.DECIMAL: conversions.decimal,
     Kind.DURATION: conversions.duration,
     Kind.TIME: conversions.instant,
 }
+_FIELD_CASTS = _CASTS | {
+    Kind.INTEGER: conversions.whole_number,
+    Kind.NUMBER: conversions.float_or_decimal,
+    Kind.NUMERIC: conversions.float_or_decimal,
+}
 
 
-def compile_cast(target: Type, guess: Guess, host_types: HostTypes) -> Cast:
+def compile_cast(target: Type, host_types: HostTypes) -> Cast:
     """The cast to a type. A tag that the host lacks fails only when a value is cast."""
-    caster = _Caster(guess, host_types)
-    if target.tag or target.is_struct or target.kind in (Kind.LIST, Kind.CHUNK):
-        return caster.finished(target, f"cannot cast to {quoted(str(target))}")
-    return caster.compile(target)
+    if not target.tag and target.kind in _CASTS:
+        convert = _CASTS[target.kind]
+        if target.kind not in CASTS_THAT_PASS_NULL:
+            return convert
+        return lambda value: None if value is None else convert(value)
+    return _Caster(host_types).finished(target, f"cannot cast to {quoted(str(target))}")
 
 
 class _Caster(Coercer):
-    """Converts whatever it can, except that a struct's numeric and object fields refuse some."""
-
-    def __init__(self, guess: Guess, host_types: HostTypes) -> None:
-        super().__init__(host_types)
-        self._guess = guess
+    """Converts whatever it can, except that a struct's integer and object fields refuse some."""
 
     def scalar(self, type_: Type) -> Cast:
-        if type_.kind in _EXACT:
-            return _EXACT[type_.kind]
-        if self.is_in_struct and type_.kind is Kind.INTEGER:
-            return self._integer_field
-        if self.is_in_struct and type_.kind in NUMBERS:
-            return lambda value: conversions.as_float(self._number_in(value, "a number"))
-        convert, guess = _GUESSING[type_.kind], self._guess
-        return lambda value: convert(value, guess)
+        convert = (_FIELD_CASTS if self.is_in_struct else _CASTS)[type_.kind]
+        passes_null = type_.kind in CASTS_THAT_PASS_NULL
+
+        def cast(value: Value) -> Value:
+            try:
+                return None if value is None and passes_null else convert(value)
+            except conversions.Unreadable as error:
+                raise expected(error.wanted, value) from None
+
+        return cast
 
     def record(self, type_: Type) -> Cast:
         return super().record(type_) if self.is_in_struct else unchanged
@@ -71,18 +72,3 @@ class _Caster(Coercer):
             )
 
         return refuse
-
-    def _integer_field(self, value: Value) -> int:
-        amount = value if type(value) is int else self._number_in(value, "an integer")
-        if isinstance(amount, float) and not isfinite(amount):
-            raise expected("an integer", value)
-        return int(amount)
-
-    def _number_in(self, value: Value, wanted: str) -> int | float:
-        value = normalize(value)
-        if not isinstance(value, str | bytes | list | dict):
-            return conversions.number(value, self._guess)
-        amount = read_number(conversions.text(value)) if isinstance(value, str | bytes) else None
-        if amount is None:
-            raise expected(wanted, value)
-        return amount

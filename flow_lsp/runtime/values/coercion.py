@@ -11,7 +11,7 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.language.constraints import MatchingTimeout, broken_constraint
 from flow_lsp.language.types import UNCONSTRAINED, Constraints, Field, Kind, Type
-from flow_lsp.runtime.values.conversions import text
+from flow_lsp.runtime.values.conversions import described
 from flow_lsp.runtime.values.hosts import kind_name, normalize, to_python
 from flow_lsp.runtime.values.kinds import NUMBERS, Chunk
 from flow_lsp.runtime.values.sizes import deep_normalize, too_deep, with_text_keys
@@ -38,8 +38,10 @@ def expected(wanted: str, value: Value) -> TypeMismatch:
     value = normalize(value)
     if type(value) is str:
         return TypeMismatch(f"must be {wanted}, not the string {quoted(value)}")
-    found = quoted(text(value)) if type(value) in NUMBERS else kind_name(value)
-    return TypeMismatch(f"must be {wanted}, not {found}")
+    is_shown = type(value) in NUMBERS or isinstance(value, list | dict)
+    return TypeMismatch(
+        f"must be {wanted}, not {described(value) if is_shown else kind_name(value)}"
+    )
 
 
 def unchanged(value: Value) -> Value:

@@ -1,20 +1,94 @@
-"""The truth, text, number, bytes, duration and instant of any value."""
+"""The truth, text, number, bytes, duration and instant of a value, or a failure if it has none."""
 
 import json
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from functools import partial
 from math import inf, isfinite
+from secrets import token_hex
+from typing import Any, TypeAlias
 
-from flow_lsp.base.status import StatusCode, StatusException, failure
+from flow_lsp.base.status import Status, StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Duration, Value
-from flow_lsp.language.readings import duration_text, read_duration, read_instant, read_number
+from flow_lsp.language.decimals import exact, is_within_limit, read_decimal
+from flow_lsp.language.readings import (
+    duration_text,
+    read_bool,
+    read_duration,
+    read_instant,
+    read_number,
+)
 from flow_lsp.runtime.values import times
 from flow_lsp.runtime.values.hosts import normalize
-from flow_lsp.runtime.values.kinds import KINDS, TIMES, Chunk, Guess, Instant
+from flow_lsp.runtime.values.kinds import KIND_NAMES, KINDS, TIMES, Chunk, Instant
 from flow_lsp.runtime.values.sizes import check_size, deep_normalize, too_deep
+
+Number: TypeAlias = int | float | Decimal
+
+A_DURATION = "a duration such as `1h30m`"
+A_TIME = "a time such as `2030-12-31T09:00:00Z`"
+A_BOOL = "`true`, `false`, `yes`, `no`, `1` or `0`"
+
+_SHOWN_ITEMS = 8
+
+
+class Unreadable(StatusException):
+    """A value cannot be converted. This is the failure that a function's `else` stands in for."""
+
+    def __init__(self, value: Value, wanted: str) -> None:
+        super().__init__(Status(StatusCode.INVALID_ARGUMENT, f"{described(value)} is not {wanted}"))
+        self.wanted = wanted
+
+
+class NullOperand(StatusException):
+    """An operation cannot take null. The compiler, which has the source, names what was null."""
+
+    def __init__(self, position: int, reason: str, item: int | None = None) -> None:
+        super().__init__(Status(StatusCode.INVALID_ARGUMENT, f"a value is null, and {reason}"))
+        self.position, self.reason, self.item = position, reason, item
+
+
+def described(value: Value) -> str:
+    """A value as a message names it. The work does not depend on its size."""
+    value = normalize(value)
+    cls = type(value)
+    if cls is str:
+        return f"the text {quoted(value)}" if value else "the empty text"
+    if cls is list or cls is dict:
+        return f"the {'list' if cls is list else 'object'} {quoted(_outline(value, 2))}"
+    if cls is bytes:
+        return f"the bytes {quoted(displayed(value[:200]))}"
+    return KIND_NAMES[cls] if value is None or cls is Chunk else quoted(text(value))
+
+
+def _outline(value: Value, levels: int) -> str:
+    value = normalize(value)
+    if isinstance(value, str | bytes):
+        return f'"{displayed(value[:100])}"'
+    if not isinstance(value, list | dict):
+        return described(value).strip("`")
+    shown = [key for key, _ in zip(value, range(_SHOWN_ITEMS if levels else 0), strict=False)]
+    if isinstance(value, list):
+        parts, brackets = [_outline(item, levels - 1) for item in shown], "[]"
+    else:
+        parts, brackets = [f"{key}: {_outline(value[key], levels - 1)}" for key in shown], "{}"
+    return brackets[0] + ", ".join(parts + ["..."] * (len(value) > len(parts))) + brackets[1]
 
 
 def truth(value: Value) -> bool:
     return bool(value if type(value) in KINDS else normalize(value))
+
+
+def boolean(value: Value) -> bool:
+    """What a cast gives: text is read as a word, and anything else has its truth."""
+    value = normalize(value)
+    if not isinstance(value, str | bytes):
+        return bool(value)
+    if (read := read_bool(displayed(value))) is None:
+        raise Unreadable(value, A_BOOL)
+    return read
 
 
 def text(value: Value) -> str:
@@ -33,29 +107,65 @@ def text(value: Value) -> str:
     if cls is list or cls is dict:
         return json_text(value)
     if cls is bytes or cls is Chunk:
-        return str(value if cls is bytes else value.data, "utf-8", "replace")
+        return _decoded(value if cls is bytes else value.data)
     if cls is Duration:
         return duration_text(value)
+    if cls is Decimal:
+        return f"{bounded(value):f}" if value.is_finite() else repr(float(value))
     return times.instant_text(value) if cls is Instant else text(normalize(value))
 
 
-_SORTED_JSON = json.JSONEncoder(sort_keys=True, default=text, check_circular=False)
-
-
-def json_text(value: Value) -> str:
-    """Any value as JSON with sorted keys. Kinds that JSON lacks appear as their text."""
+def _decoded(data: bytes) -> str:
     try:
-        written = _SORTED_JSON.encode(deep_normalize(value))
+        return data.decode()
+    except UnicodeDecodeError as error:
+        where = f"{error.reason} at byte {error.start}"
+        raise invalid(f"the bytes are not UTF-8: {where}; `b64encode` takes any bytes") from None
+
+
+def displayed(value: Value) -> str:
+    """The text for a person to look at, as in a log. Bytes that are not UTF-8 are escaped."""
+    value = normalize(value)
+    if isinstance(value, bytes | Chunk):
+        data = value if isinstance(value, bytes) else value.data
+        return data.decode(errors="backslashreplace")
+    return json_text(value, displayed) if isinstance(value, list | dict) else text(value)
+
+
+# Python's encoder cannot write a number of our own. So it writes a marked string, which is then
+# unquoted. The mark is random, so that no text can pass for one.
+_MARK = token_hex(16)
+_MARKED = re.compile(f'"{_MARK}([^"]*)"')
+
+
+def _json_form(spell: Callable[[Value], str], value: Value) -> Value:
+    if type(value) is not Decimal:
+        return spell(value)
+    return _MARK + text(value) if value.is_finite() else float(value)
+
+
+def dump_json(value: Value, spell: Callable[[Value], str] = text, **options: Any) -> str:
+    """`json.dumps` for a normalized value, in which a decimal is a bare number."""
+    try:
+        written = json.dumps(
+            value, default=partial(_json_form, spell), check_circular=False, **options
+        )
     except RecursionError:
         raise too_deep() from None
     except ValueError:
         raise too_many_digits() from None
+    return _MARKED.sub(r"\1", written) if _MARK in written else written
+
+
+def json_text(value: Value, spell: Callable[[Value], str] = text) -> str:
+    """Any value as JSON with sorted keys. Kinds that JSON lacks appear as their text."""
+    written = dump_json(deep_normalize(value), spell, sort_keys=True)
     check_size(len(written))
     return written
 
 
-def jsonable(value: Value) -> Value:
-    """The value with each kind that JSON lacks replaced by its text."""
+def jsonable(value: Value, spell: Callable[[Value], str] = text) -> Value:
+    """The value with each kind that JSON lacks as its text. Decimals stay, for `dump_json`."""
 
     def convert(part: Value) -> Value:
         cls = type(part)
@@ -63,8 +173,10 @@ def jsonable(value: Value) -> Value:
             return [convert(item) for item in part]
         if cls is dict:
             return {key: convert(item) for key, item in part.items()}
-        is_native = part is None or cls in (bool, int) or (cls is float and isfinite(part))
-        return part if is_native else text(part)
+        is_native = (
+            part is None or cls in (bool, int) or (cls in (float, Decimal) and _is_finite(part))
+        )
+        return part if is_native else spell(part)
 
     try:
         return value if type(value) is str else convert(deep_normalize(value))
@@ -73,7 +185,13 @@ def jsonable(value: Value) -> Value:
 
 
 def too_many_digits() -> StatusException:
-    return failure(StatusCode.RESOURCE_EXHAUSTED, "an integer has too many digits to write out")
+    return failure(StatusCode.RESOURCE_EXHAUSTED, "a number has too many digits to write out")
+
+
+def bounded(amount: Decimal) -> Decimal:
+    if not is_within_limit(amount):
+        raise too_many_digits()
+    return amount
 
 
 def utf8(value: Value) -> bytes:
@@ -82,80 +200,107 @@ def utf8(value: Value) -> bytes:
         value = normalize(value)
         if isinstance(value, bytes | Chunk):
             return value if isinstance(value, bytes) else value.data
-    return text(value).encode(errors="replace")
+    try:
+        return text(value).encode()
+    except UnicodeEncodeError as error:
+        half = quoted(error.object[error.start])
+        raise invalid(
+            f"UTF-8 cannot hold the lone surrogate {half} in {described(value)}"
+        ) from None
 
 
-def number(value: Value, guess: Guess) -> int | float:
+def number(value: Value, wanted: str = "a number") -> Number:
     cls = type(value)
-    if cls is int or cls is float:
+    if cls is int or cls is float or cls is Decimal:
         return value  # type: ignore[no-any-return]
     if cls is str or cls is bytes:
-        return _number_in(text(value), guess, "a number", "0")
-    if value is None or cls is bool:
-        return 1 if value else 0
-    if cls is list or cls is dict:
-        return len(value)
-    if cls in TIMES:
+        if (amount := read_number(value if cls is str else displayed(value))) is not None:
+            return amount
+    elif cls is bool:
+        return int(value)
+    elif cls in TIMES:
         return times.seconds_in(value)
-    return len(value.data) if cls is Chunk else number(normalize(value), guess)
+    elif cls not in KINDS:
+        return number(normalize(value), wanted)
+    raise Unreadable(value, wanted)
 
 
-def _number_in(written: str, guess: Guess, wanted: str, fallback: str) -> int | float:
-    amount = read_number(written)
-    if amount is None and written:
-        guess(_guessed(written, wanted, fallback))
-    return 0 if amount is None else amount
+def exact_number(value: Value, wanted: str = "a number") -> Number:
+    """As `number`, but the digits of a text do not pass through a float."""
+    value = normalize(value)
+    amount = read_decimal(displayed(value)) if isinstance(value, str | bytes) else None
+    return number(value, wanted) if amount is None else amount
 
 
-def _guessed(written: str, wanted: str, fallback: str) -> str:
-    return f"{quoted(written)} is not {wanted}, so it counts as {fallback}"
+def decimal(value: Value) -> Decimal:
+    amount = exact(exact_number(value, "a decimal"))
+    if not amount.is_finite():
+        raise Unreadable(value, "a decimal")
+    return amount
 
 
-def integer(value: Value, guess: Guess) -> int:
+def integer(value: Value) -> int:
     """The number, truncated towards zero."""
-    amount = value if type(value) is int else number(value, guess)
-    try:
-        return int(amount)
-    except (OverflowError, ValueError):
-        pass
-    guess(_guessed(text(value), "a finite number", "0"))
-    return 0
+    if type(value) is int:
+        return value
+    amount = exact_number(value)
+    if not _is_finite(amount):
+        raise Unreadable(value, "a finite number")
+    return int(bounded(amount) if isinstance(amount, Decimal) else amount)
 
 
-def as_float(amount: int | float) -> float:
+def whole_number(value: Value) -> int:
+    """The number, which must have no fraction."""
+    if type(value) is int:
+        return value
+    amount = exact_number(value, "an integer")
+    if not _is_finite(amount) or (whole := integer(amount)) != amount:
+        raise Unreadable(value, "an integer")
+    return whole
+
+
+def _is_finite(amount: Number) -> bool:
+    if isinstance(amount, Decimal):
+        return amount.is_finite()
+    return isinstance(amount, int) or isfinite(amount)
+
+
+def as_float(amount: Number) -> float:
     try:
         return float(amount)
     except OverflowError:
         return inf if amount > 0 else -inf
 
 
-def duration(value: Value, guess: Guess) -> Duration:
+def float_or_decimal(value: Value) -> float | Decimal:
+    """What a struct's `number` field holds."""
+    amount = number(value)
+    return amount if isinstance(amount, Decimal) else as_float(amount)
+
+
+def duration(value: Value) -> Duration:
     value = normalize(value)
     if isinstance(value, Duration):
         return value
-    if isinstance(value, str | bytes) and (read := read_duration(text(value))):
+    if isinstance(value, str | bytes) and (read := read_duration(displayed(value))):
         return times.duration_of(read.nanoseconds)
-    return times.duration_of(_nanoseconds(value, guess, "a duration", "0s"))
+    return times.duration_of(_nanoseconds(value, A_DURATION))
 
 
-def instant(value: Value, guess: Guess) -> Instant:
+def instant(value: Value) -> Instant:
     value = normalize(value)
     if isinstance(value, Instant):
         return value
-    if isinstance(value, str | bytes) and (read := read_instant(text(value))) is not None:
+    if isinstance(value, str | bytes) and (read := read_instant(displayed(value))) is not None:
         return Instant(read)
-    return times.instant_of(_nanoseconds(value, guess, "a time", "1970-01-01T00:00:00Z"))
+    return times.instant_of(_nanoseconds(value, A_TIME))
 
 
-def _nanoseconds(value: Value, guess: Guess, wanted: str, fallback: str) -> int:
+def _nanoseconds(value: Value, wanted: str) -> int:
     """The number of a normalized value, taken as seconds."""
     if isinstance(value, Duration | Instant):
         return value.nanoseconds
-    if isinstance(value, str | bytes):
-        seconds = _number_in(text(value), guess, wanted, fallback)
-    else:
-        seconds = number(value, guess)
+    seconds = number(value, wanted)
     if seconds != seconds:
-        guess(_guessed(text(value), wanted, fallback))
-        return 0
-    return times.nanoseconds_of(seconds)
+        raise Unreadable(value, wanted)
+    return times.nanoseconds_of(bounded(seconds) if isinstance(seconds, Decimal) else seconds)

@@ -3,11 +3,10 @@
 import base64
 import re
 from collections.abc import Callable
-from decimal import Decimal
 from functools import partial
 from math import isinf
 
-from msgspec import UNSET, Struct
+from msgspec import UNSET
 
 from flow_lsp.base.status import StatusException, invalid
 from flow_lsp.base.wording import quoted
@@ -15,6 +14,9 @@ from flow_lsp.language.constants import Value
 from flow_lsp.language.functions import FUNCTIONS
 from flow_lsp.runtime.values import times
 from flow_lsp.runtime.values.conversions import (
+    NullOperand,
+    Unreadable,
+    decimal,
     duration,
     instant,
     integer,
@@ -25,12 +27,13 @@ from flow_lsp.runtime.values.conversions import (
 )
 from flow_lsp.runtime.values.formatting import compile_format, strformat
 from flow_lsp.runtime.values.hosts import normalize
-from flow_lsp.runtime.values.kinds import KINDS, Guess
+from flow_lsp.runtime.values.kinds import KINDS
 from flow_lsp.runtime.values.matching import compile_pattern, match
 from flow_lsp.runtime.values.media import from_chunk, to_chunk
 from flow_lsp.runtime.values.operators import contains, part, spread_pairs
 from flow_lsp.runtime.values.sizes import check_size, max_value_bytes
 
+JOIN_NEEDS_VALUES = "`join` needs a value"
 _SIZED = frozenset({str, bytes, list, dict})
 _BASE64 = re.compile(r"([A-Za-z0-9+/]*+)(=*+)")
 _BASE64_URL = re.compile(r"([A-Za-z0-9_-]*+)(=*+)")
@@ -72,6 +75,8 @@ def join(items: Value, separator: Value = None) -> str:
         return text(items)
     texts, size, limit = [], -len(between), max_value_bytes.get()
     for item in items:
+        if item is None:
+            raise NullOperand(0, JOIN_NEEDS_VALUES, len(texts))
         written = item if type(item) is str else text(item)
         texts.append(written)
         size += len(between) + len(written)
@@ -84,7 +89,9 @@ def _split(value: Value, separator: Value = None) -> list[str]:
     return text(value).split((text(separator) or None) if truth(separator) else None)
 
 
-def _replace(value: Value, old: Value, new: Value) -> str:
+def _replace(value: Value, old: Value, new: Value) -> str | None:
+    if value is None:
+        return None
     whole, before, after = text(value), text(old), text(new)
     if not before:
         return whole
@@ -93,19 +100,19 @@ def _replace(value: Value, old: Value, new: Value) -> str:
     return whole.replace(before, after)
 
 
-def _slice(value: Value, start: Value, stop: Value = None, *, guess: Guess) -> Value:
+def _slice(value: Value, start: Value, stop: Value = None) -> Value:
     whole = normalize(value)
     if not isinstance(whole, str | bytes | list):
         return value
-    first = _position(start, len(whole), guess)
-    return whole[first : None if stop is None else _position(stop, len(whole), guess)]
+    first = 0 if start is None else _position(start, len(whole))
+    return whole[first : None if stop is None else _position(stop, len(whole))]
 
 
-def _position(value: Value, length: int, guess: Guess) -> int:
-    amount = number(value, guess)
+def _position(value: Value, length: int) -> int:
+    amount = number(value)
     if isinstance(amount, float) and isinf(amount):
         return length if amount > 0 else 0
-    return integer(amount, guess)
+    return integer(amount)
 
 
 def _merge(*records: Value) -> dict[str, Value]:
@@ -133,74 +140,67 @@ def _base64_decode(form: re.Pattern[str], name: str, value: Value) -> bytes:
     return base64.urlsafe_b64decode(digits + "=" * missing)  # It reads both alphabets.
 
 
-def _utf8_decode(value: Value) -> str:
-    value = normalize(value)
-    try:
-        return value.decode() if isinstance(value, bytes) else text(value)
-    except UnicodeDecodeError as error:
-        raise invalid(f"the bytes are not UTF-8: {error.reason} at byte {error.start}") from None
+def _or_else(convert: Callable[[Value], Value]) -> Callable[..., Value]:
+    def run(value: Value, fallback: Value = UNSET) -> Value:
+        if value is None:
+            return None if fallback is UNSET else fallback
+        try:
+            return convert(value)
+        except Unreadable:
+            if fallback is UNSET:
+                raise
+            return fallback
+
+    return run
 
 
-class Implementation(Struct, frozen=True):
-    run: Callable[..., Value]
-    guesses: bool = False
-    """Whether it takes `guess`, by keyword."""
-
-
-IMPLEMENTATIONS = {
-    "len": Implementation(_length),
-    "lower": Implementation(lambda value: text(value).lower()),
-    "upper": Implementation(lambda value: text(value).upper()),
-    "trim": Implementation(lambda value: text(value).strip()),
-    "text": Implementation(text),
-    "number": Implementation(number, guesses=True),
-    "decimal": Implementation(
-        lambda value, guess: Decimal(str(number(value, guess))), guesses=True
-    ),
-    "bool": Implementation(truth),
-    "keys": Implementation(lambda value: sorted(spread_pairs(value))),
-    "values": Implementation(_values),
-    "get": Implementation(_get),
-    "default": Implementation(_default),
-    "contains": Implementation(contains),
-    "starts-with": Implementation(lambda value, x: text(value).startswith(_alternatives(x))),
-    "ends-with": Implementation(lambda value, x: text(value).endswith(_alternatives(x))),
-    "join": Implementation(join),
-    "split": Implementation(_split),
-    "replace": Implementation(_replace),
-    "slice": Implementation(_slice, guesses=True),
-    "merge": Implementation(_merge),
-    "match": Implementation(match, guesses=True),
-    "strformat": Implementation(strformat, guesses=True),
-    "b64encode": Implementation(_base64_encode),
-    "b64decode": Implementation(partial(_base64_decode, _BASE64, "base64")),
-    "b64urlencode": Implementation(lambda value: _base64_encode(value, b"-_").rstrip("=")),
-    "b64urldecode": Implementation(partial(_base64_decode, _BASE64_URL, "URL-safe base64")),
-    "utf8encode": Implementation(utf8),
-    "utf8decode": Implementation(_utf8_decode),
-    "to_chunk": Implementation(lambda value, mime=None: to_chunk(value, text(mime))),
-    "from_chunk": Implementation(from_chunk),
-    "now": Implementation(times.now),
-    "duration": Implementation(duration, guesses=True),
-    "time": Implementation(instant, guesses=True),
-    "seconds": Implementation(
-        lambda value, guess: times.seconds_in(duration(value, guess)), guesses=True
-    ),
+IMPLEMENTATIONS: dict[str, Callable[..., Value]] = {
+    "len": _length,
+    "lower": lambda value: None if value is None else text(value).lower(),
+    "upper": lambda value: None if value is None else text(value).upper(),
+    "trim": lambda value: None if value is None else text(value).strip(),
+    "text": text,
+    "number": _or_else(number),
+    "decimal": _or_else(decimal),
+    "bool": truth,
+    "keys": lambda value: sorted(spread_pairs(value)),
+    "values": _values,
+    "get": _get,
+    "default": _default,
+    "contains": contains,
+    "starts-with": lambda value, x: text(value).startswith(_alternatives(x)),
+    "ends-with": lambda value, x: text(value).endswith(_alternatives(x)),
+    "join": join,
+    "split": _split,
+    "replace": _replace,
+    "slice": _slice,
+    "merge": _merge,
+    "match": match,
+    "strformat": strformat,
+    "b64encode": _base64_encode,
+    "b64decode": partial(_base64_decode, _BASE64, "base64"),
+    "b64urlencode": lambda value: _base64_encode(value, b"-_").rstrip("="),
+    "b64urldecode": partial(_base64_decode, _BASE64_URL, "URL-safe base64"),
+    "utf8encode": utf8,
+    "utf8decode": text,
+    "to_chunk": lambda value, mime=None: to_chunk(value, text(mime)),
+    "from_chunk": from_chunk,
+    "now": times.now,
+    "duration": _or_else(duration),
+    "time": _or_else(instant),
+    "seconds": lambda value: None if value is None else times.seconds_in(duration(value)),
 }
 
 
-def bind_function(
-    name: str, count: int, guess: Guess, first: Value = UNSET
-) -> Callable[..., Value]:
+def bind_function(name: str, count: int, first: Value = UNSET) -> Callable[..., Value]:
     """A function of `count` positional arguments. Missing ones are null, and extras are ignored.
 
     `first` is the first argument if that is a constant, so that a format or a pattern is compiled
     now. The function takes that argument all the same.
     """
-    if isinstance(first, str) and (compiled := _precompiled(name, count, guess, first)):
+    if isinstance(first, str) and (compiled := _precompiled(name, count, first)):
         return compiled
-    implementation, parameters = IMPLEMENTATIONS[name], FUNCTIONS[name].parameters
-    run = partial(implementation.run, guess=guess) if implementation.guesses else implementation.run
+    run, parameters = IMPLEMENTATIONS[name], FUNCTIONS[name].parameters
     least = sum(not parameter.optional for parameter in parameters)
     most = count if any(parameter.repeats for parameter in parameters) else len(parameters)
     if least <= count <= most:
@@ -209,14 +209,14 @@ def bind_function(
     return lambda *arguments: run(*arguments[:most], *nulls)
 
 
-def _precompiled(name: str, count: int, guess: Guess, first: str) -> Callable[..., Value] | None:
+def _precompiled(name: str, count: int, first: str) -> Callable[..., Value] | None:
     if name == "strformat":
-        fill = compile_format(first, guess)
+        fill = compile_format(first)
         return lambda _template, *arguments: fill(*arguments)
     if name == "match" and count == 2:
         try:
             matcher = compile_pattern(first)
         except StatusException:
             return None  # A malformed pattern fails only if it is evaluated.
-        return lambda _pattern, value: matcher.match(value, guess)
+        return lambda _pattern, value: matcher.match(value)
     return None

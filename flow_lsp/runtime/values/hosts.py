@@ -102,7 +102,9 @@ def _converted(value: Value) -> Value:
             return dict(value)
         case numbers.Integral():
             return int(value)
-        case numbers.Real() | Decimal():
+        case Decimal():
+            return Decimal(value)
+        case numbers.Real():
             return float(value)
         case timedelta() | datetime():
             return _time(value)

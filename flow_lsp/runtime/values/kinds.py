@@ -1,15 +1,12 @@
 """The kinds of value that have no literal, and what every operation shares."""
 
 import base64
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from decimal import Decimal
+from typing import Any
 
 from msgspec import Struct
 
 from flow_lsp.language.constants import Duration, Value
-
-Guess: TypeAlias = Callable[[str], None]
-"""Is told, in a sentence, that unreadable text was converted all the same. It may raise."""
 
 
 class Instant(Struct, frozen=True, order=True):
@@ -83,6 +80,7 @@ KIND_NAMES: dict[type, str] = {
     bool: "a bool",
     int: "an integer",
     float: "a number",
+    Decimal: "a decimal",
     str: "a string",
     bytes: "bytes",
     list: "a list",
@@ -95,5 +93,7 @@ KINDS = frozenset(KIND_NAMES)
 """The exact classes of Flow's values. Any other is a host's, and goes through `normalize`."""
 
 SCALARS = KINDS - {list, dict}
-NUMBERS = frozenset({bool, int, float})
+NATIVE_NUMBERS = frozenset({bool, int, float})
+"""Python's own operators give Flow's results for any two of these."""
+NUMBERS = NATIVE_NUMBERS | {Decimal}
 TIMES = frozenset({Duration, Instant})

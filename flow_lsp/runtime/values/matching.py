@@ -12,15 +12,15 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from flow_lsp.base.status import invalid
+from flow_lsp.base.limits import MAX_NUMBER_DIGITS
+from flow_lsp.base.status import StatusCode, StatusException, invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.language.patterns import Hole, Pattern, PatternError, read_pattern
 from flow_lsp.language.readings import read_number
-from flow_lsp.runtime.values.conversions import duration, instant, text
-from flow_lsp.runtime.values.kinds import Guess
+from flow_lsp.runtime.values.conversions import duration, instant, integer, text
+from flow_lsp.runtime.values.json_values import read_json
 from flow_lsp.runtime.values.positions import Positions
-from flow_lsp.runtime.values.stages import parse_json
 
 # The first try is quadratic in the length of a run of spaces or digits.
 _LONGEST_FIRST_TRY = 512
@@ -85,17 +85,13 @@ _HOLES = {
 }
 
 
-def _signed_number(taken: str, _guess: Guess) -> Value:
-    return read_number(taken.removeprefix("+"))
-
-
-_READERS: dict[str, Callable[[str, Guess], Value]] = {
-    "int": _signed_number,
-    "number": _signed_number,
-    "bool": lambda taken, _guess: taken.lower() == "true",
+_READERS: dict[str, Callable[[str], Value]] = {
+    "int": lambda taken: int(taken) if len(taken) <= MAX_NUMBER_DIGITS else integer(taken),
+    "number": lambda taken: read_number(taken.removeprefix("+")),
+    "bool": lambda taken: taken.lower() == "true",
     "duration": duration,
     "time": instant,
-    "json": lambda taken, _guess: parse_json(taken),
+    "json": read_json,
 }
 
 
@@ -134,7 +130,7 @@ class Matcher:
         self._names = [hole.name for hole in holes] if all(hole.name for hole in holes) else None
         self._readers = [(i, _READERS[h.kind]) for i, h in enumerate(holes) if h.kind in _READERS]
 
-    def match(self, value: Value, guess: Guess) -> Value:
+    def match(self, value: Value) -> Value:
         """What the holes capture from the value's text, or null."""
         subject = value if type(value) is str else text(value)
         if self._needed not in subject:
@@ -143,8 +139,13 @@ class Matcher:
         taken: list[Value] | None = list(found.groups()) if found else self._search(subject)
         if taken is None:
             return None
-        for position, read in self._readers:
-            taken[position] = read(taken[position], guess)
+        try:
+            for position, read in self._readers:
+                taken[position] = read(taken[position])
+        except StatusException as error:
+            if error.status.code is not StatusCode.INVALID_ARGUMENT:
+                raise
+            return None  # A hole that cannot be read as its kind does not fit.
         return dict(zip(self._names, taken, strict=False)) if self._names else taken
 
     def _search(self, subject: str) -> list[str] | None:
@@ -176,5 +177,5 @@ def compile_pattern(pattern: str) -> Matcher:
         raise invalid(f"the pattern {quoted(pattern)} is malformed: {error}") from None
 
 
-def match(pattern: Value, value: Value, guess: Guess) -> Value:
-    return compile_pattern(text(pattern)).match(value, guess)
+def match(pattern: Value, value: Value) -> Value:
+    return compile_pattern(text(pattern)).match(value)

@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from decimal import Decimal
 from math import isfinite
 from typing import Any
 
@@ -12,7 +13,7 @@ from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Duration, Value
 from flow_lsp.runtime.values import times
-from flow_lsp.runtime.values.conversions import utf8
+from flow_lsp.runtime.values.conversions import decimal, json_text, utf8
 from flow_lsp.runtime.values.hosts import UNTAGGED, Tagged, is_model, kind_name, normalize
 from flow_lsp.runtime.values.kinds import KINDS, TIMES, Chunk, Instant
 from flow_lsp.runtime.values.sizes import deep_normalize, too_deep
@@ -25,9 +26,16 @@ MSGPACK = "application/x-msgpack"
 _CODECS: dict[str, Any] = {JSON: msgspec.json, MSGPACK: msgspec.msgpack}
 
 # A chunk of a kind that the encodings lack names it in a `type` parameter, to be read back as it.
-_TAGS: dict[type, str] = {bytes: "bytes", Duration: "duration", Instant: "time", Chunk: "a11.Chunk"}
+_TAGS: dict[type, str] = {
+    bytes: "bytes",
+    Decimal: "decimal",
+    Duration: "duration",
+    Instant: "time",
+    Chunk: "a11.Chunk",
+}
 _REVIVERS: dict[str, Callable[[Value], Value]] = {
     "bytes": lambda sent: sent if isinstance(sent, bytes) else base64.b64decode(sent),
+    "decimal": decimal,
     "duration": lambda sent: times.duration_of(int(sent)),
     "time": lambda sent: times.instant_of(int(sent)),
     "a11.Chunk": Chunk.from_record,
@@ -130,12 +138,17 @@ def _encodable(value: Value, essence: str) -> Value:
         return {key: _encodable(item, essence) for key, item in value.items()}
     if cls is float and essence == JSON and not isfinite(value):
         raise ValueError(f"JSON has no `{value}`")  # The encoder would write null.
+    if cls is Decimal:
+        written = json_text(decimal(value))
+        return msgspec.Raw(written.encode()) if essence == JSON else written
     if cls in TIMES:
         return value.nanoseconds
     return value.to_record() if cls is Chunk else value
 
 
 def _decoded(data: bytes, essence: str, tag: str) -> Value:
+    if essence == JSON and tag == "decimal":
+        return decimal(data.strip(b'"'))
     if essence in _CODECS:
         value = _CODECS[essence].decode(data)
         return _REVIVERS[tag](value) if tag in _REVIVERS else value

@@ -1,29 +1,24 @@
 """What the `json`, `truncate` and `chunk` stages do to one value."""
 
-from codecs import BOM_UTF8
 from collections.abc import Iterator
 from itertools import islice
 
-import msgspec
+from msgspec import UNSET
 
 from flow_lsp.base.status import invalid
 from flow_lsp.language.constants import Value
-from flow_lsp.runtime.values.conversions import utf8
+from flow_lsp.runtime.values.conversions import text
 from flow_lsp.runtime.values.hosts import normalize
-from flow_lsp.runtime.values.sizes import too_deep
+from flow_lsp.runtime.values.json_values import read_json
 
 
 def parse_json(value: Value) -> Value:
-    """Text or bytes parsed as JSON. Anything else, invalid JSON included, is unchanged."""
+    """Text or bytes parsed as JSON, and `UNSET` if it is blank. Other kinds are unchanged."""
     source = normalize(value)
     if type(source) is not str and type(source) is not bytes:
         return value
-    try:
-        return msgspec.json.decode(utf8(source).removeprefix(BOM_UTF8))
-    except (msgspec.DecodeError, UnicodeError):
-        return value
-    except RecursionError:
-        raise too_deep() from None
+    written = text(source).removeprefix("\ufeff")
+    return read_json(written) if written and not written.isspace() else UNSET
 
 
 def truncate(value: Value, count: int) -> Value:
@@ -46,11 +41,13 @@ def pieces(value: Value, size: int) -> Iterator[Value]:
     return _text_pieces(whole, size) if isinstance(whole, str) else iter((value,))
 
 
-def _text_pieces(text: str, size: int) -> Iterator[str]:
+def _text_pieces(whole: str, size: int) -> Iterator[str]:
     start = 0
-    while start < len(text):
+    while start < len(whole):
         # Decoding drops a character that was cut. One that is wider than `size` goes whole.
-        fitting = utf8(text[start : start + size])[:size].decode(errors="ignore")
+        fitting = (
+            whole[start : start + size].encode(errors="replace")[:size].decode(errors="ignore")
+        )
         end = start + max(len(fitting), 1)
-        yield text[start:end]
+        yield whole[start:end]
         start = end

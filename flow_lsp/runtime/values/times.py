@@ -6,10 +6,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
 from datetime import timedelta
+from decimal import Decimal
 from fractions import Fraction
 from math import inf
 
 from flow_lsp.language.constants import NANOSECONDS, Duration
+from flow_lsp.language.decimals import exact
 from flow_lsp.language.readings import FOREVER, duration_text
 from flow_lsp.runtime.values.hosts import EPOCH
 from flow_lsp.runtime.values.kinds import Instant
@@ -36,13 +38,13 @@ def instant_of(nanoseconds: int) -> Instant:
     return Instant(max(-ENDLESS, min(nanoseconds, ENDLESS)))
 
 
-def nanoseconds_of(seconds: int | float) -> int:
+def nanoseconds_of(seconds: int | float | Decimal) -> int:
     if isinstance(seconds, int):
         return seconds * _SECOND
-    if abs(seconds) == inf:
+    if seconds in (inf, -inf):
         return ENDLESS if seconds > 0 else -ENDLESS
     # Use the decimal digits, since a float's rounding error shows in nanoseconds.
-    return round(Fraction(repr(seconds)) * _SECOND)
+    return round(Fraction(exact(seconds)) * _SECOND)
 
 
 def sum_of(left: int, right: int) -> int:

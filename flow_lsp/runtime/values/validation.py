@@ -1,6 +1,8 @@
 """Validates a value from outside against the declared type of an input."""
 
+import json
 from collections.abc import Callable
+from decimal import Decimal
 from functools import partial
 
 from msgspec.structs import replace
@@ -21,7 +23,7 @@ from flow_lsp.runtime.values.coercion import (
     unchanged,
 )
 from flow_lsp.runtime.values.hosts import normalize
-from flow_lsp.runtime.values.kinds import Guess, Instant
+from flow_lsp.runtime.values.kinds import Instant
 from flow_lsp.runtime.values.sizes import with_text_keys
 
 _ANNOTATIONS = frozenset({"default", "deprecated", "description", "examples", "format", "title"})
@@ -36,8 +38,9 @@ def refusal(port: str, action: str, side: str = "input") -> str:
 def compile_validator(declared: Type, port: str, preface: str, host_types: HostTypes) -> Cast:
     """Gives the value as the flow should see it, or fails with the path to what does not fit.
 
-    Only what JSON cannot carry is converted: text to bytes, and text or seconds to a duration or
-    an instant. A struct takes its defaults and its shape as in a cast. Null fits every type.
+    Only what JSON cannot carry is converted: text to bytes, text or a number to a decimal, and
+    text or seconds to a duration or an instant. A struct takes its defaults and its shape as in a
+    cast. Null fits every type.
     """
     return _Validator(host_types).finished(declared, preface, port)
 
@@ -50,7 +53,7 @@ class _Validator(Coercer):
 
     def scalar(self, type_: Type) -> Cast:
         if type_.kind is Kind.NUMBER and self.is_in_struct:
-            return lambda value: conversions.as_float(_number(value))
+            return lambda value: conversions.float_or_decimal(_number(value))
         return _SCALARS[type_.kind]
 
     def item(self, type_: Type) -> Cast:
@@ -128,10 +131,18 @@ def _held_to_schema(cast: Cast, schema: dict[str, Value]) -> Cast:
         return cast
     # With a registry of its own, a validator fetches nothing.
     validator = Draft202012Validator(schema, registry=Registry())
+    # Python cannot mix floats and decimals, as `multipleOf` would have to.
+    exact_schema = json.loads(json.dumps(schema, default=str), parse_float=Decimal)
+    exact_validator = validator.evolve(schema=exact_schema)
 
     def check(value: Value) -> Value:
         value = cast(value)
-        if problem := best_match(validator.iter_errors(conversions.jsonable(value))):
+        given = conversions.jsonable(value, conversions.displayed)
+        if type(given) is Decimal:
+            problems = exact_validator.iter_errors(given)
+        else:
+            problems = validator.iter_errors(given)
+        if problem := best_match(problems):
             # The message starts with the value, which may be long, and ends with the reason.
             raise TypeMismatch(f"is refused: {problem.message[-300:]}", *problem.absolute_path)
         return value
@@ -148,37 +159,30 @@ def _only(wanted: str, *classes: type) -> Cast:
     return check
 
 
-def _integer(value: Value) -> Value:
-    value = normalize(value)
-    # JSON does not tell 3 from 3.0.
-    if type(value) is int or (type(value) is float and value.is_integer()):
-        return int(value)
-    raise expected("an integer", value)
-
-
-def _readable(wanted: str, cls: type, convert: Callable[[Value, Guess], Value]) -> Cast:
-    check_kind = _only(wanted, cls, str, int, float)
+def _readable(wanted: str, convert: Callable[[Value], Value], *classes: type) -> Cast:
+    check_kind = _only(wanted, int, float, Decimal, *classes)
 
     def read(value: Value) -> Value:
-        def refuse(_guessed: str) -> None:
-            raise expected(wanted, value)
-
-        if (checked := check_kind(value)) == "":
-            raise expected(wanted, value)
-        return convert(checked, refuse)
+        try:
+            return convert(check_kind(value))
+        except conversions.Unreadable:
+            raise expected(wanted, value) from None
 
     return read
 
 
 _text_or_bytes = _only("bytes or a string", bytes, str)
-_number = _only("a number", int, float)
+_number = _only("a number", int, float, Decimal)
 _SCALARS: dict[Kind, Cast] = {
     Kind.BOOL: _only("`true` or `false`", bool),
-    Kind.INTEGER: _integer,
+    Kind.INTEGER: _readable(
+        "an integer", conversions.whole_number
+    ),  # JSON does not tell 3 from 3.0.
     Kind.NUMBER: _number,
     Kind.NUMERIC: _number,
     Kind.STRING: _only("a string", str),
     Kind.BYTES: lambda value: conversions.utf8(_text_or_bytes(value)),
-    Kind.DURATION: _readable("a duration such as `1h30m`", Duration, conversions.duration),
-    Kind.TIME: _readable("a time such as `2030-12-31T09:00:00Z`", Instant, conversions.instant),
+    Kind.DECIMAL: _readable("a decimal such as `19.90`", conversions.decimal, str),
+    Kind.DURATION: _readable(conversions.A_DURATION, conversions.duration, Duration, str),
+    Kind.TIME: _readable(conversions.A_TIME, conversions.instant, Instant, str),
 }

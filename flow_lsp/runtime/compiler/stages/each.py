@@ -4,8 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain, compress, groupby
 
+from msgspec import UNSET
+
 from flow_lsp.base.status import invalid
 from flow_lsp.language.constants import Value
+from flow_lsp.language.formats import Slot, read_format
 from flow_lsp.resolve import graph
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.frames import Frame
@@ -16,7 +19,7 @@ from flow_lsp.runtime.execution.events import Logged
 from flow_lsp.runtime.failures import located
 from flow_lsp.runtime.streams.batches import Batch, Computed, Stream, Typed, in_batches, like
 from flow_lsp.runtime.values import conversions, media, stages
-from flow_lsp.runtime.values.formatting import compile_format
+from flow_lsp.runtime.values.formatting import compile_format, compile_log_format
 from flow_lsp.runtime.values.hosts import normalize
 from flow_lsp.runtime.values.kinds import KINDS
 from flow_lsp.runtime.values.matching import compile_pattern
@@ -60,7 +63,8 @@ def text(cx: Context, stage: graph.Stage) -> Stage:
 
 @implements("json")
 def json(cx: Context, stage: graph.Stage) -> Stage:
-    return emitting(Evaluation(cx, stage).then(stages.parse_json), the_results)
+    evaluation = Evaluation(cx, stage).then(stages.parse_json)
+    return emitting(evaluation, lambda _, read: Computed([v for v in read if v is not UNSET]))
 
 
 @implements("truncate")
@@ -71,15 +75,15 @@ def truncate(cx: Context, stage: graph.Stage) -> Stage:
 
 @implements("strformat")
 def strformat(cx: Context, stage: graph.Stage) -> Stage:
-    evaluation = Evaluation(cx, stage)
-    fill = compile_format(string_of(stage), evaluation.guess)
-    return emitting(evaluation.then(fill), the_results)
+    evaluation, template = Evaluation(cx, stage), string_of(stage)
+    if any(isinstance(part, Slot) and part.argument == 0 for part in read_format(template)):
+        evaluation.refusing_null("the format's slot needs a value")
+    return emitting(evaluation.then(compile_format(template)), the_results)
 
 
 @implements("match")
 def match(cx: Context, stage: graph.Stage) -> Stage:
-    evaluation = Evaluation(cx, stage)
-    evaluation.then(partial(compile_pattern(string_of(stage)).match, guess=evaluation.guess))
+    evaluation = Evaluation(cx, stage).then(compile_pattern(string_of(stage)).match)
     return emitting(evaluation, lambda _, found: Computed(f for f in found if f is not None))
 
 
@@ -90,7 +94,9 @@ def where(cx: Context, stage: graph.Stage) -> Stage:
         truths = results if is_plain else map(conversions.truth, results)
         return like(values, list(compress(values, truths)))
 
-    return emitting(Evaluation(cx, stage), kept)
+    evaluation = Evaluation(cx, stage)
+    # A host's value can fail to give its truth, which `try` must cover.
+    return emitting(evaluation.then(conversions.truth) if stage.tried else evaluation, kept)
 
 
 @implements("flatten")
@@ -177,7 +183,7 @@ def log(cx: Context, stage: graph.Stage) -> Stage:
 @implements("logf")
 def logf(cx: Context, stage: graph.Stage) -> Stage:
     evaluation = Evaluation(cx, stage)
-    fill = compile_format(string_of(stage), evaluation.guess)
+    fill = compile_log_format(string_of(stage))
     return _logging(evaluation.then(lambda arguments: fill(*arguments)), stage.level)
 
 

@@ -7,6 +7,7 @@ from typing import TypeAlias
 from msgspec import UNSET
 
 from flow_lsp.base.status import StatusException
+from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.language.stages import Takes
 from flow_lsp.resolve import graph
@@ -14,7 +15,7 @@ from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.expressions import ACCUMULATOR, Expression
 from flow_lsp.runtime.compiler.frames import Frame
 from flow_lsp.runtime.compiler.reading import singly
-from flow_lsp.runtime.compiler.terms import Function, Slots, current
+from flow_lsp.runtime.compiler.terms import Function, Slots, current, null_failure
 from flow_lsp.runtime.compiler.writing import Destination
 from flow_lsp.runtime.execution.events import Logged
 from flow_lsp.runtime.failures import FlowFailure, located
@@ -34,7 +35,8 @@ class Evaluation:
     def __init__(self, cx: Context, stage: graph.Stage) -> None:
         self._expression = expression = Expression(cx, stage, stage.accumulator)
         expression.add_reads(stage.reads)
-        self.site, self.guess = expression.site, expression.guess
+        self.site = expression.site
+        self._source = cx.flow.text_of(stage.upstream)
         self.function: Function = current
         """The stage's expression, or `it`. A stage may wrap it in work that `try` also covers."""
         if stage.row and stage.row.takes is Takes.FORMAT:
@@ -51,7 +53,21 @@ class Evaluation:
 
     def then(self, convert: Callable[[Value], Value]) -> "Evaluation":
         inner = self.function
-        self.function = lambda it, slots: convert(inner(it, slots))
+        if inner is current:
+            self.function = lambda it, slots: convert(it)
+        else:
+            self.function = lambda it, slots: convert(inner(it, slots))
+        return self
+
+    def refusing_null(self, reason: str) -> "Evaluation":
+        """For a stage without an expression. What is null is named by the stage before."""
+
+        def check(it: Value, _slots: Slots) -> Value:
+            if it is None:
+                raise null_failure(f"a value of {quoted(self._source)}", reason)
+            return it
+
+        self.function = check
         return self
 
     def accumulating(self, combine: Callable[[Value, Value], Value] | None = None) -> "Evaluation":
@@ -100,7 +116,7 @@ class Evaluation:
                     break
                 if results:
                     yield like(batch, batch[: len(results)]), results
-                yield from self._drop(frame, failure)
+                yield from self.drop(frame, failure)
                 batch = like(batch, batch[len(results) + 1 :])
 
     def _in_parallel(self, frame: Frame, upstream: Stream, slots: Slots) -> Results:
@@ -116,7 +132,7 @@ class Evaluation:
                     raise group.failure
                 if done := self._next_done(started):
                     batch, result, failure = done.result
-                    yield from self._drop(frame, failure) if failure else [(batch, [result])]
+                    yield from self.drop(frame, failure) if failure else [(batch, [result])]
                     continue
                 has_room = len(started) < width * _RESULTS_HELD_PER_WORKER
                 if source and has_room and len(group.members) < width:
@@ -143,7 +159,7 @@ class Evaluation:
             try:
                 yield from self._expression.read(frame, slots)
             except StatusException as error:
-                yield from self._drop(frame, located(error, self.site))
+                yield from self.drop(frame, located(error, self.site))
             else:
                 yield [batch, slots.copy()]
 
@@ -165,7 +181,7 @@ class Evaluation:
             return batch, None, located(error, self.site)
         return batch, result, None
 
-    def _drop(self, frame: Frame, failure: FlowFailure) -> Waiting[None]:
+    def drop(self, frame: Frame, failure: FlowFailure) -> Waiting[None]:
         """Go on without a value whose expression failed, if the stage is under `try`."""
         if failure.fatal or not self._tried:
             raise failure

@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Iterable
 from itertools import groupby, repeat
 
-from flow_lsp.base.status import StatusException
 from flow_lsp.language.constants import Value
 from flow_lsp.resolve import graph
 from flow_lsp.runtime.compiler.context import Context
@@ -15,8 +14,8 @@ from flow_lsp.runtime.compiler.stages.register import implements
 from flow_lsp.runtime.compiler.stages.size_counter import SizeCounter
 from flow_lsp.runtime.failures import located
 from flow_lsp.runtime.streams.batches import Batch, Stream, in_batches, like
-from flow_lsp.runtime.values.conversions import text
-from flow_lsp.runtime.values.operators import sort_values
+from flow_lsp.runtime.values.conversions import displayed
+from flow_lsp.runtime.values.ordering import sort_key, sorted_positions
 
 
 @implements("first")
@@ -78,7 +77,7 @@ def then(cx: Context, *stages: graph.Stage) -> Stage:
 
 @implements("distinct")
 def distinct(cx: Context, stage: graph.Stage) -> Stage:
-    evaluation = Evaluation(cx, stage).then(text)
+    evaluation = Evaluation(cx, stage).then(displayed)
 
     def run(frame: Frame, upstream: Stream) -> Stream:
         seen: set[str] = set()
@@ -101,7 +100,7 @@ def distinct(cx: Context, stage: graph.Stage) -> Stage:
 
 @implements("sort")
 def sort(cx: Context, stage: graph.Stage) -> Stage:
-    evaluation, descending = Evaluation(cx, stage), stage.descending
+    evaluation, descending = Evaluation(cx, stage).then(sort_key), stage.descending
 
     def run(frame: Frame, upstream: Stream) -> Stream:
         entries: list[tuple[Value, Batch]] = []
@@ -114,11 +113,10 @@ def sort(cx: Context, stage: graph.Stage) -> Stage:
             counter.add(pair[0])
             entries += zip(pair[0], repeat(pair[0]))
             keys += pair[1]
-        try:
-            ordered = sort_values(entries, keys, evaluation.guess, descending=descending)
-        except StatusException as error:
-            raise located(error, evaluation.site) from error.__cause__
-        for batch in _rebatched(ordered):
+        order, refusals = sorted_positions(keys, descending=descending)
+        for refusal in refusals:
+            yield from evaluation.drop(frame, located(refusal, evaluation.site))
+        for batch in _rebatched([entries[position] for position in order]):
             yield batch
             if frame.scheduler.should_pause():
                 yield None

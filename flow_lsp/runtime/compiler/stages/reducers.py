@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from operator import gt, lt
 
 from msgspec import UNSET
 
@@ -20,7 +21,10 @@ from flow_lsp.runtime.streams.batches import Batch, Computed, Stream, like
 from flow_lsp.runtime.values import functions, operators
 from flow_lsp.runtime.values.conversions import text
 from flow_lsp.runtime.values.copies import snapshot
-from flow_lsp.runtime.values.kinds import Guess
+from flow_lsp.runtime.values.kinds import TIMES
+from flow_lsp.runtime.values.ordering import comes_before, sort_key
+
+_ORDERED_BY_PYTHON = TIMES | {int, float, str}
 
 
 @implements("collect")
@@ -31,7 +35,8 @@ def collect(cx: Context, stage: graph.Stage) -> Stage:
 @implements("join")
 def join(cx: Context, stage: graph.Stage) -> Stage:
     joined = partial(functions.join, separator=string_of(stage))
-    return _gathering(Evaluation(cx, stage).then(text), joined)
+    evaluation = Evaluation(cx, stage).refusing_null(functions.JOIN_NEEDS_VALUES)
+    return _gathering(evaluation.then(text), joined)
 
 
 def _gathering(evaluation: Evaluation, finish: Callable[[list[Value]], Value]) -> Stage:
@@ -65,38 +70,49 @@ def fold(cx: Context, stage: graph.Stage) -> Stage:
 
 @implements("sum")
 def sum_(cx: Context, stage: graph.Stage) -> Stage:
-    return _reducing(_summing(cx, stage))
+    evaluation, add = Evaluation(cx, stage), operators.add
+    evaluation.seed = 0
+    return _reducing(
+        evaluation.accumulating(lambda total, term: total if term is None else add(total, term))
+    )
 
 
 @implements("avg")
 def avg(cx: Context, stage: graph.Stage) -> Stage:
-    def mean(total: Value, amount: int) -> Value:
-        return operators.average(total, amount) if amount else UNSET
+    def counted(so_far: Value, term: Value) -> Value:
+        return so_far if term is None else (operators.add(so_far[0], term), so_far[1] + 1)
 
-    return _reducing(_summing(cx, stage), mean)
+    def mean(last: Value, _amount: int) -> Value:
+        return operators.average(*last) if last[1] else UNSET
 
-
-def _summing(cx: Context, stage: graph.Stage) -> Evaluation:
     evaluation = Evaluation(cx, stage)
-    evaluation.seed, guess = 0, evaluation.guess
-    return evaluation.accumulating(lambda total, term: operators.add(total, term, guess))
+    evaluation.seed = 0, 0
+    return _reducing(evaluation.accumulating(counted), mean)
 
 
 @implements("min")
 def min_(cx: Context, stage: graph.Stage) -> Stage:
-    return _extreme(Evaluation(cx, stage), operators.less)
+    return _extreme(Evaluation(cx, stage), descending=False)
 
 
 @implements("max")
 def max_(cx: Context, stage: graph.Stage) -> Stage:
-    return _extreme(Evaluation(cx, stage), operators.greater)
+    return _extreme(Evaluation(cx, stage), descending=True)
 
 
-def _extreme(evaluation: Evaluation, beats: Callable[[Value, Value, Guess], bool]) -> Stage:
-    guess, selects = evaluation.guess, evaluation.function is current
+def _extreme(evaluation: Evaluation, *, descending: bool) -> Stage:
+    """The value that `sort` would put first."""
+    selects, beats = evaluation.function is current, gt if descending else lt
 
     def better(best: Value, other: Value) -> Value:
-        return other if best is UNSET or beats(other, best, guess) else best
+        if type(other) is type(best) and type(best) in _ORDERED_BY_PYTHON and best == best:
+            return other if beats(other, best) else best
+        if other is None:
+            return best
+        if best is UNSET:
+            sort_key(other)  # An object fails even if it is the only value.
+            return other
+        return other if comes_before(other, best, descending=descending) else best
 
     return _reducing(evaluation.accumulating(better), selects=selects)
 

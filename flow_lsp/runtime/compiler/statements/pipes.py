@@ -11,7 +11,7 @@ from flow_lsp.runtime.compiler.writing import Destination
 from flow_lsp.runtime.execution.events import Logged
 from flow_lsp.runtime.failures import Cancellation, FlowFailure, covered
 from flow_lsp.runtime.scheduling.fibers import Waiting
-from flow_lsp.runtime.values.formatting import compile_format
+from flow_lsp.runtime.values.formatting import compile_log_format
 from flow_lsp.runtime.values.statuses import status_of
 
 
@@ -41,7 +41,7 @@ def pipe(cx: Context, step: graph.Pipe) -> CompiledStep:
 
 def log(cx: Context, step: graph.Log) -> CompiledStep:
     values, site = compile_value(cx, step.values), cx.site(step)
-    fill = compile_format(step.format.value, cx.guess(step)) if step.format else None
+    fill = compile_log_format(step.format.value) if step.format else None
 
     def execute(frame: Frame) -> Waiting[None]:
         logged = yield from values(frame)
