@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
@@ -13,6 +14,7 @@ from flow_lsp.language.words import media_type_tag
 from flow_lsp.runtime.schemas import ActionPortSchema, ActionSchema
 from flow_lsp.runtime.values import media
 from flow_lsp.runtime.values.hosts import UNTAGGED, Tagged, is_model, normalize
+from flow_lsp.runtime.values.json_values import without_decimals
 from flow_lsp.runtime.values.kinds import SCALARS, Chunk, Instant
 from flow_lsp.schema.python_types import TAG_ATTRIBUTE
 
@@ -111,6 +113,8 @@ def _theirs(value: Value) -> Any:
         return a11.Duration.nanoseconds(value.nanoseconds)
     if cls is Instant:
         return a11.Time.from_nanoseconds_since_epoch(value.nanoseconds)
+    if cls is Decimal:
+        return without_decimals(value)
     if cls is Status:
         return their_status(value)
     if cls is list:

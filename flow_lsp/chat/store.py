@@ -17,8 +17,9 @@ from flow_lsp.chat.turns import Summary, Turn
 from flow_lsp.llm.conversation import as_interaction
 from flow_lsp.llm.interactions import Interaction
 from flow_lsp.runtime.execution.costs import Usage
-from flow_lsp.runtime.values.conversions import jsonable, utf8
+from flow_lsp.runtime.values.conversions import dump_json, jsonable
 from flow_lsp.runtime.values.hosts import kind_name
+from flow_lsp.runtime.values.json_values import decode_own
 
 MAX_STATE_BYTES = 2**20
 _TITLE_LENGTH = 80
@@ -93,7 +94,7 @@ class Store:
             try:
                 state_text = _state_text(_merged(state, remembered))
             except StatusException as error:
-                turn, state_text = replace(turn, status=error.status), _json(state)
+                turn, state_text = replace(turn, status=error.status), _state_text(state)
                 interactions = []
             row = key, turn.number, _json(turn), _json(interactions), trace
             sql.execute("INSERT INTO turns VALUES (?, ?, ?, ?, ?)", row)
@@ -123,7 +124,8 @@ class Store:
 
     def _state(self, sql: sqlite3.Connection, key: str) -> dict[str, Any]:
         [text] = _row(sql, "SELECT state FROM conversations", key)
-        return self._read(key, text, dict[str, Any])
+        with self._as_damage(key):
+            return msgspec.convert(decode_own(text), dict[str, Any])
 
     def _read(self, key: str, text: str, kind: type[_Stored]) -> _Stored:
         with self._as_damage(key):
@@ -150,7 +152,7 @@ def _row(sql: sqlite3.Connection, query: str, key: str) -> tuple[Any, ...]:
 
 def storable(text: str) -> str:
     """Replace lone surrogates, which a browser can send and UTF-8 cannot hold."""
-    return utf8(text).decode(errors="replace")
+    return text.encode(errors="replace").decode()
 
 
 def _title(text: str) -> str:
@@ -167,10 +169,10 @@ def _state_text(state: Mapping[str, Any]) -> str:
     if not isinstance(plain := jsonable(state), dict):
         raise invalid(f"a conversation's state is an object, not {kind_name(state)}")
     try:
-        text = _json(plain)
-    except (ValueError, TypeError) as error:
+        size = len((text := dump_json(plain, ensure_ascii=False, separators=(",", ":"))).encode())
+    except UnicodeEncodeError as error:
         raise invalid(f"the state cannot be kept as JSON: {error}") from None
-    if (size := len(text.encode())) > MAX_STATE_BYTES:
+    if size > MAX_STATE_BYTES:
         message = f"the state would be {size:,} bytes, and the limit is {MAX_STATE_BYTES:,}"
         raise failure(StatusCode.RESOURCE_EXHAUSTED, message)
     return text

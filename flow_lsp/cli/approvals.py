@@ -1,14 +1,13 @@
 """Asks for approvals at a terminal."""
 
 import asyncio
-import json
 import sys
 
 from flow_lsp.report.escapes import visible
 from flow_lsp.runtime.actions.threads import SyncHandlerThread
 from flow_lsp.runtime.execution.base_options import Approver
 from flow_lsp.runtime.execution.events import ApprovalAsked
-from flow_lsp.runtime.values.conversions import jsonable
+from flow_lsp.runtime.values.conversions import displayed, dump_json, jsonable
 
 
 def terminal_approver() -> Approver | None:
@@ -24,7 +23,7 @@ class _Terminal:
     async def __call__(self, request: ApprovalAsked) -> bool:
         lines = [f"{request.name} needs approval:"]
         for name, value in request.arguments.items():
-            lines.append(f"  {name}: {json.dumps(jsonable(value), ensure_ascii=False)}")
+            lines.append(f"  {name}: {dump_json(jsonable(value, displayed), ensure_ascii=False)}")
         async with self._turn:
             question = "Approve? [y/N] "
             print(*map(visible, lines), question, sep="\n", end="", file=sys.stderr, flush=True)

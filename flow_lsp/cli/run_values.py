@@ -1,19 +1,16 @@
 """Values on the command line: read from `--input`, and printed as outputs."""
 
-import json
 from collections.abc import Mapping
 from contextlib import suppress
-
-import msgspec
 
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
-from flow_lsp.language.types import Kind
+from flow_lsp.language.types import Kind, list_of
 from flow_lsp.report.escapes import visible
 from flow_lsp.runtime.execution.inputs import PortValues
-from flow_lsp.runtime.values.conversions import jsonable, too_many_digits
-from flow_lsp.runtime.values.sizes import too_deep
+from flow_lsp.runtime.values.conversions import displayed, dump_json, jsonable
+from flow_lsp.runtime.values.json_values import decode_as
 from flow_lsp.runtime.values.typed_text import read_typed
 from flow_lsp.schema.signature import PortSignature
 
@@ -33,7 +30,7 @@ def inputs_from(
 
 def _values(written: str, port: PortSignature) -> list[Value]:
     with suppress(ValueError, RecursionError):
-        if port.stream and isinstance(several := msgspec.json.decode(written), list):
+        if port.stream and isinstance(several := decode_as(written, list_of(port.type)), list):
             is_text = port.type.kind in (Kind.STRING, Kind.BYTES)
             if not is_text or all(type(item) is str for item in several):
                 return several
@@ -41,8 +38,8 @@ def _values(written: str, port: PortSignature) -> list[Value]:
 
 
 def output_line(name: str, value: Value, *, for_terminal: bool) -> str:
-    shown = jsonable(value)
-    line = f"{name}: {shown if isinstance(shown, str) else _encoded(shown)}"
+    shown = jsonable(value, displayed)
+    line = f"{name}: {_escaped(shown) if isinstance(shown, str) else _encoded(shown)}"
     # A value may come from anywhere, and must not be able to command the terminal.
     return ("\n".join(map(visible, line.split("\n"))) if for_terminal else line) + "\n"
 
@@ -52,9 +49,9 @@ def outputs_as_json(outputs: Mapping[str, Value]) -> str:
 
 
 def _encoded(value: Value, indent: int | None = None) -> str:
-    try:
-        return json.dumps(value, ensure_ascii=False, indent=indent)
-    except RecursionError:
-        raise too_deep() from None
-    except ValueError:
-        raise too_many_digits() from None
+    return _escaped(dump_json(value, ensure_ascii=False, indent=indent))
+
+
+def _escaped(written: str) -> str:
+    """UTF-8 cannot hold a lone surrogate. Its escape in Python is JSON's too."""
+    return written.encode(errors="backslashreplace").decode()

@@ -28,6 +28,7 @@ _EMPTY_VALUES = {
     Kind.STRING: '""',
     Kind.INTEGER: "0",
     Kind.NUMBER: "0",
+    Kind.DECIMAL: "0",
     Kind.BOOL: "false",
     Kind.DURATION: "0s",
     Kind.TIME: "now()",

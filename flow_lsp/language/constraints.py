@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Hashable
+from decimal import Decimal
 
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Bounds, Duration, Value, magnitude
+from flow_lsp.language.decimals import exact, read_decimal
 from flow_lsp.language.readings import duration_text, read_duration
 from flow_lsp.language.regexes import MatchingTimeout as MatchingTimeout
 from flow_lsp.language.regexes import RegexError, compile_regex, is_found
@@ -50,6 +52,8 @@ def _is_choice(choice: Value, value: Value) -> bool:
     """A document and a JSON Schema spell bytes, and may spell a duration, as a string."""
     if isinstance(choice, str) and isinstance(value, bytes | Duration):
         choice = choice.encode() if isinstance(value, bytes) else read_duration(choice)
+    if isinstance(value, Decimal) and isinstance(choice, str | float):
+        choice = read_decimal(choice) if isinstance(choice, str) else exact(choice)
     return bool(choice == value)
 
 
@@ -67,9 +71,7 @@ def _out_of_bounds(bounds: Bounds, value: Value) -> str | None:
     # Durations and instants count in seconds.
     amount = len(value) if unit else getattr(value, "seconds", value)
     low, high = bounds
-    if not isinstance(amount, int | float) or (
-        (low is None or amount >= magnitude(low)) and (high is None or amount <= magnitude(high))
-    ):
+    if not isinstance(amount, int | float | Decimal) or _is_within(amount, bounds):
         return None
     if low is None or high is None:
         wanted = f"at most {_spelt(high)}" if low is None else f"at least {_spelt(low)}"
@@ -79,6 +81,16 @@ def _out_of_bounds(bounds: Bounds, value: Value) -> str | None:
         return f"must be {wanted}, not {_spelt(value if isinstance(value, Duration) else amount)}"
     noun = unit if (low if high is None else high) == 1 else f"{unit}s"
     return f"must have {wanted} {noun}, not {amount}"
+
+
+def _is_within(amount: int | float | Decimal, bounds: Bounds) -> bool:
+    def end(written: int | float | Duration) -> int | float | Decimal:
+        return exact(magnitude(written)) if isinstance(amount, Decimal) else magnitude(written)
+
+    low, high = bounds
+    if amount != amount:
+        return False
+    return (low is None or amount >= end(low)) and (high is None or amount <= end(high))
 
 
 def _repeated(items: list[Value]) -> str | None:
@@ -102,4 +114,6 @@ def _identity(value: Value) -> Hashable:
 def _spelt(value: Value) -> str:
     if isinstance(value, Duration):
         return duration_text(value)
+    if isinstance(value, Decimal):
+        return str(value)
     return json.dumps(value, ensure_ascii=False, default=str)

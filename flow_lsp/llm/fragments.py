@@ -6,9 +6,11 @@ from typing import Any
 import msgspec
 
 from flow_lsp.base.status import Status, StatusException, invalid
+from flow_lsp.language.types import Type
 from flow_lsp.llm.interactions import Interaction, NodeFragment
 from flow_lsp.llm.messages import ToolCall
-from flow_lsp.runtime.values.conversions import json_text, utf8
+from flow_lsp.runtime.values.conversions import displayed, dump_json, json_text, jsonable, utf8
+from flow_lsp.runtime.values.json_values import decode_as, decode_own
 from flow_lsp.runtime.values.kinds import Chunk
 from flow_lsp.runtime.values.media import JSON, from_chunk, to_chunk
 
@@ -20,12 +22,15 @@ _WHOLE = "_"
 _FAILURES_KEY = "tool_statuses"
 
 
-def read_arguments(call: ToolCall) -> dict[str, Any]:
+def read_arguments(call: ToolCall, declared: Type | None = None) -> dict[str, Any]:
+    """With the record that the tool's inputs make, a decimal input keeps every digit."""
     if not isinstance(call.arguments, str):
         return call.arguments
     try:
-        return msgspec.json.decode(utf8(call.arguments.strip() or "{}"), type=dict[str, Any])
-    except (msgspec.DecodeError, RecursionError) as error:
+        written = call.arguments.strip() or "{}"
+        read = decode_own(written) if declared is None else decode_as(written, declared)
+        return msgspec.convert(read, dict[str, Any])
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise invalid(f"the arguments are not one JSON object: {error}") from None
 
 
@@ -69,7 +74,8 @@ def result_text(fragments: list[NodeFragment], status: Status) -> str:
     ports = _by_port(fragments)
     if len(ports) == 1 and isinstance(only := next(iter(ports.values())), str) and only:
         return only
-    return msgspec.json.encode(ports).decode()
+    written = dump_json(jsonable(ports, displayed), ensure_ascii=False, separators=(",", ":"))
+    return written.encode(errors="backslashreplace").decode()
 
 
 def failure_metadata(failures: dict[str, Status]) -> dict[str, bytes]:
@@ -88,7 +94,7 @@ def _fragment(port: str, value: Any, position: int = 0) -> NodeFragment:
     if isinstance(value, str | bytes | Chunk):
         chunk = value if isinstance(value, Chunk) else to_chunk(value)
     else:
-        chunk = Chunk(utf8(json_text(value)), JSON)
+        chunk = Chunk(utf8(json_text(value, displayed)), JSON)
     return NodeFragment(id=port, data=chunk, seq=position)
 
 
@@ -102,8 +108,8 @@ def _by_port(fragments: list[NodeFragment]) -> dict[str, Any]:
 
 def _readable(chunk: Chunk) -> Any:
     try:
-        value = from_chunk(chunk)
-    except StatusException:
+        value = decode_own(chunk.data) if chunk.mimetype == JSON else from_chunk(chunk)
+    except (StatusException, ValueError, RecursionError):
         value = chunk.data  # Such as `NaN`, which Flow writes and JSON lacks.
     if not isinstance(value, bytes):
         return value

@@ -14,6 +14,8 @@ from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.types import Kind, Type
 from flow_lsp.resolve.model_steps import written_type
 from flow_lsp.resolve.type_names import TypeNames
+from flow_lsp.runtime.values.conversions import text
+from flow_lsp.runtime.values.json_values import exact_fraction, with_floats
 from flow_lsp.runtime.values.validation import compile_validator
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.environment import Environment
@@ -28,7 +30,8 @@ _LONGEST_PROBLEM = 300
 _OPENING = re.compile(r"[{\[]")
 _YES_OR_NO = re.compile(r"\W*(?:(yes|true)|no|false)(?:\W*\Z|[*_\"']*[,.;:!\n])", re.IGNORECASE)
 _DECORATION = " \t\r\n.!*_`\"'"
-_DECODER = json.JSONDecoder(parse_constant=int)  # `int` refuses `NaN`, which is not JSON.
+# `int` refuses `NaN`, which is not JSON.
+_DECODER = json.JSONDecoder(parse_constant=int, parse_float=exact_fraction)
 _MOST_OPENINGS = 20
 
 
@@ -79,7 +82,7 @@ def of_schema(schema: Schema) -> OutputSchema:
 def of_model(model: type[BaseModel]) -> OutputSchema:
     def validate(value: Any) -> BaseModel:
         try:
-            return model.model_validate_json(json.dumps(value))
+            return model.model_validate_json(json.dumps(value, default=text))
         except ValidationError as error:
             first = error.errors()[0]
             path = ".".join(map(str, first["loc"]))
@@ -107,7 +110,7 @@ def _as_object(type_: Type, validate: Callable[[Any], Any]) -> OutputSchema:
     def not_null(value: Any) -> Any:
         if value is None:
             raise invalid("it is null")
-        return validate(value)
+        return validate(with_floats(value, type_))
 
     def unwrapped(value: Any) -> Any:
         is_wrapped = isinstance(value, dict) and _RESULT in value

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from flow_lsp.base.status import Status, StatusCode, StatusException, failure
 from flow_lsp.base.wording import quoted
+from flow_lsp.language.types import Field, Kind, Type, list_of, record
 from flow_lsp.llm.fragments import read_arguments
 from flow_lsp.llm.messages import ToolCall
 from flow_lsp.llm.tools import Tool
@@ -24,6 +25,7 @@ from flow_lsp.runtime.actions.tools import OnValue, ToolOutputs, call_tool, repo
 from flow_lsp.runtime.execution.headers import passed_on
 from flow_lsp.runtime.execution.inputs import check_names
 from flow_lsp.runtime.execution.tool_policy import ToolPolicy, allow_list_in
+from flow_lsp.schema.signature import Signature
 
 _MOST_AT_ONCE = 32
 
@@ -87,7 +89,8 @@ class Toolbox:
         if not registry.is_registered(call.name):
             raise failure(StatusCode.NOT_FOUND, f"there is no tool {quoted(call.name)}")
         action = registry.make_action(call.name, node_map=self._caller.get_node_map())
-        check_names(Tool(action.schema, registry).signature, arguments := read_arguments(call))
+        signature = Tool(action.schema, registry).signature
+        check_names(signature, arguments := read_arguments(call, _arguments_type(signature)))
         policy = ToolPolicy(passed_on(self._caller.headers, wants_key=True), activation_of(action))
         action.bind_handler(self._handler(call.name)).headers.update(policy.headers)
         with policy.in_force():
@@ -99,3 +102,16 @@ class Toolbox:
         peer = options.peer if options else None
         remote = PeerHandler(as_remote_peer(peer)) if peer and peer.describe(name) else None
         return self._registry.get_handler(name) or remote
+
+
+def _arguments_type(tool: Signature) -> Type:
+    """A stream takes a list, or just one value."""
+    fields = {
+        name: Field(
+            Type(Kind.UNKNOWN, members=(port.type, list_of(port.type)))
+            if port.stream
+            else port.type
+        )
+        for name, port in tool.inputs.items()
+    }
+    return record(fields, closed=False)

@@ -63,9 +63,17 @@ def blocking_errors(analysis: Analysis, waived: Set[str] | None) -> list[Diagnos
 
 def document_of(source: Source, analysis: Analysis, waived: Set[str] | None) -> Document:
     """A run whose actions have other schemas has it checked again, against those."""
-    return Document(source, analysis.program, partial(_check_again, source, waived))
+    check_again = partial(_check_again, source, waived)
+    return Document(source, analysis.program, _warnings(analysis, waived), check_again)
+
+
+def _warnings(analysis: Analysis, waived: Set[str] | None) -> list[Diagnostic]:
+    found = [d for d in analysis.findings if d.severity is Severity.WARNING]
+    # What is added for a comment that covers none of these may be about another finding.
+    left = {id(d) for d in unsuppressed(found, analysis.document)} if found else set()
+    return [d for d in found if id(d) in left and d.code not in (waived or ())]
 
 
 def _check_again(source: Source, waived: Set[str] | None, actions: Catalogue) -> Checked:
     analysis = analyse(source, Environment([lambda: actions], standard=False))
-    return analysis.program, blocking_errors(analysis, waived)
+    return analysis.program, blocking_errors(analysis, waived), _warnings(analysis, waived)

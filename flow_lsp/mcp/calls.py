@@ -1,7 +1,6 @@
 """One call of a served tool, which tells its client of progress and asks it for approvals."""
 
 import asyncio
-import json
 from collections import deque
 from typing import Any
 
@@ -11,7 +10,7 @@ from msgspec import Struct
 
 from flow_lsp.llm.toolbox import Outcome
 from flow_lsp.runtime.execution.events import ApprovalAsked, Event, StepStarted
-from flow_lsp.runtime.values.conversions import jsonable, text
+from flow_lsp.runtime.values.conversions import displayed, dump_json, jsonable, text
 
 _MOST_UNSENT = 64
 """Past this, the oldest notes of progress are dropped, so that they never hold a run back."""
@@ -30,7 +29,9 @@ class Question(Struct):
 
     @property
     def form(self) -> types.ElicitRequestFormParams:
-        arguments = json.dumps(jsonable(self.request.arguments), ensure_ascii=False, indent=2)
+        arguments = dump_json(
+            jsonable(self.request.arguments, displayed), ensure_ascii=False, indent=2
+        )
         message = f"{self.request.name} needs approval:\n{arguments}"
         return types.ElicitRequestFormParams(message=message, requested_schema=_FORM)
 

@@ -4,16 +4,17 @@ import base64
 import re
 from typing import Any
 
-import msgspec
 from jsonschema import Draft202012Validator
 from mcp import types
 from referencing import Registry
 
 from flow_lsp.base.status import Status, StatusCode, StatusException
 from flow_lsp.base.wording import quoted
+from flow_lsp.language.types import UNKNOWN
 from flow_lsp.llm.toolbox import Outcome
 from flow_lsp.llm.tools import Tool, tool_name
-from flow_lsp.runtime.values.conversions import jsonable
+from flow_lsp.runtime.values.conversions import dump_json, jsonable
+from flow_lsp.runtime.values.json_values import with_floats, without_decimals
 from flow_lsp.runtime.values.kinds import Chunk
 from flow_lsp.runtime.values.media import BYTES
 from flow_lsp.schema.json_schema.keywords import Schema
@@ -47,9 +48,13 @@ class ServedTool:
                 shown = [jsonable(_detached(value, name, attachments)) for value in values]
                 is_one = self._outputs[name].unary and len(shown) <= 1
                 structured[name] = next(iter(shown), None) if is_one else shown
+            text = dump_json(structured, ensure_ascii=False, separators=(",", ":"))
         except StatusException as error:
             return failed_result(error.status)
-        text = msgspec.json.encode(structured).decode()
+        text = text.encode(errors="backslashreplace").decode()
+        # The SDK writes the structured copy, and has no exact numbers. The text has every digit.
+        spelt = without_decimals(structured)
+        structured = spelt if self._validator.is_valid(spelt) else with_floats(structured, UNKNOWN)
         # A run does not hold outputs to their types, but a client refuses one that breaks them.
         if misfit := next(self._validator.iter_errors(structured), None):
             path = quoted(misfit.json_path.removeprefix("$."))

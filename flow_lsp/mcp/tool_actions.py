@@ -14,6 +14,7 @@ from flow_lsp.runtime.actions.action import Action, ActionRegistry
 from flow_lsp.runtime.actions.deadlines import in_time
 from flow_lsp.runtime.schemas import schema_from
 from flow_lsp.runtime.values.conversions import jsonable
+from flow_lsp.runtime.values.json_values import without_decimals
 from flow_lsp.runtime.values.media import JSON
 from flow_lsp.schema.json_schema.reader import read_type
 from flow_lsp.schema.signature import PortSignature, Signature, by_name
@@ -110,7 +111,8 @@ class _ToolAction:
             # Null is no value, but a required argument that allows null cannot be left out.
             if value is not None or port.required:
                 arguments |= value if argument is None else {argument: value}
-        return arguments
+        spelt: dict[str, Any] = without_decimals(arguments)
+        return spelt
 
 
 def _failure_in(text: str) -> tuple[StatusCode, str]:

@@ -6,6 +6,7 @@ import msgspec
 
 # Controls, line separators, characters that reorder or hide text, and what XML forbids.
 _UNSEEN = r"\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff"
+_encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
 def well_formed(text: str) -> str:
@@ -22,7 +23,7 @@ def visible(text: str) -> str:
 
 def json_text(value: object) -> str:
     """Indented JSON with a final line break."""
-    text = msgspec.json.format(msgspec.json.encode(value), indent=2).decode() + "\n"
+    text = msgspec.json.format(_encode(value), indent=2).decode() + "\n"
     if text.isascii() and "\x7f" not in text:
         return text
     return re.sub(f"[{_UNSEEN}]", lambda match: f"\\u{ord(match[0]):04x}", text)

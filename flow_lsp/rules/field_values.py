@@ -8,13 +8,14 @@ from flow_lsp.base.span import Span
 from flow_lsp.base.wording import nearest, quoted
 from flow_lsp.language.constants import Duration, Value, string_literal
 from flow_lsp.language.constraints import MatchingTimeout, broken_constraint, regex_problem
+from flow_lsp.language.decimals import read_decimal
 from flow_lsp.language.readings import read_duration
 from flow_lsp.language.types import Kind, Type
 
 _CONSTANTS: dict[type, tuple[str, set[Kind]]] = {
     bool: ("a bool", {Kind.BOOL}),
-    int: ("an integer", {Kind.INTEGER, Kind.NUMBER, Kind.DURATION, Kind.TIME}),
-    float: ("a number with a dot", {Kind.NUMBER, Kind.DURATION, Kind.TIME}),
+    int: ("an integer", {Kind.INTEGER, Kind.NUMBER, Kind.DECIMAL, Kind.DURATION, Kind.TIME}),
+    float: ("a number with a dot", {Kind.NUMBER, Kind.DECIMAL, Kind.DURATION, Kind.TIME}),
     str: ("a string", {Kind.STRING, Kind.BYTES, Kind.DURATION, Kind.TIME}),
     Duration: ("a duration", {Kind.DURATION}),
     list: ("a list", {Kind.LIST}),
@@ -25,6 +26,8 @@ _CONSTANTS: dict[type, tuple[str, set[Kind]]] = {
 
 def constant_fits(value: Value, type_: Type) -> bool:
     unchecked = type_.kind in (Kind.UNKNOWN, Kind.CHUNK) or type_.name or type_.tag
+    if isinstance(value, str) and type_.kind is Kind.DECIMAL:
+        return read_decimal(value) is not None
     return value is None or bool(unchecked) or type_.kind in _CONSTANTS[type(value)][1]
 
 
@@ -62,4 +65,6 @@ def _converted(value: Value, kind: Kind) -> Value:
         return None
     if isinstance(value, str) and kind is Kind.DURATION:
         return read_duration(value)
+    if kind is Kind.DECIMAL:
+        return read_decimal(str(value))
     return value.encode() if isinstance(value, str) and kind is Kind.BYTES else value

@@ -1,5 +1,7 @@
 """A plain value of a type, for an output that a test does not care about."""
 
+from decimal import Decimal
+
 from msgspec import UNSET
 
 from flow_lsp.language.constants import Duration, Value
@@ -11,6 +13,7 @@ _SCALARS: dict[Kind, Value] = {
     Kind.INTEGER: 1,
     Kind.NUMBER: 1.0,
     Kind.NUMERIC: 1,
+    Kind.DECIMAL: Decimal("1.00"),
     Kind.DURATION: Duration(10**9),
     Kind.TIME: Instant(0),
     Kind.CHUNK: Chunk(),

@@ -12,13 +12,14 @@ from flow_lsp.runtime.execution.costs import Usage
 from flow_lsp.runtime.tracing.files import Trace
 from flow_lsp.runtime.tracing.records import Exchange
 from flow_lsp.runtime.tracing.redaction import Redactor
+from flow_lsp.runtime.values.json_values import decode_own
 from flow_lsp.ui.markdown import as_html
 from flow_lsp.ui.runs import shown_status
 
 
 def _state_in(text: str) -> dict[str, Any]:
     try:
-        return msgspec.json.decode(text, type=dict[str, Any])
+        return msgspec.convert(decode_own(text), dict[str, Any])
     except (msgspec.DecodeError, RecursionError) as error:
         raise invalid(f"the state must be a JSON object ({error})") from None
 

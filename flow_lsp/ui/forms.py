@@ -8,7 +8,7 @@ from msgspec import UNSET, Struct
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
-from flow_lsp.language.types import Field, Kind, Type
+from flow_lsp.language.types import NUMBERS, Field, Kind, Type
 from flow_lsp.runtime.execution.inputs import PortValues
 from flow_lsp.runtime.tracing.secret_names import is_secret_name
 from flow_lsp.runtime.values.conversions import text
@@ -52,7 +52,7 @@ def _field(name: str, declared: Field, levels: int) -> FormField:
     field.description, field.hint = declared.description, _JSON_HINTS.get(kind, "text or JSON")
     if kind in _TEXTS:
         field.control, field.hint = "secret" if is_secret_name(name) else "text", _TEXTS[kind]
-    elif kind in (Kind.INTEGER, Kind.NUMBER):
+    elif kind in NUMBERS:
         field.control, field.hint = "number", ""
     elif type_.fields and levels:
         field.control = "group"

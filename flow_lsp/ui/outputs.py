@@ -1,12 +1,12 @@
 """What a run has written, as far as the page shows it."""
 
-import json
+import msgspec
 
 from flow_lsp.base.status import StatusException
 from flow_lsp.chat.store import storable
 from flow_lsp.language.constants import Value
 from flow_lsp.report.escapes import json_text
-from flow_lsp.runtime.values.conversions import jsonable
+from flow_lsp.runtime.values.conversions import displayed, dump_json, jsonable
 from flow_lsp.ui.markdown import as_html
 
 MOST_VALUES = 200
@@ -52,10 +52,10 @@ class Output:
 
 def _shown(value: Value) -> str:
     """As `flow run` prints it, up to a length."""
-    plain = jsonable(value)
+    plain = jsonable(value, displayed)
     try:
-        text = plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
-    except (ValueError, RecursionError):
+        text = plain if isinstance(plain, str) else dump_json(plain, ensure_ascii=False)
+    except StatusException:
         text = "(too large to show)"
     return storable(text[:VALUE_LENGTH]) + "…" * (len(text) > VALUE_LENGTH)
 
@@ -63,6 +63,7 @@ def _shown(value: Value) -> str:
 def in_full(value: Value) -> str:
     """For an approval: nothing is cut, and nothing in it can hide or reorder the rest."""
     try:
-        return json_text(jsonable(value)).rstrip("\n")
+        written = dump_json(jsonable(value, displayed), ensure_ascii=False)
+        return json_text(msgspec.Raw(written.encode())).rstrip("\n")
     except (ValueError, RecursionError, StatusException):
         return ascii(value)

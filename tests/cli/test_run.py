@@ -105,13 +105,12 @@ def test_a_program_gets_its_arguments_and_gives_its_exit_code(run):
     assert run(source, "--flow", "twice", "--input", "n=1") == (0, "m: 2\n", "")
 
 
-def test_headers_logs_and_strictness(run):
+def test_headers_and_logs(run):
     source = 'flow main {\nheader "x-n" as n\nout m: any\nn | log | map it + 1 -> m\n}'
     logged = "main.flow:4:3: info: 4\n"
     assert run(source, "--header", "X-N=4", "--log-level", "info") == (0, "m: 5\n", logged)
     status, out, err = run(source, "--header", "x-n=pear")
-    assert (status, out) == (0, "m: 1\n") and "warning: `pear` is not a number" in err
-    assert run(source, "--header", "x-n=pear", "--strict")[:2] == (1, "")
+    assert (status, out) == (1, "") and "the text `pear` is not a number" in err
 
 
 def test_a_timeout_and_a_limit_end_a_run(run):

@@ -25,7 +25,7 @@ def comparable(outputs, unordered):
     }
 
 
-@pytest.mark.parametrize("case", cases("run"))
+@pytest.mark.parametrize("case", cases("run") + cases("values"))
 async def test_run(case):
     program = flow.register(case["source"], build_registry(flow_lsp))
     inputs, headers = (json.loads(case.get(key, "{}")) for key in ("inputs", "headers"))

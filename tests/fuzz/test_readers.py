@@ -70,7 +70,7 @@ def test_patterns_and_formats():
         with suppress(StatusException):
             answers += bool(match(pattern, damaged(random, "id 7 took 1m30s ok"), lambda _: None))
         with suppress(StatusException):
-            strformat(template, *random.choices(values, k=3), guess=lambda _: None).encode()
+            strformat(template, *random.choices(values, k=3)).encode()
     assert answers > 50
 
 

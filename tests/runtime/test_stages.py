@@ -110,14 +110,6 @@ async def test_parallel_runs_an_action_for_several_values_at_once(host, order, w
     assert await host.a(f"xs | map late(it) parallel 3 {order} -> a", [0, 1, 2]) == wanted
 
 
-async def test_a_guess_is_logged_once_and_fails_a_strict_run(host):
-    assert await host.a("xs | map it + 1 -> a", ["pear", "plum"]) == [1, 1]
-    [entry] = host.log
-    assert (entry.level, entry.site.line) == ("warning", 5) and "pear" in entry.message
-    with fails("INVALID_ARGUMENT", "pear"):
-        await host.run("xs | map it + 1 -> a", ["pear"], strict=True)
-
-
 async def test_an_entry_of_the_log_has_a_level_a_flow_and_a_line(host):
     await host.run('xs | logf error "%s!" it -> a\nif true { log 5 }', ["x"])
     entries = {(each.level, each.value, each.source, each.site.line) for each in host.log}

@@ -25,7 +25,6 @@ from flow_lsp.actions.web.inputs import (
 )
 from flow_lsp.actions.web.proxy import Proxy
 from flow_lsp.base.status import StatusCode, StatusException, failure
-from flow_lsp.runtime.values.conversions import utf8
 
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 # The proxy carries no UDP, so QUIC and WebRTC would bypass it.
@@ -142,7 +141,7 @@ class _PageLoad:
             await call.finish("image", await self._picture())
 
     async def _write_text(self, call: ActionContext, port: str, text: str) -> None:
-        body_quota(self._options).check(len(utf8(text)))
+        body_quota(self._options).check(len(text.encode(errors="surrogatepass")))
         await call.finish(port, text)
 
     async def _picture(self) -> bytes:

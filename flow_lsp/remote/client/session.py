@@ -24,7 +24,7 @@ from flow_lsp.runtime.programs.invocation import FlowRun
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.streams.node import DefaultNodeMap, NodeMap
-from flow_lsp.runtime.values.conversions import utf8
+from flow_lsp.runtime.values.conversions import text, utf8
 from flow_lsp.schema.catalogue import Catalogue
 
 
@@ -70,7 +70,7 @@ class Session(RemotePeer):
     async def check(self, source: str | bytes) -> dict[str, Any]:
         """The plan of a source, as `flow_check` gives it. Errors are `INVALID_ARGUMENT`."""
         action = self.action("flow_check")
-        await action["source"].finalize(utf8(source).decode(errors="replace"))
+        await action["source"].finalize(text(source))
         try:
             plan: dict[str, Any] = await action.call()["plan"].consume()
             await action.wait()

@@ -38,12 +38,15 @@ from flow_lsp.resolve.graph import Role, Writing
 from flow_lsp.runtime.compiler.context import Context, Owner
 from flow_lsp.runtime.compiler.frames import Frame
 from flow_lsp.runtime.compiler.reading import ValueReader, after_the_first, follow
+from flow_lsp.runtime.execution.call_inputs import CallInputCheck
 from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.scheduling.signals import Blocker
 from flow_lsp.runtime.streams.batches import Stream
 from flow_lsp.runtime.streams.channel import ANYONE, HOST, Channel, Cursor
+from flow_lsp.runtime.streams.input_channel import InputChannel
 from flow_lsp.runtime.streams.node import AsyncNode
+from flow_lsp.runtime.values.coercion import Cast
 from flow_lsp.runtime.values.conversions import text
 from flow_lsp.runtime.values.hosts import normalize
 
@@ -68,9 +71,17 @@ class BindingPlan:
             self.holders.add(ANYONE)
         elif declared.role is Role.CALL_INPUT:
             self.holders.add(HOST)
+        self.is_checked = input_conversion(declared) is not None
         self.writers = _writers(cx, declared) or _placeholder_writers(cx, declared)
         """The tokens that keep the channel open, each with the step that releases it."""
         self.starts_closed = not self.writers and declared.role is not Role.INPUT
+
+
+def input_conversion(declared: graph.Channel) -> Cast | None:
+    """How a call's input converts its values, or None if they need no check."""
+    if declared.role is not Role.CALL_INPUT or declared.port is None or declared.call is None:
+        return None
+    return CallInputCheck.conversion_for(declared.call.action.text, declared.port)
 
 
 def _writers(cx: Context, channel: graph.Channel) -> dict[object, Owner]:
@@ -129,7 +140,8 @@ class ChannelBinding:
         """None until a node that attaches has its id."""
         declared, instance = plan.declared, frame.instance
         if plan.is_made_here:
-            channel = Channel(plan.title, instance.run.buffers, plan.holders.copy())
+            kind = InputChannel if plan.is_checked else Channel
+            channel: Channel = kind(plan.title, instance.run.buffers, plan.holders.copy())
             if declared.lent:
                 self.id = f"{declared.name}-{token_hex(8)}"
                 instance.node_map(declared.node_map).nodes[self.id] = AsyncNode(channel, self.id)

@@ -11,6 +11,7 @@ from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.frames import Frame, Instance, Link
 from flow_lsp.runtime.compiler.reading import too_many
 from flow_lsp.runtime.execution import gate
+from flow_lsp.runtime.execution.call_inputs import CallInputCheck
 from flow_lsp.runtime.execution.headers import passed_on
 from flow_lsp.runtime.failures import Site, as_failure, cancelled
 from flow_lsp.runtime.scheduling.fibers import Waiting
@@ -37,11 +38,15 @@ def compile_use(cx: Context, use: graph.ActionUse) -> Callable[[Frame, Value], W
     title, statement = f"{name}.{given.name}", cx.statement
     incomplete = compile_lookup([use.root])
 
+    convert = CallInputCheck.conversion_for(name, taken)
+
     def start(frame: Frame, argument: Value) -> Waiting[Value]:
         instance, run = frame.instance, frame.instance.run
         activation = activate(instance, instance.links[name, False], site, instance.node_map(None))
         feed = activation.inputs[taken.name] = Channel(f"{name}.{taken.name}", None, {HOST})
-        feed.link([argument])
+        feed.link(
+            CallInputCheck(activation, taken, convert).values([argument]) if convert else [argument]
+        )
         feed.mark_incomplete(incomplete(frame))
         feed.end()
         result = activation.outputs[given.name] = Channel(title, run.buffers, {HOST})

@@ -63,6 +63,7 @@ class BaseRun(Signal):
         self.activation, activation.run = activation, self
         self.options = options
         self.strict = strict
+        """Whether a warning in a source that it reaches keeps it from starting."""
         self.limits = options.limits
         self.listeners = options.listeners
         self.watchers: Sequence[Watcher] = [w for w in self.listeners if isinstance(w, Watcher)]
@@ -94,7 +95,6 @@ class BaseRun(Signal):
         self.watchers = _joined(outer.watchers, self.watchers)
         self.budgets = _joined(outer.budgets, self.budgets)
         self.handler_wrappers = outer.handler_wrappers
-        self.strict = self.strict or outer.strict
         self.activation.depth, self.activation.step = caller.depth + 1, caller.step
 
     def share_ports(self) -> None:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from flow_lsp.base.status import Status
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.failures import Site
-from flow_lsp.runtime.values.conversions import text
+from flow_lsp.runtime.values.conversions import displayed
 
 logger = logging.getLogger("flow_lsp.run")
 
@@ -65,7 +65,7 @@ class Logged(Struct, frozen=True):
 
     @property
     def message(self) -> str:
-        return text(self.value)
+        return displayed(self.value)
 
     def __str__(self) -> str:
         return f"{self.site or self.source}: {self.level}: {self.message}"

@@ -1,7 +1,8 @@
 """The one check of values from outside a run, whichever way they come in.
 
 `check_names` refuses an unknown or a missing input, and `bind_inputs` holds each port to its
-count, type and constraints. What passes between the steps of a flow was checked before the run.
+count, type and constraints. What passes between the steps of a flow was checked before the run,
+apart from what only a value can show, which `call_inputs.py` checks.
 """
 
 from collections.abc import Collection, Mapping
@@ -50,8 +51,10 @@ def check_names(action: Signature, given: Collection[str]) -> None:
         raise needs_value(action.name, *missing)
 
 
-def needs_value(action: str, *ports: str) -> StatusException:
-    return invalid(f"{quoted(action)} needs a value for {listed(ports)}")
+def needs_value(action: str, *ports: str, got: str = "") -> StatusException:
+    return invalid(
+        f"{quoted(action)} needs a value for {listed(ports)}{got and f', and got {got}'}"
+    )
 
 
 def values_for(schema: ActionSchema, name: str, given: Any, host_types: _HostTypes) -> list[Value]:
@@ -113,16 +116,16 @@ class _PortCheck:
             if self._count > 1:
                 raise invalid(f"{refusal(self._port.name, self._action)}: it takes only one value")
             if batch[0] is None:
-                self._check_null()
+                self._check_null("null")
                 return batch
         converted = list(map(self._cast, batch))
         return converted if self._converts else batch
 
     def end(self) -> None:
         if not self._count and not self._port.stream:
-            self._check_null()
+            self._check_null("")
 
-    def _check_null(self) -> None:
+    def _check_null(self, got: str) -> None:
         port = self._port
         if not port.required or port.type.nullable:
             return
@@ -130,7 +133,7 @@ class _PortCheck:
             with suppress(StatusException):
                 self._cast(None)
                 return
-        raise needs_value(self._action, port.name)
+        raise needs_value(self._action, port.name, got=got)
 
 
 def _validators_of(schema: ActionSchema, host_types: _HostTypes) -> dict[str, Cast]:

@@ -19,8 +19,8 @@ from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.live import catalogue_with_types, signature_of
 
-Checked: TypeAlias = tuple[Program, list[Diagnostic]]
-"""A graph, and the errors in it."""
+Checked: TypeAlias = tuple[Program, list[Diagnostic], list[Diagnostic]]
+"""A graph, the errors in it, and the warnings that no comment ignores."""
 Schemas: TypeAlias = tuple[ActionSchema | None, ...]
 """One for each of a document's `foreign_names`."""
 
@@ -40,12 +40,21 @@ class Specialization:
     """The document as one set of schemas makes it: they say which ports have one value."""
 
     def __init__(self, source: Source, checked: Checked, schemas: Schemas) -> None:
-        self.program, self.errors = checked
+        self.program, self.errors, self._warnings = checked
         self.schemas = schemas
         """They are held so that no other object can take their identities."""
         self._source = source
         self._first_errors = {error.flow: error for error in reversed(self.errors)}
         self._bodies: dict[str, CompiledStep] = {}
+
+    def refuse_warnings(self) -> None:
+        if self._warnings:
+            first = self._warnings[0]
+            message = f"a strict run does not start with a warning: {first.full_message}"
+            site = Site(self._source, first.flow or "", first.start, first.end)
+            raise failed(
+                StatusCode.INVALID_ARGUMENT, f"{message} [{first.code}]", fatal=True
+            ).through(site)
 
     def body_of(self, name: str) -> CompiledStep:
         if name not in self._bodies:
@@ -65,7 +74,11 @@ class Document:
     """`check` checks the same text again, against other actions."""
 
     def __init__(
-        self, source: Source, program: Program, check: Callable[[Catalogue], Checked]
+        self,
+        source: Source,
+        program: Program,
+        warnings: list[Diagnostic],
+        check: Callable[[Catalogue], Checked],
     ) -> None:
         self.source = source
         self.program = program
@@ -82,6 +95,7 @@ class Document:
         """The handler of each flow that has been asked for."""
         self.registry_with: Callable[[str], ActionRegistry | None] = lambda _: None
         """Gives the registry of an action that its project has and a run's own may lack."""
+        self._warnings = warnings
         self._check = check
         self._versions: dict[tuple[int, ...], Specialization] = {}
         if not self.foreign_names:
@@ -98,7 +112,7 @@ class Document:
 
     def was_checked_with(self, schemas: Schemas) -> None:
         self._versions[tuple(map(id, schemas))] = Specialization(
-            self.source, (self.program, []), schemas
+            self.source, (self.program, [], self._warnings), schemas
         )
 
     def specialize(self, schemas: Schemas) -> Specialization:

@@ -93,7 +93,7 @@ class FlowRun:
         run.start(work, self._timeout, at_once=True)
 
     def _bind(self, run: Run) -> None:
-        if run.strict or run.options.validate_inputs:
+        if run.options.validate_inputs:
             self._activation.bind_inputs()
 
     def _work(self, run: Run, feeds: list[Any]) -> Waiting[None]:

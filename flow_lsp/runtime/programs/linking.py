@@ -108,6 +108,8 @@ def link(run: Run, first: FlowHandler) -> None:
         if document not in run.memo:
             run.memo[document] = document.specialize(schemas_for(document, registry, peer))
         version: Specialization = run.memo[document]
+        if run.strict:
+            version.refuse_warnings()
         run.memo[handler] = _Linked(version.body_of(handler.name), links)
 
 

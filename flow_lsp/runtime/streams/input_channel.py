@@ -1,4 +1,4 @@
-"""An input that is written from outside the run, and checks each value as it arrives."""
+"""An input that checks each value as it arrives."""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -21,8 +21,10 @@ class Check(Protocol):
 class InputChannel(Channel):
     __slots__ = ("_check", "_is_refused", "_on_refusal")
 
-    def __init__(self, title: str, buffers: Buffers | None) -> None:
-        super().__init__(title, buffers, {HOST})
+    def __init__(
+        self, title: str, buffers: Buffers | None, holders: set[object] | None = None
+    ) -> None:
+        super().__init__(title, buffers, holders or {HOST})
         self._check: Check | None = None
         self._is_refused = False
 

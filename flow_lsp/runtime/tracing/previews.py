@@ -7,7 +7,7 @@ from flow_lsp.base.status import StatusException
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.tracing.redaction import CUT, HIDDEN, SHORTEST_CONFIGURED, Redactor
 from flow_lsp.runtime.tracing.secret_names import is_secret_name
-from flow_lsp.runtime.values.conversions import text
+from flow_lsp.runtime.values.conversions import displayed, text
 from flow_lsp.runtime.values.hosts import normalize
 from flow_lsp.runtime.values.kinds import Chunk
 
@@ -49,7 +49,7 @@ def _pieces(value: Value, wanted: int, levels: int) -> Iterator[str]:
             yield from _pieces(HIDDEN if is_secret_name(name) else item, wanted, levels - 1)
         yield "}"
     elif isinstance(value, Chunk) and value.mimetype.startswith(_READABLE):
-        yield from _pieces(text(value.data[: 4 * wanted]), wanted, levels)
+        yield from _pieces(displayed(value.data[: 4 * wanted]), wanted, levels)
     elif isinstance(value, bytes | Chunk):
         yield f"<{len(value if isinstance(value, bytes) else value.data):,} bytes>"
     elif isinstance(value, str):

@@ -11,7 +11,7 @@ from msgspec import UNSET
 from flow_lsp.base.status import StatusException, invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
-from flow_lsp.language.functions import FUNCTIONS
+from flow_lsp.language.functions import FUNCTIONS, Accepts
 from flow_lsp.runtime.values import times
 from flow_lsp.runtime.values.conversions import (
     NullOperand,
@@ -73,7 +73,8 @@ def join(items: Value, separator: Value = None) -> str:
     items, between = normalize(items), text(separator)
     if type(items) is not list:
         return text(items)
-    texts, size, limit = [], -len(between), max_value_bytes.get()
+    texts: list[str] = []
+    size, limit = -len(between), max_value_bytes.get()
     for item in items:
         if item is None:
             raise NullOperand(0, JOIN_NEEDS_VALUES, len(texts))
@@ -90,7 +91,7 @@ def _split(value: Value, separator: Value = None) -> list[str]:
 
 
 def _replace(value: Value, old: Value, new: Value) -> str | None:
-    if value is None:
+    if value is None or old is None or new is None:
         return None
     whole, before, after = text(value), text(old), text(new)
     if not before:
@@ -193,7 +194,7 @@ IMPLEMENTATIONS: dict[str, Callable[..., Value]] = {
 
 
 def bind_function(name: str, count: int, first: Value = UNSET) -> Callable[..., Value]:
-    """A function of `count` positional arguments. Missing ones are null, and extras are ignored.
+    """A function of `count` positional arguments. Missing ones are empty, and extras are ignored.
 
     `first` is the first argument if that is a constant, so that a format or a pattern is compiled
     now. The function takes that argument all the same.
@@ -201,12 +202,12 @@ def bind_function(name: str, count: int, first: Value = UNSET) -> Callable[..., 
     if isinstance(first, str) and (compiled := _precompiled(name, count, first)):
         return compiled
     run, parameters = IMPLEMENTATIONS[name], FUNCTIONS[name].parameters
-    least = sum(not parameter.optional for parameter in parameters)
+    needed = [parameter for parameter in parameters if not parameter.optional]
     most = count if any(parameter.repeats for parameter in parameters) else len(parameters)
-    if least <= count <= most:
+    if len(needed) <= count <= most:
         return run
-    nulls = (None,) * (least - count)
-    return lambda *arguments: run(*arguments[:most], *nulls)
+    missing = ["" if each.accepts is Accepts.TEXT else None for each in needed[count:]]
+    return lambda *arguments: run(*arguments[:most], *missing)
 
 
 def _precompiled(name: str, count: int, first: str) -> Callable[..., Value] | None:

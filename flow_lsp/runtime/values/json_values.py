@@ -1,4 +1,4 @@
-"""Reads JSON text, and puts decimals where a type declares them."""
+"""Reads JSON text, and keeps decimals exact where JSON has only one kind of number."""
 
 import json
 from collections.abc import Callable
@@ -10,12 +10,12 @@ import msgspec
 
 from flow_lsp.base.status import invalid
 from flow_lsp.language.constants import Value
+from flow_lsp.language.decimals import exact, read_decimal
 from flow_lsp.language.types import Kind, Type, types_within
-from flow_lsp.runtime.values.conversions import decimal, described, too_many_digits
+from flow_lsp.runtime.values.conversions import decimal, described, text, too_many_digits
 from flow_lsp.runtime.values.sizes import deep_normalize, too_deep
 
 _decode = msgspec.json.Decoder().decode
-_decode_exactly = msgspec.json.Decoder(float_hook=Decimal).decode
 
 
 def read_json(written: str) -> Value:
@@ -44,14 +44,43 @@ def decode_as(written: str | bytes, type_: Type) -> Any:
     """`msgspec.json.decode`, except that a number where the type has a decimal keeps its digits."""
     if not holds_decimals(type_):
         return _decode(written)
+    return with_floats(_decode_exactly(written), type_)
 
-    def number(value: Value, is_decimal: bool) -> Value:
-        return float(value) if type(value) is Decimal and not is_decimal else value
 
-    try:
-        return _along(_decode_exactly(written), [type_], number)
-    except ArithmeticError:
-        raise ValueError("a number is out of range") from None
+def exact_fraction(written: str) -> Decimal | float:
+    """A JSON number with a fraction or an exponent, for `with_floats`."""
+    amount = read_decimal(written)
+    return float(written) if amount is None else amount
+
+
+def with_floats(value: Value, type_: Type) -> Value:
+    """The value with each decimal that is not in the place of one as a float."""
+
+    def scalar(part: Value, is_decimal: bool) -> Value:
+        return float(part) if type(part) is Decimal and not is_decimal else part
+
+    return _along(value, [type_], scalar)
+
+
+def _own_fraction(written: str) -> Decimal | float:
+    amount = float(written)
+    return amount if "e" in written or repr(amount) == written else Decimal(written)
+
+
+_decode_exactly = msgspec.json.Decoder(float_hook=exact_fraction).decode
+decode_own = msgspec.json.Decoder(float_hook=_own_fraction).decode
+"""Reads what `dump_json` wrote. A number that no float is written as was a decimal."""
+
+
+def without_decimals(value: Value) -> Value:
+    """For another library's JSON: a decimal is a float if that is the same number, or else text."""
+
+    def scalar(part: Value, _is_decimal: bool) -> Value:
+        if type(part) is not Decimal:
+            return part
+        return float(part) if exact(float(part)) == part else text(part)
+
+    return _along(value, [], scalar)
 
 
 def with_decimals(value: Value, type_: Type) -> Value:

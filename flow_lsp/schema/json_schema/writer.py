@@ -122,7 +122,10 @@ class _Writer:
                 return self._record(type_, item, depth)
             return {"type": "array", "items": item} if item else {"type": "array"}
         if kind is Kind.DECIMAL:
-            return {"type": "number"} | ({keywords.FLOW_TYPE: kind.value} if self._is_exact else {})
+            if self._is_exact:
+                return {"type": "number", keywords.FLOW_TYPE: kind.value}
+            # As text, it gets past a client or a library that reads every number as a float.
+            return {"anyOf": [{"type": "number"}, {"type": "string", "pattern": f"^-?{_AMOUNT}$"}]}
         if kind in keywords.FORMATS:
             exact = {"format": keywords.FORMATS[kind], keywords.FLOW_TYPE: kind.value}
             return {"type": "string", **(exact if self._is_exact else _ADVERTISED[kind])}

@@ -11,12 +11,8 @@ from flow_lsp.runtime.values.kinds import Instant
 from flow_lsp.runtime.values.sizes import max_value_bytes
 
 
-def no_guess(sentence):
-    pytest.fail(f"unexpected guess: {sentence}")
-
-
-def call(name, *arguments, guess=no_guess):
-    return bind_function(name, len(arguments), guess)(*arguments)
+def call(name, *arguments):
+    return bind_function(name, len(arguments))(*arguments)
 
 
 def secs(amount):

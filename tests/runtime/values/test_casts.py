@@ -8,7 +8,7 @@ from flow_lsp.language import regexes, types
 from flow_lsp.language.constants import Bounds
 from flow_lsp.language.types import Field, Kind, Type, list_of
 from flow_lsp.runtime.values.casts import compile_cast
-from tests.runtime.values.calling import at, fails, no_guess, same, secs
+from tests.runtime.values.calling import at, fails, same, secs
 
 
 class Job(BaseModel):
@@ -27,7 +27,7 @@ ONE_TO_FIVE = held(types.INTEGER, bounds=Bounds(1, 5))
 
 
 def cast(value, target):
-    return compile_cast(target, no_guess, {"work.Job": Job}.get)(value)
+    return compile_cast(target, {"work.Job": Job}.get)(value)
 
 
 def struct(**fields):

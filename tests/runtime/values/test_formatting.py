@@ -1,8 +1,11 @@
+from decimal import Decimal
+from itertools import product
 from math import inf
 
 import pytest
 
-from tests.runtime.values.calling import at, call, secs
+from flow_lsp.runtime.values.formatting import compile_log_format
+from tests.runtime.values.calling import at, call, fails, secs
 
 
 @pytest.mark.parametrize(
@@ -30,7 +33,21 @@ def test_formats(template, arguments, filled):
     assert call("strformat", template, *arguments) == filled
 
 
-def test_a_numeric_slot_reports_its_guess():
-    guesses = []
-    assert call("strformat", "%3d", "pear", guess=guesses.append) == "  0"
-    assert guesses == ["`pear` is not a number, so it counts as 0"]
+def test_a_numeric_slot_refuses_other_text():
+    with fails(saying="the text `pear` is not a number"):
+        call("strformat", "%3d", "pear")
+
+
+def test_a_log_prints_null_in_any_slot():
+    assert (
+        compile_log_format("%s|%5d|%.2f|%s")(None, None, None, b"\xff") == "null| null|null|\\xff"
+    )
+
+
+@pytest.mark.parametrize("conversion", "feEgG")
+def test_a_decimal_prints_as_the_float_of_the_same_value(conversion):
+    amounts = [0.0, -0.0, 0.5, -2.5, 0.125, 9.5, 999.75, 1e6, 123456789.0, 2.0**-20, 2.0**70]
+    for flags, precision in product(["", "+012", "-9", "#", " "], ["", ".0", ".2", ".30"]):
+        template = f"%{flags}{precision}{conversion}"
+        for amount in amounts:
+            assert call("strformat", template, Decimal(amount)) == template % amount

@@ -12,7 +12,7 @@ from flow_lsp.runtime.values.kinds import KINDS, Chunk, Instant
 from flow_lsp.runtime.values.operators import OPERATORS
 from flow_lsp.runtime.values.sizes import deep_normalize
 from flow_lsp.runtime.values.times import wall_clock
-from tests.runtime.values.calling import at, call, fails, no_guess, same, secs
+from tests.runtime.values.calling import at, call, fails, same, secs
 
 
 def test_every_row_has_an_implementation():
@@ -88,9 +88,9 @@ def test_now_reads_the_clock_of_the_run():
 
 
 def test_constant_formats_and_patterns():
-    assert bind_function("strformat", 2, no_guess, "<%s>")("<%s>", 1) == "<1>"
-    assert bind_function("match", 2, no_guess, "{:int}")("{:int}", "a1") == [1]
-    malformed = bind_function("match", 2, no_guess, "{open")
+    assert bind_function("strformat", 2, "<%s>")("<%s>", 1) == "<1>"
+    assert bind_function("match", 2, "{:int}")("{:int}", "a1") == [1]
+    malformed = bind_function("match", 2, "{open")
     with fails(saying="a lone `{`"):
         malformed("{open", "a")
 
@@ -126,6 +126,6 @@ def test_any_operands_give_a_value_or_a_status(name):
                 if name in OPERATORS:
                     results.append(deep_normalize(OPERATORS[name](left, right, len)))
                 else:
-                    results.append(deep_normalize(call(name, left, right, right, right, guess=len)))
+                    results.append(deep_normalize(call(name, left, right, right, right)))
     assert results
     assert KINDS.issuperset(map(type, results))

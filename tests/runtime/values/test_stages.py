@@ -13,9 +13,23 @@ def test_json_parses_text_and_bytes():
     assert parse_json('\ufeff["é"]\r\n'.encode()) == ["é"]
 
 
-@pytest.mark.parametrize("value", ["", "{", "NaN", "1e999", b'"\xff"', 5, ["1"]])
-def test_json_leaves_the_rest(value):
+@pytest.mark.parametrize("value", [5, ["1"], None])
+def test_json_leaves_what_is_not_text(value):
     assert parse_json(value) is value
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [
+        ('{"v": 2,}', 'the text `{"v": 2,}` is not JSON: '),
+        ("[1 2]", "expecting ',' delimiter at column 4"),
+        ('[\n"é", ?]', "expecting value at line 2, column 6"),
+        (b'"\xff"', "not UTF-8: invalid start byte at byte 1"),
+    ],
+)
+def test_json_says_where_it_stopped(value, message):
+    with fails(saying=message):
+        parse_json(value)
 
 
 def test_json_that_is_too_deep():

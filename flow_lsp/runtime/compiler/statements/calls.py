@@ -7,10 +7,12 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.language.readings import duration_text
 from flow_lsp.resolve import graph
 from flow_lsp.runtime.actions.action import Activation
+from flow_lsp.runtime.compiler.bindings import input_conversion
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.expressions import compile_value
 from flow_lsp.runtime.compiler.frames import Frame
 from flow_lsp.runtime.compiler.starting import activate
+from flow_lsp.runtime.execution.call_inputs import CallInputCheck
 from flow_lsp.runtime.failures import (
     Cancellation,
     FlowFailure,
@@ -55,6 +57,11 @@ class CallPlan:
         self._headers = [(name.text.lower(), compile_value(cx, v)) for name, v in step.headers]
         self._id = compile_value(cx, step.id) if step.id else None
         self._is_delayed = is_delayed(step)
+        self._checked = [
+            (declared, declared.port, convert)
+            for declared in step.inputs.values()
+            if declared.port and (convert := input_conversion(declared))
+        ]
         self._unwritten = [
             port
             for port in step.inputs.values()
@@ -72,6 +79,9 @@ class CallPlan:
                 _tee(activation)
             for port in self._unwritten:
                 frame[port].release(step)
+            for declared, signature, convert in self._checked:
+                check = CallInputCheck(activation, signature, convert)
+                frame[declared].channel.hold_to(check, frame.scheduler.current.interrupt)
             if step.timeout is not None:
                 self._set_timeout(frame)
             yield from activation.perform()
