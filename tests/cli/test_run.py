@@ -151,7 +151,7 @@ def test_flows_of_other_files_run_and_fail_at_their_own_lines(run):
     assert run(USER, files=files) == (0, "m: 8\n", "")
     failing = TWICE.replace("twice", "add").replace("n + n", "len(b64decode(n + 1))")
     status, _, err = run(USER, files={"add.flow": failing})
-    assert status == 1 and "--> add.flow:4:3" in err and "at lib/relay.flow:4:7" in err
+    assert status == 1 and "--> add.flow:4:7" in err and "at lib/relay.flow:4:7" in err
 
 
 def test_a_flow_that_two_files_declare_is_not_chosen(run):

@@ -68,7 +68,7 @@ def test_patterns_and_formats():
         pattern = damaged(random, "id {n:int} took {t:duration} {}", pieces)
         template = damaged(random, "%s of %5.2f and %2$d", pieces)
         with suppress(StatusException):
-            answers += bool(match(pattern, damaged(random, "id 7 took 1m30s ok"), lambda _: None))
+            answers += bool(match(pattern, damaged(random, "id 7 took 1m30s ok")))
         with suppress(StatusException):
             strformat(template, *random.choices(values, k=3)).encode()
     assert answers > 50

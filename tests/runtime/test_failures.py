@@ -29,10 +29,10 @@ async def test_a_failure_has_its_line_its_callers_and_its_cause(host):
     assert "run by `main` at test.flow:5:1" in "".join(traceback.format_exception(error))
 
 
-async def test_a_failing_stage_is_what_is_underlined(host):
+async def test_the_operation_that_fails_is_what_is_underlined(host):
     with fails("INVALID_ARGUMENT") as caught:
         await host.run("xs | text | map b64decode(it) | count -> a", ["%"])
-    assert caught.value.sites[0].text == "| map b64decode(it)"
+    assert caught.value.sites[0].text == "b64decode(it)"
 
 
 @pytest.mark.parametrize(

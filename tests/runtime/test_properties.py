@@ -36,6 +36,8 @@ async def outcome_of(seed, careless):
         is_unknowable = "its handler" in message or "took longer than 1h" in message
         is_foretold = not DOUBTS.isdisjoint(found["code"] for found in program.diagnostics)
         is_meant = message == "odd"
+        # Only the data decide whether a stream that is read as a value has one left.
+        is_meant |= " is null, and " in message or " needs a value for " in message
         assert is_meant or is_foretold or (careless and is_unknowable), f"{error}\n{source}"
         return "failed"
     for port in ports:

@@ -1,4 +1,5 @@
 from contextlib import suppress
+from decimal import Decimal
 from datetime import date
 from math import inf, nan
 
@@ -40,7 +41,7 @@ def test_every_row_has_an_implementation():
         ("contains", ["plank", "an"], True),
         ("starts-with", ["1st", [2, 1]], True),
         ("ends-with", ["a", []], False),
-        ("join", [["a", 1, None, True], "/"], "a/1//true"),
+        ("join", [["a", 1, "", True], "/"], "a/1//true"),
         ("join", [5], "5"),
         ("split", ["", ","], [""]),
         ("split", [" a\u00a00 ", 0], ["a", "0"]),
@@ -114,6 +115,7 @@ AWKWARD = [
         Instant(-(10**30)),
     ),
     *(Chunk(b"{", "application/json"), "application/x-msgpack", date.min, Unprintable()),
+    *map(Decimal, ("0.10", "NaN", "-Infinity", "1E+999999999", "1E-999999999")),
 ]
 
 
@@ -124,7 +126,7 @@ def test_any_operands_give_a_value_or_a_status(name):
         for right in AWKWARD:
             with suppress(StatusException):
                 if name in OPERATORS:
-                    results.append(deep_normalize(OPERATORS[name](left, right, len)))
+                    results.append(deep_normalize(OPERATORS[name](left, right)))
                 else:
                     results.append(deep_normalize(call(name, left, right, right, right)))
     assert results

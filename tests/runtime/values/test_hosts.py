@@ -40,7 +40,7 @@ class Order(BaseModel, extra="allow"):
         (OrderedDict({2: None, Size.SMALL: 1}), {"2": None, "S": 1}),
         (bytearray(b"1"), b"1"),
         (Level.OFF, 0),
-        (Decimal("1.5"), 1.5),
+        (Decimal("1.5"), Decimal("1.5")),
         (timedelta(0), secs(0)),
         (datetime(1970, 1, 1, 0, 1, tzinfo=UTC), at(60)),
         (datetime(1970, 1, 1, 0, 1), at(60)),
