@@ -24,7 +24,8 @@ CONSTANTS = {
 }
 EXPRESSIONS = {
     INT: [
-        *("(<integer> + <integer>)", "(<integer> - 1)", "len(<string>)", "len(<list[integer]>)"),
+        *("((<integer> or 0) + (<integer> or 0))", "((<integer> or 0) - 1)"),
+        *("len(<string>)", "len(<list[integer]>)"),
         *("default(<integer>, 4)", "(<integer> or <integer>)", "get(<list[integer]>, 1, 9)"),
         *('get(<Pair>, "n", 0)', "(<bool> as integer)"),
     ],

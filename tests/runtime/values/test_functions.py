@@ -1,6 +1,6 @@
 from contextlib import suppress
-from decimal import Decimal
 from datetime import date
+from decimal import Decimal
 from math import inf, nan
 
 import pytest
