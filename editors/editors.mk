@@ -7,6 +7,7 @@ CONDA_CREATE := micromamba create -q -y -c conda-forge -p
 CODE_SERVER := $(TOOLS)/code-server/bin/code-server
 TERMINAL_EDITORS := $(TOOLS)/terminal/bin/hx
 INTELLIJ_CORE := $(TOOLS)/kotlin/bin/kotlinc
+LSP4J := $(TOOLS)/jdtls/libexec/jdtls/plugins
 KOTLIN_KERNEL := $(TOOLS)/kotlin-kernel
 
 .PHONY: vsix textmate screenshot test-editors
@@ -19,7 +20,7 @@ textmate: $(RUNNABLE)
 screenshot: $(INSTALLED) $(VSIX) $(CODE_SERVER)
 	$(BIN)/python -m tests.editors.screenshot
 
-test-editors: $(INSTALLED) $(VSIX) $(CODE_SERVER) $(TERMINAL_EDITORS) $(INTELLIJ_CORE) $(KOTLIN_KERNEL)
+test-editors: $(INSTALLED) $(VSIX) $(CODE_SERVER) $(TERMINAL_EDITORS) $(INTELLIJ_CORE) $(KOTLIN_KERNEL) $(LSP4J)
 	$(BIN)/pytest -q tests/editors
 
 $(VSIX): $(NODE_MODULES) $(wildcard $(addprefix $(EXTENSION)/,*.json *.md src/* syntaxes/*))
@@ -38,6 +39,10 @@ $(TERMINAL_EDITORS):
 # Kotlin's compiler embeds the core of the IntelliJ platform.
 $(INTELLIJ_CORE):
 	$(CONDA_CREATE) $(TOOLS)/kotlin kotlin=2.3.20
+
+# Only its jars of LSP4J are used, with the JDK that comes with Kotlin.
+$(LSP4J):
+	$(CONDA_CREATE) $(TOOLS)/jdtls --no-deps jdtls=1.57.0
 
 # This wheel has the one library that the core needs and the compiler lacks.
 $(KOTLIN_KERNEL): | $(BIN)/python

@@ -207,6 +207,14 @@ class Workspace:
         stamp, known = self._closed.get(path, (None, None))
         return known if known and stamp == stamp_on_disk(path) else self._read(path)
 
+    def is_saved(self, file: SourceFile) -> bool:
+        """Whether the disk has the file's text. Some editors send every line break as LF."""
+        saved = self._read(file.path)
+        return bool(saved and saved.source.splitlines() == file.source.splitlines())
+
+    def root_of(self, file: SourceFile) -> str:
+        return str(self._projects.project_of(file.path).root)
+
     def blank(self, path: str) -> SourceFile:
         return SourceFile(path, None, b"", self._settings_of)
 

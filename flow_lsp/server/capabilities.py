@@ -45,6 +45,9 @@ class Capabilities:
         self.outline_kinds = frozenset(said(f"{symbol}.symbol_kind.value_set", _FIRST_KINDS))
         self.search_kinds = frozenset(said("workspace.symbol.symbol_kind.value_set", _FIRST_KINDS))
 
+        self.action_literals = bool(said("text_document.code_action.code_action_literal_support"))
+        self.show_documents: bool = said("window.show_document.support")
+        self.offer_choices = bool(said("window.show_message"))
         self.versioned_edits: bool = said("workspace.workspace_edit.document_changes")
         self.watching: bool = said("workspace.did_change_watched_files.dynamic_registration")
         self.progress: bool = said("window.work_done_progress")

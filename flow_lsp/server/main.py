@@ -12,7 +12,7 @@ from flow_lsp.server import garbage
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    _parser().parse_args(arguments)
+    options = _parser().parse_args(arguments)
     if sys.stdin.isatty():
         print(
             "flow-lsp is waiting for an editor on standard input; Ctrl-C ends it.", file=sys.stderr
@@ -27,6 +27,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
         server = new_server()
         garbage.put_off()
+    if options.clientProcessId:
+        server.end_with(options.clientProcessId)
 
     # The thread that reads may be blocked at exit, which Python forbids of `sys.stdin` itself.
     incoming = open(os.dup(sys.stdin.fileno()), "rb")  # noqa: SIM115
@@ -44,5 +46,5 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"flow-lsp {VERSION}")
     parser.add_argument("--stdio", action="store_true", help="use standard streams (the default)")
     # Clients that are built on VS Code's library add this one.
-    parser.add_argument("--clientProcessId", help=argparse.SUPPRESS)
+    parser.add_argument("--clientProcessId", type=int, help=argparse.SUPPRESS)
     return parser

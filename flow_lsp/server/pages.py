@@ -1,4 +1,4 @@
-"""The rules' pages as files, since a diagnostic can only link to its explanation."""
+"""Temporary files for the editor to open: the rules' pages, graphs and the output of runs."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -7,28 +7,29 @@ from flow_lsp.rules.pages import page_of
 
 
 class Pages:
-    """Each is written when first linked to, in a folder that goes when the server ends."""
+    """They are in a folder that goes when the server ends."""
 
     def __init__(self) -> None:
         self._folder: TemporaryDirectory[str] | None = None
         self._uris: dict[str, str | None] = {}
 
     def uri(self, code: str) -> str | None:
-        """None where nothing can be written."""
+        """That of a rule's page. None where nothing can be written."""
         if code not in self._uris:
+            # `ignore` keeps the page's wrong example from being checked when it is opened.
+            page = page_of(code).markdown.replace("```flow\n", "```flow ignore\n")
             try:
-                self._uris[code] = self._written(code).as_uri()
+                self._uris[code] = self.write(f"{code}.md", f"# {code}\n\n{page}\n")
             except OSError:
                 self._uris[code] = None
         return self._uris[code]
 
-    def _written(self, code: str) -> Path:
-        self._folder = self._folder or TemporaryDirectory(prefix="flow-rules-")
-        path = Path(self._folder.name, f"{code}.md")
-        # `ignore` keeps the page's wrong example from being checked when it is opened.
-        page = page_of(code).markdown.replace("```flow\n", "```flow ignore\n")
-        path.write_text(f"# {code}\n\n{page}\n", encoding="utf-8")
-        return path
+    def write(self, name: str, text: str) -> str:
+        """Gives the file's URI."""
+        self._folder = self._folder or TemporaryDirectory(prefix="flow-lsp-")
+        path = Path(self._folder.name, name)
+        path.write_text(text, encoding="utf-8")
+        return path.as_uri()
 
     def remove(self) -> None:
         if self._folder:

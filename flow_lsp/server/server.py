@@ -11,10 +11,11 @@ from lsprotocol import types as lsp
 from pygls import io_
 
 from flow_lsp.ide.files import SourceFile
-from flow_lsp.server import garbage
+from flow_lsp.server import garbage, parent
 from flow_lsp.server.diagnostics import diagnostics_of
 from flow_lsp.server.progress import IndexingProgress
 from flow_lsp.server.protocol import Job
+from flow_lsp.server.runs import Runs
 from flow_lsp.server.session import Session
 from flow_lsp.server.watcher import watch
 
@@ -42,6 +43,7 @@ class Server(Session):
         self._progress = IndexingProgress(self)
         self._needs_refresh = False
         self._stop = Event()
+        self.runs = Runs(self.protocol.jobs.put)
         self.protocol.must_wait = self._must_wait
 
     def serve(self, incoming: BinaryIO, outgoing: BinaryIO) -> int:
@@ -69,9 +71,13 @@ class Server(Session):
             return 1
         finally:
             self._stop.set()
+            self.runs.stop()
             self.pages.remove()
             watcher.join()  # A thread that is in native code at exit can abort the process.
         return 0 if self.protocol.is_shut_down else 1
+
+    def end_with(self, process_id: int) -> None:
+        parent.when_gone(process_id, lambda: self.protocol.jobs.put(self._stop.set))
 
     def _survive(self, job: Job) -> None:
         try:

@@ -39,6 +39,9 @@ class Session(LanguageServer):
         self.opened: dict[str, lsp.VersionedTextDocumentIdentifier] = {}
         """By path. An editor knows a document only by the very URI that it gave."""
 
+    def tell(self, text: str) -> None:
+        self.window_show_message(lsp.ShowMessageParams(lsp.MessageType.Info, text))
+
     def complain(self, line: str) -> None:
         self.window_show_message(lsp.ShowMessageParams(lsp.MessageType.Error, line))
 

@@ -1,5 +1,6 @@
 """Where `make test-editors` puts the editors, and the project that they open."""
 
+import os
 import shutil
 import sys
 import time
@@ -7,12 +8,20 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 TOOLS = ROOT / ".tools"
+JDK = TOOLS / "kotlin/bin"
 OUR_PROGRAMS = Path(sys.executable).parent
 SYSTEM_PATH = "/usr/bin:/bin"
 """It has no flow-lsp, so that a test decides where one is found."""
 
 PATIENCE_SECONDS = 120
 MISTAKE = "has no output port"
+
+
+def lsp4j_class_path(*more):
+    """Eclipse's Java language server comes with LSP4J and the JSON library under it."""
+    plugins = TOOLS / "jdtls/libexec/jdtls/plugins"
+    jars = [*plugins.glob("org.eclipse.lsp4j*.jar"), *plugins.glob("com.google.gson_*.jar")]
+    return os.pathsep.join(map(str, [*more, *jars]))
 
 
 def copy_project(destination):

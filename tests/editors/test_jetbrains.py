@@ -1,7 +1,6 @@
 """The plugin in IntelliJ's real core. Its README lists what this leaves unverified."""
 
 import json
-import os
 import re
 import shlex
 import shutil
@@ -15,6 +14,7 @@ from pytest_lsp import make_test_lsp_client
 
 from flow_lsp.embedded import FLOW, HOST_SUFFIXES, language_of
 from tests.editors.setting import (
+    JDK,
     MISTAKE,
     OUR_PROGRAMS,
     ROOT,
@@ -22,11 +22,11 @@ from tests.editors.setting import (
     TOOLS,
     add_environment,
     copy_project,
+    lsp4j_class_path,
 )
 
 PLUGIN = ROOT / "jetbrains-plugin"
 HARNESS = Path(__file__).with_name("jetbrains")
-JDK = TOOLS / "kotlin/bin"
 CORE = [
     *(
         TOOLS / f"kotlin/libexec/kotlin/lib/{name}.jar"
@@ -37,7 +37,7 @@ CORE = [
 
 
 def class_path(*folders):
-    return os.pathsep.join(map(str, [*folders, *CORE]))
+    return lsp4j_class_path(*folders, *CORE)
 
 
 @pytest.fixture(scope="module")
@@ -144,6 +144,47 @@ def test_a_missing_server_is_reported(ide):
     facts = ide()
     assert facts["notification"] == facts["failure"]
     assert "pip install" in facts["failure"][0]
+
+
+def lens(command, name):
+    return json.dumps({"title": "", "command": command, "arguments": ["file:///a", name, 0]})
+
+
+def menu_item(name):
+    manifest = (PLUGIN / "src/main/resources/META-INF/plugin.xml").read_text()
+    return re.search(rf'<action id="flowlsp.{name}" class="(.*?)"', manifest)[1]
+
+
+def test_the_lens_run_asks_for_inputs_and_runs(ide, project):
+    add_environment(project)
+    facts = ide("greet.flow", lens=lens("flow.run", "greet"), answer="$USER; 'Zoë'")
+    assert facts["asked"] == ["name: string"]
+    assert "Hello, $USER; 'Zoë'!" in facts["console"][0]
+
+
+def test_the_menu_runs_the_chosen_flow_with_the_arguments_of_the_settings(ide, project):
+    add_environment(project)
+    facts = ide("greet.flow", action=menu_item("Run"), choice="welcome", arguments="--format json")
+    assert facts["asked"] == ["greet welcome"]
+    assert json.loads("".join(facts["console"])) == {"reply": "Hello, all!"}
+
+
+def test_an_untrusted_project_runs_no_flow(ide):
+    facts = ide("greet.flow", lens=lens("flow.run", None), untrusted="true", path=str(OUR_PROGRAMS))
+    assert facts["notification"] == ["Trust this project to run its flows."]
+    assert facts["console"] == []
+
+
+def test_the_graph_opens_in_a_tab(ide, project):
+    add_environment(project)
+    (page,) = ide("greet.flow", lens=lens("flow.graph", "welcome"))["page"]
+    assert '"flows":[{"flow":"welcome"' in page
+    (page,) = ide("app.py", action=menu_item("Graph"))["page"]
+    assert '"flows":[{"flow":"titles"' in page
+
+
+def test_other_commands_go_to_the_server(ide):
+    assert ide(lens=lens("flow.showReferences", None))["sent"] == ["flow.showReferences"]
 
 
 def test_the_build_ships_the_bundle_where_the_plugin_looks(ide, built):

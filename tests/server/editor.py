@@ -4,6 +4,7 @@ import asyncio
 import re
 import sys
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from textwrap import dedent
 
@@ -129,8 +130,21 @@ class Editor:
         self.client = client = make_test_lsp_client()
         features = client.protocol.fm.features
         features[lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS] = self._note_published
-        for method in (lsp.CLIENT_REGISTER_CAPABILITY, *_REFRESHES):
-            features[method] = lambda params, method=method: self.requests.append((method, params))
+        for method, answer in _ANSWERS.items():
+            features[method] = partial(self._note_request, method, answer)
+
+    def _note_request(self, method, answer, params):
+        self.requests.append((method, params))
+        return answer(params)
+
+    async def asked(self, method):
+        """The parameters of a request from the server, once it has come."""
+        await until(lambda: method in dict(self.requests), lambda: self.client.messages)
+        return dict(self.requests)[method]
+
+    async def execute(self, command):
+        params = lsp.ExecuteCommandParams(command.command, command.arguments)
+        await self.ask(lsp.WORKSPACE_EXECUTE_COMMAND, params)
 
     def _note_published(self, params):
         self.published[params.uri] = params
@@ -169,6 +183,12 @@ _REFRESHES = (
     lsp.WORKSPACE_INLAY_HINT_REFRESH,
     lsp.WORKSPACE_CODE_LENS_REFRESH,
 )
+_ANSWERS = {
+    **dict.fromkeys((lsp.CLIENT_REGISTER_CAPABILITY, *_REFRESHES), lambda params: None),
+    lsp.WINDOW_SHOW_DOCUMENT: lambda params: lsp.ShowDocumentResult(True),
+    lsp.WINDOW_SHOW_MESSAGE_REQUEST: lambda params: params.actions[0],
+    lsp.WORKSPACE_APPLY_EDIT: lambda params: lsp.ApplyWorkspaceEditResult(True),
+}
 
 
 def _folders(paths):
@@ -185,9 +205,9 @@ def lines(text):
 
 
 @asynccontextmanager
-async def started(capabilities, folders=(), root_uri=None):
+async def started(capabilities, folders=(), root_uri=None, command=COMMAND):
     editor = Editor(capabilities)
-    await editor.client.start_io(*COMMAND)
+    await editor.client.start_io(*command)
     try:
         params = lsp.InitializeParams(
             capabilities, root_uri=root_uri, workspace_folders=_folders(folders) or None

@@ -8,7 +8,7 @@ from pygls.exceptions import JsonRpcException
 from pygls.uris import to_fs_path
 
 from tests.ide.marked import ACTIONS
-from tests.server.editor import lines, save, until
+from tests.server.editor import lines, save
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -240,14 +240,6 @@ async def test_lenses_carry_the_commands_of_the_plugins(editor, main):
         {"line": 1, "character": 5},
         caller.uri,
     )
-
-    for command in (run, references, graph):  # An editor without the plugin sends them back.
-        params = lsp.ExecuteCommandParams(command.command, command.arguments)
-        await editor.ask(lsp.WORKSPACE_EXECUTE_COMMAND, params)
-    await until(lambda: len(editor.client.messages) == 3)
-    assert "flow graph" in editor.client.messages[2].message
-    assert "flow run" in editor.client.messages[0].message
-    assert editor.client.messages[1].message == f"{main}:2"
 
 
 async def test_the_graph_is_of_the_text_as_it_is_being_edited(editor, main):

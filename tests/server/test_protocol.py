@@ -155,3 +155,14 @@ def test_a_request_that_needs_the_index_lets_others_pass(tmp_path, monkeypatch):
     )
     assert outcomes(said)[1:] == [("outdated", -32801), ("quick", None), ("last", None)]
     assert [each["name"] for each in said[-1]["result"]] == ["b"]
+
+
+def test_the_server_ends_when_the_editor_has_gone_though_its_input_is_open():
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as editor:
+        hello = request(1, "initialize", {"capabilities": {}, "processId": editor.pid})
+        with subprocess.Popen(COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+            server.stdin.write(framed([hello]))
+            server.stdin.flush()
+            server.stdout.readline()
+            editor.kill()
+            assert server.wait(30) == 1

@@ -19,6 +19,9 @@ const FOR_FLOW_FILES_ONLY = new Set([
   "textDocument/semanticTokens",
 ]);
 
+/** The extension carries these out itself, also while no server is running. */
+const OWN_COMMANDS = new Set(["flow.run", "flow.graph", "flow.showReferences"]);
+
 const SIGN_OF_A_FLOW =
   /(^|["'`])[ \t]*(flow|struct)( \S{1,200})? ?\{+(\s|\\n|in |out )|language ?= ?flow|[\s=(]flow`/im;
 
@@ -40,6 +43,14 @@ export class FlowClient extends LanguageClient {
     if ("registrationType" in feature && FOR_FLOW_FILES_ONLY.has(feature.registrationType.method)) {
       const initialize = feature.initialize.bind(feature);
       feature.initialize = (capabilities) => initialize(capabilities, FLOW_FILES);
+    }
+    if ("registrationType" in feature && feature.registrationType.method === "workspace/executeCommand") {
+      // The library registers each command that the server lists, and fails on one that exists.
+      const initialize = feature.initialize.bind(feature);
+      feature.initialize = ({ executeCommandProvider: listed }, selector) => {
+        const commands = listed?.commands.filter((name) => !OWN_COMMANDS.has(name)) ?? [];
+        initialize({ executeCommandProvider: { commands } }, selector);
+      };
     }
     super.registerFeature(feature);
   }

@@ -1,6 +1,13 @@
 """A function for each message, which turns it into a question for `flow_lsp.ide`."""
 
-from flow_lsp.server.handlers import assistance, changes, documents, navigation, views  # noqa: F401
+from flow_lsp.server.handlers import (  # noqa: F401
+    assistance,
+    changes,
+    commands,
+    documents,
+    navigation,
+    views,
+)
 from flow_lsp.server.handlers.register import install
 from flow_lsp.server.server import Server
 

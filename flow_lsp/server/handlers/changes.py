@@ -11,6 +11,7 @@ from flow_lsp.ide import actions, rename
 from flow_lsp.ide.actions import CodeActionKind
 from flow_lsp.ide.files import SourceFile
 from flow_lsp.server.diagnostics import converted
+from flow_lsp.server.handlers.commands import APPLY_EDIT
 from flow_lsp.server.handlers.register import handles
 from flow_lsp.server.server import Server
 
@@ -86,7 +87,9 @@ def _versioned(server: Server, file: SourceFile) -> lsp.OptionalVersionedTextDoc
 
 
 @handles(lsp.TEXT_DOCUMENT_CODE_ACTION, lsp.CodeActionOptions(code_action_kinds=[*_KINDS.values()]))
-def code_actions(server: Server, params: lsp.CodeActionParams) -> list[lsp.CodeAction] | None:
+def code_actions(
+    server: Server, params: lsp.CodeActionParams
+) -> list[lsp.CodeAction | lsp.Command] | None:
     file = server.file(params.text_document.uri)
     start, end = server.positions.offsets(file.lines, params.range)
     only = params.context.only
@@ -102,13 +105,22 @@ def code_actions(server: Server, params: lsp.CodeActionParams) -> list[lsp.CodeA
         found += actions.fix_all(file)
     if is_wanted(CodeActionKind.EXTRACT):
         found += actions.refactorings(file, start, end)
-    return [
-        lsp.CodeAction(
-            title=action.title,
-            kind=_KINDS[action.kind],
-            diagnostics=[converted(server, file, action.diagnostic)] if action.diagnostic else None,
-            is_preferred=action.preferred or None,
-            edit=_workspace_edit(server, {action.file: action.edits}),
-        )
-        for action in found
-    ] or None
+    return [_offer(server, file, action) for action in found] or None
+
+
+def _offer(
+    server: Server, file: SourceFile, action: actions.CodeAction
+) -> lsp.CodeAction | lsp.Command:
+    edits = {action.file: action.edits}
+    edit = _workspace_edit(server, edits)
+    if not server.can.action_literals:
+        opened = (server.opened[each.path] for each in edits if each.path in server.opened)
+        versions = {each.uri: each.version for each in opened}
+        return lsp.Command(action.title, APPLY_EDIT, arguments=[action.title, edit, versions])
+    return lsp.CodeAction(
+        title=action.title,
+        kind=_KINDS[action.kind],
+        diagnostics=[converted(server, file, action.diagnostic)] if action.diagnostic else None,
+        is_preferred=action.preferred or None,
+        edit=edit,
+    )

@@ -15,6 +15,8 @@ from flow_lsp.server.server import Server
 def initialize(server: Server, params: lsp.InitializeParams) -> None:
     server.positions = Positions(server.workspace.position_encoding or "utf-16")
     server.can = Capabilities(params.capabilities)
+    if params.process_id:
+        server.end_with(params.process_id)
     uris = [folder.uri for folder in params.workspace_folders or ()]
     for uri in uris or filter(None, [server.workspace.root_uri]):
         server.files.add_folder(path_of(uri))

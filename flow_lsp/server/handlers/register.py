@@ -1,4 +1,4 @@
-"""Collects the handlers, so that each server that is made gets them all."""
+"""Collects the handlers and commands, so that each server that is made gets them all."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -7,8 +7,10 @@ from flow_lsp.server.server import Server
 
 Handler = Callable[[Server, Any], object]
 _Handler = TypeVar("_Handler", bound=Handler)
+_Command = TypeVar("_Command", bound=Callable[..., object])
 
 _HANDLERS: list[tuple[str, object, Handler]] = []
+_COMMANDS: dict[str, Callable[..., object]] = {}
 
 
 def handles(method: str, options: object = None) -> Callable[[_Handler], _Handler]:
@@ -19,9 +21,21 @@ def handles(method: str, options: object = None) -> Callable[[_Handler], _Handle
     return enter
 
 
+def command(name: str) -> Callable[[_Command], _Command]:
+    """The function takes the server, then the arguments, which are converted to their types."""
+
+    def enter(function: _Command) -> _Command:
+        _COMMANDS[name] = function
+        return function
+
+    return enter
+
+
 def install(server: Server) -> None:
     for method, options, handler in _HANDLERS:
         server.feature(method, options)(_bound(server, handler))
+    for name, function in _COMMANDS.items():
+        server.command(name)(function)
 
 
 def _bound(server: Server, handler: Handler) -> Callable[[Any], object]:

@@ -1,6 +1,5 @@
 """What an editor draws in and around the text: colours, hints, folds, lenses and graphs."""
 
-import shlex
 from typing import Any
 
 import msgspec
@@ -11,15 +10,11 @@ from flow_lsp.base.wording import counted
 from flow_lsp.ide import navigation, ranges
 from flow_lsp.ide.hints import hints
 from flow_lsp.ide.lenses import lenses
+from flow_lsp.server.handlers.commands import GRAPH, RUN, SHOW_REFERENCES
 from flow_lsp.server.handlers.register import handles
-from flow_lsp.server.positions import path_of
 from flow_lsp.server.server import Server
 from flow_lsp.server.session import at
 from flow_lsp.server.tokens import LEGEND, Encoder
-
-RUN = "flow.run"
-GRAPH = "flow.graph"
-SHOW_REFERENCES = "flow.showReferences"
 
 
 @handles(lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL, LEGEND)
@@ -117,21 +112,3 @@ def graph(server: Server, params: Any) -> object:
     drawn = Diagrams(uri.rpartition("/")[2], diagrams_in(server.file(uri)))
     page = {"page": graph_page(drawn)} if getattr(params, "page", False) else {}
     return msgspec.to_builtins(drawn) | page
-
-
-@handles(lsp.WORKSPACE_EXECUTE_COMMAND)
-def explain_command(server: Server, params: lsp.ExecuteCommandParams) -> None:
-    """Editors implement our commands. One that does not sends them here, and is told so."""
-    match params.command, params.arguments:
-        case (command, [str(uri), str() | None as name]) if command == RUN:
-            words = ["flow", "run", path_of(uri), *(["--flow", name] if name else [])]
-            message = f"To run it, in a terminal: {shlex.join(words)}"
-        case (command, [str(uri), str() | None as name, _]) if command == GRAPH:
-            words = ["flow", "graph", path_of(uri), *(["--flow", name] if name else [])]
-            message = f"To draw it, in a terminal: {shlex.join(words)} -o graph.html"
-        case (command, [_, _, list(locations)]) if command == SHOW_REFERENCES:
-            lines = (f"{path_of(at['uri'])}:{at['range']['start']['line'] + 1}" for at in locations)
-            message = "\n".join(lines) or "Nothing refers to it."
-        case _:
-            raise JsonRpcInvalidParams(f"Unknown command: {params.command}")
-    server.window_show_message(lsp.ShowMessageParams(lsp.MessageType.Info, message))

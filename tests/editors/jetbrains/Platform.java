@@ -3,12 +3,20 @@ import com.intellij.execution.ExecutionException;
 import com.intellij.ide.plugins.PluginDescriptorLoader;
 import com.intellij.ide.util.PropertiesComponent;
 import com.intellij.mock.MockProject;
+import com.intellij.openapi.actionSystem.AnAction;
+import com.intellij.openapi.actionSystem.AnActionEvent;
+import com.intellij.openapi.actionSystem.Presentation;
 import com.intellij.openapi.extensions.impl.ExtensionsAreaImpl;
 import com.intellij.openapi.options.Configurable;
+import com.intellij.openapi.progress.ProgressManager;
+import com.intellij.openapi.progress.impl.CoreProgressManager;
 import com.intellij.openapi.project.Project;
 import com.intellij.openapi.util.Disposer;
+import com.intellij.openapi.util.ThrowableComputable;
+import com.intellij.openapi.vfs.VirtualFile;
 import com.intellij.platform.lsp.api.LspServerDescriptor;
 import com.intellij.platform.lsp.api.LspServerSupportProvider;
+import com.intellij.platform.lsp.api.customization.LspCommandsSupport;
 import com.intellij.platform.lsp.api.customization.LspSemanticTokensSupport;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -17,6 +25,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import javax.swing.JTextField;
+import org.eclipse.lsp4j.Command;
+import org.eclipse.lsp4j.jsonrpc.json.MessageJsonHandler;
 import org.jetbrains.plugins.textmate.api.TextMateBundleProvider;
 
 /**
@@ -29,7 +39,13 @@ public final class Platform {
 
   public static void main(String[] arguments) throws Exception {
     var lifetime = Disposer.newDisposable();
-    var core = new CoreApplicationEnvironment(lifetime);
+    var core =
+        new CoreApplicationEnvironment(lifetime) {
+          @Override
+          protected ProgressManager createProgressIndicatorProvider() {
+            return new Progress();
+          }
+        };
     var area = (ExtensionsAreaImpl) core.getApplication().getExtensionArea();
     CoreApplicationEnvironment.registerExtensionPoint(area, SERVERS, LspServerSupportProvider.class);
     CoreApplicationEnvironment.registerExtensionPoint(area, BUNDLES, TextMateBundleProvider.class);
@@ -68,7 +84,27 @@ public final class Platform {
       }
     }
     describe(started.get(0));
+    var last = core.getLocalFileSystem().findFileByPath(arguments[1] + "/" + arguments[arguments.length - 1]);
+    PropertiesComponent.getInstance(project).setValue("flowlsp.run.arguments", System.getProperty("arguments"), "");
+    click(started.get(0), project, last);
     System.exit(0);
+  }
+
+  private static void click(LspServerDescriptor server, Project project, VirtualFile file)
+      throws ReflectiveOperationException {
+    if (System.getProperty("lens") != null) {
+      var lens = new MessageJsonHandler(Map.of()).getGson().fromJson(System.getProperty("lens"), Command.class);
+      var commands = (LspCommandsSupport) server.getLspCustomization().getCommandsCustomizer();
+      commands.executeCommand(() -> project, file, lens);
+    }
+    if (System.getProperty("action") != null) {
+      var action = (AnAction) Class.forName(System.getProperty("action")).getConstructor().newInstance();
+      var event = new AnActionEvent(project, file, new Presentation());
+      action.update(event);
+      if (event.getPresentation().isShown) {
+        action.actionPerformed(event);
+      }
+    }
   }
 
   private static void enterSetting(Configurable page) {
@@ -92,6 +128,15 @@ public final class Platform {
 
   private static void tell(String fact, Object value) {
     System.out.println(fact + "\t" + value);
+  }
+
+  /** The core has no dialogs, and without one its own manager runs nothing. */
+  private static final class Progress extends CoreProgressManager {
+    @Override
+    public <T, E extends Exception> T runProcessWithProgressSynchronously(
+        ThrowableComputable<T, E> work, String title, boolean canBeCanceled, Project project) throws E {
+      return work.compute();
+    }
   }
 
   /** The core has no store. This one keeps strings. */

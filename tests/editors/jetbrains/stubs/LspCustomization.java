@@ -4,4 +4,8 @@ public class LspCustomization {
   public LspSemanticTokensCustomizer getSemanticTokensCustomizer() {
     return new LspSemanticTokensSupport();
   }
+
+  public LspCommandsCustomizer getCommandsCustomizer() {
+    return new LspCommandsSupport();
+  }
 }

@@ -38,7 +38,7 @@ final class FlowFiles {
     }
   }
 
-  private static boolean isFlow(VirtualFile file) {
+  static boolean isFlow(VirtualFile file) {
     return FLOW.matcher(file.getName()).matches();
   }
 }

@@ -7,6 +7,7 @@ import com.intellij.notification.NotificationType;
 import com.intellij.openapi.project.Project;
 import com.intellij.openapi.vfs.VirtualFile;
 import com.intellij.platform.lsp.api.ProjectWideLspServerDescriptor;
+import com.intellij.platform.lsp.api.customization.LspCommandsCustomizer;
 import com.intellij.platform.lsp.api.customization.LspCustomization;
 import com.intellij.platform.lsp.api.customization.LspSemanticTokensCustomizer;
 import com.intellij.platform.lsp.api.customization.LspSemanticTokensSupport;
@@ -29,6 +30,11 @@ final class FlowServerDescriptor extends ProjectWideLspServerDescriptor {
         @Override
         public LspSemanticTokensCustomizer getSemanticTokensCustomizer() {
           return TOKENS_IN_EVERY_FILE;
+        }
+
+        @Override
+        public LspCommandsCustomizer getCommandsCustomizer() {
+          return new FlowLenses();
         }
       };
 

@@ -1,5 +1,6 @@
 package flowlsp;
 
+import com.intellij.execution.ExecutionException;
 import com.intellij.ide.trustedProjects.TrustedProjects;
 import com.intellij.openapi.project.Project;
 import com.intellij.openapi.projectRoots.Sdk;
@@ -7,6 +8,7 @@ import com.intellij.openapi.roots.ProjectRootManager;
 import com.intellij.openapi.util.SystemInfo;
 import com.intellij.util.EnvironmentUtil;
 import java.io.File;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
@@ -36,6 +38,16 @@ final class ServerSearch {
         .filter(file -> Files.isRegularFile(file) && Files.isExecutable(file))
         .filter(file -> trusted || !file.normalize().startsWith(root))
         .findFirst();
+  }
+
+  /** The `flow` of the server's installation. JavaScript's Flow has a `flow` too. */
+  Path findCommandLineTool() throws ExecutionException {
+    Path server = find().orElseThrow(() -> new ExecutionException(whyMissing()));
+    try {
+      return programIn(server.toRealPath().getParent(), "flow");
+    } catch (IOException gone) {
+      throw new ExecutionException(whyMissing());
+    }
   }
 
   String whyMissing() {

@@ -19,4 +19,14 @@
                          instance="flowlsp.FlowSettings" nonDefaultProject="true"/>
     <notificationGroup id="Flow" displayType="BALLOON"/>
   </extensions>
+
+  <!-- Releases before 2026.1 show no lenses. -->
+  <actions>
+    <action id="flowlsp.Run" class="flowlsp.FlowAction$Run" text="Run a Flow">
+      <add-to-group group-id="EditorPopupMenu"/>
+    </action>
+    <action id="flowlsp.Graph" class="flowlsp.FlowAction$Graph" text="Show the Flow Graph">
+      <add-to-group group-id="EditorPopupMenu"/>
+    </action>
+  </actions>
 </idea-plugin>

@@ -1,0 +1,24 @@
+package flowlsp;
+
+import com.google.gson.JsonPrimitive;
+import com.intellij.openapi.vfs.VirtualFile;
+import com.intellij.platform.lsp.api.LspServer;
+import com.intellij.platform.lsp.api.customization.LspCommandsSupport;
+import org.eclipse.lsp4j.Command;
+
+/** Carries out the lenses "Run" and "Graph". Every other command goes to the server. */
+final class FlowLenses extends LspCommandsSupport {
+  @Override
+  public void executeCommand(LspServer server, VirtualFile file, Command command) {
+    switch (command.getCommand()) {
+      case "flow.run" -> new FlowCommands(server.getProject(), file).run(flowOf(command));
+      case "flow.graph" -> new FlowCommands(server.getProject(), file).graph(flowOf(command));
+      default -> super.executeCommand(server, file, command);
+    }
+  }
+
+  /** Empty for the entry flow, which the server gives as null. */
+  private static String flowOf(Command command) {
+    return command.getArguments().get(1) instanceof JsonPrimitive name ? name.getAsString() : "";
+  }
+}

@@ -1,0 +1,5 @@
+package com.intellij.openapi.actionSystem;
+
+public enum CommonDataKeys {
+  VIRTUAL_FILE
+}

@@ -1,0 +1,3 @@
+package com.intellij.platform.lsp.api.customization;
+
+public abstract class LspCommandsCustomizer {}
