@@ -20,6 +20,7 @@ from flow_lsp.cli.watchdog import GRACE_SECONDS, watchdog
 from flow_lsp.language.readings import read_number
 from flow_lsp.loader.project_files import CheckFailed
 from flow_lsp.remote import logs
+from flow_lsp.remote.keepalive import beating_while_busy
 from flow_lsp.remote.protocol.frames import BEAT_SECONDS
 from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.runtime.actions.action import ActionRegistry, RunOptions
@@ -74,10 +75,14 @@ def run_options_from(options: argparse.Namespace) -> RunOptions:
 def run_server(
     options: argparse.Namespace, serve: Callable[[ActionRegistry], Coroutine[Any, Any, int]]
 ) -> int:
+    async def serve_with_beats(registry: ActionRegistry) -> int:
+        with beating_while_busy():
+            return await serve(registry)
+
     try:
         registry, _ = served_actions(options.paths, options)
         with logs.as_json_lines(options.log_level):
-            return asyncio.run(serve(registry))
+            return asyncio.run(serve_with_beats(registry))
     except CheckFailed:
         return 1
     except StatusException as error:

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import sys
 import time
 from functools import partial
 
@@ -15,11 +16,13 @@ from flow_lsp.runtime.actions.action import Run
 from tests.remote import toys
 from tests.remote.faults import entries, interrupt
 from tests.remote.hosts import (
+    TOYS,
     called,
     connect,
     fails,
     gateway,
     relay_to,
+    server,
     session_with,
     started,
     until,
@@ -142,3 +145,15 @@ async def test_a_session_keeps_nothing_of_the_calls_that_have_ended():
         del session, link
         await until(lambda: not host.links)
         assert count(Link) <= links + 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no timer of processor time")
+async def test_work_that_holds_the_loop_fails_no_other_session():
+    async with (
+        server("gateway", "--port", 0, *TOYS) as gateway,
+        connect(gateway.address) as heavy,
+        connect(gateway.address, silence_seconds=3) as other,
+    ):
+        waiting = await started(other, "pid", seconds=1)
+        await called(heavy, "compute", seconds=5)
+        await waiting.wait()

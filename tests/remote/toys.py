@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 from collections import Counter
 from collections.abc import AsyncIterator
 from itertools import count
@@ -47,6 +48,16 @@ def build():
     async def pid(seconds: float = 0) -> int:
         await asyncio.sleep(seconds)
         return os.getpid()
+
+    @registry.action
+    async def compute(seconds: float) -> int:
+        """Holds the event loop, as the work on a large value does."""
+        end = time.monotonic() + seconds
+        return next(number for number in count() if not number % 9999 and time.monotonic() > end)
+
+    @registry.action
+    async def mirror(data: bytes) -> bytes:
+        return data
 
     @registry.action(output="numbers")
     async def tick(journal: str = "", gap: float = 0.005) -> AsyncIterator[list[int]]:

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from nats import errors
 from nats.aio.client import Client, Srv
 from nats.aio.msg import Msg
+from nats.protocol.command import pub_cmd
 
 from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.remote import logs
@@ -24,6 +25,10 @@ _WORD = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _RECONNECT_SECONDS = 0.25
 _LEAST_PAYLOAD = 4096
 _FLUSH_SECONDS = 2
+_TURNS_AT_ONCE = 3
+_LONGEST_TURN_SECONDS = 60
+_TAKES_TURNS = "-turns"
+"""Ends the inbox of a side that sends values in turns. An earlier release does not."""
 
 
 class _Client(Client):
@@ -40,6 +45,12 @@ class _Client(Client):
             secure.get_protocol().connection_made(secure)
 
         transport.connect_tls = connect_tls
+
+    def write_now(self, *commands: bytes) -> None:
+        """Hand what is pending, and then these, to the socket, which a task would do later."""
+        pending, self._pending, self._pending_data_size = self._pending, [], 0
+        if self._transport and (pending or commands):
+            self._transport.writelines([*pending, *commands])
 
 
 class Broker:
@@ -61,10 +72,15 @@ class Broker:
         self.on_loss: list[Callable[[], None]] = []
         self.on_return: list[Callable[[], Awaitable[None]]] = []
         self.gave_up = asyncio.Event()
+        self.incoming_turns = asyncio.Semaphore(_TURNS_AT_ONCE)
+        self.outgoing_turns = asyncio.Semaphore(_TURNS_AT_ONCE)
         self._is_open = False
         self._last_error: Exception | None = None
         self.denial = ""
         """The server's last permissions violation, worded as the end of an error message."""
+
+    def new_inbox(self) -> str:
+        return self.client.new_inbox() + _TAKES_TURNS
 
     def subject_of(self, action: str) -> str:
         return f"{self.prefix}.call.{word_for(action)}"
@@ -165,6 +181,16 @@ class Broker:
             return False
         return True
 
+    def send_now(self, subject: str, payload: bytes, reply: str) -> None:
+        self.client.write_now(pub_cmd(subject, reply, payload))
+
+    async def wait_until_sent(self) -> None:
+        """Until the server has had everything so far, or is lost."""
+        with suppress(errors.Error, OSError):
+            if self.client.is_connected:
+                self.client.write_now()  # The ping of `flush` would overtake what is pending.
+                await self.client.flush(_LONGEST_TURN_SECONDS)
+
     async def close(self) -> None:
         self._is_open = False
         with suppress(errors.Error, OSError):
@@ -179,6 +205,11 @@ def word_for(action: str) -> str:
     return (
         action if _WORD.fullmatch(action) else sha256(action.encode(errors="replace")).hexdigest()
     )
+
+
+def takes_turns(subject: str) -> bool:
+    """Whether the other side of a link, with this subject, gives and takes turns."""
+    return subject.rpartition(".")[0].endswith(_TAKES_TURNS)
 
 
 def is_no_responders(message: Msg) -> bool:

@@ -55,7 +55,7 @@ class Pool(Session):
         self._broker, self._limits = broker, limits
         self._types = Service(registry)
         self._known = NO_ACTIONS
-        self._inbox = broker.client.new_inbox()
+        self._inbox = broker.new_inbox()
         self._numbers = count(1)
         self._transports: dict[str, NatsTransport] = {}
         self._offers: dict[str, asyncio.Queue[str]] = {}

@@ -46,7 +46,7 @@ class Worker(Host):
     ) -> None:
         super().__init__(registry, options or RunOptions(), asks_callers=asks_callers)
         self._broker, self._limits = broker, limits or PeerLimits()
-        self._inbox = broker.client.new_inbox()
+        self._inbox = broker.new_inbox()
         self._transports: dict[str, NatsTransport] = {}
         self._services: list[Service] = []
         self._slots = asyncio.Semaphore(concurrency) if concurrency else None

@@ -163,6 +163,7 @@ Frame: TypeAlias = (
 )
 
 encode = msgspec.msgpack.Encoder().encode
+BEAT = encode([])
 _MESSAGES = msgspec.msgpack.Decoder(list[Frame])
 _FRAMES: msgspec.msgpack.Decoder[Frame] = msgspec.msgpack.Decoder(Frame)
 

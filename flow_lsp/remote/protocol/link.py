@@ -6,6 +6,7 @@ import asyncio
 from collections.abc import Callable, Iterable
 from contextvars import Context
 from itertools import count
+from weakref import WeakSet
 
 from flow_lsp.base.status import Status
 from flow_lsp.language.constants import Value
@@ -24,6 +25,9 @@ from flow_lsp.runtime.scheduling.signals import Blocker, Signal
 from flow_lsp.runtime.streams.node import NodeMap
 
 _QUIET_SECONDS = 0.05
+
+open_links: WeakSet[Link] = WeakSet()
+"""Those of the whole process."""
 
 
 class Link(Wire):
@@ -60,6 +64,7 @@ class Link(Wire):
         self._reassembler = frames.Reassembler()
         self._heartbeat: asyncio.TimerHandle | None = None
         self._silent_heartbeats = 0
+        open_links.add(self)
 
     def new_number(self) -> int:
         """Number a call or a stream. The side that opened the link uses the odd numbers."""
@@ -159,6 +164,7 @@ class Link(Wire):
         if self.loss:
             return
         super().close(reason, tell=tell)
+        open_links.discard(self)
         assert self.loss
         if self._heartbeat:
             self._heartbeat.cancel()

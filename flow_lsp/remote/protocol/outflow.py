@@ -142,7 +142,7 @@ class Outflow(Signal):
         return bool(batch)
 
     def _piece(self) -> Data:
-        size = self._link.piece_bytes
+        size = int(min(self._link.piece_bytes, self._link.allowance))
         piece, self._rest = self._rest[:size], self._rest[size:] or _NOTHING
         self._credit -= len(piece) + (0 if self._rest else self._cost)
         if self._rest or self._has_values() or self._channel.ended or self._is_finishing:

@@ -7,9 +7,10 @@ from typing import Any
 from websockets.asyncio.connection import Connection
 from websockets.exceptions import ConnectionClosed
 from websockets.frames import DATA_OPCODES, CloseCode, Frame, Opcode
+from websockets.protocol import State
 
 from flow_lsp.remote import logs
-from flow_lsp.remote.protocol.frames import MAX_MESSAGE_BYTES, ProtocolError
+from flow_lsp.remote.protocol.frames import BEAT, MAX_MESSAGE_BYTES, ProtocolError
 from flow_lsp.remote.protocol.link import Link
 
 PROTOCOL_HEADER = "Flow-Protocol"
@@ -71,7 +72,7 @@ class WebSocketTransport(Connection):
 
     async def carry(self, link: Link) -> None:
         """Run until the socket or the link is closed, and then close the other."""
-        self._link = link
+        self._link, link.send_now = link, self._send_now
         while self._early:
             self.process_event(self._early.pop(0))
         watching = asyncio.create_task(self._close_when_lost(link))
@@ -89,6 +90,11 @@ class WebSocketTransport(Connection):
             watching.cancel()
             sending.cancel()
             await asyncio.wait([watching, sending])
+
+    def _send_now(self) -> None:
+        if self.state is State.OPEN:
+            self.protocol.send_binary(BEAT)
+            self.send_data()
 
     async def _send_all(self, link: Link) -> None:
         try:

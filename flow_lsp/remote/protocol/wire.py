@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable
+from math import inf
 from typing import Protocol
 
 from msgspec import Raw
@@ -28,6 +29,10 @@ class Wire:
     def __init__(self, codec: Codec, piece_bytes: int) -> None:
         self.loop = asyncio.get_running_loop()
         self.codec, self.piece_bytes = codec, piece_bytes
+        self.allowance = inf
+        """The bytes of values that the transport takes now. It sends a beat when it adds more."""
+        self.send_now: Callable[[], None] | None = None
+        """Writes a beat to the socket without the event loop's help."""
         self.partial_bytes = 0
         """The size of the received pieces of values that are not whole yet."""
         self.loss: FlowFailure | None = None
@@ -77,16 +82,20 @@ class Wire:
             if (message := self._next_message()) or self._owes_heartbeat:
                 self._owes_heartbeat = False
                 await send(frames.encode(message))
-            if not (self._posted or self._ready):
+            if not (self._has_frames or self._owes_heartbeat):
                 self._has_work.clear()
             else:
                 await asyncio.sleep(0)
+
+    @property
+    def _has_frames(self) -> bool:
+        return bool(self._posted or (self._ready and self.allowance > 0))
 
     def _next_message(self) -> list[Frame | Raw]:
         """A message is shorter than two pieces. Streams take turns, a piece at a time."""
         message: list[Frame | Raw] = []
         room = self.piece_bytes // 2
-        while room > 0 and (self._posted or self._ready):
+        while room > 0 and self._has_frames:
             if self._posted:
                 message.append(posted := self._posted.popleft())
                 room -= len(posted)
@@ -96,6 +105,7 @@ class Wire:
             frame = outflow.next_frame()
             if isinstance(frame, frames.Data):
                 message.append(frame)
+                self.allowance -= len(frame.data)
                 room -= _FRAME_BYTES + len(frame.data) + len(frame.media)
             elif frame and frame.failure:
                 self._post_unchecked(frame)

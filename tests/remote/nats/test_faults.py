@@ -124,3 +124,10 @@ async def test_a_dropped_message_is_noticed(nats, journal, monkeypatch):
     async with worker(nats.url, toys.build()), connect(nats.url) as session:
         await interrupt(session, journal, drop_one)
         await until(lambda: entries(journal) == ["started", "stopped"])
+
+
+async def test_work_that_holds_a_workers_loop_fails_no_call(nats):
+    async with worker_processes(nats.url, 1), connect(nats.url, silence_seconds=SILENCE) as session:
+        waiting = await started(session, "pid", seconds=1)
+        await called(session, "compute", seconds=SILENCE + 2)
+        await waiting.wait()
