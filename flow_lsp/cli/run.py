@@ -27,6 +27,7 @@ from flow_lsp.language.constants import Duration
 from flow_lsp.language.readings import read_duration
 from flow_lsp.loader.programs import handler_of
 from flow_lsp.loader.project_files import CheckFailed, ProjectLoader
+from flow_lsp.project.config import Overrides
 from flow_lsp.project.projects import Projects
 from flow_lsp.report.colours import takes_colour
 from flow_lsp.report.escapes import visible
@@ -53,7 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     pairs("--input", help="fill an input; unless it is a string, JSON is read as JSON (repeatable)")
     pairs("--header", help="send a header (repeatable)")
     add("--timeout", type=_duration, metavar="DURATION", help="such as 250ms, 1m30s, or seconds")
-    add("--strict", action="store_true", help="fail where a conversion would have to guess")
+    add("--strict", action="store_true", help="do not start if the check has a warning")
     formats = "each value as it arrives, or one object of outputs at the end (default: text)"
     add("--format", choices=("text", "json"), default="text", help=formats)
     levels = f"the lowest level to print: {', '.join(LEVELS)} (default: warning)"
@@ -76,7 +77,7 @@ def _duration(written: str) -> Duration:
 
 
 def run(options: argparse.Namespace) -> int:
-    projects = Projects()
+    projects = Projects(Overrides(strict=options.strict or None))
     registry = hosting.own_actions(options, projects.project_of(options.file).root)
     load = partial(_loaded, projects, registry, options)
     try:
@@ -174,7 +175,6 @@ def _prepared(
         inputs,
         headers={name: os.fsencode(value) for name, value in options.header},
         timeout=options.timeout,
-        strict=options.strict,
         run_options=run_options,
     )
 

@@ -27,6 +27,7 @@ that exist, with their own ports.
 - Values: `"text"`, `42`, `1.5`, `30s`, `true`, `null`, `[a, b]`, `{"key": v}`, `v.field`, `v[0]`.
 - Operators: `OPERATORS`. There is no MISSING.
   Put spaces around `-`, since names may contain it. Join texts with `strformat`, not `+`.
+- Null fails in `+`, `-`, `strformat` and `join`: use `default(v, else)`. Use `decimal` for money.
 
 ## Examples
 

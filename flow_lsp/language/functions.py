@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from flow_lsp.language import types
 from flow_lsp.language.nulls import OnNull
+from flow_lsp.language.readings import read_duration, read_instant, read_number
 from flow_lsp.language.types import Kind, Type
 
 
@@ -39,6 +40,18 @@ ACCEPTED_KINDS = {
     Accepts.LIST: frozenset({Kind.LIST}),
     Accepts.POSITION: types.NUMBERS | {Kind.STRING},
 }
+_READERS = {
+    Accepts.NUMBER: read_number,
+    Accepts.POSITION: read_number,
+    Accepts.DURATION: read_duration,
+    Accepts.TIME: read_instant,
+}
+
+
+def reads_as(accepts: Accepts, text: str) -> bool:
+    """Whether a parameter can take this text. Digits are also seconds."""
+    read = _READERS.get(accepts)
+    return read is None or read(text) is not None or read_number(text) is not None
 
 
 class Derived(Enum):
@@ -75,6 +88,11 @@ class FunctionRow(Struct, frozen=True):
             text = (", " if spelt else "") + parameter.name + ("..." if parameter.repeats else "")
             spelt += f"[{text}]" if parameter.optional else text
         return f"{self.name}({spelt})"
+
+    @property
+    def has_fallback(self) -> bool:
+        """Whether it converts, and its second argument is the result for what it cannot read."""
+        return self.parameters[1:] == (_ELSE,) and self.parameters[0].on_null is OnNull.PASSES
 
     def parameter_at(self, position: int) -> Parameter | None:
         if position < len(self.parameters):

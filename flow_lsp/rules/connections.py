@@ -24,6 +24,7 @@ _CONVERSIONS = {
     Kind.BYTES: "encode it with `| map utf8encode(it)`",
     Kind.INTEGER: "convert it with `| map it as integer`",
     Kind.NUMBER: "convert it with `| map number(it)`",
+    Kind.DECIMAL: "convert it with `| map decimal(it)`",
     Kind.BOOL: "compare it with something, or convert it with `| map bool(it)`",
     Kind.DURATION: "convert it with `| map duration(it)`",
     Kind.TIME: "convert it with `| map time(it)`",

@@ -62,7 +62,7 @@ def conversion(source: Span, given: Type, port: PortSignature) -> Conversion:
     if names_class and wanted.kind in _NOT_IN_JSON:
         is_possible = conversion_in_model(source, given, wanted) is not Conversion.IMPOSSIBLE
         return Conversion.DOUBTFUL if is_possible else Conversion.IMPOSSIBLE
-    return Conversion.IMPOSSIBLE
+    return _outcome(_Converter({Kind.DECIMAL}), source, given, wanted)  # Any port reads those.
 
 
 def conversion_in_model(source: Span, given: Type, wanted: Type) -> Conversion:

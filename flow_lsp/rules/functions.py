@@ -8,20 +8,15 @@ from flow_lsp.base.wording import counted, quoted
 from flow_lsp.language import types
 from flow_lsp.language.constants import Value
 from flow_lsp.language.formats import Slot, read_format
-from flow_lsp.language.functions import ACCEPTED_KINDS, Accepts, FunctionRow
+from flow_lsp.language.functions import ACCEPTED_KINDS, Accepts, FunctionRow, reads_as
 from flow_lsp.language.patterns import PatternError, read_pattern
-from flow_lsp.language.readings import read_duration, read_instant, read_number
+from flow_lsp.language.readings import read_number
 from flow_lsp.language.types import Kind, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.constants import constant_of
 from flow_lsp.rules.registry import rule
 
-_READERS = {
-    Accepts.DURATION: read_duration,
-    Accepts.TIME: read_instant,
-    Accepts.POSITION: read_number,
-}
 _NOT_NUMBERS = types.CONTAINERS | {Kind.STRING, Kind.BYTES}
 
 _Argument = tuple[Span, Type]
@@ -36,7 +31,7 @@ def _bounds(row: FunctionRow) -> tuple[int, int | None]:
 def argument_count(flow: Flow) -> Iterator[Finding]:
     """A function is given too few or too many arguments.
 
-    A missing one is null, and a spare one is ignored.
+    A missing one is empty, and a spare one is ignored.
 
     Example:
           flow slug {
@@ -59,7 +54,7 @@ def argument_count(flow: Flow) -> Iterator[Finding]:
 def unsuitable_argument(flow: Flow) -> Iterator[Finding]:
     """A function's argument is of a kind that its parameter does not take.
 
-    The function gives an empty or meaningless result, without complaint.
+    A conversion fails on it, unless it has an `else`. Other functions give an empty result.
 
     Example:
           flow size {
@@ -70,6 +65,8 @@ def unsuitable_argument(flow: Flow) -> Iterator[Finding]:
           }
     """
     for call in flow.applications:
+        if call.row.has_fallback and len(call.arguments) > 1:
+            continue
         for position, argument in enumerate(call.arguments):
             parameter = call.row.parameter_at(position)
             if parameter and (given := _unaccepted(argument, parameter.accepts)):
@@ -84,8 +81,7 @@ def _unaccepted(argument: graph.Term, accepts: Accepts) -> str | None:
     kind = argument.type.kind
     if kind not in types.ANYTHING and kind not in ACCEPTED_KINDS[accepts]:
         return f"`{argument.type}`"
-    read, text = _READERS.get(accepts), constant_of(argument)
-    if read and isinstance(text, str) and read(text) is None and read_number(text) is None:
+    if isinstance(text := constant_of(argument), str) and not reads_as(accepts, text):
         return "a text that does not read as one"
     return None
 
@@ -139,8 +135,8 @@ def bad_pattern(flow: Flow) -> Iterator[Finding]:
 def bad_format(flow: Flow) -> Iterator[Finding]:
     """The slots of a format do not agree with its arguments.
 
-    A slot without an argument is printed as it stands, a spare argument is dropped, and a text
-    in a slot for a number becomes 0. `%%` is a percent sign.
+    A slot without an argument is printed as it stands, and a spare argument is dropped. A slot
+    for a number fails on other text. `%%` is a percent sign.
 
     Example:
           flow greet {

@@ -6,17 +6,19 @@ from flow_lsp.base.diagnostic import Finding, Label, Severity, label, replacemen
 from flow_lsp.base.wording import listed, nearest, quoted
 from flow_lsp.language import types
 from flow_lsp.language.constants import string_literal
+from flow_lsp.language.functions import Accepts, reads_as
 from flow_lsp.language.operators import INFIX, Operands
 from flow_lsp.language.types import Kind, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.arithmetic import Fault, fold_types
 from flow_lsp.resolve.checked import Flow
+from flow_lsp.resolve.constants import constant_of
 from flow_lsp.rules.registry import rule
 from flow_lsp.syntax.nodes import Name
 
 _SUM_FAULTS = {
     Fault.CONTAINER: (
-        "treats a list or record as 0",
+        "fails on a list or record",
         "take a field or its `len`; `[...a, ...b]` joins lists",
     ),
     Fault.CONCATENATION: (
@@ -24,7 +26,7 @@ _SUM_FAULTS = {
         'write `strformat("%s%s", a, b)`',
     ),
     Fault.NOT_A_NUMBER: (
-        "treats this string as 0",
+        "fails on a string that is not a number",
         'to build a text, use `strformat("%s...", value)`',
     ),
 }
@@ -32,7 +34,13 @@ _NUMERIC = types.NUMBERS | {Kind.BOOL}
 _CONVERTERS = {
     Kind.DURATION: "duration",
     Kind.TIME: "time",
-    **dict.fromkeys(types.NUMBERS, "number"),
+    Kind.DECIMAL: "decimal",
+    **dict.fromkeys(types.NUMBERS - {Kind.DECIMAL}, "number"),
+}
+_READ_AS = {
+    Kind.DURATION: Accepts.DURATION,
+    Kind.TIME: Accepts.TIME,
+    **dict.fromkeys(types.NUMBERS, Accepts.NUMBER),
 }
 
 
@@ -78,10 +86,11 @@ def instant_arithmetic(flow: Flow) -> Iterator[Finding]:
 
 @rule("flow.type.operand", Severity.WARNING)
 def odd_operand(flow: Flow) -> Iterator[Finding]:
-    """An operator or stage is given a value that it will treat as a meaningless number.
+    """An operator or stage is given a value that it fails on, or that has no meaning there.
 
-    `+` only adds, so it does not join strings or lists. A list or record has no useful order, and
-    a duration is not ordered against a time or a string.
+    `+` only adds, so it does not join strings or lists. `<` and its kin fail on a list or record,
+    and on a text that does not read as the number, duration or time beside it. A duration has no
+    order against a time.
 
     Example:
           flow greet {
@@ -98,18 +107,27 @@ def odd_operand(flow: Flow) -> Iterator[Finding]:
     for left, operator, right in _comparisons(flow, Operands.ORDERED):
         kinds = {left.type.kind, right.type.kind}
         if kinds & types.CONTAINERS:
-            message, hint = "a list or record has no useful order", "compare a field, or its `len`"
+            message, hint = (
+                f"`{operator.text}` fails on a list or record",
+                "compare a field, or its `len`",
+            )
         elif kinds == {Kind.DURATION, Kind.TIME}:
             message, hint = (
                 "a duration is compared with a time",
                 "subtract two times for a duration",
             )
-        elif kinds == {Kind.DURATION, Kind.STRING}:
-            message, hint = "a duration is compared with a string", "write `30s`, or use `duration`"
+        elif wanted := _unreadable_beside(left, right) or _unreadable_beside(right, left):
+            message, hint = f"`{operator.text}` fails on this text", f"it needs {wanted.value}"
         else:
             continue
         yield Finding(operator, message, hint, _typed(left, right))
     yield from _odd_stage_operands(flow)
+
+
+def _unreadable_beside(term: graph.Term, other: graph.Term) -> Accepts | None:
+    """What a constant text should read as, to be ordered beside the other, if it does not."""
+    wanted, text = _READ_AS.get(other.type.kind), constant_of(term)
+    return wanted if wanted and isinstance(text, str) and not reads_as(wanted, text) else None
 
 
 def _odd_stage_operands(flow: Flow) -> Iterator[Finding]:

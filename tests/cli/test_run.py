@@ -289,3 +289,17 @@ def test_an_exit_code_that_no_process_can_have_fails(run, code, form):
         f"flow {{\nout exit_code: any\n{code} -> exit_code\n}}", "--format", form
     )
     assert (status, out) == (1, "") and "must be an integer from 0 to 255" in err
+
+
+def test_a_warning_stops_a_strict_run(run):
+    source = "flow main {\nout n: integer\nlen(5) -> n\n}"
+    assert run(source)[:2] == (0, "n: 0\n")
+    status, out, err = run(source, "--strict")
+    assert (status, out) == (1, "") and "flow.type.argument" in err
+
+
+def test_a_decimal_keeps_every_digit_from_a_flag_to_the_output(run):
+    source = "flow main {\nin x: decimal stream\nout y: any\n({sum: (x | sum)}) -> y\n}"
+    flags = "--input", "x=12345678901234567890.10", "--input", 'x=[0.10, "0.10"]'
+    assert run(source, *flags)[:2] == (0, 'y: {"sum": 12345678901234567890.30}\n')
+    assert '"sum": 12345678901234567890.30\n' in run(source, *flags, "--format", "json")[1]

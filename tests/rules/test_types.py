@@ -64,7 +64,7 @@ def test_what_fits(expression, port, fitting):
         ('whole + "1"', None),
         ('whole + "one"', "type.operand"),
         ("texts < 3", "type.operand"),
-        ('pause > "30s"', "type.operand"),
+        ('pause > "soon"', "type.operand"),
         ("pause > 30", None),
         ("order | max", "type.operand"),
         ("texts | max", None),
