@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.wording import counted
 from flow_lsp.cli.check_files import FileChecker, Outcome, Target, find_targets
+from flow_lsp.cli.check_summary import UncheckedActions
 from flow_lsp.cli.output import REPORT, deliver, require_replaceable
 from flow_lsp.cli.process import UNUSABLE_INPUT, complain
 from flow_lsp.cli.progress import counting
@@ -27,6 +28,7 @@ class CheckRun:
         self._projects = projects
         self._problems: set[str] = set()
         self._fails = False
+        self._unchecked = UncheckedActions()
         self._fixes: list[int] = []  # How many, for each file that has any.
 
     def status(self) -> int:
@@ -38,6 +40,8 @@ class CheckRun:
             baseline = Baseline.read(options.baseline) if options.baseline else None
             reports = self._judged(self._reports(), baseline)
             (self._preview if options.diff else self._print)(reports)
+        for line in () if options.quiet else self._unchecked.summary():
+            complain(line)
         if self._fixes and not options.quiet:
             verb = "Would mend" if options.diff else "Mended"
             problems, files = (
@@ -62,7 +66,7 @@ class CheckRun:
         for outcome in counting(outcomes, len(targets), "Checked"):
             if outcome.problem and outcome.problem not in self._problems:
                 yield self._noted(FileReport(outcome.report.name, failure=outcome.problem))
-            yield self._noted(self._with_fixes_delivered(outcome))
+            yield self._unchecked.taken_from(self._noted(self._with_fixes_delivered(outcome)))
 
     def _is_included(self, target: Target) -> bool:
         if target.name == STANDARD_INPUT or not self._projects.is_excluded(target.name):

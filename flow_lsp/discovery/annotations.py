@@ -16,8 +16,8 @@ from flow_lsp.discovery.classes import (
     read_class,
 )
 from flow_lsp.discovery.generics import aliased, arguments_of, parameters_of, specialized
+from flow_lsp.discovery.imports import SCHEMA_LIBRARIES
 from flow_lsp.discovery.limits import marker_options, with_limits
-from flow_lsp.discovery.modules import SCHEMA_LIBRARIES
 from flow_lsp.discovery.names import External
 from flow_lsp.discovery.scopes import Code, Scope, last_name
 from flow_lsp.discovery.values import Table, Values

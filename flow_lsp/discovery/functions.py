@@ -7,99 +7,25 @@ import ast
 from collections.abc import Iterator
 from inspect import cleandoc
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from flow_lsp.discovery.annotations import Annotations, Unwrapped
+from flow_lsp.discovery.callees import Callee
 from flow_lsp.discovery.classes import Member, read_class
 from flow_lsp.discovery.generics import parameters_of
-from flow_lsp.discovery.modules import SCHEMA_LIBRARIES
+from flow_lsp.discovery.imports import SCHEMA_LIBRARIES
 from flow_lsp.discovery.names import External
-from flow_lsp.discovery.scopes import Code, Function, Module
+from flow_lsp.discovery.scopes import Code, Function
 from flow_lsp.discovery.values import Table, Values
 from flow_lsp.schema.port_types import JSON
 from flow_lsp.schema.python_types import typed_port
-from flow_lsp.schema.signature import PortSignature, Signature, by_name, with_unknown_ports
+from flow_lsp.schema.signature import PortSignature, Signature, by_name
 
 _STREAMS = frozenset({"asynciterator", "asynciterable", "asyncgenerator", "iterator", "generator"})
 _DEFAULTS = ("default", "default_factory")
 _LIBRARIES_WITHOUT_TUPLES = SCHEMA_LIBRARIES | {
     *("builtins", "collections", "datetime", "decimal", "pathlib", "pydantic", "typing", "uuid")
 }
-
-
-class DecoratedFunction(Struct):
-    """A function, and the options with which it is made an action."""
-
-    function: Code
-    options: Table
-    is_method: bool = False
-
-    def name(self, values: Values) -> str | None:
-        if (written := self.options.entries.get("name")) and values.constant(written) is not None:
-            return values.text(written)
-        return None if self.options.open else getattr(self.function.node, "name", None)
-
-
-def decorated_functions(module: Module, values: Values) -> Iterator[DecoratedFunction]:
-    for function in module.functions:
-        for decorator in map(function.at, getattr(function.node, "decorator_list", ())):
-            if (options := _decorator_options(decorator, values)) is not None:
-                yield DecoratedFunction(function, options)
-    for call in module.calls:
-        match call.node:
-            case ast.Call(func=callee, args=[given]):
-                options = _decorator_options(call.at(callee), values)
-                if options is not None and values.text(call.at(given)) is None:
-                    options.update(values.arguments(call, ("function",)))
-                    yield _given(call.at(given), options, values)
-
-
-def _given(written: Code, options: Table, values: Values) -> DecoratedFunction:
-    """What `registry.action(f)` or `registry.action(service.f)` is given."""
-    if (found := values.definition(written)) and isinstance(found.node, Function):
-        return DecoratedFunction(found, options, is_method=_is_decorated(found.node, "classmethod"))
-    if isinstance(written.node, ast.Attribute):
-        owner = values.definition(written.at(written.node.value))
-        if owner and isinstance(owner.node, ast.Call):
-            method = values.names.member(
-                values.resolve(owner.at(owner.node.func)), written.node.attr
-            )
-            if isinstance(method, Code) and isinstance(method.node, Function):
-                return DecoratedFunction(
-                    method, options, not _is_decorated(method.node, "staticmethod")
-                )
-    return DecoratedFunction(written, options)
-
-
-def _is_decorated(function: Function, name: str) -> bool:
-    return any(getattr(decorator, "id", "") == name for decorator in function.decorator_list)
-
-
-def _decorator_options(decorator: Code, values: Values) -> Table | None:
-    """Those of `registry.action` or `registry.action(...)`, if that is what this is."""
-    called = isinstance(decorator.node, ast.Call)
-    match decorator.node.func if isinstance(decorator.node, ast.Call) else decorator.node:
-        case ast.Attribute(value=owner, attr="action") if _may_be_ours(decorator.at(owner), values):
-            return values.arguments(decorator, ("name",)) if called else Table()
-    return None
-
-
-def _may_be_ours(owner: Code, values: Values) -> bool:
-    """Other libraries have an `action` too, such as Django's `admin`."""
-    meaning = values.resolve(owner)
-    if isinstance(meaning, External):
-        return meaning.library == "builtins" or "registry" in meaning.name.lower()
-    if not isinstance(meaning, Code):
-        return meaning is None
-    if not isinstance(meaning.node, ast.Call):
-        return False
-    maker = values.resolve(meaning.at(meaning.node.func))
-    if isinstance(maker, Code) and isinstance(maker.node, ast.ClassDef):
-        return any(
-            _is_ours(values.resolve(maker.at(b)), "ActionRegistry") for b in maker.node.bases
-        )
-    return not isinstance(maker, External) or _is_ours(maker, "ActionRegistry")
 
 
 def _is_ours(meaning: object, name: str) -> bool:
@@ -111,12 +37,12 @@ class FunctionReader:
         self._values = values
         self._annotations = annotations
 
-    def action(self, decorated: DecoratedFunction, name: str) -> Signature:
-        function, node = decorated.function, decorated.function.node
-        if not isinstance(node, Function):
-            return with_unknown_ports(name, function.origin)
-        inputs = list(self._inputs(function, node.args, is_method=decorated.is_method))
-        outputs = self._outputs(function, node, decorated.options)
+    def action(self, callee: Callee, options: Table, name: str) -> Signature:
+        """`options` are those of `registry.action`."""
+        function, node = callee.function, callee.function.node
+        assert isinstance(node, Function)
+        inputs = list(self._inputs(callee, node.args))
+        outputs = self._outputs(function, node, options)
         text = (ast.get_docstring(node, clean=False) or "").encode(errors="replace").decode()
         return Signature(
             name,
@@ -126,19 +52,23 @@ class FunctionReader:
             open_inputs=None in inputs,
             open_outputs=None in outputs,
             origin=function.origin,
-            confirm=self._values.constant(decorated.options.entries.get("confirm")) is True,
+            confirm=self._values.constant(options.entries.get("confirm")) is True,
         )
 
-    def _inputs(
-        self, function: Code, arguments: ast.arguments, *, is_method: bool
-    ) -> Iterator[PortSignature | None]:
+    def _inputs(self, callee: Callee, arguments: ast.arguments) -> Iterator[PortSignature | None]:
+        function, given = (
+            callee.function,
+            [*arguments.posonlyargs, *arguments.args][: callee.skipped],
+        )
         defaults = [*[None] * len(arguments.args), *arguments.defaults][len(arguments.defaults) :]
         declared = zip(
             [*arguments.args, *arguments.kwonlyargs],
             [*defaults, *arguments.kw_defaults],
             strict=True,
         )
-        for parameter, default in list(declared)[is_method:]:
+        for parameter, default in declared:
+            if parameter in given or parameter.arg in callee.bound:
+                continue
             member = Member(
                 function.at(parameter),
                 function.at(parameter.annotation) if parameter.annotation else None,

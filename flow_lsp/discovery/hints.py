@@ -37,7 +37,8 @@ _DECORATOR = re.compile(
 )
 _FUNCTION = re.compile(rb"\bdef\s+([^\s(\[]+)")
 _NAME_OPTION = re.compile(rb"\bname\s*=|\*|\A\s*[^\s)=]+\s*[,()]")
-_DECORATOR_CALL = re.compile(rb"(?im)^[^@\n]*registry\.action\(")
+_DECORATOR_CALL = re.compile(rb"(?m)^[^@\n]*\.action\(")
+_REGISTERED_NAME = re.compile(rb"\.register(?:_sync)?\(\s*(?:\w*name=)?%s\s*," % _TEXT)
 
 
 class Hints(Struct):
@@ -51,6 +52,7 @@ class Hints(Struct):
     """The actions that the file may register without a handler."""
     assigns_tags: bool = False
     registers: bool = False
+    """Whether the file may register an action, or pass a registry on."""
     confirms: bool = False
     """Whether the file may register an action that needs approval."""
 
@@ -66,8 +68,10 @@ def hints_of(source: bytes) -> Hints | None:
     if b";" in source and b"type=" in source:
         hints.media_tags = {tag.decode() or ANY_NAME for tag in _MEDIA_TAG.findall(source)}
     hints.assigns_tags = b"_type_tag(" in source or b".register_type(" in source
+    hints.registers = b"egistry" in source or b"EGISTRY" in source
     if b".register" in source:
         hints.registers = True
+        hints.actions |= {_text(call) for call in _REGISTERED_NAME.finditer(source)}
         hints.confirms = b"confirm=" in source
         hints.unhandled = {
             _text(call) for call in _TWO_ARGUMENTS.finditer(source) if _is_named(call)
@@ -97,7 +101,8 @@ def _action_names(source: bytes) -> set[str]:
 
 def _function_names(source: bytes) -> set[str]:
     """The names of the actions that `registry.action` may make."""
-    names = {ANY_NAME} if _DECORATOR_CALL.search(source) else set()
+    has_registry = any(word in source for word in (b"egistry", b"EGISTRY", b"flow_lsp"))
+    names = {ANY_NAME} if has_registry and _DECORATOR_CALL.search(source) else set()
     for use in _DECORATOR.finditer(source):
         function = _FUNCTION.search(source, use.end())
         if use["double"] or use["single"]:

@@ -3,13 +3,17 @@
 import os
 import sys
 from collections.abc import Callable, Iterator
+from itertools import accumulate, islice
 from typing import Protocol
 
+from flow_lsp.discovery.imports import SCHEMA_LIBRARIES, ImportedModule, Summary, summary_of
+from flow_lsp.discovery.installed import package_folders
 from flow_lsp.discovery.parsing import parse
 from flow_lsp.discovery.scopes import Module
 
-SCHEMA_LIBRARIES = frozenset({"a11", "flow_lsp"})
 _NEVER_OURS = SCHEMA_LIBRARIES | sys.stdlib_module_names | {"pydantic", "typing_extensions"}
+_MOST_PROBED = 30
+"""How many modules of an installed package are read to see whether it has to do with actions."""
 
 
 class Files(Protocol):
@@ -32,6 +36,13 @@ class Modules:
         self._last_good: dict[str, Module] = {}
         self._bases: dict[tuple[str, str], str | None] = {}
         self._stems_by_name: dict[str, list[str]] | None = None
+        self._summaries: dict[str, Summary] = {}
+        self._imported: dict[str, list[str]] = {}
+        self._installed_imports: dict[str, list[str]] = {}
+        self._package_folders: list[str] | None = None
+        self._installed: dict[str, str | None] = {}
+        self.referred_to: set[str] = set()
+        """The files in which a name of another module has been looked up."""
 
     def load(self, path: str) -> Module:
         """A module as it is now or, while it has a syntax error, as it last was without one."""
@@ -47,16 +58,70 @@ class Modules:
         return list(self._loaded.values())
 
     def at(self, stem: str) -> Module | None:
-        path = next(filter(self._is_file, (os.path.join(stem, "__init__.py"), stem + ".py")), None)
-        return self.load(path) if path else None
+        if (path := self.file_at(stem)) is None:
+            return None
+        self.referred_to.add(path)
+        return self.load(path)
+
+    def file_at(self, stem: str) -> str | None:
+        return next(filter(self._is_file, (os.path.join(stem, "__init__.py"), stem + ".py")), None)
+
+    def summary(self, path: str) -> Summary:
+        if path not in self._summaries:
+            stamp, source = self._texts.read(path)
+            self._stamps.setdefault(path, stamp)
+            self._summaries[path] = summary_of(source)
+        return self._summaries[path]
+
+    def imported_by(self, path: str) -> list[str]:
+        """The files that a file imports, of the project and of installed packages of actions."""
+        if path not in self._imported:
+            found = self._files_of(ImportedModule("", 1), path, None)  # Its own package.
+            for each in self.summary(path).imports:
+                base = None if each.level else self._base_for_import(each.dotted, path)
+                found += self._files_of(each, path, base)
+            self._imported[path] = list(dict.fromkeys(found))
+        return self._imported[path]
+
+    def installed_imports(self, path: str) -> list[str]:
+        """The files of installed packages of actions that a file imports."""
+        if path not in self._installed_imports:
+            self._installed_imports[path] = [
+                file
+                for each in self.summary(path).imports
+                if each.library and each.library not in _NEVER_OURS
+                if (base := self.installed_base(each.library)) and base != self._root
+                if base == self.base_of(each.dotted, path)
+                for file in self._files_of(each, path, base)
+            ]
+        return self._installed_imports[path]
+
+    def is_installed(self, library: str) -> bool:
+        return self.installed_base(library) is not None
+
+    def installed_base(self, library: str) -> str | None:
+        """The folder of the project's environment that has this top-level package."""
+        if library not in self._installed:
+            if self._package_folders is None:
+                self._package_folders = package_folders(self._root)
+            having = (f for f in self._package_folders if self.exists(os.path.join(f, library)))
+            self._installed[library] = next(having, None)
+        return self._installed[library]
 
     def exists(self, stem: str) -> bool:
         return self._is_file(stem + ".py") or os.path.isdir(stem)
 
     def base_of(self, dotted: str, importer: str | None = None) -> str | None:
-        """The folder from which an absolute import counts, if the module is the project's."""
-        if dotted.partition(".")[0] in _NEVER_OURS:
-            return None
+        """The folder from which an absolute import counts, if the module is one that we read."""
+        return None if dotted.partition(".")[0] in _NEVER_OURS else self._base(dotted, importer)
+
+    def _base_for_import(self, dotted: str, importer: str) -> str | None:
+        """In the repository of one of the libraries, its modules are the project's own."""
+        if dotted.partition(".")[0] in SCHEMA_LIBRARIES:
+            return self._base(dotted, importer)
+        return self.base_of(dotted, importer)
+
+    def _base(self, dotted: str, importer: str | None) -> str | None:
         key = dotted, os.path.dirname(importer) if importer else self._root
         if key not in self._bases:
             self._bases[key] = self._search(*key)
@@ -64,7 +129,8 @@ class Modules:
 
     def forget(self, path: str) -> bool:
         """Drop what is known of a file, and say whether anything was."""
-        self._loaded.pop(path, None)
+        for known in (self._loaded, self._summaries, self._imported, self._installed_imports):
+            known.pop(path, None)
         return self._stamps.pop(path, False) is not False
 
     def refresh(self) -> bool:
@@ -72,9 +138,12 @@ class Modules:
         stale = [path for path, stamp in self._stamps.items() if self._texts.stamp(path) != stamp]
         for path in stale:
             self.forget(path)
-        self._stems_by_name = None
+        self._stems_by_name, self._package_folders = None, None
+        self._imported, self._installed_imports = {}, {}
+        installed, self._installed = self._installed, {}
         before, self._bases = self._bases, {key: self._search(*key) for key in self._bases}
-        return bool(stale) or before != self._bases
+        moved = any(self.installed_base(library) != base for library, base in installed.items())
+        return bool(stale) or moved or before != self._bases
 
     def _is_file(self, path: str) -> bool:
         if path not in self._stamps:
@@ -82,6 +151,45 @@ class Modules:
         return self._stamps[path] is not None
 
     def _search(self, dotted: str, folder: str) -> str | None:
+        library = dotted.partition(".")[0]
+        if base := self._search_project(dotted, folder):
+            return base
+        if library in SCHEMA_LIBRARIES or (base := self.installed_base(library)) is None:
+            return None
+        is_inside = os.path.join(folder, "").startswith(os.path.join(base, library, ""))
+        return base if is_inside or self._deals_in_actions(dotted, base) else None
+
+    def _deals_in_actions(self, dotted: str, base: str) -> bool:
+        """Most installed packages do not, and reading them would be slow and of no use."""
+        wanted = ImportedModule(dotted)
+        files = self._files_of(wanted, "", base)
+        for path in islice(files, _MOST_PROBED):  # The list grows on the way.
+            summary = self.summary(path)
+            if summary.deals_in_actions:
+                return True
+            for each in summary.imports:
+                if len(files) < _MOST_PROBED and each.library in ("", wanted.library):
+                    files += [f for f in self._files_of(each, path, base) if f not in files]
+        return False
+
+    def _files_of(self, imported: ImportedModule, importer: str, base: str | None) -> list[str]:
+        """The files that one import runs: the module's, its packages' and its members'."""
+        if imported.level:
+            base = importer
+            for _ in range(imported.level):
+                base = os.path.dirname(base)
+        if base is None:
+            return []
+        stems = list(
+            accumulate(filter(None, imported.dotted.split(".")), os.path.join, initial=base)
+        )
+        if os.path.isdir(stems[-1]):
+            stems += [
+                os.path.join(stems[-1], name) for name in imported.members if name.isidentifier()
+            ]
+        return list(filter(None, map(self.file_at, stems if imported.level else stems[1:])))
+
+    def _search_project(self, dotted: str, folder: str) -> str | None:
         parts = dotted.split(".")
         for base in self._likely_bases(folder):
             if self.exists(os.path.join(base, *parts)):
@@ -95,7 +203,9 @@ class Modules:
     def _likely_bases(self, folder: str) -> Iterator[str]:
         """The folders above the importer, and last those that only a script would search."""
         lineage = [folder]
-        while len(lineage[-1]) > len(self._root):
+        while len(lineage[-1]) > len(self._root) and lineage[-1] not in (
+            self._package_folders or ()
+        ):
             lineage.append(os.path.dirname(lineage[-1]))
         if self._is_package(lineage[-1]):
             lineage.append(os.path.dirname(lineage[-1]))

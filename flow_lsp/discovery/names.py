@@ -8,8 +8,9 @@ from importlib import import_module
 from msgspec import Struct
 from msgspec.structs import replace
 
-from flow_lsp.discovery.modules import SCHEMA_LIBRARIES, Modules
-from flow_lsp.discovery.scopes import Binding, Code, Import, Module, Scope, last_name
+from flow_lsp.discovery.imports import SCHEMA_LIBRARIES
+from flow_lsp.discovery.modules import Modules
+from flow_lsp.discovery.scopes import Binding, Code, Function, Import, Module, Scope, last_name
 from flow_lsp.schema.python_types import LIBRARY_SCHEMAS
 
 _SCHEMA_CLASSES = ("ActionSchema", "ActionPortSchema", "ActionHeaderSchema")
@@ -77,6 +78,19 @@ class Names:
         base = self._modules.base_of(module)
         return self.member(_package(base, module), name) if base else None
 
+    def in_library(self, external: External) -> Meaning:
+        """The same name in the source of an installed library, whose imports stay external."""
+        base = self._modules.installed_base(external.library)
+        meaning: Meaning = Package(base) if base else None
+        for part in external.dotted.split("."):
+            meaning = self.member(meaning, part)
+        return meaning
+
+    def forget(self, path: str) -> None:
+        """Drop the meanings of a module that no other refers to."""
+        known = self._meanings.items()
+        self._meanings = {key: value for key, value in known if key[0].module.path != path}
+
     def member(self, owner: Meaning, name: str) -> Meaning:
         if isinstance(owner, External):
             return External(f"{owner.dotted}.{name}")
@@ -84,6 +98,8 @@ class Names:
             return self._in_package(owner, name)
         if owner is None:
             return None
+        if name == "__name__" and isinstance(owner.node, Function):
+            return owner.at(ast.Constant(owner.node.name))
         if isinstance(owner.node, ast.ClassDef):
             _, body = owner.scope.module.classes[owner.node]
             return self._bound(name, body) if name in body.bindings else None
@@ -114,8 +130,7 @@ class Names:
         return _through(found, name, module) if module else None
 
     def _look_up(self, name: str, scope: Scope) -> Meaning:
-        while scope.parent and name not in scope.bindings:
-            scope = scope.parent
+        scope = scope.binding(name)
         if name in scope.bindings:
             return self._bound(name, scope)
         return self._bound(name, scope) or External(f"builtins.{name}")

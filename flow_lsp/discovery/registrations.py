@@ -1,45 +1,140 @@
-"""Where actions are registered, which tells whether one has a handler."""
+"""Where actions are registered: under which name, in which registry, and with what."""
 
 import ast
 from collections.abc import Iterator
+from contextlib import suppress
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from flow_lsp.discovery.functions import decorated_functions
+from flow_lsp.discovery.callees import Callee, callee_of
+from flow_lsp.discovery.loops import passes
 from flow_lsp.discovery.names import Names
+from flow_lsp.discovery.registries import Registry, registry_of
 from flow_lsp.discovery.schemas import SchemaReader
 from flow_lsp.discovery.scopes import Code, Module, last_name
-from flow_lsp.discovery.values import Values
+from flow_lsp.discovery.values import TOO_MUCH, Table, Values
 
 _METHODS = ("register", "register_sync")
 _PARAMETERS = ("name", "schema", "handler")
 
 
-class Registration(Struct, frozen=True):
+class Registration(Struct, frozen=True, eq=False):
+    place: Code
     name: str | None
     """None if it is computed, so that this may be any action."""
-    handled: bool
+    registry: ast.AST | None = None
+    """As `Registry.node`."""
+    handled: bool = True
     """False only if it is certain that no handler is given."""
     confirm: bool = False
+    schema: Code | None = None
+    function: Callee | None = None
+    """With neither this nor `schema`, the action's ports are not known."""
+    options: Table = field(default_factory=Table)
+    """What `registry.action` is given beside the function."""
+
+    @property
+    def path(self) -> str:
+        return self.place.scope.module.path
 
 
 def registrations(module: Module, names: Names) -> Iterator[Registration]:
     if ".register" in module.unread or ".action" in module.unread:
-        yield Registration(None, handled=True)
+        yield Registration(Code(ast.Pass(), module.scope), None)
+    decorators = {}
+    for function in module.functions:
+        for decorator in getattr(function.node, "decorator_list", ()):
+            if _method_of(decorator) == "action":
+                decorators[decorator] = function
+    for decorator, function in decorators.items():
+        yield from _in_each_pass(function, names, decorator)
     for call in module.calls:
-        callee = call.node.func if isinstance(call.node, ast.Call) else call.node
-        if last_name(callee) in _METHODS and (found := _registered(call, Values(names))):
-            yield found
-    for decorated in decorated_functions(module, Values(names)):
-        yield Registration(decorated.name(Values(names)), handled=True)
+        if call.node not in decorators and _method_of(call.node) in ("action", *_METHODS):
+            yield from _in_each_pass(call, names)
 
 
-def _registered(call: Code, values: Values) -> Registration | None:
+def _method_of(node: ast.AST) -> str:
+    """The `m` of `x.m`, `x.m(...)` or `x.m(...)(...)`."""
+    while isinstance(node, ast.Call):
+        node = node.func
+    return node.attr if isinstance(node, ast.Attribute) else ""
+
+
+def _in_each_pass(
+    code: Code, names: Names, decorator: ast.expr | None = None
+) -> Iterator[Registration]:
+    with suppress(*TOO_MUCH):
+        for each in passes(code, Values(names)):
+            if decorator:
+                yield from _of_function(each, each.at(decorator), Table(), Values(names))
+            else:
+                yield from _of_call(each, Values(names))
+        return
+    yield Registration(code, None)
+
+
+def _of_call(call: Code, values: Values) -> Iterator[Registration]:
+    match call.node:
+        case ast.Call(func=ast.Attribute(value=owner, attr=method)) if method in _METHODS:
+            yield from _of_schema(call, call.at(owner), values)
+        case ast.Call(func=callee, args=[given]) if _method_of(callee) == "action":
+            # `registry.action("name")` only makes a decorator.
+            if isinstance(callee, ast.Call) or values.text(call.at(given)) is None:
+                if call.node in call.scope.module.callees:
+                    return
+                options = values.arguments(call, ("function",))
+                yield from _of_function(call.at(given), call.at(callee), options, values)
+
+
+def _of_function(
+    given: Code, decorator: Code, more: Table, values: Values
+) -> Iterator[Registration]:
+    """`decorator` is `registry.action` or `registry.action(...)`."""
+    node = decorator.node
+    is_called = isinstance(node, ast.Call)
+    method = node.func if isinstance(node, ast.Call) else node
+    if not isinstance(method, ast.Attribute):
+        return
+    registry, callee = registry_of(decorator.at(method.value), values), callee_of(given, values)
+    if registry is None or not (callee or registry.is_likely):
+        return
+    options = values.arguments(decorator, ("name",)) if is_called else Table()
+    options.update(more)
+    if (written := options.entries.get("name")) and values.constant(written) is not None:
+        name = values.text(written)
+    elif options.open or (callee and callee.is_partial):
+        name = None
+    elif callee:
+        name = getattr(callee.function.node, "name", None)
+    else:
+        name = None
+        if isinstance(given.node, ast.Attribute) or values.names.external(given):
+            # The name is likely that of the attribute, and may yet be any.
+            yield Registration(given, last_name(given.node), registry.node)
+    confirm = values.constant(options.entries.get("confirm")) is True
+    # A11 derives a function's ports by rules of its own.
+    function = None if registry.is_a11s else callee
+    yield Registration(given, name, registry.node, True, confirm, None, function, options)
+
+
+def _of_schema(call: Code, owner: Code, values: Values) -> Iterator[Registration]:
     given = values.arguments(call, _PARAMETERS)
-    handler = given.entries.get("handler")
-    handled = given.open or (handler is not None and values.constant(handler) is not None)
-    if name := SchemaReader(values, lambda _: None).name_of(given.entries.get("schema")):
-        return Registration(name, handled, values.constant(given.entries.get("confirm")) is True)
+    handler, schema = given.entries.get("handler"), given.entries.get("schema")
     written = given.entries.get("name") or given.entries.get("action_name")
-    # This may be the `register` of another library, so it never proves a handler missing.
-    return Registration(values.text(written), handled=True) if handled else None
+    handled = given.open or (handler is not None and values.constant(handler) is not None)
+    confirm = values.constant(given.entries.get("confirm")) is True
+    registry = registry_of(owner, values)
+    if name := SchemaReader(values, lambda _: None).name_of(schema):
+        node = registry.node if registry else None
+        yield Registration(call, name, node, handled, confirm, values.definition(schema))
+    elif registry and _takes_actions(registry, schema, given):
+        first = registry_of(written, values) if written else None
+        if not (first and first.is_likely):  # That is `plan.register(registry, name)`.
+            yield Registration(call, values.text(written), registry.node, handled, confirm)
+
+
+def _takes_actions(registry: Registry, schema: Code | None, given: Table) -> bool:
+    """Tells our `register` from the many others, such as `site.register(Order, OrderAdmin)`."""
+    if schema is None:
+        return given.open
+    return registry.is_likely or "handler" in given.entries

@@ -2,95 +2,164 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import reduce
+from typing import cast
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from flow_lsp.base.span import Origin
 from flow_lsp.discovery.annotations import Annotations
+from flow_lsp.discovery.callees import callee_of
 from flow_lsp.discovery.classes import Style, declared_tag, read_class
-from flow_lsp.discovery.functions import DecoratedFunction, FunctionReader, decorated_functions
+from flow_lsp.discovery.functions import FunctionReader
+from flow_lsp.discovery.loops import passes
 from flow_lsp.discovery.modules import Modules
 from flow_lsp.discovery.names import Names
 from flow_lsp.discovery.registrations import Registration, registrations
+from flow_lsp.discovery.registries import made_by, registry_of
 from flow_lsp.discovery.schemas import SchemaReader
-from flow_lsp.discovery.scopes import Code, last_name
-from flow_lsp.discovery.values import StepLimitError, Values
+from flow_lsp.discovery.scopes import Code, Module, Scope, last_name
+from flow_lsp.discovery.values import TOO_MUCH, Values
+from flow_lsp.discovery.wiring import Gap, Wiring, WiringReader
 from flow_lsp.language.types import Type
 from flow_lsp.schema.json_schema.reader import read_type, tagged_type
-from flow_lsp.schema.signature import Signature, with_unknown_ports
+from flow_lsp.schema.signature import Definition, Signature, with_unknown_ports
 
 _TAG_SETTERS = ("set_type_tag", "set_global_type_tag", "register_type")
-_TOO_MUCH = (StepLimitError, RecursionError)
 
 
 class Declared(Struct):
-    """What one file declares."""
+    """The schemas that one file declares."""
 
     actions: dict[str, list[Signature]] = {}
+    scopes: dict[str, list[Scope]] = {}
+    """Where the schemas of each name are made."""
     media_tags: dict[str, Code | None] = {}
 
 
 class Scan:
     def __init__(self, modules: Modules, tag_assigners: Callable[[], Iterable[str]]) -> None:
-        self._modules = modules
+        self.modules = modules
         self._tag_assigners = tag_assigners
         self._names = Names(modules)
         self._declared: dict[str, Declared] = {}
         self._registrations: dict[str, list[Registration]] = {}
+        self._wirings: dict[str, Wiring] = {}
+        self._registered: dict[str, dict[Registration, Definition | None]] = {}
         self._assigned: dict[ast.AST, tuple[str, Code]] | None = None
+
+    def forget(self, path: str) -> None:
+        """Drop what one file says. It must be one that says nothing to any other."""
+        for known in (self._declared, self._registrations, self._wirings, self._registered):
+            known.pop(path, None)
+        self._names.forget(path)
 
     def declared(self, path: str) -> Declared:
         if path not in self._declared:
             self._declared[path] = declared = Declared()
-            for call in self._modules.load(path).calls:
+            for call in self._schema_calls(self.modules.load(path)):
                 reader = SchemaReader(Values(self._names), self._tag_of)
                 if action := self._action(reader, call):
                     declared.actions.setdefault(action.name, []).append(action)
+                    declared.scopes.setdefault(action.name, []).append(call.scope)
                 for tag, python_type in reader.tags.items():
                     declared.media_tags[tag] = python_type or declared.media_tags.get(tag)
-            with suppress(*_TOO_MUCH):
-                for decorated in decorated_functions(self._modules.load(path), Values(self._names)):
-                    if action := self._function_action(decorated):
-                        declared.actions.setdefault(action.name, []).append(action)
         return self._declared[path]
 
     def registrations(self, path: str) -> list[Registration]:
         if path not in self._registrations:
-            try:
-                found = list(registrations(self._modules.load(path), self._names))
-            except _TOO_MUCH:
-                found = [Registration(None, handled=True)]
-            self._registrations[path] = found
+            self._registrations[path] = list(registrations(self.modules.load(path), self._names))
         return self._registrations[path]
+
+    def all_registrations(self, path: str) -> list[Registration]:
+        """With those of flows under other names, which take longer to find."""
+        return self.registrations(path) + self.wiring(path).renamed_flows
+
+    def wiring(self, path: str) -> Wiring:
+        if path not in self._wirings:
+            reader = WiringReader(self.modules.load(path), self.modules, self._names)
+            self._wirings[path] = reader.read()
+        return self._wirings[path]
+
+    def gaps(self, path: str) -> Iterator[Gap]:
+        if self.modules.load(path).unread:
+            yield Gap(Origin(path, 0), "could not be parsed in full")
+        for each in self.all_registrations(path):
+            if each.name is None:
+                yield Gap(each.place.origin, "registers a computed name", each.registry)
+        yield from self.wiring(path).gaps
+
+    def action_names(self, path: str) -> list[str]:
+        registered = (each.name for each in self.registrations(path) if each.name)
+        return [*self.declared(path).actions, *registered]
+
+    def definitions(self, name: str, path: str) -> list[Definition]:
+        declared = [Definition(path, each) for each in self.declared(path).actions.get(name, ())]
+        return declared + self.defined_by(r for r in self.registrations(path) if r.name == name)
+
+    def defined_by(self, found: Iterable[Registration]) -> list[Definition]:
+        definitions = []
+        for each in found:
+            known = self._registered.setdefault(each.path, {})
+            if each not in known:
+                known[each] = self._definition(each)
+            definitions.append(known[each])
+        return list(filter(None, definitions))
+
+    def registry_named(self, path: str, name: str) -> ast.AST | None:
+        """The one that `MODULE:NAME` means, as `Registry.node`. Without a name, the only one."""
+        scope, values = self.modules.load(path).scope, Values(self._names)
+        with suppress(*TOO_MUCH):
+            if not name:
+                named = (
+                    registry_of(Code(ast.Name(each), scope), values) for each in scope.bindings
+                )
+                nodes = {each.node for each in named if each and each.is_likely}
+                return nodes.pop() if len(nodes) == 1 else None
+            first, *attributes = name.split(".")
+            written = Code(
+                reduce(ast.Attribute, attributes, cast(ast.expr, ast.Name(first))), scope
+            )
+            callee = callee_of(written, values)
+            found = made_by(callee.function, values) if callee else registry_of(written, values)
+            return found.node if found else None
+        return None
+
+    def _schema_calls(self, module: Module) -> Iterator[Code]:
+        for call in module.calls:
+            with suppress(*TOO_MUCH):
+                values = Values(self._names)
+                if SchemaReader(values, self._tag_of).makes_schema(call):
+                    yield from passes(call, values)
 
     def unread_action(self, name: str, paths: Iterable[str]) -> Signature | None:
         """An action that may be declared in text that could not be parsed. It has any ports."""
-        unread = [module.path for module in self._modules.loaded() if module.unread]
+        unread = [module.path for module in self.modules.loaded() if module.unread]
         origin = self.unread_mention(name, sorted({*paths, *unread}))
         return with_unknown_ports(name, origin) if origin else None
 
     def unread_mention(self, name: str, paths: Iterable[str]) -> Origin | None:
         """A file in which text that could not be parsed has `name` in quotes or after `def`."""
         mention = re.compile(rf"""["']{re.escape(name)}["']|\bdef\s+{re.escape(name)}\b""")
-        modules = map(self._modules.load, paths)
+        modules = map(self.modules.load, paths)
         return next((Origin(m.path) for m in modules if mention.search(m.unread)), None)
 
     def tagged_classes(self, paths: Iterable[str]) -> dict[str, Code]:
         """The classes of these files that have a tag, and all that are given one from outside."""
         classes = dict(self._assigned_tags().values())
         for path in paths:
-            for code, _ in self._modules.load(path).classes.values():
-                with suppress(*_TOO_MUCH):
+            for code, _ in self.modules.load(path).classes.values():
+                with suppress(*TOO_MUCH):
                     if tag := self._tag_of(code):
                         classes.setdefault(tag, code)
         return classes
 
     def model_at(self, dotted: str) -> Code | None:
         """The pydantic model with that import path, which is a tag for it too."""
-        with suppress(*_TOO_MUCH):
+        with suppress(*TOO_MUCH):
             found = self._names.imported(dotted)
             if isinstance(found, Code) and isinstance(found.node, ast.ClassDef):
                 record = read_class(found, Values(self._names))
@@ -104,28 +173,32 @@ class Scan:
         try:
             described = read_type(Annotations(values, self._tag_of).schema_of(code))
             members = read_class(code, values).members
-        except _TOO_MUCH:
+        except TOO_MUCH:
             return replace(tagged_type(tag), origin=code.origin)
         for name in described.fields.keys() & members.keys():
             described.fields[name].origin = members[name].place.origin
         return replace(tagged_type(tag, described), origin=code.origin)
 
     def _action(self, reader: SchemaReader, call: Code) -> Signature | None:
-        with suppress(*_TOO_MUCH):
+        with suppress(*TOO_MUCH):
             return reader.action(call)
-        with suppress(*_TOO_MUCH):
+        with suppress(*TOO_MUCH):
             if name := SchemaReader(Values(self._names), self._tag_of).name_of(call):
                 return with_unknown_ports(name, call.origin)
         return None
 
-    def _function_action(self, decorated: DecoratedFunction) -> Signature | None:
-        values = Values(self._names)
-        if (name := decorated.name(values)) is None:
-            return None
-        try:
-            return FunctionReader(values, Annotations(values, self._tag_of)).action(decorated, name)
-        except _TOO_MUCH:
-            return with_unknown_ports(name, decorated.function.origin)
+    def _definition(self, found: Registration) -> Definition | None:
+        assert found.name is not None
+        values, action = Values(self._names), None
+        if found.schema:
+            action = self._action(SchemaReader(values, self._tag_of), found.schema)
+            return Definition(found.path, action) if action else None
+        if found.function:
+            with suppress(*TOO_MUCH):
+                reader = FunctionReader(values, Annotations(values, self._tag_of))
+                action = reader.action(found.function, found.options, found.name)
+        opaque = with_unknown_ports(found.name, found.place.origin)
+        return Definition(found.path, action or opaque, is_opaque=action is None)
 
     def _tag_of(self, code: Code) -> str | None:
         if assigned := self._assigned_tags().get(code.node):
@@ -136,8 +209,8 @@ class Scan:
         if self._assigned is None:
             self._assigned = {}
             for path in self._tag_assigners():
-                for call in self._modules.load(path).calls:
-                    with suppress(*_TOO_MUCH):
+                for call in self.modules.load(path).calls:
+                    with suppress(*TOO_MUCH):
                         if assigned := _assigned_by(call, Values(self._names)):
                             self._assigned[assigned[1].node] = assigned
         return self._assigned

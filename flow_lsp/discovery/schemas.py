@@ -9,6 +9,8 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from flow_lsp.discovery.annotations import Annotations
+from flow_lsp.discovery.callees import inlined
+from flow_lsp.discovery.library_schemas import StandardPort, StandardSchema, parts_of
 from flow_lsp.discovery.names import External
 from flow_lsp.discovery.scopes import Code, last_name
 from flow_lsp.discovery.values import Table, Values
@@ -42,6 +44,8 @@ class SchemaReader:
         given = self._given(call, "ActionSchema")
         if given is None or not (name := self._values.text(given.entries.get("name"))):
             return None
+        if self._is_standard(call):
+            return None  # The standard action is found by itself.
         module = call.scope.module
         altered = not module.altered.isdisjoint(module.holders.get(call.node, ()))
         inputs, open_inputs = self._side(given, "inputs")
@@ -58,6 +62,9 @@ class SchemaReader:
             confirm=self._constant(given, "confirm") is True,
         )
 
+    def makes_schema(self, call: Code) -> bool:
+        return self._given(call, "ActionSchema") is not None
+
     def name_of(self, written: Code | None) -> str | None:
         """The name of the action whose schema an expression is."""
         call = self._values.definition(written)
@@ -68,13 +75,33 @@ class SchemaReader:
         """What a schema of the `wanted` class is made from, if `call` makes one."""
         schema_class = self._values.names.schema_class
         match call.node:
+            case StandardSchema(action=action) if wanted == "ActionSchema":
+                return Table({key: call.at(part) for key, part in parts_of(action).items()})
+            case ast.Call(func=ast.Attribute(value=original, attr="model_copy")):
+                return self._copied(call, call.at(original), wanted)
             case ast.Call(func=ast.Attribute(value=owner, attr=method), args=[data]) if (
                 method == _FROM_DICTIONARY and schema_class(call.at(owner)) == wanted
             ):
                 return self._values.table(call.at(data))
             case ast.Call(func=callee) if schema_class(call.at(callee)) == wanted:
                 return self._values.arguments(call, _PARAMETERS[wanted])
+        if result := self._values.definition(inlined(call, self._values)):
+            return None if result.altered else self._given(result, wanted)
         return None
+
+    def _is_standard(self, call: Code) -> bool:
+        result = self._values.definition(inlined(call, self._values)) or call
+        return isinstance(result.node, StandardSchema)
+
+    def _copied(self, call: Code, written: Code, wanted: str) -> Table | None:
+        original = self._values.definition(written)
+        if original is None or (given := self._given(original, wanted)) is None:
+            return None
+        if update := self._values.arguments(call).entries.get("update"):
+            changes = self._values.table(update)
+            given = Table(open=True) if changes.open else given
+            given.update(changes)
+        return given
 
     def _part(self, written: Code, wanted: str) -> Table:
         """What a port or header is made from: its class's arguments, or a plain dictionary."""
@@ -92,6 +119,8 @@ class SchemaReader:
 
     def _port(self, name: str, code: Code) -> PortSignature | None:
         """A port, or None if we cannot tell whether it is a stream: either guess could be wrong."""
+        if (found := self._values.definition(code)) and isinstance(found.node, StandardPort):
+            return replace(found.node.port, name=name)
         given = self._part(code, "ActionPortSchema")
         unary = self._values.constant(given.entries["unary"]) if "unary" in given.entries else False
         if unary is UNSET or (given.open and "unary" not in given.entries):

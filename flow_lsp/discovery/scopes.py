@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Iterator
 
 from msgspec import Struct
 
@@ -11,9 +12,12 @@ from flow_lsp.base.span import Origin
 from flow_lsp.discovery.parsing import Parsed
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+Loop = tuple[ast.For | ast.comprehension, list[ast.stmt]]
+"""The head of a loop, and the statements of its body."""
 
 _CHANGING_METHODS = frozenset(
     {"update", "setdefault", "pop", "popitem", "clear", "append", "extend", "insert", "remove"}
+    | {"add", "discard"}
 )
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
@@ -50,15 +54,29 @@ Binding = Code | Import | None
 
 
 class Scope:
-    def __init__(self, module: Module, parent: Scope | None, *, is_class: bool = False) -> None:
+    def __init__(self, module: Module, parent: Scope | None, owner: Code | None = None) -> None:
         self.module = module
-        self.is_class = is_class
+        self.owner = owner
+        """The function or class whose body this is."""
+        self.is_class: bool = owner is not None and isinstance(owner.node, ast.ClassDef)
         # A scope nested in a class does not see the class's names.
         self.parent: Scope | None = parent.parent if parent and parent.is_class else parent
         self.bindings: dict[str, list[Binding]] = {}
 
     def bind(self, name: str, binding: Binding) -> None:
         self.bindings.setdefault(name, []).append(binding)
+
+    @property
+    def is_in_function(self) -> bool:
+        is_body = self.owner is not None and not self.is_class
+        return is_body or (self.parent is not None and self.parent.is_in_function)
+
+    def binding(self, name: str) -> Scope:
+        """The scope that binds a name as it is seen from here, or else the module's."""
+        scope = self
+        while scope.parent and name not in scope.bindings:
+            scope = scope.parent
+        return scope
 
 
 class Module:
@@ -72,6 +90,11 @@ class Module:
         self.functions: list[Code] = []
         self.classes: dict[ast.AST, tuple[Code, Scope]] = {}
         """Each class statement, and the scope of its body."""
+        self.bodies: dict[ast.AST, Scope] = {}
+        """The scope inside each function."""
+        self.callees: set[ast.AST] = set()
+        """The calls whose result is called in turn."""
+        self._loops: dict[Scope, list[ast.AST]] = {}
         self.holders: dict[ast.AST, list[str]] = {}
         """The names and attributes to which a call's result is assigned."""
         self.altered: set[str] = set(re.findall(r"(\w+)\s*(?:\[|\.|\|=)", parsed.unread))
@@ -79,6 +102,15 @@ class Module:
         self.handed_over: set[str] = set()
         """Names given to a function that is called only for its effects, and so may change them."""
         self._collect(parsed.tree)
+
+    def loops_around(self, code: Code) -> Iterator[Loop]:
+        """The loops of its own scope that hold a piece of syntax, outermost first."""
+        for loop in self._loops.get(code.scope, ()):
+            if isinstance(loop, ast.For):
+                if _start(loop.body[0]) <= _start(code.node) < _end(loop.body[-1]):
+                    yield loop, loop.body
+            else:
+                yield from ((each, []) for each in getattr(loop, "generators", ()))
 
     def _collect(self, tree: ast.Module) -> None:
         pending: list[tuple[ast.AST, Scope]] = [(tree, self.scope)]
@@ -113,6 +145,7 @@ class Module:
             return self._define(node, scope)
         if isinstance(node, (ast.Lambda, *_COMPREHENSIONS)):
             scope = Scope(self, scope)
+            self._loops[scope] = [node]
         elif isinstance(node, ast.Import | ast.ImportFrom):
             self._import(node, scope)
         else:
@@ -120,13 +153,15 @@ class Module:
         return [(child, scope) for child in ast.iter_child_nodes(node)]
 
     def _define(self, node: Function | ast.ClassDef, scope: Scope) -> list[tuple[ast.AST, Scope]]:
-        code, inner = Code(node, scope), Scope(self, scope, is_class=isinstance(node, ast.ClassDef))
+        code = Code(node, scope)
+        inner = Scope(self, scope, code)
         scope.bind(node.name, code)
         inside: list[ast.AST] = [*node.body]
         if isinstance(node, ast.ClassDef):
             self.classes[node] = code, inner
         else:
             self.functions.append(code)
+            self.bodies[node] = inner
             inside.append(node.args)
         return [(part, scope) for part in node.decorator_list] + [(part, inner) for part in inside]
 
@@ -145,6 +180,8 @@ class Module:
         match node:
             case ast.Call(func=callee):
                 self.calls.append(Code(node, scope))
+                if isinstance(callee, ast.Call):
+                    self.callees.add(callee)
                 if isinstance(callee, ast.Attribute) and callee.attr in _CHANGING_METHODS:
                     self._alter(callee.value)
             case ast.Attribute(ctx=context) | ast.Subscript(ctx=context):
@@ -152,6 +189,8 @@ class Module:
                     self._alter(node.value)
             case ast.Expr(value=ast.Call() as call) if not last_name(call.func)[:1].isupper():
                 self._hand_over(call)
+            case ast.For():
+                self._loops.setdefault(scope, []).append(node)
             case ast.arg(arg=name):
                 scope.bind(name, None)
             case ast.Global(names=names) | ast.Nonlocal(names=names):
@@ -172,6 +211,14 @@ class Module:
             node = node.value
         if isinstance(node, ast.Name):
             self.altered.add(node.id)
+
+
+def _start(node: ast.AST) -> tuple[int, int]:
+    return getattr(node, "lineno", 0), getattr(node, "col_offset", 0)
+
+
+def _end(node: ast.stmt) -> tuple[int, int]:
+    return node.end_lineno or 0, node.end_col_offset or 0
 
 
 def last_name(node: ast.AST) -> str:

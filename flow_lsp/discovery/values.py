@@ -7,13 +7,16 @@ from typing import Any
 
 from msgspec import UNSET, Struct
 
-from flow_lsp.discovery.names import Meaning, Names
+from flow_lsp.discovery.library_schemas import library_meaning
+from flow_lsp.discovery.names import External, Meaning, Names
 from flow_lsp.discovery.scopes import Code
 
 _MOST_STEPS = 200_000
 """Bounds the evaluation, since constants that double each other grow exponentially."""
 _LONGEST_TEXT = 100_000
 _TEXT_METHODS = ("strip", "lstrip", "rstrip", "lower", "upper")
+_TEXT_EDITS = {"replace": 2, "removeprefix": 1, "removesuffix": 1}
+"""Methods of text, with the number of their arguments."""
 _TEXT_FUNCTIONS = ("textwrap.dedent", "inspect.cleandoc")
 _TABLE_FUNCTIONS = (
     "builtins.dict",
@@ -27,6 +30,9 @@ _TABLE_FUNCTIONS = (
 
 class StepLimitError(Exception):
     """Working a declaration out would take more steps than any real one needs."""
+
+
+TOO_MUCH = (StepLimitError, RecursionError)
 
 
 class Table(Struct):
@@ -53,6 +59,8 @@ class Values:
         if self._steps > _MOST_STEPS:
             raise StepLimitError
         meaning = self.names.resolve(code)
+        if isinstance(meaning, External):
+            return library_meaning(meaning, code, self.names)
         if isinstance(meaning, Code) and isinstance(meaning.node, ast.Subscript):
             table = self.table(meaning.at(meaning.node.value))
             key = self.text(meaning.at(meaning.node.slice)) if table.entries else None
@@ -107,7 +115,7 @@ class Values:
             case ast.Call(args=originals) if self.callee(code) in _TABLE_FUNCTIONS:
                 for original in originals:
                     table.update(self.table(code.at(original)))
-                table.update(self._keywords(code, code.node))
+                table.update(self.keywords(code, code.node))
             case _:
                 table.open = True
         return table
@@ -116,7 +124,7 @@ class Values:
         """The arguments of a call by name. `parameters` names the positional ones."""
         if not isinstance(call.node, ast.Call):
             return Table(open=True)
-        table = self._keywords(call, call.node)
+        table = self.keywords(call, call.node)
         for position, argument in enumerate(call.node.args):
             if isinstance(argument, ast.Starred) or position >= len(parameters):
                 return Table(table.entries, open=True)
@@ -129,7 +137,7 @@ class Values:
         found = self.names.external(code.at(node.func)) if isinstance(node, ast.Call) else None
         return found.dotted if found else None
 
-    def _keywords(self, code: Code, call: ast.Call) -> Table:
+    def keywords(self, code: Code, call: ast.Call) -> Table:
         table = Table()
         for keyword in call.keywords:
             value = code.at(keyword.value)
@@ -152,6 +160,17 @@ class Values:
             case ast.Call(func=ast.Attribute(value=text, attr=method), args=[], keywords=[]):
                 value = self.text(code.at(text)) if method in _TEXT_METHODS else None
                 return None if value is None else str(getattr(value, method)())
+            case ast.Call(func=ast.Attribute(value=text, attr=method), args=given) if (
+                _TEXT_EDITS.get(method) == len(given)
+            ):
+                value, *texts = (self.text(code.at(each)) for each in (text, *given))
+                if (
+                    value is None
+                    or None in texts
+                    or len(value) * len(texts[-1] or "") > _LONGEST_TEXT
+                ):
+                    return None
+                return str(getattr(value, method)(*texts))
             case ast.Call(args=[text], keywords=[]) if self.callee(code) in _TEXT_FUNCTIONS:
                 from textwrap import dedent
 

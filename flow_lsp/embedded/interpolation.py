@@ -20,8 +20,9 @@ _OF_CONSTANTS = ("type.constraint", "type.never-equal", "barrier.constant-condit
 _OF_THE_GRAPH = ("unused.", "barrier.", "sequence.", "form.unconditional-", "form.unbounded-")
 _OF_PORTS = ("name.unknown-port", "name.not-writable", "type.", "sequence.", "barrier.", "unused.")
 _OF_FIELDS = ("form.unknown-field", "form.missing-field", "form.not-json-representable", "type.")
-_OF_DECLARATIONS = ("name.unknown-action", "form.unknown-type", "form.unknown-builtin")
-_OF_ONE_WORD = ("name.unknown-action", "form.unknown-stage", "form.unknown-builtin")
+_OF_ACTIONS = ("name.unknown-action", "name.unchecked-action")
+_OF_DECLARATIONS = (*_OF_ACTIONS, "form.unknown-type", "form.unknown-builtin")
+_OF_ONE_WORD = (*_OF_ACTIONS, "form.unknown-stage", "form.unknown-builtin")
 """Misspellings, which are wrong whatever stands around them."""
 _OF_ONE_NAME = (
     *_OF_ONE_WORD,

@@ -10,12 +10,13 @@ from flow_lsp.embedded import FLOW, Region, language_of, regions_of
 from flow_lsp.embedded.interpolation import certain_findings
 from flow_lsp.project.config import Config
 from flow_lsp.project.suppressions import UNUSED, unsuppressed
+from flow_lsp.resolve.missing_actions import UNCHECKED_ACTION, UNKNOWN_ACTION
 from flow_lsp.rules.checker import Analysis, check, shown
 from flow_lsp.rules.parts import Spread, findings_in_parts
 from flow_lsp.schema.environment import Environment
 from flow_lsp.syntax.document import Document
 
-_NEED_A_CLOSED_WORLD = frozenset({"flow.name.unknown-action", "flow.form.unknown-type"})
+_NEED_A_CLOSED_WORLD = frozenset({UNKNOWN_ACTION, UNCHECKED_ACTION, "flow.form.unknown-type"})
 
 
 class Diagnosis(Struct, frozen=True):
@@ -36,7 +37,13 @@ def _wanted(
     findings: list[Diagnostic], document: Document, config: Config, path: Path | str
 ) -> list[Diagnostic]:
     unchecked = frozenset() if config.is_closed else _NEED_A_CLOSED_WORLD
-    return shown(config.apply(unsuppressed(findings, document, unchecked), path))
+    return _said_once(shown(config.apply(unsuppressed(findings, document, unchecked), path)))
+
+
+def _said_once(findings: list[Diagnostic]) -> list[Diagnostic]:
+    """That an action is not checked is said at its first call alone."""
+    first = {f.message: f for f in reversed(findings) if f.code == UNCHECKED_ACTION}
+    return [f for f in findings if f.code != UNCHECKED_ACTION or first[f.message] is f]
 
 
 def region_diagnostics(

@@ -4,13 +4,12 @@ import os
 import re
 from collections.abc import Callable, Iterator
 
-from flow_lsp.base.span import Origin
 from flow_lsp.discovery.hints import ANY_NAME
 from flow_lsp.project.files import is_utf8
 from flow_lsp.project.index import Index
 from flow_lsp.project.name_index import NameIndex
 from flow_lsp.project.texts import Texts
-from flow_lsp.schema.signature import Signature
+from flow_lsp.schema.signature import Definition, Signature
 
 _AFTER_KEYWORD = re.compile(rb'(?:flow|FLOW)(?=[ \t\r]*+("[^"\n]*"|(?<=\s)[^{"#\n]{1,500}))')
 
@@ -23,20 +22,22 @@ class FlowIndex(Index):
         self._sources: dict[str, bytes] = {}
         self._mentions = NameIndex()
         self._exports: dict[str, dict[str, Signature]] = {}
-        self._declarations: dict[str, list[tuple[str, Signature]]] = {}
+        self._declarations: dict[str, list[Definition]] = {}
 
-    def action(self, name: str, asker: str) -> Signature | None:
-        found = self._others(name, asker)
-        return found[0] if len(found) == 1 else None
+    def definitions(self, name: str, asker: str) -> list[Definition]:
+        """The flows of that name in other files than `asker`."""
+        self._catch_up()
+        if name not in self._declarations:
+            if (paths := self._mentions.paths_for(name)) == [asker]:
+                return []
+            self._declarations[name] = list(self._declared(name, paths))
+        return [each for each in self._declarations[name] if each.path != asker]
 
-    def conflicting_definitions(self, name: str, asker: str) -> tuple[Origin, ...] | None:
-        found = self._others(name, asker)
-        return tuple(a.origin for a in found if a.origin) if len(found) > 1 else None
-
-    def action_names(self, asker: str) -> list[str]:
+    def action_names(self, asker: str) -> list[tuple[str, str]]:
+        """Each other file with each name that it declares."""
         self._catch_up()
         others = (path for path in self._mentions.paths() if path != asker)
-        return list(dict.fromkeys(name for path in others for name in self._exported(path)))
+        return [(path, name) for path in others for name in self._exported(path)]
 
     def _take(self, path: str, source: bytes) -> bool:
         if source == self._sources.get(path, b""):
@@ -56,19 +57,11 @@ class FlowIndex(Index):
         if path in self._sources:
             self._exported(path)
 
-    def _others(self, name: str, asker: str) -> list[Signature]:
-        self._catch_up()
-        if name not in self._declarations:
-            if (paths := self._mentions.paths_for(name)) == [asker]:
-                return []
-            self._declarations[name] = list(self._declared(name, paths))
-        return [action for path, action in self._declarations[name] if path != asker]
-
-    def _declared(self, name: str, paths: list[str]) -> Iterator[tuple[str, Signature]]:
+    def _declared(self, name: str, paths: list[str]) -> Iterator[Definition]:
         # A file and a link to it are one declaration.
         for path in {os.path.realpath(path): path for path in paths}.values():
             if action := self._exported(path).get(name):
-                yield path, action
+                yield Definition(path, action)
 
     def _exported(self, path: str) -> dict[str, Signature]:
         if path not in self._exports:

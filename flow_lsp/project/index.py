@@ -1,17 +1,9 @@
 """What a set of files declares, worked out only as far as someone asks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TypeVar
+from collections.abc import Callable, Iterator
 
-from flow_lsp.base.span import Origin
-from flow_lsp.language.types import Type
 from flow_lsp.project.texts import Stamp, Texts
-from flow_lsp.schema.catalogue import Catalogue
-from flow_lsp.schema.catalogue_json import same_entry
-from flow_lsp.schema.signature import Signature
-
-_Value = TypeVar("_Value")
 
 
 class Index(ABC):
@@ -82,74 +74,3 @@ class Index(ABC):
 
     @abstractmethod
     def _parse(self, path: str) -> None: ...
-
-    @abstractmethod
-    def action(self, name: str, asker: str) -> Signature | None:
-        """The action of that name, as the document at `asker` sees it."""
-
-    @abstractmethod
-    def action_names(self, asker: str) -> list[str]: ...
-
-    def conflicting_definitions(self, name: str, asker: str) -> tuple[Origin, ...] | None:
-        """The places of an action that several files declare, so that none is used."""
-        return None
-
-    def host_type(self, tag: str) -> Type | None:
-        return None
-
-    def tags(self) -> list[str]:
-        return []
-
-
-class IndexView(Catalogue):
-    """An index as the catalogue of one document. It knows whether its answers still hold."""
-
-    def __init__(self, index: Index, asker: str) -> None:
-        self.actions = actions = _Answers(
-            lambda name: index.action(name, asker), lambda: index.action_names(asker)
-        )
-        self.ambiguous = ambiguous = _Answers(
-            lambda name: index.conflicting_definitions(name, asker),
-            lambda: [
-                name
-                for name in index.action_names(asker)
-                if index.conflicting_definitions(name, asker)
-            ],
-        )
-        self.types = types = _Answers(index.host_type, index.tags)
-        self._parts = (actions, ambiguous, types)
-
-    def is_current(self) -> bool:
-        return all(part.is_current() for part in self._parts)
-
-
-class _Answers(Mapping[str, _Value]):
-    """A mapping that finds each value when asked, and remembers what it said."""
-
-    def __init__(
-        self, find: Callable[[str], _Value | None], list_keys: Callable[[], Iterable[str]]
-    ) -> None:
-        self._find = find
-        self._list_keys = list_keys
-        self._given: dict[str, _Value | None] = {}
-        self._listed: list[str] | None = None
-
-    def __getitem__(self, key: str) -> _Value:
-        if key not in self._given:
-            self._given[key] = self._find(key)
-        if (value := self._given[key]) is None:
-            raise KeyError(key)
-        return value
-
-    def __iter__(self) -> Iterator[str]:
-        if self._listed is None:
-            self._listed = list(self._list_keys())
-        return iter(self._listed)
-
-    def __len__(self) -> int:
-        return sum(1 for _ in self)
-
-    def is_current(self) -> bool:
-        if self._listed is not None and self._listed != list(self._list_keys()):
-            return False
-        return all(same_entry(self._find(key), value) for key, value in self._given.items())

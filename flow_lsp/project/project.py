@@ -7,10 +7,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from flow_lsp.embedded import PROGRAM_SUFFIXES
+from flow_lsp.project.action_scope import ActionScope
 from flow_lsp.project.config import CONFIG_FILES, Config, Overrides, load_config
+from flow_lsp.project.configured_registries import ConfiguredRegistry, configured_registries
 from flow_lsp.project.flow_index import FlowIndex
-from flow_lsp.project.index import IndexView
 from flow_lsp.project.python_index import PythonIndex
+from flow_lsp.project.scope_view import ScopeView
 from flow_lsp.project.string_index import StringIndex
 from flow_lsp.project.texts import Stamp, Texts, stamp_on_disk
 from flow_lsp.project.walk import FLOW_SUFFIX, PYTHON_SUFFIX, walk
@@ -25,7 +27,7 @@ class CachedEnvironment(Struct):
     """A document's environment, and the revision of the project at which it was last valid."""
 
     env: Environment
-    views: tuple[IndexView, ...]
+    view: ScopeView
     revision: int
 
 
@@ -53,10 +55,11 @@ class Project:
     def _start_afresh(self) -> None:
         self._config: Config | None = None
         self._files: list[str] | None = None
+        self._registries: list[ConfiguredRegistry] | None = None
         self._watched: dict[str, Stamp] = {}
         self._environments: dict[str, CachedEnvironment] = {}
         self._flows = FlowIndex(self._texts, self.flow_files)
-        self._python = PythonIndex(str(self.root), self._texts, self.python_files)
+        self._python = PythonIndex(str(self.root), self._texts, self.python_files, self.registries)
         self._strings = StringIndex(self._texts, self.program_files)
         self._indexes = (self._python, self._flows, self._strings)
 
@@ -74,6 +77,19 @@ class Project:
         outside = (source for source in sources if not (source / "__init__.py").is_file())
         return list(dict.fromkeys(map(str, (self.root, self.root / "src", *outside))))
 
+    def registries(self) -> list[ConfiguredRegistry]:
+        """Those that the setting `actions` names. Raises `InputError` if one is not there."""
+        if self._registries is None:
+            self._registries = configured_registries(
+                self.config.actions, str(self.root), self.import_folders
+            )
+        return self._registries
+
+    def scope_of(self, path: Path | str) -> ActionScope:
+        """Tells which definitions each name of an action means in a document."""
+        asker = os.path.abspath(path)
+        return ActionScope(str(self.root), asker, self._python, self._flows, self._strings)
+
     def flow_files(self) -> list[str]:
         return self._listed(FLOW_SUFFIX)
 
@@ -89,11 +105,12 @@ class Project:
         path = os.path.abspath(path)
         cached = self._environments.get(path)
         if cached is None or not self._is_current(cached):
-            views = tuple(IndexView(index, path) for index in self._indexes)
+            self.registries()
+            view = ScopeView(self.scope_of(path))
             # Of two catalogues with one action, the later wins.
-            sources = [*map(_source, reversed(self._catalogues())), *map(_source, views)]
-            env = Environment(sources, closed=self.config.is_closed)
-            cached = self._environments[path] = CachedEnvironment(env, views, self._revision)
+            sources = [*map(_source, reversed(self._catalogues())), _source(view)]
+            env = Environment(sources, closed=self.config.is_closed, absence=view.absences.get)
+            cached = self._environments[path] = CachedEnvironment(env, view, self._revision)
         return cached.env
 
     @property
@@ -124,6 +141,9 @@ class Project:
             self._start_afresh()
             return True
         self._files = None
+        if self._registries and not all(os.path.isfile(each.path) for each in self._registries):
+            self._start_afresh()
+            return True
         changes = [index.refresh() for index in self._indexes]
         self._revision += any(changes)
         return any(changes)
@@ -138,7 +158,7 @@ class Project:
         return [self._read_catalogue(path, self.root) for path in self.config.catalogues]
 
     def _is_current(self, cached: CachedEnvironment) -> bool:
-        if cached.revision != self._revision and all(view.is_current() for view in cached.views):
+        if cached.revision != self._revision and cached.view.is_current():
             cached.revision = self._revision
         return cached.revision == self._revision
 

@@ -2,31 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
 from flow_lsp.base.bulk import bulk_work
 from flow_lsp.discovery.hints import ANY_NAME, Hints, hints_of, imports_alias
-from flow_lsp.discovery.merging import is_of_a_test, is_test_file, merged
 from flow_lsp.language.types import Kind, Type
 from flow_lsp.project.index import Index
 from flow_lsp.project.name_index import NameIndex
+from flow_lsp.project.nearness import is_test_file
 from flow_lsp.project.texts import Texts
-from flow_lsp.schema.signature import Signature
+from flow_lsp.schema.signature import Definition, Signature, with_unknown_ports
 from flow_lsp.schema.standard import standard_catalogue
 
 if TYPE_CHECKING:
     from flow_lsp.discovery.modules import Modules
     from flow_lsp.discovery.scan import Scan
+    from flow_lsp.discovery.wiring import Gap
+    from flow_lsp.project.configured_registries import ConfiguredRegistry
+    from flow_lsp.project.python_registries import Registries
 
 
 class PythonIndex(Index):
     """A search of each file's text tells which can hold a name; only those are parsed."""
 
-    def __init__(self, root: str, texts: Texts, list_files: Callable[[], list[str]]) -> None:
+    def __init__(
+        self,
+        root: str,
+        texts: Texts,
+        list_files: Callable[[], list[str]],
+        setting: Callable[[], Sequence[ConfiguredRegistry]] = list,
+    ) -> None:
         super().__init__(texts, list_files)
+        self._setting = setting
         self._root = root
         self._hints: dict[str, Hints] = {}
         self._action_files = NameIndex()
@@ -35,12 +46,19 @@ class PythonIndex(Index):
         self._registrars = NameIndex()
         self._aliases: set[tuple[bytes, str]] = set()
         self._modules: Modules | None = None
+        self._scan: Scan | None = None
         self._forget_answers()
 
-    def _forget_answers(self) -> None:
-        self._scan: Scan | None = None
-        self._actions: dict[str, Signature | None] = {}
-        self._types: dict[str, Type | None] = {}
+    def _forget_answers(self, only: str | None = None) -> None:
+        """With `only`, what other files say is kept, unless it may rest on that file."""
+        if only and self._scan and self._modules and only not in self._modules.referred_to:
+            self._scan.forget(only)
+        else:
+            self._scan = None
+        self._registries: Registries | None = None
+        self._definitions: dict[str, list[Definition]] = {}
+        self._names: list[tuple[str, str]] | None = None
+        self._types: dict[tuple[str, ...], Type | None] = {}
 
     def touch(self, path: str) -> bool:
         return super().touch(path) | self._forget_module(path)
@@ -51,29 +69,125 @@ class PythonIndex(Index):
             self._forget_answers()
         return super().refresh() or imports_changed
 
-    def action(self, name: str, asker: str) -> Signature | None:
-        self._catch_up()
-        if name not in self._actions:
-            with bulk_work():
-                self._actions[name] = self._find_action(name)
-        found = self._actions[name]
-        # A test's stand-in for a standard action says nothing of the flows outside the tests.
-        if found and name in standard_catalogue().actions and is_of_a_test(found, self._root):
-            return found if is_test_file(asker, self._root) else None
-        return found
+    @property
+    def has_setting(self) -> bool:
+        return bool(self._setting())
 
-    def action_names(self, asker: str) -> list[str]:
+    def definitions(self, name: str) -> list[Definition]:
+        """Those in the files whose text has the name where a declaration would."""
+        self._catch_up()
+        if name not in self._definitions:
+            with bulk_work():
+                paths = self._action_files.paths_for(name)
+                found = [d for path in paths for d in self._scanned().definitions(name, path)]
+                self._definitions[name] = found
+        return self._definitions[name]
+
+    def own_definitions(self, name: str, path: str) -> list[Definition]:
+        """Those of one module, which need not be among the files that are searched."""
+        if not self._declares(path):
+            return []
+        scan = self._scanned()
+        if found := scan.definitions(name, path):
+            return [each for each in found if not each.is_opaque] or found
+        computed = next((each for each in scan.registrations(path) if each.name is None), None)
+        mention = re.compile(rf"""["']{re.escape(name)}["']|\bdef {re.escape(name)}\b""")
+        if computed and any(map(mention.search, scan.modules.load(path).lines)):
+            action = with_unknown_ports(name, computed.place.origin)
+            return [Definition(path, action, is_opaque=True)]
+        return []
+
+    def is_set_at_import(self, name: str, path: str) -> bool:
+        """Whether a module registers an action at its top level, and not just in a function."""
+        scan = self._scanned()
+        places = [each.place.scope for each in scan.registrations(path) if each.name == name]
+        places = places or scan.declared(path).scopes.get(name, [])
+        return not places or not all(scope.is_in_function for scope in places)
+
+    def in_registries_of(self, path: str, name: str) -> list[Definition]:
+        return self._followed().in_registries_of(path, name)
+
+    def imports_test(self, path: str, test_file: str) -> bool:
+        return self._followed().imports_test(path, test_file)
+
+    def configured(self, name: str, declared: list[Definition] | None) -> list[Definition]:
+        """Those in the setting's registries. With None for `declared`, no effort is spared."""
+        return self._followed().configured(name, declared) if self.has_setting else []
+
+    def is_setting_read(self) -> bool:
+        return self._followed().gap_of_setting() is None
+
+    def registered(self, name: str) -> list[Definition]:
+        """Those of any registration in the project, under a name that its text may not show."""
         self._catch_up()
         with bulk_work():
-            files = [self._scanned().declared(path) for path in self._action_files.paths()]
-        return list(dict.fromkeys(name for declared in files for name in declared.actions))
+            paths = self._files(lambda hints: hints.registers)
+            found = [
+                r for p in paths for r in self._scanned().all_registrations(p) if r.name == name
+            ]
+            return self._scanned().defined_by(found) if found else []
 
-    def host_type(self, tag: str) -> Type | None:
+    def installed(self, name: str, asker: str) -> list[Definition]:
+        """Those in the installed packages that the project or the asker imports."""
+        paths = self._installed_files(asker)
+        return [d for path in paths for d in self._scanned().definitions(name, path)]
+
+    def unparsed(self, name: str, counts: Callable[[str], bool]) -> list[Definition]:
+        """An action that may be declared in text that could not be parsed."""
+        paths = self._action_files.paths_for(name)
+        action = self._scanned().unread_action(name, paths) if paths else None
+        path = action.origin.file if action and action.origin else ""
+        return [Definition(path, action, is_opaque=True)] if action and counts(path) else []
+
+    def first_gap(
+        self, asker: str, counts: Callable[[str], bool], *, by_setting: bool
+    ) -> Gap | None:
+        """A place that may register any action for the asker."""
         self._catch_up()
-        if tag not in self._types:
+        with bulk_work():
+            if self.has_setting and ((gap := self._followed().gap_of_setting()) or by_setting):
+                return gap
+            paths = [asker] if self._declares(asker) else []
+            paths += filter(counts, self._declaring_files())
+            paths += self._installed_files(asker)
+            return next((gap for path in paths for gap in self._scanned().gaps(path)), None)
+
+    def action_names(self, asker: str) -> list[tuple[str, str]]:
+        """Each file with each name that it declares or registers."""
+        self._catch_up()
+        with bulk_work():
+            if self._names is None:
+                paths = self._declaring_files()
+                self._names = list(self._names_in(paths))
+            others = [asker] if asker not in self._stamps and self._declares(asker) else []
+            return [*self._names, *self._names_in([*others, *self._installed_files(asker)])]
+
+    def as_registered(self, action: Signature, counts: Callable[[str, bool], bool]) -> Signature:
+        """With what its registrations add. `counts` judges a file, and whether it has a handler."""
+        runnable = self._is_runnable(action.name, counts)
+        confirm = action.confirm or any(
+            each.confirm and each.name == action.name and counts(path, False)
+            for path in self._files(lambda hints: hints.confirms)
+            for each in self._scanned().registrations(path)
+        )
+        return replace(action, runnable=runnable, confirm=confirm)
+
+    def host_type(self, tag: str, distance: Callable[[str], Any] = str) -> Type | None:
+        """Of several classes with one tag, that in the file at the least `distance`."""
+        self._catch_up()
+        paths = sorted(self._tag_files.paths_for(tag), key=distance)
+        media_paths = sorted(self._media_files.paths_for(tag), key=distance)
+        if (key := (tag, *paths, "", *media_paths)) not in self._types:
             with bulk_work():
-                self._types[tag] = self._find_type(tag)
-        return self._types[tag]
+                self._types[key] = self._find_type(tag, paths, media_paths)
+        return self._types[key]
+
+    def parse_ahead(self) -> Iterator[float]:
+        yield from (share / 2 for share in super().parse_ahead())
+        paths = list(self._stamps)
+        for done, path in enumerate(paths):
+            self._scanned().modules.installed_imports(path)
+            yield (1 + done / len(paths)) / 2
 
     def tags(self) -> list[str]:
         self._catch_up()
@@ -92,11 +206,48 @@ class PythonIndex(Index):
         return [m.path for m in self._modules.loaded() if m.unread] if self._modules else []
 
     def _declaring_files(self) -> list[str]:
-        return self._action_files.paths()
+        return self._files(lambda hints: hints.registers or bool(hints.actions))
 
     def _parse(self, path: str) -> None:
         with bulk_work():
-            self._scanned().declared(path)
+            scan = self._scanned()
+            scan.declared(path)
+            scan.defined_by(each for each in scan.all_registrations(path) if each.name)
+
+    def _declares(self, path: str) -> bool:
+        self._catch_up()
+        if not path.endswith(".py"):
+            return False
+        is_followed = path in self._stamps
+        hints = (
+            self._hints.get(path) if is_followed else self._scanned().modules.summary(path).hints
+        )
+        return bool(hints and (hints.registers or hints.actions))
+
+    def _names_in(self, paths: list[str]) -> Iterator[tuple[str, str]]:
+        return ((path, name) for path in paths for name in self._scanned().action_names(path))
+
+    def _installed_files(self, asker: str) -> list[str]:
+        self._catch_up()
+        is_python = asker.endswith(".py")
+        if not (self._stamps or is_python or self.has_setting):
+            return []
+        with bulk_work():
+            return self._followed().installed_files(asker if is_python else None)
+
+    def _followed(self) -> Registries:
+        from flow_lsp.project.python_registries import Registries
+
+        self._catch_up()
+        if self._registries is None:
+            self._registries = Registries(
+                self._scanned(),
+                self._setting(),
+                lambda: list(self._stamps),
+                lambda: self._files(lambda hints: hints.registers),
+                lambda path: is_test_file(path, self._root),
+            )
+        return self._registries
 
     def _catch_up(self, most: int | None = None) -> bool:
         known = len(self._aliases)
@@ -110,7 +261,10 @@ class PythonIndex(Index):
         hints = hints_of(source)
         if any(imports_alias(source, *alias) for alias in self._aliases):
             hints = replace(hints or Hints(), actions={ANY_NAME})
-        mattered = self._hints.pop(path, None) is not None
+        before = self._hints.pop(path, None)
+        mattered = before is not None
+        if any(each and each.assigns_tags for each in (before, hints)):
+            self._forget_answers()
         if hints:
             self._hints[path] = hints
             self._aliases.update((alias, path) for alias in hints.aliases)
@@ -120,13 +274,17 @@ class PythonIndex(Index):
             self._tag_files.note(path, hints.tags)
             self._media_files.note(path, hints.media_tags)
             self._registrars.note(path, hints.unhandled)
-            self._forget_answers()
-        return self._forget_module(path) or hints is not None
+            self._forget_answers(only=path)
+        # Once imports have been followed, a new file may bring an installed package with it.
+        has_followed = self._registries is not None and self._registries.has_read_every_import
+        if has_followed:
+            self._forget_answers(only=path)
+        return self._forget_module(path) or hints is not None or has_followed
 
     def _forget_module(self, path: str) -> bool:
         known = self._modules is not None and self._modules.forget(path)
         if known:
-            self._forget_answers()
+            self._forget_answers(only=path)
         return known
 
     def _scanned(self) -> Scan:
@@ -143,41 +301,27 @@ class PythonIndex(Index):
     def _files(self, wanted: Callable[[Hints], bool]) -> list[str]:
         return sorted(path for path, hints in self._hints.items() if wanted(hints))
 
-    def _find_action(self, name: str) -> Signature | None:
-        if not (paths := self._action_files.paths_for(name)):
-            return None
+    def _is_runnable(self, name: str, counts: Callable[[str, bool], bool]) -> bool:
+        """False only if the action is registered, and nothing can give it a handler."""
         scan = self._scanned()
-        found = [action for path in paths for action in scan.declared(path).actions.get(name, ())]
-        if not found:
-            return scan.unread_action(name, paths)
-        action = merged(found, self._root)
-        confirm = action.confirm or self._is_registered_to_confirm(name)
-        return replace(action, runnable=self._is_runnable(name), confirm=confirm)
-
-    def _is_registered_to_confirm(self, name: str) -> bool:
-        scan, paths = self._scanned(), self._files(lambda hints: hints.confirms)
-        return any(r.confirm and r.name == name for p in paths for r in scan.registrations(p))
-
-    def _is_runnable(self, name: str) -> bool:
-        """False only if the action is registered, and nothing anywhere can give it a handler."""
-        scan, near = self._scanned(), self._registrars.paths_for(name)
+        near = [path for path in self._registrars.paths_for(name) if counts(path, False)]
         own = [r.handled for path in near for r in scan.registrations(path) if r.name == name]
         if not own or any(own):
             return True
-        registrars = self._files(lambda hints: hints.registers)
+        registrars = (p for p in self._files(lambda hints: hints.registers) if counts(p, True))
         everywhere = (found for path in registrars for found in scan.registrations(path))
         return any(found.handled and found.name in (name, None) for found in everywhere)
 
-    def _find_type(self, tag: str) -> Type | None:
+    def _find_type(self, tag: str, paths: list[str], media_paths: list[str]) -> Type | None:
         is_standard = tag in standard_catalogue().types
-        paths = self._tag_files.paths_for(tag)
         if not self._stamps or (is_standard and not paths):
             return None
         scan = self._scanned()
         if code := scan.tagged_classes(paths).get(tag) or scan.model_at(tag):
             return scan.host_type(tag, code)
-        if not is_standard and self._media_files.paths_for(tag):
-            files = [scan.declared(path).media_tags for path in self._action_files.paths()]
+        if not is_standard and media_paths:
+            declaring = dict.fromkeys([*media_paths, *self._action_files.paths()])
+            files = [scan.declared(path).media_tags for path in declaring]
             if given := [tags[tag] for tags in files if tag in tags]:
                 return scan.host_type(tag, next(filter(None, given), None))
         origin = scan.unread_mention(tag, paths)

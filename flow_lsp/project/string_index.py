@@ -1,5 +1,6 @@
 """The named flows in a project's strings, which a program may register as actions."""
 
+import re
 from collections.abc import Callable, Iterator
 
 from flow_lsp.base.lines import LineIndex
@@ -11,28 +12,31 @@ from flow_lsp.project.files import is_utf8
 from flow_lsp.project.index import Index
 from flow_lsp.project.texts import Texts
 from flow_lsp.schema.catalogue import Catalogue
-from flow_lsp.schema.signature import Signature, with_unknown_ports
-from flow_lsp.schema.standard import standard_catalogue
+from flow_lsp.schema.signature import Definition, Signature, with_unknown_ports
 
 
 class StringIndex(Index):
-    """Tests hold many flows of one name, so a clash is no finding: the ports are then unknown."""
+    """Tests hold many flows of one name, so a clash is no finding."""
 
     def __init__(self, texts: Texts, list_files: Callable[[], list[str]]) -> None:
         super().__init__(texts, list_files)
         self._sources: dict[str, bytes] = {}
         self._exports: dict[str, list[Signature]] = {}
-        self._declared: dict[str, dict[str, list[Signature]]] | None = None
+        self._declared: dict[str, list[Definition]] | None = None
 
-    def action(self, name: str, asker: str) -> Signature | None:
-        if name in standard_catalogue().actions:
-            return None
-        by_file = self._declarations().get(name, {})
-        found = by_file.get(asker) or [each for actions in by_file.values() for each in actions]
-        return with_unknown_ports(name) if len(found) > 1 else next(iter(found), None)
+    def definitions(self, name: str) -> list[Definition]:
+        return self._declarations().get(name, [])
 
-    def action_names(self, asker: str) -> list[str]:
-        return [name for name in self._declarations() if name not in standard_catalogue().actions]
+    def own_definitions(self, name: str, asker: str) -> list[Definition]:
+        """Those in one file. Most files have none, which their text tells."""
+        declaration = rb'(?:flow|FLOW)[ \t]+"?%b(?![\w$.-])' % re.escape(name.encode())
+        if not re.search(declaration, self._texts.read(asker)[1]):
+            return []
+        return [each for each in self.definitions(name) if each.path == asker]
+
+    def action_names(self) -> list[tuple[str, str]]:
+        """Each file with each name that it declares."""
+        return [(d.path, name) for name, found in self._declarations().items() for d in found]
 
     def _take(self, path: str, source: bytes) -> bool:
         kept = source if hints_in(source) and is_utf8(source) else None
@@ -52,14 +56,14 @@ class StringIndex(Index):
         if path in self._sources and path not in self._exports:
             self._exports[path] = list(_exported(self._sources[path], path))
 
-    def _declarations(self) -> dict[str, dict[str, list[Signature]]]:
+    def _declarations(self) -> dict[str, list[Definition]]:
         self._catch_up()
         if self._declared is None:
             self._declared = {}
             for path in self._declaring_files():
                 self._parse(path)
                 for action in self._exports[path]:
-                    self._declared.setdefault(action.name, {}).setdefault(path, []).append(action)
+                    self._declared.setdefault(action.name, []).append(Definition(path, action))
         return self._declared
 
 

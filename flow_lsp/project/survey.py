@@ -9,14 +9,16 @@ from msgspec.structs import replace
 
 from flow_lsp.base.span import Origin
 from flow_lsp.base.wording import listed, quoted
+from flow_lsp.discovery.merging import merged
 from flow_lsp.project.files import unreadable
 from flow_lsp.project.flow_index import FlowIndex
-from flow_lsp.project.index import IndexView
+from flow_lsp.project.nearness import is_test_file
 from flow_lsp.project.project import Project
 from flow_lsp.project.python_index import PythonIndex
 from flow_lsp.project.texts import Texts
 from flow_lsp.project.walk import FLOW_SUFFIX, PYTHON_SUFFIX, walk
 from flow_lsp.schema.catalogue import Catalogue
+from flow_lsp.schema.signature import Definition
 
 _SUFFIXES = (FLOW_SUFFIX, PYTHON_SUFFIX)
 
@@ -32,23 +34,35 @@ def survey(project: Project, paths: Sequence[Path] = ()) -> Survey:
     """Scan these files and folders, or without any the whole project."""
     files = _files(project, paths) if paths else project.flow_files() + project.python_files()
     root, texts = str(project.root), Texts()
-    python_index = PythonIndex(root, texts, lambda: [f for f in files if f.endswith(PYTHON_SUFFIX)])
-    flow_index = FlowIndex(texts, lambda: [f for f in files if f.endswith(FLOW_SUFFIX)])
-    python, flows = IndexView(python_index, ""), IndexView(flow_index, "")
+    flow_files, python_files = ([f for f in files if f.endswith(end)] for end in _SUFFIXES)
+    python = PythonIndex(root, texts, lambda: python_files, list if paths else project.registries)
+    flows = FlowIndex(texts, lambda: flow_files)
 
     def relative(origin: Origin) -> Origin:
         return replace(origin, file=_relative(origin.file, root))
 
-    usable_flows = (action for name in flows.actions if (action := flows.actions.get(name)))
-    found = Catalogue((*usable_flows, *python.actions.values()), python.types.values())
-    omissions = [
-        f"{quoted(name)} is left out, since {listed(relative(o).file for o in places)} declare it"
-        for name, places in flows.ambiguous.items()
-        if name not in found.actions
-    ]
+    def counted(found: list[Definition]) -> list[Definition]:
+        """Tests count only where they are named, and then give way."""
+        real = [each for each in found if not is_test_file(each.path, root)]
+        return real or (found if paths else [])
+
+    actions, omissions = [], []
+    for name in dict.fromkeys(name for _, name in python.action_names("") + flows.action_names("")):
+        declared = counted(python.definitions(name) or python.registered(name))
+        declared = python.configured(name, None) or declared
+        declared = declared or ([] if paths else python.installed(name, ""))
+        if declared := [each for each in declared if not each.is_opaque] or declared:
+            action = merged([each.action for each in declared])
+            actions.append(python.as_registered(action, lambda *_: True))
+        elif len(places := counted(flows.definitions(name, ""))) > 1:
+            declaring = listed(_relative(each.path, root) for each in places)
+            omissions.append(f"{quoted(name)} is left out, since {declaring} declare it")
+        else:
+            actions += (each.action for each in places)
+    found = Catalogue(actions, filter(None, map(python.host_type, python.tags())))
     omissions += (
         f"part of {quoted(_relative(path, root))} could not be parsed, and is left out"
-        for path in sorted(python_index.unparsed_files())
+        for path in sorted(python.unparsed_files())
     )
     return Survey(found.with_origins(relative), omissions)
 

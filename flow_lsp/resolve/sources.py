@@ -270,7 +270,8 @@ def _function(cx: Scope, written: nodes.FunctionCall) -> graph.Term:
             env.conflicting_definitions(name.text) or env.action(name.text)
         )
     else:
-        usable = signature.open_inputs or signature.open_outputs or bool(signature.as_function())
+        is_open = signature.open_inputs or signature.open_outputs
+        usable = is_open or signature.may_be_function or bool(signature.as_function())
     may_be_action = cx.stage is not None and len(arguments) == 1
     if may_be_action and not usable and signature is None:
         usable = _is_unchecked_action(cx, name)

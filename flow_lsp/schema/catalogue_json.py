@@ -121,7 +121,7 @@ def same_entry(a: object, b: object) -> bool:
 
 def _written(entry: object) -> object:
     if isinstance(entry, Signature):
-        return _write_action(entry), entry.unlisted
+        return _write_action(entry), entry.unlisted, entry.may_be_function
     return _write_host_type(entry) if isinstance(entry, Type) else entry
 
 

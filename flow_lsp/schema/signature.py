@@ -52,6 +52,8 @@ class Signature(Struct, eq=False, weakref=True):
     provenance: Provenance = Provenance.PROJECT
     origin: Origin | None = None
     span: Span | None = None
+    may_be_function: bool = False
+    """It stands for several candidates, one of which a stage can use as a function."""
     unlisted: bool = False
     """The project declares it, but the registries that its setting `actions` names lack it."""
 
@@ -82,6 +84,15 @@ class Signature(Struct, eq=False, weakref=True):
             dict(sorted(side.items())) for side in (self.inputs, self.outputs, self.headers)
         )
         return replace(self, inputs=inputs, outputs=outputs, headers=headers)
+
+
+class Definition(Struct, frozen=True):
+    """An action, and the file that declares or registers it."""
+
+    path: str
+    action: Signature
+    is_opaque: bool = False
+    """It is registered with a schema or a function that could not be read."""
 
 
 def by_name(ports: Iterable[PortSignature | None]) -> dict[str, PortSignature]:

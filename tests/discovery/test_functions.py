@@ -184,10 +184,3 @@ def test_what_only_running_can_tell_leaves_that_side_open(scan, declaration, is_
         {declaration}
     """)
     assert (env.action("f").open_inputs, env.action("f").open_outputs) == is_open
-
-
-def test_a_stand_in_for_a_standard_action_holds_only_in_the_tests(root, write):
-    write({"tests/test_it.py": "import a11\nFAKE = a11.ActionSchema('read_file')\n"})
-    projects = Projects()
-    assert "path" in projects.environment_for(root / "main.flow").action("read_file").inputs
-    assert not projects.environment_for(root / "tests/it.flow").action("read_file").inputs

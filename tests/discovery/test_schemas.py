@@ -171,12 +171,12 @@ def test_constants_of_another_module(scan, root, imports, prefix):
     assert env.action("act").inputs["p"].origin.file == str(root / "src/shop/names.py")
 
 
-def test_two_declarations_keep_only_what_they_agree_on(scan):
+def test_two_declarations_take_any_call_that_fits_either(scan):
     env = scan("""
         ActionSchema("act", inputs={"a": {"type": int, "required": True}, "b": {"type": int}})
         ActionSchema("act", inputs={"a": {"type": str}})
     """)
-    assert inputs(env) == ["a: any stream", "..."]
+    assert inputs(env) == ["a: any stream", "b: integer stream"]
 
 
 def test_a_stand_in_of_a_test_gives_way(scan):

@@ -15,12 +15,12 @@ def test_a_flow_in_a_string_is_an_action(root, write):
     assert list(projects.environment_for(root / "main.flow").action("greet").inputs) == ["b"]
 
 
-def test_of_several_the_own_file_wins_and_others_know_no_ports(root, write):
+def test_of_several_the_own_file_wins_and_others_may_mean_any(root, write):
     write({"a.py": program("twin"), "b.py": program("twin", "b")})
     projects = Projects()
     assert list(projects.environment_for(root / "b.py").action("twin").inputs) == ["b"]
     env = projects.environment_for(root / "main.flow")
-    assert env.action("twin").open_inputs and not env.conflicting_definitions("twin")
+    assert list(env.action("twin").inputs) == ["a", "b"] and not env.conflicting_definitions("twin")
 
 
 def test_every_other_action_wins_over_a_string(root, write):

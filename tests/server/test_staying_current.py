@@ -50,19 +50,19 @@ async def test_unsaved_text_counts_until_it_is_closed(editor, tmp_path, name, te
 
 async def test_a_file_that_comes_and_goes(editor, tmp_path):
     document = editor.open(tmp_path / "a.py", f'A = """{CALLER % "tidy()"}"""')
-    await document.comes_to_have()
+    await document.comes_to_have("name.unchecked-action")
     save(tmp_path / "new/library.flow", LIBRARY)
     await document.comes_to_have("name.unknown-port")
     assert await editor.symbols("tidy") == ["tidy"]
     (tmp_path / "new/library.flow").unlink()
-    await document.comes_to_have()
+    await document.comes_to_have("name.unchecked-action")
     assert await editor.symbols("tidy") == []
 
 
 async def test_the_configuration_is_that_of_flow_check(editor, tmp_path):
     save(tmp_path / "actions.json", catalogue("cup"))
     document = editor.open(tmp_path / "a.flow", CALLER % "brew()")
-    await document.comes_to_have()
+    await document.comes_to_have("name.unchecked-action")
     settings = '[tool.flow]\ncatalogues = ["actions.json"]\n'
     save(tmp_path / "pyproject.toml", f'{settings}severity = {{"name.unknown-port" = "warning"}}')
     await document.comes_to_have("name.unknown-port")
@@ -134,7 +134,7 @@ async def test_a_folder_that_is_replaced_is_still_watched(editor, tmp_path):
     (tmp_path / "lib/library.flow").unlink()
     (tmp_path / "lib").rmdir()
     (tmp_path / "lib").mkdir()
-    await document.comes_to_have()
+    await document.comes_to_have("name.unchecked-action")
     save(tmp_path / "lib/library.flow", LIBRARY)
     await document.comes_to_have("name.unknown-port")
 

@@ -1,0 +1,99 @@
+"""What a registry holds once a module has been imported, worked out without importing it."""
+
+import ast
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+from flow_lsp.discovery.modules import Modules
+from flow_lsp.discovery.registrations import Registration
+from flow_lsp.discovery.scan import Scan
+from flow_lsp.discovery.wiring import Gap
+
+
+class Reach:
+    """The files that importing one file imports. They are read only as far as a question needs."""
+
+    def __init__(
+        self, modules: Modules, entry: str, follows: Callable[[str], bool] = lambda _: True
+    ) -> None:
+        self._modules = modules
+        self._follows = follows
+        self._found = {entry: None}
+        self._pending = deque([entry])
+
+    def __contains__(self, path: str) -> bool:
+        while path not in self._found and self._pending:
+            self._read_one()
+        return path in self._found
+
+    def __iter__(self) -> Iterator[str]:
+        while self._pending:
+            self._read_one()
+        return iter(self._found)
+
+    def _read_one(self) -> None:
+        for path in self._modules.imported_by(self._pending.popleft()):
+            if path not in self._found:
+                self._found[path] = None
+                if self._follows(path):
+                    self._pending.append(path)
+
+
+class Contents:
+    """`roots` are registries as `Registry.node`. With None, what cannot be followed is in too."""
+
+    def __init__(
+        self,
+        scan: Scan,
+        entry: str,
+        roots: set[ast.AST | None],
+        plug_ins: Callable[[], list[str]] = list,
+    ) -> None:
+        """`plug_ins` gives the files that an import of a computed name may reach."""
+        self.entry = entry
+        self._scan = scan
+        self._roots = roots
+        self._plug_ins = plug_ins
+        self._reach = Reach(scan.modules, entry)
+
+    def direct(self, name: str, paths: list[str]) -> list[Registration]:
+        """The registrations in these files that go straight into a root, which is soon told."""
+        found = (each for path in paths for each in self._scan.registrations(path))
+        return [
+            each
+            for each in found
+            if each.name == name and each.registry and each.registry in self._roots
+            if each.path in self._reach
+        ]
+
+    @cached_property
+    def registrations(self) -> list[Registration]:
+        found = (each for path in self._files for each in self._scan.all_registrations(path))
+        return [each for each in found if each.registry in self._registries]
+
+    @cached_property
+    def gap(self) -> Gap | None:
+        gaps = (gap for path in self._files for gap in self._scan.gaps(path))
+        return next((gap for gap in gaps if gap.registry in self._registries), None)
+
+    @cached_property
+    def _files(self) -> list[str]:
+        summaries = {path: self._scan.modules.summary(path) for path in self._reach}
+        files = [self.entry, *(path for path in summaries if summaries[path].hints.registers)]
+        if any(summary.imports_by_name for summary in summaries.values()):
+            files += self._plug_ins()
+        return list(dict.fromkeys(files))
+
+    @cached_property
+    def _registries(self) -> set[ast.AST | None]:
+        parts: dict[ast.AST | None, list[ast.AST | None]] = {}
+        for path in self._files:
+            for whole, part in self._scan.wiring(path).includes:
+                parts.setdefault(whole, []).append(part)
+        found, pending = set(self._roots), list(self._roots)
+        while pending:
+            new = set(parts.get(pending.pop(), ())) - found
+            found |= new
+            pending += new
+        return found

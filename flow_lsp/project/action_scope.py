@@ -1,0 +1,217 @@
+"""Which definition an action's name means in one document: the one that its flows would get."""
+
+import os
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from flow_lsp.base.span import Origin
+from flow_lsp.discovery.merging import merged
+from flow_lsp.embedded import FLOW, MARKDOWN, language_of
+from flow_lsp.language.types import Type
+from flow_lsp.project.flow_index import FlowIndex
+from flow_lsp.project.nearness import (
+    is_conftest,
+    is_in_folder_of,
+    is_test_file,
+    is_test_module,
+    nearest_of,
+    shared_folders,
+)
+from flow_lsp.project.python_index import PythonIndex
+from flow_lsp.project.string_index import StringIndex
+from flow_lsp.schema.environment import Absence
+from flow_lsp.schema.signature import Definition, Signature
+from flow_lsp.schema.standard import standard_catalogue
+
+
+class Meaning(Struct, frozen=True):
+    """With no definition, the name is a standard action's or nothing's."""
+
+    definitions: list[Definition] = []
+    """Any of these may be the one that runs."""
+    conflict: tuple[Origin, ...] = ()
+    """Flows of several files that are equally near, so that a run takes none."""
+    is_unlisted: bool = False
+    may_be_standard: bool = False
+
+
+class ActionScope:
+    """The actions and types of a project as the document at `asker` sees them."""
+
+    def __init__(
+        self, root: str, asker: str, python: PythonIndex, flows: FlowIndex, strings: StringIndex
+    ) -> None:
+        self._root = root
+        self._asker = asker
+        self._python = python
+        self._flows = flows
+        self._strings = strings
+        self._language = language_of(asker) or FLOW
+        self._is_python = self._language == "python"
+        self._is_in_program = self._language not in (FLOW, MARKDOWN)
+        self._is_test = self._is_test_file(asker)
+
+    def meaning(self, name: str) -> Meaning:
+        python, asker = self._python, self._asker
+        own = python.own_definitions(name, asker) if self._is_python else []
+        # What one test registers for itself is not what the flows of the next one get.
+        if own and (not self._is_test or python.is_set_at_import(name, asker)):
+            return Meaning(own)
+        declared = [each for each in python.definitions(name) if not own or each.path != asker]
+        imported = self._imported(name, declared) if self._is_python else []
+        if imported and not own:
+            return Meaning(imported)
+        found = Meaning(imported) if imported else self._by_setting_or_folder(name, declared)
+        is_standard = name in standard_catalogue().actions
+        others = own or [each for each in declared if self._may_stand_in(each.path)]
+        if self._is_in_program and found.definitions and not is_standard:
+            others = [*others, *self._strings.own_definitions(name, asker)]
+        if others:
+            may_be_standard = found.may_be_standard or (is_standard and not found.definitions)
+            definitions = [*nearest_of(others, asker), *found.definitions]
+            return Meaning(definitions, may_be_standard=may_be_standard)
+        return found if found.definitions or found.conflict or is_standard else self._sought(name)
+
+    def signature(self, name: str, meaning: Meaning) -> Signature | None:
+        # A schema that is both declared and registered is one candidate.
+        distinct = {
+            (each.action.origin, *each.action.inputs, *each.action.outputs): each.action
+            for each in meaning.definitions
+        }
+        if not (actions := list(distinct.values())):
+            return None
+        if meaning.may_be_standard:
+            actions.append(standard_catalogue().actions[name])
+        action = merged(actions)
+        if any(each.path.endswith(".py") for each in meaning.definitions):
+            action = self._python.as_registered(action, self._counts_as_registrar)
+        return replace(action, unlisted=True) if meaning.is_unlisted else action
+
+    def action_names(self) -> list[str]:
+        """The names that `meaning` finds, and a few standard ones that it leaves alone."""
+        declared = [*self._python.action_names(self._asker), *self._flows.action_names(self._asker)]
+        declared += self._strings.action_names()
+        visible = (name for path, name in declared if self._is_visible(path))
+        return list(dict.fromkeys(visible))
+
+    def absence(self, name: str) -> Absence:
+        python, asker = self._python, self._asker
+        hidden = [*python.definitions(name), *self._flows.definitions(name, asker)]
+        hidden += self._strings.definitions(name)
+        gap = python.first_gap(asker, self._is_visible, by_setting=self._follows_setting)
+        if self._is_in_program and not self._is_python:
+            reason = "the program around the flow may have it, and only Python is searched"
+            return Absence(reason, is_declared=bool(hidden))
+        has_actions = python.has_setting or any(
+            self._is_visible(path) for path, _ in python.action_names(asker)
+        )
+        if hidden:
+            reason = f"only {self._shown(hidden[0].path)} declares it, and that is a test"
+            is_certain = has_actions and not (gap or self._is_test)
+            return Absence(reason, is_certain, may_be_registered=not is_certain, is_declared=True)
+        if gap:
+            line = f":{gap.origin.line}" if gap.origin.line else ""
+            return Absence(
+                f"{self._shown(gap.origin.file)}{line} {gap.cause}", may_be_registered=True
+            )
+        if not has_actions:
+            return Absence("the project has no actions in Python, and no catalogue")
+        return Absence(is_certain=True)
+
+    def host_type(self, tag: str) -> Type | None:
+        return self._python.host_type(tag, self._distance)
+
+    def tags(self) -> list[str]:
+        return self._python.tags()
+
+    def _imported(self, name: str, declared: list[Definition]) -> list[Definition]:
+        """What a Python module gets from the registries and the tests that it imports."""
+        origins = {each.action.origin for each in declared}
+        tests = [each for each in declared if self._is_test_file(each.path)]
+        is_disputed = len(origins) > 1 or tests or name in standard_catalogue().actions
+        if not declared or not (is_disputed or self._python.has_setting):
+            return []
+        imported = self._python.in_registries_of(self._asker, name)
+        return imported or _readable([each for each in tests if self._imports(each.path)])
+
+    def _by_setting_or_folder(self, name: str, declared: list[Definition]) -> Meaning:
+        python, asker = self._python, self._asker
+        is_standard = name in standard_catalogue().actions
+        declared = [each for each in declared if not self._is_test_file(each.path)]
+        if configured := python.configured(name, declared):
+            return Meaning(configured)
+        if is_standard:
+            declared = [each for each in declared if is_in_folder_of(each.path, asker)]
+        nearest = _readable(nearest_of(declared, asker))
+        is_unlisted = bool(nearest) and self._follows_setting and python.is_setting_read()
+        if nearest and not is_unlisted and is_in_folder_of(asker, nearest[0].path):
+            return Meaning(nearest)  # No flow can be nearer.
+        flows = [
+            each
+            for each in self._flows.definitions(name, asker)
+            if self._is_visible(each.path)
+            and (not is_standard or is_in_folder_of(each.path, asker))
+        ]
+        if (flows := nearest_of(flows, asker)) and (
+            is_unlisted
+            or not nearest
+            or self._distance(flows[0].path) < self._distance(nearest[0].path)
+        ):
+            places = tuple(each.action.origin for each in flows if each.action.origin)
+            return Meaning(conflict=places) if len(flows) > 1 else Meaning(flows)
+        if is_unlisted and is_standard:
+            return Meaning(nearest, may_be_standard=True)
+        return Meaning(nearest, is_unlisted=is_unlisted)
+
+    def _sought(self, name: str) -> Meaning:
+        """A name that no text plainly has. This reads every registration and every import."""
+        python, asker = self._python, self._asker
+        strings = [each for each in self._strings.definitions(name) if self._is_visible(each.path)]
+        if found := [each for each in strings if each.path == asker] or nearest_of(strings, asker):
+            return Meaning(found)
+        if found := python.configured(name, None):
+            return Meaning(found)
+        registered = [each for each in python.registered(name) if self._is_visible(each.path)]
+        found = _readable(nearest_of(registered, asker)) or python.installed(name, asker)
+        is_unlisted = bool(found) and self._follows_setting and python.is_setting_read()
+        return Meaning(found or python.unparsed(name, self._is_visible), is_unlisted=is_unlisted)
+
+    @property
+    def _follows_setting(self) -> bool:
+        """Whether the setting tells all. A program or a test may have a registry of its own."""
+        return self._python.has_setting and not (self._is_in_program or self._is_test)
+
+    def _is_visible(self, path: str) -> bool:
+        if path == self._asker or not self._is_test_file(path) or self._may_stand_in(path):
+            return True
+        return self._is_test if language_of(path) == FLOW else self._imports(path)
+
+    def _may_stand_in(self, path: str) -> bool:
+        """A test may get a `conftest.py`'s actions, and a test's flow file a helper module's."""
+        if not (self._is_test and path.endswith(".py") and self._is_test_file(path)):
+            return False
+        is_helper = not (self._is_in_program or is_test_module(path))
+        return (is_helper or is_conftest(path)) and is_in_folder_of(path, self._asker)
+
+    def _imports(self, test_file: str) -> bool:
+        return self._is_python and self._python.imports_test(self._asker, test_file)
+
+    def _counts_as_registrar(self, path: str, gives_handler: bool) -> bool:
+        """Any test may supply a handler to another, but its lack of one says nothing."""
+        return (gives_handler and self._is_test) or self._is_visible(path)
+
+    def _distance(self, path: str) -> tuple[bool, bool, int]:
+        is_foreign = path != self._asker
+        return is_foreign, not self._is_visible(path), -shared_folders(path, self._asker)
+
+    def _is_test_file(self, path: str) -> bool:
+        return is_test_file(path, self._root)
+
+    def _shown(self, path: str) -> str:
+        return path.removeprefix(os.path.join(self._root, ""))
+
+
+def _readable(found: list[Definition]) -> list[Definition]:
+    """A registration that cannot be read most likely registers the schema declared beside it."""
+    return [each for each in found if not each.is_opaque] or found

@@ -1,0 +1,49 @@
+"""How the place of a definition relates to the place of the document that asks for it."""
+
+import os
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Protocol, TypeVar
+
+_TEST_FOLDER = re.compile(r"(?:^|[\\/])(?:tests?|__tests__)[\\/]")
+_TEST_MODULE = re.compile(r"(?:^|[\\/])test_[^\\/]*\.py$|_test\.py$|\.(?:test|spec)\.[cm]?[jt]sx?$")
+_CONFTEST = "conftest.py"
+
+
+class _Placed(Protocol):
+    @property
+    def path(self) -> str: ...
+
+
+_Found = TypeVar("_Found", bound=_Placed)
+
+
+def is_test_file(path: str, root: str) -> bool:
+    path = path.removeprefix(os.path.join(root, ""))
+    return bool(_TEST_FOLDER.search(path) or _TEST_MODULE.search(path)) or is_conftest(path)
+
+
+def is_test_module(path: str) -> bool:
+    """Whether it holds tests itself, and is not just a helper of theirs."""
+    return _TEST_MODULE.search(path) is not None
+
+
+def is_conftest(path: str) -> bool:
+    return os.path.basename(path) == _CONFTEST
+
+
+def is_in_folder_of(path: str, asker: str) -> bool:
+    """Whether `asker` is in or below the folder of `path`."""
+    return asker.startswith(os.path.join(os.path.dirname(path), ""))
+
+
+def shared_folders(path: str, asker: str) -> int:
+    folders = [os.path.dirname(each).split(os.sep) for each in (path, asker)]
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(*folders, strict=False)))
+
+
+def nearest_of(found: Sequence[_Found], asker: str) -> list[_Found]:
+    """Those that share the longest folder path with `asker`."""
+    most = max((shared_folders(each.path, asker) for each in found), default=0)
+    return [each for each in found if shared_folders(each.path, asker) == most]

@@ -1,0 +1,118 @@
+"""Follows a project's imports and registries. It holds for one state of the project's files."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from flow_lsp.base.span import Origin
+from flow_lsp.base.wording import quoted
+from flow_lsp.discovery.contents import Contents, Reach
+from flow_lsp.discovery.registrations import Registration
+from flow_lsp.discovery.scan import Scan
+from flow_lsp.discovery.wiring import Gap
+from flow_lsp.project.configured_registries import ConfiguredRegistry
+from flow_lsp.schema.signature import Definition
+
+
+class Registries:
+    def __init__(
+        self,
+        scan: Scan,
+        setting: Sequence[ConfiguredRegistry],
+        all_files: Callable[[], list[str]],
+        registrars: Callable[[], list[str]],
+        is_test: Callable[[str], bool],
+    ) -> None:
+        self._scan = scan
+        self._modules = scan.modules
+        self._setting = setting
+        self._all_files = all_files
+        self._registrars = registrars
+        self._is_test = is_test
+        self._used_by: dict[str, Contents | None] = {}
+        self._tests_of: dict[str, Reach] = {}
+        self._installed: dict[str | None, list[str]] = {}
+
+    @property
+    def has_read_every_import(self) -> bool:
+        return bool(self._installed)
+
+    def configured(self, name: str, declared: list[Definition] | None) -> list[Definition]:
+        """What the setting's registries have. `declared` is what the project's text shows."""
+        for _, contents in reversed(self._configured):
+            if contents is None or (declared == [] and not self._imports_installed(contents.entry)):
+                continue
+            found: list[Registration] = []
+            if declared and len({each.action.origin for each in declared}) == 1:
+                found = contents.direct(name, list(dict.fromkeys(each.path for each in declared)))
+            if found := found or [each for each in contents.registrations if each.name == name]:
+                return self._defined_by(found)
+        return []
+
+    def gap_of_setting(self) -> Gap | None:
+        for registry, contents in self._configured:
+            if contents is None:
+                cause = f"makes {quoted(registry.reference)} in a way that could not be followed"
+                return Gap(Origin(registry.path, 0), cause)
+            if contents.gap:
+                return contents.gap
+        return None
+
+    def in_registries_of(self, path: str, name: str) -> list[Definition]:
+        """What the registries have that a module imports, fills or hands to a flow."""
+        if path not in self._used_by:
+            roots = self._scan.wiring(path).used
+            self._used_by[path] = Contents(self._scan, path, {*roots}) if roots else None
+        contents = self._used_by[path]
+        found = contents.registrations if contents else []
+        return self._defined_by([each for each in found if each.name == name])
+
+    def imports_test(self, path: str, test_file: str) -> bool:
+        if path not in self._tests_of:
+            self._tests_of[path] = Reach(self._modules, path, self._is_test)
+        return test_file in self._tests_of[path]
+
+    def installed_files(self, asker: str | None) -> list[str]:
+        """The files that may declare actions, in the installed packages that are imported."""
+        if None not in self._installed:
+            importers = [path for path in self._all_files() if not self._is_test(path)]
+            importers += (registry.path for registry in self._setting)
+            outside = {registry.path for registry in self._setting}.difference(self._all_files())
+            self._installed[None] = self._declaring(importers, outside)
+        if asker and asker not in self._installed:
+            self._installed[asker] = self._declaring([asker], set())
+        return list(dict.fromkeys(self._installed[None] + self._installed[asker]))
+
+    def _declaring(self, importers: list[str], entries: set[str]) -> list[str]:
+        entries = entries.union(*map(self._modules.installed_imports, importers))
+        files = {path for entry in entries for path in Reach(self._modules, entry)}
+        hints = {
+            path: self._modules.summary(path).hints for path in files.difference(self._all_files())
+        }
+        return sorted(path for path, found in hints.items() if found.registers or found.actions)
+
+    @cached_property
+    def _configured(self) -> list[tuple[ConfiguredRegistry, Contents | None]]:
+        def plug_ins() -> list[str]:
+            return [path for path in self._registrars() if not self._is_test(path)]
+
+        found: list[tuple[ConfiguredRegistry, Contents | None]] = []
+        for each in self._setting:
+            root = self._scan.registry_named(each.path, each.name)
+            contents = Contents(self._scan, each.path, {root, None}, plug_ins) if root else None
+            found.append((each, contents))
+        return found
+
+    def _imports_installed(self, entry: str) -> bool:
+        """Whether a registry may have actions that no file of the project shows."""
+        return bool(self._modules.installed_imports(entry)) or entry not in self._all_files()
+
+    def _defined_by(self, found: list[Registration]) -> list[Definition]:
+        """In the place of a schema that could not be read comes one that is declared beside it."""
+        definitions = []
+        for each in self._scan.defined_by(found):
+            declared = self._scan.declared(each.path).actions if each.is_opaque else {}
+            beside = [
+                Definition(each.path, action) for action in declared.get(each.action.name, ())
+            ]
+            definitions += beside or [each]
+        return definitions
