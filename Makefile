@@ -8,11 +8,14 @@ A11_FLOW ?= a11-flow
 RUNNABLE := $(VENV)/.runnable
 INSTALLED := $(VENV)/.installed
 BUILD_INPUTS := pyproject.toml setup.py grammar/binding.c $(wildcard grammar/src/*.[ch])
-PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+PYTEST_FLAGS := -q -n auto --maxprocesses 4 --dist loadfile
+LOWEST := $(VENV)/lowest
+PIN_LOWEST := $(BIN)/uv pip compile -q pyproject.toml --python $(LOWEST) --resolution lowest-direct
 NEED_PROGRAMS := browser editors fuzz/test_scanner.py install models remote/nats
+USE_PYDANTIC := builders chat discovery runtime schema
 DEMO := examples/best-price.flow --actions examples.shop:registry --input item=kettle
 
-.PHONY: demo test test-all test-browser test-install test-scanner lint docs grammar bench
+.PHONY: demo test test-all test-browser test-install test-lowest test-scanner lint docs grammar bench
 
 demo: $(RUNNABLE)
 	@echo "$$ flow-check examples/"
@@ -21,7 +24,18 @@ demo: $(RUNNABLE)
 	@$(BIN)/flow run $(DEMO)
 
 test: $(INSTALLED)
-	$(PYTEST) $(addprefix --ignore tests/,$(NEED_PROGRAMS))
+	$(BIN)/pytest $(PYTEST_FLAGS) $(addprefix --ignore tests/,$(NEED_PROGRAMS))
+
+# uv reads the lower bounds from pyproject.toml. Some extras need a later pydantic and jsonschema
+# than the core does, so the core's tests run a second time, on its own bounds.
+test-lowest: $(INSTALLED)
+	$(BIN)/uv venv -q --clear --python $(BIN)/python $(LOWEST)
+	$(PIN_LOWEST) --extra a11 --extra all -o $(LOWEST)/all.txt
+	$(BIN)/uv pip install -q --python $(LOWEST) -c $(LOWEST)/all.txt -e ".[test]"
+	$(LOWEST)/bin/pytest $(PYTEST_FLAGS) $(addprefix --ignore tests/,$(NEED_PROGRAMS))
+	$(PIN_LOWEST) -o $(LOWEST)/core.txt
+	$(BIN)/uv pip install -q --python $(LOWEST) -r $(LOWEST)/core.txt
+	$(LOWEST)/bin/pytest $(PYTEST_FLAGS) $(addprefix tests/,$(USE_PYDANTIC))
 
 test-all: test-scanner test-install test-editors test-browser test-nats test-models
 
