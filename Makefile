@@ -13,6 +13,7 @@ LOWEST := $(VENV)/lowest
 PIN_LOWEST := $(BIN)/uv pip compile -q pyproject.toml --python $(LOWEST) --resolution lowest-direct
 NEED_PROGRAMS := browser editors fuzz/test_scanner.py install models remote/nats
 USE_PYDANTIC := builders chat discovery runtime schema
+NEEDS_A11 := tests/schema/test_standard.py
 DEMO := examples/best-price.flow --actions examples.shop:registry --input item=kettle
 
 .PHONY: demo test test-all test-browser test-install test-lowest test-scanner lint docs grammar bench
@@ -35,7 +36,7 @@ test-lowest: $(INSTALLED)
 	$(LOWEST)/bin/pytest $(PYTEST_FLAGS) $(addprefix --ignore tests/,$(NEED_PROGRAMS))
 	$(PIN_LOWEST) -o $(LOWEST)/core.txt
 	$(BIN)/uv pip install -q --python $(LOWEST) -r $(LOWEST)/core.txt
-	$(LOWEST)/bin/pytest $(PYTEST_FLAGS) $(addprefix tests/,$(USE_PYDANTIC))
+	$(LOWEST)/bin/pytest $(PYTEST_FLAGS) $(addprefix tests/,$(USE_PYDANTIC)) --ignore $(NEEDS_A11)
 
 test-all: test-scanner test-install test-editors test-browser test-nats test-models
 

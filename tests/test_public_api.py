@@ -31,7 +31,7 @@ def of_value(path, value):
     ours = [cls for cls in value.__mro__ if cls.__module__.startswith("flow_lsp")]
     yield from of_value(path, value.__init__)
     for name in {name for cls in ours for name in (*vars(cls), *inspect.get_annotations(cls))}:
-        if not name.startswith(("_", "model_config")):
+        if not name.startswith(("_", "model_config", "model_post_init")):
             yield f"{path}.{name}"
             yield from of_value(f"{path}.{name}", getattr(value, name, None))
 

@@ -92,7 +92,7 @@ def _is_of_kind(content: mmap.mmap, kind: Kind) -> bool:
     if kind.json_format and head.startswith(b"{"):
         try:
             tagged = msgspec.json.decode(content[content.find(b"{") :], type=_Tagged)
-        except (ValueError, msgspec.DecodeError, RecursionError):
+        except (ValueError, RecursionError):
             return False
         return tagged.format == kind.json_format
     return False
