@@ -110,9 +110,10 @@ class ActionContext:
         channel = self._action[port].channel
         return port not in self._omitted and bool(channel.holders or channel.cursors)
 
-    def had_readers(self, port: str) -> bool:
-        """Whether the caller reads an output at all, though its readers may have finished."""
-        return port not in self._omitted and self._action[port].channel.had_readers
+    def had_readers(self, *ports: str) -> bool:
+        """Whether the caller reads any of these outputs, though its readers may have finished."""
+        given = self._action.schema.outputs.keys() - self._omitted
+        return any(port in given and self._action[port].channel.had_readers for port in ports)
 
     def mark_incomplete(self, reason: str, *ports: str) -> None:
         """Keep these outputs, and what is made from them, from replacing a file."""

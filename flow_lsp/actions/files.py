@@ -3,7 +3,6 @@
 import os
 import re
 import stat
-from collections.abc import Callable
 from contextlib import AbstractContextManager, aclosing
 
 from flow_lsp.actions.context import ActionContext
@@ -50,15 +49,10 @@ async def write_file(call: ActionContext) -> None:
     quota = Quota(options.max_bytes, "max_bytes", "the content")
     with os_errors("write", path):
         replaces = os.path.isfile(path) and not options.append
-
-        def require_whole_content() -> None:
-            if replaces and (reason := call.incomplete("content")):
-                message = f"{quoted_path(path)} cannot be replaced by incomplete content: {reason}"
-                raise failure(StatusCode.FAILED_PRECONDITION, message)
-
         with _destination(call.permissions, path, options) as descriptor:
-            await _write_content(call, descriptor, options, quota, require_whole_content)
-            if options.sync and stat.S_ISREG(os.fstat(descriptor).st_mode):
+            await _write_content(call, descriptor, options, quota, path if replaces else None)
+            # Without a sync, a crash can leave a replaced file with neither content.
+            if (options.sync or replaces) and stat.S_ISREG(os.fstat(descriptor).st_mode):
                 await in_thread(os.fsync, descriptor)
         status = lstat_or_none(path)
     await call.finish("resolved", path)
@@ -71,13 +65,19 @@ async def _write_content(
     descriptor: int,
     options: WriteOptions,
     quota: Quota,
-    check: Callable[[], None],
+    old_path: str | None,
 ) -> None:
+    """`old_path` names the file that the content replaces, if it replaces one."""
     has_content = os.fstat(descriptor).st_size > 0
-    encoder = ValueEncoder("content", options.charset, appending=options.append and has_content)
+    encoder = ValueEncoder(
+        "content",
+        options.charset,
+        appending=options.append and has_content,
+        takes_null=not old_path,
+    )
     async with aclosing(call.chunks("content", encoder)) as chunks:
         chunk = await anext(chunks, b"")
-        check()
+        _require_whole_content(call, old_path)
         # With `atomic: false`, the old content stays for as long as there is no new content.
         if has_content and not options.append:
             os.ftruncate(descriptor, 0)
@@ -85,7 +85,13 @@ async def _write_content(
             quota.spend(len(chunk))
             await write_all(descriptor, chunk)
             chunk = await anext(chunks, b"")
-    check()
+    _require_whole_content(call, old_path)
+
+
+def _require_whole_content(call: ActionContext, old_path: str | None) -> None:
+    if old_path and (reason := call.incomplete("content")):
+        message = f"{quoted_path(old_path)} cannot be replaced by incomplete content: {reason}"
+        raise failure(StatusCode.FAILED_PRECONDITION, message)
 
 
 def _destination(

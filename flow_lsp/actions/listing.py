@@ -44,6 +44,7 @@ async def list_directory(call: ActionContext) -> None:
             if not _is_selected(record, options):
                 continue
             if truncated := 0 < options.max_entries == count:
+                call.mark_incomplete("the listing was truncated", "entries", "count")
                 break
             count += 1
             await call.put("entries", [record])

@@ -74,7 +74,7 @@ class _Supervisor:
         self._options = options
         self._bytes = Quota(options.max_output_bytes, "max_output_bytes", "the program's output")
         self._lines = LineQuota(options.max_output_lines) if options.max_output_lines else None
-        self._is_status_read = call.had_readers("exit_code") or call.had_readers("signal")
+        self._is_status_read = call.had_readers("exit_code", "signal")
         self._truncated = False
         self._must_stop = asyncio.Event()
 

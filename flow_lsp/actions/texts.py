@@ -102,8 +102,10 @@ class _TextBuffer:
 class ValueEncoder:
     """Encodes a port's values: bytes unchanged, text in a charset, and the rest as JSON."""
 
-    def __init__(self, port: str, charset: str = UTF8, *, appending: bool = False) -> None:
-        self._port, self._charset = port, charset
+    def __init__(
+        self, port: str, charset: str = UTF8, *, appending: bool = False, takes_null: bool = True
+    ) -> None:
+        self._port, self._charset, self._takes_null = port, charset, takes_null
         self._encoder = codecs.getincrementalencoder(charset)()
         self._has_text = False
         if appending:
@@ -112,6 +114,8 @@ class ValueEncoder:
     def encode(self, value: Value) -> bytes:
         if type(value) is not str:
             content = normalize(value)
+            if content is None and not self._takes_null:
+                raise invalid(f"`{self._port}` has null, which cannot replace a file")
             if isinstance(content, bytes | Chunk):
                 return content if isinstance(content, bytes) else content.data
             value = content if isinstance(content, str) else to_chunk(value).data.decode()

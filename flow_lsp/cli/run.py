@@ -219,4 +219,4 @@ async def _print_at_the_end(running: FlowRun, *, is_program: bool) -> int:
 
 
 async def _print(text: str) -> None:
-    await print_bytes(text.encode(errors="replace"))
+    await print_bytes(text.encode(errors="backslashreplace"))  # JSON's escape for a surrogate.

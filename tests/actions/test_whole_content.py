@@ -33,6 +33,12 @@ SOURCES = {
         "echo new",
         "printf 'a\\nb\\n'",
     ),
+    "listing": (
+        'l = run list_directory(path: ".", options: {match: script, max_entries: 1})\n'
+        'l.entries | map "new" -> s',
+        "good",
+        "*",
+    ),
     "try pipe": (
         'm = node()\nif script == "good" { "new" -> m } else { abort m data_loss "cut" }\n'
         "try m -> s",
@@ -113,3 +119,9 @@ async def test_a_failure_in_one_pass_leaves_the_others_alone(host, root):
         "",
     )
     assert (root / "kept").read_text() == "new\n"
+
+
+async def test_a_missing_value_replaces_no_file(host, root):
+    with fails("INVALID_ARGUMENT", "`content` has null"):
+        await run(host, "script | json | map it.text -> s\nrun save(s: s)", '{"Text": "new"}')
+    assert (root / "kept").read_text() == "old"

@@ -16,9 +16,9 @@ from flow_lsp.actions.quotas import Quota
 from flow_lsp.actions.web.addresses import allowed_addresses
 from flow_lsp.actions.web.inputs import (
     body_quota,
+    check_status,
     headers_to_send,
     in_time,
-    mark_error_page,
     quoted_url,
     too_many_redirects,
     url_of,
@@ -127,7 +127,7 @@ class _PageLoad:
             raise too_many_redirects(self._url, options)
         if (response := await self._navigations[-1].response()) is None:
             raise playwright.Error(self._navigations[-1].failure or "there was no response")
-        mark_error_page(call, response.status, "html", "text", "image")
+        check_status(call, response.status, "html", "text", "image")
         await call.finish("status_code", response.status)
         await call.finish("ok", response.status < 400)
         await call.finish("headers", await response.all_headers())

@@ -11,7 +11,7 @@ from flow_lsp.actions.option_values import read_charset
 from flow_lsp.actions.options import UTF8, FetchOptions, RequestOptions
 from flow_lsp.actions.texts import TextDecoder
 from flow_lsp.actions.web.client import require_whole_body, watch_trailers
-from flow_lsp.actions.web.inputs import body_quota, joined, mark_error_page, quoted_url
+from flow_lsp.actions.web.inputs import body_quota, check_status, joined, quoted_url
 from flow_lsp.actions.web.items import item_reader, json_in
 from flow_lsp.actions.web.sender import RequestSender
 
@@ -20,7 +20,7 @@ async def web_fetch(call: ActionContext) -> None:
     options = await call.options(FetchOptions)
     async with RequestSender(call, options).opened() as response:
         await _write_head(call, response)
-        mark_error_page(call, response.status_code, "body", "text", "json", "items")
+        check_status(call, response.status_code, "body", "text", "json", "items")
         await call.finish("ok", response.status_code < 400)
         subject = f"the body of {quoted_url(response.url)}"
         media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
@@ -71,7 +71,7 @@ async def make_http_request(call: ActionContext) -> None:
     async with sender.opened() as response:
         await call.put("redirects", sender.redirects)
         await call.finish("redirects")
-        mark_error_page(call, response.status_code, "body")
+        check_status(call, response.status_code, "body")
         await _write_head(call, response)
         await call.put("fields", [list(field) for field in response.headers.multi_items()])
         await call.finish("fields")

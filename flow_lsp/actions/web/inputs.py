@@ -17,16 +17,31 @@ from flow_lsp.runtime.values.conversions import text
 
 TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 _BREAKS_A_HEADER = re.compile(rb"[\0\n\v\f\r]")
+_CODES = {
+    401: StatusCode.UNAUTHENTICATED,
+    403: StatusCode.PERMISSION_DENIED,
+    404: StatusCode.NOT_FOUND,
+    429: StatusCode.RESOURCE_EXHAUSTED,
+}
 
 
 def body_quota(options: WebOptions) -> Quota:
     return Quota(options.max_body_bytes, "max_body_bytes", "the body", StatusCode.OUT_OF_RANGE)
 
 
-def mark_error_page(call: ActionContext, status_code: int, *ports: str) -> None:
-    """An error page is not the content that was asked for, so it must not replace a file."""
-    if status_code >= 400:
-        call.mark_incomplete(f"the server answered with status {status_code}", *ports)
+def check_status(call: ActionContext, status_code: int, *ports: str) -> None:
+    """An error page is not the content that was asked for, though `ports` would give it as such.
+
+    So it fails a caller that does not look at the status, and never replaces a file.
+    """
+    if status_code < 400:
+        return
+    reason = f"the server answered with status {status_code}"
+    call.mark_incomplete(reason, *ports)
+    if not call.had_readers("ok", "status_code"):
+        usual = StatusCode.FAILED_PRECONDITION if status_code < 500 else StatusCode.UNAVAILABLE
+        code = _CODES.get(status_code, usual)
+        raise failure(code, f"{reason}; read `status_code` to handle that")
 
 
 def too_many_redirects(url: httpx2.URL, options: WebOptions) -> StatusException:

@@ -287,9 +287,27 @@ def test_the_end_of_the_event_loop_logs_nothing(host, site, caplog):
 
 async def test_an_error_page_replaces_no_file(root, site):
     registry = Host(root, allow_write=True, allow_net=True, allow_local_net=True).registry
-    steps = 'page = run web-fetch(url: url)\n run write_file(path: "kept", content: page.body)'
+    steps = "page = run web-fetch(url: url)\n page.ok -> _\n"
+    steps += 'run write_file(path: "kept", content: page.body)'
     save = flow.loads(f"flow f {{ in url: string\n {steps} }}")["f"]
     await save.invoke({"url": site.url(body="data")}, registry=registry)
     with fails("FAILED_PRECONDITION", "status 503"):
         await save.invoke({"url": site.url(body="busy", status=503)}, registry=registry)
     assert (root / "kept").read_text() == "data"
+
+
+@pytest.mark.parametrize("action", ["web-fetch", "make_http_request"])
+@pytest.mark.parametrize(
+    ("status", "code"), [(400, "FAILED_PRECONDITION"), (404, "NOT_FOUND"), (503, "UNAVAILABLE")]
+)
+async def test_an_error_page_fails_unless_its_status_is_read(host, site, action, status, code):
+    async def read(port):
+        steps = f"page = run {action}(url: url)\n page.{port} -> o"
+        plan = flow.loads(f"flow f {{ in url: string\n out o: any\n {steps} }}")["f"]
+        return await plan.invoke(
+            {"url": site.url(body="no", status=status)}, registry=host.registry
+        )
+
+    with fails(code, f"status {status}"):
+        await read("body | count")
+    assert await read("status_code") == {"o": status}
