@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from flow_lsp.base.errors import InputError
+from flow_lsp.base.status import StatusException
 from flow_lsp.base.wording import listed
 from flow_lsp.project.config import split_reference
 from flow_lsp.schema.catalogue import Catalogue
@@ -44,9 +45,15 @@ def import_registry(reference: str, root: Path, folders: Sequence[str] = ()) -> 
         cause = " ".join(f"{type(error).__name__}: {error}".split())
         raise InputError(f"{reference}: cannot import: {cause}") from error
     if not name:
-        return _only_registry(imported, reference)
+        found = _only_registry(imported, reference)
     if isinstance(found, type) or not _is_registry(found):
         raise InputError(f"{reference}: it is a `{type(found).__name__}`, not an action registry")
+    try:
+        with redirect_stdout(sys.stderr):
+            for action in found.list_registered_actions():
+                found.get_schema(action)  # Postponed annotations are read only now.
+    except StatusException as error:
+        raise InputError(f"{reference}: {error.status.message}") from None
     return found
 
 

@@ -14,8 +14,9 @@ from flow_lsp.base.status import Status, StatusException, invalid
 from flow_lsp.language.constants import Duration, Value
 from flow_lsp.remote.protocol.frames import Failure, ProtocolError, encode
 from flow_lsp.runtime.failures import FlowFailure
-from flow_lsp.runtime.values.hosts import UNTAGGED, Tagged, is_model, normalize
+from flow_lsp.runtime.values.hosts import UNTAGGED, Tagged, normalize
 from flow_lsp.runtime.values.kinds import Chunk, Instant
+from flow_lsp.runtime.values.models import built, has_serializers, is_model
 from flow_lsp.runtime.values.sizes import deep_normalize, too_deep, with_text_keys
 from flow_lsp.schema.python_types import TAG_ATTRIBUTE
 
@@ -25,9 +26,27 @@ _MICROSECOND = timedelta(microseconds=1)
 _MOST_DETAIL_BYTES = 2**20
 _LONGEST_MESSAGE = 2**20
 
+
+def _datetime_text(moment: datetime) -> str:
+    """One without a zone is local time, which is another on the peer. A space marks it."""
+    if moment.utcoffset() is None:
+        with suppress(ValueError, OverflowError, OSError):  # As for `datetime.min`.
+            return moment.astimezone().isoformat(" ")
+    return moment.isoformat()
+
+
+def _read_datetime(written: str) -> datetime:
+    moment = datetime.fromisoformat(written)
+    if " " not in written:
+        return moment
+    # Unlike `astimezone`, this sets `fold` in the hour that a clock repeats.
+    local = datetime.fromtimestamp(moment.replace(microsecond=0).timestamp())
+    return local.replace(microsecond=moment.microsecond)
+
+
 # Python's own classes come out as they went in, as they do between the handlers of one process.
 _CONVERTED: dict[type, tuple[Callable[[Any], Value], Callable[[Any], Value]]] = {
-    datetime: (datetime.isoformat, datetime.fromisoformat),
+    datetime: (_datetime_text, _read_datetime),
     date: (date.isoformat, date.fromisoformat),
     timedelta: (lambda length: length // _MICROSECOND, lambda count: count * _MICROSECOND),
     Decimal: (str, Decimal),
@@ -123,11 +142,20 @@ _READERS = {tag_of(cls): read for cls, (_, read) in _CONVERTED.items()}
 
 
 def _built(model: Any, content: Value) -> Value:
-    if model.__pydantic_root_model__:
-        return model.model_validate(content)
-    aliases = {name: field.validation_alias for name, field in model.model_fields.items()}
-    named = {a if isinstance(a := aliases.get(k), str) else k: item for k, item in content.items()}
-    return model.model_validate(named)
+    """Raises unless the model would give the content back, so that no serializer acts twice."""
+    fields = content
+    if not model.__pydantic_root_model__:
+        is_by_alias = model.model_config.get("serialize_by_alias")
+        names = {f.serialization_alias: name for name, f in model.model_fields.items()}
+        fields = {
+            names.get(key, key) if is_by_alias else key: item
+            for key, item in content.items()
+            if key not in model.model_computed_fields
+        }
+    made = built(model, fields)
+    if has_serializers(model) and deep_normalize(made) != deep_normalize(content):
+        raise ValueError("the model cannot be built from its dump")
+    return made
 
 
 class _Packer:

@@ -240,12 +240,22 @@ class ActionRegistry(BaseRegistry[Handler]):
         """
         if not callable(given):
             return partial(self.action, name=given or name, output=output, confirm=confirm)
+        from flow_lsp.runtime.actions.annotations import Annotations, NotDefinedYet
         from flow_lsp.runtime.actions.functions import FunctionHandler
 
         if not (name := name or getattr(given, "__name__", None)):
             raise invalid(f"{given!r} has no name of its own, so give it one with `name=`")
-        handler = FunctionHandler(given, name, output)
-        self.register(name, handler.schema, handler, confirm=confirm)
+        annotations = Annotations(given, name)
+
+        def register(registry: BaseRegistry[Handler]) -> None:
+            handler = FunctionHandler(given, name, output, annotations)
+            registry.register(name, handler.schema, handler, confirm=confirm)
+
+        try:
+            register(self)
+        except NotDefinedYet:
+            annotations.is_complete = True
+            self._defer(name, register)
         return given
 
     def make_action(
@@ -263,8 +273,12 @@ class ActionRegistry(BaseRegistry[Handler]):
     def update(self, other: ActionRegistry) -> None:
         """Add the actions and types of another, which replace those of the same names."""
         other = own_registry(other)
+        for name in other._actions:
+            self._deferred.pop(name, None)
         self._actions.update(other._actions)
-        self.types = {**self.types, **other.types}
+        for name, register in other._deferred.items():
+            self._defer(name, register)
+        self._types = {**self._types, **other._types}
         self.withheld.update(other.withheld)
 
 

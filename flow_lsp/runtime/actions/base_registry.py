@@ -1,9 +1,10 @@
 """The actions and value types that a host offers to flows."""
 
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Callable, Iterator, MutableMapping
+from contextlib import suppress
 from typing import Generic, TypeVar
 
-from flow_lsp.base.status import StatusCode, failure, invalid
+from flow_lsp.base.status import StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import nearest, quoted
 from flow_lsp.language.words import media_type_tag
 from flow_lsp.runtime.schemas import ActionSchema
@@ -17,10 +18,24 @@ class BaseRegistry(Generic[_Handler]):
 
     def __init__(self) -> None:
         self._actions: MutableMapping[str, tuple[ActionSchema, _Handler | None]] = {}
-        self.types: dict[str, type] = {}
-        """The pydantic models by tag. Replaced and never changed, so runs can cache by it."""
+        self._deferred: dict[str, Callable[[BaseRegistry[_Handler]], None]] = {}
+        """The functions with annotations that name something later in their module. Each is
+        registered when its schema is first needed."""
+        self._types: dict[str, type] = {}
         self.withheld: dict[str, str] = {}
         """For each action that the host has turned off, a hint on how to turn it on."""
+
+    @property
+    def types(self) -> dict[str, type]:
+        """The pydantic models by tag. Replaced and never changed, so runs can cache by it."""
+        for name in list(self._deferred):
+            with suppress(StatusException):  # Whoever asks for that action is told.
+                self._entry(name)
+        return self._types
+
+    def _defer(self, name: str, register: Callable[["BaseRegistry[_Handler]"], None]) -> None:
+        self._actions.pop(name, None)
+        self._deferred[name] = register
 
     def register(
         self,
@@ -38,8 +53,9 @@ class BaseRegistry(Generic[_Handler]):
         if confirm:
             schema = schema.model_copy(update={"confirm": True})
         self._actions[name] = schema, handler
+        self._deferred.pop(name, None)
         for tag, model in tagged_models(schema):
-            if tag not in self.types:
+            if tag not in self._types:
                 self.register_type(model, tag)
 
     def register_type(self, model: type, tag: str | None = None) -> None:
@@ -50,17 +66,18 @@ class BaseRegistry(Generic[_Handler]):
         if not tag or "." not in tag:
             example = quoted(f"app.{model.__name__}")
             raise invalid(f"{quoted(model.__name__)} needs a tag with a dot, such as {example}")
-        self.types = {**self.types, tag: model}
+        self._types = {**self._types, tag: model}
 
     def unregister(self, name: str) -> None:
-        self._entry(name)
-        del self._actions[name]
+        if not self._deferred.pop(name, None):
+            self._entry(name)
+            del self._actions[name]
 
     def is_registered(self, name: str) -> bool:
-        return name in self._actions
+        return name in self._actions or name in self._deferred
 
     def list_registered_actions(self) -> list[str]:
-        return list(self._actions)
+        return [*self._actions, *self._deferred]
 
     def get_schema(self, name: str) -> ActionSchema:
         return self._entry(name)[0]
@@ -69,6 +86,8 @@ class BaseRegistry(Generic[_Handler]):
         return self._entry(name)[1]
 
     def _entry(self, name: str) -> tuple[ActionSchema, _Handler | None]:
+        if register := self._deferred.get(name):
+            register(self)
         if name not in self._actions:
             meant = nearest(name, self._actions)
             hint = f"; did you mean {quoted(meant)}?" if meant else ""

@@ -1,7 +1,6 @@
 """The ports of a typed function. `discovery/functions.py` reads the same from its source."""
 
 import inspect
-import typing
 from collections import abc
 from functools import partial
 from typing import Annotated, Any, get_args, get_origin
@@ -70,17 +69,10 @@ class FunctionPorts:
         self._add_outputs(hints.get("return", Any), output)
         self.schema = ActionSchema(
             name,
-            inspect.cleandoc(function.__doc__ or "").strip(),
+            _description(layers),
             {port.name: port.schema(is_input=True) for port in self.inputs},
             {port.name: port.schema(is_input=False) for port in self.outputs},
         )
-
-    def _hints(self, owner: Any) -> dict[str, Any]:
-        try:
-            return typing.get_type_hints(owner, include_extras=True)
-        except (NameError, TypeError) as error:
-            message = f"the annotations of {quoted(self._name)} cannot be read: {error}"
-            raise invalid(message) from None
 
     def _add_input(self, parameter: inspect.Parameter, annotation: Any) -> None:
         what = f"the parameter {quoted(parameter.name)} of {quoted(self._name)}"
@@ -106,11 +98,18 @@ class FunctionPorts:
         if not self.has_named_outputs:
             self.outputs.append(whole)
             return
-        hints = self._hints(returned)
+        hints = self._annotations.of_class(returned)
         for field in returned._fields:
             port = _port(field, hints.get(field, Any))
             is_stream = port.is_stream or whole.is_stream
             self.outputs.append(FunctionPort(field, port.annotation, is_stream, port.field))
+
+
+def _description(layers: list[Any]) -> str:
+    """A callable object's is that of its `__call__`, or else of its class."""
+    functions_first = sorted(layers, key=lambda layer: not inspect.isroutine(layer))
+    written = (layer.__doc__ for layer in functions_first if layer.__doc__ != partial.__doc__)
+    return inspect.cleandoc(next(filter(None, written), "")).strip()
 
 
 def _port(

@@ -3,31 +3,39 @@
 import asyncio
 import inspect
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from functools import partial
 from typing import Any
 
-from flow_lsp.base.status import StatusCode, failure
+from flow_lsp.base.status import StatusCode, StatusException, failure
 from flow_lsp.base.wording import listed, quoted
+from flow_lsp.runtime.actions.annotations import Annotations
 from flow_lsp.runtime.actions.base_action import BaseAction
 from flow_lsp.runtime.actions.function_ports import FunctionPort, FunctionPorts
 from flow_lsp.runtime.actions.threads import SyncHandlerThread
 from flow_lsp.runtime.execution.inputs import ValidatingHandler
 from flow_lsp.runtime.streams.node import AsyncNode, reader_of, take_ready
 from flow_lsp.runtime.streams.reader import END
-from flow_lsp.runtime.values.python_validation import python_validator
+from flow_lsp.runtime.values.kinds import KINDS
+from flow_lsp.runtime.values.python_validation import output_reader, python_validator
 from flow_lsp.runtime.values.validation import refusal
 
 _Write = Callable[[Any], Awaitable[object]]
 
 
 class FunctionHandler(ValidatingHandler):
-    def __init__(self, function: Callable[..., Any], name: str, output: str) -> None:
+    def __init__(
+        self, function: Callable[..., Any], name: str, output: str, annotations: Annotations
+    ) -> None:
         self._function = function
-        self._ports = FunctionPorts(function, name, output)
+        self._ports = FunctionPorts(function, name, output, annotations)
         self.validators = {
             port.name: python_validator(port.annotation, port.name, refusal(port.name, name))
             for port in self._ports.inputs
+        }
+        self._readers = {
+            port.name: output_reader(port.annotation, port.name, refusal(port.name, name, "output"))
+            for port in self._ports.outputs
         }
         self.schema = self._ports.schema
 
@@ -60,8 +68,10 @@ class FunctionHandler(ValidatingHandler):
                 else _validated(node, validate)
             )
         value = await node.consume(allow_none=True)
-        # As in a struct, null counts as missing.
         if value is None and not port.field.is_required():
+            if reader_of(node).has_had_values:
+                with suppress(StatusException):
+                    return validate(None)
             return port.field.get_default(call_default_factory=True)
         return validate(value)
 
@@ -77,14 +87,18 @@ class FunctionHandler(ValidatingHandler):
     def _writer(self, action: BaseAction) -> _Write:
         """A function that writes one yielded value to the outputs."""
         if not self._ports.has_named_outputs:
-            return action[self._ports.outputs[0].name].put
+            return self._put(action, self._ports.outputs[0].name)
 
         async def write(row: Any) -> None:
             for port, value in self._by_port(row):
                 if value is not None:
-                    await action[port.name].put(value)
+                    await action[port.name].put(self._readers[port.name](value))
 
         return write
+
+    def _put(self, action: BaseAction, port: str) -> _Write:
+        put, read = action[port].put, self._readers[port]
+        return lambda value: put(value if type(value) in KINDS else read(value))
 
     async def _write_result(self, result: Any, action: BaseAction) -> None:
         ports = self._ports
@@ -92,13 +106,15 @@ class FunctionHandler(ValidatingHandler):
         streams = [(port, part) for port, part in parts if port.is_stream and part is not None]
         for port, part in parts:
             if not port.is_stream:
-                await action[port.name].finalize(part)
+                await action[port.name].finalize(self._readers[port.name](part))
         if not streams:
             return
         try:
             async with asyncio.TaskGroup() as group:
                 for port, part in streams:
-                    group.create_task(_write_and_close(part, action[port.name]))
+                    group.create_task(
+                        _write_and_close(part, self._put(action, port.name), action[port.name])
+                    )
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
 
@@ -149,6 +165,6 @@ def _write_all_in_thread(thread: SyncHandlerThread, values: Iterator[Any], write
             values.close()
 
 
-async def _write_and_close(values: Any, node: AsyncNode) -> None:
-    await _write_all(values, node.put)
+async def _write_and_close(values: Any, write: _Write, node: AsyncNode) -> None:
+    await _write_all(values, write)
     await node.close()

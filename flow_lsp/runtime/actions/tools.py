@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, TypeAlias
 
 from flow_lsp.base.status import Status, StatusCode, StatusException, failure
+from flow_lsp.language.types import ANYTHING
 from flow_lsp.runtime.actions.action import Action, RunOptions, activation_of
 from flow_lsp.runtime.execution.events import ToolAnswered, ToolCalled
 from flow_lsp.runtime.execution.inputs import check_names
@@ -34,10 +35,11 @@ async def call_tool(
     check_names(signature, arguments)
     for name, port in signature.inputs.items():
         given = arguments.get(name)
+        takes_null = port.type.nullable or (port.converts and port.type.kind in ANYTHING)
         if port.stream and isinstance(given, list | tuple):
             for value in given:
                 await action[name].put(value)
-        elif given is not None or (name in arguments and port.type.nullable and not port.stream):
+        elif given is not None or (name in arguments and takes_null and not port.stream):
             await action[name].put(given)
         await action[name].close()
     activation_of(action).bind_inputs()  # Whatever `validate_inputs` says: a model wrote these.

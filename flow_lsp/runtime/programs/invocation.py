@@ -23,6 +23,7 @@ from flow_lsp.runtime.streams.batches import in_batches
 from flow_lsp.runtime.streams.channel import HOST, Channel
 from flow_lsp.runtime.streams.input_channel import InputChannel
 from flow_lsp.runtime.streams.node import AsyncNode, DefaultNodeMap, NodeMap, reader_of
+from flow_lsp.runtime.values.copies import snapshots
 from flow_lsp.schema.live import signature_of
 
 
@@ -80,7 +81,7 @@ class FlowRun:
                 feeds.append((AsyncNode(channel, name, activation), given))
                 continue
             for batch in in_batches(values_for(activation.schema, name, given, run.types)):
-                channel.link(batch)
+                channel.link(snapshots(batch))
             channel.end()
         self._bind(run)
         for name in self._handler.schema.outputs:
@@ -173,7 +174,7 @@ class FlowRun:
 
     def _unread(self, name: str) -> list[Value]:
         if name not in self._nodes:
-            return self._activation.outputs[name].all_values()
+            return snapshots(self._activation.outputs[name].all_values())
         reader = reader_of(self._nodes[name])
         values = list(reader.unread)
         while reader.fetch():

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import TypeAlias
 
 from flow_lsp.language.constants import Value
+from flow_lsp.runtime.values.memory import memory_of
 from flow_lsp.runtime.values.sizes import size_of
 
 Batch: TypeAlias = list[Value]
@@ -51,3 +52,7 @@ def size_of_batch(batch: Batch) -> int:
     if len(batch) == 1:
         return size_of(batch[0])
     return size_of(batch if type(batch) is list else batch[:])
+
+
+def memory_of_batch(batch: Batch) -> int:
+    return memory_of(batch[0] if len(batch) == 1 else batch)

@@ -6,6 +6,7 @@ Memory is bounded for each run: writers wait for slow readers, and the rest coun
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from math import inf
 
 from flow_lsp.base.status import StatusCode
 from flow_lsp.base.wording import quoted
@@ -13,11 +14,19 @@ from flow_lsp.language.constants import Value
 from flow_lsp.runtime.failures import FlowFailure, failed
 from flow_lsp.runtime.limits import Limits
 from flow_lsp.runtime.scheduling.signals import Blocker, Signal
-from flow_lsp.runtime.streams.batches import BATCH_LENGTH, Batch, Computed, size_of_batch
-from flow_lsp.runtime.values.sizes import SLOT_BYTES, size_of
+from flow_lsp.runtime.streams.batches import (
+    BATCH_LENGTH,
+    Batch,
+    Computed,
+    memory_of_batch,
+    size_of_batch,
+)
+from flow_lsp.runtime.values.memory import NUMBER_BYTES, memory_of
 
 _STRIDE_BYTES = 64 * 2**10
 _WINDOW_STRIDES = 4
+_SEGMENT_BYTES = 144
+"""A segment with its list, which is most of what a batch of one small value takes."""
 
 HOST = "host"
 """The holder that stands for a handler or a caller."""
@@ -98,7 +107,7 @@ class Channel(Signal):
             return passed
         # No reader has had this batch yet, so all that wait for it have been woken.
         filling.append(value)
-        size = SLOT_BYTES if type(value) is int else self._checked(size_of(value))
+        size = NUMBER_BYTES if type(value) is int else self._checked(memory_of(value), filling[-1:])
         self.written = written = self.written + size
         return written > self.checkpoint
 
@@ -106,11 +115,7 @@ class Channel(Signal):
         """Write a batch, and tell whether the checkpoint has been passed."""
         if self.ended:
             raise self.refusal()
-        if len(batch) > 1:
-            size = size_of_batch(batch)
-            self._checked(size // len(batch))
-        else:
-            size = SLOT_BYTES if type(batch[0]) is int else self._checked(size_of(batch[0]))
+        size = _SEGMENT_BYTES + self._checked(memory_of_batch(batch), batch)
         self.link(batch[:] if type(batch) is Computed else batch)
         self.written = written = self.written + size
         return written > self.checkpoint
@@ -126,12 +131,14 @@ class Channel(Signal):
         """Put later values in a new batch, which wakes the waiters."""
         self._filling = None
 
-    def _checked(self, size: int) -> int:
+    def _checked(self, memory: int, batch: Batch) -> int:
+        """A value's size is at most a few times its memory, so most need no second look."""
         buffers = self.buffers
-        if buffers and size > buffers.limits.max_value_bytes:
+        most = buffers.limits.max_value_bytes if buffers else inf
+        if buffers and 16 * memory > most and size_of_batch(batch) // len(batch) > most:
             what = f"a value written to {quoted(self.title)} is larger"
             raise buffers.limits.exceeded("max_value_bytes", what)
-        return size
+        return memory
 
     def is_full(self) -> bool:
         """Whether the writer has to wait for `backlog`. It fails if the run keeps too much."""

@@ -44,7 +44,7 @@ _WRITTEN = _Written()
 
 
 class AsyncNode:
-    """Lists and dicts are copied on the way in and out, so changing one affects nobody else."""
+    """What is mutable is copied on the way in and out, so changing one affects nobody else."""
 
     __slots__ = ("__weakref__", "_id", "_owner", "_reader", "channel")
 

@@ -16,13 +16,14 @@ _NOTHING: Iterator[Any] = iter(())
 
 
 class Reader:
-    __slots__ = ("_cursor", "channel", "turn_ends", "unread")
+    __slots__ = ("_cursor", "channel", "has_had_values", "turn_ends", "unread")
 
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
         self.unread = _NOTHING
         """The rest of the current batch."""
         self.turn_ends = perf_counter() + TURN_SECONDS
+        self.has_had_values = False
         self._cursor: Cursor | None = None
 
     def fetch(self) -> bool:
@@ -34,7 +35,7 @@ class Reader:
         if not channel.ended:
             cursor.reader = asyncio.current_task()
         if batch := cursor.take():
-            self.unread = iter(snapshots(batch))
+            self.unread, self.has_had_values = iter(snapshots(batch)), True
         return batch is not None
 
     async def read(self) -> Any:

@@ -14,6 +14,7 @@ from flow_lsp.language.types import UNCONSTRAINED, Constraints, Field, Kind, Typ
 from flow_lsp.runtime.values.conversions import described
 from flow_lsp.runtime.values.hosts import kind_name, normalize, to_python
 from flow_lsp.runtime.values.kinds import NUMBERS, Chunk
+from flow_lsp.runtime.values.models import built, dumped, is_model
 from flow_lsp.runtime.values.sizes import deep_normalize, too_deep, with_text_keys
 
 Cast: TypeAlias = Callable[[Value], Value]
@@ -49,7 +50,8 @@ def unchanged(value: Value) -> Value:
 
 
 def record_in(value: Value) -> dict[str, Value]:
-    record = normalize(value)
+    """A declared type names a model's fields as the checker does, whatever its aliases."""
+    record = normalize(dumped(value, by_name=True) if is_model(value) else value)
     if not isinstance(record, dict):
         raise expected("an object", value)
     return record
@@ -222,7 +224,7 @@ def _model(model: Any) -> Cast:
         fields = value if model.__pydantic_root_model__ else record_in(value)
         deep_normalize(fields)  # `to_python` copies a shared part each time that it occurs.
         try:
-            return model.model_validate(to_python(fields), by_name=True)
+            return built(model, to_python(fields))
         except ValidationError as error:
             raise refused_by_pydantic(error) from error
         except Exception as error:  # A host's validators can raise anything.

@@ -1,20 +1,31 @@
 """Values at the border with a host's code, which may change them or want a class of its own."""
 
+import copy
 import dataclasses
-from collections.abc import Mapping
-from typing import Any, get_origin
+from collections import deque
+from collections.abc import Callable, Mapping, MappingView
+from enum import Enum
+from functools import lru_cache
+from types import MappingProxyType
+from typing import Any, TypeAlias, get_origin
 
 from msgspec import Struct, structs
 
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
-from flow_lsp.runtime.values.hosts import Tagged, is_model, kind_name, normalize, to_python
+from flow_lsp.runtime.values.hosts import Tagged, kind_name, normalize, to_python
 from flow_lsp.runtime.values.kinds import SCALARS
+from flow_lsp.runtime.values.models import built, is_model
+
+_Copies: TypeAlias = dict[int, Value]
+"""The copies made so far, by the identities of their originals, so that cycles end."""
+_Copier: TypeAlias = Callable[[Value, _Copies], Value]
+_MOST_CLASSES = 1024
 
 
 def snapshot(value: Value) -> Value:
-    """The value with new lists and dicts all the way down. A host's own objects are shared."""
+    """A copy that shares nothing mutable. A handle, such as a connection, is not copied."""
     try:
         return _copied(value, {})
     except RecursionError:
@@ -25,21 +36,78 @@ def snapshots(values: list[Value]) -> list[Value]:
     return values if SCALARS.issuperset(map(type, values)) else list(map(snapshot, values))
 
 
-def _copied(value: Value, copies: dict[int, Value]) -> Value:
+def _copied(value: Value, copies: _Copies) -> Value:
     cls = type(value)
-    if cls is not list and cls is not dict:
-        if cls is Tagged:
-            return Tagged(value.tag, {key: _copied(item, copies) for key, item in value.items()})
-        return bytes(value) if cls is bytearray or cls is memoryview else value
-    if SCALARS.issuperset(map(type, value.values() if cls is dict else value)):
-        return value.copy()
-    if id(value) not in copies:
-        copies[id(value)] = (
-            {key: _copied(item, copies) for key, item in value.items()}
-            if cls is dict
-            else [_copied(item, copies) for item in value]
-        )
-    return copies[id(value)]
+    if cls in SCALARS:
+        return value
+    if cls is dict or cls is list:
+        if SCALARS.issuperset(map(type, value.values() if cls is dict else value)):
+            return value.copy()
+        copier: _Copier | None = _copy_items
+    elif (copier := _copier_of(cls)) is None:
+        return value
+    return copies[id(value)] if id(value) in copies else copier(value, copies)
+
+
+@lru_cache(_MOST_CLASSES)
+def _copier_of(cls: Any) -> _Copier | None:
+    if issubclass(cls, Enum | type):
+        return None
+    if hasattr(cls, "__pydantic_root_model__"):
+        return _copy_model
+    if dataclasses.is_dataclass(cls) or issubclass(cls, Struct):
+        return _copy_fields
+    if issubclass(cls, dict | list | deque):
+        return _copy_items
+    if cls is tuple or (issubclass(cls, tuple) and hasattr(cls, "_fields")):
+        return lambda value, copies: tuple.__new__(cls, [_copied(item, copies) for item in value])
+    if cls is bytearray or cls is memoryview:
+        return lambda value, _: bytes(value)
+    if issubclass(cls, MappingView | MappingProxyType):
+        return lambda value, _: snapshot(normalize(value))
+    # In Python, what is compared by content and can change has no hash. A handle has one.
+    return _copy_deeply if cls.__hash__ is None or hasattr(cls, "__array__") else None
+
+
+def _copy_items(value: Value, copies: _Copies) -> Value:
+    cls = type(value)
+    if cls is Tagged:
+        made = Tagged(value.tag, value)
+    else:
+        made = value.copy() if cls is dict or cls is list else copy.copy(value)
+    copies[id(value)] = made
+    _replace_parts(made, copies)
+    return made
+
+
+def _replace_parts(made: Value, copies: _Copies) -> None:
+    for key, item in list(made.items() if isinstance(made, dict) else enumerate(made)):
+        if type(item) not in SCALARS:
+            made[key] = _copied(item, copies)
+
+
+def _copy_model(model: Any, copies: _Copies) -> Value:
+    made = copies[id(model)] = model.__copy__()
+    for parts in (made.__dict__, made.__pydantic_extra__, made.__pydantic_private__):
+        if parts and not SCALARS.issuperset(map(type, parts.values())):
+            _replace_parts(parts, copies)
+    return made
+
+
+def _copy_fields(record: Any, copies: _Copies) -> Value:
+    made = copies[id(record)] = copy.copy(record)
+    assign = structs.force_setattr if isinstance(made, Struct) else object.__setattr__
+    for name, item in (stored_fields(record) or {}).items():
+        if type(item) not in SCALARS:
+            assign(made, name, _copied(item, copies))
+    return made
+
+
+def _copy_deeply(value: Value, _copies: _Copies) -> Value:
+    try:
+        return copy.deepcopy(value)
+    except Exception:  # It holds a lock or a socket, so it is a handle after all.
+        return value
 
 
 def stored_fields(value: Value) -> Mapping[Any, Value] | None:
@@ -70,7 +138,7 @@ def as_class(value: Value, wanted: Any, port: str) -> Value:
         return normalize(value)
     if isinstance(value, dict) and hasattr(wanted, "model_validate"):
         try:
-            return wanted.model_validate(to_python(value), by_name=True)
+            return built(wanted, to_python(value))
         except (ValueError, OverflowError) as error:
             raise invalid(f"{quoted(port)} does not hold a valid `{wanted.__name__}`") from error
     raise invalid(f"{quoted(port)} holds {kind_name(value)}, not a Python `{wanted.__name__}`")

@@ -2,12 +2,13 @@
 
 import dataclasses
 import numbers
-import sys
-from collections.abc import Mapping, Sequence, Set
-from datetime import UTC, datetime, timedelta
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence, Set, ValuesView
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from msgspec import UNSET, Struct, structs
@@ -15,6 +16,7 @@ from msgspec import UNSET, Struct, structs
 from flow_lsp.base.status import Status, invalid
 from flow_lsp.language.constants import Duration, Value
 from flow_lsp.runtime.values.kinds import KIND_NAMES, KINDS, Instant
+from flow_lsp.runtime.values.models import dumped, is_model
 from flow_lsp.schema.python_types import property_names
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -22,6 +24,8 @@ UNTAGGED = "python:"
 """The prefix of the tag that a peer gets for a class without one, before its module and name."""
 _MICROSECOND = timedelta(microseconds=1)
 _MOST_CLASSES = 1024
+_STANDARD = (Sequence, Set, Mapping, Enum, numbers.Number, date, timedelta, Struct, Status)
+_TEXT_MODULES = ("ipaddress", "uuid", "zoneinfo")
 
 
 class Tagged(dict[str, Value]):
@@ -37,7 +41,7 @@ class Tagged(dict[str, Value]):
 def normalize(value: Value) -> Value:
     """The value with an exact class of `KINDS`. What it contains may still be a host's.
 
-    An object that resembles no kind, such as a path or a date, is its `str`.
+    A path, a date and the like are their text. An object that resembles no kind fails.
     """
     if type(value) in KINDS:
         return value
@@ -64,10 +68,15 @@ def kind_name(value: Value) -> str:
     return KIND_NAMES[type(normalize(value))]
 
 
-def is_model(value: object) -> bool:
-    # There can be no model until someone has imported pydantic, which is slow.
-    pydantic = sys.modules.get("pydantic.main")
-    return pydantic is not None and isinstance(value, pydantic.BaseModel)
+def is_array(value: object) -> bool:
+    return hasattr(type(value), "tolist") and type(value) is not memoryview
+
+
+@lru_cache(_MOST_CLASSES)
+def is_foreign(cls: type) -> bool:
+    """Whether a class is none of Python's own kinds of value, and no record."""
+    is_record = dataclasses.is_dataclass(cls) or hasattr(cls, "__pydantic_root_model__")
+    return hasattr(cls, "tolist") or not (cls in KINDS or is_record or issubclass(cls, _STANDARD))
 
 
 def to_python(value: Value) -> Value:
@@ -88,7 +97,9 @@ def to_python(value: Value) -> Value:
 
 def _converted(value: Value) -> Value:
     if is_model(value):
-        return normalize(value.root) if value.__pydantic_root_model__ else _fields_of(value)
+        return normalize(dumped(value))
+    if is_array(value):
+        return normalize(_from_array(value))
     match value:
         case Enum():
             return normalize(value.value)
@@ -96,7 +107,7 @@ def _converted(value: Value) -> Value:
             return str.__str__(value)
         case bytes() | bytearray() | memoryview():
             return bytes(value)
-        case Sequence() | Set():
+        case Sequence() | Set() | ValuesView():
             return list(value)
         case Mapping():
             return dict(value)
@@ -113,20 +124,38 @@ def _converted(value: Value) -> Value:
         case Struct():
             return structs.asdict(value)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        if hasattr(value, "__pydantic_serializer__"):
+            return normalize(dumped(value))
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    return str.__str__(str(value))
+    return _as_text(value)
 
 
-def _fields_of(model: Any) -> dict[str, Value]:
-    """The fields that the model would dump, as they are."""
-    fields = {name: getattr(model, name) for name in _dumped_names(model.__class__)}
-    return fields | model.__pydantic_extra__ if model.__pydantic_extra__ else fields
+def _as_text(value: Value) -> Value:
+    """Only a class whose text is its value has one. The `str` of any other only describes it."""
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if isinstance(value, date | time) or type(value).__module__ in _TEXT_MODULES:
+        return str.__str__(str(value))
+    if isinstance(value, re.Pattern):
+        return value.pattern
+    if hasattr(value, "__get_pydantic_core_schema__") and not isinstance(value, type):
+        return _json_dumper(type(value))(value)  # Such as a URL, or a secret as its stars.
+    raise TypeError("give a dict, a list, a text, a number, a dataclass or a model in its place")
 
 
 @lru_cache(_MOST_CLASSES)
-def _dumped_names(model: Any) -> tuple[str, ...]:
-    shown = (name for name, field in model.model_fields.items() if not field.exclude)
-    return (*shown, *model.model_computed_fields)
+def _json_dumper(cls: Any) -> Callable[[Any], Value]:
+    from pydantic import TypeAdapter
+
+    return partial(TypeAdapter(cls).dump_python, mode="json")
+
+
+def _from_array(array: Any) -> Value:
+    """An array or a scalar of NumPy, or of a library that follows it."""
+    dtype = getattr(array, "dtype", None)
+    if str(dtype) in ("datetime64[ns]", "timedelta64[ns]"):  # `tolist` would give integers.
+        array = array.astype(str(dtype).replace("ns", "us"))
+    return array.tolist()
 
 
 @lru_cache(_MOST_CLASSES)
@@ -147,5 +176,5 @@ def _attributes(cls: Any) -> dict[str, str]:
 def _time(value: timedelta | datetime) -> Duration | Instant:
     if isinstance(value, timedelta):
         return Duration(value // _MICROSECOND * 1000)
-    since = value.replace(tzinfo=value.tzinfo or UTC) - EPOCH
+    since = (value.astimezone() if value.utcoffset() is None else value) - EPOCH
     return Instant(since // _MICROSECOND * 1000)

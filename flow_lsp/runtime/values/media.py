@@ -14,8 +14,9 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Duration, Value
 from flow_lsp.runtime.values import times
 from flow_lsp.runtime.values.conversions import decimal, json_text, utf8
-from flow_lsp.runtime.values.hosts import UNTAGGED, Tagged, is_model, kind_name, normalize
+from flow_lsp.runtime.values.hosts import UNTAGGED, Tagged, kind_name, normalize
 from flow_lsp.runtime.values.kinds import KINDS, TIMES, Chunk, Instant
+from flow_lsp.runtime.values.models import is_model
 from flow_lsp.runtime.values.sizes import deep_normalize, too_deep
 
 TEXT = "text/plain"

@@ -9,6 +9,7 @@ from flow_lsp.language.constants import Value
 from flow_lsp.runtime.failures import failed
 from flow_lsp.runtime.values.hosts import normalize
 from flow_lsp.runtime.values.kinds import KINDS, SCALARS, Chunk
+from flow_lsp.runtime.values.models import is_model
 
 DEFAULT_MAX_VALUE_BYTES = 256 * 2**20
 max_value_bytes = ContextVar("max_value_bytes", default=DEFAULT_MAX_VALUE_BYTES)
@@ -38,7 +39,7 @@ def too_deep() -> StatusException:
 
 
 def size_of(value: Value) -> int:
-    """Roughly the bytes that holding a value takes. Large ones are sampled, so work is bounded."""
+    """Roughly the bytes of a value's content. Large ones are sampled, so work is bounded."""
     cls = type(value)
     if cls is str or cls is bytes:
         return SLOT_BYTES + len(value)
@@ -49,8 +50,10 @@ def size_of(value: Value) -> int:
 
 def _estimate(value: Value, effort: int) -> int:
     if type(value) not in KINDS:
+        if isinstance(held := getattr(value, "nbytes", None), int):
+            return _CONTAINER_BYTES + held
         try:
-            value = normalize(value)
+            value = vars(value) if is_model(value) else normalize(value)
         except StatusException:
             return _CONTAINER_BYTES  # Passing a value on does not require reading it.
     cls = type(value)

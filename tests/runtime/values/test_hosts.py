@@ -43,7 +43,7 @@ class Order(BaseModel, extra="allow"):
         (Decimal("1.5"), Decimal("1.5")),
         (timedelta(0), secs(0)),
         (datetime(1970, 1, 1, 0, 1, tzinfo=UTC), at(60)),
-        (datetime(1970, 1, 1, 0, 1), at(60)),
+        (datetime.fromtimestamp(86_400), at(86_400)),
         (date(1970, 1, 2), "1970-01-02"),
         (PurePosixPath("a/b"), "a/b"),
     ],

@@ -1,0 +1,147 @@
+"""A callable's annotations as types, including postponed ones that its module cannot evaluate."""
+
+import ast
+import inspect
+import sys
+import typing
+from collections import ChainMap
+from collections.abc import Callable, Iterator
+from functools import partial
+from types import FrameType, SimpleNamespace
+from typing import Any
+
+from flow_lsp.base.status import Status, StatusCode, StatusException, invalid
+from flow_lsp.base.wording import quoted
+
+
+class NotDefinedYet(StatusException):
+    """An annotation has a name that may exist once its module has been imported to the end."""
+
+
+def layers_of(function: Any) -> list[Any]:
+    """A callable, and in turn each one that it calls in its place."""
+    layers = [function]
+    while True:
+        if isinstance(function, partial):
+            function = function.func
+        elif hasattr(function, "__wrapped__"):
+            function = inspect.unwrap(function)
+        elif not (inspect.isroutine(function) or inspect.isclass(function)):
+            function = function.__call__
+        else:
+            return layers
+        layers.append(function)
+
+
+class Annotations:
+    """Make this during the registration, while the scopes around the function are on the stack."""
+
+    def __init__(self, function: Callable[..., Any], action: str) -> None:
+        self._action = action
+        self._function = layers_of(function)[-1]
+        self._scopes = list(_running_scopes(self._function))
+        self._imported: dict[str, Any] = {}
+        self.is_complete = False
+        """Whether the function's module is taken to have defined all that it will."""
+
+    def of_function(self) -> dict[str, Any]:
+        written = getattr(self._function, "__annotations__", {})
+        return self._evaluated(SimpleNamespace(__annotations__=written), self._function)
+
+    def of_class(self, cls: type) -> dict[str, Any]:
+        return self._evaluated(cls, cls)
+
+    def _evaluated(self, annotated: Any, owner: Any) -> dict[str, Any]:
+        module = sys.modules.get(getattr(owner, "__module__", ""))
+        names = getattr(owner, "__globals__", None) or getattr(module, "__dict__", {})
+        while True:
+            try:
+                return typing.get_type_hints(annotated, names, self._locals(), include_extras=True)
+            except NameError as error:
+                self._import(error.name or "", module, names)
+            except (AttributeError, SyntaxError, TypeError) as error:
+                raise self._unreadable(str(error)) from None
+
+    def _locals(self) -> ChainMap[str, Any]:
+        function = self._function
+        classes = inspect.getmro(type(function.__self__)) if inspect.ismethod(function) else ()
+        return ChainMap(
+            {each.__name__: each for each in getattr(function, "__type_params__", ())},
+            *(frame.f_locals for frame in self._scopes),
+            _captured(function),
+            {name: each for cls in classes for name, each in _classes_in(cls)},
+            self._imported,
+        )
+
+    def _import(self, name: str, module: Any, names: dict[str, Any]) -> None:
+        """Run the import that the module has for a name, such as one under `TYPE_CHECKING`."""
+        tree = _source_of(module)
+        statement = _import_of(name, tree) if tree else None
+        undefined = f"{quoted(name)} is not defined"
+        if not self.is_complete and (statement or not tree or _may_define(tree, name)):
+            raise NotDefinedYet(Status(StatusCode.INVALID_ARGUMENT, undefined))
+        if statement is None or name in self._imported:
+            raise self._unreadable(f"{undefined}; import or define it at the top of its module")
+        written = ast.unparse(statement)
+        try:
+            exec(written, names, self._imported)
+        except Exception as error:
+            where = f"{getattr(module, '__file__', '')}:{statement.lineno}"
+            move = f"move `{written}` ({where}) out of `if TYPE_CHECKING:`"
+            raise self._unreadable(f"{undefined}; {move}, and mend it: {error}") from None
+
+    def _unreadable(self, reason: str) -> StatusException:
+        return invalid(f"the annotations of {quoted(self._action)} cannot be read: {reason}")
+
+
+def _running_scopes(function: Any) -> Iterator[FrameType]:
+    """The frames of the functions and classes in which this one is written, innermost first."""
+    name, frame = getattr(function, "__qualname__", ""), inspect.currentframe()
+    while frame and "." in name:
+        is_in_module = frame.f_globals is getattr(function, "__globals__", None)
+        if is_in_module and name.startswith(f"{frame.f_code.co_qualname}."):
+            yield frame
+        frame = frame.f_back
+
+
+def _captured(function: Any) -> dict[str, Any]:
+    try:
+        return dict(inspect.getclosurevars(function).nonlocals)
+    except (TypeError, ValueError):  # It is no plain function, or a variable has no value yet.
+        return {}
+
+
+def _classes_in(cls: type) -> Iterator[tuple[str, type]]:
+    return ((name, each) for name, each in vars(cls).items() if isinstance(each, type))
+
+
+def _source_of(module: Any) -> ast.Module | None:
+    try:
+        return ast.parse(inspect.getsource(module))
+    except (OSError, TypeError, SyntaxError):
+        return None
+
+
+def _import_of(name: str, tree: ast.Module) -> ast.Import | ast.ImportFrom | None:
+    """The statement under `if TYPE_CHECKING:` that gives a name, without its other names."""
+    guards = (each for each in ast.walk(tree) if isinstance(each, ast.If))
+    for guard in (each for each in guards if "TYPE_CHECKING" in ast.unparse(each.test)):
+        for node in ast.walk(guard):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                node.names = [a for a in node.names if (a.asname or a.name.split(".")[0]) == name]
+                if node.names:
+                    return node
+    return None
+
+
+def _may_define(tree: ast.Module, name: str) -> bool:
+    for node in ast.walk(tree):
+        match node:
+            case ast.ClassDef(name=found) | ast.Name(id=found, ctx=ast.Store()) if found == name:
+                return True
+            case ast.alias(name=whole, asname=short) if (short or whole.split(".")[0]) in (
+                name,
+                "*",
+            ):
+                return True
+    return False

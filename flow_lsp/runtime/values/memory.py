@@ -1,0 +1,76 @@
+"""The memory that values take, which for small ones is several times their size."""
+
+from itertools import islice
+from sys import getrefcount, getsizeof
+
+from flow_lsp.language.constants import Value
+from flow_lsp.runtime.values.copies import stored_fields
+from flow_lsp.runtime.values.kinds import SCALARS, Chunk
+
+POINTER_BYTES = 8
+NUMBER_BYTES = 32
+"""A number with its place in a list. Python shares the smallest, and the others take 32 to 40."""
+
+_TEXT_BYTES = getsizeof("")
+_MOST_SAMPLES = 16
+_SAMPLING_EFFORT = 1024
+_SHARED_FROM = 12
+"""An object with this many references, such as a key that all records have, is counted as shared."""
+_LONGEST_SHARED = 256
+
+
+def memory_of(value: Value) -> int:
+    """Large values are sampled, so work is bounded."""
+    cls = type(value)
+    if cls is bytes or (cls is str and value.isascii()):
+        return POINTER_BYTES + _TEXT_BYTES + len(value)
+    return NUMBER_BYTES if cls is int else POINTER_BYTES + _estimate(value, _SAMPLING_EFFORT)
+
+
+def _estimate(value: Value, effort: int) -> int:
+    cls = type(value)
+    if cls is dict:
+        keys, items = _of_parts(value, len(value), effort), value.values()
+        return value.__sizeof__() + keys + _of_parts(items, len(value), effort)
+    if cls in SCALARS:
+        return getsizeof(value) + (getsizeof(value.data) if cls is Chunk else 0)
+    if isinstance(value, list | tuple):
+        if type(next(iter(value), None)) in (str, bytes) and len(value) <= effort:
+            return getsizeof(value) + _of_texts(value, effort)
+        # An odd stride does not fall in step with values that alternate.
+        sample = value[:: len(value) // _MOST_SAMPLES | 1]
+        return getsizeof(value) + _of_parts(sample, len(value), effort)
+    if (fields := stored_fields(value)) is not None:
+        # A model also keeps the set of the fields that were given.
+        names = getattr(value, "__pydantic_fields_set__", None)
+        own = getsizeof(value) + (getsizeof(names) + getsizeof(fields) if names else 0)
+        return own + POINTER_BYTES * len(fields) + _of_parts(fields.values(), len(fields), effort)
+    if isinstance(value, set | frozenset):
+        return getsizeof(value) + _of_parts(value, len(value), effort)
+    return getsizeof(value)
+
+
+def _of_texts(values: Value, effort: int) -> int:
+    """Texts differ too much in length to be sampled."""
+    if set(map(type, values)) <= {str, bytes}:
+        return sum(map(getsizeof, values))
+    return _of_parts(values[:: len(values) // _MOST_SAMPLES | 1], len(values), effort)
+
+
+def _of_parts(sample: Value, count: int, effort: int) -> int:
+    """The memory of `count` parts, from the first of a sample."""
+    taken = min(len(sample), effort, 2 * _MOST_SAMPLES)
+    if not taken:
+        return NUMBER_BYTES * count
+    total, share = 0, effort // max(taken, 2)
+    for part in islice(sample, taken):
+        cls = type(part)
+        if cls is str:
+            if len(part) > _LONGEST_SHARED or getrefcount(part) < _SHARED_FROM:
+                total += part.__sizeof__()
+        elif cls is int or cls is float:
+            if getrefcount(part) < _SHARED_FROM:
+                total += NUMBER_BYTES
+        elif part is not None and cls is not bool:
+            total += _estimate(part, share)
+    return total * count // taken
