@@ -35,7 +35,10 @@ async def test_the_limit_holds_within_a_factor_of_two(kind, stage):
         for number in count() if most is None else range(most):
             yield VALUES[kind](number)
 
-    body = f"in most: integer\n out o: any stream\n e = run endless(most: most)\n e.result {stage} -> o"
+    body = f"""in most: integer
+      out o: any stream
+      e = run endless(most: most)
+      e.result {stage} -> o"""
     main = flow.register(f"flow main {{ {body} }}", registry)["main"]
     await main.invoke(most=1)
     options = RunOptions(limits=Limits(max_buffered_bytes=LIMIT))
@@ -46,5 +49,4 @@ async def test_the_limit_holds_within_a_factor_of_two(kind, stage):
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    print(f"RATIO {kind} {stage} {peak / LIMIT:.2f}")
     assert LIMIT / 2 < peak < 2 * LIMIT

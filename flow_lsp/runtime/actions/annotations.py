@@ -5,10 +5,13 @@ import inspect
 import sys
 import typing
 from collections import ChainMap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import is_dataclass
 from functools import partial
 from types import FrameType, SimpleNamespace
 from typing import Any
+
+from typing_extensions import is_typeddict
 
 from flow_lsp.base.status import Status, StatusCode, StatusException, invalid
 from flow_lsp.base.wording import quoted
@@ -46,10 +49,57 @@ class Annotations:
 
     def of_function(self) -> dict[str, Any]:
         written = getattr(self._function, "__annotations__", {})
-        return self._evaluated(SimpleNamespace(__annotations__=written), self._function)
+        hints = self._evaluated(SimpleNamespace(__annotations__=written), self._function)
+        self._complete_classes(hints.values(), set())
+        return hints
 
     def of_class(self, cls: type) -> dict[str, Any]:
-        return self._evaluated(cls, cls)
+        """Without those that it inherits."""
+        own = {"__annotations__": inspect.get_annotations(cls)}
+        return self._evaluated(type(cls.__name__, (), own), cls)
+
+    def _complete_classes(self, hints: Iterable[Any], seen: set[type]) -> None:
+        """Resolve the fields of the classes in some types, since pydantic sees only globals."""
+        for hint in hints:
+            self._complete_classes(typing.get_args(hint), seen)
+            if not isinstance(hint, type) or hint in seen:
+                continue
+            seen.add(hint)
+            if getattr(hint, "__pydantic_complete__", None) is False and hasattr(
+                hint, "model_dump"
+            ):
+                self._complete_model(hint, seen)
+            elif is_dataclass(hint) or is_typeddict(hint) or hasattr(hint, "_fields"):
+                self._complete_record(hint, seen)
+
+    def _complete_model(self, model: Any, seen: set[type]) -> None:
+        if not model.model_rebuild(raise_errors=False, _types_namespace=self._locals()):
+            for cls in model.__mro__:
+                if not cls.__module__.startswith("pydantic."):
+                    self._complete_classes(self.of_class(cls).values(), seen)
+            model.model_rebuild(raise_errors=False, _types_namespace=self._locals())
+
+    def _complete_record(self, record: type, seen: set[type]) -> None:
+        try:
+            hints = typing.get_type_hints(record)
+        except (NameError, AttributeError, TypeError):
+            hints = {}
+            for cls in filter(inspect.get_annotations, record.__mro__):
+                hints |= self._stored(cls)
+        self._complete_classes(hints.values(), seen)
+
+    def _stored(self, cls: type) -> dict[str, Any]:
+        """Replace the annotations of a class by the types that they name."""
+        try:
+            hints = self.of_class(cls)
+        except NotDefinedYet:
+            raise
+        except StatusException:
+            return {}  # Its instances can still be passed on.
+        cls.__annotations__.update(hints)
+        for name, field in getattr(cls, "__dataclass_fields__", {}).items():
+            field.type = hints.get(name, field.type)
+        return hints
 
     def _evaluated(self, annotated: Any, owner: Any) -> dict[str, Any]:
         module = sys.modules.get(getattr(owner, "__module__", ""))
@@ -77,7 +127,7 @@ class Annotations:
         """Run the import that the module has for a name, such as one under `TYPE_CHECKING`."""
         tree = _source_of(module)
         statement = _import_of(name, tree) if tree else None
-        undefined = f"{quoted(name)} is not defined"
+        undefined = f"name {name!r} is not defined"
         if not self.is_complete and (statement or not tree or _may_define(tree, name)):
             raise NotDefinedYet(Status(StatusCode.INVALID_ARGUMENT, undefined))
         if statement is None or name in self._imported:

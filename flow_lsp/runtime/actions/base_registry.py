@@ -33,6 +33,10 @@ class BaseRegistry(Generic[_Handler]):
                 self._entry(name)
         return self._types
 
+    @types.setter
+    def types(self, types: dict[str, type]) -> None:
+        self._types = types
+
     def _defer(self, name: str, register: Callable[["BaseRegistry[_Handler]"], None]) -> None:
         self._actions.pop(name, None)
         self._deferred[name] = register

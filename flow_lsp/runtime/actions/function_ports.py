@@ -10,6 +10,7 @@ from pydantic.fields import FieldInfo
 
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import quoted
+from flow_lsp.runtime.actions.annotations import Annotations, layers_of
 from flow_lsp.runtime.actions.base_action import BaseAction
 from flow_lsp.runtime.schemas import ActionPortSchema, ActionSchema, ParameterSchema
 from flow_lsp.schema.port_types import JSON
@@ -40,13 +41,13 @@ class FunctionPort(Struct, frozen=True):
 
 
 class FunctionPorts:
-    def __init__(self, function: abc.Callable[..., Any], name: str, output: str) -> None:
-        self._name = name
-        parameters, bound = inspect.signature(function).parameters, set[str]()
-        while isinstance(function, partial):  # What it binds is no port, so no flow can change it.
-            bound.update(function.keywords)
-            function = function.func
-        layers = (function, inspect.unwrap(function))
+    def __init__(
+        self, function: abc.Callable[..., Any], name: str, output: str, annotations: Annotations
+    ) -> None:
+        self._name, self._annotations = name, annotations
+        parameters, layers = inspect.signature(function).parameters, layers_of(function)
+        # What a partial binds is no port, so no flow can change it.
+        bound = {key for each in layers if isinstance(each, partial) for key in each.keywords}
         self.is_async = any(
             inspect.iscoroutinefunction(layer) or inspect.isasyncgenfunction(layer)
             for layer in layers
@@ -62,7 +63,7 @@ class FunctionPorts:
         self.has_named_outputs = False
         self.streams_result = False
 
-        hints = self._hints(function)
+        hints = annotations.of_function()
         for parameter in parameters.values():
             if parameter.name not in bound:
                 self._add_input(parameter, hints.get(parameter.name, Any))

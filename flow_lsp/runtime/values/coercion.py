@@ -50,11 +50,19 @@ def unchanged(value: Value) -> Value:
 
 
 def record_in(value: Value) -> dict[str, Value]:
-    """A declared type names a model's fields as the checker does, whatever its aliases."""
-    record = normalize(dumped(value, by_name=True) if is_model(value) else value)
+    record = normalize(value)
     if not isinstance(record, dict):
         raise expected("an object", value)
     return record
+
+
+def fields_in(value: Value) -> dict[str, Value]:
+    """As `record_in`, but a model's fields have their own names and not their aliases."""
+    return record_in(dumped(value, by_name=True) if is_model(value) else value)
+
+
+def _under_any_name(value: Value) -> dict[str, Value]:
+    return record_in(value) | fields_in(value) if is_model(value) else record_in(value)
 
 
 class Coercer(ABC):
@@ -130,7 +138,7 @@ class Coercer(ABC):
     def struct(self, type_: Type) -> Cast:
         if type_ not in self._structs:
             fields: dict[str, Cast] = {}
-            self._structs[type_] = lambda value: cast_fields(fields, record_in(value))
+            self._structs[type_] = lambda value: cast_fields(fields, _under_any_name(value))
             self._unfinished.add(type_)
             for name, field in type_.fields.items():
                 fields[name] = _field(field, self.compile(field.type))
@@ -221,7 +229,7 @@ def _model(model: Any) -> Cast:
     def build(value: Value) -> Value:
         if isinstance(value, model):
             return value
-        fields = value if model.__pydantic_root_model__ else record_in(value)
+        fields = value if model.__pydantic_root_model__ else fields_in(value)
         deep_normalize(fields)  # `to_python` copies a shared part each time that it occurs.
         try:
             return built(model, to_python(fields))

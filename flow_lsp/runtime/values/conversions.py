@@ -21,7 +21,7 @@ from flow_lsp.language.readings import (
     read_number,
 )
 from flow_lsp.runtime.values import times
-from flow_lsp.runtime.values.hosts import normalize
+from flow_lsp.runtime.values.hosts import is_handle, normalize
 from flow_lsp.runtime.values.kinds import KIND_NAMES, KINDS, TIMES, Chunk, Instant
 from flow_lsp.runtime.values.sizes import check_size, deep_normalize, too_deep
 
@@ -123,9 +123,20 @@ def _decoded(data: bytes) -> str:
         raise invalid(f"the bytes are not UTF-8: {where}; `b64encode` takes any bytes") from None
 
 
+def _described(value: Value) -> Value:
+    """As `normalize`, but what cannot be read is named, which is enough for a person."""
+    if not is_handle(value):
+        return normalize(value)
+    return str(value) if isinstance(value, BaseException) else f"<{type(value).__name__}>"
+
+
+def _normalized_for(spell: Callable[[Value], str], value: Value) -> Value:
+    return deep_normalize(value, _described if spell is displayed else normalize)
+
+
 def displayed(value: Value) -> str:
     """The text for a person to look at, as in a log. Bytes that are not UTF-8 are escaped."""
-    value = normalize(value)
+    value = _described(value)
     if isinstance(value, bytes | Chunk):
         data = value if isinstance(value, bytes) else value.data
         return data.decode(errors="backslashreplace")
@@ -159,7 +170,7 @@ def dump_json(value: Value, spell: Callable[[Value], str] = text, **options: Any
 
 def json_text(value: Value, spell: Callable[[Value], str] = text) -> str:
     """Any value as JSON with sorted keys. Kinds that JSON lacks appear as their text."""
-    written = dump_json(deep_normalize(value), spell, sort_keys=True)
+    written = dump_json(_normalized_for(spell, value), spell, sort_keys=True)
     check_size(len(written))
     return written
 
@@ -179,7 +190,7 @@ def jsonable(value: Value, spell: Callable[[Value], str] = text) -> Value:
         return part if is_native else spell(part)
 
     try:
-        return value if type(value) is str else convert(deep_normalize(value))
+        return value if type(value) is str else convert(_normalized_for(spell, value))
     except RecursionError:
         raise too_deep() from None
 

@@ -37,21 +37,19 @@ def snapshots(values: list[Value]) -> list[Value]:
 
 
 def _copied(value: Value, copies: _Copies) -> Value:
-    cls = type(value)
-    if cls in SCALARS:
-        return value
-    if cls is dict or cls is list:
-        if SCALARS.issuperset(map(type, value.values() if cls is dict else value)):
-            return value.copy()
-        copier: _Copier | None = _copy_items
-    elif (copier := _copier_of(cls)) is None:
+    cls: Any = type(value)
+    if (cls is dict or cls is list) and SCALARS.issuperset(
+        map(type, value.values() if cls is dict else value)
+    ):
+        return value.copy()
+    if (copier := _copier_of(cls)) is None:
         return value
     return copies[id(value)] if id(value) in copies else copier(value, copies)
 
 
 @lru_cache(_MOST_CLASSES)
 def _copier_of(cls: Any) -> _Copier | None:
-    if issubclass(cls, Enum | type):
+    if cls in SCALARS or issubclass(cls, Enum | type):
         return None
     if hasattr(cls, "__pydantic_root_model__"):
         return _copy_model

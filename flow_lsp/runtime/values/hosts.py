@@ -13,7 +13,7 @@ from typing import Any
 
 from msgspec import UNSET, Struct, structs
 
-from flow_lsp.base.status import Status, invalid
+from flow_lsp.base.status import Status, StatusException, invalid
 from flow_lsp.language.constants import Duration, Value
 from flow_lsp.runtime.values.kinds import KIND_NAMES, KINDS, Instant
 from flow_lsp.runtime.values.models import dumped, is_model
@@ -79,6 +79,17 @@ def is_foreign(cls: type) -> bool:
     return hasattr(cls, "tolist") or not (cls in KINDS or is_record or issubclass(cls, _STANDARD))
 
 
+def is_handle(value: Value) -> bool:
+    """Whether it is an object that a flow can only pass on, such as a connection."""
+    if not is_foreign(value.__class__):
+        return False
+    try:
+        normalize(value)
+    except StatusException:
+        return True
+    return False
+
+
 def to_python(value: Value) -> Value:
     """A normalized value with its durations and instants as those of `datetime`, for a host's type.
 
@@ -139,7 +150,7 @@ def _as_text(value: Value) -> Value:
     if isinstance(value, re.Pattern):
         return value.pattern
     if hasattr(value, "__get_pydantic_core_schema__") and not isinstance(value, type):
-        return _json_dumper(type(value))(value)  # Such as a URL, or a secret as its stars.
+        return _json_dumper(value.__class__)(value)  # Such as a URL, or a secret as its stars.
     raise TypeError("give a dict, a list, a text, a number, a dataclass or a model in its place")
 
 

@@ -15,7 +15,7 @@ _TEXT_BYTES = getsizeof("")
 _MOST_SAMPLES = 16
 _SAMPLING_EFFORT = 1024
 _SHARED_FROM = 12
-"""An object with this many references, such as a key that all records have, is counted as shared."""
+"""An object with this many references, such as a key of all records, counts as shared."""
 _LONGEST_SHARED = 256
 
 
@@ -31,7 +31,7 @@ def _estimate(value: Value, effort: int) -> int:
     cls = type(value)
     if cls is dict:
         keys, items = _of_parts(value, len(value), effort), value.values()
-        return value.__sizeof__() + keys + _of_parts(items, len(value), effort)
+        return int(value.__sizeof__()) + keys + _of_parts(items, len(value), effort)
     if cls in SCALARS:
         return getsizeof(value) + (getsizeof(value.data) if cls is Chunk else 0)
     if isinstance(value, list | tuple):

@@ -1,4 +1,4 @@
-"""What pydantic's models do to values on their way in and out. pydantic is imported only by them."""
+"""Building and dumping pydantic's models, without importing pydantic before there is one."""
 
 import sys
 from collections.abc import Callable

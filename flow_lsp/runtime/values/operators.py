@@ -21,7 +21,7 @@ from flow_lsp.runtime.values.conversions import (
     too_many_digits,
     utf8,
 )
-from flow_lsp.runtime.values.hosts import attribute_of, normalize
+from flow_lsp.runtime.values.hosts import attribute_of, is_handle, normalize
 from flow_lsp.runtime.values.kinds import KINDS, NATIVE_NUMBERS, SCALARS, TIMES, Instant
 from flow_lsp.runtime.values.sizes import (
     SLOT_BYTES,
@@ -40,6 +40,8 @@ _NATIVE_SCALARS = SCALARS - {Decimal}
 def equal(left: Value, right: Value) -> bool:
     if type(left) in _NATIVE_SCALARS and type(right) in _NATIVE_SCALARS:
         return left == right  # type: ignore[no-any-return]
+    if (left is None or right is None) and is_handle(right if left is None else left):
+        return False
     left, right = normalize(left), normalize(right)
     if type(left) in SCALARS or type(right) in SCALARS:
         return _same(left, right)

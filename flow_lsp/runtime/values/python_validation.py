@@ -56,7 +56,7 @@ def output_reader(annotation: Any, port: str, preface: str) -> Cast:
         return python_validator(annotation, port, preface) if is_known else unchanged
 
     def read(value: Value) -> Value:
-        if type(value) is annotation or not is_foreign(type(value)) or validator() is unchanged:
+        if type(value) is annotation or not is_foreign(value.__class__) or validator() is unchanged:
             return value
         return validator()(normalize(value) if is_array(value) else value)
 

@@ -19,7 +19,7 @@ from flow_lsp.runtime.values.coercion import (
     TypeMismatch,
     cast_fields,
     expected,
-    record_in,
+    fields_in,
     unchanged,
 )
 from flow_lsp.runtime.values.hosts import normalize
@@ -94,7 +94,7 @@ class _Validator(Coercer):
 
 
 def _checked_record(type_: Type, casts: dict[str, Cast], rest: Cast, value: Value) -> Value:
-    record, fields = with_text_keys(record_in(value)), type_.fields
+    record, fields = with_text_keys(fields_in(value)), type_.fields
     given = {key for key, each in record.items() if each is not None or _has_null(fields.get(key))}
     if missing := type_.missing_fields(given):
         raise TypeMismatch("is required", missing[0])

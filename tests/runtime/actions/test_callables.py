@@ -84,7 +84,7 @@ def test_what_cannot_be_resolved_names_the_import(registry):
 
     with pytest.raises(StatusException, match=r"move `from only_stubs import Invoice` \(.*py:\d+"):
         registry.get_schema("send")
-    with pytest.raises(StatusException, match="`Nowhere` is not defined; import"):
+    with pytest.raises(StatusException, match="'Nowhere' is not defined; import"):
 
         @registry.action
         def lose(letter: Nowhere) -> None: ...  # noqa: F821

@@ -18,6 +18,7 @@ from pydantic import AnyUrl, BaseModel, ConfigDict, Field, SecretStr, field_seri
 from flow_lsp import ActionRegistry, Duration, StatusException, flow
 from flow_lsp.remote.protocol.codec import Codec
 from flow_lsp.runtime.actions.tools import call_tool
+from flow_lsp.runtime.values.conversions import displayed
 from flow_lsp.runtime.values.copies import snapshot
 from flow_lsp.runtime.values.sizes import deep_normalize
 from tests.remote.hosts import called, session_with
@@ -253,6 +254,8 @@ async def test_a_handle_passes_between_actions_and_has_no_text(registry):
     opened = "c = run connect()\n"
     body = "if c.result != null { a = run ask(database: c.result)\n a.result -> out }"
     assert await run(registry, opened + body) == 7
+    assert await run(registry, opened + "[c.result] | log debug it | count -> out") == 1
+    assert displayed([object()]) == '["<object>"]'
     with pytest.raises(StatusException, match="a Python `Connection` cannot be read"):
         await run(registry, opened + "text(c.result) -> out")
 
