@@ -44,7 +44,7 @@ def declarable(type_: Type) -> str:
     if type_.kind is Kind.LIST:
         item = declarable(type_.element)
         return "list" if item == "any" else f"{item}[]"
-    return "any" if type_.kind in (Kind.NULL, Kind.NUMERIC) else str(type_.kind.value)
+    return "any" if type_.kind in (Kind.NEVER, Kind.NULL, Kind.NUMERIC) else str(type_.kind.value)
 
 
 def fixes_for(

@@ -62,7 +62,7 @@ def records_passed(flow: Flow) -> Iterator[tuple[Type, Type]]:
     seen: set[tuple[Type, Type]] = set()
     while pending:
         have, want = pair = pending.pop()
-        if have is want or have.kind is not want.kind or pair in seen:
+        if have.declared is want or have.kind is not want.kind or pair in seen:
             continue
         seen.add(pair)
         if have.kind is Kind.LIST:

@@ -12,6 +12,7 @@ from flow_lsp.ide.directives import code_at, rule_help
 from flow_lsp.ide.expected_types import terms_of
 from flow_lsp.ide.files import Cursor, Location
 from flow_lsp.ide.help import Code, Help
+from flow_lsp.ide.narrowed import narrowed_help
 from flow_lsp.ide.occurrences import Found, Header, Member, found_at
 from flow_lsp.ide.trees import path_to
 from flow_lsp.language.constants import string_literal
@@ -52,6 +53,8 @@ def _of_rule(cursor: Cursor) -> Hover | None:
 
 def _of_name(found: Found) -> Hover | None:
     told = _name_help(found)
+    if told and isinstance(found.checked, Flow):
+        told = narrowed_help(found.checked, found.occurrence) + told
     return Hover(found.place, told) if told else None
 
 
@@ -109,7 +112,8 @@ def _graph_help(flow: Flow, token: Node, parent: Node, at: int) -> Help:
     if token.type == "it":
         terms = (term for term in terms_of(flow) if isinstance(term, graph.Current))
         if it := next((term for term in terms if term.start == at), None):
-            return Help(Code(f"it: {it.type}"), KEYWORDS["it"].help) + help.record_help(it.type)
+            told = Help(Code(f"it: {it.type.with_null_spelt}"), KEYWORDS["it"].help)
+            return told + help.record_help(it.type)
     elif token.type == "->":
         pipes = (step for step in flow.steps if isinstance(step, graph.Pipe))
         if holders := [p for p in pipes if p.start <= at < p.end and not p.argument_of]:

@@ -149,7 +149,7 @@ class _Names:
             yield self._field(name, Member(record.type, name.text), Use.DECLARATION)
 
     def _field(self, at: Span, member: Member, use: Use) -> Occurrence:
-        entity = field_entity(member, self._foreign.get(member.record, self._home))
+        entity = field_entity(member, self._foreign.get(member.record.declared, self._home))
         return Occurrence(at.start, at.end, entity, use, member)
 
     def fields(self, flow: Flow) -> Iterator[Occurrence]:
@@ -227,7 +227,7 @@ def _file_of(signature: Signature | None) -> str:
 def field_entity(member: Member, home: str) -> Entity | None:
     """`home` is that of the record, in case it is a struct."""
     record, name = member
-    if record.tag or record is STATUS:
+    if record.tag or record.declared is STATUS:
         return Entity(EntityKind.FIELD, name, "", str(record))
     owner = record.name or record.title
     return Entity(EntityKind.FIELD, name, home, owner) if owner else None
@@ -248,6 +248,10 @@ def foreign_records(flow: Flow) -> dict[Type, str]:
         type_, file = pending.pop()
         if type_ not in files:
             files[type_] = file
-            parts = (type_.element, *(field.type for field in type_.fields.values()))
+            parts = (
+                type_.element,
+                *type_.members,
+                *(field.type for field in type_.fields.values()),
+            )
             pending += [(part, file) for part in parts]
     return files

@@ -1,28 +1,16 @@
-"""How types relate: what fits where, what covers two types, and what a part of one is."""
+"""Whether a type fits a place."""
 
-from collections.abc import Iterable
-from functools import reduce
+from collections.abc import Iterator, Sequence
 
 from flow_lsp.base.limits import MAX_TYPE_DEPTH
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.language.constants import Value
+from flow_lsp.language.constants import Value, string_literal
 from flow_lsp.language.types import (
     ANYTHING,
-    DECIMAL,
-    NULL,
-    NUMBER,
+    CONTAINERS,
     NUMBERS,
-    NUMERIC,
-    STRING,
-    UNCONSTRAINED,
-    UNKNOWN,
-    Constraints,
-    Field,
     Kind,
     Type,
-    constrained,
-    list_of,
-    record,
 )
 
 _Pair = tuple[Type, Type]
@@ -33,32 +21,95 @@ def fits(value: Type, place: Type) -> bool:
 
 
 def misfit(value: Type, place: Type) -> str | None:
-    """None if the value fits. Else the reason, or "" where the two types say it all."""
+    """None if some value of the type fits. Else the reason, or "" where the two types say it all.
+
+    Null fits here, and so does a union with one member that fits. `risks.py` finds those.
+    """
+    return _misfit(value, place, "", {}, MAX_TYPE_DEPTH)
+
+
+def _misfit(
+    value: Type, place: Type, path: str, unions: dict[_Pair, str | None], levels: int
+) -> str | None:
     # A pair is checked once: records can be recursive, and share their parts.
     seen: set[_Pair] = set()
-    pending = [(value, place, "")]
+    pending = [(value, place, path)]
     while pending:
         have, want, path = pending.pop()
-        if have is want or (have, want) in seen:
+        if have.declared is want or (have, want) in seen:
             continue
         seen.add((have, want))
-        if not _kind_fits(have, want):
-            return path and f"its {quoted(path.lstrip('.'))} is `{have}`, not `{want}`"
-        if have.kind is want.kind is Kind.LIST:
-            pending += [(item, want.element, f"{path}[]") for item in have.positions or ()]
-            if have.positions is None:
-                pending.append((have.element, want.element, f"{path}[]"))
-        elif have.kind is want.kind is Kind.RECORD:
-            absent = want.missing_fields(have.fields)
-            if absent and have.closed:
-                whose = f"its {quoted(path.lstrip('.'))}" if path else "it"
-                return f"{whose} lacks {listed(absent)}"
-            for key, field in have.fields.items():
-                wanted = want.fields[key].type if key in want.fields else want.element
-                pending.append((field.type, wanted, f"{path}.{key}"))
-            if not want.fields:
-                pending.append((have.element, want.element, f"{path}[]"))
+        if have.members or want.members:
+            if levels and (have, want) not in unions:
+                unions[have, want] = None
+                unions[have, want] = _union_misfit(have, want, path, unions, levels - 1)
+            if (reason := unions.get((have, want))) is not None:
+                return reason
+        elif not _kind_fits(have, want):
+            return _wrong_type(have, want, path)
+        elif have.closed and (absent := want.missing_fields(have.fields)):
+            return f"{_whose(path)} lacks {listed(absent)}"
+        elif have.kind in CONTAINERS:
+            pending += [(part, to, path + step) for part, to, step in parts_to_fit(have, want)]
     return None
+
+
+def _whose(path: str) -> str:
+    return f"its {quoted(path.lstrip('.'))}" if path else "it"
+
+
+def _wrong_type(have: Type, want: Type, path: str) -> str:
+    return path and f"{_whose(path)} is `{have}`, not `{want}`"
+
+
+def _union_misfit(
+    have: Type, want: Type, path: str, unions: dict[_Pair, str | None], levels: int
+) -> str | None:
+    reasons = []
+    for member in have.members or (have,):
+        places = members_for(member, want)
+        for place in places:
+            if (reason := _misfit(member, place, path, unions, levels)) is None:
+                return None
+            reasons.append(reason)
+        if not places:
+            reasons.append(_unknown_tag(member, want, path))
+    return reasons[0] if len(set(reasons)) == 1 else _wrong_type(have, want, path)
+
+
+def members_for(value: Type, place: Type) -> Sequence[Type]:
+    """The members of a place that a value can be meant for, going by its tag."""
+    if not (place.members and value.fields):
+        return place.members or (place,)
+    return [member for member in place.members if not any(_other_tags(value, member))]
+
+
+def _other_tags(value: Type, member: Type) -> Iterator[tuple[str, Value]]:
+    for key, field in member.fields.items():
+        allowed = field.type.constraints.one_of
+        if allowed and key in value.fields:
+            given = known_values(value.fields[key].type)
+            if given and not any(each in allowed for each in given):
+                yield key, given[0]
+
+
+def _unknown_tag(value: Type, union: Type, path: str) -> str:
+    key, given = next(_other_tags(value, union.members[0]))
+    spelt = string_literal(given) if isinstance(given, str) else str(given).lower()
+    return f"{_whose(f'{path}.{key}')} is {quoted(spelt)}, which no member has"
+
+
+def parts_to_fit(have: Type, want: Type) -> Iterator[tuple[Type, Type, str]]:
+    """Each part of a list or record, with the type of its place and the step that leads there."""
+    if have.kind is want.kind is Kind.LIST:
+        for item in (have.element,) if have.positions is None else have.positions:
+            yield item, want.element, "[]"
+    elif have.kind is want.kind is Kind.RECORD:
+        for key, field in have.fields.items():
+            wanted = want.fields[key].type if key in want.fields else want.element
+            yield field.value_type if field.optional else field.type, wanted, f".{key}"
+        if not want.fields:
+            yield have.element, want.element, "[]"
 
 
 def _kind_fits(have: Type, want: Type) -> bool:
@@ -71,87 +122,6 @@ def _kind_fits(have: Type, want: Type) -> bool:
     return False
 
 
-def join(a: Type, b: Type) -> Type:
-    """The type that covers both."""
-    return a if a is b else _join(a, b, {}, MAX_TYPE_DEPTH)
-
-
-def join_all(parts: Iterable[Type]) -> Type:
-    return reduce(join, parts, NULL)
-
-
-def _join(a: Type, b: Type, known: dict[_Pair, Type], levels: int) -> Type:
-    if a is b or b.kind is Kind.NULL or (a.tag and a.tag == b.tag):
-        return a
-    if a.kind is Kind.NULL:
-        return b
-    if a.kind is not b.kind:
-        if a.kind in NUMBERS and b.kind in NUMBERS:
-            kinds = {a.kind, b.kind}
-            if kinds == {Kind.DECIMAL, Kind.INTEGER}:
-                return DECIMAL
-            return NUMERIC if kinds == {Kind.INTEGER, Kind.NUMERIC} else NUMBER
-        return UNKNOWN
-    if a.kind is Kind.UNKNOWN or not levels:
-        return UNKNOWN
-    if a.kind is Kind.STRING:
-        if a.choices and b.choices:
-            return constrained(STRING, Constraints(tuple(dict.fromkeys(a.choices + b.choices))))
-        return STRING
-    if a.kind not in (Kind.LIST, Kind.RECORD):
-        return constrained(a, UNCONSTRAINED)
-    if (a, b) not in known:
-        known[a, b] = UNKNOWN  # What a recursive record finds when it meets itself.
-        known[a, b] = _join_containers(a, b, known, levels - 1)
-    return known[a, b]
-
-
-def _join_containers(a: Type, b: Type, known: dict[_Pair, Type], levels: int) -> Type:
-    item = _join(a.element, b.element, known, levels)
-    if a.kind is Kind.LIST:
-        if a.positions is None or b.positions is None or len(a.positions) != len(b.positions):
-            return list_of(item)
-        pairs = zip(a.positions, b.positions, strict=True)
-        return list_of(item, tuple(_join(x, y, known, levels) for x, y in pairs))
-    fields = {
-        key: Field(_join(part_of(a, key) or NULL, part_of(b, key) or NULL, known, levels))
-        for key in a.fields | b.fields
-    }
-    return record(fields, closed=a.closed and b.closed, rest=item)
-
-
-def part_of(whole: Type, key: Value) -> Type | None:
-    """The type of `whole[key]` for a constant key, or None if it can have no such part."""
-    if whole.kind in ANYTHING:
-        return UNKNOWN
-    if whole.kind is Kind.RECORD and isinstance(key, str):
-        if key in whole.fields:
-            return whole.fields[key].type
-        return None if whole.closed else whole.element
-    if whole.kind is Kind.LIST and isinstance(key, int):
-        if whole.positions is None:
-            return whole.element
-        return whole.positions[key] if -len(whole.positions) <= key < len(whole.positions) else None
-    return None
-
-
-def same_type(a: Type, b: Type) -> bool:
-    """Whether two types have the same structure."""
-    seen: set[_Pair] = set()
-    pending = [(a, b)]
-    while pending:
-        x, y = pair = pending.pop()
-        if x is y or pair in seen:
-            continue
-        seen.add(pair)
-        if _outline(x) != _outline(y):
-            return False
-        pending.append((x.element, y.element))
-        pending += zip(x.positions or (), y.positions or (), strict=True)
-        pending += [(field.type, y.fields[key].type) for key, field in x.fields.items()]
-    return True
-
-
-def _outline(type_: Type) -> tuple[object, ...]:
-    length = None if type_.positions is None else len(type_.positions)
-    return type_.kind, type_.tag, type_.name, type_.closed, type_.choices, length, {*type_.fields}
+def known_values(type_: Type) -> tuple[Value, ...]:
+    """The values that a type is limited to, besides null. Empty if they cannot be listed."""
+    return type_.literals or type_.constraints.one_of

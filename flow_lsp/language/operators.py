@@ -6,7 +6,7 @@ from enum import Enum, IntEnum, auto
 from msgspec import Struct
 
 from flow_lsp.language import types
-from flow_lsp.language.fitting import join
+from flow_lsp.language.joining import join
 from flow_lsp.language.nulls import OnNull
 from flow_lsp.language.types import BOOL, Kind, Type
 

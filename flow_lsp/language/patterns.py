@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language import types
-from flow_lsp.language.fitting import join_all
+from flow_lsp.language.joining import join_all
 from flow_lsp.language.types import Field, Type
 
 HOLE_TYPES = {

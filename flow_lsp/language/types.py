@@ -10,13 +10,15 @@ from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
 from flow_lsp.base.limits import MAX_TYPE_DEPTH
-from flow_lsp.base.span import Origin
+from flow_lsp.base.span import Origin, Span
 from flow_lsp.base.status_code import StatusCode
 from flow_lsp.language.constants import Bounds, Duration, Value
 
 
 class Kind(Enum):
     UNKNOWN = "any"
+    NEVER = "nothing"
+    """There is no such value, as for an item of `[]`."""
     NULL = "null"
     BOOL = "bool"
     INTEGER = "integer"
@@ -49,6 +51,17 @@ class Constraints(Struct, frozen=True):
 UNCONSTRAINED = Constraints()
 
 
+class NullSource(Span, kw_only=True):
+    """A place where a flow may get null or no value. A finding shows `text` there."""
+
+    text: str
+    origin: Origin | None = None
+
+
+UNEXPLAINED = NullSource(0, 0, text="")
+"""Stands for a null that a declaration allows, where no place in the flow is known for it."""
+
+
 class Type(Struct, frozen=True, eq=False):
     """One type. Records may refer to themselves, so types compare by identity.
 
@@ -68,7 +81,7 @@ class Type(Struct, frozen=True, eq=False):
     tag: str | None = None
     constraints: Constraints = UNCONSTRAINED
     nullable: bool = False
-    """Whether its declaration lists null among its values, as `X | None` does."""
+    """Whether null is among its values, as with `X | None`."""
     members: tuple[Type, ...] = ()
     """The alternatives of a union. The other attributes then describe the type that covers all."""
     description: str = ""
@@ -77,6 +90,35 @@ class Type(Struct, frozen=True, eq=False):
     """What a JSON Schema calls a record, which is usually the name of a class."""
     origin: Origin | None = None
     """Where a host type is declared."""
+    null_sources: tuple[NullSource, ...] = ()
+    literals: tuple[Value, ...] = ()
+    """The only values that it can have, where a literal or a condition tells them."""
+    base: Type | None = None
+    """The type that this one was narrowed from, or made nullable from."""
+    union: Type | None = None
+    """The union of which a condition has left only this."""
+
+    @property
+    def declared(self) -> Type:
+        return self.base or self
+
+    @property
+    def may_be_null(self) -> bool:
+        return self.nullable or self.kind is Kind.NULL
+
+    @property
+    def why_null(self) -> tuple[NullSource, ...]:
+        """Empty just when the type excludes null."""
+        return self.null_sources or ((UNEXPLAINED,) if self.may_be_null else ())
+
+    @property
+    def is_unknown(self) -> bool:
+        """A union of several kinds has no kind of its own, and is known all the same."""
+        return self.kind is Kind.UNKNOWN and not self.members
+
+    @property
+    def with_null_spelt(self) -> str:
+        return f"{self} or null" if self.nullable else str(self)
 
     @property
     def element(self) -> Type:
@@ -104,7 +146,7 @@ class Type(Struct, frozen=True, eq=False):
 
     @property
     def is_struct(self) -> bool:
-        return self.name is not None and self.tag is None and self is not STATUS
+        return self.name is not None and self.tag is None and self.declared is not STATUS
 
     def __str__(self) -> str:
         return _spell(self, levels=3)
@@ -130,8 +172,15 @@ class Field(Struct, eq=False):
     def must_be_given(self) -> bool:
         return self.required and self.default is UNSET
 
+    @property
+    def value_type(self) -> Type:
+        """The type that a read of the field gives."""
+        lacking = self.optional or self.default is None
+        return with_null(self.type, (UNEXPLAINED,)) if lacking else self.type
+
 
 UNKNOWN = Type(Kind.UNKNOWN)
+NEVER = Type(Kind.NEVER)
 NULL = Type(Kind.NULL)
 BOOL = Type(Kind.BOOL)
 INTEGER = Type(Kind.INTEGER)
@@ -163,8 +212,9 @@ STATUS = Type(
 
 NUMBERS = frozenset({Kind.INTEGER, Kind.NUMBER, Kind.NUMERIC, Kind.DECIMAL})
 CONTAINERS = frozenset({Kind.LIST, Kind.RECORD})
-ANYTHING = frozenset({Kind.UNKNOWN, Kind.NULL})
-"""The kinds that fit everywhere."""
+ANYTHING = frozenset({Kind.UNKNOWN, Kind.NEVER, Kind.NULL})
+"""The kinds that no place refuses for their kind. Null has rules of its own."""
+_MOST_NULL_SOURCES = 8
 
 
 def list_of(item: Type, positions: tuple[Type, ...] | None = None) -> Type:
@@ -185,6 +235,30 @@ def constrained(type_: Type, constraints: Constraints) -> Type:
 
 def or_null(type_: Type) -> Type:
     return type_ if type_.nullable or type_ in (UNKNOWN, NULL) else replace(type_, nullable=True)
+
+
+def with_null(type_: Type, sources: tuple[NullSource, ...]) -> Type:
+    """The type with null as a further value, if there is any source of one."""
+    if not sources:
+        return type_
+    if type_.may_be_null:
+        sources = tuple(dict.fromkeys(type_.why_null + sources))
+    if len(sources) > _MOST_NULL_SOURCES:
+        sources = (sources[0], UNEXPLAINED)
+    return with_null_only_from(type_, sources)
+
+
+def with_null_only_from(type_: Type, sources: tuple[NullSource, ...]) -> Type:
+    """The type with these sources of null in the place of its own. With none it excludes null."""
+    if sources == type_.why_null:
+        return type_
+    if type_.kind is Kind.NULL or type_.kind is Kind.NEVER:
+        return Type(Kind.NULL, null_sources=sources) if sources else NEVER
+    return replace(type_, nullable=bool(sources), null_sources=sources, base=type_.declared)
+
+
+def without_null(type_: Type) -> Type:
+    return with_null_only_from(type_, ())
 
 
 def types_within(roots: Iterable[Type]) -> Iterator[Type]:
@@ -217,6 +291,8 @@ def _spell(type_: Type, levels: int) -> str:
         return type_.title
     if type_.kind is Kind.NUMERIC:
         return "number"
+    if levels and 0 < len(type_.members) <= _MOST_SPELT:
+        return " or ".join(dict.fromkeys(_spell(member, levels - 1) for member in type_.members))
     if levels and type_.fields:
         shown = islice(type_.fields.items(), _MOST_SPELT)
         parts = [f"{key}: {_spell(field.type, levels - 1)}" for key, field in shown]
@@ -227,6 +303,8 @@ def _spell(type_: Type, levels: int) -> str:
         parts = [_spell(position, levels - 1) for position in type_.positions]
         if len(set(parts)) > 1:
             return "[" + ", ".join(parts) + "]"
-    if levels and type_.element not in (UNKNOWN, NULL):
+    if levels and (
+        type_.element.kind not in ANYTHING or type_.element.tag or type_.element.members
+    ):
         return f"{type_.kind.value}[{_spell(type_.element, levels - 1)}]"
     return str(type_.kind.value)

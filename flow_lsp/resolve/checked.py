@@ -129,6 +129,10 @@ class Flow(Checked):
     # What the flow uses from its document. The result stays valid while these are unchanged.
     used_actions: dict[str, Signature | None] = {}
     used_structs: dict[str, Type | None] = {}
+    used_summaries: dict[str, graph.FlowSummary] | None = None
+    """None until its types have been inferred."""
+    summary: graph.FlowSummary | None = None
+    """Made only for a flow that another one runs."""
 
     # Results that also depend on the other flows.
     deadlocks: tuple[Deadlock, ...] = ()

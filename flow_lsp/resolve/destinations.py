@@ -42,17 +42,8 @@ def passes_of(loop: graph.Loop) -> Count:
 
 
 def _in_body(body: graph.Body, writes: list[graph.Write]) -> _Share:
-    shares = []
-    inner: dict[graph.Step, dict[graph.Body, list[graph.Write]]] = {}
-    for write in writes:
-        if write.body is body:
-            shares.append(_of_write(write))
-            continue
-        holder = write.body
-        while holder.owner and holder.owner.body is not body:
-            holder = holder.owner.body
-        assert holder.owner is not None
-        inner.setdefault(holder.owner, {}).setdefault(holder, []).append(write)
+    direct, inner = graph.by_inner_step(body, writes)
+    shares = list(map(_of_write, direct))
     for step, by_body in inner.items():
         shares.append(_of_step(step, [_in_body(*item) for item in by_body.items()]))
     if inner:

@@ -1,10 +1,9 @@
-"""Resolves one flow, given what the rest of its document declares."""
+"""Resolves the names of one flow, given what its document declares. `inference.py` goes on."""
 
 from flow_lsp.base.diagnostic import Finding, label
 from flow_lsp.base.wording import quoted
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow, SymbolKind
-from flow_lsp.resolve.inference import infer
 from flow_lsp.resolve.interfaces import Interface
 from flow_lsp.resolve.scope import ModuleScope, Scope
 from flow_lsp.resolve.statements import resolve_block
@@ -24,7 +23,6 @@ def resolve_flow(syntax: nodes.Flow, interface: Interface, module: ModuleScope) 
         flow.type_uses += type_names.uses
         flow.used_structs |= type_names.used_structs
     flow.feeds_back = _feeds_back(flow)
-    infer(flow)
     return flow
 
 

@@ -5,7 +5,7 @@ Every part has a span, counted from the start of its flow. Inference fills in ty
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from enum import Enum, auto
 
 from msgspec import Struct
@@ -16,12 +16,30 @@ from flow_lsp.language.constants import Duration, Value
 from flow_lsp.language.counts import Count
 from flow_lsp.language.functions import FunctionRow
 from flow_lsp.language.stages import StageRow
-from flow_lsp.language.types import UNKNOWN, Type
+from flow_lsp.language.types import UNKNOWN, NullSource, Type, with_null
 from flow_lsp.schema.signature import PortSignature, Signature
 from flow_lsp.syntax.nodes import Literal, Name
 
 NOWHERE = 2**62
 """An offset after every other."""
+
+
+class Missing(Struct, frozen=True):
+    """Why an output of a flow may be missing: for a reason of its own, or if these inputs are."""
+
+    reason: str
+    inputs: tuple[str, ...]
+
+
+class FlowSummary(Struct, frozen=True):
+    """What the callers of a flow know of its body."""
+
+    empty: dict[str, Missing]
+    """The outputs that may get no value."""
+    null: dict[str, Missing]
+    reduced: frozenset[str]
+    """The inputs whose end it waits for."""
+
 
 # Terms
 
@@ -60,6 +78,8 @@ class Access(Span):
     owner: Type = UNKNOWN
     type: Type = UNKNOWN
     impossible: bool = False
+    ruled_out: bool = False
+    """Whether only a member of a union that a condition has excluded has this part."""
 
 
 class Part(Term):
@@ -80,6 +100,7 @@ class ActionUse(Term):
     signature: Signature | None
     argument: Term
     root: Root
+    summary: FlowSummary | None = None
 
 
 class Operation(Term):
@@ -130,6 +151,13 @@ class Stream(Span, kw_only=True):
     count: Count = counts.UNKNOWN
     single: bool = False
     """Whether a value read takes it whole and shares the result, instead of moving a cursor."""
+    gaps: tuple[NullSource, ...] = ()
+    """Why it may have no value at all. A stream that is only declared is presumed to have some."""
+
+    @property
+    def read_type(self) -> Type:
+        """What a value read gives, and a one-value input takes: no value counts as null."""
+        return with_null(self.type, self.gaps) if self.gaps else self.type
 
 
 class Named(Stream):
@@ -184,6 +212,8 @@ class LetValue(Named, kw_only=True):
     root: Root
     position: int = 0
     part: tuple[int, Access] | None = None
+    alias: tuple[Hashable, tuple[str | int, ...]] | None = None
+    """The subject and path of the value that this is only another name for."""
 
 
 class Variable(Named, kw_only=True):
@@ -344,6 +374,11 @@ class Write(Span):
     root: Root | None = None
 
     @property
+    def source(self) -> Stream | None:
+        """What a pipe writes here."""
+        return self.root.stream if self.root and self.how is Writing.PIPE else None
+
+    @property
     def carries_values(self) -> bool:
         return self.how is Writing.PIPE or self.how is Writing.INTO
 
@@ -376,6 +411,8 @@ class CallStep(Step):
     cancelled: bool = False
     observed: bool = False
     """Whether anything looks at how it ends."""
+    summary: FlowSummary | None = None
+    """For a flow of the document."""
     has_unknown_argument: bool = False
     """An argument names no port, and so may have been meant for a port that looks unfed."""
     first_use: int = NOWHERE
@@ -467,6 +504,24 @@ class Log(Step):
 
 
 Compound = Block | Branch | Loop
+
+
+def by_inner_step(
+    body: Body, writes: list[Write]
+) -> tuple[list[Write], dict[Step, dict[Body, list[Write]]]]:
+    """The writes of a body itself, and the others by the step and body that hold them."""
+    direct: list[Write] = []
+    inner: dict[Step, dict[Body, list[Write]]] = {}
+    for write in writes:
+        if write.body is body:
+            direct.append(write)
+            continue
+        holder = write.body
+        while holder.owner and holder.owner.body is not body:
+            holder = holder.owner.body
+        assert holder.owner is not None
+        inner.setdefault(holder.owner, {}).setdefault(holder, []).append(write)
+    return direct, inner
 
 
 def whole(count: Literal) -> int:

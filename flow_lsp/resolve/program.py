@@ -5,14 +5,18 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from flow_lsp.base.diagnostic import Diagnostic, Finding, label
+from flow_lsp.base.graphs import components
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.types import Type
 from flow_lsp.resolve.call_graph import Waits, link_flows
 from flow_lsp.resolve.checked import Flow, Program, Record, flow_key, struct_key
 from flow_lsp.resolve.flows import resolve_flow
+from flow_lsp.resolve.graph import FlowSummary
+from flow_lsp.resolve.inference import infer
 from flow_lsp.resolve.interfaces import Interface, outline_of, resolve_interface, resolve_structs
 from flow_lsp.resolve.scope import ModuleScope
+from flow_lsp.resolve.summaries import summarise_outputs
 from flow_lsp.schema.environment import Environment
 from flow_lsp.syntax import nodes
 from flow_lsp.syntax.document import Document
@@ -53,6 +57,7 @@ class Resolver:
         """The same flow, as it would be if nothing were known of the standard actions."""
         around = replace(self._module_scope, standard=False)
         doubted = resolve_flow(flow.syntax, self._interfaces[flow.syntax], around)
+        infer(doubted, flow.used_summaries or {})
         doubted.deadlocks, doubted.endless_call = flow.deadlocks, flow.endless_call
         return doubted
 
@@ -84,6 +89,34 @@ class Resolver:
                 flow = resolve_flow(syntax, interface, self._module_scope)
             flows[syntax] = flow
         self._flows = flows
+        self._infer_callees_first()
+
+    def _infer_callees_first(self) -> None:
+        flows = self._flows
+        named = {flow.name: syntax for syntax, flow in reversed(flows.items())}
+        called = {n for flow in flows.values() for n, found in flow.used_actions.items() if found}
+        summaries: dict[str, FlowSummary] = {}
+
+        def callees(name: str) -> list[str]:
+            return [each for each, found in flows[named[name]].used_actions.items() if found]
+
+        def inferred(syntax: nodes.Flow) -> Flow:
+            flow = flows[syntax]
+            used = {name: summaries[name] for name in flow.used_actions if name in summaries}
+            if flow.used_summaries != used:
+                if flow.used_summaries is not None:
+                    interface = self._interfaces[syntax]
+                    flow = flows[syntax] = resolve_flow(syntax, interface, self._module_scope)
+                infer(flow, used)
+            return flow
+
+        # Flows that run one another see none of their own summaries.
+        for group in components((name for name in named if name in called), callees):
+            for flow in [inferred(named[name]) for name in group]:
+                summaries[flow.name] = flow.summary = flow.summary or summarise_outputs(flow)
+        for syntax, flow in flows.items():
+            if flow.name not in called or named[flow.name] is not syntax:
+                inferred(syntax)
 
     def _still_holds(self, flow: Flow, same_names: bool) -> bool:
         around = self._module_scope

@@ -1,15 +1,41 @@
 """Infers the type and count of each stream, once those of the names in it are known."""
 
+from collections.abc import Sequence
 from functools import reduce
 
 from flow_lsp.language import counts, types
 from flow_lsp.language.counts import Amount, Count
-from flow_lsp.language.fitting import join, join_all, same_type
+from flow_lsp.language.joining import join, join_all, same_type
+from flow_lsp.language.narrowing import IS_FALSE, IS_NULL
+from flow_lsp.language.nulls import OnNull
 from flow_lsp.language.operators import INFIX
 from flow_lsp.language.stages import Emits, Gives, StageRow
-from flow_lsp.language.types import UNKNOWN, Kind, Type
+from flow_lsp.language.types import UNKNOWN, Kind, NullSource, Type, with_null, without_null
 from flow_lsp.resolve import graph
-from flow_lsp.resolve.term_types import captures_type, constant_type, follow, infer_term
+from flow_lsp.resolve.conditions import IT_PLACE, place_of
+from flow_lsp.resolve.facts import (
+    IT,
+    TRUE,
+    Facts,
+    Gap,
+    all_of,
+    atom,
+    is_possible,
+    unconditional,
+    values_of,
+    when_any,
+)
+from flow_lsp.resolve.term_types import (
+    Context,
+    captures_type,
+    constant_type,
+    explained,
+    follow,
+    infer_term,
+    items_of,
+    resized,
+)
+from flow_lsp.syntax.nodes import Literal
 
 SETTLING_ROUNDS = 4
 """How often a carried variable's type may grow before it is taken for unknown."""
@@ -18,63 +44,112 @@ _FIXED = {graph.StatusOf: types.STATUS, graph.Winner: types.INTEGER, graph.NodeI
 _TEXTS = (Kind.STRING, Kind.BYTES)
 
 
-def infer_stream(stream: graph.Stream) -> None:
+def infer_stream(stream: graph.Stream, facts: Facts) -> None:
     if isinstance(stream, graph.StreamRef):
-        target = stream.target
-        if fixed := _FIXED.get(type(target)):
-            target.type, target.count = fixed, counts.ONE
-        stream.type, stream.count = target.type, target.count
+        _infer_mention(stream, facts)
     elif isinstance(stream, graph.Pipeline):
-        infer_stream(stream.source)
+        infer_stream(stream.source, facts)
+        passed = facts
         for stage in stream.stages:
-            _infer_stage(stage)
-        stream.type, stream.count = stream.stages[-1].type, stream.stages[-1].count
+            passed = _infer_stage(stage, facts, passed)
+        last = stream.stages[-1]
+        stream.type, stream.count, stream.gaps = last.type, last.count, last.gaps
     elif isinstance(stream, graph.Computed):
         for read in stream.reads:
-            infer_stream(read.stream)
-        stream.type = infer_term(stream.term, UNKNOWN)
+            infer_stream(read.stream, facts)
+        stream.type = infer_term(stream.term, Context(UNKNOWN, facts, facts))
         stream.count = counts.UNKNOWN if type(stream.term) is graph.Term else counts.ONE
     elif isinstance(stream, graph.Projection):
-        infer_stream(stream.source)
-        stream.type = follow(stream.source.type, stream.path, UNKNOWN)
-        stream.count = stream.source.count
+        source = stream.source
+        infer_stream(source, facts)
+        stream.type = follow(source.type, stream.path, Context(UNKNOWN, facts, facts), source)
+        stream.count, stream.gaps = source.count, source.gaps
     elif isinstance(stream, graph.Combination) and stream.sources:
-        _infer_combination(stream)
+        _infer_combination(stream, facts)
 
 
-def _infer_combination(stream: graph.Combination) -> None:
-    for source in stream.sources:
-        infer_stream(source)
-    parts = tuple(source.type for source in stream.sources)
-    stream.type = types.list_of(join_all(parts), parts) if stream.zipped else join_all(parts)
+def _infer_mention(mention: graph.StreamRef, facts: Facts) -> None:
+    target = mention.target
+    if fixed := _FIXED.get(type(target)):
+        target.type, target.count = fixed, counts.ONE
+    mention.type, mention.count, mention.gaps = target.type, target.count, target.gaps
+    if fixed or not facts.links:
+        return
+    place = place_of(mention)
+    mention.type = facts.narrowed(target.type, place)
+    if target.gaps:
+        is_empty = all_of(
+            (atom(values_of(target), IS_FALSE), atom(place, IS_NULL) if place else TRUE)
+        )
+        mention.gaps = facts.possible(target.gaps, is_empty)
+
+
+def _infer_combination(stream: graph.Combination, facts: Facts) -> None:
+    sources = stream.sources
+    for source in sources:
+        infer_stream(source, facts)
     combine = counts.largest if stream.zipped else counts.add
-    stream.count = reduce(combine, (source.count for source in stream.sources))
+    stream.count = reduce(combine, (source.count for source in sources))
+    stream.gaps = _all_empty(sources)
+    if stream.zipped:
+        parts = tuple(_zipped(source, stream) for source in sources)
+        stream.type = types.list_of(join_all(parts), parts)
+    else:
+        stream.type = join_all(source.type for source in sources)
 
 
-def _infer_stage(stage: graph.Stage) -> None:
-    it, accumulator = stage.upstream.type, stage.accumulator
+def _zipped(source: graph.Stream, whole: graph.Combination) -> Type:
+    """`zip` fills in null for a source that has ended."""
+    if source.count.is_one and whole.count.is_many:
+        text = "this has one value, so `zip` gives null for it from the second round on"
+        return with_null(source.type, (NullSource(source.start, source.end, text=text),))
+    return source.read_type if len(whole.sources) > 1 else source.type
+
+
+def _all_empty(streams: Sequence[graph.Stream]) -> tuple[NullSource, ...]:
+    if not all(stream.gaps for stream in streams):
+        return ()
+    when, last = all_of([when_any(stream.gaps) for stream in streams]), streams[-1].gaps[0]
+    gap = Gap(last.start, last.end, text=last.text, origin=last.origin, when=when)
+    return (gap,) if is_possible(when) else ()
+
+
+def _infer_stage(stage: graph.Stage, outer: Facts, passed: Facts) -> Facts:
+    """`passed` adds what the filters above have let through. Gives the same for the next stage."""
+    it, accumulator, row = stage.upstream.type, stage.accumulator, stage.row
     if accumulator:
         # A pipeline nested in the expression is inferred only once, so it gets no precise type.
         accumulator.type, accumulator.count = UNKNOWN, counts.ONE
     for read in stage.reads:
-        infer_stream(read.stream)
+        infer_stream(read.stream, outer)
     if stage.operand:
-        infer_stream(stage.operand)
-    if accumulator is None or not _settle(stage, accumulator):
+        infer_stream(stage.operand, outer)
+    cx = Context(it, passed, outer)
+    if accumulator is None or not _settle(stage, accumulator, cx):
         for term in stage.terms:
-            infer_term(term, it)
-    if stage.row is not None:
-        stage.type = _emitted_type(stage, stage.row, it)
-        count = _emitted_count(stage, stage.row, stage.upstream.count)
-        stage.count = _filtered(count) if stage.tried and not stage.row.reduces else count
+            infer_term(term, cx)
+    if row is None:
+        return outer
+    stage.type = _emitted_type(stage, row, it)
+    count = _emitted_count(stage, row, stage.upstream.count)
+    stage.count = _filtered(count) if stage.tried and not row.reduces else count
+    stage.gaps = _gaps(stage, row)
+    if row.name == "where" and stage.terms:
+        passed = cx.given(stage.terms[0], True).facts
+        stage.type = passed.narrowed(it, IT_PLACE)
+    elif row.reduces or stage.operand:
+        return outer
+    elif stage.type is not it or row.gives is not Gives.SAME:
+        return passed.without(IT)
+    return passed
 
 
-def _settle(stage: graph.Stage, accumulator: graph.Variable) -> bool:
+def _settle(stage: graph.Stage, accumulator: graph.Variable, cx: Context) -> bool:
     """Widen an accumulator's type until it covers what the expression gives."""
     if accumulator.initial:
-        accumulator.type = constant_type(accumulator.initial.value)
+        accumulator.type = initial_type(accumulator.initial)
         for _ in range(SETTLING_ROUNDS):
-            wider = join(accumulator.type, infer_term(stage.terms[0], stage.upstream.type))
+            wider = join(accumulator.type, carried(infer_term(stage.terms[0], cx)))
             if same_type(wider, accumulator.type):
                 return True
             accumulator.type = wider
@@ -82,13 +157,37 @@ def _settle(stage: graph.Stage, accumulator: graph.Variable) -> bool:
     return False
 
 
+def initial_type(start: Literal) -> Type:
+    source = NullSource(start.start, start.end, text="it starts as null")
+    return explained(constant_type(start.value), source)
+
+
+def carried(type_: Type) -> Type:
+    """The type of a value in the next pass, where the conditions of this one say nothing of it."""
+    return types.with_null_only_from(type_, unconditional(type_.why_null))
+
+
+def _gaps(stage: graph.Stage, row: StageRow) -> tuple[NullSource, ...]:
+    gaps, name = stage.upstream.gaps, stage.name
+    if row.emits is Emits.ONE:
+        return ()
+    if stage.operand:
+        return _all_empty((stage.upstream, stage.operand))
+    if row.emits is Emits.FILTERED or stage.tried:
+        what = "`try` may drop" if stage.tried else f"`{row.name}` may leave out"
+        return (NullSource(name.start, name.end, text=f"{what} every value"), *gaps[:2])
+    if row.on_null is OnNull.SKIPS and stage.value_type.may_be_null:
+        text = f"`{row.name}` skips null, and gives no value if there is no other"
+        return (NullSource(name.start, name.end, text=text), *gaps[:2])
+    return gaps
+
+
 def _emitted_type(stage: graph.Stage, row: StageRow, it: Type) -> Type:
     gives = row.gives
     if gives is Gives.SAME:
-        # A piece of a string need not be one of its choices.
-        return types.STRING if it.choices and row.name in ("truncate", "chunk") else it
+        return resized(it) if row.name in ("truncate", "chunk") else it
     if gives is Gives.VALUE:
-        return stage.value_type
+        return without_null(stage.value_type) if row.on_null is OnNull.SKIPS else stage.value_type
     if gives is Gives.STRING:
         return types.STRING
     if gives is Gives.INTEGER:
@@ -96,9 +195,9 @@ def _emitted_type(stage: graph.Stage, row: StageRow, it: Type) -> Type:
     if gives is Gives.LIST:
         return types.list_of(it)
     if gives is Gives.ITEM:
-        return it.element if it.kind is Kind.LIST else it
+        return items_of(it)
     if gives is Gives.PARSED:
-        return UNKNOWN if it.kind in _TEXTS else it
+        return UNKNOWN if any(each.kind in _TEXTS for each in it.members or (it,)) else it
     if gives is Gives.CAPTURES:
         return captures_type(stage.literal.value if stage.literal else None)
     if gives is Gives.JOINED:
@@ -123,9 +222,10 @@ def _emitted_count(stage: graph.Stage, row: StageRow, count: Count) -> Count:
     if emits is Emits.ONE_IF_ANY:
         return counts.first(count, 1)
     if emits is Emits.FILTERED:
-        return _filtered(count)
+        picks_one = count.amount is Amount.MANY and any(map(_picks_one, stage.terms))
+        return counts.UNKNOWN if picks_one else _filtered(count)
     if emits is Emits.DISTINCT:
-        return counts.UNKNOWN if count.amount is Amount.MANY else count
+        return _filtered(count) if count.is_many else count
     if emits is Emits.GROUPS:
         return count if count.bound is None else counts.UNKNOWN
     if emits is Emits.BOTH:
@@ -138,8 +238,31 @@ def _emitted_count(stage: graph.Stage, row: StageRow, count: Count) -> Count:
 
 
 def _filtered(count: Count) -> Count:
-    """A filter may pick out one value of many."""
-    return counts.UNKNOWN if count.amount is Amount.MANY else counts.held_back(count)
+    """Many values stay many, though less surely than those of a declared stream."""
+    return (
+        Count(Amount.MANY, count.bound) if count.amount is Amount.MANY else counts.held_back(count)
+    )
+
+
+def _picks_one(condition: graph.Term) -> bool:
+    """Whether a condition compares by `==` something of `it` that may well be a key."""
+    if not isinstance(condition, graph.Operation):
+        return False
+    symbol, operands = condition.operators[0].text, condition.operands
+    if symbol != "==":
+        return symbol == "and" and any(map(_picks_one, operands))
+    keys = [operand for operand in operands if _uses_it(operand)]
+    if len(keys) != 1 or any(operand.type.kind in (Kind.NULL, Kind.BOOL) for operand in operands):
+        return False
+    return not keys[0].type.declared.constraints.one_of
+
+
+def _uses_it(term: graph.Term) -> bool:
+    if isinstance(term, graph.Part | graph.Conversion):
+        return _uses_it(term.whole if isinstance(term, graph.Part) else term.operand)
+    if isinstance(term, graph.Application):
+        return any(map(_uses_it, term.arguments))
+    return isinstance(term, graph.Current)
 
 
 def _opened(type_: Type, count: Count, kinds: tuple[Kind, ...]) -> Count:

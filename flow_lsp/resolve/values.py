@@ -4,6 +4,7 @@ from flow_lsp.base.diagnostic import Finding, label
 from flow_lsp.base.wording import quoted
 from flow_lsp.resolve import graph, references, sources
 from flow_lsp.resolve.checked import SymbolKind
+from flow_lsp.resolve.conditions import place_of
 from flow_lsp.resolve.scope import Scope
 from flow_lsp.syntax import nodes
 
@@ -16,7 +17,7 @@ def part_named(cx: Scope, name: nodes.Name, position: int) -> tuple[int, graph.A
 
 
 def let(cx: Scope, written: nodes.Let) -> None:
-    sources.source(cx, written.source, None)
+    stream = sources.source(cx, written.source, None)
     root, values = cx.root, []
     for position, name in enumerate(written.names):
         value = graph.LetValue(name.start, name.end, name.text, cx.body, root=root, single=True)
@@ -24,6 +25,8 @@ def let(cx: Scope, written: nodes.Let) -> None:
         values.append(value)
         cx.bind(name, SymbolKind.VALUE, value, written.end)
     root.names = list(values)
+    if len(values) == 1 and stream.single and (place := place_of(stream)):
+        values[0].alias = place.subject, place.path
 
 
 def advance(cx: Scope, written: nodes.Advance) -> None:

@@ -6,6 +6,8 @@ from flow_lsp.rules import (  # noqa: F401
     barriers,
     connections,
     functions,
+    hangs,
+    missing,
     operators,
     parser_codes,
     reads,
@@ -14,6 +16,7 @@ from flow_lsp.rules import (  # noqa: F401
     stages,
     steps,
     structs,
+    unions,
     unused,
 )
 from flow_lsp.rules.registry import RULES as RULES

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from flow_lsp.base.diagnostic import Finding, Severity, label
+from flow_lsp.base.diagnostic import Finding, Severity, label, replacement
 from flow_lsp.base.wording import quoted
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
@@ -108,3 +108,48 @@ def _is_repeated(read: graph.Read, node: graph.Channel) -> bool:
         return True
     owners = (body.owner for body in read.root.body.outwards(node.body))
     return any(isinstance(owner, graph.Loop) and passes_of(owner).is_many for owner in owners)
+
+
+_TAKE_A_LIST = {"len": "count", "contains": "collect", "join": "collect", "slice": "collect"}
+"""The functions that people give a stream for its list, and the stage that makes what they want."""
+
+
+@rule("flow.sequence.stream-as-list", Severity.WARNING)
+def stream_as_list(flow: Flow) -> Iterator[Finding]:
+    """A stream is read as a value where a list of its values was meant.
+
+    In an expression a stream stands for its next value, so `len` measures only that one, and `in`
+    looks only into that one.
+
+    Example:
+          flow size {
+            in  words: string stream
+            out total: integer
+        -   len(words) -> total
+        +   words | count -> total
+          }
+    """
+    for call in flow.applications:
+        if call.row.name in _TAKE_A_LIST and call.arguments:
+            yield from _as_list(flow, call.arguments[0], call.row.name, call)
+    for operation in flow.operations:
+        if operation.operators[0].text == "in":
+            yield from _as_list(flow, operation.operands[-1], "in", operation)
+
+
+def _as_list(flow: Flow, term: graph.Term, word: str, user: graph.Term) -> Iterator[Finding]:
+    read = term.whole if isinstance(term, graph.Part) else term
+    if not (isinstance(read, graph.Read) and read.stream.count.is_many):
+        return
+    home = read.target.body if isinstance(read.target, graph.Named) else read.root.body
+    # A loop may well mean to read the next value in each pass.
+    if any(isinstance(body.owner, graph.Loop) for body in read.root.body.outwards(home)):
+        return
+    text = flow.text_of(term)
+    if word == "len":
+        meant, fix = "| count", replacement(user, f"({text} | count)")
+    else:
+        meant, fix = "| collect", replacement(term, f"({text} | collect)")
+    message = f"{quoted(text)} is a stream, so `{word}` sees only its next value"
+    related = (label(read, f"this gives {read.stream.count}"),)
+    yield Finding(term, message, f"for all of them, write `{meant}`", related, fixes=(fix,))

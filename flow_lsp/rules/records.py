@@ -9,7 +9,8 @@ from flow_lsp.base.span import Span
 from flow_lsp.base.wording import counted, listed, nearest, quoted
 from flow_lsp.language import types
 from flow_lsp.language.constants import is_word, string_literal
-from flow_lsp.language.fitting import misfit, part_of
+from flow_lsp.language.fitting import misfit
+from flow_lsp.language.joining import part_of
 from flow_lsp.language.types import Field, Kind, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow

@@ -5,7 +5,6 @@ from itertools import pairwise
 
 from flow_lsp.base.diagnostic import Edit, Finding, Fix, Severity, label
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.language.counts import Amount
 from flow_lsp.language.stages import STAGES, Takes
 from flow_lsp.language.types import Kind, Type
 from flow_lsp.resolve import graph
@@ -193,24 +192,6 @@ def redundant_stage(flow: Flow) -> Iterator[Finding]:
             safe = plain and _name(stage) not in ("collect", "json")
             fix = Fix(f"Remove `{_name(stage)}`", (Edit(before.end, stage.end, ""),), safe)
             yield Finding(stage.name, message, "remove this stage", fixes=(fix,))
-
-
-@rule("flow.sequence.endless", Severity.WARNING)
-def endless_wait(flow: Flow) -> Iterator[Finding]:
-    """A reducer, `sort` or `last` waits for the end of a stream that never ends.
-
-    Example:
-          flow beats {
-            out total: integer
-            clock = run ticker(options: {every: 1s})
-        -   clock.ticks | count -> total
-        +   clock.ticks | first 10 | count -> total
-          }
-    """
-    for stage in flow.stages:
-        if stage.row and stage.row.waits_for_end and stage.upstream.count.amount is Amount.ENDLESS:
-            message = f"`{stage.row.name}` waits for the end of a stream that never ends"
-            yield Finding(stage.name, message, "bound the stream, for example with `| first N`")
 
 
 @rule("flow.form.not-json-representable", Severity.ERROR)

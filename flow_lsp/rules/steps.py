@@ -104,33 +104,6 @@ def unbounded_repeat(flow: Flow) -> Iterator[Finding]:
             yield Finding(flow.keyword_of(loop), "nothing ends this `repeat`", hint)
 
 
-@rule("flow.barrier.constant-condition", Severity.WARNING)
-def constant_condition(flow: Flow) -> Iterator[Finding]:
-    """The condition of a `repeat` depends only on a variable that nothing changes.
-
-    Example:
-          flow doubling {
-            out sizes: integer stream
-            repeat size = 1 max 20 {
-              size -> sizes
-        +     size <- size + size
-              until size > 100
-            }
-          }
-    """
-    for loop in flow.loops if not flow.syntax.broken else ():
-        if not (isinstance(loop, graph.RepeatLoop) and loop.variables and not loop.carry):
-            continue
-        variable = loop.variables[0]
-        reads = loop.until.condition.reads if loop.until and loop.until.condition else []
-        only_the_variable = reads and all(read.target is variable for read in reads)
-        if loop.until and only_the_variable and reads[0].root.clock is None:
-            message = f"{quoted(variable.name)} never changes, so neither does this condition"
-            hint = f"give it its next value with {quoted(f'{variable.name} <- ...')}"
-            related = (label(variable, "it keeps this start"),)
-            yield Finding(flow.keyword_of(loop.until), message, hint, related)
-
-
 _UNCONDITIONAL = {
     "fail": ("ends the flow at once, every time", "fail not_found", "if not text { %s }"),
     "abort": ("fails its target at once, every time", "abort copy not_found", "if not text { %s }"),

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from flow_lsp.language.fitting import same_type
+from flow_lsp.language.joining import same_type
 from flow_lsp.project.projects import Projects
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_catalogue

@@ -21,7 +21,7 @@ WARNING = "# warning: sequence.too-many-values"
         f"many | first 2 -> only  {ERROR}",
         "many | first 2 | drop 1 -> only",
         'many where it == "a" -> only',
-        "many | distinct -> only",
+        f"many | distinct -> only  {WARNING}",
         f"one then one -> only  {WARNING}",
         f"[one, one] | flatten -> only  {WARNING}",
         "[one] | flatten -> only",
@@ -59,7 +59,7 @@ def test_an_optional_input_that_is_tested_first_may_be_passed_on():
         in host: string
         if host { run probe(host: host) }
         run probe(host: default(host, "a"))
-        run probe(host: host)  # weak-warning: sequence.optional-into-required
+        run probe(host: host)  # warning: sequence.optional-into-required
     """)
 
 

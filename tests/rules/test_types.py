@@ -44,7 +44,7 @@ def verdict(expression, port="any stream"):
         ("text then whole | text", "string stream", True),
         ("moment - moment", "duration", True),
         ("moment + pause", "duration", False),
-        ("default(text, whole)", "bool", True),
+        ("default(text, whole)", "bool", False),
         ('match("{n:int}", text).n', "string", False),
         ("texts | flatten | map len(it) | avg", "integer", False),
         ("texts | flatten | fold 0 as n, n + len(it)", "integer", True),

@@ -12,6 +12,7 @@ from flow_lsp.ide.files import Cursor, FlowDocument
 from flow_lsp.ide.trees import path_to
 from flow_lsp.resolve.checked import Flow, Symbol, SymbolKind
 from flow_lsp.resolve.flows import resolve_flow
+from flow_lsp.resolve.inference import infer
 from flow_lsp.resolve.interfaces import resolve_interface
 from flow_lsp.resolve.scope import ModuleScope
 from flow_lsp.syntax import nodes
@@ -137,4 +138,6 @@ def _resolved(document: FlowDocument, syntax: nodes.Flow) -> Flow:
     signatures = {name: flow.signature for name, flow in program.flows.items() if name}
     with bulk_work():
         interface = resolve_interface(syntax, structs, program.env)
-        return resolve_flow(syntax, interface, ModuleScope(structs, signatures, program.env))
+        flow = resolve_flow(syntax, interface, ModuleScope(structs, signatures, program.env))
+        infer(flow, {})
+    return flow

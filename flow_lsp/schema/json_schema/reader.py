@@ -9,7 +9,7 @@ from flow_lsp.base.limits import MAX_TYPE_DEPTH
 from flow_lsp.language import types
 from flow_lsp.language.constants import Bounds, Value
 from flow_lsp.language.constraints import OWN_KEYWORDS, SERIALIZED
-from flow_lsp.language.fitting import join_all
+from flow_lsp.language.joining import cover_of, join_all
 from flow_lsp.language.readings import read_duration
 from flow_lsp.language.types import Constraints, Field, Kind, Type
 from flow_lsp.schema.json_schema import keywords, references
@@ -93,8 +93,8 @@ class _Reader:
             whole = types.UNKNOWN if types.UNKNOWN in members else (*members, types.NULL)[0]
         else:
             # Joining a record whose fields are still being read would lose the rest of them.
-            parts = map(_bare, members) if self._is_in_circle else members
-            whole = replace(join_all(parts), members=members, nullable=False)
+            parts = tuple(map(_bare, members)) if self._is_in_circle else members
+            whole = replace(cover_of(parts), members=members, nullable=False)
         is_nullable = any(option.nullable or option.kind is Kind.NULL for option in options)
         return types.or_null(whole) if is_nullable else whole
 
