@@ -28,7 +28,7 @@ class BaseRegistry(Generic[_Handler]):
     @property
     def types(self) -> dict[str, type]:
         """The pydantic models by tag. Replaced and never changed, so runs can cache by it."""
-        for name in list(self._deferred):
+        for name in list(self._deferred) if self._deferred else ():
             with suppress(StatusException):  # Whoever asks for that action is told.
                 self._entry(name)
         return self._types

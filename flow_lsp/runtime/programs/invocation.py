@@ -8,6 +8,7 @@ from typing import Any, Self
 from flow_lsp.base.status import StatusCode, StatusException, failure
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Value
+from flow_lsp.language.types import Kind
 from flow_lsp.resolve.checked import flow_key
 from flow_lsp.runtime.actions.action import ActionRegistry, Activation, Run, RunOptions
 from flow_lsp.runtime.compiler.reading import too_many
@@ -25,6 +26,14 @@ from flow_lsp.runtime.streams.input_channel import InputChannel
 from flow_lsp.runtime.streams.node import AsyncNode, DefaultNodeMap, NodeMap, reader_of
 from flow_lsp.runtime.values.copies import snapshots
 from flow_lsp.schema.live import signature_of
+from flow_lsp.schema.signature import PortSignature
+
+_IMMUTABLE = frozenset({Kind.BOOL, Kind.INTEGER, Kind.NUMBER, Kind.STRING})
+
+
+def _unshared(values: list[Value], port: PortSignature) -> list[Value]:
+    """The values of a port, so that the caller and the run cannot change each other's."""
+    return values if port.type.kind in _IMMUTABLE else snapshots(values)
 
 
 class FlowRun:
@@ -80,8 +89,9 @@ class FlowRun:
             if isinstance(given, AsyncIterable):
                 feeds.append((AsyncNode(channel, name, activation), given))
                 continue
+            port = signature_of(activation.schema).inputs[name]
             for batch in in_batches(values_for(activation.schema, name, given, run.types)):
-                channel.link(snapshots(batch))
+                channel.link(_unshared(batch, port))
             channel.end()
         self._bind(run)
         for name in self._handler.schema.outputs:
@@ -174,7 +184,8 @@ class FlowRun:
 
     def _unread(self, name: str) -> list[Value]:
         if name not in self._nodes:
-            return snapshots(self._activation.outputs[name].all_values())
+            port = signature_of(self._handler.schema).outputs[name]
+            return _unshared(self._activation.outputs[name].all_values(), port)
         reader = reader_of(self._nodes[name])
         values = list(reader.unread)
         while reader.fetch():

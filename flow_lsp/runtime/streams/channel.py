@@ -6,7 +6,6 @@ Memory is bounded for each run: writers wait for slow readers, and the rest coun
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from math import inf
 
 from flow_lsp.base.status import StatusCode
 from flow_lsp.base.wording import quoted
@@ -25,6 +24,7 @@ from flow_lsp.runtime.values.memory import NUMBER_BYTES, memory_of
 
 _STRIDE_BYTES = 64 * 2**10
 _WINDOW_STRIDES = 4
+_MOST_SIZE_PER_BYTE = 64
 _SEGMENT_BYTES = 144
 """A segment with its list, which is most of what a batch of one small value takes."""
 
@@ -107,7 +107,7 @@ class Channel(Signal):
             return passed
         # No reader has had this batch yet, so all that wait for it have been woken.
         filling.append(value)
-        size = NUMBER_BYTES if type(value) is int else self._checked(memory_of(value), filling[-1:])
+        size = NUMBER_BYTES if type(value) is int else self._checked(memory_of(value), [value])
         self.written = written = self.written + size
         return written > self.checkpoint
 
@@ -115,9 +115,10 @@ class Channel(Signal):
         """Write a batch, and tell whether the checkpoint has been passed."""
         if self.ended:
             raise self.refusal()
-        size = _SEGMENT_BYTES + self._checked(memory_of_batch(batch), batch)
+        is_a_number = len(batch) == 1 and type(batch[0]) is int
+        size = NUMBER_BYTES if is_a_number else self._checked(memory_of_batch(batch), batch)
         self.link(batch[:] if type(batch) is Computed else batch)
-        self.written = written = self.written + size
+        self.written = written = self.written + size + _SEGMENT_BYTES
         return written > self.checkpoint
 
     def link(self, batch: Batch) -> None:
@@ -132,10 +133,13 @@ class Channel(Signal):
         self._filling = None
 
     def _checked(self, memory: int, batch: Batch) -> int:
-        """A value's size is at most a few times its memory, so most need no second look."""
+        """Only a value that takes some memory can be too large, so most need no second look."""
         buffers = self.buffers
-        most = buffers.limits.max_value_bytes if buffers else inf
-        if buffers and 16 * memory > most and size_of_batch(batch) // len(batch) > most:
+        if (
+            buffers
+            and _MOST_SIZE_PER_BYTE * memory > buffers.limits.max_value_bytes
+            and size_of_batch(batch) // len(batch) > buffers.limits.max_value_bytes
+        ):
             what = f"a value written to {quoted(self.title)} is larger"
             raise buffers.limits.exceeded("max_value_bytes", what)
         return memory

@@ -22,6 +22,7 @@ _Copies: TypeAlias = dict[int, Value]
 """The copies made so far, by the identities of their originals, so that cycles end."""
 _Copier: TypeAlias = Callable[[Value, _Copies], Value]
 _MOST_CLASSES = 1024
+_CUSTOM_STORAGE = frozenset({"__copy__", "__new__", "__slots__"})
 
 
 def snapshot(value: Value) -> Value:
@@ -54,7 +55,9 @@ def _copier_of(cls: Any) -> _Copier | None:
     if hasattr(cls, "__pydantic_root_model__"):
         return _copy_model
     if dataclasses.is_dataclass(cls) or issubclass(cls, Struct):
-        return _copy_fields
+        *own, _ = cls.__mro__
+        is_plain = not any(_CUSTOM_STORAGE & vars(each).keys() for each in own)
+        return _copy_attributes if is_plain else _copy_fields
     if issubclass(cls, dict | list | deque):
         return _copy_items
     if cls is tuple or (issubclass(cls, tuple) and hasattr(cls, "_fields")):
@@ -92,6 +95,14 @@ def _copy_model(model: Any, copies: _Copies) -> Value:
     return made
 
 
+def _copy_attributes(record: Any, copies: _Copies) -> Value:
+    """The same as `_copy_fields` for a class with nothing but a `__dict__`, and much faster."""
+    made = copies[id(record)] = object.__new__(type(record))
+    made.__dict__.update(record.__dict__)
+    _replace_parts(made.__dict__, copies)
+    return made
+
+
 def _copy_fields(record: Any, copies: _Copies) -> Value:
     made = copies[id(record)] = copy.copy(record)
     assign = structs.force_setattr if isinstance(made, Struct) else object.__setattr__
@@ -112,15 +123,21 @@ def stored_fields(value: Value) -> Mapping[Any, Value] | None:
     """What a record of any class holds, with no serializer run, or None if it is no record."""
     if isinstance(value, dict):
         return value
+    if (names := _dataclass_fields(value.__class__)) is not None:
+        return {name: getattr(value, name, None) for name in names}
     if is_model(value):
         return vars(value) | (value.__pydantic_extra__ or {})
     if isinstance(value, Struct):
         return structs.asdict(value)
     if isinstance(value, tuple) and hasattr(value, "_fields"):
         return dict(zip(value._fields, value, strict=True))
-    if dataclasses.is_dataclass(type(value)):
-        return {field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)}
     return None
+
+
+@lru_cache(_MOST_CLASSES)
+def _dataclass_fields(cls: Any) -> tuple[str, ...] | None:
+    is_dataclass = dataclasses.is_dataclass(cls)
+    return tuple(field.name for field in dataclasses.fields(cls)) if is_dataclass else None
 
 
 def as_class(value: Value, wanted: Any, port: str) -> Value:

@@ -12,6 +12,7 @@ NUMBER_BYTES = 32
 """A number with its place in a list. Python shares the smallest, and the others take 32 to 40."""
 
 _TEXT_BYTES = getsizeof("")
+_NUMBERS = frozenset({int, float})
 _MOST_SAMPLES = 16
 _SAMPLING_EFFORT = 1024
 _SHARED_FROM = 12
@@ -39,6 +40,8 @@ def _estimate(value: Value, effort: int) -> int:
             return getsizeof(value) + _of_texts(value, effort)
         # An odd stride does not fall in step with values that alternate.
         sample = value[:: len(value) // _MOST_SAMPLES | 1]
+        if _NUMBERS.issuperset(map(type, sample)):
+            return getsizeof(value) + (NUMBER_BYTES - POINTER_BYTES) * len(value)
         return getsizeof(value) + _of_parts(sample, len(value), effort)
     if (fields := stored_fields(value)) is not None:
         # A model also keeps the set of the fields that were given.
