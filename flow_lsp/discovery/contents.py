@@ -2,7 +2,7 @@
 
 import ast
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 from flow_lsp.discovery.modules import Modules
@@ -67,6 +67,13 @@ class Contents:
             if each.path in self._reach
         ]
 
+    def linked(self, name: str, paths: list[str]) -> list[Registration]:
+        """The registrations in these files, and in those to which the roots are passed on."""
+        files, registries = self._linked
+        files = files | {path: None for path in paths if path in files or path in self._reach}
+        found = (each for path in files for each in self._scan.registrations(path))
+        return [each for each in found if each.name == name and each.registry in registries]
+
     @cached_property
     def registrations(self) -> list[Registration]:
         found = (each for path in self._files for each in self._scan.all_registrations(path))
@@ -79,16 +86,33 @@ class Contents:
 
     @cached_property
     def _files(self) -> list[str]:
-        summaries = {path: self._scan.modules.summary(path) for path in self._reach}
-        files = [self.entry, *(path for path in summaries if summaries[path].hints.registers)]
-        if any(summary.imports_by_name for summary in summaries.values()):
+        modules = self._scan.modules
+        files = [self.entry, *(path for path in self._reach if modules.hints(path).registers)]
+        if any(modules.imports_by_name(path) for path in self._reach):
             files += self._plug_ins()
         return list(dict.fromkeys(files))
 
     @cached_property
+    def _linked(self) -> tuple[dict[str, None], set[ast.AST | None]]:
+        files = {self.entry: None}
+        while True:
+            registries = self._included(files) - {None}
+            wirings = map(self._scan.wiring, files)
+            homes = [
+                each.homes[node] for each in wirings for node in each.homes if node in registries
+            ]
+            if files.keys() >= {*homes}:
+                return files, registries
+            files |= dict.fromkeys(homes)
+
+    @cached_property
     def _registries(self) -> set[ast.AST | None]:
+        return self._included(self._files)
+
+    def _included(self, files: Iterable[str]) -> set[ast.AST | None]:
+        """The roots, and each registry whose actions these files pass to them."""
         parts: dict[ast.AST | None, list[ast.AST | None]] = {}
-        for path in self._files:
+        for path in files:
             for whole, part in self._scan.wiring(path).includes:
                 parts.setdefault(whole, []).append(part)
         found, pending = set(self._roots), list(self._roots)

@@ -53,6 +53,8 @@ class Hints(Struct):
     assigns_tags: bool = False
     registers: bool = False
     """Whether the file may register an action, or pass a registry on."""
+    adds_schemas: bool = False
+    """Whether it calls a `register`."""
     confirms: bool = False
     """Whether the file may register an action that needs approval."""
 
@@ -70,7 +72,7 @@ def hints_of(source: bytes) -> Hints | None:
     hints.assigns_tags = b"_type_tag(" in source or b".register_type(" in source
     hints.registers = b"egistry" in source or b"EGISTRY" in source
     if b".register" in source:
-        hints.registers = True
+        hints.registers = hints.adds_schemas = True
         hints.actions |= {_text(call) for call in _REGISTERED_NAME.finditer(source)}
         hints.confirms = b"confirm=" in source
         hints.unhandled = {

@@ -4,15 +4,12 @@ import re
 
 from msgspec import Struct
 
-from flow_lsp.discovery.hints import Hints, hints_of
-
 SCHEMA_LIBRARIES = frozenset({"a11", "flow_lsp"})
 
 _IMPORT = re.compile(rb"import[ \t(\\](?<!\wimport.)")
 _BEFORE = re.compile(rb"(?:.*[;:])?[ \t]*(?:from[ \t]+(\.*)[ \t]*([^\s.][^\s]*)?[ \t]+)?")
 _NAMES = re.compile(rb"[ \t]*\(((?:#[^\n]*+|[^)#]++)*+)|((?:\\\r?\n|[^\n#;])*+)")
 _COMMENT = re.compile(rb"#[^\n]*|\\")
-_IMPORTERS = (b"import_module", b"__import__", b"entry_points", b"iter_modules", b"runpy")
 _LONGEST_LINE = 300
 
 
@@ -25,25 +22,6 @@ class ImportedModule(Struct, frozen=True):
     @property
     def library(self) -> str:
         return "" if self.level else self.dotted.partition(".")[0]
-
-
-class Summary(Struct, frozen=True):
-    imports: tuple[ImportedModule, ...]
-    hints: Hints
-    imports_by_name: bool
-    """It imports modules whose names it computes, as a loader of plug-ins does."""
-    deals_in_actions: bool
-
-
-def summary_of(source: bytes) -> Summary:
-    imports = imports_in(source)
-    uses_us = any(each.library in SCHEMA_LIBRARIES for each in imports)
-    return Summary(
-        imports,
-        hints_of(source) or Hints(),
-        any(word in source for word in _IMPORTERS),
-        uses_us or b"registry.action" in source,
-    )
 
 
 def imports_in(source: bytes) -> tuple[ImportedModule, ...]:

@@ -6,12 +6,16 @@ from collections.abc import Callable, Iterator
 from itertools import accumulate, islice
 from typing import Protocol
 
-from flow_lsp.discovery.imports import SCHEMA_LIBRARIES, ImportedModule, Summary, summary_of
+from flow_lsp.discovery.hints import Hints, hints_of
+from flow_lsp.discovery.imports import SCHEMA_LIBRARIES, ImportedModule, imports_in
 from flow_lsp.discovery.installed import package_folders
 from flow_lsp.discovery.parsing import parse
 from flow_lsp.discovery.scopes import Module
 
 _NEVER_OURS = SCHEMA_LIBRARIES | sys.stdlib_module_names | {"pydantic", "typing_extensions"}
+_IMPORTERS = frozenset(
+    {"importlib", "importlib.util", "importlib.metadata", "pkgutil", "pkg_resources", "runpy"}
+)
 _MOST_PROBED = 30
 """How many modules of an installed package are read to see whether it has to do with actions."""
 
@@ -36,7 +40,8 @@ class Modules:
         self._last_good: dict[str, Module] = {}
         self._bases: dict[tuple[str, str], str | None] = {}
         self._stems_by_name: dict[str, list[str]] | None = None
-        self._summaries: dict[str, Summary] = {}
+        self._hints: dict[str, Hints] = {}
+        self._imports: dict[str, tuple[ImportedModule, ...]] = {}
         self._imported: dict[str, list[str]] = {}
         self._installed_imports: dict[str, list[str]] = {}
         self._package_folders: list[str] | None = None
@@ -66,18 +71,30 @@ class Modules:
     def file_at(self, stem: str) -> str | None:
         return next(filter(self._is_file, (os.path.join(stem, "__init__.py"), stem + ".py")), None)
 
-    def summary(self, path: str) -> Summary:
-        if path not in self._summaries:
-            stamp, source = self._texts.read(path)
-            self._stamps.setdefault(path, stamp)
-            self._summaries[path] = summary_of(source)
-        return self._summaries[path]
+    def imports(self, path: str) -> tuple[ImportedModule, ...]:
+        if path not in self._imports:
+            self._imports[path] = imports_in(self._text(path))
+        return self._imports[path]
+
+    def imports_by_name(self, path: str) -> bool:
+        """Whether a file may import modules by computed names, as a loader of plug-ins does."""
+        return any(each.dotted in _IMPORTERS for each in self.imports(path))
+
+    def hints(self, path: str) -> Hints:
+        if path not in self._hints:
+            self._hints[path] = hints_of(self._text(path)) or Hints()
+        return self._hints[path]
+
+    def _text(self, path: str) -> bytes:
+        stamp, source = self._texts.read(path)
+        self._stamps.setdefault(path, stamp)
+        return source
 
     def imported_by(self, path: str) -> list[str]:
         """The files that a file imports, of the project and of installed packages of actions."""
         if path not in self._imported:
             found = self._files_of(ImportedModule("", 1), path, None)  # Its own package.
-            for each in self.summary(path).imports:
+            for each in self.imports(path):
                 base = None if each.level else self._base_for_import(each.dotted, path)
                 found += self._files_of(each, path, base)
             self._imported[path] = list(dict.fromkeys(found))
@@ -88,7 +105,7 @@ class Modules:
         if path not in self._installed_imports:
             self._installed_imports[path] = [
                 file
-                for each in self.summary(path).imports
+                for each in self.imports(path)
                 if each.library and each.library not in _NEVER_OURS
                 if (base := self.installed_base(each.library)) and base != self._root
                 if base == self.base_of(each.dotted, path)
@@ -129,7 +146,13 @@ class Modules:
 
     def forget(self, path: str) -> bool:
         """Drop what is known of a file, and say whether anything was."""
-        for known in (self._loaded, self._summaries, self._imported, self._installed_imports):
+        for known in (
+            self._loaded,
+            self._hints,
+            self._imports,
+            self._imported,
+            self._installed_imports,
+        ):
             known.pop(path, None)
         return self._stamps.pop(path, False) is not False
 
@@ -164,10 +187,11 @@ class Modules:
         wanted = ImportedModule(dotted)
         files = self._files_of(wanted, "", base)
         for path in islice(files, _MOST_PROBED):  # The list grows on the way.
-            summary = self.summary(path)
-            if summary.deals_in_actions:
+            imports = self.imports(path)
+            uses_us = any(each.library in SCHEMA_LIBRARIES for each in imports)
+            if uses_us or b"registry.action" in self._text(path):
                 return True
-            for each in summary.imports:
+            for each in imports:
                 if len(files) < _MOST_PROBED and each.library in ("", wanted.library):
                     files += [f for f in self._files_of(each, path, base) if f not in files]
         return False

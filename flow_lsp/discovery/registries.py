@@ -22,6 +22,8 @@ class Registry(Struct, frozen=True):
     is_likely: bool = False
     """Its class, its annotation or its name says so. Otherwise only its use can."""
     is_a11s: bool = False
+    home: str = ""
+    """The file that `node` is in."""
 
 
 def registry_of(written: Code, values: Values) -> Registry | None:
@@ -55,7 +57,8 @@ def _followed(written: Code, values: Values) -> Registry | None:
         if (found := parameter_of(written)) is None:
             return Registry()
         annotation = getattr(found[1].node, "annotation", None)
-        return Registry(found[1].node, annotation is not None and _CLASS in ast.unparse(annotation))
+        is_annotated = annotation is not None and _CLASS in ast.unparse(annotation)
+        return Registry(found[1].node, is_annotated, home=written.scope.module.path)
     if isinstance(meaning, Code) and isinstance(meaning.node, ast.Call):
         return _result_of(meaning, meaning.node, values)
     is_computed = isinstance(meaning, Code) and isinstance(meaning.node, ast.BoolOp | ast.IfExp)
@@ -65,10 +68,10 @@ def _followed(written: Code, values: Values) -> Registry | None:
 def _result_of(code: Code, call: ast.Call, values: Values) -> Registry | None:
     if isinstance(call.func, ast.Attribute) and call.func.attr == "copy":
         original = registry_of(code.at(call.func.value), values)
-        return original and replace(original, node=call)
+        return original and replace(original, node=call, home=code.scope.module.path)
     maker = values.resolve(code.at(call.func))
     if library := _library_of(maker, values):
-        return Registry(call, is_likely=True, is_a11s=library == "a11")
+        return Registry(call, is_likely=True, is_a11s=library == "a11", home=code.scope.module.path)
     if callee := callee_of(code.at(call.func), values):
         result = made_by(callee.function, values)
         given = argument_for(result.node, callee, code, values) if result else None

@@ -85,12 +85,23 @@ class SchemaReader:
                 return self._values.table(call.at(data))
             case ast.Call(func=callee) if schema_class(call.at(callee)) == wanted:
                 return self._values.arguments(call, _PARAMETERS[wanted])
-        if result := self._values.definition(inlined(call, self._values)):
+        if result := self._result_of(call):
             return None if result.altered else self._given(result, wanted)
         return None
 
+    def _result_of(self, call: Code) -> Code | None:
+        """What a helper returns, if its text says that it may be a schema or a port."""
+        node = call.node
+        helper = self._values.definition(call.at(node.func)) if isinstance(node, ast.Call) else None
+        if helper is None or not isinstance(helper.node, ast.FunctionDef):
+            return None
+        text = "".join(helper.scope.module.lines[helper.node.lineno - 1 : helper.node.end_lineno])
+        if "schema" not in text.lower() and "Port" not in text:
+            return None
+        return self._values.definition(inlined(call, self._values))
+
     def _is_standard(self, call: Code) -> bool:
-        result = self._values.definition(inlined(call, self._values)) or call
+        result = self._result_of(call) or call
         return isinstance(result.node, StandardSchema)
 
     def _copied(self, call: Code, written: Code, wanted: str) -> Table | None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from functools import cache
+from typing import Any
 
 from msgspec import Struct
 
@@ -19,7 +21,15 @@ _CHANGING_METHODS = frozenset(
     {"update", "setdefault", "pop", "popitem", "clear", "append", "extend", "insert", "remove"}
     | {"add", "discard"}
 )
-_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_SCOPES = frozenset(
+    {ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda}
+    | {ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp}
+)
+_NOTED = frozenset(
+    {ast.Call, ast.Attribute, ast.Subscript, ast.Expr, ast.For, ast.arg}
+    | {ast.Import, ast.ImportFrom, ast.Global, ast.Nonlocal}
+)
+_PLAIN_FIELDS = ("ctx", "op", "ops", "attr", "arg", "type_comment", "is_async", "conversion")
 
 
 class Code(Struct, frozen=True):
@@ -113,18 +123,29 @@ class Module:
                 yield from ((each, []) for each in getattr(loop, "generators", ()))
 
     def _collect(self, tree: ast.Module) -> None:
-        pending: list[tuple[ast.AST, Scope]] = [(tree, self.scope)]
+        """This visits every node of every file that is read, so it tests by exact type."""
+        pending: list[tuple[list[Any], Scope]] = [(tree.body[::-1], self.scope)]
         while pending:
-            node, scope = pending.pop()
-            if isinstance(node, ast.Name):
-                if not isinstance(node.ctx, ast.Load):
-                    scope.bind(node.id, None)
-            elif isinstance(node, ast.Assign | ast.AnnAssign):
-                pending += ((part, scope) for part in self._assign(node, scope))
-            elif type(node).__name__ == "TypeAlias":  # Python 3.11 has no such node.
-                scope.bind(vars(node)["name"].id, Code(node, scope))
-            elif not isinstance(node, ast.Constant):
-                pending += reversed(self._visit(node, scope))
+            nodes, scope = pending[-1]
+            while nodes:
+                node = nodes.pop()
+                kind: Any = type(node)
+                if kind is ast.Name:
+                    if type(node.ctx) is not ast.Load:
+                        scope.bind(node.id, None)
+                elif kind is ast.Assign or kind is ast.AnnAssign:
+                    nodes += self._assign(node, scope)
+                elif kind in _SCOPES:
+                    pending += self._enter(node, scope)
+                    break
+                elif fields := _child_fields(kind):
+                    if kind in _NOTED:
+                        self._note(node, scope)
+                    _add_children(node, fields, nodes)
+                elif kind.__name__ == "TypeAlias":  # Python 3.11 has no such node.
+                    scope.bind(node.name.id, Code(node, scope))
+            else:
+                pending.pop()
 
     def _assign(self, node: ast.Assign | ast.AnnAssign, scope: Scope) -> list[ast.expr]:
         """Bind the plain names, and give the parts that remain to be visited."""
@@ -140,19 +161,12 @@ class Module:
                 self.holders.setdefault(node.value, []).append(last_name(target))
         return remaining
 
-    def _visit(self, node: ast.AST, scope: Scope) -> list[tuple[ast.AST, Scope]]:
-        if isinstance(node, Function | ast.ClassDef):
-            return self._define(node, scope)
-        if isinstance(node, (ast.Lambda, *_COMPREHENSIONS)):
-            scope = Scope(self, scope)
-            self._loops[scope] = [node]
-        elif isinstance(node, ast.Import | ast.ImportFrom):
-            self._import(node, scope)
-        else:
-            self._note(node, scope)
-        return [(child, scope) for child in ast.iter_child_nodes(node)]
-
-    def _define(self, node: Function | ast.ClassDef, scope: Scope) -> list[tuple[ast.AST, Scope]]:
+    def _enter(self, node: ast.AST, scope: Scope) -> list[tuple[list[Any], Scope]]:
+        """The parts of a node that has a scope of its own, each with its scope, the last first."""
+        if not isinstance(node, Function | ast.ClassDef):
+            inner = Scope(self, scope)
+            self._loops[inner] = [node]
+            return [([*ast.iter_child_nodes(node)][::-1], inner)]
         code = Code(node, scope)
         inner = Scope(self, scope, code)
         scope.bind(node.name, code)
@@ -163,7 +177,7 @@ class Module:
             self.functions.append(code)
             self.bodies[node] = inner
             inside.append(node.args)
-        return [(part, scope) for part in node.decorator_list] + [(part, inner) for part in inside]
+        return [(inside[::-1], inner), (node.decorator_list[::-1], scope)]
 
     def _import(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
         for alias in node.names:
@@ -189,6 +203,8 @@ class Module:
                     self._alter(node.value)
             case ast.Expr(value=ast.Call() as call) if not last_name(call.func)[:1].isupper():
                 self._hand_over(call)
+            case ast.Import() | ast.ImportFrom():
+                self._import(node, scope)
             case ast.For():
                 self._loops.setdefault(scope, []).append(node)
             case ast.arg(arg=name):
@@ -211,6 +227,22 @@ class Module:
             node = node.value
         if isinstance(node, ast.Name):
             self.altered.add(node.id)
+
+
+@cache
+def _child_fields(kind: type) -> tuple[str, ...]:
+    """The fields that may hold nodes of interest, the last first. A plain value has none."""
+    if kind is ast.Constant or kind.__name__ == "TypeAlias":
+        return ()
+    return tuple(f for f in reversed(getattr(kind, "_fields", ())) if f not in _PLAIN_FIELDS)
+
+
+def _add_children(node: ast.AST, fields: tuple[str, ...], nodes: list[Any]) -> None:
+    for field in fields:
+        if type(child := getattr(node, field)) is list:
+            nodes += reversed(child)
+        elif child is not None:
+            nodes.append(child)
 
 
 def _start(node: ast.AST) -> tuple[int, int]:

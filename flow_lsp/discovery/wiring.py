@@ -41,6 +41,8 @@ class Wiring(Struct):
     """Pairs of registries, as `Registry.node`. The first gets the actions of the second."""
     used: set[ast.AST] = set()
     """The registries that the module imports by that word, or gives to a function."""
+    homes: dict[ast.AST | None, str] = {}
+    """The file of each registry above."""
     gaps: list[Gap] = []
     renamed_flows: list[Registration] = []
 
@@ -59,15 +61,20 @@ class WiringReader:
                 with suppress(*TOO_MUCH):
                     is_imported = isinstance(bindings[0], Import)
                     self._note_global(Code(ast.Name(name), module.scope), is_imported)
-        for call in module.calls:
+        for call in filter(_may_pass_registry, module.calls):
             with suppress(*TOO_MUCH):
                 for each in passes(call, Values(self._names)):
                     self._note_call(each, Values(self._names))
         return self._wiring
 
+    def _registry(self, written: Code, values: Values) -> Registry | None:
+        if (found := registry_of(written, values)) and found.node:
+            self._wiring.homes[found.node] = found.home
+        return found
+
     def _note_global(self, name: Code, is_imported: bool) -> None:
         values = Values(self._names)
-        if is_imported and (registry := registry_of(name, values)) and registry.node:
+        if is_imported and (registry := self._registry(name, values)) and registry.node:
             self._wiring.used.add(registry.node)
         source = values.resolve(name)
         if isinstance(source, Code) and isinstance(source.node, ast.Call):
@@ -87,14 +94,14 @@ class WiringReader:
         call = code.node
         assert isinstance(call, ast.Call)
         if isinstance(call.func, ast.Attribute) and call.func.attr in ("copy", "update"):
-            owner = registry_of(code.at(call.func.value), values)
+            owner = self._registry(code.at(call.func.value), values)
             if owner and owner.is_likely:
                 self._note_merge(code, call, owner, values)
                 return
         arguments = [*enumerate(call.args), *((each.arg, each.value) for each in call.keywords)]
         for key, argument in arguments:
-            if isinstance(argument, ast.Name | ast.Attribute | ast.Call):
-                registry = registry_of(code.at(argument), values)
+            if _may_be_registry(argument):
+                registry = self._registry(code.at(argument), values)
                 if registry and registry.is_likely:
                     self._wiring.used.update(filter(None, [registry.node]))
                     self._note_handover(code, call, key, registry, values)
@@ -103,7 +110,7 @@ class WiringReader:
         if last_name(call.func) == "copy":
             self._wiring.includes.append((call, owner.node))
         elif call.args and not isinstance(call.args[0], ast.Dict | ast.DictComp):
-            other = registry_of(code.at(call.args[0]), values)
+            other = self._registry(code.at(call.args[0]), values)
             self._wiring.includes.append((owner.node, other.node if other else None))
             if not (other and other.node):
                 self._add_gap(code, "adds a registry that could not be followed", owner)
@@ -122,6 +129,7 @@ class WiringReader:
             for at, parameter in enumerate([*positional, *callee.function.node.args.kwonlyargs]):
                 if key == parameter.arg or (key == at and at < len(positional)):
                     self._wiring.includes.append((registry.node, parameter))
+                    self._wiring.homes[parameter] = callee.function.scope.module.path
             return
         name, library = last_name(call.func), self._library_behind(function, values)
         if is_class or name in _ONLY_USING or library in _HARMLESS_LIBRARIES:
@@ -150,3 +158,15 @@ class WiringReader:
 
     def _add_gap(self, call: Code, cause: str, registry: Registry) -> None:
         self._wiring.gaps.append(Gap(call.origin, cause, registry.node))
+
+
+def _may_pass_registry(call: Code) -> bool:
+    assert isinstance(call.node, ast.Call)
+    arguments = (*call.node.args, *(each.value for each in call.node.keywords))
+    return last_name(call.node.func) in ("copy", "update") or any(map(_may_be_registry, arguments))
+
+
+def _may_be_registry(node: ast.expr) -> bool:
+    """By its looks alone. To follow every argument would mean to parse most of a project."""
+    name = last_name(node.func if isinstance(node, ast.Call) else node).lower()
+    return isinstance(node, ast.Name) or "registry" in name or name in ("copy", "actions")

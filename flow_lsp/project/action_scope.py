@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from flow_lsp.base.span import Origin
+from flow_lsp.base.wording import misspelt, nearest
 from flow_lsp.discovery.merging import merged
 from flow_lsp.embedded import FLOW, MARKDOWN, language_of
 from flow_lsp.language.types import Type
@@ -58,7 +59,7 @@ class ActionScope:
         # What one test registers for itself is not what the flows of the next one get.
         if own and (not self._is_test or python.is_set_at_import(name, asker)):
             return Meaning(own)
-        declared = [each for each in python.definitions(name) if not own or each.path != asker]
+        declared = python.definitions(name, lambda path: path != asker and self._is_visible(path))
         imported = self._imported(name, declared) if self._is_python else []
         if imported and not own:
             return Meaning(imported)
@@ -97,15 +98,31 @@ class ActionScope:
 
     def absence(self, name: str) -> Absence:
         python, asker = self._python, self._asker
-        hidden = [*python.definitions(name), *self._flows.definitions(name, asker)]
+        names = list(dict.fromkeys(python.likely_names(asker, self._is_visible)))
+        has_actions = python.has_setting or any(map(self._exists, names))
+        names += self._flows.likely_names()
+        names += (each for _, each in self._strings.action_names())
+        guesses = filter(None, (misspelt(name, names), nearest(name, names)))
+        similar = tuple(filter(self._exists, guesses))
+        return replace(self._absence(name, has_actions=has_actions), similar=similar)
+
+    def host_type(self, tag: str) -> Type | None:
+        return self._python.host_type(tag, self._distance)
+
+    def tags(self) -> list[str]:
+        return self._python.tags()
+
+    def _exists(self, name: str) -> bool:
+        return bool(self.meaning(name).definitions)
+
+    def _absence(self, name: str, *, has_actions: bool) -> Absence:
+        python, asker = self._python, self._asker
+        hidden = [*python.plain_definitions(name), *self._flows.definitions(name, asker)]
         hidden += self._strings.definitions(name)
-        gap = python.first_gap(asker, self._is_visible, by_setting=self._follows_setting)
         if self._is_in_program and not self._is_python:
             reason = "the program around the flow may have it, and only Python is searched"
             return Absence(reason, is_declared=bool(hidden))
-        has_actions = python.has_setting or any(
-            self._is_visible(path) for path, _ in python.action_names(asker)
-        )
+        gap = python.first_gap(asker, self._is_visible, by_setting=self._follows_setting)
         if hidden:
             reason = f"only {self._shown(hidden[0].path)} declares it, and that is a test"
             is_certain = has_actions and not (gap or self._is_test)
@@ -119,12 +136,6 @@ class ActionScope:
             return Absence("the project has no actions in Python, and no catalogue")
         return Absence(is_certain=True)
 
-    def host_type(self, tag: str) -> Type | None:
-        return self._python.host_type(tag, self._distance)
-
-    def tags(self) -> list[str]:
-        return self._python.tags()
-
     def _imported(self, name: str, declared: list[Definition]) -> list[Definition]:
         """What a Python module gets from the registries and the tests that it imports."""
         origins = {each.action.origin for each in declared}
@@ -132,7 +143,7 @@ class ActionScope:
         is_disputed = len(origins) > 1 or tests or name in standard_catalogue().actions
         if not declared or not (is_disputed or self._python.has_setting):
             return []
-        imported = self._python.in_registries_of(self._asker, name)
+        imported = self._python.in_registries_of(self._asker, name, [d.path for d in declared])
         return imported or _readable([each for each in tests if self._imports(each.path)])
 
     def _by_setting_or_folder(self, name: str, declared: list[Definition]) -> Meaning:
@@ -143,10 +154,10 @@ class ActionScope:
             return Meaning(configured)
         if is_standard:
             declared = [each for each in declared if is_in_folder_of(each.path, asker)]
-        nearest = _readable(nearest_of(declared, asker))
-        is_unlisted = bool(nearest) and self._follows_setting and python.is_setting_read()
-        if nearest and not is_unlisted and is_in_folder_of(asker, nearest[0].path):
-            return Meaning(nearest)  # No flow can be nearer.
+        near = _readable(nearest_of(declared, asker))
+        is_unlisted = bool(near) and self._follows_setting and python.is_setting_read()
+        if near and not is_unlisted and is_in_folder_of(asker, near[0].path):
+            return Meaning(near)  # No flow can be nearer.
         flows = [
             each
             for each in self._flows.definitions(name, asker)
@@ -154,15 +165,13 @@ class ActionScope:
             and (not is_standard or is_in_folder_of(each.path, asker))
         ]
         if (flows := nearest_of(flows, asker)) and (
-            is_unlisted
-            or not nearest
-            or self._distance(flows[0].path) < self._distance(nearest[0].path)
+            is_unlisted or not near or self._distance(flows[0].path) < self._distance(near[0].path)
         ):
             places = tuple(each.action.origin for each in flows if each.action.origin)
             return Meaning(conflict=places) if len(flows) > 1 else Meaning(flows)
         if is_unlisted and is_standard:
-            return Meaning(nearest, may_be_standard=True)
-        return Meaning(nearest, is_unlisted=is_unlisted)
+            return Meaning(near, may_be_standard=True)
+        return Meaning(near, is_unlisted=is_unlisted)
 
     def _sought(self, name: str) -> Meaning:
         """A name that no text plainly has. This reads every registration and every import."""
@@ -172,7 +181,7 @@ class ActionScope:
             return Meaning(found)
         if found := python.configured(name, None):
             return Meaning(found)
-        registered = [each for each in python.registered(name) if self._is_visible(each.path)]
+        registered = python.registered(name, self._is_visible)
         found = _readable(nearest_of(registered, asker)) or python.installed(name, asker)
         is_unlisted = bool(found) and self._follows_setting and python.is_setting_read()
         return Meaning(found or python.unparsed(name, self._is_visible), is_unlisted=is_unlisted)

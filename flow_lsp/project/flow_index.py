@@ -39,6 +39,11 @@ class FlowIndex(Index):
         others = (path for path in self._mentions.paths() if path != asker)
         return [(path, name) for path in others for name in self._exported(path)]
 
+    def likely_names(self) -> list[str]:
+        """The names that follow the word `flow` in any file. Some may be no flow's."""
+        self._catch_up()
+        return self._mentions.names()
+
     def _take(self, path: str, source: bytes) -> bool:
         if source == self._sources.get(path, b""):
             return False

@@ -24,5 +24,8 @@ class NameIndex:
     def paths_for(self, name: str) -> list[str]:
         return sorted({*self._paths.get(name, ()), *self._paths.get(ANY_NAME, ())})
 
+    def names(self) -> list[str]:
+        return sorted(self._paths.keys() - {ANY_NAME})
+
     def paths(self) -> list[str]:
         return sorted(self._names)

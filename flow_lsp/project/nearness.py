@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import takewhile
 from typing import Protocol, TypeVar
 
@@ -19,6 +20,7 @@ class _Placed(Protocol):
 _Found = TypeVar("_Found", bound=_Placed)
 
 
+@lru_cache(maxsize=4096)
 def is_test_file(path: str, root: str) -> bool:
     path = path.removeprefix(os.path.join(root, ""))
     return bool(_TEST_FOLDER.search(path) or _TEST_MODULE.search(path)) or is_conftest(path)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from flow_lsp.discovery.scan import Scan
     from flow_lsp.discovery.wiring import Gap
     from flow_lsp.project.configured_registries import ConfiguredRegistry
+    from flow_lsp.project.installed_actions import InstalledActions
     from flow_lsp.project.python_registries import Registries
 
 
@@ -47,6 +48,7 @@ class PythonIndex(Index):
         self._aliases: set[tuple[bytes, str]] = set()
         self._modules: Modules | None = None
         self._scan: Scan | None = None
+        self._installed: InstalledActions | None = None
         self._forget_answers()
 
     def _forget_answers(self, only: str | None = None) -> None:
@@ -56,7 +58,6 @@ class PythonIndex(Index):
         else:
             self._scan = None
         self._registries: Registries | None = None
-        self._definitions: dict[str, list[Definition]] = {}
         self._names: list[tuple[str, str]] | None = None
         self._types: dict[tuple[str, ...], Type | None] = {}
 
@@ -66,6 +67,7 @@ class PythonIndex(Index):
     def refresh(self) -> bool:
         imports_changed = self._modules is not None and self._modules.refresh()
         if imports_changed:
+            self._installed = None
             self._forget_answers()
         return super().refresh() or imports_changed
 
@@ -73,15 +75,16 @@ class PythonIndex(Index):
     def has_setting(self) -> bool:
         return bool(self._setting())
 
-    def definitions(self, name: str) -> list[Definition]:
+    def definitions(self, name: str, counts: Callable[[str], bool] = bool) -> list[Definition]:
         """Those in the files whose text has the name where a declaration would."""
         self._catch_up()
-        if name not in self._definitions:
-            with bulk_work():
-                paths = self._action_files.paths_for(name)
-                found = [d for path in paths for d in self._scanned().definitions(name, path)]
-                self._definitions[name] = found
-        return self._definitions[name]
+        with bulk_work():
+            paths = filter(counts, self._action_files.paths_for(name))
+            return [each for path in paths for each in self._scanned().definitions(name, path)]
+
+    def plain_definitions(self, name: str) -> list[Definition]:
+        """Those that spell the name out, which takes the least parsing."""
+        return self.definitions(name, lambda path: name in self._hints[path].actions)
 
     def own_definitions(self, name: str, path: str) -> list[Definition]:
         """Those of one module, which need not be among the files that are searched."""
@@ -104,8 +107,9 @@ class PythonIndex(Index):
         places = places or scan.declared(path).scopes.get(name, [])
         return not places or not all(scope.is_in_function for scope in places)
 
-    def in_registries_of(self, path: str, name: str) -> list[Definition]:
-        return self._followed().in_registries_of(path, name)
+    def in_registries_of(self, path: str, name: str, paths: list[str]) -> list[Definition]:
+        with bulk_work():
+            return self._followed().in_registries_of(path, name, paths)
 
     def imports_test(self, path: str, test_file: str) -> bool:
         return self._followed().imports_test(path, test_file)
@@ -117,11 +121,11 @@ class PythonIndex(Index):
     def is_setting_read(self) -> bool:
         return self._followed().gap_of_setting() is None
 
-    def registered(self, name: str) -> list[Definition]:
-        """Those of any registration in the project, under a name that its text may not show."""
+    def registered(self, name: str, counts: Callable[[str], bool] = bool) -> list[Definition]:
+        """Those of any `register` in the project, under a name that its text may not show."""
         self._catch_up()
         with bulk_work():
-            paths = self._files(lambda hints: hints.registers)
+            paths = filter(counts, self._files(lambda hints: hints.adds_schemas))
             found = [
                 r for p in paths for r in self._scanned().all_registrations(p) if r.name == name
             ]
@@ -148,7 +152,7 @@ class PythonIndex(Index):
             if self.has_setting and ((gap := self._followed().gap_of_setting()) or by_setting):
                 return gap
             paths = [asker] if self._declares(asker) else []
-            paths += filter(counts, self._declaring_files())
+            paths += filter(counts, self._files(lambda hints: hints.registers))
             paths += self._installed_files(asker)
             return next((gap for path in paths for gap in self._scanned().gaps(path)), None)
 
@@ -161,6 +165,15 @@ class PythonIndex(Index):
                 self._names = list(self._names_in(paths))
             others = [asker] if asker not in self._stamps and self._declares(asker) else []
             return [*self._names, *self._names_in([*others, *self._installed_files(asker)])]
+
+    def likely_names(self, asker: str, counts: Callable[[str], bool]) -> Iterator[str]:
+        """As `action_names`, but from the text wherever that tells. Some may be no action's."""
+        self._catch_up()
+        for path in filter(counts, self._action_files.paths()):
+            names = self._hints[path].actions
+            yield from self._scanned().action_names(path) if ANY_NAME in names else sorted(names)
+        others = [asker] if asker not in self._stamps and self._declares(asker) else []
+        yield from (name for _, name in self._names_in([*others, *self._installed_files(asker)]))
 
     def as_registered(self, action: Signature, counts: Callable[[str, bool], bool]) -> Signature:
         """With what its registrations add. `counts` judges a file, and whether it has a handler."""
@@ -184,10 +197,7 @@ class PythonIndex(Index):
 
     def parse_ahead(self) -> Iterator[float]:
         yield from (share / 2 for share in super().parse_ahead())
-        paths = list(self._stamps)
-        for done, path in enumerate(paths):
-            self._scanned().modules.installed_imports(path)
-            yield (1 + done / len(paths)) / 2
+        yield from ((1 + share) / 2 for share in self._installed_actions().read_ahead())
 
     def tags(self) -> list[str]:
         self._catch_up()
@@ -219,9 +229,7 @@ class PythonIndex(Index):
         if not path.endswith(".py"):
             return False
         is_followed = path in self._stamps
-        hints = (
-            self._hints.get(path) if is_followed else self._scanned().modules.summary(path).hints
-        )
+        hints = self._hints.get(path) if is_followed else self._scanned().modules.hints(path)
         return bool(hints and (hints.registers or hints.actions))
 
     def _names_in(self, paths: list[str]) -> Iterator[tuple[str, str]]:
@@ -229,11 +237,18 @@ class PythonIndex(Index):
 
     def _installed_files(self, asker: str) -> list[str]:
         self._catch_up()
-        is_python = asker.endswith(".py")
-        if not (self._stamps or is_python or self.has_setting):
-            return []
+        more = [each.path for each in self._setting()] + [asker] * asker.endswith(".py")
         with bulk_work():
-            return self._followed().installed_files(asker if is_python else None)
+            return self._installed_actions().files(more) if self._stamps or more else []
+
+    def _installed_actions(self) -> InstalledActions:
+        from flow_lsp.project.installed_actions import InstalledActions
+
+        if self._installed is None:
+            importers = [path for path in self._stamps if not is_test_file(path, self._root)]
+            modules = self._scanned().modules
+            self._installed = InstalledActions(modules, importers, self._stamps.keys())
+        return self._installed
 
     def _followed(self) -> Registries:
         from flow_lsp.project.python_registries import Registries
@@ -243,7 +258,7 @@ class PythonIndex(Index):
             self._registries = Registries(
                 self._scanned(),
                 self._setting(),
-                lambda: list(self._stamps),
+                self._stamps,
                 lambda: self._files(lambda hints: hints.registers),
                 lambda path: is_test_file(path, self._root),
             )
@@ -275,11 +290,10 @@ class PythonIndex(Index):
             self._media_files.note(path, hints.media_tags)
             self._registrars.note(path, hints.unhandled)
             self._forget_answers(only=path)
-        # Once imports have been followed, a new file may bring an installed package with it.
-        has_followed = self._registries is not None and self._registries.has_read_every_import
-        if has_followed:
-            self._forget_answers(only=path)
-        return self._forget_module(path) or hints is not None or has_followed
+        # Once imports have been read, any file may bring an installed package with it.
+        if self._installed and not is_test_file(path, self._root):
+            self._installed.touch(path)
+        return self._forget_module(path) or hints is not None or self._installed is not None
 
     def _forget_module(self, path: str) -> bool:
         known = self._modules is not None and self._modules.forget(path)
@@ -320,9 +334,13 @@ class PythonIndex(Index):
         if code := scan.tagged_classes(paths).get(tag) or scan.model_at(tag):
             return scan.host_type(tag, code)
         if not is_standard and media_paths:
-            declaring = dict.fromkeys([*media_paths, *self._action_files.paths()])
-            files = [scan.declared(path).media_tags for path in declaring]
-            if given := [tags[tag] for tags in files if tag in tags]:
-                return scan.host_type(tag, next(filter(None, given), None))
+            # The media type may be a constant, which a schema in any other file uses.
+            is_declared = False
+            for path in dict.fromkeys([*media_paths, *self._action_files.paths()]):
+                if code := scan.declared(path).media_tags.get(tag):
+                    return scan.host_type(tag, code)
+                is_declared |= tag in scan.declared(path).media_tags
+            if is_declared:
+                return scan.host_type(tag, None)
         origin = scan.unread_mention(tag, paths)
         return Type(Kind.UNKNOWN, tag=tag, origin=origin) if origin else None

@@ -1,6 +1,6 @@
 """Follows a project's imports and registries. It holds for one state of the project's files."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import cached_property
 
 from flow_lsp.base.span import Origin
@@ -18,23 +18,18 @@ class Registries:
         self,
         scan: Scan,
         setting: Sequence[ConfiguredRegistry],
-        all_files: Callable[[], list[str]],
+        own_files: Container[str],
         registrars: Callable[[], list[str]],
         is_test: Callable[[str], bool],
     ) -> None:
         self._scan = scan
         self._modules = scan.modules
         self._setting = setting
-        self._all_files = all_files
+        self._own_files = own_files
         self._registrars = registrars
         self._is_test = is_test
         self._used_by: dict[str, Contents | None] = {}
         self._tests_of: dict[str, Reach] = {}
-        self._installed: dict[str | None, list[str]] = {}
-
-    @property
-    def has_read_every_import(self) -> bool:
-        return bool(self._installed)
 
     def configured(self, name: str, declared: list[Definition] | None) -> list[Definition]:
         """What the setting's registries have. `declared` is what the project's text shows."""
@@ -57,38 +52,18 @@ class Registries:
                 return contents.gap
         return None
 
-    def in_registries_of(self, path: str, name: str) -> list[Definition]:
+    def in_registries_of(self, path: str, name: str, paths: list[str]) -> list[Definition]:
         """What the registries have that a module imports, fills or hands to a flow."""
         if path not in self._used_by:
             roots = self._scan.wiring(path).used
             self._used_by[path] = Contents(self._scan, path, {*roots}) if roots else None
         contents = self._used_by[path]
-        found = contents.registrations if contents else []
-        return self._defined_by([each for each in found if each.name == name])
+        return self._defined_by(contents.linked(name, paths)) if contents else []
 
     def imports_test(self, path: str, test_file: str) -> bool:
         if path not in self._tests_of:
             self._tests_of[path] = Reach(self._modules, path, self._is_test)
         return test_file in self._tests_of[path]
-
-    def installed_files(self, asker: str | None) -> list[str]:
-        """The files that may declare actions, in the installed packages that are imported."""
-        if None not in self._installed:
-            importers = [path for path in self._all_files() if not self._is_test(path)]
-            importers += (registry.path for registry in self._setting)
-            outside = {registry.path for registry in self._setting}.difference(self._all_files())
-            self._installed[None] = self._declaring(importers, outside)
-        if asker and asker not in self._installed:
-            self._installed[asker] = self._declaring([asker], set())
-        return list(dict.fromkeys(self._installed[None] + self._installed[asker]))
-
-    def _declaring(self, importers: list[str], entries: set[str]) -> list[str]:
-        entries = entries.union(*map(self._modules.installed_imports, importers))
-        files = {path for entry in entries for path in Reach(self._modules, entry)}
-        hints = {
-            path: self._modules.summary(path).hints for path in files.difference(self._all_files())
-        }
-        return sorted(path for path, found in hints.items() if found.registers or found.actions)
 
     @cached_property
     def _configured(self) -> list[tuple[ConfiguredRegistry, Contents | None]]:
@@ -104,7 +79,7 @@ class Registries:
 
     def _imports_installed(self, entry: str) -> bool:
         """Whether a registry may have actions that no file of the project shows."""
-        return bool(self._modules.installed_imports(entry)) or entry not in self._all_files()
+        return bool(self._modules.installed_imports(entry)) or entry not in self._own_files
 
     def _defined_by(self, found: list[Registration]) -> list[Definition]:
         """In the place of a schema that could not be read comes one that is declared beside it."""

@@ -7,6 +7,7 @@ from flow_lsp.base.wording import misspelt, nearest, quoted
 from flow_lsp.language.constants import is_word, string_literal
 from flow_lsp.resolve.scope import Scope
 from flow_lsp.schema.environment import Absence
+from flow_lsp.schema.standard import standard_catalogue
 from flow_lsp.syntax.nodes import Name
 
 UNKNOWN_ACTION = "flow.name.unknown-action"
@@ -26,7 +27,7 @@ def report_missing(cx: Scope, name: Name, *, remote: bool) -> None:
     elif env.closed:
         cx.report(UNKNOWN_ACTION, _unknown(name, nearest(name.text, cx.action_names())))
     elif absence := env.absence(name.text):
-        names = cx.action_names()
+        names = [*cx.flow_names(), *absence.similar, *standard_catalogue().actions]
         meant = None if absence.is_declared else misspelt(name.text, names)
         if meant or (absence.is_certain and not remote):
             finding = _unknown(name, meant or nearest(name.text, names), absence.reason)

@@ -66,10 +66,13 @@ class Scope:
         doubted = found and found.provenance is Provenance.STANDARD and not module.standard
         return None if doubted else found
 
-    def action_names(self) -> list[str]:
+    def flow_names(self) -> list[str]:
+        """Those of the document's other flows."""
         module = self.module
-        others = (name for name in module.flow_names or module.signatures if name != self.flow.name)
-        return [*others, *module.env.action_names()]
+        return [name for name in module.flow_names or module.signatures if name != self.flow.name]
+
+    def action_names(self) -> list[str]:
+        return [*self.flow_names(), *self.module.env.action_names()]
 
     # Declaring
 

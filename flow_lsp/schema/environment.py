@@ -26,6 +26,8 @@ class Absence(Struct, frozen=True):
     """Some registration could not be read."""
     is_declared: bool = False
     """It is declared where the document cannot see it, so its name is no misspelling."""
+    similar: tuple[str, ...] = ()
+    """The project's actions whose names are most like it."""
 
 
 class Environment:
