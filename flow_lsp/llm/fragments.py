@@ -10,7 +10,7 @@ from flow_lsp.language.types import Type
 from flow_lsp.llm.interactions import Interaction, NodeFragment
 from flow_lsp.llm.messages import ToolCall
 from flow_lsp.runtime.values.conversions import displayed, dump_json, json_text, jsonable, utf8
-from flow_lsp.runtime.values.json_values import decode_as, decode_own
+from flow_lsp.runtime.values.json_values import decode_as, decode_own, with_floats
 from flow_lsp.runtime.values.kinds import Chunk
 from flow_lsp.runtime.values.media import JSON, from_chunk, to_chunk
 
@@ -25,7 +25,7 @@ _FAILURES_KEY = "tool_statuses"
 def read_arguments(call: ToolCall, declared: Type | None = None) -> dict[str, Any]:
     """With the record that the tool's inputs make, a decimal input keeps every digit."""
     if not isinstance(call.arguments, str):
-        return call.arguments
+        return call.arguments if declared is None else with_floats(call.arguments, declared)
     try:
         written = call.arguments.strip() or "{}"
         read = decode_own(written) if declared is None else decode_as(written, declared)

@@ -1,6 +1,7 @@
 import asyncio
 import json
-from typing import Literal
+from decimal import Decimal
+from typing import Any, Literal
 
 import pydantic
 import pytest
@@ -288,3 +289,26 @@ def test_a_model_is_shown_the_limits_of_a_struct():
         "tags": {"type": "array", "items": {"type": "string"}, "maxItems": 3, "uniqueItems": True},
         "cups": {"type": "integer", "enum": [1, 2]},
     }
+
+
+async def test_a_decimal_keeps_every_digit_through_a_tool(host):
+    @host.registry.action
+    def refund(amount: Decimal, rate: Any) -> list[Any]:
+        return [amount, type(rate).__name__]
+
+    call = ToolCall("refund", '{"amount": 12345678901234567890.10, "rate": 1.50}')
+    assert await results_of(host, call) == ['{"result":[12345678901234567890.10,"float"]}']
+
+
+async def test_an_extracted_decimal_keeps_every_digit(host):
+    ScriptedModel('{"due": 12345678901234567890.10, "rate": 1.50}').register(host.registry)
+    source = """
+    struct Bill { due: decimal required
+                  rate: number required }
+    flow main {
+      out bill: string
+      found = run extract(text: "a bill", type: "Bill")
+      found.result | text -> bill
+    }"""
+    outputs = await flow.register(source, host.registry).main.invoke()
+    assert outputs == {"bill": '{"due": 12345678901234567890.10, "rate": 1.5}'}

@@ -11,6 +11,7 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from flow_lsp.base.status import StatusException, invalid
+from flow_lsp.language.types import UNKNOWN
 from flow_lsp.llm.config import Config
 from flow_lsp.llm.fragments import read_arguments
 from flow_lsp.llm.interactions import Role, UsageMetadata
@@ -120,7 +121,7 @@ def _response(message: Message) -> wire.ModelResponse:
 
 def _arguments(call: ToolCall) -> dict[str, Any]:
     try:
-        return read_arguments(call)
+        return read_arguments(call, UNKNOWN)  # A provider's client cannot write a decimal.
     except StatusException:
         return {}  # A provider refuses a history with broken JSON in it.
 

@@ -53,7 +53,7 @@ def exact_fraction(written: str) -> Decimal | float:
     return float(written) if amount is None else amount
 
 
-def with_floats(value: Value, type_: Type) -> Value:
+def with_floats(value: Value, type_: Type) -> Any:
     """The value with each decimal that is not in the place of one as a float."""
 
     def scalar(part: Value, is_decimal: bool) -> Value:
