@@ -8,7 +8,7 @@ import pytest
 
 import flow_lsp
 from flow_lsp import Status, StatusCode, flow, testing
-from flow_lsp.llm import Interaction, Role, runner
+from flow_lsp.llm import Interaction, Role, register_model_steps, runner
 from flow_lsp.llm.toolbox import Toolbox
 from flow_lsp.testing import ScriptedModel, ToolCall
 from tests.llm.turns import ALLOWED, fails
@@ -301,13 +301,14 @@ async def test_a_decimal_keeps_every_digit_through_a_tool(host):
 
 
 async def test_an_extracted_decimal_keeps_every_digit(host):
+    register_model_steps(host.registry)
     ScriptedModel('{"due": 12345678901234567890.10, "rate": 1.50}').register(host.registry)
     source = """
     struct Bill { due: decimal required
                   rate: number required }
     flow main {
       out bill: string
-      found = run extract(text: "a bill", type: "Bill")
+      found = run extract(interactions: "a bill", type: "Bill")
       found.result | text -> bill
     }"""
     outputs = await flow.register(source, host.registry).main.invoke()

@@ -33,6 +33,7 @@ from secrets import token_hex
 
 from flow_lsp.base.status import invalid
 from flow_lsp.language.constants import Value
+from flow_lsp.language.types import UNKNOWN
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.graph import Role, Writing
 from flow_lsp.runtime.compiler.context import Context, Owner
@@ -81,7 +82,9 @@ def input_conversion(declared: graph.Channel) -> Cast | None:
     """How a call's input converts its values, or None if they need no check."""
     if declared.role is not Role.CALL_INPUT or declared.port is None or declared.call is None:
         return None
-    return CallInputCheck.conversion_for(declared.call.action.text, declared.port)
+    streams = (write.root and write.root.stream for write in declared.writes)
+    given = (stream.type if stream else UNKNOWN for stream in streams)
+    return CallInputCheck.conversion_for(declared.call.action.text, declared.port, given)
 
 
 def _writers(cx: Context, channel: graph.Channel) -> dict[object, Owner]:

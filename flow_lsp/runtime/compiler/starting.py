@@ -38,7 +38,7 @@ def compile_use(cx: Context, use: graph.ActionUse) -> Callable[[Frame, Value], W
     title, statement = f"{name}.{given.name}", cx.statement
     incomplete = compile_lookup([use.root])
 
-    convert = CallInputCheck.conversion_for(name, taken)
+    convert = CallInputCheck.conversion_for(name, taken, [use.argument.type])
 
     def start(frame: Frame, argument: Value) -> Waiting[Value]:
         instance, run = frame.instance, frame.instance.run

@@ -261,16 +261,17 @@ def _short_circuit(first: Function, rest: list[Function], *, stops_at: bool) -> 
 
 def _with_constant(left: Function, word: str, right: Value, explain: _Explain) -> Function:
     apply = OPERATORS[word]
-    on_integers = _ON_INTEGERS.get(word, apply) if type(right) is int else apply
 
     def evaluate(it: Value, slots: Slots) -> Value:
-        value = it if left is current else left(it, slots)
         try:
-            return on_integers(value, right) if type(value) is int else apply(value, right)
+            return apply(it if left is current else left(it, slots), right)
         except StatusException as error:
             raise explain(error) from error.__cause__
 
-    return evaluate
+    native = _ON_INTEGERS.get(word)
+    if left is not current or native is None or type(right) is not int:
+        return evaluate
+    return lambda it, slots: native(it, right) if type(it) is int else evaluate(it, slots)
 
 
 def _cast(written: graph.CastTo) -> Cast:

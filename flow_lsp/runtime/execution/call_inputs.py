@@ -1,12 +1,13 @@
 """The check of what a step gives a call. The checker has seen to all that needs no value."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from decimal import Decimal
 from functools import partial
 
 from flow_lsp.base.status import StatusException, invalid
 from flow_lsp.language.constants import Value
-from flow_lsp.language.types import Kind
+from flow_lsp.language.types import Kind, Type
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.gate import Relay
 from flow_lsp.runtime.execution.inputs import ValidatingHandler, needs_value
@@ -29,10 +30,10 @@ class CallInputCheck:
         self._is_needed = _is_needed(port)
 
     @staticmethod
-    def conversion_for(action: str, port: PortSignature) -> Cast | None:
-        """The last argument of the constructor, or None if the port needs no check."""
+    def conversion_for(action: str, port: PortSignature, given: Iterable[Type]) -> Cast | None:
+        """The constructor's last argument, or None if values of these types need no check."""
         convert: Cast
-        if port.type.kind is Kind.INTEGER:
+        if port.type.kind is Kind.INTEGER and any(t.kind is not Kind.INTEGER for t in given):
             convert = _without_fraction
         elif holds_decimals(port.type):
             convert = partial(with_decimals, type_=port.type)

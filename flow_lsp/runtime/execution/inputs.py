@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 from flow_lsp.base.status import StatusException, invalid
 from flow_lsp.base.wording import listed, nearest, quoted
 from flow_lsp.language.constants import Value
-from flow_lsp.language.types import UNCONSTRAINED, Kind
+from flow_lsp.language.types import UNCONSTRAINED, Kind, Type
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.schemas import ActionSchema
@@ -26,6 +26,13 @@ from flow_lsp.schema.signature import PortSignature, Signature
 
 _HostTypes = Mapping[str, type]
 _validators: WeakKeyDictionary[Signature, tuple[_HostTypes, dict[str, Cast]]] = WeakKeyDictionary()
+_FITTING: dict[Kind, frozenset[type]] = {
+    Kind.BOOL: frozenset({bool}),
+    Kind.INTEGER: frozenset({int}),
+    Kind.NUMBER: frozenset({int, float}),
+    Kind.STRING: frozenset({str}),
+    Kind.BYTES: frozenset({bytes}),
+}
 
 
 class PortValues(list[Value]):
@@ -104,11 +111,12 @@ def bind_inputs(activation: BaseActivation, host_types: _HostTypes) -> None:
 class _PortCheck:
     """Unless it `converts`, values go on as they came, and the cast says if null will do."""
 
-    __slots__ = ("_action", "_cast", "_converts", "_count", "_port")
+    __slots__ = ("_action", "_as_they_are", "_cast", "_converts", "_count", "_port")
 
     def __init__(self, action: str, port: PortSignature, cast: Cast, *, converts: bool) -> None:
         self._action, self._port, self._cast, self._converts = action, port, cast, converts
         self._count = 0
+        self._as_they_are = _classes_that_fit(port.type) if converts else None
 
     def values(self, batch: Batch) -> Batch:
         self._count += len(batch)
@@ -118,6 +126,8 @@ class _PortCheck:
             if batch[0] is None:
                 self._check_null("null")
                 return batch
+        if self._as_they_are and self._as_they_are.issuperset(map(type, batch)):
+            return batch
         converted = list(map(self._cast, batch))
         return converted if self._converts else batch
 
@@ -134,6 +144,12 @@ class _PortCheck:
                 self._cast(None)
                 return
         raise needs_value(self._action, port.name, got=got)
+
+
+def _classes_that_fit(type_: Type) -> frozenset[type] | None:
+    """Values of these classes need no look one by one."""
+    is_plain = type_.constraints is UNCONSTRAINED and not type_.members and not type_.tag
+    return _FITTING.get(type_.kind) if is_plain else None
 
 
 def _validators_of(schema: ActionSchema, host_types: _HostTypes) -> dict[str, Cast]:

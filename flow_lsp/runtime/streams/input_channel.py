@@ -19,25 +19,28 @@ class Check(Protocol):
 
 
 class InputChannel(Channel):
-    __slots__ = ("_check", "_is_refused", "_on_refusal")
+    __slots__ = ("_check", "_is_held", "_is_refused", "_on_refusal")
 
     def __init__(
         self, title: str, buffers: Buffers | None, holders: set[object] | None = None
     ) -> None:
         super().__init__(title, buffers, holders or {HOST})
         self._check: Check | None = None
-        self._is_refused = False
+        self._on_refusal: Callable[[FlowFailure], None] | None = None
+        self._is_held = self._is_refused = False
 
     def hold_to(self, check: Check, on_refusal: Callable[[FlowFailure], None]) -> None:
         """Check what was written so far, which may raise, and then every later write."""
-        if self._check:
+        if self._is_held:
             return
         segment, self._filling = self.first, None
         while segment := segment and segment.next:
-            segment.batch = like(segment.batch, check.values(segment.batch))
+            segment.batch = _checked(segment.batch, check)
         if self.ended and not self.failure:
             check.end()
-        self._check, self._on_refusal = check, on_refusal
+        self._is_held = True
+        if not self.ended:
+            self._check, self._on_refusal = check, on_refusal
 
     def append(self, value: Value) -> bool:
         return self.extend([value]) if self._check else super().append(value)
@@ -45,7 +48,7 @@ class InputChannel(Channel):
     def extend(self, batch: Batch) -> bool:
         if self._check and not self.ended:
             try:
-                batch = like(batch, self._check.values(batch))
+                batch = _checked(batch, self._check)
             except StatusException as error:
                 self._refuse(error)
         # The writer hears of a refusal as of any failure of the action: from its status.
@@ -57,9 +60,17 @@ class InputChannel(Channel):
                 self._check.end()
             except StatusException as error:
                 self._refuse(error)
+        # These refer back to the channel, which would then be left to the cycle collector.
+        self._check = self._on_refusal = None
         super().end(failure)
 
     def _refuse(self, error: StatusException) -> None:
-        self._is_refused = True
+        self._is_refused, on_refusal = True, self._on_refusal
         self.end(failure := as_failure(error))
-        self._on_refusal(failure)
+        if on_refusal:
+            on_refusal(failure)
+
+
+def _checked(batch: Batch, check: Check) -> Batch:
+    values = check.values(batch)
+    return batch if values is batch else like(batch, values)
