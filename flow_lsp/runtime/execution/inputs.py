@@ -7,6 +7,7 @@ apart from what only a value can show, which `call_inputs.py` checks.
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -18,6 +19,7 @@ from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.streams.batches import Batch
+from flow_lsp.runtime.streams.channel import Channel
 from flow_lsp.runtime.streams.input_channel import InputChannel
 from flow_lsp.runtime.values.coercion import Cast, unchanged
 from flow_lsp.runtime.values.validation import compile_validator, refusal
@@ -26,6 +28,7 @@ from flow_lsp.schema.signature import PortSignature, Signature
 
 _HostTypes = Mapping[str, type]
 _validators: WeakKeyDictionary[Signature, tuple[_HostTypes, dict[str, Cast]]] = WeakKeyDictionary()
+_NONE: frozenset[type] = frozenset()
 _FITTING: dict[Kind, frozenset[type]] = {
     Kind.BOOL: frozenset({bool}),
     Kind.INTEGER: frozenset({int}),
@@ -92,20 +95,34 @@ def check_values(
 
 def bind_inputs(activation: BaseActivation, host_types: _HostTypes) -> None:
     """Check the values that are there, which may raise. A later one that fails stops the run."""
-
-    def stop(failure: FlowFailure) -> None:
-        if activation.run:
-            activation.run.stop(failure)
-
     schema, handler = activation.schema, activation.handler
     own = handler.validators if isinstance(handler, ValidatingHandler) else None
-    casts = _validators_of(schema, host_types) if own is None else own
     for name, port in signature_of(schema).inputs.items():
-        check = _PortCheck(schema.name, port, casts.get(name, unchanged), converts=own is None)
-        if not isinstance(channel := activation.inputs.get(name), InputChannel):
+        channel = activation.inputs.get(name)
+        if own is None and channel and _fits_as_it_is(channel, port):
+            continue
+        cast = (_validators_of(schema, host_types) if own is None else own).get(name, unchanged)
+        check = _PortCheck(schema.name, port, cast, converts=own is None)
+        if not isinstance(channel, InputChannel):
             check.end()
-        elif not port.stream or casts.get(name, unchanged) is not unchanged:
-            channel.hold_to(check, stop)
+        elif not port.stream or cast is not unchanged:
+            channel.hold_to(check, partial(_stop, activation))
+
+
+def _stop(activation: BaseActivation, failure: FlowFailure) -> None:
+    if activation.run:
+        activation.run.stop(failure)
+
+
+def _fits_as_it_is(channel: Channel, port: PortSignature) -> bool:
+    """The quick answer for the commonest input: one plain value, which is there already."""
+    only = channel.last
+    is_alone = channel.ended and channel.first and channel.first.next is only
+    return (
+        bool(is_alone)
+        and len(only.batch) == 1
+        and type(only.batch[0]) in _classes_that_fit(port.type)
+    )
 
 
 class _PortCheck:
@@ -116,7 +133,7 @@ class _PortCheck:
     def __init__(self, action: str, port: PortSignature, cast: Cast, *, converts: bool) -> None:
         self._action, self._port, self._cast, self._converts = action, port, cast, converts
         self._count = 0
-        self._as_they_are = _classes_that_fit(port.type) if converts else None
+        self._as_they_are = _classes_that_fit(port.type) if converts else _NONE
 
     def values(self, batch: Batch) -> Batch:
         self._count += len(batch)
@@ -126,7 +143,7 @@ class _PortCheck:
             if batch[0] is None:
                 self._check_null("null")
                 return batch
-        if self._as_they_are and self._as_they_are.issuperset(map(type, batch)):
+        if self._as_they_are.issuperset(map(type, batch)):
             return batch
         converted = list(map(self._cast, batch))
         return converted if self._converts else batch
@@ -146,10 +163,10 @@ class _PortCheck:
         raise needs_value(self._action, port.name, got=got)
 
 
-def _classes_that_fit(type_: Type) -> frozenset[type] | None:
+def _classes_that_fit(type_: Type) -> frozenset[type]:
     """Values of these classes need no look one by one."""
     is_plain = type_.constraints is UNCONSTRAINED and not type_.members and not type_.tag
-    return _FITTING.get(type_.kind) if is_plain else None
+    return _FITTING.get(type_.kind, _NONE) if is_plain else _NONE
 
 
 def _validators_of(schema: ActionSchema, host_types: _HostTypes) -> dict[str, Cast]:
