@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable
-from contextlib import aclosing, asynccontextmanager
+from contextlib import AbstractContextManager, aclosing, asynccontextmanager, nullcontext
 from typing import TypeVar
 
 from flow_lsp.actions.option_values import names_in, read_options
@@ -13,8 +13,9 @@ from flow_lsp.actions.texts import ValueEncoder
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Value
-from flow_lsp.runtime.actions.action import Action
+from flow_lsp.runtime.actions.action import Action, activation_of
 from flow_lsp.runtime.actions.deadlines import seconds_left
+from flow_lsp.runtime.compiler.early_readers import late_failure, program_running
 from flow_lsp.runtime.streams.node import put_ready, take_ready
 from flow_lsp.runtime.values.conversions import text
 from flow_lsp.runtime.values.hosts import kind_name, normalize
@@ -94,6 +95,15 @@ class ActionContext:
     def incomplete(self, port: str) -> str:
         """Why an input may lack values, or the empty text."""
         return self._action[port].channel.incomplete()
+
+    async def late_failure(self, port: str) -> str:
+        """Why a program failed after an input had taken the start of its output, if one did."""
+        run = activation_of(self._action).run
+        return await late_failure(self._action[port].channel, run) if run else ""
+
+    def running_a_program(self) -> AbstractContextManager[None]:
+        run = activation_of(self._action).run
+        return program_running(run) if run else nullcontext()
 
     async def commands(self, *known: str) -> AsyncGenerator[dict[str, Value]]:
         async for value in self._action["control_events"]:

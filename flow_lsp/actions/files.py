@@ -77,19 +77,19 @@ async def _write_content(
     )
     async with aclosing(call.chunks("content", encoder)) as chunks:
         chunk = await anext(chunks, b"")
-        _require_whole_content(call, old_path)
         # With `atomic: false`, the old content stays for as long as there is no new content.
         if has_content and not options.append:
+            await _require_whole_content(call, old_path)
             os.ftruncate(descriptor, 0)
         while chunk:
             quota.spend(len(chunk))
             await write_all(descriptor, chunk)
             chunk = await anext(chunks, b"")
-    _require_whole_content(call, old_path)
+    await _require_whole_content(call, old_path)
 
 
-def _require_whole_content(call: ActionContext, old_path: str | None) -> None:
-    if old_path and (reason := call.incomplete("content")):
+async def _require_whole_content(call: ActionContext, old_path: str | None) -> None:
+    if old_path and (reason := call.incomplete("content") or await call.late_failure("content")):
         message = f"{quoted_path(old_path)} cannot be replaced by incomplete content: {reason}"
         raise failure(StatusCode.FAILED_PRECONDITION, message)
 

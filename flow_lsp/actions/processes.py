@@ -21,6 +21,7 @@ from flow_lsp.actions.texts import ValueEncoder
 from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Value
+from flow_lsp.runtime.compiler.early_readers import ProgramFailure
 from flow_lsp.runtime.execution.base_run import GRACE_SECONDS
 from flow_lsp.runtime.values.conversions import text
 from flow_lsp.runtime.values.sizes import deep_normalize
@@ -40,7 +41,7 @@ async def spawn_process(call: ActionContext) -> None:
     environment |= {
         name: _os_text(value) for name, value in options.environment.items() if value is not None
     }
-    with closing(ChildProcess(command, folder, environment)) as child:
+    with call.running_a_program(), closing(ChildProcess(command, folder, environment)) as child:
         try:
             await _Supervisor(call, command[0], child, options).supervise()
         except BaseException:
@@ -148,8 +149,11 @@ class _Supervisor:
         await call.finish("usage", used)
 
     def _failed(self, reason: str) -> None:
-        self._call.mark_incomplete(reason, *_OUTPUT_PORTS)
-        if not self._is_status_read and not self._must_stop.is_set():
+        was_stopped = self._must_stop.is_set()
+        self._call.mark_incomplete(
+            reason if was_stopped else ProgramFailure(reason), *_OUTPUT_PORTS
+        )
+        if not self._is_status_read and not was_stopped:
             advice = "read `exit_code` to handle that, or list the code in `options.success_codes`"
             raise failure(StatusCode.FAILED_PRECONDITION, f"{reason}; {advice}")
 

@@ -21,6 +21,7 @@ from flow_lsp.actions.tasks import LoopLocal
 from flow_lsp.actions.texts import TextDecoder, ValueEncoder
 from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import counted, quoted
+from flow_lsp.runtime.compiler.early_readers import ProgramFailure
 
 _SHELL_HEADER = "x-a11-shell-id"
 _MOST_SHELLS = 10
@@ -120,10 +121,12 @@ async def shell_execute(call: ActionContext) -> None:
     try:
         async with _shell_for(call) as shell, aclosing(shell.output_of(script)) as output:
             async with asyncio.timeout(seconds):
-                if not await _relay(call, output, limits):
-                    call.mark_incomplete("the command's output was truncated", "output_lines")
-                elif (code := await shell.exit_code()) not in limits.success_codes:
-                    call.mark_incomplete(f"the command exited with {code}", "output_lines")
+                with call.running_a_program():
+                    if not await _relay(call, output, limits):
+                        call.mark_incomplete("the command's output was truncated", "output_lines")
+                    elif (code := await shell.exit_code()) not in limits.success_codes:
+                        reason = ProgramFailure(f"the command exited with {code}")
+                        call.mark_incomplete(reason, "output_lines")
     except TimeoutError:
         message = f"the command ran past `timeout_seconds`, which is {seconds:g}, and was ended"
         raise failure(StatusCode.DEADLINE_EXCEEDED, f"{message} with its shell") from None

@@ -18,7 +18,7 @@ flow save { in s: any stream
 """
 SPAWN = 'p = run spawn_process(program: "sh", arguments: ["-c", script])\np.exit_code -> _'
 SOURCES = {
-    "program": (f"{SPAWN}\np.stdout_lines -> s", "echo new", "echo half; exit 3"),
+    "program": (f"{SPAWN}\np.stdout_lines -> s", "echo new", "echo half; sleep 0.05; exit 3"),
     "try call": ("f = try run read_file(path: script)\nf.lines -> s", "good", "bad"),
     "try block": ("try {\nf = run read_file(path: script)\nf.lines -> s\n}", "good", "missing"),
     "function": ("script | map load(it) | map trim(text(it)) -> s", "good", "missing"),
@@ -56,6 +56,9 @@ ROUTES = {
     "loop variable": f'for n in s | join "" {{ {WRITE} }}',
     "branch": f'n = node()\nif (s | join "") == "new" {{ "new" -> n }}\n{WRITE}',
     "carry": f'n = node()\nrepeat all = "" max 2 {{\nall -> n\nall <- s | join ""\n}}\n{WRITE}',
+    "first": f"n = node()\ns | first 1 -> n\n{WRITE}",
+    "first, by a let": f"n = node()\nlet a = s\nlet b = a\nb -> n\n{WRITE}",
+    "first, in a flow": "r = run relay(s: s | first 1)\nrun save(s: r.o)",
     "flows": "r = run relay(s: s)\nrun save(s: r.o)",
     "program": f"n = node()\n{CAT}\nc.stdout -> n\n{WRITE}",
 }
@@ -125,3 +128,20 @@ async def test_a_missing_value_replaces_no_file(host, root):
     with fails("INVALID_ARGUMENT", "`content` has null"):
         await run(host, "script | json | map it.text -> s\nrun save(s: s)", '{"Text": "new"}')
     assert (root / "kept").read_text() == "old"
+
+
+@pytest.mark.parametrize("spawn", [SPAWN, SPAWN.partition("\n")[0]])
+async def test_a_program_that_fails_after_its_first_line_replaces_no_file(host, root, spawn):
+    with fails("FAILED_PRECONDITION", "`sh` exited with 3"):
+        await run(
+            host, f"{spawn}\nrun save(s: p.stdout_lines | first 1)", "echo a; sleep .1; exit 3"
+        )
+    assert (root / "kept").read_text() == "old"
+
+
+@pytest.mark.parametrize("moment", ["s", "w"])
+async def test_the_first_line_of_a_program_that_is_then_stopped_is_whole(host, root, moment):
+    stop = f'{{"command": "stop"}} -> p.control_events after {moment}'
+    body = f"{SPAWN}\np.stdout_lines | first 1 -> s\nw = run save(s: s)\n{stop}"
+    await run(host, body, "echo new; exec sleep 300")
+    assert (root / "kept").read_text() == "new"

@@ -154,7 +154,7 @@ class Outflow(Signal):
     def _ending(self) -> End:
         failure = self._channel.failure
         if failure is None:
-            return End(self.number, incomplete=self._channel.incomplete())
+            return End(self.number, incomplete=str(self._channel.incomplete()))
         if self._is_output and failure is self.owner.failure:
             # The caller ends its ports itself, and under `try` they end well.
             return End(self.number, open=True)

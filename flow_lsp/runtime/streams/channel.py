@@ -56,6 +56,7 @@ class Channel(Signal):
         "buffers",
         "checkpoint",
         "cursors",
+        "cut_from",
         "derived_from",
         "ended",
         "failure",
@@ -83,6 +84,8 @@ class Channel(Signal):
         """Called when its last reader has finished."""
         self.derived_from: Iterable[Channel] = ()
         """For the output of a handler, that handler's inputs."""
+        self.cut_from: Iterable[Channel] = ()
+        """Sources that were open when its writer ended. See `compiler/early_readers.py`."""
         self._incomplete = ""
         self.last = Segment([], 0)
         self.first = self.last if holders else None

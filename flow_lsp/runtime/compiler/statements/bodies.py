@@ -8,6 +8,11 @@ from flow_lsp.resolve import graph
 from flow_lsp.runtime.compiler.bindings import BindingPlan, ChannelBinding
 from flow_lsp.runtime.compiler.completeness import compile_lookup, mark_destinations
 from flow_lsp.runtime.compiler.context import Context
+from flow_lsp.runtime.compiler.early_readers import (
+    channels_read,
+    keep_open_sources,
+    running_programs,
+)
 from flow_lsp.runtime.compiler.expressions import compile_value
 from flow_lsp.runtime.compiler.frames import CompiledStep, Frame
 from flow_lsp.runtime.compiler.lets import Let, LetPlan
@@ -47,6 +52,7 @@ class _StepPlan:
         self._references = cx.at_end[step]
         self._destinations = cx.destinations.get(step)
         self._incomplete = compile_lookup(cx.roots[step] if self._destinations else ())
+        self._sources = channels_read(cx.roots[step] if self._destinations else ())
 
     def run(self, frame: Frame) -> Waiting[Status | None]:
         """Run the step. Returns the failure that its `try` caught, if any."""
@@ -62,6 +68,8 @@ class _StepPlan:
         else:
             if self._destinations and (reason := self._covered(status) or self._incomplete(frame)):
                 mark_destinations(frame, self._destinations, reason)
+            elif self._sources and frame.instance.run in running_programs:
+                keep_open_sources(frame, self._sources, self._destinations or ())
             for key, token in self._references:
                 frame[key].release(token)
             return status
