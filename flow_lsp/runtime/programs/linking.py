@@ -114,13 +114,14 @@ def link(run: Run, first: FlowHandler) -> None:
 
 
 def schemas_for(document: Document, registry: ActionRegistry, peer: Peer | None) -> Schemas:
-    def find(name: str) -> ActionSchema | None:
+    schemas: list[ActionSchema | None] = []
+    for name in document.foreign_names:
         if peer and name in document.remote_names:
-            return peer.describe(name)
-        home = document.registry_with(name) or registry
-        return home.get_schema(name) if home.is_registered(name) else None
-
-    return tuple(map(find, document.foreign_names))
+            schemas.append(peer.describe(name))
+        else:
+            home = document.registry_with(name) or registry
+            schemas.append(home.get_schema(name) if home.is_registered(name) else None)
+    return tuple(schemas)
 
 
 def _link(
