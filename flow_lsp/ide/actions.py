@@ -1,4 +1,7 @@
-"""Code actions: the fixes of the linter, and those that only an editor offers."""
+"""Code actions: the fixes of the linter, and those that only an editor offers.
+
+Each is tried out before it is offered, so one that would break the text never reaches a user.
+"""
 
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
@@ -6,15 +9,19 @@ from enum import Enum, auto
 from msgspec import Struct
 
 from flow_lsp.base.diagnostic import Diagnostic, Edit, Fix, Severity
-from flow_lsp.ide import additions, directives
-from flow_lsp.ide.extraction import extraction
-from flow_lsp.ide.files import Cursor, FlowDocument, SourceFile
+from flow_lsp.ide import additions, directives, hinted_fixes, trials
+from flow_lsp.ide.files import Changes, Cursor, FlowDocument, SourceFile
+from flow_lsp.ide.refactorings.inputs import remove_input
+from flow_lsp.ide.refactorings.safety import trimmed
+from flow_lsp.ide.refactorings.stages import extract_stages
+from flow_lsp.ide.refactorings.statements import extract_statements
+from flow_lsp.ide.refactorings.values import extract_value, inline_value
 from flow_lsp.ide.workspace import Workspace
 from flow_lsp.project.diagnosis import Diagnosis, diagnose
 from flow_lsp.project.fixes import repair
 from flow_lsp.syntax.grammar import changed_range
 
-_MOST_DIAGNOSTICS = 50
+_MOST_DIAGNOSTICS = 10
 """A selection may hold thousands of diagnostics, which is too many for a menu."""
 
 
@@ -22,36 +29,52 @@ class CodeActionKind(Enum):
     FIX = auto()
     FIX_ALL = auto()
     EXTRACT = auto()
+    INLINE = auto()
+    REWRITE = auto()
 
 
 class CodeAction(Struct, frozen=True):
     title: str
     kind: CodeActionKind
-    file: SourceFile
-    edits: tuple[Edit, ...]
+    changes: Changes
     diagnostic: Diagnostic | None = None
     preferred: bool = False
 
 
 def quick_fixes(workspace: Workspace, file: SourceFile, start: int, end: int) -> list[CodeAction]:
     """For the diagnostics that touch a range of the file. Suppressing comes last."""
-    offered: list[CodeAction] = []
-    hiding: list[CodeAction] = []
+    distinct: dict[object, CodeAction] = {}
+    for action in sorted(_fixes(workspace, file, start, end), key=_only_ignores):
+        distinct.setdefault(tuple(action.changes.items()), action)
+    return [
+        each
+        for each in distinct.values()
+        if each.diagnostic and trials.mends(workspace, file, each.changes, each.diagnostic)
+    ]
+
+
+def _only_ignores(action: CodeAction) -> bool:
+    return action.title.startswith("Ignore ")
+
+
+def _fixes(workspace: Workspace, file: SourceFile, start: int, end: int) -> Iterator[CodeAction]:
+    kind = CodeActionKind.FIX
     for document in file.documents():
         near = [d for d in document.diagnostics() if d.start <= end and start <= d.end]
         for found in near[:_MOST_DIAGNOSTICS]:
             for number, fix in enumerate(found.fixes):
-                edits = _with_line_endings(file, fix.edits)
-                offered.append(
-                    CodeAction(fix.label, CodeActionKind.FIX, file, edits, found, number == 0)
-                )
-            if (offset := document.region.from_host(found.start)) is not None:
-                cursor = Cursor(document, offset)
-                for changed, fix in additions.fixes_for(workspace, cursor, found.code):
-                    offered += _in_file(changed, [fix], found)
-                if _can_be_ignored(found):
-                    hiding += _in_file(document, directives.ignoring(cursor, found.code), found)
-    return list({(each.title, each.edits): each for each in offered + hiding}.values())
+                changes = {file: _with_line_endings(file, fix.edits)}
+                yield CodeAction(fix.label, kind, changes, found, number == 0)
+            if (offset := document.region.from_host(found.start)) is None:
+                continue
+            cursor = Cursor(document, offset)
+            own = [*additions.fixes_for(workspace, cursor, found.code)]
+            own += ((document, fix) for fix in hinted_fixes.fixes_for(cursor, found))
+            if _can_be_ignored(found):
+                own += ((document, fix) for fix in directives.ignoring(cursor, found.code))
+            for changed, fix in own:
+                if in_files := _in_files([(changed, fix.edits)]):
+                    yield CodeAction(fix.label, kind, in_files, found)
 
 
 def _can_be_ignored(found: Diagnostic) -> bool:
@@ -59,14 +82,15 @@ def _can_be_ignored(found: Diagnostic) -> bool:
     return not is_fatal and found.code != "flow.unused.suppression"
 
 
-def _in_file(
-    document: FlowDocument, fixes: Iterable[Fix], diagnostic: Diagnostic | None
-) -> Iterator[CodeAction]:
-    for fix in fixes:
-        if edits := document.region.host_edits(fix.edits):
-            kind = CodeActionKind.FIX if diagnostic else CodeActionKind.EXTRACT
-            file = document.file
-            yield CodeAction(fix.label, kind, file, _with_line_endings(file, edits), diagnostic)
+def _in_files(edits: Iterable[tuple[FlowDocument, Iterable[Edit]]]) -> Changes | None:
+    """None if a host's string cannot take one of the edits."""
+    changes: dict[SourceFile, tuple[Edit, ...]] = {}
+    for document, each in edits:
+        if not (in_host := document.region.host_edits(each)):
+            return None
+        file = document.file
+        changes[file] = changes.get(file, ()) + _with_line_endings(file, in_host)
+    return changes
 
 
 def _with_line_endings(file: SourceFile, edits: Iterable[Edit]) -> tuple[Edit, ...]:
@@ -90,7 +114,7 @@ def fix_all(file: SourceFile) -> list[CodeAction]:
     if repaired == file.source:
         return []
     edit = _lines_changed(file, repaired)
-    return [CodeAction("Apply every safe fix", CodeActionKind.FIX_ALL, file, (edit,))]
+    return [CodeAction("Apply every safe fix", CodeActionKind.FIX_ALL, {file: (edit,)})]
 
 
 def _lines_changed(file: SourceFile, new: bytes) -> Edit:
@@ -101,10 +125,21 @@ def _lines_changed(file: SourceFile, new: bytes) -> Edit:
     return Edit(start, end, new[start : new_end + end - old_end].decode())
 
 
-def refactorings(file: SourceFile, start: int, end: int) -> list[CodeAction]:
-    cursor = file.cursor(start) if start < end else None
-    last = cursor.document.region.from_host(end) if cursor else None
-    if cursor is None or last is None:
+def refactorings(workspace: Workspace, file: SourceFile, start: int, end: int) -> list[CodeAction]:
+    if (cursor := file.cursor(start)) is None:
         return []
-    fix = extraction(cursor.document, cursor.offset, last)
-    return list(_in_file(cursor.document, [fix] if fix else [], None))
+    document = cursor.document
+    fixes: list[tuple[CodeActionKind, Fix | None]] = [(CodeActionKind.INLINE, inline_value(cursor))]
+    first, last = trimmed(document.text, cursor.offset, document.region.from_host(end) or 0)
+    if first < last:
+        ways = (extract_value, extract_stages, extract_statements)
+        fixes += ((CodeActionKind.EXTRACT, way(document, first, last)) for way in ways)
+    found = [(kind, fix.label, _in_files([(document, fix.edits)])) for kind, fix in fixes if fix]
+    if removing := remove_input(workspace, cursor):
+        found.append((CodeActionKind.REWRITE, removing.title, _in_files(removing.edits)))
+    return [
+        CodeAction(title, kind, changes)
+        for kind, title, changes in found
+        if changes
+        and trials.adds_no_mistake(workspace, changes, lints=kind is not CodeActionKind.REWRITE)
+    ]

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+from tree_sitter import Node
+
 from flow_lsp.base.diagnostic import Edit, Fix
 from flow_lsp.base.lines import line_end, line_start
 from flow_lsp.base.span import Span
@@ -186,7 +188,10 @@ def _port_of_callee(
         if heading and isinstance(callee, Flow):
             side = "input" if is_input else "output"
             title = f"Declare the {side} {quoted(name)} in {quoted(callee.name)}"
-            yield heading.document, Fix(title, (_member(start, callee, line, is_input),))
+            yield (
+                heading.document,
+                Fix(title, (_member(heading.document, start, callee, line, is_input),)),
+            )
 
 
 def _port(cursor: Cursor, base: int, flow: Flow) -> Iterator[Fix]:
@@ -199,24 +204,42 @@ def _port(cursor: Cursor, base: int, flow: Flow) -> Iterator[Fix]:
     if parent.type == "destinations":
         if pipe := _pipe_at(flow, at):
             line = f"out {name}: {_carried(pipe, in_loop=True)}"
-            yield Fix(f"Declare the output {quoted(name)}", (_member(base, flow, line, False),))
+            yield Fix(
+                f"Declare the output {quoted(name)}", (_member(document, base, flow, line, False),)
+            )
     elif parent.type == "into":
         line = f"out {name}: object stream"
-        yield Fix(f"Declare the output {quoted(name)}", (_member(base, flow, line, False),))
+        yield Fix(
+            f"Declare the output {quoted(name)}", (_member(document, base, flow, line, False),)
+        )
     elif parent.type not in ("after", "wait", "several", "cancel", "advance", "drain", "abort"):
         line = f"in  {name}: any{' stream' * (parent.type == 'pipeline')}"
-        yield Fix(f"Declare the input {quoted(name)}", (_member(base, flow, line, True),))
+        yield Fix(f"Declare the input {quoted(name)}", (_member(document, base, flow, line, True),))
 
 
-def _member(base: int, flow: Flow, line: str, is_input: bool) -> Edit:
+def _with_comments(node: Node) -> Node:
+    """The first of the comments directly above a node, which belong to it, or else the node."""
+    while (above := node.prev_sibling) and above.type == "comment":
+        is_trailing = above.prev_sibling and above.prev_sibling.end_point.row == above.end_point.row
+        if is_trailing or above.end_point.row + 1 != node.start_point.row:
+            break
+        node = above
+    return node
+
+
+def _member(document: FlowDocument, base: int, flow: Flow, line: str, is_input: bool) -> Edit:
     """Below the last port of its side, or else where the ports of that side would be."""
     text, ports = flow.syntax.text, flow.syntax.ports
     above = [port for port in ports if port.is_input is is_input] or ([] if is_input else ports)
     if above:
         anchor, margin = above[-1].end, indentation(text, above[-1].start)
     else:
-        members = ports or flow.syntax.body.statements
-        at = members[0].start if members else len(text) - text.endswith(b"}")
+        # A statement's own span leaves out the `NAME =` before it.
+        block = document.node_of(flow)[1].child_by_field_name("body")
+        children = block.named_children if block else ()
+        members = [n for n in children if n.type not in ("describe", "comment", "unclosed_block")]
+        first = next((n for n in members if n.type == "port"), None) or next(iter(members), None)
+        at = _with_comments(first).start_byte - base if first else len(text) - text.endswith(b"}")
         start = line_start(text, at)
         if text[start:at].strip():
             return Edit(base + at, base + at, f"\n{INDENT}{line}\n{INDENT * bool(members)}")

@@ -21,23 +21,29 @@ _SUBTERMS: dict[type[graph.Term], Callable[[Any], Iterable[graph.Term]]] = {
 _WITHOUT_OWN_TERMS = (graph.Stream, graph.StreamRef, graph.Pipeline, graph.Stage)
 
 
-def terms_of(flow: Flow) -> Iterator[graph.Term]:
-    """Every term of a flow, at any depth."""
+def streams_of(flow: Flow) -> Iterator[graph.Stream]:
+    """Every stream that a flow writes as a source, at any depth."""
     streams = [root.stream for root in flow.roots]
     streams += [read.stream for read in flow.reads]
     streams += [pipeline.source for pipeline in flow.pipelines]
     streams += [stage.operand for stage in flow.stages]
-    pending = [term for stage in flow.stages for term in stage.terms]
     while streams:
-        match streams.pop():
-            case graph.Computed(term=term):
-                pending.append(term)
+        match stream := streams.pop():
+            case None:
+                continue
             case graph.Combination(sources=sources):
                 streams += sources
             case graph.Projection(source=source):
                 streams.append(source)
-            case other if other is not None and type(other) not in _WITHOUT_OWN_TERMS:
+            case other if type(other) not in (*_WITHOUT_OWN_TERMS, graph.Computed):
                 raise TypeError(f"unknown kind of stream: {type(other).__name__}")
+        yield stream
+
+
+def terms_of(flow: Flow) -> Iterator[graph.Term]:
+    """Every term of a flow, at any depth."""
+    pending = [term for stage in flow.stages for term in stage.terms]
+    pending += (each.term for each in streams_of(flow) if isinstance(each, graph.Computed))
     while pending:
         yield (term := pending.pop())
         pending += _SUBTERMS[type(term)](term)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from operator import itemgetter
 from os.path import basename
 from typing import Any, NamedTuple, TypeVar
@@ -114,6 +114,10 @@ class SourceFile:
     def release(self) -> None:
         """Drop the large caches. They are rebuilt on demand."""
         self._documents, self._lines = [], None
+
+
+Changes = Mapping[SourceFile, tuple[Edit, ...]]
+"""Edits to make together, with offsets into their files."""
 
 
 class FlowDocument:

@@ -23,3 +23,7 @@ def descendants(node: Node) -> Iterator[Node]:
             while not cursor.goto_next_sibling():
                 if not cursor.goto_parent():
                     return
+
+
+def text_of(node: Node) -> str:
+    return (node.text or b"").decode()

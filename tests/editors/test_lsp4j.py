@@ -30,12 +30,13 @@ flow main {
   out links: string stream
   let word = words
   search = run web-search(query: strformat("😀 %s", word))
-  search.hits | map it.url   -> links
+  search.hits | map it.url
+  | first 3   -> links
   search.totl -> found
 }
 """
 FORMAT = {"options": lsp.FormattingOptions(2, True)}
-WHOLE = {"range": lsp.Range(lsp.Position(0, 0), lsp.Position(11, 0))}
+WHOLE = {"range": lsp.Range(lsp.Position(0, 0), lsp.Position(12, 0))}
 ANY_ACTION = {"context": lsp.CodeActionContext([])}
 
 # The request, the text at the cursor, its other parameters, and a text that its answer holds.
@@ -51,8 +52,9 @@ REQUESTS = [
     ("prepareRename", "word))", {}, "placeholder='word'"),
     ("rename", "word))", {"new_name": "term"}, "new_text='term'"),
     ("codeAction", "", WHOLE | ANY_ACTION, "new_text='total'"),
-    ("formatting", "", FORMAT, "8:2"),
-    ("rangeFormatting", "", FORMAT | WHOLE, "8:2"),
+    ("formatting", "", FORMAT, "9:"),
+    ("rangeFormatting", "", FORMAT | WHOLE, "9:"),
+    ("onTypeFormatting", " first", FORMAT | {"ch": "|"}, "9:0-9:2"),
     ("inlayHint", "", WHOLE, ": string"),
     ("foldingRange", "", {}, "start_line=2"),
     ("selectionRange", "", {"positions": [lsp.Position(6, 7)]}, "6:2-6:18"),

@@ -113,6 +113,24 @@ def test_definition_goes_to_the_python(window):
     window.find("SEARCH = ActionSchema(")
 
 
+def test_a_continued_line_is_indented_as_it_is_typed(window):
+    window.open("brief.flow")
+    window.has_squiggles(1)
+    window.put_cursor("totl")
+    window.press("End")
+    window.type("\nquestion", delay=50)
+    for line, column in (
+        ("\n|", 6),
+        (" distinct", 15),
+        ("\n-> links", 13),
+        ("\n", 3),
+        ("7\n->", 7),
+    ):
+        window.press("Escape")
+        window.type(line, delay=50)
+        window.shows(".statusbar-item", f"Col {column}")
+
+
 def test_a_lens_in_a_string(window):
     window.open("app.ts")
     window.shows(".codelens-decoration a", "0 references")

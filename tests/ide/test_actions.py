@@ -14,8 +14,9 @@ def fixes(made):
 
 def apply(made, action):
     """The lines of the changed file, without their margins."""
-    made.workspace.edit(action.file, edited(action.file.source, action.edits))
-    return "\n".join(line.strip() for line in action.file.source.decode().split("\n"))
+    for file, edits in action.changes.items():
+        made.workspace.edit(file, edited(file.source, edits))
+    return "\n".join(line.strip() for line in file.source.decode().split("\n"))
 
 
 def errors(made):
@@ -102,7 +103,8 @@ def test_fixing_all_leaves_the_guesses(scene):
 
 def extractions(made):
     ((_, start, end),) = made.marked
-    return refactorings(made.file, start, end)
+    found = refactorings(made.workspace, made.file, start, end)
+    return [each for each in found if each.title == "Extract into a flow"]
 
 
 def test_what_extracted_statements_share_becomes_ports(scene):

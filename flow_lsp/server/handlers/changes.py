@@ -10,6 +10,7 @@ from flow_lsp.embedded.formatting import formatting_edits
 from flow_lsp.ide import actions, rename
 from flow_lsp.ide.actions import CodeActionKind
 from flow_lsp.ide.files import SourceFile
+from flow_lsp.ide.indenting import indenting
 from flow_lsp.server.diagnostics import converted
 from flow_lsp.server.handlers.commands import APPLY_EDIT
 from flow_lsp.server.handlers.register import handles
@@ -19,6 +20,8 @@ _KINDS = {
     CodeActionKind.FIX: lsp.CodeActionKind.QuickFix.value,
     CodeActionKind.FIX_ALL: "source.fixAll.flow",
     CodeActionKind.EXTRACT: lsp.CodeActionKind.RefactorExtract.value,
+    CodeActionKind.INLINE: lsp.CodeActionKind.RefactorInline.value,
+    CodeActionKind.REWRITE: lsp.CodeActionKind.RefactorRewrite.value,
 }
 
 
@@ -42,6 +45,20 @@ def format_range(
     start, end = server.positions.offsets(file.lines, params.range)
     edits = (edit for edit in _formatting(file) if start <= edit.end and edit.start < end)
     return server.text_edits(file, edits) if file.regions else None
+
+
+@handles(
+    lsp.TEXT_DOCUMENT_ON_TYPE_FORMATTING,
+    lsp.DocumentOnTypeFormattingOptions(
+        first_trigger_character="|", more_trigger_character=[">", "\n"]
+    ),
+)
+def format_on_type(
+    server: Server, params: lsp.DocumentOnTypeFormattingParams
+) -> list[lsp.TextEdit] | None:
+    file = server.file(params.text_document.uri)
+    edit = indenting(file, server.positions.offset(file.lines, params.position))
+    return server.text_edits(file, [edit]) if edit else None
 
 
 @handles(lsp.TEXT_DOCUMENT_PREPARE_RENAME)
@@ -103,15 +120,16 @@ def code_actions(
     # `fix_all` checks the file repeatedly, which is too slow for every move of the cursor.
     if is_wanted(CodeActionKind.FIX_ALL) and (only or any(each.preferred for each in found)):
         found += actions.fix_all(file)
-    if is_wanted(CodeActionKind.EXTRACT):
-        found += actions.refactorings(file, start, end)
+    if any(is_wanted(kind) for kind, name in _KINDS.items() if name.startswith("refactor")):
+        refactorings = actions.refactorings(server.files, file, start, end)
+        found += (each for each in refactorings if is_wanted(each.kind))
     return [_offer(server, file, action) for action in found] or None
 
 
 def _offer(
     server: Server, file: SourceFile, action: actions.CodeAction
 ) -> lsp.CodeAction | lsp.Command:
-    edits = {action.file: action.edits}
+    edits = action.changes
     edit = _workspace_edit(server, edits)
     if not server.can.action_literals:
         opened = (server.opened[each.path] for each in edits if each.path in server.opened)

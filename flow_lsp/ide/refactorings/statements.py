@@ -1,26 +1,20 @@
 """Moves the selected statements into a new flow, and runs that in their place."""
 
-from collections import Counter
-from collections.abc import Iterator
-from itertools import count
-
 from msgspec import Struct
 
-from flow_lsp.base.diagnostic import Edit, Fix, Severity
+from flow_lsp.base.diagnostic import Edit, Fix
 from flow_lsp.base.lines import line_end, line_start
 from flow_lsp.base.span import Span
 from flow_lsp.ide.additions import INDENT, declarable, past_comment
 from flow_lsp.ide.files import FlowDocument, edited
 from flow_lsp.ide.lines import indentation
+from flow_lsp.ide.refactorings.safety import names_like, new_flow_name
 from flow_lsp.ide.trees import descendants, path_to
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow, Symbol
-from flow_lsp.rules.checker import Analysis, check
-
-_NEW_NAME = "extracted"
 
 
-class _NotExtractableError(Exception):
+class NotExtractableError(Exception):
     """A port cannot carry what the statements share with the rest of their flow."""
 
 
@@ -40,19 +34,18 @@ class _Crossing(Struct):
         return f"{direction} {self.name}: {type_}{modes}"
 
 
-def extraction(document: FlowDocument, start: int, end: int) -> Fix | None:
-    """None unless whole statements are selected, and the result checks as well as before."""
+def extract_statements(document: FlowDocument, start: int, end: int) -> Fix | None:
+    """None unless whole statements are selected."""
     base, flow = document.declaration_at(end - 1) or (0, None)
     if not isinstance(flow, Flow) or flow.syntax.broken or start < base:
         return None
     lines = _selected_lines(document, start, end)
     if lines is None:
         return None
-    taken = {*document.analysis.program.flows, *(symbol.name for symbol in flow.symbols)}
-    name = next(n for n in _names(_NEW_NAME) if n not in taken and not document.env.action(n))
+    name = new_flow_name(document, flow)
     try:
-        move = _Move(flow, Span(lines.start - base, lines.end - base), name)
-    except _NotExtractableError:
+        move = Move(flow, Span(lines.start - base, lines.end - base), name)
+    except NotExtractableError:
         return None
     margin = indentation(document.text, lines.start)
     after = past_comment(document.text, base + flow.syntax.end)
@@ -61,28 +54,13 @@ def extraction(document: FlowDocument, start: int, end: int) -> Fix | None:
         *(Edit(base + edit.start, base + edit.end, edit.text) for edit in move.outer_edits),
         Edit(after, after, f"\n\n{move.new_flow(margin)}"),
     )
-    result = check(edited(document.text, edits), document.env)
-    if _mistakes(result) - _mistakes(document.analysis):
-        return None
     return Fix("Extract into a flow", edits)
-
-
-def _names(stem: str) -> Iterator[str]:
-    yield stem
-    yield from (f"{stem}{number}" for number in count(2))
-
-
-def _mistakes(analysis: Analysis) -> Counter[str]:
-    serious = (Severity.ERROR, Severity.WARNING)
-    return Counter(found.code for found in analysis.findings if found.severity in serious)
 
 
 def _selected_lines(document: FlowDocument, start: int, end: int) -> Span | None:
     """The lines of the selection, if it holds whole statements that have them to themselves."""
     text = document.text
-    selected = text[start:end]
-    start, end = end - len(selected.lstrip()), start + len(selected.rstrip())
-    if start >= end or document.root is None:
+    if document.root is None:
         return None
     path = path_to(document.root, start, end)
     block = next((n for n in path if n.type == "block" and n.start_byte < start), None)
@@ -100,7 +78,7 @@ def _selected_lines(document: FlowDocument, start: int, end: int) -> Span | None
     return lines
 
 
-class _Move:
+class Move:
     """Works out the ports of the new flow. Offsets count from the start of the old one."""
 
     def __init__(self, flow: Flow, lines: Span, name: str) -> None:
@@ -118,14 +96,31 @@ class _Move:
         for symbol in flow.symbols:
             self._follow(symbol)
         if any(self._depends_on_its_place(step) for step in flow.steps if self._holds(step)):
-            raise _NotExtractableError
+            raise NotExtractableError
+        # A stream that is aborted would fail the new call, whoever catches that now.
+        aborted = (each.target for each in flow.effects if isinstance(each, graph.Ending))
+        if any(each in self._inputs or each in self._exports for each in aborted):
+            raise NotExtractableError
 
     def _holds(self, span: Span) -> bool:
         return self._lines.start <= span.start < self._lines.end
 
     def _depends_on_its_place(self, step: graph.Step) -> bool:
-        placed = step.node_map if isinstance(step, graph.CallStep) else None
-        return placed is not None and not self._holds(placed)
+        """The new flow would have neither the old one's node maps nor all of its headers."""
+        if not isinstance(step, graph.CallStep):
+            return False
+        return bool(step.forwarded) or (
+            step.node_map is not None and not self._holds(step.node_map)
+        )
+
+    def _would_be_forced(self, read: graph.StreamRef) -> bool:
+        """A `let` is computed only if it is read, but one that a port carries always is."""
+        value, root = read.target, read.root
+        if not isinstance(value, graph.LetValue) or isinstance(value.root.stream, graph.StreamRef):
+            return False
+        if isinstance(root.step, graph.Pipe) and root.step.tried:
+            return True
+        return root.body is not value.body and (self._holds(value) or self._holds(root.body))
 
     def _follow(self, symbol: Symbol) -> None:
         is_inside = self._holds(symbol)
@@ -136,12 +131,14 @@ class _Move:
             if read and isinstance(read.target, graph.Named):
                 # A value read moves a cursor that all the readers of one flow share.
                 if use.start in self._as_values and not (read.target.single or is_inside):
-                    raise _NotExtractableError
+                    raise NotExtractableError
+                if self._would_be_forced(read):
+                    raise NotExtractableError
                 self._cross(self._exports if is_inside else self._inputs, read.target, read)
             elif write and write.how is graph.Writing.PIPE and not is_inside:
                 self._cross(self._outputs, write.channel, write)
             else:
-                raise _NotExtractableError
+                raise NotExtractableError
 
     def _cross(self, side: dict[graph.Named, _Crossing], stream: graph.Named, at: Span) -> None:
         if stream not in side:
@@ -159,15 +156,22 @@ class _Move:
         sides = (self._inputs, self._outputs, self._exports)
         unavailable = {"status", *(each.name for side in sides for each in side.values())}
         unavailable.update(() if may_hide else self._taken)
-        return next(name for name in _names(stream.name) if name not in unavailable)
+        return next(name for name in names_like(stream.name) if name not in unavailable)
+
+    def free_name(self, stem: str) -> str:
+        taken = {*self._taken, *(each.name for each in self._inputs.values())}
+        return next(name for name in names_like(stem) if name not in taken)
+
+    def arguments(self) -> list[str]:
+        return [f"{each.name}: {each.spelling}" for each in self._inputs.values()]
 
     def replacement(self) -> list[str]:
-        arguments = ", ".join(f"{each.name}: {each.spelling}" for each in self._inputs.values())
+        arguments = ", ".join(self.arguments())
         binding = f"{self._name} = " if self._outputs or self._exports else ""
         pipes = (f"{self._name}.{each.name} -> {each.spelling}" for each in self._outputs.values())
         return [f"{binding}run {self._name}({arguments})", *pipes]
 
-    def new_flow(self, margin: str) -> str:
+    def ports(self) -> list[str]:
         ports = [each.declared("in ", is_one=each.stream.single) for each in self._inputs.values()]
         ports += [
             each.declared("out", is_one=self._writes_one(each.stream))
@@ -176,11 +180,18 @@ class _Move:
         ports += [
             each.declared("out", is_one=each.stream.single) for each in self._exports.values()
         ]
+        return ports
+
+    def moved_text(self, margin: str) -> list[str]:
+        """Its lines, without the margin, and with the ports' names for the outer streams."""
         start = self._lines.start
         moved = (Edit(e.start - start, e.end - start, e.text) for e in self._inner_edits)
         body = edited(self._flow.syntax.text[start : self._lines.end], moved).decode()
-        lines = [*ports, *([""] if ports else [])]
-        lines += (line.removeprefix(margin).rstrip("\r") for line in body.split("\n"))
+        return [line.removeprefix(margin).rstrip("\r") for line in body.split("\n")]
+
+    def new_flow(self, margin: str) -> str:
+        ports = self.ports()
+        lines = [*ports, *([""] if ports else []), *self.moved_text(margin)]
         lines += (f"{each.spelling} -> {each.name}" for each in self._exports.values())
         inside = "\n".join(INDENT + line if line.strip() else "" for line in lines)
         return f"flow {self._name} {{\n{inside}\n}}"

@@ -1,0 +1,88 @@
+"""What the refactorings must know before they move code: what it does besides giving values."""
+
+from collections.abc import Iterator
+from itertools import count, pairwise
+
+from tree_sitter import Node
+
+from flow_lsp.base.span import Span
+from flow_lsp.ide.files import FlowDocument
+from flow_lsp.ide.trees import descendants
+from flow_lsp.resolve import graph
+from flow_lsp.resolve.checked import Flow
+
+_TIMED_OR_LOGGED = frozenset({"log", "logf", "pace", "timeout"})
+_NEVER_FAILING = frozenset({"lower", "upper", "trim", "text", "bool", "default"})
+_NEVER_FAILING_NODES = frozenset(
+    {"word", "it", "string", "strings", "number", "duration", "true", "false", "null", "comment"}
+    | {"path", "member", "group", "pipeline", "list", "object", "pair", "not", "binary"}
+)
+_NEVER_FAILING_OPERATORS = (b"==", b"!=", b"and", b"or")
+
+
+def names_like(stem: str) -> Iterator[str]:
+    yield stem
+    yield from (f"{stem}{number}" for number in count(2))
+
+
+def new_flow_name(document: FlowDocument, flow: Flow) -> str:
+    taken = {*document.analysis.program.flows, *(symbol.name for symbol in flow.symbols)}
+    free = (name for name in names_like("extracted") if name not in taken)
+    return next(name for name in free if not document.env.action(name))
+
+
+def holds(outer: Span, inner: Span) -> bool:
+    return outer.start <= inner.start < outer.end
+
+
+def span_of(node: Node, base: int) -> Span:
+    return Span(node.start_byte - base, node.end_byte - base)
+
+
+def trimmed(text: bytes, start: int, end: int) -> tuple[int, int]:
+    """A selection without the white space at its ends."""
+    selected = text[start:end]
+    return end - len(selected.lstrip()), start + len(selected.rstrip())
+
+
+def has_effects(flow: Flow, code: Span) -> bool:
+    """Whether it matters when, or how often, the code is evaluated."""
+    stages = (stage for stage in flow.stages if holds(code, stage))
+    return (
+        any(holds(code, use) for use in flow.action_uses)
+        or any(holds(code, each) and each.row.name == "now" for each in flow.applications)
+        or any(each.into or each.name.text.lower() in _TIMED_OR_LOGGED for each in stages)
+        or any(holds(code, wait) for wait in flow.waits)
+        or any(holds(code, read) and moves_a_cursor(read) for read in flow.reads)
+    )
+
+
+def moves_a_cursor(read: graph.Read) -> bool:
+    """The value reads of a stream share one position in it, which each of them advances."""
+    return not (read.target or read.stream).single
+
+
+def may_fail(expression: Node) -> bool:
+    """Anything that is not known to be harmless may."""
+    for node in descendants(expression):
+        if node.type == "function_call":
+            if (node.children[0].text or b"").decode() not in _NEVER_FAILING:
+                return True
+        elif node.type == "operator":
+            if node.text not in _NEVER_FAILING_OPERATORS:
+                return True
+        elif node.is_named and node.type not in _NEVER_FAILING_NODES:
+            return True
+    return False
+
+
+def is_shielded(path: list[Node]) -> bool:
+    """Whether the first node may be skipped by `and` or `or`, or its failure be caught."""
+    for node, parent in pairwise(path):
+        if any(child.type == "try" for child in parent.children):
+            return True
+        if parent.type == "binary" and node == parent.child_by_field_name("right"):
+            operator = parent.child_by_field_name("operator")
+            if operator and (operator.text or b"").lower() in (b"and", b"or"):
+                return True
+    return False
