@@ -2,7 +2,8 @@
 
 Decoding, checking or sorting a large value can hold the loop for longer than a peer waits. A thread
 could not write to the loop's sockets safely, but a signal handler runs in the loop's own thread.
-Its timer counts processor time, so a process that is frozen or asleep still falls silent.
+Its timer counts processor time, so a process that is frozen or asleep still falls silent. No
+handler runs during a long call of native code, so each such beat also asks the peer for patience.
 """
 
 import asyncio
@@ -13,13 +14,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
 
-from flow_lsp.remote.protocol.frames import BEAT_SECONDS
+from flow_lsp.remote.protocol import frames
 from flow_lsp.remote.protocol.link import open_links
 
 _LONGEST_WORK_SECONDS = 300
 """Work that holds the loop for longer is taken for an endless loop."""
 _CHECK_SECONDS = 0.05
-_LATE_SECONDS = BEAT_SECONDS / 2
+_BUSY_SECONDS = 0.2
+_CALM_SECONDS = 1
 _SOCKET_CODE = (
     *("asyncio", "nats", "selectors", "ssl", "websockets"),
     *("flow_lsp.remote.nats", "flow_lsp.remote.protocol.websocket", __name__),
@@ -29,29 +31,45 @@ _SOCKET_CODE = (
 class _KeepAlive:
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
-        self._probed_at: float | None = None
-        """When the loop was given a callback that it has not run yet."""
-        self._beaten_at = 0.0
+        self._signalled_at = time.thread_time()
+        self._busy_from: float | None = None
+        """The thread's processor time when the loop last turned, if it has not turned since."""
+        self._told_at: float | None = None
+        """When the peers were last told of this stretch of work."""
+        self._calm: asyncio.TimerHandle | None = None
 
     def on_signal(self, _number: int, frame: FrameType | None) -> None:
-        now = time.monotonic()
-        if self._probed_at is None:
-            self._probed_at = self._beaten_at = now
+        earlier, self._signalled_at = self._signalled_at, time.thread_time()
+        if self._busy_from is None:
+            # A signal waits for native code to return, so a late one tells of work already.
+            self._busy_from = earlier
             self._loop.call_soon_threadsafe(self._note_turn)
-        elif (
-            now - self._beaten_at > _LATE_SECONDS
-            and now - self._probed_at < _LONGEST_WORK_SECONDS
-            and not _may_be_writing(frame)
-        ):
-            self._beaten_at = now
-            for link in list(open_links):
-                # An exception would come out of whatever code the signal has interrupted.
-                with suppress(Exception):
-                    if link.send_now:
-                        link.send_now()
+        is_busy = _BUSY_SECONDS < self._signalled_at - self._busy_from < _LONGEST_WORK_SECONDS
+        is_due = self._told_at is None or time.monotonic() - self._told_at > frames.BEAT_SECONDS
+        if is_busy and is_due and not _may_be_writing(frame):
+            self._told_at = time.monotonic()
+            _ask_for_patience(frames.MOST_PATIENCE_SECONDS)
 
     def _note_turn(self) -> None:
-        self._probed_at = None
+        """Work on a large value comes in stretches, so one turn does not end the patience."""
+        was_busy, self._busy_from, self._told_at = self._told_at is not None, None, None
+        if was_busy:
+            if self._calm:
+                self._calm.cancel()
+            self._calm = self._loop.call_later(_CALM_SECONDS, self._note_calm)
+
+    def _note_calm(self) -> None:
+        if self._told_at is None:
+            _ask_for_patience(0)
+
+
+def _ask_for_patience(seconds: int) -> None:
+    message = frames.encode([frames.Credit(0, seconds)])
+    for link in list(open_links):
+        # An exception would come out of whatever code the signal has interrupted.
+        with suppress(Exception):
+            if link.send_now and link.has_hello:
+                link.send_now(message)
 
 
 def _may_be_writing(frame: FrameType | None) -> bool:

@@ -5,7 +5,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import AsyncIterator
-from itertools import count
+from itertools import count, repeat
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -51,9 +51,11 @@ def build():
 
     @registry.action
     async def compute(seconds: float) -> int:
-        """Holds the event loop, as the work on a large value does."""
-        end = time.monotonic() + seconds
-        return next(number for number in count() if not number % 9999 and time.monotonic() > end)
+        """Holds the event loop, as work on a large value does: in Python, then in native code."""
+        began, done = time.monotonic(), 0
+        while time.monotonic() < began + 1.5:
+            done += sum(repeat(1, 10**6))
+        return sum(repeat(1, int(done / 1.5 * seconds)))
 
     @registry.action
     async def mirror(data: bytes) -> bytes:

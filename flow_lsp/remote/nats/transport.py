@@ -15,7 +15,6 @@ from nats.aio.msg import Msg
 
 from flow_lsp.remote import logs
 from flow_lsp.remote.nats.broker import Broker, is_no_responders, takes_turns
-from flow_lsp.remote.protocol import frames
 from flow_lsp.remote.protocol.frames import ProtocolError
 from flow_lsp.remote.protocol.link import Link
 
@@ -66,9 +65,9 @@ class NatsTransport:
         if not await self._broker.send(self._other, self._head(flags) + message, self._own):
             self.lose_broker()
 
-    def _send_now(self) -> None:
+    def _send_now(self, message: bytes) -> None:
         if self._broker.client.is_connected:
-            self._broker.send_now(self._other, self._head(0) + frames.BEAT, self._own)
+            self._broker.send_now(self._other, self._head(0) + message, self._own)
 
     def _head(self, flags: int) -> bytes:
         return bytes([flags]) + next(self._sent).to_bytes(_HEAD_BYTES - 1)

@@ -19,6 +19,8 @@ WINDOW_BYTES = 2 * 2**20
 VALUE_COST = 128
 """The credit that a value takes beside its bytes, since small ones grow when decoded."""
 BEAT_SECONDS = 1.0
+MOST_PATIENCE_SECONDS = 60
+"""No stream has the number 0. Credit for it is seconds for which its sender may be silent."""
 MOST_PLACES = 100
 
 Number = Annotated[int, Meta(ge=0, le=2**53)]
@@ -163,7 +165,6 @@ Frame: TypeAlias = (
 )
 
 encode = msgspec.msgpack.Encoder().encode
-BEAT = encode([])
 _MESSAGES = msgspec.msgpack.Decoder(list[Frame])
 _FRAMES: msgspec.msgpack.Decoder[Frame] = msgspec.msgpack.Decoder(Frame)
 

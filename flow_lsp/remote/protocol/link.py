@@ -64,6 +64,7 @@ class Link(Wire):
         self._reassembler = frames.Reassembler()
         self._heartbeat: asyncio.TimerHandle | None = None
         self._silent_heartbeats = 0
+        self._patient_until = 0.0
         open_links.add(self)
 
     def new_number(self) -> int:
@@ -119,6 +120,9 @@ class Link(Wire):
             case frames.End():
                 if inflow := self.inflows.get(frame.stream):
                     inflow.end(frame)
+            case frames.Credit(stream=0):
+                seconds = min(frame.bytes, frames.MOST_PATIENCE_SECONDS)
+                self._patient_until = self.loop.time() + seconds
             case frames.Credit():
                 if outflow := self.outflows.get(frame.stream):
                     outflow.owner.moved_at = self.loop.time()
@@ -152,7 +156,7 @@ class Link(Wire):
         self._heartbeat = None
         if not self.calls:
             return
-        self._silent_heartbeats += 1
+        self._silent_heartbeats += self.loop.time() > self._patient_until
         if self._silent_heartbeats * frames.BEAT_SECONDS > self.limits.silence_seconds:
             self.close(f"the peer sent nothing for {self.limits.silence_seconds:g}s")
             return

@@ -10,7 +10,7 @@ from websockets.frames import DATA_OPCODES, CloseCode, Frame, Opcode
 from websockets.protocol import State
 
 from flow_lsp.remote import logs
-from flow_lsp.remote.protocol.frames import BEAT, MAX_MESSAGE_BYTES, ProtocolError
+from flow_lsp.remote.protocol.frames import MAX_MESSAGE_BYTES, ProtocolError
 from flow_lsp.remote.protocol.link import Link
 
 PROTOCOL_HEADER = "Flow-Protocol"
@@ -91,9 +91,9 @@ class WebSocketTransport(Connection):
             sending.cancel()
             await asyncio.wait([watching, sending])
 
-    def _send_now(self) -> None:
+    def _send_now(self, message: bytes) -> None:
         if self.state is State.OPEN:
-            self.protocol.send_binary(BEAT)
+            self.protocol.send_binary(message)
             self.send_data()
 
     async def _send_all(self, link: Link) -> None:

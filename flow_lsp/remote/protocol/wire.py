@@ -31,8 +31,8 @@ class Wire:
         self.codec, self.piece_bytes = codec, piece_bytes
         self.allowance = inf
         """The bytes of values that the transport takes now. It sends a beat when it adds more."""
-        self.send_now: Callable[[], None] | None = None
-        """Writes a beat to the socket without the event loop's help."""
+        self.send_now: Callable[[bytes], None] | None = None
+        """Writes a message to the socket without the event loop's help."""
         self.partial_bytes = 0
         """The size of the received pieces of values that are not whole yet."""
         self.loss: FlowFailure | None = None
