@@ -21,6 +21,7 @@ _LONGEST_WORK_SECONDS = 300
 """Work that holds the loop for longer is taken for an endless loop."""
 _CHECK_SECONDS = 0.05
 _BUSY_SECONDS = 0.2
+_LATE_SECONDS = 0.75
 _CALM_SECONDS = 1
 _SOCKET_CODE = (
     *("asyncio", "nats", "selectors", "ssl", "websockets"),
@@ -34,6 +35,7 @@ class _KeepAlive:
         self._signalled_at = time.thread_time()
         self._busy_from: float | None = None
         """The thread's processor time when the loop last turned, if it has not turned since."""
+        self._probed_at = 0.0
         self._told_at: float | None = None
         """When the peers were last told of this stretch of work."""
         self._calm: asyncio.TimerHandle | None = None
@@ -42,9 +44,13 @@ class _KeepAlive:
         earlier, self._signalled_at = self._signalled_at, time.thread_time()
         if self._busy_from is None:
             # A signal waits for native code to return, so a late one tells of work already.
-            self._busy_from = earlier
+            self._busy_from, self._probed_at = earlier, time.monotonic()
             self._loop.call_soon_threadsafe(self._note_turn)
-        is_busy = _BUSY_SECONDS < self._signalled_at - self._busy_from < _LONGEST_WORK_SECONDS
+        worked, waited = self._signalled_at - self._busy_from, time.monotonic() - self._probed_at
+        # On a crowded machine, even little work keeps the loop waiting.
+        is_busy = (
+            worked > _BUSY_SECONDS or waited > _LATE_SECONDS
+        ) and waited < _LONGEST_WORK_SECONDS
         is_due = self._told_at is None or time.monotonic() - self._told_at > frames.BEAT_SECONDS
         if is_busy and is_due and not _may_be_writing(frame):
             self._told_at = time.monotonic()

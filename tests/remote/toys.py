@@ -52,10 +52,10 @@ def build():
     @registry.action
     async def compute(seconds: float) -> int:
         """Holds the event loop, as work on a large value does: in Python, then in native code."""
-        began, done = time.monotonic(), 0
-        while time.monotonic() < began + 1.5:
+        began, end, done = time.monotonic(), time.thread_time() + 0.4, 0
+        while time.thread_time() < end:
             done += sum(repeat(1, 10**6))
-        return sum(repeat(1, int(done / 1.5 * seconds)))
+        return sum(repeat(1, int(done / (time.monotonic() - began) * seconds)))
 
     @registry.action
     async def mirror(data: bytes) -> bytes:
