@@ -59,6 +59,7 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 docs: $(RUNNABLE)
+	$(BIN)/python tools/generate_standard_types.py
 	$(BIN)/flow codes --format markdown > docs/rules.md
 	$(BIN)/python docs/generate_tables.py
 

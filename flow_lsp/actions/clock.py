@@ -5,6 +5,7 @@ import asyncio
 from flow_lsp.actions.context import ActionContext
 from flow_lsp.actions.option_values import read_seconds
 from flow_lsp.actions.options import TickerOptions
+from flow_lsp.actions.records import Tick, Woke
 from flow_lsp.base.status import invalid
 from flow_lsp.runtime.values.kinds import Instant
 from flow_lsp.runtime.values.times import instant_text, now
@@ -37,8 +38,8 @@ async def sleep_for(call: ActionContext) -> None:
     async with call.until_stopped(or_deadline=True) as stop:
         await asyncio.sleep(seconds)
     elapsed = watch.elapsed()
-    woke = {"at": watch.time_at(elapsed), "elapsed_ms": elapsed // _MILLISECOND}
-    await call.finish("woke", woke | {"interrupted": stop.expired()})
+    at, elapsed_ms = watch.time_at(elapsed), elapsed // _MILLISECOND
+    await call.finish("woke", Woke(at=at, elapsed_ms=elapsed_ms, interrupted=stop.expired()))
 
 
 async def ticker(call: ActionContext) -> None:
@@ -71,9 +72,11 @@ class _Ticks:
                 self.skipped += missed
                 due += missed * self._every
             self.given += 1
-            times = {"at": watch.time_at(elapsed), "scheduled": watch.time_at(due)}
+            at, scheduled = watch.time_at(elapsed), watch.time_at(due)
             late = (elapsed - due) // _MILLISECOND
-            await call.put("ticks", [{"number": self.given, **times, "late_ms": late}])
+            await call.put(
+                "ticks", [Tick(number=self.given, at=at, scheduled=scheduled, late_ms=late)]
+            )
             due += self._every
 
     def _has_more(self, due: int) -> bool:

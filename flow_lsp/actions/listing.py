@@ -14,9 +14,9 @@ from flow_lsp.actions.option_values import names_in
 from flow_lsp.actions.options import ListOptions
 from flow_lsp.actions.paths import KINDS, confined, file_type, lstat_or_none, path_info
 from flow_lsp.actions.permissions import Permissions
+from flow_lsp.actions.records import DirectoryEntry
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.language.constants import Value
 
 _ENTRIES_AT_ONCE = 256
 """The entries read between two checks that their directory is still inside the roots."""
@@ -40,7 +40,7 @@ async def list_directory(call: ActionContext) -> None:
     walking = walk(call.permissions, top, levels, hidden=options.hidden)
     async with call.while_read(), aclosing(walking) as entries:
         async for entry in entries:
-            record = path_info(entry.path, entry.status) | {"depth": entry.depth}
+            record = DirectoryEntry(**path_info(entry.path, entry.status), depth=entry.depth)
             if not _is_selected(record, options):
                 continue
             if truncated := 0 < options.max_entries == count:
@@ -52,7 +52,7 @@ async def list_directory(call: ActionContext) -> None:
     await call.finish("truncated", truncated)
 
 
-def _is_selected(record: dict[str, Value], options: ListOptions) -> bool:
+def _is_selected(record: DirectoryEntry, options: ListOptions) -> bool:
     kinds = names_in(options.kinds)
     # Only `*` and `?` are special.
     patterns = [pattern.replace("[", "[[]") for pattern in names_in(options.match) or ["*"]]

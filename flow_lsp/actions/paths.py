@@ -11,12 +11,12 @@ from pathlib import PurePath
 
 from flow_lsp.actions.errors import os_errors, quoted_path
 from flow_lsp.actions.permissions import Permissions, refusal
+from flow_lsp.actions.records import PathInfo, PathKind
 from flow_lsp.base.status import invalid
-from flow_lsp.language.constants import Value
 from flow_lsp.runtime.values.kinds import Instant
 from flow_lsp.runtime.values.times import instant_text
 
-_KINDS = {
+_KINDS: dict[int, PathKind] = {
     stat.S_IFREG: "file",
     stat.S_IFDIR: "directory",
     stat.S_IFLNK: "symlink",
@@ -60,12 +60,13 @@ def is_within(path: str, folder: str) -> bool:
     return PurePath(path).is_relative_to(folder)
 
 
-def path_info(path: str, status: os.stat_result | None) -> dict[str, Value]:
+def path_info(path: str, status: os.stat_result | None) -> PathInfo:
     """The record for `info` and `entries`. `status` is None if the path does not exist."""
-    record: dict[str, Value] = {"path": path, "name": os.path.basename(path)}
+    name = os.path.basename(path)
     if status is None:
-        return record | {"kind": "absent", "exists": False}
-    record |= {"kind": _KINDS.get(file_type(status), "unknown"), "exists": True}
+        return PathInfo(path=path, name=name, kind="absent", exists=False)
+    kind = _KINDS.get(file_type(status))
+    record = PathInfo(path=path, name=name, kind=kind or "unknown", exists=True)
     if stat.S_ISREG(status.st_mode):
         record["size"] = status.st_size
     record["modified"] = instant_text(Instant(status.st_mtime_ns))

@@ -16,6 +16,7 @@ from flow_lsp.actions.options import SpawnOptions
 from flow_lsp.actions.outputs import StreamOutputs
 from flow_lsp.actions.paths import confined
 from flow_lsp.actions.quotas import LineQuota, Quota
+from flow_lsp.actions.records import Usage
 from flow_lsp.actions.tasks import background_tasks, task_group
 from flow_lsp.actions.texts import ValueEncoder
 from flow_lsp.base.status import StatusCode, failure, invalid
@@ -140,7 +141,7 @@ class _Supervisor:
         await call.finish("exit_code", exit_code)
         await call.finish("signal", signal_name)
         await call.finish("output_truncated", self._truncated)
-        used = {
+        used: Usage = {
             "user_ms": int(usage.ru_utime * 1000),
             "system_ms": int(usage.ru_stime * 1000),
             "max_rss_bytes": usage.ru_maxrss * _RSS_UNIT,

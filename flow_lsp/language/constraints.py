@@ -16,9 +16,11 @@ DECIMAL_PLACES = "x-flow-decimal-places"
 MAX_DIGITS = "x-flow-max-digits"
 FORBIDS_EXTRA = "x-flow-forbids-extra"
 """A closed record refuses a key that it lacks, where others may only drop it."""
+TOLERATED_KEYS = "x-flow-tolerated-keys"
+"""An open record refuses a key that it lacks, unless that is null or has the value given here."""
 SERIALIZED = "x-flow-serialized"
 """A serializer may give the value as any type, so the other keywords say only what to send."""
-OWN_KEYWORDS = frozenset({DECIMAL_PLACES, MAX_DIGITS, FORBIDS_EXTRA, SERIALIZED})
+OWN_KEYWORDS = frozenset({DECIMAL_PLACES, MAX_DIGITS, FORBIDS_EXTRA, TOLERATED_KEYS, SERIALIZED})
 """The `keywords` of constraints that JSON Schema lacks too."""
 
 _UNITS: dict[type, str] = {str: "character", bytes: "byte", list: "item", dict: "key"}

@@ -102,6 +102,10 @@ def _unknown_tag(value: Type, union: Type, path: str) -> str:
 def parts_to_fit(have: Type, want: Type) -> Iterator[tuple[Type, Type, str]]:
     """Each part of a list or record, with the type of its place and the step that leads there."""
     if have.kind is want.kind is Kind.LIST:
+        if have.positions is not None and want.positions is not None:
+            pairs = enumerate(zip(have.positions, want.positions, strict=False))
+            yield from ((item, place, f"[{position}]") for position, (item, place) in pairs)
+            return
         for item in (have.element,) if have.positions is None else have.positions:
             yield item, want.element, "[]"
     elif have.kind is want.kind is Kind.RECORD:

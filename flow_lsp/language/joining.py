@@ -208,6 +208,10 @@ def part_of(whole: Type, key: Value) -> Type | None:
         return join_all(part or NULL for part in parts) if any(parts) else None
     if whole.kind in ANYTHING:
         return UNKNOWN if whole.kind is Kind.UNKNOWN else NEVER
+    if whole.kind is Kind.RECORD and type(key) is int:
+        is_mapping = not whole.fields and not whole.closed
+        if is_mapping or str(key) in whole.fields:
+            key = str(key)  # An integer finds the key that is its text.
     if whole.kind is Kind.RECORD and isinstance(key, str):
         if key in whole.fields:
             return whole.fields[key].value_type

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from flow_lsp.language.types import STRING, Constraints, constrained
 from flow_lsp.resolve.scope import Scope
 from flow_lsp.schema.signature import Provenance, Signature
 from flow_lsp.schema.standard import MODEL_STEPS
@@ -18,7 +19,12 @@ def signature_for(
     if found.provenance is Provenance.STANDARD and not cx.module.env.closed:
         if not _is_surely_meant(cx, call, found):
             return None
-        found = replace(found, open_inputs=True, open_outputs=True)
+        is_exact = all(each.name.text in found.inputs for each in call.arguments)
+        found = replace(found, open_inputs=is_exact, open_outputs=True)
+    if found.name == "choose" and (choices := _options(call)) and _is_our_choose(found):
+        result = found.outputs["result"]
+        chosen = replace(result, type=constrained(STRING, Constraints(choices)))
+        return replace(found, outputs={"result": chosen})
     named = _named_type(call)
     if named is None or not _PORTS_OF_EXTRACT.issubset([*found.inputs, *found.outputs]):
         return found
@@ -31,9 +37,26 @@ def _is_surely_meant(cx: Scope, call: nodes.CallStatement, step: Signature) -> b
     given = {each.name.text for each in call.arguments if not isinstance(each.value, nodes.Missing)}
     required = {name for name, port in step.inputs.items() if port.required}
     if not required <= given <= step.inputs.keys():
-        return False
+        # With one name wrong among these two and another of ours, it is a slip.
+        return {"interactions", "question"} <= given and len(given - step.inputs.keys()) == 1
     named = _named_type(call)
     return "interactions" in given or (named is not None and cx.type_names.is_struct(named))
+
+
+def _is_our_choose(step: Signature) -> bool:
+    return {"options", "interactions", "attempts"} <= step.inputs.keys() and [*step.outputs] == [
+        "result"
+    ]
+
+
+def _options(call: nodes.CallStatement) -> tuple[str, ...]:
+    """The options of `choose`, if each is written out."""
+    match [argument.value for argument in call.arguments if argument.name.text == "options"]:
+        case [nodes.ListLiteral(items=items)]:
+            texts = [item.value if isinstance(item, nodes.Literal) else None for item in items]
+            if all(isinstance(text, str) for text in texts):
+                return tuple(dict.fromkeys(map(str, texts)))
+    return ()
 
 
 def _named_type(call: nodes.CallStatement) -> nodes.TypeName | None:

@@ -15,9 +15,8 @@ from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.constants import constant_of
 from flow_lsp.resolve.ports import declared_label
 from flow_lsp.rules.conversions import Conversion, conversion
-from flow_lsp.rules.field_values import constraint_finding
 from flow_lsp.rules.registry import rule
-from flow_lsp.schema.signature import PortSignature, Provenance
+from flow_lsp.schema.signature import PortSignature
 
 _CONVERSIONS = {
     Kind.STRING: "make it a string with `| text`",
@@ -166,27 +165,3 @@ def _function_mismatches(flow: Flow) -> Iterator[Finding]:
             related = (declared_label(use.action, use.signature, ports[0]),)
             hint = f"this is `{use.argument.type}`"
             yield Finding(use.argument, message, hint, related, severity=severity)
-
-
-@rule("flow.type.constraint", Severity.ERROR)
-def unlisted_argument(flow: Flow) -> Iterator[Finding]:
-    for channel in flow.destinations:
-        signature, port = channel.call.signature if channel.call else None, channel.port
-        if port and signature and signature.provenance is not Provenance.STANDARD:
-            for write in channel.writes:
-                source = write.root.stream if write.root else None
-                if write.how is graph.Writing.PIPE and isinstance(source, graph.Computed):
-                    yield from _unlisted(source.term, port.name, port.type)
-
-
-def _unlisted(term: graph.Term, name: str, wanted: Type) -> Iterator[Finding]:
-    """The constants of a literal that break their constraints."""
-    if isinstance(term, graph.Constant):
-        yield from constraint_finding(term, name, wanted, term.value)
-    elif isinstance(term, graph.ListOf) and wanted.kind is Kind.LIST:
-        for item in term.items:
-            yield from _unlisted(item, name, wanted.element)
-    elif isinstance(term, graph.ObjectOf):
-        for key, value in term.entries:
-            if key and key.text in wanted.fields:
-                yield from _unlisted(value, key.text, wanted.fields[key.text].type)

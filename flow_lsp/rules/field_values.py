@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from flow_lsp.base.diagnostic import Finding, replacement
+from flow_lsp.base.diagnostic import Finding, Severity, replacement
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import nearest, quoted
 from flow_lsp.language.constants import Duration, Value, string_literal
 from flow_lsp.language.constraints import MatchingTimeout, broken_constraint, regex_problem
 from flow_lsp.language.decimals import read_decimal
 from flow_lsp.language.readings import read_duration
-from flow_lsp.language.types import Kind, Type
+from flow_lsp.language.schema_keywords import broken_keyword
+from flow_lsp.language.types import NUMBERS, Kind, Type
 
 _CONSTANTS: dict[type, tuple[str, set[Kind]]] = {
     bool: ("a bool", {Kind.BOOL}),
@@ -35,18 +36,42 @@ def constant_name(value: Value) -> str:
     return _CONSTANTS[type(value)][0]
 
 
-def constraint_finding(at: Span, name: str, type_: Type, value: Value) -> Iterator[Finding]:
-    """The constraint that a constant breaks. One of the wrong type has been reported as that."""
+def constraint_finding(
+    at: Span, name: str, type_: Type, value: Value, is_enforced: bool = True
+) -> Iterator[Finding]:
+    """The constraint that a constant breaks. JSON Schema's own may not be enforced."""
+    if reason := broken_by(type_, value):
+        meant = _meant(type_, value)
+        hint = f"did you mean {quoted(meant)}?" if meant else ""
+        fixes = (replacement(at, meant),) if meant else ()
+        is_certain = is_enforced or not broken_keyword(type_.constraints.keywords, value)
+        severity = None if is_certain else Severity.WARNING
+        yield Finding(at, f"{quoted(name)} {reason}", hint, fixes=fixes, severity=severity)
+
+
+def broken_by(type_: Type, value: Value) -> str | None:
+    """Why a type refuses a constant. One of the wrong type has been reported as that."""
     if value is None or not constant_fits(value, type_) or _is_unsound(type_):
-        return
-    converted = _converted(value, type_.kind)
+        return None
+    if (converted := _converted(value, type_.kind)) is None:
+        return None
+    stated = type_.constraints
     # An expression that is too slow to try here has the same time limit in a run.
     with suppress(MatchingTimeout):
-        if converted is not None and (reason := broken_constraint(type_.constraints, converted)):
-            meant = nearest(value, type_.choices) if isinstance(value, str) else None
-            hint = f"did you mean {quoted(string_literal(meant))}?" if meant else ""
-            fixes = (replacement(at, string_literal(meant)),) if meant else ()
-            yield Finding(at, f"{quoted(name)} {reason}", hint, fixes=fixes)
+        return broken_constraint(stated, converted) or broken_keyword(stated.keywords, converted)
+    return None
+
+
+def _meant(type_: Type, value: Value) -> str | None:
+    """The nearest choice, or the end of the range that a number is past."""
+    if isinstance(value, str):
+        meant = nearest(value, type_.choices)
+        return meant and string_literal(meant)
+    bounds = type_.constraints.bounds
+    if bounds is None or type_.kind not in NUMBERS or type(value) not in (int, float):
+        return None
+    low, high = (end if isinstance(end, int | float) else value for end in bounds)
+    return str(low) if value < low else str(high) if value > high else None
 
 
 def _is_unsound(type_: Type) -> bool:

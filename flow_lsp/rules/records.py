@@ -16,7 +16,7 @@ from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.constants import constant_of
 from flow_lsp.rules.conversions import Conversion, conversion_in_model
-from flow_lsp.rules.field_values import constant_fits, constant_name, constraint_finding
+from flow_lsp.rules.field_values import constant_fits, constant_name
 from flow_lsp.rules.registry import rule
 from flow_lsp.syntax.nodes import Name
 
@@ -187,30 +187,6 @@ def _unfit(value: graph.Term, wanted: Type, *, converts: bool) -> str | None:
         wanted.kind is Kind.RECORD and kind is not Kind.RECORD and kind not in types.ANYTHING
     )
     return f"`{value.type}`" if hopeless else None
-
-
-@rule("flow.type.constraint", Severity.ERROR)
-def forbidden_constant(flow: Flow) -> Iterator[Finding]:
-    """A constant breaks its field's range, choices, `matching` or `unique`.
-
-    The same code is for a string that is given to an action, and is not among that input's choices.
-
-    Example:
-          struct Order {
-            size: string one of ["small", "large"]
-          }
-          flow usual {
-            out order: Order
-        -   Order{size: "medium"} -> order
-        +   Order{size: "large"} -> order
-          }
-    """
-    for literal in _literals(flow):
-        for key, value, field in literal.entries():
-            constant = constant_of(value)
-            converts = literal.type.is_struct
-            if constant is not UNSET and not _unfit(value, field.type, converts=converts):
-                yield from constraint_finding(value, key.text, field.type, constant)
 
 
 @rule("flow.type.mismatch", Severity.ERROR)

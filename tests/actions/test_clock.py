@@ -29,7 +29,7 @@ async def test_what_is_not_a_duration(host, duration):
 async def test_a_stop_or_a_deadline_wakes_a_sleeper(host):
     for ending in {"control_events": [STOP]}, {"headers": soon()}:
         assert (await host.run("sleep_for", duration="forever", **ending))["woke"]["interrupted"]
-    with fails("INVALID_ARGUMENT", "`command` is `stop`"):
+    with fails("INVALID_ARGUMENT", "`control_events.command` must be"):
         await host.run("sleep_for", duration=60, control_events=[{"command": "halt"}])
 
 

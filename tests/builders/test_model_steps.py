@@ -116,13 +116,13 @@ async def test_a_failure_of_the_provider_is_not_retried():
     ("call", "why"),
     [
         ('decide(question: " ")', "needs a `question`"),
-        ('decide(question: "Wet?", attempts: 0)', "from 1 to 10"),
-        ('choose(question: "Which?", options: [])', "one or more texts"),
-        ("extract(interactions: said)", "either `type` or `schema`"),
+        ('decide(question: "Wet?", attempts: 1 - 1)', "from 1 to 10"),
+        ('choose(question: "Which?", options: slice(["a"], 1))', "one or more texts"),
+        ("extract(interactions: said, type: null)", "either `type` or `schema`"),
         ('extract(type: "app.Cat")', "no type `app.Cat`"),
         ('extract(type: lower("Order"))', "there is no type `order`"),
         ("extract(schema: {type: 7})", "not a JSON Schema"),
-        ("compress(interactions: said, keep: -1)", "0 or more"),
+        ("compress(interactions: said, keep: 0 - 1)", "0 or more"),
     ],
 )
 async def test_bad_arguments_are_refused_before_a_model_is_asked(call, why):

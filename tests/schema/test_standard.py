@@ -1,4 +1,6 @@
 import json
+import runpy
+from pathlib import Path
 
 import a11
 import pytest
@@ -58,4 +60,10 @@ def test_an_interaction():
 def test_inputs_that_convert_take_anything():
     env = Environment()
     assert env.action("write_stdout").inputs["content"].type is UNKNOWN
-    assert env.action("sleep_for").inputs["duration"].type is UNKNOWN
+    members = env.action("sleep_for").inputs["duration"].type.members
+    assert [str(each) for each in members] == ["duration", "number", "string"]
+
+
+def test_the_types_are_those_of_the_definitions_that_a_run_uses():
+    generator = runpy.run_path(str(Path(__file__).parents[2] / "tools/generate_standard_types.py"))
+    assert generator["TARGET"].read_text() == generator["generated"](), "run `make docs`"

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from flow_lsp.actions.context import ActionContext
 from flow_lsp.actions.options import CaptureOptions, RecognizerOptions
+from flow_lsp.actions.records import CaptureEvent, TranscriptionEvent
 from flow_lsp.actions.speech import OR_A_FILE
 from flow_lsp.actions.tasks import background_tasks
 from flow_lsp.base.extras import MissingExtra
@@ -37,26 +38,26 @@ async def capture_audio(call: ActionContext) -> None:
         await call.put("audio", [sound.to_buffer()])
 
     async def report(dropped: int) -> None:
-        await call.put("events", [{"kind": "buffers_dropped", "dropped": dropped}])
+        await call.put("events", [CaptureEvent(kind="buffers_dropped", dropped=dropped)])
         call.mark_incomplete(_DROPPED, "audio")
         if not call.had_readers("events"):
             await call.warn(f"{counted(dropped, 'buffer')} of sound came too fast to be read")
 
     async with await _source(call, options) as source:
-        await call.put("events", [{"kind": "started", "dropped": 0}])
+        await call.put("events", [CaptureEvent(kind="started", dropped=0)])
         await _record(call, source, emit, report)
-    await call.put("events", [{"kind": "stopped", "dropped": 0}])
+    await call.put("events", [CaptureEvent(kind="stopped", dropped=0)])
 
 
 async def transcribe_audio(call: ActionContext) -> None:
     recognizer = await _recognizer(call)
     from flow_lsp.actions.speech.sound import sound_in
 
-    await call.put("events", [{"kind": "inference_started"}])
+    await call.put("events", [TranscriptionEvent(kind="inference_started")])
     async for buffer in call.values("audio"):
         await recognizer.feed(sound_in(buffer))
     await recognizer.finish()
-    await call.put("events", [{"kind": "inference_stopped"}])
+    await call.put("events", [TranscriptionEvent(kind="inference_stopped")])
 
 
 async def capture_transcription(call: ActionContext) -> None:
@@ -68,11 +69,17 @@ async def capture_transcription(call: ActionContext) -> None:
         call.mark_incomplete(_DROPPED, "transcription_pieces")
 
     async with await _source(call, options) as source:
-        await call.put("events", [{"kind": "capture_started"}, {"kind": "inference_started"}])
+        await call.put(
+            "events",
+            [
+                TranscriptionEvent(kind="capture_started"),
+                TranscriptionEvent(kind="inference_started"),
+            ],
+        )
         await _record(call, source, recognizer.feed, report)
-    await call.put("events", [{"kind": "capture_stopped"}])
+    await call.put("events", [TranscriptionEvent(kind="capture_stopped")])
     await recognizer.finish()
-    await call.put("events", [{"kind": "inference_stopped"}])
+    await call.put("events", [TranscriptionEvent(kind="inference_stopped")])
 
 
 async def _record(

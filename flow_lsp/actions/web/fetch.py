@@ -9,6 +9,7 @@ import httpx2
 from flow_lsp.actions.context import ActionContext
 from flow_lsp.actions.option_values import read_charset
 from flow_lsp.actions.options import UTF8, FetchOptions, RequestOptions
+from flow_lsp.actions.records import Connection
 from flow_lsp.actions.texts import TextDecoder
 from flow_lsp.actions.web.client import require_whole_body, watch_trailers
 from flow_lsp.actions.web.inputs import body_quota, check_status, joined, quoted_url
@@ -76,8 +77,10 @@ async def make_http_request(call: ActionContext) -> None:
         await call.put("fields", [list(field) for field in response.headers.multi_items()])
         await call.finish("fields")
         version, url = response.http_version.removeprefix("HTTP/"), response.url
-        connection = {"url": str(url), "http_version": version, "secure": url.scheme == "https"}
-        await call.finish("connection", connection | {"reused": sender.reused})
+        connection = Connection(
+            url=str(url), http_version=version, secure=url.scheme == "https", reused=sender.reused
+        )
+        await call.finish("connection", connection)
         trailers = None if version == "2" else watch_trailers(response)
         async with aclosing(_body(call, response, options)) as chunks:
             async for _ in chunks:

@@ -8,6 +8,7 @@ import httpx2
 
 from flow_lsp.actions.context import ActionContext
 from flow_lsp.actions.options import RequestOptions
+from flow_lsp.actions.records import Redirect
 from flow_lsp.actions.web.client import PoolKey, client_for
 from flow_lsp.actions.web.inputs import (
     TOKEN,
@@ -93,8 +94,8 @@ class RequestSender:
             await response.aclose()
             if len(self.redirects) == self._options.max_redirects:
                 raise too_many_redirects(request.url, self._options)
-            redirect = {"url": str(request.url), "status": response.status_code}
-            self.redirects.append(redirect | {"location": response.headers["location"]})
+            status, location = response.status_code, response.headers["location"]
+            self.redirects.append(Redirect(url=str(request.url), status=status, location=location))
             request = response.next_request
             if not _is_same_site(response.url, web_url(request.url)):
                 for name in list(request.headers):

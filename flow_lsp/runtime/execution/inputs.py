@@ -14,6 +14,7 @@ from weakref import WeakKeyDictionary
 from flow_lsp.base.status import StatusException, invalid
 from flow_lsp.base.wording import listed, nearest, quoted
 from flow_lsp.language.constants import Value
+from flow_lsp.language.constraints import TOLERATED_KEYS
 from flow_lsp.language.types import UNCONSTRAINED, Kind, Type
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.failures import FlowFailure
@@ -179,6 +180,8 @@ def _validators_of(schema: ActionSchema, host_types: _HostTypes) -> dict[str, Ca
 
 def _validator(schema: ActionSchema, port: PortSignature, host_types: _HostTypes) -> Cast:
     type_, preface = port.type, refusal(port.name, schema.name)
+    if TOLERATED_KEYS in type_.constraints.keywords:
+        return unchanged  # A standard action checks its own settings, and words that better.
     python_type = python_type_of(schema.inputs[port.name])
     is_described = type_.kind is not Kind.UNKNOWN or type_.members
     is_builtin = isinstance(python_type, type) and python_type.__module__ == "builtins"
