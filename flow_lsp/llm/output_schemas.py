@@ -19,6 +19,7 @@ from flow_lsp.runtime.values.json_values import exact_fraction, with_floats
 from flow_lsp.runtime.values.validation import compile_validator
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.environment import Environment
+from flow_lsp.schema.json_schema.dialects import Validator, upgraded
 from flow_lsp.schema.json_schema.keywords import Schema
 from flow_lsp.schema.json_schema.reader import read_type
 from flow_lsp.schema.json_schema.writer import Purpose, write_ports, write_type
@@ -54,21 +55,15 @@ def one_of(options: list[str]) -> OutputSchema:
 
 
 def of_schema(schema: Schema) -> OutputSchema:
-    from jsonschema import Draft202012Validator, SchemaError
-    from jsonschema.exceptions import best_match
-    from referencing import Registry
     from referencing.exceptions import Unresolvable
 
-    try:
-        Draft202012Validator.check_schema(schema)
-    except SchemaError as error:
-        raise invalid(f"`schema` is not a JSON Schema: {_short(error.message)}") from None
-    # With a registry of its own, a validator does not fetch what a `$ref` points to.
-    validator = Draft202012Validator(schema, registry=Registry())
+    validator = Validator(schema)
+    if flaw := validator.own_problem():
+        raise invalid(f"`schema` is not a JSON Schema: {_short(flaw.message)}")
 
     def validate(value: Any) -> Any:
         try:
-            problem = best_match(validator.iter_errors(value))
+            problem = validator.problem(value)
         except (Unresolvable, RecursionError):
             raise invalid("a `$ref` of `schema` leads to no schema") from None
         if problem:
@@ -76,7 +71,7 @@ def of_schema(schema: Schema) -> OutputSchema:
             raise invalid(f"{quoted(path)}: " * bool(path) + _short(problem.message))
         return value
 
-    return _as_object(read_type(schema), validate)
+    return _as_object(read_type(upgraded(schema)), validate)
 
 
 def of_model(model: type[BaseModel]) -> OutputSchema:

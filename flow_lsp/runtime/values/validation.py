@@ -25,6 +25,7 @@ from flow_lsp.runtime.values.coercion import (
 from flow_lsp.runtime.values.hosts import normalize
 from flow_lsp.runtime.values.kinds import Instant
 from flow_lsp.runtime.values.sizes import with_text_keys
+from flow_lsp.schema.json_schema.dialects import Validator
 
 _ANNOTATIONS = frozenset({"default", "deprecated", "description", "examples", "format", "title"})
 """The keywords of JSON Schema that refuse no value."""
@@ -123,26 +124,16 @@ def _first_that_fits(union: Type, casts: list[Cast], value: Value) -> Value:
 
 
 def _held_to_schema(cast: Cast, schema: dict[str, Value]) -> Cast:
-    from jsonschema import Draft202012Validator
-    from jsonschema.exceptions import best_match
-    from referencing import Registry
-
-    if not Draft202012Validator(Draft202012Validator.META_SCHEMA).is_valid(schema):
+    if (validator := Validator(schema)).own_problem():
         return cast
-    # With a registry of its own, a validator fetches nothing.
-    validator = Draft202012Validator(schema, registry=Registry())
     # Python cannot mix floats and decimals, as `multipleOf` would have to.
     exact_schema = json.loads(json.dumps(schema, default=str), parse_float=Decimal)
-    exact_validator = validator.evolve(schema=exact_schema)
+    exact_validator = Validator(exact_schema)
 
     def check(value: Value) -> Value:
         value = cast(value)
         given = conversions.jsonable(value, conversions.displayed)
-        if type(given) is Decimal:
-            problems = exact_validator.iter_errors(given)
-        else:
-            problems = validator.iter_errors(given)
-        if problem := best_match(problems):
+        if problem := (exact_validator if type(given) is Decimal else validator).problem(given):
             # The message starts with the value, which may be long, and ends with the reason.
             raise TypeMismatch(f"is refused: {problem.message[-300:]}", *problem.absolute_path)
         return value
