@@ -32,7 +32,7 @@ def add_mcp_tools(registry: "ActionRegistry", options: argparse.Namespace) -> No
         try:
             _connect(registry, *_parsed(written, environment))
         except StatusException as error:
-            raise InputError(error.status.message) from None
+            raise InputError(str(error.status)) from None
 
 
 def _parsed(written: str, environment: dict[str, str]) -> tuple[Any, str]:
@@ -56,18 +56,10 @@ def _parsed(written: str, environment: dict[str, str]) -> tuple[Any, str]:
 
 def _connect(registry: "ActionRegistry", server: Any, prefix: str) -> None:
     """On a loop of its own, since a command needs the schemas before it starts any."""
-    import asyncio
-
     from anyio.from_thread import start_blocking_portal
 
     from flow_lsp.mcp.client import connected
-    from flow_lsp.mcp.tool_actions import registered_tools
 
-    keep = until_the_end.enter_context
-    portal = keep(start_blocking_portal())
-    connection = keep(portal.wrap_async_context_manager(connected(server)))
-
-    async def call(name: str, arguments: dict[str, Any]) -> Any:
-        return await asyncio.wrap_future(portal.start_task_soon(connection.call, name, arguments))
-
-    keep(registered_tools(registry, connection.tools, call, prefix))
+    portal = until_the_end.enter_context(start_blocking_portal())
+    tools = connected(server, registry, prefix, {})
+    until_the_end.enter_context(portal.wrap_async_context_manager(tools))

@@ -19,7 +19,7 @@ def add_spending_arguments(parser: argparse.ArgumentParser, spender: str) -> Non
 
 def _price(written: str) -> tuple[str, Price]:
     model, rates = assignment(written)
-    if not 2 <= len(amounts := [_amount(rate) for rate in rates.split(",")]) <= 4:
+    if not 2 <= len(amounts := [_amount(rate) for rate in rates.split(",")]) <= 5:
         raise argparse.ArgumentTypeError("write a price such as `my-model=0.5,1.5`")
     try:
         return model, Price(*amounts)

@@ -55,6 +55,8 @@ async def ask_until_read(
     """An answer that `read` refuses goes back to the model, with the reason."""
     if type(attempts) is not int or not 1 <= attempts <= _MOST_ATTEMPTS:
         raise invalid(f"`attempts` must be from 1 to {_MOST_ATTEMPTS}, not {attempts!r}")
+    # Half a summary or half an option would be read as a whole one.
+    config = {name: value for name, value in config.items() if name != "allow_truncated"}
     for _ in range(attempts):
         answer = answer_in(await ask(caller, said, config))
         try:

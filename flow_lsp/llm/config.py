@@ -22,8 +22,6 @@ _OTHER_NAMES = {
     "thinking_level": "thinking",
 }
 """What one provider or another calls our settings."""
-_BODY_FIELDS = ("grammar", "min_p", "repetition_penalty", "chat_template_kwargs", "cache_salt")
-"""Fields of a request that local servers know."""
 _A11_DEFAULTS: dict[str, object] = {
     "betas": [],
     "code_execution": False,
@@ -41,6 +39,7 @@ _A11_DEFAULTS: dict[str, object] = {
 
 class Config(Struct, frozen=True, kw_only=True):
     max_tokens: int = -1
+    allow_truncated: bool = False
     temperature: float | None = None
     top_p: float | None = None
     top_k: int | None = None
@@ -53,7 +52,13 @@ class Config(Struct, frozen=True, kw_only=True):
     json_output: bool = False
     json_schema: dict[str, Any] | None = None
     parallel_tool_calls: bool | None = None
+    grammar: str | None = None
+    min_p: float | None = None
+    repetition_penalty: float | None = None
+    chat_template_kwargs: dict[str, Any] | None = None
+    cache_salt: str | None = None
     extra_body: dict[str, Any] = {}
+    api: Literal["responses", "chat"] | None = None
     max_tool_rounds: Annotated[int, Meta(ge=0, le=1000)] = 32
     max_retries: Annotated[int, Meta(ge=0, le=10)] = 3
 
@@ -66,20 +71,18 @@ def given_settings(value: Any) -> dict[str, Any]:
 
 
 def read_config(given: dict[str, Any]) -> Config:
-    known, body = dict[str, Any](), {}
+    known: dict[str, Any] = {}
     for written, value in given.items():
         name = _OTHER_NAMES.get(written, written)
         if value is None or (name == "thinking" and isinstance(known.get(name), str)):
             continue
         if name in Config.__struct_fields__:
             known[name] = value
-        elif name in _BODY_FIELDS:
-            body[name] = value
         elif name in _A11_DEFAULTS:
             if value != _A11_DEFAULTS[name]:
                 raise invalid(f"A11's setting {quoted(name)} is not supported; remove it")
         else:
-            meant = nearest(name, (*Config.__struct_fields__, *_BODY_FIELDS))
+            meant = nearest(name, Config.__struct_fields__)
             other = "put a provider's own fields in `extra_body`"
             hint = f"did you mean {quoted(meant)}?" if meant else other
             raise invalid(f"`config` has no setting {quoted(name)}; {hint}")
@@ -87,4 +90,6 @@ def read_config(given: dict[str, Any]) -> Config:
         config = msgspec.convert(known, Config)
     except msgspec.ValidationError as error:
         raise invalid(f"a setting is wrong: {str(error).replace('`$', '`config')}") from None
-    return msgspec.structs.replace(config, extra_body=body | config.extra_body)
+    if config.max_tokens == 0:
+        raise invalid("a setting is wrong: `max_tokens` must be 1 or more, or -1 for no limit")
+    return config

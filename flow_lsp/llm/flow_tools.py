@@ -5,9 +5,11 @@ from typing import Any
 
 from msgspec import structs
 
-from flow_lsp.base.status import Status, StatusCode, StatusException, failure, invalid
+from flow_lsp.base.status import StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.llm.allowed_actions import AllowedActions
+from flow_lsp.llm.run_report import RunReport
+from flow_lsp.llm.type_listing import TypeListing
 from flow_lsp.runtime.actions.action import (
     Action,
     ActionRegistry,
@@ -17,9 +19,9 @@ from flow_lsp.runtime.actions.action import (
     own_registry,
 )
 from flow_lsp.runtime.actions.deadlines import in_time
+from flow_lsp.runtime.execution.allow_list import ALLOWED_ACTIONS
 from flow_lsp.runtime.execution.headers import passed_on
-from flow_lsp.runtime.execution.tool_policy import ToolPolicy
-from flow_lsp.runtime.failures import FlowFailure, Source
+from flow_lsp.runtime.execution.tool_policy import ToolPolicy, current_tool_policy
 from flow_lsp.runtime.limits import Limits
 from flow_lsp.runtime.programs.invocation import FlowRun
 from flow_lsp.runtime.programs.linking import FlowHandler
@@ -57,25 +59,26 @@ def _flow_run_schema() -> ActionSchema:
 async def _flow_actions(action: Action) -> None:
     env = AllowedActions(action, runs=False).environment
     signatures = filter(None, map(env.action, env.action_names()))
+    types = TypeListing()
     described = [
         {
             "action": signature.name,
             "description": signature.description,
             "runnable": signature.runnable,
-            "inputs": list(map(_described, signature.inputs.values())),
-            "outputs": list(map(_described, signature.outputs.values())),
+            "inputs": [_described(port, types) for port in signature.inputs.values()],
+            "outputs": [_described(port, types) for port in signature.outputs.values()],
         }
         for signature in signatures
     ]
     await action["actions"].finalize(described)
+    if records := types.described():
+        await action["types"].finalize(records)
 
 
-def _described(port: PortSignature) -> dict[str, Any]:
-    """A record's fields are given too, since a flow has to name them."""
-    facts = {"type": str(port.type), "stream": port.stream, "required": port.required}
-    fields = (port.type.item or port.type).fields
-    notes = {"description": port.description, "fields": {n: str(f.type) for n, f in fields.items()}}
-    return {"port": port.name, **facts, **{key: note for key, note in notes.items() if note}}
+def _described(port: PortSignature, types: TypeListing) -> dict[str, Any]:
+    spelt = types.spelt(port.type, port.name)
+    facts = {"port": port.name, "type": spelt, "stream": port.stream, "required": port.required}
+    return facts | ({"description": port.description} if port.description else {})
 
 
 async def _flow_check(action: Action) -> None:
@@ -87,38 +90,46 @@ async def _flow_check(action: Action) -> None:
 
 
 async def _flow_run(limits: Limits, action: Action) -> None:
+    is_from_peer = activation_of(action).is_from_peer
     async with in_time(action):
         allowed = AllowedActions(action, runs=True)
         sent = allowed.load(await _source_of(action))
         handler = sent.handler(await _one(action, "flow", str, "a flow's name"))
-        source, document = sent.source, handler.document
-        own_flows = [FlowHandler.of(document, name) for name in document.program.flows]
-        headers = passed_on(action.headers, wants_key=True)
-        policy = ToolPolicy(headers, source, own_flows, allowed.allow_list)
-        is_from_peer = activation_of(action).is_from_peer
-        run = FlowRun(
-            handler,
-            await _inputs(action),
-            registry=allowed.registry,
-            headers=policy.headers,
-            timeout=None,
-            node_map=action.get_node_map() if is_from_peer else _OwnNodes(is_private=True),
-            strict=False,
-            options=_options(action, limits),
-            explain=lambda error: error,
-        )
-        try:
-            with policy.in_force():
-                async with run:
-                    if is_from_peer and (peer := action.get_session()):
-                        for name in handler.schema.outputs:
-                            as_remote_peer(peer).publish(
-                                f"{action.id}-flow#{name}", run[name].channel
-                            )
-                    result = await run.outputs()
-        except FlowFailure as error:
-            raise StatusException(_placed(error, source)) from None
+        inputs = await _inputs(action)
+    # A peer needs no allow-list, and sends one only on behalf of a model.
+    if current_tool_policy.get() or (is_from_peer and action.has_header(ALLOWED_ACTIONS)):
+        sent.require_no_warnings()
+    source, document = sent.source, handler.document
+    own_flows = [FlowHandler.of(document, name) for name in document.program.flows]
+    headers = passed_on(action.headers, wants_key=True)
+    policy = ToolPolicy(headers, source, own_flows, allowed.allow_list)
+    options = _options(action, limits)
+    report = RunReport(source, options.log)
+    run = FlowRun(
+        handler,
+        inputs,
+        registry=allowed.registry,
+        headers=policy.headers,
+        timeout=None,
+        node_map=action.get_node_map() if is_from_peer else _OwnNodes(is_private=True),
+        strict=False,
+        options=structs.replace(options, listeners=(*options.listeners, report), log=report.log),
+        explain=lambda error: error,
+    )
+    try:
+        with policy.in_force():
+            async with in_time(action), run:
+                if is_from_peer and (peer := action.get_session()):
+                    for name in handler.schema.outputs:
+                        as_remote_peer(peer).publish(f"{action.id}-flow#{name}", run[name].channel)
+                result = await run.outputs()
+    except StatusException as error:
+        raise StatusException(report.explained(error)) from None
     await action["result"].finalize(result)
+    if report.warnings:
+        await action["warnings"].finalize(report.warnings)
+    if report.dropped:
+        await action["dropped"].finalize(report.dropped)
 
 
 class _OwnNodes(NodeMap):
@@ -154,11 +165,3 @@ def _options(action: Action, limits: Limits) -> RunOptions:
     own = structs.replace(limits, max_call_depth=caller.depth + limits.max_call_depth)
     least = {n: min(amount, getattr(outer.limits, n)) for n, amount in structs.asdict(own).items()}
     return structs.replace(outer, limits=Limits(**least), guards=(), validate_inputs=True)
-
-
-def _placed(error: FlowFailure, source: Source) -> Status:
-    """With the line of the model's own source, and nothing of the host's."""
-    status = error.status
-    site = next((site for site in error.sites if site.source is source), None)
-    where = f" (line {site.line}: {quoted(site.text.splitlines()[0])})" if site else ""
-    return Status(status.code, status.message + where)

@@ -1,5 +1,6 @@
 """Tool calls and their outcomes, as the fragments that an interaction keeps them in."""
 
+from collections import Counter
 from contextlib import suppress
 from typing import Any
 
@@ -63,6 +64,11 @@ def output_fragments(outputs: dict[str, list[Any]], max_bytes: int | None) -> li
     shown = utf8(result_text(fragments, Status()))
     if max_bytes is None or len(shown) <= max_bytes:
         return fragments
+    # The short ports come first, so that a warning beside a long result is not what is cut.
+    sizes = Counter[str]()
+    for fragment in fragments:
+        sizes[fragment.id] += len(fragment.data.data)
+    shown = utf8(result_text(sorted(fragments, key=lambda each: sizes[each.id]), Status()))
     note = f"\n[Cut: the result has {len(shown):,} bytes, and {max_bytes:,} are shown.]"
     return [_fragment(_WHOLE, shown[:max_bytes].decode(errors="ignore") + note)]
 

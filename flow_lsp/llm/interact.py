@@ -33,5 +33,5 @@ async def interact_with_llm(action: Action) -> None:
             from flow_lsp.llm.providers.connection import connected
         except ImportError as error:
             raise MissingExtra("llm", "talking to a model", error.name) from None
-        async with connected(endpoint) as model:
+        async with connected(endpoint, action) as model:
             await Turn(action, model).take()

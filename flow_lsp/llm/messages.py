@@ -49,13 +49,15 @@ class Piece(Struct):
 
 
 class Reply(Struct):
-    """A whole answer."""
+    """An answer that has ended. Its `finish_reason` is `length` if a limit of tokens cut it."""
 
     message: Message
     provider: str
     model: str
     usage: UsageMetadata
     finish_reason: str
+    requested_model: str = ""
+    cache_write_1h_tokens: int | None = None
 
 
 class Model(Protocol):

@@ -19,10 +19,13 @@ _HOSTS_PORTS = {("flow_run", "input_streams")}
 
 def tool_name(action: str) -> str:
     """A name that every provider takes, and that is the same in every turn."""
-    if _TOOL_NAME.fullmatch(action):
-        return action
-    readable = re.sub(r"^[^A-Za-z]|[^A-Za-z0-9_-]", "_", action)[:55]
-    return f"{readable}_{sha256(action.encode(errors='replace')).hexdigest()[:8]}"
+    return action if _TOOL_NAME.fullmatch(action) else respelt(action)
+
+
+def respelt(name: str) -> str:
+    """At most 64 letters of ASCII, digits, `_` and `-`, which differ for each name."""
+    readable = re.sub(r"^[^A-Za-z]|[^A-Za-z0-9_-]", "_", name)[:55]
+    return f"{readable}_{sha256(name.encode(errors='replace')).hexdigest()[:8]}"
 
 
 class Tool:

@@ -7,14 +7,14 @@ from typing import Any
 from flow_lsp.base.status import Status, StatusCode, failure, invalid
 from flow_lsp.base.wording import counted, quoted
 from flow_lsp.generation.reference import reference
-from flow_lsp.llm.config import given_settings, read_config
+from flow_lsp.llm.config import Config, given_settings, read_config
 from flow_lsp.llm.conversation import Conversation, as_interaction, interaction_of
 from flow_lsp.llm.interactions import Interaction
-from flow_lsp.llm.messages import Model, Piece, Reply, Request
+from flow_lsp.llm.messages import Message, Model, Piece, Reply, Request
 from flow_lsp.llm.runner import execute_actions_from_interaction
+from flow_lsp.llm.spending import charge, require_budget
 from flow_lsp.llm.toolbox import Toolbox
-from flow_lsp.runtime.actions.action import Action, activation_of
-from flow_lsp.runtime.execution.events import ModelUsed
+from flow_lsp.runtime.actions.action import Action
 from flow_lsp.runtime.values.sizes import deep_normalize
 
 _TAKE_FLOWS = ("flow_check", "flow_run")
@@ -27,35 +27,33 @@ class Turn:
         self._action = action
         self._model = model
         self._conversation = Conversation()
+        self._config = Config()
 
     async def take(self) -> None:
         action, conversation = self._action, self._conversation
         async for value in action["interactions"]:
             conversation.add(as_interaction(value))
         settings = given_settings(await action["config"].consume(allow_none=True))
-        config = read_config(settings)
-        tools = await self._offered_tools()
+        config = self._config = read_config(settings)
+        given = await self._given_tools()
         if not conversation.messages():
             raise invalid("`interactions` has nothing for the model to answer")
-        is_taught = reference().strip() in conversation.instructions
-        if not is_taught and any(tool["name"] in _TAKE_FLOWS for tool in tools):
-            conversation.instruct(reference())
         for _ in range(config.max_tool_rounds):
-            if not (asked := await self._ask(tools, settings)).action_calls:
+            if not (asked := await self._ask(given, settings)).action_calls:
                 return
             await self._run_tools(asked)
-        if (asked := await self._ask(tools, settings)).action_calls:
+        if (asked := await self._ask(given, settings)).action_calls:
             rounds = counted(config.max_tool_rounds, "round")
             message = f"the model still calls tools after {rounds}; see `config.max_tool_rounds`"
             await self._run_tools(asked, Status(StatusCode.RESOURCE_EXHAUSTED, message))
             raise failure(StatusCode.RESOURCE_EXHAUSTED, message)
 
-    async def _offered_tools(self) -> list[dict[str, Any]]:
-        """Those on the `tools` port that are allowed, or without any there, all that are."""
+    async def _given_tools(self) -> list[dict[str, Any]] | None:
+        """Those on the `tools` port that are allowed. None if the port has none."""
         toolbox = Toolbox(self._action)
         given = [_definition(value) async for value in self._action["tools"]]
         if not given:
-            return [tool.definition for tool in toolbox.tools()]
+            return None
         offered = {}
         for tool in given:
             if tool["name"] in toolbox.allowed:
@@ -65,12 +63,25 @@ class Turn:
                 await self._action.log(f"a tool is not offered: {refusal}", level="warning")
         return list(offered.values())
 
-    async def _ask(self, tools: list[dict[str, Any]], settings: dict[str, Any]) -> Interaction:
+    async def _ask(
+        self, tools: list[dict[str, Any]] | None, settings: dict[str, Any]
+    ) -> Interaction:
         conversation = self._conversation
+        if tools is None:  # Listed for each request, since an MCP server's tools can change.
+            tools = [tool.definition for tool in Toolbox(self._action).tools()]
+        takes_flows = any(tool["name"] in _TAKE_FLOWS for tool in tools)
+        if takes_flows and reference().strip() not in conversation.instructions:
+            conversation.instruct(reference())
         request = Request(conversation.instructions, conversation.messages(), tools, settings)
+        require_budget(self._action)
         async with aclosing(self._model.answer(request)) as answer:
             while isinstance(part := await anext(answer), Piece):
                 await self._write(part)
+        charge(self._action, part)
+        if is_cut := part.finish_reason == "length":
+            # A call may lack its last arguments, and reasoning its signature.
+            has_calls = bool(part.message.calls)
+            part.message = Message(part.message.role, part.message.text)
         for call in part.message.calls:
             # Some servers number the calls of every answer from 0.
             if not call.id or call.id in conversation.call_ids:
@@ -78,6 +89,8 @@ class Turn:
             conversation.call_ids.add(call.id)
         interaction = interaction_of(part, conversation.last_id)
         await self._report(part)
+        if is_cut:
+            await self._accept_cut_answer(has_calls)
         await self._add(interaction)
         return interaction
 
@@ -86,18 +99,17 @@ class Turn:
         await self._event("thought" if piece.is_thought else "text", text=piece.text)
 
     async def _report(self, reply: Reply) -> None:
-        activation, usage = activation_of(self._action), reply.usage
-        if activation.run:
-            read, written = usage.input_tokens, usage.output_tokens
-            cache = usage.cached_input_tokens, usage.cache_write_tokens
-            used = ModelUsed(activation.step, reply.provider, reply.model, read, written, *cache)
-            activation.run.charge(used)
         for call in reply.message.calls:
             await self._event("tool_call", id=call.id, name=call.name, arguments=call.arguments)
-        counts = usage.model_dump(exclude_none=True)
+        counts = reply.usage.model_dump(exclude_none=True)
         await self._event("end", model=reply.model, finish_reason=reply.finish_reason, usage=counts)
-        if reply.finish_reason == "length":
-            await self._action.log("the answer was cut at the limit of tokens", level="warning")
+
+    async def _accept_cut_answer(self, has_calls: bool) -> None:
+        message = "the answer was cut at the limit of tokens"
+        message += ", and its tool calls were not run" if has_calls else ""
+        if not self._config.allow_truncated:
+            raise failure(StatusCode.OUT_OF_RANGE, f"{message}; raise `config.max_tokens`")
+        await self._action.log(message, level="warning")
 
     async def _run_tools(self, asked: Interaction, refusal: Status | None = None) -> None:
         rejected = {call.id: refusal for call in asked.action_calls if refusal}

@@ -2,7 +2,7 @@
 
 from collections.abc import Set
 
-from flow_lsp.base.diagnostic import Diagnostic
+from flow_lsp.base.diagnostic import Diagnostic, Severity
 from flow_lsp.base.status import Status, StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import counted, listed, quoted
 from flow_lsp.loader.documents import analyse, blocking_errors, document_of
@@ -55,6 +55,12 @@ class SentSource:
                 StatusCode.NOT_FOUND if errors[0].code in missing else StatusCode.INVALID_ARGUMENT
             )
             raise self.refusal(code, f"the source has {counted(len(errors), 'error')}")
+
+    def require_no_warnings(self) -> None:
+        found = self.analysis.diagnostics
+        if count := sum(each.severity is Severity.WARNING for each in found):
+            summary = f"nothing was run, since the source has {counted(count, 'warning')} to mend"
+            raise self.refusal(StatusCode.INVALID_ARGUMENT, summary)
 
     def refusal(self, code: StatusCode, summary: str) -> StatusException:
         """It has all the findings, for the sender to mend the source by."""

@@ -1,6 +1,6 @@
 """The Model Context Protocol, both ways. `client`, `server` and what they use need the extra."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -10,17 +10,20 @@ from flow_lsp.runtime.actions.action import ActionRegistry, own_registry
 
 @asynccontextmanager
 async def connect_mcp(
-    server: Any, *, registry: ActionRegistry | None = None, prefix: str = ""
+    server: Any,
+    *,
+    registry: ActionRegistry | None = None,
+    prefix: str = "",
+    headers: Mapping[str, str] | None = None,
 ) -> AsyncIterator[ActionRegistry]:
     """Within the block, a server's tools are actions of `registry`, or of a new one.
 
     `server` is a URL, a list of a program and its arguments, or whatever else `mcp.Client` takes.
+    `headers` go with each request to a URL.
     """
     require_extra("mcp", "using an MCP server", "mcp")
     from flow_lsp.mcp.client import connected
-    from flow_lsp.mcp.tool_actions import registered_tools
 
     registry = ActionRegistry() if registry is None else own_registry(registry)
-    async with connected(server) as connection:
-        with registered_tools(registry, connection.tools, connection.call, prefix):
-            yield registry
+    async with connected(server, registry, prefix, headers or {}):
+        yield registry

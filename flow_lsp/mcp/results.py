@@ -18,6 +18,7 @@ from flow_lsp.runtime.values.json_values import with_floats, without_decimals
 from flow_lsp.runtime.values.kinds import Chunk
 from flow_lsp.runtime.values.media import BYTES
 from flow_lsp.schema.json_schema.keywords import Schema
+from flow_lsp.schema.standard import FLOW_TOOLS
 
 _TOOL_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 _MEDIA = {"image": types.ImageContent, "audio": types.AudioContent}
@@ -45,6 +46,8 @@ class ServedTool:
         structured = {}
         try:
             for name, values in outcome.outputs.items():
+                if not values and self.action in FLOW_TOOLS:
+                    continue  # A model hears of `warnings` only if there are any.
                 shown = [jsonable(_detached(value, name, attachments)) for value in values]
                 is_one = self._outputs[name].unary and len(shown) <= 1
                 structured[name] = next(iter(shown), None) if is_one else shown

@@ -37,8 +37,7 @@ class ToolServer:
         self, registry: ActionRegistry, headers: Mapping[str, object], options: RunOptions
     ) -> None:
         self._registry, self._headers, self._options = registry, headers, options
-        served = map(ServedTool, self._toolbox(options).tools())
-        self._tools = {tool.listing.name: tool for tool in served}
+        self._tools = self._current_tools()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._asking: dict[str, tuple[str, PendingCall, Question, asyncio.TimerHandle]] = {}
 
@@ -68,11 +67,16 @@ class ToolServer:
             caller.set_header(name, value)
         return Toolbox(caller, options=options)
 
+    def _current_tools(self) -> dict[str, ServedTool]:
+        served = map(ServedTool, self._toolbox(self._options).tools())
+        return {tool.listing.name: tool for tool in served}
+
     async def _list(
         self, _context: object, params: types.PaginatedRequestParams | None
     ) -> types.ListToolsResult:
-        if params and params.cursor:
+        if params and params.cursor is not None:
             raise MCPError(types.INVALID_PARAMS, "the tools come in one page, without a cursor")
+        self._tools = self._current_tools()  # Those of another MCP server can change.
         return types.ListToolsResult(tools=[tool.listing for tool in self._tools.values()])
 
     async def _call(

@@ -107,6 +107,8 @@ class ActionSchema(_Schema):
     output_to_json_field: dict[str, str] = {}
     confirm: bool = False
     """Whether each start waits for an approval."""
+    destructive: bool = False
+    """Whether it waits for one when a model starts it, or a flow that a model wrote."""
 
     def __init__(self, *positional: Any, **named: Any) -> None:
         super().__init__(*positional, **named)
@@ -145,6 +147,7 @@ def schema_from(signature: Signature) -> ActionSchema:
         {name: _port_schema(port) for name, port in signature.outputs.items()},
         {name: {"description": each.description} for name, each in signature.headers.items()},
         confirm=signature.confirm,
+        destructive=signature.destructive,
     )
     # A span or an origin would point into a text that the reader of the schema does not have.
     kept = signature.with_ports(lambda port: replace(port, span=None, origin=None))

@@ -50,6 +50,7 @@ class _Action(Struct, omit_defaults=True):
     open_outputs: bool = False
     origin: Origin | None = None
     confirm: bool = False
+    destructive: bool = False
 
 
 class _Field(Struct, omit_defaults=True):
@@ -140,6 +141,7 @@ def _read_action(entry: _Action) -> Signature:
         entry.open_outputs,
         entry.confirm,
         origin=_located(entry.origin),
+        destructive=entry.destructive,
     )
 
 
@@ -155,6 +157,7 @@ def _write_action(action: Signature) -> _Action:
         action.open_outputs,
         action.origin,
         action.confirm,
+        action.destructive,
     )
 
 

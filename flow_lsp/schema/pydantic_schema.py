@@ -12,7 +12,7 @@ from types import UnionType
 from typing import Any
 
 import typing_extensions
-from pydantic import BaseModel, PydanticUserError, TypeAdapter
+from pydantic import AliasChoices, BaseModel, PydanticUserError, TypeAdapter
 from pydantic.errors import PydanticUndefinedAnnotation
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
@@ -214,11 +214,13 @@ def _add_other_names(schema: Schema, model: type[BaseModel]) -> None:
     """A value is built by a field's alias, and read by its name."""
     properties = schema["properties"]
     for name, field in model.model_fields.items():
-        for alias in filter(None, (field.validation_alias, field.serialization_alias)):
+        read_by = field.validation_alias
+        choices = read_by.choices if isinstance(read_by, AliasChoices) else [read_by]
+        for alias in filter(None, (*choices, field.serialization_alias)):
             if isinstance(alias, str) and name in properties:
-                only_read = {} if alias == field.validation_alias else READ_ONLY
+                only_read = {} if alias in choices else READ_ONLY
                 properties.setdefault(alias, properties[name] | {ALIAS_OF: name} | only_read)
-            else:  # It is a path, or a choice of names.
+            else:  # It is a path.
                 schema["additionalProperties"] = True
                 schema["required"] = [key for key in schema.get("required", ()) if key != name]
 

@@ -56,6 +56,8 @@ class Signature(Struct, eq=False, weakref=True):
     """It stands for several candidates, one of which a stage can use as a function."""
     unlisted: bool = False
     """The project declares it, but the registries that its setting `actions` names lack it."""
+    destructive: bool = False
+    """Whether it waits for an approval when a model starts it, or a flow that a model wrote."""
 
     @property
     def ports(self) -> list[PortSignature]:

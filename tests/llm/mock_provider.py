@@ -13,8 +13,11 @@ from tests.llm.wire_formats import FORMATS, error_body
 class Says:
     parts: list
     finish: str = "whole"
-    """Or `long` or `filtered`; `cut` ends the response early, and `dropped` the connection."""
+    """Or `long`, `filtered` or a provider's own reason. `cut` ends the response early, and
+    `dropped` the connection."""
     held_after_first: asyncio.Event | None = None
+    options: dict = field(default_factory=dict)
+    """For the function of the wire format."""
 
 
 @dataclass
@@ -60,11 +63,14 @@ class MockProvider:
             headers = {n.lower(): v for n, _, v in (line.partition(": ") for line in lines)}
             body = json.loads(await reader.readexactly(int(headers["content-length"])))
             self.requests.append(Received(first.split()[1], headers, body))
-            stream_of, answer = FORMATS[first.split()[1].partition("?")[0]], self._answers.popleft()
+            stream_of = FORMATS[first.split()[1].partition("?")[0].rpartition(":")[2]]
+            answer = self._answers.popleft()
+            answer = Says(answer(self.requests[-1])) if callable(answer) else answer
             if isinstance(answer, Refuses):
                 _refuse(writer, answer, error_body(stream_of, answer.number, answer.message))
             else:
-                await self._stream(reader, writer, answer, stream_of(answer.parts, answer.finish))
+                stream = stream_of(answer.parts, answer.finish, **answer.options)
+                await self._stream(reader, writer, answer, stream)
         finally:
             writer.close()
 

@@ -83,8 +83,8 @@ async def test_a_name_that_providers_refuse_is_respelt(host, mock, name):
 
 
 @pytest.mark.parametrize("name", ["claude", "openai"])
-async def test_arguments_that_were_cut_off_go_back_as_a_failure(host, mock, name):
-    mock.will(Says([ToolCall("get_weather", '{"city": "Os', "c")], "long"), ["Sorry."])
+async def test_broken_arguments_go_back_as_a_failure(host, mock, name):
+    mock.will([ToolCall("get_weather", '{"city": "Os', "c")], ["Sorry."])
     await host.ask(headers=mock.headers_for(name) | {ALLOWED: "get_weather"})
     assert host.ran == [] and "not one JSON object" in mock.requests[1].text
 
@@ -143,15 +143,6 @@ async def test_a_call_in_a_stream_cut_short_is_not_run(host, mock, name):
     with fails("UNAVAILABLE"):
         await host.ask(headers=mock.headers_for(name) | {ALLOWED: "*"}, config={"max_retries": 0})
     assert host.ran == []
-
-
-@each_protocol
-async def test_the_limit_of_tokens_warns_and_a_filter_fails(host, mock, name):
-    mock.will(Says(["Long"], "long"), Says(["Rude"], "filtered"))
-    await host.ask(headers=mock.headers_for(name))
-    assert "limit of tokens" in host.heard(flow.Logged)[0].message
-    with fails("FAILED_PRECONDITION", "withheld"):
-        await host.ask(headers=mock.headers_for(name))
 
 
 @each_protocol

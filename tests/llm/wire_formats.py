@@ -26,7 +26,7 @@ class Stream(NamedTuple):
     end: str
 
 
-def chat_completions(parts, finish):
+def chat_completions(parts, finish, has_usage=True):
     head = {"id": "chatcmpl-1", "object": "chat.completion.chunk", "created": 1, "model": "m-1"}
 
     def chunk(delta, reason=None):
@@ -47,12 +47,50 @@ def chat_completions(parts, finish):
             sent.append(chunk({"content": part}))
     usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS, "total_tokens": 19}
     reasons = {"whole": "tool_calls" if calls else "stop", "long": "length"}
-    end = chunk({}, reasons.get(finish, "content_filter"))
-    end += _event({**head, "choices": [], "usage": usage}) + "data: [DONE]\n\n"
+    end = chunk({}, (reasons | {"filtered": "content_filter"}).get(finish, finish))
+    end += _event({**head, "choices": [], "usage": usage}) if has_usage else ""
+    end += "data: [DONE]\n\n"
     return Stream(chunk({"role": "assistant", "content": ""}), sent, end)
 
 
-def anthropic_messages(parts, finish):
+def openai_responses(parts, finish):
+    def event(kind, **fields):
+        return _event({"type": f"response.{kind}", "sequence_number": 0, **fields}, named=True)
+
+    sent, items = [], []
+    for index, part in enumerate(parts):
+        if isinstance(part, ToolCall):
+            empty = {"type": "function_call", "id": f"fc_{index}", "call_id": part.id}
+            empty |= {"name": part.name, "arguments": ""}
+            whole = empty | {"arguments": "".join(_halves(part))}
+            deltas = [("function_call_arguments.delta", {"delta": half}) for half in _halves(part)]
+        elif isinstance(part, Thought):
+            empty = {"type": "reasoning", "id": f"rs_{index}", "summary": []}
+            summary = [{"type": "summary_text", "text": part.text}]
+            whole = empty | {"summary": summary, "encrypted_content": SIGNATURE}
+            deltas = [("reasoning_summary_text.delta", {"summary_index": 0, "delta": part.text})]
+        else:
+            empty = {"type": "message", "id": f"msg_{index}", "role": "assistant", "content": []}
+            whole = empty | {"content": [{"type": "output_text", "text": part, "annotations": []}]}
+            deltas = [("output_text.delta", {"content_index": 0, "delta": part, "logprobs": []})]
+        place = {"output_index": index}
+        items.append(whole)
+        sent.append(
+            event("output_item.added", item=empty, **place)
+            + "".join(event(kind, item_id=empty["id"], **place, **each) for kind, each in deltas)
+            + event("output_item.done", item=whole, **place)
+        )
+    head = {"id": "resp_1", "object": "response", "created_at": 1, "model": "m-1", "output": []}
+    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS, "total_tokens": 19}
+    last = head | {"output": items, "usage": usage, "status": "completed"}
+    if finish != "whole":
+        reason = {"long": "max_output_tokens", "filtered": "content_filter"}.get(finish, finish)
+        last |= {"status": "incomplete", "incomplete_details": {"reason": reason}}
+    start = event("created", response=head | {"status": "in_progress"})
+    return Stream(start, sent, event(last["status"], response=last))
+
+
+def anthropic_messages(parts, finish, **cache_usage):
     def event(kind, **fields):
         return _event({"type": kind, **fields}, named=True)
 
@@ -77,11 +115,14 @@ def anthropic_messages(parts, finish):
         else:
             empty, deltas = {"type": "text", "text": ""}, [{"type": "text_delta", "text": part}]
         sent.append(block(index, empty, *deltas))
-    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": 1}
+    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": 1, **cache_usage}
     message = {"id": "msg_1", "type": "message", "role": "assistant", "model": "m-1", "content": []}
     has_calls = any(isinstance(part, ToolCall) for part in parts)
     reasons = {"whole": "tool_use" if has_calls else "end_turn", "long": "max_tokens"}
-    delta = {"stop_reason": reasons.get(finish, "refusal"), "stop_sequence": None}
+    delta = {
+        "stop_reason": (reasons | {"filtered": "refusal"}).get(finish, finish),
+        "stop_sequence": None,
+    }
     end = event("message_delta", delta=delta, usage={"output_tokens": OUTPUT_TOKENS})
     start = event("message_start", message={**message, "usage": usage}) + event("ping")
     return Stream(start, sent, end + event("message_stop"))
@@ -102,7 +143,7 @@ def gemini_contents(parts, finish):
         else:
             sent.append(chunk({"text": part}))
     usage = {"promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS}
-    reason = {"whole": "STOP", "long": "MAX_TOKENS"}.get(finish, "SAFETY")
+    reason = {"whole": "STOP", "long": "MAX_TOKENS", "filtered": "SAFETY"}.get(finish, finish)
     return Stream("", sent, chunk({"text": ""}, {"finishReason": reason}, usageMetadata=usage))
 
 
@@ -126,6 +167,8 @@ def error_body(stream_of, number, message):
 
 FORMATS = {
     "/v1/chat/completions": chat_completions,
+    "/v1/responses": openai_responses,
     "/v1/messages": anthropic_messages,
-    "/v1beta/models/m:streamGenerateContent": gemini_contents,
+    "streamGenerateContent": gemini_contents,
 }
+"""By the path, of which Gemini's has the model's name before a colon."""

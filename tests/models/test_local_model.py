@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from flow_lsp import flow, llm
-from tests.llm.turns import ALLOWED, Host
+from tests.llm.turns import ALLOWED, Host, fails
 
 STEADY = {"temperature": 0, "parallel_tool_calls": False, "max_tokens": 200}
 
@@ -56,6 +56,12 @@ async def test_under_our_grammar_it_cannot_name_what_does_not_exist(host, local_
     assert "run erase(" in "".join(free["text"])
     source = "".join((await host.ask(said, local_model.headers, config=config))["text"])
     assert "erase" not in source and flow.loads(source).names == ["main"]
+
+
+async def test_an_answer_at_the_limit_of_tokens_fails_and_is_counted(host, local_model):
+    with fails("OUT_OF_RANGE"):
+        await host.ask("Tell a long story.", local_model.headers, config={"max_tokens": 3})
+    assert [used.output_tokens for used in host.heard(flow.ModelUsed)] == [3]
 
 
 async def test_cancelling_stops_the_server_writing(host, local_model):

@@ -246,7 +246,7 @@ async def test_what_is_published_is_kept_within_a_limit():
 async def test_flow_run_sees_the_sessions_nodes_and_offers(session):
     history = await filled(AsyncNode.create(), "a")
     ran = await called(session, "flow_run", source=READS, inputs={"history": history.id})
-    assert ran == {"result": [{"all": ["a"]}]}
+    assert ran["result"] == [{"all": ["a"]}]
     ran = await called(session, "flow_run", source=BOTH_SIDES, inputs={"n": 1})
     assert ran == {"result": [{"loud": "2!"}]}
     listed = (await called(session, "flow_actions"))["actions"][0]

@@ -1,6 +1,7 @@
 from decimal import Decimal
 
 import pytest
+from msgspec.structs import replace
 
 from flow_lsp import ActionRegistry, RunOptions, StatusCode, StatusException, flow, testing
 from flow_lsp.runtime.execution.costs import cost_of
@@ -96,3 +97,9 @@ async def test_small_amounts_are_written_out():
 def test_an_option_of_the_wrong_kind_is_refused_at_once(wrong):
     with pytest.raises(StatusException, match=f"`{next(iter(wrong))}` is "):
         RunOptions(**wrong)
+
+
+def test_a_published_price_has_a_rate_for_cache_writes_of_an_hour():
+    stored = flow.ModelUsed(None, "claude", "claude-haiku-4-5", 10**5, 0, 0, 10**5)
+    assert cost_of(stored, {}) == Decimal("0.125")
+    assert cost_of(replace(stored, cache_write_1h_tokens=10**5), {}) == Decimal("0.2")

@@ -1,5 +1,6 @@
 """pydantic-ai's model for an endpoint, on an HTTP client that keeps the key to that address."""
 
+import re
 from functools import partial
 
 import httpx2
@@ -10,6 +11,8 @@ from flow_lsp.llm.providers.endpoints import Endpoint
 _TIMEOUT = httpx2.Timeout(600, connect=10)
 _NO_KEY = "none"
 """A library that is given no key looks for one in the environment."""
+_WITHOUT_REASONING = re.compile(r"(ft:)?(gpt-[34]|chat|.*-chat)")
+"""OpenAI's models that have no encrypted reasoning to ask for."""
 _KEY_HEADERS = {
     "anthropic": ("x-api-key", "{}"),
     "google": ("x-goog-api-key", "{}"),
@@ -46,7 +49,8 @@ async def _send_only_what_was_given(endpoint: Endpoint, request: httpx2.Request)
         request.headers[name] = form.format(endpoint.key)
 
 
-def model_at(endpoint: Endpoint, client: httpx2.AsyncClient) -> Model:
+def model_at(endpoint: Endpoint, client: httpx2.AsyncClient, api: str) -> Model:
+    """`api` chooses between the two of OpenAI's protocol."""
     name, url, key = endpoint.model, endpoint.url, endpoint.key or _NO_KEY
     if endpoint.provider.protocol == "anthropic":
         from pydantic_ai.models.anthropic import AnthropicModel
@@ -60,7 +64,8 @@ def model_at(endpoint: Endpoint, client: httpx2.AsyncClient) -> Model:
 
         google = GoogleProvider(base_url=url, api_key=key, http_client=client)
         return GoogleModel(name, provider=google)
-    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.models.ollama import OllamaModel
+    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.ollama import OllamaProvider
     from pydantic_ai.providers.openai import OpenAIProvider
@@ -68,6 +73,11 @@ def model_at(endpoint: Endpoint, client: httpx2.AsyncClient) -> Model:
 
     kinds = {"openai": OpenAIProvider, "ollama": OllamaProvider, "vllm": VLLMProvider}
     provider = kinds[endpoint.provider.name](base_url=url, api_key=key, http_client=client)
-    # Otherwise a stream that is cut short passes for a whole answer.
-    profile = OpenAIModelProfile(openai_chat_streaming_requires_finish_reason=True)
-    return OpenAIChatModel(name, provider=provider, profile=profile)
+    if api == "chat":
+        kind = OllamaModel if endpoint.provider.name == "ollama" else OpenAIChatModel
+        return kind(name, provider=provider)
+    profile = OpenAIModelProfile()
+    if not endpoint.provider.is_local and not _WITHOUT_REASONING.match(name):
+        # pydantic-ai would drop the reasoning of a model that is newer than itself.
+        profile["openai_supports_encrypted_reasoning_content"] = True
+    return OpenAIResponsesModel(name, provider=provider, profile=profile)

@@ -10,6 +10,7 @@ from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import listed, nearest, quoted
 from flow_lsp.llm.headers import LlmHeaders
 from flow_lsp.runtime.actions.action import Action
+from flow_lsp.runtime.execution.provider_names import own_name
 
 
 class Provider(Struct, frozen=True):
@@ -40,7 +41,6 @@ _PROVIDERS = {row.name: row for row in (
              "http://127.0.0.1:8000", is_local=True),
 )}
 # fmt: on
-_OTHER_NAMES = {"gpt": "openai", "anthropic": "claude", "google": "gemini"}
 _AGENTS = {"claude_code": "claude", "codex": "openai"}
 """Programs that A11 can drive, with the provider of their models."""
 
@@ -59,6 +59,12 @@ class Endpoint(Struct, frozen=True):
     @property
     def host(self) -> str:
         return urlsplit(self.url).netloc
+
+    @property
+    def default_api(self) -> Literal["responses", "chat"]:
+        """OpenAI's current models need Responses for tools. Other servers may lack it."""
+        is_openai = f".{urlsplit(self.url).hostname}".endswith(".api.openai.com")
+        return "responses" if is_openai else "chat"
 
     def without_key(self, text: str) -> str:
         return text.replace(self.key, "[key]") if self.key else text
@@ -92,7 +98,7 @@ def _variable(name: str) -> str:
 
 
 def _provider(name: str) -> Provider:
-    if provider := _PROVIDERS.get(_OTHER_NAMES.get(name, name)):
+    if provider := _PROVIDERS.get(own_name(name)):
         return provider
     if name in _AGENTS:
         message = f"the provider `{name}` is not implemented; use `{_AGENTS[name]}` for its models"

@@ -7,19 +7,10 @@ from pydantic_ai import exceptions
 from flow_lsp.base.status import Status, StatusCode
 from flow_lsp.base.wording import quoted
 from flow_lsp.llm.headers import LlmHeaders
+from flow_lsp.llm.http_statuses import BY_HTTP_STATUS
 from flow_lsp.llm.providers.endpoints import Endpoint
 
 _LONGEST_DETAIL = 500
-_BY_HTTP_STATUS = {
-    401: StatusCode.UNAUTHENTICATED,
-    402: StatusCode.RESOURCE_EXHAUSTED,
-    403: StatusCode.PERMISSION_DENIED,
-    404: StatusCode.NOT_FOUND,
-    408: StatusCode.DEADLINE_EXCEEDED,
-    429: StatusCode.RESOURCE_EXHAUSTED,
-    501: StatusCode.UNIMPLEMENTED,
-    504: StatusCode.DEADLINE_EXCEEDED,
-}
 _BY_KIND: tuple[tuple[type[Exception], StatusCode], ...] = (
     (exceptions.ModelAuthenticationError, StatusCode.UNAUTHENTICATED),
     (exceptions.ModelQuotaExceededError, StatusCode.RESOURCE_EXHAUSTED),
@@ -59,7 +50,7 @@ def _code(error: Exception) -> StatusCode:
     number = error.status_code if isinstance(error, exceptions.ModelHTTPError) else 500
     by_kind = (code for kind, code in _BY_KIND if isinstance(error, kind))
     by_class = StatusCode.UNAVAILABLE if number >= 500 else StatusCode.INVALID_ARGUMENT
-    return _BY_HTTP_STATUS.get(number) or next(by_kind, by_class)
+    return BY_HTTP_STATUS.get(number) or next(by_kind, by_class)
 
 
 def _said(body: Any) -> str:

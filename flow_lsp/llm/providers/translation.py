@@ -1,72 +1,27 @@
 """Our requests as pydantic-ai's, and its responses as our replies."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_ai import messages as wire
-from pydantic_ai.models import Model, ModelRequestParameters
-from pydantic_ai.output import OutputObjectDefinition
-from pydantic_ai.settings import ModelSettings
-from pydantic_ai.tools import ToolDefinition
 
 from flow_lsp.base.status import StatusException, invalid
 from flow_lsp.language.types import UNKNOWN
-from flow_lsp.llm.config import Config
 from flow_lsp.llm.fragments import read_arguments
 from flow_lsp.llm.interactions import Role, UsageMetadata
 from flow_lsp.llm.messages import Message, Reply, Request, ToolCall
 from flow_lsp.llm.providers.endpoints import Endpoint
+from flow_lsp.llm.providers.spelling import Spelling
 from flow_lsp.llm.tools import tool_name
 
 _PARTS = TypeAdapter(list[wire.ModelResponsePart])
-_SAME_SETTINGS = (
-    "temperature",
-    "top_p",
-    "top_k",
-    "seed",
-    "presence_penalty",
-    "frequency_penalty",
-    "parallel_tool_calls",
-)
+_LENGTH = "flow_length"
+"""In the details of a text part that is kept without its text: how long that text is."""
 
 
-def settings_of(config: Config, endpoint: Endpoint) -> ModelSettings:
-    body = config.extra_body
-    if endpoint.provider.is_local and config.top_k is not None:
-        body = {"top_k": config.top_k, **body}  # OpenAI's own protocol lacks it.
-    settings: dict[str, Any] = {name: getattr(config, name) for name in _SAME_SETTINGS} | {
-        "max_tokens": config.max_tokens if config.max_tokens > 0 else None,
-        "stop_sequences": ([config.stop] if isinstance(config.stop, str) else config.stop) or None,
-        "thinking": False if config.thinking == "none" else config.thinking,
-        "thinking_summary": config.thinking_summaries or None,
-        "extra_body": body or None,
-        "max_retries": 0,  # Retries are ours, so that they are the same for every provider.
-    }
-    return cast(ModelSettings, {name: each for name, each in settings.items() if each is not None})
-
-
-def parameters_of(request: Request, config: Config, model: Model) -> ModelRequestParameters:
-    tools = [
-        ToolDefinition(
-            name=tool_name(tool["name"]),
-            description=tool["description"],
-            parameters_json_schema=tool["input_schema"],
-            strict=False,
-        )
-        for tool in request.tools
-    ]
-    if config.json_schema is None and not config.json_output:
-        return ModelRequestParameters(function_tools=tools)
-    is_enforced = config.json_schema and model.profile.get("supports_json_schema_output")
-    return ModelRequestParameters(
-        function_tools=tools,
-        output_mode="native" if is_enforced else "prompted",
-        output_object=OutputObjectDefinition(config.json_schema or {"type": "object"}),
-    )
-
-
-def messages_of(request: Request) -> list[wire.ModelMessage]:
+def messages_of(request: Request, spelling: Spelling) -> list[wire.ModelMessage]:
     messages: list[wire.ModelMessage] = []
     parts: list[wire.ModelRequestPart] = []
     if request.instructions:
@@ -74,7 +29,7 @@ def messages_of(request: Request) -> list[wire.ModelMessage]:
     for message in request.messages:
         if message.role is Role.ASSISTANT:
             messages += [wire.ModelRequest(parts)] if parts else []
-            messages.append(_response(message))
+            messages.append(_response(message, spelling))
             parts = []
         else:
             parts += _request_parts(message)
@@ -101,22 +56,48 @@ def _request_parts(message: Message) -> list[wire.ModelRequestPart]:
     return parts
 
 
-def _response(message: Message) -> wire.ModelResponse:
-    """The interaction's own text and calls, with the provider's signatures on them again."""
+def _response(message: Message, spelling: Spelling) -> wire.ModelResponse:
+    """The interaction's own text and calls, in the provider's order and with its signatures."""
     try:
         kept = _PARTS.validate_json(message.extras or b"[]")
     except ValidationError:
         raise invalid("the `backend_specific_metadata` of an interaction is damaged") from None
-    parts: list[wire.ModelResponsePart] = [p for p in kept if isinstance(p, wire.ThinkingPart)]
-    if message.text:
-        signed = next((p for p in kept if isinstance(p, wire.TextPart)), wire.TextPart(""))
-        parts.append(replace(signed, content=message.text))
-    signed_calls = (part for part in kept if isinstance(part, wire.ToolCallPart))
-    for call in message.calls:
-        blank: wire.ToolCallPart = next(signed_calls, wire.ToolCallPart(""))
-        name, arguments = tool_name(call.name), _arguments(call)
-        parts.append(replace(blank, tool_name=name, args=arguments, tool_call_id=call.id))
-    return wire.ModelResponse(parts, provider_name=kept[0].provider_name if kept else None)
+    kept = _with_slots(kept, message)
+    texts, calls = _texts(message.text, kept), iter(message.calls)
+    parts: list[wire.ModelResponsePart] = []
+    for part in kept:
+        if isinstance(part, wire.TextPart):
+            details = {k: v for k, v in (part.provider_details or {}).items() if k != _LENGTH}
+            if (text := next(texts, "")) or details:
+                parts.append(replace(part, content=text, provider_details=details or None))
+        elif not isinstance(part, wire.ToolCallPart):
+            parts.append(part)
+        elif call := next(calls, None):
+            part.tool_name, part.tool_call_id = tool_name(call.name), call.id
+            part.args = spelling.for_model(_arguments(call))
+            parts.append(part)
+    provider = next((part.provider_name for part in kept if part.provider_name), None)
+    return wire.ModelResponse(parts, provider_name=provider)
+
+
+def _with_slots(
+    kept: list[wire.ModelResponsePart], message: Message
+) -> list[wire.ModelResponsePart]:
+    """With a part for the text, and for each call, that has none yet."""
+    calls = [index for index, part in enumerate(kept) if isinstance(part, wire.ToolCallPart)]
+    if not any(isinstance(part, wire.TextPart) for part in kept):
+        position = calls[0] if calls else len(kept)
+        kept = [*kept[:position], wire.TextPart(""), *kept[position:]]
+    return [*kept, *(wire.ToolCallPart("") for _ in message.calls[len(calls) :])]
+
+
+def _texts(text: str, kept: list[wire.ModelResponsePart]) -> Iterator[str]:
+    """The text of each text part. If it was edited since, the first part gets all of it."""
+    details = (part.provider_details or {} for part in kept if isinstance(part, wire.TextPart))
+    lengths = [length for each in details if type(length := each.get(_LENGTH)) is int]
+    start = 0
+    for length in lengths if sum(lengths) == len(text) else [len(text)]:
+        yield text[start : (start := start + length)]
 
 
 def _arguments(call: ToolCall) -> dict[str, Any]:
@@ -126,34 +107,38 @@ def _arguments(call: ToolCall) -> dict[str, Any]:
         return {}  # A provider refuses a history with broken JSON in it.
 
 
-def reply_of(response: wire.ModelResponse, request: Request, endpoint: Endpoint) -> Reply:
-    actions = {tool_name(tool["name"]): tool["name"] for tool in request.tools}
-    calls = [
-        ToolCall(actions.get(part.tool_name, part.tool_name), part.args or {}, part.tool_call_id)
-        for part in response.tool_calls
-    ]
+def reply_of(response: wire.ModelResponse, spelling: Spelling, endpoint: Endpoint) -> Reply:
     text = "".join(part.content for part in response.parts if isinstance(part, wire.TextPart))
+    calls = [spelling.call_of(part) for part in response.tool_calls]
     return Reply(
         Message(Role.ASSISTANT, text, calls=calls, extras=_extras(response)),
         endpoint.provider.name,
         response.model_name or endpoint.model,
         _usage(response),
-        response.finish_reason or "stop",
+        response.finish_reason or "error",
+        endpoint.model,
+        response.usage.cache_write_1h_tokens or None,
     )
 
 
 def _extras(response: wire.ModelResponse) -> bytes:
-    """The reasoning, and the other parts emptied of all but their signatures."""
+    """The parts in their order: the reasoning, and the others without their text and arguments."""
     kept: list[wire.ModelResponsePart] = []
     for part in response.parts:
         if isinstance(part, wire.ThinkingPart):
             kept.append(part)
         elif isinstance(part, wire.ToolCallPart):
             kept.append(replace(part, args=None))
-        elif isinstance(part, wire.TextPart) and part.provider_details:
-            kept.append(replace(part, content=""))
-    is_needed = any(isinstance(p, wire.ThinkingPart) or p.provider_details for p in kept)
-    return _PARTS.dump_json(kept, exclude_none=True) if is_needed else b""
+        elif isinstance(part, wire.TextPart):
+            details = (part.provider_details or {}) | {_LENGTH: len(part.content)}
+            kept.append(replace(part, content="", provider_details=details))
+    is_plain = not any(
+        isinstance(part, wire.ThinkingPart)
+        or part.provider_details
+        or (index and isinstance(part, wire.TextPart))
+        for index, part in enumerate(response.parts)
+    )
+    return b"" if is_plain else _PARTS.dump_json(kept, exclude_none=True)
 
 
 def _usage(response: wire.ModelResponse) -> UsageMetadata:

@@ -61,7 +61,7 @@ class Action(BaseAction):
         session: Peer | None = None,
     ) -> None:
         activation = Activation(schema, handler, registry, node_map or _ImplicitNodeMap(), {})
-        activation.id = action_id
+        activation.id, activation.arguments = action_id, {}
         activation.inputs = {name: InputChannel(name, None) for name in schema.inputs}
         activation.outputs = {name: Channel(name, None, {HOST}) for name in schema.outputs}
         for channel in activation.inputs.values():

@@ -9,6 +9,7 @@ from flow_lsp.base.status import Status, StatusCode, StatusException, failure
 from flow_lsp.language.types import ANYTHING
 from flow_lsp.runtime.actions.action import Action, RunOptions, activation_of
 from flow_lsp.runtime.execution.events import ToolAnswered, ToolCalled
+from flow_lsp.runtime.execution.gate import Relay
 from flow_lsp.runtime.execution.inputs import check_names
 from flow_lsp.runtime.values.sizes import size_of
 from flow_lsp.schema.live import signature_of
@@ -31,18 +32,21 @@ async def call_tool(
     A stream takes a list or just one value, and null is no value unless the port's type has it.
     `on_value` hears of outputs as they come.
     """
-    signature = signature_of(action.schema)
+    signature, activation = signature_of(action.schema), activation_of(action)
     check_names(signature, arguments)
+    activation.arguments = arguments
     for name, port in signature.inputs.items():
         given = arguments.get(name)
-        takes_null = port.type.nullable or (port.converts and port.type.kind in ANYTHING)
+        takes_null = port.type.nullable or (port.type.kind in ANYTHING and not port.type.members)
         if port.stream and isinstance(given, list | tuple):
             for value in given:
                 await action[name].put(value)
         elif given is not None or (name in arguments and takes_null and not port.stream):
             await action[name].put(given)
         await action[name].close()
-    activation_of(action).bind_inputs()  # Whatever `validate_inputs` says: a model wrote these.
+    activation.bind_inputs()  # Whatever `validate_inputs` says: a model wrote these.
+    if isinstance(activation.handler, Relay):  # A peer knows only which ports it is sent.
+        activation.inputs = {name: activation.inputs[name] for name in arguments}
     return await _outputs_of(action.run(options), on_value)
 
 

@@ -45,7 +45,8 @@ async def is_approved(run: BaseRun, request: ApprovalAsked) -> bool:
 
 
 def _arguments(run: BaseRun, activation: BaseActivation) -> Waiting[dict[str, Value]]:
-    arguments = {}
+    arguments: dict[str, Value] = {}
+    empty_streams = activation.empty_streams()
     for name, port in activation.schema.inputs.items():
         channel = activation.inputs.get(name)
         if channel is None or name == CONTROL_PORT:
@@ -54,4 +55,6 @@ def _arguments(run: BaseRun, activation: BaseActivation) -> Waiting[dict[str, Va
             yield run.scheduler.park(channel)
         if values := snapshot(channel.all_values()):
             arguments[name] = values[0] if port.unary and len(values) == 1 else values
+        elif name in empty_streams:
+            arguments[name] = empty_streams[name]
     return arguments

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from secrets import token_hex
 from typing import Protocol
 
@@ -30,6 +31,7 @@ class BaseActivation:
 
     __slots__ = (
         "_id",
+        "arguments",
         "depth",
         "done",
         "failure",
@@ -63,6 +65,8 @@ class BaseActivation:
         self.headers = headers
         """By lower-case name."""
         self.inputs: dict[str, Channel] = {}
+        self.arguments: Mapping[str, object] | None = None
+        """What a caller outside any flow has given. Without it, `inputs` has the ports in use."""
         self.outputs: dict[str, Channel] = {}
         self.run: _Run | None = None
         self.nested: dict[_Run, None] = {}
@@ -90,6 +94,15 @@ class BaseActivation:
             message = f"another call in this node map has the id {quoted(chosen)}"
             raise failed(StatusCode.FAILED_PRECONDITION, message)
         self._id, self.node_map.action_ids[chosen] = chosen, self
+
+    def empty_streams(self) -> dict[str, list[object] | None]:
+        """What each stream that the caller named stands for, if no value arrives: `[]` or null.
+
+        Ask before reading the inputs, since a read makes the ports that are missing.
+        """
+        named = self.inputs if self.arguments is None else self.arguments
+        streams = (name for name, port in self.schema.inputs.items() if not port.unary)
+        return {name: None if named[name] is None else [] for name in streams if name in named}
 
     def port(self, name: str, *, is_input: bool) -> Channel:
         """A port that the caller has no use for is an empty input, or an output that is dropped."""

@@ -97,6 +97,11 @@ class BaseRun(Signal):
         self.handler_wrappers = outer.handler_wrappers
         self.activation.depth, self.activation.step = caller.depth + 1, caller.step
 
+    @property
+    def outermost(self) -> BaseRun:
+        """The run that the host started, of which this may be a part."""
+        return self._outer.outermost if self._outer else self
+
     def share_ports(self) -> None:
         """Apply this run's limits to ports that were made before the run."""
         for channel in (*self.activation.inputs.values(), *self.activation.outputs.values()):

@@ -8,21 +8,25 @@ from typing import Self
 from flow_lsp.base.status import StatusCode, invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.runtime.execution.events import Event, ModelUsed, StepStarted
+from flow_lsp.runtime.execution.provider_names import names_of, vendor_name
 from flow_lsp.runtime.failures import FlowFailure, failed
 
 _MILLION = 10**6
-_PROVIDER_IDS = {"claude": "anthropic", "gemini": "google"}
-"""Where genai-prices has another name for a provider."""
 
 
 @dataclass(frozen=True)
 class Price:
-    """Dollars for a million tokens. Tokens from or to a cache cost `input` unless that is given."""
+    """Dollars for a million tokens.
+
+    Unless their own price is given, tokens from or to a cache cost `input`, and those that are
+    stored for an hour cost twice that, as Anthropic charges.
+    """
 
     input: float
     output: float
     cached_input: float | None = None
     cache_write: float | None = None
+    cache_write_1h: float | None = None
 
     def __post_init__(self) -> None:
         for name, amount in vars(self).items():
@@ -36,16 +40,24 @@ def cost_of(used: ModelUsed, prices: Mapping[str, Price]) -> Decimal | None:
     if used.input_tokens is None or used.output_tokens is None:
         return None
     cached, stored = used.cached_input_tokens or 0, used.cache_write_tokens or 0
-    price = prices.get(f"{used.provider}/{used.model}") or prices.get(used.model)
-    if price is None:
+    if (price := _users_price(used, prices)) is None:
         return _published_cost(used)
+    for_an_hour = min(used.cache_write_1h_tokens or 0, stored)
     parts = (
-        (used.input_tokens - cached - stored, price.input),
+        (max(used.input_tokens - cached - stored, 0), price.input),
         (cached, price.input if price.cached_input is None else price.cached_input),
-        (stored, price.input if price.cache_write is None else price.cache_write),
+        (stored - for_an_hour, price.input if price.cache_write is None else price.cache_write),
+        (for_an_hour, 2 * price.input if price.cache_write_1h is None else price.cache_write_1h),
         (used.output_tokens, price.output),
     )
     return sum((tokens * Decimal(str(rate)) for tokens, rate in parts), Decimal()) / _MILLION
+
+
+def _users_price(used: ModelUsed, prices: Mapping[str, Price]) -> Price | None:
+    """The most exact name wins: one with its provider, and then the one that answered."""
+    models = list(filter(None, (used.model, used.requested_model)))
+    with_provider = (f"{name}/{model}" for model in models for name in names_of(used.provider))
+    return next((prices[name] for name in (*with_provider, *models) if name in prices), None)
 
 
 def _published_cost(used: ModelUsed) -> Decimal | None:
@@ -57,8 +69,9 @@ def _published_cost(used: ModelUsed) -> Decimal | None:
             output_tokens=used.output_tokens,
             cache_read_tokens=used.cached_input_tokens,
             cache_write_tokens=used.cache_write_tokens,
+            cache_write_1h_tokens=used.cache_write_1h_tokens,
         )
-        provider = _PROVIDER_IDS.get(used.provider, used.provider)
+        provider = vendor_name(used.provider)
         return genai_prices.calc_price(usage, used.model, provider_id=provider).total_price
     except (ImportError, LookupError, ValueError):  # genai-prices comes with the `llm` extra.
         return None
@@ -74,7 +87,9 @@ class Usage:
     known_cost: Decimal = Decimal()
     """In dollars, of the requests that have a price."""
     unpriced: frozenset[str] = frozenset()
-    """The models that have no price."""
+    """The models whose cost is not known."""
+    unmetered: frozenset[str] = frozenset()
+    """The models that answered without saying how many tokens they used."""
 
     @property
     def cost(self) -> Decimal | None:
@@ -87,8 +102,10 @@ class Usage:
     @classmethod
     def of(cls, used: ModelUsed) -> Self:
         unpriced = frozenset({used.model} if used.cost is None else ())
+        is_metered = used.input_tokens is not None and used.output_tokens is not None
+        unmetered = frozenset(() if is_metered else {used.model})
         tokens = used.input_tokens or 0, used.output_tokens or 0
-        return cls(1, *tokens, used.cost or Decimal(), unpriced)
+        return cls(1, *tokens, used.cost or Decimal(), unpriced, unmetered)
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
@@ -97,6 +114,7 @@ class Usage:
             self.output_tokens + other.output_tokens,
             self.known_cost + other.known_cost,
             self.unpriced | other.unpriced,
+            self.unmetered | other.unmetered,
         )
 
 
@@ -152,6 +170,10 @@ class Budget:
         elif self.dollars is not None and spent.known_cost > Decimal(str(self.dollars)):
             cost, most = _money(spent.known_cost), _money(self.dollars)
             message = f"models cost {cost}, and the budget is {most}"
+        elif spent.unmetered and (self.dollars is not None or self.tokens is not None):
+            code = StatusCode.FAILED_PRECONDITION
+            lack = f"{quoted(min(spent.unmetered))} answered without its usage of tokens"
+            message = f"{lack}, so a budget cannot be kept"
         elif self.dollars is not None and spent.unpriced:
             code = StatusCode.FAILED_PRECONDITION
             lack = f"the cost of {quoted(min(spent.unpriced))} is not known"

@@ -71,6 +71,10 @@ class Logged(Struct, frozen=True):
         return f"{self.site or self.source}: {self.level}: {self.message}"
 
 
+class ValueDropped(Logged, frozen=True):
+    """The warning for a value on which a stage under `try` has failed."""
+
+
 class ToolCalled(Struct, frozen=True):
     """A model has asked for an action. `step` is the one that talks to the model."""
 
@@ -104,6 +108,10 @@ class ModelUsed(Struct, frozen=True):
     cache_write_tokens: int | None
     cost: Decimal | None = None
     """In dollars. None if unknown."""
+    cache_write_1h_tokens: int | None = None
+    """Those of `cache_write_tokens` that are stored for an hour."""
+    requested_model: str = ""
+    """The name that was asked for, where `model` is the one that answered."""
 
 
 class ApprovalAsked(Struct, frozen=True):

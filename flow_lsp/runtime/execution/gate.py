@@ -36,7 +36,7 @@ def admit(
         yield from run.run_in_task(guard, action, activation)
     if run.budgets and (breach := run.breach_of_budget()):
         raise breach
-    if schema.confirm:
+    if schema.confirm or (schema.destructive and policy and policy.is_models_choice(activation)):
         handler = activation.handler
         if not (isinstance(handler, Relay) and handler.asks_for_approval(schema.name)):
             yield from obtain_approval(run, activation)

@@ -49,10 +49,14 @@ class ToolPolicy:
         finally:
             current_tool_policy.reset(token)
 
+    def is_models_choice(self, activation: BaseActivation) -> bool:
+        site = activation.site
+        return activation is self._work or (site is not None and site.source is self._work)
+
     def admit(self, activation: BaseActivation) -> None:
-        site, headers = activation.site, activation.headers
+        headers = activation.headers
         is_own_flow = activation.handler in self._own_flows
-        if activation is self._work or (site and site.source is self._work):
+        if self.is_models_choice(activation):
             if not is_own_flow and activation.schema.name not in self._allowed:
                 raise _fatal(self._allowed.refusal(activation.schema.name))
             for name in RESERVED_HEADERS:

@@ -8,6 +8,7 @@ from opentelemetry import context, propagate, trace
 from flow_lsp.base.version import VERSION
 from flow_lsp.runtime.execution import events
 from flow_lsp.runtime.execution.base_activation import BaseActivation
+from flow_lsp.runtime.execution.provider_names import telemetry_name
 from flow_lsp.runtime.scheduling.handler_tasks import Callback, T
 from flow_lsp.runtime.tracing.previews import preview
 from flow_lsp.runtime.tracing.secrets import LIGHT_EFFORT, SecretFinder
@@ -44,7 +45,8 @@ class Spans(SecretFinder):
                 span.end()
             case events.ModelUsed(step, provider, model, read, written) if step in self._open:
                 known = {
-                    "gen_ai.provider.name": provider,
+                    "gen_ai.provider.name": telemetry_name(provider),
+                    "gen_ai.request.model": event.requested_model or None,
                     "gen_ai.response.model": model,
                     "gen_ai.usage.input_tokens": read,
                     "gen_ai.usage.output_tokens": written,

@@ -5,6 +5,7 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from flow_lsp import Action, ActionRegistry, flow
+from flow_lsp.builders.graph.models import CallableModel
 
 
 @pytest.fixture
@@ -43,3 +44,14 @@ async def test_a_run_continues_the_trace_in_its_headers(spans):
     await flow.loads("flow main { 1 -> _ }")["main"].invoke(headers=headers)
     root = spans()["flow main"]
     assert (root.context.trace_id, root.parent.span_id) == (int("ab" * 16, 16), int("cd" * 8, 16))
+
+
+@pytest.mark.parametrize(
+    ("ours", "standard"), [("claude", "anthropic"), ("gemini", "gcp.gemini"), ("vllm", "vllm")]
+)
+async def test_a_provider_has_its_name_in_opentelemetry(spans, ours, standard):
+    CallableModel(lambda _: "Hello.", ours).register(registry := ActionRegistry())
+    source = 'flow main { run interact_with_llm(interactions: "Hi") }'
+    await flow.register(source, registry)["main"].invoke()
+    [used] = spans()["run interact_with_llm"].events
+    assert used.attributes["gen_ai.provider.name"] == standard

@@ -17,7 +17,7 @@ from flow_lsp.runtime.compiler.frames import Frame
 from flow_lsp.runtime.compiler.reading import singly
 from flow_lsp.runtime.compiler.terms import Function, Slots, current, null_failure
 from flow_lsp.runtime.compiler.writing import Destination
-from flow_lsp.runtime.execution.events import Logged
+from flow_lsp.runtime.execution.events import ValueDropped
 from flow_lsp.runtime.failures import FlowFailure, located
 from flow_lsp.runtime.scheduling.fibers import Fiber, Waiting
 from flow_lsp.runtime.streams.batches import Batch, Stream, like
@@ -189,4 +189,4 @@ class Evaluation:
             yield from self._into.write(frame, [failure.status.to_record()])
         else:
             message = f"a value was dropped: {failure.status}"
-            frame.instance.run.log(Logged("warning", message, self.site.flow, self.site))
+            frame.instance.run.log(ValueDropped("warning", message, self.site.flow, self.site))
