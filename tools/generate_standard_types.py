@@ -13,9 +13,11 @@ from msgspec import inspect as info
 from flow_lsp.actions import options, records
 from flow_lsp.language.constraints import TOLERATED_KEYS
 from flow_lsp.language.schema_keywords import CHARSET, DURATION_TEXT
+from flow_lsp.language.types import DURATION
 from flow_lsp.llm import asking, config
 from flow_lsp.schema import python_types
 from flow_lsp.schema.json_schema.keywords import RANGE, Schema
+from flow_lsp.schema.json_schema.writer import write_type
 from flow_lsp.schema.python_types import choices_schema, limited
 from flow_lsp.schema.standard import MODEL_STEPS, catalogue_as_written
 
@@ -32,7 +34,7 @@ _PLAIN = {
 _CUSTOM: dict[type, Schema] = {
     options.Seconds: {
         "anyOf": [
-            python_types.DURATION | {RANGE: ["0s", None]},
+            write_type(DURATION) | {RANGE: ["0s", None]},
             {"type": "number", "minimum": 0},
             {"type": "string", "format": DURATION_TEXT},
         ]

@@ -294,9 +294,9 @@ def _source_label(source: Source) -> Iterator[Label]:
     if isinstance(origin, graph.Part | graph.Projection):
         owner, key = origin.path[-1].owner, constant_of(origin.path[-1].key)
         if isinstance(key, str) and key in owner.fields:
-            text = f"`{key}` of `{owner}` is declared"
             declared = owner.fields[key].origin
-            yield Label(origin.start, origin.end, text if declared else f"{text} so", declared)
+            text = f"{quoted(key)} of `{owner}` {'is declared' if declared else 'allows that'}"
+            yield Label(origin.start, origin.end, text, declared)
     elif isinstance(origin, graph.Channel) and origin.port:
         if origin.call and origin.call.signature:
             yield declared_label(source, origin.call.signature, origin.port)

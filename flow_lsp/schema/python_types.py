@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from flow_lsp.language import types
 from flow_lsp.language.constraints import DECIMAL_PLACES, MAX_DIGITS
 from flow_lsp.language.words import media_type_tag
-from flow_lsp.schema.json_schema.keywords import FLOW_TYPE, RANGE, Schema
+from flow_lsp.schema.json_schema.keywords import FLOW_TYPE, ISO_TEXT, RANGE, Schema
 from flow_lsp.schema.port_types import read_port_type
 from flow_lsp.schema.signature import PortSignature
 
@@ -25,7 +25,7 @@ def _text(format_: str) -> Schema:
 
 
 TIME: Schema = {**_text("date-time"), FLOW_TYPE: "time"}
-DURATION: Schema = {**_text("duration"), FLOW_TYPE: "duration"}
+DURATION: Schema = {**_text("duration"), FLOW_TYPE: "duration", ISO_TEXT: True}
 DECIMAL: Schema = {"type": "number", FLOW_TYPE: "decimal"}
 
 BUILTIN_SCHEMAS: dict[str, Schema] = {

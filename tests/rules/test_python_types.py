@@ -8,6 +8,7 @@ import pytest
 from flow_lsp import StatusException, flow
 from flow_lsp.rules.checker import check
 from flow_lsp.schema.environment import Environment
+from flow_lsp.schema.json_schema.writer import Purpose, write_type
 from flow_lsp.schema.live import live_catalogue
 
 PRELUDE = """
@@ -140,3 +141,9 @@ def test_a_result_has_the_type_that_the_checker_assumes(
     assert run(
         registry, source("bool", same if is_plain else f'text({expression}) == "{expected}"')
     )
+
+
+def test_a_model_is_asked_for_the_text_that_a_timedelta_reads():
+    registry = registry_of("@registry.action\ndef take(value: timedelta) -> None: ...")
+    port = live_catalogue(registry).actions["take"].inputs["value"]
+    assert write_type(port.type, Purpose.INPUT) == {"type": "string", "format": "duration"}

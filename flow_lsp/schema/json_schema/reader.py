@@ -23,6 +23,7 @@ _NOT_IN_JSON = {
     each.kind.value: each for each in (types.BYTES, types.DURATION, types.TIME, types.DECIMAL)
 }
 _OF_FIELDS = ("description", "default", "readOnly", keywords.ALIAS_OF, keywords.REQUIRED)
+_KEPT = OWN_KEYWORDS | {keywords.ISO_TEXT}
 _DROPPED = frozenset({"$defs", "definitions", "$id", "$schema", "$ref", "discriminator"})
 """They place a schema in its document, so they mean nothing in another."""
 
@@ -232,5 +233,5 @@ def _others(rest: Schema) -> Schema:
     return {
         key: value
         for key, value in rest.items()
-        if key in OWN_KEYWORDS or not (key in _DROPPED or key.startswith("x-flow-"))
+        if key in _KEPT or not (key in _DROPPED or key.startswith("x-flow-"))
     }

@@ -126,6 +126,8 @@ class _Writer:
                 return {"type": "number", keywords.FLOW_TYPE: kind.value}
             # As text, it gets past a client or a library that reads every number as a float.
             return {"anyOf": [{"type": "number"}, {"type": "string", "pattern": f"^-?{_AMOUNT}$"}]}
+        if keywords.ISO_TEXT in type_.constraints.keywords and not self._is_exact:
+            return {"type": "string", "format": keywords.FORMATS[Kind.DURATION]}
         if kind in keywords.FORMATS:
             exact = {"format": keywords.FORMATS[kind], keywords.FLOW_TYPE: kind.value}
             return {"type": "string", **(exact if self._is_exact else _ADVERTISED[kind])}
