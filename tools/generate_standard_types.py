@@ -104,10 +104,9 @@ def _names(choices: list[str]) -> Schema:
 
 
 def _config() -> Schema:
-    schema = _settings(config.Config, config._A11_DEFAULTS)
+    schema = _settings(config.Config, config.A11_DEFAULTS)
     fields = schema["properties"]
-    fields |= {name: {} for name in vars(config).get("_BODY_FIELDS", ())}
-    fields |= {other: fields[name] for other, name in config._OTHER_NAMES.items()}
+    fields |= {other: fields[name] for other, name in config.OTHER_NAMES.items()}
     return schema
 
 
@@ -137,7 +136,7 @@ def generated() -> str:
             add(action, "inputs", port, schema)
     add("sleep_for", "inputs", "duration", schema_of(options.Seconds))
     add("interact_with_llm", "inputs", "config", _config())
-    attempts = schema_of(Annotated[int, Meta(ge=1, le=asking._MOST_ATTEMPTS)])
+    attempts = schema_of(Annotated[int, Meta(ge=1, le=asking.MOST_ATTEMPTS)])
     for step in MODEL_STEPS:
         add(step, "inputs", "config", _config())
         add(step, "inputs", "attempts", attempts)

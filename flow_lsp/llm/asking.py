@@ -15,7 +15,7 @@ from flow_lsp.runtime.values.conversions import text
 
 MODEL = "interact_with_llm"
 DEFAULT_ATTEMPTS = 3
-_MOST_ATTEMPTS = 10
+MOST_ATTEMPTS = 10
 _Read = TypeVar("_Read")
 
 
@@ -53,8 +53,8 @@ async def ask_until_read(
     attempts: int,
 ) -> _Read:
     """An answer that `read` refuses goes back to the model, with the reason."""
-    if type(attempts) is not int or not 1 <= attempts <= _MOST_ATTEMPTS:
-        raise invalid(f"`attempts` must be from 1 to {_MOST_ATTEMPTS}, not {attempts!r}")
+    if type(attempts) is not int or not 1 <= attempts <= MOST_ATTEMPTS:
+        raise invalid(f"`attempts` must be from 1 to {MOST_ATTEMPTS}, not {attempts!r}")
     # Half a summary or half an option would be read as a whole one.
     config = {name: value for name, value in config.items() if name != "allow_truncated"}
     for _ in range(attempts):

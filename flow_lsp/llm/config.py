@@ -12,7 +12,7 @@ from flow_lsp.runtime.values.sizes import deep_normalize
 
 _Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
-_OTHER_NAMES = {
+OTHER_NAMES = {
     "max_output_tokens": "max_tokens",
     "max_completion_tokens": "max_tokens",
     "num_predict": "max_tokens",
@@ -22,7 +22,7 @@ _OTHER_NAMES = {
     "thinking_level": "thinking",
 }
 """What one provider or another calls our settings."""
-_A11_DEFAULTS: dict[str, object] = {
+A11_DEFAULTS: dict[str, object] = {
     "betas": [],
     "code_execution": False,
     "conversation_cache_ttl": "5m",
@@ -73,13 +73,13 @@ def given_settings(value: Any) -> dict[str, Any]:
 def read_config(given: dict[str, Any]) -> Config:
     known: dict[str, Any] = {}
     for written, value in given.items():
-        name = _OTHER_NAMES.get(written, written)
+        name = OTHER_NAMES.get(written, written)
         if value is None or (name == "thinking" and isinstance(known.get(name), str)):
             continue
         if name in Config.__struct_fields__:
             known[name] = value
-        elif name in _A11_DEFAULTS:
-            if value != _A11_DEFAULTS[name]:
+        elif name in A11_DEFAULTS:
+            if value != A11_DEFAULTS[name]:
                 raise invalid(f"A11's setting {quoted(name)} is not supported; remove it")
         else:
             meant = nearest(name, Config.__struct_fields__)

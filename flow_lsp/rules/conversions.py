@@ -16,6 +16,7 @@ from flow_lsp.language.readings import read_duration, read_instant
 from flow_lsp.language.types import NUMBERS, Kind, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.constants import constant_of
+from flow_lsp.schema.json_schema.keywords import ZONED
 from flow_lsp.schema.signature import PortSignature
 
 _FRACTION = re.compile(r"\s*[+-]?(?:[0-9][0-9_]*\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?\s*")
@@ -25,6 +26,7 @@ _CLOCK = re.compile(
     r"[-+]?(?:[0-9]+ ?(?:days?|d)[, ]*)?(?:[0-9]+:[0-5][0-9](?::[0-5][0-9](?:\.[0-9]+)?)?)?(?<=.)",
     re.I,
 )
+_ZONE = re.compile(r"(?::[0-9.,]+(?:[Zz]|[-+][0-9:]+)|^[-+]?[0-9.]+)$")
 _LOOSE_TIME = re.compile(
     r"[-+]?[0-9.]+|[0-9]{4}-(?:0[1-9]|1[0-2])-[0-3][0-9][Tt _][0-2][0-9]:[0-5][0-9]"
     r"(?::[0-5][0-9](?:[.,][0-9]+)?)?(?:[Zz]|[-+][0-9]{2}:?[0-9]{2})?"
@@ -119,6 +121,11 @@ class _Converter:
             return replace(given, fields=fields)
         if wanted.kind not in self._kinds:
             return given
+        if ZONED in wanted.constraints.keywords and given.kind is Kind.STRING:
+            text = constant_of(source) if isinstance(source, graph.Term) else UNSET
+            is_date = given.constraints.keywords.get("format") == "date"
+            if is_date or (isinstance(text, str) and not _ZONE.search(text)):
+                return given
         formats = (each.constraints.keywords.get("format") for each in (given, wanted))
         match given.kind, wanted.kind, *formats:
             case (Kind.STRING, Kind.TIME, "date", _):

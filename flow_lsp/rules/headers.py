@@ -82,9 +82,22 @@ def misspelt_header(flow: Flow) -> Iterator[Finding]:
         for name in names:
             if name.text.lower() not in declared and "*" not in name.text:
                 yield from _misspelt(flow, name, name.text, lacking, quoted(call.action.text))
+    if flow.headers:
+        yield from _misspelt_declarations(flow)
+
+
+def _misspelt_declarations(flow: Flow) -> Iterator[Finding]:
+    callers = {name: call for call in flow.calls for name in _declared_by(call)}
+    own = {each.header_name.lower() for each in flow.headers}
+    lacking = {
+        name for name, call in callers.items() if name not in own and not _passes(call, name)
+    }
     for name in (header.header_name for header in flow.syntax.headers):
-        if not any(name.text.lower() in _declared_by(call) for call in flow.calls):
-            yield from _misspelt(flow, name, name.text, set(), "")
+        if name.text.lower() not in callers:
+            # A call that forwards the wrong name is reported there.
+            is_passed = any(_passes(call, name.text.lower()) for call in flow.calls)
+            known = set() if is_passed else lacking
+            yield from _misspelt(flow, name, name.text, known, "its actions")
 
 
 @rule("flow.name.header-not-passed", Severity.WARNING)

@@ -17,6 +17,7 @@ from flow_lsp.rules.registry import rule
 from flow_lsp.rules.terms import Source
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+_FORMATS = {"date": "a date", "time": "a time of day", "uuid": "a UUID", "uri": "a URL"}
 _UNITS = {
     Kind.STRING: " characters",
     Kind.BYTES: " bytes",
@@ -59,10 +60,15 @@ class Wider(Struct, frozen=True):
 
     @property
     def hint(self) -> str:
-        return f"test for {quoted(self.test)} first"
+        return f"test for {quoted(self.test)} first" if self.test else "pass another value"
 
     def fixes(self, source: Source, path: str) -> tuple[Fix, ...]:
-        if path or not isinstance(source, graph.Stream) or not source.count.is_many:
+        if (
+            path
+            or not self.test
+            or not isinstance(source, graph.Stream)
+            or not source.count.is_many
+        ):
             return ()
         edit = Edit(source.end, source.end, f" | where {self.test}")
         return (Fix(f"Add `| where {self.test}`", (edit,)),)
@@ -77,6 +83,11 @@ def wider(given: Type, wanted: Type, is_measured: bool) -> Wider | None:
         kept = [each for each in values if each not in refused] or wanted.constraints.one_of
         takes = f"does not take {listed(map(_spelt, refused), 'or')}"
         return Wider(takes, "may be that", f"it in [{', '.join(map(_spelt, kept))}]")
+    formats = [
+        str(each.constraints.keywords.get("format")).rstrip("12345") for each in (given, wanted)
+    ]
+    if formats[0] != formats[1] and all(each in _FORMATS for each in formats):
+        return Wider(f"takes {_FORMATS[formats[1]]}", f"is {_FORMATS[formats[0]]}", "")
     is_number = given.kind in NUMBERS and wanted.kind in NUMBERS
     is_length = (
         given.kind is wanted.kind and given.kind in _UNITS and given.kind is not Kind.DURATION

@@ -120,6 +120,8 @@ def constant_condition(flow: Flow) -> Iterator[Finding]:
         symbol = operation.operators[0].text
         if symbol == "or" or (symbol == "and" and id(operation) in tested):
             yield from _lone_constant(flow, operation)
+        if symbol in ("==", "!="):
+            yield from _alternatives_in_brackets(flow, operation)
         if symbol == "and":
             tested |= {id(each): each for part in operation.operands[:-1] for each in _tested(part)}
     if b"not" in flow.syntax.text and b"status" in flow.syntax.text:
@@ -159,6 +161,16 @@ def _lone_constant(flow: Flow, operation: graph.Operation) -> Iterator[Finding]:
             message = f"{quoted(flow.text_of(constants[1]))} is not compared with anything"
             fix = replacement(Span(first.start, constants[-1].end), test)
             yield Finding(constants[1], message, f"write {quoted(test)}", fixes=(fix,))
+
+
+def _alternatives_in_brackets(flow: Flow, comparison: graph.Operation) -> Iterator[Finding]:
+    value, either = comparison.operands[0], comparison.operands[-1]
+    if not (isinstance(either, graph.Operation) and either.operators[0].text == "or"):
+        return
+    if all(map(_is_choice, either.operands)):
+        test = f"{flow.text_of(value)} in [{', '.join(map(flow.text_of, either.operands))}]"
+        test = test if comparison.operators[0].text == "==" else f"not ({test})"
+        yield Finding(either, "`or` gives only one of these constants", f"write {quoted(test)}")
 
 
 def _is_choice(term: graph.Term) -> bool:

@@ -35,14 +35,20 @@ def omitted_output(flow: Flow) -> Iterator[Finding]:
                 yield Finding(readers[0], message, hint, (label(item, "it is omitted here"),))
 
 
-def _omitted(call: graph.CallStep) -> Iterator[graph.Term]:
+def _options(call: graph.CallStep) -> graph.ObjectOf | None:
+    """The settings of a standard action, if they are written out."""
     for name, pipe in call.arguments:
         port = call.signature.inputs.get(name.text) if call.signature else None
         if port and TOLERATED_KEYS in port.type.constraints.keywords:
             options = origin_of(pipe.source)
-            for key, value in options.entries if isinstance(options, graph.ObjectOf) else ():
-                if key and key.text == "omit":
-                    yield from value.items if isinstance(value, graph.ListOf) else [value]
+            return options if isinstance(options, graph.ObjectOf) else None
+    return None
+
+
+def _omitted(call: graph.CallStep) -> Iterator[graph.Term]:
+    for key, value in options.entries if (options := _options(call)) else ():
+        if key and key.text == "omit":
+            yield from value.items if isinstance(value, graph.ListOf) else [value]
 
 
 @rule("flow.type.constraint", Severity.ERROR)
@@ -58,3 +64,13 @@ def extract_without_type(flow: Flow) -> Iterator[Finding]:
             if not given and not (call.has_unknown_argument or flow.lost_writes):
                 hint = 'name a struct, as in `type: "Order"`'
                 yield Finding(call.action, "`extract` needs either `type` or `schema`", hint)
+
+
+@rule("flow.type.constraint", Severity.ERROR)
+def depth_without_recursion(flow: Flow) -> Iterator[Finding]:
+    for call in flow.calls:
+        if call.action.text == "list_directory" and (options := _options(call)):
+            given = constant_of(options)
+            depth = given.get("max_depth") if isinstance(given, dict) else None
+            if isinstance(depth, int | float) and depth > 1 and not given.get("recursive"):
+                yield Finding(options, "`max_depth` needs `recursive`", "add `recursive: true`")

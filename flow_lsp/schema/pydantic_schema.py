@@ -18,7 +18,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
 from flow_lsp.language.constraints import FORBIDS_EXTRA, SERIALIZED
-from flow_lsp.schema.json_schema.keywords import ALIAS_OF, OPTIONAL, TAG, Schema
+from flow_lsp.schema.json_schema.keywords import ALIAS_OF, OPTIONAL, TAG, ZONED, Schema
 from flow_lsp.schema.python_types import (
     BUILTIN_SCHEMAS,
     DECIMAL,
@@ -113,8 +113,9 @@ class _Generator(GenerateJsonSchema):
 
     def datetime_schema(self, schema: Any) -> Schema:
         # An instant has a zone, so a `NaiveDatetime` gives instants but takes only text.
-        is_naive = schema.get("tz_constraint") == "naive"
-        return super().datetime_schema(schema) if is_naive else dict(TIME)
+        if (zone := schema.get("tz_constraint")) == "naive":
+            return super().datetime_schema(schema)
+        return TIME | ({ZONED: True} if zone == "aware" else {})
 
     def literal_schema(self, schema: Any) -> Schema:
         return choices_schema([getattr(each, "value", each) for each in schema["expected"]])

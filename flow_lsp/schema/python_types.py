@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from flow_lsp.language import types
 from flow_lsp.language.constraints import DECIMAL_PLACES, MAX_DIGITS
 from flow_lsp.language.words import media_type_tag
-from flow_lsp.schema.json_schema.keywords import FLOW_TYPE, ISO_TEXT, RANGE, Schema
+from flow_lsp.schema.json_schema.keywords import FLOW_TYPE, ISO_TEXT, RANGE, ZONED, Schema
 from flow_lsp.schema.port_types import read_port_type
 from flow_lsp.schema.signature import PortSignature
 
@@ -60,7 +60,8 @@ LIBRARY_SCHEMAS: dict[str, dict[str, Schema]] = {
         **{f"{sign}Float": _NUMBER | {end: 0} for sign, end in _SIGNS.items()},
         **{f"Strict{n.title()}": BUILTIN_SCHEMAS[n] for n in ("str", "int", "float", "bool")},
         **{f"UUID{version}": _text(f"uuid{version}") for version in (1, 3, 4, 5)},
-        **dict.fromkeys(("AwareDatetime", "PastDatetime", "FutureDatetime"), TIME),
+        "AwareDatetime": TIME | {ZONED: True},
+        **dict.fromkeys(("PastDatetime", "FutureDatetime"), TIME),
         **dict.fromkeys(("PastDate", "FutureDate"), _text("date")),
         **dict.fromkeys(("AnyUrl", "AnyHttpUrl"), _text("uri") | {"minLength": 1}),
         "HttpUrl": _text("uri") | {"minLength": 1, "maxLength": 2083},

@@ -23,7 +23,7 @@ _NOT_IN_JSON = {
     each.kind.value: each for each in (types.BYTES, types.DURATION, types.TIME, types.DECIMAL)
 }
 _OF_FIELDS = ("description", "default", "readOnly", keywords.ALIAS_OF, keywords.REQUIRED)
-_KEPT = OWN_KEYWORDS | {keywords.ISO_TEXT}
+_KEPT = OWN_KEYWORDS | {keywords.ISO_TEXT, keywords.ZONED}
 _DROPPED = frozenset({"$defs", "definitions", "$id", "$schema", "$ref", "discriminator"})
 """They place a schema in its document, so they mean nothing in another."""
 
