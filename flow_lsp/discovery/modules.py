@@ -46,6 +46,7 @@ class Modules:
         self._installed_imports: dict[str, list[str]] = {}
         self._package_folders: list[str] | None = None
         self._installed: dict[str, str | None] = {}
+        self._folders: tuple[int, set[str]] = 0, set()
         self.referred_to: set[str] = set()
         """The files in which a name of another module has been looked up."""
 
@@ -167,6 +168,34 @@ class Modules:
         before, self._bases = self._bases, {key: self._search(*key) for key in self._bases}
         moved = any(self.installed_base(library) != base for library, base in installed.items())
         return bool(stale) or moved or before != self._bases
+
+    def changed_on_disk(self) -> set[str]:
+        """The files that differ from what was read, and the packages that have come or gone.
+
+        This changes nothing, so another thread may ask it.
+        """
+        stamps, folders = self._stamps.copy(), package_folders(self._root)
+        changed = {path for path, stamp in stamps.items() if self._texts.stamp(path) != stamp}
+        for library, base in self._installed.copy().items():
+            stems = (os.path.join(folder, library) for folder in folders)
+            stem = next((s for s in stems if os.path.isdir(s) or os.path.isfile(s + ".py")), None)
+            if stem != (known := base and os.path.join(base, library)):
+                changed.add(stem or known or "")
+        return changed
+
+    def depends_on(self, path: str) -> bool:
+        """Whether a change at a path may alter what was read. This reads nothing."""
+        _, is_installed, below = path.rpartition(f"site-packages{os.sep}")
+        package = below.removesuffix(".py").removesuffix(f"{os.sep}__init__")
+        is_wanted = package in self._installed or (below.endswith(".pth") and self._installed)
+        return path in self._stamps or bool(is_installed and is_wanted)
+
+    def folders(self) -> set[str]:
+        """Those in which `depends_on` can be true. Some may not exist."""
+        if self._folders[0] != len(self._stamps):
+            paths = list(self._stamps)
+            self._folders = len(paths), set(map(os.path.dirname, paths))
+        return self._folders[1]
 
     def _is_file(self, path: str) -> bool:
         if path not in self._stamps:

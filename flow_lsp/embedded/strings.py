@@ -3,10 +3,12 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import accumulate
 
 from tree_sitter import Node, Parser
 
 from flow_lsp.base.lines import line_start
+from flow_lsp.base.python_text import LARGE_BYTES, statements_in
 from flow_lsp.embedded.assembly import Assembly
 from flow_lsp.embedded.literals import Host, Quoted, host_named
 from flow_lsp.embedded.openings import MARKER, opens_as_flow
@@ -23,8 +25,23 @@ _BLANK = re.compile(rb"(?:\s++|(?:#|//)[^\n]*+)*+")
 
 def strings_in(source: bytes, language: str, hints: list[int]) -> list[Region]:
     host = host_named(language)
-    root, parsed = _parsed(source, host, hints)
+    is_large = language == "python" and len(source) >= LARGE_BYTES
+    root, parsed = _parsed(_only_hinted(source, hints) if is_large else source, host, hints)
     return _Search(source, parsed, host, root).regions(hints)
+
+
+def _only_hinted(source: bytes, hints: list[int]) -> bytes:
+    """Python with the same offsets, and spaces for the statements that can hold no flow."""
+    starts = list(accumulate((len(line) + 1 for line in source.split(b"\n")), initial=0))
+    kept, follows_hint = bytearray(source), False
+    for statement in statements_in(source.decode("latin-1")):
+        start, end = starts[statement.start], starts[statement.end] - 1
+        is_hinted = bisect_left(hints, start) < bisect_left(hints, end)
+        # A comment that marks a string counts to the statement above it.
+        if not (is_hinted or follows_hint):
+            kept[start:end] = b" " * (end - start)
+        follows_hint = is_hinted
+    return bytes(kept)
 
 
 def _parsed(source: bytes, host: Host, hints: list[int]) -> tuple[Node, bytes]:

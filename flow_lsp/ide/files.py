@@ -8,21 +8,26 @@ from operator import itemgetter
 from os.path import basename
 from typing import Any, NamedTuple, TypeVar
 
-from tree_sitter import Node
+from tree_sitter import Node, Tree
 
 from flow_lsp.base.diagnostic import Diagnostic, Edit
 from flow_lsp.base.span import Span
 from flow_lsp.embedded import Region, regions_of
+from flow_lsp.ide.excerpts import excerpt
 from flow_lsp.ide.lines import Lines
 from flow_lsp.project.config import Config
 from flow_lsp.project.diagnosis import region_diagnostics
 from flow_lsp.resolve.checked import Flow, Record
 from flow_lsp.rules.checker import Checker
 from flow_lsp.schema.environment import Environment
+from flow_lsp.syntax.grammar import changed_range, parse_tree, reparse_tree
 
 _Derived = TypeVar("_Derived")
 
 Checked = Flow | Record
+
+_SLOW_BYTES = 64 * 1024
+"""A declaration of this size takes about a tenth of a second to check."""
 
 
 class Settings(NamedTuple):
@@ -107,6 +112,33 @@ class SourceFile:
                 return Cursor(self.documents()[number], inside)
         return None
 
+    @property
+    def is_slow(self) -> bool:
+        """Whether it had a very large declaration when it was last checked."""
+        return any(each.is_slow for each in self._documents)
+
+    @property
+    def has_slow_check_due(self) -> bool:
+        if not (self.is_slow and self.regions):
+            return False
+        env = self.settings.env
+        pairs = zip(self._documents, self.regions, strict=False)
+        return any(each.is_slow and not each.is_current(new, env) for each, new in pairs)
+
+    def adopt(self, documents: list[FlowDocument], env: Environment) -> None:
+        """Take documents that were checked elsewhere, with a stand-in for `env`."""
+        self._documents = documents
+        for each in documents:
+            each.env = env
+
+    def excerpt_cursor(self, offset: int) -> Cursor | None:
+        """As `cursor`, but in a very large flow it checks only what matters at the offset."""
+        for document, region in zip(self._documents, self.regions, strict=False):
+            if document.is_slow and (inside := region.from_host(offset)) is not None:
+                text = excerpt(region.text, document.parsed(region.text).root_node, inside)
+                return Cursor(_Excerpt(self, region, self.settings.env, text), inside)
+        return self.cursor(offset)
+
     def diagnostics(self) -> list[Diagnostic]:
         """Those that `flow-check` reports, with offsets into the file."""
         return [found for document in self.documents() for found in document.diagnostics()]
@@ -123,18 +155,22 @@ Changes = Mapping[SourceFile, tuple[Edit, ...]]
 class FlowDocument:
     """A `.flow` file, or one string of a host file. Its offsets count into `text`."""
 
-    def __init__(self, file: SourceFile, region: Region, env: Environment) -> None:
+    def __init__(
+        self, file: SourceFile, region: Region, env: Environment, text: bytes | None = None
+    ) -> None:
         self.file = file
         self.region = region
+        self.env = env
         self._checker = Checker()
-        self.analysis = self._checker.check(region.text, env)
+        self._check(region.text if text is None else text)
         self._offsets: dict[Checked, int] = {}
         self._derived: dict[Checked, dict[object, Any]] = {}
 
     def update(self, region: Region, env: Environment) -> None:
         self.region = region
-        if env is not self.env or region.text != self.text:
-            self.analysis = self._checker.check(region.text, env)
+        if not self.is_current(region, env):
+            self.env = env
+            self._check(region.text)
             known, self._offsets = self._derived, {}
             self._derived = {c: known[c] for _, c in self.declarations if c in known}
 
@@ -142,9 +178,27 @@ class FlowDocument:
     def text(self) -> bytes:
         return self.analysis.document.source
 
-    @property
-    def env(self) -> Environment:
-        return self.analysis.program.env
+    def _check(self, text: bytes) -> None:
+        self.analysis = self._checker.check(text, self.env)
+        self._parse = text, self.analysis.document.tree
+        self.is_slow = len(text) > _SLOW_BYTES and any(
+            checked.syntax.end > _SLOW_BYTES for _, checked in self.declarations
+        )
+
+    def is_current(self, region: Region, env: Environment) -> bool:
+        return env is self.env and region.text == self.text
+
+    def parsed(self, text: bytes) -> Tree:
+        """The tree of a newer text, without checking that."""
+        old, tree = self._parse
+        if tree is None or old != text:
+            tree = (
+                reparse_tree(text, old, tree, changed_range(old, text))
+                if tree
+                else parse_tree(text)
+            )
+            self._parse = text, tree
+        return tree
 
     @property
     def declarations(self) -> list[tuple[int, Checked]]:
@@ -191,6 +245,12 @@ class FlowDocument:
 
     def place(self, span: Span, base: int = 0) -> Location:
         return Location(self.file, *self.region.to_host(base + span.start, base + span.end))
+
+
+class _Excerpt(FlowDocument):
+    def diagnostics(self) -> list[Diagnostic]:
+        """What is left out would cause false ones."""
+        return []
 
 
 class Cursor(NamedTuple):

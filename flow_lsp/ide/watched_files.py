@@ -11,7 +11,7 @@ from flow_lsp.project.config import CONFIG_FILES
 from flow_lsp.project.patterns import PathPatterns
 from flow_lsp.project.project import Project
 from flow_lsp.project.texts import Stamp, stamp_on_disk
-from flow_lsp.project.walk import FLOW_SUFFIX, walk
+from flow_lsp.project.walk import FLOW_SUFFIX, WalkedTree, walk
 
 SOURCE_SUFFIXES = (FLOW_SUFFIX, *HOST_SUFFIXES)
 SETTINGS_FILES = (*CONFIG_FILES, ".gitignore")
@@ -37,6 +37,9 @@ class WatchedFiles:
             config = project.config
             self._exclude, self._sources = config.exclude, config.sources or ()
             self._named += config.catalogues
+        self._trees = [WalkedTree(project.root, self._exclude, loose=project.loose)]
+        self._trees += (WalkedTree(each, self._exclude, loose=False) for each in self._sources)
+        self._single_files = {*map(str, self._named), *map(str, self._sources)}
 
     def scan(self) -> Iterator[float]:
         """Stamp each file, and yield the fraction that is done."""
@@ -53,13 +56,25 @@ class WatchedFiles:
             return set()
         before = self.stamps.copy()
         now = {path: stamp_on_disk(path) for path in self._paths()}
-        return {path for path in before | now if before.get(path) != now.get(path)}
+        changed = {path for path in before | now if before.get(path) != now.get(path)}
+        modules = self.project.modules
+        return changed | (modules.changed_on_disk() if modules else set())
 
     def may_matter(self, path: str) -> bool:
-        """Whether an event at this path is a reason to ask for `changes`."""
-        if path.endswith(SOURCE_SUFFIXES + SETTINGS_FILES) or os.path.isdir(path):
+        """Whether a change at this path can alter a finding. It lists no folder."""
+        known = (self.stamps, self.folders, self._link_targets, self._single_files)
+        if any(path in each for each in known):
             return True
-        return path in self.stamps or path in self.folders or path in self._link_targets
+        if (modules := self.project.modules) and modules.depends_on(path):
+            return True
+        is_file = path.endswith(SOURCE_SUFFIXES + SETTINGS_FILES)
+        is_walked = any(tree.includes(path, is_folder=not is_file) for tree in self._trees)
+        is_environment = path == os.path.join(self.project.root, ".venv")
+        return is_environment or (is_walked and (is_file or os.path.isdir(path)))
+
+    def folders_to_watch(self) -> frozenset[str]:
+        modules = self.project.modules
+        return self.folders | modules.folders() if modules else self.folders
 
     def source_files(self) -> list[str]:
         """The files that can hold a flow. A link to one of them is left out."""

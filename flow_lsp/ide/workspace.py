@@ -94,7 +94,11 @@ class Workspace:
 
     def watched_folders(self) -> dict[WatchedFiles, frozenset[str]]:
         """The folders of each project that has been scanned. Another thread may ask this."""
-        return {each: each.folders for each in list(self._watched.values()) if each.scanned}
+        watched = list(self._watched.values())
+        return {each: each.folders_to_watch() for each in watched if each.scanned}
+
+    def may_matter(self, path: str) -> bool:
+        return any(each.may_matter(path) for each in self._watched.values())
 
     def files_changed(self, paths: Iterable[str]) -> None:
         others = [path for path in paths if not self._reread(path)]

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -18,6 +19,9 @@ from flow_lsp.project.texts import Stamp, Texts, stamp_on_disk
 from flow_lsp.project.walk import FLOW_SUFFIX, PYTHON_SUFFIX, walk
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.environment import Environment, Source
+
+if TYPE_CHECKING:
+    from flow_lsp.discovery.modules import Modules
 
 CatalogueReader = Callable[[Path, Path], Catalogue]
 """Reads the catalogue at a path for the project in a folder."""
@@ -112,6 +116,11 @@ class Project:
             env = Environment(sources, closed=self.config.is_closed, absence=view.absences.get)
             cached = self._environments[path] = CachedEnvironment(env, view, self._revision)
         return cached.env
+
+    @property
+    def modules(self) -> "Modules | None":
+        """The Python that has been read, which includes ignored and installed files."""
+        return self._python.modules
 
     @property
     def is_read(self) -> bool:

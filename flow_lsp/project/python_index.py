@@ -72,6 +72,11 @@ class PythonIndex(Index):
         return super().refresh() or imports_changed
 
     @property
+    def modules(self) -> Modules | None:
+        """None until some Python has been parsed."""
+        return self._modules
+
+    @property
     def has_setting(self) -> bool:
         return bool(self._setting())
 

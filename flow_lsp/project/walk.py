@@ -72,6 +72,47 @@ def walk(
     return sorted(found)
 
 
+class WalkedTree:
+    """Tells whether `walk` would come to a path. Each folder is judged once."""
+
+    def __init__(self, folder: Path | str, exclude: PathPatterns | None, *, loose: bool) -> None:
+        self._top = os.path.abspath(folder)
+        self._exclude = exclude
+        self._loose = loose
+        self._folders: dict[str, _Ignores | None] = {}
+
+    def includes(self, path: str, *, is_folder: bool) -> bool:
+        folder, name = os.path.split(path)
+        if not path.startswith(os.path.join(self._top, "")):
+            return False
+        if not _FOREIGN_FOLDERS.isdisjoint(path[len(self._top) :].split(os.sep)):
+            return False
+        ignores = self._ignores_in(folder)
+        if ignores is None:
+            return False
+        return name == ".gitignore" or not _is_ignored(path, is_folder, self._exclude, ignores)
+
+    def _ignores_in(self, folder: str) -> _Ignores | None:
+        """None for a folder that is not looked into."""
+        if folder not in self._folders:
+            self._folders[folder] = self._read_ignores(folder)
+        return self._folders[folder]
+
+    def _read_ignores(self, folder: str) -> _Ignores | None:
+        def has(*names: str) -> bool:
+            return any(os.path.exists(os.path.join(folder, name)) for name in names)
+
+        if folder == self._top:
+            above = () if self._loose else _ignores_above(folder)
+        elif self.includes(folder, is_folder=True) and not has(
+            *_ENVIRONMENT_MARKERS, *PROJECT_MARKERS * self._loose
+        ):
+            above = self._ignores_in(os.path.dirname(folder)) or ()
+        else:
+            return None
+        return (_gitignore(folder), *(() if has(".git") else above))
+
+
 def _entries(folder: str, problems: list[InputError] | None) -> dict[str, os.DirEntry[str]]:
     try:
         with os.scandir(folder) as listing:

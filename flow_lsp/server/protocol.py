@@ -46,7 +46,7 @@ class QueuedProtocol(LanguageServerProtocol):
             if isinstance(each, EnumType):
                 converter.register_structure_hook(each, _member_or_itself)
         self.jobs: SimpleQueue[Job] = SimpleQueue()
-        self.must_wait: Callable[[str], bool] = lambda method: False
+        self.must_wait: Callable[[str, str | None], bool] = lambda method, uri: False
         self.postponed: list[Message] = []
         """The requests that had to wait. Later messages are served meanwhile."""
         self._unanswered: set[int | str] = set()
@@ -103,7 +103,7 @@ class QueuedProtocol(LanguageServerProtocol):
             elif self._workspace is None and message.get("method") != lsp.EXIT:
                 return
             structured = super().structure_message(message)
-            if _is_request(message) and self.must_wait(message["method"]):
+            if _is_request(message) and self.must_wait(message["method"], _uri_in(message)):
                 self.postponed.append(message)
                 return
         except JsonRpcException as error:
@@ -168,6 +168,7 @@ def _is_request(message: Message) -> bool:
 
 
 def _uri_in(request: Message) -> str | None:
-    params = request["params"]
-    uri: str | None = (params.get("textDocument") or params.get("item") or {}).get("uri")
-    return uri
+    match request.get("params"):
+        case {"textDocument": {"uri": str(uri)}} | {"item": {"uri": str(uri)}} | {"data": str(uri)}:
+            return uri
+    return None

@@ -13,20 +13,29 @@ from pygls import io_
 from flow_lsp.ide.files import SourceFile
 from flow_lsp.server import garbage, parent
 from flow_lsp.server.diagnostics import diagnostics_of
+from flow_lsp.server.positions import path_of
 from flow_lsp.server.progress import IndexingProgress
 from flow_lsp.server.protocol import Job
 from flow_lsp.server.runs import Runs
 from flow_lsp.server.session import Session
+from flow_lsp.server.slow_checks import SlowChecks
 from flow_lsp.server.watcher import watch
 
 _PAUSE_SECONDS = 0.1
 """A pause in typing, after which the other open files are checked and indexing goes on."""
+_LONG_PAUSE_SECONDS = 0.5
+"""The pause in typing that a very large flow waits for, once a check of it has been wasted."""
 _SLICE_SECONDS = 0.005
 
 _NEED_THE_INDEX = (
     *(lsp.TEXT_DOCUMENT_REFERENCES, lsp.WORKSPACE_SYMBOL),
     *(lsp.TEXT_DOCUMENT_PREPARE_RENAME, lsp.TEXT_DOCUMENT_RENAME),
     *(lsp.TEXT_DOCUMENT_PREPARE_CALL_HIERARCHY, lsp.CALL_HIERARCHY_INCOMING_CALLS),
+)
+_NEED_NO_CHECK = (
+    *(lsp.TEXT_DOCUMENT_HOVER, lsp.TEXT_DOCUMENT_COMPLETION, lsp.TEXT_DOCUMENT_SIGNATURE_HELP),
+    *(lsp.TEXT_DOCUMENT_FORMATTING, lsp.TEXT_DOCUMENT_RANGE_FORMATTING),
+    lsp.TEXT_DOCUMENT_ON_TYPE_FORMATTING,
 )
 
 logger = logging.getLogger(__name__)
@@ -43,6 +52,7 @@ class Server(Session):
         self._progress = IndexingProgress(self)
         self._needs_refresh = False
         self._stop = Event()
+        self._slow = SlowChecks(self.protocol.jobs.put, self._edited.setdefault)
         self.runs = Runs(self.protocol.jobs.put)
         self.protocol.must_wait = self._must_wait
 
@@ -81,7 +91,8 @@ class Server(Session):
 
     def _survive(self, job: Job) -> None:
         try:
-            job()
+            with self._slow.lock:
+                job()
         except BrokenPipeError:
             raise
         except Exception as error:
@@ -100,14 +111,17 @@ class Server(Session):
 
     def _next_idle_task(self) -> tuple[Job | None, float]:
         """What to do if no message comes, and how long to wait for one."""
-        if self.protocol.postponed and (self.files.is_indexed or self.protocol.is_shut_down):
-            return self.protocol.resume, 0
         if self.protocol.is_shut_down:
-            return None, 0
+            return self.protocol.resume if self.protocol.postponed else None, 0
+        if self.protocol.postponed and self.files.is_indexed and not self._slow.is_busy:
+            return self.protocol.resume, 0
         if self._changed_on_disk:
             return self.catch_up, 0
         if self._edited:
             return lambda: self._publish(self._edited.popitem()[0], always=True), 0
+        if self._slow.is_busy:
+            pause = self._last_edit + _LONG_PAUSE_SECONDS * self._slow.was_overtaken - monotonic()
+            return None if self._slow.is_running else self._slow.start, pause
         if self.protocol.postponed:
             return self._index, 0
         pause = self._last_edit + _PAUSE_SECONDS - monotonic()
@@ -131,6 +145,7 @@ class Server(Session):
 
     def note_closed(self, file: SourceFile, uri: str) -> None:
         self._published.pop(file.path, None)
+        self._slow.due.pop(file.path, None)
         self.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(uri, []))
         self.protocol.drop_postponed(uri)
         self.invalidate_all()
@@ -152,19 +167,27 @@ class Server(Session):
         self.catch_up()
         return super().file(uri)
 
-    def _must_wait(self, method: str) -> bool:
-        """Whether a request's answer would be wrong with only what is indexed so far."""
+    def _must_wait(self, method: str, uri: str | None) -> bool:
+        """Whether a request needs a slow check first, or more than is indexed so far."""
+        file = self.files.open_files.get(path_of(uri)) if uri else None
+        if file and method not in _NEED_NO_CHECK and self._put_off(file):
+            return True
         if method not in _NEED_THE_INDEX:
             return False
-        if (
-            method == lsp.TEXT_DOCUMENT_RENAME
-        ):  # Edits that are computed from stale text would corrupt a file.
+        # Edits that are computed from stale text would corrupt a file.
+        if method == lsp.TEXT_DOCUMENT_RENAME:
             self.note_changed(self.files.changed_on_disk())
         self.catch_up()
         deadline = monotonic() + _PAUSE_SECONDS
         while not self.files.is_indexed and monotonic() < deadline:
             self._index()
         return not self.files.is_indexed
+
+    def _put_off(self, file: SourceFile) -> bool:
+        """Whether the file needs a slow check, which is then made in a pause."""
+        if is_due := file.has_slow_check_due:
+            self._slow.due[file.path] = file
+        return is_due
 
     # Idle tasks
 
@@ -173,6 +196,8 @@ class Server(Session):
         if file is None:
             return
         self._stale.pop(path, None)
+        if self._put_off(file):
+            return
         diagnostics = diagnostics_of(self, file)
         env = file.settings.env if file.regions else None
         earlier_env, earlier = self._published.get(path, (env, None))

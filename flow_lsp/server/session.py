@@ -63,6 +63,13 @@ class Session(LanguageServer):
         file = self.file(params.text_document.uri)
         return file.cursor(self.positions.offset(file.lines, params.position))
 
+    def quick_cursor(self, params: AtPosition, *, may_be_whole: bool = True) -> Cursor | None:
+        """Waits for no slow check. In a very large flow, its document may be an excerpt."""
+        file = self.file(params.text_document.uri)
+        offset = self.positions.offset(file.lines, params.position)
+        is_whole = may_be_whole and not file.has_slow_check_due
+        return file.cursor(offset) if is_whole else file.excerpt_cursor(offset)
+
     # To the editor
 
     def uri(self, file: SourceFile) -> str:

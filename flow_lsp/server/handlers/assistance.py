@@ -33,7 +33,8 @@ _KINDS = {
 
 @handles(lsp.TEXT_DOCUMENT_COMPLETION, lsp.CompletionOptions(trigger_characters=offers.TRIGGERS))
 def completion(server: Server, params: lsp.CompletionParams) -> lsp.CompletionList | None:
-    cursor = server.cursor(params)
+    # Completion resolves the flow again, with a word at the cursor.
+    cursor = server.quick_cursor(params, may_be_whole=False)
     is_unasked = params.context and params.context.trigger_character
     if cursor is None or (is_unasked and not offers.is_triggered(cursor)):
         return None
@@ -62,7 +63,7 @@ def completion(server: Server, params: lsp.CompletionParams) -> lsp.CompletionLi
                 text_edit=edit or lsp.TextEdit(typed, text),
             )
         )
-    return lsp.CompletionList(is_incomplete=False, items=items)
+    return lsp.CompletionList(is_incomplete=cursor.document.file.is_slow, items=items)
 
 
 def _marked_up(told: Help, kind: lsp.MarkupKind) -> lsp.MarkupContent:
@@ -82,7 +83,7 @@ def _snippet(template: str) -> str:
 
 @handles(lsp.TEXT_DOCUMENT_HOVER)
 def on_hover(server: Server, params: lsp.HoverParams) -> lsp.Hover | None:
-    cursor = server.cursor(params)
+    cursor = server.quick_cursor(params)
     if cursor is None or (found := hover(cursor)) is None:
         return None
     contents = _marked_up(found.help, server.can.hover_markup)
@@ -91,7 +92,7 @@ def on_hover(server: Server, params: lsp.HoverParams) -> lsp.Hover | None:
 
 @handles(lsp.TEXT_DOCUMENT_SIGNATURE_HELP, lsp.SignatureHelpOptions(signatures.TRIGGERS))
 def signature_help(server: Server, params: lsp.SignatureHelpParams) -> lsp.SignatureHelp | None:
-    cursor = server.cursor(params)
+    cursor = server.quick_cursor(params)
     if cursor is None or (usage := signatures.usage_at(cursor)) is None:
         return None
     markup = server.can.signature_markup

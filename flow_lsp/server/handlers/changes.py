@@ -110,6 +110,8 @@ def code_actions(
     file = server.file(params.text_document.uri)
     start, end = server.positions.offsets(file.lines, params.range)
     only = params.context.only
+    if file.is_slow and params.context.trigger_kind is lsp.CodeActionTriggerKind.Automatic:
+        return None  # Each action is tried out, which is too slow here for a move of the cursor.
 
     def is_wanted(kind: CodeActionKind) -> bool:
         return not only or any(f"{_KINDS[kind]}.".startswith(each + ".") for each in only)

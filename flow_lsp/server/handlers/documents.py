@@ -59,7 +59,7 @@ def did_change(server: Server, params: lsp.DidChangeTextDocumentParams) -> None:
 
 @handles(lsp.TEXT_DOCUMENT_DID_SAVE)
 def did_save(server: Server, params: lsp.DidSaveTextDocumentParams) -> None:
-    server.note_changed([path_of(params.text_document.uri)])
+    server.note_changed(filter(server.files.may_matter, [path_of(params.text_document.uri)]))
 
 
 @handles(lsp.TEXT_DOCUMENT_DID_CLOSE)
@@ -71,7 +71,8 @@ def did_close(server: Server, params: lsp.DidCloseTextDocumentParams) -> None:
 
 @handles(lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES)
 def did_change_files(server: Server, params: lsp.DidChangeWatchedFilesParams) -> None:
-    server.note_changed(path_of(change.uri) for change in params.changes)
+    paths = (path_of(change.uri) for change in params.changes)
+    server.note_changed(filter(server.files.may_matter, paths))
 
 
 @handles(lsp.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
