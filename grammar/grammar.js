@@ -12,14 +12,16 @@
 /// <reference types="tree-sitter-cli/dsl" />
 
 const KEYWORDS = `
-  abort advance after all and as by call cancel default desc describe drain else fail false first
-  flow for forward header headers id if in interleave into it let log logf matching max node nodes
-  not null of one or out parallel repeat required run skip status stream struct tee then timeout
-  true try unique unordered until via wait where while with zip
+  abort advance after all and as backoff by call cancel default desc describe drain else fail false
+  first flow for forward header headers id if in interleave into it let log logf matching max node
+  nodes not null of on one or out parallel repeat required retry run skip status stream struct tee
+  then timeout true try unique unordered until via wait where while with within zip
 `.trim().split(/\s+/);
 
 // tests/language/test_operators.py holds these, and the operators' tokens, to language/operators.py.
-const PRECEDENCE = { or: 1, and: 2, not: 3, comparison: 4, sum: 5, cast: 6 };
+const PRECEDENCE = {
+  conditional: 1, or: 2, and: 3, not: 4, comparison: 5, sum: 6, product: 7, minus: 8, cast: 9,
+};
 
 const keyword = ($, word) => alias($[`_${word}`], word);
 const missing = ($, what) => alias($._missing, $[`missing_${what}`]);
@@ -27,6 +29,7 @@ const required = ($, rule, what) => choice(rule, missing($, what));
 
 const name = $ => required($, $.word, 'name');
 const string = $ => required($, $.string, 'string');
+const code = $ => required($, $.word, 'code');
 const colon = $ => required($, ':', 'colon');
 const operand = $ => required($, $._value, 'value');
 const type = $ => required($, $.type, 'type');
@@ -102,10 +105,11 @@ module.exports = grammar({
     $.number, $._count, $.duration, $.string, $._adjacent_string, $._description_string,
     $.word, $.level, $._race,
     // The names of stages, by what follows them.
-    $._literal_stage, $._value_stage, $._optional_stage, $._sort_stage, $._fold_stage,
-    $._then_stage, $._log_stage, $._logf_stage,
+    $._literal_stage, $._amount_stage, $._value_stage, $._optional_stage, $._group_stage,
+    $._sort_stage, $._fold_stage, $._then_stage, $._log_stage, $._logf_stage,
     // Symbols.
-    $._ellipsis, '..', '.', '->', '<-', $._comparison, '=', $._sign, '|', ':', ',',
+    $._ellipsis, '..', '.', '->', '<-', $._comparison, '=', $._sign, $._minus, $._product,
+    '|', ':', ',', $._code_comma,
     ...KEYWORDS.map(word => $[`_${word}`]),
   ],
 
@@ -138,7 +142,7 @@ module.exports = grammar({
       field('name', $.word),
       colon($),
       type($),
-      repeat(choice(alias($._stream, $.stream), alias($._required, $.required))),
+      repeat(choice(alias($._stream, $.stream), alias($._required, $.required), $.default)),
       optional($.description),
     ),
 
@@ -168,10 +172,10 @@ module.exports = grammar({
     one_of: $ => seq(keyword($, 'one'), required($, keyword($, 'of'), 'of'), value($)),
     default: $ => seq(keyword($, 'default'), value($)),
     range: $ => prec.right(choice(
-      seq(optional(field('low', $._amount)), '..', optional(field('high', $._amount))),
-      seq(field('low', $._amount), missing($, 'dots')),
+      seq(optional(field('low', $._bound)), '..', optional(field('high', $._bound))),
+      seq(field('low', $._bound), missing($, 'dots')),
     )),
-    _amount: $ => choice($.number, $.duration),
+    _bound: $ => choice($.number, $.duration),
 
     type: $ => choice(
       $.string,
@@ -219,12 +223,23 @@ module.exports = grammar({
       alias(choice($._run, $._call), $.verb),
       field('action', required($, $.dotted_name, 'action')),
       required($, $.arguments, 'arguments'),
-      repeat(choice(alias($._tee, $.tee), $.via, $.timeout, $.after, $.id, $.with, $.forward)),
+      repeat(choice(
+        alias($._tee, $.tee), $.via, $.timeout, $.retry, $.after, $.id, $.with, $.forward,
+      )),
     ),
     arguments: $ => seq(alias($._open_arguments, '('), items($, $.argument), closeParenthesis($)),
     argument: $ => seq(field('name', $.word), colon($), $.pipeline),
     via: $ => seq(keyword($, 'via'), name($)),
     timeout: $ => seq(keyword($, 'timeout'), required($, $._amount, 'duration')),
+    retry: $ => prec.right(seq(
+      keyword($, 'retry'),
+      required($, $._amount, 'number'),
+      repeat(choice($.backoff, $.codes)),
+    )),
+    backoff: $ => seq(keyword($, 'backoff'), required($, $._amount, 'duration')),
+    codes: $ => seq(keyword($, 'on'), code($), repeat(seq(alias($._code_comma, ','), code($)))),
+    _amount: $ => choice($.number, $.duration, $.word, alias($._named_part, $.path), $.group),
+    _named_part: $ => seq($.word, repeat1($.member)),
     id: $ => seq(keyword($, 'id'), value($)),
     with: $ => seq(keyword($, 'with'), commaSeparated(seq(string($), colon($), value($)))),
     forward: $ => seq(
@@ -358,11 +373,13 @@ module.exports = grammar({
       optional(alias($._try, $.try)),
       choice(
         seq(stageName($, $._literal_stage), optional(choice($.number, $.duration, $.string))),
+        seq(stageName($, $._amount_stage), choice($._amount, $.string, $._missing), optional($.within)),
         seq(stageName($, $._value_stage), value($)),
+        seq(stageName($, $._group_stage), optional(alias($._by, $.by)), value($)),
         seq(stageName($, $._optional_stage), choice(value($), $._no_value)),
         seq(
           stageName($, $._sort_stage),
-          optional(seq(keyword($, 'by'), value($))),
+          optional(seq(alias($._by, $.by), value($))),
           optional(alias($._desc, $.desc)),
         ),
         seq(
@@ -388,19 +405,30 @@ module.exports = grammar({
       choice(seq(',', lineBreak($)), missing($, 'comma')),
       value($),
     ),
-    _tail: $ => prec(1, choice($.parallel, alias($._unordered, $.unordered), $.into)),
+    _tail: $ => prec(1, choice(
+      $.parallel, alias($._unordered, $.unordered), $.into, $.retry, $.timeout,
+    )),
+    within: $ => seq(keyword($, 'within'), required($, $._amount, 'duration')),
     parallel: $ => seq(keyword($, 'parallel'), required($, $._amount, 'number')),
     into: $ => seq(keyword($, 'into'), reference($)),
 
     // Expressions
 
-    _value: $ => choice($._postfix, $.binary, $.not, $.cast),
+    _value: $ => choice($._postfix, $.conditional, $.binary, $.not, $.minus, $.cast),
+    conditional: $ => prec.right(PRECEDENCE.conditional, seq(
+      $._value,
+      keyword($, 'if'),
+      field('condition', value($)),
+      choice(seq(keyword($, 'else'), operand($)), missing($, 'else')),
+    )),
     binary: $ => choice(
       binary($, PRECEDENCE.or, $._or),
       binary($, PRECEDENCE.and, $._and),
       binary($, PRECEDENCE.comparison, choice($._comparison, $._in)),
       binary($, PRECEDENCE.sum, $._sign),
+      binary($, PRECEDENCE.product, $._product),
     ),
+    minus: $ => prec(PRECEDENCE.minus, seq(alias($._minus, '-'), operand($))),
     not: $ => prec(PRECEDENCE.not, seq(keyword($, 'not'), operand($))),
     cast: $ => prec(PRECEDENCE.cast, seq($._value, alias($._as, $.operator), type($))),
 
@@ -420,9 +448,10 @@ module.exports = grammar({
     function_call: $ => seq(
       field('name', $.word),
       alias($._open_arguments, '('),
-      items($, givenValue($)),
+      items($, choice(givenValue($), alias($._named_value, $.argument))),
       closeParenthesis($),
     ),
+    _named_value: $ => seq(field('name', $.word), ':', value($)),
     combination: $ => seq(
       field('name', alias(choice($._zip, $._interleave), $.word)),
       alias($._open_group, '('),
@@ -468,5 +497,6 @@ module.exports = grammar({
     _ellipsis: _ => token(prec(1, choice('...', '…'))),
     _comparison: _ => token(choice('==', '!=', '<', '<=', '>', '>=')),
     _sign: _ => token(choice('+', '-')),
+    _product: _ => token(choice('*', '/', '%')),
   },
 });

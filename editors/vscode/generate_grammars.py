@@ -55,6 +55,7 @@ def token_rules() -> list[Rule]:
     longest_first = sorted(signs, key=lambda sign: (-len(sign), sign))
     modifiers = keywords(Place.PORT_MODIFIER | Place.CONSTRAINT)
     others = set(KEYWORDS) - literals - sources - operators - modifiers - {"it"}
+    stages = {row.word for row in STAGES.values()}
     codes = {code.name.lower().replace("_", mark) for code in StatusCode for mark in "_-"}
     control, stage, type_ = "keyword.control", "support.function.stage", "entity.name.type"
     port = rf"(?:^|(?<=\{{))\s*{words(['in', 'out'])}\s+({WORD})(?=\s*:)"
@@ -69,7 +70,7 @@ def token_rules() -> list[Rule]:
         match(rf"{words(['log', 'logf'])}\s+{words(LOG_LEVELS)}", control, "constant.language"),
         match(rf"{words(['wait'])}\s+{words(['first'])}(?=\s+(?i:of)\b)", control, control),
         match(
-            rf"(\|)\s*(?:{words(['try'])}\s+)?{words(STAGES)}", "keyword.operator", control, stage
+            rf"(\|)\s*(?:{words(['try'])}\s+)?{words(stages)}", "keyword.operator", control, stage
         ),
         match(rf"{words(['then', 'where'])}{NOT_A_NAME}(?!\s*$)", stage),
         match(rf"{words({*FUNCTIONS, *sources})}(?=\()", "support.function"),
@@ -83,7 +84,7 @@ def token_rules() -> list[Rule]:
         match(rf"({WORD})(?=\()", "entity.name.function"),
         match(rf"((?=[A-Z][a-z]){WORD})", type_),
         match(rf"({WORD})", "variable.other"),
-        match(r"(-?(?:\d+(?:\.(?!\.)\d*)?(?:ns|us|ms|s|m|h)?)+)", "constant.numeric"),
+        match(r"(-?(?:\d+(?:\.(?!\.)\d*)?(?:ns|us|ms|s|m|h|d)?)+)", "constant.numeric"),
         match(f"({'|'.join(map(re.escape, longest_first))})", "keyword.operator"),
         match(r"([,:.])", "punctuation.separator"),
     ]

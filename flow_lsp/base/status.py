@@ -28,10 +28,10 @@ class Status(Struct):
 
     @staticmethod
     def from_exception(error: BaseException) -> "Status":
-        """The status that an exception carries, or else `UNKNOWN` with its text."""
+        """The status that an exception carries, or else `UNKNOWN` with its text or class."""
         if isinstance(error, StatusException):
             return error.status
-        return Status(StatusCode.UNKNOWN, str(error))
+        return Status(StatusCode.UNKNOWN, str(error) or type(error).__name__)
 
     def is_ok(self) -> bool:
         return self.code is StatusCode.OK

@@ -16,7 +16,7 @@ def merged(actions: Sequence[Signature]) -> Signature:
     """An action that every call fits which fits one of `actions`."""
     if len(actions) == 1:
         return actions[0]
-    may_be_function = any(each.as_function() for each in actions)
+    may_be_function = any(each.positional_input for each in actions)
     return replace(reduce(_either, actions), may_be_function=may_be_function)
 
 

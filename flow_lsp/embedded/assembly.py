@@ -24,9 +24,9 @@ def _after(takes: Takes, *others: str) -> re.Pattern[bytes]:
     return re.compile(rb"(?<![\w.$-])(?i:%b)[ \t]++\Z" % words.encode())
 
 
-_WANTS_COUNT = _after(Takes.COUNT, "parallel", "max")
-_WANTS_DURATION = _after(Takes.DURATION)
-_UNIT = re.compile(rb"(?:ns|us|ms|s|m|h)\b")
+_WANTS_COUNT = _after(Takes.COUNT, "chunk", "parallel", "max", "retry")
+_WANTS_DURATION = _after(Takes.DURATION, "backoff", "within")
+_UNIT = re.compile(rb"(?:ns|us|ms|s|m|h|d)\b")
 _BLANK_FIRST_LINE = re.compile(rb"[ \t]*+\r?\n")
 _INDENTATION = re.compile(rb"^[ \t]*+", re.MULTILINE)
 _OF_FILLED_LINES = re.compile(rb"^[ \t]*+(?=[^\r\n])", re.MULTILINE)

@@ -8,7 +8,7 @@ from flow_lsp.format.tokens import Token
 
 _OPENERS, _CLOSERS = frozenset("([{"), frozenset(")]}")
 _CONTINUERS = frozenset((b"|", b"->", b"then", b"where"))
-_CALL_MODIFIERS = frozenset(("via", "timeout", "after", "id", "with", "forward"))
+_CALL_MODIFIERS = frozenset(("via", "timeout", "retry", "after", "id", "with", "forward"))
 
 
 class Line(Struct):
@@ -75,7 +75,9 @@ def _with_comments_above(lines: list[Line]) -> Iterator[tuple[list[Line], Line]]
 def _levels_in_brackets(first: Token) -> int:
     if first.kind in _CLOSERS:
         return 0
-    return 2 if first.kind == "|" else 1
+    return (
+        3 if first.outer == "stage" and first.parent == "retry" else 2 if first.kind == "|" else 1
+    )
 
 
 def _levels_in_statement(first: Token, after_comma: bool) -> int:

@@ -28,6 +28,8 @@ def spaced(tokens: Sequence[Token]) -> str:
 def _touch(left: Token, right: Token) -> bool:
     if left.kind == "number" and _would_join(left.text, right.kind):
         return False
+    if left.parent == "minus" and left.kind == "-":
+        return not right.text[:1].isdigit()  # `-2` is one token, which a cast takes whole.
     if left.kind in _NOTHING_AFTER or right.kind in _NOTHING_BEFORE:
         return True
     if right.kind in _OPENERS:

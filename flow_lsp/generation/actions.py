@@ -54,7 +54,7 @@ class Actions:
         if outputs:
             self.outputs.append((step, ".", one_of(outputs)))
         is_taken = keyword_form(name) in FUNCTIONS or keyword_form(name) in KEYWORDS
-        if signature.runnable and signature.as_function() and _WORD.fullmatch(name):
+        if signature.runnable and signature.positional_input and _WORD.fullmatch(name):
             self.functions += [] if is_taken else [name]
 
     def _arguments(self, ports: list[PortSignature], rule: str) -> Form:

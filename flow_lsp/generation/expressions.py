@@ -82,6 +82,8 @@ def stage_rule(
     operands: dict[Takes, Form] = {
         Takes.NOTHING: "",
         Takes.COUNT: (" ", tokens.count),
+        Takes.SIZE: (" ", tokens.count),
+        Takes.KEY: (" ", "by ", parts_of("it", tokens)),
         Takes.DURATION: (" ", tokens.duration),
         Takes.STRING: (" ", tokens.string),
         Takes.OPTIONAL_STRING: optional(" ", tokens.string),
@@ -92,5 +94,5 @@ def stage_rule(
         Takes.SOURCE: (" ", stream),
     }
     # `log` and `logf` are left out: they would swallow the comma or bracket after them.
-    forms = [(row.name, operands[row.takes]) for row in STAGES.values() if row.takes in operands]
+    forms = [(row.word, operands[row.takes]) for row in STAGES.values() if row.takes in operands]
     return grammar.rule("stage", *forms, ("map ", value, " parallel ", tokens.count))

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from functools import cache
 
 from flow_lsp.base.status_code import StatusCode
-from flow_lsp.base.wording import listed
 from flow_lsp.language.functions import FUNCTIONS, FunctionRow
-from flow_lsp.language.operators import INFIX, OPERATORS
+from flow_lsp.language.operators import INFIX
 from flow_lsp.language.stages import STAGES, StageRow
 from flow_lsp.language.words import BUILTIN_TYPES, KEYWORDS, Keyword
 
@@ -25,7 +24,7 @@ that exist, with their own ports.
 - In a stage, `it` is the value in hand, and `ACTION(it)` runs an action with one input and output.
 - Write one statement on a line, with no semicolon. `#` starts a comment.
 - Values: `"text"`, `42`, `1.5`, `30s`, `true`, `null`, `[a, b]`, `{"key": v}`, `v.field`, `v[0]`.
-- Operators: `OPERATORS`. There is no MISSING.
+- Operators: `OPERATORS`, `-v` and `A if CONDITION else B`.
   Put spaces around `-`, since names may contain it. Join texts with `strformat`, not `+`.
 - Null fails in `+`, `-`, `strformat` and `join`: use `default(v, else)`. Use `decimal` for money.
 
@@ -78,7 +77,6 @@ def reference() -> str:
     }
     sections["Types"] = ", ".join(BUILTIN_TYPES) + ", `T[]`, or the name of a struct."
     sections["Codes"] = ", ".join(code.name.lower() for code in StatusCode) + "."
-    missing = listed((symbol for symbol in ("*", "/", "? :") if symbol not in INFIX), "or")
-    symbols = " ".join(row.symbol for row in OPERATORS)
-    text = _INTRODUCTION.replace("OPERATORS", symbols).replace("MISSING", missing)
+    symbols = " ".join(dict.fromkeys(("not", *INFIX)))
+    text = _INTRODUCTION.replace("OPERATORS", symbols)
     return text + "".join(f"\n## {title}\n\n{body}\n" for title, body in sections.items())

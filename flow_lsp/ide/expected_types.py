@@ -12,7 +12,10 @@ _SUBTERMS: dict[type[graph.Term], Callable[[Any], Iterable[graph.Term]]] = {
     **dict.fromkeys((graph.Negation, graph.Spread, graph.Conversion), lambda term: [term.operand]),
     graph.Part: lambda term: [term.whole, *(access.key for access in term.path)],
     graph.Application: lambda term: term.arguments,
-    graph.ActionUse: lambda term: [term.argument],
+    graph.ActionUse: lambda term: term.arguments,
+    graph.InnerPipeline: lambda term: (),
+    graph.Minus: lambda term: [term.operand],
+    graph.Conditional: lambda term: [*term.arms, *term.conditions],
     graph.Operation: lambda term: term.operands,
     graph.ListOf: lambda term: term.items,
     graph.ObjectOf: lambda term: [value for _, value in term.entries],
@@ -27,6 +30,7 @@ def streams_of(flow: Flow) -> Iterator[graph.Stream]:
     streams += [read.stream for read in flow.reads]
     streams += [pipeline.source for pipeline in flow.pipelines]
     streams += [stage.operand for stage in flow.stages]
+    streams += [amount.computed for stage in flow.stages for amount in stage.amounts]
     while streams:
         match stream := streams.pop():
             case None:
@@ -58,8 +62,7 @@ def _placements(flow: Flow) -> Iterator[tuple[Type, Type]]:
             if write.how is graph.Writing.PIPE and write.root and write.root.stream:
                 yield write.root.stream.type, wanted
     for use in flow.action_uses:
-        if use.signature and (ports := use.signature.as_function()):
-            yield use.argument.type, ports[0].type
+        yield from ((value.type, port.type) for value, port in use.passed)
 
 
 def records_passed(flow: Flow) -> Iterator[tuple[Type, Type]]:

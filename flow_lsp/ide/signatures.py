@@ -119,8 +119,8 @@ def _in_function(cursor: Cursor, node: Node) -> SignatureHelp | None:
     program = cursor.document.analysis.program
     signature = program.flows[name].signature if name in program.flows else None
     signature = signature or program.env.action(name)
-    ports = signature.as_function() if signature else None
-    return _of_action(signature, ports[0].name) if signature and ports else None
+    port = signature.positional_input if signature else None
+    return _of_action(signature, port.name) if signature and port else None
 
 
 def _of_function(row: FunctionRow, position: int) -> SignatureHelp:

@@ -5,7 +5,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 from msgspec import Struct
 
-NANOSECONDS = {"h": 3600 * 10**9, "m": 60 * 10**9, "s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+WRITTEN_UNITS = {"h": 3600 * 10**9, "m": 60 * 10**9, "s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+"""The units in a duration's text."""
+NANOSECONDS = {"d": 24 * WRITTEN_UNITS["h"], **WRITTEN_UNITS}
 
 
 class Duration(Struct, frozen=True, order=True):

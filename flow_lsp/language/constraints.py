@@ -7,6 +7,7 @@ from decimal import Decimal
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Bounds, Duration, Value, magnitude
 from flow_lsp.language.decimals import exact, read_decimal
+from flow_lsp.language.equality import equality_key
 from flow_lsp.language.readings import duration_text, read_duration
 from flow_lsp.language.regexes import MatchingTimeout as MatchingTimeout
 from flow_lsp.language.regexes import RegexError, compile_regex, is_found
@@ -98,19 +99,10 @@ def _is_within(amount: int | float | Decimal, bounds: Bounds) -> bool:
 def _repeated(items: list[Value]) -> str | None:
     seen: set[Hashable] = set()
     for item in items:
-        if (key := _identity(item)) in seen:
+        if (key := equality_key(item)) in seen:
             return f"must have unique items, but has {quoted(_spelt(item))} twice"
         seen.add(key)
     return None
-
-
-def _identity(value: Value) -> Hashable:
-    """A key that two values share just when they are `==`."""
-    if isinstance(value, list):
-        return tuple(map(_identity, value))
-    if isinstance(value, dict):
-        return frozenset((key, _identity(item)) for key, item in value.items())
-    return value if value == value else object()
 
 
 def _spelt(value: Value) -> str:

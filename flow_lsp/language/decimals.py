@@ -11,13 +11,13 @@ from decimal import (
     Inexact,
     InvalidOperation,
 )
+from fractions import Fraction
 
 MAX_DECIMAL_DIGITS = 10_000
 """On each side of the point. A decimal's text has no exponent, so `1e999999999` would be huge."""
 
 _DECIMAL = re.compile(r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?", re.I | re.A)
-_LEAST_QUOTIENT_DIGITS = 28
-_SPARE_DIGITS = 10
+_QUOTIENT_DIGITS = 28
 
 
 def rounding_to(digits: int) -> Context:
@@ -49,6 +49,11 @@ def exact(amount: int | float | Decimal) -> Decimal:
 
 
 def quotient(dividend: Decimal, divisor: Decimal) -> Decimal:
-    """It has up to 28 significant digits, or ten more than the dividend if that is more."""
-    digits = max(_LEAST_QUOTIENT_DIGITS, len(dividend.as_tuple().digits) + _SPARE_DIGITS)
-    return rounding_to(digits).divide(dividend, divisor)
+    """Exact if it ends, and otherwise rounded to 28 digits. The divisor must not be zero."""
+    context = rounding_to(_QUOTIENT_DIGITS)
+    rounded = context.divide(dividend, divisor)
+    if not context.flags[Inexact]:
+        return rounded
+    denominator = (Fraction(dividend) / Fraction(divisor)).denominator
+    ends = pow(10, denominator.bit_length(), denominator) == 0
+    return EXACT.divide(dividend, divisor) if ends else rounded

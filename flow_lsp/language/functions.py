@@ -24,6 +24,8 @@ class Accepts(Enum):
     RECORD = "a record"
     LIST = "a list"
     POSITION = "a number"
+    SIGNED = "a number or a duration"
+    ORDERED = "a value that has an order"
 
 
 _SCALARS = frozenset(Kind) - types.CONTAINERS
@@ -39,10 +41,13 @@ ACCEPTED_KINDS = {
     Accepts.RECORD: frozenset({Kind.RECORD}),
     Accepts.LIST: frozenset({Kind.LIST}),
     Accepts.POSITION: types.NUMBERS | {Kind.STRING},
+    Accepts.SIGNED: types.NUMBERS | {Kind.STRING, Kind.DURATION},
+    Accepts.ORDERED: frozenset(Kind) - {Kind.RECORD},
 }
 _READERS = {
     Accepts.NUMBER: read_number,
     Accepts.POSITION: read_number,
+    Accepts.SIGNED: read_number,
     Accepts.DURATION: read_duration,
     Accepts.TIME: read_instant,
 }
@@ -65,6 +70,9 @@ class Derived(Enum):
     UNWRAPPED = auto()
     NUMBER = auto()
     """A decimal stays one, and anything else gives an integer or a float."""
+    ROUNDED = auto()
+    SIGNED = auto()
+    EXTREME = auto()
 
 
 class Parameter(Struct, frozen=True):
@@ -80,6 +88,8 @@ class FunctionRow(Struct, frozen=True):
     parameters: tuple[Parameter, ...]
     result: Type | Derived
     help: str
+    yields_to_actions: bool = False
+    """Whether, in a stage, the name means a user's action or flow if there is one."""
 
     @property
     def signature(self) -> str:
@@ -110,6 +120,8 @@ def _passed(name: str, accepts: Accepts) -> Parameter:
 
 _V, _S, _X = Parameter("v"), _text("s"), Parameter("x")
 _ELSE = Parameter("else", optional=True)
+_AMOUNT = _passed("v", Accepts.POSITION)
+_CANDIDATES = Parameter("v", Accepts.ORDERED, repeats=True, on_null=OnNull.SKIPS)
 _PASSED_TEXT = _passed("s", Accepts.TEXT)
 _STRINGS = types.list_of(types.STRING)
 
@@ -125,7 +137,22 @@ FUNCTIONS = {row.name: row for row in (
     FunctionRow("number", (_passed("v", Accepts.NUMBER), _ELSE), Derived.NUMBER,
                 "The number that a text spells. `else` stands in for null and for other text."),
     FunctionRow("decimal", (_passed("v", Accepts.NUMBER), _ELSE), types.DECIMAL,
-                "An exact number, as for money. `else` stands in for null and for other text."),
+                "An exact number, as for money. `else` stands in for null and for other text.",
+                yields_to_actions=True),
+    FunctionRow("round", (_AMOUNT, Parameter("places", Accepts.POSITION, optional=True,
+                                             on_null=OnNull.PASSES)), Derived.ROUNDED,
+                "The nearest integer, or the number to that many places. Halves go away from zero.",
+                yields_to_actions=True),
+    FunctionRow("floor", (_AMOUNT,), types.INTEGER, "The greatest integer that is not above it.",
+                yields_to_actions=True),
+    FunctionRow("ceil", (_AMOUNT,), types.INTEGER, "The least integer that is not below it.",
+                yields_to_actions=True),
+    FunctionRow("abs", (_passed("v", Accepts.SIGNED),), Derived.SIGNED,
+                "A number or a duration without its sign.", yields_to_actions=True),
+    FunctionRow("least", (_CANDIDATES,), Derived.EXTREME,
+                "The least of the values. Nulls are skipped.", yields_to_actions=True),
+    FunctionRow("greatest", (_CANDIDATES,), Derived.EXTREME,
+                "The greatest of the values. Nulls are skipped.", yields_to_actions=True),
     FunctionRow("bool", (_V,), types.BOOL, "Whether the value is neither null, zero nor empty."),
     FunctionRow("keys", (Parameter("v", Accepts.RECORD),), _STRINGS, "A record's keys, sorted."),
     FunctionRow("values", (Parameter("v", Accepts.CONTAINER),), types.ANY_LIST,
@@ -169,7 +196,7 @@ FUNCTIONS = {row.name: row for row in (
     FunctionRow("from_chunk", (_V,), Derived.UNWRAPPED, "The value in a chunk."),
     FunctionRow("now", (), types.TIME, "The clock, each time it is evaluated."),
     FunctionRow("duration", (_passed("v", Accepts.DURATION), _ELSE), types.DURATION,
-                "A duration from a text such as `1h30m` or from seconds, and otherwise `else`."),
+                "A duration from a text such as `1d12h` or from seconds, and otherwise `else`."),
     FunctionRow("time", (_passed("v", Accepts.TIME), _ELSE), types.TIME,
                 "An instant from RFC 3339 text or from seconds since 1970, and otherwise `else`."),
     FunctionRow("seconds", (_passed("v", Accepts.DURATION),), types.NUMBER,
@@ -188,5 +215,8 @@ FUNCTIONS_ELSEWHERE = {
     "strip": "trim",
     "format": "strformat",
     "sprintf": "strformat",
+    "min": "least",
+    "max": "greatest",
+    "ceiling": "ceil",
 }
 """What other languages call our functions."""

@@ -14,11 +14,14 @@ from flow_lsp.language.types import BOOL, Kind, Type
 class Precedence(IntEnum):
     """From the loosest to the tightest."""
 
+    CONDITIONAL = auto()
     OR = auto()
     AND = auto()
     NOT = auto()
     COMPARISON = auto()
     SUM = auto()
+    PRODUCT = auto()
+    MINUS = auto()
     CAST = auto()
 
 
@@ -27,6 +30,8 @@ class Associativity(Enum):
     NONE = auto()
     """An infix operator that does not chain: `a < b < c` is an error."""
     PREFIX = auto()
+    RIGHT = auto()
+    """Only for `A if C else B`, which has a node of its own."""
 
 
 class Operands(Enum):
@@ -37,10 +42,15 @@ class Operands(Enum):
     ORDERED = auto()
     ITEM_AND_CONTAINER = auto()
     SUMMANDS = auto()
+    FACTORS = auto()
+    SIGNED = auto()
     VALUE_AND_TYPE = auto()
+    ARMS = auto()
 
 
-_ON_NULL = {Operands.SUMMANDS: OnNull.FAILS, Operands.ORDERED: OnNull.IS_FALSE}
+AMOUNTS = (Operands.SUMMANDS, Operands.FACTORS, Operands.SIGNED)
+"""The operands of arithmetic."""
+_ON_NULL = {**dict.fromkeys(AMOUNTS, OnNull.FAILS), Operands.ORDERED: OnNull.IS_FALSE}
 
 
 class OperatorRow(Struct, frozen=True):
@@ -61,6 +71,10 @@ class OperatorRow(Struct, frozen=True):
     def signature(self) -> str:
         if self.operands is Operands.VALUE_AND_TYPE:
             return f"VALUE {self.symbol} TYPE"
+        if self.operands is Operands.ARMS:
+            return "A if CONDITION else B"
+        if self.operands is Operands.SIGNED:
+            return "-VALUE"
         is_prefix = self.associativity is Associativity.PREFIX
         return f"{self.symbol} VALUE" if is_prefix else f"A {self.symbol} B"
 
@@ -80,12 +94,28 @@ def _difference(left: Type, right: Type) -> Type:
     return types.DURATION if left.kind is right.kind is Kind.TIME else _sum(left, right)
 
 
+def _quotient(left: Type, right: Type) -> Type:
+    if right.kind is Kind.DURATION:
+        return types.NUMBER
+    if left.kind is Kind.DURATION:
+        return types.DURATION if right.kind in types.NUMBERS else types.UNKNOWN
+    result = _sum(left, right)
+    return types.NUMBER if result in (types.INTEGER, types.NUMERIC) else result
+
+
+def signed(value: Type) -> Type:
+    """The type of `-value` and of `abs(value)`."""
+    return _sum(types.INTEGER, value)
+
+
 def _comparison(symbol: str, operands: Operands, help: str) -> OperatorRow:
     return OperatorRow(symbol, Precedence.COMPARISON, Associativity.NONE, operands, BOOL, help)
 
 
 # fmt: off
 OPERATORS = (
+    OperatorRow("if", Precedence.CONDITIONAL, Associativity.RIGHT, Operands.ARMS, join,
+                "`A` if the condition is true, otherwise `B`. Only that one is evaluated."),
     OperatorRow("or", Precedence.OR, Associativity.LEFT, Operands.CONDITIONS, join,
                 "`A` if it is true, otherwise `B`."),
     OperatorRow("and", Precedence.AND, Associativity.LEFT, Operands.CONDITIONS, join,
@@ -104,13 +134,25 @@ OPERATORS = (
                 "Adds numbers, durations, or a duration to a time. It does not join texts."),
     OperatorRow("-", Precedence.SUM, Associativity.LEFT, Operands.SUMMANDS, _difference,
                 "Subtracts numbers, durations and times. Two times give a duration."),
+    OperatorRow("*", Precedence.PRODUCT, Associativity.LEFT, Operands.FACTORS, _sum,
+                "Multiplies numbers, or a duration by a number."),
+    OperatorRow("/", Precedence.PRODUCT, Associativity.LEFT, Operands.FACTORS, _quotient,
+                "Divides. Two integers or two durations give a float, and a decimal a decimal."),
+    OperatorRow("%", Precedence.PRODUCT, Associativity.LEFT, Operands.FACTORS, _sum,
+                "The remainder of two numbers or two durations, with the sign of `B`."),
+    OperatorRow("-", Precedence.MINUS, Associativity.PREFIX, Operands.SIGNED, signed,
+                "A number or a duration with the opposite sign."),
     OperatorRow("as", Precedence.CAST, Associativity.LEFT, Operands.VALUE_AND_TYPE,
                 lambda value, target: target, "Converts a value, and validates a struct."),
 )
 # fmt: on
 
 PREFIX = {row.symbol: row for row in OPERATORS if row.associativity is Associativity.PREFIX}
-INFIX = {row.symbol: row for row in OPERATORS if row.associativity is not Associativity.PREFIX}
+INFIX = {
+    row.symbol: row
+    for row in OPERATORS
+    if row.associativity in (Associativity.LEFT, Associativity.NONE)
+}
 
 
 def infix_symbols(loosest: Precedence, tightest: Precedence) -> list[str]:

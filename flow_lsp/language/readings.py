@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from flow_lsp.base.limits import MAX_NUMBER_DIGITS
-from flow_lsp.language.constants import NANOSECONDS, Duration, nanoseconds_in
+from flow_lsp.language.constants import NANOSECONDS, WRITTEN_UNITS, Duration, nanoseconds_in
 
 FOREVER = Duration(2**127)
 """The endless duration."""
@@ -18,7 +18,7 @@ _DECIMAL = re.compile(
 _HEXADECIMAL = re.compile(
     r"[-+]?0x(?:[\da-f]++\.?[\da-f]*+|\.[\da-f]++)(?:p[-+]?\d++)?", re.I | re.A
 )
-_PIECE = re.compile(r" *([0-9]++\.?[0-9]*+|\.[0-9]++) *(ms|us|ns|h|m|s)?")
+_PIECE = re.compile(r" *([0-9]++\.?[0-9]*+|\.[0-9]++) *(ms|us|ns|d|h|m|s)?")
 _ISO_DURATION = re.compile(
     r"P(?!$)(?:(?P<W>\d+)W)?(?:(?P<D>\d+)D)?(?:T(?P<time>(?:\d++(?:\.\d++)?[HMS])++))?", re.ASCII
 )
@@ -72,7 +72,7 @@ def duration_text(duration: Duration) -> str:
     if left >= NANOSECONDS["m"]:
         left -= left % NANOSECONDS["ms"]
     text = ""
-    for unit, size in NANOSECONDS.items():
+    for unit, size in WRITTEN_UNITS.items():
         amount, left = divmod(left, size)
         if amount:
             text += f"{amount}{unit}"

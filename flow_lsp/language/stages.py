@@ -12,10 +12,12 @@ class Takes(Enum):
 
     NOTHING = ""
     COUNT = "N"
+    SIZE = "BYTES"
     DURATION = "DURATION"
     STRING = '"TEXT"'
     OPTIONAL_STRING = '["TEXT"]'
     VALUE = "VALUE"
+    KEY = "KEY"
     OPTIONAL_VALUE = "[VALUE]"
     ORDER = "[by VALUE] [desc]"
     ACCUMULATOR = "START as NAME, VALUE"
@@ -24,6 +26,10 @@ class Takes(Enum):
     FORMAT = '[LEVEL] "FORMAT" [VALUE, ...]'
 
     __hash__ = object.__hash__
+
+
+AMOUNTS = frozenset({Takes.COUNT, Takes.SIZE, Takes.DURATION})
+"""A count or a duration may be a value. A size is a literal."""
 
 
 class Gives(Enum):
@@ -42,6 +48,9 @@ class Gives(Enum):
     ACCUMULATED = auto()
     SUM = auto()
     MEAN = auto()
+    GROUP = auto()
+    """A record with a `key` and its `values`."""
+    INDEX = auto()
 
 
 class Emits(Enum):
@@ -77,6 +86,11 @@ class StageRow(Struct, frozen=True):
     """What the stage does if its expression, or without one its input, is null."""
 
     @property
+    def word(self) -> str:
+        """Its name without any `by`."""
+        return self.name.partition(" ")[0]
+
+    @property
     def signature(self) -> str:
         return f"{self.name} {self.takes.value}".rstrip()
 
@@ -104,18 +118,25 @@ STAGES = {row.name: row for row in (
     StageRow("then", Takes.SOURCE, Gives.JOINED, Emits.BOTH,
              "This stream, and when it ends, another."),
     StageRow("distinct", Takes.NOTHING, Gives.SAME, Emits.DISTINCT,
-             "The first value with each text.", needs_many=True, idempotent=True),
+             "Drops repeats. Two values are the same if their text is.",
+             needs_many=True, idempotent=True),
+    StageRow("distinct by", Takes.KEY, Gives.SAME, Emits.DISTINCT,
+             "The first value for each key, as it arrives. Keys compare by `==`.", needs_many=True),
     StageRow("sort", Takes.ORDER, Gives.SAME, Emits.SAME,
              "Every value in order, once the stream ends. Ties keep their order; nulls come last.",
              needs_many=True, holds_all=True, idempotent=True),
     StageRow("flatten", Takes.NOTHING, Gives.ITEM, Emits.ITEMS,
              "The items of each list, one level deep.", parallel=True, needs_many=True),
     StageRow("batch", Takes.COUNT, Gives.LIST, Emits.GROUPS,
-             "Lists of N values; the last may be shorter.", needs_many=True),
+             "Lists of N values; the last may be shorter. With `within DURATION`, so is one whose "
+             "first value has waited that long.", needs_many=True),
     StageRow("window", Takes.COUNT, Gives.LIST, Emits.GROUPS,
              "Every run of N neighbours, as a list.", needs_many=True),
     StageRow("group", Takes.VALUE, Gives.LIST, Emits.GROUPS,
              "Lists, each ending with a value for which the expression is true.", needs_many=True),
+    StageRow("group by", Takes.KEY, Gives.GROUP, Emits.DISTINCT,
+             "When the stream ends, `{key, values}` for each key, in the order first seen. Keys "
+             "compare by `==`.", needs_many=True, holds_all=True),
     StageRow("scan", Takes.ACCUMULATOR, Gives.VALUE, Emits.SAME,
              "The expression for each value, with the name bound to the previous result."),
     StageRow("match", Takes.STRING, Gives.CAPTURES, Emits.FILTERED,
@@ -130,8 +151,8 @@ STAGES = {row.name: row for row in (
              parallel=True, idempotent=True),
     StageRow("truncate", Takes.COUNT, Gives.SAME, Emits.SAME,
              "The first N characters, bytes, items or keys of each value.", parallel=True),
-    StageRow("chunk", Takes.COUNT, Gives.SAME, Emits.PIECES,
-             "Each text or bytes value in pieces of at most N bytes.", parallel=True),
+    StageRow("chunk", Takes.SIZE, Gives.SAME, Emits.PIECES,
+             "Each text or bytes value in pieces of at most that many bytes.", parallel=True),
     StageRow("mime", Takes.STRING, Gives.SAME, Emits.FILTERED,
              "The values whose media type matches the glob.", parallel=True),
     StageRow("packb", Takes.NOTHING, Gives.SAME, Emits.SAME,
@@ -146,6 +167,9 @@ STAGES = {row.name: row for row in (
              "The same values, recording a formatted text for each."),
     StageRow("collect", Takes.NOTHING, Gives.LIST, Emits.ONE,
              "One list of every value.", idempotent=True),
+    StageRow("index by", Takes.KEY, Gives.INDEX, Emits.ONE,
+             "One object from each key's text to its value. A repeated or null key fails.",
+             on_null=OnNull.FAILS),
     StageRow("count", Takes.NOTHING, Gives.INTEGER, Emits.ONE,
              "How many values there were.", needs_many=True),
     StageRow("join", Takes.OPTIONAL_STRING, Gives.STRING, Emits.ONE,
@@ -181,5 +205,7 @@ STAGES_ELSEWHERE = {
     "average": "avg",
     "select": "map",
     "concat": "then",
+    "groupby": "group by",
+    "group_by": "group by",
 }
 """What other languages call our stages."""

@@ -1,12 +1,15 @@
-"""The type of a chain of operators, and the operands that `+` and `-` cannot sensibly take."""
+"""The type of a chain of operators, and the operands that arithmetic cannot take."""
 
 from enum import Enum, auto
 
 from flow_lsp.language import types
-from flow_lsp.language.operators import INFIX, Operands
+from flow_lsp.language.constants import Duration
+from flow_lsp.language.operators import AMOUNTS, INFIX, Operands
 from flow_lsp.language.readings import read_number
 from flow_lsp.language.types import Kind, Type
 from flow_lsp.resolve import graph
+
+_ZEROS = (0, Duration(0))
 
 
 class Fault(Enum):
@@ -14,6 +17,9 @@ class Fault(Enum):
     CONTAINER = auto()
     CONCATENATION = auto()
     NOT_A_NUMBER = auto()
+    TIMES = auto()
+    """A product or quotient of times that means nothing."""
+    ZERO = auto()
 
 
 def fold_types(operation: graph.Operation) -> tuple[Type, tuple[int, Fault, Type] | None]:
@@ -22,7 +28,7 @@ def fold_types(operation: graph.Operation) -> tuple[Type, tuple[int, Fault, Type
     total = operation.operands[0].type
     for position, operator in enumerate(operation.operators):
         row, right = INFIX[operator.text], operation.operands[position + 1]
-        if row.operands is Operands.SUMMANDS and (fault := _fault(row.symbol, total, left, right)):
+        if row.operands in AMOUNTS and (fault := _fault(row.symbol, total, left, right)):
             return types.UNKNOWN, (position, fault, total)
         total, left = row.result_type(total, right.type), None
     return total, None
@@ -30,7 +36,12 @@ def fold_types(operation: graph.Operation) -> tuple[Type, tuple[int, Fault, Type
 
 def _fault(operator: str, total: Type, left: graph.Term | None, right: graph.Term) -> Fault | None:
     a, b = total.kind, right.type.kind
-    if b is Kind.TIME and a is not Kind.UNKNOWN and (a is Kind.TIME) == (operator == "+"):
+    if INFIX[operator].operands is Operands.FACTORS:
+        if _is_meaningless(operator, a, b):
+            return Fault.TIMES
+        if operator != "*" and isinstance(right, graph.Constant) and right.value in _ZEROS:
+            return Fault.ZERO
+    elif b is Kind.TIME and a is not Kind.UNKNOWN and (a is Kind.TIME) == (operator == "+"):
         return Fault.INSTANTS
     if a in types.CONTAINERS or b in types.CONTAINERS:
         return Fault.CONTAINER
@@ -39,6 +50,16 @@ def _fault(operator: str, total: Type, left: graph.Term | None, right: graph.Ter
     if (b in types.NUMBERS and _is_word(left)) or (a in types.NUMBERS and _is_word(right)):
         return Fault.NOT_A_NUMBER
     return None
+
+
+def _is_meaningless(operator: str, left: Kind, right: Kind) -> bool:
+    if Kind.TIME in (left, right):
+        return True
+    if operator == "*":
+        return left is right is Kind.DURATION
+    if right is Kind.DURATION:
+        return left in types.NUMBERS
+    return operator == "%" and left is Kind.DURATION and right in types.NUMBERS
 
 
 def _starts_as_string(term: graph.Term) -> bool:

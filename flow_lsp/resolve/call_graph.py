@@ -104,9 +104,13 @@ def _certain_calls(body: graph.Body, among: Collection[str]) -> list[graph.CallS
         if isinstance(step, graph.CallStep):
             if step.action.text in among and not (step.remote or step.timeout):
                 found.append(step)
-        elif isinstance(step, graph.Block | graph.RepeatLoop):
+        elif isinstance(step, graph.Block | graph.RepeatLoop) and not _may_be_skipped(step):
             found += _certain_calls(step.bodies[0], among)
         elif isinstance(step, graph.Branch) and len(step.bodies) > len(step.conditions):
             by_arm = [_certain_calls(arm, among) for arm in step.bodies]
             found += [call for calls in by_arm for call in calls] if all(by_arm) else []
     return found
+
+
+def _may_be_skipped(step: graph.Step) -> bool:
+    return any(amount.computed for amount in step.amounts)

@@ -120,6 +120,9 @@ class Flow(Checked):
     action_uses: list[graph.ActionUse] = []
     operations: list[graph.Operation] = []
     conversions: list[graph.Conversion] = []
+    minuses: list[graph.Minus] = []
+    conditionals: list[graph.Conditional] = []
+    amounts: list[graph.Amount] = []
 
     lost_writes: bool = False
     """Some target did not resolve, so any destination may have a writer that we cannot see."""

@@ -15,6 +15,7 @@ from flow_lsp.language.narrowing import (
     Predicate,
 )
 from flow_lsp.language.nulls import CASTS_THAT_PASS_NULL, OnNull
+from flow_lsp.language.operators import ARITHMETIC
 from flow_lsp.language.types import Kind
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.constants import constant_of
@@ -97,7 +98,7 @@ class _Reader:
             if symbol in ("and", "or"):
                 combine = all_of if holds is (symbol == "and") else any_of
                 return combine([self.condition(operand, holds) for operand in term.operands])
-            if len(term.operands) == 2 and term.operators[0].text not in ("+", "-"):
+            if len(term.operands) == 2 and symbol not in ARITHMETIC:
                 return self._comparison(term.operands[0], symbol, term.operands[1], holds)
         elif isinstance(term, graph.Application) and term.arguments:
             name, first, last = term.row.name, term.arguments[0], term.arguments[-1]

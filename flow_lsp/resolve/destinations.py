@@ -34,7 +34,7 @@ def passes_of(loop: graph.Loop) -> Count:
         return loop.source.count
     assert isinstance(loop, graph.RepeatLoop)
     if loop.max:
-        return counts.MANY if graph.whole(loop.max) > 1 else counts.ONE
+        return counts.MANY if loop.max.may_exceed_one else counts.ONE
     until = loop.until
     condition = constant_of(until.condition) if until else UNSET
     goes_on = until and condition is not UNSET and bool(condition) == until.is_while

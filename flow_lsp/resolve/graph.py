@@ -11,8 +11,9 @@ from enum import Enum, auto
 from msgspec import Struct
 
 from flow_lsp.base.span import Span
+from flow_lsp.base.status_code import StatusCode
 from flow_lsp.language import counts
-from flow_lsp.language.constants import Duration, Value
+from flow_lsp.language.constants import Value
 from flow_lsp.language.counts import Count
 from flow_lsp.language.functions import FunctionRow
 from flow_lsp.language.stages import StageRow
@@ -59,11 +60,14 @@ class Current(Term):
 
 
 class Read(Term):
-    """A value read. All the reads of an expression happen before it is evaluated."""
+    """A value read. Those of an expression happen before it is evaluated, except in an arm."""
 
     stream: Stream
     root: Root
     stage: Stage | None
+    in_arm: bool = False
+    """Whether it is in an arm of a conditional, and so happens only if that arm is chosen."""
+    is_inferred: bool = False
 
     @property
     def target(self) -> Stream | None:
@@ -91,6 +95,7 @@ class Application(Term):
     name: Name
     row: FunctionRow
     arguments: list[Term]
+    in_stage: bool = False
 
 
 class ActionUse(Term):
@@ -98,9 +103,42 @@ class ActionUse(Term):
 
     action: Name
     signature: Signature | None
-    argument: Term
+    arguments: list[Term]
+    names: tuple[Name | None, ...]
+    """Empty if no argument is named."""
+    ports: list[PortSignature | None]
+    """The input of each argument, where that is known."""
     root: Root
+    stage: Stage
+    """The stage whose `retry` and `timeout` apply."""
     summary: FlowSummary | None = None
+
+    @property
+    def passed(self) -> list[tuple[Term, PortSignature]]:
+        return [(term, port) for term, port in zip(self.arguments, self.ports, strict=True) if port]
+
+
+class InnerPipeline(Term, kw_only=True):
+    """A pipeline in parentheses that starts from `it`, and so runs for each value of its stage."""
+
+    pipeline: Stream
+    root: Root
+    stage: Stage
+    in_arm: bool
+    it: Type | None = None
+    """The type of `it` in its source. None until it has been inferred."""
+
+
+class Conditional(Term):
+    """It has one more arm than it has conditions."""
+
+    arms: list[Term]
+    conditions: list[Term]
+
+
+class Minus(Term):
+    operand: Term
+    times: int
 
 
 class Operation(Term):
@@ -249,6 +287,38 @@ class Computed(Stream):
 
     term: Term
     reads: list[Read]
+    inner: InnerPipeline | None = None
+    """The pipeline whose `it` it can use."""
+
+
+class Amount(Span):
+    """A count or a duration: a literal, or else a value that is worked out in the run."""
+
+    word: str
+    """The keyword or stage that it follows."""
+    is_duration: bool
+    constant: Value = None
+    computed: Computed | None = None
+
+    @property
+    def count(self) -> int | None:
+        """A literal count as a run takes it."""
+        return None if self.computed or self.is_duration else whole(self.constant)
+
+    @property
+    def may_exceed_one(self) -> bool:
+        return self.count is None or self.count > 1
+
+    @property
+    def least(self) -> int:
+        return int(self.word in ("window", "parallel"))
+
+
+class Retry(Span):
+    times: Amount
+    backoff: Amount | None
+    codes: frozenset[StatusCode]
+    """Empty without `on`."""
 
 
 class Projection(Stream):
@@ -268,22 +338,29 @@ class Stage(Stream):
     row: StageRow | None
     upstream: Stream
     literal: Literal | None
+    """Its string or format."""
     terms: list[Term] = []
     reads: list[Read] = []
+    inner_pipelines: tuple[InnerPipeline, ...] = ()
+    amounts: tuple[Amount, ...] = ()
+    """All of its counts and durations, those of its tails too."""
+    amount: Amount | None = None
+    within: Amount | None = None
+    retry: Retry | None = None
+    timeout: Amount | None = None
     operand: Stream | None = None
     """The stream after `then`."""
     accumulator: Variable | None = None
     level: str | None = None
     descending: bool = False
     tried: bool = False
-    parallel: Literal | None = None
+    parallel: Amount | None = None
     unordered: bool = False
     into: Write | None = None
 
     @property
-    def amount(self) -> int:
-        """Its count, without any fraction."""
-        return whole(self.literal) if self.literal else 1
+    def constant_count(self) -> int | None:
+        return self.amount.count if self.amount else None
 
     @property
     def value_type(self) -> Type:
@@ -351,6 +428,8 @@ class Step(Span, kw_only=True):
     body: Body
     name: Name | None = None
     after: list[Awaited] | tuple[()] = ()
+    amounts: tuple[Amount, ...] = ()
+    """All of its counts and durations."""
     ordered: bool = False
     """Whether it has an `after`, even one whose names did not resolve."""
 
@@ -372,6 +451,8 @@ class Write(Span):
     writer: Step | None
     """The step of the destination's own body that holds it: the step itself, or a loop around."""
     root: Root | None = None
+    stage: Stage | None = None
+    """For `into`."""
 
     @property
     def source(self) -> Stream | None:
@@ -400,8 +481,9 @@ class CallStep(Step):
     tried: bool
     argument_list: Span | None
     tee: bool
-    timeout: Duration | None
     forwarded: tuple[Name, ...]
+    timeout: Amount | None = None
+    retry: Retry | None = None
     inputs: dict[str, Channel] = {}
     outputs: dict[str, Channel] = {}
     arguments: list[tuple[Name, Pipe]] = []
@@ -441,27 +523,27 @@ class Loop(Step, kw_only=True):
     until: Until | None = None
 
     @property
-    def limit(self) -> Literal | None:
+    def limit(self) -> Amount | None:
         """Its `parallel` or its `max`."""
         return None
 
 
 class ForLoop(Loop):
     source: Stream
-    parallel: Literal | None
+    parallel: Amount | None = None
     root: Root | None = None
 
     @property
-    def limit(self) -> Literal | None:
+    def limit(self) -> Amount | None:
         return self.parallel
 
 
 class RepeatLoop(Loop):
-    max: Literal | None
+    max: Amount | None = None
     carry: Carry | None = None
 
     @property
-    def limit(self) -> Literal | None:
+    def limit(self) -> Amount | None:
         return self.max
 
 
@@ -481,7 +563,7 @@ class Wait(Step):
     several: bool = False
     first: bool = False
     drains: bool = False
-    timeout: Duration | None = None
+    timeout: Amount | None = None
 
 
 class Cancel(Step):
@@ -524,6 +606,6 @@ def by_inner_step(
     return direct, inner
 
 
-def whole(count: Literal) -> int:
+def whole(count: float) -> int:
     """A count as a run takes it."""
-    return int(max(-NOWHERE, min(count.value, NOWHERE)))
+    return int(max(-NOWHERE, min(count, NOWHERE)))

@@ -147,7 +147,7 @@ def _needs(unit: _Unit) -> Iterator[_Unit]:
         yield unit.root
     else:
         for write in unit.writes:
-            if write.root and write.how is graph.Writing.PIPE:
+            if write.root and write.carries_values:
                 yield write.root
             for body in write.body.outwards(unit.body):
                 if isinstance(body.owner, graph.ForLoop) and body.owner.root:
@@ -201,7 +201,7 @@ class _Inference:
         elif isinstance(unit, graph.Variable):
             self._widen(unit)
         elif not (unit.attach or unit.lent or self._flow.lost_writes):
-            unit.type = join_all(_type_written(write) for write in unit.writes)
+            unit.type = join_all(type_written(write) for write in unit.writes)
             count, unit.overflow = _written(self._flow, unit)
             unit.count = counts.drop(count, unit.skipped)
             unit.gaps = gaps_of(self._flow, unit, self._guards)
@@ -276,9 +276,10 @@ class _Inference:
         output.type = types.with_null(output.type, sources_in_caller(null, at, at.text, given))
 
 
-def _type_written(write: graph.Write) -> types.Type:
-    if write.how is graph.Writing.INTO:
-        return types.STATUS
+def type_written(write: graph.Write) -> types.Type:
+    if write.stage:
+        value = types.Field(write.stage.upstream.type, description="The value that failed.")
+        return types.record(types.STATUS.fields | {"value": value}, closed=True)
     return write.root.stream.type if write.root and write.root.stream else types.NEVER
 
 

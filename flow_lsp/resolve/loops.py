@@ -74,7 +74,7 @@ def until(cx: Scope, written: nodes.Until) -> graph.Step:
     if loop is None:
         finding = Finding(at, f"{word} is outside any loop", "put it in a `repeat { ... }`")
         cx.report("flow.barrier.until-outside-repeat", finding)
-    elif isinstance(loop, graph.ForLoop) and loop.parallel and graph.whole(loop.parallel) > 1:
+    elif isinstance(loop, graph.ForLoop) and loop.parallel and loop.parallel.may_exceed_one:
         message = f"{word} cannot end a loop whose passes run at once"
         related = (label(loop.parallel, "passes at once"),)
         cx.report("flow.barrier.until-parallel", Finding(at, message, "remove `parallel`", related))

@@ -29,7 +29,9 @@ def port_of(cx: Scope, call: graph.CallStep, name: Name, *, is_input: bool) -> g
             is_open = signature.open_inputs if is_input else signature.open_outputs
             if port is None and not is_open and name.text:
                 call.has_unknown_argument = call.has_unknown_argument or is_input
-                cx.report("flow.name.unknown-port", _unknown_port(call, signature, name, is_input))
+                cx.report(
+                    "flow.name.unknown-port", unknown_port(call.action, signature, name, is_input)
+                )
                 return None
         role = graph.Role.CALL_INPUT if is_input else graph.Role.CALL_OUTPUT
         channel = graph.Channel(
@@ -59,9 +61,7 @@ def declared_label(at: Span, signature: Signature, port: PortSignature | None = 
     return Label(at.start, at.end, f"{what} {where}")
 
 
-def _unknown_port(
-    call: graph.CallStep, signature: Signature, name: Name, is_input: bool
-) -> Finding:
+def unknown_port(action: Name, signature: Signature, name: Name, is_input: bool) -> Finding:
     side, other_side = ("input", "output") if is_input else ("output", "input")
     ports, others = signature.inputs, signature.outputs
     if not is_input:
@@ -70,7 +70,7 @@ def _unknown_port(
     note = f"its {side}s are {listed(spelt)}" if ports else f"it has no {side}s"
     if len(ports) == 1:
         note = note.replace("s are", " is", 1)
-    related = (declared_label(call.action, signature),)
+    related = (declared_label(action, signature),)
     if name.text in others:
         message = f"{quoted(name.text)} is an {other_side} of {quoted(signature.name)}"
         hint = "it can only be read" if is_input else "it can only be written"

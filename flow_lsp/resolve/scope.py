@@ -44,11 +44,18 @@ class Scope:
         self.root = graph.Root(flow.body, None)
         self.stage: graph.Stage | None = None
         """The stage whose expression we are in, where `it` exists."""
+        self.inner: graph.InnerPipeline | None = None
+        """The pipeline whose source we are in, where `it` is still the value of its stage."""
+        self.in_arm = False
         self.reads: list[graph.Read] = []
         self._extent: Span = flow.body
         self._visible: dict[str, Symbol] = {}
         self._hidden: list[tuple[str, Symbol | None]] = []
         self._unknown: list[tuple[Name, str | None]] = []
+
+    @property
+    def stage_of_it(self) -> graph.Stage | None:
+        return self.stage or (self.inner.stage if self.inner else None)
 
     def report(self, code: str, finding: Finding) -> None:
         self.flow.diagnostics.append(finding.coded(code))

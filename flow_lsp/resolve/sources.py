@@ -5,19 +5,19 @@ from typing import Any
 
 from flow_lsp.base.diagnostic import Finding, Severity, guessed
 from flow_lsp.base.span import Span
+from flow_lsp.base.status_code import StatusCode, status_code_named
 from flow_lsp.base.wording import nearest, quoted
-from flow_lsp.language.functions import FUNCTIONS, FUNCTIONS_ELSEWHERE
-from flow_lsp.language.stages import STAGES, Emits, Takes
-from flow_lsp.language.words import keyword_form
-from flow_lsp.resolve import graph, references
+from flow_lsp.language.stages import Emits, Takes
+from flow_lsp.resolve import applications, graph, references
 from flow_lsp.resolve.checked import SymbolKind
-from flow_lsp.resolve.missing_actions import report_unchecked
 from flow_lsp.resolve.references import Steps
 from flow_lsp.resolve.scope import Scope
 from flow_lsp.syntax import nodes
+from flow_lsp.syntax.it_uses import uses_it
 from flow_lsp.syntax.literals import as_constant
 
 _STREAM_FORMS = (nodes.Name, nodes.Status, nodes.Pipeline, nodes.Combination, nodes.Several)
+_TAKE_A_DURATION = ("timeout", "pace", "within", "backoff")
 _MULTIPLYING = (Emits.GROUPS, Emits.ITEMS, Emits.PIECES, Emits.BOTH)
 
 
@@ -79,7 +79,7 @@ def report_no_winner(cx: Scope, at: Span) -> None:
 
 def _stream(cx: Scope, written: nodes.Expression) -> graph.Stream:
     base, steps = references.split_path(written)
-    if not isinstance(base, _STREAM_FORMS):
+    if not isinstance(base, _STREAM_FORMS) or (cx.inner and any(map(uses_it, steps))):
         return _computed(cx, written)
     stream, steps = _head(cx, base, steps)
     if not steps:
@@ -132,11 +132,60 @@ def _race(cx: Scope, written: nodes.Several) -> graph.Stream:
 
 
 def _computed(cx: Scope, written: nodes.Expression) -> graph.Computed:
-    outer, cx.reads = cx.reads, []
+    outer = cx.reads, cx.in_arm
+    cx.reads, cx.in_arm = [], False
     term = _term(cx, written)
-    computed = graph.Computed(written.start, written.end, term, cx.reads, single=True)
-    cx.reads = outer
+    computed = graph.Computed(written.start, written.end, term, cx.reads, cx.inner, single=True)
+    cx.reads, cx.in_arm = outer
     return computed
+
+
+# Amounts
+
+
+def amount(
+    cx: Scope, owner: graph.Step | graph.Stage, word: str, written: nodes.Expression | None
+) -> graph.Amount | None:
+    """The count or duration after `word`. A stage's is part of the root of its pipeline."""
+    if written is None:
+        return None
+    made = graph.Amount(written.start, written.end, word, word in _TAKE_A_DURATION)
+    if isinstance(written, nodes.Literal):
+        made.constant = written.value
+    elif isinstance(owner, graph.Stage):
+        made.computed = _computed(cx, written)
+    else:
+        made.computed = value(cx, written, owner)
+    owner.amounts += (made,)
+    cx.flow.amounts.append(made)
+    return made
+
+
+def retry(
+    cx: Scope, owner: graph.Step | graph.Stage, written: nodes.Retry | None
+) -> graph.Retry | None:
+    if written is None:
+        return None
+    times = amount(cx, owner, "retry", written.times)
+    assert times is not None
+    backoff = amount(cx, owner, "backoff", written.backoff)
+    codes = frozenset(filter(None, (_retried_code(cx, word) for word in written.codes)))
+    return graph.Retry(written.start, written.end, times, backoff, codes)
+
+
+def _retried_code(cx: Scope, word: nodes.Name) -> StatusCode | None:
+    code = status_code_named(word.text)
+    if word.text and code in (None, StatusCode.OK, StatusCode.CANCELLED):
+        names = [each.name for each in StatusCode if each > StatusCode.CANCELLED]
+        what = "is not a status code" if code is None else "is never retried"
+        meant = nearest(word.text.upper(), names) if code is None else None
+        note = "" if meant else f"the codes are {', '.join(names)}"
+        finding = guessed(word, f"{quoted(word.text)} {what}", meant, note)
+        cx.report("flow.form.unknown-status-code", finding)
+    return code
+
+
+# Pipelines
 
 
 def _pipeline(cx: Scope, written: nodes.Pipeline) -> graph.Pipeline:
@@ -163,10 +212,16 @@ def _stage(cx: Scope, written: nodes.Stage, upstream: graph.Stream) -> graph.Sta
         level=written.level,
         descending=written.descending,
         tried=written.tried,
-        parallel=written.parallel,
         unordered=written.unordered,
     )
-    if row and (row.reduces or (row.name == "first" and stage.amount == 1)):
+    if written.amount and row:
+        stage.amount = amount(cx, stage, row.name, written.amount)
+    if written.within or written.parallel or written.retry or written.timeout:
+        stage.within = amount(cx, stage, "within", written.within)
+        stage.parallel = amount(cx, stage, "parallel", written.parallel)
+        stage.retry = retry(cx, stage, written.retry)
+        stage.timeout = amount(cx, stage, "timeout", written.timeout)
+    if row and (row.reduces or (row.name == "first" and stage.constant_count == 1)):
         stage.single = True
     elif row:
         stage.single = upstream.single and row.emits not in _MULTIPLYING and row.name != "match"
@@ -186,15 +241,15 @@ def _stage(cx: Scope, written: nodes.Stage, upstream: graph.Stream) -> graph.Sta
     if written.into:
         stage.into = references.write(cx, written.into, graph.Writing.INTO, cx.root.step)
         if stage.into:
-            stage.into.root = cx.root
+            stage.into.root, stage.into.stage = cx.root, stage
     return stage
 
 
 def _stage_terms(cx: Scope, stage: graph.Stage, written: tuple[nodes.Expression, ...]) -> None:
-    outer = cx.stage, cx.reads
-    cx.stage, cx.reads = stage, stage.reads
+    outer = cx.stage, cx.reads, cx.inner, cx.in_arm
+    cx.stage, cx.reads, cx.inner, cx.in_arm = stage, stage.reads, None, False
     stage.terms = [_TERMS[type(each)](cx, each) for each in written]
-    cx.stage, cx.reads = outer
+    cx.stage, cx.reads, cx.inner, cx.in_arm = outer
 
 
 # Terms
@@ -213,7 +268,7 @@ def _constant(cx: Scope, written: nodes.Literal) -> graph.Term:
 
 
 def _current(cx: Scope, written: nodes.It) -> graph.Term:
-    if cx.stage is not None:
+    if cx.stage_of_it:
         return graph.Current(written.start, written.end)
     hint = "it exists only in the expression of a stage such as `map` or `where`"
     cx.report("flow.name.it-outside-stage", Finding(written, "there is no `it` here", hint))
@@ -223,14 +278,28 @@ def _current(cx: Scope, written: nodes.It) -> graph.Term:
 def _path(cx: Scope, written: nodes.Expression) -> graph.Term:
     base, steps = references.split_path(written)
     whole: graph.Term
-    if isinstance(base, nodes.Name | nodes.Status | nodes.Pipeline):
+    if isinstance(base, nodes.Pipeline) and (stage := cx.stage_of_it) and uses_it(base):
+        whole = _inner_pipeline(cx, base, stage)
+    elif isinstance(base, nodes.Name | nodes.Status | nodes.Pipeline):
         stream, steps = _head(cx, base, steps)
-        whole = graph.Read(stream.start, stream.end, stream, cx.root, cx.stage)
+        whole = graph.Read(stream.start, stream.end, stream, cx.root, cx.stage, cx.in_arm)
         cx.reads.append(whole)
         cx.flow.reads.append(whole)
     else:
         whole = _TERMS[type(base)](cx, base)
     return graph.Part(written.start, written.end, whole, _accesses(cx, steps)) if steps else whole
+
+
+def _inner_pipeline(cx: Scope, written: nodes.Pipeline, stage: graph.Stage) -> graph.Term:
+    start, end = written.start, written.end
+    inner = graph.InnerPipeline(
+        start, end, pipeline=graph.Stream(start, end), root=cx.root, stage=stage, in_arm=cx.in_arm
+    )
+    stage.inner_pipelines += (inner,)
+    outer, cx.inner = cx.inner, inner
+    inner.pipeline, _ = _head(cx, written, [])
+    cx.inner = outer
+    return inner
 
 
 def _accesses(cx: Scope, steps: Steps) -> list[graph.Access]:
@@ -254,62 +323,28 @@ def _stream_as_value(cx: Scope, written: nodes.Combination | nodes.Several) -> g
 
 
 def _function(cx: Scope, written: nodes.FunctionCall) -> graph.Term:
-    name = written.name
-    row = FUNCTIONS.get(name.text) or FUNCTIONS.get(keyword_form(name.text))
-    if row and row.name == "now" and cx.root.clock is None:
-        cx.root.clock = name
-    arguments = [_TERMS[type(each)](cx, each) for each in written.arguments]
-    if row is not None:
-        application = graph.Application(written.start, written.end, name, row, arguments)
-        cx.flow.applications.append(application)
-        return application
-    env = cx.module.env
-    signature = cx.action(name.text)
-    if signature is None:
-        usable = env.provisional or bool(
-            env.conflicting_definitions(name.text) or env.action(name.text)
-        )
-    else:
-        is_open = signature.open_inputs or signature.open_outputs
-        usable = is_open or signature.may_be_function or bool(signature.as_function())
-    may_be_action = cx.stage is not None and len(arguments) == 1
-    if may_be_action and not usable and signature is None:
-        usable = _is_unchecked_action(cx, name)
-    if usable and may_be_action:
-        use = graph.ActionUse(written.start, written.end, name, signature, arguments[0], cx.root)
-        cx.flow.action_uses.append(use)
-        return use
-    cx.report("flow.form.unknown-builtin", _unknown_function(cx, name, signature is not None))
-    return _invalid(cx, written)
+    if written.name.text in ("now", "NOW") and cx.root.clock is None:
+        cx.root.clock = written.name
+    return applications.apply(cx, written, [_term(cx, each) for each in written.arguments])
 
 
-def _is_unchecked_action(cx: Scope, name: nodes.Name) -> bool:
-    """Whether a word that resembles no function may be an action that we could not read."""
-    absence = cx.module.env.absence(name.text)
-    if not (absence and absence.may_be_registered) or _unknown_function(cx, name, False).hint:
-        return False
-    report_unchecked(cx, name, absence)
-    return True
+def _conditional(cx: Scope, written: nodes.Conditional) -> graph.Term:
+    conditional, outer = graph.Conditional(written.start, written.end, [], []), cx.in_arm
+    for position, arm in enumerate(written.arms):
+        cx.in_arm = True
+        conditional.arms.append(_term(cx, arm))
+        if position < len(written.conditions):
+            cx.in_arm = outer or position > 0  # A later condition is part of the `else`.
+            conditional.conditions.append(_term(cx, written.conditions[position]))
+    cx.in_arm = outer
+    cx.flow.conditionals.append(conditional)
+    return conditional
 
 
-def _unknown_function(cx: Scope, name: nodes.Name, is_action: bool) -> Finding:
-    message, word = f"{quoted(name.text)} is not a function", keyword_form(name.text)
-    if is_action:
-        note = "only an action with one input and one output can be a function, and only in a stage"
-        hint = f"it is an action: write `NAME = run {name.text}(PORT: SOURCE)`"
-        return Finding(name, message, hint, notes=(note,))
-    if word == "node":
-        return Finding(name, "a node needs a name", "write `NAME = node()`")
-    if word in STAGES:
-        note = (
-            f"`{word}` is a stage; as a value it is written `(SOURCE | {STAGES[word].signature})`"
-        )
-        return guessed(name, message, FUNCTIONS_ELSEWHERE.get(word), note)
-    actions = cx.action_names() if cx.stage is not None else ()
-    meant = FUNCTIONS_ELSEWHERE.get(word) or nearest(name.text, [*FUNCTIONS, *actions])
-    return guessed(
-        name, message, meant, "" if meant else f"the functions are {', '.join(FUNCTIONS)}"
-    )
+def _minus(cx: Scope, written: nodes.Minus) -> graph.Term:
+    minus = graph.Minus(written.start, written.end, _term(cx, written.operand), written.times)
+    cx.flow.minuses.append(minus)
+    return minus
 
 
 def _operation(cx: Scope, written: nodes.Operation) -> graph.Term:
@@ -366,6 +401,8 @@ _TERMS: dict[type, Callable[[Scope, Any], graph.Term]] = {
     nodes.FunctionCall: _function,
     nodes.Operation: _operation,
     nodes.Not: _negation,
+    nodes.Minus: _minus,
+    nodes.Conditional: _conditional,
     nodes.Spread: _spread,
     nodes.ListLiteral: _list,
     nodes.ObjectLiteral: _object,

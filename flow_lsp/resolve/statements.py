@@ -85,7 +85,6 @@ def _call(cx: Scope, written: nodes.CallStatement) -> graph.Step:
         written.tried,
         written.argument_list,
         written.tee,
-        written.timeout,
         written.forwarded,
         body=cx.body,
         name=written.name,
@@ -108,6 +107,8 @@ def _call(cx: Scope, written: nodes.CallStatement) -> graph.Step:
             pipe.writes.append(write)
     call.headers = [(name, sources.value(cx, value, call)) for name, value in written.headers]
     call.id = sources.value(cx, written.id, call) if written.id else None
+    call.timeout = sources.amount(cx, call, "timeout", written.timeout)
+    call.retry = sources.retry(cx, call, written.retry)
     return call
 
 
@@ -159,8 +160,9 @@ def _node_map(cx: Scope, name: nodes.Name | None) -> graph.NodeMap | None:
 
 
 def _wait(cx: Scope, written: nodes.Wait) -> graph.Step:
-    wait = graph.Wait(written.start, written.end, body=cx.body, timeout=written.timeout)
+    wait = graph.Wait(written.start, written.end, body=cx.body)
     _start(cx, wait, written)
+    wait.timeout = sources.amount(cx, wait, "timeout", written.timeout)
     if isinstance(written.subject, nodes.Several):
         sources.wait_for_several(cx, written.subject, wait)
     elif subject := references.awaited(cx, written.subject):
@@ -273,11 +275,13 @@ def _if(cx: Scope, written: nodes.If) -> graph.Step:
 def _loop(cx: Scope, written: nodes.For | nodes.Repeat) -> graph.Step:
     loop: graph.Loop
     if isinstance(written, nodes.For):
-        loop = graph.ForLoop(written.start, written.end, _NO_SOURCE, written.parallel, body=cx.body)
+        loop = graph.ForLoop(written.start, written.end, _NO_SOURCE, body=cx.body)
         loop.source = sources.source(cx, written.source, loop)
         loop.root = cx.root
+        loop.parallel = sources.amount(cx, loop, "parallel", written.parallel)
     else:
-        loop = graph.RepeatLoop(written.start, written.end, written.max, body=cx.body)
+        loop = graph.RepeatLoop(written.start, written.end, body=cx.body)
+        loop.max = sources.amount(cx, loop, "max", written.max)
     _start(cx, loop, written)
     cx.flow.loops.append(loop)
     with cx.inside(_inner_body(cx, loop, written.body)):

@@ -10,7 +10,7 @@ from flow_lsp.language.narrowing import IS_FALSE, IS_NULL
 from flow_lsp.language.nulls import OnNull
 from flow_lsp.language.operators import INFIX
 from flow_lsp.language.stages import Emits, Gives, StageRow
-from flow_lsp.language.types import UNKNOWN, Kind, NullSource, Type, with_null, without_null
+from flow_lsp.language.types import UNKNOWN, Field, Kind, NullSource, Type, with_null, without_null
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.conditions import IT_PLACE, place_of
 from flow_lsp.resolve.facts import (
@@ -26,6 +26,7 @@ from flow_lsp.resolve.facts import (
     when_any,
 )
 from flow_lsp.resolve.term_types import (
+    TERM_RULES,
     Context,
     captures_type,
     constant_type,
@@ -33,6 +34,7 @@ from flow_lsp.resolve.term_types import (
     follow,
     infer_term,
     items_of,
+    read_type,
     resized,
 )
 from flow_lsp.syntax.nodes import Literal
@@ -55,9 +57,9 @@ def infer_stream(stream: graph.Stream, facts: Facts) -> None:
         last = stream.stages[-1]
         stream.type, stream.count, stream.gaps = last.type, last.count, last.gaps
     elif isinstance(stream, graph.Computed):
-        for read in stream.reads:
-            infer_stream(read.stream, facts)
-        stream.type = infer_term(stream.term, Context(UNKNOWN, facts, facts))
+        _infer_reads(stream.reads, facts)
+        it = stream.inner.it if stream.inner else None
+        stream.type = infer_term(stream.term, Context(it or UNKNOWN, facts, facts))
         stream.count = counts.UNKNOWN if type(stream.term) is graph.Term else counts.ONE
     elif isinstance(stream, graph.Projection):
         source = stream.source
@@ -66,6 +68,31 @@ def infer_stream(stream: graph.Stream, facts: Facts) -> None:
         stream.count, stream.gaps = source.count, source.gaps
     elif isinstance(stream, graph.Combination) and stream.sources:
         _infer_combination(stream, facts)
+
+
+def _infer_reads(reads: list[graph.Read], facts: Facts) -> None:
+    """A pipeline in an arm is left for `_read`, which knows the condition of the arm."""
+    for read in reads:
+        read.is_inferred = not (read.in_arm and isinstance(read.stream, graph.Pipeline))
+        if read.is_inferred:
+            infer_stream(read.stream, facts)
+
+
+def _read(term: graph.Read, cx: Context) -> Type:
+    if not term.is_inferred:
+        term.is_inferred = True
+        infer_stream(term.stream, cx.facts.without(IT))
+    return read_type(term, cx)
+
+
+def _inner_pipeline(term: graph.InnerPipeline, cx: Context) -> Type:
+    if term.it is None:
+        term.it = cx.facts.narrowed(cx.it, IT_PLACE)
+        infer_stream(term.pipeline, cx.facts.without(IT))
+    return term.pipeline.read_type
+
+
+TERM_RULES.update({graph.Read: _read, graph.InnerPipeline: _inner_pipeline})
 
 
 def _infer_mention(mention: graph.StreamRef, facts: Facts) -> None:
@@ -120,11 +147,17 @@ def _infer_stage(stage: graph.Stage, outer: Facts, passed: Facts) -> Facts:
     if accumulator:
         # A pipeline nested in the expression is inferred only once, so it gets no precise type.
         accumulator.type, accumulator.count = UNKNOWN, counts.ONE
-    for read in stage.reads:
-        infer_stream(read.stream, outer)
+    _infer_reads(stage.reads, outer)
+    for inner in stage.inner_pipelines:
+        inner.it = None
+    for amount in stage.amounts:
+        if amount.computed:
+            infer_stream(amount.computed, outer)
     if stage.operand:
         infer_stream(stage.operand, outer)
     cx = Context(it, passed, outer)
+    if accumulator and (stage.inner_pipelines or not all(r.is_inferred for r in stage.reads)):
+        infer_term(stage.terms[0], cx)
     if accumulator is None or not _settle(stage, accumulator, cx):
         for term in stage.terms:
             infer_term(term, cx)
@@ -194,6 +227,12 @@ def _emitted_type(stage: graph.Stage, row: StageRow, it: Type) -> Type:
         return types.INTEGER
     if gives is Gives.LIST:
         return types.list_of(it)
+    if gives is Gives.GROUP:
+        key = Field(carried(stage.value_type), description="The key that the values share.")
+        values = Field(types.list_of(it), description="The values with this key, in order.")
+        return types.record({"key": key, "values": values}, closed=True)
+    if gives is Gives.INDEX:
+        return types.record({}, closed=False, rest=it)
     if gives is Gives.ITEM:
         return items_of(it)
     if gives is Gives.PARSED:
@@ -232,9 +271,12 @@ def _emitted_count(stage: graph.Stage, row: StageRow, count: Count) -> Count:
         return counts.add(count, stage.operand.count if stage.operand else counts.UNKNOWN)
     if emits is Emits.ITEMS or emits is Emits.PIECES:
         return _opened(stage.upstream.type, count, (Kind.LIST,) if emits is Emits.ITEMS else _TEXTS)
-    if stage.literal is None:
+    if stage.amount is None:
         return counts.UNKNOWN
-    return (counts.first if emits is Emits.LIMITED else counts.drop)(count, stage.amount)
+    if (amount := stage.amount.count) is not None:
+        return (counts.first if emits is Emits.LIMITED else counts.drop)(count, amount)
+    is_cut_short = emits is Emits.LIMITED and count.amount is Amount.ENDLESS
+    return Count(Amount.MANY) if is_cut_short else _filtered(count)
 
 
 def _filtered(count: Count) -> Count:

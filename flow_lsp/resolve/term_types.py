@@ -17,7 +17,7 @@ from flow_lsp.language.functions import Derived
 from flow_lsp.language.joining import join, join_all, part_of
 from flow_lsp.language.narrowing import IS_FALSE, IS_NULL, IS_TRUE, narrow
 from flow_lsp.language.nulls import CASTS_THAT_PASS_NULL, OnNull
-from flow_lsp.language.operators import INFIX, PREFIX, Operands
+from flow_lsp.language.operators import INFIX, PREFIX, Operands, signed
 from flow_lsp.language.patterns import PatternError, read_pattern
 from flow_lsp.language.types import (
     NEVER,
@@ -35,6 +35,7 @@ from flow_lsp.resolve.arithmetic import fold_types
 from flow_lsp.resolve.conditions import IT_PLACE, place_of, place_within, test_of
 from flow_lsp.resolve.facts import IT, TRUE, Facts, Gap, Place, atom
 from flow_lsp.resolve.summaries import sources_in_caller
+from flow_lsp.schema.signature import PortSignature
 
 
 class Context(Struct, frozen=True):
@@ -51,7 +52,7 @@ class Context(Struct, frozen=True):
 
 
 def infer_term(term: graph.Term, cx: Context) -> Type:
-    term.type = found = _RULES[type(term)](term, cx)
+    term.type = found = TERM_RULES[type(term)](term, cx)
     return found
 
 
@@ -168,7 +169,7 @@ def _constant(term: graph.Constant, cx: Context) -> Type:
     return types.SCALAR_TYPES.get(type(term.value), UNKNOWN)
 
 
-def _read(term: graph.Read, cx: Context) -> Type:
+def read_type(term: graph.Read, cx: Context) -> Type:
     stream = term.stream
     if term.stage and term.stage.accumulator and term.target is term.stage.accumulator:
         stream = term.stage.accumulator  # Its type changes while its stage is being settled.
@@ -189,6 +190,13 @@ def _application(term: graph.Application, cx: Context) -> Type:
     first = given[0]
     if result is Derived.NUMBER:
         result = _converted(types.NUMBER, without_null(first))
+    elif result is Derived.ROUNDED and len(given) > 1:
+        return with_null(signed(first), first.why_null + given[1].why_null)
+    elif result is Derived.ROUNDED or result is Derived.SIGNED:
+        result = types.INTEGER if result is Derived.ROUNDED else signed(first)
+    elif result is Derived.EXTREME:
+        nulls = first.why_null if all(each.may_be_null for each in given) else ()
+        return with_null(join_all(map(without_null, given)), nulls)
     if isinstance(result, Type):
         if not parameters or parameters[0].on_null is not OnNull.PASSES:
             return result
@@ -241,26 +249,44 @@ def _got(term: graph.Application, cx: Context) -> Type:
 
 
 def _action_use(term: graph.ActionUse, cx: Context) -> Type:
-    argument = infer_term(term.argument, cx)
-    ports = term.signature.as_function() if term.signature else None
-    if ports is None:
+    for argument in term.arguments:
+        infer_term(argument, cx)
+    if term.signature is None or term.signature.open_outputs:
         return UNKNOWN
-    (taken, port), name = ports, term.action
-    result = port.type
+    outputs, name = term.signature.outputs, term.action
+    fields = {
+        key: Field(_output(term, port), description=port.description, origin=port.origin)
+        for key, port in outputs.items()
+    }
+    if len(fields) > 1:
+        return types.record(fields, closed=True)
+    nothing = with_null(NEVER, (_gap(name, f"{quoted(name.text)} has no output", None),))
+    return next((field.type for field in fields.values()), nothing)
+
+
+def _output(term: graph.ActionUse, port: PortSignature) -> Type:
+    result, name = port.type, term.action
     if result.nullable:
         text = f"{quoted(name.text)} may give null"
         result = explained(result, _gap(name, text, None, port.origin))
     if summary := term.summary:
         unfed = (NullSource(name.start, name.end, text="another of its inputs gets no value"),)
+        nulls = {taken.name: argument.type.why_null for argument, taken in term.passed}
         for missing in (summary.null, {} if port.stream else summary.empty):
             sources = sources_in_caller(
-                missing.get(port.name),
-                name,
-                name.text,
-                lambda input: argument.why_null if input == taken.name else unfed,
+                missing.get(port.name), name, name.text, lambda input: nulls.get(input, unfed)
             )
             result = with_null(result, sources)
     return types.list_of(result) if port.stream else result
+
+
+def _conditional(term: graph.Conditional, cx: Context) -> Type:
+    result = NEVER
+    for arm, condition in zip(term.arms, term.conditions, strict=False):
+        infer_term(condition, cx)
+        result = join(result, infer_term(arm, cx.given(condition, True)))
+        cx = cx.given(condition, False)
+    return join(result, infer_term(term.arms[-1], cx))
 
 
 def _operation(term: graph.Operation, cx: Context) -> Type:
@@ -343,11 +369,12 @@ def _with_given_fields(target: Type, operand: Type) -> Type:
     return replace(target, fields=target.fields | given, base=target) if given else target
 
 
-_RULES: dict[type, Callable[[Any, Context], Type]] = {
+TERM_RULES: dict[type, Callable[[Any, Context], Type]] = {
     graph.Term: lambda term, cx: UNKNOWN,
     graph.Constant: _constant,
     graph.Current: lambda term, cx: cx.facts.narrowed(cx.it, IT_PLACE) if cx.facts.links else cx.it,
-    graph.Read: _read,
+    graph.Conditional: _conditional,
+    graph.Minus: lambda term, cx: PREFIX["-"].result_type(infer_term(term.operand, cx)),
     graph.Part: _path,
     graph.Application: _application,
     graph.ActionUse: _action_use,
@@ -358,3 +385,4 @@ _RULES: dict[type, Callable[[Any, Context], Type]] = {
     graph.ObjectOf: _object,
     graph.Conversion: _conversion,
 }
+"""`stream_types` adds the terms that hold a stream."""

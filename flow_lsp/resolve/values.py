@@ -69,7 +69,7 @@ def counted_skip(cx: Scope, written: nodes.CountedSkip) -> None:
     target = stream.target if isinstance(stream, graph.StreamRef) else None
     codes = [found.code for found in cx.flow.diagnostics[reported:]]
     if isinstance(target, graph.Channel):
-        target.skipped += max(0, graph.whole(count))
+        target.skipped += max(0, graph.whole(count.value))
     elif (type(stream) is not graph.Stream or codes) and "flow.name.unknown-port" not in codes:
         message = "a counted `skip` needs an input, a node or an output of a call"
         hint = f"for anything else, write `| drop {count.value}` where it is read"

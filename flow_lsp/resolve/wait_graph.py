@@ -90,7 +90,7 @@ class WaitGraph:
             return self._event(firsts, any_will_do=not stream.zipped), self._event(ends)
         ready = self._free
         if isinstance(stream, graph.Computed):
-            ready = self._event(map(self._read, stream.reads))
+            ready = self._reads(stream.reads)
         elif isinstance(stream, graph.LetValue) and stream.root.stream:
             ready = self._stream(stream.root.stream)[0]
         elif isinstance(stream, graph.StatusOf):
@@ -99,19 +99,30 @@ class WaitGraph:
             ready = self.pair(stream.race)[1]
         return ready, ready
 
-    def _read(self, read: graph.Read) -> Event:
-        return self._stream(read.stream)[read.stream.single]
+    def _reads(self, reads: list[graph.Read], inner: Iterable[graph.InnerPipeline] = ()) -> Event:
+        """An arm may not be chosen, so what it reads is only assumed to be needed."""
+        event = self._event()
+        awaited = [(read.stream, read.in_arm) for read in reads]
+        for stream, in_arm in (*awaited, *((each.pipeline, each.in_arm) for each in inner)):
+            (event.assumed if in_arm else event.needs).append(self._stream(stream)[stream.single])
+        return event
+
+    def _amounts(self, amounts: Iterable[graph.Amount]) -> list[Event]:
+        return [self._stream(amount.computed)[1] for amount in amounts if amount.computed]
 
     def _stage(self, stage: graph.Stage, first: Event, end: Event) -> _Pair:
         row = stage.row
         if row is None or row.name == "timeout":
             return self._free, self._free
+        if amounts := self._amounts(stage.amounts):
+            first, end = self._event([first, *amounts]), self._event([end, *amounts])
         if row.name == "first":
-            return (first, first) if stage.amount > 0 else (self._free, self._free)
+            is_empty = stage.constant_count is not None and stage.constant_count < 1
+            return (self._free, self._free) if is_empty else (first, first)
         if stage.operand:
             return first, self._event([end, self._stream(stage.operand)[1]])
-        if stage.reads:
-            reads = self._event(map(self._read, stage.reads))
+        if stage.reads or stage.inner_pipelines:
+            reads = self._reads(stage.reads, stage.inner_pipelines)
             first, end = self._event([first, reads]), self._event([end, reads])
         return (end, end) if row.waits_for_end else (first, end)
 
@@ -141,6 +152,7 @@ class WaitGraph:
             call = step.argument_of if isinstance(step, graph.Pipe) else None
             start.needs.append(self.pair(call)[0] if call else begun)
             start.needs += [self.pair(awaited.subject)[1] for awaited in step.after]
+            start.needs += self._amounts(step.amounts)
             end.needs.append(start)
             if isinstance(step, graph.CallStep):
                 self._add_call(step, start, end)

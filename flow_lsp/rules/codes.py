@@ -4,6 +4,7 @@ from flow_lsp.rules import (  # noqa: F401
     action_names,
     amounts,
     barriers,
+    computed,
     connections,
     constraints,
     declared_operands,

@@ -13,6 +13,7 @@ from flow_lsp.language.types import Kind, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.constants import constant_of
+from flow_lsp.resolve.inference import type_written
 from flow_lsp.resolve.ports import declared_label
 from flow_lsp.rules.conversions import Conversion, conversion
 from flow_lsp.rules.registry import rule
@@ -66,7 +67,7 @@ def mismatch_of(write: graph.Write, port: PortSignature) -> _Mismatch | None:
     doubtful: _Mismatch | None = None
     sources: list[tuple[Span, Type]] = []
     if write.how is graph.Writing.INTO:
-        sources = [(write, types.STATUS)]
+        sources = [(write, type_written(write))]
     elif write.how is graph.Writing.PIPE and write.root and write.root.stream:
         streams = _operands(write.root.stream)
         sources = [(stream, stream.type) for stream in streams]
@@ -155,13 +156,12 @@ def mismatch(flow: Flow) -> Iterator[Finding]:
 
 def _function_mismatches(flow: Flow) -> Iterator[Finding]:
     for use in flow.action_uses:
-        ports = use.signature.as_function() if use.signature else None
-        if use.signature and ports and not fits(use.argument.type, ports[0].type):
-            outcome = conversion(use.argument, use.argument.type, ports[0])
-            if outcome is Conversion.CERTAIN:
+        for value, port in use.passed:
+            if not use.signature or fits(value.type, port.type):
                 continue
-            severity = Severity.WARNING if outcome is Conversion.DOUBTFUL else None
-            message = f"{quoted(use.action.text)} takes `{ports[0].type}`"
-            related = (declared_label(use.action, use.signature, ports[0]),)
-            hint = f"this is `{use.argument.type}`"
-            yield Finding(use.argument, message, hint, related, severity=severity)
+            if (outcome := conversion(value, value.type, port)) is not Conversion.CERTAIN:
+                severity = Severity.WARNING if outcome is Conversion.DOUBTFUL else None
+                taker = f"{use.action.text}.{port.name}" if use.names else use.action.text
+                message = f"{quoted(taker)} takes `{port.type}`"
+                related = (declared_label(use.action, use.signature, port),)
+                yield Finding(value, message, f"this is `{value.type}`", related, severity=severity)

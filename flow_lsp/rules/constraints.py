@@ -69,9 +69,10 @@ def broken_constraints(flow: Flow) -> Iterator[Finding]:
                         place = _port(write, call.signature, channel.port, is_tried=call.tried)
                         yield from _Check(flow).source(write.root.stream, place)
     for use in flow.action_uses:
-        ports = use.signature.as_function() if use.signature else None
-        if use.signature and ports and _has_limits(ports[0].type):
-            yield from _Check(flow).source(use.argument, _port(use.action, use.signature, ports[0]))
+        for value, port in use.passed:
+            if use.signature and _has_limits(port.type):
+                at = value if use.names else use.action
+                yield from _Check(flow).source(value, _port(at, use.signature, port))
     for conversion in flow.conversions:
         if conversion.casts and isinstance(conversion.operand, graph.ObjectOf | graph.ListOf):
             target = conversion.casts[0].target

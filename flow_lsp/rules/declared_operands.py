@@ -7,7 +7,7 @@ from flow_lsp.base.span import Span
 from flow_lsp.base.wording import listed, nearest, quoted
 from flow_lsp.language.constants import NANOSECONDS
 from flow_lsp.language.formats import Slot, read_format
-from flow_lsp.language.operators import INFIX, Operands
+from flow_lsp.language.operators import AMOUNTS, INFIX, Operands
 from flow_lsp.language.readings import read_number
 from flow_lsp.language.types import NUMBERS, Kind, Type
 from flow_lsp.resolve import graph
@@ -65,19 +65,19 @@ def text_as_number(flow: Flow) -> Iterator[Finding]:
     for operation in flow.operations:
         word, operands = operation.operators[0].text, operation.operands
         takes = INFIX[word].operands
-        if takes is not Operands.SUMMANDS and takes is not Operands.ORDERED:
+        if takes not in AMOUNTS and takes is not Operands.ORDERED:
             continue
         kinds = {each.type.kind for each in operands}
         if takes is Operands.ORDERED and Kind.TIME in kinds and kinds & NUMBERS:
             yield from _time_against_number(operation)
         is_numeric = (
-            operation.type.kind is not Kind.UNKNOWN
-            if takes is Operands.SUMMANDS
-            else kinds & NUMBERS
+            operation.type.kind is not Kind.UNKNOWN if takes in AMOUNTS else kinds & NUMBERS
         )
         for operand in operands if Kind.STRING in kinds and is_numeric else ():
             if declared := _declared_text(operand):
                 function = "time" if kinds & {Kind.TIME, Kind.DURATION} else "number"
+                if takes is Operands.FACTORS:
+                    function = "decimal" if Kind.DECIMAL in kinds else "number"
                 yield _text_finding(flow, operand, word, function, declared)
                 break
     for stage in flow.stages:

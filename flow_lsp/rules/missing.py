@@ -105,8 +105,9 @@ def optional_into_required(flow: Flow) -> Iterator[Finding]:
 def missing_value(flow: Flow) -> Iterator[Finding]:
     """A value that may be null or absent reaches something that fails without it.
 
-    That is a required input or field, `+`, `-`, a slot of `strformat`, an item of `join`, or a
-    cast to a struct. It is a warning if the value may be missing, and an error if it always is.
+    That is a required input or field, arithmetic, a count, a slot of `strformat`, an item of
+    `join`, or a cast to a struct. It is a warning if the value may be missing, and an error if it
+    always is.
     A condition that tests the value clears it, and so do `default` and a `try` around the use.
 
     Example:
@@ -127,9 +128,16 @@ def missing_value(flow: Flow) -> Iterator[Finding]:
     found += _function_inputs(flow)
     yield from (finding for finding in found if not is_covered(flow, finding.at))
     yield from _written_parts(flow)
+    yield from _amounts(flow)
 
 
 def _operands(flow: Flow) -> Iterator[Finding]:
+    for operand in (minus.operand for minus in flow.minuses):
+        if operand.type.may_be_null:
+            wanted = types.INTEGER if operand.type.kind in types.ANYTHING else None
+            yield null_finding(
+                flow, operand, "`-` fails on null", Use(operand, operand.type, wanted)
+            )
     for operation in flow.operations:
         for position, operand in enumerate(operation.operands):
             if operand.type.may_be_null:
@@ -212,18 +220,24 @@ def _casts(flow: Flow) -> Iterator[Finding]:
 
 def _function_inputs(flow: Flow) -> Iterator[Finding]:
     for use in flow.action_uses:
-        ports = use.signature.as_function() if use.signature else None
-        if not (use.signature and ports and fits(use.argument.type, ports[0].type)):
-            continue
-        port, value, name = ports[0], use.argument, quoted(use.action.text)
-        if value.type.may_be_null and _refuses_null(port):
-            related = (declared_label(use.action, use.signature, port),)
-            what = f"{name} needs a value"
-            yield null_finding(flow, value, what, Use(value, value.type, port.type), related)
-        else:
-            yield from _null_parts(
-                flow, value, Use(value, value.type, port.type), name, _taker(use.signature, port)
-            )
+        for value, port in use.passed:
+            if not (use.signature and fits(value.type, port.type)):
+                continue
+            given, name = Use(value, value.type, port.type), quoted(use.action.text)
+            if value.type.may_be_null and _refuses_null(port):
+                related = (declared_label(use.action, use.signature, port),)
+                yield null_finding(flow, value, f"{name} needs a value", given, related)
+            else:
+                yield from _null_parts(flow, value, given, name, _taker(use.signature, port))
+
+
+def _amounts(flow: Flow) -> Iterator[Finding]:
+    for amount in flow.amounts:
+        if amount.computed and (value := amount.computed.term).type.may_be_null:
+            use = Use(value, value.type, types.DURATION if amount.is_duration else types.INTEGER)
+            finding = null_finding(flow, value, f"`{amount.word}` fails on null", use)
+            # A call of `default` needs parentheses here, and no stand-in is right for every word.
+            yield replace(finding, fixes=tuple(f for f in finding.fixes if len(f.edits) == 1))
 
 
 def _written_parts(flow: Flow) -> Iterator[Finding]:

@@ -84,6 +84,35 @@ def instant_arithmetic(flow: Flow) -> Iterator[Finding]:
             yield Finding(operator, message, "swap the two sides", related)
 
 
+@rule("flow.type.no-result", Severity.ERROR)
+def no_result(flow: Flow) -> Iterator[Finding]:
+    """`*`, `/`, `%` or a minus sign is given values for which it has no result.
+
+    A duration can be multiplied or divided by a number, and divided by another duration. A time
+    can be neither. Nothing can be divided by zero.
+
+    Example:
+          flow share {
+            in  total: duration required
+            out each:  duration
+        -   4 / total -> each
+        +   total / 4 -> each
+          }
+    """
+    for operator, fault, related in _sum_faults(flow):
+        if fault is Fault.ZERO:
+            yield Finding(operator, "this divides by zero")
+        elif fault is Fault.TIMES:
+            hint = "a duration scales by a number; `seconds(...)` gives the number of one"
+            yield Finding(operator, f"`{operator.text}` has no result for these", hint, related)
+    for minus in flow.minuses:
+        operand, text = minus.operand, constant_of(minus.operand)
+        is_word = isinstance(text, str) and not reads_as(Accepts.SIGNED, text)
+        if is_word or operand.type.kind in (*types.CONTAINERS, Kind.TIME):
+            message = "`-` needs a number or a duration"
+            yield Finding(flow.token_at(minus.start), message, "", _typed(operand))
+
+
 @rule("flow.type.operand", Severity.WARNING)
 def odd_operand(flow: Flow) -> Iterator[Finding]:
     """An operator or stage is given a value that it fails on, or that has no meaning there.
@@ -101,7 +130,7 @@ def odd_operand(flow: Flow) -> Iterator[Finding]:
           }
     """
     for operator, fault, related in _sum_faults(flow):
-        if fault is not Fault.INSTANTS:
+        if fault in _SUM_FAULTS:
             what, hint = _SUM_FAULTS[fault]
             yield Finding(operator, f"`{operator.text}` {what}", hint, related)
     for left, operator, right in _comparisons(flow, Operands.ORDERED):

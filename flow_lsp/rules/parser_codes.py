@@ -36,7 +36,7 @@ reported(
     "flow.syntax.unexpected-character",
     _ERROR,
     "A character starts no token.\n\n"
-    "Flow has no `;`, `*`, `/`, `!` or single quotes, and a spread is three dots, not `…`. "
+    "Flow has no `;`, `**`, `//`, `!` or single quotes, and a spread is three dots, not `…`. "
     "A no-break space is no space, and a lone CR ends no line."
     + in_flow("words -> result;", "words -> result"),
 )
@@ -68,7 +68,7 @@ reported(
     "flow.form.duration-unit",
     _ERROR,
     "The letters after a number are not a unit.\n\n"
-    "The units are `h`, `m`, `s`, `ms`, `us` and `ns`."
+    "The units are `d`, `h`, `m`, `s`, `ms`, `us` and `ns`."
     + in_flow("words | pace 2sec -> result", "words | pace 2s -> result"),
 )
 reported(
@@ -109,7 +109,8 @@ reported(
 reported(
     "flow.form.stage-argument",
     _ERROR,
-    "A stage lacks the number or string that it needs.\n\nIt must be a literal, not a name."
+    "A stage lacks the number or string that it needs.\n\n"
+    "A count may also be a name, or an expression in parentheses. The rest must be literals."
     + in_flow("words | first -> result", "words | first 1 -> result"),
 )
 reported(

@@ -48,8 +48,16 @@ reported(
     "flow.form.unknown-builtin",
     _ERROR,
     "A name before `(` is not a function.\n\n"
-    "Inside a stage, an action with one input and one output is a function too."
+    "Inside a stage, an action is a function too."
     + in_flow("words | map uppercase(it) -> result", "words | map upper(it) -> result"),
+)
+reported(
+    "flow.form.argument-names",
+    _ERROR,
+    "An argument lacks a name that it needs, or has one that it cannot have.\n\n"
+    "An action in a stage takes each input once, by name. Only a first argument can go without, "
+    "for its only input or its only required one. A built-in function takes no names."
+    + in_flow("words | map upper(s: it) -> result", "words | map upper(it) -> result"),
 )
 reported(
     "flow.form.unknown-status-code",

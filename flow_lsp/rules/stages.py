@@ -11,15 +11,15 @@ from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.rules.registry import rule
 
-_KEEP_A_STRUCT = ("first", "last", "drop", "sort", "distinct", "then", "log", "logf")
+_KEEP_A_STRUCT = ("first", "last", "drop", "sort", "distinct", "distinct by", "then", "log", "logf")
 
 
 def _name(stage: graph.Stage) -> str:
     return stage.row.name if stage.row else ""
 
 
-def _width(stage: graph.Stage) -> int:
-    return graph.whole(stage.parallel) if stage.parallel else 1
+def _is_parallel(stage: graph.Stage) -> bool:
+    return stage.parallel is not None and stage.parallel.may_exceed_one
 
 
 @rule("flow.form.into-without-try", Severity.ERROR)
@@ -58,7 +58,7 @@ def not_parallel(flow: Flow) -> Iterator[Finding]:
           }
     """
     for stage in flow.stages:
-        if stage.parallel and stage.row and _width(stage) > 1 and not stage.row.parallel:
+        if stage.row and _is_parallel(stage) and not stage.row.parallel:
             able = listed(sorted(name for name, row in STAGES.items() if row.parallel))
             message = f"`{stage.row.name}` cannot work on several values at once"
             yield Finding(stage.name, message, "remove `parallel`", notes=(f"{able} can",))
@@ -77,7 +77,7 @@ def pointless_unordered(flow: Flow) -> Iterator[Finding]:
           }
     """
     for stage in flow.stages:
-        if stage.unordered and _width(stage) <= 1:
+        if stage.unordered and not _is_parallel(stage):
             message = "`unordered` changes nothing without `parallel` above 1"
             yield Finding(stage.name, message, "add `parallel N`, or remove `unordered`")
 
@@ -94,20 +94,15 @@ def odd_count(flow: Flow) -> Iterator[Finding]:
         +   hits | first 3 -> best
           }
     """
-    counts = [
-        stage.literal for stage in flow.stages if stage.row and stage.row.takes is Takes.COUNT
-    ]
-    counts += [loop.limit for loop in flow.loops]
-    for stage in flow.stages:
-        if stage.parallel and _width(stage) < 1:
-            message = "`parallel` below 1 is taken as 1"
-            yield Finding(stage.parallel, message, "raise it, or remove it")
-        else:
-            counts.append(stage.parallel)
-    for count in counts:
-        if count and count.value % 1:
-            message = f"a count is a whole number, so this is taken as {graph.whole(count)}"
-            yield Finding(count, message, "remove the fraction")
+    widths = {stage.parallel for stage in flow.stages} if flow.amounts else ()
+    for amount in flow.amounts:
+        if amount.count is None:
+            continue
+        if amount.count < 1 and amount.word == "parallel" and amount in widths:
+            yield Finding(amount, "`parallel` below 1 is taken as 1", "raise it, or remove it")
+        elif amount.constant % 1 and amount.word != "retry":
+            message = f"a count is a whole number, so this is taken as {amount.count}"
+            yield Finding(amount, message, "remove the fraction")
 
 
 def _with_reducers(pipeline: graph.Pipeline) -> Iterator[tuple[graph.Stage, graph.Stage | None]]:
@@ -125,7 +120,7 @@ def _with_reducers(pipeline: graph.Pipeline) -> Iterator[tuple[graph.Stage, grap
 
 
 def _takes_the_one(stage: graph.Stage) -> bool:
-    return _name(stage) in ("first", "last") and stage.amount == 1
+    return _name(stage) in ("first", "last") and stage.constant_count == 1
 
 
 def _repeats(flow: Flow, stage: graph.Stage) -> bool:
@@ -153,12 +148,12 @@ def impossible_stage(flow: Flow) -> Iterator[Finding]:
     """
     for pipeline in flow.pipelines:
         for stage, reducer in _with_reducers(pipeline):
-            row = stage.row
-            if row is None or (row.name == "drop" and stage.amount == 0):
+            row, count = stage.row, stage.constant_count
+            if row is None or (row.name == "drop" and count == 0):
                 continue
-            if row.takes is Takes.COUNT and stage.amount < 1:
+            if count is not None and count < 1:
                 message = f"`{row.name}` needs a count of at least 1"
-                yield Finding(stage.name, message, f"it has {stage.amount}")
+                yield Finding(stage.name, message, f"it has {count}")
             elif (
                 reducer and row.needs_many and not (_takes_the_one(stage) or _repeats(flow, stage))
             ):

@@ -79,7 +79,7 @@ def bound_fan_out(flow: Flow) -> Iterator[Finding]:
 @rule("flow.form.count-not-positive", Severity.WARNING, lint=True)
 def loop_count(flow: Flow) -> Iterator[Finding]:
     for loop in flow.loops:
-        if loop.limit and loop.limit.value < 1:
+        if loop.limit and loop.limit.count is not None and loop.limit.count < 1:
             word = "parallel" if isinstance(loop, graph.ForLoop) else "max"
             related = (label(loop.limit, "write at least 1"),)
             yield Finding(flow.keyword_of(loop), f"this loop's `{word}` is below 1", "", related)

@@ -37,6 +37,8 @@ def alternatives(source: Source) -> list[Source]:
         return [source.upstream, source.operand]
     if isinstance(source, graph.Combination) and not source.zipped:
         return [*source.sources]
+    if isinstance(source, graph.Conditional):
+        return [*source.arms]
     if isinstance(source, graph.Application) and source.row.name == "default":
         return [*source.arguments]
     if isinstance(source, graph.Operation) and source.operators[0].text in ("or", "and"):
@@ -47,18 +49,23 @@ def alternatives(source: Source) -> list[Source]:
 def parts_of(source: Source) -> list[Source]:
     """The terms and streams that are written directly inside another."""
     match source:
-        case graph.Computed(term=part) | graph.Read(stream=part) | graph.ActionUse(argument=part):
+        case (
+            graph.Computed(term=part) | graph.Read(stream=part) | graph.InnerPipeline(pipeline=part)
+        ):
             return [part]
         case graph.Part(whole=whole) | graph.Projection(source=whole):
             return [whole]
-        case graph.Negation() | graph.Spread() | graph.Conversion():
+        case graph.Negation() | graph.Minus() | graph.Spread() | graph.Conversion():
             return [source.operand]
         case (
             graph.Application(arguments=terms)
+            | graph.ActionUse(arguments=terms)
             | graph.Operation(operands=terms)
             | graph.ListOf(items=terms)
         ):
             return [*terms]
+        case graph.Conditional():
+            return [*source.arms, *source.conditions]
         case graph.ObjectOf():
             return [term for _, term in source.entries]
         case graph.Combination():
@@ -66,7 +73,8 @@ def parts_of(source: Source) -> list[Source]:
         case graph.Pipeline():
             return [source.source, *source.stages]
         case graph.Stage():
-            return [*source.terms, *filter(None, [source.operand])]
+            amounts = (amount.computed for amount in source.amounts)
+            return [*source.terms, *filter(None, [source.operand, *amounts])]
     return []
 
 
@@ -94,6 +102,8 @@ def conditions_of(flow: Flow) -> Iterator[graph.Term]:
     for step in flow.steps:
         if isinstance(step, graph.Branch):
             yield from (condition.term for condition in step.conditions)
+    for conditional in flow.conditionals:
+        yield from conditional.conditions
     for loop in flow.loops:
         if loop.until and loop.until.condition:
             yield loop.until.condition.term

@@ -8,7 +8,7 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.language import types
 from flow_lsp.language.constants import string_literal
 from flow_lsp.language.fitting import fits, known_values
-from flow_lsp.language.operators import INFIX, Operands
+from flow_lsp.language.operators import AMOUNTS, INFIX, Operands
 from flow_lsp.language.risks import Risk, risks
 from flow_lsp.language.types import CONTAINERS, Kind, Type
 from flow_lsp.resolve import graph
@@ -48,11 +48,11 @@ def unfit_member(flow: Flow) -> Iterator[Finding]:
             if not (mismatch_of(write, port) or (call and (call.tried or is_covered(flow, call)))):
                 yield _finding(write, quoted(channel.title), stream, risk, port_label(write, port))
     for use in flow.action_uses:
-        ports = use.signature.as_function() if use.signature else None
-        if use.signature and ports and (risk := _member_risk(use.argument.type, ports[0])):
-            declared = declared_label(use.action, use.signature, ports[0])
-            if fits(use.argument.type, ports[0].type) and not is_covered(flow, use):
-                yield _finding(use.argument, quoted(use.action.text), use.argument, risk, declared)
+        for value, port in use.passed:
+            risk = _member_risk(value.type, port)
+            if use.signature and risk and fits(value.type, port.type) and not is_covered(flow, use):
+                declared = declared_label(use.action, use.signature, port)
+                yield _finding(value, quoted(use.action.text), value, risk, declared)
     yield from (each for each in _operands(flow) if not is_covered(flow, each.at))
 
 
@@ -119,9 +119,11 @@ def _operands(flow: Flow) -> Iterator[Finding]:
             continue
         symbol = operation.operators[0].text
         takes = INFIX[symbol].operands
-        if takes is Operands.SUMMANDS or takes is Operands.ORDERED:
+        if takes in AMOUNTS or takes is Operands.ORDERED:
             for operand in operation.operands:
                 yield from _unfit_operand(operand, operand.type, symbol)
+    for minus in flow.minuses:
+        yield from _unfit_operand(minus.operand, minus.operand.type, "-")
     for stage in flow.stages:
         if stage.row and stage.row.name in ("sum", "avg", "min", "max", "sort"):
             at = stage.terms[0] if stage.terms else stage.name

@@ -63,14 +63,13 @@ class Signature(Struct, eq=False, weakref=True):
     def ports(self) -> list[PortSignature]:
         return [*self.inputs.values(), *self.outputs.values()]
 
-    def as_function(self) -> tuple[PortSignature, PortSignature] | None:
-        """The input and output that `name(x)` in a stage uses, if the action has that shape."""
+    @property
+    def positional_input(self) -> PortSignature | None:
+        """What `name(x)` in a stage gives `x` to: its only input, or its only required one."""
         inputs = list(self.inputs.values())
         if len(inputs) != 1:
             inputs = [port for port in inputs if port.required]
-        if len(inputs) == 1 and len(self.outputs) == 1:
-            return inputs[0], next(iter(self.outputs.values()))
-        return None
+        return inputs[0] if len(inputs) == 1 else None
 
     def with_ports(self, change: Callable[[PortSignature], PortSignature]) -> "Signature":
         """A copy in which every port and header has gone through `change`."""

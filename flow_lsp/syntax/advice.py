@@ -12,6 +12,7 @@ _CONTEXT_BYTES = 160
 _NAME = r"[\w$-]+"
 _ACTION = r"[\w$.-]+"
 _STAGE = f"(?:{'|'.join(STAGES)})"
+_AMOUNTS = "first|last|drop|batch|window|truncate|parallel|max|retry|backoff|pace|within|timeout"
 _CALL = rf"^(?:{_NAME} *= *)?(?:try +)?(?:run|call) "
 _PORT = rf"^(?:in|out) +{_NAME} *:"
 _FIELD = rf"^{_NAME} *:"
@@ -44,7 +45,7 @@ _ADVICE = (
         rf"(?:{_PORT}|{_FIELD})[^|]*@\?|^(?:(?:in|out) +)?{_NAME}@\? *:",
         "without `required`, a port or field is optional",
     ),
-    (r"@\?", "there is no conditional expression; use `if`, or `default(VALUE, FALLBACK)`"),
+    (r"@\?", "write `A if CONDITION else B`, or `default(VALUE, FALLBACK)`"),
     # Declarations
     (r"^flow\b[^{]*@\(", "declare ports inside the braces: `in NAME: TYPE`, `out NAME: TYPE`"),
     (r"^(?:flow|struct|if|else|for|repeat)\b.*@:|^if .*@then\b", "a body goes between `{` and `}`"),
@@ -58,8 +59,7 @@ _ADVICE = (
     (rf"(?:{_PORT}|{_FIELD}).*@optional\b", "without `required`, a port or field is optional"),
     (rf"(?:{_PORT}|{_FIELD}) *(?:@\[|\w+@<)", "a list type is written `list[T]` or `T[]`"),
     (rf"(?:{_PORT}|{_FIELD}).*@\|", "there are no union types; use `any`"),
-    (rf"{_PORT}.*@(?:=|default\b)", "a port has no default; read it as `default(NAME, VALUE)`"),
-    (rf"{_FIELD}.*@=", "write `default VALUE`"),
+    (rf"(?:{_PORT}|{_FIELD}).*@=", "write `default VALUE`"),
     (rf"{_FIELD}.*@(?:min|max)", "bounds are written as a range: `1..5`, `1..` or `..5`"),
     (rf"{_FIELD}.*@stream\b", "only a port can be a stream; a field can be a list"),
     (rf"(?:{_PORT}|{_FIELD}).*@,", "ports and fields go on lines of their own, without commas"),
@@ -96,14 +96,15 @@ _ADVICE = (
     (r"->.*@->", "a pipe has one `->`; separate several destinations with commas"),
     (r"->.*@\|", "stages come before the `->`"),
     (rf"-> *@{_LINE_END}", "start the next line with the `->` instead"),
-    (rf"(?:[+<>=-]|\b(?:and|or)) *@{_LINE_END}", _LONG_EXPRESSION),
-    (r"@\r?\n\s*(?:\+|- |and |or )", _LONG_EXPRESSION),
+    (rf"(?:[+<>=*/%-]|\b(?:and|or)) *@{_LINE_END}", _LONG_EXPRESSION),
+    (r"@\r?\n\s*(?:[+*/%]|- |and |or )", _LONG_EXPRESSION),
     (r"@\r?\n\s*\.\w", "a line cannot start with `.`"),
     (r"@=>|\| *\w+ *\( *\w+ *@->", "a stage names no parameter; its value is `it`"),
     (rf"\| *{_STAGE}@\(", "a stage takes no parentheses"),
     (r"\| *sort\b.*@asc", "`sort` ascends unless `desc` follows"),
     (r"\| *sort +@(?!by\b)\w", "write `sort by KEY`"),
-    (r"\| *group +by +@", "write `group KEY`, without `by`"),
+    (r"\| *(?:distinct|index) +@(?!by\b)\w", "write `by` before the key"),
+    (rf"\b(?:{_AMOUNTS}) +[\w$.-]+ *@[-+*/%(\[]", "put a computed amount in parentheses"),
     (rf"[^|] @{_STAGE}\b(?! *[(=:])", "a stage needs a `|` before it"),
     # Expressions
     (r"[({,]\s*[\w$\"-]+ *@=", "write `:` after the name"),
@@ -117,7 +118,7 @@ _ADVICE = (
         r"\.\w+@\(|@(?:contains|starts-with|ends-with) ",
         "write a function first: `NAME(VALUE, ...)`",
     ),
-    (r"[^=:(,\s] +if +@|@if\b[^\n]*\belse\b", "`if` is a statement, and has no value"),
+    (r"[=:(,] *if +@|@if\b[^\n]*\belse\b", "a choice is written `A if CONDITION else B`"),
     (r"\[[^\]\[{(]*@:", "to take a part, write `slice(VALUE, START, END)`"),
     (r"\.@\d", "to take an item, write `[0]`"),
     (r"@\.\d", "a number starts with a digit, as in `0.5`"),

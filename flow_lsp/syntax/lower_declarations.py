@@ -72,9 +72,19 @@ def _port(cx: Lowering, node: Node) -> nodes.Statement:
             port.stream = True
         elif kind == "required":
             port.required = True
+        elif kind == "default":
+            _add_default(cx, port, cx.parts(part)[0], is_last=part == rest[-1])
         else:
             port.description = cx.string(part).text
     return port
+
+
+def _add_default(cx: Lowering, port: nodes.Port, node: Node, *, is_last: bool) -> None:
+    if is_last and node.type == "strings":
+        # In `default "en" "The language."`, the second string is the description.
+        node, *description = cx.parts(node)
+        port.description = "".join(cx.string(part).text for part in description)
+    port.default = constant(cx, node, "a default")
 
 
 @lowers(STATEMENTS, "header")
@@ -146,5 +156,5 @@ def _add_range(cx: Lowering, field: nodes.Field, node: Node) -> None:
         cx.report("flow.form.repeated-modifier", finding)
     else:
         ends = (node.child_by_field_name(end) for end in ("low", "high"))
-        low, high = (cx.amount(end) if end else None for end in ends)
+        low, high = (cx.literal_number(end) if end else None for end in ends)
         field.bounds = Bounds(low.value if low else None, high.value if high else None)

@@ -20,6 +20,7 @@ EXPRESSIONS: dict[int, Callable[[Lowering, Node], Expression]] = {}
 """`lower_stages` adds the kinds that hold stages."""
 
 _BINARY, _NOT, _CAST, _MEMBER, _SPREAD = map(kind_id, ("binary", "not", "cast", "member", "spread"))
+_MINUS, _CONDITIONAL, _ARGUMENT = map(kind_id, ("minus", "conditional", "argument"))
 _KEYWORD_VALUES = {"true": True, "false": False, "null": None}
 
 
@@ -114,7 +115,7 @@ def _missing(cx: Lowering, node: Node) -> Expression:
 
 @lowers(EXPRESSIONS, "number", "duration")
 def _amount(cx: Lowering, node: Node) -> Expression:
-    return cx.amount(node) or _missing(cx, node)
+    return cx.literal_number(node) or _missing(cx, node)
 
 
 @lowers(EXPRESSIONS, "string", "strings")
@@ -138,7 +139,13 @@ def _it(cx: Lowering, node: Node) -> Expression:
 def _function_call(cx: Lowering, node: Node) -> Expression:
     word, *arguments = cx.parts(node)
     name = cx.name(word)
-    return nodes.FunctionCall(name.start, node.end_byte - cx.base, name, nested(cx, arguments))
+    names: tuple[nodes.Name | None, ...] = ()
+    if any(argument.kind_id == _ARGUMENT for argument in arguments):
+        pairs = [cx.parts(each) if each.kind_id == _ARGUMENT else [each] for each in arguments]
+        names = tuple([cx.name(pair[0]) if len(pair) > 1 else None for pair in pairs])
+        arguments = [pair[-1] for pair in pairs]
+    end = node.end_byte - cx.base
+    return nodes.FunctionCall(name.start, end, name, nested(cx, arguments), names)
 
 
 @lowers(EXPRESSIONS, "combination")
@@ -233,6 +240,38 @@ def _not(cx: Lowering, node: Node) -> Expression:
     return nodes.Not(at.start, at.end, expression(cx, node), times)
 
 
+@lowers(EXPRESSIONS, "minus")
+def _minus(cx: Lowering, node: Node) -> Expression:
+    at, times = cx.span(node), 0
+    while node.kind_id == _MINUS:
+        node, times = cx.parts(node)[0], times + 1
+    if _has_bare_not(cx, [node]):
+        return nodes.Missing(at.start, at.end)
+    return nodes.Minus(at.start, at.end, expression(cx, node), times)
+
+
+@lowers(EXPRESSIONS, "conditional")
+def _conditional(cx: Lowering, node: Node) -> Expression:
+    at = cx.span(node)
+    lowered = nodes.Conditional(at.start, at.end, [], [])
+    while node.kind_id == _CONDITIONAL:
+        arm, condition, node = cx.parts(node)
+        lowered.arms.append(expression(cx, arm))
+        lowered.conditions += nested(cx, [condition])
+    lowered.arms.append(expression(cx, node))
+    return lowered
+
+
+def _has_bare_not(cx: Lowering, operands: list[Node]) -> bool:
+    """The grammar takes `a + not b`, although `not` binds less tightly than `+`."""
+    for operand in operands:
+        if operand.kind_id == _NOT:
+            hint = "put `not` and its operand in parentheses"
+            cx.expected("a value", operand.start_byte - cx.base, hint)
+            return True
+    return False
+
+
 @lowers(EXPRESSIONS, "binary")
 def _binary(cx: Lowering, node: Node) -> Expression:
     at = cx.span(node)
@@ -254,11 +293,8 @@ def _binary(cx: Lowering, node: Node) -> Expression:
         hint = "join two comparisons with `and`"
         cx.report(UNEXPECTED, Finding(operators[-2], "comparisons do not chain", hint))
         return nodes.Missing(at.start, at.end)
-    for operand in operands if row.precedence > Precedence.NOT else ():
-        if operand.kind_id == _NOT:
-            hint = "put `not` and its operand in parentheses"
-            cx.expected("a value", operand.start_byte - cx.base, hint)
-            return nodes.Missing(at.start, at.end)
+    if row.precedence > Precedence.NOT and _has_bare_not(cx, operands):
+        return nodes.Missing(at.start, at.end)
     lowered = [EXPRESSIONS[operand.kind_id](cx, operand) for operand in reversed(operands)]
     return nodes.Operation(at.start, at.end, lowered, operators[::-1])
 

@@ -6,19 +6,25 @@ from flow_lsp.base.diagnostic import Edit, Finding, Fix, guessed
 from flow_lsp.base.wording import listed, nearest, quoted
 from flow_lsp.language.constants import Duration
 from flow_lsp.language.functions import FUNCTIONS
-from flow_lsp.language.stages import STAGES, STAGES_ELSEWHERE, StageRow, Takes
+from flow_lsp.language.stages import AMOUNTS, STAGES, STAGES_ELSEWHERE, StageRow, Takes
 from flow_lsp.language.words import LOG_LEVELS, keyword_form
-from flow_lsp.syntax import nodes
+from flow_lsp.syntax import lower_amounts, nodes
 from flow_lsp.syntax.grammar import kind_id
 from flow_lsp.syntax.literals import as_constant
 from flow_lsp.syntax.lower_expressions import EXPRESSIONS, expression, reference
 from flow_lsp.syntax.lowering import ABSENT, Lowering, lowers
+from flow_lsp.syntax.mistakes import UNEXPECTED
 
-_TRY, _STAGE = kind_id("try"), kind_id("stage")
-_MODIFIERS = frozenset(map(kind_id, ("parallel", "unordered", "into", "desc", "accumulator")))
+_TRY, _STAGE, _BY = map(kind_id, ("try", "stage", "by"))
+_TAILS = ("parallel", "unordered", "into", "retry", "timeout")
+_MODIFIERS = frozenset(map(kind_id, (*_TAILS, "desc", "within", "accumulator")))
+_OWNERS = {"desc": "sort", "within": "batch"}
+"""The modifiers that only one stage takes."""
+_COMPUTED = frozenset(map(kind_id, ("word", "path", "group")))
 _LITERALS: dict[Takes, tuple[tuple[type, ...], str]] = {
     Takes.NOTHING: ((), "nothing more"),
     Takes.COUNT: ((int, float), "a number"),
+    Takes.SIZE: ((int, float), "a number"),
     Takes.DURATION: ((Duration,), "a duration such as `30s`"),
     Takes.STRING: ((str,), "a string"),
     Takes.OPTIONAL_STRING: ((str,), "a string"),
@@ -86,15 +92,26 @@ def _stage(cx: Lowering, node: Node) -> nodes.Stage:
     parts = cx.parts(node)
     tried = parts[0].kind_id == _TRY
     name = cx.name(parts[tried])
-    row = STAGES.get(name.text) or STAGES.get(keyword_form(name.text))
+    word, operands = keyword_form(name.text), parts[tried + 1 :]
+    row: StageRow | None
+    if operands and operands[0].kind_id == _BY:
+        row, operands = STAGES.get(f"{word} by") or STAGES[word], operands[1:]
+    elif (row := STAGES.get(word)) is None and (row := STAGES.get(f"{word} by")):
+        cx.expected("`by` and a key", name.end, f"write it as `{row.signature}`")
     stage = nodes.Stage(node.start_byte - cx.base, node.end_byte - cx.base, name, row, tried=tried)
-    operands = parts[tried + 1 :]
     while operands and operands[-1].kind_id in _MODIFIERS:
         _modify(cx, stage, operands.pop())
     if row is None:
         stage.values = tuple([expression(cx, part) for part in operands])
         if name.text:
             cx.report("flow.form.unknown-stage", _unknown_stage(name, bool(operands)))
+    elif row.takes in AMOUNTS:
+        is_computed = operands and operands[0].kind_id in _COMPUTED
+        stage.amount = (
+            expression(cx, operands[0])
+            if is_computed
+            else _literal_operand(cx, row, name, operands)
+        )
     elif row.takes in _LITERALS:
         stage.literal = _literal_operand(cx, row, name, operands)
     elif row.takes is Takes.ACCUMULATOR:
@@ -110,10 +127,20 @@ def _stage(cx: Lowering, node: Node) -> nodes.Stage:
 def _modify(cx: Lowering, stage: nodes.Stage, node: Node) -> None:
     """Apply one modifier. They arrive last to first, and a repeated one keeps its last value."""
     kind, parts = node.type, cx.parts(node)
-    if kind == "accumulator":
+    if (owner := _OWNERS.get(kind)) and stage.row and stage.row.name != owner:
+        cx.report(UNEXPECTED, Finding(cx.first_token(node), f"only `{owner}` takes `{kind}`"))
+    elif kind in ("retry", "timeout") and getattr(stage, kind):
+        lower_amounts.report_repeated(cx, node)
+    elif kind == "retry":
+        stage.retry = lower_amounts.retry(cx, node)
+    elif kind == "timeout":
+        stage.timeout = lower_amounts.duration(cx, parts[0])
+    elif kind == "within":
+        stage.within = lower_amounts.duration(cx, parts[0])
+    elif kind == "accumulator":
         stage.variable, stage.values = cx.name(parts[0]), (expression(cx, parts[1]),)
     elif kind == "parallel":
-        width = cx.number(parts[0])
+        width = lower_amounts.count(cx, parts[0])
         stage.parallel = stage.parallel or width
     elif kind == "into":
         target = reference(cx, parts[0])
@@ -137,7 +164,9 @@ def _literal_operand(
     elif row.takes is Takes.NOTHING or row.takes is Takes.OPTIONAL_STRING:
         return None
     what, hint = f"{wanted} after `{row.name}`", f"write it as `{row.signature}`"
-    if row.takes is Takes.COUNT or row.takes is Takes.STRING:
+    if row.takes is Takes.COUNT:
+        cx.expected(what, name.end, hint, "flow.form.stage-argument")
+    elif row.takes is Takes.SIZE or row.takes is Takes.STRING:
         cx.expected(what, name.end, f"{hint}, with a literal", "flow.form.stage-argument")
     else:
         cx.expected(what, name.end, hint)

@@ -6,7 +6,7 @@ from tree_sitter import Node
 
 from flow_lsp.base.diagnostic import Edit, Finding, Fix
 from flow_lsp.language.operators import INFIX
-from flow_lsp.syntax import nodes
+from flow_lsp.syntax import lower_amounts, nodes
 from flow_lsp.syntax.grammar import kind_id
 from flow_lsp.syntax.lower_expressions import constant, expression, located, reference, several
 from flow_lsp.syntax.lower_stages import log_operands, pipeline
@@ -146,7 +146,12 @@ def _call(cx: Lowering, node: Node) -> Statement:
     # Modifiers may repeat, and then their parts add up.
     gathered: dict[str, list[Node]] = {}
     for part in rest:
-        gathered.setdefault(part.type, []).extend(cx.parts(part))
+        if part.type != "retry":
+            gathered.setdefault(part.type, []).extend(cx.parts(part))
+        elif call.retry is None:
+            call.retry = lower_amounts.retry(cx, part)
+        else:
+            lower_amounts.report_repeated(cx, part)
     if "arguments" in gathered:
         call.argument_list = cx.span(rest[0])
     for kind, inner in gathered.items():
@@ -166,7 +171,7 @@ def _add_to_call(cx: Lowering, call: nodes.CallStatement, kind: str, parts: list
     elif kind == "via":
         call.via = cx.name(parts[-1])
     elif kind == "timeout":
-        *_, call.timeout = map(cx.duration, parts)
+        *_, call.timeout = (lower_amounts.duration(cx, part) for part in parts)
     elif kind == "after":
         call.after = tuple(map(cx.name, parts))
     elif kind == "id":
@@ -210,7 +215,7 @@ def _wait(cx: Lowering, node: Node) -> Statement:
     wait = nodes.Wait(start, end, subject, None, [], after=after)
     for part in rest:
         if part.type == "timeout":
-            wait.timeout = cx.duration(cx.parts(part)[0])
+            wait.timeout = lower_amounts.duration(cx, cx.parts(part)[0])
         else:
             wait.targets = _references(cx, part)
     return wait
@@ -271,7 +276,7 @@ def _for(cx: Lowering, node: Node) -> Statement:
         if part.type == "pipeline":
             source = pipeline(cx, part)
         elif part.type == "parallel":
-            parallel = cx.number(cx.parts(part)[0])
+            parallel = lower_amounts.count(cx, cx.parts(part)[0])
         else:
             variables.append(cx.name(part))
     return nodes.For(start, end, variables, source, parallel, block(cx, body), after=after)
@@ -284,8 +289,7 @@ def _repeat(cx: Lowering, node: Node) -> Statement:
     for part in header:
         first, *rest = cx.parts(part)
         if part.type == "max":
-            # A `max` that is malformed still counts as one, or the loop would be called endless.
-            limit = cx.number(first) or nodes.Literal(start, start, 1)
+            limit = lower_amounts.count(cx, first)
         else:
             variable = cx.name(first)
             initial = _initial(cx, rest[0]) if rest else None
@@ -323,7 +327,7 @@ def _advance(cx: Lowering, node: Node) -> Statement:
 @lowers(STATEMENTS, "counted_skip")
 def _counted_skip(cx: Lowering, node: Node) -> Statement:
     start, end, (number, target), after = _split(cx, node)
-    count = cx.number(number) or nodes.Literal(start, start, 1)
+    count = cx.literal_number(number) or nodes.Literal(start, start, 1)
     return nodes.CountedSkip(start, end, count, reference(cx, target), after=after)
 
 

@@ -11,7 +11,6 @@ from tree_sitter import Node
 from flow_lsp.base.diagnostic import Diagnostic, Finding
 from flow_lsp.base.limits import MAX_NESTING
 from flow_lsp.base.span import Span
-from flow_lsp.language.constants import Duration
 from flow_lsp.syntax import nodes
 from flow_lsp.syntax.grammar import kind_id
 from flow_lsp.syntax.literals import UNTERMINATED, MalformedError, number_value, string_value
@@ -142,7 +141,7 @@ class Lowering:
         name.text = ".".join([self.key(part).text for part in self.parts(node)])
         return name
 
-    def amount(self, node: Node) -> nodes.Literal | None:
+    def literal_number(self, node: Node) -> nodes.Literal | None:
         """A number or a duration, or None for one that is malformed or missing."""
         if node.kind_id in ABSENT:
             return None
@@ -152,20 +151,6 @@ class Lowering:
         except MalformedError as error:
             self.flaws.append(error.diagnostic)
             return None
-
-    def number(self, node: Node) -> nodes.Literal | None:
-        literal = self.amount(node)
-        if literal and isinstance(literal.value, Duration):
-            self.expected("a number", literal.start)
-            return None
-        return literal
-
-    def duration(self, node: Node) -> Duration | None:
-        literal = self.amount(node)
-        if literal is None or isinstance(literal.value, Duration):
-            return literal.value if literal else None
-        self.expected("a duration", literal.start, f"give it a unit, as in `{literal.value}s`")
-        return None
 
     # Depth
 

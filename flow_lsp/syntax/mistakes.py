@@ -27,6 +27,8 @@ PLACEHOLDERS = {
     "missing_format": "a format string",
     "missing_log_value": "a value to log",
     "missing_seed": "a constant to start from",
+    "missing_code": "a status code such as `UNAVAILABLE`",
+    "missing_else": "`else` and the other value",
 }
 """Nodes that stand where a part should be, and what that part is."""
 
@@ -59,10 +61,11 @@ _HINTS = {
     "missing_dots": "a range is written `1..5`, `1..` or `..5`",
     "missing_accumulator": "write it as `fold 0 as total, total + it`",
     "missing_format": 'write it as `logf "%s" value`',
+    "missing_else": "a choice is written `A if CONDITION else B`",
     "misplaced_break": "move the `{` up to this line",
 }
 _STRAY_CHARACTERS = {
-    **dict.fromkeys("*/%^", f"the only arithmetic is {listed(ARITHMETIC)}"),
+    **dict.fromkeys("*/^", f"the only arithmetic is {listed(ARITHMETIC)}"),
     **dict.fromkeys("'`", "strings are written in double quotes"),
     ";": "a statement ends with its line",
     "!": "write `not`",
@@ -71,6 +74,7 @@ _STRAY_CHARACTERS = {
 }
 _AMBIGUOUS_CHARACTERS = "/`?"
 _SYMBOL_CHARACTERS = frozenset('.-<>=+|:,()[]{}"_$')
+_FOREIGN_OPERATORS = (b"**", b"//", b"/*")
 _ONE_LINE_BRACKETS = ("index", "node", "type_parameters", "list_suffix")
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
@@ -162,11 +166,15 @@ class Mistake:
             return unterminated(found, self._at)
         if len(found) != 1 or not found.isascii() or found.isalnum() or found in _SYMBOL_CHARACTERS:
             return None
+        start = self._at.start + self._base
+        if found in ARITHMETIC and not self._source.startswith(_FOREIGN_OPERATORS, start):
+            return None
         fixes: tuple[Fix, ...] = ()
         following = next_token(self._source, self._at.end + self._base)
         if found == ";" and following.start == following.end:
             fixes = (Fix("Remove `;`", (Edit(self._at.start, self._at.end, ""),), safe=True),)
-        message = f"{'a backtick' if found == '`' else quoted(found)} has no meaning in Flow"
+        spelt = self._source[start : start + 2].decode() if found in ARITHMETIC else found
+        message = f"{'a backtick' if found == '`' else quoted(spelt)} has no meaning in Flow"
         hint = _STRAY_CHARACTERS.get(found, "")
         if found in _AMBIGUOUS_CHARACTERS:
             hint = self._advice() or hint
@@ -231,8 +239,6 @@ class Mistake:
             finding = self._not_a_pipe(message)
         elif kind == "missing_colon" and self._parent.type == "argument":
             finding = Finding(self._at, message, "an argument names its port: `PORT: SOURCE`")
-        elif kind == "missing_value" and self._found == "-":
-            finding = Finding(self._at, message, "to negate a value, write `0 - x`")
         else:
             finding = Finding(self._at, message, _HINTS.get(kind, ""))
         if kind == "missing_log_value" and keyword_form(self._found) not in _AFTER_LOG:

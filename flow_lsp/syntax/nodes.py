@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from flow_lsp.base.diagnostic import Diagnostic
 from flow_lsp.base.span import Span
-from flow_lsp.language.constants import Bounds, Duration, Value
+from flow_lsp.language.constants import Bounds, Value
 from flow_lsp.language.stages import StageRow
 
 # Expressions
@@ -50,6 +50,8 @@ class ObjectLiteral(Span):
 class FunctionCall(Span):
     name: Name
     arguments: list[Expression]
+    names: tuple[Name | None, ...] = ()
+    """If any argument is named, the name of each."""
 
 
 class Combination(Span):
@@ -96,6 +98,18 @@ class Not(Span):
     times: int
 
 
+class Minus(Span):
+    operand: Expression
+    times: int
+
+
+class Conditional(Span):
+    """`A if C else B if D else E`. It is flat, and has one more arm than it has conditions."""
+
+    arms: list[Expression]
+    conditions: list[Expression]
+
+
 class Status(Span):
     subject: Expression
 
@@ -107,13 +121,24 @@ class Several(Span):
     subjects: list[Expression]
 
 
+class Retry(Span):
+    """`retry N backoff DURATION on CODE, ...`. Without `on`, it has no codes."""
+
+    times: Expression
+    backoff: Expression | None = None
+    codes: tuple[Name, ...] = ()
+
+
 class Stage(Span):
     """One stage, from its `|` if it has one. The row is None for a word that is no stage."""
 
     name: Name
     row: StageRow | None
     literal: Literal | None = None
-    """Its count, duration, string or format."""
+    """Its string or format."""
+    amount: Expression | None = None
+    """Its count or duration."""
+    within: Expression | None = None
     values: tuple[Expression, ...] = ()
     """Its expression, the source after `then`, or the arguments of `logf`."""
     seed: Literal | None = None
@@ -121,8 +146,10 @@ class Stage(Span):
     level: str | None = None
     descending: bool = False
     tried: bool = False
-    parallel: Literal | None = None
+    parallel: Expression | None = None
     unordered: bool = False
+    retry: Retry | None = None
+    timeout: Expression | None = None
     into: Expression | None = None
 
 
@@ -146,6 +173,8 @@ Expression: TypeAlias = (
     | Cast
     | Operation
     | Not
+    | Minus
+    | Conditional
     | Status
     | Several
     | Pipeline
@@ -185,7 +214,8 @@ class CallStatement(Statement):
     """The parentheses and what is between them."""
     tee: bool = False
     via: Name | None = None
-    timeout: Duration | None = None
+    timeout: Expression | None = None
+    retry: Retry | None = None
     id: Expression | None = None
     headers: tuple[tuple[Name, Expression], ...] = ()
     forwarded: tuple[Name, ...] = ()
@@ -214,7 +244,7 @@ class Nodes(Statement):
 
 class Wait(Statement):
     subject: Expression
-    timeout: Duration | None
+    timeout: Expression | None
     targets: list[Expression]
 
 
@@ -257,14 +287,14 @@ class If(Statement):
 class For(Statement):
     variables: list[Name]
     source: Expression
-    parallel: Literal | None
+    parallel: Expression | None
     body: Block
 
 
 class Repeat(Statement):
     variable: Name | None
     initial: Literal | None
-    max: Literal | None
+    max: Expression | None
     body: Block
 
 
@@ -311,6 +341,7 @@ class Port(Statement):
     type: TypeName | None
     stream: bool = False
     required: bool = False
+    default: Literal | None = None
     description: str = ""
 
 

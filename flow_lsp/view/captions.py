@@ -39,10 +39,18 @@ class Captions:
     def body(self, step: graph.Loop | graph.Block) -> str:
         if isinstance(step, graph.Block):
             return "try" if step.tried else "block"
-        limit = graph.whole(step.limit) if step.limit else None
+        limit = step.limit
         if isinstance(step, graph.ForLoop):
-            return f"fan-out, {limit:,} at a time" if limit and limit > 1 else "loop, one at a time"
-        return "loop, with no bound" if limit is None else f"loop, max {limit:,}"
+            return self._fan_out(limit) if limit and limit.may_exceed_one else "loop, one at a time"
+        return f"loop, max {self._amount(limit)}" if limit else "loop, with no bound"
+
+    def _fan_out(self, width: graph.Amount) -> str:
+        return f"fan-out, {self._amount(width)} at a time"
+
+    def _amount(self, amount: graph.Amount) -> str:
+        if amount.computed:
+            return self.text(amount)
+        return duration_text(amount.constant) if amount.is_duration else f"{amount.count:,}"
 
     def step(self, step: graph.Step) -> list[str]:
         if isinstance(step, graph.CallStep):
@@ -70,7 +78,9 @@ class Captions:
         how = f"{'try ' * call.tried}{'call' if call.remote else 'run'} {call.action.text}"
         lines = [call.name.text, how] if call.name else [how]
         if call.timeout:
-            lines.append(f"timeout {duration_text(call.timeout)}")
+            lines.append(f"timeout {self._amount(call.timeout)}")
+        if call.retry:
+            lines.append(self.text(call.retry))
         for name, pipe in call.arguments:
             if isinstance(pipe.source, graph.Computed) and not pipe.source.reads:
                 lines.append(f"{name.text}: {self.text(pipe.source)}")
@@ -84,5 +94,5 @@ class Captions:
         for stage in stream.stages:
             lines.append(self.text(stage).removeprefix("|").strip())
             if stage.parallel:
-                lines.append(f"fan-out, {graph.whole(stage.parallel):,} at a time")
+                lines.append(self._fan_out(stage.parallel))
         return lines

@@ -79,7 +79,10 @@ class _Plan:
         if isinstance(step, graph.Pipe | graph.CallStep | graph.Block) and step.tried:
             entry["try"] = True
         if isinstance(step, graph.CallStep | graph.Wait) and step.timeout:
-            entry["timeout"] = step.timeout.seconds
+            timeout = step.timeout
+            entry["timeout"] = self._text(timeout) if timeout.computed else timeout.constant.seconds
+        if isinstance(step, graph.CallStep) and step.retry:
+            entry["retry"] = self._text(step.retry.times)
         return entry
 
     def _parts(self, step: graph.Step) -> Iterator[Json]:

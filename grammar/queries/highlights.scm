@@ -33,6 +33,9 @@
 
 (level) @constant.builtin
 
+(codes
+  (word) @constant.builtin)
+
 ; Names
 
 (flow
@@ -98,7 +101,7 @@
   "advance"
   "after"
   "as"
-  "by"
+  "backoff"
   "cancel"
   "describe"
   "drain"
@@ -115,13 +118,17 @@
   "node"
   "nodes"
   "of"
+  "on"
   "parallel"
+  "retry"
   "skip"
   "status"
   "timeout"
   "via"
   "wait"
   "with"
+  "within"
+  (by)
   (direction)
   (quantifier)
   (tee)
@@ -172,6 +179,7 @@
   "="
   ".."
   "..."
+  "-"
   (operator)
 ] @operator
 

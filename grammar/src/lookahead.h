@@ -12,7 +12,43 @@ static bool follows_name(Symbol token) { return IS_ANY(token, ARROW, PIPE, EQUAL
 
 // Whether this word can go on from a value, rather than start a new one.
 static bool is_infix_word(Symbol token) {
-  return IS_ANY(token, KW_AND, KW_OR, KW_IN, KW_AS, KW_THEN, KW_WHERE);
+  return IS_ANY(token, KW_AND, KW_OR, KW_IN, KW_AS, KW_IF, KW_THEN, KW_WHERE);
+}
+
+// Whether this token can start the amount after `retry`.
+static bool starts_amount(Symbol token) {
+  return is_word(token) ? !is_infix_word(token) : IS_ANY(token, NUMBER, OPEN_GROUP);
+}
+
+// After the `by` of `group`: whether a key follows. If none does, `by` is a name.
+static bool starts_key(Reader *reader) {
+  bool spaced = is_space(next(reader));
+  Symbol token = peek(reader);
+  switch (token) {
+    case NUMBER: case STRING: return true;
+    case OPEN_GROUP: case OPEN_LIST: return spaced;
+    case MINUS: return spaced && !is_space(next(reader));
+    case OPEN_BLOCK:  // An object, or the body of a `for`.
+      read_blank_lines(reader);
+      if ((token = peek(reader)) == ELLIPSIS) return true;
+      finish(reader, token);
+      return peek(reader) == COLON;
+    default:
+      return is_word(token) && !is_infix_word(token) &&
+             !IS_ANY(token, KW_PARALLEL, KW_UNORDERED, KW_INTO, KW_AFTER);
+  }
+}
+
+// After an `if` that starts a line inside brackets: whether it is a statement, with a body.
+static bool has_body(Reader *reader) {
+  for (int depth = 0;;) {
+    Symbol token = peek(reader);
+    if (depth == 0 && token == OPEN_BLOCK) return true;
+    if (IS_ANY(token, NEWLINE, END_OF_TEXT, KW_ELSE)) return false;
+    if (IS_ANY(token, OPEN_GROUP, OPEN_LIST, OPEN_BLOCK)) depth++;
+    if (IS_ANY(token, CLOSE_PARENTHESIS, CLOSE_BRACKET, CLOSE_BLOCK) && depth-- == 0) return false;
+    finish(reader, token);
+  }
 }
 
 // At a string: the number of strings that fill the rest of the line, or 0 if there is more on it.

@@ -156,7 +156,7 @@ static void read_blank_lines(Reader *reader) {
 
 static Symbol after_hyphen(Reader *reader) {
   if (take(reader, '>')) return ARROW;
-  return is_digit(next(reader)) ? NUMBER : SIGN;
+  return is_digit(next(reader)) ? NUMBER : MINUS;
 }
 
 // Tells what the next token is. Words and symbols are read. Of a number, string or line break
@@ -185,6 +185,10 @@ static Symbol peek(Reader *reader) {
     case ':': return COLON;
     case ',': return COMMA;
     case '+': return SIGN;
+    // `**`, `//` and `/*` come from other languages, and get a message of their own.
+    case '*': return next(reader) == '*' ? STRAY_CHARACTER : PRODUCT;
+    case '/': return next(reader) == '/' || next(reader) == '*' ? STRAY_CHARACTER : PRODUCT;
+    case '%': return PRODUCT;
     case '-': return after_hyphen(reader);
     case '=': return take(reader, '=') ? COMPARISON : EQUALS;
     case '!': return take(reader, '=') ? COMPARISON : STRAY_CHARACTER;

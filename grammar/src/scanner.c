@@ -145,7 +145,10 @@ static bool continues(Scan *scan, Symbol token) {
     case PIPE: return valid[PIPE] && valid[KW_THEN];
     case ARROW:
     case KW_ELSE: return valid[token];
-    case KW_OR: case KW_AND: case SIGN: case COMPARISON: return grouped && valid[token];
+    case KW_OR: case KW_AND: case SIGN: case PRODUCT: case COMPARISON:
+      return grouped && valid[token];
+    case MINUS: return grouped && valid[SIGN];
+    case KW_IF: return grouped && valid[KW_IF] && valid[END] && !has_body(reader);
     case STRING:
       if (valid[ADJACENT_STRING]) return grouped;
       return valid[DESCRIPTION_STRING] && strings_to_line_end(reader);
@@ -154,6 +157,7 @@ static bool continues(Scan *scan, Symbol token) {
     case KW_TEE: case KW_VIA: case KW_TIMEOUT: case KW_AFTER: case KW_WITH: case KW_ID:
     case KW_FORWARD: case KW_HEADERS:
       return valid[KW_TEE] && !follows_name(peek(reader));
+    case KW_RETRY: return valid[KW_RETRY] && starts_amount(peek(reader));
     default: return false;
   }
 }
@@ -199,7 +203,9 @@ static bool scan_line_break(Scan *scan) {
 // Whether a word that is acceptable both as a keyword and as a name is the keyword here.
 static bool is_keyword_here(Scan *scan, Symbol keyword) {
   Reader *reader = &scan->reader;
+  if (keyword == KW_BY) return starts_key(reader);
   Symbol following = peek(reader);
+  if (scan->valid[CLOSE_PARENTHESIS] && following == COLON) return false;  // A named argument.
   if (scan->valid[KW_LET] && (following == EQUALS || following == CARRY)) return false;
   switch (keyword) {
     case KW_TRUE: case KW_FALSE: case KW_NULL: case KW_IT: case KW_NOT: case KW_AFTER: return true;
@@ -218,7 +224,7 @@ static bool is_level_here(Reader *reader) {
   bool known = LOOK_UP(reader, LEVEL_WORDS) == LEVEL;
   Symbol following = peek(reader);
   if (known) return !IS_ANY(following, DOT, OPEN_LIST, OPEN_GROUP);
-  if (is_word(following)) return !IS_ANY(following, KW_AND, KW_OR, KW_IN, KW_AS, KW_AFTER);
+  if (is_word(following)) return !IS_ANY(following, KW_AND, KW_OR, KW_IN, KW_AS, KW_IF, KW_AFTER);
   return following == STRING || following == NUMBER;
 }
 
@@ -319,6 +325,13 @@ static bool scan_closer(Scan *scan, Symbol token) {
   return close_bracket(scan, symbol);
 }
 
+// In `run f(a: xs | map g(it) retry 2 on ABORTED, b: 1)`, the comma starts the next argument.
+static bool scan_comma_after_code(Scan *scan) {
+  mark(&scan->reader);
+  bool has_code = is_word(peek(&scan->reader)) && peek(&scan->reader) != COLON;
+  return emit(scan, has_code || !scan->valid[COMMA] ? CODE_COMMA : COMMA);
+}
+
 static bool scan_token(Scan *scan) {
   Reader *reader = &scan->reader;
   const bool *valid = scan->valid;
@@ -341,6 +354,14 @@ static bool scan_token(Scan *scan) {
       if (!valid[token]) return refuse(scan, STRING);
       read_string(reader);
       return emit_read(scan, token);
+    case MINUS:
+      if (valid[SIGN]) return false;
+      if (valid[MINUS]) return emit_read(scan, MINUS);
+      break;
+    case COMMA:
+      if (valid[CODE_COMMA]) return scan_comma_after_code(scan);
+      if (valid[COMMA]) return false;
+      break;
     default:
       if (accepts(scan, token)) return false;
   }

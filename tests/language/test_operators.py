@@ -8,7 +8,7 @@ import pytest
 
 from flow_lsp import flow
 from flow_lsp.format.formatter import format_source
-from flow_lsp.language.operators import INFIX, OPERATORS, Associativity, Operands
+from flow_lsp.language.operators import INFIX, OPERATORS, Associativity, Operands, Precedence
 from flow_lsp.language.types import BOOL
 from flow_lsp.syntax.document import parse
 from tests.syntax.parsing import expression_of, shown
@@ -21,6 +21,8 @@ def spellings(rule):
     """The operator tokens in a rule of the grammar, without those of its operands."""
     if rule["type"] == "STRING":
         return {rule["value"].lower()}
+    if rule["type"] == "ALIAS" and not rule["named"]:
+        return {rule["value"]}
     if rule["type"] == "SYMBOL":
         named = RULES.get(rule["name"], {})
         return spellings(named) if named.get("type") in ("TOKEN", "STRING") else set()
@@ -32,6 +34,7 @@ def test_the_grammar_has_the_operators_and_precedences_of_the_table():
     forms = [RULES[each["name"]] for each in RULES["_value"]["members"][1:]]
     levels = [level for form in forms for level in form.get("members", [form])]
     found = {(symbol, level["value"]) for level in levels for symbol in spellings(level)}
+    found.remove(("else", Precedence.CONDITIONAL))
     assert found == {(row.symbol, row.precedence) for row in OPERATORS}
 
 

@@ -49,7 +49,7 @@ def test_durations_are_exact():
     assert read_duration("inf") == FOREVER
 
 
-@pytest.mark.parametrize("text", ["", "soon", "1d", "1H", "1m-5s", "-"])
+@pytest.mark.parametrize("text", ["", "soon", "1w", "1H", "1m-5s", "-"])
 def test_not_durations(text):
     assert read_duration(text) is None
 

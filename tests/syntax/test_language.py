@@ -130,7 +130,8 @@ def test_modifiers_come_in_any_order_and_may_repeat():
     )
     assert [name.text for name in call.after] == ["a", "b", "c"]
     assert [name.text for name, _ in call.headers] == ["x", "y"]
-    assert (call.timeout, call.tee, call.via.text, call.remote) == (Duration(2), True, "m", True)
+    assert call.timeout.value == Duration(2)
+    assert (call.tee, call.via.text, call.remote) == (True, "m", True)
 
 
 # Line breaks

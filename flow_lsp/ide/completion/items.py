@@ -205,7 +205,7 @@ def actions(site: Site, *, bare: bool) -> Iterator[Item]:
 def actions_as_functions(site: Site, *, bare: bool) -> Iterator[Item]:
     for signature in signatures(site):
         name = signature.name
-        if signature.as_function() and is_word(name) and name not in FUNCTIONS:
+        if signature.positional_input and is_word(name) and name not in FUNCTIONS:
             yield _action(signature, "" if bare else f"{name}({_stop('it')})", Rank.POOR)
 
 

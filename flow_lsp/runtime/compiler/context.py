@@ -17,7 +17,7 @@ Owner: TypeAlias = graph.Step | graph.Root
 
 
 class Context:
-    """Sources and bodies nest in expressions and steps, which call their compilers from here."""
+    """Sources, expressions and bodies nest in one another, and call their compilers from here."""
 
     def __init__(
         self,
@@ -25,12 +25,14 @@ class Context:
         source: Source,
         offset: int,
         compile_stream: Callable[[Context, graph.Stream], StreamFactory],
+        compile_value: Callable[[Context, graph.Computed], CompiledStep],
         compile_body: Callable[[Context, graph.Body], CompiledStep],
     ) -> None:
         self.flow = flow
         self._source = source
         self._offset = offset
         self._compile_stream = compile_stream
+        self._compile_value = compile_value
         self._compile_body = compile_body
         self.statement: graph.Step | None = None
         """The innermost step that is being compiled."""
@@ -71,6 +73,9 @@ class Context:
 
     def stream(self, stream: graph.Stream) -> StreamFactory:
         return self._compile_stream(self, stream)
+
+    def value(self, computed: graph.Computed) -> CompiledStep:
+        return self._compile_value(self, computed)
 
     def body(self, body: graph.Body) -> CompiledStep:
         return self._compile_body(self, body)

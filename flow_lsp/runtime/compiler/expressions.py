@@ -1,4 +1,4 @@
-"""A whole expression: its value reads, then its closure, and any action that it uses."""
+"""A whole expression: its value reads, then its closure, and what that asks for on the way."""
 
 from collections.abc import Callable
 
@@ -9,16 +9,21 @@ from flow_lsp.base.status import StatusException
 from flow_lsp.language.constants import Value
 from flow_lsp.resolve import graph
 from flow_lsp.runtime.compiler import names
+from flow_lsp.runtime.compiler.completeness import INCOMPLETE
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.frames import CompiledStep, Frame
 from flow_lsp.runtime.compiler.reading import ValueReader, first_value
 from flow_lsp.runtime.compiler.starting import compile_use
-from flow_lsp.runtime.compiler.terms import ActionNeeded, Function, Slots, TermCompiler
+from flow_lsp.runtime.compiler.terms import Deferred, Function, SlotNeeded, Slots, TermCompiler
 from flow_lsp.runtime.failures import located
 from flow_lsp.runtime.scheduling.fibers import Waiting
 
 ACCUMULATOR = 0
 """The slot of what a stage carries from one value to the next."""
+_OUTER_IT = "it"
+"""In the frame of an inner pipeline, the key of the value that it runs for."""
+
+_Fetch = Callable[[Frame, Value], Waiting[Value]]
 
 
 class Expression:
@@ -33,7 +38,10 @@ class Expression:
         """The slots of the reads that run a pipeline to its one value."""
         self.reads_again = False
         """Whether two evaluations can read different values."""
-        self.uses: dict[graph.ActionUse, tuple[int, Callable[[Frame, Value], Waiting[Value]]]] = {}
+        self.fetches: dict[int, _Fetch] = {}
+        """For each slot that is filled only if evaluation gets to it, how."""
+        self.per_value: list[int] = []
+        """Those of them that each evaluation fills anew."""
         self._cx = cx
         self._accumulator = accumulator
         self._slots: dict[object, int] = {accumulator: ACCUMULATOR}
@@ -44,7 +52,7 @@ class Expression:
             direct = {read.stream for read in reads}
             self._pipeline_reads_accumulator = not direct.issuperset(accumulator.readers)
         for read in reads:
-            if (key := _key_of(read)) not in self._slots:
+            if not read.in_arm and (key := _key_of(read)) not in self._slots:
                 self._slots[key] = len(self._slots)
                 self.reads.append((self._slots[key], self._compile_read(read)))
                 self.reads_again |= not read.stream.single or self._pipeline_reads_accumulator
@@ -78,34 +86,71 @@ class Expression:
 
         return read_value
 
-    def _slot_of(self, term: graph.Read | graph.ActionUse) -> int:
+    def _slot_of(self, term: Deferred) -> int:
+        key = _key_of(term) if isinstance(term, graph.Read) else term
+        if key in self._slots:
+            return self._slots[key]
+        slot = self._slots[key] = len(self._slots)
         if isinstance(term, graph.Read):
-            return self._slots[_key_of(term)]
-        slot = self._slots[term] = len(self._slots)
-        self.uses[term] = slot, compile_use(self._cx, term)
+            read = self._compile_read(term)
+            self.fetches[slot] = lambda frame, _: read(frame)
+            if not self._pipeline_reads_accumulator:
+                return slot
+        elif isinstance(term, graph.ActionUse):
+            self.fetches[slot] = compile_use(self._cx, term)
+        else:
+            self.fetches[slot] = _compile_inner_pipeline(self._cx, term)
+        self.per_value.append(slot)
         return slot
 
     def new_slots(self) -> Slots:
         return [UNSET] * len(self._slots)
 
     def read(self, frame: Frame, slots: Slots) -> Waiting[None]:
-        if self._pipeline_reads_accumulator:
-            frame[self._accumulator] = [slots[ACCUMULATOR]]
+        self._show_accumulator(frame, slots)
         for value in self.lets:
             frame[value.root].want(value.position)
         for slot, read in self.reads:
             slots[slot] = yield from read(frame)
 
     def apply(self, function: Function, frame: Frame, it: Value, slots: Slots) -> Waiting[Value]:
-        """Evaluate, running each action that evaluation gets to."""
-        for slot, _ in self.uses.values():
+        """Evaluate, filling each empty slot that evaluation gets to."""
+        self._show_accumulator(frame, slots)
+        for slot in self.per_value:
             slots[slot] = UNSET
         while True:
             try:
                 return function(it, slots)
-            except ActionNeeded as needed:
-                (slot, start), argument = self.uses[needed.use], needed.argument
-            slots[slot] = yield from start(frame, argument)
+            except SlotNeeded as needed:
+                slot, argument = needed.slot, needed.argument
+            slots[slot] = yield from self.fetches[slot](frame, argument)
+
+    def _show_accumulator(self, frame: Frame, slots: Slots) -> None:
+        if self._pipeline_reads_accumulator:
+            frame[self._accumulator] = [slots[ACCUMULATOR]]
+
+
+def _compile_inner_pipeline(cx: Context, term: graph.InnerPipeline) -> _Fetch:
+    outer, cx.rereading = cx.rereading, True
+    factory, title, site = cx.stream(term.pipeline), cx.flow.text_of(term), cx.site(term)
+    cx.rereading = outer
+    marks = term.root, INCOMPLETE
+
+    def fetch(frame: Frame, it: Value) -> Waiting[Value]:
+        inner = Frame(frame.instance, frame)
+        inner[_OUTER_IT] = it
+        reader = ValueReader(factory(inner))
+        try:
+            return (yield from reader.only_value(title))
+        except StatusException as error:
+            raise located(error, site) from error.__cause__
+        finally:
+            reader.stream.close()
+            if marks in inner:
+                frame[marks] = inner[marks]
+            inner.close()
+
+    return fetch
 
 
 def _key_of(read: graph.Read) -> object:
@@ -114,7 +159,7 @@ def _key_of(read: graph.Read) -> object:
 
 
 def compile_value(cx: Context, computed: graph.Computed | None) -> CompiledStep:
-    """Compile the expression of a statement."""
+    """Compile the expression of a statement, or the source of a pipeline."""
     assert computed is not None
     expression = Expression(cx, computed)
     expression.add_reads(computed.reads)
@@ -138,7 +183,10 @@ def compile_value(cx: Context, computed: graph.Computed | None) -> CompiledStep:
                 slots[slot] = yield from read(frame)
             if group:
                 yield from group.join()
-            return function(None, slots)
+            it = frame[_OUTER_IT] if computed.inner else None
+            if expression.fetches:
+                return (yield from expression.apply(function, frame, it, slots))
+            return function(it, slots)
         except StatusException as error:
             failure = located(error, expression.site)
         finally:

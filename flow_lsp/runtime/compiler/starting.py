@@ -17,6 +17,7 @@ from flow_lsp.runtime.failures import Site, as_failure, cancelled
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.streams.channel import HOST, Channel
 from flow_lsp.runtime.streams.node import NodeMap
+from flow_lsp.schema.signature import PortSignature
 
 
 def activate(
@@ -32,24 +33,27 @@ def activate(
 
 
 def compile_use(cx: Context, use: graph.ActionUse) -> Callable[[Frame, Value], Waiting[Value]]:
-    ports = use.signature.as_function() if use.signature else None
-    assert ports is not None
-    (taken, given), name, site = ports, use.action.text, cx.site(use)
-    title, statement = f"{name}.{given.name}", cx.statement
+    """An action as a function. What it gives takes the list of the arguments' values."""
+    assert use.signature is not None
+    name, site, statement = use.action.text, cx.site(use), cx.statement
+    inputs = [
+        (port, CallInputCheck.conversion_for(name, port, [term.type])) for term, port in use.passed
+    ]
+    outputs = list(use.signature.outputs.values())
     incomplete = compile_lookup([use.root])
 
-    convert = CallInputCheck.conversion_for(name, taken, [use.argument.type])
-
-    def start(frame: Frame, argument: Value) -> Waiting[Value]:
+    def start(frame: Frame, arguments: list[Value]) -> Waiting[Value]:
         instance, run = frame.instance, frame.instance.run
         activation = activate(instance, instance.links[name, False], site, instance.node_map(None))
-        feed = activation.inputs[taken.name] = Channel(f"{name}.{taken.name}", None, {HOST})
-        feed.link(
-            CallInputCheck(activation, taken, convert).values([argument]) if convert else [argument]
-        )
-        feed.mark_incomplete(incomplete(frame))
-        feed.end()
-        result = activation.outputs[given.name] = Channel(title, run.buffers, {HOST})
+        for (port, convert), argument in zip(inputs, arguments, strict=True):
+            feed = activation.inputs[port.name] = Channel(f"{name}.{port.name}", None, {HOST})
+            batch = [argument]
+            feed.link(CallInputCheck(activation, port, convert).values(batch) if convert else batch)
+            feed.mark_incomplete(incomplete(frame))
+            feed.end()
+        results = [Channel(f"{name}.{port.name}", run.buffers, {HOST}) for port in outputs]
+        for port, channel in zip(outputs, results, strict=True):
+            activation.outputs[port.name] = channel
         work = activation.perform()
         if run.listeners:
             activation.step = frame.step_number(statement)
@@ -57,20 +61,30 @@ def compile_use(cx: Context, use: graph.ActionUse) -> Callable[[Frame, Value], W
         try:
             yield from work
             activation.finish(None)
-            values = result.all_values()
-            if reason := result.incomplete():
-                frame[use.root, INCOMPLETE] = reason
+            values = [channel.all_values() for channel in results]
+            for channel in results:
+                if reason := channel.incomplete():
+                    frame[use.root, INCOMPLETE] = reason
         except StatusException as error:
             failure = as_failure(error).through(site)
             activation.finish(failure)
         else:
-            if len(values) > 1 and not given.stream:
-                raise too_many(title)
-            return values if given.stream else next(iter(values), None)
+            return _result(name, outputs, values)
         finally:
             if not activation.done:
                 activation.finish(cancelled("the action"))
-            result.release(HOST)
+            for channel in results:
+                channel.release(HOST)
         raise failure
 
     return start
+
+
+def _result(action: str, outputs: list[PortSignature], values: list[list[Value]]) -> Value:
+    """Null without an output, and a record with several. A stream's values are a list."""
+    record = {}
+    for port, written in zip(outputs, values, strict=True):
+        if len(written) > 1 and not port.stream:
+            raise too_many(f"{action}.{port.name}")
+        record[port.name] = written if port.stream else next(iter(written), None)
+    return record if len(record) > 1 else next(iter(record.values()), None)

@@ -14,6 +14,7 @@ from flow_lsp.resolve import graph
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.execution.base_run import current_run
 from flow_lsp.runtime.failures import FlowFailure, located
+from flow_lsp.runtime.values.arithmetic import negate
 from flow_lsp.runtime.values.casts import compile_cast
 from flow_lsp.runtime.values.coercion import Cast
 from flow_lsp.runtime.values.conversions import NullOperand, truth
@@ -22,7 +23,7 @@ from flow_lsp.runtime.values.operators import OPERATORS, part, spread_items, spr
 from flow_lsp.runtime.values.sizes import SLOT_BYTES, check_size
 
 Slots: TypeAlias = list[Value]
-"""What an expression has read, and the results of the actions that it uses."""
+"""What an expression has read, and the results of its actions and inner pipelines."""
 Function: TypeAlias = Callable[[Value, Slots], Value]
 
 _Explain: TypeAlias = Callable[[StatusException], FlowFailure]
@@ -39,11 +40,15 @@ _ON_INTEGERS = {
 }
 
 
-class ActionNeeded(Exception):
-    """Evaluation reached an action. The caller runs it, fills its slot, and evaluates again."""
+Deferred: TypeAlias = graph.Read | graph.ActionUse | graph.InnerPipeline
+"""The terms whose value comes from a slot, since getting it may mean waiting."""
 
-    def __init__(self, use: graph.ActionUse, argument: Value) -> None:
-        self.use = use
+
+class SlotNeeded(Exception):
+    """Evaluation reached an empty slot. The caller fills it, and evaluates again."""
+
+    def __init__(self, slot: int, argument: Value = None) -> None:
+        self.slot = slot
         self.argument = argument
 
 
@@ -56,7 +61,7 @@ def null_failure(subject: str, reason: str) -> StatusException:
 
 
 class TermCompiler:
-    def __init__(self, cx: Context, slot_of: Callable[[graph.Read | graph.ActionUse], int]):
+    def __init__(self, cx: Context, slot_of: Callable[[Deferred], int]):
         self._cx = cx
         self._slot_of = slot_of
 
@@ -72,17 +77,41 @@ class TermCompiler:
 
     def _read(self, term: graph.Read) -> Function:
         slot = self._slot_of(term)
+        if term.in_arm:
+            return _on_demand(slot, current)
         return lambda it, slots: slots[slot]
 
     def _action_use(self, term: graph.ActionUse) -> Function:
-        slot, argument = self._slot_of(term), self.compile(term.argument)
+        slot, arguments = self._slot_of(term), list(map(self.compile, term.arguments))
+        return _on_demand(slot, lambda it, slots: [each(it, slots) for each in arguments])
 
-        def use(it: Value, slots: Slots) -> Value:
-            if slots[slot] is UNSET:
-                raise ActionNeeded(term, argument(it, slots))
-            return slots[slot]
+    def _inner_pipeline(self, term: graph.InnerPipeline) -> Function:
+        return _on_demand(self._slot_of(term), current)
 
-        return use
+    def _conditional(self, term: graph.Conditional) -> Function:
+        *arms, last = map(self.compile, term.arms)
+        choices = list(zip(map(self.compile, term.conditions), arms, strict=True))
+
+        def choose(it: Value, slots: Slots) -> Value:
+            for condition, arm in choices:
+                if truth(condition(it, slots)):
+                    return arm(it, slots)
+            return last(it, slots)
+
+        return choose
+
+    def _minus(self, term: graph.Minus) -> Function:
+        operand, explain = self.compile(term.operand), self._explainer(term, [term.operand])
+        flips = term.times % 2 == 1
+
+        def minus(it: Value, slots: Slots) -> Value:
+            try:
+                value = negate(operand(it, slots))
+            except StatusException as error:
+                raise explain(error) from error.__cause__
+            return value if flips else negate(value)
+
+        return minus
 
     def _part(self, term: graph.Part) -> Function:
         return self.path(self.compile(term.whole), term.path)
@@ -236,6 +265,9 @@ _COMPILERS: dict[type, Callable[[TermCompiler, Any], Function]] = {
     graph.Current: TermCompiler._current,
     graph.Read: TermCompiler._read,
     graph.ActionUse: TermCompiler._action_use,
+    graph.InnerPipeline: TermCompiler._inner_pipeline,
+    graph.Conditional: TermCompiler._conditional,
+    graph.Minus: TermCompiler._minus,
     graph.Part: TermCompiler._part,
     graph.Application: TermCompiler._application,
     graph.Operation: TermCompiler._operation,
@@ -245,6 +277,15 @@ _COMPILERS: dict[type, Callable[[TermCompiler, Any], Function]] = {
     graph.ObjectOf: TermCompiler._object,
     graph.Conversion: TermCompiler._conversion,
 }
+
+
+def _on_demand(slot: int, argument: Function) -> Function:
+    def evaluate(it: Value, slots: Slots) -> Value:
+        if (value := slots[slot]) is UNSET:
+            raise SlotNeeded(slot, argument(it, slots))
+        return value
+
+    return evaluate
 
 
 def _short_circuit(first: Function, rest: list[Function], *, stops_at: bool) -> Function:

@@ -8,9 +8,13 @@ from msgspec import Struct
 from flow_lsp.base.bulk import bulk_work
 from flow_lsp.base.diagnostic import Diagnostic
 from flow_lsp.base.status import StatusCode
+from flow_lsp.language.functions import FUNCTIONS
+from flow_lsp.language.words import keyword_form
 from flow_lsp.resolve.checked import Flow, Program, flow_key
+from flow_lsp.resolve.graph import ActionUse
 from flow_lsp.runtime.actions.action import ActionRegistry
 from flow_lsp.runtime.compiler.context import Context
+from flow_lsp.runtime.compiler.expressions import compile_value
 from flow_lsp.runtime.compiler.frames import CompiledStep
 from flow_lsp.runtime.compiler.sources import compile_stream
 from flow_lsp.runtime.compiler.statements.bodies import compile_body
@@ -34,6 +38,8 @@ class ActionRef(Struct, frozen=True):
     name: str
     is_remote: bool
     site: Site
+    is_optional: bool = False
+    """Whether a built-in function of the same name stands in, if there is no such action."""
 
 
 class Specialization:
@@ -64,7 +70,7 @@ class Specialization:
                 site = Site(self._source, name, error.start, error.end)
                 raise failed(code, error.full_message, fatal=True).through(site)
             flow, offset = self.program.flows[name], self.program.offsets[flow_key(name)]
-            cx = Context(flow, self._source, offset, compile_stream, compile_body)
+            cx = Context(flow, self._source, offset, compile_stream, compile_value, compile_body)
             with bulk_work():
                 self._bodies[name] = cx.body(flow.body)
         return self._bodies[name]
@@ -103,12 +109,15 @@ class Document:
 
     def _action_refs(self, flow: Flow) -> Iterator[ActionRef]:
         offset, seen = self.program.offsets[flow_key(flow.name)], set()
-        named = [(call.action, call.remote) for call in flow.calls]
-        for name, is_remote in [*named, *((use.action, False) for use in flow.action_uses)]:
+        named = [(call.action, call.remote, False) for call in flow.calls]
+        named += [(use.action, False, _may_be_built_in(use)) for use in flow.action_uses]
+        hideable = (each for each in flow.applications if each.row.yields_to_actions)
+        named += [(each.name, False, True) for each in hideable if each.in_stage]
+        for name, is_remote, is_optional in named:
             if (name.text, is_remote) not in seen:
                 seen.add((name.text, is_remote))
                 site = Site(self.source, flow.name, offset + name.start, offset + name.end)
-                yield ActionRef(name.text, is_remote, site)
+                yield ActionRef(name.text, is_remote, site, is_optional)
 
     def was_checked_with(self, schemas: Schemas) -> None:
         self._versions[tuple(map(id, schemas))] = Specialization(
@@ -123,3 +132,7 @@ class Document:
             checked = self._check(catalogue_with_types(map(signature_of, filter(None, schemas))))
             self._versions[key] = Specialization(self.source, checked, schemas)
         return self._versions[key]
+
+
+def _may_be_built_in(use: ActionUse) -> bool:
+    return use.signature is None and keyword_form(use.action.text) in FUNCTIONS

@@ -99,6 +99,9 @@ def link(run: Run, first: FlowHandler) -> None:
             document = handler.document
             _, links = found[handler] = registry, {}
             for ref in document.action_refs[handler.name]:
+                home = document.registry_with(ref.name) or registry
+                if ref.is_optional and not home.is_registered(ref.name):
+                    continue
                 made = _link(ref, document, registry, hosts, peer)
                 links[ref.name, ref.is_remote] = made
                 if isinstance(made.handler, FlowHandler):

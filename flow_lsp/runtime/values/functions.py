@@ -3,7 +3,7 @@
 import base64
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from math import isinf
 
 from msgspec import UNSET
@@ -12,7 +12,7 @@ from flow_lsp.base.status import StatusException, invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.language.functions import FUNCTIONS, Accepts
-from flow_lsp.runtime.values import times
+from flow_lsp.runtime.values import arithmetic, ordering, times
 from flow_lsp.runtime.values.conversions import (
     NullOperand,
     Unreadable,
@@ -163,6 +163,12 @@ IMPLEMENTATIONS: dict[str, Callable[..., Value]] = {
     "text": text,
     "number": _or_else(number),
     "decimal": _or_else(decimal),
+    "round": arithmetic.rounded,
+    "floor": arithmetic.floor,
+    "ceil": arithmetic.ceil,
+    "abs": arithmetic.absolute,
+    "least": lambda *values: reduce(ordering.least_of, values, None),
+    "greatest": lambda *values: reduce(ordering.greatest_of, values, None),
     "bool": truth,
     "keys": lambda value: sorted(spread_pairs(value)),
     "values": _values,

@@ -10,7 +10,7 @@ from flow_lsp.base.status import invalid
 from flow_lsp.language.constants import Duration, Value
 from flow_lsp.language.decimals import EXACT, exact, quotient
 from flow_lsp.language.readings import read_number
-from flow_lsp.runtime.values import ordering, times
+from flow_lsp.runtime.values import arithmetic, ordering, times
 from flow_lsp.runtime.values.conversions import (
     NullOperand,
     as_float,
@@ -162,6 +162,9 @@ def average(total: Value, count: int) -> Value:
 OPERATORS: dict[str, Operator] = {
     "+": add,
     "-": subtract,
+    "*": arithmetic.multiply,
+    "/": arithmetic.divide,
+    "%": arithmetic.remainder,
     "<": ordering.less,
     "<=": ordering.less_or_equal,
     ">": ordering.greater,

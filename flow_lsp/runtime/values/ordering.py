@@ -22,7 +22,8 @@ from flow_lsp.runtime.values.hosts import normalize
 from flow_lsp.runtime.values.kinds import NATIVE_NUMBERS, TIMES, Instant
 from flow_lsp.runtime.values.sizes import deep_normalize
 
-Refusals: TypeAlias = list[StatusException]
+Refusals: TypeAlias = list[tuple[int, StatusException]]
+"""The position of each key that cannot be ordered, and why."""
 
 
 def _rank_among(kinds: set[type]) -> Callable[[Value], Value]:
@@ -135,15 +136,29 @@ def _split(tokens: dict[int, Value], descending: bool, refusals: Refusals) -> li
             else:
                 last.append(at)
         except StatusException as error:
-            refusals.append(error)
+            refusals.append((at, error))
     ordered = sorted(ranks, key=ranks.__getitem__, reverse=descending)
     ties = [list(tied) for _, tied in groupby(ordered, ranks.__getitem__)]
     return [*ties, ended, sorted(last)] if descending else [ended, *ties, sorted(last)]
 
 
-def comes_before(value: Value, other: Value, *, descending: bool) -> bool:
-    """Whether `sort` would move `value` in front of `other`."""
-    order, refusals = sorted_positions([sort_key(other), sort_key(value)], descending=descending)
-    if refusals:
-        raise refusals[0]
-    return order[0] == 1
+def _first_in_order(beats: Callable[[Value, Value], bool]) -> Callable[[Value, Value], Value]:
+    """Of the best so far, or null, and another value: the one that `sort` would put first."""
+
+    def choose(best: Value, other: Value) -> Value:
+        if type(other) is type(best) and type(best) in _ORDERED_BY_PYTHON and best == best:
+            return other if beats(other, best) else best
+        if other is None:
+            return best
+        keys = [sort_key(best), sort_key(other)]  # An object fails even if it is the only value.
+        order, refusals = sorted_positions(keys, descending=beats is operator.gt)
+        if refusals:
+            raise refusals[0][1]
+        return other if best is None or order[0] == 1 else best
+
+    return choose
+
+
+_ORDERED_BY_PYTHON = TIMES | {int, float, str}
+least_of = _first_in_order(operator.lt)
+greatest_of = _first_in_order(operator.gt)

@@ -1,6 +1,7 @@
 """Stages that treat each value by itself."""
 
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from functools import partial
 from itertools import chain, compress, groupby
 
@@ -10,6 +11,7 @@ from flow_lsp.base.status import invalid
 from flow_lsp.language.constants import Value
 from flow_lsp.language.formats import Slot, read_format
 from flow_lsp.resolve import graph
+from flow_lsp.runtime.compiler.amounts import count_of
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.frames import Frame
 from flow_lsp.runtime.compiler.reading import singly
@@ -69,8 +71,13 @@ def json(cx: Context, stage: graph.Stage) -> Stage:
 
 @implements("truncate")
 def truncate(cx: Context, stage: graph.Stage) -> Stage:
-    cut = partial(stages.truncate, count=stage.amount)
-    return emitting(Evaluation(cx, stage).then(cut), the_results)
+    evaluation = Evaluation(cx, stage)
+
+    def run(frame: Frame, upstream: Stream) -> Stream:
+        cut = partial(stages.truncate, count=count_of(stage.amount, frame))
+        return emitting(copy(evaluation).then(cut), the_results)(frame, upstream)
+
+    return run
 
 
 @implements("strformat")
@@ -114,9 +121,10 @@ def flatten(cx: Context, stage: graph.Stage) -> Stage:
 
 @implements("chunk")
 def chunk(cx: Context, stage: graph.Stage) -> Stage:
-    evaluation = Evaluation(cx, stage).then(partial(stages.pieces, size=stage.amount))
+    size = stage.constant_count or 0
+    evaluation = Evaluation(cx, stage).then(partial(stages.pieces, size=size))
     cut = _expanding(evaluation, lambda _, pieces: _all_of(pieces))
-    return cut if stage.amount > 0 else refusing_count(cx, stage)
+    return cut if size > 0 else refusing_count(cx, stage)
 
 
 def _all_of(parts: Iterable[Iterable[Value]]) -> Iterator[Batch]:
@@ -138,7 +146,7 @@ def _expanding(evaluation: Evaluation, expand: Callable[[Batch, Batch], Iterator
 
 
 def refusing_count(cx: Context, stage: graph.Stage) -> Stage:
-    message = f"`{stage.name.text}` needs a count of at least 1, not {stage.amount}"
+    message = f"`{stage.name.text}` needs a count of at least 1, not {stage.constant_count}"
     site = cx.site(stage)
 
     def run(frame: Frame, upstream: Stream) -> Stream:

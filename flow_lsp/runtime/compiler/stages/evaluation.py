@@ -11,11 +11,12 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.language.stages import Takes
 from flow_lsp.resolve import graph
+from flow_lsp.runtime.compiler.amounts import count_of
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.expressions import ACCUMULATOR, Expression
 from flow_lsp.runtime.compiler.frames import Frame
 from flow_lsp.runtime.compiler.reading import singly
-from flow_lsp.runtime.compiler.terms import Function, Slots, current, null_failure
+from flow_lsp.runtime.compiler.terms import Function, SlotNeeded, Slots, current, null_failure
 from flow_lsp.runtime.compiler.writing import Destination
 from flow_lsp.runtime.execution.events import ValueDropped
 from flow_lsp.runtime.failures import FlowFailure, located
@@ -47,9 +48,9 @@ class Evaluation:
         self.seed: Value = seed.value if seed else UNSET
         self._tried, self._unordered = stage.tried, stage.unordered
         self._into = Destination(cx, stage.into) if stage.into else None
-        self._one_by_one = expression.reads_again or bool(expression.uses)
+        self._one_by_one = expression.reads_again or bool(expression.per_value)
         # Only an action can wait, so nothing else gains from `parallel`.
-        self._width = graph.whole(stage.parallel) if stage.parallel and expression.uses else 1
+        self._width = stage.parallel if expression.per_value else None
 
     def then(self, convert: Callable[[Value], Value]) -> "Evaluation":
         inner = self.function
@@ -85,24 +86,24 @@ class Evaluation:
     def results(self, frame: Frame, upstream: Stream) -> Results:
         slots = self._expression.new_slots()
         slots[ACCUMULATOR] = snapshot(self.seed)
-        if self._width > 1:
-            return self._in_parallel(frame, singly(upstream), slots)
+        if (width := count_of(self._width, frame)) > 1:
+            return self._in_parallel(frame, singly(upstream), slots, width)
         return self._in_order(frame, singly(upstream) if self._one_by_one else upstream, slots)
 
     def _in_order(self, frame: Frame, upstream: Stream, slots: Slots) -> Results:
         expression, function = self._expression, self.function
-        must_read = bool(expression.reads)
+        must_read, is_slot_needed = bool(expression.reads), False
         for batch in upstream:
             if batch is None:
                 yield None
             while batch:
                 results: Batch = []
-                failure = None
+                failure, is_slow, is_slot_needed = None, is_slot_needed, False
                 try:
                     if must_read:
                         yield from expression.read(frame, slots)
                         must_read = expression.reads_again
-                    if expression.uses:
+                    if expression.per_value or is_slow:
                         results += [(yield from expression.apply(function, frame, batch[0], slots))]
                     elif function is current:
                         results = batch
@@ -111,16 +112,19 @@ class Evaluation:
                             results.append(function(value, slots))
                 except StatusException as error:
                     failure = located(error, self.site)
-                if failure is None:
+                except SlotNeeded:
+                    is_slot_needed = True  # An arm reads a name for the first time.
+                if (done := len(results)) == len(batch):
                     yield batch, results
                     break
                 if results:
-                    yield like(batch, batch[: len(results)]), results
-                yield from self.drop(frame, failure)
-                batch = like(batch, batch[len(results) + 1 :])
+                    yield like(batch, batch[:done]), results
+                if failure:
+                    yield from self.drop(frame, failure, batch[done])
+                batch = like(batch, batch[done + bool(failure) :])
 
-    def _in_parallel(self, frame: Frame, upstream: Stream, slots: Slots) -> Results:
-        scheduler, width = frame.scheduler, self._width
+    def _in_parallel(self, frame: Frame, upstream: Stream, slots: Slots, width: int) -> Results:
+        scheduler = frame.scheduler
         group = scheduler.group()
         group.wake_at = width
         started: deque[Fiber] = deque()
@@ -132,7 +136,10 @@ class Evaluation:
                     raise group.failure
                 if done := self._next_done(started):
                     batch, result, failure = done.result
-                    yield from self.drop(frame, failure) if failure else [(batch, [result])]
+                    if failure:
+                        yield from self.drop(frame, failure, batch[0])
+                    else:
+                        yield batch, [result]
                     continue
                 has_room = len(started) < width * _RESULTS_HELD_PER_WORKER
                 if source and has_room and len(group.members) < width:
@@ -159,7 +166,7 @@ class Evaluation:
             try:
                 yield from self._expression.read(frame, slots)
             except StatusException as error:
-                yield from self.drop(frame, located(error, self.site))
+                yield from self.drop(frame, located(error, self.site), batch[0])
             else:
                 yield [batch, slots.copy()]
 
@@ -181,12 +188,12 @@ class Evaluation:
             return batch, None, located(error, self.site)
         return batch, result, None
 
-    def drop(self, frame: Frame, failure: FlowFailure) -> Waiting[None]:
+    def drop(self, frame: Frame, failure: FlowFailure, value: Value) -> Waiting[None]:
         """Go on without a value whose expression failed, if the stage is under `try`."""
         if failure.fatal or not self._tried:
             raise failure
         if self._into:
-            yield from self._into.write(frame, [failure.status.to_record()])
+            yield from self._into.write(frame, [failure.status.to_record() | {"value": value}])
         else:
             message = f"a value was dropped: {failure.status}"
             frame.instance.run.log(ValueDropped("warning", message, self.site.flow, self.site))

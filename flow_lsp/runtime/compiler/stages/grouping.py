@@ -1,51 +1,77 @@
 """Stages that emit lists of neighbouring values."""
 
 from collections import deque
+from math import inf
 
 from flow_lsp.language.constants import Value
 from flow_lsp.resolve import graph
+from flow_lsp.runtime.compiler.amounts import count_of, duration_of
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.frames import Frame
 from flow_lsp.runtime.compiler.stages.each import refusing_count
 from flow_lsp.runtime.compiler.stages.evaluation import Evaluation, Stage
 from flow_lsp.runtime.compiler.stages.register import implements
 from flow_lsp.runtime.compiler.stages.size_counter import SizeCounter
+from flow_lsp.runtime.limits import seconds_of
+from flow_lsp.runtime.scheduling.fibers import Timer, Waiting
 from flow_lsp.runtime.streams.batches import BATCH_LENGTH, Computed, Stream
 from flow_lsp.runtime.values.conversions import truth
 
 
 @implements("batch")
 def batch(cx: Context, stage: graph.Stage) -> Stage:
-    size, site = max(stage.amount, 1), cx.site(stage)
+    site = cx.site(stage)
 
     def run(frame: Frame, upstream: Stream) -> Stream:
+        size, clock = max(count_of(stage.amount, frame), 1), frame.scheduler.loop.time
+        longest = seconds_of(duration_of(stage.within, frame)) if stage.within else inf
         held: list[Value] = []
-        counter = SizeCounter(frame, site, "max_value_bytes")
+        counter, due = SizeCounter(frame, site, "max_value_bytes"), inf
         for values in upstream:
+            is_due = due != inf and clock() >= due
+            if values is None and not is_due:
+                is_due = yield from _wait_until(frame, due)
+            if is_due:
+                yield Computed([held])
+                held, counter.size, due = [], 0, inf
             if values is None:
-                yield None
                 continue
+            is_first = not held
             held += values
-            if len(held) < size:
+            if whole := len(held) - len(held) % size:
+                full = Computed(held[start : start + size] for start in range(0, whole, size))
+                held, counter.size = held[whole:], 0
+            else:
                 counter.add(values)
-                continue
-            whole = len(held) - len(held) % size
-            yield Computed(held[start : start + size] for start in range(0, whole, size))
-            held, counter.size = held[whole:], 0
+            if stage.within and (is_first or whole):
+                due = clock() + longest if held else inf
+            if whole:
+                yield full
         if held:
             yield Computed([held])
 
     return run
 
 
+def _wait_until(frame: Frame, due: float) -> Waiting[bool]:
+    """Wait for the stream, but no longer than this. Gives whether the time has come."""
+    if due == inf:
+        yield None
+        return False
+    with Timer(frame.scheduler, due - frame.scheduler.loop.time()) as timer:
+        yield frame.scheduler.park(timer)
+    return timer.has_fired
+
+
 @implements("window")
 def window(cx: Context, stage: graph.Stage) -> Stage:
-    size, site = stage.amount, cx.site(stage)
-    if size < 1:
+    if stage.constant_count is not None and stage.constant_count < 1:
         return refusing_count(cx, stage)
-    most_at_once = max(1, BATCH_LENGTH**2 // size)
+    site = cx.site(stage)
 
     def run(frame: Frame, upstream: Stream) -> Stream:
+        size = count_of(stage.amount, frame)
+        most_at_once = max(1, BATCH_LENGTH**2 // size)
         held: deque[Value] = deque(maxlen=size)
         counter = SizeCounter(frame, site, "max_value_bytes")
         for values in upstream:

@@ -6,6 +6,7 @@ from itertools import groupby, repeat
 
 from flow_lsp.language.constants import Value
 from flow_lsp.resolve import graph
+from flow_lsp.runtime.compiler.amounts import count_of
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.frames import Frame
 from flow_lsp.runtime.compiler.reading import after_the_first
@@ -14,16 +15,13 @@ from flow_lsp.runtime.compiler.stages.register import implements
 from flow_lsp.runtime.compiler.stages.size_counter import SizeCounter
 from flow_lsp.runtime.failures import located
 from flow_lsp.runtime.streams.batches import Batch, Stream, in_batches, like
-from flow_lsp.runtime.values.conversions import displayed
 from flow_lsp.runtime.values.ordering import sort_key, sorted_positions
 
 
 @implements("first")
 def first(cx: Context, stage: graph.Stage) -> Stage:
-    amount = stage.amount
-
     def run(frame: Frame, upstream: Stream) -> Stream:
-        left = amount
+        left = count_of(stage.amount, frame)
         for batch in upstream if left > 0 else ():
             if batch and len(batch) >= left:
                 upstream.close()
@@ -37,15 +35,15 @@ def first(cx: Context, stage: graph.Stage) -> Stage:
 
 @implements("drop")
 def drop(cx: Context, stage: graph.Stage) -> Stage:
-    amount = stage.amount
-    return lambda frame, upstream: after_the_first(amount, upstream)
+    return lambda frame, upstream: after_the_first(count_of(stage.amount, frame), upstream)
 
 
 @implements("last")
 def last(cx: Context, stage: graph.Stage) -> Stage:
-    amount, site = max(stage.amount, 0), cx.site(stage)
+    site = cx.site(stage)
 
     def run(frame: Frame, upstream: Stream) -> Stream:
+        amount = max(count_of(stage.amount, frame), 0)
         held: deque[Batch] = deque()
         count, counter = 0, SizeCounter(frame, site, "max_buffered_bytes")
         for batch in upstream:
@@ -75,29 +73,6 @@ def then(cx: Context, *stages: graph.Stage) -> Stage:
     return run
 
 
-@implements("distinct")
-def distinct(cx: Context, stage: graph.Stage) -> Stage:
-    evaluation = Evaluation(cx, stage).then(displayed)
-
-    def run(frame: Frame, upstream: Stream) -> Stream:
-        seen: set[str] = set()
-        counter = SizeCounter(frame, evaluation.site, "max_buffered_bytes")
-        for pair in evaluation.results(frame, upstream):
-            if pair is None:
-                yield None
-                continue
-            fresh: dict[str, Value] = {}
-            for value, written in zip(*pair, strict=True):
-                if written not in seen:
-                    seen.add(written)
-                    fresh[written] = value
-            if fresh:
-                counter.add(list(fresh))
-                yield like(pair[0], list(fresh.values()))
-
-    return run
-
-
 @implements("sort")
 def sort(cx: Context, stage: graph.Stage) -> Stage:
     evaluation, descending = Evaluation(cx, stage).then(sort_key), stage.descending
@@ -114,8 +89,9 @@ def sort(cx: Context, stage: graph.Stage) -> Stage:
             entries += zip(pair[0], repeat(pair[0]))
             keys += pair[1]
         order, refusals = sorted_positions(keys, descending=descending)
-        for refusal in refusals:
-            yield from evaluation.drop(frame, located(refusal, evaluation.site))
+        for position, refusal in refusals:
+            failure = located(refusal, evaluation.site)
+            yield from evaluation.drop(frame, failure, entries[position][0])
         for batch in _rebatched([entries[position] for position in order]):
             yield batch
             if frame.scheduler.should_pause():

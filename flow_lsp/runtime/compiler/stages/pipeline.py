@@ -3,9 +3,10 @@
 from itertools import groupby
 
 from flow_lsp.resolve import graph
+from flow_lsp.runtime.compiler.amounts import compile_amounts
 from flow_lsp.runtime.compiler.context import Context
-from flow_lsp.runtime.compiler.frames import Frame
-from flow_lsp.runtime.compiler.stages import each, grouping, ordering, reducers, timing  # noqa: F401
+from flow_lsp.runtime.compiler.frames import CompiledStep, Frame
+from flow_lsp.runtime.compiler.stages import each, grouping, keyed, ordering, reducers, timing  # noqa: F401
 from flow_lsp.runtime.compiler.stages.evaluation import Stage
 from flow_lsp.runtime.compiler.stages.register import IMPLEMENTATIONS
 from flow_lsp.runtime.streams.batches import Stream
@@ -25,6 +26,8 @@ def compile_stages(cx: Context, stages: list[graph.Stage]) -> list[Stage]:
 def _compile_stage(cx: Context, stage: graph.Stage) -> Stage:
     assert stage.row is not None
     run, into = IMPLEMENTATIONS[stage.row.name](cx, stage), stage.into
+    if evaluate := compile_amounts(cx, stage.amounts):
+        run = _after(evaluate, run)
     if into is None or cx.rereading:
         return run
 
@@ -36,3 +39,11 @@ def _compile_stage(cx: Context, stage: graph.Stage) -> Stage:
             binding.release(into)
 
     return as_writer
+
+
+def _after(evaluate_amounts: CompiledStep, stage: Stage) -> Stage:
+    def run(frame: Frame, upstream: Stream) -> Stream:
+        yield from evaluate_amounts(frame)
+        yield from stage(frame, upstream)
+
+    return run

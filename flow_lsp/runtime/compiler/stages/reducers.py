@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from operator import gt, lt
 
 from msgspec import UNSET
 
@@ -21,10 +20,7 @@ from flow_lsp.runtime.streams.batches import Batch, Computed, Stream, like
 from flow_lsp.runtime.values import functions, operators
 from flow_lsp.runtime.values.conversions import text
 from flow_lsp.runtime.values.copies import snapshot
-from flow_lsp.runtime.values.kinds import TIMES
-from flow_lsp.runtime.values.ordering import comes_before, sort_key
-
-_ORDERED_BY_PYTHON = TIMES | {int, float, str}
+from flow_lsp.runtime.values.ordering import greatest_of, least_of
 
 
 @implements("collect")
@@ -92,29 +88,18 @@ def avg(cx: Context, stage: graph.Stage) -> Stage:
 
 @implements("min")
 def min_(cx: Context, stage: graph.Stage) -> Stage:
-    return _extreme(Evaluation(cx, stage), descending=False)
+    return _extreme(Evaluation(cx, stage), least_of)
 
 
 @implements("max")
 def max_(cx: Context, stage: graph.Stage) -> Stage:
-    return _extreme(Evaluation(cx, stage), descending=True)
+    return _extreme(Evaluation(cx, stage), greatest_of)
 
 
-def _extreme(evaluation: Evaluation, *, descending: bool) -> Stage:
-    """The value that `sort` would put first."""
-    selects, beats = evaluation.function is current, gt if descending else lt
-
-    def better(best: Value, other: Value) -> Value:
-        if type(other) is type(best) and type(best) in _ORDERED_BY_PYTHON and best == best:
-            return other if beats(other, best) else best
-        if other is None:
-            return best
-        if best is UNSET:
-            sort_key(other)  # An object fails even if it is the only value.
-            return other
-        return other if comes_before(other, best, descending=descending) else best
-
-    return _reducing(evaluation.accumulating(better), selects=selects)
+def _extreme(evaluation: Evaluation, choose: Callable[[Value, Value], Value]) -> Stage:
+    selects, evaluation.seed = evaluation.function is current, None
+    evaluation.accumulating(choose)
+    return _reducing(evaluation, lambda best, _: UNSET if best is None else best, selects=selects)
 
 
 def _reducing(

@@ -3,6 +3,7 @@
 from flow_lsp.base.status import StatusCode
 from flow_lsp.language.readings import duration_text
 from flow_lsp.resolve import graph
+from flow_lsp.runtime.compiler.amounts import duration_of
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.frames import Frame
 from flow_lsp.runtime.compiler.reading import singly
@@ -16,10 +17,8 @@ from flow_lsp.runtime.streams.batches import Stream
 
 @implements("pace")
 def pace(cx: Context, stage: graph.Stage) -> Stage:
-    assert stage.literal is not None
-    gap = seconds_of(stage.literal.value)
-
     def run(frame: Frame, upstream: Stream) -> Stream:
+        gap = seconds_of(duration_of(stage.amount, frame))
         scheduler, clock = frame.scheduler, frame.scheduler.loop.time
         due = clock()
         for batch in singly(upstream):
@@ -36,17 +35,17 @@ def pace(cx: Context, stage: graph.Stage) -> Stage:
 
 @implements("timeout")
 def timeout(cx: Context, stage: graph.Stage) -> Stage:
-    assert stage.literal is not None
-    seconds, site = seconds_of(stage.literal.value), cx.site(stage)
-    message = f"the next value took longer than {duration_text(stage.literal.value)}"
+    site = cx.site(stage)
 
     def run(frame: Frame, upstream: Stream) -> Stream:
-        scheduler = frame.scheduler
+        scheduler, longest = frame.scheduler, duration_of(stage.amount, frame)
+        seconds = seconds_of(longest)
         for batch in upstream:
             if batch is None:
                 with Timer(scheduler, seconds) as timer:
                     while batch is None:
                         if timer.has_fired:
+                            message = f"the next value took longer than {duration_text(longest)}"
                             raise failed(StatusCode.DEADLINE_EXCEEDED, message).through(site)
                         yield scheduler.park(timer)
                         batch = next(upstream, [])

@@ -7,6 +7,7 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.language.readings import duration_text
 from flow_lsp.resolve import graph
 from flow_lsp.runtime.actions.action import Activation
+from flow_lsp.runtime.compiler.amounts import compile_amounts, duration_of
 from flow_lsp.runtime.compiler.bindings import input_conversion
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.expressions import compile_value
@@ -57,6 +58,7 @@ class CallPlan:
         self._headers = [(name.text.lower(), compile_value(cx, v)) for name, v in step.headers]
         self._id = compile_value(cx, step.id) if step.id else None
         self._is_delayed = is_delayed(step)
+        self._evaluate_amounts = compile_amounts(cx, step.amounts)
         self._checked = [
             (declared, declared.port, convert)
             for declared in step.inputs.values()
@@ -75,6 +77,8 @@ class CallPlan:
             if self._is_delayed:
                 yield from self._prepare(frame, activation)
             is_covered = True
+            if self._evaluate_amounts:
+                yield from self._evaluate_amounts(frame)
             if step.tee and not step.remote:
                 _tee(activation)
             for port in self._unwritten:
@@ -120,10 +124,10 @@ class CallPlan:
 
     def _set_timeout(self, frame: Frame) -> None:
         step, scheduler = self._step, frame.scheduler
-        assert step.timeout is not None
-        message = f"{quoted(step.title)} took longer than {duration_text(step.timeout)}"
+        longest = duration_of(step.timeout, frame)
+        message = f"{quoted(step.title)} took longer than {duration_text(longest)}"
         late = failed(StatusCode.DEADLINE_EXCEEDED, message)
-        Timer(scheduler, seconds_of(step.timeout), partial(scheduler.current.interrupt, late))
+        Timer(scheduler, seconds_of(longest), partial(scheduler.current.interrupt, late))
 
     def _fail(self, activation: Activation, failure: FlowFailure, is_covered: bool) -> Status:
         failure = failure.through(self._site)

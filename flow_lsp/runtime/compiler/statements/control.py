@@ -5,6 +5,7 @@ from collections.abc import Callable
 from flow_lsp.base.status import Status, StatusException
 from flow_lsp.language.constants import Value
 from flow_lsp.resolve import graph
+from flow_lsp.runtime.compiler.amounts import compile_amounts, count_of
 from flow_lsp.runtime.compiler.completeness import INCOMPLETE, compile_lookup
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.expressions import compile_value
@@ -84,13 +85,15 @@ def _compile_pass(cx: Context, loop: graph.Loop) -> _Pass:
 
 def repeat_loop(cx: Context, step: graph.RepeatLoop) -> CompiledStep:
     run_pass = _compile_pass(cx, step)
-    most = graph.whole(step.max) if step.max else graph.NOWHERE
+    evaluate_max = compile_amounts(cx, step.amounts)
     initial = step.variables[0].initial if step.variables else None
 
     def execute(frame: Frame) -> Waiting[None]:
         frame[step, INCOMPLETE] = ""
         value: Batch = Computed([snapshot(initial.value) if initial else None])
-        for index in range(most):
+        if evaluate_max:
+            yield from evaluate_max(frame)
+        for index in range(count_of(step.max, frame, graph.NOWHERE)):
             ends, value = yield from run_pass(frame, index, value)
             if ends:
                 return
@@ -102,7 +105,7 @@ def repeat_loop(cx: Context, step: graph.RepeatLoop) -> CompiledStep:
 
 def for_loop(cx: Context, step: graph.ForLoop) -> CompiledStep:
     source, run_pass = cx.stream(step.source), _compile_pass(cx, step)
-    width = graph.whole(step.parallel) if step.parallel else 1
+    evaluate_width = compile_amounts(cx, step.amounts)
 
     def in_sequence(frame: Frame) -> Waiting[None]:
         index = 0
@@ -115,7 +118,7 @@ def for_loop(cx: Context, step: graph.ForLoop) -> CompiledStep:
             if value is None or frame.scheduler.should_pause():
                 yield None
 
-    def in_parallel(frame: Frame) -> Waiting[None]:
+    def in_parallel(frame: Frame, width: int) -> Waiting[None]:
         scheduler, index, ending = frame.scheduler, 0, None
         passes = scheduler.group()
         passes.wake_at = width - 1
@@ -136,7 +139,13 @@ def for_loop(cx: Context, step: graph.ForLoop) -> CompiledStep:
         if ending:
             raise ending
 
-    return in_parallel if width > 1 else in_sequence
+    def execute(frame: Frame) -> Waiting[None]:
+        if evaluate_width:
+            yield from evaluate_width(frame)
+        width = count_of(step.parallel, frame)
+        yield from in_parallel(frame, width) if width > 1 else in_sequence(frame)
+
+    return execute if step.parallel else in_sequence
 
 
 def carry(cx: Context, step: graph.Carry) -> CompiledStep:

@@ -3,6 +3,7 @@
 from flow_lsp.base.status import Status, StatusCode
 from flow_lsp.language.readings import duration_text
 from flow_lsp.resolve import graph
+from flow_lsp.runtime.compiler.amounts import compile_amounts, duration_of
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.frames import CompiledStep, Frame
 from flow_lsp.runtime.compiler.names import finished, has_finished, status_of, subject_in
@@ -57,12 +58,17 @@ def wait(cx: Context, step: graph.Wait) -> CompiledStep:
 
     if step.timeout is None:
         return execute
-    seconds = seconds_of(step.timeout)
-    message = f"the wait took longer than {duration_text(step.timeout)}"
+    evaluate_timeout = compile_amounts(cx, step.amounts)
 
     def execute_in_time(frame: Frame) -> Waiting[Status | None]:
-        scheduler, waiting = frame.scheduler, execute(frame)
-        timer = Timer(scheduler, seconds)
+        if evaluate_timeout:
+            yield from evaluate_timeout(frame)
+        scheduler, waiting, longest = (
+            frame.scheduler,
+            execute(frame),
+            duration_of(step.timeout, frame),
+        )
+        timer = Timer(scheduler, seconds_of(longest))
         while True:
             try:
                 next(waiting)
@@ -70,6 +76,7 @@ def wait(cx: Context, step: graph.Wait) -> CompiledStep:
                 status: Status | None = stop.value
                 return status
             if timer.has_fired:
+                message = f"the wait took longer than {duration_text(longest)}"
                 raise failed(StatusCode.DEADLINE_EXCEEDED, message)
             yield scheduler.park(timer)
 
