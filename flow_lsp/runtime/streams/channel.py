@@ -110,7 +110,12 @@ class Channel(Signal):
             return passed
         # No reader has had this batch yet, so all that wait for it have been woken.
         filling.append(value)
-        size = NUMBER_BYTES if type(value) is int else self._checked(memory_of(value), [value])
+        if type(value) is int:
+            size = NUMBER_BYTES
+        else:
+            size, buffers = memory_of(value), self.buffers
+            if buffers and size > buffers.surely_small:
+                self._checked(size, [value])
         self.written = written = self.written + size
         return written > self.checkpoint
 
@@ -136,11 +141,10 @@ class Channel(Signal):
         self._filling = None
 
     def _checked(self, memory: int, batch: Batch) -> int:
-        """Only a value that takes some memory can be too large, so most need no second look."""
         buffers = self.buffers
         if (
             buffers
-            and _MOST_SIZE_PER_BYTE * memory > buffers.limits.max_value_bytes
+            and memory > buffers.surely_small
             and size_of_batch(batch) // len(batch) > buffers.limits.max_value_bytes
         ):
             what = f"a value written to {quoted(self.title)} is larger"
@@ -287,6 +291,8 @@ class Buffers:
         self.on_wait = on_wait
         """Called when a handler begins to wait on a channel."""
         self.stride = int(min(_STRIDE_BYTES, limits.max_buffered_bytes // 16))
+        self.surely_small = limits.max_value_bytes / _MOST_SIZE_PER_BYTE
+        """A value that takes no more memory than this is within `max_value_bytes`."""
         self.backlogs: dict[Backlog, None] = {}
         self.kept = 0
 

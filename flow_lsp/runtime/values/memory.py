@@ -1,5 +1,6 @@
 """The memory that values take, which for small ones is several times their size."""
 
+from contextlib import suppress
 from itertools import islice
 from sys import getrefcount, getsizeof
 
@@ -55,9 +56,13 @@ def _estimate(value: Value, effort: int) -> int:
 
 def _of_texts(values: Value, effort: int) -> int:
     """Texts differ too much in length to be sampled."""
-    if set(map(type, values)) <= {str, bytes}:
+    sample = values[:: len(values) // _MOST_SAMPLES | 1]
+    if {*map(type, sample)} <= {str, bytes}:
+        with suppress(TypeError):  # Among them is a value without a length.
+            if all(each.isascii() for each in sample if type(each) is str):
+                return sum(map(len, values)) + _TEXT_BYTES * len(values)
         return sum(map(getsizeof, values))
-    return _of_parts(values[:: len(values) // _MOST_SAMPLES | 1], len(values), effort)
+    return _of_parts(sample, len(values), effort)
 
 
 def _of_parts(sample: Value, count: int, effort: int) -> int:
