@@ -56,11 +56,6 @@ class Redactor:
                 self._lengths.setdefault(spelling[:SHORTEST_CONFIGURED], set()).add(len(spelling))
                 self._room -= _BYTES_PER_SECRET + len(spelling)
 
-    def learn_from(self, text: str) -> None:
-        """Learn the secrets that a text names, as `{"password": "..."}` does."""
-        for start, end in _named_in(text):
-            self.learn(text[start:end])
-
     def text(self, text: str) -> str:
         """Every hidden byte becomes a star, so that offsets into a document stay true."""
         named = list(_named_in(text))
@@ -101,10 +96,15 @@ class Redactor:
         return None
 
 
+def secrets_named_in(text: str) -> list[str]:
+    """The secrets that a text names, as `{"password": "..."}` does."""
+    return [text[start:end] for start, end in _named_in(text)]
+
+
 @lru_cache(1024)
 def _configured(name: str, value: str) -> tuple[str, ...]:
     """The secrets in a header or a variable. Even `DATABASE_URL` may hold one."""
-    within = tuple(value[start:end] for start, end in _named_in(value))
+    within = tuple(secrets_named_in(value))
     is_secret = is_secret_name(name) or name == "KEY"
     return (value, *value.split()[-1:], *within) if is_secret else within
 

@@ -9,7 +9,7 @@ from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.watchers import Watcher
 from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.streams.channel import Channel
-from flow_lsp.runtime.tracing.redaction import HIDDEN, Redactor
+from flow_lsp.runtime.tracing.redaction import HIDDEN, Redactor, secrets_named_in
 from flow_lsp.runtime.tracing.secret_names import is_secret_name
 from flow_lsp.runtime.values.copies import stored_fields
 from flow_lsp.runtime.values.sizes import deep_normalize
@@ -73,7 +73,8 @@ class SecretFinder(Watcher):
         if effort < inf:
             text = text[: int(effort + 1) * _CHARACTERS_PER_PART]
         if ":" in text or "=" in text:
-            self._redactor.learn_from(text)
+            for secret in secrets_named_in(text):
+                self._redactor.learn(secret)
         return len(text) // _CHARACTERS_PER_PART
 
 
