@@ -107,15 +107,21 @@ class Contents:
 
     @cached_property
     def _registries(self) -> set[ast.AST | None]:
-        return self._included(self._files)
+        """A parameter that no call is seen to fill may be given any registry."""
+        scan, files = self._scan, self._files
+        pairs = [pair for path in files for pair in scan.wiring(path).includes]
+        used = {each.registry for path in files for each in scan.registrations(path)}
+        unfilled = used.union(whole for whole, _ in pairs).difference(part for _, part in pairs)
+        return self._included(files, {each for each in unfilled if isinstance(each, ast.arg)})
 
-    def _included(self, files: Iterable[str]) -> set[ast.AST | None]:
+    def _included(self, files: Iterable[str], more: Iterable[ast.AST] = ()) -> set[ast.AST | None]:
         """The roots, and each registry whose actions these files pass to them."""
         parts: dict[ast.AST | None, list[ast.AST | None]] = {}
         for path in files:
             for whole, part in self._scan.wiring(path).includes:
                 parts.setdefault(whole, []).append(part)
-        found, pending = set(self._roots), list(self._roots)
+        found = {*self._roots, *more}
+        pending = list(found)
         while pending:
             new = set(parts.get(pending.pop(), ())) - found
             found |= new

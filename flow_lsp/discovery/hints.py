@@ -103,8 +103,7 @@ def _action_names(source: bytes) -> set[str]:
 
 def _function_names(source: bytes) -> set[str]:
     """The names of the actions that `registry.action` may make."""
-    has_registry = any(word in source for word in (b"egistry", b"EGISTRY", b"flow_lsp"))
-    names = {ANY_NAME} if has_registry and _DECORATOR_CALL.search(source) else set()
+    names = {ANY_NAME} if b".action(" in source and _DECORATOR_CALL.search(source) else set()
     for use in _DECORATOR.finditer(source):
         function = _FUNCTION.search(source, use.end())
         if use["double"] or use["single"]:

@@ -11,10 +11,9 @@ from flow_lsp.discovery.loops import passes
 from flow_lsp.discovery.names import Names
 from flow_lsp.discovery.registries import Registry, registry_of
 from flow_lsp.discovery.schemas import SchemaReader
-from flow_lsp.discovery.scopes import Code, Module, last_name
+from flow_lsp.discovery.scopes import REGISTRY_METHODS, Code, Module, last_name
 from flow_lsp.discovery.values import TOO_MUCH, Table, Values
 
-_METHODS = ("register", "register_sync")
 _PARAMETERS = ("name", "schema", "handler")
 
 
@@ -49,8 +48,21 @@ def registrations(module: Module, names: Names) -> Iterator[Registration]:
     for decorator, function in decorators.items():
         yield from _in_each_pass(function, names, decorator)
     for call in module.calls:
-        if call.node not in decorators and _method_of(call.node) in ("action", *_METHODS):
+        if call.node not in decorators and _method_of(call.node) in REGISTRY_METHODS:
             yield from _in_each_pass(call, names)
+    for method in module.registry_methods:
+        if method.node not in module.callees and method.node not in decorators:
+            with suppress(*TOO_MUCH):
+                yield from _passed_on(method, method.node, Values(names))
+
+
+def _passed_on(place: Code, method: ast.AST, values: Values) -> Iterator[Registration]:
+    """A method or decorator that is kept for later, as in `tool = registry.action`."""
+    registry = (
+        registry_of(place.at(method.value), values) if isinstance(method, ast.Attribute) else None
+    )
+    if registry and registry.is_likely:
+        yield Registration(place, None, registry.node)
 
 
 def _method_of(node: ast.AST) -> str:
@@ -74,16 +86,16 @@ def _in_each_pass(
 
 
 def _of_call(call: Code, values: Values) -> Iterator[Registration]:
+    if call.node in call.scope.module.callees:
+        return  # It makes a decorator, and the call around it applies that.
     match call.node:
-        case ast.Call(func=ast.Attribute(value=owner, attr=method)) if method in _METHODS:
+        case ast.Call(func=ast.Attribute(value=owner, attr=method)) if method != "action":
             yield from _of_schema(call, call.at(owner), values)
-        case ast.Call(func=callee, args=[given]) if _method_of(callee) == "action":
-            # `registry.action("name")` only makes a decorator.
-            if isinstance(callee, ast.Call) or values.text(call.at(given)) is None:
-                if call.node in call.scope.module.callees:
-                    return
-                options = values.arguments(call, ("function",))
-                yield from _of_function(call.at(given), call.at(callee), options, values)
+        case ast.Call(func=callee, args=[given]) if values.text(call.at(given)) is None:
+            options = values.arguments(call, ("function",))
+            yield from _of_function(call.at(given), call.at(callee), options, values)
+        case ast.Call(func=callee):
+            yield from _passed_on(call, callee, values)
 
 
 def _of_function(
@@ -93,7 +105,7 @@ def _of_function(
     node = decorator.node
     is_called = isinstance(node, ast.Call)
     method = node.func if isinstance(node, ast.Call) else node
-    if not isinstance(method, ast.Attribute):
+    if not isinstance(method, ast.Attribute) or method.attr != "action":
         return
     registry, callee = registry_of(decorator.at(method.value), values), callee_of(given, values)
     if registry is None or not (callee or registry.is_likely):

@@ -56,6 +56,10 @@ def _followed(written: Code, values: Values) -> Registry | None:
     if meaning is None:
         if (found := parameter_of(written)) is None:
             return Registry()
+        function = found[0]
+        if function.scope.is_class and Callee(function).parameters()[:1] == [found[1].node]:
+            # `self` is whichever instance, and other classes have a `register` of their own.
+            return Registry(is_likely=True) if _library_of(function.scope.owner, values) else None
         annotation = getattr(found[1].node, "annotation", None)
         is_annotated = annotation is not None and _CLASS in ast.unparse(annotation)
         return Registry(found[1].node, is_annotated, home=written.scope.module.path)

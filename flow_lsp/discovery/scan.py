@@ -23,7 +23,7 @@ from flow_lsp.discovery.registries import made_by, registry_of
 from flow_lsp.discovery.schemas import SchemaReader
 from flow_lsp.discovery.scopes import Code, Module, Scope, last_name
 from flow_lsp.discovery.values import TOO_MUCH, Values
-from flow_lsp.discovery.wiring import Gap, Wiring, WiringReader
+from flow_lsp.discovery.wiring import Gap, Wiring, WiringReader, may_register_flow
 from flow_lsp.language.types import Type
 from flow_lsp.schema.json_schema.reader import read_type, tagged_type
 from flow_lsp.schema.signature import Definition, Signature, with_unknown_ports
@@ -76,7 +76,8 @@ class Scan:
 
     def all_registrations(self, path: str) -> list[Registration]:
         """With those of flows under other names, which take longer to find."""
-        return self.registrations(path) + self.wiring(path).renamed_flows
+        may_rename = any(map(may_register_flow, self.modules.load(path).calls))
+        return self.registrations(path) + (self.wiring(path).renamed_flows if may_rename else [])
 
     def wiring(self, path: str) -> Wiring:
         if path not in self._wirings:

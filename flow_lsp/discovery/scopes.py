@@ -17,6 +17,7 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 Loop = tuple[ast.For | ast.comprehension, list[ast.stmt]]
 """The head of a loop, and the statements of its body."""
 
+REGISTRY_METHODS = ("action", "register", "register_sync")
 _CHANGING_METHODS = frozenset(
     {"update", "setdefault", "pop", "popitem", "clear", "append", "extend", "insert", "remove"}
     | {"add", "discard"}
@@ -47,7 +48,7 @@ class Code(Struct, frozen=True):
     def origin(self) -> Origin:
         module = self.scope.module
         line, offset = getattr(self.node, "lineno", 1), getattr(self.node, "col_offset", 0)
-        before = module.lines[line - 1].encode(errors="replace")[:offset]
+        before = "".join(module.lines[line - 1 : line]).encode(errors="replace")[:offset]
         return Origin(module.path, line, len(before.decode(errors="ignore")) + 1)
 
 
@@ -103,7 +104,9 @@ class Module:
         self.bodies: dict[ast.AST, Scope] = {}
         """The scope inside each function."""
         self.callees: set[ast.AST] = set()
-        """The calls whose result is called in turn."""
+        """The expressions that are called."""
+        self.registry_methods: list[Code] = []
+        """Each `x.action` and `x.register`, called or not."""
         self._loops: dict[Scope, list[ast.AST]] = {}
         self.holders: dict[ast.AST, list[str]] = {}
         """The names and attributes to which a call's result is assigned."""
@@ -194,13 +197,14 @@ class Module:
         match node:
             case ast.Call(func=callee):
                 self.calls.append(Code(node, scope))
-                if isinstance(callee, ast.Call):
-                    self.callees.add(callee)
+                self.callees.add(callee)
                 if isinstance(callee, ast.Attribute) and callee.attr in _CHANGING_METHODS:
                     self._alter(callee.value)
             case ast.Attribute(ctx=context) | ast.Subscript(ctx=context):
                 if not isinstance(context, ast.Load):
                     self._alter(node.value)
+                elif last_name(node) in REGISTRY_METHODS:
+                    self.registry_methods.append(Code(node, scope))
             case ast.Expr(value=ast.Call() as call) if not last_name(call.func)[:1].isupper():
                 self._hand_over(call)
             case ast.Import() | ast.ImportFrom():

@@ -160,6 +160,14 @@ class WiringReader:
         self._wiring.gaps.append(Gap(call.origin, cause, registry.node))
 
 
+def may_register_flow(call: Code) -> bool:
+    """Whether a call looks like `plan.register(registry, name)`."""
+    match call.node:
+        case ast.Call(func=ast.Attribute(attr="register"), args=given, keywords=named):
+            return len(given) + len(named) == 2 and all(map(_may_be_registry, given[:1]))
+    return False
+
+
 def _may_pass_registry(call: Code) -> bool:
     assert isinstance(call.node, ast.Call)
     arguments = (*call.node.args, *(each.value for each in call.node.keywords))

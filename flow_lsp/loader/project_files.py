@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from flow_lsp.base.diagnostic import Severity
@@ -32,6 +33,7 @@ from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_catalogue
 from flow_lsp.schema.signature import Provenance
+from flow_lsp.schema.standard import standard_catalogue
 
 Report = Callable[[FileReport, bool, str], None]
 """Is given the errors and warnings of each file, whether the file fails, and a closing note."""
@@ -62,6 +64,9 @@ class ProjectLoader:
         self._programs: dict[str, Program] = {}
         self._configured: dict[Project, ConfiguredActions] = {}
         self._has_clients = False
+        self._namesakes: dict[str, dict[str, FlowPlan]] = {}
+        """By name and then by calling file: the flows whose name the registry has for another."""
+        self._namesake_registries: dict[FlowPlan, ActionRegistry] = {}
 
     def load(self, name: str) -> Program:
         """Check a file, or `-`, and report its findings. Raises `CheckFailed` or `InputError`."""
@@ -135,8 +140,29 @@ class ProjectLoader:
             note = "A flow with such an error cannot run, even if it is ignored.\n"
             self._report(report_of(error), True, note)
             raise CheckFailed from None
-        document_in(program).registry_with = self._configured_for(name).registry_with
+        document_in(program).registry_with = partial(self._registry_with, name)
         return program
+
+    def _registry_with(self, asker: str, action: str) -> ActionRegistry | None:
+        """The registry in which a file's flows find an action, if it may not be the run's own."""
+        if configured := self._configured_for(asker).registry_with(action):
+            return configured
+        if action not in self._namesakes:
+            return None
+        plan = self._namesakes[action].get(asker)
+        if plan and plan not in self._namesake_registries:
+            self._namesake_registries[plan] = self._registry.copy()
+            plan.register(self._namesake_registries[plan])
+        return self._namesake_registries[plan] if plan else self._registry
+
+    def _add_flow(self, plan: FlowPlan, asker: str) -> FlowPlan:
+        """Files in other folders may mean another flow by its name, or a standard action."""
+        registry, name = self._registry, plan.name
+        if not (registry.is_registered(name) or name in standard_catalogue().actions):
+            plan.register(registry)
+        elif not (registry.is_registered(name) and registry.get_handler(name) is plan.handler):
+            self._namesakes.setdefault(name, {})[asker] = plan
+        return plan
 
     def environment_for(self, name: str) -> Environment:
         env = self._projects.environment_for(name)
@@ -163,7 +189,7 @@ class ProjectLoader:
         if origin and origin.file.endswith(FLOW_SUFFIX) and os.path.isfile(origin.file):
             home = self.load(_nearby(origin.file))
             if action in home:
-                return home[action].register(registry)
+                return self._add_flow(home[action], asker)
         advice = "name the registry that has it with `--actions MODULE:NAME`, or in `actions`"
         if origin:
             if (file := _nearby(origin.file)).endswith(".py"):

@@ -87,6 +87,22 @@ def test_a_standard_action_is_hidden_only_in_and_below_the_folder(write, inputs,
     assert "path" in inputs("toys/main.flow", "read_file")
 
 
+def test_a_run_gives_each_file_the_flow_that_it_was_checked_with(root, write):
+    def giving(name, *steps):
+        calls = "".join(f"s{n} = run {step}()\n" for n, step in enumerate(steps))
+        values = " then ".join([f'"{name}"', *(f"s{n}.ids" for n in range(len(steps)))])
+        return (
+            f"flow {name.partition(':')[0]} {{\nout ids: string stream\n{calls}{values} -> ids\n}}"
+        )
+
+    write({"a/main.flow": giving("main", "helper", "new_uuid", "other")})
+    write({"a/lib.flow": giving("helper:a") + "\n" + giving("new_uuid:a")})
+    write({"b/other.flow": giving("other", "helper", "new_uuid"), "b/lib.flow": giving("helper:b")})
+    done = command("flow", "run", "a/main.flow", cwd=root)
+    *named, uuid = done.stdout.replace("ids: ", "").split()
+    assert (named, len(uuid)) == (["main", "helper:a", "new_uuid:a", "other", "helper:b"], 36)
+
+
 def test_a_tests_actions_count_only_in_it_and_in_what_imports_it(write, inputs):
     write(
         {
@@ -168,8 +184,17 @@ WAYS = {
     },
     "by a function that is given it": {
         "app/main.py": HEAD + "from app.part import install\ninstall(registry)",
-        "app/part.py": "def search(wanted: str): ...\ndef install(r):\n    r.action(search)\n"
-        "import flow_lsp",
+        "app/part.py": "def search(wanted: str): ...\ndef install(r):\n    r.action(search)",
+    },
+    "by a function that passes it on": {
+        "app/main.py": HEAD + "from app.part import install\ninstall(registry)",
+        "app/part.py": "def search(wanted: str): ...\ndef install(r): more(r)\n"
+        "def more(given): given.action(search)",
+    },
+    "by a subclass": {
+        "app/main.py": "import flow_lsp\nclass Tools(flow_lsp.ActionRegistry):\n"
+        "    def __init__(self): self.action(self.search)\n"
+        "    def search(self, wanted: str): ...\nregistry = Tools()"
     },
     "beside another registry": {
         "app/main.py": module("wanted") + "other = ActionRegistry()\n" + action("x", on="other"),
@@ -275,6 +300,8 @@ UNREADABLE = [
     "registry.action(act, name=input())",
     "for each in found():\n    registry.action(each)",
     "registry.register(schema.name, schema, print)",
+    "tool = registry.action\n@tool\ndef translate(): ...",
+    "tool = registry.action(confirm=True)\n@tool\ndef translate(): ...",
     "import kit\nkit.install(registry)",
     "from kit import registry as other\nregistry.update(other)",
     "for plugin in plugins():\n    plugin.register(registry)",
