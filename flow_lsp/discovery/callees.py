@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from flow_lsp.discovery.scopes import Code, Function, Scope
+from flow_lsp.discovery.scopes import Code, Function, Scope, assigned_to
 from flow_lsp.discovery.values import Values
 
 
@@ -33,7 +33,7 @@ def callee_of(written: Code, values: Values) -> Callee | None:
     if isinstance(written.node, ast.Attribute):
         return _method(written.at(written.node.value), written.node.attr, values)
     # `Names` does not follow a name that stands for a bound method.
-    if isinstance(written.node, ast.Name) and (given := _assigned(written, written.node.id)):
+    if given := assigned_to(written):
         values.resolve(given)  # Counts a step, which ends a circle of names.
         return callee_of(given, values)
     return None
@@ -99,11 +99,6 @@ def inlined(call: Code, values: Values) -> Code | None:
             case _:
                 return None
     return Code(last.value, scope)
-
-
-def _assigned(written: Code, name: str) -> Code | None:
-    bindings = written.scope.binding(name).bindings.get(name, [])
-    return bindings[0] if len(bindings) == 1 and isinstance(bindings[0], Code) else None
 
 
 def _made_by_call(code: Code, call: ast.Call, values: Values) -> Callee | None:

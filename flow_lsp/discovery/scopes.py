@@ -257,6 +257,14 @@ def _end(node: ast.stmt) -> tuple[int, int]:
     return node.end_lineno or 0, node.end_col_offset or 0
 
 
+def assigned_to(name: Code) -> Code | None:
+    """The expression that a name is given, if it is given just one."""
+    if not isinstance(name.node, ast.Name):
+        return None
+    bindings = name.scope.binding(name.node.id).bindings.get(name.node.id, [])
+    return bindings[0] if len(bindings) == 1 and isinstance(bindings[0], Code) else None
+
+
 def last_name(node: ast.AST) -> str:
     """The `c` of `c` or `a.b.c`, and nothing for any other expression."""
     if isinstance(node, ast.Attribute):

@@ -9,7 +9,7 @@ from msgspec import UNSET, Struct
 
 from flow_lsp.discovery.library_schemas import library_meaning
 from flow_lsp.discovery.names import External, Meaning, Names
-from flow_lsp.discovery.scopes import Code
+from flow_lsp.discovery.scopes import Code, assigned_to
 
 _MOST_STEPS = 200_000
 """Bounds the evaluation, since constants that double each other grow exponentially."""
@@ -79,7 +79,7 @@ class Values:
     def constant(self, written: Code | None) -> Any:
         """A value that JSON can hold, or `UNSET`."""
         if (code := self.definition(written)) is None:
-            return UNSET
+            return _method_name(written) if written else UNSET
         match code.node:
             case ast.Constant(value=value):
                 return _plain(value)
@@ -184,6 +184,15 @@ class Values:
             return UNSET
         values = {key: self.constant(value) for key, value in table.entries.items()}
         return UNSET if UNSET in values.values() else values
+
+
+def _method_name(written: Code) -> Any:
+    """The `find` of `shop.find.__name__`, or of `method.__name__` where that is `shop.find`."""
+    if not (isinstance(written.node, ast.Attribute) and written.node.attr == "__name__"):
+        return UNSET
+    method = written.at(written.node.value)
+    method = assigned_to(method) or method
+    return method.node.attr if isinstance(method.node, ast.Attribute) else UNSET
 
 
 def _plain(value: object) -> Any:

@@ -57,6 +57,11 @@ WAYS = {
         for method in (find, shop.version, Shop.open):
             registry.action(method)
     """,
+    "methods under their own names": """
+        shop = Shop()
+        for method in [shop.find, shop.open]:
+            registry.action(method, name=f"shop-{method.__name__}")
+    """,
     "methods by name": """
         class Till(Shop):
             def __init__(self, registry):
