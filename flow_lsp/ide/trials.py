@@ -9,15 +9,16 @@ from flow_lsp.ide.workspace import Workspace
 
 
 def mends(workspace: Workspace, file: SourceFile, changes: Changes, found: Diagnostic) -> bool:
-    """Whether the edits remove a finding of `file`, and add no syntax error anywhere."""
+    """Whether the edits remove a finding of `file`, and leave no syntax error in its place."""
     files = list(dict.fromkeys([file, *changes]))
-    faults = sum(map(_syntax_errors, files))
+    parsers = {d.code for each in file.documents() for d in each.analysis.document.diagnostics}
+    most_faults = sum(map(_syntax_errors, files)) - (found.code in parsers)
     alike = sum(_is_alike(each, found) for each in file.diagnostics())
     place = _moved(found.start, changes.get(file, ()))
     with workspace.trying(_sources(changes)):
         left = file.diagnostics()
         return (
-            sum(map(_syntax_errors, files)) <= faults - (found.code == "flow.syntax.unexpected")
+            sum(map(_syntax_errors, files)) <= most_faults
             and sum(_is_alike(each, found) for each in left) < alike
             and not any(each.code == found.code and each.start == place for each in left)
         )

@@ -1,6 +1,7 @@
 """The commands of lenses and code actions, for clients that leave them to the server."""
 
 import os
+import re
 import shlex
 from collections.abc import Callable
 from functools import partial
@@ -132,10 +133,17 @@ def _flow_in(file: SourceFile, name: str | None) -> Flow:
 def _report_run(server: Server, title: str, status: int, output: str) -> None:
     heading = f"{title} {'failed' if status else 'finished'}"
     shown = "\n".join(output.splitlines()[:_MOST_LINES])[:_LONGEST_MESSAGE]
+    text = f"{heading}:\n{_fenced(shown)}" if shown else f"{heading}, with no output."
     if shown != output.rstrip("\r\n"):
-        shown += f"\n...\nThe rest is in {server.pages.write('output.txt', output)}"
+        text += f"\nThe rest is in {server.pages.write('output.txt', output)}"
     report: Callable[[str], None] = server.complain if status else server.tell
-    report(f"{heading}:\n{shown}" if shown else f"{heading}, with no output.")
+    report(text)
+
+
+def _fenced(output: str) -> str:
+    """LSP4IJ renders a message as Markdown, and what a flow prints must stay text."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", output))])
+    return f"{fence}\n{output}\n{fence}"
 
 
 def _open_form(server: Server, file: SourceFile, advice: str) -> None:
@@ -145,7 +153,9 @@ def _open_form(server: Server, file: SourceFile, advice: str) -> None:
             _show(server, lsp.ShowDocumentParams(link, external=True), advice)
 
     def ended(status: int, output: str) -> None:
-        server.complain(f"{advice}\nIts form cannot be shown:\n{output[:_LONGEST_MESSAGE]}")
+        server.complain(
+            f"{advice}\nIts form cannot be shown:\n{_fenced(output[:_LONGEST_MESSAGE])}"
+        )
 
     words = ["ui", file.path, "--port=0", "--database=:memory:"]
     server.runs.start(words, server.files.root_of(file), ended, printed)
