@@ -139,6 +139,8 @@ class Names:
         key = scope, name
         if key not in self._meanings:
             self._meanings[key] = None  # A circular definition finds this.
+            if scope.parent is None:
+                scope.module.bind_deferred(name)
             if name in scope.bindings:
                 self._meanings[key] = self._sole(scope.bindings[name], scope.module)
             else:

@@ -116,7 +116,8 @@ class Scan:
         with suppress(*TOO_MUCH):
             if not name:
                 named = (
-                    registry_of(Code(ast.Name(each), scope), values) for each in scope.bindings
+                    registry_of(Code(ast.Name(each), scope), values)
+                    for each in list(scope.bindings)
                 )
                 nodes = {each.node for each in named if each and each.is_likely}
                 return nodes.pop() if len(nodes) == 1 else None
@@ -152,7 +153,7 @@ class Scan:
         """The classes of these files that have a tag, and all that are given one from outside."""
         classes = dict(self._assigned_tags().values())
         for path in paths:
-            for code, _ in self.modules.load(path).classes.values():
+            for code, _ in list(self.modules.load(path).classes.values()):
                 with suppress(*TOO_MUCH):
                     if tag := self._tag_of(code):
                         classes.setdefault(tag, code)

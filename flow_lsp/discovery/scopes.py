@@ -87,6 +87,8 @@ class Scope:
         scope = self
         while scope.parent and name not in scope.bindings:
             scope = scope.parent
+        if scope.parent is None:
+            self.module.bind_deferred(name)
         return scope
 
 
@@ -115,6 +117,17 @@ class Module:
         self.handed_over: set[str] = set()
         """Names given to a function that is called only for its effects, and so may change them."""
         self._collect(parsed.tree)
+        self._parsed = parsed if parsed.deferred else None
+        self._asked_for: set[str] = set()
+        if parsed.deferred:
+            self.altered |= parsed.deferred.altered
+
+    def bind_deferred(self, name: str) -> None:
+        """A large file's definitions are parsed only when their name is looked up."""
+        if self._parsed and name not in self._asked_for:
+            self._asked_for.add(name)
+            self._collect(ast.Module(self._parsed.deferred_statements(name), []))
+            self.unread = self._parsed.unread
 
     def loops_around(self, code: Code) -> Iterator[Loop]:
         """The loops of its own scope that hold a piece of syntax, outermost first."""

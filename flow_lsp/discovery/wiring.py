@@ -56,7 +56,7 @@ class WiringReader:
 
     def read(self) -> Wiring:
         module = self._module
-        for name, bindings in module.scope.bindings.items():
+        for name, bindings in list(module.scope.bindings.items()):
             if "registry" in name.lower() and not name.endswith("Registry"):
                 with suppress(*TOO_MUCH):
                     is_imported = isinstance(bindings[0], Import)

@@ -42,7 +42,8 @@ def _in_file(
     workspace: Workspace, path: str, name: str
 ) -> Iterator[tuple[SourceFile, ast.ClassDef]]:
     if file := workspace.file(path):
-        for node in ast.walk(file.derived(_parsed).tree):
+        parsed = file.derived(_parsed)
+        for node in [*ast.walk(parsed.tree), *parsed.deferred_statements(name)]:
             if isinstance(node, ast.ClassDef) and node.name == name:
                 yield file, node
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import tracemalloc
 from threading import Thread
 
 import pytest
@@ -127,3 +128,29 @@ async def test_a_package_of_actions_is_noticed_when_it_is_installed_and_changed(
         await document.comes_to_have("name.unknown-port")
         save(site / "shop/__init__.py", ACTIONS.replace("total", "sum"))
         await document.comes_to_have()
+
+
+def test_of_a_generated_file_only_what_is_used_is_parsed(tmp_path):
+    model = (
+        'class M{0}(Base):\n    """One.\nclass = (\n"""\n    size: int = {0}\nT{0} = [\nM{0},\n]\n'
+    )
+    text = "from pydantic import BaseModel\nclass Base(BaseModel):\n    name: str\n"
+    text += "".join(map(model.format, range(6000))) + ACTIONS.replace("typeinfo=Hit", "typeinfo=M7")
+    text += f"ROWS = {[[0]] * 60_000}\nActionSchema('rows', inputs=ROWS)\n"
+    text += '# language=flow\nSOURCE = "flow b { run nme }"\n'
+    flow = """flow a {
+      in m: made.M9 required
+      s = run web-search(query: m.name)
+      s.hits | map it.size + it.sise -> _
+    }"""
+    Scene(tmp_path, {"a.flow": flow, "made.py": ACTIONS}).codes()
+    tracemalloc.start()
+    try:
+        made = Scene(tmp_path, {"a.flow": flow, "made.py": text})
+        (found,) = made.file.diagnostics()
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert "sise" in found.message
+    assert [each.text for each in made.open("made.py").regions] == [b"flow b { run nme }"]
+    assert peak < 50 * len(text)
