@@ -153,16 +153,21 @@ def _unknown_unit(at: Span, slot: Slot, given: Type) -> Iterator[Finding]:
         hint = f"did you mean `{meant}`?" if meant else ""
         notes = (f"the units are {listed(NANOSECONDS)}",)
         yield Finding(at, f"a duration has no unit {quoted(slot.spec)}", hint, notes=notes)
+    elif slot.spec and (given.kind is Kind.STRING or given.kind in NUMBERS):
+        function = "duration" if slot.spec in NANOSECONDS else "time"
+        message = f"{quoted(slot.spec)} formats only a {function}, and this slot is given `{given}`"
+        yield Finding(at, message, f"convert the value with `{function}(...)`")
 
 
 def _is_declared_record(type_: Type) -> bool:
     """The fields of any other record are not known, so there is none to suggest."""
-    return type_.kind is Kind.RECORD and bool(type_.fields)
+    record = type_.element if type_.kind is Kind.LIST else type_
+    return record.kind is Kind.RECORD and bool(record.fields)
 
 
 def _record_in_slot(flow: Flow, slot: Slot, argument: graph.Term) -> list[Finding]:
     type_, text = argument.type, flow.text_of(argument)
-    is_written_out = isinstance(argument, graph.ObjectOf | graph.Conversion)
+    is_written_out = isinstance(argument, graph.ObjectOf | graph.ListOf | graph.Conversion)
     if slot.conversion != "s" or is_written_out or not _is_declared_record(type_):
         return []
     texts = [name for name, field in type_.fields.items() if field.type.kind is Kind.STRING]

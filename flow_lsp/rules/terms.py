@@ -35,6 +35,12 @@ def alternatives(source: Source) -> list[Source]:
     """The parts of which a source gives one or another unchanged. Empty if it has none."""
     if isinstance(source, graph.Stage) and source.operand:
         return [source.upstream, source.operand]
+    if isinstance(source, graph.Stage) and source.row and source.row.name == "flatten":
+        listed = origin_of(source.upstream)
+        if isinstance(listed, graph.ListOf) and not any(
+            isinstance(i, graph.Spread) for i in listed.items
+        ):
+            return [*listed.items]
     if isinstance(source, graph.Combination) and not source.zipped:
         return [*source.sources]
     if isinstance(source, graph.Conditional):

@@ -25,6 +25,10 @@ CATALOGUE = live_catalogue(
         @registry.action
         def orders() -> Iterator[Order]: ...
         @registry.action
+        def pack(lines: Iterator[Line]) -> None: ...
+        @registry.action
+        def close(id: UUID) -> None: ...
+        @registry.action
         def rate(
             stars: Annotated[int, Field(ge=0, le=5)] = 0,
             size: Literal["s", "m"] = "s",
@@ -68,6 +72,8 @@ WRONG = {
         "let many = 6\nrun rate(stars: many)",
         "run rate(line: {quantity: 0})",
         "run rate(parcel: {gram: 1})",
+        "run pack(lines: [{quantity: 1}, {quantity: 0}] | flatten)",
+        'run list_directory(path: ".", options: {max_depth: 2})',
         'run write_file(path: "a", content: "b", options: {apend: true})',
         'run read_file(path: "a", options: {charset: "utf-9"})',
         'run read_file(path: "a", options: {max_bytes: 1.5})',
@@ -86,6 +92,7 @@ WRONG = {
     "warning type.constraint": [
         "run rate(stars: one.score)",
         "run rate(size: one.size)",
+        "run close(id: one.due)",
         "run rate(note: one.note)",
         "run rate(line: {quantity: one.score})",
         "run rate(line: {quantiti: 1})",
@@ -129,6 +136,7 @@ WRONG = {
     ],
     "warning form.constant-condition": [
         'one.size == "s" or "m" or "l" -> o',
+        'one.size == ("s" or "m") -> o',
         'if one.size != "s" and "m" { 1 -> o }',
         "c = try run order()\nif c.status { 1 -> o }",
         "c = try run order()\nnot c.status -> o",
@@ -146,6 +154,7 @@ WRONG = {
         'strformat("Dear %s", found.result) -> o\none.sku -> o',
         'strformat("Found %s", all.result.sku) -> o',
         'strformat("%(min)d", 5m) -> o',
+        'strformat("%(%Y)s", one.due) -> o',
     ],
 }
 RIGHT = [
