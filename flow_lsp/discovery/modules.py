@@ -40,6 +40,7 @@ class Modules:
         self._last_good: dict[str, Module] = {}
         self._bases: dict[tuple[str, str], str | None] = {}
         self._stems_by_name: dict[str, list[str]] | None = None
+        self._probed: dict[str, bool] = {}
         self._hints: dict[str, Hints] = {}
         self._imports: dict[str, tuple[ImportedModule, ...]] = {}
         self._imported: dict[str, list[str]] = {}
@@ -149,6 +150,7 @@ class Modules:
         """Drop what is known of a file, and say whether anything was."""
         for known in (
             self._loaded,
+            self._probed,
             self._hints,
             self._imports,
             self._imported,
@@ -216,14 +218,21 @@ class Modules:
         wanted = ImportedModule(dotted)
         files = self._files_of(wanted, "", base)
         for path in islice(files, _MOST_PROBED):  # The list grows on the way.
-            imports = self.imports(path)
-            uses_us = any(each.library in SCHEMA_LIBRARIES for each in imports)
-            if uses_us or b"registry.action" in self._text(path):
+            if self._uses_actions(path):
                 return True
-            for each in imports:
+            for each in self.imports(path) if len(files) < _MOST_PROBED else ():
                 if len(files) < _MOST_PROBED and each.library in ("", wanted.library):
                     files += [f for f in self._files_of(each, path, base) if f not in files]
         return False
+
+    def _uses_actions(self, path: str) -> bool:
+        if path not in self._probed:
+            text = self._text(path)
+            self._probed[path] = b"registry.action" in text or (
+                any(library.encode() in text for library in SCHEMA_LIBRARIES)
+                and any(each.library in SCHEMA_LIBRARIES for each in self.imports(path))
+            )
+        return self._probed[path]
 
     def _files_of(self, imported: ImportedModule, importer: str, base: str | None) -> list[str]:
         """The files that one import runs: the module's, its packages' and its members'."""
