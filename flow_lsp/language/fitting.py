@@ -13,6 +13,8 @@ from flow_lsp.language.types import (
     Type,
 )
 
+PLAIN = NUMBERS | {Kind.BOOL, Kind.STRING}
+"""The kinds whose values a document spells as themselves."""
 _Pair = tuple[Type, Type]
 
 
@@ -128,4 +130,4 @@ def _kind_fits(have: Type, want: Type) -> bool:
 
 def known_values(type_: Type) -> tuple[Value, ...]:
     """The values that a type is limited to, besides null. Empty if they cannot be listed."""
-    return type_.literals or type_.constraints.one_of
+    return (type_.literals if type_.kind in PLAIN else ()) or type_.constraints.one_of

@@ -9,7 +9,7 @@ from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
 from flow_lsp.language.constants import Bounds, Value, magnitude
-from flow_lsp.language.fitting import known_values
+from flow_lsp.language.fitting import PLAIN, known_values
 from flow_lsp.language.joining import union_of
 from flow_lsp.language.types import (
     CONTAINERS,
@@ -30,9 +30,7 @@ ORDERINGS: dict[str, Callable[[Value, Value], bool]] = {
     ">=": operator.ge,
 }
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
-_NUMERIC = NUMBERS | {Kind.BOOL}
-_PLAIN = _NUMERIC | {Kind.STRING}
-"""The kinds whose values a document spells as themselves."""
+_EXCLUSIVE_ENDS = ("exclusiveMinimum", "exclusiveMaximum")
 _EMPTY: dict[Kind, Value] = {Kind.STRING: "", Kind.LIST: (), Kind.RECORD: ()}
 
 
@@ -102,7 +100,7 @@ def _narrowed(type_: Type, path: Path, predicate: Predicate) -> Type:
         return _by_part(type_, path, predicate)
     if predicate.asks is Asks.KEY:
         return _by_key(type_, predicate) if type_.kind is Kind.RECORD else type_
-    values = known_values(type_) if type_.kind in _PLAIN else type_.literals
+    values = known_values(type_) if type_.kind in PLAIN else type_.literals
     if values := values or ((True, False) if type_.kind is Kind.BOOL else ()):
         return _limited(type_, values, tuple(filter(predicate.accepts, values)))
     if predicate.asks is Asks.ORDER:
@@ -118,7 +116,7 @@ def _narrowed(type_: Type, path: Path, predicate: Predicate) -> Type:
 def _limited(type_: Type, before: tuple[Value, ...], kept: tuple[Value, ...]) -> Type:
     if not kept or len(kept) == len(before):
         return type_ if kept else NEVER
-    if type_.constraints.one_of and type_.kind in _PLAIN:
+    if type_.constraints.one_of and type_.kind in PLAIN:
         constraints = replace(type_.constraints, one_of=kept)
         return replace(type_, constraints=constraints, base=type_.declared)
     return replace(type_, literals=kept, base=type_.declared)
@@ -126,7 +124,7 @@ def _limited(type_: Type, before: tuple[Value, ...], kept: tuple[Value, ...]) ->
 
 def _by_equality(type_: Type, constants: tuple[Value, ...]) -> Type:
     given = tuple(each for each in constants if each is not None)
-    if type_.kind in _PLAIN:
+    if type_.kind in PLAIN:
         is_text = type_.kind is Kind.STRING
         return _limited(type_, (), tuple(c for c in given if isinstance(c, str) is is_text))
     return type_ if given and type_.kind not in CONTAINERS else NEVER
@@ -135,6 +133,8 @@ def _by_equality(type_: Type, constants: tuple[Value, ...]) -> Type:
 def _by_order(type_: Type, predicate: Predicate) -> Type:
     """Only a declared range is narrowed, since a condition alone declares nothing."""
     bounds, (symbol, bound) = type_.constraints.bounds, predicate.operands
+    if any(end in type_.constraints.keywords for end in _EXCLUSIVE_ENDS):
+        bounds = bounds or Bounds(None, None)
     if bounds is None or type_.kind not in NUMBERS or not isfinite(bound):
         return type_
     symbol = symbol if predicate.holds else _OPPOSITE[symbol]

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from msgspec import Struct
+from msgspec import UNSET, Struct
 
 from flow_lsp.base.limits import MAX_TYPE_DEPTH
 from flow_lsp.language.fitting import fits, members_for, parts_to_fit
-from flow_lsp.language.types import CONTAINERS, Field, Kind, Type
+from flow_lsp.language.joining import part_of
+from flow_lsp.language.types import CONTAINERS, NULL, Field, Kind, Type
 
 
 class Risk(Struct, frozen=True):
@@ -58,3 +59,16 @@ def _refuses_null(have: Type, want: Type, wanted: Type, field: Field | None, key
     if wanted.may_be_null or (wanted.kind is Kind.UNKNOWN and not wanted.members):
         return False
     return field.must_be_given or (have.fields[key].type.may_be_null and field.default is not None)
+
+
+def unfilled_defaults(value: Type, struct: Type) -> list[str]:
+    """The fields with a default that a record may lack. Only a cast fills them."""
+    if not struct.is_struct or value.declared is struct:
+        return []
+    records = [member for member in value.members or (value,) if member.closed]
+    return [
+        name
+        for name, field in struct.fields.items()
+        if field.default not in (UNSET, None)
+        and any((part_of(each, name) or NULL).may_be_null for each in records)
+    ]

@@ -84,6 +84,31 @@ def test_of(condition: graph.Term, holds: bool) -> Test:
     return _Reader().condition(condition, holds)
 
 
+def is_read_exactly(condition: graph.Term) -> bool:
+    """Whether its test says all that the condition does: it holds declared values to constants."""
+    if isinstance(condition, graph.Negation):
+        return is_read_exactly(condition.operand)
+    if isinstance(condition, graph.Operation):
+        symbol, (left, *others) = condition.operators[0].text, condition.operands
+        if symbol in ("and", "or"):
+            return all(map(is_read_exactly, condition.operands))
+        constant = constant_of(others[0])
+        if symbol == "in" and isinstance(left, graph.Constant):
+            return others[0].type.kind is Kind.RECORD and is_read_exactly(others[0])
+        if symbol == "in":
+            is_known = isinstance(constant, list) and all(map(_is_plain, constant))
+        elif symbol in ORDERINGS:
+            is_known = type(constant) in (int, float)
+        else:
+            is_known = symbol in ("==", "!=") and _is_plain(constant)
+        return is_known and is_read_exactly(left)
+    place = place_of(condition)
+    subject = place.subject if place else None
+    if isinstance(subject, graph.Channel):
+        return subject.role is not graph.Role.NODE
+    return isinstance(subject, graph.Header | graph.Variable | graph.CallStep)
+
+
 class _Reader:
     __slots__ = ("_lets_left",)
 
@@ -183,16 +208,19 @@ def _is_plain(value: Value) -> bool:
 
 
 def _unread(left: graph.Term, symbol: str, right: graph.Term, holds: bool) -> Test:
-    """A comparison of two computed values. All that we know is that it agrees with itself."""
+    """A comparison of two computed values, as a test of their difference, which we do not know."""
     a = _key_of(left)
     b = a and _key_of(right)
     if b is None:
         return TRUE
-    if symbol in (">", ">="):
-        a, symbol, b = b, _MIRRORED[symbol], a
-    if symbol == "<=" and not (left.type.may_be_null or right.type.may_be_null):
-        a, symbol, b, holds = b, "<", a, not holds
-    return atom(Place((symbol, a, b)), IS_TRUE if holds else IS_FALSE)
+    if symbol == "in" or left.type.may_be_null or right.type.may_be_null:
+        return atom(Place((symbol, a, b)), IS_TRUE if holds else IS_FALSE)
+    tests = []
+    for pair, written in (((a, b), symbol), ((b, a), _MIRRORED.get(symbol, symbol))):
+        difference = Place(("difference", *pair))
+        asks, operands = (Asks.ONE_OF, (0,)) if symbol == "==" else (Asks.ORDER, (written, 0))
+        tests += [atom(difference, Predicate(asks, holds, operands)), atom(difference, IS_NOT_NULL)]
+    return all_of(tests)
 
 
 def _atom(place: Place, predicate: Predicate) -> Test:

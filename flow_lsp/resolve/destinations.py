@@ -1,6 +1,5 @@
 """Counts what reaches a destination: the sum of its writers, per run of the body that owns it."""
 
-from collections.abc import Iterator
 from functools import reduce
 
 from msgspec import UNSET, Struct
@@ -9,9 +8,7 @@ from flow_lsp.language import counts
 from flow_lsp.language.counts import Count
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.constants import constant_of
-
-_Origins = set[graph.Step | graph.Stream]
-_MOST_ORIGINS = 200
+from flow_lsp.resolve.overlaps import may_both_write, may_write_again
 
 
 class _Share(Struct):
@@ -20,6 +17,12 @@ class _Share(Struct):
     count: Count
     writes: list[graph.Write]
     overflow: graph.Write | None = None
+    is_exclusive: bool = False
+    """Whether it is of several single values, of which there may well be only one at a time."""
+
+    @property
+    def has_one(self) -> bool:
+        return self.is_exclusive or self.count.is_one
 
 
 def count_writes(channel: graph.Channel) -> tuple[Count, graph.Write | None]:
@@ -61,7 +64,11 @@ def _of_write(write: graph.Write) -> _Share:
 def _of_step(step: graph.Step, bodies: list[_Share]) -> _Share:
     count = reduce(counts.either, (share.count for share in bodies))
     if isinstance(step, graph.Loop):
-        count = counts.repeated(passes_of(step), count)
+        passes = passes_of(step)
+        count = counts.repeated(passes, count)
+        is_filter = passes.is_many and count == counts.UNKNOWN and bodies[0].has_one
+        if is_filter and may_write_again(step, bodies[0].writes):
+            count = counts.MANY
     elif isinstance(step, graph.Block):
         count = counts.held_back(count) if step.tried else count
     elif isinstance(step, graph.Branch) and len(bodies) <= len(step.conditions):
@@ -73,48 +80,11 @@ def _of_step(step: graph.Step, bodies: list[_Share]) -> _Share:
 
 def _together(a: _Share, b: _Share) -> _Share:
     count = counts.add(a.count, b.count)
-    if a.count.is_one and b.count.is_one and count.is_many and _may_exclude(a, b):
-        count = counts.UNKNOWN
+    if a.has_one and b.has_one:
+        if may_both_write(a.writes, b.writes):
+            return _Share(counts.bounded(2), a.writes + b.writes, b.overflow)
+        a.writes += b.writes
+        return _Share(counts.UNKNOWN, a.writes, b.overflow, is_exclusive=True)
     keeps = a.count.is_many and (a.count.declared or not b.count.declared)
     a.writes += b.writes
     return _Share(count, a.writes, a.overflow if keeps or b.count == counts.NONE else b.overflow)
-
-
-def _may_exclude(a: _Share, b: _Share) -> bool:
-    """Whether one of two single values may be there just when the other is not."""
-    from_a, from_b = (_origins([w.root for w in share.writes if w.root]) for share in (a, b))
-    if any(isinstance(origin, graph.CallStep) for origin in from_a & from_b):
-        return True
-    return bool(_origins(_conditions(a)) & from_b or _origins(_conditions(b)) & from_a)
-
-
-def _conditions(share: _Share) -> list[graph.Root]:
-    """The conditions of the `if`s between the writes and their destination."""
-    bodies = (body for write in share.writes for body in write.body.outwards(write.channel.body))
-    branches = dict.fromkeys(b.owner for b in bodies if isinstance(b.owner, graph.Branch))
-    return [read.root for b in branches for condition in b.conditions for read in condition.reads]
-
-
-def _origins(roots: list[graph.Root]) -> _Origins:
-    """The calls and streams that these draw on, through values, nodes and statuses."""
-    found: _Origins = set()
-    pending: list[graph.Step | graph.Stream] = [m.target for root in roots for m in root.mentions]
-    while pending and len(found) < _MOST_ORIGINS:
-        origin = pending.pop()
-        if origin not in found:
-            found.add(origin)
-            pending += _behind(origin)
-    return found
-
-
-def _behind(origin: graph.Step | graph.Stream) -> Iterator[graph.Step | graph.Stream]:
-    if isinstance(origin, graph.StatusOf):
-        yield origin.subject
-    elif isinstance(origin, graph.Wait):
-        yield from (awaited.subject for awaited in origin.subjects)
-    elif isinstance(origin, graph.LetValue):
-        yield from (mention.target for mention in origin.root.mentions)
-    elif isinstance(origin, graph.Channel) and origin.call:
-        yield origin.call
-    elif isinstance(origin, graph.Channel) and origin.writes and origin.writes[0].root:
-        yield from (mention.target for mention in origin.writes[0].root.mentions)

@@ -38,6 +38,8 @@ class FlowSummary(Struct, frozen=True):
     empty: dict[str, Missing]
     """The outputs that may get no value."""
     null: dict[str, Missing]
+    unfilled: dict[str, frozenset[str]]
+    """The fields of each struct output that may be null although they have a default."""
     reduced: frozenset[str]
     """The inputs whose end it waits for."""
 

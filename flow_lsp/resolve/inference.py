@@ -21,7 +21,7 @@ from flow_lsp.resolve.guards import Guards, goes_on
 from flow_lsp.resolve.presence import gaps_of, nulls_of
 from flow_lsp.resolve.references import is_node
 from flow_lsp.resolve.stream_types import SETTLING_ROUNDS, carried, infer_stream, initial_type
-from flow_lsp.resolve.summaries import sources_in_caller
+from flow_lsp.resolve.summaries import sources_in_caller, type_in_caller
 from flow_lsp.resolve.term_types import Context, explained, follow
 from flow_lsp.schema.signature import Provenance
 
@@ -161,7 +161,7 @@ class _Inference:
         self._awaiting_summary = {
             channel
             for call in flow.calls
-            if call.summary and (call.summary.empty or call.summary.null)
+            if call.summary and (call.summary.empty or call.summary.null or call.summary.unfilled)
             for channel in call.outputs.values()
         }
 
@@ -272,6 +272,8 @@ class _Inference:
             return (types.NullSource(at.start, at.end, text=text),)
 
         empty, null = (each.get(output.name) for each in (call.summary.empty, call.summary.null))
+        if output.port and output.name in call.summary.unfilled:
+            output.type = type_in_caller(call.summary, output.port)
         output.gaps += sources_in_caller(empty, at, at.text, given)
         output.type = types.with_null(output.type, sources_in_caller(null, at, at.text, given))
 

@@ -25,6 +25,7 @@ from flow_lsp.resolve.facts import (
     values_of,
     when_any,
 )
+from flow_lsp.resolve.overlaps import compares_a_key
 from flow_lsp.resolve.term_types import (
     TERM_RULES,
     Context,
@@ -261,7 +262,7 @@ def _emitted_count(stage: graph.Stage, row: StageRow, count: Count) -> Count:
     if emits is Emits.ONE_IF_ANY:
         return counts.first(count, 1)
     if emits is Emits.FILTERED:
-        picks_one = count.amount is Amount.MANY and any(map(_picks_one, stage.terms))
+        picks_one = count.amount is Amount.MANY and any(map(compares_a_key, stage.terms))
         return counts.UNKNOWN if picks_one else _filtered(count)
     if emits is Emits.DISTINCT:
         return _filtered(count) if count.is_many else count
@@ -284,27 +285,6 @@ def _filtered(count: Count) -> Count:
     return (
         Count(Amount.MANY, count.bound) if count.amount is Amount.MANY else counts.held_back(count)
     )
-
-
-def _picks_one(condition: graph.Term) -> bool:
-    """Whether a condition compares by `==` something of `it` that may well be a key."""
-    if not isinstance(condition, graph.Operation):
-        return False
-    symbol, operands = condition.operators[0].text, condition.operands
-    if symbol != "==":
-        return symbol == "and" and any(map(_picks_one, operands))
-    keys = [operand for operand in operands if _uses_it(operand)]
-    if len(keys) != 1 or any(operand.type.kind in (Kind.NULL, Kind.BOOL) for operand in operands):
-        return False
-    return not keys[0].type.declared.constraints.one_of
-
-
-def _uses_it(term: graph.Term) -> bool:
-    if isinstance(term, graph.Part | graph.Conversion):
-        return _uses_it(term.whole if isinstance(term, graph.Part) else term.operand)
-    if isinstance(term, graph.Application):
-        return any(map(_uses_it, term.arguments))
-    return isinstance(term, graph.Current)
 
 
 def _opened(type_: Type, count: Count, kinds: tuple[Kind, ...]) -> Count:

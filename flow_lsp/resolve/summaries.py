@@ -2,30 +2,39 @@
 
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.narrowing import IS_NOT_NULL
-from flow_lsp.language.types import NullSource
+from flow_lsp.language.risks import unfilled_defaults
+from flow_lsp.language.types import NullSource, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.facts import Place, all_of, atom, is_possible, when_of
 from flow_lsp.resolve.graph import FlowSummary, Missing
 from flow_lsp.resolve.guards import Guards
 from flow_lsp.resolve.presence import gaps_of, nulls_of
+from flow_lsp.schema.signature import PortSignature
 
 _WITHIN = "in the flow "
 
 
 def summarise_outputs(flow: Flow) -> FlowSummary:
     guards = Guards(flow)
-    empty, null = {}, {}
+    empty, null, unfilled = {}, {}, {}
     for name, channel in flow.outputs.items() if not flow.syntax.broken else ():
         if missing := _missing(flow, guards, gaps_of(flow, channel, guards)):
             empty[name] = missing
         if missing := _missing(flow, guards, nulls_of(channel)):
             null[name] = missing
+        sources = (write.source for write in channel.writes if write.source)
+        if fields := {
+            key for each in sources for key in unfilled_defaults(each.type, channel.type)
+        }:
+            unfilled[name] = frozenset(fields)
     reduced = frozenset(name for name, channel in flow.inputs.items() if _is_reduced(channel))
-    return FlowSummary(empty, null, reduced)
+    return FlowSummary(empty, null, unfilled, reduced)
 
 
 def _missing(flow: Flow, guards: Guards, sources: tuple[NullSource, ...]) -> Missing | None:
@@ -55,6 +64,16 @@ def _is_reduced(channel: graph.Channel) -> bool:
             if deciding and deciding.waits_for_end:
                 return True
     return False
+
+
+def type_in_caller(summary: FlowSummary, output: PortSignature) -> Type:
+    struct, unfilled = output.type, summary.unfilled.get(output.name)
+    if not unfilled:
+        return struct
+    fields = {
+        k: replace(f, optional=True) if k in unfilled else f for k, f in struct.fields.items()
+    }
+    return replace(struct, fields=fields)
 
 
 def sources_in_caller(

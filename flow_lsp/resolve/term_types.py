@@ -34,7 +34,7 @@ from flow_lsp.resolve import graph
 from flow_lsp.resolve.arithmetic import fold_types
 from flow_lsp.resolve.conditions import IT_PLACE, place_of, place_within, test_of
 from flow_lsp.resolve.facts import IT, TRUE, Facts, Gap, Place, atom
-from flow_lsp.resolve.summaries import sources_in_caller
+from flow_lsp.resolve.summaries import sources_in_caller, type_in_caller
 from flow_lsp.schema.signature import PortSignature
 
 
@@ -202,7 +202,10 @@ def _application(term: graph.Application, cx: Context) -> Type:
             return result
         if len(given) > 1 and parameters[-1].name == "else":
             return join(result, given[1])
-        return with_null(result, first.why_null)
+        for parameter, argument in zip(parameters, given, strict=False):
+            if parameter.on_null is OnNull.PASSES:
+                result = with_null(result, argument.why_null)
+        return result
     if result is Derived.DEFAULTED:
         return join(without_null(first), _fallback(term, cx)) if len(given) > 1 else first
     if result is Derived.PART:
@@ -270,6 +273,7 @@ def _output(term: graph.ActionUse, port: PortSignature) -> Type:
         text = f"{quoted(name.text)} may give null"
         result = explained(result, _gap(name, text, None, port.origin))
     if summary := term.summary:
+        result = type_in_caller(summary, port)
         unfed = (NullSource(name.start, name.end, text="another of its inputs gets no value"),)
         nulls = {taken.name: argument.type.why_null for argument, taken in term.passed}
         for missing in (summary.null, {} if port.stream else summary.empty):

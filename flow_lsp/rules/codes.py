@@ -22,6 +22,7 @@ from flow_lsp.rules import (  # noqa: F401
     stages,
     standard_calls,
     steps,
+    struct_values,
     structs,
     unions,
     unused,

@@ -219,7 +219,8 @@ class _Check:
             return
         self._seen.add((id(given), wanted))
         if given.members:
-            for member in given.members:
+            # A member that does not fit at all is reported as that.
+            for member in (each for each in given.members if fits(each, wanted)):
                 yield from self._type(
                     at, member, replace(place, is_certain=False), path, levels - 1
                 )

@@ -19,7 +19,7 @@ from flow_lsp.language.types import CONTAINERS, Kind
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.conditions import place_of
-from flow_lsp.resolve.facts import Place, atom
+from flow_lsp.resolve.facts import IT, Place, atom
 from flow_lsp.resolve.guards import Guards
 from flow_lsp.resolve.ports import declared_label
 from flow_lsp.rules.connections import mismatch_of, port_label
@@ -182,13 +182,14 @@ def _null_item(flow: Flow, what: str, items: graph.Term) -> Finding:
             return null_finding(flow, item, what, Use(item, item.type))
     filtered = " | flatten | where it != null | collect)"
     edits = Edit(items.start, items.start, "("), Edit(items.end, items.end, filtered)
-    place = place_of(items)
+    # A pipeline in an expression cannot start from `it`.
+    is_in_stage = any(stage.start <= items.start < stage.end for stage in flow.stages)
     return Finding(
         items,
         f"{what}, and this list may have one",
         "leave the nulls out with `| flatten | where it != null`",
         source_labels(items, items.type.element),
-        fixes=(Fix("Leave the nulls out", edits),) if place and place.subject != "it" else (),
+        fixes=(Fix("Leave the nulls out", edits),) if not is_in_stage else (),
         severity=Severity.WARNING,
     )
 
@@ -347,7 +348,7 @@ def _is_bound(term: graph.Term, other: graph.Term) -> bool:
     if isinstance(other, graph.Constant):
         return False
     place = place_of(other)
-    return not isinstance(term, graph.Part) or bool(place and place.subject == "it")
+    return not isinstance(term, graph.Part) or bool(place and place.subject == IT)
 
 
 @rule("flow.type.always-missing", Severity.WARNING)

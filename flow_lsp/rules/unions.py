@@ -8,11 +8,14 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.language import types
 from flow_lsp.language.constants import string_literal
 from flow_lsp.language.fitting import fits, known_values
+from flow_lsp.language.formats import Slot, read_format
+from flow_lsp.language.functions import Accepts
 from flow_lsp.language.operators import AMOUNTS, INFIX, Operands
 from flow_lsp.language.risks import Risk, risks
 from flow_lsp.language.types import CONTAINERS, Kind, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
+from flow_lsp.resolve.constants import constant_of
 from flow_lsp.resolve.ports import declared_label
 from flow_lsp.rules.connections import mismatch_of, port_label
 from flow_lsp.rules.null_findings import is_covered
@@ -53,7 +56,8 @@ def unfit_member(flow: Flow) -> Iterator[Finding]:
             if use.signature and risk and fits(value.type, port.type) and not is_covered(flow, use):
                 declared = declared_label(use.action, use.signature, port)
                 yield _finding(value, quoted(use.action.text), value, risk, declared)
-    yield from (each for each in _operands(flow) if not is_covered(flow, each.at))
+    found = (*_operands(flow), *_casts(flow))
+    yield from (finding for finding in found if not is_covered(flow, finding.at))
 
 
 def _member_risk(given: Type, port: PortSignature) -> Risk | None:
@@ -128,20 +132,41 @@ def _operands(flow: Flow) -> Iterator[Finding]:
         if stage.row and stage.row.name in ("sum", "avg", "min", "max", "sort"):
             at = stage.terms[0] if stage.terms else stage.name
             yield from _unfit_operand(at, stage.value_type, stage.row.name)
+    for call in flow.applications:
+        for position, argument in enumerate(call.arguments):
+            if argument.type.members and _is_read_as_a_number(call, position):
+                yield from _unfit_operand(argument, argument.type, call.row.name)
+
+
+def _is_read_as_a_number(call: graph.Application, position: int) -> bool:
+    """A function that parses text, as `number` does, is asked to by name and is left out."""
+    parameter, text = call.row.parameter_at(position), constant_of(call.arguments[0])
+    if call.row.name == "strformat" and isinstance(text, str):
+        slots = (part for part in read_format(text) if isinstance(part, Slot))
+        return any(slot.argument == position - 1 and slot.conversion != "s" for slot in slots)
+    return parameter is not None and parameter.accepts is Accepts.POSITION
+
+
+def _casts(flow: Flow) -> Iterator[Finding]:
+    """A cast to a struct converts each field, which fails for some members."""
     for conversion in flow.conversions:
-        for cast in conversion.casts if conversion.operand.type.members else ():
-            if cast.target.fields and (bad := _not_castable(cast.operand, cast.target)):
-                message = f"a cast to `{cast.target}` may be given `{bad}`"
-                related = (label(conversion.operand, f"this is `{cast.operand}`"),)
-                yield Finding(cast, message, "test which it is first", related)
+        for cast in conversion.casts:
+            for risk in risks(cast.operand, cast.target) if cast.target.fields else ():
+                if risk.member and not _converts(risk.member, risk.wanted, cast.target):
+                    declared = label(cast, f"the cast to `{cast.target}`")
+                    yield _finding(
+                        conversion.operand, f"`{cast.target}`", conversion.operand, risk, declared
+                    )
+                    break
 
 
-def _not_castable(union: Type, target: Type) -> Type | None:
-    for member in union.members:
-        lacks = member.closed and target.missing_fields(member.fields)
-        if lacks or member.kind not in (Kind.RECORD, Kind.UNKNOWN):
-            return member
-    return None
+def _converts(member: Type, wanted: Type, target: Type) -> bool:
+    if not target.is_struct:
+        return False
+    if member.kind is wanted.kind is Kind.RECORD:
+        return not (member.closed and wanted.missing_fields(member.fields))
+    is_amount = member.kind in types.NUMBERS | _TIMES and wanted.kind in _CASTS
+    return is_amount or wanted.kind in (Kind.STRING, Kind.BYTES, Kind.LIST)
 
 
 def _unfit_operand(at: Span, type_: Type, word: str) -> Iterator[Finding]:

@@ -49,3 +49,16 @@ def test_where_there_is_nothing_to_tell(scene, line):
 def test_a_description_stays_text():
     told = Help(Code("a ``` b"), "[x](y) <b> *c* `d*`")
     assert told.markdown == "````flow\na ``` b\n````\n\n\\[x\\](y) \\<b\\> \\*c\\* `d*`"
+
+
+@pytest.mark.parametrize(
+    ("line", "start"),
+    [
+        ("ti<|>ll -> _", "till: string or null\n\nIt may be missing: the header `till` has no"),
+        ("if till { ti<|>ll -> _ }", "till: string\n\nA condition has narrowed it here, from `str"),
+        ("till and upper(ti<|>ll) -> _", "till: string\n\nA condition has narrowed"),
+        ('if first.size == "small" { first.si<|>ze -> _ }', 'size: string one of ["small"]\n'),
+    ],
+)
+def test_the_type_at_the_cursor_is_told_first(scene, line, start):
+    assert hover(scene(AROUND % line).cursor).help.plain.startswith(start)

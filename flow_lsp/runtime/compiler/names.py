@@ -26,6 +26,8 @@ def compile_source(cx: Context, mention: graph.StreamRef) -> StreamFactory:
         cx.readers[target].add(mention)
         is_repeated = _hold(cx, mention, target, target.body) or cx.rereading
         holder = None if is_repeated else mention
+        if _null_is_no_value(mention, target):
+            return lambda frame: _unless_null(frame[target].read(holder))
         return lambda frame: frame[target].read(holder)
     fetch = _FETCHES[type(target)](cx, mention, target)
 
@@ -34,6 +36,24 @@ def compile_source(cx: Context, mention: graph.StreamRef) -> StreamFactory:
             yield batch
 
     return one_value
+
+
+def _null_is_no_value(mention: graph.StreamRef, source: graph.Channel) -> bool:
+    """An optional input that is given null counts as left out, so that a `for` over it is a guard.
+
+    Null is a value of `any`, and an argument passes it on to a parameter that allows `None`.
+    """
+    if not (source.role is graph.Role.INPUT and source.gaps) or source.type.is_unknown:
+        return False
+    pipe = mention.root.step
+    writes = pipe.writes if isinstance(pipe, graph.Pipe) and pipe.source is mention else []
+    return not (writes and all(w.channel.call and w.channel.single for w in writes))
+
+
+def _unless_null(stream: Stream) -> Stream:
+    for batch in stream:
+        if not batch or batch[0] is not None:
+            yield batch
 
 
 def compile_read(cx: Context, mention: graph.StreamRef) -> CompiledStep:
