@@ -9,14 +9,14 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.language import counts, types
 from flow_lsp.language.counts import Count
 from flow_lsp.language.joining import join, join_all, same_type
-from flow_lsp.language.narrowing import IS_NULL
+from flow_lsp.language.narrowing import IS_NULL, Asks, Predicate
 from flow_lsp.language.types import Kind
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.conditions import place_of
 from flow_lsp.resolve.constants import constant_input
 from flow_lsp.resolve.destinations import count_writes
-from flow_lsp.resolve.facts import TRUE, Gap, Place, atom, failed
+from flow_lsp.resolve.facts import TRUE, Gap, Place, Test, atom, failed
 from flow_lsp.resolve.guards import Guards, goes_on
 from flow_lsp.resolve.presence import gaps_of, nulls_of
 from flow_lsp.resolve.references import is_node
@@ -71,7 +71,15 @@ def _declared_streams(flow: Flow) -> None:
         for variable in loop.variables:
             variable.count = counts.ONE
             if variable.initial:
-                variable.type = initial_type(variable.initial)
+                variable.type = initial_type(variable.initial, _first_pass(loop, variable))
+
+
+def _first_pass(loop: graph.Loop, variable: graph.Variable) -> Test:
+    """`index == 0`, if every pass gives the variable its next value."""
+    is_always_carried = variable.root and variable.root.body is variable.body
+    return (
+        atom(Place(loop.index), Predicate(Asks.ONE_OF, True, (0,))) if is_always_carried else TRUE
+    )
 
 
 def _declare(channel: graph.Channel, count: Count) -> None:

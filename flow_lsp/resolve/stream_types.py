@@ -18,6 +18,7 @@ from flow_lsp.resolve.facts import (
     TRUE,
     Facts,
     Gap,
+    Test,
     all_of,
     atom,
     is_possible,
@@ -171,11 +172,21 @@ def _infer_stage(stage: graph.Stage, outer: Facts, passed: Facts) -> Facts:
     if row.name == "where" and stage.terms:
         passed = cx.given(stage.terms[0], True).facts
         stage.type = passed.narrowed(it, IT_PLACE)
+        if not stage.tried and _always_holds(stage.terms[0]):
+            stage.gaps = stage.upstream.gaps
     elif row.reduces or stage.operand:
         return outer
     elif stage.type is not it or row.gives is not Gives.SAME:
         return passed.without(IT)
     return passed
+
+
+def _always_holds(condition: graph.Term) -> bool:
+    """Whether it is `VALUE != null` for a value that cannot be null."""
+    if not (isinstance(condition, graph.Operation) and condition.operators[0].text == "!="):
+        return False
+    value, other = (operand.type for operand in condition.operands)
+    return other.kind is Kind.NULL and not (value.may_be_null or value.is_unknown)
 
 
 def _settle(stage: graph.Stage, accumulator: graph.Variable, cx: Context) -> bool:
@@ -191,8 +202,9 @@ def _settle(stage: graph.Stage, accumulator: graph.Variable, cx: Context) -> boo
     return False
 
 
-def initial_type(start: Literal) -> Type:
-    source = NullSource(start.start, start.end, text="it starts as null")
+def initial_type(start: Literal, when: Test = TRUE) -> Type:
+    """`when` holds as long as a variable has its initial value."""
+    source = Gap(start.start, start.end, text="it starts as null", when=when)
     return explained(constant_type(start.value), source)
 
 

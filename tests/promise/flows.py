@@ -170,12 +170,19 @@ class Document:
         def guarded():
             condition, tested = self.condition(scope, 0)
             value = self.expression([*scope, *tested], shape, depth)
-            return f"({condition} and {value} or {of(shape)})"
+            form = self.pick("({0} and {1} or {2})", "({1} if {0} else {2})")
+            return form.format(condition, value, of(shape))
 
         is_in_stage = any(value.text.startswith("it") for value in scope)
         ways = [guarded, *[reduced] * (not is_in_stage)] if shape.kind in CONSTANTS else []
         if shape.kind in NUMBERS or shape.kind == "timedelta":
             ways += [lambda: f"({of(shape)} {self.pick('+', '-')} {of(shape)})"] * 3
+        if shape.kind in NUMBERS:
+            ways += [
+                lambda: f"({of(shape)} * {of(INT)})",
+                lambda: f"{self.pick('abs', 'round', '-')}({of(shape)})",
+                lambda: f"{self.pick('least', 'greatest')}({of(shape)}, {of(shape)})",
+            ]
         ways += {
             "int": [
                 lambda: f"len({of(STR)})",

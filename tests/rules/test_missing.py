@@ -139,6 +139,10 @@ UNGUARDED = [
 ]
 GUARDED = [
     "c.email -> seen",
+    "run send(to: c.name | where it != null)",
+    "repeat last = null max 2 {\n  if index > 0 { last + 1 -> seen }\n  last <- index\n}",
+    'run send(to: c.email if c.email else "a")',
+    "all.result | fold null as top, it.id if top == null else top + it.id -> seen",
     "run send(to: c.name, subject: c.email, copy: c.phone)",
     "s = try run send(to: c.email)\ns.status -> seen",
     "b = try { c.referrer + 1 -> seen }\nb -> seen",
