@@ -113,6 +113,12 @@ class _Check:
                     )
         elif isinstance(origin, graph.Constant):
             yield from self._graded(self._constant(origin, place), place)
+        elif isinstance(origin, graph.Header) and origin.default and source.type is origin.type:
+            default = origin.default
+            found = constraint_finding(
+                default, place.name, place.type, default.value, place.is_enforced
+            )
+            yield from self._graded(found, replace(place, is_certain=False))
         elif isinstance(origin, graph.ListOf):
             if member := _member_for(origin.type, place.type):
                 yield from self._list(origin, place.part(place.name, member), levels - 1)

@@ -93,6 +93,7 @@ WRONG = {
         "run rate(stars: one.score)",
         "run rate(size: one.size)",
         "run close(id: one.due)",
+        'header "x-size" as size default "xl"\nrun rate(size: size)',
         "run rate(note: one.note)",
         "run rate(line: {quantity: one.score})",
         "run rate(line: {quantiti: 1})",
