@@ -10,7 +10,7 @@ from flow_lsp.base.span import Span
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.ide.expected_types import ExpectedTypes, terms_of
 from flow_lsp.ide.files import Cursor, FlowDocument
-from flow_lsp.ide.help import spelt_action, spelt_key
+from flow_lsp.ide.help import spelt_action
 from flow_lsp.ide.lines import indentation
 from flow_lsp.ide.navigation import definition
 from flow_lsp.ide.occurrences import found_at
@@ -18,6 +18,7 @@ from flow_lsp.ide.trees import path_to
 from flow_lsp.ide.workspace import Workspace
 from flow_lsp.language.constants import string_literal
 from flow_lsp.language.fitting import fits
+from flow_lsp.language.spelling import spelt_key
 from flow_lsp.language.types import Kind, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow

@@ -8,8 +8,9 @@ from msgspec import UNSET
 
 from flow_lsp.base.wording import quoted
 from flow_lsp.ide.expected_types import record_name
-from flow_lsp.language.constants import Duration, Value, is_word, string_literal
+from flow_lsp.language.constants import is_word, string_literal
 from flow_lsp.language.counts import Amount
+from flow_lsp.language.spelling import spelt_key, spelt_value
 from flow_lsp.language.types import Field, Kind, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Symbol, SymbolKind
@@ -56,23 +57,6 @@ def _as_markdown(block: Code | str) -> str:
 
 def spelt_action(name: str) -> str:
     return name if all(map(is_word, name.split("."))) else string_literal(name)
-
-
-def spelt_key(name: str) -> str:
-    return name if is_word(name) else string_literal(name)
-
-
-def spelt_value(value: Value) -> str:
-    if isinstance(value, str):
-        return string_literal(value)
-    if isinstance(value, Duration):
-        return f"{value.seconds:g}s"
-    if isinstance(value, list):
-        return f"[{', '.join(map(spelt_value, value))}]"
-    if isinstance(value, dict):
-        pairs = (f"{spelt_key(key)}: {spelt_value(item)}" for key, item in value.items())
-        return f"{{{', '.join(pairs)}}}"
-    return "null" if value is None else str(value).lower()
 
 
 def spelt_stream(stream: graph.Stream) -> str:

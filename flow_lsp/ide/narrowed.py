@@ -1,8 +1,9 @@
 """What a name or field is at the place where it is read: narrowed, or perhaps missing."""
 
 from flow_lsp.base.span import Span
-from flow_lsp.ide.help import Code, Help, spelt_value
+from flow_lsp.ide.help import Code, Help
 from flow_lsp.language.joining import part_of
+from flow_lsp.language.spelling import spelt_value
 from flow_lsp.language.types import Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow

@@ -137,7 +137,8 @@ class _Names:
     def types(self) -> Iterator[Occurrence]:
         for use in self._checked.type_uses:
             is_own = use.type.is_struct and keyword_form(use.name) not in BUILTIN_TYPES
-            entity = Entity(EntityKind.TYPE, use.name, self._home if is_own else "")
+            home = use.type.origin.file if use.type.origin else self._home
+            entity = Entity(EntityKind.TYPE, use.name, home if is_own else "")
             yield Occurrence(use.start, use.end, entity, Use.READ, use.type)
 
     def members(self, record: Record) -> Iterator[Occurrence]:

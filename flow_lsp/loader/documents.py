@@ -11,7 +11,7 @@ from flow_lsp.rules.checker import Analysis, check
 from flow_lsp.runtime.failures import Source
 from flow_lsp.runtime.programs.document import Checked, Document
 from flow_lsp.schema.catalogue import Catalogue
-from flow_lsp.schema.environment import Environment
+from flow_lsp.schema.environment import Environment, ForeignStructs
 
 _RUNNABLE_ERRORS = (
     "flow.type.",
@@ -63,7 +63,10 @@ def blocking_errors(analysis: Analysis, waived: Set[str] | None) -> list[Diagnos
 
 def document_of(source: Source, analysis: Analysis, waived: Set[str] | None) -> Document:
     """A run whose actions have other schemas has it checked again, against those."""
-    check_again = partial(_check_again, source, waived)
+    check_again = partial(_check_again, source, waived, (env := analysis.program.env).structs)
+    flows = analysis.program.flows.values()
+    foreign = {n for flow in flows for n, own in flow.used_structs.items() if own is None}
+    source.structs = {name: found for name in foreign if (found := env.struct(name))}
     return Document(source, analysis.program, _warnings(analysis, waived), check_again)
 
 
@@ -74,6 +77,8 @@ def _warnings(analysis: Analysis, waived: Set[str] | None) -> list[Diagnostic]:
     return [d for d in found if id(d) in left and d.code not in (waived or ())]
 
 
-def _check_again(source: Source, waived: Set[str] | None, actions: Catalogue) -> Checked:
-    analysis = analyse(source, Environment([lambda: actions], standard=False))
+def _check_again(
+    source: Source, waived: Set[str] | None, structs: ForeignStructs, actions: Catalogue
+) -> Checked:
+    analysis = analyse(source, Environment([lambda: actions], standard=False, structs=structs))
     return analysis.program, blocking_errors(analysis, waived), _warnings(analysis, waived)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Set
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from flow_lsp.base.diagnostic import Diagnostic, Severity
@@ -11,7 +11,9 @@ from flow_lsp.base.limits import MAX_DOCUMENT_BYTES
 from flow_lsp.base.status import Status, StatusCode, StatusException, failure
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.loader.documents import analyse, blocking_errors, document_of
+from flow_lsp.project.answers import Answers
 from flow_lsp.project.files import readable_source
+from flow_lsp.project.walk import FLOW_SUFFIX
 from flow_lsp.report.failure import failure_text
 from flow_lsp.report.json import diagnostics_as_json
 from flow_lsp.report.model import FileReport, Style
@@ -25,7 +27,7 @@ from flow_lsp.runtime.programs.invocation import FlowRun
 from flow_lsp.runtime.programs.linking import FlowHandler, schemas_for
 from flow_lsp.runtime.schemas import ActionPortSchema, ActionSchema
 from flow_lsp.runtime.streams.node import NodeMap
-from flow_lsp.schema.environment import Environment
+from flow_lsp.schema.environment import Environment, ForeignStructs
 from flow_lsp.schema.live import live_catalogue
 
 
@@ -191,7 +193,8 @@ class Program:
 def loads(source: str | bytes, source_name: str = "") -> Program:
     """Compile without a registry. What rests on actions is checked when a flow is run."""
     given = _source(source, source_name)
-    return Program(given, analyse(given, None))
+    env = Environment(standard=False, provisional=True, structs=_structs_near(source_name))
+    return Program(given, analyse(given, env))
 
 
 def load(path: str | os.PathLike[str]) -> Program:
@@ -202,10 +205,31 @@ def load(path: str | os.PathLike[str]) -> Program:
 def register(source: str | bytes, registry: ActionRegistry, source_name: str = "") -> Program:
     """Compile against the registry's actions, and add every named flow to it."""
     given, registry = _source(source, source_name), own_registry(registry)
-    env = Environment([partial(live_catalogue, registry)], standard=False)
+    env = Environment(
+        [partial(live_catalogue, registry)], standard=False, structs=_structs_near(source_name)
+    )
     program = Program(given, analyse(given, env))
     program._document.was_checked_with(schemas_for(program._document, registry, None))
     return program.register_all(registry)
+
+
+def _structs_near(source_name: str) -> ForeignStructs:
+    """If a source is named by its `.flow` file, the structs of that project, read on demand."""
+    if not (source_name.endswith(FLOW_SUFFIX) and os.path.isfile(source_name)):
+        return ForeignStructs()
+    path = os.path.abspath(source_name)
+
+    @cache
+    def seen() -> ForeignStructs:
+        from flow_lsp.project.projects import Projects
+
+        try:
+            return Projects().environment_for(path).structs
+        except InputError as error:
+            raise failure(StatusCode.INVALID_ARGUMENT, str(error)) from None
+
+    types = Answers(lambda name: seen().types.get(name), lambda: seen().types)
+    return ForeignStructs(types, Answers(lambda name: seen().conflicts.get(name), list))
 
 
 def report_of(error: FlowSyntaxError) -> FileReport:

@@ -112,6 +112,20 @@ class ActionScope:
     def tags(self) -> list[str]:
         return self._python.tags()
 
+    def struct(self, name: str) -> Type | None:
+        """A flow in a program's string is loaded without its project, and so gets none."""
+        return None if self._is_in_program else self._flows.struct(name, self._asker)
+
+    def conflicting_structs(self, name: str) -> tuple[Origin, ...] | None:
+        found = [] if self._is_in_program else self._flows.nearest_structs(name, self._asker)
+        return tuple(each.origin for each in found if each.origin) if len(found) > 1 else None
+
+    def struct_names(self) -> list[str]:
+        return [] if self._is_in_program else self._flows.struct_names()
+
+    def is_struct_named_elsewhere(self, name: str) -> bool:
+        return self._language == FLOW and self._flows.is_named_outside(name, self._asker)
+
     def _exists(self, name: str) -> bool:
         return bool(self.meaning(name).definitions)
 

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -57,6 +57,8 @@ class Config(Struct, frozen=True):
     strict: bool = False
     markdown: bool = False
     """Whether the `flow` fences of Markdown files are checked without the files being named."""
+    target: Literal["a11"] | None = None
+    """Another implementation that must accept the flows too."""
 
     @property
     def is_closed(self) -> bool:
@@ -97,6 +99,7 @@ class _Settings(Struct, rename="kebab"):
     per_file_ignores: dict[str, tuple[str, ...]] = {}
     strict: bool = False
     markdown: bool = False
+    target: Literal["a11"] | None = None
 
 
 def load_config(root: Path, overrides: Overrides | None = None) -> Config:
@@ -200,6 +203,7 @@ def _configure(root: Path, settings: _Settings, flags: Overrides) -> Config:
         ),
         strict=settings.strict if flags.strict is None else flags.strict,
         markdown=settings.markdown if flags.markdown is None else flags.markdown,
+        target=settings.target,
     )
 
 

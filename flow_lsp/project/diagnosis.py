@@ -13,6 +13,7 @@ from flow_lsp.project.suppressions import UNUSED, unsuppressed
 from flow_lsp.resolve.missing_actions import UNCHECKED_ACTION, UNKNOWN_ACTION
 from flow_lsp.rules.checker import Analysis, check, shown
 from flow_lsp.rules.parts import Spread, findings_in_parts
+from flow_lsp.rules.portability import rejected_by_a11
 from flow_lsp.schema.environment import Environment
 from flow_lsp.syntax.document import Document
 
@@ -30,7 +31,10 @@ class Diagnosis(Struct, frozen=True):
 
 def final_diagnostics(analysis: Analysis, config: Config, path: Path | str) -> list[Diagnostic]:
     """A document's diagnostics, after its suppression comments and configuration are applied."""
-    return _wanted(analysis.findings, analysis.document, config, path)
+    findings = analysis.findings
+    if config.target:
+        findings = in_order([*findings, *rejected_by_a11(analysis.document, analysis.program)])
+    return _wanted(findings, analysis.document, config, path)
 
 
 def _wanted(
@@ -63,7 +67,8 @@ def diagnose(
 ) -> Diagnosis:
     """Check the text of a file. One whose name tells no language is taken for Flow."""
     language = language_of(path) or FLOW
-    if language == FLOW and (found := findings_in_parts(source, env, spread)) is not None:
+    in_parts = language == FLOW and not config.target
+    if in_parts and (found := findings_in_parts(source, env, spread)) is not None:
         return Diagnosis(source, _wanted(found, Document(source, [], []), config, path), [])
     diagnostics: list[Diagnostic] = []
     syntax_errors: list[Diagnostic] = []

@@ -1,27 +1,39 @@
-"""The named flows of a project's `.flow` files, which its other files can run."""
+"""The named flows and the structs of a project's `.flow` files, which its other files can use."""
 
 import os
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from flow_lsp.discovery.hints import ANY_NAME
+from flow_lsp.language.types import Type
+from flow_lsp.project.answers import Answers
 from flow_lsp.project.files import is_utf8
 from flow_lsp.project.index import Index
 from flow_lsp.project.name_index import NameIndex
+from flow_lsp.project.nearness import is_test_file, shared_folders
 from flow_lsp.project.texts import Texts
-from flow_lsp.schema.signature import Definition, Signature
+from flow_lsp.resolve.export import Exports
+from flow_lsp.schema.environment import ForeignStructs
+from flow_lsp.schema.signature import Definition
 
 _AFTER_KEYWORD = re.compile(rb'(?:flow|FLOW)(?=[ \t\r]*+("[^"\n]*"|(?<=\s)[^{"#\n]{1,500}))')
+_AFTER_STRUCT = re.compile(rb"(?:struct|STRUCT)[ \t\r]++([\w$\x80-\xff-]++)")
 
 
 class FlowIndex(Index):
     """A search for `flow NAME` tells which files can hold a name; only those are parsed."""
 
-    def __init__(self, texts: Texts, list_files: Callable[[], list[str]]) -> None:
+    def __init__(self, root: str, texts: Texts, list_files: Callable[[], list[str]]) -> None:
         super().__init__(texts, list_files)
+        self._root = root
         self._sources: dict[str, bytes] = {}
         self._mentions = NameIndex()
-        self._exports: dict[str, dict[str, Signature]] = {}
+        self._struct_mentions = NameIndex()
+        self._exports: dict[str, Exports] = {}
+        self._unresolved: list[str] = []
+        self._dependents: set[str] = set()
+        """The files whose exports have looked for a struct in other files."""
         self._declarations: dict[str, list[Definition]] = {}
 
     def definitions(self, name: str, asker: str) -> list[Definition]:
@@ -37,17 +49,50 @@ class FlowIndex(Index):
         """Each other file with each name that it declares."""
         self._catch_up()
         others = (path for path in self._mentions.paths() if path != asker)
-        return [(path, name) for path in others for name in self._exported(path)]
+        return [(path, name) for path in others for name in self._exported(path).flows]
 
     def likely_names(self) -> list[str]:
         """The names that follow the word `flow` in any file. Some may be no flow's."""
         self._catch_up()
         return self._mentions.names()
 
+    def struct(self, name: str, asker: str) -> Type | None:
+        found = self.nearest_structs(name, asker)
+        return found[0] if len(found) == 1 else None
+
+    def nearest_structs(self, name: str, asker: str) -> list[Type]:
+        """The structs of that name in the other files that are nearest. A test's are for tests."""
+        self._catch_up()
+        paths = {os.path.realpath(path): path for path in self._struct_mentions.paths_for(name)}
+        paths.pop(os.path.realpath(asker), None)
+        in_test = is_test_file(asker, self._root)
+        visible = (p for p in paths.values() if in_test or not is_test_file(p, self._root))
+        homes = [path for path in visible if name in self._exported(path).structs]
+        most = max((shared_folders(path, asker) for path in homes), default=0)
+        return [self._exports[p].structs[name] for p in homes if shared_folders(p, asker) == most]
+
+    def struct_names(self) -> list[str]:
+        """The names that follow the word `struct` in any file. Some may be no struct's."""
+        self._catch_up()
+        return self._struct_mentions.names()
+
+    def is_named_outside(self, word: str, asker: str) -> bool:
+        self._catch_up()
+        spelt = word.encode()
+        whole = re.compile(rb"(?<![\w.$-])%b(?![\w$-])" % re.escape(spelt))
+        own = {asker, *self._struct_mentions.paths_for(word)}
+        sources = (source for path, source in self._sources.items() if path not in own)
+        return any(spelt in source and whole.search(source) for source in sources)
+
     def _take(self, path: str, source: bytes) -> bool:
         if source == self._sources.get(path, b""):
             return False
         self._mentions.note(path, _mentioned(source))
+        names = {name.decode(errors="replace") for name in _AFTER_STRUCT.findall(source)}
+        if names or self._struct_mentions.has_names(path):
+            while self._dependents:
+                self._exports.pop(self._dependents.pop(), None)
+        self._struct_mentions.note(path, names)
         self._sources[path] = source
         if not source:
             del self._sources[path]
@@ -65,17 +110,27 @@ class FlowIndex(Index):
     def _declared(self, name: str, paths: list[str]) -> Iterator[Definition]:
         # A file and a link to it are one declaration.
         for path in {os.path.realpath(path): path for path in paths}.values():
-            if action := self._exported(path).get(name):
+            if action := self._exported(path).flows.get(name):
                 yield Definition(path, action)
 
-    def _exported(self, path: str) -> dict[str, Signature]:
+    def _exported(self, path: str) -> Exports:
+        """Asked while another file is being resolved, it leaves this one's fields for later."""
         if path not in self._exports:
-            from flow_lsp.resolve.export import exported_flows
-
             source = self._sources[path]
-            actions = exported_flows(source, path) if is_utf8(source) else ()
-            self._exports[path] = {action.name: action for action in reversed(actions)}
+            self._exports[path] = Exports(source if is_utf8(source) else b"", path)
+            self._unresolved.append(path)
+            if len(self._unresolved) == 1:
+                try:
+                    for each in self._unresolved:
+                        foreign = Answers(partial(self._struct_for_export, each), list)
+                        self._exports[each].resolve(ForeignStructs(foreign))
+                finally:
+                    self._unresolved.clear()
         return self._exports[path]
+
+    def _struct_for_export(self, path: str, name: str) -> Type | None:
+        self._dependents.add(path)
+        return self.struct(name, path)
 
 
 def _mentioned(source: bytes) -> set[str]:

@@ -21,6 +21,9 @@ class NameIndex:
         if names:
             self._names[path] = names
 
+    def has_names(self, path: str) -> bool:
+        return path in self._names
+
     def paths_for(self, name: str) -> list[str]:
         return sorted({*self._paths.get(name, ()), *self._paths.get(ANY_NAME, ())})
 

@@ -62,7 +62,7 @@ class Project:
         self._registries: list[ConfiguredRegistry] | None = None
         self._watched: dict[str, Stamp] = {}
         self._environments: dict[str, CachedEnvironment] = {}
-        self._flows = FlowIndex(self._texts, self.flow_files)
+        self._flows = FlowIndex(str(self.root), self._texts, self.flow_files)
         self._python = PythonIndex(str(self.root), self._texts, self.python_files, self.registries)
         self._strings = StringIndex(self._texts, self.program_files)
         self._indexes = (self._python, self._flows, self._strings)
@@ -113,7 +113,12 @@ class Project:
             view = ScopeView(self.scope_of(path))
             # Of two catalogues with one action, the later wins.
             sources = [*map(_source, reversed(self._catalogues())), _source(view)]
-            env = Environment(sources, closed=self.config.is_closed, absence=view.absences.get)
+            env = Environment(
+                sources,
+                closed=self.config.is_closed,
+                absence=view.absences.get,
+                structs=view.structs,
+            )
             cached = self._environments[path] = CachedEnvironment(env, view, self._revision)
         return cached.env
 

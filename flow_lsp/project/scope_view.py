@@ -1,59 +1,28 @@
 """A document's scope as a catalogue, which knows whether the answers that it gave still hold."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
-from typing import TypeVar
 
 from flow_lsp.project.action_scope import ActionScope
+from flow_lsp.project.answers import Answers
 from flow_lsp.schema.catalogue import Catalogue
-from flow_lsp.schema.catalogue_json import same_entry
-
-_Value = TypeVar("_Value")
+from flow_lsp.schema.environment import ForeignStructs
 
 
 class ScopeView(Catalogue):
     def __init__(self, scope: ActionScope) -> None:
         self._meaning = meaning = cache(scope.meaning)
-        self.actions = actions = _Answers(
+        self.actions = actions = Answers(
             lambda name: scope.signature(name, meaning(name)), scope.action_names
         )
-        self.ambiguous = ambiguous = _Answers(lambda name: meaning(name).conflict or None, list)
-        self.types = types = _Answers(scope.host_type, scope.tags)
-        self.absences = absences = _Answers(scope.absence, list)
-        self._parts = (actions, ambiguous, types, absences)
+        self.ambiguous = ambiguous = Answers(lambda name: meaning(name).conflict or None, list)
+        self.types = types = Answers(scope.host_type, scope.tags)
+        self.absences = absences = Answers(scope.absence, list)
+        structs = Answers(scope.struct, scope.struct_names)
+        conflicts = Answers(scope.conflicting_structs, list)
+        named = Answers(lambda name: scope.is_struct_named_elsewhere(name) or None, list)
+        self.structs = ForeignStructs(structs, conflicts, named.__contains__)
+        self._parts = (actions, ambiguous, types, absences, structs, conflicts, named)
 
     def is_current(self) -> bool:
         self._meaning.cache_clear()
         return all(part.is_current() for part in self._parts)
-
-
-class _Answers(Mapping[str, _Value]):
-    """A mapping that finds each value when asked, and remembers what it said."""
-
-    def __init__(
-        self, find: Callable[[str], _Value | None], list_keys: Callable[[], Iterable[str]]
-    ) -> None:
-        self._find = find
-        self._list_keys = list_keys
-        self._given: dict[str, _Value | None] = {}
-        self._listed: list[str] | None = None
-
-    def __getitem__(self, key: str) -> _Value:
-        if key not in self._given:
-            self._given[key] = self._find(key)
-        if (value := self._given[key]) is None:
-            raise KeyError(key)
-        return value
-
-    def __iter__(self) -> Iterator[str]:
-        if self._listed is None:
-            self._listed = list(self._list_keys())
-        return iter(self._listed)
-
-    def __len__(self) -> int:
-        return sum(1 for _ in self)
-
-    def is_current(self) -> bool:
-        if self._listed is not None and self._listed != list(self._list_keys()):
-            return False
-        return all(same_entry(self._find(key), value) for key, value in self._given.items())

@@ -36,7 +36,7 @@ def survey(project: Project, paths: Sequence[Path] = ()) -> Survey:
     root, texts = str(project.root), Texts()
     flow_files, python_files = ([f for f in files if f.endswith(end)] for end in _SUFFIXES)
     python = PythonIndex(root, texts, lambda: python_files, list if paths else project.registries)
-    flows = FlowIndex(texts, lambda: flow_files)
+    flows = FlowIndex(root, texts, lambda: flow_files)
 
     def relative(origin: Origin) -> Origin:
         return replace(origin, file=_relative(origin.file, root))

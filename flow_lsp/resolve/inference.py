@@ -46,9 +46,10 @@ def infer(flow: Flow, summaries: dict[str, graph.FlowSummary]) -> None:
 def _declared_streams(flow: Flow) -> None:
     for channel in flow.inputs.values():
         assert channel.port is not None
-        count = counts.ONE if channel.port.required else counts.AT_MOST_ONE
+        is_sure = channel.port.required or channel.port.default is not UNSET
+        count = counts.ONE if is_sure else counts.AT_MOST_ONE
         _declare(channel, counts.STREAM if channel.port.stream else count)
-        if not (channel.port.stream or channel.port.required):
+        if not (channel.port.stream or is_sure):
             channel.gaps = _left_out(channel, f"the input {quoted(channel.name)} is not `required`")
     for channel in flow.destinations:
         _declare(channel, counts.UNKNOWN)

@@ -21,6 +21,13 @@ class Interface(Struct, eq=False):
 
 def resolve_structs(declared: list[nodes.Struct], env: Environment) -> list[Record]:
     """All structs at once, since they may refer to each other in any order."""
+    records = declare_structs(declared)
+    resolve_fields(records, env)
+    return records
+
+
+def declare_structs(declared: list[nodes.Struct]) -> list[Record]:
+    """The structs without their fields."""
     records = []
     structs: dict[str, Type] = {}
     for syntax in declared:
@@ -30,6 +37,11 @@ def resolve_structs(declared: list[nodes.Struct], env: Environment) -> list[Reco
         type_ = Type(Kind.RECORD, name=name, closed=closed, description=syntax.description)
         records.append(Record(syntax, name, type_, duplicate=name in structs))
         structs.setdefault(name, type_)
+    return records
+
+
+def resolve_fields(records: list[Record], env: Environment) -> None:
+    structs = {record.name: record.type for record in records if not record.duplicate}
     for record in records:
         names = TypeNames(structs, env)
         for field in record.syntax.fields:
@@ -38,7 +50,6 @@ def resolve_structs(declared: list[nodes.Struct], env: Environment) -> list[Reco
             record.type.fields.setdefault(field.field_name.text, field_of(field, type_))
         record.diagnostics, record.type_uses = names.diagnostics, names.uses
         record.broken_spans = [field for field in record.syntax.fields if field.broken]
-    return records
 
 
 def field_of(field: nodes.Field, type_: Type) -> Field:
@@ -82,6 +93,8 @@ def resolve_interface(flow: nodes.Flow, structs: dict[str, Type], env: Environme
         made = PortSignature(
             name.text, type_, port.stream, port.required, port.description, span=name
         )
+        if port.default and port.default.value is not None and port.is_input and not port.stream:
+            made.default, made.required = port.default.value, False
         (signature.inputs if port.is_input else signature.outputs).setdefault(name.text, made)
     for header in flow.headers:
         name = header.header_name

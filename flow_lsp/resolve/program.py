@@ -174,4 +174,5 @@ def _mark_used_structs(program: Program, *, broken: bool) -> None:
     named = {name for flow in program.flows.values() for name in flow.used_structs}
     named.update(use.name for record in program.records.values() for use in record.type_uses)
     for name, record in program.records.items():
-        record.used = name in named or broken or not program.flows
+        is_used = name in named or broken or not program.flows
+        record.used = is_used or program.env.structs.is_named_elsewhere(name)

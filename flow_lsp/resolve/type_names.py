@@ -1,6 +1,6 @@
 """Turns a type as it is written into a type of the model."""
 
-from flow_lsp.base.diagnostic import Diagnostic, Finding, guessed
+from flow_lsp.base.diagnostic import Diagnostic, Finding, Label, guessed
 from flow_lsp.base.wording import counted, nearest, quoted
 from flow_lsp.language import types, words
 from flow_lsp.language.types import Kind, Type
@@ -34,7 +34,7 @@ class TypeNames:
     def is_struct(self, written: nodes.TypeName) -> bool:
         name = written.name.text
         found = self.used_structs[name] = self._structs.get(name)
-        return found is not None
+        return (found or self._env.struct(name)) is not None
 
     def _media(self, name: nodes.Name) -> Type:
         if tag := words.media_type_tag(name.text):
@@ -57,12 +57,7 @@ class TypeNames:
         text = name.text
         if "." not in text:
             found = self.used_structs[text] = self._structs.get(text)
-            if found is None:
-                known = [*self._structs, *words.BUILTIN_TYPES]
-                meant = words.TYPES_ELSEWHERE.get(text.lower()) or nearest(text, known)
-                note = "a type is built in, a struct of this document, or a host's dotted tag"
-                self._report(name, f"there is no type {quoted(text)}", meant, note)
-            return found
+            return found or self._foreign(name)
         found = self._env.tag(text)
         if found is None and self._env.closed:
             tags = self._env.tag_names()
@@ -71,6 +66,22 @@ class TypeNames:
             self._report(name, f"no catalogue has the type {quoted(text)}", meant)
             return None
         return found or Type(Kind.UNKNOWN, tag=text)
+
+    def _foreign(self, name: nodes.Name) -> Type | None:
+        text, foreign = name.text, self._env.structs
+        if found := self._env.struct(text):
+            return found
+        if places := foreign.conflicts.get(text):
+            message = f"several files declare {quoted(text)}, and none is nearer than the others"
+            related = tuple(Label(name.start, name.end, "declared", place) for place in places)
+            finding = Finding(name, message, "rename one, or declare it in this file", related)
+            self.diagnostics.append(finding.coded(_CODE))
+            return None
+        known = [*self._structs, *words.BUILTIN_TYPES, *foreign.types]
+        meant = words.TYPES_ELSEWHERE.get(text.lower()) or nearest(text, known)
+        note = "a type is built in, a struct of the project's `.flow` files, or a host's dotted tag"
+        self._report(name, f"there is no type {quoted(text)}", meant, note)
+        return None
 
     def _report(self, name: nodes.Name, message: str, meant: str | None, note: str = "") -> None:
         self.diagnostics.append(guessed(name, message, meant, "" if meant else note).coded(_CODE))

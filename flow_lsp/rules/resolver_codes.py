@@ -40,7 +40,7 @@ reported(
 reported(
     "flow.form.unknown-type",
     _ERROR,
-    "A type is neither built in nor a struct of the document.\n\n"
+    "A type is neither built in nor a struct of the document or its project.\n\n"
     "A dotted name is a host's type. It is reported only with a catalogue or `--strict`."
     + in_struct("price: float", "price: number"),
 )

@@ -135,9 +135,9 @@ def modifier_order(record: Record) -> Iterator[Finding]:
 
 @rule("flow.form.default-on-required", Severity.WARNING, Record)
 def default_on_required(record: Record) -> Iterator[Finding]:
-    """A field is `required` and has a `default`.
+    """A field or an input is `required` and has a `default`.
 
-    The default stands in for an absent value, so the field is not required after all.
+    The default stands in for an absent value, so it is not required after all.
 
     Example:
           struct Page {

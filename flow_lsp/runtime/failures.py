@@ -17,7 +17,7 @@ class Source:
         self.name = name
         self.text = text
         self.structs: dict[str, Type] = {}
-        """Those that it declares, once it is loaded. `extract` takes one by its name."""
+        """Those that it declares or names, once it is loaded. `extract` takes one by its name."""
 
     @cached_property
     def lines(self) -> LineIndex:

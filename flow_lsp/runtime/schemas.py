@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any, ClassVar, Self
 
+from msgspec import UNSET
 from msgspec.structs import replace
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.types import Kind
+from flow_lsp.schema.json_schema.writer import json_constant, write_type
 from flow_lsp.schema.live import SIGNATURE_SLOT
 from flow_lsp.schema.port_types import write_port_type
 from flow_lsp.schema.signature import PortSignature, Signature
@@ -157,6 +159,8 @@ def schema_from(signature: Signature) -> ActionSchema:
 
 def _port_schema(port: PortSignature) -> ActionPortSchema:
     declared, described = write_port_type(port)
+    if port.default is not UNSET:
+        described = write_type(port.type) | {"default": json_constant(port.default)}
     return (ParameterSchema if port.converts else ActionPortSchema)(
         port.name,
         declared,

@@ -11,10 +11,11 @@ from flow_lsp.base.errors import InputError
 from flow_lsp.base.json_errors import json_problem
 from flow_lsp.base.span import Origin
 from flow_lsp.language import types
+from flow_lsp.language.readings import read_duration
 from flow_lsp.language.types import Field, Kind, Type
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.json_schema.reader import read_type
-from flow_lsp.schema.json_schema.writer import json_constant
+from flow_lsp.schema.json_schema.writer import json_constant, write_type
 from flow_lsp.schema.port_types import (
     extra_schema,
     named_type,
@@ -37,6 +38,7 @@ class _Port(Struct, omit_defaults=True):
     origin: Origin | None = None
     unknown_count: bool = False
     converts: bool = False
+    default: Any = UNSET
 
 
 class _Action(Struct, omit_defaults=True):
@@ -123,7 +125,9 @@ def same_entry(a: object, b: object) -> bool:
 def _written(entry: object) -> object:
     if isinstance(entry, Signature):
         return _write_action(entry), entry.unlisted, entry.may_be_function
-    return _write_host_type(entry) if isinstance(entry, Type) else entry
+    if isinstance(entry, Type):
+        return _write_host_type(entry), entry.is_struct and write_type(entry)
+    return entry
 
 
 def _read_action(entry: _Action) -> Signature:
@@ -172,15 +176,20 @@ def _read_port(port: _Port) -> PortSignature:
         media_type=port.type,
         unknown_count=unknown_count,
         converts=port.converts,
+        default=_read_default(port.default, type_),
     )
 
 
 def _write_port(port: PortSignature) -> _Port:
     declared, schema = write_port_type(port)
     facts = not port.stream, port.required, port.description
-    return _Port(
-        port.name, declared, *facts, schema, port.origin, port.unknown_count, port.converts
-    )
+    later = port.unknown_count, port.converts, json_constant(port.default)
+    return _Port(port.name, declared, *facts, schema, port.origin, *later)
+
+
+def _read_default(written: Any, type_: Type) -> Any:
+    is_duration = type_.kind is Kind.DURATION and isinstance(written, str)
+    return (is_duration and read_duration(written)) or written
 
 
 def _read_host_type(entry: _HostType) -> Type:

@@ -1,6 +1,6 @@
 """The actions and host types that a document can use besides its own."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -30,6 +30,19 @@ class Absence(Struct, frozen=True):
     """The project's actions whose names are most like it."""
 
 
+class ForeignStructs(Struct, frozen=True):
+    """The structs of a project's other `.flow` files, as one document sees them."""
+
+    types: Mapping[str, Type] = {}
+    conflicts: Mapping[str, tuple[Origin, ...]] = {}
+    """The names that several equally near files declare, so that none is used."""
+    is_named_elsewhere: Callable[[str], bool] = lambda _: False
+    """Whether another file may use the document's own struct of this name."""
+
+
+_NO_STRUCTS = ForeignStructs()
+
+
 class Environment:
     """Looks in each source in turn, and last among the standard actions.
 
@@ -45,7 +58,9 @@ class Environment:
         standard: bool = True,
         provisional: bool = False,
         absence: Callable[[str], Absence | None] = lambda _: None,
+        structs: ForeignStructs = _NO_STRUCTS,
     ) -> None:
+        self.structs = structs
         self.absence = absence
         """Gives None where a host may yet register the action, so that nothing is said of it."""
         self.closed = closed
@@ -63,7 +78,9 @@ class Environment:
     def between(self, first: Catalogue, last: Catalogue | None = None) -> "Environment":
         """A copy with a catalogue before all of its sources, and perhaps one after."""
         sources = [lambda: first, *self._sources, lambda: last or Catalogue()]
-        return Environment(sources, closed=self.closed, standard=False, absence=self.absence)
+        return Environment(
+            sources, closed=self.closed, standard=False, absence=self.absence, structs=self.structs
+        )
 
     def action(self, name: str) -> Signature | None:
         if name not in self._signatures:
@@ -80,6 +97,13 @@ class Environment:
     def tag(self, tag: str) -> Type | None:
         """A host type, or None if no source has it."""
         found = self._tag(tag)
+        self._fill_records()
+        return found
+
+    def struct(self, name: str) -> Type | None:
+        """A struct of another file."""
+        declared = self.structs.types.get(name)
+        found = declared and self._linked(declared)
         self._fill_records()
         return found
 

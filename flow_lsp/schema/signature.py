@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable
 from enum import Enum, auto
 
-from msgspec import Struct
+from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
 from flow_lsp.base.span import Origin, Span
+from flow_lsp.language.constants import Value
+from flow_lsp.language.spelling import spelt_value
 from flow_lsp.language.types import STRING, UNKNOWN, Type
 
 
@@ -31,9 +33,13 @@ class PortSignature(Struct, eq=False):
     """Its schema does not state `unary`. It is carried as a `stream`, but may give one value."""
     converts: bool = False
     """It is a parameter of a typed function, which reads text as a number, for example."""
+    default: Value = UNSET
+    """For an input of a flow, the constant that stands in for no value and for null."""
 
     def __str__(self) -> str:
-        return f"{self.name}: {self.type}{' stream' * self.stream}{' required' * self.required}"
+        marks = " stream" * self.stream + " required" * self.required
+        default = "" if self.default is UNSET else f" default {spelt_value(self.default)}"
+        return f"{self.name}: {self.type}{marks}{default}"
 
 
 class Signature(Struct, eq=False, weakref=True):

@@ -40,7 +40,7 @@ class FormField(Struct, omit_defaults=True):
 
 
 def port_field(port: PortSignature) -> FormField:
-    declared = Field(port.type, port.required, description=port.description)
+    declared = Field(port.type, port.required, port.default, description=port.description)
     field = _field(port.name, declared, 0 if port.stream else _DEEPEST)
     field.stream = port.stream
     return field

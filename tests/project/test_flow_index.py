@@ -1,7 +1,7 @@
 import pytest
 
+from flow_lsp.project import flow_index
 from flow_lsp.project.projects import Projects
-from flow_lsp.resolve import export
 
 
 def flow(name, port="a"):
@@ -46,12 +46,12 @@ def test_python_wins_over_a_flow(root, write):
 
 def test_only_files_that_can_hold_the_name_are_parsed(root, write, monkeypatch):
     write({"a.flow": flow("a"), "b.flow": flow("b"), "c.flow": b"flow a {} # \xff"})
-    parsed, exported = [], export.exported_flows
-    monkeypatch.setattr(export, "exported_flows", lambda s, f: parsed.append(f) or exported(s, f))
+    parsed, exports = [], flow_index.Exports
+    monkeypatch.setattr(flow_index, "Exports", lambda s, f: parsed.append(f) or exports(s, f))
     env = Projects().environment_for(root / "main.flow")
     assert env.action("a")
     assert env.action("read_file")
-    assert parsed == [str(root / "a.flow")]
+    assert parsed == [str(root / "a.flow"), str(root / "c.flow")]
 
 
 def test_typing_changes_only_the_environments_that_see_a_difference(root, write):

@@ -8,10 +8,11 @@ from flow_lsp.rules.codes import CODES
 from flow_lsp.rules.pages import manual, page_of
 from tests.rules.checking import CASES
 
-# Too large to show, never reported, or never reported beside a catalogue.
+# Too large to show, never reported, or not reported with these settings.
 WITHOUT_EXAMPLE = {
     "flow.name.unchecked-action",
     "flow.barrier.after-order",
+    "flow.target.a11",
     "flow.syntax.nesting-too-deep",
     "flow.syntax.too-large",
 }

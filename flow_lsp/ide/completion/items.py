@@ -16,6 +16,7 @@ from flow_lsp.language.constants import is_word, string_literal
 from flow_lsp.language.counts import Amount
 from flow_lsp.language.fitting import fits
 from flow_lsp.language.functions import FUNCTIONS
+from flow_lsp.language.spelling import spelt_key
 from flow_lsp.language.stages import STAGES, Emits, Gives, StageRow
 from flow_lsp.language.types import ANYTHING, CONTAINERS, NUMBERS, UNKNOWN, Kind, Type
 from flow_lsp.language.words import BUILTIN_TYPES, DISCARD, KEYWORDS
@@ -155,7 +156,7 @@ def keys(record: Type, given: Collection[str], *, bare: bool) -> Iterator[Item]:
     for name, field in record.fields.items():
         if name not in given:
             rank = Rank.BEST if field.must_be_given else Rank.GOOD
-            text = help.spelt_key(name) + ("" if bare else ": ")
+            text = spelt_key(name) + ("" if bare else ": ")
             told = help.field_help(record, name)
             yield Item(name, Category.FIELD, str(field.type), told, rank, text)
 

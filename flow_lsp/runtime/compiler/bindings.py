@@ -28,10 +28,12 @@ one cursor and one holder, until the last of them is released. A body that fails
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from secrets import token_hex
 
-from flow_lsp.base.status import invalid
+from msgspec import UNSET
+
+from flow_lsp.base.status import StatusException, invalid
 from flow_lsp.language.constants import Value
 from flow_lsp.language.types import UNKNOWN
 from flow_lsp.resolve import graph
@@ -39,16 +41,18 @@ from flow_lsp.resolve.graph import Role, Writing
 from flow_lsp.runtime.compiler.context import Context, Owner
 from flow_lsp.runtime.compiler.frames import Frame
 from flow_lsp.runtime.compiler.reading import ValueReader, after_the_first, follow
+from flow_lsp.runtime.compiler.terms import cast_to
 from flow_lsp.runtime.execution.call_inputs import CallInputCheck
-from flow_lsp.runtime.failures import FlowFailure
+from flow_lsp.runtime.failures import FlowFailure, located
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.scheduling.signals import Blocker
-from flow_lsp.runtime.streams.batches import Stream
+from flow_lsp.runtime.streams.batches import Computed, Stream
 from flow_lsp.runtime.streams.channel import ANYONE, HOST, Channel, Cursor
 from flow_lsp.runtime.streams.input_channel import InputChannel
 from flow_lsp.runtime.streams.node import AsyncNode
 from flow_lsp.runtime.values.coercion import Cast
 from flow_lsp.runtime.values.conversions import text
+from flow_lsp.runtime.values.copies import snapshot
 from flow_lsp.runtime.values.hosts import normalize
 
 _VALUE_READERS = "value readers"
@@ -73,6 +77,7 @@ class BindingPlan:
         elif declared.role is Role.CALL_INPUT:
             self.holders.add(HOST)
         self.is_checked = input_conversion(declared) is not None
+        self.default = _compile_default(cx, declared)
         self.writers = _writers(cx, declared) or _placeholder_writers(cx, declared)
         """The tokens that keep the channel open, each with the step that releases it."""
         self.starts_closed = not self.writers and declared.role is not Role.INPUT
@@ -85,6 +90,35 @@ def input_conversion(declared: graph.Channel) -> Cast | None:
     streams = (write.root and write.root.stream for write in declared.writes)
     given = (stream.type if stream else UNKNOWN for stream in streams)
     return CallInputCheck.conversion_for(declared.call.action.text, declared.port, given)
+
+
+def _compile_default(cx: Context, declared: graph.Channel) -> Callable[[], Value] | None:
+    """Makes the default of an input as a value of its type."""
+    port = declared.port
+    if declared.role is not Role.INPUT or port is None or port.default is UNSET:
+        return None
+    cast, site = cast_to(port.type), cx.site(declared)
+
+    def make() -> Value:
+        try:
+            return cast(snapshot(port.default))
+        except StatusException as error:
+            raise located(error, site) from None
+
+    return make
+
+
+def _or_default(stream: Stream, default: Callable[[], Value]) -> Stream:
+    is_empty = True
+    for batch in stream:
+        if batch and is_empty:
+            is_empty, batch = (
+                False,
+                Computed([default(), *batch[1:]]) if batch[0] is None else batch,
+            )
+        yield batch
+    if is_empty:
+        yield Computed([default()])
 
 
 def _writers(cx: Context, channel: graph.Channel) -> dict[object, Owner]:
@@ -242,6 +276,8 @@ class ChannelBinding:
 
     def _unskipped(self, cursor: Cursor) -> Stream:
         stream, skipped = follow(cursor, self._frame.scheduler), self._plan.declared.skipped
+        if self._plan.default:
+            stream = _or_default(stream, self._plan.default)
         return after_the_first(skipped, stream) if skipped else stream
 
     def _close_value_reader(self) -> None:

@@ -316,9 +316,13 @@ def _with_constant(left: Function, word: str, right: Value, explain: _Explain) -
 
 
 def _cast(written: graph.CastTo) -> Cast:
-    """A cast depends on the host's types, so it is compiled again when those change."""
     media_type = written.media_type
     target = written.target if media_type is None else Type(Kind.UNKNOWN, tag=f'"{media_type}"')
+    return cast_to(target)
+
+
+def cast_to(target: Type) -> Cast:
+    """A cast depends on the host's types, so it is compiled again when those change."""
     compiled: tuple[object, Cast] | None = None
 
     def cast(value: Value) -> Value:

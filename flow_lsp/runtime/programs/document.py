@@ -88,7 +88,7 @@ class Document:
     ) -> None:
         self.source = source
         self.program = program
-        source.structs = {name: record.type for name, record in program.records.items()}
+        source.structs |= {name: record.type for name, record in program.records.items()}
         self.action_refs = {
             name: list(self._action_refs(flow)) for name, flow in program.flows.items()
         }

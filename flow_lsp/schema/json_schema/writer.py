@@ -51,6 +51,8 @@ def write_ports(ports: Iterable[PortSignature], purpose: Purpose) -> Schema:
         schema = writer.write(port.type)
         if port.stream:
             schema = {"type": "array", "items": schema}
+        elif port.default is not UNSET:
+            schema = schema | {"default": json_constant(port.default)}
         properties[port.name] = _described(schema, port.description)
     required = [port.name for port in ports if port.required]
     return writer.finished({"type": "object", "properties": properties, "required": required})

@@ -1,0 +1,100 @@
+"""Arithmetic, conditionals, inner pipelines, amounts, named arguments and defaults."""
+
+import pytest
+
+from tests.rules.checking import in_flow
+
+ABOVE = """struct Line {
+  price: decimal required
+  note:  string
+  parts: list[integer]
+}
+flow price {
+  in  sku:   string required
+  in  count: integer default 1
+  out due:   decimal
+  out label: string
+  decimal(count) -> due
+  sku -> label
+}"""
+PORTS = """in lines: Line stream
+in n: integer required
+in maybe: integer
+in pause: duration required
+out whole: integer stream
+out money: decimal stream
+out texts: string stream
+"""
+
+
+def check(statement):
+    ports = [line for line in PORTS.splitlines() if line.split()[1][:-1] in statement]
+    in_flow("\n".join([*ports, statement]), above=ABOVE)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "n * 2 % 3 -> whole",
+        "round(n / 2) -> whole",
+        "lines | map round(it.price / n, 2) -> money",
+        "text(pause / 2 + pause * n) -> texts",
+        "least(maybe, n) * 2 -> whole",
+        "maybe * 2 if maybe != null else 0 -> whole",
+        "0 if not maybe else -maybe -> whole",
+        'lines | map strformat("%s", it.note) if it.note else "" -> texts',
+        "(lines | map len(it.parts) * maybe | sum) if maybe else 0 -> whole",
+        "lines | where it.parts | map (it.parts | flatten | sum it * n) -> whole",
+        "lines | group by it.note | map (it.values | flatten | sum it.price) -> money",
+        'let known = lines | where it.note | index by it.note\nknown["a"].price -> money',
+        "lines | first n | batch (n + 1) within pause | map len(it) -> whole",
+        'lines | map price(sku: "a", count: maybe).due retry n backoff pause -> money',
+        'lines | map price("a", count: 2).label timeout 1s -> texts',
+        "in size: integer default 10\nsize * 2 -> whole",
+        "in by: integer required\nlines | group by == 2 | map len(it) -> whole",
+        "bad = node()\nlines | try map it.price / n into bad -> _\nbad.value.price -> money",
+    ],
+)
+def test_what_is_sound(statement):
+    check(statement)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "n / 2 -> texts  # error: type.mismatch",
+        "n / 0 -> _  # error: type.no-result",
+        "pause * pause -> _  # error: type.no-result",
+        "pause % 2 -> _  # error: type.no-result",
+        "-now() -> _  # error: type.no-result",
+        "maybe * 2 -> whole  # warning: type.missing-value",
+        "-maybe -> whole  # warning: type.missing-value",
+        "round(maybe) + 1 -> whole  # warning: type.missing-value",
+        "0 if maybe else maybe + 1 -> whole  # warning: type.missing-value",
+        "lines | index by it.note -> _  # warning: type.missing-value",
+        "lines | first maybe -> _  # warning: type.missing-value",
+        "lines | first pause -> _  # error: type.amount",
+        "lines | first (n / 2) -> _  # warning: type.amount",
+        "lines | first lines -> _  # error: type.amount",
+        "lines.price if n else 0 -> money  # error: sequence.read-in-arm",
+        "lines | map (it.parts | flatten) -> whole  # error: sequence.inner-pipeline",
+        "lines | map (it.prats | flatten | count) -> whole  # error: form.unknown-field",
+        "lines | group by it.note | map it.value -> _  # error: form.unknown-field",
+        "lines | map it.note retry 2 -> _  # error: form.tail-without-action",
+        'lines | map price("a", 2) -> _  # error: form.argument-names',
+        'lines | map price(sku: "a", sku: "b") -> _  # error: form.argument-names',
+        'lines | map price(skew: "a") -> _  # error: name.unknown-port',
+        "lines | map price(count: 2) -> _  # error: sequence.missing-input",
+        "lines | map price(sku: it.note) -> _  # warning: type.missing-value",
+        'lines | map price(sku: "a", count: "b") -> _  # error: type.mismatch',
+        'run price(sku: "a") retry 2 on UNAVAILBLE  # error: form.unknown-status-code',
+        'run price(sku: "a") retry 2 on CANCELLED  # error: form.unknown-status-code',
+        "in sizes: integer stream default 1  # error: form.port-default",
+        "out size: integer default 1  # error: form.port-default",
+        'in sizes: integer[] default ["a"]  # error: form.port-default',
+        "in line: Line default {price: 1, nope: 2}  # error: form.port-default",
+        'in wait_for: duration default "soon"  # error: form.port-default',
+    ],
+)
+def test_what_is_not(statement):
+    check(statement)
