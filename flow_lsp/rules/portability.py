@@ -97,8 +97,9 @@ def _in_graph(checked: Flow | Record, program: Program) -> Iterator[_Construct]:
     if isinstance(checked, Record):
         return
     for amount in checked.amounts:
-        if amount.computed:
-            yield amount, f"a value after `{amount.word}`", "write a literal"
+        before = checked.syntax.text[max(0, amount.start - 80) : amount.start]
+        if amount.computed or before.rstrip().endswith(b"("):
+            yield amount, f"a value after `{amount.word}`", "write a bare literal"
     for call in checked.applications:
         if call.row.yields_to_actions:
             yield call.name, f"the function `{call.row.name}`", _IN_AN_ACTION

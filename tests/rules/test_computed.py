@@ -16,6 +16,7 @@ flow price {
   out label: string
   decimal(count) -> due
   sku -> label
+  [] as Line[] -> _
 }"""
 PORTS = """in lines: Line stream
 in n: integer required

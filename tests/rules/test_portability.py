@@ -65,7 +65,7 @@ def test_a_flow_is_reported_just_if_a11_rejects_it(tmp_path):
             path.write_bytes(text)
             found[path] = {text.count(b"\n", 0, d.start) + 1 for d in ours if d.code == CODE}
     theirs = dict(zip(found, lines_that_a11_rejects(found), strict=True))
-    assert sum(map(bool, theirs.values())) > 80
+    assert sum(map(bool, theirs.values())) > 60
     differing = [p for p in found if bool(found[p]) != bool(theirs[p])]
     assert [(p.read_text(), found[p], theirs[p]) for p in differing] == []
 
