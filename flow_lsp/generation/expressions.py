@@ -39,7 +39,9 @@ class Values:
         leaf = rule("leaf", *leaves)
         operand = rule("operand-1", sum_of(leaf))
         for level in range(2, _LEVELS + 1):
-            term = rule(f"term-{level}", leaf, *_applications(operand, actions))
+            term = rule(
+                f"term-{level}", leaf, ("-(", operand, ")"), *_applications(operand, actions)
+            )
             container = rule(
                 f"container-{level}",
                 ("[", optional(separated(operand)), "]"),
@@ -50,7 +52,8 @@ class Values:
         test = rule("test", (optional("not "), sum_of(term), compared))
         self.condition = rule("condition", (test, any_number(_spaced(_CONNECTIVES), test)))
         """A condition never starts with `[`, which would index the word before it."""
-        self.any = grammar.rule(name, self.condition, container)
+        chosen = optional(" if ", self.condition, " else ", self.condition)
+        self.any = grammar.rule(name, (self.condition, chosen), container)
 
 
 def _applications(operand: Ref, actions: list[str]) -> list[Form]:
@@ -76,14 +79,16 @@ def _arguments(row: FunctionRow, value: Ref) -> tuple[Form, ...]:
 def stage_rule(
     grammar: Grammar, tokens: Tokens, leaves: list[Form], actions: list[str], stream: Ref
 ) -> Ref:
-    in_hand = [*leaves, parts_of("it", tokens), TOTAL]
+    reduced = one_of(("sum", "count", "collect", "min", "max"))
+    inner = ("(", parts_of("it", tokens), " | flatten | ", reduced, ")")
+    in_hand = [*leaves, parts_of("it", tokens), inner, TOTAL]
+    count = one_of((tokens.count, tokens.own_input))
     value = Values(grammar, tokens, "each", in_hand, actions).any
     seed = one_of((tokens.number, tokens.string))
     operands: dict[Takes, Form] = {
         Takes.NOTHING: "",
-        Takes.COUNT: (" ", tokens.count),
+        Takes.COUNT: (" ", count),
         Takes.SIZE: (" ", tokens.count),
-        Takes.KEY: (" ", "by ", parts_of("it", tokens)),
         Takes.DURATION: (" ", tokens.duration),
         Takes.STRING: (" ", tokens.string),
         Takes.OPTIONAL_STRING: optional(" ", tokens.string),
@@ -94,5 +99,12 @@ def stage_rule(
         Takes.SOURCE: (" ", stream),
     }
     # `log` and `logf` are left out: they would swallow the comma or bracket after them.
-    forms = [(row.word, operands[row.takes]) for row in STAGES.values() if row.takes in operands]
-    return grammar.rule("stage", *forms, ("map ", value, " parallel ", tokens.count))
+    forms: list[Form] = [
+        (row.word, operands[row.takes]) for row in STAGES.values() if row.takes in operands
+    ]
+    # A greedy lexer needs `by` to be a piece of its own, after the piece of the plain stage.
+    key = parts_of("it", tokens)
+    forms.append((one_of(("distinct", "index")), grammar.rule("key", (" by ", key))))
+    forms.append(("group ", grammar.rule("group-key", ("by ", key))))
+    forms.append(("batch", " ", count, " within ", tokens.duration))
+    return grammar.rule("stage", *forms, ("map ", value, " parallel ", count))

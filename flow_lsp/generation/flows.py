@@ -52,7 +52,8 @@ class _Statements:
         after = optional(" after ", step) if step else ""
         simple: list[Form] = [(pipeline, " -> ", destination, after)]
         if actions.calls:
-            simple.append((one_of(actions.calls), optional(" timeout ", tokens.duration), after))
+            limits = optional(" retry ", tokens.count), optional(" timeout ", tokens.duration)
+            simple.append((one_of(actions.calls), *limits, after))
         self._simple = rule("statement", *simple)
 
     def body(self, depth: int) -> Ref:

@@ -21,12 +21,14 @@ that exist, with their own ports.
 - All statements run at once. Only data and `after` order them.
 - A port has one value unless it is `stream`. Reduce a stream (`first 1`, `collect`, `join`)
   before it goes to a port with one value, or use `for`.
-- In a stage, `it` is the value in hand, and `ACTION(it)` runs an action with one input and output.
+- In a stage, `it` is the value in hand, and `ACTION(it)` or `ACTION(PORT: v, ...)` runs an action.
+  `(it.items | flatten | sum)` is a pipeline for each value.
+- A count or a duration may be a name, or a value in parentheses: `first top`.
 - Write one statement on a line, with no semicolon. `#` starts a comment.
 - Values: `"text"`, `42`, `1.5`, `30s`, `true`, `null`, `[a, b]`, `{"key": v}`, `v.field`, `v[0]`.
 - Operators: `OPERATORS`, `-v` and `A if CONDITION else B`.
   Put spaces around `-`, since names may contain it. Join texts with `strformat`, not `+`.
-- Null fails in `+`, `-`, `strformat` and `join`: use `default(v, else)`. Use `decimal` for money.
+- Null fails in arithmetic, `strformat` and `join`: use `default(v, else)`. Use `decimal` for money.
 
 ## Examples
 

@@ -121,7 +121,7 @@ KEYWORDS = {row.name: row for row in (
     Keyword("unordered", Place.STAGE_TAIL, "parallel N unordered",
             "Lets a parallel stage give results as they are ready."),
     Keyword("into", Place.STAGE_TAIL, "try STAGE into DESTINATION",
-            "Writes the status of each value that the stage fails on."),
+            "Writes a status for each value that the stage fails on, with that `value`."),
     Keyword("status", Place.VALUE, "status SUBJECT",
             "How something ended: `ok`, `code`, `number` and `message`."),
     Keyword("it", Place.VALUE, "it", "The value that a stage has in hand."),

@@ -137,3 +137,18 @@ def test_a_wrong_name_cannot_be_written(notation, right, wrong):
 
 def test_there_is_a_grammar_without_actions():
     Lark(grammar("lark", ())).parse("flow main {\n  out out_n: integer\n\n  1 + 2 -> out_n\n}\n")
+
+
+@pytest.mark.parametrize("notation", NOTATIONS)
+@pytest.mark.parametrize(
+    "pipeline",
+    [
+        "in_0 * 2 if in_0 else -(in_0)",
+        "in_0 | distinct | distinct by it.url | index by it",
+        "in_0 | group bool(it) | group by it.url | map (it.values | flatten | sum)",
+        "in_0 | first in_0 | batch 2 within 1s",
+    ],
+)
+def test_arithmetic_keys_and_amounts_can_be_written(pipeline, notation):
+    document = f"flow main_ {{\n  in in_0: any\n  out out_0: any\n\n  {pipeline} -> out_0\n}}\n"
+    assert may_be_written(document, notation)
