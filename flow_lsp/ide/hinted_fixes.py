@@ -12,6 +12,7 @@ from tree_sitter import Node
 
 from flow_lsp.base.diagnostic import Diagnostic, Edit, Fix
 from flow_lsp.ide.files import Cursor, edited
+from flow_lsp.ide.guards import guards
 from flow_lsp.ide.lines import indentation
 from flow_lsp.ide.refactorings.safety import names_like
 from flow_lsp.ide.respellings import respellings
@@ -68,6 +69,8 @@ def fixes_for(cursor: Cursor, found: Diagnostic) -> Iterator[Fix]:
         )
         for way in _WAYS:
             yield from way(site)
+        if isinstance(flow, Flow):
+            yield from guards(document.text, path, base, flow, found)
         yield from respellings(document.text, offset, "\n".join([found.hint, *found.notes]))
 
 

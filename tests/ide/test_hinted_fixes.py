@@ -72,6 +72,38 @@ def test_an_optional_input_for_a_required_one(scene, written):
     assert any(written in each for each in results(made))
 
 
+OPTIONAL = """
+struct Item { size: integer }
+flow a {
+  in q: string
+  in item: Item required
+  in items: Item stream
+  out n: integer stream
+  %s
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("lines", "written"),
+    [
+        ("item.size + 1 -> n  # Note.", "if item.size != null {\nitem.size + 1 -> n  # Note.\n}"),
+        ("items | map it.size + 1 -> n", "items | where it.size != null | map it.size + 1"),
+        (
+            "s = run web-search(query: q)\n  s.total -> n\n  1 -> n",
+            "if q != null {\ns = run web-search(query: q)\ns.total -> n\n}\n1 -> n",
+        ),
+    ],
+)
+def test_a_value_that_may_be_missing_gets_a_guard(scene, lines, written):
+    assert any(written in each for each in results(scene(OPTIONAL % lines)))
+
+
+def test_a_guard_takes_in_no_statement_that_does_not_need_it(scene):
+    made = scene(OPTIONAL % "s = run web-search(query: q)\n  1 -> n\n  s.total -> n")
+    assert not any("if q" in each for each in results(made))
+
+
 @pytest.mark.parametrize("line", ["out x: string", 'header "x-a"', "let x = 1", "nodes x"])
 def test_what_is_unused_can_be_removed(project, line):
     assert "flow a {\n}" in results(project({"a.flow": f"flow a {{\n  {line}\n}}"}))

@@ -1,0 +1,62 @@
+"""The fix for a hint that says to test a value first: an `if` around it, or a `where` before it."""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from flow_lsp.base.diagnostic import Diagnostic, Edit, Fix
+from flow_lsp.ide.additions import INDENT, past_comment
+from flow_lsp.ide.lines import indentation
+from flow_lsp.ide.refactorings.safety import holds, span_of
+from flow_lsp.ide.text_edits import stages_after, starts_its_line, statement_in
+from flow_lsp.resolve.checked import Flow
+
+_UNGUARDABLE = ("port", "header", "until", "carry", "advance")
+
+
+def guards(
+    text: bytes, path: list[Node], base: int, flow: Flow, found: Diagnostic
+) -> Iterator[Fix]:
+    condition, statement = _condition(found), statement_in(path)
+    if condition is None or statement is None:
+        return
+    if re.search(r"(?<![\w$.-])it(?![\w$-])", condition):
+        stage = next((node for node in path if node.type == "stage"), None)
+        if stage and stage.prev_named_sibling:
+            edit = stages_after(text, stage.prev_named_sibling, f"| where {condition}")
+            yield Fix(f"Add `| where {condition}`", (edit,))
+        return
+    can_wrap = starts_its_line(text, statement.start_byte) and statement.type not in _UNGUARDABLE
+    if can_wrap and (last := _last_dependent(statement, base, flow)):
+        start, end = statement.start_byte, past_comment(text, last.end_byte)
+        margin = indentation(text, start)
+        step = "\t" if margin.startswith("\t") else INDENT
+        body = re.sub(r"\n(?=[^\r\n])", f"\n{step}", text[start:end].decode())
+        new = f"if {condition} {{\n{margin}{step}{body}\n{margin}}}"
+        yield Fix(f"Guard it with `if {condition}`", (Edit(start, end, new),))
+
+
+def _condition(found: Diagnostic) -> str | None:
+    if test := re.search(r"test for `([^`]+)` first", found.hint):
+        return test[1]
+    missing = re.search(r"`([^`]+)` may be missing", found.message)
+    return f"{missing[1]} != null" if missing and "test it with `if`" in found.hint else None
+
+
+def _last_dependent(statement: Node, base: int, flow: Flow) -> Node | None:
+    """A name ends with its block, so the statements that use it must be guarded too.
+
+    None if one that does not stands between them.
+    """
+    uses: list[int] = []
+    node: Node | None = statement
+    while node:
+        span = span_of(node, base)
+        if node != statement and node.type != "comment" and not any(at < span.end for at in uses):
+            return None
+        uses += (use.start for each in flow.symbols if holds(span, each) for use in each.uses)
+        if not (uses := [at for at in uses if at >= span.end]):
+            return node
+        node = node.next_named_sibling
+    return None
