@@ -23,43 +23,43 @@ if TYPE_CHECKING:
     from flow_lsp.mcp import connect_mcp as connect_mcp
     from flow_lsp.remote.client.session import Session as Session
     from flow_lsp.remote.connecting import connect as connect
-    from flow_lsp.runtime.actions.action import Action as Action
-    from flow_lsp.runtime.actions.action import ActionRegistry as ActionRegistry
-    from flow_lsp.runtime.actions.action import RunOptions as RunOptions
-    from flow_lsp.runtime.limits import Limits as Limits
-    from flow_lsp.runtime.schemas import ActionHeaderSchema as ActionHeaderSchema
-    from flow_lsp.runtime.schemas import ActionPortSchema as ActionPortSchema
-    from flow_lsp.runtime.schemas import ActionSchema as ActionSchema
-    from flow_lsp.runtime.streams.node import AsyncNode as AsyncNode
-    from flow_lsp.runtime.streams.node import NodeMap as NodeMap
-    from flow_lsp.runtime.values.kinds import Chunk as Chunk
-    from flow_lsp.runtime.values.kinds import Instant as Instant
-    from flow_lsp.runtime.values.media import from_chunk as from_chunk
-    from flow_lsp.runtime.values.media import to_chunk as to_chunk
+    from flow_lsp.runtime.api.actions import Action as Action
+    from flow_lsp.runtime.api.actions import ActionHeaderSchema as ActionHeaderSchema
+    from flow_lsp.runtime.api.actions import ActionPortSchema as ActionPortSchema
+    from flow_lsp.runtime.api.actions import ActionRegistry as ActionRegistry
+    from flow_lsp.runtime.api.actions import ActionSchema as ActionSchema
+    from flow_lsp.runtime.api.actions import AsyncNode as AsyncNode
+    from flow_lsp.runtime.api.actions import Limits as Limits
+    from flow_lsp.runtime.api.actions import NodeMap as NodeMap
+    from flow_lsp.runtime.api.actions import RunOptions as RunOptions
+    from flow_lsp.runtime.api.values import Chunk as Chunk
+    from flow_lsp.runtime.api.values import Instant as Instant
+    from flow_lsp.runtime.api.values import from_chunk as from_chunk
+    from flow_lsp.runtime.api.values import to_chunk as to_chunk
 
 _MODULES = ("chat", "flow", "llm", "status", "testing", "ui")
 _HOMES = {
-    "Action": "runtime.actions.action",
-    "ActionHeaderSchema": "runtime.schemas",
-    "ActionPortSchema": "runtime.schemas",
-    "ActionRegistry": "runtime.actions.action",
-    "ActionSchema": "runtime.schemas",
-    "AsyncNode": "runtime.streams.node",
-    "Chunk": "runtime.values.kinds",
+    "Action": "runtime.api.actions",
+    "ActionHeaderSchema": "runtime.api.actions",
+    "ActionPortSchema": "runtime.api.actions",
+    "ActionRegistry": "runtime.api.actions",
+    "ActionSchema": "runtime.api.actions",
+    "AsyncNode": "runtime.api.actions",
+    "Chunk": "runtime.api.values",
     "Duration": "language.constants",
-    "Instant": "runtime.values.kinds",
-    "Limits": "runtime.limits",
-    "NodeMap": "runtime.streams.node",
-    "RunOptions": "runtime.actions.action",
+    "Instant": "runtime.api.values",
+    "Limits": "runtime.api.actions",
+    "NodeMap": "runtime.api.actions",
+    "RunOptions": "runtime.api.actions",
     "Session": "remote.client.session",
     "Status": "base.status",
     "StatusCode": "base.status",
     "StatusException": "base.status",
     "connect_mcp": "mcp",
     "connect": "remote.connecting",
-    "from_chunk": "runtime.values.media",
+    "from_chunk": "runtime.api.values",
     "register_standard_actions": "actions.standard",
-    "to_chunk": "runtime.values.media",
+    "to_chunk": "runtime.api.values",
 }
 
 

@@ -17,26 +17,28 @@ from flow_lsp.loader.programs import (
     loads,
     register,
 )
-from flow_lsp.runtime.actions.action import ActionRegistry, Peer, RunOptions, own_registry
-from flow_lsp.runtime.execution.costs import Budget, Meter, Price, Usage
-from flow_lsp.runtime.execution.events import (
+from flow_lsp.runtime.api.actions import ActionRegistry, Peer, RunOptions, own_registry
+from flow_lsp.runtime.api.events import (
     ApprovalAsked,
     ApprovalDecided,
+    Budget,
     Event,
     Logged,
+    Meter,
     ModelUsed,
     PortsSampled,
+    Price,
     StepEnded,
     StepStarted,
     ToolAnswered,
     ToolCalled,
+    Usage,
     ValuesPassed,
     to_logger,
     to_standard_error,
 )
+from flow_lsp.runtime.api.programs import FlowRun, exit_code_of
 from flow_lsp.runtime.failures import FlowFailure
-from flow_lsp.runtime.programs.invocation import FlowRun
-from flow_lsp.runtime.programs.outputs import exit_code_of
 
 __all__ = [
     "REFERENCE",

@@ -19,12 +19,9 @@ from flow_lsp.a11_bridge.values import (
 )
 from flow_lsp.base.status import Status, StatusException
 from flow_lsp.language.constants import Value
-from flow_lsp.runtime.actions.action import Action
+from flow_lsp.runtime.api.actions import Action, AsyncNode
+from flow_lsp.runtime.api.transport import HOST, Batch, Channel, Cursor, Typed, changed
 from flow_lsp.runtime.failures import FlowFailure
-from flow_lsp.runtime.scheduling.signals import changed
-from flow_lsp.runtime.streams.batches import Batch, Typed
-from flow_lsp.runtime.streams.channel import HOST, Channel, Cursor
-from flow_lsp.runtime.streams.node import AsyncNode
 
 _FAILURE_DELAY_SECONDS = 0.25
 """A11 ends the ports of an action that fails a moment before it tells of the failure."""

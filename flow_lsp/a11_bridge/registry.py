@@ -9,9 +9,13 @@ import a11
 
 from flow_lsp.a11_bridge.bridge import drive, serve
 from flow_lsp.a11_bridge.values import is_a11s, our_schema, their_schema
-from flow_lsp.runtime.actions.action import Action, ActionRegistry, Handler
-from flow_lsp.runtime.actions.base_registry import tagged_models
-from flow_lsp.runtime.schemas import ActionSchema
+from flow_lsp.runtime.api.actions import (
+    Action,
+    ActionRegistry,
+    ActionSchema,
+    Handler,
+    tagged_models,
+)
 
 _Entry = tuple[ActionSchema, Handler | None]
 _VIEW = "_flow_lsp_view"

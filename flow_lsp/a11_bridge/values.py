@@ -11,12 +11,18 @@ import a11
 from flow_lsp.base.status import Status, StatusCode, StatusException
 from flow_lsp.language.constants import Duration, Value
 from flow_lsp.language.words import media_type_tag
-from flow_lsp.runtime.schemas import ActionPortSchema, ActionSchema
-from flow_lsp.runtime.values import media
-from flow_lsp.runtime.values.hosts import UNTAGGED, Tagged, normalize
-from flow_lsp.runtime.values.json_values import without_decimals
-from flow_lsp.runtime.values.kinds import SCALARS, Chunk, Instant
-from flow_lsp.runtime.values.models import is_model
+from flow_lsp.runtime.api.actions import ActionPortSchema, ActionSchema
+from flow_lsp.runtime.api.values import (
+    SCALARS,
+    UNTAGGED,
+    Chunk,
+    Instant,
+    Tagged,
+    is_model,
+    media,
+    normalize,
+    without_decimals,
+)
 from flow_lsp.schema.python_types import TAG_ATTRIBUTE
 
 _INTERACTION = "a11.sdk.Interaction"

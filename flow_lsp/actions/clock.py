@@ -7,8 +7,7 @@ from flow_lsp.actions.option_values import read_seconds
 from flow_lsp.actions.options import TickerOptions
 from flow_lsp.actions.records import Tick, Woke
 from flow_lsp.base.status import invalid
-from flow_lsp.runtime.values.kinds import Instant
-from flow_lsp.runtime.values.times import instant_text, now
+from flow_lsp.runtime.api.values import Instant, instant_text, now
 
 _MILLISECOND = 10**6
 _SECOND = 10**9

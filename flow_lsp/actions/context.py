@@ -13,12 +13,16 @@ from flow_lsp.actions.texts import ValueEncoder
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Value
-from flow_lsp.runtime.actions.action import Action, activation_of
-from flow_lsp.runtime.actions.deadlines import seconds_left
-from flow_lsp.runtime.compiler.early_readers import late_failure, program_running
-from flow_lsp.runtime.streams.node import put_ready, take_ready
-from flow_lsp.runtime.values.conversions import text
-from flow_lsp.runtime.values.hosts import kind_name, normalize
+from flow_lsp.runtime.api.actions import (
+    Action,
+    activation_of,
+    late_failure,
+    program_running,
+    put_ready,
+    seconds_left,
+    take_ready,
+)
+from flow_lsp.runtime.api.values import kind_name, normalize, text
 
 _OptionsT = TypeVar("_OptionsT", bound=Options)
 

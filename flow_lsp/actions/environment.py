@@ -7,7 +7,7 @@ from flow_lsp.actions.options import Options
 from flow_lsp.actions.permissions import Permissions, refusal
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import quoted
-from flow_lsp.runtime.values.sizes import deep_normalize
+from flow_lsp.runtime.api.values import deep_normalize
 
 _ESSENTIALS = frozenset({"PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TMPDIR", "TZ"})
 

@@ -12,10 +12,7 @@ from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import listed, nearest, quoted
 from flow_lsp.language.constants import Duration, Value
 from flow_lsp.language.readings import read_duration
-from flow_lsp.runtime.values import times
-from flow_lsp.runtime.values.conversions import text
-from flow_lsp.runtime.values.hosts import kind_name
-from flow_lsp.runtime.values.sizes import deep_normalize
+from flow_lsp.runtime.api.values import deep_normalize, kind_name, text, times
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
 

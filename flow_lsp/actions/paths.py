@@ -13,8 +13,7 @@ from flow_lsp.actions.errors import os_errors, quoted_path
 from flow_lsp.actions.permissions import Permissions, refusal
 from flow_lsp.actions.records import PathInfo, PathKind
 from flow_lsp.base.status import invalid
-from flow_lsp.runtime.values.kinds import Instant
-from flow_lsp.runtime.values.times import instant_text
+from flow_lsp.runtime.api.values import Instant, instant_text
 
 _KINDS: dict[int, PathKind] = {
     stat.S_IFREG: "file",

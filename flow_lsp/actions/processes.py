@@ -22,10 +22,8 @@ from flow_lsp.actions.texts import ValueEncoder
 from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Value
-from flow_lsp.runtime.compiler.early_readers import ProgramFailure
-from flow_lsp.runtime.execution.base_run import GRACE_SECONDS
-from flow_lsp.runtime.values.conversions import text
-from flow_lsp.runtime.values.sizes import deep_normalize
+from flow_lsp.runtime.api.actions import GRACE_SECONDS, ProgramFailure
+from flow_lsp.runtime.api.values import deep_normalize, text
 
 _NO_SANDBOX = "none: the program is not confined"
 _OUTPUT_PORTS = ("stdout", "stdout_lines", "stderr", "stderr_lines")

@@ -21,7 +21,7 @@ from flow_lsp.actions.tasks import LoopLocal
 from flow_lsp.actions.texts import TextDecoder, ValueEncoder
 from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import counted, quoted
-from flow_lsp.runtime.compiler.early_readers import ProgramFailure
+from flow_lsp.runtime.api.actions import ProgramFailure
 
 _SHELL_HEADER = "x-a11-shell-id"
 _MOST_SHELLS = 10

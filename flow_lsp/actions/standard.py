@@ -11,9 +11,13 @@ from flow_lsp.actions.context import ActionContext
 from flow_lsp.actions.errors import quoted_path
 from flow_lsp.actions.permissions import Permissions, how_to_allow
 from flow_lsp.base.status import invalid
-from flow_lsp.runtime.actions.action import Action, ActionRegistry, own_registry
-from flow_lsp.runtime.actions.deadlines import in_time
-from flow_lsp.runtime.schemas import standard_schema
+from flow_lsp.runtime.api.actions import (
+    Action,
+    ActionRegistry,
+    in_time,
+    own_registry,
+    standard_schema,
+)
 
 StrPath = str | os.PathLike[str]
 

@@ -7,10 +7,7 @@ from flow_lsp.actions.options import UTF8
 from flow_lsp.base.status import StatusException, invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
-from flow_lsp.runtime.values.hosts import normalize
-from flow_lsp.runtime.values.kinds import Chunk
-from flow_lsp.runtime.values.media import to_chunk
-from flow_lsp.runtime.values.sizes import check_size
+from flow_lsp.runtime.api.values import Chunk, check_size, normalize, to_chunk
 
 _BOM = "\ufeff"
 

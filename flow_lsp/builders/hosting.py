@@ -9,15 +9,15 @@ from typing import Any, Protocol
 from flow_lsp.base.status import invalid
 from flow_lsp.llm.asking import MODEL
 from flow_lsp.llm.interact import INTERACT_WITH_LLM_SCHEMA
-from flow_lsp.runtime.actions.action import (
+from flow_lsp.runtime.api.actions import (
     Action,
     ActionRegistry,
+    ActionSchema,
     RunOptions,
     calling_activation,
     own_registry,
 )
-from flow_lsp.runtime.execution.headers import API_KEY, BASE_URL, PROVIDER, as_headers, passed_on
-from flow_lsp.runtime.schemas import ActionSchema
+from flow_lsp.runtime.api.policy import API_KEY, BASE_URL, PROVIDER, as_headers, passed_on
 
 _ENDPOINT = (PROVIDER, BASE_URL, API_KEY)
 _running: ContextVar[tuple["RunSettings", ...]] = ContextVar("running", default=())

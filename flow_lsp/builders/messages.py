@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.runtime.values.conversions import text
+from flow_lsp.runtime.api.values import text
 
 ROLES = ("system", "user", "assistant")
 

@@ -8,11 +8,8 @@ from pydantic import TypeAdapter
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.types import Kind
-from flow_lsp.runtime.actions.action import Action
-from flow_lsp.runtime.actions.tools import call_tool, reported_call
-from flow_lsp.runtime.execution.inputs import check_names
-from flow_lsp.runtime.schemas import ActionSchema
-from flow_lsp.runtime.values.hosts import kind_name, normalize
+from flow_lsp.runtime.api.actions import Action, ActionSchema, call_tool, check_names, reported_call
+from flow_lsp.runtime.api.values import kind_name, normalize
 from flow_lsp.schema.live import signature_of
 
 _ANY: TypeAdapter[Any] = TypeAdapter(Any)

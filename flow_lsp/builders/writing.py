@@ -11,7 +11,7 @@ from flow_lsp.format.formatter import format_source
 from flow_lsp.language.constants import string_literal
 from flow_lsp.language.functions import FUNCTIONS
 from flow_lsp.language.words import KEYWORDS
-from flow_lsp.runtime.values.conversions import utf8
+from flow_lsp.runtime.api.values import utf8
 
 OWN_ACTION = "builder."
 """Starts the name of each action that stands for Python code. The page gives those no card."""

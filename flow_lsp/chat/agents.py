@@ -15,9 +15,8 @@ from flow_lsp.builders.writing import OWN_ACTION, Names
 from flow_lsp.flow import FlowPlan, register
 from flow_lsp.llm.contents import read_content
 from flow_lsp.llm.interactions import Interaction
-from flow_lsp.runtime.actions.action import Action, ActionRegistry
-from flow_lsp.runtime.execution.headers import API_KEY
-from flow_lsp.runtime.schemas import ActionSchema
+from flow_lsp.runtime.api.actions import Action, ActionRegistry, ActionSchema
+from flow_lsp.runtime.api.policy import API_KEY
 
 _SOURCE = """\
 flow {flow} {{

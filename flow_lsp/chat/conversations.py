@@ -16,10 +16,9 @@ from flow_lsp.chat.turn_run import TurnRun
 from flow_lsp.chat.turns import Summary, Turn
 from flow_lsp.flow import FlowPlan
 from flow_lsp.llm.interactions import Interaction
-from flow_lsp.runtime.actions.action import ActionRegistry, RunOptions, own_registry
-from flow_lsp.runtime.execution.costs import Usage
-from flow_lsp.runtime.limits import Timeout
-from flow_lsp.runtime.tracing.records import Record
+from flow_lsp.runtime.api.actions import ActionRegistry, RunOptions, Timeout, own_registry
+from flow_lsp.runtime.api.events import Usage
+from flow_lsp.runtime.api.traces import Record
 
 MAX_MESSAGE_LENGTH = 2**20
 _Picked: TypeAlias = FlowPlan | Flow | Agent

@@ -16,10 +16,8 @@ from flow_lsp.chat.database import Database
 from flow_lsp.chat.turns import Summary, Turn
 from flow_lsp.llm.conversation import as_interaction
 from flow_lsp.llm.interactions import Interaction
-from flow_lsp.runtime.execution.costs import Usage
-from flow_lsp.runtime.values.conversions import dump_json, jsonable
-from flow_lsp.runtime.values.hosts import kind_name
-from flow_lsp.runtime.values.json_values import decode_own
+from flow_lsp.runtime.api.events import Usage
+from flow_lsp.runtime.api.values import decode_own, dump_json, jsonable, kind_name
 
 MAX_STATE_BYTES = 2**20
 _TITLE_LENGTH = 80

@@ -13,15 +13,11 @@ from flow_lsp.chat.turns import Turn
 from flow_lsp.flow import FlowPlan
 from flow_lsp.llm.conversation import as_interaction
 from flow_lsp.llm.interactions import Interaction, Role
-from flow_lsp.runtime.actions.action import ActionRegistry, RunOptions
-from flow_lsp.runtime.execution.costs import Meter
-from flow_lsp.runtime.execution.headers import as_headers
-from flow_lsp.runtime.limits import Timeout
-from flow_lsp.runtime.tracing import records
-from flow_lsp.runtime.tracing.tracer import Tracer
-from flow_lsp.runtime.values.conversions import jsonable, text
-from flow_lsp.runtime.values.hosts import kind_name
-from flow_lsp.runtime.values.times import instant_text, now
+from flow_lsp.runtime.api.actions import ActionRegistry, RunOptions, Timeout
+from flow_lsp.runtime.api.events import Meter
+from flow_lsp.runtime.api.policy import as_headers
+from flow_lsp.runtime.api.traces import Tracer, records
+from flow_lsp.runtime.api.values import instant_text, jsonable, kind_name, now, text
 
 MAX_REPLY_LENGTH = 2**24
 

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from flow_lsp.base.status import Status
-from flow_lsp.runtime.execution.costs import Usage
+from flow_lsp.runtime.api.events import Usage
 
 
 class Turn(Struct, frozen=True, kw_only=True):

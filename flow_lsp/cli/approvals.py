@@ -4,10 +4,10 @@ import asyncio
 import sys
 
 from flow_lsp.report.escapes import visible
-from flow_lsp.runtime.actions.threads import SyncHandlerThread
-from flow_lsp.runtime.execution.base_options import Approver
-from flow_lsp.runtime.execution.events import ApprovalAsked
-from flow_lsp.runtime.values.conversions import displayed, dump_json, jsonable
+from flow_lsp.runtime.api.actions import SyncHandlerThread
+from flow_lsp.runtime.api.events import ApprovalAsked
+from flow_lsp.runtime.api.policy import Approver
+from flow_lsp.runtime.api.values import displayed, dump_json, jsonable
 
 
 def terminal_approver() -> Approver | None:

@@ -76,7 +76,7 @@ def _gather(options: argparse.Namespace) -> Catalogue:
 
 
 def _tools_of_servers(options: argparse.Namespace) -> Catalogue:
-    from flow_lsp.runtime.actions.action import ActionRegistry
+    from flow_lsp.runtime.api.actions import ActionRegistry
 
     add_mcp_tools(registry := ActionRegistry(), options)
     return live_catalogue(registry)

@@ -11,7 +11,7 @@ from flow_lsp.cli.listening import add_listening_arguments
 from flow_lsp.remote import logs, safety
 from flow_lsp.remote.client.reconnecting import kept_up
 from flow_lsp.remote.connecting import connect
-from flow_lsp.runtime.actions.action import ActionRegistry
+from flow_lsp.runtime.api.actions import ActionRegistry
 
 _DEFAULT_PORT = 8011
 

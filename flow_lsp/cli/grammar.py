@@ -12,7 +12,7 @@ from flow_lsp.llm.grammar import composable
 from flow_lsp.project.catalogues import read_catalogue
 from flow_lsp.project.projects import Projects
 from flow_lsp.project.registries import imported_catalogue
-from flow_lsp.runtime.execution.allow_list import AllowList
+from flow_lsp.runtime.api.policy import AllowList
 from flow_lsp.schema.catalogue import combined
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.signature import Provenance

@@ -12,8 +12,7 @@ from flow_lsp.base.wording import listed, quoted
 from flow_lsp.cli.mcp_servers import add_mcp_arguments, add_mcp_tools
 from flow_lsp.language.readings import read_number
 from flow_lsp.project.registries import import_registry
-from flow_lsp.runtime.actions.action import ActionRegistry, RunOptions
-from flow_lsp.runtime.limits import Limits
+from flow_lsp.runtime.api.actions import ActionRegistry, Limits, RunOptions
 from flow_lsp.schema.standard import FLOW_TOOLS, MODEL_STEPS
 
 _SWITCHES = {

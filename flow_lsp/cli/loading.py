@@ -10,7 +10,7 @@ from flow_lsp.project.projects import Projects
 from flow_lsp.report.colours import takes_colour
 from flow_lsp.report.model import FileReport, Style
 from flow_lsp.report.text import blocks
-from flow_lsp.runtime.actions.action import ActionRegistry
+from flow_lsp.runtime.api.actions import ActionRegistry
 
 
 def print_findings(report: FileReport, fails: bool, note: str, *, quiet: bool = False) -> None:

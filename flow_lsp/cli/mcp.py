@@ -15,9 +15,9 @@ from flow_lsp.cli import hosting
 from flow_lsp.cli.loading import served_actions
 from flow_lsp.cli.signals import until_signalled
 from flow_lsp.loader.project_files import CheckFailed
-from flow_lsp.runtime.actions.action import ActionRegistry
-from flow_lsp.runtime.execution.allow_list import ALLOWED_ACTIONS
-from flow_lsp.runtime.execution.events import to_standard_error
+from flow_lsp.runtime.api.actions import ActionRegistry
+from flow_lsp.runtime.api.events import to_standard_error
+from flow_lsp.runtime.api.policy import ALLOWED_ACTIONS
 from flow_lsp.schema.standard import FLOW_TOOLS
 
 

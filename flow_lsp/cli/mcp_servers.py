@@ -12,7 +12,7 @@ from flow_lsp.base.status import StatusException
 from flow_lsp.cli.process import until_the_end
 
 if TYPE_CHECKING:
-    from flow_lsp.runtime.actions.action import ActionRegistry
+    from flow_lsp.runtime.api.actions import ActionRegistry
 
 _PREFIXED = re.compile(r"([A-Za-z_][\w-]*)=(.*)", re.DOTALL)
 

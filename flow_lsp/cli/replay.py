@@ -10,7 +10,7 @@ from flow_lsp.cli.output import REPLAY, deliver
 from flow_lsp.cli.process import complain
 from flow_lsp.project.files import unreadable
 from flow_lsp.report.escapes import well_formed
-from flow_lsp.runtime.tracing.files import decode_trace
+from flow_lsp.runtime.api.traces import decode_trace
 from flow_lsp.ui.pages import replay_page
 
 MAX_TRACE_BYTES = 128 * 2**20

@@ -31,10 +31,9 @@ from flow_lsp.project.config import Overrides
 from flow_lsp.project.projects import Projects
 from flow_lsp.report.colours import takes_colour
 from flow_lsp.report.escapes import visible
-from flow_lsp.runtime.actions.action import ActionRegistry
-from flow_lsp.runtime.execution.costs import Budget
-from flow_lsp.runtime.execution.events import LEVELS, Logged
-from flow_lsp.runtime.programs.outputs import batches_of, exit_code_in, exit_code_of
+from flow_lsp.runtime.api.actions import ActionRegistry
+from flow_lsp.runtime.api.events import LEVELS, Budget, Logged
+from flow_lsp.runtime.api.programs import batches_of, exit_code_in, exit_code_of
 from flow_lsp.schema.catalogue import Catalogue
 
 _EXIT_STATUSES = (

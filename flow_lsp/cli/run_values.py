@@ -8,10 +8,8 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.language.types import Kind, list_of
 from flow_lsp.report.escapes import visible
-from flow_lsp.runtime.execution.inputs import PortValues
-from flow_lsp.runtime.values.conversions import displayed, dump_json, jsonable
-from flow_lsp.runtime.values.json_values import decode_as
-from flow_lsp.runtime.values.typed_text import read_typed
+from flow_lsp.runtime.api.actions import PortValues
+from flow_lsp.runtime.api.values import decode_as, displayed, dump_json, jsonable, read_typed
 from flow_lsp.schema.signature import PortSignature
 
 

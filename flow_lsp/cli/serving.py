@@ -23,8 +23,8 @@ from flow_lsp.remote import logs
 from flow_lsp.remote.keepalive import beating_while_busy
 from flow_lsp.remote.protocol.frames import BEAT_SECONDS
 from flow_lsp.remote.protocol.limits import PeerLimits
-from flow_lsp.runtime.actions.action import ActionRegistry, RunOptions
-from flow_lsp.runtime.execution.events import LEVELS
+from flow_lsp.runtime.api.actions import ActionRegistry, RunOptions
+from flow_lsp.runtime.api.events import LEVELS
 
 if TYPE_CHECKING:
     from flow_lsp.remote.protocol.service import Host

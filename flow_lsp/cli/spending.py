@@ -6,7 +6,7 @@ from flow_lsp.base.status import StatusException
 from flow_lsp.base.wording import counted, listed, quoted
 from flow_lsp.cli.hosting import assignment
 from flow_lsp.language.readings import read_number
-from flow_lsp.runtime.execution.costs import Price, Usage
+from flow_lsp.runtime.api.events import Price, Usage
 
 
 def add_spending_arguments(parser: argparse.ArgumentParser, spender: str) -> None:

@@ -25,9 +25,9 @@ from flow_lsp.remote.client.reconnecting import kept_up
 from flow_lsp.remote.connecting import connect
 from flow_lsp.remote.safety import server_tls
 from flow_lsp.report.escapes import well_formed
-from flow_lsp.runtime.actions.action import ActionRegistry, Peer
-from flow_lsp.runtime.execution.costs import Budget, Usage
-from flow_lsp.runtime.tracing.redaction import Redactor
+from flow_lsp.runtime.api.actions import ActionRegistry, Peer
+from flow_lsp.runtime.api.events import Budget, Usage
+from flow_lsp.runtime.api.traces import Redactor
 from flow_lsp.ui.application import Application
 from flow_lsp.ui.drawings import drawing_of
 from flow_lsp.ui.flow_entries import FlowEntry

@@ -13,7 +13,7 @@ from flow_lsp.base.status import StatusException
 from flow_lsp.cli import serving
 from flow_lsp.remote import logs
 from flow_lsp.remote.connecting import NATS_SCHEMES, scheme_of
-from flow_lsp.runtime.actions.action import ActionRegistry
+from flow_lsp.runtime.api.actions import ActionRegistry
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

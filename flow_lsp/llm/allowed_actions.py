@@ -6,9 +6,14 @@ from flow_lsp.base.status import StatusCode
 from flow_lsp.loader.documents import analyse, with_peer
 from flow_lsp.loader.sent_sources import SentSource, closed_environment
 from flow_lsp.resolve.checked import Program
-from flow_lsp.runtime.actions.action import Action, ActionRegistry, activation_of
-from flow_lsp.runtime.execution.allow_list import ALLOWED_ACTIONS, AllowList
-from flow_lsp.runtime.execution.tool_policy import RESERVED_HEADERS, allow_list_in, reserved_header
+from flow_lsp.runtime.api.actions import Action, ActionRegistry, activation_of
+from flow_lsp.runtime.api.policy import (
+    ALLOWED_ACTIONS,
+    RESERVED_HEADERS,
+    AllowList,
+    allow_list_in,
+    reserved_header,
+)
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_catalogue

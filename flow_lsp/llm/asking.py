@@ -9,9 +9,8 @@ from flow_lsp.base.wording import counted
 from flow_lsp.llm.headers import LlmHeaders
 from flow_lsp.llm.interactions import Role
 from flow_lsp.llm.output_schemas import OutputSchema
-from flow_lsp.runtime.actions.action import Action
-from flow_lsp.runtime.actions.tools import call_tool
-from flow_lsp.runtime.values.conversions import text
+from flow_lsp.runtime.api.actions import Action, call_tool
+from flow_lsp.runtime.api.values import text
 
 MODEL = "interact_with_llm"
 DEFAULT_ATTEMPTS = 3

@@ -7,8 +7,7 @@ from msgspec import Meta, Struct
 
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import nearest, quoted
-from flow_lsp.runtime.values.hosts import kind_name
-from flow_lsp.runtime.values.sizes import deep_normalize
+from flow_lsp.runtime.api.values import deep_normalize, kind_name
 
 _Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 

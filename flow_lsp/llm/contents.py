@@ -5,10 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from flow_lsp.base.status import invalid
-from flow_lsp.runtime.values.conversions import text
-from flow_lsp.runtime.values.kinds import Chunk
-from flow_lsp.runtime.values.media import from_chunk
-from flow_lsp.runtime.values.sizes import too_deep
+from flow_lsp.runtime.api.values import Chunk, from_chunk, text, too_deep
 
 _KEPT_ELSEWHERE = ("thinking", "redacted_thinking", "tool_use", "tool_result")
 """Kinds of part that other fields of an interaction hold."""

@@ -10,10 +10,7 @@ from flow_lsp.llm import fragments
 from flow_lsp.llm.contents import read_content
 from flow_lsp.llm.interactions import ActionMessage, Interaction, Role
 from flow_lsp.llm.messages import Message, Reply, ToolCall, ToolResult
-from flow_lsp.runtime.values.hosts import kind_name, normalize
-from flow_lsp.runtime.values.kinds import Chunk
-from flow_lsp.runtime.values.media import to_chunk
-from flow_lsp.runtime.values.times import now
+from flow_lsp.runtime.api.values import Chunk, kind_name, normalize, now, to_chunk
 
 _EXTRAS_KEY = "flow.extras/v1"
 _UNANSWERED = Status(StatusCode.CANCELLED, "the turn ended before this tool answered")

@@ -10,25 +10,23 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.llm.allowed_actions import AllowedActions
 from flow_lsp.llm.run_report import RunReport
 from flow_lsp.llm.type_listing import TypeListing
-from flow_lsp.runtime.actions.action import (
+from flow_lsp.runtime.api.actions import (
     Action,
     ActionRegistry,
+    ActionSchema,
+    AsyncNode,
+    Limits,
+    NodeMap,
     RunOptions,
     activation_of,
-    as_remote_peer,
+    in_time,
     own_registry,
+    standard_schema,
 )
-from flow_lsp.runtime.actions.deadlines import in_time
-from flow_lsp.runtime.execution.allow_list import ALLOWED_ACTIONS
-from flow_lsp.runtime.execution.headers import passed_on
-from flow_lsp.runtime.execution.tool_policy import ToolPolicy, current_tool_policy
-from flow_lsp.runtime.limits import Limits
-from flow_lsp.runtime.programs.invocation import FlowRun
-from flow_lsp.runtime.programs.linking import FlowHandler
-from flow_lsp.runtime.schemas import ActionSchema, standard_schema
-from flow_lsp.runtime.streams.node import AsyncNode, NodeMap
-from flow_lsp.runtime.values.conversions import utf8
-from flow_lsp.runtime.values.hosts import kind_name, normalize
+from flow_lsp.runtime.api.policy import ALLOWED_ACTIONS, ToolPolicy, current_tool_policy, passed_on
+from flow_lsp.runtime.api.programs import FlowHandler, FlowRun
+from flow_lsp.runtime.api.transport import as_remote_peer
+from flow_lsp.runtime.api.values import kind_name, normalize, utf8
 from flow_lsp.schema.signature import PortSignature
 from flow_lsp.view.plan import plan_of
 

@@ -10,10 +10,20 @@ from flow_lsp.base.status import Status, StatusException, invalid
 from flow_lsp.language.types import Type
 from flow_lsp.llm.interactions import Interaction, NodeFragment
 from flow_lsp.llm.messages import ToolCall
-from flow_lsp.runtime.values.conversions import displayed, dump_json, json_text, jsonable, utf8
-from flow_lsp.runtime.values.json_values import decode_as, decode_own, with_floats
-from flow_lsp.runtime.values.kinds import Chunk
-from flow_lsp.runtime.values.media import JSON, from_chunk, to_chunk
+from flow_lsp.runtime.api.values import (
+    JSON,
+    Chunk,
+    decode_as,
+    decode_own,
+    displayed,
+    dump_json,
+    from_chunk,
+    json_text,
+    jsonable,
+    to_chunk,
+    utf8,
+    with_floats,
+)
 
 MAX_RESULT_BYTES = 128 * 2**10
 """How much of one tool's outputs a model is shown."""

@@ -7,8 +7,8 @@ from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.generation.flows import flow_rules
 from flow_lsp.generation.notations import NOTATIONS
-from flow_lsp.runtime.actions.action import ActionRegistry
-from flow_lsp.runtime.execution.allow_list import AllowList
+from flow_lsp.runtime.api.actions import ActionRegistry
+from flow_lsp.runtime.api.policy import AllowList
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_catalogue
 from flow_lsp.schema.standard import FLOW_TOOLS

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from flow_lsp.runtime.execution import allow_list, headers
+from flow_lsp.runtime.api.policy import allow_list, headers
 
 
 class LlmHeaders(StrEnum):

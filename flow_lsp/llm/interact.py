@@ -7,9 +7,7 @@ from flow_lsp.base.extras import MissingExtra
 from flow_lsp.llm.interactions import Interaction
 from flow_lsp.llm.providers.endpoints import endpoint_of
 from flow_lsp.llm.turn import Turn
-from flow_lsp.runtime.actions.action import Action
-from flow_lsp.runtime.actions.deadlines import in_time
-from flow_lsp.runtime.schemas import ActionSchema, standard_schema
+from flow_lsp.runtime.api.actions import Action, ActionSchema, in_time, standard_schema
 
 
 def _schema() -> ActionSchema:

@@ -16,8 +16,7 @@ from pydantic import (
 )
 
 from flow_lsp.base.status import Status, StatusCode
-from flow_lsp.runtime.values.kinds import Chunk
-from flow_lsp.runtime.values.media import to_chunk
+from flow_lsp.runtime.api.values import Chunk, to_chunk
 
 
 class Role(StrEnum):

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from flow_lsp.base.status import Status
 from flow_lsp.llm.interactions import Role, UsageMetadata
-from flow_lsp.runtime.values.kinds import Chunk
+from flow_lsp.runtime.api.values import Chunk
 
 
 class ToolCall(Struct):

@@ -14,9 +14,7 @@ from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.types import Kind, Type
 from flow_lsp.resolve.model_steps import written_type
 from flow_lsp.resolve.type_names import TypeNames
-from flow_lsp.runtime.values.conversions import text
-from flow_lsp.runtime.values.json_values import exact_fraction, with_floats
-from flow_lsp.runtime.values.validation import compile_validator
+from flow_lsp.runtime.api.values import compile_validator, exact_fraction, text, with_floats
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.json_schema.dialects import Validator, upgraded

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from flow_lsp.base.status import Status, StatusCode, StatusException
 from flow_lsp.base.wording import counted, quoted
-from flow_lsp.runtime.execution import events
+from flow_lsp.runtime.api import events
 from flow_lsp.runtime.failures import FlowFailure, Source
 
 _MOST_WARNINGS = 20

@@ -11,8 +11,8 @@ from flow_lsp.llm.conversation import as_interaction, now_in_millis
 from flow_lsp.llm.interactions import Interaction, NodeFragment, Role
 from flow_lsp.llm.toolbox import Toolbox
 from flow_lsp.llm.tools import Tool
-from flow_lsp.runtime.actions.action import Action, ActionRegistry, own_registry
-from flow_lsp.runtime.execution.allow_list import AllowList
+from flow_lsp.runtime.api.actions import Action, ActionRegistry, own_registry
+from flow_lsp.runtime.api.policy import AllowList
 
 __all__ = ["ExecutedActions", "execute_actions_from_interaction", "get_tool_definitions"]
 

@@ -1,8 +1,8 @@
 """Counts a turn's requests against the budgets of its run."""
 
 from flow_lsp.llm.messages import Reply
-from flow_lsp.runtime.actions.action import Action, activation_of
-from flow_lsp.runtime.execution.events import ModelUsed
+from flow_lsp.runtime.api.actions import Action, activation_of
+from flow_lsp.runtime.api.events import ModelUsed
 
 
 def charge(action: Action, reply: Reply) -> None:

@@ -8,10 +8,14 @@ from flow_lsp.llm.asking import DEFAULT_ATTEMPTS, ask_for, ask_until_read
 from flow_lsp.llm.config import given_settings
 from flow_lsp.llm.conversation import as_interaction
 from flow_lsp.llm.fragments import failures_in
-from flow_lsp.runtime.actions.action import Action, ActionRegistry, activation_of, own_registry
-from flow_lsp.runtime.schemas import standard_schema
-from flow_lsp.runtime.values.hosts import kind_name
-from flow_lsp.runtime.values.sizes import deep_normalize
+from flow_lsp.runtime.api.actions import (
+    Action,
+    ActionRegistry,
+    activation_of,
+    own_registry,
+    standard_schema,
+)
+from flow_lsp.runtime.api.values import deep_normalize, kind_name
 
 SUMMARY_LABEL = "Summary of the earlier conversation: "
 

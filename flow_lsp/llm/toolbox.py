@@ -12,19 +12,20 @@ from flow_lsp.language.types import Field, Kind, Type, list_of, record
 from flow_lsp.llm.fragments import read_arguments
 from flow_lsp.llm.messages import ToolCall
 from flow_lsp.llm.tools import Tool
-from flow_lsp.runtime.actions.action import (
+from flow_lsp.runtime.api.actions import (
     Action,
     ActionRegistry,
-    PeerHandler,
+    OnValue,
     RunOptions,
+    ToolOutputs,
     activation_of,
-    as_remote_peer,
+    call_tool,
+    check_names,
     own_registry,
+    reported_call,
 )
-from flow_lsp.runtime.actions.tools import OnValue, ToolOutputs, call_tool, reported_call
-from flow_lsp.runtime.execution.headers import passed_on
-from flow_lsp.runtime.execution.inputs import check_names
-from flow_lsp.runtime.execution.tool_policy import ToolPolicy, allow_list_in
+from flow_lsp.runtime.api.policy import ToolPolicy, allow_list_in, passed_on
+from flow_lsp.runtime.api.transport import PeerHandler, as_remote_peer
 from flow_lsp.schema.signature import Signature
 
 _MOST_AT_ONCE = 32

@@ -6,8 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from flow_lsp.runtime.actions.action import ActionRegistry
-from flow_lsp.runtime.schemas import ActionSchema
+from flow_lsp.runtime.api.actions import ActionRegistry, ActionSchema
 from flow_lsp.schema.json_schema.keywords import Schema
 from flow_lsp.schema.json_schema.writer import Purpose, write_ports
 from flow_lsp.schema.live import signature_with_types

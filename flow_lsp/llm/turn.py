@@ -14,8 +14,8 @@ from flow_lsp.llm.messages import Message, Model, Piece, Reply, Request
 from flow_lsp.llm.runner import execute_actions_from_interaction
 from flow_lsp.llm.spending import charge, require_budget
 from flow_lsp.llm.toolbox import Toolbox
-from flow_lsp.runtime.actions.action import Action
-from flow_lsp.runtime.values.sizes import deep_normalize
+from flow_lsp.runtime.api.actions import Action
+from flow_lsp.runtime.api.values import deep_normalize
 
 _TAKE_FLOWS = ("flow_check", "flow_run")
 

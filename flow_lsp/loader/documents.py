@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from flow_lsp.base.diagnostic import Diagnostic, Severity
 from flow_lsp.project.suppressions import unsuppressed
 from flow_lsp.rules.checker import Analysis, check
+from flow_lsp.runtime.api.programs import Checked, Document
 from flow_lsp.runtime.failures import Source
-from flow_lsp.runtime.programs.document import Checked, Document
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.environment import Environment, ForeignStructs
 

@@ -19,14 +19,18 @@ from flow_lsp.report.json import diagnostics_as_json
 from flow_lsp.report.model import FileReport, Style
 from flow_lsp.report.text import blocks
 from flow_lsp.rules.checker import Analysis
-from flow_lsp.runtime.actions.action import ActionRegistry, Handler, RunOptions, own_registry
+from flow_lsp.runtime.api.actions import (
+    ActionPortSchema,
+    ActionRegistry,
+    ActionSchema,
+    Handler,
+    NodeMap,
+    RunOptions,
+    Timeout,
+    own_registry,
+)
+from flow_lsp.runtime.api.programs import Document, FlowHandler, FlowRun, schemas_for
 from flow_lsp.runtime.failures import FlowFailure, Source
-from flow_lsp.runtime.limits import Timeout
-from flow_lsp.runtime.programs.document import Document
-from flow_lsp.runtime.programs.invocation import FlowRun
-from flow_lsp.runtime.programs.linking import FlowHandler, schemas_for
-from flow_lsp.runtime.schemas import ActionPortSchema, ActionSchema
-from flow_lsp.runtime.streams.node import NodeMap
 from flow_lsp.schema.environment import Environment, ForeignStructs
 from flow_lsp.schema.live import live_catalogue
 

@@ -26,9 +26,9 @@ from flow_lsp.project.project import Project
 from flow_lsp.project.projects import Projects
 from flow_lsp.project.walk import FLOW_SUFFIX, walk
 from flow_lsp.report.model import STANDARD_INPUT, FileReport
-from flow_lsp.runtime.actions.action import ActionRegistry
+from flow_lsp.runtime.api.actions import ActionRegistry
+from flow_lsp.runtime.api.programs import FlowHandler
 from flow_lsp.runtime.failures import Source
-from flow_lsp.runtime.programs.linking import FlowHandler
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_catalogue

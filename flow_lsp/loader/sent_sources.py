@@ -9,8 +9,8 @@ from flow_lsp.loader.documents import analyse, blocking_errors, document_of
 from flow_lsp.report import text
 from flow_lsp.report.json import diagnostics_as_json
 from flow_lsp.report.model import FileReport, Style
+from flow_lsp.runtime.api.programs import FlowHandler
 from flow_lsp.runtime.failures import Source
-from flow_lsp.runtime.programs.linking import FlowHandler
 from flow_lsp.schema.catalogue import Catalogue, combined
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.standard import standard_catalogue

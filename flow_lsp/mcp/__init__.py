@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from flow_lsp.base.extras import require_extra
-from flow_lsp.runtime.actions.action import ActionRegistry, own_registry
+from flow_lsp.runtime.api.actions import ActionRegistry, own_registry
 
 
 @asynccontextmanager

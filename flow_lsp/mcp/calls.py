@@ -9,8 +9,8 @@ from mcp.server.session import ServerSession
 from msgspec import Struct
 
 from flow_lsp.llm.toolbox import Outcome
-from flow_lsp.runtime.execution.events import ApprovalAsked, Event, StepStarted
-from flow_lsp.runtime.values.conversions import displayed, dump_json, jsonable, text
+from flow_lsp.runtime.api.events import ApprovalAsked, Event, StepStarted
+from flow_lsp.runtime.api.values import displayed, dump_json, jsonable, text
 
 _MOST_UNSENT = 64
 """Past this, the oldest notes of progress are dropped, so that they never hold a run back."""

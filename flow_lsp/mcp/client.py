@@ -15,7 +15,7 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.mcp.http import HttpRefusal, http_transport
 from flow_lsp.mcp.session import CONNECT_SECONDS, Session
 from flow_lsp.mcp.tool_actions import ToolActions
-from flow_lsp.runtime.actions.action import ActionRegistry
+from flow_lsp.runtime.api.actions import ActionRegistry
 
 _CODES = {
     types.CONNECTION_CLOSED: StatusCode.UNAVAILABLE,

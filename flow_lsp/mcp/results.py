@@ -13,10 +13,14 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.language.types import UNKNOWN
 from flow_lsp.llm.toolbox import Outcome
 from flow_lsp.llm.tools import Tool, tool_name
-from flow_lsp.runtime.values.conversions import dump_json, jsonable
-from flow_lsp.runtime.values.json_values import with_floats, without_decimals
-from flow_lsp.runtime.values.kinds import Chunk
-from flow_lsp.runtime.values.media import BYTES
+from flow_lsp.runtime.api.values import (
+    BYTES,
+    Chunk,
+    dump_json,
+    jsonable,
+    with_floats,
+    without_decimals,
+)
 from flow_lsp.schema.json_schema.keywords import Schema
 from flow_lsp.schema.standard import FLOW_TOOLS
 

@@ -19,11 +19,15 @@ from flow_lsp.llm.messages import ToolCall
 from flow_lsp.llm.toolbox import Outcome, Toolbox
 from flow_lsp.mcp.calls import PendingCall, Question
 from flow_lsp.mcp.results import ServedTool, failed_result
-from flow_lsp.runtime.actions.action import Action, ActionRegistry, RunOptions
-from flow_lsp.runtime.actions.threads import SyncHandlerThread
-from flow_lsp.runtime.execution.headers import as_headers
-from flow_lsp.runtime.schemas import ActionSchema
-from flow_lsp.runtime.tracing.secrets import StatusRedactor
+from flow_lsp.runtime.api.actions import (
+    Action,
+    ActionRegistry,
+    ActionSchema,
+    RunOptions,
+    SyncHandlerThread,
+)
+from flow_lsp.runtime.api.policy import as_headers
+from flow_lsp.runtime.api.traces import StatusRedactor
 
 _ANSWER_SECONDS = 600
 """How long a call is kept for a client that was asked for an approval."""

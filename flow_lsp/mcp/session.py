@@ -10,7 +10,7 @@ from mcp.client.subscriptions import SubscriptionLost
 
 from flow_lsp.base.status import StatusCode, failure
 from flow_lsp.base.version import VERSION
-from flow_lsp.runtime.execution.events import logger
+from flow_lsp.runtime.api.events import logger
 
 CONNECT_SECONDS = 60
 _MOST_TOOLS = 10_000

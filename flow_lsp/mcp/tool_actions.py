@@ -12,14 +12,16 @@ from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.types import ANY_RECORD, STRING, UNKNOWN, Kind
 from flow_lsp.mcp.arguments import flattened
-from flow_lsp.runtime.actions.action import Action, ActionRegistry, activation_of
-from flow_lsp.runtime.actions.deadlines import in_time
-from flow_lsp.runtime.execution.events import logger
-from flow_lsp.runtime.execution.inputs import needs_value
-from flow_lsp.runtime.schemas import schema_from
-from flow_lsp.runtime.values.conversions import jsonable
-from flow_lsp.runtime.values.json_values import without_decimals
-from flow_lsp.runtime.values.media import JSON
+from flow_lsp.runtime.api.actions import (
+    Action,
+    ActionRegistry,
+    activation_of,
+    in_time,
+    needs_value,
+    schema_from,
+)
+from flow_lsp.runtime.api.events import logger
+from flow_lsp.runtime.api.values import JSON, jsonable, without_decimals
 from flow_lsp.schema.json_schema.dialects import Validator, dialect_of, upgraded
 from flow_lsp.schema.json_schema.reader import read_type
 from flow_lsp.schema.signature import PortSignature, Signature, by_name

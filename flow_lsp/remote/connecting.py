@@ -11,7 +11,7 @@ from flow_lsp.remote.client.session import Session
 from flow_lsp.remote.protocol.frames import BEAT_SECONDS
 from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.remote.safety import token_in_environment
-from flow_lsp.runtime.actions.action import ActionRegistry, own_registry
+from flow_lsp.runtime.api.actions import ActionRegistry, own_registry
 
 NATS_SCHEMES = ("nats", "tls")
 

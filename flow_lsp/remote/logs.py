@@ -11,9 +11,8 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
 from flow_lsp.base.status import Status, StatusException
-from flow_lsp.runtime.execution.events import LEVELS, Logged
-from flow_lsp.runtime.tracing.redaction import Redactor
-from flow_lsp.runtime.tracing.secrets import LIGHT_EFFORT, SecretFinder
+from flow_lsp.runtime.api.events import LEVELS, Logged
+from flow_lsp.runtime.api.traces import LIGHT_EFFORT, Redactor, SecretFinder
 
 logger = logging.getLogger("flow_lsp.remote")
 

@@ -9,8 +9,7 @@ from contextvars import copy_context
 from datetime import datetime
 from typing import Any, TypeVar, TypeVarTuple
 
-from flow_lsp.runtime.values.hosts import normalize
-from flow_lsp.runtime.values.times import wall_clock
+from flow_lsp.runtime.api.values import normalize, wall_clock
 
 _Result = TypeVar("_Result")
 _Arguments = TypeVarTuple("_Arguments")

@@ -8,11 +8,15 @@ from typing import Any, TypeAlias
 
 from flow_lsp.base.status import Status, StatusCode, invalid
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.runtime.actions.action import Action, ActionRegistry, own_registry
-from flow_lsp.runtime.limits import Timeout, seconds_of
-from flow_lsp.runtime.schemas import ActionSchema
-from flow_lsp.runtime.values.python_validation import python_validator
-from flow_lsp.runtime.values.validation import compile_validator, refusal
+from flow_lsp.runtime.api.actions import (
+    Action,
+    ActionRegistry,
+    ActionSchema,
+    Timeout,
+    own_registry,
+    seconds_of,
+)
+from flow_lsp.runtime.api.values import compile_validator, python_validator, refusal
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_catalogue
 from flow_lsp.testing.samples import sample_of

@@ -14,9 +14,14 @@ from flow_lsp.llm.interact import INTERACT_WITH_LLM_SCHEMA
 from flow_lsp.llm.interactions import Role, UsageMetadata
 from flow_lsp.llm.messages import Message, Piece, Reply, Request, ToolCall
 from flow_lsp.llm.turn import Turn
-from flow_lsp.runtime.actions.action import Action, ActionRegistry, own_registry
-from flow_lsp.runtime.actions.deadlines import in_time
-from flow_lsp.runtime.limits import Timeout, seconds_of
+from flow_lsp.runtime.api.actions import (
+    Action,
+    ActionRegistry,
+    Timeout,
+    in_time,
+    own_registry,
+    seconds_of,
+)
 
 _NAME = "scripted"
 _WORD = re.compile(r"\s*\S+|\s+")

@@ -6,7 +6,7 @@ from msgspec import UNSET
 
 from flow_lsp.language.constants import Duration, Value
 from flow_lsp.language.types import Field, Kind, Type
-from flow_lsp.runtime.values.kinds import Chunk, Instant
+from flow_lsp.runtime.api.values import Chunk, Instant
 
 _SCALARS: dict[Kind, Value] = {
     Kind.BOOL: True,

@@ -11,15 +11,11 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.chat import Chat, Conversation, Summary
 from flow_lsp.flow import FlowPlan, FlowRun
 from flow_lsp.report.escapes import json_text
-from flow_lsp.runtime.actions.action import RunOptions
-from flow_lsp.runtime.execution.costs import Budget, Usage
-from flow_lsp.runtime.execution.headers import as_headers
-from flow_lsp.runtime.execution.inputs import check_values
-from flow_lsp.runtime.programs.outputs import batches_of
-from flow_lsp.runtime.tracing import records
-from flow_lsp.runtime.tracing.files import Trace, decode_trace
-from flow_lsp.runtime.tracing.secrets import StatusRedactor
-from flow_lsp.runtime.tracing.tracer import Tracer
+from flow_lsp.runtime.api.actions import RunOptions, check_values
+from flow_lsp.runtime.api.events import Budget, Usage
+from flow_lsp.runtime.api.policy import as_headers
+from flow_lsp.runtime.api.programs import batches_of
+from flow_lsp.runtime.api.traces import StatusRedactor, Trace, Tracer, decode_trace, records
 from flow_lsp.ui import requests
 from flow_lsp.ui.conversations import edit_state, redacted_turn, shown_turn, shown_usage
 from flow_lsp.ui.drawings import for_the_page

@@ -8,11 +8,9 @@ from msgspec.structs import replace
 
 from flow_lsp.base.status import invalid
 from flow_lsp.chat import Conversation, Turn
-from flow_lsp.runtime.execution.costs import Usage
-from flow_lsp.runtime.tracing.files import Trace
-from flow_lsp.runtime.tracing.records import Exchange
-from flow_lsp.runtime.tracing.redaction import Redactor
-from flow_lsp.runtime.values.json_values import decode_own
+from flow_lsp.runtime.api.events import Usage
+from flow_lsp.runtime.api.traces import Exchange, Redactor, Trace
+from flow_lsp.runtime.api.values import decode_own
 from flow_lsp.ui.markdown import as_html
 from flow_lsp.ui.runs import shown_status
 

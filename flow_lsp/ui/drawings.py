@@ -9,7 +9,7 @@ from msgspec import Struct
 from flow_lsp.base.lines import LineIndex
 from flow_lsp.project.suppressions import unsuppressed
 from flow_lsp.rules.checker import check
-from flow_lsp.runtime.tracing import records
+from flow_lsp.runtime.api.traces import records
 from flow_lsp.schema.catalogue_json import decode_catalogue
 from flow_lsp.schema.environment import Environment
 from flow_lsp.view.diagram import Diagram

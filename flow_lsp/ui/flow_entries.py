@@ -13,9 +13,8 @@ from flow_lsp.chat import is_chat_flow
 from flow_lsp.flow import FlowPlan
 from flow_lsp.loader.programs import handler_of
 from flow_lsp.report.escapes import well_formed
-from flow_lsp.runtime.actions.action import ActionRegistry
-from flow_lsp.runtime.tracing.redaction import Redactor
-from flow_lsp.runtime.tracing.secret_names import is_secret_name
+from flow_lsp.runtime.api.actions import ActionRegistry
+from flow_lsp.runtime.api.traces import Redactor, is_secret_name
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_catalogue
 from flow_lsp.schema.signature import PortSignature

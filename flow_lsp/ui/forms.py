@@ -9,10 +9,9 @@ from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.language.types import NUMBERS, Field, Kind, Type
-from flow_lsp.runtime.execution.inputs import PortValues
-from flow_lsp.runtime.tracing.secret_names import is_secret_name
-from flow_lsp.runtime.values.conversions import text
-from flow_lsp.runtime.values.typed_text import read_typed
+from flow_lsp.runtime.api.actions import PortValues
+from flow_lsp.runtime.api.traces import is_secret_name
+from flow_lsp.runtime.api.values import read_typed, text
 from flow_lsp.schema.signature import PortSignature
 
 _DEEPEST = 3

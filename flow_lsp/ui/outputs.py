@@ -6,7 +6,7 @@ from flow_lsp.base.status import StatusException
 from flow_lsp.chat.store import storable
 from flow_lsp.language.constants import Value
 from flow_lsp.report.escapes import json_text
-from flow_lsp.runtime.values.conversions import displayed, dump_json, jsonable
+from flow_lsp.runtime.api.values import displayed, dump_json, jsonable
 from flow_lsp.ui.markdown import as_html
 
 MOST_VALUES = 200

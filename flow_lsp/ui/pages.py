@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from flow_lsp.runtime.tracing.files import Trace
-from flow_lsp.runtime.tracing.records import End
+from flow_lsp.runtime.api.traces import End, Trace
 from flow_lsp.ui.drawings import for_the_page
 from flow_lsp.ui.markdown import as_html
 from flow_lsp.ui.outputs import ANSWERS

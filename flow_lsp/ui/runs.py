@@ -10,8 +10,8 @@ from time import perf_counter
 from flow_lsp.base.status import Status, StatusCode, StatusException, failure
 from flow_lsp.chat.store import storable
 from flow_lsp.language.constants import Value
-from flow_lsp.runtime.execution.events import ApprovalAsked
-from flow_lsp.runtime.tracing.records import Record
+from flow_lsp.runtime.api.events import ApprovalAsked
+from flow_lsp.runtime.api.traces import Record
 from flow_lsp.ui.drawings import for_the_page
 from flow_lsp.ui.outputs import Output, in_full
 

@@ -53,7 +53,8 @@ async def test_a_pipeline_in_the_other_arm_does_not_run():
 
     body = "(xs | map note(it) | sum) if c else 0 -> got"
     assert (await got(body, [1, 2], registry, c=False), seen) == ([0], [])
-    body = "[0, 1, 1, 1] | flatten | map (xs | map note(it) | sum) if note(it) else 0 parallel 3 -> got"
+    chosen = "(xs | map note(it) | sum) if note(it) else 0"
+    body = f"[0, 1, 1, 1] | flatten | map {chosen} parallel 3 -> got"
     assert await got(body, [5, 6], registry) == [0, 11, 11, 11]
     assert sorted(seen) == [0, 1, 1, 1, 5, 6]
 
@@ -114,7 +115,8 @@ async def test_a_users_action_wins_over_a_new_function_however_the_flow_is_loade
 async def test_a_default_has_its_type_and_shows_in_the_schema():
     registry = ActionRegistry()
     ports = 'in rate: decimal default 0.1\nin language: string default "en" "Which one."'
-    source = f"flow f {{\n{ports}\nin gap: duration default 1d\nout got: list\n[rate, language, gap] -> got\n}}"
+    ports += "\nin gap: duration default 1d"
+    source = f"flow f {{\n{ports}\nout got: list\n[rate, language, gap] -> got\n}}"
     rate, language, gap = (await flow.register(source, registry)["f"].invoke())["got"]
     assert (rate, language, gap.seconds) == (Decimal("0.1"), "en", timedelta(1).total_seconds())
     [tool] = runner.get_tool_definitions(registry, ["f"])

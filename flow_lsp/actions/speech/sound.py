@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from flow_lsp.actions.options import HIGHEST_RATE, LOWEST_RATE, MOST_CHANNELS
 from flow_lsp.base.status import invalid
 from flow_lsp.language.constants import Value
-from flow_lsp.runtime.values.media import from_chunk
-from flow_lsp.runtime.values.sizes import deep_normalize
+from flow_lsp.runtime.api.values import deep_normalize, from_chunk
 
 Samples: TypeAlias = NDArray[numpy.float32]
 

@@ -17,7 +17,7 @@ from flow_lsp.actions.speech.utterances import UtteranceDetector
 from flow_lsp.actions.tasks import in_thread
 from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import listed, nearest, quoted
-from flow_lsp.runtime.actions.threads import SyncHandlerThread
+from flow_lsp.runtime.api.actions import SyncHandlerThread
 
 DEFAULT_MODEL = "small"
 

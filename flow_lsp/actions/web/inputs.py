@@ -13,7 +13,7 @@ from flow_lsp.actions.quotas import Quota
 from flow_lsp.actions.texts import ValueEncoder
 from flow_lsp.base.status import StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import quoted
-from flow_lsp.runtime.values.conversions import text
+from flow_lsp.runtime.api.values import text
 
 TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 _BREAKS_A_HEADER = re.compile(rb"[\0\n\v\f\r]")

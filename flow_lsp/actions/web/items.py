@@ -9,7 +9,7 @@ import msgspec
 
 from flow_lsp.base.status import invalid
 from flow_lsp.language.constants import Value
-from flow_lsp.runtime.values.sizes import check_size, max_value_bytes, too_deep
+from flow_lsp.runtime.api.values import check_size, max_value_bytes, too_deep
 
 _EVENT_STREAM = "text/event-stream"
 _LINE_TYPES = ("ndjson", "jsonl", "jsonlines", "json-seq")

@@ -23,10 +23,7 @@ from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.version import VERSION
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
-from flow_lsp.runtime.values.hosts import normalize
-from flow_lsp.runtime.values.kinds import Chunk
-from flow_lsp.runtime.values.media import JSON
-from flow_lsp.runtime.values.sizes import check_size
+from flow_lsp.runtime.api.values import JSON, Chunk, check_size, normalize
 
 _DEFAULT_HEADERS = {"user-agent": f"flow-lsp/{VERSION}".encode(), "accept": b"*/*"}
 _CROSS_ORIGIN_HEADERS = re.compile(

@@ -15,8 +15,7 @@ from flow_lsp.builders.messages import Context, Message, as_message, from_record
 from flow_lsp.builders.writing import compiled
 from flow_lsp.flow import FlowRun
 from flow_lsp.llm.steps import compress
-from flow_lsp.runtime.actions.action import Action, ActionRegistry
-from flow_lsp.runtime.schemas import standard_schema
+from flow_lsp.runtime.api.actions import Action, ActionRegistry, standard_schema
 
 _COMBINE = "Combine these results into one answer."
 _SUMMARISE = "Summarise the conversation so far."

@@ -14,9 +14,8 @@ from flow_lsp.llm import output_schemas
 from flow_lsp.llm.asking import DEFAULT_ATTEMPTS, ask_for
 from flow_lsp.llm.interact import interact_with_llm
 from flow_lsp.llm.messages import ToolCall
-from flow_lsp.runtime.actions.action import Action, ActionRegistry, RunOptions
-from flow_lsp.runtime.actions.tools import call_tool
-from flow_lsp.runtime.values.conversions import json_text
+from flow_lsp.runtime.api.actions import Action, ActionRegistry, RunOptions, call_tool
+from flow_lsp.runtime.api.values import json_text
 from flow_lsp.testing.model import ScriptedModel, Thought
 
 _Model = TypeVar("_Model", bound=BaseModel)

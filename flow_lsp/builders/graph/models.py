@@ -17,8 +17,7 @@ from flow_lsp.llm.conversation import as_interaction
 from flow_lsp.llm.interact import INTERACT_WITH_LLM_SCHEMA
 from flow_lsp.llm.interactions import Role, UsageMetadata
 from flow_lsp.llm.turn import Turn
-from flow_lsp.runtime.actions.action import Action, ActionRegistry
-from flow_lsp.runtime.actions.deadlines import in_time
+from flow_lsp.runtime.api.actions import Action, ActionRegistry, in_time
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 from flow_lsp.builders.graph.parts import ConfigError
-from flow_lsp.runtime.execution.costs import Price
+from flow_lsp.runtime.api.events import Price
 
 
 class Prices(Mapping[str, Price]):

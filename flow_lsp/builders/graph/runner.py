@@ -10,7 +10,7 @@ from flow_lsp.builders.graph.parts import ConfigError
 from flow_lsp.builders.hosting import ModelHandler, RunSettings
 from flow_lsp.builders.tools import ToolContext
 from flow_lsp.builders.writing import compiled
-from flow_lsp.runtime.actions.action import ActionRegistry, RunOptions
+from flow_lsp.runtime.api.actions import ActionRegistry, RunOptions
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.builders.graph.layout import guess
 from flow_lsp.builders.graph.parts import Graph, Merge
-from flow_lsp.runtime.values.copies import snapshot
+from flow_lsp.runtime.api.values import snapshot
 
 NEXT = "_next"
 """The node at which a pass of a loop starts."""

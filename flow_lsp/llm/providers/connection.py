@@ -22,7 +22,7 @@ from flow_lsp.llm.providers.output_modes import parameters_of
 from flow_lsp.llm.providers.settings import Settings
 from flow_lsp.llm.providers.spelling import Spelling
 from flow_lsp.llm.spending import charge, require_budget
-from flow_lsp.runtime.actions.action import Action, activation_of
+from flow_lsp.runtime.api.actions import Action, activation_of
 
 _FIRST_PAUSE_SECONDS = 0.5
 _LONGEST_PAUSE_SECONDS = 60

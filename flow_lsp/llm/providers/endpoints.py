@@ -9,8 +9,8 @@ from msgspec import Struct
 from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import listed, nearest, quoted
 from flow_lsp.llm.headers import LlmHeaders
-from flow_lsp.runtime.actions.action import Action
-from flow_lsp.runtime.execution.provider_names import own_name
+from flow_lsp.runtime.api.actions import Action
+from flow_lsp.runtime.api.events import own_name
 
 
 class Provider(Struct, frozen=True):

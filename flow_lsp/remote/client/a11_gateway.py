@@ -19,8 +19,7 @@ from flow_lsp.remote.protocol.directory import Directory
 from flow_lsp.remote.protocol.frames import BEAT_SECONDS
 from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.remote.safety import redacted_url
-from flow_lsp.runtime.actions.action import Action, ActionRegistry
-from flow_lsp.runtime.limits import Limits
+from flow_lsp.runtime.api.actions import Action, ActionRegistry, Limits
 from flow_lsp.schema.live import catalogue_with_types, signature_of
 from flow_lsp.schema.port_types import named_type
 from flow_lsp.schema.signature import PortSignature, Signature

@@ -6,10 +6,8 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
 from flow_lsp.base.status import StatusException
 from flow_lsp.remote.client.session import Session, until_lost
-from flow_lsp.runtime.actions.action import Action, RemotePeer
-from flow_lsp.runtime.schemas import ActionSchema
-from flow_lsp.runtime.streams.channel import Channel
-from flow_lsp.runtime.streams.node import NodeMap
+from flow_lsp.runtime.api.actions import Action, ActionSchema, NodeMap
+from flow_lsp.runtime.api.transport import Channel, RemotePeer
 from flow_lsp.schema.catalogue import Catalogue
 
 _AGAIN_SECONDS = 0.5

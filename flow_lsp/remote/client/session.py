@@ -9,22 +9,19 @@ from typing import Any
 from flow_lsp.base.status import StatusCode, failure
 from flow_lsp.loader.sent_sources import SentSource
 from flow_lsp.remote.protocol.directory import Directory
-from flow_lsp.runtime.actions.action import (
+from flow_lsp.runtime.api.actions import (
     Action,
     ActionRegistry,
+    ActionSchema,
     Handler,
-    RemotePeer,
-    Run,
+    NodeMap,
     RunOptions,
-    action_of,
+    Timeout,
 )
+from flow_lsp.runtime.api.programs import FlowRun
+from flow_lsp.runtime.api.transport import DefaultNodeMap, RemotePeer, Run, Waiting, action_of
+from flow_lsp.runtime.api.values import text, utf8
 from flow_lsp.runtime.failures import Source
-from flow_lsp.runtime.limits import Timeout
-from flow_lsp.runtime.programs.invocation import FlowRun
-from flow_lsp.runtime.scheduling.fibers import Waiting
-from flow_lsp.runtime.schemas import ActionSchema
-from flow_lsp.runtime.streams.node import DefaultNodeMap, NodeMap
-from flow_lsp.runtime.values.conversions import text, utf8
 from flow_lsp.schema.catalogue import Catalogue
 
 

@@ -20,10 +20,9 @@ from flow_lsp.remote.protocol.link import Link
 from flow_lsp.remote.protocol.service import Service
 from flow_lsp.remote.protocol.serving import IncomingCall, publish
 from flow_lsp.remote.safety import TOKEN_VARIABLE, is_loopback, redacted_url
-from flow_lsp.runtime.actions.action import Action, ActionRegistry, RunOptions
+from flow_lsp.runtime.api.actions import Action, ActionRegistry, RunOptions
+from flow_lsp.runtime.api.transport import Channel, changed
 from flow_lsp.runtime.failures import Source
-from flow_lsp.runtime.scheduling.signals import changed
-from flow_lsp.runtime.streams.channel import Channel
 
 _CALLED_BACK = ContextVar("called_back", default=0)
 """The gateway's callback that this task serves. A draining gateway still admits its calls."""

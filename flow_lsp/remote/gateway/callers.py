@@ -4,9 +4,8 @@ from functools import cached_property
 
 from flow_lsp.remote.protocol import calling
 from flow_lsp.remote.protocol.serving import IncomingCall
-from flow_lsp.runtime.actions.action import Action, RemotePeer
-from flow_lsp.runtime.schemas import ActionSchema
-from flow_lsp.runtime.streams.channel import Channel
+from flow_lsp.runtime.api.actions import Action, ActionSchema
+from flow_lsp.runtime.api.transport import Channel, RemotePeer
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.standard import standard_catalogue
 

@@ -26,14 +26,8 @@ from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.remote.protocol.link import Link
 from flow_lsp.remote.protocol.service import Host
 from flow_lsp.remote.protocol.serving import IncomingCall
-from flow_lsp.runtime.actions.action import (
-    ActionRegistry,
-    Handler,
-    PeerHandler,
-    RemotePeer,
-    RunOptions,
-)
-from flow_lsp.runtime.schemas import ActionSchema
+from flow_lsp.runtime.api.actions import ActionRegistry, ActionSchema, Handler, RunOptions
+from flow_lsp.runtime.api.transport import PeerHandler, RemotePeer
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.standard import FLOW_TOOLS
 

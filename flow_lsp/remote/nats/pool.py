@@ -22,8 +22,7 @@ from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.remote.protocol.link import Link
 from flow_lsp.remote.protocol.service import Service
 from flow_lsp.remote.protocol.serving import IncomingCall
-from flow_lsp.runtime.actions.action import Action, ActionRegistry
-from flow_lsp.runtime.schemas import ActionSchema
+from flow_lsp.runtime.api.actions import Action, ActionRegistry, ActionSchema
 from flow_lsp.schema.catalogue import combined
 
 ADDRESS_KEY = "flow.address"

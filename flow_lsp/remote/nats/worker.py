@@ -21,8 +21,8 @@ from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.remote.protocol.link import Link
 from flow_lsp.remote.protocol.service import Host
 from flow_lsp.remote.protocol.serving import IncomingCall
-from flow_lsp.runtime.actions.action import ActionRegistry, Run, RunOptions
-from flow_lsp.runtime.scheduling.fibers import Waiting
+from flow_lsp.runtime.api.actions import ActionRegistry, RunOptions
+from flow_lsp.runtime.api.transport import Run, Waiting
 from flow_lsp.schema.live import catalogue_with_types
 
 _GRACE_SECONDS = 0.25

@@ -11,10 +11,11 @@ from flow_lsp.remote.protocol.inflow import Inflow
 from flow_lsp.remote.protocol.link import CallStreams, Link
 from flow_lsp.remote.protocol.outflow import Outflow
 from flow_lsp.remote.protocol.remote_nodes import share_node
-from flow_lsp.runtime.actions.action import Action, activation_of
-from flow_lsp.runtime.execution.approvals import is_approved
-from flow_lsp.runtime.execution.events import LEVELS, ApprovalAsked, ApprovalDecided, Logged
-from flow_lsp.runtime.execution.tool_policy import current_tool_policy
+from flow_lsp.runtime.api.actions import Action, NodeMap, activation_of
+from flow_lsp.runtime.api.events import LEVELS, ApprovalAsked, ApprovalDecided, Logged
+from flow_lsp.runtime.api.policy import current_tool_policy, is_approved
+from flow_lsp.runtime.api.traces import StatusRedactor
+from flow_lsp.runtime.api.transport import HOST, ScratchNodeMap, changed
 from flow_lsp.runtime.failures import (
     FlowFailure,
     Site,
@@ -23,10 +24,6 @@ from flow_lsp.runtime.failures import (
     cancelled,
     raised_by_host,
 )
-from flow_lsp.runtime.scheduling.signals import changed
-from flow_lsp.runtime.streams.channel import HOST
-from flow_lsp.runtime.streams.node import NodeMap, ScratchNodeMap
-from flow_lsp.runtime.tracing.secrets import StatusRedactor
 from flow_lsp.schema.standard import FLOW_TOOLS
 
 _TRACE_HEADERS = ("traceparent", "tracestate")

@@ -13,11 +13,20 @@ from msgspec.msgpack import Ext
 from flow_lsp.base.status import Status, StatusException, invalid
 from flow_lsp.language.constants import Duration, Value
 from flow_lsp.remote.protocol.frames import Failure, ProtocolError, encode
+from flow_lsp.runtime.api.values import (
+    UNTAGGED,
+    Chunk,
+    Instant,
+    Tagged,
+    built,
+    deep_normalize,
+    has_serializers,
+    is_model,
+    normalize,
+    too_deep,
+    with_text_keys,
+)
 from flow_lsp.runtime.failures import FlowFailure
-from flow_lsp.runtime.values.hosts import UNTAGGED, Tagged, normalize
-from flow_lsp.runtime.values.kinds import Chunk, Instant
-from flow_lsp.runtime.values.models import built, has_serializers, is_model
-from flow_lsp.runtime.values.sizes import deep_normalize, too_deep, with_text_keys
 from flow_lsp.schema.python_types import TAG_ATTRIBUTE
 
 _INTEGER, _DURATION, _TIME, _CHUNK, _TAGGED, _SURROGATES = range(1, 7)

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import StatusException
 from flow_lsp.remote.protocol.frames import VERSION, Hello, ProtocolError
-from flow_lsp.runtime.actions.action import ActionRegistry, wants_api_key
-from flow_lsp.runtime.execution.headers import API_KEY
-from flow_lsp.runtime.schemas import ActionSchema, schema_from
+from flow_lsp.runtime.api.actions import ActionRegistry, ActionSchema, schema_from
+from flow_lsp.runtime.api.policy import API_KEY
+from flow_lsp.runtime.api.transport import wants_api_key
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.catalogue_json import decode_catalogue, encode_catalogue
 from flow_lsp.schema.live import live_catalogue

@@ -19,11 +19,9 @@ from flow_lsp.remote.protocol.frames import (
     ProtocolError,
 )
 from flow_lsp.remote.protocol.wire import Wire
+from flow_lsp.runtime.api.actions import Limits
+from flow_lsp.runtime.api.transport import Batch, Blocker, Channel, Signal, Typed, in_batches
 from flow_lsp.runtime.failures import FlowFailure, as_failure
-from flow_lsp.runtime.limits import Limits
-from flow_lsp.runtime.scheduling.signals import Blocker, Signal
-from flow_lsp.runtime.streams.batches import Batch, Typed, in_batches
-from flow_lsp.runtime.streams.channel import Channel
 
 _LEAST_GRANT = WINDOW_BYTES // 2
 _ENCODING_ROOM = 2

@@ -19,10 +19,9 @@ from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.remote.protocol.outflow import Outflow
 from flow_lsp.remote.protocol.published import Published
 from flow_lsp.remote.protocol.wire import Wire
+from flow_lsp.runtime.api.actions import Limits, NodeMap
+from flow_lsp.runtime.api.transport import Blocker, Signal
 from flow_lsp.runtime.failures import FlowFailure
-from flow_lsp.runtime.limits import Limits
-from flow_lsp.runtime.scheduling.signals import Blocker, Signal
-from flow_lsp.runtime.streams.node import NodeMap
 
 _QUIET_SECONDS = 0.05
 

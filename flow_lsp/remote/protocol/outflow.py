@@ -10,11 +10,18 @@ from flow_lsp.base.status import Status, StatusException
 from flow_lsp.language.constants import Value
 from flow_lsp.remote.protocol.frames import VALUE_COST, WINDOW_BYTES, Data, End, Failure
 from flow_lsp.remote.protocol.wire import Wire
+from flow_lsp.runtime.api.transport import (
+    Batch,
+    Blocker,
+    Channel,
+    Cursor,
+    Signal,
+    Typed,
+    like,
+    size_of_batch,
+)
+from flow_lsp.runtime.api.values import size_of
 from flow_lsp.runtime.failures import FlowFailure, as_failure
-from flow_lsp.runtime.scheduling.signals import Blocker, Signal
-from flow_lsp.runtime.streams.batches import Batch, Typed, like, size_of_batch
-from flow_lsp.runtime.streams.channel import Channel, Cursor
-from flow_lsp.runtime.values.sizes import size_of
 
 _NOTHING = memoryview(b"")
 _LARGE_BYTES = 16 * 2**10

@@ -5,10 +5,9 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.remote.protocol.frames import End, Publish
 from flow_lsp.remote.protocol.inflow import Inflow, InflowOwner
 from flow_lsp.remote.protocol.limits import PeerLimits
+from flow_lsp.runtime.api.actions import AsyncNode, NodeMap
+from flow_lsp.runtime.api.transport import ANYONE, Batch, Channel
 from flow_lsp.runtime.failures import FlowFailure, failed
-from flow_lsp.runtime.streams.batches import Batch
-from flow_lsp.runtime.streams.channel import ANYONE, Channel
-from flow_lsp.runtime.streams.node import AsyncNode, NodeMap
 
 
 class Published:

@@ -8,10 +8,9 @@ from flow_lsp.remote.protocol.frames import Absent, Attach, ProtocolError
 from flow_lsp.remote.protocol.inflow import Inflow
 from flow_lsp.remote.protocol.link import CallStreams
 from flow_lsp.remote.protocol.outflow import Outflow
+from flow_lsp.runtime.api.actions import AsyncNode, NodeMap
+from flow_lsp.runtime.api.transport import ANYONE, HOST, Batch, Buffers, Channel
 from flow_lsp.runtime.failures import FlowFailure, failed
-from flow_lsp.runtime.streams.batches import Batch
-from flow_lsp.runtime.streams.channel import ANYONE, HOST, Buffers, Channel
-from flow_lsp.runtime.streams.node import AsyncNode, NodeMap
 
 _LONGEST_ID = 4096
 

@@ -17,11 +17,9 @@ from flow_lsp.remote.protocol.directory import catalogue_of
 from flow_lsp.remote.protocol.link import Link
 from flow_lsp.remote.protocol.remote_nodes import too_many_streams
 from flow_lsp.remote.protocol.serving import IncomingCall
-from flow_lsp.runtime.actions.action import ActionRegistry, Handler, Peer, Run, RunOptions
-from flow_lsp.runtime.execution.events import Logged
-from flow_lsp.runtime.scheduling.fibers import Waiting
-from flow_lsp.runtime.scheduling.signals import changed
-from flow_lsp.runtime.schemas import ActionSchema
+from flow_lsp.runtime.api.actions import ActionRegistry, ActionSchema, Handler, Peer, RunOptions
+from flow_lsp.runtime.api.events import Logged
+from flow_lsp.runtime.api.transport import Run, Waiting, changed
 from flow_lsp.schema.catalogue import Catalogue
 
 

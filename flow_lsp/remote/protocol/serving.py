@@ -14,22 +14,12 @@ from flow_lsp.remote.protocol.inflow import Inflow
 from flow_lsp.remote.protocol.link import CallStreams, Link
 from flow_lsp.remote.protocol.outflow import Outflow
 from flow_lsp.remote.protocol.remote_nodes import RemoteNodeMap
-from flow_lsp.runtime.actions.action import (
-    ActionRegistry,
-    Activation,
-    Handler,
-    Run,
-    RunOptions,
-)
-from flow_lsp.runtime.execution import gate
-from flow_lsp.runtime.execution.events import ApprovalAsked, Logged
+from flow_lsp.runtime.api.actions import ActionRegistry, ActionSchema, Handler, Limits, RunOptions
+from flow_lsp.runtime.api.events import ApprovalAsked, Logged
+from flow_lsp.runtime.api.policy import gate
+from flow_lsp.runtime.api.traces import StatusRedactor
+from flow_lsp.runtime.api.transport import Activation, Channel, InputChannel, Run, Waiting
 from flow_lsp.runtime.failures import FlowFailure, Site, Source, cancelled
-from flow_lsp.runtime.limits import Limits
-from flow_lsp.runtime.scheduling.fibers import Waiting
-from flow_lsp.runtime.schemas import ActionSchema
-from flow_lsp.runtime.streams.channel import Channel
-from flow_lsp.runtime.streams.input_channel import InputChannel
-from flow_lsp.runtime.tracing.secrets import StatusRedactor
 
 
 class _Served(Activation):

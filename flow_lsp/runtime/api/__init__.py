@@ -1,0 +1,1 @@
+"""The front door of the runtime. Other packages import only these modules, and `failures`."""

@@ -1,0 +1,35 @@
+"""Flow's values: their kinds, conversions, encodings and sizes."""
+
+from flow_lsp.runtime.values import media, times
+from flow_lsp.runtime.values.conversions import (
+    displayed,
+    dump_json,
+    json_text,
+    jsonable,
+    text,
+    utf8,
+)
+from flow_lsp.runtime.values.copies import snapshot
+from flow_lsp.runtime.values.hosts import UNTAGGED, Tagged, kind_name, normalize
+from flow_lsp.runtime.values.json_values import (
+    decode_as,
+    decode_own,
+    exact_fraction,
+    with_floats,
+    without_decimals,
+)
+from flow_lsp.runtime.values.kinds import SCALARS, Chunk, Instant
+from flow_lsp.runtime.values.media import BYTES, JSON, from_chunk, to_chunk
+from flow_lsp.runtime.values.models import built, has_serializers, is_model
+from flow_lsp.runtime.values.python_validation import python_validator
+from flow_lsp.runtime.values.sizes import (
+    check_size,
+    deep_normalize,
+    max_value_bytes,
+    size_of,
+    too_deep,
+    with_text_keys,
+)
+from flow_lsp.runtime.values.times import instant_text, now, wall_clock
+from flow_lsp.runtime.values.typed_text import read_typed
+from flow_lsp.runtime.values.validation import compile_validator, refusal
