@@ -9,6 +9,7 @@ from flow_lsp.language import counts
 from flow_lsp.language.types import Kind
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
+from flow_lsp.resolve.constants import constant_of
 from flow_lsp.resolve.ports import declared_label
 from flow_lsp.rules.connections import mismatch_of, port_label
 from flow_lsp.rules.registry import rule
@@ -80,6 +81,17 @@ def _other_cause(flow: Flow, write: graph.Write) -> tuple[Label, str]:
     return label(other, "also written here"), "keep one writer, or choose with `if` and `else`"
 
 
+def _is_given_an_empty_list(call: graph.CallStep, port: str) -> bool:
+    """`[] | flatten` says that a stream is meant to be empty."""
+    sources = (pipe.source for name, pipe in call.arguments if name.text == port)
+    return any(
+        isinstance(source, graph.Pipeline)
+        and isinstance(source.source, graph.Computed)
+        and constant_of(source.source.term) == []
+        for source in sources
+    )
+
+
 @rule("flow.sequence.missing-input", Severity.ERROR)
 def missing_input(flow: Flow) -> Iterator[Finding]:
     """A call is given nothing for a required input.
@@ -98,7 +110,9 @@ def missing_input(flow: Flow) -> Iterator[Finding]:
         unfed = [
             port
             for name, port in call.signature.inputs.items()
-            if port.required and (name not in call.inputs or call.inputs[name].count == counts.NONE)
+            if port.required
+            and (name not in call.inputs or call.inputs[name].count == counts.NONE)
+            and not (port.stream and _is_given_an_empty_list(call, name))
         ]
         if unfed:
             names = listed(port.name for port in unfed)

@@ -63,6 +63,13 @@ async def test_a_flows_arguments_arrive_as_they_were_given(server, body, argumen
     assert server.calls == [("mail", arguments)]
 
 
+async def test_a_required_list_may_be_empty(server):
+    server.offer("all", {"properties": {"ids": IDS}, "required": ["ids"]})
+    async with flow_lsp.connect_mcp(server.url) as registry:
+        await run(registry, "run all(ids: [] | flatten)")
+    assert server.calls == [("all", {"ids": []})]
+
+
 async def test_a_models_arguments_arrive_as_they_were_given(server):
     offer_mail(server)
     server.offer("all", {"properties": {"ids": IDS}, "required": ["ids"]})
