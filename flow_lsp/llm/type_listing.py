@@ -72,10 +72,8 @@ class TypeListing:
     def _field(self, field: Field, name: str) -> dict[str, Any]:
         if field.alias_of:
             return {"same_as": field.alias_of}
-        spelling = self.spelt(field.type, name)
-        is_lacking = (field.optional or field.default is None) and not field.type.nullable
         facts = {
-            "type": f"{spelling} or null" if is_lacking else spelling,
+            "type": self.spelt(field.value_type, name),
             "required": field.must_be_given,
             "read_only": field.read_only,
             "description": field.description,
@@ -96,8 +94,8 @@ def _limits(constraints: Constraints, kind: Kind) -> list[str]:
     if constraints.unique:
         limits.append("unique")
     for keyword, value in constraints.keywords.items():
-        if keyword not in _NO_LIMITS:
-            limits.append(f"({keyword.removeprefix('x-flow-')}: {_json(value)})")
+        if keyword not in _NO_LIMITS and not keyword.startswith("x-"):
+            limits.append(f"({keyword}: {_json(value)})")
     return limits
 
 

@@ -12,6 +12,8 @@ from flow_lsp.base.status import StatusCode
 from flow_lsp.llm.http_statuses import BY_HTTP_STATUS
 
 _TIMEOUT = httpx2.Timeout(30, read=300)
+_MAX_EVENT_BYTES = 64 * 2**20
+"""A whole result is one event, and the library would stop at 1 MiB."""
 
 
 class HttpRefusal(httpx2.RequestError):
@@ -27,7 +29,12 @@ async def http_transport(url: str, headers: Mapping[str, str]) -> AsyncIterator[
     hooks = {"response": [_raise_refusal]}
     async with (
         httpx2.AsyncClient(headers=headers, timeout=_TIMEOUT, event_hooks=hooks) as client,
-        streamable_http_client(url, http_client=client, keep_open_on_network_error=True) as streams,
+        streamable_http_client(
+            url,
+            http_client=client,
+            max_sse_event_size=_MAX_EVENT_BYTES,
+            keep_open_on_network_error=True,
+        ) as streams,
     ):
         yield streams
 

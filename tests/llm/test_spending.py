@@ -61,12 +61,14 @@ async def test_a_stream_cut_short_counts_what_was_reported(host, mock):
     assert budget.spent.input_tokens == INPUT_TOKENS
 
 
-async def test_a_cancelled_request_counts_an_estimate(host, mock):
-    budget = spend(host, tokens=1000)
+async def test_a_cancelled_request_counts_an_estimate(host, mock, tmp_path, caplog):
+    budget = flow.Budget(tokens=1000)
+    host.options = flow_lsp.RunOptions(budget=budget, trace=tmp_path / "trace.jsonl")
     mock.will(Says(["x" * 300, "y"], held_after_first=asyncio.Event()))
     async with host.start("q" * 600, mock.headers_for("openai")) as run:
         await run["text"].next()
     assert (budget.spent.input_tokens, budget.spent.output_tokens) == (201, 100)
+    assert caplog.text == ""
 
 
 @pytest.mark.parametrize("limit", [{"tokens": 1000}, {"dollars": 1}])

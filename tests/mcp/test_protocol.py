@@ -12,6 +12,7 @@ from flow_lsp.testing import ScriptedModel, ToolCall
 from tests.actions.calling import fails
 from tests.mcp.http_server import HttpServer
 from tests.mcp.waiting import until
+from tests.remote.hosts import session_with
 
 IDS = {"type": "array", "items": {"type": "integer"}}
 NOTE = {"type": ["string", "null"]}
@@ -290,3 +291,24 @@ async def test_a_destructive_tool_needs_approval_only_as_a_models_choice(server)
         )
     assert server.calls == [("erase", {"ids": [1]}), ("look", {}), ("erase", {"ids": []})]
     assert [request.arguments for request in asked] == [{"ids": []}]
+
+
+async def test_a_result_may_be_large(server):
+    server.offer("dump")
+    server.on_call["dump"] = lambda: {"content": [{"type": "text", "text": "x" * 2**21}]}
+    async with flow_lsp.connect_mcp(server.url) as registry:
+        body = "out n: integer stream\nd = run dump()\nd.text | map len(it) -> n"
+        assert await run(registry, body) == {"n": [2**21]}
+
+
+async def test_a_peers_tool_gets_the_same_arguments_and_needs_the_same_approval(server):
+    offer_mail(server)
+    server.offer("erase", annotations={"destructiveHint": True})
+    async with flow_lsp.connect_mcp(server.url) as registry, session_with(registry) as peer:
+        own = flow_lsp.ActionRegistry()
+        for name in ("mail", "erase"):
+            own.register(name, peer.describe(name))
+        await run(own, "call mail(ids: [] | flatten)", run_options=flow_lsp.RunOptions(peer=peer))
+        told = await model_calls(own, ("mail", {"copies": []}), ("erase", {}), peer=peer)
+    assert server.calls == [("mail", {"ids": []}), ("mail", {"copies": []})]
+    assert told[1].startswith("PERMISSION_DENIED")

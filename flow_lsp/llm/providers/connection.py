@@ -77,33 +77,37 @@ class _Connection:
         settings = Settings(config, endpoint, self._model, api)
         await self._warn_once(settings.warnings)
         spelling = Spelling(request.tools, endpoint.provider)
-        async with model_request_stream(
+        sending = model_request_stream(
             self._model,
             translation.messages_of(request, spelling),
             model_settings=settings.sent,
             model_request_parameters=parameters_of(
                 spelling.definitions, config, self._model, endpoint.provider
             ),
-        ) as stream:
-            try:
+        )
+        stream = None
+        try:
+            async with sending as stream:
                 async for event in stream:
                     if (piece := _piece_in(event)).text:
                         yield piece
-                self._require_an_end(stream.get())
-            except BaseException as error:
-                response = stream.get()
-                if not isinstance(error, Exception):
-                    _estimate_usage(request, response)
-                if response.parts or response.usage.total_tokens:
-                    charge(self._action, translation.reply_of(response, spelling, endpoint))
-                raise
-        yield translation.reply_of(stream.get(), spelling, endpoint)
+            self._require_an_end(response := stream.get())
+        except BaseException as error:
+            response = stream.get() if stream else wire.ModelResponse([])
+            if not isinstance(error, Exception):
+                _estimate_usage(request, response)
+            if response.parts or response.usage.total_tokens:
+                charge(self._action, translation.reply_of(response, spelling, endpoint))
+            raise
+        yield translation.reply_of(response, spelling, endpoint)
 
     def _require_an_end(self, response: wire.ModelResponse) -> None:
         """The turn decides about an answer that reached the limit of tokens."""
-        reason = (response.provider_details or {}).get("finish_reason")
+        details = response.provider_details or {}
+        reason = details.get("finish_reason")
         if response.finish_reason == "content_filter":
-            raise ContentFilterError(f"the answer was withheld ({reason or 'refused'})")
+            why = details.get("refusal") or details.get("block_reason") or reason or "refused"
+            raise ContentFilterError(f"the answer was withheld ({why})")
         is_whole = reason in _WHOLE_ANSWERS[self._endpoint.provider.protocol]
         if not is_whole and response.finish_reason != "length":
             why = f"the answer ended early ({reason or 'the stream was cut short'})"
