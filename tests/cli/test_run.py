@@ -303,3 +303,9 @@ def test_a_decimal_keeps_every_digit_from_a_flag_to_the_output(run):
     flags = "--input", "x=12345678901234567890.10", "--input", 'x=[0.10, "0.10"]'
     assert run(source, *flags)[:2] == (0, 'y: {"sum": 12345678901234567890.30}\n')
     assert '"sum": 12345678901234567890.30\n' in run(source, *flags, "--format", "json")[1]
+
+
+def test_a_header_that_is_not_utf8_is_not_replaced(run):
+    source = 'flow main {\nheader "x-n" as n\nout m: any\nn -> m\n}'
+    status, out, err = run(source, "--header", os.fsdecode(b"x-n=caf\xe9"))
+    assert (status, out) == (1, "") and "not UTF-8" in err

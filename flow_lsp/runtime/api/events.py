@@ -13,6 +13,7 @@ from flow_lsp.runtime.execution.events import (
     StepStarted,
     ToolAnswered,
     ToolCalled,
+    ValueDropped,
     ValuesPassed,
     logger,
     to_logger,

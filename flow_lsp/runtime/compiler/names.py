@@ -12,6 +12,7 @@ from flow_lsp.runtime.compiler.frames import CompiledStep, Frame, StreamFactory
 from flow_lsp.runtime.scheduling.fibers import Fiber, Waiting
 from flow_lsp.runtime.streams.batches import Batch, Computed, Stream
 from flow_lsp.runtime.streams.channel import Channel
+from flow_lsp.runtime.values.conversions import text
 from flow_lsp.runtime.values.copies import snapshot
 from flow_lsp.runtime.values.operators import part
 
@@ -90,7 +91,7 @@ def _header(cx: Context, mention: graph.StreamRef, header: graph.Header) -> _Fet
     def fetch(frame: Frame) -> Waiting[Batch | None]:
         yield from ()
         if (sent := frame.instance.activation.headers.get(name)) is not None:
-            return Computed([sent.decode(errors="replace")])
+            return Computed([text(sent)])
         return Computed([snapshot(default.value)]) if default else None
 
     return fetch
