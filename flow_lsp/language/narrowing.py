@@ -16,6 +16,7 @@ from flow_lsp.language.types import (
     NEVER,
     NULL,
     NUMBERS,
+    UNCONSTRAINED,
     Field,
     Kind,
     Type,
@@ -69,6 +70,12 @@ IS_TRUE = Predicate(Asks.TRUTH, True)
 IS_FALSE = Predicate(Asks.TRUTH, False)
 IS_NULL = Predicate(Asks.ONE_OF, True, (None,))
 IS_NOT_NULL = Predicate(Asks.ONE_OF, False, (None,))
+
+
+def can_be_narrowed(type_: Type) -> bool:
+    """Whether a condition can tell anything of it that a rule would use."""
+    is_plain = type_.constraints is UNCONSTRAINED and not (type_.fields or type_.item)
+    return type_.nullable or type_.kind is Kind.NULL or bool(type_.members) or not is_plain
 
 
 def narrow(type_: Type, path: Path, predicate: Predicate) -> Type:

@@ -6,7 +6,7 @@ narrows the type of what is read under them.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import pairwise
 
 from msgspec import Struct
@@ -14,7 +14,15 @@ from msgspec import Struct
 from flow_lsp.language import types
 from flow_lsp.language.constants import Value
 from flow_lsp.language.joining import join_all
-from flow_lsp.language.narrowing import IS_FALSE, IS_NULL, Asks, Path, Predicate, narrow
+from flow_lsp.language.narrowing import (
+    IS_FALSE,
+    IS_NULL,
+    Asks,
+    Path,
+    Predicate,
+    can_be_narrowed,
+    narrow,
+)
 from flow_lsp.language.types import NEVER, NullSource, Type
 from flow_lsp.resolve import graph
 
@@ -132,40 +140,43 @@ class _Link(Struct, eq=False):
     narrowed: dict[tuple[Path, Type], Type] = {}
 
 
-class Facts(Struct, frozen=True, eq=False):
-    links: dict[Hashable, _Link] = {}
+_Links = dict[Hashable, _Link]
 
-    def given(self, test: Test) -> Facts:
-        if not test.subjects:
-            return self
-        links = self.links.copy()
-        for part in conjuncts(test):
-            for subject in part.subjects:
-                links[subject] = _Link(part, links.get(subject))
-        return Facts(links)
+
+class Facts:
+    """The tests are made only when a value needs them, since most values have nothing to narrow."""
+
+    __slots__ = ("_change", "_earlier", "_links")
+
+    def __init__(self, earlier: Facts | None, change: Callable[[_Links], _Links]) -> None:
+        self._earlier, self._change = earlier, change
+        self._links: _Links | None = None
+
+    @property
+    def links(self) -> _Links:
+        pending, facts = [], self
+        while facts._links is None and facts._earlier:
+            pending.append(facts)
+            facts = facts._earlier
+        links = facts._links or {}
+        for facts in reversed(pending):
+            links = facts._links = facts._change(links)
+        return links
+
+    def given(self, make_test: Callable[..., Test], *arguments: object) -> Facts:
+        return Facts(self, lambda links: _linked(links, make_test(*arguments)))
 
     def without(self, subject: Hashable) -> Facts:
         """For where the subject stands for another value."""
-        if subject not in self.links:
-            return self
-        stale, link = {subject}, self.links.get(subject)
-        while link:
-            stale |= link.test.subjects
-            link = link.earlier
-        links = {key: link for key, link in self.links.items() if key not in stale}
-        for key in filter(stale.__contains__, self.links):
-            link = self.links[key]
-            while link and subject in link.test.subjects:
-                link = link.earlier
-            if link:
-                links[key] = link
-        return Facts(links)
+        return self if self is NO_FACTS else Facts(self, lambda links: _unlinked(links, subject))
 
     def narrowed(self, type_: Type, place: Place | None, since: Facts | None = None) -> Type:
         """The type of the value at a place, without what these facts rule out.
 
         `since` are earlier facts that have been applied to the type already.
         """
+        if self is NO_FACTS or not can_be_narrowed(type_):
+            return type_
         if place and (link := self.links.get(place.subject)):
             key, pending = (place.path, type_), []
             applied = since.links.get(place.subject) if since else None
@@ -178,7 +189,7 @@ class Facts(Struct, frozen=True, eq=False):
         return self.without_ruled_out_null(type_, place)
 
     def without_ruled_out_null(self, type_: Type, place: Place | None) -> Type:
-        if not (self.links and type_.may_be_null):
+        if not (type_.may_be_null and self.links):
             return type_
         also = atom(place, IS_NULL) if place else TRUE
         return types.with_null_only_from(type_, self.possible(type_.why_null, also))
@@ -196,16 +207,40 @@ class Facts(Struct, frozen=True, eq=False):
 
     def _about(self, subjects: frozenset[Hashable]) -> Iterator[Test]:
         # In the order of the dictionary, since that of a set changes from run to run.
-        known = (each for each in subjects if each in self.links)
-        for subject in known if len(subjects) < 2 else filter(subjects.__contains__, self.links):
-            link: _Link | None = self.links[subject]
+        links = self.links
+        for subject in subjects if len(subjects) < 2 else filter(subjects.__contains__, links):
+            link = links.get(subject)
             for _ in range(_MOST_RECENT):
                 if link:
                     yield link.test
                     link = link.earlier
 
 
-NO_FACTS = Facts()
+NO_FACTS = Facts(None, dict)
+
+
+def _linked(earlier: _Links, test: Test) -> _Links:
+    links = earlier.copy() if test.subjects else earlier
+    for part in conjuncts(test):
+        for subject in part.subjects:
+            links[subject] = _Link(part, links.get(subject))
+    return links
+
+
+def _unlinked(earlier: _Links, subject: Hashable) -> _Links:
+    if subject not in earlier:
+        return earlier
+    links: _Links = {}
+    for key, last in earlier.items():
+        link: _Link | None = last
+        kept: list[Test] = []
+        while link and len(kept) < _MOST_RECENT:
+            kept += [link.test] * (subject not in link.test.subjects)
+            link = link.earlier
+        link = None
+        for test in reversed(kept):
+            links[key] = link = _Link(test, link)
+    return links
 
 
 def _narrowed_by(test: Test, type_: Type, place: Place) -> Type:

@@ -39,7 +39,7 @@ class Guards:
 
     def _at_step(self, step: graph.Step) -> Facts:
         facts = self.in_body(step.body)
-        return facts.given(self._after(step.after, _LONGEST_CHAIN)) if step.after else facts
+        return facts.given(self._after, step.after, _LONGEST_CHAIN) if step.after else facts
 
     def in_body(self, body: graph.Body) -> Facts:
         owner = body.owner
@@ -49,9 +49,9 @@ class Guards:
             if isinstance(owner, graph.Branch):
                 facts = self._before_arm(owner, body)
                 for condition in owner.conditions[self._positions[body] :][:1]:
-                    facts = facts.given(test_of(condition.term, True))
+                    facts = facts.given(test_of, condition.term, True)
             else:
-                facts = self._at_step(owner).given(_has_a_pass(owner))
+                facts = self._at_step(owner).given(_has_a_pass, owner)
             self._bodies[body] = facts
         return facts
 
@@ -62,7 +62,7 @@ class Guards:
             for parts in (branch.conditions, branch.bodies):
                 self._positions.update((part, position) for position, part in enumerate(parts))
         while len(known) <= self._positions[arm]:
-            known.append(known[-1].given(test_of(branch.conditions[len(known) - 1].term, False)))
+            known.append(known[-1].given(test_of, branch.conditions[len(known) - 1].term, False))
         return known[self._positions[arm]]
 
     def ends_well(self, body: graph.Body, levels: int = _LONGEST_CHAIN) -> Test:

@@ -234,7 +234,7 @@ class _Inference:
         value = root.stream.read_type
         if value.may_be_null:
             # The next pass gets the value only if the loop goes on.
-            facts = self._guards.at(root).given(goes_on(loop))
+            facts = self._guards.at(root).given(goes_on, loop)
             value = facts.without_ruled_out_null(value, place_of(root.stream))
         variable.type = join(earlier, carried(value))
         return not same_type(earlier, variable.type)

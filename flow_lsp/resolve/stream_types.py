@@ -6,7 +6,7 @@ from functools import reduce
 from flow_lsp.language import counts, types
 from flow_lsp.language.counts import Amount, Count
 from flow_lsp.language.joining import join, join_all, same_type
-from flow_lsp.language.narrowing import IS_FALSE, IS_NULL
+from flow_lsp.language.narrowing import IS_FALSE, IS_NULL, can_be_narrowed
 from flow_lsp.language.nulls import OnNull
 from flow_lsp.language.operators import INFIX
 from flow_lsp.language.stages import Emits, Gives, StageRow
@@ -15,6 +15,7 @@ from flow_lsp.resolve import graph
 from flow_lsp.resolve.conditions import IT_PLACE, place_of
 from flow_lsp.resolve.facts import (
     IT,
+    NO_FACTS,
     TRUE,
     Facts,
     Gap,
@@ -102,7 +103,7 @@ def _infer_mention(mention: graph.StreamRef, facts: Facts) -> None:
     if fixed := _FIXED.get(type(target)):
         target.type, target.count = fixed, counts.ONE
     mention.type, mention.count, mention.gaps = target.type, target.count, target.gaps
-    if fixed or not facts.links:
+    if fixed or facts is NO_FACTS or not (target.gaps or can_be_narrowed(target.type)):
         return
     place = place_of(mention)
     mention.type = facts.narrowed(target.type, place)

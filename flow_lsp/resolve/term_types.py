@@ -15,7 +15,7 @@ from flow_lsp.language import types
 from flow_lsp.language.constants import Value
 from flow_lsp.language.functions import Derived
 from flow_lsp.language.joining import join, join_all, part_of
-from flow_lsp.language.narrowing import IS_FALSE, IS_NULL, IS_TRUE, narrow
+from flow_lsp.language.narrowing import IS_FALSE, IS_NULL, IS_TRUE, can_be_narrowed, narrow
 from flow_lsp.language.nulls import CASTS_THAT_PASS_NULL, OnNull
 from flow_lsp.language.operators import INFIX, PREFIX, Operands, signed
 from flow_lsp.language.patterns import PatternError, read_pattern
@@ -48,7 +48,7 @@ class Context(Struct, frozen=True):
 
     def given(self, condition: graph.Term, holds: bool) -> Context:
         """For what is evaluated only if an inferred condition is true, or only if it is false."""
-        return Context(self.it, self.facts.given(test_of(condition, holds)), self.of_reads)
+        return Context(self.it, self.facts.given(test_of, condition, holds), self.of_reads)
 
 
 def infer_term(term: graph.Term, cx: Context) -> Type:
@@ -173,7 +173,7 @@ def read_type(term: graph.Read, cx: Context) -> Type:
     stream = term.stream
     if term.stage and term.stage.accumulator and term.target is term.stage.accumulator:
         stream = term.stage.accumulator  # Its type changes while its stage is being settled.
-    if cx.facts is cx.of_reads:
+    if cx.facts is cx.of_reads or not (stream.gaps or can_be_narrowed(stream.type)):
         return stream.read_type
     return cx.facts.narrowed(stream.read_type, place_of(term), cx.of_reads)
 
@@ -376,7 +376,7 @@ def _with_given_fields(target: Type, operand: Type) -> Type:
 TERM_RULES: dict[type, Callable[[Any, Context], Type]] = {
     graph.Term: lambda term, cx: UNKNOWN,
     graph.Constant: _constant,
-    graph.Current: lambda term, cx: cx.facts.narrowed(cx.it, IT_PLACE) if cx.facts.links else cx.it,
+    graph.Current: lambda term, cx: cx.facts.narrowed(cx.it, IT_PLACE),
     graph.Conditional: _conditional,
     graph.Minus: lambda term, cx: PREFIX["-"].result_type(infer_term(term.operand, cx)),
     graph.Part: _path,

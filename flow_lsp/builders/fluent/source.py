@@ -186,8 +186,14 @@ class _FlowWriter:
         options = f"options: [{', '.join(map(text_literal, step.choices))}], "
         choice = self._ask("choice", "choose", step.question, options)
         outcome = self._node("outcome")
-        for label, chain in step.choices.items():
-            self._arm(f"if {choice}.result == {text_literal(label)}", chain, outcome)
+        labels = list(map(text_literal, step.choices))
+        # The checker sees that one arm is taken only if every label is a plain string.
+        is_plain = all(label.startswith('"') for label in labels)
+        for position, (label, chain) in enumerate(zip(labels, step.choices.values(), strict=True)):
+            word = "else if" if position and not is_plain else "if"
+            self._arm(f"{word} {choice}.result == {label}", chain, outcome)
+        if not is_plain:
+            self._arm("else", None, outcome)
         self._previous = [outcome]
         self._advance("chosen", outcome)
 
