@@ -56,8 +56,8 @@ def _refuses_null(have: Type, want: Type, wanted: Type, field: Field | None, key
         return not (wanted.may_be_null or wanted.is_unknown or is_absent)
     if want.is_struct:
         return field.must_be_given
-    if wanted.may_be_null or (wanted.kind is Kind.UNKNOWN and not wanted.members):
-        return False
+    if wanted.may_be_null or wanted.is_unknown:
+        return field.must_be_given and have.fields[key].optional and not have.is_struct
     return field.must_be_given or (have.fields[key].type.may_be_null and field.default is not None)
 
 

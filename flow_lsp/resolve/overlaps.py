@@ -47,7 +47,12 @@ def may_write_again(loop: graph.Loop, writes: list[graph.Write]) -> bool:
         conditions = _conditions(write, loop.body)
         if any(holds and compares_a_key(each.term) for each, holds in conditions):
             continue
-        if write.source and write.source.gaps and not _is_declared(write.source):
+        source = write.source
+        if isinstance(source, graph.Pipeline):
+            filters = (stage.terms[0] for stage in source.stages if stage.terms and stage.gaps)
+            if any(map(compares_a_key, filters)):
+                continue
+        elif source and source.gaps and not _is_declared(source):
             continue
         test, is_exact = _when_written(write, loop.bodies[0])
         is_exact = until is None or (is_exact and is_read_exactly(until.term))

@@ -20,6 +20,7 @@ FLOWS_PER_MODULE = 50
 RUNS_PER_FLOW = 6
 SERIOUS = (Severity.ERROR, Severity.WARNING)
 LACKS_A_VALUE = re.compile("null|needs a value|is required")
+READS_TEXT = re.compile(r" as integer|slice\(")
 IS_UNREADABLE = re.compile("is not a number")
 HAS_TWO_VALUES = re.compile("has more|only one value")
 
@@ -28,7 +29,7 @@ def is_listed(status, document, values):
     """Whether docs/promise.md lists the failure among those that only data can decide."""
     if status.code is StatusCode.NOT_FOUND:
         return True  # A handler's own failure, or the flow's `fail`.
-    if IS_UNREADABLE.search(status.message) and " as integer" in document.source:
+    if IS_UNREADABLE.search(status.message) and READS_TEXT.search(document.source):
         return True
     if values.was_empty and LACKS_A_VALUE.search(status.message):
         return True

@@ -33,6 +33,8 @@ WARNING = "# warning: sequence.too-many-values"
         'one -> only\nif one == "" { "none" -> only }',
         f"for each in many {{ each -> only }}  {WARNING}",
         f"for each in many {{ if flag {{ each -> only }} }}  {WARNING}",
+        f"for each in many {{ each | where len(it) > 3 -> only }}  {WARNING}",
+        "for each in many { each | where it == one -> only }",
         "for each in many { if each == one { each -> only } }",
         f"many where len(it) > 3 -> only  {WARNING}",
         f"many where it != null -> only  {WARNING}",
