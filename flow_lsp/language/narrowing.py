@@ -74,8 +74,8 @@ IS_NOT_NULL = Predicate(Asks.ONE_OF, False, (None,))
 
 def can_be_narrowed(type_: Type) -> bool:
     """Whether a condition can tell anything of it that a rule would use."""
-    is_plain = type_.constraints is UNCONSTRAINED and not (type_.fields or type_.item)
-    return type_.nullable or type_.kind is Kind.NULL or bool(type_.members) or not is_plain
+    has_parts = type_.fields or type_.item or type_.members
+    return bool(has_parts or type_.constraints is not UNCONSTRAINED or type_.may_be_null)
 
 
 def narrow(type_: Type, path: Path, predicate: Predicate) -> Type:

@@ -7,7 +7,7 @@ from msgspec import UNSET, Struct
 from flow_lsp.base.limits import MAX_TYPE_DEPTH
 from flow_lsp.language.fitting import fits, members_for, parts_to_fit
 from flow_lsp.language.joining import part_of
-from flow_lsp.language.types import CONTAINERS, NULL, Field, Kind, Type
+from flow_lsp.language.types import CONTAINERS, NULL, Field, Type
 
 
 class Risk(Struct, frozen=True):
@@ -44,10 +44,12 @@ def risks(value: Type, place: Type, levels: int = MAX_TYPE_DEPTH) -> Iterator[Ri
                 pending.append((have, places[0], path))
         elif have.kind in CONTAINERS and (have.fields is not want.fields or not have.fields):
             for part, wanted, step in parts_to_fit(have, want):
-                field = want.fields.get(step[1:]) if step[0] == "." else None
-                if part.may_be_null and _refuses_null(have, want, wanted, field, step[1:]):
-                    yield Risk(path + step, part, wanted, None, field)
-                pending.append((part, wanted, path + step))
+                if part.may_be_null:
+                    field = want.fields.get(step[1:]) if step[0] == "." else None
+                    if _refuses_null(have, want, wanted, field, step[1:]):
+                        yield Risk(path + step, part, wanted, None, field)
+                if part.members or part.kind in CONTAINERS:
+                    pending.append((part, wanted, path + step))
 
 
 def _refuses_null(have: Type, want: Type, wanted: Type, field: Field | None, key: str) -> bool:

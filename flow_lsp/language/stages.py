@@ -69,6 +69,9 @@ class Emits(Enum):
     ONE_IF_ANY = auto()
 
 
+_REDUCING = (Emits.ONE, Emits.ONE_IF_ANY)
+
+
 class StageRow(Struct, frozen=True):
     name: str
     takes: Takes
@@ -96,7 +99,7 @@ class StageRow(Struct, frozen=True):
 
     @property
     def reduces(self) -> bool:
-        return self.emits is Emits.ONE or self.emits is Emits.ONE_IF_ANY
+        return self.emits in _REDUCING
 
     @property
     def waits_for_end(self) -> bool:

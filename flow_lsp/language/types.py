@@ -37,6 +37,9 @@ class Kind(Enum):
     __hash__ = object.__hash__  # An Enum's own hash is written in Python, and this one is hot.
 
 
+_NULL_KIND, _UNKNOWN_KIND = Kind.NULL, Kind.UNKNOWN  # Looking up an Enum's member is slow.
+
+
 class Constraints(Struct, frozen=True):
     """What a value of the right kind must also satisfy."""
 
@@ -104,7 +107,7 @@ class Type(Struct, frozen=True, eq=False):
 
     @property
     def may_be_null(self) -> bool:
-        return self.nullable or self.kind is Kind.NULL
+        return self.nullable or self.kind is _NULL_KIND
 
     @property
     def why_null(self) -> tuple[NullSource, ...]:
@@ -114,7 +117,7 @@ class Type(Struct, frozen=True, eq=False):
     @property
     def is_unknown(self) -> bool:
         """A union of several kinds has no kind of its own, and is known all the same."""
-        return self.kind is Kind.UNKNOWN and not self.members
+        return self.kind is _UNKNOWN_KIND and not self.members
 
     @property
     def with_null_spelt(self) -> str:

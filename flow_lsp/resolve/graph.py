@@ -443,6 +443,9 @@ class Writing(Enum):
     DRAIN = auto()
 
 
+_PIPE = Writing.PIPE
+
+
 class Write(Span):
     """One place that has a destination as its target."""
 
@@ -459,7 +462,7 @@ class Write(Span):
     @property
     def source(self) -> Stream | None:
         """What a pipe writes here."""
-        return self.root.stream if self.root and self.how is Writing.PIPE else None
+        return self.step.source if isinstance(self.step, Pipe) and self.how is _PIPE else None
 
     @property
     def carries_values(self) -> bool:

@@ -31,6 +31,7 @@ class Resolver:
         self._records: dict[nodes.Struct, Record] = {}
         self._interfaces: dict[nodes.Flow, Interface] = {}
         self._flows: dict[nodes.Flow, Flow] = {}
+        self._summaries: dict[str, FlowSummary] = {}
         self._waits: dict[Flow, Waits] = {}
         self._module_scope = ModuleScope({}, {}, env, flow_names=flow_names)
 
@@ -114,8 +115,10 @@ class Resolver:
         for group in components((name for name in named if name in called), callees):
             for flow in [inferred(named[name]) for name in group]:
                 summaries[flow.name] = flow.summary = flow.summary or summarise_outputs(flow)
+        is_changed, self._summaries = summaries != self._summaries, summaries
         for syntax, flow in flows.items():
-            if flow.name not in called or named[flow.name] is not syntax:
+            is_done = flow.name in called and named[flow.name] is syntax
+            if (is_changed or flow.used_summaries is None) and not is_done:
                 inferred(syntax)
 
     def _still_holds(self, flow: Flow, same_names: bool) -> bool:

@@ -9,7 +9,7 @@ from flow_lsp.language.joining import join, join_all, same_type
 from flow_lsp.language.narrowing import IS_FALSE, IS_NULL, can_be_narrowed
 from flow_lsp.language.nulls import OnNull
 from flow_lsp.language.operators import INFIX
-from flow_lsp.language.stages import Emits, Gives, StageRow
+from flow_lsp.language.stages import STAGES, Emits, Gives, StageRow
 from flow_lsp.language.types import UNKNOWN, Field, Kind, NullSource, Type, with_null, without_null
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.conditions import IT_PLACE, place_of
@@ -46,6 +46,14 @@ SETTLING_ROUNDS = 4
 """How often a carried variable's type may grow before it is taken for unknown."""
 
 _FIXED = {graph.StatusOf: types.STATUS, graph.Winner: types.INTEGER, graph.NodeId: types.STRING}
+# By name, since most stages are of these sorts and looking up an Enum's member is slow.
+_KEEP_TYPE = frozenset(name for name, row in STAGES.items() if row.gives is Gives.SAME)
+_KEEP_COUNT = frozenset(name for name, row in STAGES.items() if row.emits is Emits.SAME)
+_MAY_LEAVE_NOTHING = frozenset(
+    name
+    for name, row in STAGES.items()
+    if row.emits is Emits.FILTERED or row.on_null is OnNull.SKIPS
+)
 _TEXTS = (Kind.STRING, Kind.BYTES)
 
 
@@ -146,11 +154,13 @@ def _all_empty(streams: Sequence[graph.Stream]) -> tuple[NullSource, ...]:
 
 def _infer_stage(stage: graph.Stage, outer: Facts, passed: Facts) -> Facts:
     """`passed` adds what the filters above have let through. Gives the same for the next stage."""
-    it, accumulator, row = stage.upstream.type, stage.accumulator, stage.row
+    upstream, accumulator, row = stage.upstream, stage.accumulator, stage.row
+    it = upstream.type
     if accumulator:
         # A pipeline nested in the expression is inferred only once, so it gets no precise type.
         accumulator.type, accumulator.count = UNKNOWN, counts.ONE
-    _infer_reads(stage.reads, outer)
+    if stage.reads:
+        _infer_reads(stage.reads, outer)
     for inner in stage.inner_pipelines:
         inner.it = None
     for amount in stage.amounts:
@@ -169,15 +179,16 @@ def _infer_stage(stage: graph.Stage, outer: Facts, passed: Facts) -> Facts:
     stage.type = _emitted_type(stage, row, it)
     count = _emitted_count(stage, row, stage.upstream.count)
     stage.count = _filtered(count) if stage.tried and not row.reduces else count
-    stage.gaps = _gaps(stage, row)
+    may_be_empty = upstream.gaps or stage.tried or row.name in _MAY_LEAVE_NOTHING
+    stage.gaps = _gaps(stage, row) if may_be_empty else ()
     if row.name == "where" and stage.terms:
         passed = cx.given(stage.terms[0], True).facts
         stage.type = passed.narrowed(it, IT_PLACE)
         if not stage.tried and _always_holds(stage.terms[0]):
             stage.gaps = stage.upstream.gaps
-    elif row.reduces or stage.operand:
+    elif passed is outer or row.reduces or stage.operand:
         return outer
-    elif stage.type is not it or row.gives is not Gives.SAME:
+    elif stage.type is not it or row.name not in _KEEP_TYPE:
         return passed.without(IT)
     return passed
 
@@ -230,9 +241,9 @@ def _gaps(stage: graph.Stage, row: StageRow) -> tuple[NullSource, ...]:
 
 
 def _emitted_type(stage: graph.Stage, row: StageRow, it: Type) -> Type:
-    gives = row.gives
-    if gives is Gives.SAME:
+    if row.name in _KEEP_TYPE:
         return resized(it) if row.name in ("truncate", "chunk") else it
+    gives = row.gives
     if gives is Gives.VALUE:
         return without_null(stage.value_type) if row.on_null is OnNull.SKIPS else stage.value_type
     if gives is Gives.STRING:
@@ -267,9 +278,9 @@ def _emitted_type(stage: graph.Stage, row: StageRow, it: Type) -> Type:
 
 
 def _emitted_count(stage: graph.Stage, row: StageRow, count: Count) -> Count:
-    emits = row.emits
-    if emits is Emits.SAME:
+    if row.name in _KEEP_COUNT:
         return count
+    emits = row.emits
     if emits is Emits.ONE:
         return counts.ONE
     if emits is Emits.ONE_IF_ANY:

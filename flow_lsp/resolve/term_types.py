@@ -225,6 +225,8 @@ def _application(term: graph.Application, cx: Context) -> Type:
 
 def resized(type_: Type) -> Type:
     """The type of a piece of a value, which need not be one of its choices."""
+    if type_ is types.STRING:
+        return type_
     if type_.members:
         piece = join_all(map(resized, type_.members))
     elif type_.kind is Kind.STRING or type_.kind is Kind.LIST:

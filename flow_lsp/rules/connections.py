@@ -64,6 +64,8 @@ _Mismatch = tuple[Span, Type, str, Severity | None]
 
 def mismatch_of(write: graph.Write, port: PortSignature) -> _Mismatch | None:
     """Where a write's values come from, their type, why they do not fit, and how surely."""
+    if (source := write.source) and source.type is port.type:
+        return None
     doubtful: _Mismatch | None = None
     sources: list[tuple[Span, Type]] = []
     if write.how is graph.Writing.INTO:

@@ -174,7 +174,7 @@ def redundant_stage(flow: Flow) -> Iterator[Finding]:
         +   words | count -> total
           }
     """
-    for pipeline in flow.pipelines:
+    for pipeline in (each for each in flow.pipelines if len(each.stages) > 1):
         for (before, _), (stage, reducer) in pairwise(_with_reducers(pipeline)):
             if reducer and _takes_the_one(stage):
                 message = f"`{_name(reducer)}` already leaves one value"

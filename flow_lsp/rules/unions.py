@@ -45,7 +45,12 @@ def unfit_member(flow: Flow) -> Iterator[Finding]:
         port = channel.port
         for write in channel.writes if port and not port.type.is_unknown else ():
             stream = write.source
-            if not (port and stream and (risk := _member_risk(stream.type, port))):
+            if not (
+                port
+                and stream
+                and stream.type is not port.type
+                and (risk := _member_risk(stream.type, port))
+            ):
                 continue
             call = channel.call
             if not (mismatch_of(write, port) or (call and (call.tried or is_covered(flow, call)))):
