@@ -75,6 +75,8 @@ class FlowFailure(StatusException):
         """Whether it ends the run even under `try`, as a limit does."""
         self.related = related
         """The other steps of a deadlock."""
+        self.is_final = False
+        """Whether `retry` must leave it, whatever its code, as with a refused approval."""
         self._trail: _Trail | None = None
 
     @property
@@ -86,12 +88,19 @@ class FlowFailure(StatusException):
         """A copy with `site` added as a caller. Several readers may share the original."""
         further = FlowFailure(self.status, fatal=self.fatal, related=self.related)
         further.__cause__, further._trail = self.__cause__, _Trail(site, self._trail)
+        further.is_final = self.is_final
         return further
 
     def with_status(self, status: Status) -> "FlowFailure":
         other = type(self)(status, fatal=self.fatal, related=self.related)
         other.__cause__, other._trail = self.__cause__, self._trail
+        other.is_final = self.is_final
         return other
+
+    def as_final(self) -> "FlowFailure":
+        final = self.with_status(self.status)
+        final.is_final = True
+        return final
 
 
 class Cancellation(FlowFailure):

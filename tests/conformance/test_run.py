@@ -6,7 +6,7 @@ import re
 import pytest
 
 import flow_lsp
-from flow_lsp import StatusException, flow
+from flow_lsp import StatusException, flow, testing
 from tests.conformance.test_check import cases
 from tests.conformance.toy_actions import build_registry
 
@@ -27,6 +27,15 @@ def comparable(outputs, unordered):
 
 @pytest.mark.parametrize("case", cases("run") + cases("values"))
 async def test_run(case):
+    await check(case)
+
+
+@pytest.mark.parametrize("case", cases("language"))
+def test_language(case):
+    testing.run(check(case))
+
+
+async def check(case):
     program = flow.register(case["source"], build_registry(flow_lsp))
     inputs, headers = (json.loads(case.get(key, "{}")) for key in ("inputs", "headers"))
     run = program[FIRST_FLOW.search(case["source"])[1]].invoke(inputs, headers=headers, timeout=20)

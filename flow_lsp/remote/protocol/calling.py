@@ -57,7 +57,7 @@ class OutgoingCall(CallStreams):
         self.context = copy_context()
         """The peer's callbacks run in this context, as if the handler had started them."""
         self._source = source
-        self._is_done = self._is_broken = False
+        self._is_done = self._is_broken = self._has_asked = False
         self._questions: set[asyncio.Task[None]] = set()
         # A model's flow may attach only to its own nodes, wherever it runs.
         is_from_model = current_tool_policy.get() is not None and action.schema.name in FLOW_TOOLS
@@ -117,6 +117,7 @@ class OutgoingCall(CallStreams):
         self._is_done = True
         if frame.failure and not self.failure:
             self.failure = self.link.codec.received_failure(frame.failure)
+            self.failure.is_final = frame.final
             for site in filter(None, map(self._site, frame.places)):
                 self.failure = self.failure.through(site)
         for outflow in list(self.outflows.values()):
@@ -145,18 +146,31 @@ class OutgoingCall(CallStreams):
 
     async def _answer(self, frame: frames.Ask) -> None:
         """Put the peer's request for approval to this run's approver."""
-        run, step, approved = self.run, self._activation.step, None
-        if run.options.approver:
-            asked = token_hex(8)
+        approved = None
+        if self.run.options.approver:
             try:
-                (arguments,) = self.link.codec.decode(frame.arguments)
-                run.emit(request := ApprovalAsked(step, asked, frame.name, dict(arguments)))
-                approved = await is_approved(run, request)
+                approved = await self._decide(frame)
             except Exception as error:
-                self.fail(raised_by_host(error))
-            finally:
-                run.emit(ApprovalDecided(step, asked, frame.name, approved))
+                self.fail(raised_by_host(error).as_final())
         self.link.post(frames.Answer(self.number, frame.id, approved))
+
+    async def _decide(self, frame: frames.Ask) -> bool:
+        run, activation, approved = self.run, self._activation, None
+        (arguments,) = self.link.codec.decode(frame.arguments)
+        # An approval of the call itself covers its later attempts, but not what those start.
+        is_for_call = frame.name == activation.schema.name and not self._has_asked
+        earlier, self._has_asked = activation.approved if is_for_call else None, True
+        if earlier and frame.arguments in earlier:
+            return True
+        request = ApprovalAsked(activation.step, token_hex(8), frame.name, dict(arguments))
+        run.emit(request)
+        try:
+            approved = await is_approved(run, request)
+        finally:
+            run.emit(ApprovalDecided(activation.step, request.id, frame.name, approved))
+        if approved and earlier is not None:
+            earlier.append(frame.arguments)
+        return approved
 
     def fail(self, failure: FlowFailure) -> None:
         self.failure, self._is_broken = self.failure or failure, True

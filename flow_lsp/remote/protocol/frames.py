@@ -74,6 +74,8 @@ class Done(_Frame):
     call: Number
     failure: Failure | None = None
     places: Annotated[list[Place], Meta(max_length=MOST_PLACES)] = []
+    final: bool = False
+    """Whether `retry` must leave the failure: a passed limit, or a refused approval."""
 
 
 class Data(_Frame):

@@ -159,6 +159,7 @@ class IncomingCall(CallStreams):
         self.has_ended, done = True, frames.Done(self.number)
         if failed_with:
             done.failure = self.sent_failure(failed_with.status)
+            done.final = failed_with.fatal or failed_with.is_final
             sites = failed_with.sites[: frames.MOST_PLACES]
             done.places = [_place(site) for site in sites if site.source is self.source]
         self.link.post(done)

@@ -426,19 +426,24 @@ class Activation(BaseActivation):
         sampler = PortSampler(run, self) if run.listeners else None
         try:
             yield from gate.admit(run, self, run.options.guards, action)
-            if isinstance(handler := self.handler, InlineHandler):
-                yield from handler.steps(run, self)
-            elif handler is None:
-                raise gate.no_handler(self.schema.name)
-            else:
-                for channel in self.outputs.values():
-                    channel.derived_from = self.inputs.values()
-                for wrap in run.handler_wrappers:
-                    handler = wrap(handler, self)
-                yield from run.run_in_task(handler, action, self)
+            yield from self.run_handler(action)
         finally:
             if sampler:
                 sampler.close()
+
+    def run_handler(self, action: Action) -> Waiting[None]:
+        """For an action that has passed the gate, or an attempt at one."""
+        run, handler = self.run, self.handler
+        assert run is not None
+        if isinstance(handler, InlineHandler):
+            return handler.steps(run, self)
+        if handler is None:
+            raise gate.no_handler(self.schema.name)
+        for channel in self.outputs.values():
+            channel.derived_from = self.inputs.values()
+        for wrap in run.handler_wrappers:
+            handler = wrap(handler, self)
+        return run.run_in_task(handler, action, self)
 
 
 def calling_activation() -> Activation | None:

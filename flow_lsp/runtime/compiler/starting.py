@@ -6,6 +6,7 @@ from flow_lsp.base.status import StatusException
 from flow_lsp.language.constants import Value
 from flow_lsp.resolve import graph
 from flow_lsp.runtime.actions.action import Activation
+from flow_lsp.runtime.compiler.attempts import Attempts
 from flow_lsp.runtime.compiler.completeness import INCOMPLETE, compile_lookup
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.frames import Frame, Instance, Link
@@ -41,6 +42,7 @@ def compile_use(cx: Context, use: graph.ActionUse) -> Callable[[Frame, Value], W
     ]
     outputs = list(use.signature.outputs.values())
     incomplete = compile_lookup([use.root])
+    has_tails = bool(use.stage.retry or use.stage.timeout)
 
     def start(frame: Frame, arguments: list[Value]) -> Waiting[Value]:
         instance, run = frame.instance, frame.instance.run
@@ -54,7 +56,10 @@ def compile_use(cx: Context, use: graph.ActionUse) -> Callable[[Frame, Value], W
         results = [Channel(f"{name}.{port.name}", run.buffers, {HOST}) for port in outputs]
         for port, channel in zip(outputs, results, strict=True):
             activation.outputs[port.name] = channel
-        work = activation.perform()
+        if has_tails:
+            work = Attempts(frame, activation, name, use.stage).perform()
+        else:
+            work = activation.perform()
         if run.listeners:
             activation.step = frame.step_number(statement)
             work = gate.reported(run, activation, "run", work)

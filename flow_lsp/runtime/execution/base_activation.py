@@ -31,6 +31,7 @@ class BaseActivation:
 
     __slots__ = (
         "_id",
+        "approved",
         "arguments",
         "depth",
         "done",
@@ -75,6 +76,8 @@ class BaseActivation:
         self.site: Site | None = None
         self.step: int | None = None
         """The number of its step in events."""
+        self.approved: list[bytes] | None = None
+        """The encoded arguments with which a peer was allowed to run it, shared by all attempts."""
         self.done = False
         self.failure: FlowFailure | None = None
         self._id = ""

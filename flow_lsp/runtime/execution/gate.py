@@ -34,12 +34,17 @@ def admit(
             activation.headers.setdefault(name.lower(), header.default)
     for guard in guards:
         yield from run.run_in_task(guard, action, activation)
-    if run.budgets and (breach := run.breach_of_budget()):
-        raise breach
+    if run.budgets:
+        check_budgets(run)
     if schema.confirm or (schema.destructive and policy and policy.is_models_choice(activation)):
         handler = activation.handler
         if not (isinstance(handler, Relay) and handler.asks_for_approval(schema.name)):
             yield from obtain_approval(run, activation)
+
+
+def check_budgets(run: BaseRun) -> None:
+    if breach := run.breach_of_budget():
+        raise breach
 
 
 def check_depth(run: BaseRun, activation: BaseActivation) -> None:

@@ -1,28 +1,19 @@
 """`run` and `call`."""
 
-from functools import partial
-
-from flow_lsp.base.status import Status, StatusCode, StatusException
+from flow_lsp.base.status import Status, StatusException
 from flow_lsp.base.wording import quoted
-from flow_lsp.language.readings import duration_text
 from flow_lsp.resolve import graph
 from flow_lsp.runtime.actions.action import Activation
 from flow_lsp.runtime.compiler.amounts import compile_amounts, duration_of
+from flow_lsp.runtime.compiler.attempts import Attempts, set_timeout
 from flow_lsp.runtime.compiler.bindings import input_conversion
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.expressions import compile_value
 from flow_lsp.runtime.compiler.frames import Frame
 from flow_lsp.runtime.compiler.starting import activate
 from flow_lsp.runtime.execution.call_inputs import CallInputCheck
-from flow_lsp.runtime.failures import (
-    Cancellation,
-    FlowFailure,
-    as_failure,
-    cancelled,
-    failed,
-)
-from flow_lsp.runtime.limits import seconds_of
-from flow_lsp.runtime.scheduling.fibers import Fiber, Timer, Waiting
+from flow_lsp.runtime.failures import Cancellation, FlowFailure, as_failure, cancelled
+from flow_lsp.runtime.scheduling.fibers import Fiber, Waiting
 from flow_lsp.runtime.streams.node import ScratchNodeMap
 from flow_lsp.runtime.values.conversions import text, utf8
 
@@ -86,9 +77,12 @@ class CallPlan:
             for declared, signature, convert in self._checked:
                 check = CallInputCheck(activation, signature, convert)
                 frame[declared].channel.hold_to(check, frame.scheduler.current.interrupt)
-            if step.timeout is not None:
-                self._set_timeout(frame)
-            yield from activation.perform()
+            if step.retry:
+                yield from Attempts(frame, activation, step.title, step).perform()
+            else:
+                if step.timeout is not None:
+                    set_timeout(frame.scheduler, step.title, duration_of(step.timeout, frame))
+                yield from activation.perform()
             activation.finish(None)
             return None
         except StatusException as error:
@@ -121,13 +115,6 @@ class CallPlan:
             activation.reserve_id(chosen)
         frame[self._step, "started"] = True
         frame.scheduler.current.wake()
-
-    def _set_timeout(self, frame: Frame) -> None:
-        step, scheduler = self._step, frame.scheduler
-        longest = duration_of(step.timeout, frame)
-        message = f"{quoted(step.title)} took longer than {duration_text(longest)}"
-        late = failed(StatusCode.DEADLINE_EXCEEDED, message)
-        Timer(scheduler, seconds_of(longest), partial(scheduler.current.interrupt, late))
 
     def _fail(self, activation: Activation, failure: FlowFailure, is_covered: bool) -> Status:
         failure = failure.through(self._site)

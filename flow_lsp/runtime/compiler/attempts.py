@@ -1,0 +1,172 @@
+"""`retry` and `timeout`. A call passes the gate once, and its handler runs for each attempt."""
+
+from functools import partial
+from random import Random
+
+from flow_lsp.base.status import StatusCode, StatusException
+from flow_lsp.base.wording import quoted
+from flow_lsp.language.constants import Duration
+from flow_lsp.language.readings import duration_text
+from flow_lsp.resolve import graph
+from flow_lsp.runtime.actions.action import Activation, Run, action_of
+from flow_lsp.runtime.compiler.amounts import count_of, duration_of
+from flow_lsp.runtime.compiler.attempt_ports import AttemptPorts, hold_inputs
+from flow_lsp.runtime.compiler.frames import Frame
+from flow_lsp.runtime.execution import gate
+from flow_lsp.runtime.execution.sampling import PortSampler
+from flow_lsp.runtime.failures import FlowFailure, as_failure, cancelled, failed
+from flow_lsp.runtime.limits import seconds_of
+from flow_lsp.runtime.scheduling.fibers import Group, Scheduler, Timer, Waiting
+
+_DEFAULT_CODES = frozenset(
+    {
+        StatusCode.UNAVAILABLE,
+        StatusCode.DEADLINE_EXCEEDED,
+        StatusCode.RESOURCE_EXHAUSTED,
+        StatusCode.ABORTED,
+        StatusCode.UNKNOWN,
+    }
+)
+_FIRST_PAUSE_SECONDS = 0.2
+_LONGEST_PAUSE_SECONDS = 30.0
+_JITTER = 0.25
+_random = Random()
+"""Apart from the module's own generator, which the host may have seeded."""
+
+
+def set_timeout(scheduler: Scheduler, title: str, longest: Duration) -> None:
+    """Interrupt the current fiber if it lasts longer."""
+    message = f"{quoted(title)} took longer than {duration_text(longest)}"
+    late = failed(StatusCode.DEADLINE_EXCEEDED, message)
+    Timer(scheduler, seconds_of(longest), partial(scheduler.current.interrupt, late))
+
+
+class Attempts:
+    """The attempts at one call, or at one use of an action in a stage."""
+
+    def __init__(
+        self, frame: Frame, call: Activation, title: str, tails: graph.CallStep | graph.Stage
+    ) -> None:
+        self._run: Run = frame.instance.run
+        self._call, self._title = call, title
+        self._timeout = duration_of(tails.timeout, frame) if tails.timeout else None
+        retry = tails.retry
+        self._retries = count_of(retry.times, frame) if retry else 0
+        self._codes = (retry and retry.codes) or _DEFAULT_CODES
+        self._first_pause = _FIRST_PAUSE_SECONDS
+        if retry and retry.backoff:
+            self._first_pause = seconds_of(duration_of(retry.backoff, frame))
+
+    def perform(self) -> Waiting[None]:
+        """In place of `Activation.perform`."""
+        run, call = self._run, self._call
+        if not self._retries:
+            yield from self._once(call.perform())
+            return
+        hold_inputs(call)
+        run.show_to_watchers(call)
+        sampler = PortSampler(run, call) if run.listeners else None
+        try:
+            yield from self._once(gate.admit(run, call, run.options.guards, action_of(call)))
+            yield from self._repeat()
+        finally:
+            if sampler:
+                sampler.close()
+
+    def _repeat(self) -> Waiting[None]:
+        run, pause = self._run, self._first_pause
+        longest = max(pause, _LONGEST_PAUSE_SECONDS)
+        self._call.approved = []
+        for left in range(self._retries, -1, -1):
+            if (yield from self._attempt(is_last=not left)):
+                return
+            seconds = min(pause * _random.uniform(1 - _JITTER, 1 + _JITTER), longest)
+            with Timer(run.scheduler, seconds) as timer:
+                while not timer.has_fired:
+                    yield run.scheduler.park(timer)
+            pause = min(2 * pause, longest)
+            gate.check_budgets(run)
+
+    def _attempt(self, *, is_last: bool) -> Waiting[bool]:
+        """Whether it succeeded. A failure that is not to be repeated is raised."""
+        run, call, attempt = self._run, self._call, self._new_activation()
+        copies = run.scheduler.group()
+        ports = AttemptPorts(call, attempt, copies)
+        if is_last:
+            ports.commit()
+        work = self._run_handler(attempt)
+        failure: FlowFailure | None = cancelled(quoted(self._title))
+        is_repeated = False
+        try:
+            failure = yield from self._in_fiber(work, copies)
+            is_repeated = not (is_last or ports.has_written) and self._may_repeat(failure)
+        finally:
+            copies.close()
+            if not is_repeated:
+                ports.flush()
+            attempt.finish(failure)
+            ports.close()
+        if failure and not is_repeated:
+            raise failure
+        return not failure
+
+    def _new_activation(self) -> Activation:
+        call = self._call
+        headers = call.headers.copy()
+        attempt = Activation(call.schema, call.handler, call.registry, call.node_map, headers)
+        attempt.run, attempt.depth, attempt.site = call.run, call.depth, call.site
+        attempt.id, attempt.step, attempt.approved = call.id, call.step, call.approved
+        return attempt
+
+    def _run_handler(self, attempt: Activation) -> Waiting[None]:
+        run = self._run
+        run.show_to_watchers(attempt)
+        if run.listeners:
+            name = attempt.schema.name
+            number = attempt.step = run.step_started(attempt.step, "attempt", name, attempt.site)
+            yield from run.reported(number, attempt.run_handler(action_of(attempt)))
+        else:
+            yield from attempt.run_handler(action_of(attempt))
+
+    def _may_repeat(self, failure: FlowFailure | None) -> bool:
+        if failure is None or failure.fatal or failure.is_final:
+            return False
+        code = failure.status.code
+        if code is StatusCode.CANCELLED or code not in self._codes:
+            return False
+        return not any(channel.failure for channel in self._call.inputs.values())
+
+    def _once(self, work: Waiting[None]) -> Waiting[None]:
+        if self._timeout is None:
+            yield from work
+            return
+        group = self._run.scheduler.group()
+        try:
+            failure = yield from self._in_fiber(work, group)
+        finally:
+            group.close()
+        if failure:
+            raise failure
+
+    def _in_fiber(self, work: Waiting[None], group: Group) -> Waiting[FlowFailure | None]:
+        """The failure of the work, which has a fiber of its own for the timeout to interrupt.
+
+        What interrupts the current fiber, such as `cancel`, is raised instead.
+        """
+        scheduler = group.scheduler
+        fiber = group.spawn(self._outcome(work), self._call.site)
+        while not fiber.done:
+            yield scheduler.park(fiber)
+        if group.failure:
+            raise group.failure
+        failure: FlowFailure | None = fiber.result
+        return failure
+
+    def _outcome(self, work: Waiting[None]) -> Waiting[FlowFailure | None]:
+        if self._timeout is not None:
+            set_timeout(self._run.scheduler, self._title, self._timeout)
+        try:
+            yield from work
+        except StatusException as error:
+            return as_failure(error)
+        return None
