@@ -97,11 +97,6 @@ class FlowFailure(StatusException):
         other.is_final = self.is_final
         return other
 
-    def as_final(self) -> "FlowFailure":
-        final = self.with_status(self.status)
-        final.is_final = True
-        return final
-
 
 class Cancellation(FlowFailure):
     """What `cancel` raises in a call, wherever that is waiting."""
@@ -139,6 +134,13 @@ def located(error: BaseException, site: Site) -> FlowFailure:
 
 def failed(code: StatusCode, message: str, *, fatal: bool = False) -> FlowFailure:
     return FlowFailure(Status(code, message), fatal=fatal)
+
+
+def final(failure: FlowFailure) -> FlowFailure:
+    """A copy that `retry` leaves alone."""
+    marked = failure.with_status(failure.status)
+    marked.is_final = True
+    return marked
 
 
 def cancelled(what: str) -> FlowFailure:

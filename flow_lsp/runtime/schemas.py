@@ -111,6 +111,8 @@ class ActionSchema(_Schema):
     """Whether each start waits for an approval."""
     destructive: bool = False
     """Whether it waits for one when a model starts it, or a flow that a model wrote."""
+    limiter: Any = Field(default=None, exclude=True, repr=False)
+    """Set by a registry, for `concurrency` and `rate`. Copies of the schema share it."""
 
     def __init__(self, *positional: Any, **named: Any) -> None:
         super().__init__(*positional, **named)

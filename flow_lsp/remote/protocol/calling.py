@@ -22,6 +22,7 @@ from flow_lsp.runtime.failures import (
     Source,
     as_failure,
     cancelled,
+    final,
     raised_by_host,
 )
 from flow_lsp.schema.standard import FLOW_TOOLS
@@ -151,7 +152,7 @@ class OutgoingCall(CallStreams):
             try:
                 approved = await self._decide(frame)
             except Exception as error:
-                self.fail(raised_by_host(error).as_final())
+                self.fail(final(raised_by_host(error)))
         self.link.post(frames.Answer(self.number, frame.id, approved))
 
     async def _decide(self, frame: frames.Ask) -> bool:

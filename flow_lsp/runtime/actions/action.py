@@ -29,6 +29,7 @@ from flow_lsp.runtime.failures import cancelled
 from flow_lsp.runtime.limits import Timeout
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.scheduling.handler_tasks import current_handler_task
+from flow_lsp.runtime.scheduling.limiter import limiter_for
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.streams.channel import HOST, Channel
 from flow_lsp.runtime.streams.input_channel import InputChannel
@@ -213,6 +214,8 @@ class ActionRegistry(BaseRegistry[Handler]):
         name: str | None = None,
         output: str = "result",
         confirm: bool = False,
+        concurrency: int | None = None,
+        rate: str | None = None,
     ) -> _Function: ...
     @overload
     def action(
@@ -223,6 +226,8 @@ class ActionRegistry(BaseRegistry[Handler]):
         name: str | None = None,
         output: str = "result",
         confirm: bool = False,
+        concurrency: int | None = None,
+        rate: str | None = None,
     ) -> Callable[[_Function], _Function]: ...
     def action(
         self,
@@ -232,23 +237,30 @@ class ActionRegistry(BaseRegistry[Handler]):
         name: Any = None,
         output: str = "result",
         confirm: bool = False,
+        concurrency: int | None = None,
+        rate: str | None = None,
     ) -> Any:
         """Make an action of a typed function, which stays as it is for Python's own calls.
 
         Parameters are inputs, and `AsyncIterator[T]` is a stream. What is returned or yielded is
-        the port that `output` names, or several ports if it is a `NamedTuple`.
+        the port that `output` names, or several ports if it is a `NamedTuple`. `confirm`,
+        `concurrency` and `rate` are those of `register`.
         """
         if not callable(given):
-            return partial(self.action, name=given or name, output=output, confirm=confirm)
+            limited = partial(self.action, concurrency=concurrency, rate=rate)
+            return partial(limited, name=given or name, output=output, confirm=confirm)
         from flow_lsp.runtime.actions.annotations import Annotations, NotDefinedYet
         from flow_lsp.runtime.actions.functions import FunctionHandler
 
         if not (name := name or getattr(given, "__name__", None)):
             raise invalid(f"{given!r} has no name of its own, so give it one with `name=`")
         annotations = Annotations(given, name)
+        # Made here, so that copies of a registry that register it later share one.
+        limiter = limiter_for(name, concurrency, rate)
 
         def register(registry: BaseRegistry[Handler]) -> None:
             handler = FunctionHandler(given, name, output, annotations)
+            handler.schema.limiter = limiter
             registry.register(name, handler.schema, handler, confirm=confirm)
 
         try:
@@ -435,6 +447,8 @@ class Activation(BaseActivation):
         """For an action that has passed the gate, or an attempt at one."""
         run, handler = self.run, self.handler
         assert run is not None
+        if self.schema.limiter and not self.turn:
+            return gate.in_turn(run, self, partial(self.run_handler, action))
         if isinstance(handler, InlineHandler):
             return handler.steps(run, self)
         if handler is None:

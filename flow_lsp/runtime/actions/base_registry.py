@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 from flow_lsp.base.status import StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import nearest, quoted
 from flow_lsp.language.words import media_type_tag
+from flow_lsp.runtime.scheduling.limiter import limiter_for
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.schema.python_types import TAG_ATTRIBUTE
 
@@ -48,14 +49,21 @@ class BaseRegistry(Generic[_Handler]):
         handler: _Handler | None = None,
         *,
         confirm: bool = False,
+        concurrency: int | None = None,
+        rate: str | None = None,
     ) -> None:
-        """Add or replace an action. Without a handler, only a peer can run it."""
+        """Add or replace an action. Without a handler, only a peer can run it.
+
+        `concurrency` and `rate`, such as "10/s", limit its starts across all runs of the process.
+        """
         if name != schema.name:
             raise invalid(f"the schema of {quoted(schema.name)} cannot be named {quoted(name)}")
         if handler is not None and not callable(handler):
             raise invalid(f"the handler of {quoted(name)} is not a function")
         if confirm:
             schema = schema.model_copy(update={"confirm": True})
+        if limiter := limiter_for(name, concurrency, rate):
+            schema = schema.model_copy(update={"limiter": limiter})
         self._actions[name] = schema, handler
         self._deferred.pop(name, None)
         for tag, model in tagged_models(schema):

@@ -11,6 +11,9 @@ from typing import Any, TypeAlias
 
 from msgspec import Struct
 
+from flow_lsp.runtime.execution.base_activation import BaseActivation
+from flow_lsp.runtime.scheduling.handler_tasks import current_handler_task
+
 _Turn: TypeAlias = tuple[Future[Any], Callable[[], Any]]
 
 
@@ -30,11 +33,16 @@ class SyncHandlerThread(Executor):
         self._turns: SimpleQueue[_Turn] = SimpleQueue()
         self._turn: Future[Any] = Future()
         self._is_abandoned = False
+        self._on_end: Callable[[], None] | None = None
 
     async def run(self, function: Callable[[], Any]) -> Any:
         """If this is cancelled, the function is stopped at its next use of a port."""
         loop = asyncio.get_running_loop()
         threading.Thread(target=copy_context().run, args=(self._main,), daemon=True).start()
+        # A thread cannot be interrupted, so it counts against `concurrency` until it has ended.
+        task = current_handler_task()
+        if task and isinstance(task.owner, BaseActivation) and task.owner.turn:
+            self._on_end = task.owner.turn.extend()
         try:
             outcome = await loop.run_in_executor(self, function)
             while isinstance(outcome, _Request):
@@ -69,7 +77,11 @@ class SyncHandlerThread(Executor):
 
     def _main(self) -> None:
         try:
-            result = self._take_turn()
+            try:
+                result = self._take_turn()
+            finally:
+                if self._on_end:
+                    self._on_end()
         except StopIteration as error:  # No future of asyncio can hold one.
             self._turn.set_exception(RuntimeError(f"the function raised {error!r}"))
         except BaseException as error:

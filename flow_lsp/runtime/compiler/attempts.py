@@ -131,8 +131,7 @@ class Attempts:
     def _may_repeat(self, failure: FlowFailure | None) -> bool:
         if failure is None or failure.fatal or failure.is_final:
             return False
-        code = failure.status.code
-        if code is StatusCode.CANCELLED or code not in self._codes:
+        if failure.status.code not in self._codes:  # The checker keeps `CANCELLED` out of them.
             return False
         return not any(channel.failure for channel in self._call.inputs.values())
 

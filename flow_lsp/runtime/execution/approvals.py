@@ -10,7 +10,7 @@ from flow_lsp.language.words import CONTROL_PORT
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.base_run import BaseRun
 from flow_lsp.runtime.execution.events import ApprovalAsked, ApprovalDecided
-from flow_lsp.runtime.failures import FlowFailure, failed
+from flow_lsp.runtime.failures import FlowFailure, failed, final
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.values.copies import snapshot
 
@@ -20,7 +20,7 @@ def obtain_approval(run: BaseRun, activation: BaseActivation) -> Waiting[None]:
     name = activation.schema.name
     if run.options.approver is None:
         message = f"{quoted(name)} needs approval, and there is nobody to ask"
-        raise failed(StatusCode.PERMISSION_DENIED, message).as_final()
+        raise final(failed(StatusCode.PERMISSION_DENIED, message))
     arguments = yield from _arguments(run, activation)
     request = ApprovalAsked(activation.step, token_hex(8), name, arguments)
     run.emit(request)
@@ -32,12 +32,12 @@ def obtain_approval(run: BaseRun, activation: BaseActivation) -> Waiting[None]:
     try:
         yield from run.run_in_task(ask, request, activation)
     except FlowFailure as failure:
-        raise failure.as_final() from failure.__cause__
+        raise final(failure) from failure.__cause__
     finally:
         approved = answers[0] if answers else None
         run.emit(ApprovalDecided(activation.step, request.id, name, approved))
     if not approved:
-        raise failed(StatusCode.PERMISSION_DENIED, f"{quoted(name)} was denied").as_final()
+        raise final(failed(StatusCode.PERMISSION_DENIED, f"{quoted(name)} was denied"))
 
 
 async def is_approved(run: BaseRun, request: ApprovalAsked) -> bool:

@@ -10,6 +10,7 @@ from flow_lsp.base.status import StatusCode
 from flow_lsp.base.wording import quoted
 from flow_lsp.runtime.execution.events import Logged
 from flow_lsp.runtime.failures import FlowFailure, Site, failed
+from flow_lsp.runtime.scheduling.limiter import Turn
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.streams.channel import HOST, Buffers, Channel
 from flow_lsp.runtime.streams.node import NodeMap
@@ -47,6 +48,7 @@ class BaseActivation:
         "schema",
         "site",
         "step",
+        "turn",
     )
     is_from_peer = False
     """Whether a peer started the action, rather than a step or handler of this process."""
@@ -78,6 +80,8 @@ class BaseActivation:
         """The number of its step in events."""
         self.approved: list[bytes] | None = None
         """The encoded arguments with which a peer was allowed to run it, shared by all attempts."""
+        self.turn: Turn | None = None
+        """Its place, if the action has a `concurrency` or a `rate`."""
         self.done = False
         self.failure: FlowFailure | None = None
         self._id = ""

@@ -159,6 +159,9 @@ class BaseRun(Signal):
             if not handler_task.done and handler_task.task.cancel():
                 self._cancelled_tasks.add(handler_task.task)
                 handler_task.task.add_done_callback(self._on_cancelled_task_done)
+                if of.turn:
+                    release = of.turn.extend()
+                    handler_task.task.add_done_callback(lambda _: release())
         if failure := handler_task.failure:
             for watcher in self.watchers:
                 failure = watcher.reword(failure)

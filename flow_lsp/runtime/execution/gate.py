@@ -1,16 +1,18 @@
 """The policy that every action passes before its handler starts, whoever asks for it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from flow_lsp.base.status import StatusCode
 from flow_lsp.base.wording import quoted
 from flow_lsp.runtime.execution.approvals import obtain_approval
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.base_run import BaseRun
+from flow_lsp.runtime.execution.inputs import ValidatingHandler
 from flow_lsp.runtime.execution.tool_policy import current_tool_policy
 from flow_lsp.runtime.failures import FlowFailure, failed
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.scheduling.handler_tasks import Callback, T
+from flow_lsp.runtime.scheduling.limiter import Turn
 
 
 class Relay:
@@ -40,6 +42,28 @@ def admit(
         handler = activation.handler
         if not (isinstance(handler, Relay) and handler.asks_for_approval(schema.name)):
             yield from obtain_approval(run, activation)
+
+
+def in_turn(
+    run: BaseRun, activation: BaseActivation, start: Callable[[], Waiting[None]]
+) -> Waiting[None]:
+    """Start a handler within its action's `concurrency` and `rate`. Each attempt takes a turn.
+
+    A call joins the queue once it has its arguments. Before that it would only hold a place,
+    perhaps the one that the call which writes those arguments needs.
+    """
+    reads_all_first = isinstance(activation.handler, ValidatingHandler)
+    for name, channel in list(activation.inputs.items()):
+        port = activation.schema.inputs[name]
+        if port.unary and (port.required or reads_all_first):
+            while not (channel.ended or channel.last.batch):
+                yield run.scheduler.park(channel)
+    turn = activation.turn = Turn(activation.schema.limiter, run.scheduler)
+    try:
+        yield from turn.wait()
+        yield from start()
+    finally:
+        turn.close()
 
 
 def check_budgets(run: BaseRun) -> None:

@@ -9,6 +9,7 @@ from flow_lsp.language.words import CONTROL_PORT
 from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.scheduling.fibers import Fiber, Timer
 from flow_lsp.runtime.scheduling.handler_tasks import HandlerTask
+from flow_lsp.runtime.scheduling.limiter import Turn
 from flow_lsp.runtime.scheduling.signals import Blocker, Signal, awaited_by_task
 from flow_lsp.runtime.streams.channel import Backlog, Buffers, Channel
 
@@ -51,6 +52,8 @@ def _is_live(awaited: object, buffers: Buffers) -> bool:
     """Whether `awaited` may change while every step of the run that has `buffers` is waiting."""
     if isinstance(awaited, Timer):
         return awaited.will_fire
+    if isinstance(awaited, Turn):
+        return not awaited.causes()
     if isinstance(awaited, Channel):
         return awaited.is_fed_from_outside or awaited.buffers not in (None, buffers)
     if isinstance(awaited, Backlog):
@@ -117,3 +120,5 @@ def _names(path: list[Blocker]) -> Iterator[str]:
             yield quoted(party.title)
         elif isinstance(party, asyncio.Task):
             yield "its handler"
+        elif isinstance(party, Turn):
+            yield "a place within its action's `concurrency`"

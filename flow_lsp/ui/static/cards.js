@@ -40,6 +40,7 @@ function Verdict({ approval, moment }) {
 
 function Card({ trace, step, moment }) {
   const [isOpen, setOpen] = useState(false);
+  const attempts = step.attempts.filter((each) => each.started < moment).length;
   return html`<details class="card" onToggle=${(event) => setOpen(event.target.open)}>
     <summary>
       <${Mark} state=${trace.stateOf(step, moment)} />
@@ -47,6 +48,7 @@ function Card({ trace, step, moment }) {
       <span class="muted clipped spacer">${gist(step, moment)}</span>
       ${step.kind === "tool" && html`<span class="badge accent">tool</span>`}
       ${step.kind === "call" && html`<span class="badge accent">remote</span>`}
+      ${attempts > 1 && html`<span class="badge warn">${counted(attempts, "attempt")}</span>`}
       <${Verdict} approval=${step.approval} moment=${moment} />
       ${step.ended < moment && html`<span class="figure muted">${duration(secondsOf(trace, step, moment))}</span>`}
       <${Icon} name="next" />

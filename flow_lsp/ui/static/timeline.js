@@ -11,12 +11,13 @@ import { Mark } from "ui/values.js";
 const ROW = 28;
 const SPARE_ROWS = 8;
 const DEEPEST = 8;
-const STRUCTURE = new Set(["flow", "if", "for", "repeat", "block", "fail", "abort"]);
+const STRUCTURE = new Set(["flow", "if", "for", "repeat", "block", "fail", "abort", "attempt"]);
 const LOG_TONES = { warning: "warn", error: "bad", critical: "bad" };
 
 const spanOf = ({ start, end }) => [start, end];
 
 function labelOf(step) {
+  if (step.kind === "attempt") return step.name;
   const isNamed = step.name || step.node?.kind === "decision" || !step.flow;
   return isNamed
     ? step.title

@@ -30,6 +30,7 @@ export class Trace {
   isClosed = false;
 
   #numbered = new Map();
+  #attempts = new Map();
   #drawings = new Map();
   #nodes = new Map();
   #atSite = new Map();
@@ -96,6 +97,7 @@ export class Trace {
         step.ready = Math.min(step.ready, at);
         return step.ready === at && `${step.title} has its inputs`;
       case "end":
+        step = this.#attempts.get(record.step) ?? step;
         step.values = record.values ?? [];
         return end(step, record, at);
       case "tool_call": {
@@ -144,11 +146,27 @@ export class Trace {
 
   #start(record, at) {
     const parent = this.#numbered.get(record.parent);
+    if (record.kind === "attempt" && parent) return this.#startAttempt(record, at, parent);
     // The action that a model calls is a step too, and the two are shown as one.
     const tool = parent?.tools.find((each) => each.name === record.name && !each.isBound);
     const step = tool ? Object.assign(tool, { isBound: true }) : this.#newStep(record, at, parent);
     this.#numbered.set(record.step, step);
     return !tool && step.isDrawn && `${step.title} starts`;
+  }
+
+  /** An attempt has only a start and an end. What happens in it belongs to its call. */
+  #startAttempt({ kind, step: number, t }, at, call) {
+    const attempt = this.#newStep({ kind, t }, at, call);
+    const ordinal = call.attempts.push(attempt);
+    Object.assign(attempt, {
+      title: `attempt ${ordinal} of ${call.title}`,
+      name: `attempt ${ordinal}`,
+      place: call.place,
+      flow: call.flow,
+    });
+    this.#attempts.set(number, attempt);
+    this.#numbered.set(number, call);
+    return ordinal > 1 && `${attempt.title} starts`;
   }
 
   #newStep({ kind, name = "", at: place, t }, at, parent) {
@@ -168,6 +186,7 @@ export class Trace {
         ended: NEVER,
         tools: [],
         requests: [],
+        attempts: [],
       },
       title: name || node?.label || kind,
       depth: parent ? parent.depth + 1 : 0,

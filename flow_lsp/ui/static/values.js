@@ -38,12 +38,41 @@ const Text = ({ heading, text }) =>
   html`<h3>${heading}</h3>
     <pre>${text}</pre>`;
 
+function outcomeWords(code) {
+  const words =
+    code === "CANCELLED" ? "stopped" : code === "UNKNOWN" || !code ? "failed" : codeWords(code);
+  return words[0].toUpperCase() + words.slice(1);
+}
+
 export function Failure({ status: { code, message } }) {
   const isStop = code === "CANCELLED";
-  const words = isStop ? "stopped" : code === "UNKNOWN" || !code ? "failed" : codeWords(code);
   return html`<p class="notice failure ${isStop ? "" : "bad"}">
-    <strong>${words[0].toUpperCase()}${words.slice(1)}.</strong> ${!isStop && prose(message)}
+    <strong>${outcomeWords(code)}.</strong> ${!isStop && prose(message)}
   </p>`;
+}
+
+/** The attempts of a call with `retry` that have begun, if one has failed. */
+function attemptsOf(step, moment) {
+  const begun = step.attempts.filter((each) => each.started < moment);
+  return begun.some((each) => each.ended < moment && each.code !== "OK") ? begun : [];
+}
+
+function Attempts({ attempts, moment }) {
+  const outcome = ({ ended, code, message }) => {
+    if (ended >= moment) return "Running";
+    return code === "OK" ? "Done" : html`${outcomeWords(code)}. ${prose(message)}`;
+  };
+  return (
+    attempts.length > 0 &&
+    html`<h3>Attempts</h3>
+      <dl class="ports">
+        ${attempts.map(
+          (attempt, at) =>
+            html`<dt>${at + 1}</dt>
+              <dd><p>${outcome(attempt)}</p></dd>`,
+        )}
+      </dl>`
+  );
 }
 
 export function Values({ step, moment }) {
@@ -63,6 +92,7 @@ export function Values({ step, moment }) {
         ? html`<${Text} heading="Result" text=${step.outputs} />`
         : html`<${Ports} heading=${step.isCall ? "Result" : "Wrote"} ports=${step.values} />`)
     }
+    <${Attempts} attempts=${attemptsOf(step, moment)} moment=${moment} />
     ${usage.requests > 0 && html`<p class="muted">${count(usage.input)} tokens in, ${count(usage.output)} out · ${money(usage)}</p>`}
     ${hasEnded && step.code !== "OK" && html`<${Failure} status=${step} />`}
   </div>`;
