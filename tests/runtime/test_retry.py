@@ -62,15 +62,13 @@ async def test_an_output_that_a_failed_attempt_closed_is_open_for_the_next(host)
 
 
 async def test_values_pass_while_the_attempt_runs(host):
-    body = (
-        """
+    body = """
         s = try run linger() retry 2
         n = node()
         s.early | first 1 -> n
         n -> a
         cancel s after n
     """
-    )
     assert await host.a(body) == ["started"]
     assert host.happened == ["linger ended"]
 
