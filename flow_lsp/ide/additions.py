@@ -8,7 +8,7 @@ from flow_lsp.base.diagnostic import Edit, Fix
 from flow_lsp.base.lines import line_end, line_start
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.ide.expected_types import ExpectedTypes, terms_of
+from flow_lsp.ide.expected_types import ExpectedTypes
 from flow_lsp.ide.files import Cursor, FlowDocument
 from flow_lsp.ide.help import spelt_action
 from flow_lsp.ide.lines import indentation
@@ -23,6 +23,7 @@ from flow_lsp.language.types import Kind, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.references import READABLE
+from flow_lsp.rules.terms import terms_of
 from flow_lsp.syntax.tokens import next_token
 
 INDENT = "  "

@@ -1,56 +1,11 @@
 """The type expected at a place, such as the struct that an object literal is to become."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 from flow_lsp.language.types import UNKNOWN, Kind, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
-
-_SUBTERMS: dict[type[graph.Term], Callable[[Any], Iterable[graph.Term]]] = {
-    **dict.fromkeys((graph.Term, graph.Constant, graph.Current, graph.Read), lambda term: ()),
-    **dict.fromkeys((graph.Negation, graph.Spread, graph.Conversion), lambda term: [term.operand]),
-    graph.Part: lambda term: [term.whole, *(access.key for access in term.path)],
-    graph.Application: lambda term: term.arguments,
-    graph.ActionUse: lambda term: term.arguments,
-    graph.InnerPipeline: lambda term: (),
-    graph.Minus: lambda term: [term.operand],
-    graph.Conditional: lambda term: [*term.arms, *term.conditions],
-    graph.Operation: lambda term: term.operands,
-    graph.ListOf: lambda term: term.items,
-    graph.ObjectOf: lambda term: [value for _, value in term.entries],
-}
-# The terms of pipelines and stages are reached through the flow's own lists of them.
-_WITHOUT_OWN_TERMS = (graph.Stream, graph.StreamRef, graph.Pipeline, graph.Stage)
-
-
-def streams_of(flow: Flow) -> Iterator[graph.Stream]:
-    """Every stream that a flow writes as a source, at any depth."""
-    streams = [root.stream for root in flow.roots]
-    streams += [read.stream for read in flow.reads]
-    streams += [pipeline.source for pipeline in flow.pipelines]
-    streams += [stage.operand for stage in flow.stages]
-    streams += [amount.computed for stage in flow.stages for amount in stage.amounts]
-    while streams:
-        match stream := streams.pop():
-            case None:
-                continue
-            case graph.Combination(sources=sources):
-                streams += sources
-            case graph.Projection(source=source):
-                streams.append(source)
-            case other if type(other) not in (*_WITHOUT_OWN_TERMS, graph.Computed):
-                raise TypeError(f"unknown kind of stream: {type(other).__name__}")
-        yield stream
-
-
-def terms_of(flow: Flow) -> Iterator[graph.Term]:
-    """Every term of a flow, at any depth."""
-    pending = [term for stage in flow.stages for term in stage.terms]
-    pending += (each.term for each in streams_of(flow) if isinstance(each, graph.Computed))
-    while pending:
-        yield (term := pending.pop())
-        pending += _SUBTERMS[type(term)](term)
+from flow_lsp.rules.terms import terms_of
 
 
 def _placements(flow: Flow) -> Iterator[tuple[Type, Type]]:

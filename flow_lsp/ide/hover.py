@@ -9,11 +9,10 @@ from flow_lsp.base.status_code import StatusCode
 from flow_lsp.base.wording import quoted
 from flow_lsp.ide import help
 from flow_lsp.ide.directives import code_at, rule_help
-from flow_lsp.ide.expected_types import terms_of
 from flow_lsp.ide.files import Cursor, Location
 from flow_lsp.ide.help import Code, Help
 from flow_lsp.ide.narrowed import narrowed_help
-from flow_lsp.ide.occurrences import Found, Header, Member, found_at
+from flow_lsp.ide.occurrences import Argument, Found, Header, Member, found_at
 from flow_lsp.ide.trees import path_to
 from flow_lsp.language.constants import string_literal
 from flow_lsp.language.functions import FUNCTIONS
@@ -23,6 +22,7 @@ from flow_lsp.language.words import BUILTIN_TYPES, DISCARD, KEYWORDS, keyword_fo
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow, Symbol
 from flow_lsp.rules.codes import CODES
+from flow_lsp.rules.terms import terms_of
 from flow_lsp.schema.signature import Signature
 
 
@@ -71,6 +71,8 @@ def _name_help(found: Found) -> Help:
         case Header(action, port):
             role = f"A header of {quoted(action.name)}."
             return Help(Code(f"header {string_literal(name)}"), role, port.description)
+        case Argument(action, port):
+            return help.port_help(port, action.name, is_input=True)
         case Member():
             return help.field_help(*subject)
         case Type():

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 
 from flow_lsp.base.lines import LineIndex
 from flow_lsp.base.span import Origin
-from flow_lsp.ide.expected_types import terms_of
 from flow_lsp.ide.files import Cursor, FlowDocument, Location, SourceFile
 from flow_lsp.ide.help import innermost
 from flow_lsp.ide.occurrences import (
+    Argument,
     Entity,
     EntityKind,
     Found,
@@ -25,6 +25,7 @@ from flow_lsp.ide.workspace import Workspace
 from flow_lsp.language.types import UNKNOWN, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow, Symbol, flow_key
+from flow_lsp.rules.terms import terms_of
 from flow_lsp.schema.signature import Signature
 from flow_lsp.syntax.tokens import token_at
 
@@ -97,7 +98,7 @@ def declarations_of(workspace: Workspace, found: Found) -> list[Location]:
         return [found.document.place(subject, found.base)]
     if entity is None:
         return []
-    if isinstance(subject, Header) and subject.port.span:
+    if isinstance(subject, Header | Argument) and subject.port.span:
         base = found.document.analysis.program.offsets[flow_key(subject.action.name)]
         return [found.document.place(subject.port.span, base)]
     in_flow = declared_in_flow(workspace, found.document, entity)
@@ -125,7 +126,7 @@ def _origins(workspace: Workspace, found: Found, entity: Entity) -> Iterable[Ori
             if record.tag:
                 return [record.fields[name].origin or record.origin]
             return class_origins(workspace, entity.home, record.title, name)
-        case Header(action=action, port=port):
+        case Header(action=action, port=port) | Argument(action=action, port=port):
             return [port.origin or action.origin]
         case None:
             return env.conflicting_definitions(entity.name)

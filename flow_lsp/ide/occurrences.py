@@ -8,12 +8,13 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from flow_lsp.base.span import Span
-from flow_lsp.ide.expected_types import ExpectedTypes, terms_of
+from flow_lsp.ide.expected_types import ExpectedTypes
 from flow_lsp.ide.files import Checked, Cursor, FlowDocument, Location
 from flow_lsp.language.types import STATUS, Type
 from flow_lsp.language.words import BUILTIN_TYPES, keyword_form
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow, Record, Symbol, SymbolKind
+from flow_lsp.rules.terms import terms_of
 from flow_lsp.schema.signature import PortSignature, Provenance, Signature
 
 
@@ -59,7 +60,14 @@ class Header(NamedTuple):
     port: PortSignature
 
 
-Subject = Symbol | Signature | graph.Channel | Header | Type | Member | None
+class Argument(NamedTuple):
+    """The name of an input, where a stage uses its action as a function."""
+
+    action: Signature
+    port: PortSignature
+
+
+Subject = Symbol | Signature | graph.Channel | Header | Argument | Type | Member | None
 """None for an action of which nothing is known."""
 
 
@@ -184,6 +192,15 @@ class _Names:
                 yield from self._ports(action, EntityKind.INPUT, caller.inputs)
                 yield from self._ports(action, EntityKind.OUTPUT, caller.outputs)
                 yield from self._headers(action, caller)
+            else:
+                yield from self._arguments(action, caller)
+
+    def _arguments(self, action: Entity, use: graph.ActionUse) -> Iterator[Occurrence]:
+        for name, port in zip(use.names, use.ports, strict=False):
+            if name and port and use.signature:
+                entity = Entity(EntityKind.INPUT, name.text, action.home, action.name)
+                argument = Argument(use.signature, port)
+                yield Occurrence(name.start, name.end, entity, Use.WRITE, argument)
 
     def _headers(self, action: Entity, call: graph.CallStep) -> Iterator[Occurrence]:
         for name in (*(name for name, _ in call.headers), *call.forwarded):

@@ -126,6 +126,16 @@ class ActionScope:
     def is_struct_named_elsewhere(self, name: str) -> bool:
         return self._language == FLOW and self._flows.is_named_outside(name, self._asker)
 
+    def model_tags(self, name: str) -> tuple[str, ...]:
+        """The import paths of the models of one name, the nearest first."""
+        paths = filter(self._is_visible, self._python.model_files().get(name, ()))
+        tags = (self._python.model_tag(name, path) for path in sorted(paths, key=self._distance))
+        return tuple(filter(None, tags))
+
+    def model_names(self) -> list[str]:
+        files = self._python.model_files()
+        return sorted(files, key=lambda name: min(map(self._distance, files[name])))
+
     def _exists(self, name: str) -> bool:
         return bool(self.meaning(name).definitions)
 

@@ -118,6 +118,7 @@ class Project:
                 closed=self.config.is_closed,
                 absence=view.absences.get,
                 structs=view.structs,
+                models=view.models,
             )
             cached = self._environments[path] = CachedEnvironment(env, view, self._revision)
         return cached.env

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ from flow_lsp.base.bulk import bulk_work
 from flow_lsp.discovery.hints import ANY_NAME, Hints, hints_of, imports_alias
 from flow_lsp.language.types import Kind, Type
 from flow_lsp.project.index import Index
+from flow_lsp.project.model_index import ModelIndex, module_paths
 from flow_lsp.project.name_index import NameIndex
 from flow_lsp.project.nearness import is_test_file
 from flow_lsp.project.texts import Texts
@@ -45,6 +47,7 @@ class PythonIndex(Index):
         self._tag_files = NameIndex()
         self._media_files = NameIndex()
         self._registrars = NameIndex()
+        self._models = ModelIndex(lambda path: texts.read(path)[1])
         self._aliases: set[tuple[bytes, str]] = set()
         self._modules: Modules | None = None
         self._scan: Scan | None = None
@@ -216,6 +219,29 @@ class PythonIndex(Index):
             )
         return [tag for tag in dict.fromkeys(tags) if self.host_type(tag)]
 
+    def model_files(self) -> dict[str, list[str]]:
+        """By the name of a class, the files that seem to declare it as a pydantic model."""
+        self._catch_up()
+        return self._models.files_by_name(self._stamps)
+
+    def model_tag(self, name: str, path: str) -> str | None:
+        """The import path of a model. None if it has none, or has a tag of its own instead."""
+        scan = self._scanned()
+        with bulk_work():
+            tagged = scan.tagged_classes([path] if path in self._tag_files.paths() else [])
+        if any(
+            c.origin.file == path and getattr(c.node, "name", "") == name for c in tagged.values()
+        ):
+            return None
+        found = [
+            (folder == self._root and not dotted.startswith("src."), dotted)
+            for dotted, folder in module_paths(path, self._root)
+            if scan.modules.base_of(dotted) == folder
+            and not scan.modules.exists(os.path.join(folder, "__init__"))
+        ]
+        # A path from the project's root stays right when another folder gains a module of the name.
+        return f"{max(found, key=lambda each: each[0])[1]}.{name}" if found else None
+
     def unparsed_files(self) -> list[str]:
         """Those read so far that have a syntax error."""
         return [m.path for m in self._modules.loaded() if m.unread] if self._modules else []
@@ -298,7 +324,8 @@ class PythonIndex(Index):
         # Once imports have been read, any file may bring an installed package with it.
         if self._installed and not is_test_file(path, self._root):
             self._installed.touch(path)
-        return self._forget_module(path) or hints is not None or self._installed is not None
+        changed = self._models.note(path, source) | self._forget_module(path)
+        return changed or hints is not None or self._installed is not None
 
     def _forget_module(self, path: str) -> bool:
         known = self._modules is not None and self._modules.forget(path)

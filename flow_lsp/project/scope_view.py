@@ -21,7 +21,8 @@ class ScopeView(Catalogue):
         conflicts = Answers(scope.conflicting_structs, list)
         named = Answers(lambda name: scope.is_struct_named_elsewhere(name) or None, list)
         self.structs = ForeignStructs(structs, conflicts, named.__contains__)
-        self._parts = (actions, ambiguous, types, absences, structs, conflicts, named)
+        self.models = models = Answers(scope.model_tags, scope.model_names)
+        self._parts = (actions, ambiguous, types, absences, structs, conflicts, named, models)
 
     def is_current(self) -> bool:
         self._meaning.cache_clear()

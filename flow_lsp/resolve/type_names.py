@@ -60,9 +60,8 @@ class TypeNames:
             return found or self._foreign(name)
         found = self._env.tag(text)
         if found is None and self._env.closed:
-            tags = self._env.tag_names()
-            alike = (tag for tag in tags if tag.rpartition(".")[2] == text.rpartition(".")[2])
-            meant = nearest(text, tags) or next(alike, None)
+            alike = self._env.tags_of_class(text.rpartition(".")[2])
+            meant = nearest(text, [*alike, *self._env.tag_names()]) or next(iter(alike), None)
             self._report(name, f"no catalogue has the type {quoted(text)}", meant)
             return None
         return found or Type(Kind.UNKNOWN, tag=text)
@@ -78,10 +77,19 @@ class TypeNames:
             self.diagnostics.append(finding.coded(_CODE))
             return None
         known = [*self._structs, *words.BUILTIN_TYPES, *foreign.types]
-        meant = words.TYPES_ELSEWHERE.get(text.lower()) or nearest(text, known)
+        meant = (
+            words.TYPES_ELSEWHERE.get(text.lower())
+            or next(filter(_is_not_a11s, self._env.tags_of_class(text)), None)
+            or nearest(text, known)
+        )
         note = "a type is built in, a struct of the project's `.flow` files, or a host's dotted tag"
         self._report(name, f"there is no type {quoted(text)}", meant, note)
         return None
 
     def _report(self, name: nodes.Name, message: str, meant: str | None, note: str = "") -> None:
         self.diagnostics.append(guessed(name, message, meant, "" if meant else note).coded(_CODE))
+
+
+def _is_not_a11s(tag: str) -> bool:
+    """`Duration` is a slip for `duration`, and not for `a11.Duration`."""
+    return not tag.startswith("a11.")

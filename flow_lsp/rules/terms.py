@@ -60,7 +60,7 @@ def parts_of(source: Source) -> list[Source]:
         ):
             return [part]
         case graph.Part(whole=whole) | graph.Projection(source=whole):
-            return [whole]
+            return [whole, *(access.key for access in source.path)]
         case graph.Negation() | graph.Minus() | graph.Spread() | graph.Conversion():
             return [source.operand]
         case (
@@ -84,17 +84,21 @@ def parts_of(source: Source) -> list[Source]:
     return []
 
 
-def terms_of(flow: Flow) -> Iterator[graph.Term]:
-    """Every term. This walks the whole flow, so a rule first makes sure that it has to."""
-    pending: list[Source] = [root.stream for root in flow.roots if root.stream]
+def sources_of(flow: Flow) -> Iterator[Source]:
+    """Every term and stream. This walks the whole flow, so a rule first makes sure it has to."""
+    # A pipeline in a place that takes none is part of no root.
+    pending: list[Source] = [*flow.pipelines, *(root.stream for root in flow.roots if root.stream)]
     pending += (each for step in flow.steps for each in _held_by(step))
     seen: set[int] = set()
     while pending:
         if id(source := pending.pop()) not in seen:
             seen.add(id(source))
-            if isinstance(source, graph.Term):
-                yield source
+            yield source
             pending += parts_of(source)
+
+
+def terms_of(flow: Flow) -> Iterator[graph.Term]:
+    return (each for each in sources_of(flow) if isinstance(each, graph.Term))
 
 
 def _held_by(step: graph.Step) -> list[graph.Computed]:

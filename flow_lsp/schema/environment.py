@@ -59,7 +59,10 @@ class Environment:
         provisional: bool = False,
         absence: Callable[[str], Absence | None] = lambda _: None,
         structs: ForeignStructs = _NO_STRUCTS,
+        models: Mapping[str, tuple[str, ...]] = {},
     ) -> None:
+        self.models = models
+        """By the name of a class, the import paths that seem to be tags. `tag` knows for sure."""
         self.structs = structs
         self.absence = absence
         """Gives None where a host may yet register the action, so that nothing is said of it."""
@@ -79,7 +82,12 @@ class Environment:
         """A copy with a catalogue before all of its sources, and perhaps one after."""
         sources = [lambda: first, *self._sources, lambda: last or Catalogue()]
         return Environment(
-            sources, closed=self.closed, standard=False, absence=self.absence, structs=self.structs
+            sources,
+            closed=self.closed,
+            standard=False,
+            absence=self.absence,
+            structs=self.structs,
+            models=self.models,
         )
 
     def action(self, name: str) -> Signature | None:
@@ -112,6 +120,12 @@ class Environment:
 
     def tag_names(self) -> list[str]:
         return list(dict.fromkeys(tag for c, _ in self._catalogues() for tag in c.types))
+
+    def tags_of_class(self, name: str) -> list[str]:
+        """The tags that end in a name, the project's first."""
+        listed = [tag for tag in self.tag_names() if tag.endswith(f".{name}")]
+        found = [tag for tag in (*self.models.get(name, ()), *listed) if self.tag(tag)]
+        return list(dict.fromkeys(found))
 
     def _catalogues(self) -> Iterator[tuple[Catalogue, Provenance]]:
         for position, source in enumerate(self._sources):

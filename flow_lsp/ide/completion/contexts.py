@@ -8,7 +8,7 @@ from tree_sitter import Node
 from flow_lsp.ide.completion import items
 from flow_lsp.ide.completion.items import Item, Rank
 from flow_lsp.ide.completion.site import Site
-from flow_lsp.ide.expected_types import ExpectedTypes, expected_type_at, terms_of
+from flow_lsp.ide.expected_types import ExpectedTypes, expected_type_at
 from flow_lsp.ide.help import Help, record_help
 from flow_lsp.ide.outline import Category
 from flow_lsp.language.types import STATUS
@@ -16,6 +16,7 @@ from flow_lsp.language.words import Place
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import SymbolKind
 from flow_lsp.resolve.references import AWAITABLE, READABLE, is_node
+from flow_lsp.rules.terms import terms_of
 from flow_lsp.syntax.tokens import next_token
 
 _WRITING = ("destinations", "into", "drain", "abort")

@@ -5,7 +5,6 @@ from tree_sitter import Node
 from flow_lsp.base.diagnostic import Edit, Fix
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import quoted
-from flow_lsp.ide.expected_types import streams_of
 from flow_lsp.ide.files import Cursor, FlowDocument
 from flow_lsp.ide.lines import indentation
 from flow_lsp.ide.occurrences import found_at
@@ -15,6 +14,7 @@ from flow_lsp.ide.text_edits import removal, starts_its_line, statement_in
 from flow_lsp.ide.trees import path_to, text_of
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow, Symbol
+from flow_lsp.rules.terms import sources_of
 
 _LITERALS = ("number", "duration", "string", "strings", "true", "false", "null", "list", "object")
 _CLOSED = ("word", "path", "function_call", "group")
@@ -76,8 +76,11 @@ def _is_one_value(flow: Flow, code: Span, inside: Span) -> bool:
     ends = (code.end, inside.end)
     return all(
         s.single
-        for s in streams_of(flow)
-        if s.end in ends and s.start <= inside.start and holds(code, s)
+        for s in sources_of(flow)
+        if isinstance(s, graph.Stream)
+        and s.end in ends
+        and s.start <= inside.start
+        and holds(code, s)
     )
 
 
