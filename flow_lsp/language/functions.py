@@ -24,10 +24,10 @@ class Accepts(Enum):
     RECORD = "a record"
     LIST = "a list"
     POSITION = "a number"
-
-    __hash__ = object.__hash__
     SIGNED = "a number or a duration"
     ORDERED = "a value that has an order"
+
+    __hash__ = object.__hash__
 
 
 _SCALARS = frozenset(Kind) - types.CONTAINERS

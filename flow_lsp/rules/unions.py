@@ -23,6 +23,7 @@ from flow_lsp.rules.registry import rule
 from flow_lsp.schema.signature import PortSignature
 
 _TIMES = frozenset({Kind.TIME, Kind.DURATION})
+_READ_AS_AMOUNTS = (Accepts.POSITION, Accepts.NUMBER, Accepts.SIGNED, Accepts.DURATION)
 _CASTS = types.NUMBERS | _TIMES | {Kind.STRING, Kind.BOOL, Kind.BYTES}
 
 
@@ -149,7 +150,9 @@ def _is_read_as_a_number(call: graph.Application, position: int) -> bool:
     if call.row.name == "strformat" and isinstance(text, str):
         slots = (part for part in read_format(text) if isinstance(part, Slot))
         return any(slot.argument == position - 1 and slot.conversion != "s" for slot in slots)
-    return parameter is not None and parameter.accepts is Accepts.POSITION
+    if parameter is None or call.row.parameters[-1].name == "else":
+        return False
+    return parameter.accepts in _READ_AS_AMOUNTS or call.row.name in ("least", "greatest")
 
 
 def _casts(flow: Flow) -> Iterator[Finding]:
