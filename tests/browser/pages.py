@@ -67,7 +67,7 @@ def help_desk(database, port=0, **variables):
 
 def say(page, message):
     """Types it, and gives its turn."""
-    expect(page.get_by_role("button", name="Send")).to_be_visible()
+    expect(page.get_by_role("button", name="Send", exact=True)).to_be_visible()
     number = page.get_by_role("article").count() + 1
     page.get_by_role("textbox", name="Message").fill(message)
     page.keyboard.press("Enter")

@@ -41,7 +41,10 @@ def test_a_whole_visit(page, tmp_path):
 
 
 def ask_the_five_questions(page):
-    turn = ended(say(page, QUESTIONS[0]))
+    page.get_by_role("button", name=QUESTIONS[0]).dblclick()
+    turn = ended(page.get_by_role("article"))
+    expect(page.get_by_role("list", name="Conversations").get_by_role("link")).to_have_count(1)
+    page.get_by_role("button", name=QUESTIONS[1]).dispatch_event("click", {"detail": 2})
     expect(turn.locator(".answer strong")).to_have_text("21:40")
     node(page, "times", "done"), node(page, "fare", "idle")
 

@@ -4,6 +4,7 @@ import { useState } from "preact/hooks";
 import { html } from "view/html.js";
 import { Icon } from "view/icons.js";
 import { count, counted, duration, total } from "ui/format.js";
+import { SteadyButton } from "ui/steady.js";
 import { isBuilders, readyAt, secondsOf } from "ui/trace.js";
 import { Mark, Values } from "ui/values.js";
 
@@ -112,12 +113,12 @@ export function Question({ question: { id, name, arguments: given }, onDecide })
         : html`<p class="muted">It has no arguments.</p>`
     }
     <div class="actions">
-      <button class="button primary" disabled=${isSent} onClick=${() => decide(true)}>
+      <${SteadyButton} class="button primary" disabled=${isSent} onClick=${() => decide(true)}>
         <${Icon} name="check" />Approve
-      </button>
-      <button class="button" disabled=${isSent} onClick=${() => decide(false)}>
+      <//>
+      <${SteadyButton} class="button" disabled=${isSent} onClick=${() => decide(false)}>
         <${Icon} name="cross" />Deny
-      </button>
+      <//>
     </div>
   </section>`;
 }

@@ -5,15 +5,19 @@ import { classes, html, prose } from "view/html.js";
 import { Icon, Logo, Tool } from "view/icons.js";
 import { controlsOf, saveReplay, useAnswer, usePreview, useRun } from "ui/asking.js";
 import { Composer } from "ui/composer.js";
+import { draftOf, keepDraft } from "ui/drafts.js";
 import { duration, money } from "ui/format.js";
 import { Inspector, useMoment } from "ui/inspector.js";
 import { Outcome } from "ui/outcome.js";
 import { go } from "ui/routes.js";
 import { StateEditor } from "ui/state.js";
+import { SteadyButton } from "ui/steady.js";
 import { Trace } from "ui/trace.js";
 
 /** The latest turns get their cards at once, and an earlier one when it is chosen. */
 const TURNS_WITH_CARDS = 12;
+
+const draftKey = (conversation = "") => `message ${conversation}`;
 
 function useTraces(server, id, numbers) {
   const traces = useMemo(() => new Map(), [id]);
@@ -80,7 +84,7 @@ function Welcome({ overview, flow, onSend }) {
     <p class="muted">
       ${flow?.description || "Write a message, and watch the flow that answers it."}
     </p>
-    ${overview.suggestions.map((text) => html`<button class="suggestion" onClick=${() => onSend(text)}>${text}<${Icon} name="next" /></button>`)}
+    ${overview.suggestions.map((text) => html`<${SteadyButton} key=${text} class="suggestion" onClick=${() => onSend(text)}>${text}<${Icon} name="next" /><//>`)}
   </div>`;
 }
 
@@ -130,7 +134,11 @@ export function ChatView({ server, overview, refreshOverview, route, menu }) {
     if (!sent) return false;
     choose({});
     chooseFlow({ id: sent.conversation, key: flow?.key });
-    if (!id) go({ conversation: sent.conversation });
+    if (!id) {
+      keepDraft(draftKey(sent.conversation), draftOf(draftKey()));
+      keepDraft(draftKey(), "");
+      go({ conversation: sent.conversation });
+    }
     box.current.focus();
     await refreshBoth();
     return true;
@@ -194,8 +202,13 @@ export function ChatView({ server, overview, refreshOverview, route, menu }) {
         </div>
       </div>
       <div class="reading foot">
-        ${opened && !isBusy && unused.length > 0 && html`<button class="suggestion" onClick=${() => send(unused[0])}><span class="clipped">${unused[0]}</span><${Icon} name="next" /></button>`}
-        <${Composer} box=${box} onSend=${send} onStop=${isBusy && controls.stop} />
+        ${opened && !isBusy && unused.length > 0 && html`<${SteadyButton} key=${unused[0]} class="suggestion" onClick=${() => send(unused[0])}><span class="clipped">${unused[0]}</span><${Icon} name="next" /><//>`}
+        <${Composer}
+          box=${box}
+          draftKey=${draftKey(id)}
+          onSend=${send}
+          onStop=${isBusy && controls.stop}
+        />
       </div>
     </main>
     <${Inspector}

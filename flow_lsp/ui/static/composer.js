@@ -1,12 +1,14 @@
 // Where a message is written.
 
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useLayoutEffect } from "preact/hooks";
 import { html } from "view/html.js";
 import { Icon } from "view/icons.js";
+import { draftOf, useDraft } from "ui/drafts.js";
+import { SteadyButton } from "ui/steady.js";
 
 /** `onSend` tells whether the message was taken. With `onStop`, a turn is under way. */
-export function Composer({ box, onSend, onStop }) {
-  const [text, setText] = useState("");
+export function Composer({ box, draftKey, onSend, onStop }) {
+  const [text, setText] = useDraft(draftKey, "");
   useLayoutEffect(() => {
     box.current.style.height = "0";
     box.current.style.height = `${box.current.scrollHeight}px`;
@@ -16,7 +18,7 @@ export function Composer({ box, onSend, onStop }) {
     event.preventDefault();
     if (onStop || !text.trim()) return;
     setText("");
-    if (!(await onSend(text))) setText((since) => since || text);
+    if (!(await onSend(text))) setText(draftOf(draftKey) || text);
   }
 
   return html`<form class="composer" onSubmit=${send}>
@@ -31,7 +33,8 @@ export function Composer({ box, onSend, onStop }) {
     />
     ${
       onStop
-        ? html`<button
+        ? html`<${SteadyButton}
+            key="stop"
             type="button"
             class="button"
             aria-label="Stop"
@@ -39,15 +42,16 @@ export function Composer({ box, onSend, onStop }) {
             onClick=${onStop}
           >
             <${Icon} name="stop" />
-          </button>`
-        : html`<button
+          <//>`
+        : html`<${SteadyButton}
+            key="send"
             class="button primary"
             aria-label="Send"
             title="Send"
             disabled=${!text.trim()}
           >
             <${Icon} name="send" />
-          </button>`
+          <//>`
     }
   </form>`;
 }

@@ -8,6 +8,7 @@ import { Fields } from "ui/fields.js";
 import { Inspector, useMoment } from "ui/inspector.js";
 import { Outcome } from "ui/outcome.js";
 import { go } from "ui/routes.js";
+import { SteadyButton } from "ui/steady.js";
 
 /** What was typed stays while another flow is looked at. It is stored nowhere, as it may be secret. */
 const drafts = new Map();
@@ -76,10 +77,15 @@ export function FormView({ server, refreshOverview, flow, menu }) {
             />
             ${problem && html`<p class="notice bad" role="alert">${prose(problem.message)}</p>`}
             <div class="actions">
-              <button class="button primary" ref=${button} aria-disabled=${Boolean(isBusy)}>
+              <button
+                class="button primary"
+                ref=${button}
+                aria-disabled=${Boolean(isBusy)}
+                onClick=${(event) => event.detail > 1 && event.preventDefault()}
+              >
                 <${Icon} name=${isBusy ? "spinner" : "play"} />Run
               </button>
-              ${isBusy && html`<button class="button" type="button" onClick=${controls.stop}><${Icon} name="stop" />Stop</button>`}
+              ${isBusy && html`<${SteadyButton} class="button" type="button" onClick=${controls.stop}><${Icon} name="stop" />Stop<//>`}
             </div>
           </form>
           ${
