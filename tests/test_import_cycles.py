@@ -23,5 +23,5 @@ def test_no_module_imports_itself_through_others():
         for path in (ROOT / "flow_lsp").rglob("*.py")
     }
     graph = {name: set(imported_by(path, modules)) for name, path in modules.items()}
-    assert "flow_lsp.runtime.actions.action" in graph["flow_lsp"]
+    assert "flow_lsp.runtime.api.actions" in graph["flow_lsp"]
     TopologicalSorter(graph).prepare()  # Its error names the circle.

@@ -91,8 +91,8 @@ async def test_a_root_itself_cannot_be_removed(host, root):
 async def test_further_roots_and_no_roots(root, outside):
     for host in Host(root, roots=[root, root / "to_folder"]), Host(root, unrestricted=True):
         assert (await host.run("read_file", path="to_file"))["text"] == "secret"
-    for roots in [outside], []:
-        with fails("PERMISSION_DENIED"):
+    for roots, code in ([outside], "PERMISSION_DENIED"), ([], "NOT_FOUND"):
+        with fails(code):
             await Host(root, roots=roots).run("read_file", path="own")
 
 

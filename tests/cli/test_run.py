@@ -16,7 +16,7 @@ from tests.cli.commands import MISSPELT, SCRIPTS, UNWRITTEN, command, save
 
 PROGRAMS = Path(__file__).parents[2] / "examples/programs"
 ECHO = "flow echo {{\n  in  x: {0}\n  out y: {0}\n  x -> y\n}}\n"
-TWICE = "flow twice {\n  in  n: integer\n  out m: integer\n  n + n -> m\n}\n"
+TWICE = "flow twice {\n  in  n: integer required\n  out m: integer\n  n + n -> m\n}\n"
 USER = "flow main {\n  out m: any\n  t = run twice(n: 4)\n  t.m -> m\n}\n"
 ACTIONS = """
 from flow_lsp import ActionRegistry
@@ -27,7 +27,7 @@ registry = ActionRegistry()
 async def halve(n: int) -> float:
     return 1 / (2 / n)
 """
-HALVING = "flow main {\n  in  n: integer\n  out m: number\n  n | map halve(it) -> m\n}\n"
+HALVING = "flow main {\n  in  n: integer required\n  out m: number\n  n | map halve(it) -> m\n}\n"
 
 
 @pytest.fixture

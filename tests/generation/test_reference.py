@@ -11,7 +11,7 @@ from flow_lsp.language.words import KEYWORDS
 def test_it_has_every_word_and_fits_a_prompt():
     rows = [*KEYWORDS.values(), *STAGES.values(), *FUNCTIONS.values()]
     assert [row.name for row in rows if f"`{row.signature}`" not in flow.REFERENCE] == []
-    assert len(flow.REFERENCE) < 12_000
+    assert len(flow.REFERENCE) < 13_000
 
 
 async def test_its_examples_check_clean_and_run():

@@ -18,7 +18,7 @@ from tests.remote.forwarding import check_with
 from tests.remote.hosts import ROOT, called, fails, flow_command, session_with, until
 
 SQUARES = """flow f {
-  in  upto: integer
+  in  upto: integer required
   out squares: integer stream
   source = VERB count-up(upto: upto)
   for n in source.numbers {

@@ -248,7 +248,7 @@ async def test_flow_run_sees_the_sessions_nodes_and_offers(session):
     ran = await called(session, "flow_run", source=READS, inputs={"history": history.id})
     assert ran["result"] == [{"all": ["a"]}]
     ran = await called(session, "flow_run", source=BOTH_SIDES, inputs={"n": 1})
-    assert ran == {"result": [{"loud": "2!"}]}
+    assert ran == {"result": [{"loud": "2!"}], "warnings": [], "dropped": []}
     listed = (await called(session, "flow_actions"))["actions"][0]
     runnable = {each["action"]: each["runnable"] for each in listed}
     assert runnable["double"] and runnable["shout"] is False

@@ -64,5 +64,5 @@ def test_an_action_is_a_function_of_its_one_required_input(required, argument):
         inputs=(catalogues.port("a", required=required), catalogues.port("b")),
         outputs=(catalogues.port("r"),),
     )
-    ports = catalogues.environment(action).action("f").as_function()
-    assert (ports and ports[0].name) == argument
+    port = catalogues.environment(action).action("f").positional_input
+    assert (port and port.name) == argument

@@ -15,6 +15,7 @@ from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.standard import standard_catalogue
 
 CATALOGUE = standard_catalogue()
+OUR_OWN_PORTS = {("flow_actions", "types"), ("flow_run", "warnings"), ("flow_run", "dropped")}
 SCHEMAS_OF_A11 = {
     value.name: value
     for module in (audio, flow_tools, http, interact_with_llm_schema, shell)
@@ -38,6 +39,7 @@ def test_ports_are_those_of_a11(name):
     ours, theirs = CATALOGUE.actions[name], SCHEMAS_OF_A11[name]
     for side, other in ((ours.inputs, theirs.inputs), (ours.outputs, theirs.outputs)):
         shapes = {(port.name, port.media_type, not port.stream) for port in side.values()}
+        shapes = {shape for shape in shapes if (name, shape[0]) not in OUR_OWN_PORTS}
         assert shapes == {(port.name, port.type, port.unary) for port in other.values()}
     assert all(theirs.inputs[name].required for name, port in ours.inputs.items() if port.required)
 

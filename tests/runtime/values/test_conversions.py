@@ -82,7 +82,7 @@ def test_what_has_a_text_and_no_number(value, is_true, written):
         (integer, nan, "`nan` is not a finite number"),
         (decimal, inf, "`inf` is not a decimal"),
         (decimal, "1e999999999", "is not a decimal"),
-        (duration, "1d", "the text `1d` is not a duration such as `1h30m`"),
+        (duration, "1w", "the text `1w` is not a duration such as `1h30m`"),
         (duration, "nan", "the text `nan` is not a duration"),
         (instant, b"soon", "`soon` is not a time"),
         (text, [b"a\xff"], "the bytes are not UTF-8: invalid start byte at byte 1"),

@@ -4,13 +4,13 @@ from math import nan
 
 import pytest
 
-from flow_lsp.runtime.values.ordering import comes_before, sort_key, sorted_positions
+from flow_lsp.runtime.values.ordering import least_of, sort_key, sorted_positions
 from tests.runtime.values.calling import at, fails, same, secs
 
 
 def ordered(values, descending=False):
     order, refusals = sorted_positions(list(map(sort_key, values)), descending=descending)
-    return [values[position] for position in order], [each.status.message for each in refusals]
+    return [values[position] for position in order], [each.status.message for _, each in refusals]
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_what_has_no_place_is_set_aside():
     refusals = ["the text `pear` is not a number", "`2` cannot be ordered beside a list"]
     assert ordered([2, "pear", 1, [0]]) == ([1, 2], refusals)
     with fails(saying="`pear` is not a number"):
-        comes_before("pear", 1, descending=False)
+        least_of(1, "pear")
     with fails(saying="has no order"):
         sort_key([{"a": 1}])
 
