@@ -72,6 +72,7 @@ bench: $(INSTALLED)
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/peer.py check --lines 1000 10000 100000
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/large_project.py
 	$(BIN)/python benchmarks/runtime.py
+	$(BIN)/python benchmarks/keyed_stages.py
 	$(BIN)/python benchmarks/remote.py
 	$(BIN)/python benchmarks/limits.py
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/server.py

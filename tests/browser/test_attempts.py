@@ -30,7 +30,7 @@ def test_a_replay_shows_each_attempt(page, tmp_path):
     assert main(["replay", str(tmp_path / "run.jsonl")]) == 0
 
     page.goto((tmp_path / "run.html").as_uri())
-    node(page, "unsteady", "done")
+    node(page, "tried", "done")
     card = page.locator(".card", has_text="unsteady")
     expect(card).to_contain_text("3 attempts")
     card.click()

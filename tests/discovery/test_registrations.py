@@ -23,6 +23,10 @@ class Shop(Base):
     def open(cls, city: str) -> str: ...
 """
 WAYS = {
+    "limits": """
+        registry.action(concurrency=4, rate="10/s")(search)
+        registry.register("tick", ActionSchema("tick"), print, concurrency=1, rate="1/m")
+    """,
     "a loop": "for function in (search, count_all):\n    registry.action(function)",
     "a loop over a named list": """
         FIRST = [search]

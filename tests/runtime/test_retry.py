@@ -6,6 +6,7 @@ from itertools import pairwise
 import pytest
 
 from flow_lsp import Limits, RunOptions, Status, StatusCode, testing
+from flow_lsp.actions.standard import register_standard_actions
 from tests.runtime.flows import MANY, ONE, fails
 
 
@@ -169,3 +170,9 @@ async def test_each_attempt_is_a_step_inside_its_call(host):
     (call,) = (each.step for each in starts if (each.kind, each.name) == ("run", "unsteady"))
     attempts = [(each.parent, codes[each.step]) for each in starts if each.kind == "attempt"]
     assert attempts == [(call, "UNAVAILABLE"), (call, "UNAVAILABLE"), (call, "OK")]
+
+
+def test_a_source_still_ends_when_its_readers_have(host):
+    register_standard_actions(host.registry)
+    body = "clock = run ticker() retry 2\nclock.ticks | first 2 | count -> a"
+    assert testing.run(host.a(body)) == [2]

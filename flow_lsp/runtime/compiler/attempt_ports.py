@@ -4,6 +4,7 @@ from flow_lsp.runtime.actions.action import Activation
 from flow_lsp.runtime.scheduling.fibers import Group, Waiting
 from flow_lsp.runtime.scheduling.signals import Signal
 from flow_lsp.runtime.streams.channel import HOST, Channel, Cursor
+from flow_lsp.schema.standard import standard_catalogue
 
 _ATTEMPTS = "attempts"
 """The holder that keeps a call's inputs from their first value, while it may be repeated."""
@@ -34,11 +35,25 @@ class AttemptPorts(Signal):
             own = attempt.outputs[name] = Channel(target.title, target.buffers, set())
             own.had_readers, own.writers = target.had_readers, target.writers
             target.derived_from = (own,)
-            self._outputs.append((self._start_copy(own, target, is_output=True), target))
+            cursor = self._start_copy(own, target, is_output=True)
+            self._outputs.append((cursor, target))
+            # A handler may skip an output that nothing reads, or stop early.
+            target.on_unread = cursor.close
+            if not (target.holders or target.cursors):
+                cursor.close()
 
     @property
     def has_written(self) -> bool:
-        return any(channel.last.batch for channel in self._attempt.outputs.values())
+        return any(map(self._has_value, self._attempt.outputs.values()))
+
+    def _has_value(self, output: Channel) -> bool:
+        """A standard action reports as it goes, as `web-fetch` gives the headers of a 503.
+
+        So its values count only on the outputs that the flow reads.
+        """
+        if not output.last.batch:
+            return False
+        return output.had_readers or self._call.schema.name not in standard_catalogue().actions
 
     def commit(self) -> None:
         if self._is_committed:
@@ -47,17 +62,11 @@ class AttemptPorts(Signal):
         for channel in self._call.inputs.values():
             channel.release(HOST)
             channel.release(_ATTEMPTS)
-        # A handler may stop early when nothing reads its output.
-        for cursor, target in self._outputs:
-            target.on_unread = cursor.close
-            if not (target.holders or target.cursors):
-                cursor.close()
         self.wake()
 
     def flush(self) -> None:
         """Give the call what its last attempt wrote and closed, and is still on its way."""
         for cursor, target in self._outputs:
-            target.on_unread = None
             while not target.ended and (batch := cursor.take()):
                 target.extend(batch)
             _copy_marks(cursor.channel, target)
@@ -65,7 +74,8 @@ class AttemptPorts(Signal):
                 target.end(cursor.channel.failure)
 
     def close(self) -> None:
-        for cursor, _ in self._outputs:
+        for cursor, target in self._outputs:
+            target.on_unread = None
             cursor.close()
 
     def _start_copy(self, source: Channel, target: Channel, *, is_output: bool) -> Cursor:
@@ -79,10 +89,10 @@ class AttemptPorts(Signal):
     def _copy(self, cursor: Cursor, target: Channel, is_output: bool) -> Waiting[None]:
         source, scheduler = cursor.channel, self._group.scheduler
         while not target.ended:
+            if is_output and not self._is_committed and self._has_value(source):
+                self.commit()
             if batch := cursor.take():
                 is_past_checkpoint = target.extend(batch)
-                if is_output:
-                    self.commit()
                 while is_past_checkpoint and target.is_full() and target.backlog:
                     yield scheduler.park(target.backlog)
                 if scheduler.should_pause():
