@@ -58,6 +58,7 @@ def token_rules() -> list[Rule]:
     stages = {row.word for row in STAGES.values()}
     codes = {code.name.lower().replace("_", mark) for code in StatusCode for mark in "_-"}
     control, stage, type_ = "keyword.control", "support.function.stage", "entity.name.type"
+    separator = "punctuation.separator"
     port = rf"(?:^|(?<=\{{))\s*{words(['in', 'out'])}\s+({WORD})(?=\s*:)"
     return [
         match(
@@ -67,6 +68,12 @@ def token_rules() -> list[Rule]:
         match(port, "storage.type.port", "variable.parameter"),
         match(rf"{words(['run', 'call'])}\s+({DOTTED})", control, "entity.name.function"),
         match(rf"{words(['fail'])}\s+{words(codes)}", control, "constant.language"),
+        {
+            "begin": rf"{words(['on'])}(?=\s+{words(codes)})",
+            "beginCaptures": {"1": {"name": f"{control}.flow"}},
+            "end": rf"(?![\s,]*{words(codes)})",
+            "patterns": [match(words(codes), "constant.language"), match("(,)", separator)],
+        },
         match(rf"{words(['log', 'logf'])}\s+{words(LOG_LEVELS)}", control, "constant.language"),
         match(rf"{words(['wait'])}\s+{words(['first'])}(?=\s+(?i:of)\b)", control, control),
         match(
@@ -86,7 +93,7 @@ def token_rules() -> list[Rule]:
         match(rf"({WORD})", "variable.other"),
         match(r"(-?(?:\d+(?:\.(?!\.)\d*)?(?:ns|us|ms|s|m|h|d)?)+)", "constant.numeric"),
         match(f"({'|'.join(map(re.escape, longest_first))})", "keyword.operator"),
-        match(r"([,:.])", "punctuation.separator"),
+        match(r"([,:.])", separator),
     ]
 
 

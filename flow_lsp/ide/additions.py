@@ -8,7 +8,7 @@ from flow_lsp.base.diagnostic import Edit, Fix
 from flow_lsp.base.lines import line_end, line_start
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.ide.expected_types import ExpectedTypes
+from flow_lsp.ide.expected_types import ExpectedTypes, expected_type_at
 from flow_lsp.ide.files import Cursor, FlowDocument
 from flow_lsp.ide.help import spelt_action
 from flow_lsp.ide.lines import indentation
@@ -16,6 +16,7 @@ from flow_lsp.ide.navigation import definition
 from flow_lsp.ide.occurrences import found_at
 from flow_lsp.ide.trees import path_to
 from flow_lsp.ide.workspace import Workspace
+from flow_lsp.ide.written_types import declarable
 from flow_lsp.language.constants import string_literal
 from flow_lsp.language.fitting import fits
 from flow_lsp.language.spelling import spelt_key
@@ -24,6 +25,7 @@ from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.references import READABLE
 from flow_lsp.rules.terms import terms_of
+from flow_lsp.schema.environment import Environment
 from flow_lsp.syntax.tokens import next_token
 
 INDENT = "  "
@@ -39,16 +41,6 @@ _EMPTY_VALUES = {
     Kind.LIST: "[]",
     Kind.RECORD: "{}",
 }
-
-
-def declarable(type_: Type) -> str:
-    """The nearest type that a port can be declared with."""
-    if type_.tag or type_.is_struct:
-        return str(type_)
-    if type_.kind is Kind.LIST:
-        item = declarable(type_.element)
-        return "list" if item == "any" else f"{item}[]"
-    return "any" if type_.kind in (Kind.NEVER, Kind.NULL, Kind.NUMERIC) else str(type_.kind.value)
 
 
 def fixes_for(
@@ -126,29 +118,32 @@ def _pipe_at(flow: Flow, at: int) -> graph.Pipe | None:
     return next((each for each in pipes if each.start <= at < each.end), None)
 
 
-def _carried(pipe: graph.Pipe | None, *, in_loop: bool = False) -> str:
+def _carried(pipe: graph.Pipe | None, env: Environment, *, in_loop: bool = False) -> str:
     """The type of a port that takes what a pipe writes."""
     if pipe is None:
         return "any"
     is_one = pipe.source.count.is_one and not (in_loop and pipe.body.loop)
-    return f"{declarable(pipe.source.type)}{'' if is_one else ' stream'}"
+    return f"{declarable(pipe.source.type, env)}{'' if is_one else ' stream'}"
 
 
-def _wanted(flow: Flow, reading: Span) -> str:
+def _wanted(flow: Flow, reading: Span, env: Environment) -> str:
     """The type of an output that is read here: that of the port it is written to, if any."""
     pipe = _pipe_at(flow, reading.start)
     text = flow.syntax.text
     is_direct = text.startswith(b"->", next_token(text, reading.end).start)
     port = pipe.writes[0].channel.port if pipe and pipe.writes and is_direct else None
-    return f"{declarable(port.type)}{' stream' * port.stream}" if port else "any stream"
+    return f"{declarable(port.type, env)}{' stream' * port.stream}" if port else "any stream"
 
 
 def _new_flow(document: FlowDocument, base: int, flow: Flow, call: graph.CallStep) -> Fix:
     ports = [
-        f"in  {name}: {_carried(_pipe_at(flow, channel.named_at[0].start))}"
+        f"in  {name}: {_carried(_pipe_at(flow, channel.named_at[0].start), document.env)}"
         for name, channel in call.inputs.items()
     ]
-    ports += [f"out {name}: {_wanted(flow, c.named_at[0])}" for name, c in call.outputs.items()]
+    ports += [
+        f"out {name}: {_wanted(flow, c.named_at[0], document.env)}"
+        for name, c in call.outputs.items()
+    ]
     name, body = call.action.text, "".join(f"{INDENT}{port}\n" for port in ports)
     at = past_comment(document.text, base + flow.syntax.end)
     text = f"\n\nflow {spelt_action(name)} {{\n{body}}}"
@@ -181,9 +176,9 @@ def _port_of_callee(
         return
     is_input = kinds[0] == "argument" or kinds[2] == "destinations"
     if is_input:
-        line = f"in  {name}: {_carried(_pipe_at(flow, at))}"
+        line = f"in  {name}: {_carried(_pipe_at(flow, at), document.env)}"
     else:
-        line = f"out {name}: {_wanted(flow, Span(at, word.end_byte - base))}"
+        line = f"out {name}: {_wanted(flow, Span(at, word.end_byte - base), document.env)}"
     for place in definition(workspace, Cursor(document, base + call.action.start))[:1]:
         heading = place.file.cursor(place.start)
         start, callee = (heading and heading.document.declaration_at(heading.offset)) or (0, None)
@@ -205,7 +200,7 @@ def _port(cursor: Cursor, base: int, flow: Flow) -> Iterator[Fix]:
         return
     if parent.type == "destinations":
         if pipe := _pipe_at(flow, at):
-            line = f"out {name}: {_carried(pipe, in_loop=True)}"
+            line = f"out {name}: {_carried(pipe, document.env, in_loop=True)}"
             yield Fix(
                 f"Declare the output {quoted(name)}", (_member(document, base, flow, line, False),)
             )
@@ -215,8 +210,24 @@ def _port(cursor: Cursor, base: int, flow: Flow) -> Iterator[Fix]:
             f"Declare the output {quoted(name)}", (_member(document, base, flow, line, False),)
         )
     elif parent.type not in ("after", "wait", "several", "cancel", "advance", "drain", "abort"):
-        line = f"in  {name}: any{' stream' * (parent.type == 'pipeline')}"
+        line = f"in  {name}: {_needed(flow, word, at, document.env)}"
         yield Fix(f"Declare the input {quoted(name)}", (_member(document, base, flow, line, True),))
+
+
+def _needed(flow: Flow, word: Node, at: int, env: Environment) -> str:
+    """The type of an input that is to be read at `word`."""
+    for amount in flow.amounts:
+        if amount.start == at:
+            return "duration required" if amount.is_duration else "integer required"
+    parent, pipe = word.parent, _pipe_at(flow, at)
+    if parent is None or parent.type != "pipeline":
+        is_whole = parent is not None and parent.type != "path"
+        return declarable(expected_type_at(flow, at, env), env) if is_whole else "any"
+    is_direct = pipe and pipe.source.start == at and parent.named_child_count == 1
+    if pipe and is_direct and pipe.writes and (port := pipe.writes[0].channel.port):
+        mode = " stream" if port.stream else " required" * port.required
+        return declarable(port.type, env) + mode
+    return "any stream"
 
 
 def _with_comments(node: Node) -> Node:

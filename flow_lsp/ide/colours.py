@@ -54,7 +54,7 @@ _BY_KIND = {
     "stage_name": (TokenType.FUNCTION, TokenModifier.DEFAULT_LIBRARY),
     "level": (TokenType.ENUM_MEMBER, _PLAIN),
     "it": (TokenType.VARIABLE, TokenModifier.DEFAULT_LIBRARY),
-    **dict.fromkeys(("|", "->", "<-", "=", "..", "..."), (TokenType.OPERATOR, _PLAIN)),
+    **dict.fromkeys(("|", "->", "<-", "=", "-", "..", "..."), (TokenType.OPERATOR, _PLAIN)),
 }
 _WORDS_BY_PARENT = {
     "function_call": (TokenType.FUNCTION, TokenModifier.DEFAULT_LIBRARY),
@@ -62,6 +62,7 @@ _WORDS_BY_PARENT = {
     "member": (TokenType.PROPERTY, _PLAIN),
     "pair": (TokenType.PROPERTY, _PLAIN),
     "argument": (TokenType.PARAMETER, _PLAIN),
+    "codes": (TokenType.ENUM_MEMBER, _PLAIN),
     "fail": (TokenType.ENUM_MEMBER, _PLAIN),
     "abort": (TokenType.ENUM_MEMBER, _PLAIN),
 }

@@ -5,18 +5,23 @@ from itertools import islice
 from typing import NamedTuple
 
 from msgspec import UNSET
+from msgspec.structs import replace
 
 from flow_lsp.base.wording import quoted
 from flow_lsp.ide.expected_types import record_name
+from flow_lsp.ide.written_types import as_written
 from flow_lsp.language.constants import is_word, string_literal
 from flow_lsp.language.counts import Amount
 from flow_lsp.language.spelling import spelt_key, spelt_value
 from flow_lsp.language.types import Field, Kind, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Symbol, SymbolKind
+from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.signature import PortSignature, Provenance, Signature
 
 _MOST_ROWS = 40
+_NO_MODELS = Environment(standard=False)
+"""Enough for the types that a document has spelt itself."""
 _MARKUP = re.compile(r"((?<!`)`[^`\n]+`(?!`))|([\\`*_\[\]<>#|~&])")
 
 
@@ -59,14 +64,18 @@ def spelt_action(name: str) -> str:
     return name if all(map(is_word, name.split("."))) else string_literal(name)
 
 
-def spelt_stream(stream: graph.Stream) -> str:
+def spelt_port(port: PortSignature, env: Environment) -> str:
+    return str(replace(port, type=as_written(port.type, env)))
+
+
+def spelt_stream(stream: graph.Stream, env: Environment) -> str:
     """A type as a port would have it."""
     is_one = stream.single or stream.count.is_one or stream.count.amount is Amount.NONE
-    return str(stream.type) if is_one else f"{stream.type} stream"
+    return f"{as_written(stream.type, env)}{'' if is_one else ' stream'}"
 
 
-def spelt_field(name: str, field: Field) -> str:
-    words = [f"{spelt_key(name)}: {field.type}", "required" * field.required]
+def spelt_field(name: str, field: Field, env: Environment = _NO_MODELS) -> str:
+    words = [f"{spelt_key(name)}: {as_written(field.type, env)}", "required" * field.required]
     rules = field.type.constraints
     words.append("unique" * rules.unique)
     if rules.bounds:
@@ -103,27 +112,35 @@ def innermost(type_: Type) -> Type:
     return type_
 
 
-def record_help(type_: Type) -> Help:
+def record_help(type_: Type, env: Environment) -> Help:
     """The fields of a record, or of the records in a list. Empty for any other type."""
     record = innermost(type_)
     if not record.fields:
         return Help(record.description)
-    rows = [(spelt_field(key, field), field.description) for key, field in record.fields.items()]
-    heading = f"struct {record.name}" if record.is_struct else record_name(record)
+    rows = [
+        (spelt_field(key, field, env), field.description) for key, field in record.fields.items()
+    ]
+    heading = f"struct {record.name}" if record.is_struct else record_name(as_written(record, env))
     return Help(_braced(heading or "object", rows), record.description)
 
 
-def field_help(record: Type, name: str) -> Help:
+def field_help(record: Type, name: str, env: Environment) -> Help:
     if (field := record.fields.get(name)) is None:
         return Help()
-    owner = record_name(record)
+    owner = record_name(as_written(record, env))
     role = f"A field of {quoted(owner)}." if owner else ""
-    return Help(Code(spelt_field(name, field)), role, field.description) + record_help(field.type)
+    return Help(Code(spelt_field(name, field, env)), role, field.description) + record_help(
+        field.type, env
+    )
 
 
-def action_help(signature: Signature) -> Help:
-    rows = [(f"in  {port}", port.description) for port in signature.inputs.values()]
-    rows += [(f"out {port}", port.description) for port in signature.outputs.values()]
+def action_help(signature: Signature, env: Environment) -> Help:
+    rows = [
+        (f"in  {spelt_port(port, env)}", port.description) for port in signature.inputs.values()
+    ]
+    rows += [
+        (f"out {spelt_port(port, env)}", port.description) for port in signature.outputs.values()
+    ]
     rows += [
         (f"header {string_literal(name)}", header.description)
         for name, header in signature.headers.items()
@@ -144,7 +161,7 @@ def is_flow(signature: Signature) -> bool:
     return in_flow_file or signature.provenance is Provenance.DOCUMENT
 
 
-def port_help(port: PortSignature, action: str, *, is_input: bool) -> Help:
+def port_help(port: PortSignature, action: str, env: Environment, *, is_input: bool) -> Help:
     side = "input" if is_input else "output"
     owner = quoted(action) if action else "the entry flow"
     need = "A required" if port.required else "An optional" if is_input else "An"
@@ -154,46 +171,46 @@ def port_help(port: PortSignature, action: str, *, is_input: bool) -> Help:
     role = f"{need} {side} of {owner}: {count}."
     choices = port.type.choices
     return Help(
-        Code(f"{'in' if is_input else 'out'} {port}"),
+        Code(f"{'in' if is_input else 'out'} {spelt_port(port, env)}"),
         role,
         port.description,
         f"One of `{spelt_value(list(choices))}`." if choices else "",
-    ) + record_help(port.type)
+    ) + record_help(port.type, env)
 
 
-def channel_help(channel: graph.Channel, flow_name: str) -> Help:
+def channel_help(channel: graph.Channel, flow_name: str, env: Environment) -> Help:
     """For a port of the flow or of a call."""
     is_input = channel.role in (graph.Role.INPUT, graph.Role.CALL_INPUT)
     action = channel.call.action.text if channel.call else flow_name
     if channel.port is None:
         side = "input" if is_input else "output"
         return Help(Code(channel.name), f"An {side} of {quoted(action)}, of unknown type.")
-    return port_help(channel.port, action, is_input=is_input)
+    return port_help(channel.port, action, env, is_input=is_input)
 
 
-def symbol_detail(symbol: Symbol) -> str:
+def symbol_detail(symbol: Symbol, env: Environment = _NO_MODELS) -> str:
     """A few words beside a name."""
     target = symbol.target
     if isinstance(target, graph.CallStep):
         return f"{'call' if target.remote else 'run'} {spelt_action(target.action.text)}"
     if isinstance(target, graph.Channel) and target.port:
-        return port_detail(target.port)
+        return port_detail(target.port, env)
     if isinstance(target, graph.Named):
-        return spelt_stream(target)
+        return spelt_stream(target, env)
     return symbol.kind.value.partition(" ")[2]
 
 
-def port_detail(port: PortSignature) -> str:
-    return str(port).removeprefix(f"{port.name}: ")
+def port_detail(port: PortSignature, env: Environment) -> str:
+    return spelt_port(port, env).removeprefix(f"{port.name}: ")
 
 
-def symbol_help(symbol: Symbol, flow_name: str) -> Help:
+def symbol_help(symbol: Symbol, flow_name: str, env: Environment) -> Help:
     target, name = symbol.target, symbol.name
     if isinstance(target, graph.CallStep):
-        binding = Code(f"{name} = {symbol_detail(symbol)}")
-        return Help(binding) + (action_help(target.signature) if target.signature else Help())
+        binding = Code(f"{name} = {symbol_detail(symbol, env)}")
+        return Help(binding) + (action_help(target.signature, env) if target.signature else Help())
     if isinstance(target, graph.Channel) and target.port:
-        return channel_help(target, flow_name)
+        return channel_help(target, flow_name, env)
     if isinstance(target, graph.Header):
         default = f" default {spelt_value(target.default.value)}" if target.default else ""
         written = f"header {string_literal(target.header_name)} as {name}{default}"
@@ -201,7 +218,9 @@ def symbol_help(symbol: Symbol, flow_name: str) -> Help:
     if isinstance(target, graph.Named):
         role = _ROLES[symbol.kind].format(count=target.count)
         role = "The number of this pass, from 0." if symbol.implicit else role
-        return Help(Code(f"{name}: {spelt_stream(target)}"), role) + record_help(target.type)
+        return Help(Code(f"{name}: {spelt_stream(target, env)}"), role) + record_help(
+            target.type, env
+        )
     if isinstance(target, graph.Wait) and target.first:
         return Help(Code(f"{name}: integer"), "A race. Its value is the position of the winner.")
     return Help(Code(name), _ROLES[symbol.kind]) if symbol.kind in _ROLES else Help()

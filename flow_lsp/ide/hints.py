@@ -9,6 +9,7 @@ from flow_lsp.ide.help import spelt_stream
 from flow_lsp.language.types import ANYTHING, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow, SymbolKind
+from flow_lsp.schema.environment import Environment
 from flow_lsp.syntax.tokens import next_token
 
 _INFERRED = (SymbolKind.VALUE, SymbolKind.VARIABLE, SymbolKind.NODE)
@@ -25,7 +26,7 @@ def hints(file: SourceFile, start: int, end: int) -> list[Hint]:
     found = []
     for document in file.documents():
         for base, checked in document.declarations_in(start, end):
-            for at, text in _hints_of(checked) if isinstance(checked, Flow) else ():
+            for at, text in _hints_of(checked, document.env) if isinstance(checked, Flow) else ():
                 offset = document.place(Span(at, at), base).start
                 if start <= offset <= end:
                     found.append(Hint(offset, _shortened(text)))
@@ -40,15 +41,15 @@ def _is_known(type_: Type) -> bool:
     return type_.kind not in ANYTHING or type_.tag is not None
 
 
-def _hints_of(flow: Flow) -> Iterator[tuple[int, str]]:
+def _hints_of(flow: Flow, env: Environment) -> Iterator[tuple[int, str]]:
     for symbol in flow.symbols:
         target = symbol.target
         is_declared = symbol.kind in _INFERRED and not (symbol.implicit or symbol.advanced_from)
         if is_declared and isinstance(target, graph.Named) and _is_known(target.type):
-            yield symbol.end, f": {spelt_stream(target)}"
+            yield symbol.end, f": {spelt_stream(target, env)}"
     for stage in flow.stages:
-        spelt = spelt_stream(stage)
-        is_news = _is_known(stage.type) and spelt != spelt_stream(stage.upstream)
+        spelt = spelt_stream(stage, env)
+        is_news = _is_known(stage.type) and spelt != spelt_stream(stage.upstream, env)
         if is_news and _pipe_goes_on_below(flow.syntax.text, stage.end):
             yield stage.end, spelt
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from flow_lsp.base.span import Span
-from flow_lsp.base.status_code import StatusCode
+from flow_lsp.base.status_code import StatusCode, status_code_named
 from flow_lsp.base.wording import quoted
 from flow_lsp.ide import help
 from flow_lsp.ide.directives import code_at, rule_help
@@ -14,16 +14,22 @@ from flow_lsp.ide.help import Code, Help
 from flow_lsp.ide.narrowed import narrowed_help
 from flow_lsp.ide.occurrences import Argument, Found, Header, Member, found_at
 from flow_lsp.ide.trees import path_to
+from flow_lsp.ide.written_types import as_written
 from flow_lsp.language.constants import string_literal
 from flow_lsp.language.functions import FUNCTIONS
-from flow_lsp.language.operators import INFIX
+from flow_lsp.language.operators import INFIX, OPERATORS, PREFIX, OperatorRow
 from flow_lsp.language.types import STATUS, Type
 from flow_lsp.language.words import BUILTIN_TYPES, DISCARD, KEYWORDS, keyword_form
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow, Symbol
 from flow_lsp.rules.codes import CODES
 from flow_lsp.rules.terms import terms_of
+from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.signature import Signature
+
+_INDEXING = Help(
+    "The project's index is not ready yet, so its actions and types are still to come."
+)
 
 
 class Hover(NamedTuple):
@@ -52,34 +58,39 @@ def _of_rule(cursor: Cursor) -> Hover | None:
 
 
 def _of_name(found: Found) -> Hover | None:
-    told = _name_help(found)
+    env = found.document.env
+    told = _name_help(found, env)
     if told and isinstance(found.checked, Flow):
-        told = narrowed_help(found.checked, found.occurrence) + told
+        told = narrowed_help(found.checked, found.occurrence, env) + told
+    if env.provisional:
+        told += _INDEXING
     return Hover(found.place, told) if told else None
 
 
-def _name_help(found: Found) -> Help:
+def _name_help(found: Found, env: Environment) -> Help:
     entity = found.occurrence.entity
     name = entity.name if entity else ""
     match subject := found.occurrence.subject:
         case Symbol():
-            return help.symbol_help(subject, found.checked.name)
+            return help.symbol_help(subject, found.checked.name, env)
         case Signature():
-            return help.action_help(subject)
+            return help.action_help(subject, env)
         case graph.Channel():
-            return help.channel_help(subject, found.checked.name)
+            return help.channel_help(subject, found.checked.name, env)
         case Header(action, port):
             role = f"A header of {quoted(action.name)}."
             return Help(Code(f"header {string_literal(name)}"), role, port.description)
         case Argument(action, port):
-            return help.port_help(port, action.name, is_input=True)
+            return help.port_help(port, action.name, env, is_input=True)
         case Member():
-            return help.field_help(*subject)
+            return help.field_help(subject.record, subject.name, env)
         case Type():
             if row := BUILTIN_TYPES.get(keyword_form(name)):
                 return Help(Code(row.name), row.help)
-            return help.record_help(subject) if subject.fields else _opaque_help(name, subject)
-    if found.document.env.conflicting_definitions(name):
+            return help.record_help(subject, env) if subject.fields else _opaque_help(name, subject)
+    if env.provisional:
+        return Help()
+    if env.conflicting_definitions(name):
         return Help(f"Several files declare {quoted(name)}, so its ports are not checked.")
     return Help(f"Nothing is known of {quoted(name)}, so its ports are not checked.")
 
@@ -102,50 +113,69 @@ def _of_token(cursor: Cursor) -> Hover | None:
     word = keyword_form(document.text[token.start_byte : token.end_byte].decode())
     told = Help()
     if isinstance(checked, Flow):
-        told = _graph_help(checked, token, around[0], token.start_byte - base)
-    told = told or _word_help(word, token, around[0])
+        told = _graph_help(checked, token, around[0], token.start_byte - base, document.env)
+    told = told or _word_help(word, token, around[0], document.env)
     return Hover(document.place(Span(*token.byte_range)), told) if told else None
 
 
-def _graph_help(flow: Flow, token: Node, parent: Node, at: int) -> Help:
-    if parent.type == "stage" and token.type in ("|", "stage_name"):
-        stage = next((each for each in flow.stages if at in (each.start, each.name.start)), None)
-        return _stage_help(stage) if stage else Help()
+def _graph_help(flow: Flow, token: Node, parent: Node, at: int, env: Environment) -> Help:
+    if parent.type == "stage" and token.type in ("|", "stage_name", "by"):
+        start = at - (token.start_byte - parent.start_byte)
+        stage = next((each for each in flow.stages if each.start == start), None)
+        return _stage_help(stage, env) if stage else Help()
     if token.type == "it":
         terms = (term for term in terms_of(flow) if isinstance(term, graph.Current))
         if it := next((term for term in terms if term.start == at), None):
-            told = Help(Code(f"it: {it.type.with_null_spelt}"), KEYWORDS["it"].help)
-            return told + help.record_help(it.type)
+            told = Help(
+                Code(f"it: {as_written(it.type, env).with_null_spelt}"), KEYWORDS["it"].help
+            )
+            return told + help.record_help(it.type, env)
     elif token.type == "->":
         pipes = (step for step in flow.steps if isinstance(step, graph.Pipe))
         if holders := [p for p in pipes if p.start <= at < p.end and not p.argument_of]:
             source = holders[-1].source
-            return Help(Code(f"{help.spelt_stream(source)} ->"), f"Writes {source.count}.")
+            return Help(Code(f"{help.spelt_stream(source, env)} ->"), f"Writes {source.count}.")
     elif parent.type in ("fail", "abort"):
         for term in terms_of(flow):
             if term.start == at and isinstance(code := getattr(term, "value", None), StatusCode):
-                return Help(Code(code.name.lower()), f"The status code {code.value}.")
+                return _code_help(code)
     return Help()
 
 
-def _stage_help(stage: graph.Stage) -> Help:
+def _code_help(code: StatusCode) -> Help:
+    return Help(Code(code.name.lower()), f"The status code {code.value}.")
+
+
+def _stage_help(stage: graph.Stage, env: Environment) -> Help:
     """What flows in and out."""
     before = stage.upstream
-    flows = Code(f"in  {help.spelt_stream(before)}\nout {help.spelt_stream(stage)}")
+    flows = Code(f"in  {help.spelt_stream(before, env)}\nout {help.spelt_stream(stage, env)}")
     if stage.row is None:
-        return Help(Code(f"in  {help.spelt_stream(before)}"))
+        return Help(Code(f"in  {help.spelt_stream(before, env)}"))
     counts = f"Here it takes {before.count} and gives {stage.count}."
     return Help(Code(f"| {stage.row.signature}"), stage.row.help, flows, counts)
 
 
-def _word_help(word: str, token: Node, parent: Node) -> Help:
+def _word_help(word: str, token: Node, parent: Node, env: Environment) -> Help:
     if token.type == "word" and parent.type != "combination":
         if parent.type == "function_call" and (function := FUNCTIONS.get(word)):
             return Help(Code(function.signature), function.help)
+        if parent.type == "codes" and (code := status_code_named(word)):
+            return _code_help(code)
         if parent.type == "member" and word == "status":
-            return help.record_help(STATUS)
+            return help.record_help(STATUS, env)
         return Help(Code(word), "Discards the values.") if word == DISCARD else Help()
-    if token.type == "operator":
-        return Help(Code(INFIX[word].signature), INFIX[word].help)
+    if token.type == "duration":
+        return Help(Code(f"{word}: duration"), "A length of time. A day is 24 hours.")
+    if operator := _operator(word, token, parent):
+        return Help(Code(operator.signature), operator.help)
     keyword = KEYWORDS.get(word) if token.type not in ("junk", "level", "stage_name") else None
     return Help(Code(keyword.signature), keyword.help) if keyword else Help()
+
+
+def _operator(word: str, token: Node, parent: Node) -> OperatorRow | None:
+    if token.type == "operator":
+        return INFIX[word]
+    if parent.type == "conditional" and token.type in ("if", "else"):
+        return next(row for row in OPERATORS if row.symbol == "if")
+    return PREFIX["-"] if token.type == "-" else None

@@ -8,16 +8,19 @@ from tree_sitter import Node
 
 from flow_lsp.base.lines import line_end
 from flow_lsp.ide.files import Cursor
-from flow_lsp.ide.help import Help, record_help, spelt_action
-from flow_lsp.ide.trees import path_to
+from flow_lsp.ide.help import Help, record_help, spelt_action, spelt_port
+from flow_lsp.ide.trees import path_to, stage_row
 from flow_lsp.language.functions import FUNCTIONS, Accepts, FunctionRow
 from flow_lsp.language.stages import STAGES, StageRow, Takes
 from flow_lsp.language.words import KEYWORDS, keyword_form
 from flow_lsp.resolve.checked import Flow
+from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.signature import Signature
 
 TRIGGERS = ("(", ",", " ")
 _PLACEHOLDER = re.compile(r'"?[A-Z]+"?')
+_CLAUSES = ("retry", "timeout", "within", "parallel")
+_RETRY_PARTS = {"backoff": 1, "codes": 2}
 
 
 class Parameter(NamedTuple):
@@ -45,6 +48,8 @@ def usage_at(cursor: Cursor) -> SignatureHelp | None:
     for node, parent in pairwise(path):
         if node.type == "block":
             break
+        if node.type in _CLAUSES and node.children and node.children[0].end_byte < offset:
+            return _in_clause(cursor, node)
         if node.type == "stage" and (usage := _in_stage(cursor, node)):
             return usage
         if node.type == "arguments" and _is_between_parentheses(node, offset):
@@ -86,22 +91,38 @@ def _in_call(cursor: Cursor, arguments: Node, call: Node) -> SignatureHelp | Non
     calls = (each for each in (flow.calls if flow else ()) if base + each.start == call.start_byte)
     env = cursor.document.analysis.program.env
     signature = next((each.signature or env.action(each.action.text) for each in calls), None)
-    if signature is None:
-        return None
-    given = [child for child in arguments.children if child.type == "argument"]
-    names = [_word(argument.child_by_field_name("name")) for argument in given]
+    return (
+        _of_action(signature, _active_input(signature, arguments, cursor), env)
+        if signature
+        else None
+    )
+
+
+def _active_input(signature: Signature, arguments: Node, cursor: Cursor) -> str | None:
+    """The one that is named at the cursor, or else the first that is not given."""
+    names = [""]
+    for child in arguments.children:
+        if child.type == ",":
+            names.append("")
+        elif child.type == "argument":
+            names[-1] = _word(child.child_by_field_name("name"))
     position = _position(arguments, cursor.offset)
-    typed = names.pop(position) if position < len(names) else ""
+    if arguments.type == "function_call" and not names[0] and signature.positional_input:
+        names[0] = signature.positional_input.name
+    typed = names.pop(position)
     left = (name for name in signature.inputs if name not in names and name.startswith(typed))
-    return _of_action(signature, typed if typed in signature.inputs else next(left, None))
+    return typed if typed in signature.inputs else next(left, None)
 
 
-def _of_action(signature: Signature, active: str | None) -> SignatureHelp:
+def _of_action(signature: Signature, active: str | None, env: Environment) -> SignatureHelp:
     inputs, name = signature.inputs, spelt_action(signature.name)
-    label = f"{name}({', '.join(map(str, inputs.values()))})"
+    parts = [
+        (spelt_port(port, env), Help(port.description) + record_help(port.type, env))
+        for port in inputs.values()
+    ]
+    label = f"{name}({', '.join(text for text, _ in parts)})"
     if signature.outputs:
-        label += f" -> {', '.join(map(str, signature.outputs.values()))}"
-    parts = [(str(p), Help(p.description) + record_help(p.type)) for p in inputs.values()]
+        label += f" -> {', '.join(spelt_port(port, env) for port in signature.outputs.values())}"
     position = None if active is None else list(inputs).index(active)
     return SignatureHelp(
         label, Help(signature.description), _located(label, len(name), parts), position
@@ -109,18 +130,28 @@ def _of_action(signature: Signature, active: str | None) -> SignatureHelp:
 
 
 def _in_function(cursor: Cursor, node: Node) -> SignatureHelp | None:
-    name = _word(node.child_by_field_name("name"))
+    name = keyword_form(_word(node.child_by_field_name("name")))
     if node.type == "combination":
-        row = KEYWORDS[keyword_form(name)]
+        row = KEYWORDS[name]
         parameters = _located(row.signature, 0, [("SOURCE", Help())])
         return SignatureHelp(row.signature, Help(row.help), parameters, 0)
-    if function := FUNCTIONS.get(keyword_form(name)):
-        return _of_function(function, _position(node, cursor.offset))
-    program = cursor.document.analysis.program
-    signature = program.flows[name].signature if name in program.flows else None
-    signature = signature or program.env.action(name)
-    port = signature.positional_input if signature else None
-    return _of_action(signature, port.name) if signature and port else None
+    base, flow = _flow_at(cursor._replace(offset=node.start_byte))
+    for use in flow.action_uses if flow else ():
+        if base + use.start == node.start_byte and use.signature:
+            active = _active_input(use.signature, node, cursor)
+            return _of_action(use.signature, active, cursor.document.env)
+    function = FUNCTIONS.get(name)
+    return _of_function(function, _position(node, cursor.offset)) if function else None
+
+
+def _in_clause(cursor: Cursor, node: Node) -> SignatureHelp | None:
+    if cursor.offset > line_end(cursor.document.text, node.end_byte):
+        return None
+    row = KEYWORDS[node.type]
+    parts = [(text, Help()) for text in _PLACEHOLDER.findall(row.signature)]
+    begun = [child.type for child in node.children if child.start_byte < cursor.offset]
+    active = _RETRY_PARTS.get(begun[-1], 0) if node.type == "retry" else len(parts) - 1
+    return SignatureHelp(row.signature, Help(row.help), _located(row.signature, 0, parts), active)
 
 
 def _of_function(row: FunctionRow, position: int) -> SignatureHelp:
@@ -140,7 +171,10 @@ def _of_function(row: FunctionRow, position: int) -> SignatureHelp:
 
 def _in_stage(cursor: Cursor, node: Node) -> SignatureHelp | None:
     name = node.child_by_field_name("name")
-    row = STAGES.get(keyword_form(_word(name)))
+    row = stage_row(node)
+    if row and name and keyword_form(_word(name.next_named_sibling)) == "by":
+        # The parser takes `by` for a name, until a key follows it.
+        row = STAGES.get(f"{row.word} by", row)
     if name is None or row is None or row.takes is Takes.NOTHING:
         return None
     if not name.end_byte < cursor.offset <= line_end(cursor.document.text, node.end_byte):

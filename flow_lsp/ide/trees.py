@@ -4,6 +4,9 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from flow_lsp.language.stages import AMOUNTS, STAGES, StageRow
+from flow_lsp.language.words import keyword_form
+
 
 def path_to(root: Node, start: int, end: int) -> list[Node]:
     """The nodes that hold a range, from the smallest to the root."""
@@ -27,3 +30,21 @@ def descendants(node: Node) -> Iterator[Node]:
 
 def text_of(node: Node) -> str:
     return (node.text or b"").decode()
+
+
+def has_child(node: Node, kind: str) -> bool:
+    return any(child.type == kind for child in node.named_children)
+
+
+def stage_row(stage: Node) -> StageRow | None:
+    name = stage.child_by_field_name("name")
+    word = keyword_form(text_of(name)) if name else ""
+    return (STAGES.get(f"{word} by") if has_child(stage, "by") else None) or STAGES.get(word)
+
+
+def is_amount(path: list[Node]) -> bool:
+    """Whether the first node is the count or duration of the second."""
+    if path[1].type == "stage":
+        row = stage_row(path[1])
+        return row is not None and row.takes in AMOUNTS
+    return path[1].type in ("timeout", "retry", "backoff", "within", "parallel", "max")

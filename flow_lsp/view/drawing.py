@@ -6,9 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 from typing import TypeVar
 
+from msgspec import UNSET
+
 from flow_lsp.base.diagnostic import Diagnostic, Severity
 from flow_lsp.base.lines import LineIndex
 from flow_lsp.base.span import Span
+from flow_lsp.language.spelling import spelt_value
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow, Program
 from flow_lsp.view.captions import Captions, short
@@ -102,6 +105,8 @@ class _Drawing:
     def _add_port(self, channel: graph.Channel, kind: NodeKind) -> None:
         port = channel.port
         details = [f"{port.type}{' stream' * port.stream}"] if port else []
+        if port and port.default is not UNSET:
+            details.append(f"default {spelt_value(port.default)}")
         node = self._add(channel, kind, [channel.name, *details], None)
         node.description = port.description if port else ""
 

@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec import UNSET
+
 from flow_lsp.base.lines import LineIndex
 from flow_lsp.base.span import Span
+from flow_lsp.language.spelling import spelt_value
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow, Program, Record
 from flow_lsp.schema.signature import PortSignature
@@ -39,6 +42,7 @@ def _ports(ports: dict[str, PortSignature]) -> Json:
             "unary": not port.stream,
             "required": port.required,
             "description": port.description,
+            **({} if port.default is UNSET else {"default": spelt_value(port.default)}),
         }
         for name, port in ports.items()
     }
@@ -82,7 +86,9 @@ class _Plan:
             timeout = step.timeout
             entry["timeout"] = self._text(timeout) if timeout.computed else timeout.constant.seconds
         if isinstance(step, graph.CallStep) and step.retry:
-            entry["retry"] = self._text(step.retry.times)
+            entry["retry"] = self._text(step.retry).partition(" ")[2]
+        if isinstance(step, graph.Loop) and step.limit:
+            entry[step.limit.word] = self._text(step.limit)
         return entry
 
     def _parts(self, step: graph.Step) -> Iterator[Json]:

@@ -37,6 +37,7 @@ def _flow(flow: Json) -> Iterator[str]:
     for side in ("input", "output"):
         for name, port in flow[f"{side}s"].items():
             modifiers = " stream" * (not port["unary"]) + " required" * port["required"]
+            modifiers += f" default {port['default']}" if "default" in port else ""
             yield _row(1, side, f"{name}: {port['type']}{modifiers}", port["description"])
     yield from (_row(1, "header", name) for name in flow["headers"])
     yield from (_row(1, "nodes", name) for name in flow["node_maps"])
@@ -63,7 +64,11 @@ def _summary(step: Json) -> str:
     if label not in (subject, step["step"]):
         subject = f"{label} = {subject}" if subject else label.removeprefix(f"{step['step']} ")
     remarks = ["try"] * step.get("try", False)
-    remarks += [f"timeout {step['timeout']:g}s"] if "timeout" in step else []
+    if (timeout := step.get("timeout")) is not None:
+        remarks.append(
+            f"timeout {timeout}" if isinstance(timeout, str) else f"timeout {timeout:g}s"
+        )
+    remarks += [f"{word} {step[word]}" for word in ("retry", "parallel", "max") if word in step]
     remarks += [f"after {', '.join(step['after'])}"] if "after" in step else []
     return f"{subject} ({'; '.join(remarks)})".lstrip() if remarks else subject
 

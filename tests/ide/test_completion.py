@@ -51,7 +51,7 @@ def offered(scene):
         ('Order{size: "<|>"} -> order', "small large"),
         ('if first.size == "<|>', "small large"),
         ('orders | where it.size in ["s<|>"] -> order', "small large"),
-        ("in extra: string <|>", "stream required"),
+        ("in extra: string <|>", "stream required default"),
         ("in extra: string stream <|>", "required"),
         ("question -> report <|>", "after"),
         ("for each <|>", "in"),
@@ -209,3 +209,138 @@ def test_only_some_keys_invite_a_completion(scene, line, invited):
 @pytest.mark.parametrize("arguments", ["<|>", "op<|>", 'question: "Which?", <|>'])
 def test_the_inputs_of_a_model_step(offered, arguments):
     assert "options" in offered(f"other = run choose({arguments})")
+
+
+AMOUNTS = """
+struct Limits {
+  most: integer
+  note: string
+}
+flow round {
+  in value: number required
+  in step: number
+  out result: number
+  value -> result
+}
+flow main {
+  in top: integer default 10
+  in patience: duration
+  in limits: Limits
+  in sizes: integer stream
+  in rows: Limits[] stream
+  in name: string
+  search = run web-search(query: name)
+  %s
+}
+"""
+COUNTS = "top search.total limits.most"
+
+
+@pytest.mark.parametrize(
+    ("line", "labels"),
+    [
+        ("sizes | first <|>", COUNTS),
+        ("sizes | map it parallel <|>", COUNTS),
+        ("for size in sizes parallel <|> {\n  }", COUNTS),
+        ("repeat max <|> {\n  }", COUNTS),
+        ("run round(value: 1) retry <|>", COUNTS),
+        ("sizes | pace <|>", "patience"),
+        ("sizes | batch 2 within <|>", "patience"),
+        ("wait search timeout <|>", "patience"),
+        ("run round(value: 1) retry 2 backoff <|>", "patience"),
+        ("sizes | batch 2 <|>", "within where then"),
+        ("rows | map (it | flatten | batch 2 <|>)", "within"),
+        ("sizes | distinct <|>", "by where then"),
+        ("sizes | index <|>", "by"),
+        ("sizes | fold 0 <|>", "as"),
+        ("sizes | map round(it) retry 2 <|>", "backoff on parallel timeout where then"),
+        ("sizes | map round(it) retry 2 backoff 1s <|>", "on parallel timeout where then"),
+        ("sizes | map round(it, <|>)", "step"),
+        ("sizes | map round(step: 1, <|>)", "value"),
+        ("sizes | map round(st<|>: 1)", "value step"),
+        ("sizes | group by it | map it.<|>", "key values"),
+        ("rows | map (it | flatten | sum it.<|>)", "most note"),
+        ("in more: bool default <|>", "true false"),
+        ("in more: integer default <|>", ""),
+        ("out more: integer <|>", "stream required"),
+        ('run read_file(path: name, options: {omit: ["<|>"]})', "bytes info lines text"),
+        ('run make_directory(path: name, options: {"<|>"})', "omit parents"),
+        ("describe <|>", ""),
+        ("in more <|>", ""),
+        ("let more <|>", ""),
+        ("name | match <|>", ""),
+        ("name | strformat <|>", ""),
+    ],
+)
+def test_exactly_these_are_offered_among_amounts_and_clauses(offered, line, labels):
+    assert list(offered(line, AMOUNTS)) == labels.split()
+
+
+@pytest.mark.parametrize(
+    ("line", "present", "absent"),
+    [
+        ("sizes | group <|>", "by it", "map"),
+        ("sizes | group by <|>", "it", "by"),
+        ("sizes | map round(it) <|>", "retry timeout parallel if", "into unordered within"),
+        ("sizes | try map it parallel 2 <|>", "into unordered", "retry timeout parallel if"),
+        ("sizes | map round(<|>)", "it value step", "map"),
+        ("sizes | map round(step: <|>)", "it top floor", "value"),
+        ("round(<|>)", "top", "value it"),
+        ("1 if name <|>", "else and", "where"),
+        ("sizes | map (1 if it <|>)", "else", "parallel"),
+        ("sizes | map (<|> | flatten)", "it", "map"),
+        ("rows | map (it | flatten | first (<|>))", "it top", "map"),
+        ("sizes | first (<|>)", "top least", "it"),
+        ("run round(value: 1) retry 2 <|>", "backoff on timeout", "retry"),
+        ("run round(value: 1) retry 2 on aborted, <|>", "UNKNOWN", "ABORTED OK CANCELLED top"),
+        ("run decide(config: {<|>})", "temperature", "top"),
+        ("run interact_with_llm(config: {thinking: <|>})", 'true "high"', "temperature"),
+        ("actions.<|>", "Hit", "string"),
+    ],
+)
+def test_what_suits_the_place_among_amounts_and_clauses(offered, line, present, absent):
+    labels = offered(line, AMOUNTS).keys()
+    assert set(present.split()) <= labels
+    assert not set(absent.split()) & labels
+
+
+def test_an_action_hides_the_function_of_its_name_only_in_a_stage(offered):
+    assert offered("sizes | map <|>", AMOUNTS)["round"].detail == "(value, step) -> result"
+    assert offered("1 + <|>", AMOUNTS)["round"].detail.startswith("round(")
+
+
+def test_a_by_that_is_written_is_not_repeated(offered):
+    assert offered("sizes | gr<|> by it", AMOUNTS)["group by"].text == "group"
+    assert offered("sizes | gr<|>", AMOUNTS)["group by"].text == "group by"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "flow vip <|>\n",
+        "flow vip <|>{\n}",
+        "struct A <|>\n",
+        "struct A {\n  describe <|>\n}",
+        "struct A {\n  a: string matching <|>\n}",
+    ],
+)
+def test_nothing_is_offered_where_a_name_a_body_or_a_string_is_due(project, text):
+    assert offers(project({"main.flow": text}).cursor).items == []
+
+
+@pytest.mark.parametrize("line", ["in a: <|>", "in a: actions.<|>", "1 as <|>"])
+def test_the_projects_types_come_first(project, line):
+    files = {"main.flow": f"flow a {{\n  {line}\n}}", "other.flow": "struct Far { n: integer }"}
+    found = offers(project({**files, "actions.py": ACTIONS}).cursor)
+    labels = [item.label for item in found.items]
+    assert labels[:3] == ["Far", "actions.Hit", "string"]
+    assert "a11.Chunk" in labels
+
+
+def test_the_nearest_actions_come_first(project):
+    folders = {"a": "a", "shop/eu/old": "b", "shop": "c", "shop/eu": "d", "tests": "e"}
+    files = {f"{at}/app.py": ACTIONS.replace("web-search", name) for at, name in folders.items()}
+    found = offers(project({"shop/eu/main.flow": "flow {\n  run <|>\n}", **files}).cursor)
+    labels = [item.label for item in found.items]
+    assert labels[:4] == ["d", "b", "c", "a"]
+    assert "e" not in labels

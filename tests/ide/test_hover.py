@@ -2,6 +2,7 @@ import pytest
 
 from flow_lsp.ide.help import Code, Help
 from flow_lsp.ide.hover import hover
+from flow_lsp.ide.workspace import Workspace
 from tests.ide.marked import AROUND
 
 
@@ -30,6 +31,17 @@ from tests.ide.marked import AROUND
         ("in more: «dur<|>ation»", ["duration"]),
         ("fail «not_<|>found»", ["The status code 5."]),
         ("«f<|>or» each in orders {\n  }", ["Runs its body once for each value."]),
+        ("search.hits | map «i<|>t» -> _", ["it: actions.Hit", "actions.Hit {"]),
+        ("search.hits «<|>|» batch 2 -> _", ["out list[actions.Hit] stream"]),
+        ("scores | map «<|>-»it -> _", ["-VALUE"]),
+        ("scores | map it «<|>%» 2 -> _", ["The remainder"]),
+        ("1 if question «el<|>se» 2 -> _", ["A if CONDITION else B"]),
+        ("«14<|>d» -> _", ["24 hours"]),
+        ("scores | group «b<|>y» it -> _", ["| group by KEY", "{key: number, values: "]),
+        ("orders | map (it.lines | flatten | sum «i<|>t».units) -> _", ["it: Line"]),
+        ("scores | map tidy(«pie<|>ces»: it) -> _", ["A required input of `tidy`"]),
+        ("run tidy() retry 1 on «abor<|>ted»", ["The status code 10."]),
+        ("in «to<|>p»: integer default 10", ["in top: integer default 10"]),
         ("«qest<|>ion» -> _", ["`flow.name.unknown`: "]),
         ("# flow: ignore[form, «unused.val<|>ue»]", ["`flow.unused.value`: "]),
     ],
@@ -62,3 +74,11 @@ def test_a_description_stays_text():
 )
 def test_the_type_at_the_cursor_is_told_first(scene, line, start):
     assert hover(scene(AROUND % line).cursor).help.plain.startswith(start)
+
+
+def test_hover_says_that_the_index_is_not_ready(project, monkeypatch):
+    made = project({"main.flow": AROUND % "run myst<|>ery()"})
+    monkeypatch.setattr(Workspace, "_can_answer", lambda *_: False)
+    told = hover(made.cursor).help.plain
+    assert "index is not ready" in told
+    assert "Nothing is known" not in told

@@ -1,6 +1,6 @@
 import pytest
 
-from flow_lsp.ide.actions import refactorings
+from flow_lsp.ide.actions import quick_fixes, refactorings
 from flow_lsp.ide.files import edited
 from flow_lsp.ide.indenting import indenting
 
@@ -34,6 +34,13 @@ def refactored(made, title):
         (LET, "for x in xs {\n    «x + 1» -> ys\n  }", "{\nlet value = x + 1\nvalue -> ys"),
         (INLINE, "let <|>v = n + 1\n  9 - v -> ys\n  v -> ys", "9 - (n + 1) -> ys\nn + 1 -> ys"),
         (INLINE, "let v = xs\n  <|>v + 1 -> ys", "stream\n(xs | first 1) + 1 -> ys"),
+        (LET, "«1 if n > 0 else -n» -> ys", "let value = 1 if n > 0 else -n\nvalue -> ys"),
+        (LET, "xs | first «(n * 2)» -> ys", "let value = n * 2\nxs | first value -> ys"),
+        (LET, "1 if «n % 2» else 0 -> ys", "let value = n % 2\n1 if value else 0 -> ys"),
+        (INLINE, "let <|>v = abs(n)\n  xs | first v -> ys", "first (abs(n)) -> ys"),
+        (INLINE, "let <|>v = 3\n  xs | first v -> ys", "first 3 -> ys"),
+        (INLINE, "let <|>v = 1 if n else 2\n  v if n else 3 -> ys", "(1 if n else 2) if n"),
+        (INLINE, "let <|>v = n + 1\n  -v * 2 -> ys", "-(n + 1) * 2"),
         (INLINE, "let <|>v = {a: 1}\n  v.a -> ys", "({a: 1}).a -> ys"),
         (
             STAGES,
@@ -66,6 +73,14 @@ def test_a_refactoring(scene, title, before, after):
         (STAGES, "try xs «| map it as integer» -> ys"),
         (STAGES, "xs «| map it as integer» | first 1 -> ys"),
         (STAGES, "xs | map «it + 1» -> ys"),
+        (LET, "xs | map («9 % n» if n else 0) -> ys"),
+        (LET, "xs | map (0 if it else 1 if «9 % n» else 2) -> ys"),
+        (LET, "xs | map «([it] | flatten | sum)» -> ys"),
+        (LET, "xs | map ([it] | flatten | where false | sum it + «9 % n») -> ys"),
+        (INLINE, "let <|>v = 9 % n\n  xs | map (v if it else 0) -> ys"),
+        (STAGES, "let v = 9 % n\n  xs «| map (v if n else 0)» -> ys"),
+        (STAGES, "let v = 9 % n\n  xs «| map ([it] | flatten | where false | sum v)» -> ys"),
+        ("Extract into a flow", "let v = 9 % n\n  «v if n else 0 -> ys»"),
         (INPUT, "in <|>used: integer stream\n  used -> ys"),
     ],
 )
@@ -114,3 +129,29 @@ def test_a_line_is_indented_as_it_is_typed(project, typed, after):
     made = project({"main.flow": FLOW % typed})
     edit = indenting(made.file, made.offset)
     assert after in made.after([edit]) if after else edit is None
+
+
+def test_a_function_is_not_inlined_into_a_stage_where_an_action_has_its_name(scene):
+    own = "flow abs {\n  in a: integer\n  out b: integer\n  7 -> b\n}\n"
+    line = "let <|>v = abs(n)\n  xs | map it + v -> ys"
+    assert refactored(scene(FLOW % line + own), INLINE) is None
+
+
+def test_an_extracted_flow_has_the_projects_types(scene):
+    line = 's = run web-search(query: "a")\n  s.hits «| where it.score > n» | count -> ys'
+    assert "in  values: actions.Hit stream" in refactored(scene(FLOW % line), STAGES)
+
+
+@pytest.mark.parametrize(
+    ("line", "written"),
+    [
+        ('s = run web-search(query: "a")\n  s.hits | collect -> <|>all', "out all: actions.Hit[]"),
+        ("in hit: <|>Hit", "in hit: actions.Hit"),
+        ("run web-search(query: <|>words)", "in  words: string required"),
+        ("xs | first <|>top -> ys", "in  top: integer required"),
+    ],
+)
+def test_a_fix_writes_the_real_type(scene, line, written):
+    made = scene(FLOW % line)
+    fixes = quick_fixes(made.workspace, made.file, made.offset, made.offset)
+    assert any(written in made.after(fix.changes[made.file]) for fix in fixes)

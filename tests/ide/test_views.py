@@ -56,6 +56,14 @@ def test_a_word_is_coloured_by_what_it_means(scene):
     )
 
 
+def test_signs_clauses_and_codes_are_coloured(scene):
+    made = scene("flow a {\n  in n: any\n  n | map a(n: -it % 14d) retry n on aborted -> _\n}")
+    assert " ".join(painted(made)[8:-2]) == (
+        "a:function n:parameter -:operator it:variable %:operator 14d:number retry:keyword "
+        "n:parameter on:keyword aborted:enum_member"
+    )
+
+
 def test_an_interpolation_keeps_its_host_s_colours(project):
     made = project({"a.py": 'A = f"flow a {{\\n {source} -> _\\n}}"'})
     assert painted(made) == ["flow:keyword", "a:function", "->:operator", "_:variable"]

@@ -2,8 +2,12 @@ import random
 
 import pytest
 
+from flow_lsp.rules.checker import check
+from flow_lsp.schema.environment import Environment
 from flow_lsp.view.dot import as_dot
 from flow_lsp.view.mermaid import as_mermaid
+from flow_lsp.view.plan import plan_of
+from flow_lsp.view.plan_text import plan_lines
 from tests.view.samples import ORDER, drawn
 
 
@@ -80,3 +84,39 @@ def test_any_damage_gives_a_whole_diagram():
             ends = {end for edge in diagram.edges for end in (edge.source, edge.target)}
             assert ends <= {node.id for node in diagram.nodes}
         assert list(as_mermaid(diagrams)) and list(as_dot(diagrams))
+
+
+COMPUTED = """
+flow main {
+  in rows: list stream
+  in top: integer default 3
+  in tries: integer required
+  in pause: duration required
+  in width: integer required
+  in rate: number required
+  in fallback: number required
+  out sums: number stream
+  rows | map ((it | flatten | sum it * rate) if it else fallback) | first top -> sums
+  job = run work() retry tries timeout pause
+  for row in rows parallel width { row -> _ }
+}
+"""
+
+
+def test_values_read_in_amounts_arms_and_inner_pipelines_have_edges():
+    (diagram,) = drawn(COMPUTED)
+    assert {(source, target[:3]) for source, target, *_ in edges_of(diagram)} >= {
+        *((name, "map") for name in ("top", "rate", "fallback")),
+        ("tries", "job"),
+        ("pause", "job"),
+        ("width", "for"),
+    }
+    assert diagram.nodes[1].details == ["integer", "default 3"]
+
+
+def test_a_description_has_defaults_and_computed_amounts():
+    source = COMPUTED.encode()
+    lines = list(plan_lines(plan_of(check(source, Environment()).program, source)))
+    assert "  input  top: integer default 3" in lines
+    assert "  run    job = work (timeout pause; retry tries)" in lines
+    assert "  for    rows (parallel width)" in lines

@@ -3,16 +3,20 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, pairwise
 
+from msgspec.structs import replace
 from tree_sitter import Node
 
 from flow_lsp.ide.completion import items
+from flow_lsp.ide.completion.continuations import continuations, unbound
 from flow_lsp.ide.completion.items import Item, Rank
 from flow_lsp.ide.completion.site import Site
 from flow_lsp.ide.expected_types import ExpectedTypes, expected_type_at
 from flow_lsp.ide.help import Help, record_help
 from flow_lsp.ide.outline import Category
-from flow_lsp.language.types import STATUS
-from flow_lsp.language.words import Place
+from flow_lsp.ide.trees import descendants, has_child, is_amount, stage_row, text_of
+from flow_lsp.language.stages import STAGES, Takes
+from flow_lsp.language.types import STATUS, UNKNOWN
+from flow_lsp.language.words import Place, builtin_type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import SymbolKind
 from flow_lsp.resolve.references import AWAITABLE, READABLE, is_node
@@ -21,6 +25,8 @@ from flow_lsp.syntax.tokens import next_token
 
 _WRITING = ("destinations", "into", "drain", "abort")
 _AWAITING = ("wait", "several", "status")
+_PUNCTUATION = ("missing_colon", "missing_equals", "missing_comma", "missing_of")
+_TAILS = ("parallel", "into", "retry", "timeout", "within")
 
 
 def items_for(site: Site) -> Iterable[Item]:
@@ -32,13 +38,26 @@ def items_for(site: Site) -> Iterable[Item]:
             return _quoted_headers(site)
         case "forward":
             return items.keywords("headers")
+        case "describe":
+            return ()
     if kind == "stage_name":
         return _stages(site)
     if kind == "level":
         return items.log_levels()
     if kind == "junk":
-        return _continuations(site)
-    return _BY_PARENT.get(site.kind(1), _values)(site) if kind == "word" else ()
+        return continuations(site)
+    if kind != "word":
+        return ()
+    if lacking := _lacking_before(site):
+        return items.keywords("of") if lacking == "missing_of" else ()
+    return _amount(site) if is_amount(site.path) else _BY_PARENT.get(site.kind(1), _values)(site)
+
+
+def _lacking_before(site: Site) -> str:
+    """The kind of what is due before the word, such as the `:` after a port's name."""
+    starting = (node for node in site.path if node.start_byte == site.path[0].start_byte)
+    before = next(filter(None, (node.prev_sibling for node in starting)), None)
+    return before.type if before and before.type in _PUNCTUATION else ""
 
 
 def _followed_by(site: Site, token: bytes) -> bool:
@@ -62,7 +81,7 @@ def _call_around(site: Site) -> graph.CallStep | None:
 def _values(site: Site) -> Iterator[Item]:
     if site.flow is None:
         return
-    wanted = expected_type_at(site.flow, site.at)
+    wanted = expected_type_at(site.flow, site.at, site.env)
     bare = _followed_by(site, b"(")
     yield from items.choices(wanted, in_string=False)
     yield from items.names(site, READABLE, wanted)
@@ -72,24 +91,43 @@ def _values(site: Site) -> Iterator[Item]:
             yield item
     if has_it:
         yield from items.keywords("it", rank=Rank.BEST)
-    yield from items.functions(bare=bare)
+    actions = list(items.actions_as_functions(site, bare=bare)) if has_it else []
+    hiding = {item.label for item in actions}
+    yield from (item for item in items.functions(bare=bare) if item.label not in hiding)
     yield from items.records(site, Rank.FAIR)
-    if has_it:
-        yield from items.actions_as_functions(site, bare=bare)
+    yield from actions
 
 
 def _has_it(site: Site) -> bool:
-    for inner, node in pairwise(site.path):
-        if node.type == "group" and inner.type != "stage" and _has_child(node, "stage"):
-            return False
+    """In a pipeline that starts from `it`, an amount or a `then` has the outer stage's `it`."""
+    for level, (inner, node) in enumerate(pairwise(site.path)):
         if node.type == "stage":
-            name = node.child_by_field_name("name")
-            return name is not None and (name.text or b"").lower() != b"then"
+            row = stage_row(node)
+            is_source = row is not None and row.takes is Takes.SOURCE
+            if not (is_source or is_amount(site.path[level:]) or inner.type in _TAILS):
+                return True
+            source = site.path[level + 2].named_children[0]
+            if inner.type in _TAILS or all(each.type != "it" for each in descendants(source)):
+                return False
     return False
 
 
-def _has_child(node: Node, kind: str) -> bool:
-    return any(child.type == kind for child in node.named_children)
+def _amount(site: Site) -> Iterable[Item]:
+    amounts = site.flow.amounts if site.flow else ()
+    amount = next((each for each in amounts if each.start == site.at), None)
+    return items.amounts(site, is_duration=amount.is_duration) if amount else ()
+
+
+def _constant(site: Site) -> Iterable[Item]:
+    """No name can stand in a default."""
+    written = next((node for node in site.path[2].named_children if node.type == "type"), None)
+    type_ = builtin_type(text_of(written), []) if written else None
+    return items.choices(type_ or UNKNOWN, in_string=False)
+
+
+def _retried_codes(site: Site) -> Iterable[Item]:
+    others = (node for node in site.path[1].named_children if node != site.path[0])
+    return items.retried_codes({text_of(node).upper().replace("-", "_") for node in others})
 
 
 def _source(site: Site) -> Iterator[Item]:
@@ -109,14 +147,10 @@ def _statement_starts(site: Site, statement: Node) -> Iterator[Item]:
     above = statement.prev_named_sibling
     while above and above.type == "comment":
         above = above.prev_named_sibling
-    if above and _unbound(above).type == "call":
+    if above and unbound(above).type == "call":
         yield from items.keywords_of(Place.CALL_MODIFIER)
-    elif above and above.type == "if" and not _has_child(above, "else"):
+    elif above and above.type == "if" and not has_child(above, "else"):
         yield from items.keywords("else", rank=Rank.GOOD)
-
-
-def _unbound(statement: Node) -> Node:
-    return statement.named_children[-1] if statement.type == "binding" else statement
 
 
 def _status_operand(site: Site) -> Iterable[Item]:
@@ -131,10 +165,14 @@ def _logged(site: Site) -> Iterable[Item]:
     return chain(items.log_levels(), _values(site)) if _is_first(site) else _values(site)
 
 
-def _stage_operand(site: Site) -> Iterable[Item]:
+def _stage_operand(site: Site) -> Iterator[Item]:
     before = site.path[0].prev_named_sibling
-    is_log = before and before.type == "stage_name" and (before.text or b"").lower() == b"log"
-    return chain(items.log_levels(), _values(site)) if is_log else _values(site)
+    word = text_of(before).lower() if before and before.type == "stage_name" else ""
+    if word == "log":
+        yield from items.log_levels()
+    elif f"{word} by" in STAGES:
+        yield from items.keywords("by", rank=Rank.BEST)
+    yield from _values(site)
 
 
 def _awaited(site: Site) -> Iterator[Item]:
@@ -146,8 +184,10 @@ def _awaited(site: Site) -> Iterator[Item]:
 def _stages(site: Site) -> Iterator[Item]:
     stages = site.flow.stages if site.flow else ()
     stage = next((each for each in stages if each.name.start == site.at), None)
-    yield from items.stages(stage.upstream if stage else None)
-    if not _has_child(site.path[1], "try"):
+    following = next_token(site.document.text, site.word.end)
+    before_by = site.document.text[following.start : following.end].lower() == b"by"
+    yield from items.stages(stage.upstream if stage else None, before_by=before_by)
+    if not has_child(site.path[1], "try"):
         yield from items.keywords("try")
 
 
@@ -180,12 +220,23 @@ def _members(site: Site) -> Iterator[Item]:
     if isinstance(target, graph.CallStep):
         yield from _of_call(site, target)
         return
+    if head.type == "word" and text_of(head) not in site.visible():
+        yield from _rest_of_a_tag(site)
     if is_node(target):
         yield Item("id", Category.FIELD, "string", Help("The node's id."), Rank.FAIR)
     if site.flow:
         for access in site.flow.accesses:
             if access.start == site.at:
-                yield from items.fields(access.owner)
+                yield from items.fields(site, access.owner)
+
+
+def _rest_of_a_tag(site: Site) -> Iterator[Item]:
+    """As in `app.Order{...}`."""
+    typed = site.path[0].start_byte - site.path[2].start_byte
+    start = (site.path[2].text or b"")[:typed].decode()
+    for item in items.host_types(site):
+        if item.label.startswith(start):
+            yield replace(item, label=item.label.removeprefix(start))
 
 
 def _of_call(site: Site, call: graph.CallStep) -> Iterator[Item]:
@@ -196,12 +247,12 @@ def _of_call(site: Site, call: graph.CallStep) -> Iterator[Item]:
         yield from items.open_inputs(call, site, _piped(site))
         return
     if holder.type == "status":
-        yield from items.fields(STATUS)
+        yield from items.fields(site, STATUS)
     yield from items.ports(call, is_input=False, site=site)
     if holder.type in _AWAITING:
         yield from items.ports(call, is_input=True, site=site)
     else:
-        yield Item("status", Category.FIELD, "status", record_help(STATUS), Rank.FAIR)
+        yield Item("status", Category.FIELD, "status", record_help(STATUS, site.env), Rank.FAIR)
 
 
 def _pair(site: Site) -> Iterable[Item]:
@@ -210,15 +261,35 @@ def _pair(site: Site) -> Iterable[Item]:
     for term in terms_of(site.flow) if site.flow else ():
         if site.flow and isinstance(term, graph.ObjectOf):
             names = [name for name, _ in term.entries if name]
-            if any(name.start == site.at for name in names):
-                record = ExpectedTypes(site.flow).meant_as(term.type)
-                given = {name.text for name in names if name.start != site.at}
+            if any(name.start <= site.at < name.end for name in names):
+                record = ExpectedTypes(site.flow, site.env).meant_as(term.type)
+                given = {name.text for name in names if not name.start <= site.at < name.end}
                 bare = _followed_by(site, b":")
-                return () if record is term.type else items.keys(record, given, bare=bare)
+                return () if record is term.type else items.keys(site, record, given, bare=bare)
     return ()
 
 
+def _action_use(site: Site, call: Node) -> graph.ActionUse | None:
+    uses = site.flow.action_uses if site.flow else ()
+    return next((use for use in uses if use.start == site.offset_of(call) and use.signature), None)
+
+
+def _in_function(site: Site) -> Iterator[Item]:
+    """Only the first argument of an action can go without the name of its input."""
+    use = None if _is_first(site) else _action_use(site, site.path[1])
+    is_unnamed = use and use.signature and use.signature.positional_input
+    if use is None or (is_unnamed and use.arguments[0].start == site.at):
+        yield from _values(site)
+    if use:
+        yield from items.named_arguments(use, site, bare=False)
+
+
 def _argument(site: Site) -> Iterable[Item]:
+    if site.kind(2) == "function_call":
+        if not _is_first(site):
+            return _values(site)
+        use = _action_use(site, site.path[2])
+        return items.named_arguments(use, site, bare=True) if use else ()
     call = _call_around(site)
     return items.arguments(call, site, bare=_followed_by(site, b":")) if call else ()
 
@@ -243,11 +314,13 @@ def _in_string(site: Site) -> Iterable[Item]:
     parent, after = site.kind(1), site.path[0].prev_sibling if len(site.path) > 1 else None
     if parent in ("header", "forward") or (parent == "with" and after and after.type != ":"):
         return _headers(site)
+    if parent == "pair" and _is_first(site):
+        return _pair(site)
     if parent == "dotted_name":
         return (Item(each.label, each.category, each.detail, each.help) for each in _action(site))
     if site.flow is None:
         return ()
-    return items.choices(expected_type_at(site.flow, site.at), in_string=True)
+    return items.choices(expected_type_at(site.flow, site.at, site.env), in_string=True)
 
 
 def _headers(site: Site) -> Iterator[Item]:
@@ -262,65 +335,6 @@ def _quoted_headers(site: Site) -> Iterator[Item]:
     for item in _headers(site):
         item.label = item.text = f'"{item.text}"'
         yield item
-
-
-# What may follow something that is complete
-
-
-def _continuations(site: Site) -> Iterable[Item]:
-    junk, parent = site.path[0], site.kind(1)
-    if parent == "source_file":
-        return items.keywords_of(Place.DOCUMENT)
-    before = junk.prev_named_sibling
-    if before is None:
-        return ()
-    if parent == "for":
-        in_source = before.type != "missing_in"
-        return items.keywords("parallel") if in_source else items.keywords("in")
-    if parent == "repeat":
-        return items.keywords("max")
-    if parent != "block":
-        return items.keywords_of(Place.OPERATOR)
-    return _after_statement(_unbound(before))
-
-
-def _after_statement(statement: Node) -> Iterable[Item]:
-    kind = statement.type
-    if kind == "pipe" and _has_child(statement, "destinations"):
-        return items.keywords("after")
-    if kind in ("pipe", "let", "carry"):
-        return _after_pipeline(next(n for n in statement.named_children if n.type == "pipeline"))
-    if kind in _PLACES:
-        present = {child.type for child in statement.named_children}
-        return (item for item in items.keywords_of(_PLACES[kind]) if item.label not in present)
-    return items.keywords(*_SEQUELS.get(kind, ()))
-
-
-def _after_pipeline(pipeline: Node) -> Iterator[Item]:
-    last = pipeline.named_children[-1]
-    if last.type == "stage":
-        yield from items.keywords_of(Place.STAGE_TAIL)
-        name = last.child_by_field_name("name")
-        if name and (name.text or b"").lower() == b"sort":
-            yield from items.keywords("by", "desc", rank=Rank.BEST)
-    yield from items.keywords_of(Place.OPERATOR)
-    yield from (item for item in items.stages(None) if item.label in ("then", "where"))
-
-
-_PLACES = {
-    "missing_step": Place.BINDING,
-    "call": Place.CALL_MODIFIER,
-    "port": Place.PORT_MODIFIER,
-    "field": Place.CONSTRAINT,
-}
-_SEQUELS = {
-    "header": ("as", "default"),
-    "if": ("else",),
-    "node": ("in",),
-    "wait": ("timeout", "after"),
-    "skip": ("of", "after"),
-    **dict.fromkeys(("drain", "cancel", "fail", "abort", "log", "for", "repeat"), ("after",)),
-}
 
 
 def _of_kind(kind: SymbolKind) -> Callable[[Site], Iterable[Item]]:
@@ -344,7 +358,11 @@ _BY_PARENT: dict[str, Callable[[Site], Iterable[Item]]] = {
     "argument": _argument,
     "dotted_name": _action,
     "type": items.type_names,
-    "typed_value": items.records,
+    "typed_value": lambda site: chain(items.records(site), items.host_types(site)),
+    "function_call": _in_function,
+    "default": _constant,
+    "one_of": _nothing,
+    "codes": _retried_codes,
     "stage": _stage_operand,
     "log": _logged,
     "fail": _status_operand,

@@ -9,12 +9,14 @@ from flow_lsp.base.bulk import bulk_work
 from flow_lsp.base.lines import line_end, line_start
 from flow_lsp.base.span import Span
 from flow_lsp.ide.files import Cursor, FlowDocument
-from flow_lsp.ide.trees import path_to
+from flow_lsp.ide.trees import path_to, text_of
+from flow_lsp.language.words import keyword_form
 from flow_lsp.resolve.checked import Flow, Symbol, SymbolKind
 from flow_lsp.resolve.flows import resolve_flow
 from flow_lsp.resolve.inference import infer
 from flow_lsp.resolve.interfaces import resolve_interface
 from flow_lsp.resolve.scope import ModuleScope
+from flow_lsp.schema.environment import Environment
 from flow_lsp.syntax import nodes
 from flow_lsp.syntax.document import parse
 from flow_lsp.syntax.tokens import WORD, string_closes
@@ -37,6 +39,10 @@ class Site(Struct):
     at: int
     flow: Flow | None
 
+    @property
+    def env(self) -> Environment:
+        return self.document.analysis.program.env
+
     def kind(self, level: int) -> str:
         return self.path[level].type if level < len(self.path) else ""
 
@@ -53,10 +59,11 @@ class Site(Struct):
         return path_to(self.path[-1], max(end - 1, 0), max(end, 0))
 
     def keyword_before(self) -> str:
-        """The parser takes a lone `header` for a name, as long as no string follows it."""
+        """The parser takes a lone `header` or `describe` for a name, until a string follows it."""
         path = self.path_before()
         if [node.type for node in path[:4]] == ["word", "pipeline", "pipe", "block"]:
-            return "header" if path[0].text in (b"header", b"HEADER") else ""
+            word = keyword_form(text_of(path[0]))
+            return word if word in ("header", "describe") else ""
         return path[0].type if path and not path[0].is_named else ""
 
     def visible(self) -> dict[str, Symbol]:

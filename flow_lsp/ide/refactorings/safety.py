@@ -16,6 +16,7 @@ _NEVER_FAILING = frozenset({"lower", "upper", "trim", "text", "bool", "default"}
 _NEVER_FAILING_NODES = frozenset(
     {"word", "it", "string", "strings", "number", "duration", "true", "false", "null", "comment"}
     | {"path", "member", "group", "pipeline", "list", "object", "pair", "not", "binary"}
+    | {"conditional"}
 )
 _NEVER_FAILING_OPERATORS = (b"==", b"!=", b"and", b"or")
 
@@ -51,7 +52,7 @@ def has_effects(flow: Flow, code: Span) -> bool:
     return (
         any(holds(code, use) for use in flow.action_uses)
         or any(holds(code, each) and each.row.name == "now" for each in flow.applications)
-        or any(each.into or each.name.text.lower() in _TIMED_OR_LOGGED for each in stages)
+        or any(s.into or s.within or s.name.text.lower() in _TIMED_OR_LOGGED for s in stages)
         or any(holds(code, wait) for wait in flow.waits)
         or any(holds(code, read) and moves_a_cursor(read) for read in flow.reads)
     )
@@ -77,8 +78,12 @@ def may_fail(expression: Node) -> bool:
 
 
 def is_shielded(path: list[Node]) -> bool:
-    """Whether the first node may be skipped by `and` or `or`, or its failure be caught."""
+    """Whether the first node may be skipped, as an arm may, or its failure be caught."""
     for node, parent in pairwise(path):
+        if parent.type == "conditional" and node != parent.child_by_field_name("condition"):
+            return True
+        if node.type == "stage" and parent.type == "group" and _is_in_a_stage(parent, path):
+            return True
         if any(child.type == "try" for child in parent.children):
             return True
         if parent.type == "binary" and node == parent.child_by_field_name("right"):
@@ -86,3 +91,15 @@ def is_shielded(path: list[Node]) -> bool:
             if operator and (operator.text or b"").lower() in (b"and", b"or"):
                 return True
     return False
+
+
+def _is_in_a_stage(node: Node, path: list[Node]) -> bool:
+    return any(outer.type == "stage" for outer in path[path.index(node) :])
+
+
+def is_conditional(flow: Flow, code: Span) -> bool:
+    """Whether the code is in an arm or an inner pipeline, and so may never be evaluated."""
+    inner = (each for stage in flow.stages for each in stage.inner_pipelines)
+    return any(holds(each, code) for each in inner) or any(
+        holds(each, code) and not holds(each.conditions[0], code) for each in flow.conditionals
+    )

@@ -4,7 +4,7 @@ from tree_sitter import Node
 
 from flow_lsp.base.diagnostic import Edit, Fix
 from flow_lsp.base.span import Span
-from flow_lsp.ide.additions import INDENT, declarable, past_comment
+from flow_lsp.ide.additions import INDENT, past_comment
 from flow_lsp.ide.files import FlowDocument
 from flow_lsp.ide.lines import indentation
 from flow_lsp.ide.refactorings import safety
@@ -12,9 +12,11 @@ from flow_lsp.ide.refactorings.safety import holds, span_of
 from flow_lsp.ide.refactorings.statements import Move, NotExtractableError
 from flow_lsp.ide.text_edits import starts_its_line, statement_in
 from flow_lsp.ide.trees import path_to, text_of
+from flow_lsp.ide.written_types import declarable
 from flow_lsp.language import counts
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
+from flow_lsp.schema.environment import Environment
 
 _HOLDERS = ("pipe", "let", "for", "argument")
 
@@ -43,7 +45,7 @@ def extract_stages(document: FlowDocument, start: int, end: int) -> Fix | None:
         return None
     name = safety.new_flow_name(document, flow)
     try:
-        move = Move(flow, moved, name)
+        move = Move(flow, moved, name, document.env)
     except NotExtractableError:
         return None
     if any(stage.into for stage in inside):
@@ -51,9 +53,9 @@ def extract_stages(document: FlowDocument, start: int, end: int) -> Fix | None:
     source, result = move.free_name("values"), move.free_name("results")
     upstream, last = inside[0].upstream, inside[-1]
     ports = [
-        f"in  {source}: {_carrying(upstream)}",
+        f"in  {source}: {_carrying(upstream, document.env)}",
         *move.ports(),
-        f"out {result}: {_carrying(last)}",
+        f"out {result}: {_carrying(last, document.env)}",
     ]
     margin = indentation(text, statement.start_byte)
     body = move.moved_text(margin)
@@ -78,9 +80,9 @@ def extract_stages(document: FlowDocument, start: int, end: int) -> Fix | None:
     return Fix("Extract the stages into a flow", edits)
 
 
-def _carrying(stream: graph.Stream) -> str:
+def _carrying(stream: graph.Stream, env: Environment) -> str:
     modes = " required" * (stream.count == counts.ONE) if stream.single else " stream"
-    return declarable(stream.type) + modes
+    return declarable(stream.type, env) + modes
 
 
 def _can_start_at_once(flow: Flow, pipeline: graph.Pipeline, path: list[Node], base: int) -> bool:

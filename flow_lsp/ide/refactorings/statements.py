@@ -1,17 +1,19 @@
 """Moves the selected statements into a new flow, and runs that in their place."""
 
-from msgspec import Struct
+from msgspec import UNSET, Struct
 
 from flow_lsp.base.diagnostic import Edit, Fix
 from flow_lsp.base.lines import line_end, line_start
 from flow_lsp.base.span import Span
-from flow_lsp.ide.additions import INDENT, declarable, past_comment
+from flow_lsp.ide.additions import INDENT, past_comment
 from flow_lsp.ide.files import FlowDocument, edited
 from flow_lsp.ide.lines import indentation
-from flow_lsp.ide.refactorings.safety import names_like, new_flow_name
+from flow_lsp.ide.refactorings.safety import is_conditional, names_like, new_flow_name
 from flow_lsp.ide.trees import descendants, path_to
+from flow_lsp.ide.written_types import declarable
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow, Symbol
+from flow_lsp.schema.environment import Environment
 
 
 class NotExtractableError(Exception):
@@ -26,10 +28,11 @@ class _Crossing(Struct):
     spelling: str
     """How the old flow names it."""
 
-    def declared(self, direction: str, *, is_one: bool) -> str:
+    def declared(self, direction: str, env: Environment, *, is_one: bool) -> str:
         port = self.stream.port if isinstance(self.stream, graph.Channel) else None
-        type_ = declarable(port.type if port else self.stream.type)
-        is_required = direction != "out" and port is not None and port.required
+        type_ = declarable(port.type if port else self.stream.type, env)
+        is_given = port is not None and (port.required or port.default is not UNSET)
+        is_required = direction != "out" and is_given
         modes = " stream" * (not is_one) + " required" * is_required
         return f"{direction} {self.name}: {type_}{modes}"
 
@@ -44,7 +47,7 @@ def extract_statements(document: FlowDocument, start: int, end: int) -> Fix | No
         return None
     name = new_flow_name(document, flow)
     try:
-        move = Move(flow, Span(lines.start - base, lines.end - base), name)
+        move = Move(flow, Span(lines.start - base, lines.end - base), name, document.env)
     except NotExtractableError:
         return None
     margin = indentation(document.text, lines.start)
@@ -81,8 +84,8 @@ def _selected_lines(document: FlowDocument, start: int, end: int) -> Span | None
 class Move:
     """Works out the ports of the new flow. Offsets count from the start of the old one."""
 
-    def __init__(self, flow: Flow, lines: Span, name: str) -> None:
-        self._flow, self._lines, self._name = flow, lines, name
+    def __init__(self, flow: Flow, lines: Span, name: str, env: Environment) -> None:
+        self._flow, self._lines, self._name, self._env = flow, lines, name, env
         self._taken = {symbol.name for symbol in flow.symbols}
         self._inputs: dict[graph.Named, _Crossing] = {}
         self._outputs: dict[graph.Named, _Crossing] = {}
@@ -119,6 +122,8 @@ class Move:
         if not isinstance(value, graph.LetValue) or isinstance(value.root.stream, graph.StreamRef):
             return False
         if isinstance(root.step, graph.Pipe) and root.step.tried:
+            return True
+        if is_conditional(self._flow, read):
             return True
         return root.body is not value.body and (self._holds(value) or self._holds(root.body))
 
@@ -172,13 +177,17 @@ class Move:
         return [f"{binding}run {self._name}({arguments})", *pipes]
 
     def ports(self) -> list[str]:
-        ports = [each.declared("in ", is_one=each.stream.single) for each in self._inputs.values()]
+        ports = [
+            each.declared("in ", self._env, is_one=each.stream.single)
+            for each in self._inputs.values()
+        ]
         ports += [
-            each.declared("out", is_one=self._writes_one(each.stream))
+            each.declared("out", self._env, is_one=self._writes_one(each.stream))
             for each in self._outputs.values()
         ]
         ports += [
-            each.declared("out", is_one=each.stream.single) for each in self._exports.values()
+            each.declared("out", self._env, is_one=each.stream.single)
+            for each in self._exports.values()
         ]
         return ports
 

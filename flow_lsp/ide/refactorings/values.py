@@ -11,7 +11,7 @@ from flow_lsp.ide.occurrences import found_at
 from flow_lsp.ide.refactorings import safety
 from flow_lsp.ide.refactorings.safety import holds, span_of
 from flow_lsp.ide.text_edits import removal, starts_its_line, statement_in
-from flow_lsp.ide.trees import path_to, text_of
+from flow_lsp.ide.trees import is_amount, path_to, text_of
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow, Symbol
 from flow_lsp.rules.terms import sources_of
@@ -27,6 +27,8 @@ _EXPRESSIONS = (
     "typed_value",
     "binary",
     "not",
+    "minus",
+    "conditional",
     "cast",
 )
 _NO_VALUES = ("destinations", "into", "wait", "drain", "several", "status", "skip", "counted_skip")
@@ -121,6 +123,10 @@ def inline_value(cursor: Cursor) -> Fix | None:
         path = path_to(document.root, base + use.start, base + use.end)
         if safety.is_shielded(path) and safety.may_fail(pipeline):
             return None
+        if any(node.type == "stage" for node in path) and _would_run_an_action(
+            document, flow, code
+        ):
+            return None
         text = _in_place(pipeline, path, is_one=source.single)
         edits.append(Edit(base + use.start, base + use.end, text))
     return Fix(f"Inline {quoted(symbol.name)}", tuple(edits))
@@ -136,10 +142,22 @@ def _means_otherwise(flow: Flow, code: Span, use: Span) -> bool:
     )
 
 
+def _would_run_an_action(document: FlowDocument, flow: Flow, code: Span) -> bool:
+    """In a stage, a user's action or flow wins over some functions of its name."""
+    applied = (each for each in flow.applications if holds(code, each))
+    names = [each.name.text for each in applied if each.row.yields_to_actions]
+    return any(
+        name in document.analysis.program.flows or document.env.action(name) for name in names
+    )
+
+
 def _in_place(pipeline: Node, path: list[Node], *, is_one: bool) -> str:
     """The value, in parentheses unless it needs none at the first node of `path`."""
     text = text_of(pipeline) if is_one else f"{text_of(pipeline)} | first 1"
     value, around = pipeline.named_children[0], path[1].type
+    if is_amount(path) and value.type != "group":
+        is_plain = value.type in ("word", "number", "duration") and text == text_of(value)
+        return text if is_plain else f"({text})"
     # In the header of a `for` or an `if`, and first in a statement, a `{` opens a block.
     heads_a_pipe = around == "pipeline" and path[2].type != "for" and not text.startswith("{")
     if not is_one or pipeline.named_child_count > 1:
