@@ -10,6 +10,7 @@ from flow_lsp.base.diagnostic import Diagnostic
 from flow_lsp.base.span import Span
 from flow_lsp.language.types import Type
 from flow_lsp.resolve import graph
+from flow_lsp.resolve.flow_summary import FlowSummary
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.signature import Signature
 from flow_lsp.syntax import nodes
@@ -132,14 +133,25 @@ class Flow(Checked):
     # What the flow uses from its document. The result stays valid while these are unchanged.
     used_actions: dict[str, Signature | None] = {}
     used_structs: dict[str, Type | None] = {}
-    used_summaries: dict[str, graph.FlowSummary] | None = None
+    used_summaries: dict[str, FlowSummary] | None = None
     """None until its types have been inferred."""
-    summary: graph.FlowSummary | None = None
+    summary: FlowSummary | None = None
     """Made only for a flow that another one runs."""
 
     # Results that also depend on the other flows.
     deadlocks: tuple[Deadlock, ...] = ()
     endless_call: graph.CallStep | None = None
+
+    _tried: list[Span] | None = None
+
+    @property
+    def tried(self) -> list[Span]:
+        """The blocks, pipes and stages whose failures a `try` catches."""
+        if self._tried is None:
+            steps = (step for step in self.steps if isinstance(step, graph.Block | graph.Pipe))
+            self._tried = [step for step in steps if step.tried]
+            self._tried += [stage for stage in self.stages if stage.tried]
+        return self._tried
 
     def token_at(self, offset: int) -> Span:
         return token_at(self.syntax.text, offset)

@@ -44,8 +44,26 @@ def passes_of(loop: graph.Loop) -> Count:
     return counts.ENDLESS if goes_on else counts.MANY
 
 
+def by_inner_step(
+    body: graph.Body, writes: list[graph.Write]
+) -> tuple[list[graph.Write], dict[graph.Step, dict[graph.Body, list[graph.Write]]]]:
+    """The writes of a body itself, and the others by the step and body that hold them."""
+    direct: list[graph.Write] = []
+    inner: dict[graph.Step, dict[graph.Body, list[graph.Write]]] = {}
+    for write in writes:
+        if write.body is body:
+            direct.append(write)
+            continue
+        holder = write.body
+        while holder.owner and holder.owner.body is not body:
+            holder = holder.owner.body
+        assert holder.owner is not None
+        inner.setdefault(holder.owner, {}).setdefault(holder, []).append(write)
+    return direct, inner
+
+
 def _in_body(body: graph.Body, writes: list[graph.Write]) -> _Share:
-    direct, inner = graph.by_inner_step(body, writes)
+    direct, inner = by_inner_step(body, writes)
     shares = list(map(_of_write, direct))
     for step, by_body in inner.items():
         shares.append(_of_step(step, [_in_body(*item) for item in by_body.items()]))

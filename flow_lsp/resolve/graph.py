@@ -18,31 +18,12 @@ from flow_lsp.language.counts import Count
 from flow_lsp.language.functions import FunctionRow
 from flow_lsp.language.stages import StageRow
 from flow_lsp.language.types import UNKNOWN, NullSource, Type, with_null
+from flow_lsp.resolve.flow_summary import FlowSummary
 from flow_lsp.schema.signature import PortSignature, Signature
 from flow_lsp.syntax.nodes import Literal, Name
 
 NOWHERE = 2**62
 """An offset after every other."""
-
-
-class Missing(Struct, frozen=True):
-    """Why an output of a flow may be missing: for a reason of its own, or if these inputs are."""
-
-    reason: str
-    inputs: tuple[str, ...]
-
-
-class FlowSummary(Struct, frozen=True):
-    """What the callers of a flow know of its body."""
-
-    empty: dict[str, Missing]
-    """The outputs that may get no value."""
-    null: dict[str, Missing]
-    unfilled: dict[str, frozenset[str]]
-    """The fields of each struct output that may be null although they have a default."""
-    reduced: frozenset[str]
-    """The inputs whose end it waits for."""
-
 
 # Terms
 
@@ -591,24 +572,6 @@ class Log(Step):
 
 
 Compound = Block | Branch | Loop
-
-
-def by_inner_step(
-    body: Body, writes: list[Write]
-) -> tuple[list[Write], dict[Step, dict[Body, list[Write]]]]:
-    """The writes of a body itself, and the others by the step and body that hold them."""
-    direct: list[Write] = []
-    inner: dict[Step, dict[Body, list[Write]]] = {}
-    for write in writes:
-        if write.body is body:
-            direct.append(write)
-            continue
-        holder = write.body
-        while holder.owner and holder.owner.body is not body:
-            holder = holder.owner.body
-        assert holder.owner is not None
-        inner.setdefault(holder.owner, {}).setdefault(holder, []).append(write)
-    return direct, inner
 
 
 def whole(count: float) -> int:

@@ -17,6 +17,7 @@ from flow_lsp.resolve.conditions import place_of
 from flow_lsp.resolve.constants import constant_input
 from flow_lsp.resolve.destinations import count_writes
 from flow_lsp.resolve.facts import TRUE, Gap, Place, Test, atom, failed
+from flow_lsp.resolve.flow_summary import FlowSummary
 from flow_lsp.resolve.guards import Guards, goes_on
 from flow_lsp.resolve.presence import gaps_of, nulls_of
 from flow_lsp.resolve.references import is_node
@@ -29,7 +30,7 @@ _Unit = graph.Root | graph.Channel | graph.Variable
 """What is inferred in one go: a root, a node, or the variable of a `repeat`."""
 
 
-def infer(flow: Flow, summaries: dict[str, graph.FlowSummary]) -> None:
+def infer(flow: Flow, summaries: dict[str, FlowSummary]) -> None:
     """`summaries` are of the flows that it runs."""
     flow.used_summaries = summaries
     callers: list[graph.CallStep | graph.ActionUse] = [*flow.calls, *flow.action_uses]

@@ -6,6 +6,7 @@ from flow_lsp.language.types import NullSource
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.conditions import test_of
+from flow_lsp.resolve.destinations import by_inner_step
 from flow_lsp.resolve.facts import (
     FALSE,
     TRUE,
@@ -67,7 +68,7 @@ class _Search:
 
     def unwritten(self, body: graph.Body, writes: list[graph.Write]) -> Test:
         tests, noted = [], len(self.causes)
-        direct, nested = graph.by_inner_step(body, writes)
+        direct, nested = by_inner_step(body, writes)
         for write in direct:
             tests.append(self._of_write(write))
         for step, by_body in nested.items() if FALSE not in tests else ():

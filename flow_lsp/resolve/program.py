@@ -11,8 +11,8 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.language.types import Type
 from flow_lsp.resolve.call_graph import Waits, link_flows
 from flow_lsp.resolve.checked import Flow, Program, Record, flow_key, struct_key
+from flow_lsp.resolve.flow_summary import FlowSummary
 from flow_lsp.resolve.flows import resolve_flow
-from flow_lsp.resolve.graph import FlowSummary
 from flow_lsp.resolve.inference import infer
 from flow_lsp.resolve.interfaces import Interface, outline_of, resolve_interface, resolve_structs
 from flow_lsp.resolve.scope import ModuleScope

@@ -12,7 +12,7 @@ from flow_lsp.language.types import NullSource, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.facts import Place, all_of, atom, is_possible, when_of
-from flow_lsp.resolve.graph import FlowSummary, Missing
+from flow_lsp.resolve.flow_summary import FlowSummary, Missing
 from flow_lsp.resolve.guards import Guards
 from flow_lsp.resolve.presence import gaps_of, nulls_of
 from flow_lsp.schema.signature import PortSignature

@@ -107,8 +107,8 @@ def missing_value(flow: Flow) -> Iterator[Finding]:
 
     That is a required input or field, arithmetic, a count, a slot of `strformat`, an item of
     `join`, or a cast to a struct. It is a warning if the value may be missing, and an error if it
-    always is.
-    A condition that tests the value clears it, and so do `default` and a `try` around the use.
+    always is. A condition that tests the value clears it, and so do `default` and a `try` around
+    the use.
 
     Example:
           struct User {

@@ -36,10 +36,7 @@ class Use(Struct, frozen=True):
 
 def is_covered(flow: Flow, at: Span) -> bool:
     """Whether a failure at this place is caught by a `try` on a block, a pipe or a stage."""
-    steps = (step for step in flow.steps if isinstance(step, graph.Block | graph.Pipe))
-    tried: list[Span] = [step for step in steps if step.tried]
-    tried += [stage for stage in flow.stages if stage.tried]
-    return any(each.start <= at.start < each.end for each in tried)
+    return any(each.start <= at.start < each.end for each in flow.tried)
 
 
 def optional_inputs(type_: Type) -> list[graph.Named]:

@@ -1,0 +1,20 @@
+"""What the callers of a flow know of its body. `summaries.py` makes and applies it."""
+
+from msgspec import Struct
+
+
+class Missing(Struct, frozen=True):
+    """Why an output of a flow may be missing: for a reason of its own, or if these inputs are."""
+
+    reason: str
+    inputs: tuple[str, ...]
+
+
+class FlowSummary(Struct, frozen=True):
+    empty: dict[str, Missing]
+    """The outputs that may get no value."""
+    null: dict[str, Missing]
+    unfilled: dict[str, frozenset[str]]
+    """The fields of each struct output that may be null although they have a default."""
+    reduced: frozenset[str]
+    """The inputs whose end it waits for."""
