@@ -3,6 +3,7 @@ import pytest
 from flow_lsp.ide.actions import quick_fixes, refactorings
 from flow_lsp.ide.files import edited
 from flow_lsp.ide.indenting import indenting
+from flow_lsp.ide.rename import rename
 
 FLOW = """\
 flow main {
@@ -155,3 +156,20 @@ def test_a_fix_writes_the_real_type(scene, line, written):
     made = scene(FLOW % line)
     fixes = quick_fixes(made.workspace, made.file, made.offset, made.offset)
     assert any(written in made.after(fix.changes[made.file]) for fix in fixes)
+
+
+@pytest.mark.parametrize("call", ['echo(a: it, spare: "y")', 'echo(spare: "y", a: it)'])
+def test_an_unused_input_goes_with_its_arguments_in_a_stage(scene, call):
+    caller = f'flow caller {{\n  "x" | map {call} -> _\n}}\n'
+    assert "| map echo(a: it) -> _" in refactored(scene(CALLEE, caller=caller), INPUT)
+
+
+def test_an_input_stays_if_a_stage_gives_an_argument_no_name(scene):
+    callee = CALLEE.replace("in a: string", "in a: string required")
+    caller = 'flow caller {\n  "x" | map echo(it) -> _\n}\n'
+    assert refactored(scene(callee, caller=caller), INPUT) is None
+
+
+def test_a_named_argument_in_a_stage_is_renamed_with_its_input(scene):
+    made = scene(CALLEE + 'flow caller {\n  "x" | map echo(spare: it) -> _\n}\n')
+    assert "echo(more: it)" in made.after(rename(made.workspace, made.cursor, "more")[made.file])

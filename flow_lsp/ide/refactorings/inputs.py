@@ -33,7 +33,11 @@ def remove_input(workspace: Workspace, cursor: Cursor) -> Removal | None:
     if symbol.name not in found.checked.inputs:
         return None
     flow = found.checked.name
-    if entity and entity.sort is EntityKind.INPUT and _is_used_as_a_function(workspace, flow):
+    if (
+        entity
+        and entity.sort is EntityKind.INPUT
+        and _is_given_an_unnamed_argument(workspace, flow)
+    ):
         return None
     edits = []
     for each in in_workspace(workspace, found):
@@ -45,10 +49,10 @@ def remove_input(workspace: Workspace, cursor: Cursor) -> Removal | None:
     return Removal(f"Remove the unused input {quoted(symbol.name)}{arguments}", edits)
 
 
-def _is_used_as_a_function(workspace: Workspace, name: str) -> bool:
+def _is_given_an_unnamed_argument(workspace: Workspace, name: str) -> bool:
     """`name(x)` gives the input a value without naming it."""
     return any(
-        use.action.text == name
+        use.action.text == name and not (use.names and all(use.names))
         for document in workspace.documents_mentioning(name)
         for _, checked in document.declarations
         if isinstance(checked, Flow)
