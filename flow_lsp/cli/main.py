@@ -14,6 +14,7 @@ from flow_lsp.cli.process import as_process, new_parser, parsed
 COMMANDS = {
     "check": ("check", "find the mistakes in flows"),
     "run": ("run", "check a file, then run its program or one of its flows"),
+    "debug": ("debug", "debug a flow from an editor, over the Debug Adapter Protocol"),
     "gateway": ("gateway", "serve actions and flows to other machines, over WebSocket"),
     "worker": ("worker", "take calls of actions from a NATS server"),
     "mcp": ("mcp", "serve flows and actions as MCP tools"),

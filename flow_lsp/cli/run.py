@@ -4,9 +4,10 @@ import argparse
 import asyncio
 import os
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from contextlib import nullcontext, redirect_stdout
 from functools import partial
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -23,7 +24,7 @@ from flow_lsp.cli.signals import until_signalled
 from flow_lsp.cli.spending import add_spending_arguments, usage_line
 from flow_lsp.cli.watchdog import GRACE_SECONDS, watchdog
 from flow_lsp.flow import FlowPlan, FlowRun, Peer, Program, explain
-from flow_lsp.language.constants import Duration
+from flow_lsp.language.constants import Duration, Value
 from flow_lsp.language.readings import read_duration
 from flow_lsp.loader.programs import handler_of
 from flow_lsp.loader.project_files import CheckFailed, ProjectLoader
@@ -31,10 +32,11 @@ from flow_lsp.project.config import Overrides
 from flow_lsp.project.projects import Projects
 from flow_lsp.report.colours import takes_colour
 from flow_lsp.report.escapes import visible
-from flow_lsp.runtime.api.actions import ActionRegistry
+from flow_lsp.runtime.api.actions import ActionRegistry, RunOptions
 from flow_lsp.runtime.api.events import LEVELS, Budget, Logged
 from flow_lsp.runtime.api.programs import batches_of, exit_code_in, exit_code_of
 from flow_lsp.schema.catalogue import Catalogue
+from flow_lsp.schema.signature import PortSignature
 
 _EXIT_STATUSES = (
     "The exit status is a program's `exit_code`, or else 0. It is 1 if the file has errors or "
@@ -42,7 +44,24 @@ _EXIT_STATUSES = (
 )
 
 
+class Driver:
+    """What `flow debug` does differently. A run has one as `options.driver`."""
+
+    keeps_real_time = True
+
+    def inputs(self, ports: Mapping[str, PortSignature]) -> dict[str, list[Value]]:
+        """Those that do not come from `--input`."""
+        return {}
+
+    def adjusted(self, run_options: RunOptions) -> RunOptions:
+        return run_options
+
+    def complete(self, work: Coroutine[Any, Any, int]) -> int:
+        return asyncio.run(until_signalled(work))
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(driver=Driver())
     parser.usage = "%(prog)s [OPTION...] FILE [-- ARG...]"
     parser.epilog = _EXIT_STATUSES
     add = parser.add_argument
@@ -85,7 +104,8 @@ def run(options: argparse.Namespace) -> int:
         )
         # What a handler prints must not break the JSON, which goes to the descriptor itself.
         with redirect_stdout(sys.stderr) if options.format == "json" else nullcontext():
-            return asyncio.run(until_signalled(_explaining(work)))
+            driver: Driver = options.driver
+            return driver.complete(_explaining(work))
     except CheckFailed:
         return 1
     except StatusException as error:
@@ -156,7 +176,8 @@ def _chosen(program: Program, options: argparse.Namespace) -> FlowPlan:
 def _prepared(
     plan: FlowPlan, options: argparse.Namespace, budget: Budget | None, peer: Peer | None
 ) -> FlowRun:
-    inputs = inputs_from(options.input, handler_of(plan).flow.signature.inputs)
+    ports = handler_of(plan).flow.signature.inputs
+    inputs = options.driver.inputs(ports) | inputs_from(options.input, ports)
     if not plan.name:
         argv = [options.file, *options.arguments]
         inputs |= {"argc": [len(argv)], "argv": argv}
@@ -174,7 +195,7 @@ def _prepared(
         inputs,
         headers={name: os.fsencode(value) for name, value in options.header},
         timeout=options.timeout,
-        run_options=run_options,
+        run_options=options.driver.adjusted(run_options),
     )
 
 
@@ -186,7 +207,7 @@ def _log(lowest: int, entry: Logged) -> None:
 async def _run(plan: FlowPlan, options: argparse.Namespace, peer: Peer | None = None) -> int:
     is_counted = options.cost or options.budget is not None or options.token_budget is not None
     budget = Budget(dollars=options.budget, tokens=options.token_budget) if is_counted else None
-    if options.timeout:
+    if options.timeout and options.driver.keeps_real_time:
         watchdog().expect_end(options.timeout.nanoseconds / 1e9 + GRACE_SECONDS, 1, _report_overrun)
     try:
         async with _prepared(plan, options, budget, peer) as running:

@@ -4,16 +4,48 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
-from typing import TypeAlias
+from contextvars import ContextVar
+from typing import Any, Protocol, TypeAlias
 
 from flow_lsp.base.span import Span
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
-from flow_lsp.runtime.compiler.frames import CompiledStep, Reference, StreamFactory
-from flow_lsp.runtime.failures import Site, Source
+from flow_lsp.runtime.compiler.frames import CompiledStep, Frame, Reference, StreamFactory
+from flow_lsp.runtime.failures import FlowFailure, Site, Source
+from flow_lsp.runtime.scheduling.fibers import Waiting
+from flow_lsp.runtime.streams.batches import Stream
 
 Owner: TypeAlias = graph.Step | graph.Root
 """What releases a reference: a step, or a declaration such as `let`. See `bindings.py`."""
+_Stage: TypeAlias = Callable[[Frame, Stream], Stream]
+_Work: TypeAlias = Callable[..., Waiting[Any]]
+
+
+class Hooks(Protocol):
+    """Wraps the compiled parts of a flow for a debugger. Any other run has the parts bare."""
+
+    def body(self, cx: Context, body: graph.Body, run: CompiledStep) -> CompiledStep: ...
+
+    def step(self, cx: Context, step: graph.Step, execute: CompiledStep) -> CompiledStep: ...
+
+    def let(self, cx: Context, root: graph.Root, source: StreamFactory) -> StreamFactory: ...
+
+    def stage(self, cx: Context, stage: graph.Stage, run: _Stage) -> _Stage: ...
+
+    def attempt(self, cx: Context, stage: graph.Stage, attempt: _Work) -> _Work:
+        """The work on one value of a `parallel` stage, which has a fiber of its own."""
+
+    def refusal(
+        self, cx: Context, stage: graph.Stage
+    ) -> Callable[[Frame, FlowFailure, Any], Waiting[None]]:
+        """What to do first when a stage has failed on a value."""
+
+    def source(self, mention: graph.StreamRef, source: StreamFactory) -> StreamFactory: ...
+
+    def read(self, mention: graph.StreamRef, read: CompiledStep) -> CompiledStep: ...
+
+
+current_hooks: ContextVar[Hooks | None] = ContextVar("current_hooks", default=None)
 
 
 class Context:
@@ -29,6 +61,7 @@ class Context:
         compile_body: Callable[[Context, graph.Body], CompiledStep],
     ) -> None:
         self.flow = flow
+        self.hooks = current_hooks.get()
         self._source = source
         self._offset = offset
         self._compile_stream = compile_stream
@@ -78,7 +111,8 @@ class Context:
         return self._compile_value(self, computed)
 
     def body(self, body: graph.Body) -> CompiledStep:
-        return self._compile_body(self, body)
+        run = self._compile_body(self, body)
+        return self.hooks.body(self, body, run) if self.hooks else run
 
     def site(self, span: Span) -> Site:
         offset = self._offset

@@ -67,7 +67,8 @@ class Expression:
             factory = cx.stream(stream)
             return lambda frame: first_value(factory(frame))
         if isinstance(stream, graph.StreamRef):
-            return names.compile_read(cx, stream)
+            named = names.compile_read(cx, stream)
+            return cx.hooks.read(stream, named) if cx.hooks else named
         # A pipeline that names the accumulator has another result for each value.
         outer = cx.rereading
         cx.rereading = outer or self._pipeline_reads_accumulator

@@ -23,7 +23,8 @@ _NESTING_PER_FIBER = 4
 
 def compile_stream(cx: Context, stream: graph.Stream) -> StreamFactory:
     if isinstance(stream, graph.StreamRef):
-        return names.compile_source(cx, stream)
+        named = names.compile_source(cx, stream)
+        return cx.hooks.source(stream, named) if cx.hooks else named
     cx.nesting += 1
     factory = _SOURCES[type(stream)](cx, stream)
     cx.nesting -= 1

@@ -27,7 +27,7 @@ from flow_lsp.runtime.execution.events import (
 from flow_lsp.runtime.execution.watchers import Watcher
 from flow_lsp.runtime.failures import FlowFailure, Site, cancelled, failed
 from flow_lsp.runtime.limits import Timeout, seconds_of
-from flow_lsp.runtime.scheduling.fibers import Fiber, Group, Resource, Scheduler, Waiting
+from flow_lsp.runtime.scheduling.fibers import Fiber, Group, Resource, Waiting, scheduler_factory
 from flow_lsp.runtime.scheduling.handler_tasks import Callback, HandlerTask
 from flow_lsp.runtime.scheduling.signals import Blocker, Signal, changed
 from flow_lsp.runtime.streams.channel import Buffers
@@ -73,7 +73,7 @@ class BaseRun(Signal):
         self.budgets: Sequence[Budget] = (options.budget,) if options.budget else ()
         self.types: Mapping[str, type] = {}
         """The host's pydantic models, by tag."""
-        self.scheduler = Scheduler(self.limits, copy_context(), self._after_turns)
+        self.scheduler = scheduler_factory.get()(self.limits, copy_context(), self._after_turns)
         self.buffers = Buffers(self.limits, self._watch)
         self.memo: dict[object, Any] = {}
         """A cache for the length of the run, such as of each flow's linked body."""

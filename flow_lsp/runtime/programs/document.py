@@ -13,7 +13,7 @@ from flow_lsp.language.words import keyword_form
 from flow_lsp.resolve.checked import Flow, Program, flow_key
 from flow_lsp.resolve.graph import ActionUse
 from flow_lsp.runtime.actions.action import ActionRegistry
-from flow_lsp.runtime.compiler.context import Context
+from flow_lsp.runtime.compiler.context import Context, Hooks, current_hooks
 from flow_lsp.runtime.compiler.expressions import compile_value
 from flow_lsp.runtime.compiler.frames import CompiledStep
 from flow_lsp.runtime.compiler.sources import compile_stream
@@ -51,7 +51,7 @@ class Specialization:
         """They are held so that no other object can take their identities."""
         self._source = source
         self._first_errors = {error.flow: error for error in reversed(self.errors)}
-        self._bodies: dict[str, CompiledStep] = {}
+        self._bodies: dict[str | tuple[str, Hooks], CompiledStep] = {}
 
     def refuse_warnings(self) -> None:
         if self._warnings:
@@ -63,7 +63,8 @@ class Specialization:
             ).through(site)
 
     def body_of(self, name: str) -> CompiledStep:
-        if name not in self._bodies:
+        key = (name, hooks) if (hooks := current_hooks.get()) else name
+        if key not in self._bodies:
             if error := self._first_errors.get(name or None):
                 is_missing = error.code in _MISSING
                 code = StatusCode.NOT_FOUND if is_missing else StatusCode.INVALID_ARGUMENT
@@ -72,8 +73,8 @@ class Specialization:
             flow, offset = self.program.flows[name], self.program.offsets[flow_key(name)]
             cx = Context(flow, self._source, offset, compile_stream, compile_value, compile_body)
             with bulk_work():
-                self._bodies[name] = cx.body(flow.body)
-        return self._bodies[name]
+                self._bodies[key] = cx.body(flow.body)
+        return self._bodies[key]
 
 
 class Document:

@@ -10,7 +10,7 @@ from __future__ import annotations
 import asyncio
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextvars import Context
+from contextvars import Context, ContextVar
 from math import inf
 from time import perf_counter
 from typing import Any, Protocol, TypeAlias, TypeVar
@@ -213,6 +213,11 @@ class Scheduler:
         self._after_turns = after_turns
         self._turn_ends = 0.0
 
+    @property
+    def clock(self) -> Callable[[], float]:
+        """Gives the seconds by which `call_later` goes."""
+        return self.loop.time
+
     def group(self) -> Group:
         return Group(self, self.current)
 
@@ -271,3 +276,9 @@ class Scheduler:
         except Exception as error:
             fiber.mark_done()
             group.fail(as_failure(error))
+
+
+scheduler_factory: ContextVar[Callable[[Limits, Context, Callable[[], None]], Scheduler]] = (
+    ContextVar("scheduler_factory", default=Scheduler)
+)
+"""A debugger sets one whose schedulers can stand still."""

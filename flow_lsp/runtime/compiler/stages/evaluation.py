@@ -28,6 +28,8 @@ Stage: TypeAlias = Callable[[Frame, Stream], Stream]
 Results: TypeAlias = Generator[tuple[Batch, Batch] | None, None, None]
 """Like a stream, but gives values together with a result for each."""
 
+SLOTS = "slots"
+"""With an accumulator, a frame's key for the slots that hold it. Only a debugged run has it."""
 _RESULTS_HELD_PER_WORKER = 4
 """How far `parallel` runs ahead of a slow value whose result has to come first."""
 
@@ -51,6 +53,10 @@ class Evaluation:
         self._one_by_one = expression.reads_again or bool(expression.per_value)
         # Only an action can wait, so nothing else gains from `parallel`.
         self._width = stage.parallel if expression.per_value else None
+        hooks = cx.hooks
+        self._start_attempt = hooks.attempt(cx, stage, self._attempt) if hooks else self._attempt
+        self._on_failure = hooks.refusal(cx, stage) if hooks else None
+        self._shown_accumulator = stage.accumulator if hooks else None
 
     def then(self, convert: Callable[[Value], Value]) -> "Evaluation":
         inner = self.function
@@ -86,6 +92,8 @@ class Evaluation:
     def results(self, frame: Frame, upstream: Stream) -> Results:
         slots = self._expression.new_slots()
         slots[ACCUMULATOR] = snapshot(self.seed)
+        if self._shown_accumulator:
+            frame[self._shown_accumulator, SLOTS] = slots
         if (width := count_of(self._width, frame)) > 1:
             return self._in_parallel(frame, singly(upstream), slots, width)
         return self._in_order(frame, singly(upstream) if self._one_by_one else upstream, slots)
@@ -149,7 +157,7 @@ class Evaluation:
                         source, ending = None, stop if isinstance(stop, StatusException) else None
                         continue
                     if job:
-                        started.append(group.spawn(self._attempt(frame, *job), self.site))
+                        started.append(group.spawn(self._start_attempt(frame, *job), self.site))
                         continue
                 yield scheduler.park(group)
         finally:
@@ -190,6 +198,8 @@ class Evaluation:
 
     def drop(self, frame: Frame, failure: FlowFailure, value: Value) -> Waiting[None]:
         """Go on without a value whose expression failed, if the stage is under `try`."""
+        if self._on_failure:
+            yield from self._on_failure(frame, failure, value)
         if failure.fatal or not self._tried:
             raise failure
         if self._into:

@@ -23,7 +23,7 @@ def batch(cx: Context, stage: graph.Stage) -> Stage:
     site = cx.site(stage)
 
     def run(frame: Frame, upstream: Stream) -> Stream:
-        size, clock = max(count_of(stage.amount, frame), 1), frame.scheduler.loop.time
+        size, clock = max(count_of(stage.amount, frame), 1), frame.scheduler.clock
         longest = seconds_of(duration_of(stage.within, frame)) if stage.within else inf
         held: list[Value] = []
         counter, due = SizeCounter(frame, site, "max_value_bytes"), inf
@@ -58,7 +58,7 @@ def _wait_until(frame: Frame, due: float) -> Waiting[bool]:
     if due == inf:
         yield None
         return False
-    with Timer(frame.scheduler, due - frame.scheduler.loop.time()) as timer:
+    with Timer(frame.scheduler, due - frame.scheduler.clock()) as timer:
         yield frame.scheduler.park(timer)
     return timer.has_fired
 

@@ -15,7 +15,7 @@ from flow_lsp.runtime.streams.batches import Stream
 def compile_stages(cx: Context, stages: list[graph.Stage]) -> list[Stage]:
     compiled: list[Stage] = []
     for are_thens, neighbours in groupby(stages, lambda s: bool(s.operand and not s.into)):
-        if are_thens:
+        if are_thens and not cx.hooks:
             # As one stage, so that a value does not pass through every later `then`.
             compiled.append(ordering.then(cx, *neighbours))
         else:
@@ -28,6 +28,8 @@ def _compile_stage(cx: Context, stage: graph.Stage) -> Stage:
     run, into = IMPLEMENTATIONS[stage.row.name](cx, stage), stage.into
     if evaluate := compile_amounts(cx, stage.amounts):
         run = _after(evaluate, run)
+    if cx.hooks:
+        run = cx.hooks.stage(cx, stage, run)
     if into is None or cx.rereading:
         return run
 

@@ -19,7 +19,7 @@ from flow_lsp.runtime.streams.batches import Stream
 def pace(cx: Context, stage: graph.Stage) -> Stage:
     def run(frame: Frame, upstream: Stream) -> Stream:
         gap = seconds_of(duration_of(stage.amount, frame))
-        scheduler, clock = frame.scheduler, frame.scheduler.loop.time
+        scheduler, clock = frame.scheduler, frame.scheduler.clock
         due = clock()
         for batch in singly(upstream):
             if batch:

@@ -47,7 +47,8 @@ class _StepPlan:
         named = step.action if isinstance(step, graph.CallStep) else step.name
         self._name = named.text if named else ""
         outer, cx.statement = cx.statement, step
-        self._execute = compile_step(cx, step)
+        self._bare = execute = compile_step(cx, step)
+        self._execute = cx.hooks.step(cx, step, execute) if cx.hooks else execute
         cx.statement = outer
         self._references = cx.at_end[step]
         self._destinations = cx.destinations.get(step)
@@ -79,8 +80,8 @@ class _StepPlan:
         try:
             yield from waits.all_of(frame, self._step.after)
         except Cancellation as cancellation:
-            assert isinstance(self._execute, calls.CallPlan)
-            return self._execute.cancel_unstarted(frame, cancellation)
+            assert isinstance(self._bare, calls.CallPlan)
+            return self._bare.cancel_unstarted(frame, cancellation)
         return None
 
     def _covered(self, status: Status | None) -> str:
@@ -119,7 +120,10 @@ def compile_body(cx: Context, body: graph.Body) -> CompiledStep:
     steps: list[_AttachPlan | _StepPlan] = [_AttachPlan(cx, n) for n in body.nodes if n.attach]
     steps += [_StepPlan(cx, step) for step in body.steps]
     lets = [LetPlan(cx, root) for root in cx.lets.get(body, ())]
-    bindings = [BindingPlan(cx, channel) for channel in _channels_of(cx, body)]
+    if cx.hooks:
+        for let in lets:
+            let.open = cx.hooks.let(cx, let.root, let.open)
+    bindings = [BindingPlan(cx, channel) for channel in channels_of(cx, body)]
 
     def run(frame: Frame) -> Waiting[None]:
         for binding in bindings:
@@ -148,7 +152,7 @@ def compile_body(cx: Context, body: graph.Body) -> CompiledStep:
     return run
 
 
-def _channels_of(cx: Context, body: graph.Body) -> list[graph.Channel]:
+def channels_of(cx: Context, body: graph.Body) -> list[graph.Channel]:
     channels = list(body.nodes)
     if body.owner is None:
         channels += (*cx.flow.inputs.values(), *cx.flow.outputs.values())

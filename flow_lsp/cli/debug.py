@@ -1,0 +1,108 @@
+"""`flow debug`: `flow run`, driven by an editor over the Debug Adapter Protocol."""
+
+import argparse
+import asyncio
+import os
+import traceback
+from collections.abc import Coroutine, Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from flow_lsp.cli import run as flow_run
+from flow_lsp.cli.process import UNUSABLE_INPUT, as_process, new_parser, parsed
+from flow_lsp.cli.signals import until_signalled
+from flow_lsp.cli.watchdog import GRACE_SECONDS, watchdog
+from flow_lsp.debug.connection import start_thread
+from flow_lsp.debug.console import Console
+from flow_lsp.debug.launch import Launch
+from flow_lsp.debug.python import wait_for_python_debugger
+from flow_lsp.debug.session import Session
+from flow_lsp.language.constants import Value
+from flow_lsp.runtime.api.actions import RunOptions
+from flow_lsp.runtime.api.debugging import DebugLoop, attach
+from flow_lsp.schema.signature import PortSignature
+
+_INTERRUPTED = 130
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "An editor starts it, and speaks to it on standard input and output."
+
+
+def run(options: argparse.Namespace) -> int:
+    console, loop, deadline = Console(), DebugLoop(), watchdog()
+    session = Session(
+        console, loop, lambda: deadline.expect_end(GRACE_SECONDS, _INTERRUPTED, lambda: None)
+    )
+    start_thread(session.read)
+    with asyncio.Runner(loop_factory=lambda: loop) as runner:
+        asyncio.set_event_loop(loop)
+        runner.run(session.may_start.wait())
+        if session.must_end.is_set() or session.launch is None:
+            session.finish(_INTERRUPTED)
+        else:
+            session.finish(_Driver(session, session.launch, runner).run(console))
+        runner.run(until_signalled(_closed(session)))
+    if session.bad_input:
+        print(session.bad_input, file=console.own_errors, flush=True)
+    return UNUSABLE_INPUT if session.bad_input else 0
+
+
+async def _closed(session: Session) -> int:
+    await session.is_closed.wait()
+    return 0
+
+
+class _Driver(flow_run.Driver):
+    def __init__(self, session: Session, launch: Launch, runner: asyncio.Runner) -> None:
+        self.keeps_real_time = launch.no_debug
+        self._session, self._launch, self._runner = session, launch, runner
+
+    def run(self, console: Console) -> int:
+        """The status that `flow run` ends with."""
+        launch, parser = self._launch, new_parser("flow run", "run a flow")
+        flow_run.add_arguments(parser)
+
+        def work() -> int:
+            os.chdir(launch.cwd)
+            options = parsed(parser, launch.command_line())
+            options.driver = self
+            if launch.python and not launch.no_debug:
+                wait_for_python_debugger(console.connection, launch.debugpy_path)
+            return flow_run.run(options)
+
+        try:
+            return as_process(work)
+        except SystemExit as stop:  # From a wrong flag.
+            return stop.code if isinstance(stop.code, int) else 1
+        except Exception:
+            traceback.print_exc()
+            return 1
+
+    def inputs(self, ports: Mapping[str, PortSignature]) -> dict[str, list[Value]]:
+        return self._launch.values_for(ports)
+
+    def adjusted(self, run_options: RunOptions) -> RunOptions:
+        if self._launch.no_debug:
+            return run_options
+        debugger = self._session.debugger
+        listeners = (*run_options.listeners, attach(debugger), self._session.secrets)
+        return replace(run_options, listeners=listeners, approver=debugger.approve)
+
+    def complete(self, work: Coroutine[Any, Any, int]) -> int:
+        return self._runner.run(until_signalled(self._until_ended(work)))
+
+    async def _until_ended(self, work: Coroutine[Any, Any, int]) -> int:
+        """A run that is stopped has to go on before it can be cancelled."""
+        running = asyncio.create_task(work)
+        asked_to_end = asyncio.create_task(self._session.must_end.wait())
+        try:
+            await asyncio.wait([running, asked_to_end], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            asked_to_end.cancel()
+            if running.cancel():
+                await asyncio.sleep(0)  # The cancellation comes first, so no further step starts.
+                self._session.debugger.detach()
+                await asyncio.wait([running])
+        return _INTERRUPTED if running.cancelled() else running.result()

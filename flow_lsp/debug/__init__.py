@@ -1,0 +1,1 @@
+"""`flow debug`: the Debug Adapter Protocol over the runtime's debugger."""

@@ -1,0 +1,143 @@
+"""Values as Flow source, without their secrets."""
+
+from base64 import b64encode
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
+from math import inf, isfinite
+
+from flow_lsp.base.status import StatusException
+from flow_lsp.language.constants import Duration, Value, is_word, string_literal
+from flow_lsp.resolve import graph
+from flow_lsp.runtime.api.debugging import HIDDEN, Target
+from flow_lsp.runtime.api.traces import SecretFinder, is_secret_name
+from flow_lsp.runtime.api.values import Chunk, Instant, normalize, text
+
+_DEEPEST = 12
+_SHORTEST_SECRET = 4
+_READ_PAST_THE_CUT = 64
+"""Enough to recognise a secret that starts just before it."""
+_TYPES = {
+    type(None): "null",
+    bool: "bool",
+    int: "integer",
+    float: "number",
+    Decimal: "decimal",
+    str: "string",
+    bytes: "bytes",
+    list: "list",
+    dict: "object",
+    Duration: "duration",
+    Instant: "time",
+    Chunk: "chunk",
+}
+
+
+class Secrets(SecretFinder):
+    """It also learns short secrets, since a debugger shows each value under many names."""
+
+    def __init__(self, headers: Mapping[str, bytes] = {}) -> None:
+        super().__init__(headers)
+
+    def scan(self, values: Sequence[Value], is_secret: bool, effort: float = inf) -> float:
+        for value in values if is_secret else ():
+            if isinstance(value, str):
+                self._redactor.learn(value, _SHORTEST_SECRET)
+        return super().scan(values, is_secret, effort)
+
+    def learn_headers(self, headers: Mapping[str, bytes]) -> None:
+        for name, value in headers.items():
+            self.scan([value.decode(errors="replace")], is_secret_name(name))
+
+    def hide(self, message: str) -> str:
+        return self.redactor().message(message)
+
+    def literal(self, value: Value, length: int) -> str:
+        """Cut short after `length` characters, in time that does not depend on the rest."""
+        wanted, shown = length + _READ_PAST_THE_CUT, ""
+        for piece in _pieces(value, wanted, _DEEPEST):
+            if len(shown := shown + piece) >= wanted:
+                shown = shown[:wanted] + "…"
+                break
+        shown = self.hide(shown)
+        return shown if len(shown) <= length else shown[:length] + "…"
+
+
+def is_secret(name: str, target: Target) -> bool:
+    if isinstance(target, graph.Header) and is_secret_name(target.header_name):
+        return True
+    if isinstance(target, graph.Channel) and target.call:
+        is_output = target.role is graph.Role.CALL_OUTPUT
+        return is_secret_name(target.name) or (
+            is_output and is_secret_name(target.call.action.text)
+        )
+    return not isinstance(target, graph.Step) and is_secret_name(name)
+
+
+def readable(value: Value) -> Value:
+    """A value with one of Flow's own classes, or a description of a host's opaque object."""
+    try:
+        value = normalize(value)
+    except StatusException:
+        return _Opaque(type(value).__name__)
+    return {"mimetype": value.mimetype, "data": value.data} if isinstance(value, Chunk) else value
+
+
+def type_name(value: Value) -> str:
+    return _TYPES.get(type(value if isinstance(value, Chunk) else readable(value)), "any")
+
+
+def key_literal(key: object) -> str:
+    return name if is_word(name := str(key)) else string_literal(name)
+
+
+class _Opaque:
+    def __init__(self, class_name: str) -> None:
+        self.class_name = class_name
+
+
+def _pieces(value: Value, wanted: int, levels: int) -> Iterator[str]:
+    value = readable(value)
+    if isinstance(value, list | dict) and not levels:
+        yield "…"
+    elif isinstance(value, list):
+        yield "["
+        for position, item in enumerate(value):
+            yield ", " * bool(position)
+            yield from _pieces(item, wanted, levels - 1)
+        yield "]"
+    elif isinstance(value, dict):
+        yield "{"
+        for position, (key, item) in enumerate(value.items()):
+            yield f"{', ' * bool(position)}{key_literal(key)}: "
+            yield from _pieces(HIDDEN if is_secret_name(str(key)) else item, wanted, levels - 1)
+        yield "}"
+    else:
+        yield _scalar(value, wanted)
+
+
+def _scalar(value: Value, wanted: int) -> str:
+    match value:
+        case None:
+            return "null"
+        case str():
+            return string_literal(value[:wanted])
+        case bytes():
+            return _bytes(value[:wanted])
+        case Decimal() | Instant():
+            return f'{_TYPES[type(value)]}("{text(value)}")'
+        case float() if not isfinite(value):
+            return f'number("{text(value)}")'
+        case _Opaque():
+            return f"<a Python {value.class_name}>"
+    try:
+        return text(value)
+    except StatusException:
+        return f"<{type_name(value)} that is too long to write>"
+
+
+def _bytes(data: bytes) -> str:
+    """Text stays text, so that a secret in it can be found."""
+    decoded = data.decode(errors="replace")
+    if "\0" in decoded or "\ufffd" in decoded[:-1] or (decoded == "\ufffd"):
+        return f'b64decode("{b64encode(data).decode()}")'
+    return f"{string_literal(decoded)} as bytes"
