@@ -24,6 +24,7 @@ from flow_lsp.schema.signature import PortSignature
 
 _TIMES = frozenset({Kind.TIME, Kind.DURATION})
 _READ_AS_AMOUNTS = (Accepts.POSITION, Accepts.NUMBER, Accepts.SIGNED, Accepts.DURATION)
+_FOR_NUMBERS = ("round", "floor", "ceil", "slice", "*", "/", "%")
 _CASTS = types.NUMBERS | _TIMES | {Kind.STRING, Kind.BOOL, Kind.BYTES}
 
 
@@ -178,11 +179,14 @@ def _converts(member: Type, wanted: Type, target: Type) -> bool:
 
 
 def _unfit_operand(at: Span, type_: Type, word: str) -> Iterator[Finding]:
-    unfit = [each for each in type_.members if each.kind in CONTAINERS or each.kind is Kind.STRING]
+    has_number = any(each.kind in types.NUMBERS for each in type_.members)
+    refused = (
+        CONTAINERS | {Kind.STRING} | (_TIMES if has_number and word in _FOR_NUMBERS else set())
+    )
+    unfit = [each for each in type_.members if each.kind in refused]
     if unfit and len(unfit) < len(type_.members):
         edits = Edit(at.start, at.start, "number("), Edit(at.end, at.end, ", 0)")
-        is_number = any(each.kind in types.NUMBERS for each in type_.members)
-        can_wrap = is_number and isinstance(at, graph.Term)
+        can_wrap = has_number and isinstance(at, graph.Term)
         yield Finding(
             at,
             f"`{word}` may be given `{unfit[0]}`, since this is `{type_}`",

@@ -220,6 +220,7 @@ UNIONS = [
     "r = run reference()\nif r.result == 7 { run customer(id: r.result) }",
     'run send(to: flag and "a" or "b")',
     'run send(to: c.id and "a" or "b")',
+    f"round(c.id if flag else 1s) -> seen  {MEMBER}",
     "run refund(payment: p)",
     'run refund(payment: {kind: "card", last4: "1"})',
     'run refund(payment: {kind: "card", iban: "1"})  # error: type.mismatch',
