@@ -100,6 +100,11 @@ class ActionContext:
         """Why an input may lack values, or the empty text."""
         return self._action[port].channel.incomplete()
 
+    def is_absent(self, port: str) -> bool:
+        """Whether an input that has ended got no value where one was meant, or was left out."""
+        channel = self._action[port].channel
+        return channel.is_absent and channel.is_empty
+
     async def late_failure(self, port: str) -> str:
         """Why a program failed after an input had taken the start of its output, if one did."""
         run = activation_of(self._action).run

@@ -92,6 +92,9 @@ async def _require_whole_content(call: ActionContext, old_path: str | None) -> N
     if old_path and (reason := call.incomplete("content") or await call.late_failure("content")):
         message = f"{quoted_path(old_path)} cannot be replaced by incomplete content: {reason}"
         raise failure(StatusCode.FAILED_PRECONDITION, message)
+    if old_path and call.is_absent("content") and os.path.getsize(old_path):
+        wrong = f"`content` has no value, which cannot replace {quoted_path(old_path)}"
+        raise invalid(f'{wrong}; to empty the file, give `""`')
 
 
 def _destination(

@@ -1,9 +1,15 @@
 """An existing file is replaced only by whole content, however that content travels."""
 
+import asyncio
+from types import SimpleNamespace
+
 import pytest
 
-from flow_lsp import flow
+from flow_lsp import RunOptions, flow
+from flow_lsp.runtime.actions.tools import call_tool
+from flow_lsp.runtime.compiler import early_readers
 from tests.actions.calling import fails
+from tests.remote.hosts import session_with
 
 HELPERS = """
 flow relay { in s: any stream
@@ -54,6 +60,8 @@ ROUTES = {
     "let": f'n = node()\nlet a = s | join ""\nlet b = a\nb -> n\n{WRITE}',
     "loop": f"n = node()\nfor line in s {{ line -> n }}\n{WRITE}",
     "loop variable": f'for n in s | join "" {{ {WRITE} }}',
+    "pass": f"for n in s {{ {WRITE} }}",
+    "pass, in a flow": "for line in s parallel 2 { let a = line\nrun save(s: trim(a)) }",
     "branch": f'n = node()\nif (s | join "") == "new" {{ "new" -> n }}\n{WRITE}',
     "carry": f'n = node()\nrepeat all = "" max 2 {{\nall -> n\nall <- s | join ""\n}}\n{WRITE}',
     "first": f"n = node()\ns | first 1 -> n\n{WRITE}",
@@ -145,3 +153,71 @@ async def test_the_first_line_of_a_program_that_is_then_stopped_is_whole(host, r
     body = f"{SPAWN}\np.stdout_lines | first 1 -> s\nw = run save(s: s)\n{stop}"
     await run(host, body, "echo new; exec sleep 300")
     assert (root / "kept").read_text() == "new"
+
+
+async def write_with(host, body, **inputs):
+    ports = "in note: string\nin job: object\nin lines: string stream\nn = node()"
+    source = f"flow main {{\n{ports}\n{body}\n}}\n{HELPERS}"
+    await flow.loads(source)["main"].invoke({"lines": ["a"], **inputs}, registry=host.registry)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'run write_file(path: "kept")',
+        'run write_file(path: "kept", content: note)',
+        'run write_file(path: "kept", content: note, options: {atomic: false})',
+        'run write_file(path: "kept", content: note) retry 2',
+        f"job.text -> n\n{WRITE}",
+        f"note | map upper(it) -> n\n{WRITE}",
+        f'let first = lines | where it == "b"\nfirst -> n\n{WRITE}',
+        "r = run relay(s: note)\nrun save(s: r.o)",
+    ],
+)
+@pytest.mark.parametrize("inputs", [{}, {"note": None}])
+async def test_a_value_that_is_absent_empties_no_file(host, root, body, inputs):
+    with fails("INVALID_ARGUMENT", "`content` has no value"):
+        await write_with(host, body, **inputs)
+    assert (root / "kept").read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    ("body", "inputs", "wanted"),
+    [
+        ("text(note) -> n", {}, ""),
+        ("note -> n", {"note": ""}, ""),
+        ("lines -> n", {"lines": []}, ""),
+        ('note | where it == "b" -> n', {"note": "a"}, ""),
+        ("lines | where it == note -> n", {}, ""),
+        ("note -> n\nlines -> n", {}, "a"),
+        ('default(note, "b") -> n', {}, "b"),
+    ],
+)
+async def test_content_that_is_meant_replaces_a_file(host, root, body, inputs, wanted):
+    await write_with(host, f"{body}\n{WRITE}", **inputs)
+    assert (root / "kept").read_text() == wanted
+
+
+async def test_an_absent_value_empties_no_file_on_a_peer(host, root):
+    source = 'flow main { in note: string\n call write_file(path: "kept", content: note) }'
+    async with session_with(host.registry) as session:
+        with fails("INVALID_ARGUMENT", "`content` has no value"):
+            await flow.loads(source)["main"].invoke(run_options=RunOptions(peer=session))
+    assert (root / "kept").read_text() == "old"
+
+
+async def test_a_tool_call_without_content_empties_no_file(host, root):
+    with fails("INVALID_ARGUMENT", "`content` has no value"):
+        await call_tool(host.registry.make_action("write_file"), {"path": "kept", "content": None})
+    assert (root / "kept").read_text() == "old"
+
+
+async def test_a_loop_waits_only_once_for_a_program_that_goes_on(host, root, monkeypatch):
+    pauses, sleep = [], asyncio.sleep
+    monkeypatch.setattr(early_readers, "_PATIENCE_SECONDS", 0.05)
+    counting = SimpleNamespace(sleep=lambda seconds: pauses.append(seconds) or sleep(seconds))
+    monkeypatch.setattr(early_readers, "asyncio", counting)
+    loop = f"w = for n in p.stdout_lines | first 9 {{ {WRITE} }}"
+    stop = '{"command": "stop"} -> p.control_events after w'
+    await run(host, f"{SPAWN}\n{loop}\n{stop}", "seq 9; exec sleep 300")
+    assert ((root / "kept").read_text(), len(pauses)) == ("9", 5)

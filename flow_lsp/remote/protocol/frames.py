@@ -90,6 +90,7 @@ class End(_Frame):
     failure: Failure | None = None
     open: bool = False
     incomplete: str = ""
+    absent: bool = False
 
 
 class Credit(_Frame):

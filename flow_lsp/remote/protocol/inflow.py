@@ -171,6 +171,7 @@ class Inflow(Signal):
         if not frame.open:
             sent = frame.failure
             self.channel.mark_incomplete(frame.incomplete)
+            self.channel.is_absent |= frame.absent
             self.write_ending(self._link.codec.received_failure(sent) if sent else None)
         self.close()
         self.owner.stream_ended()

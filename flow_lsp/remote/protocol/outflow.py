@@ -161,7 +161,8 @@ class Outflow(Signal):
     def _ending(self) -> End:
         failure = self._channel.failure
         if failure is None:
-            return End(self.number, incomplete=str(self._channel.incomplete()))
+            reason, is_absent = str(self._channel.incomplete()), self._channel.is_absent
+            return End(self.number, incomplete=reason, absent=is_absent)
         if self._is_output and failure is self.owner.failure:
             # The caller ends its ports itself, and under `try` they end well.
             return End(self.number, open=True)

@@ -43,6 +43,7 @@ async def call_tool(
                 await action[name].put(value)
         elif given is not None or (name in arguments and takes_null and not port.stream):
             await action[name].put(given)
+        action[name].channel.is_absent = given is None
         await action[name].close()
     activation.bind_inputs()  # Whatever `validate_inputs` says: a model wrote these.
     if isinstance(activation.handler, Relay):  # A peer knows only which ports it is sent.

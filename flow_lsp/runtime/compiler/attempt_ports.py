@@ -108,4 +108,4 @@ class AttemptPorts(Signal):
 
 def _copy_marks(source: Channel, target: Channel) -> None:
     target.mark_incomplete(source.incomplete())
-    target.cut_from = source.cut_from
+    target.cut_from, target.is_absent = source.cut_from, source.is_absent

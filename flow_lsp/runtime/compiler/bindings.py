@@ -192,6 +192,7 @@ class ChannelBinding:
             return
         self.channel = channel
         if plan.starts_closed:
+            channel.is_absent = declared.role is Role.CALL_INPUT
             channel.end()
         elif self._writers and not channel.ended:
             channel.writers = self._writing_steps

@@ -1,7 +1,7 @@
 """Lets `write_file` learn that a program failed after a reader of its output had stopped.
 
-`first 1` and `let` finish while their source is open, so `completeness` has no mark to pass on
-yet. Their destinations keep those sources in `Channel.cut_from`, to be looked at later.
+`first 1`, `let` and a pass of a `for` finish while their source is open, so `completeness` has no
+mark to pass on yet. Their destinations keep those sources in `Channel.cut_from`, for a later look.
 """
 
 import asyncio
@@ -36,7 +36,7 @@ def program_running(run: BaseRun) -> Iterator[None]:
 
 
 def channels_read(roots: Iterable[graph.Root]) -> list[graph.Channel]:
-    """Those that the roots name, directly or through a `let`."""
+    """Those that the roots name, directly or through a `let` or the variable of a `for`."""
     channels: dict[graph.Channel, None] = {}
     pending = list(roots)
     seen = set(pending)
@@ -44,10 +44,16 @@ def channels_read(roots: Iterable[graph.Root]) -> list[graph.Channel]:
         for target in (mention.target for mention in root.mentions):
             if isinstance(target, graph.Channel):
                 channels[target] = None
-            elif isinstance(target, graph.LetValue) and target.root not in seen:
-                seen.add(target.root)
-                pending.append(target.root)
+            elif (source := _source_of(target)) and source not in seen:
+                seen.add(source)
+                pending.append(source)
     return list(channels)
+
+
+def _source_of(name: graph.Stream) -> graph.Root | None:
+    if isinstance(name, graph.Variable) and name.root:
+        return name.root if isinstance(name.root.step, graph.ForLoop) else None
+    return name.root if isinstance(name, graph.LetValue) else None
 
 
 def keep_open_sources(
@@ -64,14 +70,18 @@ def keep_open_sources(
 async def late_failure(channel: Channel, run: BaseRun) -> str:
     """Why a program that an ended channel was cut from failed, or the empty text."""
     sources = _cut_sources([channel])
+    # A loop over a program that goes on running waits in one pass, and not in each.
+    awaited: set[Channel] = run.memo.setdefault(late_failure, set())
     for _ in range(int(_PATIENCE_SECONDS / _POLL_SECONDS)):
-        if all(source.ended for source in sources):
+        if all(source.ended or source in awaited for source in sources):
             break
         is_last_look = not running_programs.get(run)
         await asyncio.sleep(_POLL_SECONDS)  # After a program's end, its mark still has to travel.
         sources = _cut_sources([channel])
         if is_last_look:
             break
+    else:
+        awaited.update(source for source in sources if not source.ended)
     reasons = (source.incomplete() for source in sources)
     return next((reason for reason in reasons if isinstance(reason, ProgramFailure)), "")
 

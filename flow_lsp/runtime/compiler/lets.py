@@ -77,6 +77,9 @@ class Let(Signal):
             raise self._failure.with_traceback(None)
         return None
 
+    def lacks(self, position: int) -> bool:
+        return self._ended and len(self._values) <= position
+
     def incomplete(self) -> str:
         return self._incomplete
 

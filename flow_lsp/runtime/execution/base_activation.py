@@ -117,6 +117,7 @@ class BaseActivation:
         channel = side.get(name)
         if channel is None:
             channel = side[name] = Channel(name, self.run.buffers if self.run else None, set())
+            channel.is_absent = is_input
             if is_input or self.done:
                 channel.end()
         return channel

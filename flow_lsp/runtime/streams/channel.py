@@ -63,6 +63,7 @@ class Channel(Signal):
         "first",
         "had_readers",
         "holders",
+        "is_absent",
         "is_fed_from_outside",
         "is_read_from_outside",
         "last",
@@ -87,6 +88,8 @@ class Channel(Signal):
         self.cut_from: Iterable[Channel] = ()
         """Sources that were open when its writer ended. See `compiler/early_readers.py`."""
         self._incomplete = ""
+        self.is_absent = False
+        """Whether a value that was meant for it is missing. See `compiler/absence.py`."""
         self.last = Segment([], 0)
         self.first = self.last if holders else None
         self.cursors: dict[Cursor, None] = {}
@@ -167,6 +170,10 @@ class Channel(Signal):
                 self.wake()
             if self.backlog:
                 self.backlog.wake()
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.last.batch and not self.last.start
 
     def mark_incomplete(self, reason: str) -> None:
         """Say that values may be missing, though the channel ends well. Do so before it ends."""

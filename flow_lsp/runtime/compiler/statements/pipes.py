@@ -3,6 +3,7 @@
 from flow_lsp.base.status import Status, StatusCode, StatusException
 from flow_lsp.base.wording import quoted
 from flow_lsp.resolve import graph
+from flow_lsp.runtime.compiler.absence import is_absent, origins_of
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.expressions import compile_value
 from flow_lsp.runtime.compiler.frames import CompiledStep, Frame
@@ -19,21 +20,28 @@ def pipe(cx: Context, step: graph.Pipe) -> CompiledStep:
     source = cx.stream(step.source)
     destinations = [Destination(cx, write) for write in step.writes]
     call = step.argument_of if step.argument_of and is_delayed(step.argument_of) else None
+    origins = list(origins_of(step.source))
 
     def execute(frame: Frame) -> Waiting[Status | None]:
         if call and not (yield from started(frame, call)):
             return None
+        is_empty = True
         try:
             for batch in source(frame):
                 if batch is None:
                     yield None
                     continue
+                is_empty = False
                 for destination in destinations:
                     yield from destination.write(frame, batch)
         except StatusException as error:
             if step.tried:
                 return covered(error)
             raise
+        if is_empty and any(is_absent(origin, frame) for origin in origins):
+            for write in step.writes:
+                if channel := frame[write.channel].channel:
+                    channel.is_absent = True
         return None
 
     return execute
