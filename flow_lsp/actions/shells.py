@@ -5,9 +5,8 @@ import os
 import re
 import secrets
 import shlex
-from collections import defaultdict
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
 from shutil import which
 
 from flow_lsp.actions.children import ChildProcess
@@ -17,6 +16,7 @@ from flow_lsp.actions.environment import inherited
 from flow_lsp.actions.options import ShellOptions
 from flow_lsp.actions.permissions import Permissions
 from flow_lsp.actions.quotas import LineQuota
+from flow_lsp.actions.sessions import current_session
 from flow_lsp.actions.tasks import LoopLocal
 from flow_lsp.actions.texts import TextDecoder, ValueEncoder
 from flow_lsp.base.status import StatusCode, failure, invalid
@@ -75,19 +75,25 @@ class _Shell:
                 self.child.close()
 
 
-_Shells = defaultdict[Permissions, dict[str, _Shell]]
+_Owner = tuple[Permissions, AsyncExitStack | None]
+_Shells = dict[_Owner, dict[str, _Shell]]
 
 
-async def _close_all(shells: _Shells) -> None:
-    await asyncio.gather(*(shell.close() for own in shells.values() for shell in own.values()))
+async def _close_shells(shells: _Shells, *owners: _Owner) -> None:
+    closing = [shell for owner in owners for shell in shells.pop(owner, {}).values()]
+    await asyncio.gather(*(shell.close() for shell in closing))
 
 
-_shells = LoopLocal[_Shells](lambda: defaultdict(dict), _close_all)
+_shells = LoopLocal[_Shells](dict, lambda shells: _close_shells(shells, *shells))
 
 
 async def _open_shells(call: ActionContext) -> dict[str, _Shell]:
-    """The open shells by id. Each registration of the standard actions has its own."""
-    return (await _shells.get())[call.permissions]
+    """By id. Each registration of the standard actions has its own, as has a gateway's session."""
+    shells, session = await _shells.get(), current_session.get()
+    owner = call.permissions, session
+    if session and owner not in shells:
+        session.push_async_callback(_close_shells, shells, owner)
+    return shells.setdefault(owner, {})
 
 
 async def shell_start(call: ActionContext) -> None:

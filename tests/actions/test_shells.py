@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from tests.actions.calling import Host, cancel, eventually, fails, is_gone
+from tests.remote.hosts import called, connect, gateway
 
 
 async def new_shell(host):
@@ -90,3 +91,16 @@ def test_shells_end_with_their_event_loop(host):
 
     pids = asyncio.run(leave_one_open())
     assert len(pids) == 2 and all(map(is_gone, pids))
+
+
+async def test_each_session_of_a_gateway_has_its_own_shells(host):
+    async with gateway(host.registry) as server, connect(server.url) as other:
+        async with connect(server.url) as owner:
+            [shell_id] = (await called(owner, "shell_start"))["shell_id"]
+            use = {"headers": {"x-a11-shell-id": shell_id}, "command": "echo $$"}
+            [pid] = (await called(owner, "shell_execute", **use))["output_lines"]
+            assert await called(owner, "shell_list") == {"shell_ids": [shell_id]}
+            assert await called(other, "shell_list") == {"shell_ids": []}
+            with fails("NOT_FOUND"):
+                await called(other, "shell_execute", **use)
+        await eventually(lambda: is_gone(int(pid)))

@@ -23,7 +23,7 @@ async def results_of(host, *calls, allowed="*"):
     return [result.text for result in model.requests[1].messages[-1].results]
 
 
-@pytest.mark.parametrize("allowed", [None, "", "erase", "get", "get.weather", "weather"])
+@pytest.mark.parametrize("allowed", [None, "", "erase", "get", "get.weather", "weather", "ge.*"])
 async def test_what_is_not_listed_is_refused_to_the_model(host, allowed):
     [result] = await results_of(host, OSLO, allowed=allowed)
     assert result.startswith("PERMISSION_DENIED") and host.ran == []

@@ -13,6 +13,7 @@ from urllib.parse import parse_qs
 from websockets.asyncio.server import ServerConnection
 from websockets.http11 import Request, Response
 
+from flow_lsp.actions.sessions import session_context
 from flow_lsp.base.version import VERSION
 from flow_lsp.llm.flow_tools import register_flow_tools
 from flow_lsp.loader.sent_sources import SentSource
@@ -177,7 +178,14 @@ class Gateway(Host):
 
     async def _serve_session(self, socket: ServerConnection) -> None:
         assert isinstance(socket, _Connection)
-        link = Link(self.serve, self.new_codec(), self._limits, is_opener=False)
+        async with session_context() as context:
+
+            def serve(link: Link, start: frames.Start) -> None:
+                context.run(self.serve, link, start)
+
+            await self._carry(socket, Link(serve, self.new_codec(), self._limits, is_opener=False))
+
+    async def _carry(self, socket: _Connection, link: Link) -> None:
         if len(self.links) >= self._limits.max_sessions:  # Others were let in at the same moment.
             link.close(self._too_many_sessions)
         session = self.links[link] = str(next(self._numbers))

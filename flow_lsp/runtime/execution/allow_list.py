@@ -10,14 +10,14 @@ from flow_lsp.runtime.values.media import glob_matches
 
 ALLOWED_ACTIONS = "x-a11-allowed-llm-actions"
 
-_GLOB = re.compile(r"(?!.*\.\*)[\w$.*-]+")
+_GLOB = re.compile(r"(?!.*(?<![^\W_])\.\*)[\w$.*-]+")
 
 
 class AllowList:
     """Patterns separated by commas, each of which must cover a whole name.
 
-    In a name, `*` stands for any text. A pattern with `.*` or other punctuation is a regular
-    expression, as all of A11's are.
+    In a name, `*` stands for any text, so `shop.*` needs its dot. A pattern with other punctuation,
+    or with a `.*` that follows no letter or digit, is a regular expression, as all of A11's are.
     """
 
     def __init__(self, patterns: Iterable[str]) -> None:
