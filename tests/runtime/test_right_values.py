@@ -1,6 +1,7 @@
 """What has no right answer fails, with its place and its cause; and decimals stay exact."""
 
 from decimal import Decimal
+from itertools import permutations
 
 import pytest
 
@@ -62,6 +63,18 @@ async def test_a_null_is_not_replaced_into_a_text(host):
 async def test_try_covers_one_value_of_a_stage_that_takes_them_all(host, stage, wanted):
     outputs = await host.run(f"xs | try {stage} into b -> a", [2, "pear", None, {}, 1])
     assert (outputs["a"], len(outputs["b"])) == (wanted, 2)
+
+
+@pytest.mark.parametrize("values", list(permutations(["n/a", "10", "9", 5])))
+async def test_min_and_max_agree_with_sort_in_any_order(host, values):
+    for stage, wanted in [("min", 5), ("max", "10")]:
+        outputs = await host.run(f"xs | try {stage} into b -> a", values)
+        assert (outputs["a"], [each["value"] for each in outputs["b"]]) == ([wanted], ["n/a"])
+
+
+async def test_a_number_that_lost_still_makes_later_texts_numbers(host):
+    assert await host.a("xs | max -> a", [5, *["7"] * 40_000, "10"]) == ["10"]
+    assert await host.a('xs | map greatest("10", "9", it) -> a', [5]) == ["10"]
 
 
 async def test_a_hole_that_cannot_be_read_does_not_fit(host):

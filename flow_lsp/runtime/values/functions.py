@@ -3,7 +3,7 @@
 import base64
 import re
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import partial
 from math import isinf
 
 from msgspec import UNSET
@@ -167,8 +167,8 @@ IMPLEMENTATIONS: dict[str, Callable[..., Value]] = {
     "floor": arithmetic.floor,
     "ceil": arithmetic.ceil,
     "abs": arithmetic.absolute,
-    "least": lambda *values: reduce(ordering.least_of, values, None),
-    "greatest": lambda *values: reduce(ordering.greatest_of, values, None),
+    "least": partial(ordering.extreme, descending=False),
+    "greatest": partial(ordering.extreme, descending=True),
     "bool": truth,
     "keys": lambda value: sorted(spread_pairs(value)),
     "values": _values,

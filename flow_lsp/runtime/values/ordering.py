@@ -142,23 +142,33 @@ def _split(tokens: dict[int, Value], descending: bool, refusals: Refusals) -> li
     return [*ties, ended, sorted(last)] if descending else [ended, *ties, sorted(last)]
 
 
-def _first_in_order(beats: Callable[[Value, Value], bool]) -> Callable[[Value, Value], Value]:
-    """Of the best so far, or null, and another value: the one that `sort` would put first."""
+def contenders(values: Sequence[Value], *, descending: bool) -> tuple[list[int], Refusals]:
+    """The position of the value that comes first, and then those of the first of each class.
 
-    def choose(best: Value, other: Value) -> Value:
-        if type(other) is type(best) and type(best) in _ORDERED_BY_PYTHON and best == best:
-            return other if beats(other, best) else best
-        if other is None:
-            return best
-        keys = [sort_key(best), sort_key(other)]  # An object fails even if it is the only value.
-        order, refusals = sorted_positions(keys, descending=beats is operator.gt)
-        if refusals:
-            raise refusals[0][1]
-        return other if best is None or order[0] == 1 else best
+    The others can be forgotten: these few decide how later values are read, as all of them would.
+    Null is left out.
+    """
+    kinds = set(map(type, values))
+    if kinds in ({str}, {int}) or (kinds == {float} and all(map(operator.eq, values, values))):
+        return [values.index(max(values) if descending else min(values))], []
+    keys: list[Value] = [None] * len(values)
+    unordered: Refusals = []
+    for position, value in enumerate(values):
+        try:
+            keys[position] = sort_key(value)
+        except StatusException as error:
+            unordered.append((position, error))
+    order, refusals = sorted_positions(keys, descending=descending)
+    firsts: dict[type, int] = {}
+    for position in order:
+        if keys[position] is not None:
+            firsts.setdefault(type(keys[position]), position)
+    return list(firsts.values()), sorted(unordered + refusals, key=operator.itemgetter(0))
 
-    return choose
 
-
-_ORDERED_BY_PYTHON = TIMES | {int, float, str}
-least_of = _first_in_order(operator.lt)
-greatest_of = _first_in_order(operator.gt)
+def extreme(*values: Value, descending: bool) -> Value:
+    """The value that `sort` would put first, or null if all are."""
+    order, refusals = contenders(values, descending=descending)
+    if refusals:
+        raise refusals[0][1]
+    return values[order[0]] if order else None

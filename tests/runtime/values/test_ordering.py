@@ -4,7 +4,7 @@ from math import nan
 
 import pytest
 
-from flow_lsp.runtime.values.ordering import least_of, sort_key, sorted_positions
+from flow_lsp.runtime.values.ordering import extreme, sort_key, sorted_positions
 from tests.runtime.values.calling import at, fails, same, secs
 
 
@@ -46,7 +46,7 @@ def test_what_has_no_place_is_set_aside():
     refusals = ["the text `pear` is not a number", "`2` cannot be ordered beside a list"]
     assert ordered([2, "pear", 1, [0]]) == ([1, 2], refusals)
     with fails(saying="`pear` is not a number"):
-        least_of(1, "pear")
+        extreme(1, "pear", descending=False)
     with fails(saying="has no order"):
         sort_key([{"a": 1}])
 

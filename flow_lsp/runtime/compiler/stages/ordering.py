@@ -1,4 +1,4 @@
-"""Stages that choose values by their position, or put them in another order."""
+"""Stages that choose values by their position or rank, or put them in another order."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -13,9 +13,24 @@ from flow_lsp.runtime.compiler.reading import after_the_first
 from flow_lsp.runtime.compiler.stages.evaluation import Evaluation, Stage
 from flow_lsp.runtime.compiler.stages.register import implements
 from flow_lsp.runtime.compiler.stages.size_counter import SizeCounter
+from flow_lsp.runtime.compiler.terms import current
 from flow_lsp.runtime.failures import located
-from flow_lsp.runtime.streams.batches import Batch, Stream, in_batches, like
-from flow_lsp.runtime.values.ordering import sort_key, sorted_positions
+from flow_lsp.runtime.scheduling.fibers import Waiting
+from flow_lsp.runtime.streams.batches import (
+    Batch,
+    Computed,
+    Stream,
+    in_batches,
+    like,
+    memory_of_batch,
+)
+from flow_lsp.runtime.values.kinds import NATIVE_NUMBERS
+from flow_lsp.runtime.values.ordering import contenders, sort_key, sorted_positions
+
+_ORDERED_TOGETHER_BYTES = 2**19
+"""How much `min` and `max` hold before they forget the values that cannot win."""
+_Entry = tuple[Value, Value, Batch]
+"""The result of a stage's expression, the value that gave it, and the batch of that value."""
 
 
 @implements("first")
@@ -96,6 +111,47 @@ def sort(cx: Context, stage: graph.Stage) -> Stage:
             yield batch
             if frame.scheduler.should_pause():
                 yield None
+
+    return run
+
+
+@implements("min")
+def min_(cx: Context, stage: graph.Stage) -> Stage:
+    return _extreme(Evaluation(cx, stage), descending=False)
+
+
+@implements("max")
+def max_(cx: Context, stage: graph.Stage) -> Stage:
+    return _extreme(Evaluation(cx, stage), descending=True)
+
+
+def _extreme(evaluation: Evaluation, *, descending: bool) -> Stage:
+    """Values are ordered in groups, since only a later number shows that a text is a bad one."""
+    selects = evaluation.function is current
+
+    def reduced(frame: Frame, held: list[_Entry]) -> Waiting[list[_Entry]]:
+        positions, refusals = contenders([entry[0] for entry in held], descending=descending)
+        for position, refusal in refusals:
+            yield from evaluation.drop(frame, located(refusal, evaluation.site), held[position][1])
+        return [held[position] for position in positions]
+
+    def run(frame: Frame, upstream: Stream) -> Stream:
+        held: list[_Entry] = []
+        size = 0
+        for pair in evaluation.results(frame, upstream):
+            if pair is None:
+                yield None
+                continue
+            values, results = pair
+            if len(results) > 1 and NATIVE_NUMBERS.issuperset(map(type, results)):
+                best = contenders(results, descending=descending)[0][0]
+                values, results = [values[best]], [results[best]]  # No later value reorders these.
+            held += zip(results, values, repeat(like(pair[0], [])))
+            size += memory_of_batch(values) + memory_of_batch(results)
+            if size > _ORDERED_TOGETHER_BYTES:
+                held, size = (yield from reduced(frame, held)), 0
+        for result, _, batch in (yield from reduced(frame, held))[:1]:
+            yield like(batch, [result]) if selects else Computed([result])
 
     return run
 

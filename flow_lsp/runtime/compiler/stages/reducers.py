@@ -14,13 +14,11 @@ from flow_lsp.runtime.compiler.stages.each import string_of
 from flow_lsp.runtime.compiler.stages.evaluation import Evaluation, Stage
 from flow_lsp.runtime.compiler.stages.register import implements
 from flow_lsp.runtime.compiler.stages.size_counter import SizeCounter
-from flow_lsp.runtime.compiler.terms import current
 from flow_lsp.runtime.failures import located
-from flow_lsp.runtime.streams.batches import Batch, Computed, Stream, like
+from flow_lsp.runtime.streams.batches import Computed, Stream
 from flow_lsp.runtime.values import functions, operators
 from flow_lsp.runtime.values.conversions import text
 from flow_lsp.runtime.values.copies import snapshot
-from flow_lsp.runtime.values.ordering import greatest_of, least_of
 
 
 @implements("collect")
@@ -86,44 +84,19 @@ def avg(cx: Context, stage: graph.Stage) -> Stage:
     return _reducing(evaluation.accumulating(counted), mean)
 
 
-@implements("min")
-def min_(cx: Context, stage: graph.Stage) -> Stage:
-    return _extreme(Evaluation(cx, stage), least_of)
-
-
-@implements("max")
-def max_(cx: Context, stage: graph.Stage) -> Stage:
-    return _extreme(Evaluation(cx, stage), greatest_of)
-
-
-def _extreme(evaluation: Evaluation, choose: Callable[[Value, Value], Value]) -> Stage:
-    selects, evaluation.seed = evaluation.function is current, None
-    evaluation.accumulating(choose)
-    return _reducing(evaluation, lambda best, _: UNSET if best is None else best, selects=selects)
-
-
 def _reducing(
-    evaluation: Evaluation,
-    finish: Callable[[Value, int], Value] = lambda last, _: last,
-    *,
-    selects: bool = False,
+    evaluation: Evaluation, finish: Callable[[Value, int], Value] = lambda last, _: last
 ) -> Stage:
-    """`finish` gets the last result and the number of results, and gives `UNSET` for nothing.
-
-    With `selects`, the result is one of the stage's inputs, and keeps its media type.
-    """
+    """`finish` gets the last result and the number of results, and gives `UNSET` for nothing."""
 
     def run(frame: Frame, upstream: Stream) -> Stream:
         last, amount = snapshot(evaluation.seed), 0
-        origin: Batch = Computed()
         for pair in evaluation.results(frame, upstream):
             if pair is None:
                 yield None
             else:
-                if selects and pair[1][-1] is not last:
-                    origin = pair[0]
                 last, amount = pair[1][-1], amount + len(pair[1])
         if (result := finish(last, amount)) is not UNSET:
-            yield like(origin, [result])
+            yield Computed([result])
 
     return run
