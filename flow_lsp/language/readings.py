@@ -61,6 +61,8 @@ def read_duration(text: str) -> Duration | None:
         position = piece.end()
         if position == len(text):
             return Duration(-total if text[0] == "-" else total)
+        if not piece[2]:
+            break  # Only the last piece may lack a unit: `1 000` and `1.2.3s` are no durations.
     return None
 
 

@@ -104,9 +104,12 @@ def test_what_is_advertised_is_accepted():
         ("P1M", None),
         ("P", None),
         ("PT", None),
+        ("1m 30", 90),
+        ("1 000", None),
+        ("1.2.3s", None),
     ],
 )
-def test_an_iso_duration(text, seconds):
+def test_the_spellings_of_a_duration(text, seconds):
     assert read_duration(text) == (seconds and Duration(int(seconds * 10**9)))
 
 
