@@ -48,7 +48,7 @@ def _truncation(term: graph.Term) -> Fix:
 @rule("flow.type.missing-value", Severity.ERROR)
 def unfilled_default(flow: Flow) -> Iterator[Finding]:
     for call in flow.calls:
-        for channel in call.inputs.values() if call.summary else ():
+        for channel in () if call.remote else call.inputs.values():  # A peer fills defaults.
             port = channel.port
             for write in channel.writes if port and port.type.is_struct else ():
                 source = write.source

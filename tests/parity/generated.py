@@ -56,11 +56,12 @@ class Program:
     def _callee(self):
         marks = ("", "", " stream", " required")
         lines = [f"  in {n}: {t}{self.random.choice(marks)}\n" for n, t in self.inputs.items()]
-        lines += [
-            f"  out {n}: {t}{self.random.choice(marks[:3])}\n" for n, t in self.outputs.items()
-        ]
+        sides = {name: self.random.choice(marks[:3]) for name in self.outputs}
+        lines += [f"  out {n}: {t}{sides[n]}\n" for n, t in self.outputs.items()]
+        # Within one file the checker sees what is written, so that must tell no more than a port.
+        lines += ["  in one: any required\n", "  in many: any stream\n"]
         lines += [f"  skip {name}\n" for name in self.inputs]
-        lines += [f"  null -> {name}\n" for name in self.outputs]
+        lines += [f"  {'many' if side else 'one'} -> {name}\n" for name, side in sides.items()]
         return f"flow work {{\n{''.join(lines)}}}\n"
 
     def _literal(self, type_, depth=2):
@@ -71,7 +72,7 @@ class Program:
 
     def caller(self, name):
         given = (f"{port}: {self._literal(type_)}" for port, type_ in self.inputs.items())
-        arguments = ", ".join(each for each in given if self.random.random() < 0.9)
+        arguments = ", ".join(["one: 1", *(each for each in given if self.random.random() < 0.9)])
         ports, lines = [], [f"  step = run work({arguments})\n"]
         for number in range(3):
             path = [self.random.choice((*self.outputs, "done", "mdae"))]
