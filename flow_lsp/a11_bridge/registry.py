@@ -14,6 +14,7 @@ from flow_lsp.runtime.api.actions import (
     ActionRegistry,
     ActionSchema,
     Handler,
+    host_types_of,
     tagged_models,
 )
 
@@ -30,7 +31,7 @@ def view_of(theirs: Any) -> ActionRegistry:
         setattr(theirs, _VIEW, view)
     for schema, _ in view._actions.values():
         for tag, model in tagged_models(schema):
-            if tag not in view.types and not is_a11s(model):
+            if tag not in host_types_of(view) and not is_a11s(model):
                 view.register_type(model, tag)
     return view
 

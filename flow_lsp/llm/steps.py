@@ -12,6 +12,7 @@ from flow_lsp.runtime.api.actions import (
     Action,
     ActionRegistry,
     activation_of,
+    host_types_of,
     own_registry,
     standard_schema,
 )
@@ -49,7 +50,7 @@ async def extract(action: Action) -> None:
     if schema is None:
         site, registry = activation_of(action).site, action.get_registry()
         structs = site.source.structs if site else {}
-        wanted = output_schemas.of_type_named(name, structs, registry.types if registry else {})
+        wanted = output_schemas.of_type_named(name, structs, host_types_of(registry))
     else:
         wanted = output_schemas.of_schema(schema)
     question = await _one(action, "question", str, "a text")

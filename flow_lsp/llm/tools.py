@@ -6,10 +6,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from flow_lsp.runtime.api.actions import ActionRegistry, ActionSchema
+from flow_lsp.language.types import Field, Kind, Type, list_of, record
+from flow_lsp.runtime.api.actions import ActionRegistry, ActionSchema, host_types_of
 from flow_lsp.schema.json_schema.keywords import Schema
 from flow_lsp.schema.json_schema.writer import Purpose, write_ports
 from flow_lsp.schema.live import signature_with_types
+from flow_lsp.schema.signature import Signature
 
 _TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 _HOSTS_PORTS = {("flow_run", "input_streams")}
@@ -30,7 +32,7 @@ def respelt(name: str) -> str:
 class Tool:
     def __init__(self, schema: ActionSchema, registry: ActionRegistry) -> None:
         self.schema = schema
-        whole = signature_with_types(schema, registry.types)
+        whole = signature_with_types(schema, host_types_of(registry))
         inputs = {n: p for n, p in whole.inputs.items() if (schema.name, n) not in _HOSTS_PORTS}
         self.signature = replace(whole, inputs=inputs)
 
@@ -46,3 +48,16 @@ class Tool:
     @property
     def output_schema(self) -> Schema:
         return write_ports(self.signature.outputs.values(), Purpose.OUTPUT)
+
+
+def arguments_type(tool: Signature) -> Type:
+    """A stream takes a list, or just one value."""
+    fields = {
+        name: Field(
+            Type(Kind.UNKNOWN, members=(port.type, list_of(port.type)))
+            if port.stream
+            else port.type
+        )
+        for name, port in tool.inputs.items()
+    }
+    return record(fields, closed=False)

@@ -6,7 +6,7 @@ from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import StatusException
 from flow_lsp.project.project import Project
 from flow_lsp.project.registries import import_registry
-from flow_lsp.runtime.api.actions import ActionRegistry
+from flow_lsp.runtime.api.actions import ActionRegistry, host_types_of
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.live import live_catalogue
 
@@ -27,7 +27,9 @@ class ConfiguredActions:
                 raise InputError(f"`actions` names {error}") from None
         for name in filter(registry.is_registered, given.actions):
             registry.unregister(name)
-        host.types = {**registry.types, **host.types}
+        for tag, model in host_types_of(registry).items():
+            if tag not in host_types_of(host):
+                host.register_type(model, tag)
         self.catalogue = live_catalogue(registry)
 
     def share(self) -> None:
@@ -39,10 +41,10 @@ class ConfiguredActions:
 
     def registry_with(self, name: str) -> ActionRegistry | None:
         """The registry in which the project's flows find `name`, if it is one of these."""
-        return self._beside_the_hosts if self._registry.is_registered(name) else None
+        return self._merged_with_host if self._registry.is_registered(name) else None
 
     @cached_property
-    def _beside_the_hosts(self) -> ActionRegistry:
+    def _merged_with_host(self) -> ActionRegistry:
         """Made when a flow first runs, by when the host has all of its actions."""
         whole = self._host.copy()
         whole.update(self._registry)

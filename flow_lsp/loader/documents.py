@@ -72,7 +72,7 @@ def document_of(source: Source, analysis: Analysis, waived: Set[str] | None) -> 
 
 def _warnings(analysis: Analysis, waived: Set[str] | None) -> list[Diagnostic]:
     found = [d for d in analysis.findings if d.severity is Severity.WARNING]
-    # What is added for a comment that covers none of these may be about another finding.
+    # `unsuppressed` adds a finding for each unused comment, but the comment may be for an error.
     left = {id(d) for d in unsuppressed(found, analysis.document)} if found else set()
     return [d for d in found if id(d) in left and d.code not in (waived or ())]
 

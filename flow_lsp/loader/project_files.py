@@ -46,7 +46,10 @@ class CheckFailed(Exception):
 
 
 class ProjectLoader:
-    """`registry` has the host's own actions. Add the standard ones last: flows may hide them."""
+    """`registry` has the host's own actions.
+
+    Register the standard actions after loading, since a flow of the same name wins over one.
+    """
 
     def __init__(
         self,
@@ -64,9 +67,9 @@ class ProjectLoader:
         self._programs: dict[str, Program] = {}
         self._configured: dict[Project, ConfiguredActions] = {}
         self._has_clients = False
-        self._namesakes: dict[str, dict[str, FlowPlan]] = {}
-        """By name and then by calling file: the flows whose name the registry has for another."""
-        self._namesake_registries: dict[FlowPlan, ActionRegistry] = {}
+        self._shadowing_flows: dict[str, dict[str, FlowPlan]] = {}
+        """By name and then by calling file: flows whose name means another action elsewhere."""
+        self._shadowing_registries: dict[FlowPlan, ActionRegistry] = {}
 
     def load(self, name: str) -> Program:
         """Check a file, or `-`, and report its findings. Raises `CheckFailed` or `InputError`."""
@@ -90,7 +93,7 @@ class ProjectLoader:
                         continue
                     if ref.name in document.program.flows:
                         pending.append(FlowHandler.of(document, ref.name))
-                    elif found := self._registered(ref.name, document.source.name):
+                    elif found := self._register_callee(ref.name, document.source.name):
                         pending.append(handler_of(found))
 
     def serve(self, names: list[str]) -> list[str]:
@@ -99,7 +102,7 @@ class ProjectLoader:
         The flows find the actions of the setting `actions`, and the registry does not get them.
         """
         self._has_clients = True
-        homes = dict.fromkeys(
+        definers = dict.fromkeys(
             self._registry.list_registered_actions(), "a registry or an MCP server"
         )
         programs = list(dict.fromkeys(map(self.load, names)))
@@ -107,15 +110,15 @@ class ProjectLoader:
             if not program.flows:
                 raise InputError(f"{program.source_name}: there is no named flow to serve")
             for plan in program:
-                if plan.name in homes:
-                    wrong = f"{quoted(plan.name)} is in {homes[plan.name]} too"
+                if plan.name in definers:
+                    wrong = f"{quoted(plan.name)} is in {definers[plan.name]} too"
                     raise InputError(f"{program.source_name}: {wrong}; one name can serve only one")
-                homes[plan.name] = program.source_name
+                definers[plan.name] = program.source_name
                 plan.register(self._registry)
         for program in programs:
             for plan in program:
                 self.supply(plan)
-        return list(homes)
+        return list(definers)
 
     def offer_as_tools(self, program: Program, running: FlowPlan) -> None:
         """Register the file's other flows, which a model may be allowed to call."""
@@ -143,25 +146,25 @@ class ProjectLoader:
         document_in(program).registry_with = partial(self._registry_with, name)
         return program
 
-    def _registry_with(self, asker: str, action: str) -> ActionRegistry | None:
+    def _registry_with(self, caller: str, action: str) -> ActionRegistry | None:
         """The registry in which a file's flows find an action, if it may not be the run's own."""
-        if configured := self._configured_for(asker).registry_with(action):
+        if configured := self._configured_for(caller).registry_with(action):
             return configured
-        if action not in self._namesakes:
+        if action not in self._shadowing_flows:
             return None
-        plan = self._namesakes[action].get(asker)
-        if plan and plan not in self._namesake_registries:
-            self._namesake_registries[plan] = self._registry.copy()
-            plan.register(self._namesake_registries[plan])
-        return self._namesake_registries[plan] if plan else self._registry
+        plan = self._shadowing_flows[action].get(caller)
+        if plan and plan not in self._shadowing_registries:
+            self._shadowing_registries[plan] = self._registry.copy()
+            plan.register(self._shadowing_registries[plan])
+        return self._shadowing_registries[plan] if plan else self._registry
 
-    def _add_flow(self, plan: FlowPlan, asker: str) -> FlowPlan:
+    def _add_flow(self, plan: FlowPlan, caller: str) -> FlowPlan:
         """Files in other folders may mean another flow by its name, or a standard action."""
         registry, name = self._registry, plan.name
         if not (registry.is_registered(name) or name in standard_catalogue().actions):
             plan.register(registry)
         elif not (registry.is_registered(name) and registry.get_handler(name) is plan.handler):
-            self._namesakes.setdefault(name, {})[asker] = plan
+            self._shadowing_flows.setdefault(name, {})[caller] = plan
         return plan
 
     def environment_for(self, name: str) -> Environment:
@@ -177,26 +180,28 @@ class ProjectLoader:
                 actions.share()
         return self._configured[project]
 
-    def _registered(self, action: str, asker: str) -> FlowPlan | None:
+    def _register_callee(self, action: str, caller: str) -> FlowPlan | None:
         """Register the flow that the checker takes `action` for. Else note how to supply it."""
-        if action in self._own_actions.actions or self._configured_for(asker).registry_with(action):
+        if action in self._own_actions.actions or self._configured_for(caller).registry_with(
+            action
+        ):
             return None
-        env, registry = self.environment_for(asker), self._registry
+        env, registry = self.environment_for(caller), self._registry
         signature = env.action(action)
         if signature and signature.provenance is Provenance.STANDARD:
             return None
         origin = signature.origin if signature else None
         if origin and origin.file.endswith(FLOW_SUFFIX) and os.path.isfile(origin.file):
-            home = self.load(_nearby(origin.file))
-            if action in home:
-                return self._add_flow(home[action], asker)
+            program = self.load(_reported_path(origin.file))
+            if action in program:
+                return self._add_flow(program[action], caller)
         advice = "name the registry that has it with `--actions MODULE:NAME`, or in `actions`"
         if origin:
-            if (file := _nearby(origin.file)).endswith(".py"):
+            if (file := _reported_path(origin.file)).endswith(".py"):
                 advice = f"add `--actions {shlex.quote(file)}`, or {advice}"
             registry.withheld[action] = f"{file} declares it, so {advice}"
         elif places := env.conflicting_definitions(action):
-            files = listed(_nearby(place.file) for place in places)
+            files = listed(_reported_path(place.file) for place in places)
             registry.withheld[action] = f"{files} declare it, so none of them is used"
         elif signature or not self._own_actions.actions:
             registry.withheld[action] = advice
@@ -219,7 +224,7 @@ def served_files(paths: list[str], projects: Projects) -> list[str]:
     return list(found.values())
 
 
-def _nearby(path: str) -> str:
+def _reported_path(path: str) -> str:
     """A path as a report should spell it."""
     is_below = Path(path).is_relative_to(Path.cwd())
     return os.path.relpath(path) if is_below else path

@@ -13,6 +13,7 @@ from flow_lsp.runtime.api.actions import (
     ActionRegistry,
     ActionSchema,
     Timeout,
+    host_types_of,
     own_registry,
     seconds_of,
 )
@@ -47,7 +48,7 @@ class Fake:
         self.calls: list[Call] = []
         signature = Environment([lambda: live_catalogue(registry)]).action(name)
         assert signature is not None
-        self._name, self._ports, self._types = name, signature.outputs, registry.types
+        self._name, self._ports, self._types = name, signature.outputs, host_types_of(registry)
         self._schema = registry.get_schema(name)
         self._answer = outputs if callable(outputs) else self._validated(outputs)
         self._delay = delay

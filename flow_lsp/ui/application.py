@@ -11,7 +11,7 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.chat import Chat, Conversation, Summary
 from flow_lsp.flow import FlowPlan, FlowRun
 from flow_lsp.report.escapes import json_text
-from flow_lsp.runtime.api.actions import RunOptions, check_values
+from flow_lsp.runtime.api.actions import RunOptions, check_values, host_types_of
 from flow_lsp.runtime.api.events import Budget, Usage
 from flow_lsp.runtime.api.policy import as_headers
 from flow_lsp.runtime.api.programs import batches_of
@@ -209,7 +209,7 @@ class Application:
         headers = chat.headers | {name: value for name, value in declared.items() if value}
         registry = chat.registry or plan.registry
         start = partial(plan.start, inputs, registry=registry, headers=headers)
-        check_values(plan.schema, inputs, registry.types if registry else {})
+        check_values(plan.schema, inputs, host_types_of(registry))
         self._make_room(self._forms.get(request.flow), quoted(request.flow))
 
         def prepare(run: LiveRun) -> Awaitable[Status]:

@@ -17,7 +17,14 @@ from flow_lsp.remote.protocol.directory import catalogue_of
 from flow_lsp.remote.protocol.link import Link
 from flow_lsp.remote.protocol.remote_nodes import too_many_streams
 from flow_lsp.remote.protocol.serving import IncomingCall
-from flow_lsp.runtime.api.actions import ActionRegistry, ActionSchema, Handler, Peer, RunOptions
+from flow_lsp.runtime.api.actions import (
+    ActionRegistry,
+    ActionSchema,
+    Handler,
+    Peer,
+    RunOptions,
+    host_types_of,
+)
 from flow_lsp.runtime.api.events import Logged
 from flow_lsp.runtime.api.transport import Run, Waiting, changed
 from flow_lsp.schema.catalogue import Catalogue
@@ -143,5 +150,5 @@ def _models_of(registry: ActionRegistry) -> dict[str, type]:
     )
     classes: Iterable[object] = (Interaction, UsageMetadata, *(port.typeinfo for port in ports))
     models = [cls for cls in classes if isinstance(cls, type) and hasattr(cls, "model_validate")]
-    registered = set(registry.types.values())
-    return {tag_of(model): model for model in models if model not in registered} | registry.types
+    tagged = host_types_of(registry)
+    return {tag_of(model): model for model in models if model not in tagged.values()} | tagged

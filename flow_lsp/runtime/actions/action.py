@@ -17,7 +17,7 @@ from flow_lsp.base.plugins import registry_adapters
 from flow_lsp.base.status import Status, StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.runtime.actions.base_action import BaseAction
-from flow_lsp.runtime.actions.base_registry import BaseRegistry
+from flow_lsp.runtime.actions.base_registry import BaseRegistry, host_types_of
 from flow_lsp.runtime.execution import gate
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.base_options import BaseOptions
@@ -374,7 +374,6 @@ class RunOptions(BaseOptions, frozen=True, kw_only=True):
 
 
 _DEFAULT_OPTIONS = RunOptions()
-_NO_TYPES: dict[str, type] = {}
 
 
 class Run(BaseRun):
@@ -394,8 +393,7 @@ class Run(BaseRun):
             attach_spans(self)
         if options and options.trace is not None:
             attach_trace_file(self, options.trace)
-        if activation.registry:
-            self.types = activation.registry.types
+        self.types = host_types_of(activation.registry)
         self.peer = as_remote_peer(self.options.peer) if self.options.peer else None
 
 
@@ -428,7 +426,7 @@ class Activation(BaseActivation):
 
     def bind_inputs(self) -> None:
         """Hold inputs that come from outside the run to the action's signature."""
-        bind_inputs(self, self.registry.types if self.registry else _NO_TYPES)
+        bind_inputs(self, host_types_of(self.registry))
 
     def perform(self, action: Action | None = None) -> Waiting[None]:
         """Pass the gate, then run the handler. Every action starts here."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, MutableMapping
 from contextlib import suppress
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from flow_lsp.base.status import StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import nearest, quoted
@@ -12,6 +12,7 @@ from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.schema.python_types import TAG_ATTRIBUTE
 
 _Handler = TypeVar("_Handler")
+_NO_TYPES: dict[str, type] = {}
 
 
 class BaseRegistry(Generic[_Handler]):
@@ -25,18 +26,6 @@ class BaseRegistry(Generic[_Handler]):
         self._types: dict[str, type] = {}
         self.withheld: dict[str, str] = {}
         """For each action that the host has turned off, a hint on how to turn it on."""
-
-    @property
-    def types(self) -> dict[str, type]:
-        """The pydantic models by tag. Replaced and never changed, so runs can cache by it."""
-        for name in list(self._deferred) if self._deferred else ():
-            with suppress(StatusException):  # Whoever asks for that action is told.
-                self._entry(name)
-        return self._types
-
-    @types.setter
-    def types(self, types: dict[str, type]) -> None:
-        self._types = types
 
     def _defer(self, name: str, register: Callable[["BaseRegistry[_Handler]"], None]) -> None:
         self._actions.pop(name, None)
@@ -106,6 +95,16 @@ class BaseRegistry(Generic[_Handler]):
             hint = f"; {self.withheld[name]}" if name in self.withheld else hint
             raise failure(StatusCode.NOT_FOUND, f"no action {quoted(name)} is registered{hint}")
         return self._actions[name]
+
+
+def host_types_of(registry: BaseRegistry[Any] | None) -> dict[str, type]:
+    """The pydantic models by tag. The dict is replaced, never changed, so runs can cache by it."""
+    if registry is None:
+        return _NO_TYPES
+    for name in list(registry._deferred) if registry._deferred else ():
+        with suppress(StatusException):  # Whoever asks for that action is told.
+            registry._entry(name)
+    return registry._types
 
 
 def tagged_models(schema: ActionSchema) -> Iterator[tuple[str, type]]:

@@ -18,7 +18,8 @@ from flow_lsp.runtime.limits import Timeout, seconds_of
 from flow_lsp.runtime.streams.batches import Typed, in_batches
 from flow_lsp.runtime.streams.channel import ANYONE, Channel
 from flow_lsp.runtime.streams.reader import END, Reader
-from flow_lsp.runtime.values.copies import as_class, snapshot
+from flow_lsp.runtime.values.copies import snapshot
+from flow_lsp.runtime.values.hosts import as_class
 from flow_lsp.runtime.values.kinds import SCALARS, Chunk
 from flow_lsp.runtime.values.media import from_chunk
 

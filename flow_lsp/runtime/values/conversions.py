@@ -123,7 +123,7 @@ def _decoded(data: bytes) -> str:
         raise invalid(f"the bytes are not UTF-8: {where}; `b64encode` takes any bytes") from None
 
 
-def _described(value: Value) -> Value:
+def _normalized_or_named(value: Value) -> Value:
     """As `normalize`, but what cannot be read is named, which is enough for a person."""
     if not is_handle(value):
         return normalize(value)
@@ -131,12 +131,12 @@ def _described(value: Value) -> Value:
 
 
 def _normalized_for(spell: Callable[[Value], str], value: Value) -> Value:
-    return deep_normalize(value, _described if spell is displayed else normalize)
+    return deep_normalize(value, _normalized_or_named if spell is displayed else normalize)
 
 
 def displayed(value: Value) -> str:
     """The text for a person to look at, as in a log. Bytes that are not UTF-8 are escaped."""
-    value = _described(value)
+    value = _normalized_or_named(value)
     if isinstance(value, bytes | Chunk):
         data = value if isinstance(value, bytes) else value.data
         return data.decode(errors="backslashreplace")

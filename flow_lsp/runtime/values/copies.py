@@ -1,4 +1,4 @@
-"""Values at the border with a host's code, which may change them or want a class of its own."""
+"""Copies of values that cross to or from a host's code, which may change them."""
 
 import copy
 import dataclasses
@@ -7,16 +7,14 @@ from collections.abc import Callable, Mapping, MappingView
 from enum import Enum
 from functools import lru_cache
 from types import MappingProxyType
-from typing import Any, TypeAlias, get_origin
+from typing import Any, TypeAlias
 
 from msgspec import Struct, structs
 
-from flow_lsp.base.status import invalid
-from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
-from flow_lsp.runtime.values.hosts import Tagged, kind_name, normalize, to_python
+from flow_lsp.runtime.values.hosts import Tagged, normalize
 from flow_lsp.runtime.values.kinds import SCALARS
-from flow_lsp.runtime.values.models import built, is_model
+from flow_lsp.runtime.values.models import is_model
 
 _Copies: TypeAlias = dict[int, Value]
 """The copies made so far, by the identities of their originals, so that cycles end."""
@@ -138,22 +136,3 @@ def stored_fields(value: Value) -> Mapping[Any, Value] | None:
 def _dataclass_fields(cls: Any) -> tuple[str, ...] | None:
     is_dataclass = dataclasses.is_dataclass(cls)
     return tuple(field.name for field in dataclasses.fields(cls)) if is_dataclass else None
-
-
-def as_class(value: Value, wanted: Any, port: str) -> Value:
-    """The value, which must be of the class. An object becomes the pydantic model asked for."""
-    if wanted is None:
-        return value
-    wanted = get_origin(wanted) or wanted
-    if isinstance(value, wanted) and not (wanted is int and type(value) is bool):
-        return value
-    if wanted is float and type(value) is int:
-        return float(value)
-    if wanted is dict and is_model(value):
-        return normalize(value)
-    if isinstance(value, dict) and hasattr(wanted, "model_validate"):
-        try:
-            return built(wanted, to_python(value))
-        except (ValueError, OverflowError) as error:
-            raise invalid(f"{quoted(port)} does not hold a valid `{wanted.__name__}`") from error
-    raise invalid(f"{quoted(port)} holds {kind_name(value)}, not a Python `{wanted.__name__}`")

@@ -1,4 +1,4 @@
-"""Python objects that handlers write, seen as the Flow kind that they resemble."""
+"""Python objects that handlers write, seen as the Flow kind that they resemble, and back."""
 
 import dataclasses
 import numbers
@@ -9,14 +9,15 @@ from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, get_origin
 
 from msgspec import UNSET, Struct, structs
 
 from flow_lsp.base.status import Status, StatusException, invalid
+from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Duration, Value
 from flow_lsp.runtime.values.kinds import KIND_NAMES, KINDS, Instant
-from flow_lsp.runtime.values.models import dumped, is_model
+from flow_lsp.runtime.values.models import built, dumped, is_model
 from flow_lsp.schema.python_types import property_names
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -104,6 +105,25 @@ def to_python(value: Value) -> Value:
         length = value.nanoseconds // 1000 * _MICROSECOND
         return length if cls is Duration else EPOCH + length
     return value
+
+
+def as_class(value: Value, wanted: Any, port: str) -> Value:
+    """The value, which must be of the class. An object becomes the pydantic model asked for."""
+    if wanted is None:
+        return value
+    wanted = get_origin(wanted) or wanted
+    if isinstance(value, wanted) and not (wanted is int and type(value) is bool):
+        return value
+    if wanted is float and type(value) is int:
+        return float(value)
+    if wanted is dict and is_model(value):
+        return normalize(value)
+    if isinstance(value, dict) and hasattr(wanted, "model_validate"):
+        try:
+            return built(wanted, to_python(value))
+        except (ValueError, OverflowError) as error:
+            raise invalid(f"{quoted(port)} does not hold a valid `{wanted.__name__}`") from error
+    raise invalid(f"{quoted(port)} holds {kind_name(value)}, not a Python `{wanted.__name__}`")
 
 
 def _converted(value: Value) -> Value:

@@ -1,4 +1,4 @@
-"""The kinds of value that have no literal, and what every operation shares."""
+"""The classes of Flow's values: `Instant` and `Chunk`, and the sets that operations test for."""
 
 import base64
 from decimal import Decimal

@@ -85,7 +85,7 @@ class _Validator(Coercer):
         return _held_to_schema(cast, constraints.keywords) if is_stated else cast
 
     def record(self, type_: Type) -> Cast:
-        """Unlike a struct, it keeps its other keys and takes no defaults: its owner knows best."""
+        """A record from a schema keeps its other keys, and its action applies the defaults."""
         if not type_.fields and not type_.closed:
             return super().record(type_)
         if (casts := self._fields.get(id(type_.fields))) is None:
@@ -166,9 +166,8 @@ _text_or_bytes = _only("bytes or a string", bytes, str)
 _number = _only("a number", int, float, Decimal)
 _SCALARS: dict[Kind, Cast] = {
     Kind.BOOL: _only("`true` or `false`", bool),
-    Kind.INTEGER: _readable(
-        "an integer", conversions.whole_number
-    ),  # JSON does not tell 3 from 3.0.
+    # JSON does not tell 3 from 3.0.
+    Kind.INTEGER: _readable("an integer", conversions.whole_number),
     Kind.NUMBER: _number,
     Kind.NUMERIC: _number,
     Kind.STRING: _only("a string", str),
