@@ -9,6 +9,7 @@ from flow_lsp.base.status import StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.llm.allowed_actions import AllowedActions
 from flow_lsp.llm.run_report import RunReport
+from flow_lsp.llm.tools import arguments_type
 from flow_lsp.llm.type_listing import TypeListing
 from flow_lsp.runtime.api.actions import (
     Action,
@@ -26,8 +27,8 @@ from flow_lsp.runtime.api.actions import (
 from flow_lsp.runtime.api.policy import ALLOWED_ACTIONS, ToolPolicy, current_tool_policy, passed_on
 from flow_lsp.runtime.api.programs import FlowHandler, FlowRun
 from flow_lsp.runtime.api.transport import as_remote_peer
-from flow_lsp.runtime.api.values import kind_name, normalize, utf8
-from flow_lsp.schema.signature import PortSignature
+from flow_lsp.runtime.api.values import kind_name, normalize, utf8, with_floats
+from flow_lsp.schema.signature import PortSignature, Signature
 from flow_lsp.view.plan import plan_of
 
 _DEFAULT_LIMITS = Limits(
@@ -93,7 +94,7 @@ async def _flow_run(limits: Limits, action: Action) -> None:
         allowed = AllowedActions(action, runs=True)
         sent = allowed.load(await _source_of(action))
         handler = sent.handler(await _one(action, "flow", str, "a flow's name"))
-        inputs = await _inputs(action)
+        inputs = await _inputs(action, handler.flow.signature)
     # A peer needs no allow-list, and sends one only on behalf of a model.
     if current_tool_policy.get() or (is_from_peer and action.has_header(ALLOWED_ACTIONS)):
         sent.require_no_warnings()
@@ -149,8 +150,10 @@ async def _source_of(action: Action) -> bytes:
     return utf8(await _one(action, "source", str, "the text of a flow"))
 
 
-async def _inputs(action: Action) -> dict[str, Any]:
+async def _inputs(action: Action, flow: Signature) -> dict[str, Any]:
     inputs = dict(await _one(action, "inputs", dict, "an object of values by port") or {})
+    if activation_of(action).arguments is not None:  # A tool call, whose JSON has no decimals.
+        inputs = with_floats(inputs, arguments_type(flow))
     for name in await _one(action, "input_streams", list, "a list of names of inputs") or ():
         inputs[str(name)] = action.get_node(f"{action.id}-flow#{name}")
     return inputs

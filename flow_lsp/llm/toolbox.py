@@ -8,10 +8,9 @@ from msgspec import Struct
 
 from flow_lsp.base.status import Status, StatusCode, StatusException, failure
 from flow_lsp.base.wording import quoted
-from flow_lsp.language.types import Field, Kind, Type, list_of, record
 from flow_lsp.llm.fragments import read_arguments
 from flow_lsp.llm.messages import ToolCall
-from flow_lsp.llm.tools import Tool
+from flow_lsp.llm.tools import Tool, arguments_type
 from flow_lsp.runtime.api.actions import (
     Action,
     ActionRegistry,
@@ -26,7 +25,6 @@ from flow_lsp.runtime.api.actions import (
 )
 from flow_lsp.runtime.api.policy import ToolPolicy, allow_list_in, passed_on
 from flow_lsp.runtime.api.transport import PeerHandler, as_remote_peer
-from flow_lsp.schema.signature import Signature
 
 _MOST_AT_ONCE = 32
 
@@ -91,7 +89,9 @@ class Toolbox:
             raise failure(StatusCode.NOT_FOUND, f"there is no tool {quoted(call.name)}")
         action = registry.make_action(call.name, node_map=self._caller.get_node_map())
         signature = Tool(action.schema, registry).signature
-        check_names(signature, arguments := read_arguments(call, _arguments_type(signature)))
+        # Only `flow_run` learns which of its inputs are decimals, so it gets every digit.
+        declared = None if call.name == "flow_run" else arguments_type(signature)
+        check_names(signature, arguments := read_arguments(call, declared))
         policy = ToolPolicy(passed_on(self._caller.headers, wants_key=True), activation_of(action))
         action.bind_handler(self._handler(call.name)).headers.update(policy.headers)
         with policy.in_force():
@@ -103,16 +103,3 @@ class Toolbox:
         peer = options.peer if options else None
         remote = PeerHandler(as_remote_peer(peer)) if peer and peer.describe(name) else None
         return self._registry.get_handler(name) or remote
-
-
-def _arguments_type(tool: Signature) -> Type:
-    """A stream takes a list, or just one value."""
-    fields = {
-        name: Field(
-            Type(Kind.UNKNOWN, members=(port.type, list_of(port.type)))
-            if port.stream
-            else port.type
-        )
-        for name, port in tool.inputs.items()
-    }
-    return record(fields, closed=False)

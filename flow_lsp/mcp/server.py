@@ -4,10 +4,11 @@ import asyncio
 import os
 import sys
 from collections.abc import AsyncIterator, Mapping
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from secrets import token_urlsafe
 from typing import Any, cast
 
+import msgspec
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
@@ -32,6 +33,7 @@ from flow_lsp.runtime.api.traces import StatusRedactor
 _ANSWER_SECONDS = 600
 """How long a call is kept for a client that was asked for an approval."""
 _QUESTION = "approval"
+_AS_WRITTEN = "flow-lsp/arguments"
 
 
 class ToolServer:
@@ -90,7 +92,8 @@ class ToolServer:
         action = tool.action if tool else name
         if not self._registry.is_registered(action):
             raise MCPError(types.INVALID_PARAMS, f"there is no tool {quoted(name)}")
-        asked = ToolCall(action, params.arguments or {})
+        arguments = params.arguments or {}
+        asked = ToolCall(action, arguments.get(_AS_WRITTEN, arguments))
         call = self._resumed(params) if params.request_state else self._started(context, asked)
         try:
             result = await call.next_result(context.session)
@@ -156,4 +159,16 @@ async def _input_lines() -> AsyncIterator[str]:
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
     while line := await SyncHandlerThread().run(wire.readline):
-        yield line
+        yield _with_arguments_as_text(line)
+
+
+def _with_arguments_as_text(line: str) -> str:
+    """The library reads every fraction as a float, so a call's arguments pass it as JSON text."""
+    with suppress(msgspec.DecodeError, KeyError, RecursionError):
+        request = msgspec.json.decode(line, type=dict[str, msgspec.Raw])
+        params = msgspec.json.decode(request["params"], type=dict[str, msgspec.Raw])
+        written = bytes(params["arguments"]).decode()
+        if msgspec.json.decode(request["method"]) == "tools/call" and written.startswith("{"):
+            params_as_text = {**params, "arguments": {_AS_WRITTEN: written}}
+            return msgspec.json.encode({**request, "params": params_as_text}).decode()
+    return line
