@@ -21,6 +21,7 @@ from flow_lsp.remote.safety import Token
 
 ROOT = Path(__file__).parents[2]
 TOKEN = "open-sesame"
+PEEK = 'flow peek { out o: string\n f = run read_file(path: ".env")\n f.text -> o }'
 TOYS = ("--actions", "tests.remote.toys:registry")
 
 

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from flow_lsp import ActionRegistry, Status, StatusCode
-from tests.remote.hosts import called, connect, fails, server, session_with
+from tests.remote.hosts import PEEK, called, connect, fails, server, session_with
 
 registry = ActionRegistry()
 
@@ -52,9 +52,7 @@ async def test_a_secret_among_the_inputs_is_in_neither_status_nor_log(caplog):
 @pytest.mark.parametrize("flags", [[], ["--allow-write"], ["--root", "."], ["--unrestricted"]])
 async def test_a_gateway_has_file_actions_only_with_a_root(tmp_path, flags):
     (tmp_path / ".env").write_text("private")
-    (tmp_path / "peek.flow").write_text(
-        'flow peek { out o: string\n f = run read_file(path: ".env")\n f.text -> o }'
-    )
+    (tmp_path / "peek.flow").write_text(PEEK)
     async with (
         server("gateway", "peek.flow", "--port", 0, *flags, cwd=tmp_path) as gateway,
         connect(gateway.address) as session,

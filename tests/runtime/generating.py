@@ -233,6 +233,8 @@ class Author:
 
     def feed(self, scope, sink):
         stream = self.stream(scope)
+        while not (sink.many or self.careless) and re.search("first 0|drop 1", stream.name):
+            stream = self.stream(scope)  # The checker refuses a required input that gets nothing.
         text = stream.name
         if stream.type != sink.type and not (self.slips() and not sink.name.startswith("node")):
             text += f" | map {self.expression(scope, sink.type, stream.type)}"
@@ -269,7 +271,10 @@ class Author:
         given = [f"{p.name}: {self.feed(scope, p)}" for p in inputs if not self.slips()]
         is_tried = self.sometimes(0.9 if action == "risky" else 0.2)
         modifier = self.pick(["", "", " timeout 1h", f' with "x-a": {self.expression(scope, STR)}'])
-        text = f"{'try ' * is_tried}run {action}({', '.join(given)}){self.after(scope)}{modifier}"
+        arguments, after = ", ".join(given), self.after(scope)
+        if after and not self.careless and re.search(rf"{after.split()[1]}\b", arguments):
+            after = ""  # The checker refuses a call that reads the step that it waits for.
+        text = f"{'try ' * is_tried}run {action}({arguments}){after}{modifier}"
         text, name = self.bound(scope, text), scope.steps[-1]
         for port in outputs:
             scope.sources.append(replace(port, name=f"{name}.{port.name}{'x' * self.slips()}"))

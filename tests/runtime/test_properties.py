@@ -46,7 +46,7 @@ async def outcome_of(seed, careless):
     return "ran"
 
 
-@pytest.mark.parametrize(("careless", "share_that_runs"), [(False, 0.5), (True, 0.2)])
+@pytest.mark.parametrize(("careless", "share_that_runs"), [(False, 0.6), (True, 0.2)])
 def test_a_flow_that_checks_clean_runs(careless, share_that_runs):
     outcomes = Counter(testing.run(outcome_of(seed, careless)) for seed in range(SEEDS))
     assert outcomes["ran"] > SEEDS * share_that_runs

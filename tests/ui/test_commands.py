@@ -13,7 +13,9 @@ from websockets.asyncio.client import connect
 from flow_lsp.chat import Chat
 from flow_lsp.cli.main import main
 from tests.cli.commands import CLEAN, MISSPELT, SCRIPTS, save
+from tests.remote.hosts import PEEK
 from tests.ui.serving import ROOT, serving
+from tests.ui.test_server import BEARER, TOKEN, Client, socket_of
 
 TRACE = (ROOT / "tests/runtime/tracing/v1.jsonl").read_bytes()
 
@@ -121,3 +123,14 @@ def test_the_other_servers_take_a_folder_too(flow):
     save(".", {"flows/a.flow": CLEAN, "flows/sub/b.flow": CLEAN})
     status, error = flow("mcp", "flows")
     assert (status, "a.flow" in error, "b.flow" in error) == (2, True, True)
+
+
+@pytest.mark.parametrize(("flags", "code"), [([], "NOT_FOUND"), (["--root", "."], "OK")])
+async def test_its_flows_have_file_actions_only_with_a_root(tmp_path, flags, code):
+    save(tmp_path, {"peek.flow": PEEK, ".env": "private"})
+    with serving(SCRIPTS / "flow", "ui", "--port=0", *flags, cwd=tmp_path, FLOW_TOKEN=TOKEN) as url:
+        async with socket_of(url.rstrip("/"), additional_headers=BEARER) as socket:
+            page = Client(socket, url)
+            [peek] = (await page.ask("overview"))["flows"]
+            ended = await page.until(await page.ask("start", flow=peek["key"], inputs={}))
+    assert (ended["status"]["code"], "private" in str(ended)) == (code, code == "OK")

@@ -2,6 +2,7 @@ import asyncio
 import json
 import ssl
 from collections import Counter
+from contextlib import nullcontext
 
 import pytest
 import trustme
@@ -13,7 +14,17 @@ from tests.conformance.test_check import cases
 from tests.conformance.toy_actions import build_registry
 from tests.remote import toys
 from tests.remote.forwarding import check_with, forwarders
-from tests.remote.hosts import called, connect, fails, flow_command, gateway, started, until
+from tests.remote.hosts import (
+    PEEK,
+    called,
+    connect,
+    fails,
+    flow_command,
+    gateway,
+    server,
+    started,
+    until,
+)
 from tests.remote.nats.servers import Nats, worker
 
 
@@ -193,3 +204,16 @@ async def test_with_no_worker_at_all_a_call_is_unavailable(nats, monkeypatch):
         assert await run(run_options=RunOptions(peer=knowing)) == {"code": "UNAVAILABLE"}
         with fails("UNAVAILABLE", "no worker"):
             await run(run_options=RunOptions(peer=unknowing))
+
+
+@pytest.mark.parametrize("flags", [[], ["--root", "."]])
+async def test_a_worker_has_file_actions_only_with_a_root(nats, tmp_path, flags):
+    (tmp_path / ".env").write_text("private")
+    (tmp_path / "peek.flow").write_text(PEEK)
+    async with (
+        server("worker", "peek.flow", "--peer", nats.url, *flags, cwd=tmp_path),
+        connect(nats.url) as session,
+    ):
+        assert ("read_file" in await session.list_actions()) is bool(flags)
+        with nullcontext() if flags else fails("NOT_FOUND", "--root"):
+            assert await called(session, "peek") == {"o": ["private"]}
