@@ -1,22 +1,19 @@
 """A failed run for people: its status, the line of Flow, and the calls that led there."""
 
-import sysconfig
-from pathlib import Path
-from traceback import extract_tb
-
 from flow_lsp.base.diagnostic import Diagnostic, Label, Severity
 from flow_lsp.base.status import StatusException
 from flow_lsp.base.wording import counted, quoted
 from flow_lsp.report.escapes import visible
 from flow_lsp.report.model import FileReport, Style
 from flow_lsp.report.text import blocks
-from flow_lsp.runtime.failures import FlowFailure, Site
+from flow_lsp.runtime.failures import FlowFailure, Site, python_cause
 
 _MOST_CALLS = 8
 
 
 def failure_text(error: StatusException, style: Style) -> str:
-    status, causes = error.status, _causes(error.__cause__)
+    status, cause = error.status, python_cause(error)
+    causes = [f"caused by {cause}"] if cause else []
     title, *details = status.message.strip().split("\n")
     sites = error.sites if isinstance(error, FlowFailure) else []
     if not isinstance(error, FlowFailure) or not sites:
@@ -58,21 +55,3 @@ def _calls(sites: list[Site]) -> list[str]:
     half = _MOST_CALLS // 2
     gap = f"through {counted(len(sites) - _MOST_CALLS, 'more call')}"
     return [*map(note, sites[:half]), gap, *map(note, sites[-half:])]
-
-
-def _causes(cause: BaseException | None) -> list[str]:
-    """The Python exception behind a failure. None is shown if the handler raised a status."""
-    if cause is None or isinstance(cause, StatusException):
-        return []
-    frames = list(extract_tb(cause.__traceback__))
-    frames = [frame for frame in frames if not _is_library(frame.filename)] or frames
-    where = f" at {frames[-1].filename}:{frames[-1].lineno}" if frames else ""
-    return [f"caused by {type(cause).__name__}{where}"]
-
-
-def _is_library(file: str) -> bool:
-    """Whether a frame is a library's, which tells the user less than their own line does."""
-    folders = (sysconfig.get_path("stdlib"), str(Path(__file__).parents[1]))
-    if {"site-packages", "dist-packages"}.intersection(Path(file).parts):
-        return True
-    return file.startswith("<frozen ") or any(map(Path(file).is_relative_to, folders))

@@ -1,9 +1,12 @@
 """Failures that know where in a flow they happened."""
 
+import sysconfig
 from collections.abc import Iterator
 from functools import cached_property
+from pathlib import Path
+from traceback import extract_tb
 
-from msgspec import Struct
+from msgspec import UNSET, Struct
 
 from flow_lsp.base.lines import LineIndex
 from flow_lsp.base.status import Status, StatusCode, StatusException
@@ -51,11 +54,28 @@ class Site(Struct, frozen=True):
         return f"<Site {self}>"
 
 
+class Origin:
+    """The one place of a failure. Its copies share this, so it also tells failures apart."""
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.it: object = UNSET
+        """The value that a stage failed on, or `UNSET` if the place is in no stage."""
+
+    def note_it(self, stage: Site, value: object) -> None:
+        """The innermost stage around the place gives `it`."""
+        site = self.site
+        is_inside = site.source is stage.source and stage.start <= site.start < stage.end
+        if is_inside and self.it is UNSET:
+            self.it = value
+
+
 class _Trail(Struct, frozen=True):
     """A list that shares its tail, so that failing through N flows costs N."""
 
     site: Site
     inner: "_Trail | None"
+    origin: Origin
 
     def __iter__(self) -> Iterator[Site]:
         link: _Trail | None = self
@@ -84,10 +104,16 @@ class FlowFailure(StatusException):
         """Where it happened, and then each call that led there."""
         return list(self._trail or ())[::-1]
 
+    @property
+    def origin(self) -> Origin | None:
+        """None until the failure has a place."""
+        return self._trail.origin if self._trail else None
+
     def through(self, site: Site) -> "FlowFailure":
         """A copy with `site` added as a caller. Several readers may share the original."""
         further = FlowFailure(self.status, fatal=self.fatal, related=self.related)
-        further.__cause__, further._trail = self.__cause__, _Trail(site, self._trail)
+        further.__cause__ = self.__cause__
+        further._trail = _Trail(site, self._trail, self.origin or Origin(site))
         further.is_final = self.is_final
         return further
 
@@ -152,3 +178,22 @@ def covered(error: StatusException) -> Status:
     if isinstance(error, FlowFailure) and error.fatal:
         raise error
     return error.status
+
+
+def python_cause(error: StatusException) -> str:
+    """Such as `KeyError at app.py:12`. It is empty if the handler raised a status, or none did."""
+    cause = error.__cause__
+    if cause is None or isinstance(cause, StatusException):
+        return ""
+    frames = list(extract_tb(cause.__traceback__))
+    frames = [frame for frame in frames if not _is_library(frame.filename)] or frames
+    where = f" at {frames[-1].filename}:{frames[-1].lineno}" if frames else ""
+    return f"{type(cause).__name__}{where}"
+
+
+def _is_library(file: str) -> bool:
+    """Whether a frame is a library's, which tells the user less than their own line does."""
+    folders = (sysconfig.get_path("stdlib"), str(Path(__file__).parents[1]))
+    if {"site-packages", "dist-packages"}.intersection(Path(file).parts):
+        return True
+    return file.startswith("<frozen ") or any(map(Path(file).is_relative_to, folders))

@@ -12,6 +12,8 @@ from typing import Any, TypeAlias
 from msgspec import Struct
 
 from flow_lsp.runtime.execution.base_activation import BaseActivation
+from flow_lsp.runtime.execution.base_run import BaseRun
+from flow_lsp.runtime.execution.watchers import Observer
 from flow_lsp.runtime.scheduling.handler_tasks import current_handler_task
 
 _Turn: TypeAlias = tuple[Future[Any], Callable[[], Any]]
@@ -32,6 +34,8 @@ class SyncHandlerThread(Executor):
     def __init__(self) -> None:
         self._turns: SimpleQueue[_Turn] = SimpleQueue()
         self._turn: Future[Any] = Future()
+        self._last_turn = self._turn
+        """The latest that the thread was given. The function is running until it is done."""
         self._is_abandoned = False
         self._on_end: Callable[[], None] | None = None
 
@@ -53,6 +57,8 @@ class SyncHandlerThread(Executor):
                     answer.set_exception(error)
                 outcome = await loop.run_in_executor(self, answer.result)
         finally:
+            if task and not self._last_turn.done():
+                _report_running_on(task.owner)
             self._is_abandoned = True
             self.submit(_cancel)
         return outcome
@@ -67,6 +73,7 @@ class SyncHandlerThread(Executor):
     def submit(self, job: Callable[..., Any], /, *arguments: Any, **named: Any) -> Future[Any]:
         """Give the thread a turn that starts with `job`, and ends at `ask` or a return."""
         turn: Future[Any] = Future()
+        self._last_turn = turn
         turn.set_running_or_notify_cancel()
         self._turns.put((turn, partial(job, *arguments, **named)))
         return turn
@@ -88,6 +95,13 @@ class SyncHandlerThread(Executor):
             self._turn.set_exception(error)
         else:
             self._turn.set_result(result)
+
+
+def _report_running_on(owner: object) -> None:
+    if isinstance(owner, BaseActivation) and isinstance(owner.run, BaseRun):
+        for watcher in owner.run.watchers:
+            if isinstance(watcher, Observer):
+                watcher.thread_runs_on(owner.step)
 
 
 def _cancel() -> None:

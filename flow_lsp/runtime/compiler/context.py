@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, Protocol, TypeAlias
+from functools import cached_property
 
 from flow_lsp.base.span import Span
 from flow_lsp.resolve import graph
@@ -103,6 +104,12 @@ class Context:
                 owners = (body.owner for body in write.body.outwards(channel.body))
                 for step in (write.step, *owners) if write.carries_values else ():
                     self.destinations[step].add(channel)
+
+    @cached_property
+    def root_spans(self) -> list[tuple[Span, graph.Root]]:
+        """The flow's pipelines and expressions, in the order of its text."""
+        spans = ((root.stream, root) for root in self.flow.roots if root.stream)
+        return sorted(spans, key=lambda each: each[0].start)
 
     def stream(self, stream: graph.Stream) -> StreamFactory:
         return self._compile_stream(self, stream)

@@ -10,6 +10,7 @@ from flow_lsp.runtime.compiler import names
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.expressions import Expression, compile_value
 from flow_lsp.runtime.compiler.frames import Frame, StreamFactory
+from flow_lsp.runtime.compiler.observing import StageProbe, observers_of
 from flow_lsp.runtime.compiler.reading import relayed
 from flow_lsp.runtime.compiler.stages.evaluation import Stage
 from flow_lsp.runtime.compiler.stages.pipeline import compile_stages
@@ -67,11 +68,14 @@ def _pipeline(cx: Context, pipeline: graph.Pipeline) -> StreamFactory:
     return factory
 
 
-def _chained(source: StreamFactory, stages: list[Stage]) -> StreamFactory:
+def _chained(source: StreamFactory, stages: list[tuple[Stage, StageProbe]]) -> StreamFactory:
     def open_chain(frame: Frame) -> Stream:
         stream = source(frame)
-        for stage in stages:
+        observers = observers_of(frame) if frame.instance.run.watchers else None
+        for stage, probe in stages:
             stream = stage(frame, stream)
+            if observers:
+                stream = probe.counted(frame, stream, observers)
         return stream
 
     return open_chain

@@ -207,13 +207,15 @@ class BaseRun(Signal):
     def reported(self, number: int, work: Waiting[Status | None]) -> Waiting[Status | None]:
         """Do the work of a step, and tell the listeners how it ended."""
         status: Status | None = Status(StatusCode.CANCELLED, "the step was cancelled")
+        failure = None
         try:
             status = yield from work
         except Exception as error:
             status = Status.from_exception(error)
+            failure = error if isinstance(error, FlowFailure) else None
             raise
         finally:
-            self.emit(StepEnded(number, status or Status()))
+            self.emit(StepEnded(number, status or Status(), failure))
         return status
 
     # Watching and ending

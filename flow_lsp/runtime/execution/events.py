@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from flow_lsp.base.status import Status
 from flow_lsp.language.constants import Value
-from flow_lsp.runtime.failures import Site
+from flow_lsp.runtime.failures import FlowFailure, Site
 from flow_lsp.runtime.values.conversions import displayed
 
 logger = logging.getLogger("flow_lsp.run")
@@ -31,6 +31,8 @@ class StepStarted(Struct, frozen=True):
 class StepEnded(Struct, frozen=True):
     step: int
     status: Status
+    failure: FlowFailure | None = None
+    """What it raised. Its `origin` has the place, which may be in another step or a `let`."""
 
 
 class ValuesPassed(Struct, frozen=True):
@@ -45,10 +47,11 @@ class PortSample(Struct, frozen=True):
     name: str
     count: int
     first: Sequence[Value]
+    last: Value = None
 
 
 class PortsSampled(Struct, frozen=True):
-    """An action's inputs once all have ended, or its outputs as it ends, less empty ports."""
+    """A flow's or action's inputs once all have ended, or outputs as it ends, less empty ports."""
 
     step: int | None
     are_inputs: bool

@@ -13,7 +13,7 @@ MOST_SAMPLED = 3
 
 
 class PortSampler:
-    """Counts the values on an action's connected ports, and keeps the first few."""
+    """Counts the values on an action's connected ports, and keeps the first few and the last."""
 
     def __init__(self, run: BaseRun, activation: BaseActivation) -> None:
         self._run = run
@@ -46,7 +46,7 @@ class PortSampler:
 class _Sample:
     """Follows the end of one channel's log, so it keeps no batch that readers have passed."""
 
-    __slots__ = ("_channel", "_count", "_first", "_name", "_on_end", "_segment")
+    __slots__ = ("_channel", "_count", "_first", "_last", "_name", "_on_end", "_segment")
 
     def __init__(self, name: str, channel: Channel) -> None:
         self._name = name
@@ -54,6 +54,7 @@ class _Sample:
         self._segment = channel.first or channel.last
         self._count = 0
         self._first: list[Value] = []
+        self._last: Value = None
 
     def open(self, on_end: Callable[[], None] | None) -> None:
         self._on_end = on_end
@@ -73,10 +74,11 @@ class _Sample:
         batch = self._segment.batch
         if self._count < MOST_SAMPLED:
             self._first += batch[: MOST_SAMPLED - self._count]
-        self._count += len(batch)
+        if batch:
+            self._count, self._last = self._count + len(batch), batch[-1]
 
     def close(self) -> PortSample:
         self._on_end = None
         self._channel.waiters.pop(self, None)
         self._take()
-        return PortSample(self._name, self._count, self._first)
+        return PortSample(self._name, self._count, self._first, self._last)

@@ -15,6 +15,7 @@ from flow_lsp.runtime.compiler.reading import too_many
 from flow_lsp.runtime.execution import gate
 from flow_lsp.runtime.execution.headers import as_headers
 from flow_lsp.runtime.execution.inputs import check_names, values_for
+from flow_lsp.runtime.execution.sampling import PortSampler
 from flow_lsp.runtime.failures import FlowFailure, Site, located
 from flow_lsp.runtime.limits import Timeout
 from flow_lsp.runtime.programs.linking import FlowHandler, link
@@ -100,8 +101,15 @@ class FlowRun:
         run.show_to_watchers(activation)
         work = self._work(run, feeds)
         if run.listeners:
-            work = gate.reported(run, activation, "flow", work)
+            work = gate.reported(run, activation, "flow", self._sampled(run, work))
         run.start(work, self._timeout, at_once=True)
+
+    def _sampled(self, run: Run, work: Waiting[None]) -> Waiting[None]:
+        sampler = PortSampler(run, self._activation)
+        try:
+            yield from work
+        finally:
+            sampler.close()
 
     def _bind(self, run: Run) -> None:
         if run.options.validate_inputs:

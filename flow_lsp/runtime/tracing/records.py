@@ -50,10 +50,28 @@ class Passed(Struct, omit_defaults=True):
     to: str
     count: int
     previews: list[str] = []
+    last: str | None = None
+    """The last value, if it is not among the previews."""
+
+
+class StageValues(Struct, omit_defaults=True):
+    """What a stage gave. `start` and `end` are in the document of its step or `let`."""
+
+    start: int
+    end: int
+    count: int
+    last: str | None = None
+
+
+class Variable(Struct):
+    name: str
+    value: str
+    kind: str
+    """`let` or `loop`."""
 
 
 class Inputs(_Record, tag="inputs"):
-    """What an action was given, once its inputs have ended."""
+    """What the run or an action was given, once its inputs have ended."""
 
     step: int | None
     values: list[Passed] = []
@@ -64,7 +82,42 @@ class End(_Record, tag="end"):
     code: str
     message: str = ""
     values: list[Passed] = []
-    """What the step wrote, by destination. Those of an action are its outputs."""
+    """What the step wrote, by destination. Those of the run or an action are its outputs."""
+    stages: list[StageValues] = []
+    failure: int | None = None
+    """The `id` of the failure that ended it, wherever that happened."""
+
+
+class Let(_Record, tag="let"):
+    """A `let` in the body of `step` has been read. `at` is the part after its `=`."""
+
+    step: int | None
+    at: Place
+    values: list[Passed] = []
+    """By name."""
+    stages: list[StageValues] = []
+    failure: int | None = None
+
+
+class Failure(_Record, tag="failure"):
+    """It comes once, before the records that name it. `at` is the place that `flow run` shows."""
+
+    id: int
+    step: int | None
+    """The step that met it first. None if that was a `let`."""
+    code: str
+    message: str
+    at: Place
+    cause: str = ""
+    """The Python exception behind it, and where that was raised."""
+    it: str | None = None
+    variables: list[Variable] = []
+
+
+class ThreadRunsOn(_Record, tag="thread"):
+    """A step was stopped, and its plain function is still running."""
+
+    step: int | None
 
 
 class Log(_Record, tag="log"):
@@ -125,6 +178,9 @@ Record: TypeAlias = (
     | Start
     | Inputs
     | End
+    | Let
+    | Failure
+    | ThreadRunsOn
     | Log
     | ToolCall
     | ToolResult

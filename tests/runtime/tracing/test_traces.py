@@ -42,7 +42,7 @@ async def test_each_step_has_its_place_its_status_and_what_it_wrote(path):
     ends = {end.step: end for end in of_kind(trace, records.End)}
     steps = [(s.kind, s.at and s.at.line, ends[s.step].code) for s in of_kind(trace, records.Start)]
     assert {("flow", None, "OK"), ("fail", 4, "NOT_FOUND"), ("pipe", 5, "OK")} < set(steps)
-    assert passed(trace) == [records.Passed("out", 4, ["1", "a", "[2]"])]
+    assert passed(trace) == [records.Passed("out", 4, ["1", "a", "[2]"], "4")] * 2  # Pipe and run.
     assert not trace.is_cut_off
 
 
@@ -59,7 +59,7 @@ async def test_a_value_that_doubles_or_holds_itself_is_previewed_at_once(path):
     for _ in range(200):
         doubled = [doubled, doubled]
     circle.append(circle)
-    (out,) = passed(await traced(path, "given -> out", given=[doubled, circle, b"\xff", "\ud800"]))
+    out, _ = passed(await traced(path, "given -> out", given=[doubled, circle, b"\xff", "\ud800"]))
     assert [len(shown) <= 201 for shown in out.previews] == [True] * 3
 
 

@@ -201,6 +201,8 @@ class Evaluation:
         if self._on_failure:
             yield from self._on_failure(frame, failure, value)
         if failure.fatal or not self._tried:
+            if origin := failure.origin:
+                origin.note_it(self.site, value)
             raise failure
         if self._into:
             yield from self._into.write(frame, [failure.status.to_record() | {"value": value}])

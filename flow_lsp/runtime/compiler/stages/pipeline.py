@@ -6,20 +6,22 @@ from flow_lsp.resolve import graph
 from flow_lsp.runtime.compiler.amounts import compile_amounts
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.frames import CompiledStep, Frame
+from flow_lsp.runtime.compiler.observing import StageProbe
 from flow_lsp.runtime.compiler.stages import each, grouping, keyed, ordering, reducers, timing  # noqa: F401
 from flow_lsp.runtime.compiler.stages.evaluation import Stage
 from flow_lsp.runtime.compiler.stages.register import IMPLEMENTATIONS
 from flow_lsp.runtime.streams.batches import Stream
 
 
-def compile_stages(cx: Context, stages: list[graph.Stage]) -> list[Stage]:
-    compiled: list[Stage] = []
+def compile_stages(cx: Context, stages: list[graph.Stage]) -> list[tuple[Stage, StageProbe]]:
+    compiled: list[tuple[Stage, StageProbe]] = []
     for are_thens, neighbours in groupby(stages, lambda s: bool(s.operand and not s.into)):
         if are_thens and not cx.hooks:
             # As one stage, so that a value does not pass through every later `then`.
-            compiled.append(ordering.then(cx, *neighbours))
+            thens = list(neighbours)
+            compiled.append((ordering.then(cx, *thens), StageProbe(cx, thens[-1])))
         else:
-            compiled += (_compile_stage(cx, stage) for stage in neighbours)
+            compiled += ((_compile_stage(cx, each), StageProbe(cx, each)) for each in neighbours)
     return compiled
 
 

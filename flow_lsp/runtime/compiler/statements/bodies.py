@@ -16,6 +16,7 @@ from flow_lsp.runtime.compiler.early_readers import (
 from flow_lsp.runtime.compiler.expressions import compile_value
 from flow_lsp.runtime.compiler.frames import CompiledStep, Frame
 from flow_lsp.runtime.compiler.lets import Let, LetPlan
+from flow_lsp.runtime.compiler.observing import ObservedLet, reporting_failure
 from flow_lsp.runtime.compiler.statements import calls, control, pipes, waits
 from flow_lsp.runtime.failures import Cancellation, as_failure, cancelled, located
 from flow_lsp.runtime.scheduling.fibers import Group, Waiting
@@ -93,7 +94,9 @@ class _StepPlan:
         run, step = frame.instance.run, self._step
         parent = frame.step_number(step.body.owner)
         number = frame[step, "number"] = run.step_started(parent, self._kind, self._name, self.site)
-        return run.reported(number, self._execute(frame))
+        return run.reported(
+            number, reporting_failure(frame, number, self.site, self._execute(frame))
+        )
 
 
 class _AttachPlan:
@@ -131,7 +134,7 @@ def compile_body(cx: Context, body: graph.Body) -> CompiledStep:
         group = Group(frame.scheduler, frame.scheduler.current)
         try:
             for let in lets:
-                frame[let.root] = Let(let, frame)
+                frame[let.root] = (ObservedLet if frame.instance.run.watchers else Let)(let, frame)
                 frame[let.root].start(group)
             for step in steps:
                 frame[step.key] = group.spawn(step.run(frame), step.site)

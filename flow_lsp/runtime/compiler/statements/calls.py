@@ -10,6 +10,7 @@ from flow_lsp.runtime.compiler.bindings import input_conversion
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.expressions import compile_value
 from flow_lsp.runtime.compiler.frames import Frame
+from flow_lsp.runtime.compiler.observing import report_failure
 from flow_lsp.runtime.compiler.starting import activate
 from flow_lsp.runtime.execution.call_inputs import CallInputCheck
 from flow_lsp.runtime.failures import Cancellation, FlowFailure, as_failure, cancelled
@@ -87,14 +88,15 @@ class CallPlan:
             return None
         except StatusException as error:
             failure = as_failure(error)
-            return self._fail(activation, failure, is_covered or isinstance(error, Cancellation))
+            is_covered = is_covered or isinstance(error, Cancellation)
+            return self._fail(frame, activation, failure, is_covered)
         finally:
             if not activation.done:
                 activation.finish(cancelled(quoted(step.title)))
 
     def cancel_unstarted(self, frame: Frame, cancellation: Cancellation) -> Status:
         """End a call that was cancelled while it waited for its `after`."""
-        return self._fail(self._activate(frame), cancellation, True)
+        return self._fail(frame, self._activate(frame), cancellation, True)
 
     def _activate(self, frame: Frame) -> Activation:
         step, instance = self._step, frame.instance
@@ -116,7 +118,9 @@ class CallPlan:
         frame[self._step, "started"] = True
         frame.scheduler.current.wake()
 
-    def _fail(self, activation: Activation, failure: FlowFailure, is_covered: bool) -> Status:
+    def _fail(
+        self, frame: Frame, activation: Activation, failure: FlowFailure, is_covered: bool
+    ) -> Status:
         failure = failure.through(self._site)
         is_tolerated = is_covered and self._step.tried and not failure.fatal
         reason = f"{quoted(self._step.title)} failed with {failure.status.code.name}"
@@ -125,4 +129,6 @@ class CallPlan:
         activation.finish(failure, tolerated=is_tolerated)
         if not is_tolerated:
             raise failure
+        if frame.instance.run.watchers and failure.status.code is not StatusCode.CANCELLED:
+            report_failure(frame, activation.step, failure, self._site)
         return failure.status
