@@ -46,7 +46,7 @@ class Observer(Watcher):
     """A watcher that also sees inside statements. Stages are counted only for one of these."""
 
     def tally(self, holder: object, stage: Site, labels: Sequence[str]) -> Tally:
-        """Where a stage is to count. `holder` is the number of its step, or stands for its `let`."""
+        """Where a stage is to count. `holder` is its step's number, or stands for its `let`."""
         return Tally(labels)
 
     def let_ended(

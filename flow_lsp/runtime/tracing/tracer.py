@@ -177,7 +177,7 @@ class Tracer(SecretFinder, Observer):
                 sampled = [self._sampled(step, port) for port in ports]
                 if are_inputs:
                     return records.Inputs(step, sampled, t=t)
-                self._passed[step] = {each.to: each for each in sampled}
+                self._passed.setdefault(step, {}).update((each.to, each) for each in sampled)
             case events.Logged():
                 return self._log(event, t)
             case events.ToolCalled(step, call, name, arguments):
@@ -199,8 +199,7 @@ class Tracer(SecretFinder, Observer):
         step, status = ended.step, ended.status
         passed, number = self._passed.pop(step, {}), self._met.pop(step, None)
         for to, value in self._last.pop(step, {}).items():
-            if to in passed:
-                passed[to].last = self._preview(value, [to])
+            passed[to].last = passed[to].last or self._preview(value, [to])
         if ended.failure:
             number = self._failure(step, ended.failure)
         elif status.is_ok():

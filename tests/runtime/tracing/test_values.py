@@ -1,6 +1,5 @@
 """What a trace keeps of inputs, stages, `let`s and failures."""
 
-
 import pytest
 
 from flow_lsp import ActionRegistry, RunOptions, StatusException, flow
@@ -54,9 +53,9 @@ async def test_the_run_each_pipe_and_each_stage_have_a_count_and_a_last_value(tr
     written = [each for end in run.all(records.End) for each in end.values]
     assert written == [records.Passed("out", 4, ["20", "30", "40"], "50")] * 2
     assert run.stages() == [
-        ("where it > 1", 4, "5"),
-        ("map it * 10", 4, "50"),
-        ("where it > 9", 0, None),
+        ("| where it > 1", 4, "5"),
+        ("| map it * 10", 4, "50"),
+        ("| where it > 9", 0, None),
     ]
 
 
@@ -105,10 +104,10 @@ async def test_a_failure_that_try_catches_has_its_variables_and_its_python_cause
 @pytest.mark.parametrize(
     "body",
     [
-        "let copy = api_key\n len(copy) / len(given | collect) -> out",
-        "api_key | map len(it) / len(given | collect) -> out",
-        "for each in api_key { len(each) / len(given | collect) -> out }",
-        'let password = join(["hun", "ter2"], "")\n len(password) / len(given | collect) -> out',
+        "let copy = api_key\n len(copy) / (given | count) -> out",
+        "api_key | map len(it) / (given | count) -> out",
+        "for each in api_key { len(each) / (given | count) -> out }",
+        'let password = join(["hun", "ter2"], "")\n len(password) / (given | count) -> out',
     ],
 )
 async def test_a_short_secret_is_hidden_wherever_its_name_shows_that_it_is_one(traced, body):
@@ -122,5 +121,5 @@ async def test_without_previews_there_are_counts_and_places_and_no_values(traced
     run = await traced(body, previews=False, given=[5001, 5001, 5001, 5001, 7001])
     kept = [each for each in run.records if not isinstance(each, records.Document)]
     assert run.all(records.Failure)[0].at.line == 7
-    assert ("map it + 1", 1, None) in run.stages()
+    assert ("| map it + 1", 1, None) in run.stages()
     assert not any(f"'{number}'" in repr(kept) for number in (5001, 7001, 7002, 7003))

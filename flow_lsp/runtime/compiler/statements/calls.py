@@ -1,6 +1,6 @@
 """`run` and `call`."""
 
-from flow_lsp.base.status import Status, StatusException
+from flow_lsp.base.status import Status, StatusCode, StatusException
 from flow_lsp.base.wording import quoted
 from flow_lsp.resolve import graph
 from flow_lsp.runtime.actions.action import Activation
