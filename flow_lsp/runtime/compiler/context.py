@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any, Protocol, TypeAlias
 from functools import cached_property
+from typing import Any, Protocol, TypeAlias
 
 from flow_lsp.base.span import Span
 from flow_lsp.resolve import graph
