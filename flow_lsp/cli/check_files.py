@@ -52,6 +52,7 @@ def find_targets(
     """Each file once, in the order given, and a report for what cannot be listed or read."""
     targets: dict[str, Target] = {}
     failures: list[FileReport] = []
+    projects.join(filter(os.path.isdir, paths))
     for path in dict.fromkeys(paths):
         problems: list[InputError] = []
         try:

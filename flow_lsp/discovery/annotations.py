@@ -22,7 +22,7 @@ from flow_lsp.discovery.names import External
 from flow_lsp.discovery.scopes import Code, Scope, last_name
 from flow_lsp.discovery.values import Table, Values
 from flow_lsp.language.constraints import FORBIDS_EXTRA
-from flow_lsp.schema.json_schema.keywords import ALIAS_OF, OPTIONAL, TAG, Schema
+from flow_lsp.schema.json_schema.keywords import ALIAS_OF, OPTIONAL, TAG, ClassSchema, Schema
 from flow_lsp.schema.json_schema.references import DEFINITIONS, reference_to
 from flow_lsp.schema.python_types import (
     BUILTIN_SCHEMAS,
@@ -208,7 +208,8 @@ class Annotations:
             schema["description"] = text
         if tag := self._tag_of(code):
             schema[TAG] = tag
-        return schema
+        origins = {name: member.place.origin for name, member in record.members.items()}
+        return ClassSchema(schema, code.origin, origins)
 
     def _record(self, record: Record) -> Schema:
         properties: Schema = {}

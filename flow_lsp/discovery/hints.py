@@ -84,6 +84,11 @@ def hints_of(source: bytes) -> Hints | None:
     return None if hints == _NOTHING else hints
 
 
+def may_run_flows(source: bytes) -> bool:
+    """Whether a file may compile a flow, or start an action by its name."""
+    return any(word in source for word in (b"flow_lsp", b"a11", b".make_action(", b".make_nested("))
+
+
 def imports_alias(source: bytes, alias: bytes, giver: str) -> bool:
     """Whether a file may make a schema under a name that the file `giver` gave to the class."""
     folder, name = os.path.split(giver.removesuffix(".py"))

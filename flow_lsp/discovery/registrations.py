@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from flow_lsp.discovery.callees import Callee, callee_of
 from flow_lsp.discovery.loops import passes
@@ -14,7 +15,7 @@ from flow_lsp.discovery.schemas import SchemaReader
 from flow_lsp.discovery.scopes import REGISTRY_METHODS, Code, Module, last_name
 from flow_lsp.discovery.values import TOO_MUCH, Table, Values
 
-_PARAMETERS = ("name", "schema", "handler")
+REGISTER_PARAMETERS = ("name", "schema", "handler")
 
 
 class Registration(Struct, frozen=True, eq=False):
@@ -31,6 +32,8 @@ class Registration(Struct, frozen=True, eq=False):
     """With neither this nor `schema`, the action's ports are not known."""
     options: Table = field(default_factory=Table)
     """What `registry.action` is given beside the function."""
+    site: Code | None = None
+    """The `register(...)`, or the `registry.action` that takes the `options`, called or not."""
 
     @property
     def path(self) -> str:
@@ -93,7 +96,9 @@ def _of_call(call: Code, values: Values) -> Iterator[Registration]:
             yield from _of_schema(call, call.at(owner), values)
         case ast.Call(func=callee, args=[given]) if values.text(call.at(given)) is None:
             options = values.arguments(call, ("function",))
-            yield from _of_function(call.at(given), call.at(callee), options, values)
+            site = call.at(callee) if isinstance(callee, ast.Call) else call
+            for each in _of_function(call.at(given), call.at(callee), options, values):
+                yield replace(each, site=site)
         case ast.Call(func=callee):
             yield from _passed_on(call, callee, values)
 
@@ -126,11 +131,13 @@ def _of_function(
     confirm = values.constant(options.entries.get("confirm")) is True
     # A11 derives a function's ports by rules of its own.
     function = None if registry.is_a11s else callee
-    yield Registration(given, name, registry.node, True, confirm, None, function, options)
+    yield Registration(
+        given, name, registry.node, True, confirm, None, function, options, decorator
+    )
 
 
 def _of_schema(call: Code, owner: Code, values: Values) -> Iterator[Registration]:
-    given = values.arguments(call, _PARAMETERS)
+    given = values.arguments(call, REGISTER_PARAMETERS)
     handler, schema = given.entries.get("handler"), given.entries.get("schema")
     written = given.entries.get("name") or given.entries.get("action_name")
     handled = given.open or (handler is not None and values.constant(handler) is not None)
@@ -138,7 +145,8 @@ def _of_schema(call: Code, owner: Code, values: Values) -> Iterator[Registration
     registry = registry_of(owner, values)
     if name := SchemaReader(values, lambda _: None).name_of(schema):
         node = registry.node if registry else None
-        yield Registration(call, name, node, handled, confirm, values.definition(schema))
+        made = values.definition(schema)
+        yield Registration(call, name, node, handled, confirm, made, site=call)
     elif registry and _takes_actions(registry, schema, given):
         first = registry_of(written, values) if written else None
         if not (first and first.is_likely):  # That is `plan.register(registry, name)`.

@@ -21,7 +21,7 @@ from flow_lsp.discovery.names import Names
 from flow_lsp.discovery.registrations import Registration, registrations
 from flow_lsp.discovery.registries import made_by, registry_of
 from flow_lsp.discovery.schemas import SchemaReader
-from flow_lsp.discovery.scopes import Code, Module, Scope, last_name
+from flow_lsp.discovery.scopes import Code, Module, last_name
 from flow_lsp.discovery.values import TOO_MUCH, Values
 from flow_lsp.discovery.wiring import Gap, Wiring, WiringReader, may_register_flow
 from flow_lsp.language.types import Type
@@ -35,8 +35,8 @@ class Declared(Struct):
     """The schemas that one file declares."""
 
     actions: dict[str, list[Signature]] = {}
-    scopes: dict[str, list[Scope]] = {}
-    """Where the schemas of each name are made."""
+    calls: dict[str, list[Code]] = {}
+    """What makes each of those."""
     media_tags: dict[str, Code | None] = {}
 
 
@@ -57,14 +57,17 @@ class Scan:
             known.pop(path, None)
         self._names.forget(path)
 
+    def values(self) -> Values:
+        return Values(self._names)
+
     def declared(self, path: str) -> Declared:
         if path not in self._declared:
             self._declared[path] = declared = Declared()
             for call in self._schema_calls(self.modules.load(path)):
-                reader = SchemaReader(Values(self._names), self._tag_of)
+                reader = SchemaReader(self.values(), self.tag_of)
                 if action := self._action(reader, call):
                     declared.actions.setdefault(action.name, []).append(action)
-                    declared.scopes.setdefault(action.name, []).append(call.scope)
+                    declared.calls.setdefault(action.name, []).append(call)
                 for tag, python_type in reader.tags.items():
                     declared.media_tags[tag] = python_type or declared.media_tags.get(tag)
         return self._declared[path]
@@ -112,7 +115,7 @@ class Scan:
 
     def registry_named(self, path: str, name: str) -> ast.AST | None:
         """The one that `MODULE:NAME` means, as `Registry.node`. Without a name, the only one."""
-        scope, values = self.modules.load(path).scope, Values(self._names)
+        scope, values = self.modules.load(path).scope, self.values()
         with suppress(*TOO_MUCH):
             if not name:
                 named = (
@@ -133,8 +136,8 @@ class Scan:
     def _schema_calls(self, module: Module) -> Iterator[Code]:
         for call in module.calls:
             with suppress(*TOO_MUCH):
-                values = Values(self._names)
-                if SchemaReader(values, self._tag_of).makes_schema(call):
+                values = self.values()
+                if SchemaReader(values, self.tag_of).makes_schema(call):
                     yield from passes(call, values)
 
     def unread_action(self, name: str, paths: Iterable[str]) -> Signature | None:
@@ -155,7 +158,7 @@ class Scan:
         for path in paths:
             for code, _ in list(self.modules.load(path).classes.values()):
                 with suppress(*TOO_MUCH):
-                    if tag := self._tag_of(code):
+                    if tag := self.tag_of(code):
                         classes.setdefault(tag, code)
         return classes
 
@@ -164,48 +167,45 @@ class Scan:
         with suppress(*TOO_MUCH):
             found = self._names.imported(dotted)
             if isinstance(found, Code) and isinstance(found.node, ast.ClassDef):
-                record = read_class(found, Values(self._names))
+                record = read_class(found, self.values())
                 return found if record.style is Style.MODEL or record.uncertain else None
         return None
 
     def host_type(self, tag: str, code: Code | None) -> Type:
         if code is None:
             return tagged_type(tag)
-        values = Values(self._names)
+        values = self.values()
         try:
-            described = read_type(Annotations(values, self._tag_of).schema_of(code))
-            members = read_class(code, values).members
+            described = read_type(Annotations(values, self.tag_of).schema_of(code))
         except TOO_MUCH:
             return replace(tagged_type(tag), origin=code.origin)
-        for name in described.fields.keys() & members.keys():
-            described.fields[name].origin = members[name].place.origin
         return replace(tagged_type(tag, described), origin=code.origin)
 
     def _action(self, reader: SchemaReader, call: Code) -> Signature | None:
         with suppress(*TOO_MUCH):
             return reader.action(call)
         with suppress(*TOO_MUCH):
-            if name := SchemaReader(Values(self._names), self._tag_of).name_of(call):
+            if name := SchemaReader(self.values(), self.tag_of).name_of(call):
                 return with_unknown_ports(name, call.origin)
         return None
 
     def _definition(self, found: Registration) -> Definition | None:
         assert found.name is not None
-        values, action = Values(self._names), None
+        values, action = self.values(), None
         if found.schema:
-            action = self._action(SchemaReader(values, self._tag_of), found.schema)
+            action = self._action(SchemaReader(values, self.tag_of), found.schema)
             return Definition(found.path, action) if action else None
         if found.function:
             with suppress(*TOO_MUCH):
-                reader = FunctionReader(values, Annotations(values, self._tag_of))
+                reader = FunctionReader(values, Annotations(values, self.tag_of))
                 action = reader.action(found.function, found.options, found.name)
         opaque = with_unknown_ports(found.name, found.place.origin)
         return Definition(found.path, action or opaque, is_opaque=action is None)
 
-    def _tag_of(self, code: Code) -> str | None:
+    def tag_of(self, code: Code) -> str | None:
         if assigned := self._assigned_tags().get(code.node):
             return assigned[0]
-        return declared_tag(code, Values(self._names))
+        return declared_tag(code, self.values())
 
     def _assigned_tags(self) -> dict[ast.AST, tuple[str, Code]]:
         if self._assigned is None:
@@ -213,7 +213,7 @@ class Scan:
             for path in self._tag_assigners():
                 for call in self.modules.load(path).calls:
                     with suppress(*TOO_MUCH):
-                        if assigned := _assigned_by(call, Values(self._names)):
+                        if assigned := _assigned_by(call, self.values()):
                             self._assigned[assigned[1].node] = assigned
         return self._assigned
 

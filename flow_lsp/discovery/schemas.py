@@ -71,6 +71,13 @@ class SchemaReader:
         given = self._given(call, "ActionSchema") if call else None
         return self._values.text(given.entries.get("name")) if given else None
 
+    def written(self, call: Code) -> Table:
+        """What an action's schema is made from."""
+        return self._given(call, "ActionSchema") or Table(open=True)
+
+    def written_port(self, port: Code) -> Table:
+        return self._part(port, "ActionPortSchema")
+
     def _given(self, call: Code, wanted: str) -> Table | None:
         """What a schema of the `wanted` class is made from, if `call` makes one."""
         schema_class = self._values.names.schema_class

@@ -40,9 +40,12 @@ class Table(Struct):
 
     entries: dict[str, Code] = {}
     open: bool = False
+    keys: dict[str, Code] = {}
+    """Where each entry is named: a dictionary's key, or a call's keyword."""
 
     def update(self, other: "Table") -> None:
         self.entries.update(other.entries)
+        self.keys.update(other.keys)
         self.open |= other.open
 
 
@@ -141,14 +144,17 @@ class Values:
         table = Table()
         for keyword in call.keywords:
             value = code.at(keyword.value)
-            table.update(Table({keyword.arg: value}) if keyword.arg else self.table(value))
+            if keyword.arg:
+                table.entries[keyword.arg], table.keys[keyword.arg] = value, code.at(keyword)
+            else:
+                table.update(self.table(value))
         return table
 
     def _entry(self, key: Code | None, value: Code) -> Table:
         if key is None:
             return self.table(value)
         name = self.text(key)
-        return Table(open=True) if name is None else Table({name: value})
+        return Table(open=True) if name is None else Table({name: value}, keys={name: key})
 
     def _joined(self, parts: list[Code]) -> Any:
         texts = [text for part in parts if (text := self.text(part)) is not None]

@@ -94,6 +94,9 @@ class SourceFile:
         found: _Derived = self._derived[compute]
         return found
 
+    def forget(self, compute: Callable[[SourceFile], object]) -> None:
+        self._derived.pop(compute, None)
+
     def documents(self) -> list[FlowDocument]:
         """The Flow documents of the file, checked against the project as it is now."""
         documents = self._documents

@@ -1,10 +1,15 @@
 """From a name to its declaration, its type and its other uses."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 
+from msgspec.structs import replace
+
+from flow_lsp.base.errors import InputError
 from flow_lsp.base.lines import LineIndex
 from flow_lsp.base.span import Origin
+from flow_lsp.ide.calls import home_of
 from flow_lsp.ide.files import Cursor, FlowDocument, Location, SourceFile
 from flow_lsp.ide.help import innermost
 from flow_lsp.ide.occurrences import (
@@ -21,6 +26,13 @@ from flow_lsp.ide.occurrences import (
     occurrences_in,
 )
 from flow_lsp.ide.python_classes import class_origins
+from flow_lsp.ide.python_names import (
+    BEFORE_A_NAME,
+    PythonName,
+    has_python,
+    host_names_like,
+    other_spellings,
+)
 from flow_lsp.ide.workspace import Workspace
 from flow_lsp.language.types import UNKNOWN, Type
 from flow_lsp.resolve import graph
@@ -33,14 +45,21 @@ _NEVER_ESCAPED = re.compile(r"[\w$-]*")
 
 
 def occurrences_of(entity: Entity, documents: Iterable[FlowDocument]) -> Iterator[Found]:
-    """An entity's occurrences in the workspace. A local name must be sought in its own flow."""
-    word = searchable(entity.name).encode()
+    """An entity's occurrences in some documents. A local name must be sought in its own flow."""
+    identity, word = entity.identity, "" if entity.origin else searchable(entity.name)
+    for each in _occurrences_near(documents, [word]):
+        if each.occurrence.entity and each.occurrence.entity.identity == identity:
+            yield each
+
+
+def _occurrences_near(documents: Iterable[FlowDocument], words: Iterable[str]) -> Iterator[Found]:
+    """All those of the declarations that mention one of the words."""
+    wanted = [word.encode() for word in words]
     for document in documents:
         for base, checked in document.declarations:
-            if word in checked.syntax.text:
+            if any(word in checked.syntax.text for word in wanted):
                 for occurrence in occurrences_in(document, checked):
-                    if occurrence.entity == entity:
-                        yield Found(document, base, checked, occurrence)
+                    yield Found(document, base, checked, occurrence)
 
 
 def searchable(name: str) -> str:
@@ -60,14 +79,65 @@ def in_document(found: Found) -> list[Found]:
 
 
 def in_workspace(workspace: Workspace, found: Found) -> list[Found]:
-    entity, document = found.occurrence.entity, found.document
+    entity = found.occurrence.entity
     if entity is None or entity.sort is EntityKind.LOCAL:
         return in_document(found)
-    documents = workspace.documents_mentioning(searchable(entity.name))
-    everywhere = list(occurrences_of(entity, documents))
+    return in_flows(workspace, entity, found.document)
+
+
+def in_flows(workspace: Workspace, entity: Entity, asker: FlowDocument | None) -> list[Found]:
+    """Every name of the entity in the workspace's flows, as the document `asker` means it."""
+    if entity.origin:
+        names = {entity.name, *other_spellings(workspace, entity.origin)}
+        words = {searchable(name) for name in names}
+        return list(occurrences_of(entity, workspace.documents_mentioning(*words)))
+    everywhere = [each for each, homes in namesakes(workspace, entity) if entity.home in homes]
     declaring = {each.document for each in everywhere if each.occurrence.use is Use.DECLARATION}
     # Of the strings of one file that declare the same name, each sees only its own.
-    return in_document(found) if len(declaring) > 1 and document in declaring else everywhere
+    is_private = len(declaring) > 1 and asker in declaring
+    return [each for each in everywhere if each.document is asker] if is_private else everywhere
+
+
+def namesakes(workspace: Workspace, entity: Entity) -> Iterator[tuple[Found, set[str]]]:
+    """What has the entity's kind, name and owner, each with the files whose one it may be."""
+    word, action = searchable(entity.name), entity.owner or entity.name
+    is_of_an_action = entity.sort in (EntityKind.ACTION, EntityKind.INPUT, EntityKind.OUTPUT)
+    for document in workspace.documents_mentioning(word):
+        others: set[str] | None = None
+        for each in _occurrences_near([document], [word]):
+            named = each.occurrence.entity
+            if named and replace(named, home=entity.home) == entity:
+                if others is None:
+                    is_foreign = is_of_an_action and action not in document.analysis.program.flows
+                    others = homes_meant(workspace, document.file, action) if is_foreign else set()
+                yield each, {named.home, *others}
+
+
+def homes_meant(workspace: Workspace, file: SourceFile, action: str) -> set[str]:
+    """The files of all the definitions that may run for a name, such as a test's stand-in."""
+    project = workspace.project_of(file)
+    with suppress(InputError):  # It is reported when a file is checked.
+        meant = project.scope_of(file.path).meaning(action).definitions if project else []
+        return {home_of(each.action) for each in meant}
+    return set()
+
+
+def uses_of(workspace: Workspace, entity: Entity, asker: FlowDocument | None) -> list[Location]:
+    """In flows, and in the Python that runs them."""
+    everywhere = in_flows(workspace, entity, asker)
+    hosts = (each for each in host_names_like(workspace, entity) if each.entity == entity)
+    in_hosts = [each.place for each in hosts if is_hosts_use_of(each, everywhere)]
+    return [e.place for e in everywhere if e.occurrence.use is not Use.DECLARATION] + in_hosts
+
+
+def is_hosts_use_of(name: PythonName, everywhere: list[Found]) -> bool:
+    """Several strings of one file may declare a flow of the same name."""
+    if (meant := name.document) is None:
+        return True
+    declaring = (each.document for each in everywhere if each.occurrence.use is Use.DECLARATION)
+    return any(
+        (e.file.path, e.region.start) == (meant.file.path, meant.region.start) for e in declaring
+    )
 
 
 def highlights(cursor: Cursor) -> list[tuple[Location, Use]]:
@@ -78,16 +148,30 @@ def highlights(cursor: Cursor) -> list[tuple[Location, Use]]:
 def references(workspace: Workspace, cursor: Cursor, *, with_declaration: bool) -> list[Location]:
     if (found := found_at(cursor)) is None:
         return []
-    everywhere = in_workspace(workspace, found)
-    uses = [each.place for each in everywhere if each.occurrence.use is not Use.DECLARATION]
-    if not with_declaration:
-        return uses
-    return list(dict.fromkeys([*declarations_of(workspace, found), *uses]))
+    uses: list[Location] = []
+    for each in _fields_with(found):
+        entity = each.occurrence.entity
+        if entity and entity.sort is not EntityKind.LOCAL:
+            uses += uses_of(workspace, entity, each.document)
+        else:
+            uses += (e.place for e in in_document(each) if e.occurrence.use is not Use.DECLARATION)
+    return list(
+        dict.fromkeys([*(definition(workspace, cursor) if with_declaration else ()), *uses])
+    )
 
 
 def definition(workspace: Workspace, cursor: Cursor) -> list[Location]:
     found = found_at(cursor)
-    return declarations_of(workspace, found) if found else []
+    named = _fields_with(found) if found else []
+    return [place for each in named for place in declarations_of(workspace, each)]
+
+
+def _fields_with(found: Found) -> list[Found]:
+    """A union's field is that of each of its members."""
+    if not isinstance(subject := found.occurrence.subject, Member):
+        return [found]
+    occurrences = occurrences_in(found.document, found.checked)
+    return [found._replace(occurrence=each) for each in occurrences if each.subject is subject]
 
 
 def declarations_of(workspace: Workspace, found: Found) -> list[Location]:
@@ -98,6 +182,8 @@ def declarations_of(workspace: Workspace, found: Found) -> list[Location]:
         return [found.document.place(subject, found.base)]
     if entity is None:
         return []
+    if entity.origin:
+        return places_of(workspace, [entity.origin])
     if isinstance(subject, Header | Argument) and subject.port.span:
         base = found.document.analysis.program.offsets[flow_key(subject.action.name)]
         return [found.document.place(subject.port.span, base)]
@@ -105,9 +191,11 @@ def declarations_of(workspace: Workspace, found: Found) -> list[Location]:
     return in_flow or places_of(workspace, _origins(workspace, found, entity))
 
 
-def declared_in_flow(workspace: Workspace, asker: FlowDocument, entity: Entity) -> list[Location]:
+def declared_in_flow(
+    workspace: Workspace, asker: FlowDocument | None, entity: Entity
+) -> list[Location]:
     """The declaration of something that a Flow document declares."""
-    file = asker.file if entity.home == asker.file.path else workspace.file(entity.home)
+    file = asker.file if asker and entity.home == asker.file.path else workspace.file(entity.home)
     documents = sorted(file.documents() if file else (), key=lambda each: each is not asker)
     everywhere = occurrences_of(entity, documents)
     return [each.place for each in everywhere if each.occurrence.use is Use.DECLARATION][:1]
@@ -123,7 +211,7 @@ def _origins(workspace: Workspace, found: Found, entity: Entity) -> Iterable[Ori
         case Type(tag=str()):
             return [subject.origin]
         case Member(record=record, name=name) if name in record.fields:
-            if record.tag:
+            if record.tag or record.fields[name].origin:
                 return [record.fields[name].origin or record.origin]
             return class_origins(workspace, entity.home, record.title, name)
         case Header(action=action, port=port) | Argument(action=action, port=port):
@@ -133,15 +221,21 @@ def _origins(workspace: Workspace, found: Found, entity: Entity) -> Iterable[Ori
     return []
 
 
-def places_of(workspace: Workspace, origins: Iterable[Origin | None]) -> list[Location]:
-    """The word or string at each origin whose file can be read."""
+def places_of(
+    workspace: Workspace,
+    origins: Iterable[Origin | None],
+    file_at: Callable[[str], SourceFile | None] | None = None,
+) -> list[Location]:
+    """The word or string at each origin whose file can be read. For Python's `def`, its name."""
     places = []
     for origin in filter(None, origins):
-        if file := workspace.file(origin.file):
+        if file := (file_at or workspace.file)(origin.file):
             lines = file.derived(_report_lines)
             line = min(max(origin.line, 1), len(lines))
             before = lines.text(line)[: max(origin.column - 1, 0)]
-            token = token_at(file.source, lines.bounds(line)[0] + len(before.encode()))
+            start = lines.bounds(line)[0] + len(before.encode())
+            keyword = BEFORE_A_NAME.match(file.source, start) if has_python(file) else None
+            token = token_at(file.source, keyword.end() if keyword else start)
             places.append(Location(file, token.start, token.end))
     return places
 
@@ -164,12 +258,11 @@ def type_definition(workspace: Workspace, cursor: Cursor) -> list[Location]:
         terms = (term for term in terms_of(checked) if isinstance(term, graph.Current))
         subject = next((t.type for t in terms if t.start <= cursor.offset - base <= t.end), None)
     type_ = innermost(_type_of(subject))
-    if type_.tag:
+    if type_.tag or (type_.origin and not type_.is_struct):
         return places_of(workspace, [type_.origin])
     foreign = foreign_records(checked) if isinstance(checked, Flow) else {}
-    entity = Entity(
-        EntityKind.TYPE, type_.name or type_.title, foreign.get(type_, document.file.path)
-    )
+    home = type_.origin.file if type_.origin else foreign.get(type_, document.file.path)
+    entity = Entity(EntityKind.TYPE, type_.name or type_.title, home)
     if not entity.name:
         return []
     in_flow = declared_in_flow(workspace, document, entity)

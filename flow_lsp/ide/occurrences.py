@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from flow_lsp.base.span import Span
+from flow_lsp.base.span import Origin, Span
+from flow_lsp.ide.calls import callers_in, home_of
 from flow_lsp.ide.expected_types import ExpectedTypes
 from flow_lsp.ide.files import Checked, Cursor, FlowDocument, Location
-from flow_lsp.language.types import STATUS, Type
+from flow_lsp.language.types import STATUS, Field, Type
 from flow_lsp.language.words import BUILTIN_TYPES, keyword_form
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow, Record, Symbol, SymbolKind
@@ -29,7 +30,7 @@ class EntityKind(Enum):
 
 
 class Entity(Struct, frozen=True):
-    """Equal for all the names of one thing, in whichever file they stand."""
+    """What a name stands for."""
 
     sort: EntityKind
     name: str
@@ -39,6 +40,13 @@ class Entity(Struct, frozen=True):
     """The action of a port, or the record of a field."""
     declared_at: int = 0
     """Tells apart the local names of one flow."""
+    origin: Origin | None = None
+    """Where Python declares a class or a field, which a flow may know by several names."""
+
+    @property
+    def identity(self) -> object:
+        """Equal for all the names of one thing, in whichever file they stand."""
+        return (self.sort, self.origin) if self.origin else self
 
 
 class Use(Enum):
@@ -92,7 +100,7 @@ class Found(NamedTuple):
 
 
 def occurrences_in(document: FlowDocument, checked: Checked) -> list[Occurrence]:
-    """In order. Two share a span where a `let` takes a field by its name."""
+    """In order. Some share a span: a `let` and the field that it takes, or a union's fields."""
     return document.derived(checked, _collect)
 
 
@@ -129,8 +137,9 @@ class _Names:
         self._checked = checked
         self._foreign: dict[Type, str] = {}
         self._written: set[int] = set()
+        self._outputs: dict[Field, graph.ActionUse] = {}
         if isinstance(checked, Flow):
-            self._foreign = foreign_records(checked)
+            self._foreign, self._outputs = foreign_records(checked), output_fields(checked)
             writes = (write for channel in checked.destinations for write in channel.writes)
             self._written = {write.end for write in writes}
 
@@ -140,13 +149,17 @@ class _Names:
     def _action(self, name: str, signature: Signature | None) -> Entity:
         if signature and signature.provenance is Provenance.DOCUMENT:
             return Entity(EntityKind.ACTION, name, self._home)
-        return Entity(EntityKind.ACTION, name, _file_of(signature))
+        return Entity(EntityKind.ACTION, name, home_of(signature))
 
     def types(self) -> Iterator[Occurrence]:
         for use in self._checked.type_uses:
             is_own = use.type.is_struct and keyword_form(use.name) not in BUILTIN_TYPES
-            home = use.type.origin.file if use.type.origin else self._home
-            entity = Entity(EntityKind.TYPE, use.name, home if is_own else "")
+            origin = use.type.origin
+            if origin and use.type.tag:
+                entity = python_entity(EntityKind.TYPE, use.name, origin)
+            else:
+                home = origin.file if origin else self._home
+                entity = Entity(EntityKind.TYPE, use.name, home if is_own else "")
             yield Occurrence(use.start, use.end, entity, Use.READ, use.type)
 
     def members(self, record: Record) -> Iterator[Occurrence]:
@@ -155,11 +168,20 @@ class _Names:
             yield Occurrence(name.start, name.end, entity, Use.DECLARATION, record.type)
         for field, _ in record.fields:
             name = field.field_name
-            yield self._field(name, Member(record.type, name.text), Use.DECLARATION)
+            yield from self._field(name, Member(record.type, name.text), Use.DECLARATION)
 
-    def _field(self, at: Span, member: Member, use: Use) -> Occurrence:
-        entity = field_entity(member, self._foreign.get(member.record.declared, self._home))
-        return Occurrence(at.start, at.end, entity, use, member)
+    def _field(self, at: Span, member: Member, use: Use) -> Iterator[Occurrence]:
+        owners = [each for each in member.record.members if member.name in each.fields]
+        entities = [self._field_of(each, member.name) for each in owners or [member.record]]
+        for entity in list(filter(None, entities)) or entities:
+            yield Occurrence(at.start, at.end, entity, use, member)
+
+    def _field_of(self, record: Type, name: str) -> Entity | None:
+        field = record.declared.fields.get(name)
+        if field and (caller := self._outputs.get(field)):
+            action = self._action(caller.action.text, caller.signature)
+            return Entity(EntityKind.OUTPUT, name, action.home, action.name)
+        return field_entity(Member(record, name), self._foreign.get(record.declared, self._home))
 
     def fields(self, flow: Flow) -> Iterator[Occurrence]:
         shapes = ExpectedTypes(flow)
@@ -170,21 +192,21 @@ class _Names:
         for owner, key in keys:
             if isinstance(key, graph.Constant) and isinstance(key.value, str):
                 meant = shapes.meant_as(owner)
-                record = meant if key.value in meant.fields else owner
-                yield self._field(key, Member(record, key.value), Use.READ)
+                is_declared = owner.declared.fields.get(key.value) in self._outputs
+                record = meant if key.value in meant.fields and not is_declared else owner
+                yield from self._field(key, Member(record, key.value), Use.READ)
         for term in terms_of(flow):
             if isinstance(term, graph.ObjectOf):
                 meant = shapes.meant_as(term.type)
                 for name in filter(None, (name for name, _ in term.entries)):
                     record = meant if name.text in meant.fields else term.type
-                    yield self._field(name, Member(record, name.text), Use.WRITE)
+                    yield from self._field(name, Member(record, name.text), Use.WRITE)
 
     def calls(self, flow: Flow) -> Iterator[Occurrence]:
         if name := flow.syntax.name:
             entity = self._action(flow.name, flow.signature)
             yield Occurrence(name.start, name.end, entity, Use.DECLARATION, flow.signature)
-        callers: list[graph.CallStep | graph.ActionUse] = [*flow.calls, *flow.action_uses]
-        for caller in callers:
+        for caller in callers_in(flow):
             name, signature = caller.action, caller.signature
             action = self._action(name.text, signature)
             yield Occurrence(name.start, name.end, action, Use.CALL, signature)
@@ -238,17 +260,27 @@ class _Names:
 _PORT_SORTS = {SymbolKind.INPUT: EntityKind.INPUT, SymbolKind.OUTPUT: EntityKind.OUTPUT}
 
 
-def _file_of(signature: Signature | None) -> str:
-    return signature.origin.file if signature and signature.origin else ""
+def python_entity(sort: EntityKind, name: str, origin: Origin, owner: str = "") -> Entity:
+    return Entity(sort, name, origin.file, owner, origin=origin)
 
 
 def field_entity(member: Member, home: str) -> Entity | None:
-    """`home` is that of the record, in case it is a struct."""
+    """`home` is that of the record, in case it is a struct that does not tell."""
     record, name = member
+    origin = record.fields[name].origin if name in record.fields else None
+    if origin and origin.file.endswith(".py") and not record.is_struct:
+        return python_entity(EntityKind.FIELD, name, origin, record.title or record.tag or "")
     if record.tag or record.declared is STATUS:
         return Entity(EntityKind.FIELD, name, "", str(record))
     owner = record.name or record.title
+    home = record.origin.file if record.origin else home
     return Entity(EntityKind.FIELD, name, home, owner) if owner else None
+
+
+def output_fields(flow: Flow) -> dict[Field, graph.ActionUse]:
+    """Used as a function, an action with several outputs gives a record that has one field each."""
+    uses = (use for use in flow.action_uses if use.signature and len(use.signature.outputs) > 1)
+    return {field: use for use in uses for field in use.type.declared.fields.values()}
 
 
 def foreign_records(flow: Flow) -> dict[Type, str]:
@@ -256,7 +288,7 @@ def foreign_records(flow: Flow) -> dict[Type, str]:
     signatures = [call.signature for call in flow.calls]
     signatures += [use.signature for use in flow.action_uses]
     pending = [
-        (port.type, _file_of(signature))
+        (port.type, home_of(signature))
         for signature in dict.fromkeys(signatures)
         if signature and signature.provenance is not Provenance.DOCUMENT
         for port in (*signature.inputs.values(), *signature.outputs.values())

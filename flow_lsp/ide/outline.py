@@ -121,11 +121,11 @@ def _declared(file: SourceFile) -> list[Entry]:
     return entries
 
 
-def search(files: Iterable[SourceFile], query: str) -> list[Entry]:
-    """The flows and structs whose names hold the query's letters in order, the closest first."""
+def search(files: Iterable[SourceFile], actions: Iterable[Entry], query: str) -> list[Entry]:
+    """The flows, structs and actions whose names hold the query's letters in order, best first."""
     wanted = query.lower()
     letters = re.compile("".join(f"[^{each}]*+{each}" for each in map(re.escape, wanted)))
-    found = [entry for file in files for entry in declared_in(file)]
+    found = [*(entry for file in files for entry in declared_in(file)), *actions]
     found = [entry for entry in found if letters.match(entry.name.lower())]
     found.sort(key=lambda entry: (wanted not in entry.name.lower(), len(entry.name), entry.name))
     return found[:_MOST_MATCHES]

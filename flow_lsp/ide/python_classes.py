@@ -1,4 +1,4 @@
-"""Finds the Python class behind a record, of which a schema keeps only the name."""
+"""Finds the Python class behind a record, of which a catalogue keeps only the name."""
 
 import ast
 import re
@@ -42,16 +42,16 @@ def _in_file(
     workspace: Workspace, path: str, name: str
 ) -> Iterator[tuple[SourceFile, ast.ClassDef]]:
     if file := workspace.file(path):
-        parsed = file.derived(_parsed)
+        parsed = file.derived(parsed_python)
         for node in [*ast.walk(parsed.tree), *parsed.deferred_statements(name)]:
             if isinstance(node, ast.ClassDef) and node.name == name:
                 yield file, node
 
 
-def _parsed(file: SourceFile) -> Parsed:
+def parsed_python(file: SourceFile) -> Parsed:
     return parse(file.source)
 
 
 def _origin(file: SourceFile, node: ast.ClassDef) -> Origin:
-    keyword = _KEYWORD.search(file.derived(_parsed).lines[node.lineno - 1])
+    keyword = _KEYWORD.search(file.derived(parsed_python).lines[node.lineno - 1])
     return Origin(file.path, node.lineno, keyword.end() + 1 if keyword else 1)

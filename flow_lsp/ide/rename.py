@@ -3,13 +3,21 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from os.path import basename
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from flow_lsp.base.diagnostic import Diagnostic, Edit
+from flow_lsp.base.span import Span
 from flow_lsp.base.wording import quoted
+from flow_lsp.discovery.action_sources import Spelling
+from flow_lsp.ide.allow_lists import allow_list_edits
+from flow_lsp.ide.calls import flows_in
 from flow_lsp.ide.expected_types import record_name, records_passed
-from flow_lsp.ide.files import Cursor, FlowDocument, Location, SourceFile, edited
+from flow_lsp.ide.files import Changes, FlowDocument, Location, SourceFile, edited
+from flow_lsp.ide.from_python import names_at
 from flow_lsp.ide.help import spelt_action
-from flow_lsp.ide.navigation import in_workspace, searchable
+from flow_lsp.ide.navigation import in_document, in_flows, is_hosts_use_of, namesakes, searchable
 from flow_lsp.ide.occurrences import (
     Entity,
     EntityKind,
@@ -20,7 +28,11 @@ from flow_lsp.ide.occurrences import (
     foreign_records,
     found_at,
     occurrences_in,
+    output_fields,
 )
+from flow_lsp.ide.python_classes import parsed_python
+from flow_lsp.ide.python_names import PythonName, has_python, renaming
+from flow_lsp.ide.rename_python import PythonSide, RenameError, belongs_to_python, require_parsed
 from flow_lsp.ide.workspace import Workspace
 from flow_lsp.language.constants import is_word, string_literal
 from flow_lsp.language.types import Type
@@ -28,74 +40,146 @@ from flow_lsp.language.words import DISCARD
 from flow_lsp.resolve.checked import Flow, Symbol, SymbolKind
 
 
-class RenameError(Exception):
-    """A rename is refused. The message says why."""
+class _Reach(NamedTuple):
+    """What a name stands for, and all its places."""
+
+    entity: Entity
+    in_flows: list[Found]
+    in_python: list[PythonName]
+    python: PythonSide
 
 
-def renamable(workspace: Workspace, cursor: Cursor) -> tuple[Location, str] | None:
-    """The name at the cursor and its text, or None if there is none."""
-    if (found := found_at(cursor)) is None:
+def renamable(workspace: Workspace, file: SourceFile, offset: int) -> tuple[Location, str] | None:
+    """The name at an offset and its text, or None if there is none of ours."""
+    if (named := _named_at(workspace, file, offset)) is None:
         return None
-    return found.place, _reach(workspace, found)[0].name
+    place, entity, document = named
+    return place, _reach(workspace, entity, document).entity.name
 
 
-def rename(workspace: Workspace, cursor: Cursor, name: str) -> dict[SourceFile, list[Edit]]:
-    if (found := found_at(cursor)) is None:
-        raise RenameError("there is no name here")
-    entity, everywhere = _reach(workspace, found)
+def rename(workspace: Workspace, file: SourceFile, offset: int, name: str) -> Changes | None:
+    """None in a host's own code, which is for its own tools to rename."""
+    if (named := _named_at(workspace, file, offset)) is None:
+        if file.cursor(offset):
+            raise RenameError("there is no name here")
+        return None
+    reach = _reach(workspace, *named[1:])
+    entity = reach.entity
     if name == entity.name:
         return {}
     is_action = entity.sort is EntityKind.ACTION
     if name == DISCARD or not (name.strip() if is_action else is_word(name)):
         raise RenameError(f"{quoted(name)} cannot be a name")
-    if is_action and _is_known_action(found.document, name):
+    if is_action and _is_known_action(file, reach, name):
         raise RenameError(f"there is already an action named {quoted(name)}")
-    edits: defaultdict[SourceFile, list[Edit]] = defaultdict(list)
-    for each in everywhere:
-        edits[each.document.file].append(_edit(each, entity, name))
+    reach.python.require_free(name)
+    changes = _changes(workspace, reach, name)
     watched = workspace.files_mentioning(searchable(name)) if is_action else []
-    _try_out(workspace, edits, [*edits, *watched], entity, name)
-    return dict(edits)
+    _try_out(workspace, changes, [*changes, *watched], entity, name)
+    return changes
 
 
-def _is_known_action(document: FlowDocument, name: str) -> bool:
-    return name in document.analysis.program.flows or document.env.action(name) is not None
+def _named_at(
+    workspace: Workspace, file: SourceFile, offset: int
+) -> tuple[Location, Found | Entity, FlowDocument | None] | None:
+    if cursor := file.cursor(offset):
+        found = found_at(cursor)
+        return found and (found.place, found, found.document)
+    names = names_at(workspace, file, offset)
+    name = next((e for e in names if e.spelling in (Spelling.STRING, Spelling.KEYWORD)), None)
+    return name and (name.place, name.entity, name.document)
 
 
-def _reach(workspace: Workspace, found: Found) -> tuple[Entity, list[Found]]:
-    """What the name stands for and all its places, if every one of them can be changed."""
-    entity = found.occurrence.entity
+def _is_known_action(file: SourceFile, reach: _Reach, name: str) -> bool:
+    documents = {each.document for each in reach.in_flows}
+    is_a_flow = any(name in each.analysis.program.flows for each in documents)
+    return is_a_flow or file.settings.env.action(name) is not None
+
+
+def _reach(workspace: Workspace, named: Found | Entity, asker: FlowDocument | None) -> _Reach:
+    """Raises `RenameError` unless every one of the places can be changed."""
+    entity = named.occurrence.entity if isinstance(named, Found) else named
     if entity is None:
         raise RenameError("only the fields of a struct can be renamed")
     if entity.sort is EntityKind.HEADER:
         raise RenameError("hosts know a header by this name")
-    everywhere = in_workspace(workspace, found)
-    if not any(each.occurrence.use is Use.DECLARATION for each in everywhere):
-        raise RenameError(_why_out_of_reach(entity, found))
-    for each in everywhere:
-        twins = occurrences_in(each.document, each.checked) if entity.sort in _TWINNED else ()
-        if sum(twin.start == each.occurrence.start for twin in twins) > 1:
-            raise RenameError(f"the `let` at {each.place} takes a field by this name")
-    if entity.sort is EntityKind.FIELD:
-        for document in workspace.documents_mentioning(entity.name, entity.owner):
-            flows = ((at, each) for at, each in document.declarations if isinstance(each, Flow))
-            reasons = (why for at, flow in flows for why in _loose_ends(document, at, flow, entity))
-            if reason := next(reasons, None):
-                raise RenameError(reason)
-    return entity, everywhere
+    if entity.origin:
+        what = "a field" if entity.sort is EntityKind.FIELD else "a class"
+        raise belongs_to_python(entity.name, what, entity.home)
+    if isinstance(named, Found) and entity.sort is EntityKind.LOCAL:
+        entities, everywhere = [entity], in_document(named)
+    else:
+        entities, everywhere = _with_stand_ins(workspace, entity, asker)
+    python = PythonSide(workspace, entities)
+    declared = {e.occurrence.entity for e in everywhere if e.occurrence.use is Use.DECLARATION}
+    # A stand-in need not have every port.
+    for each in entities if entity.sort is EntityKind.ACTION else [entity]:
+        if each not in declared and not python.declares(each):
+            raise RenameError(_why_out_of_reach(each, asker))
+    for found in everywhere:
+        _require_sole_meaning(found)
+    for reason in _loose_ends(workspace, entity):
+        raise RenameError(reason)
+    in_python = python.names(lambda name: is_hosts_use_of(name, everywhere))
+    return _Reach(entity, everywhere, in_python, python)
 
 
-_TWINNED = (EntityKind.FIELD, EntityKind.LOCAL)
+def _with_stand_ins(
+    workspace: Workspace, entity: Entity, asker: FlowDocument | None
+) -> tuple[list[Entity], list[Found]]:
+    """Definitions that may run for the same call must keep one name, and so must their calls."""
+    homes, known = {entity.home}, 0
+    groups = {frozenset(each) for _, each in namesakes(workspace, entity)}
+    while known < len(homes):
+        known = len(homes)
+        homes = homes.union(*(each for each in groups if each & homes))
+    entities = [entity, *(replace(entity, home=home) for home in sorted(homes - {entity.home}))]
+    everywhere = (found for each in entities for found in in_flows(workspace, each, asker))
+    return entities, list({each.place: each for each in everywhere}.values())
 
 
-def _why_out_of_reach(entity: Entity, found: Found) -> str:
+def _require_sole_meaning(found: Found) -> None:
+    name = found.occurrence
+    if not isinstance(name.subject, Member | Symbol):
+        return
+    twins = [e for e in occurrences_in(found.document, found.checked) if e.start == name.start]
+    if sum(isinstance(each.subject, Member) for each in twins) > 1:
+        raise RenameError(f"the field at {found.place} belongs to several types")
+    if len(twins) > 1 and any(isinstance(each.subject, Member) for each in twins):
+        raise RenameError(f"the `let` at {found.place} takes a field by this name")
+
+
+def _why_out_of_reach(entity: Entity, asker: FlowDocument | None) -> str:
     name = quoted(entity.name)
-    if entity.home and entity.home != found.document.file.path:
+    if entity.home and not (asker and entity.home == asker.file.path):
         return f"{name} is declared in {basename(entity.home)}; rename it there"
-    return f"{name} is not declared by a flow or struct of this workspace"
+    return f"{name} is not declared by a flow, struct or action of this workspace"
 
 
-def _loose_ends(document: FlowDocument, base: int, flow: Flow, field: Entity) -> Iterator[str]:
+def _loose_ends(workspace: Workspace, entity: Entity) -> Iterator[str]:
+    """Why a name may matter in places that are not its own."""
+    if entity.sort is EntityKind.FIELD:
+        for file in workspace.files_mentioning(entity.name, entity.owner):
+            for document, base, flow in flows_in(file):
+                yield from _shared_fields(document, base, flow, entity)
+    elif entity.sort is EntityKind.OUTPUT:
+        for file in workspace.files_mentioning(searchable(entity.owner)):
+            for document, base, flow in flows_in(file):
+                yield from _passed_outputs(document, base, flow, entity)
+
+
+def _passed_outputs(document: FlowDocument, base: int, flow: Flow, port: Entity) -> Iterator[str]:
+    """As a function, an action with several outputs gives a record, which is matched by names."""
+    fields = output_fields(flow)
+    for have, want in records_passed(flow) if fields else ():
+        field = have.declared.fields.get(port.name)
+        use = fields.get(field) if field else None
+        if use and use.action.text == port.owner and port.name in want.fields:
+            where = document.place(use, base)
+            yield f"the record at {where} gives this output to `{want}` by its name"
+
+
+def _shared_fields(document: FlowDocument, base: int, flow: Flow, field: Entity) -> Iterator[str]:
     """Records match by their fields' names, so a renamed field may matter in unrelated types."""
     foreign = foreign_records(flow)
 
@@ -128,16 +212,37 @@ def _records_of(flow: Flow) -> Iterator[Type]:
             pending += [type_.element, *(field.type for field in type_.fields.values())]
 
 
+def _changes(workspace: Workspace, reach: _Reach, name: str) -> Changes:
+    placed = [(each.document.file, _edit(each, reach.entity, name)) for each in reach.in_flows]
+    for each in reach.in_python:
+        require_parsed(each.place.file)
+        if isinstance(edit := renaming(each, name), str):
+            raise RenameError(edit)
+        placed.append((each.place.file, edit))
+    if reach.entity.sort is EntityKind.ACTION:
+        placed += allow_list_edits(workspace, reach.entity, name)
+    # A closed file that holds no flow is read anew for each question, so its path must tell.
+    files = {file.path: file for file, _ in placed}
+    edits: defaultdict[SourceFile, list[Edit]] = defaultdict(list)
+    for file, edit in placed:
+        edits[files[file.path]].append(edit)
+    return {file: tuple(each) for file, each in edits.items()}
+
+
+def spelt_at(document: FlowDocument, base: int, at: Span, kind: EntityKind, name: str) -> Edit:
+    """The edit of a document that puts a name in the place of another."""
+    start, end = base + at.start, base + at.end
+    if kind is EntityKind.ACTION:
+        return Edit(start, end, spelt_action(name))
+    is_quoted = document.text.startswith(b'"', start)
+    return Edit(start, end, string_literal(name) if is_quoted else name)
+
+
 def _edit(found: Found, entity: Entity, name: str) -> Edit:
-    occurrence, subject = found.occurrence, found.occurrence.subject
-    start, end = found.base + occurrence.start, found.base + occurrence.end
-    is_quoted = found.document.text.startswith(b'"', start)
-    if isinstance(subject, Symbol) and subject.kind is SymbolKind.HEADER and is_quoted:
-        edit = Edit(end, end, f" as {name}")
-    elif entity.sort is EntityKind.ACTION:
-        edit = Edit(start, end, spelt_action(name))
-    else:
-        edit = Edit(start, end, string_literal(name) if is_quoted else name)
+    subject = found.occurrence.subject
+    edit = spelt_at(found.document, found.base, found.occurrence, entity.sort, name)
+    if isinstance(subject, Symbol) and subject.kind is SymbolKind.HEADER and edit.text != name:
+        edit = Edit(edit.end, edit.end, f" as {name}")
     if (in_file := found.document.region.host_edit(edit)) is None:
         raise RenameError(f"the string at {found.place} cannot take this change")
     return in_file
@@ -145,14 +250,17 @@ def _edit(found: Found, entity: Entity, name: str) -> Edit:
 
 def _try_out(
     workspace: Workspace,
-    edits: dict[SourceFile, list[Edit]],
+    edits: Changes,
     files: Iterable[SourceFile],
     entity: Entity,
     name: str,
 ) -> None:
     files = list(dict.fromkeys(files))
+    parsed = [e for e in edits if has_python(e) and not e.derived(parsed_python).unread]
     before = [(_findings(file), _sharing(file)) for file in files]
     with workspace.trying({file: edited(file.source, edits[file]) for file in edits}):
+        for file in (each for each in parsed if each.derived(parsed_python).unread):
+            raise RenameError(f"the Python of {basename(file.path)} cannot take this change")
         for file, (findings, sharing) in zip(files, before, strict=True):
             now = _findings(file)
             if added := _codes(now) - _codes(findings):
@@ -183,7 +291,7 @@ def _sharing(file: SourceFile) -> list[int]:
     """For each name of a file, the first name with the same meaning, whatever the spelling."""
     firsts: dict[object, int] = {}
     return [
-        firsts.setdefault((document, each.entity), len(firsts))
+        firsts.setdefault((document, each.entity and each.entity.identity), len(firsts))
         for document in file.documents()
         for _, checked in document.declarations
         for each in occurrences_in(document, checked)

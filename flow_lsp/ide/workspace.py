@@ -8,8 +8,11 @@ from pathlib import Path
 from time import monotonic
 
 from flow_lsp.base.errors import InputError
+from flow_lsp.discovery.hints import hints_of, may_run_flows
 from flow_lsp.embedded import language_of
 from flow_lsp.ide.files import FlowDocument, Settings, SourceFile
+from flow_lsp.ide.folders import Folders
+from flow_lsp.ide.name_history import NameHistory
 from flow_lsp.ide.outline import declared_in
 from flow_lsp.ide.watched_files import SOURCE_SUFFIXES, WatchedFiles
 from flow_lsp.project.config import Config
@@ -32,10 +35,13 @@ class Workspace:
 
     def __init__(self, complain: Callable[[str], None]) -> None:
         self.open_files: dict[str, SourceFile] = {}
+        self.history = NameHistory()
         self._complain = complain
         self._complaints: set[str] = set()
         self._projects = Projects()
-        self._folders: set[str] = set()
+        self._folders = Folders(self._projects)
+        self._nested: set[str] = set()
+        """The roots of the projects inside those folders."""
         self._watched: dict[Project, WatchedFiles] = {}
         self._unindexed: dict[Project, Iterator[float]] = {}
         self._waited_for: set[Project] = set()
@@ -48,16 +54,23 @@ class Workspace:
 
     def add_folder(self, folder: str) -> None:
         if os.path.isabs(folder):
-            self._folders.add(folder)
+            self._change_folders({*self._folders.paths, folder})
             self._follow(self._projects.project_in(folder))
 
     def remove_folder(self, folder: str) -> None:
-        self._folders.discard(folder)
+        self._change_folders({*self._folders.paths} - {folder})
         self._drop_unused_projects()
+
+    def _change_folders(self, folders: set[str]) -> None:
+        self._folders.change_to(folders)
+        self._nested = set(filter(self._folders.contain, self._nested))
+        self._follow_nested_projects()
 
     def open(self, path: str, language: str | None, source: bytes) -> SourceFile:
         file = self.open_files[path] = SourceFile(path, language, source, self._settings_of)
         self.edit(file, source)
+        if _declares_actions(file):
+            self._follow(self._projects.project_of(path))
         return file
 
     def edit(self, file: SourceFile, source: bytes) -> None:
@@ -121,15 +134,28 @@ class Workspace:
         """Scan every project again. Only the files that have changed are read."""
         self._watched, self._unindexed = {}, {}
         self._waited_for.clear()
+        self._nested.clear()
+        self._folders.forget_settings()
         self._complaints.clear()
         self._projects.refresh()
         for project in self._used_projects():
             self._follow(project)
 
     def _used_projects(self) -> set[Project]:
-        files = (f for f in self.open_files.values() if os.path.isabs(f.path) and f.regions)
-        of_files = (self._projects.project_of(file.path) for file in files)
-        return {*map(self._projects.project_in, self._folders), *of_files}
+        files = (f for f in self.open_files.values() if _declares_actions(f) or f.regions)
+        of_files = (self._projects.project_of(f.path) for f in files if os.path.isabs(f.path))
+        return {*map(self._projects.project_in, {*self._folders.paths, *self._nested}), *of_files}
+
+    def _follow_nested_projects(self) -> None:
+        """Those that hold flows. The scan of a folder that is no project tells only their roots."""
+        folders = {os.path.dirname(file.path) for file in self._checked_files()}
+        folders.update(
+            f for each in self._watched.values() if each.project.loose for f in each.folders
+        )
+        for folder in filter(self._folders.contain, folders):
+            if not (project := self._projects.project_in(folder)).loose:
+                self._nested.add(str(project.root))
+                self._follow(project)
 
     def _drop_unused_projects(self) -> None:
         for project in self._watched.keys() - self._used_projects():
@@ -155,6 +181,7 @@ class Workspace:
             if monotonic() > deadline:
                 return share
         del self._unindexed[project]
+        self._follow_nested_projects()
         self._forget_lost_files()
         return 1.0
 
@@ -184,7 +211,8 @@ class Workspace:
     def _load(self, path: str, stamp: Stamp) -> SourceFile | None:
         if path not in self._closed or self._closed[path][0] != stamp:
             file = self._read(path)
-            self._closed[path] = stamp, file if file and file.regions else None
+            is_wanted = file and (file.regions or _may_run_flows(file))
+            self._closed[path] = stamp, file if is_wanted else None
         return self._closed[path][1]
 
     def _read(self, path: str) -> SourceFile | None:
@@ -224,8 +252,34 @@ class Workspace:
 
     def flow_files(self) -> list[SourceFile]:
         """Every file that holds a flow, as far as they are indexed."""
+        return [file for file in self._known_files() if file.regions]
+
+    def host_files(self) -> list[SourceFile]:
+        """The Python files that may run a flow or an action."""
+        return [file for file in self._known_files() if file.derived(_may_run_flows)]
+
+    def _known_files(self) -> list[SourceFile]:
         files = {path: file for path, (_, file) in self._closed.items() if file} | self.open_files
-        return [files[path] for path in sorted(files) if files[path].regions]
+        return [files[path] for path in sorted(files)]
+
+    def _checked_files(self) -> Iterator[SourceFile]:
+        files = (file for _, file in self._closed.values() if file and file.regions)
+        return (file for file in files if self._folders.is_checked(file.path))
+
+    def reported_files(self) -> dict[str, SourceFile]:
+        """The closed files that `flow-check` would check if it were given the folders."""
+        return {e.path: e for e in self._checked_files() if e.path not in self.open_files}
+
+    def project_of(self, file: SourceFile) -> Project | None:
+        return self._projects.project_of(file.path) if os.path.isabs(file.path) else None
+
+    def projects(self) -> list[Project]:
+        """Those that have been indexed."""
+        return [each for each in self._watched if each not in self._unindexed]
+
+    def projects_with(self, path: str) -> list[Project]:
+        """Those of them that have a file among their own."""
+        return [each for each in self.projects() if self._watched[each].stamps.get(path)]
 
     def files_mentioning(self, *words: str) -> list[SourceFile]:
         wanted = [word.encode() for word in words]
@@ -261,7 +315,8 @@ class Workspace:
                 self._complaints.add(str(error))
                 self._complain(str(error))
             return Settings(self._unread_env, config)
-        return Settings(env if self._can_answer(project) else self._unread_env, config)
+        can_answer = all(map(self._can_answer, [project, *project.neighbours()]))
+        return Settings(env if can_answer else self._unread_env, config)
 
     def _can_answer(self, project: Project) -> bool:
         """Whether the project is indexed far enough to answer without holding up typing."""
@@ -278,3 +333,12 @@ class Workspace:
             oldest = next(iter(self._analysed))
             del self._analysed[oldest]
             oldest.release()
+
+
+def _may_run_flows(file: SourceFile) -> bool:
+    return file.language == "python" and may_run_flows(file.source)
+
+
+def _declares_actions(file: SourceFile) -> bool:
+    hints = file.language == "python" and os.path.isabs(file.path) and hints_of(file.source)
+    return bool(hints and (hints.actions or hints.tags))

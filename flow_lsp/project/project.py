@@ -2,22 +2,25 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from flow_lsp.base.errors import InputError
 from flow_lsp.embedded import PROGRAM_SUFFIXES
 from flow_lsp.project.action_scope import ActionScope
 from flow_lsp.project.config import CONFIG_FILES, Config, Overrides, load_config
 from flow_lsp.project.configured_registries import ConfiguredRegistry, configured_registries
 from flow_lsp.project.flow_index import FlowIndex
+from flow_lsp.project.neighbours import JoinedScope, Neighbour
 from flow_lsp.project.python_index import PythonIndex
 from flow_lsp.project.scope_view import ScopeView
 from flow_lsp.project.string_index import StringIndex
 from flow_lsp.project.texts import Stamp, Texts, stamp_on_disk
 from flow_lsp.project.walk import FLOW_SUFFIX, PYTHON_SUFFIX, walk
-from flow_lsp.schema.catalogue import Catalogue
+from flow_lsp.schema.catalogue import Catalogue, combined
 from flow_lsp.schema.environment import Environment, Source
 
 if TYPE_CHECKING:
@@ -33,6 +36,7 @@ class CachedEnvironment(Struct):
     env: Environment
     view: ScopeView
     revision: int
+    neighbour_revisions: "list[tuple[Project, int]]"
 
 
 class Project:
@@ -46,6 +50,7 @@ class Project:
         overrides: Overrides,
         texts: Texts,
         read_catalogue: CatalogueReader,
+        neighbours_of: "Callable[[Project], list[Project]]",
     ) -> None:
         self.root = root
         self.loose = loose
@@ -53,10 +58,12 @@ class Project:
         self._overrides = overrides
         self._texts = texts
         self._read_catalogue = read_catalogue
+        self._neighbours_of = neighbours_of
         self._revision = 0
         self._start_afresh()
 
     def _start_afresh(self) -> None:
+        self._revision += 1
         self._config: Config | None = None
         self._files: list[str] | None = None
         self._registries: list[ConfiguredRegistry] | None = None
@@ -94,6 +101,22 @@ class Project:
         asker = os.path.abspath(path)
         return ActionScope(str(self.root), asker, self._python, self._flows, self._strings)
 
+    def neighbours(self) -> "list[Project]":
+        """The projects of the other folders that were given together with this one's."""
+        return self._neighbours_of(self)
+
+    def _usable_neighbours(self) -> list[Neighbour]:
+        usable = []
+        for each in self.neighbours():
+            with suppress(InputError):  # It is reported when a file of theirs is checked.
+                each.registries()
+                scope = each.scope_of(each.root / f"<neighbour>{FLOW_SUFFIX}")
+                usable.append(Neighbour(scope, combined(*each.catalogues())))
+        return usable
+
+    def _neighbour_revisions(self) -> "list[tuple[Project, int]]":
+        return [(each, each._revision) for each in self.neighbours()]
+
     def flow_files(self) -> list[str]:
         return self._listed(FLOW_SUFFIX)
 
@@ -110,9 +133,11 @@ class Project:
         cached = self._environments.get(path)
         if cached is None or not self._is_current(cached):
             self.registries()
-            view = ScopeView(self.scope_of(path))
+            view = ScopeView(
+                JoinedScope(str(self.root), path, self._indexes, self._usable_neighbours)
+            )
             # Of two catalogues with one action, the later wins.
-            sources = [*map(_source, reversed(self._catalogues())), _source(view)]
+            sources = [*map(_source, reversed(self.catalogues())), _source(view)]
             env = Environment(
                 sources,
                 closed=self.config.is_closed,
@@ -120,8 +145,13 @@ class Project:
                 structs=view.structs,
                 models=view.models,
             )
-            cached = self._environments[path] = CachedEnvironment(env, view, self._revision)
+            cached = CachedEnvironment(env, view, self._revision, self._neighbour_revisions())
+            self._environments[path] = cached
         return cached.env
+
+    @property
+    def python(self) -> PythonIndex:
+        return self._python
 
     @property
     def modules(self) -> "Modules | None":
@@ -168,14 +198,16 @@ class Project:
             if path not in self._watched:
                 self._watched[path] = stamp_on_disk(path)
 
-    def _catalogues(self) -> list[Catalogue]:
+    def catalogues(self) -> list[Catalogue]:
         self._watch(*self.config.catalogues)
         return [self._read_catalogue(path, self.root) for path in self.config.catalogues]
 
     def _is_current(self, cached: CachedEnvironment) -> bool:
-        if cached.revision != self._revision and cached.view.is_current():
-            cached.revision = self._revision
-        return cached.revision == self._revision
+        now = self._revision, self._neighbour_revisions()
+        if now != (cached.revision, cached.neighbour_revisions) and not cached.view.is_current():
+            return False
+        cached.revision, cached.neighbour_revisions = now
+        return True
 
     def _listed(self, suffix: str) -> list[str]:
         if self._files is None:

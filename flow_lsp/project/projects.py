@@ -1,7 +1,7 @@
 """Finding the project of a file. One `Projects` serves a whole run or a whole server."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from flow_lsp.base.errors import InputError
@@ -23,6 +23,22 @@ class Projects:
         self._roots: dict[str, str | None] = {}
         self._projects: dict[str, Project] = {}
         self._catalogues: dict[Path, tuple[Stamp, Catalogue]] = {}
+        self._folders: list[str] = []
+        self._neighbours: dict[Project, list[Project]] = {}
+
+    def join(self, folders: Iterable[Path | str]) -> None:
+        """Let the projects of these folders look in each other for what they lack."""
+        self._folders = list(dict.fromkeys(map(os.path.abspath, folders)))
+        self._neighbours.clear()
+
+    def _neighbours_of(self, project: Project) -> list[Project]:
+        if project not in self._neighbours:
+            given = {folder: self.project_in(folder) for folder in self._folders}
+            around = [f for f in given if given[f] is project or project.root.is_relative_to(f)]
+            own = {project, *(given[folder] for folder in around)}
+            others = [each for each in given.values() if around and each not in own]
+            self._neighbours[project] = list(dict.fromkeys(others))
+        return self._neighbours[project]
 
     def project_of(self, file: Path | str) -> Project:
         """The project of a file, which need not exist."""
@@ -40,6 +56,7 @@ class Projects:
                 overrides=self._overrides,
                 texts=self._texts,
                 read_catalogue=self._catalogue,
+                neighbours_of=self._neighbours_of,
             )
         return self._projects[root]
 
@@ -86,12 +103,14 @@ class Projects:
     def forget(self, project: Project) -> None:
         """Let go of a project that is no longer needed."""
         self._projects.pop(str(project.root), None)
+        self._neighbours.clear()
 
     def refresh(self) -> bool:
         """Catch up with the disk, reading only what changed. Say whether anything did."""
         before, self._roots = self._roots, {}
         if any(self._marked_root(folder) != root for folder, root in before.items()):
             self._projects.clear()
+            self._neighbours.clear()
             return True
         return sum(project.refresh() for project in self._projects.values()) > 0
 

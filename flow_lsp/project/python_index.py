@@ -112,7 +112,7 @@ class PythonIndex(Index):
         """Whether a module registers an action at its top level, and not just in a function."""
         scan = self._scanned()
         places = [each.place.scope for each in scan.registrations(path) if each.name == name]
-        places = places or scan.declared(path).scopes.get(name, [])
+        places = places or [call.scope for call in scan.declared(path).calls.get(name, ())]
         return not places or not all(scope.is_in_function for scope in places)
 
     def in_registries_of(self, path: str, name: str, paths: list[str]) -> list[Definition]:
@@ -241,6 +241,11 @@ class PythonIndex(Index):
         ]
         # A path from the project's root stays right when another folder gains a module of the name.
         return f"{max(found, key=lambda each: each[0])[1]}.{name}" if found else None
+
+    def scan(self) -> tuple[Scan, list[str]]:
+        """What is known of the Python as it is now, and the files that may declare an action."""
+        self._catch_up()
+        return self._scanned(), self._declaring_files()
 
     def unparsed_files(self) -> list[str]:
         """Those read so far that have a syntax error."""

@@ -481,6 +481,8 @@ class CallStep(Step):
     """Whether anything looks at how it ends."""
     summary: FlowSummary | None = None
     """For a flow of the document."""
+    unknown_ports: tuple[tuple[Name, bool], ...] = ()
+    """The names that are no ports of its action, and whether each is used as an input."""
     has_unknown_argument: bool = False
     """An argument names no port, and so may have been meant for a port that looks unfed."""
     first_use: int = NOWHERE

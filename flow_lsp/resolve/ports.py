@@ -28,6 +28,7 @@ def port_of(cx: Scope, call: graph.CallStep, name: Name, *, is_input: bool) -> g
             port = (signature.inputs if is_input else signature.outputs).get(name.text)
             is_open = signature.open_inputs if is_input else signature.open_outputs
             if port is None and not is_open and name.text:
+                call.unknown_ports += ((name, is_input),)
                 call.has_unknown_argument = call.has_unknown_argument or is_input
                 cx.report(
                     "flow.name.unknown-port", unknown_port(call.action, signature, name, is_input)

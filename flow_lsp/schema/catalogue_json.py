@@ -119,7 +119,16 @@ def encode_catalogue(catalogue: Catalogue, *, indent: int = 2) -> bytes:
 
 def same_entry(a: object, b: object) -> bool:
     """Whether two signatures or host types say exactly the same, with constraints and origins."""
-    return a is b or _written(a) == _written(b)
+    return a is b or (_written(a) == _written(b) and _origins(a) == _origins(b))
+
+
+def _origins(entry: object) -> list[Origin | None]:
+    """Those of the records inside, which a catalogue does not keep."""
+    roots = [port.type for port in entry.ports] if isinstance(entry, Signature) else [entry]
+    records = types.types_within(each for each in roots if isinstance(each, Type))
+    located = [each for each in records if each.origin]
+    fields = (field for each in located for field in each.fields.values())
+    return [*(each.origin for each in located), *(field.origin for field in fields)]
 
 
 def _written(entry: object) -> object:

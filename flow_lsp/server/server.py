@@ -12,6 +12,7 @@ from pygls import io_
 
 from flow_lsp.ide.files import SourceFile
 from flow_lsp.server import garbage, parent
+from flow_lsp.server.closed_files import ClosedFiles
 from flow_lsp.server.diagnostics import diagnostics_of
 from flow_lsp.server.positions import path_of
 from flow_lsp.server.progress import IndexingProgress
@@ -53,6 +54,7 @@ class Server(Session):
         self._needs_refresh = False
         self._stop = Event()
         self._slow = SlowChecks(self.protocol.jobs.put, self._edited.setdefault)
+        self.closed = ClosedFiles(self, self._slow)
         self.runs = Runs(self.protocol.jobs.put)
         self.protocol.must_wait = self._must_wait
 
@@ -131,6 +133,8 @@ class Server(Session):
             return self._refresh, pause
         if not self.files.is_indexed or self._progress.is_under_way:
             return self._index, pause
+        if self.closed.has_work:
+            return self._check_closed, pause
         if garbage.is_due():
             return garbage.collect, pause
         return None, 0
@@ -141,26 +145,27 @@ class Server(Session):
         self._edited[file.path] = None
         self._last_edit = monotonic()
         self.protocol.drop_postponed(self.uri(file))
-        self.invalidate_all()
+        self.invalidate_all([file.path])
 
     def note_closed(self, file: SourceFile, uri: str) -> None:
-        self._published.pop(file.path, None)
+        _, shown = self._published.pop(file.path, (None, []))
         self._slow.due.pop(file.path, None)
-        self.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(uri, []))
+        self.closed.note_closed(file.path, uri, shown)
         self.protocol.drop_postponed(uri)
-        self.invalidate_all()
+        self.invalidate_all([file.path])
 
     def note_changed(self, paths: Iterable[str]) -> None:
         self._changed_on_disk.update(paths)
 
-    def invalidate_all(self) -> None:
+    def invalidate_all(self, changed: Iterable[str] = ()) -> None:
         self._stale = dict.fromkeys(self.opened)
+        self.closed.invalidate(changed)
 
     def catch_up(self) -> None:
         """Take in the changes on disk that are known of."""
         if self._changed_on_disk:
             paths, self._changed_on_disk = self._changed_on_disk, set()
-            self.invalidate_all()
+            self.invalidate_all(paths)
             self.files.files_changed(paths)
 
     def file(self, uri: str) -> SourceFile:
@@ -202,11 +207,20 @@ class Server(Session):
         env = file.settings.env if file.regions else None
         earlier_env, earlier = self._published.get(path, (env, None))
         self._published[path] = env, diagnostics
+        if earlier is None or env is not earlier_env:
+            self.files.history.note(file)
         self._needs_refresh |= env is not earlier_env and not always
         if always or diagnostics != earlier:
             uri, version = self.opened[path].uri, self.opened[path].version
             params = lsp.PublishDiagnosticsParams(uri=uri, diagnostics=diagnostics, version=version)
             self.text_document_publish_diagnostics(params)
+
+    def _check_closed(self) -> None:
+        self._needs_refresh |= self.closed.step() and self._shows_python_lenses
+
+    @property
+    def _shows_python_lenses(self) -> bool:
+        return any(file.language == "python" for file in self.files.open_files.values())
 
     def _refresh(self) -> None:
         self._needs_refresh = False
@@ -217,7 +231,8 @@ class Server(Session):
         share = self.files.index(_SLICE_SECONDS)
         if self.files.is_indexed:
             self._progress.end()
-            self._needs_refresh = any(file.regions for file in self.files.open_files.values())
+            has_flows = any(file.regions for file in self.files.open_files.values())
+            self._needs_refresh = has_flows or self._shows_python_lenses
         else:
             self._progress.report(share)
         if share == 1:

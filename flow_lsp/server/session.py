@@ -59,14 +59,17 @@ class Session(LanguageServer):
         path = path_of(uri)
         return self.files.file(path) or self.files.blank(path)
 
-    def cursor(self, params: AtPosition) -> Cursor | None:
+    def offset(self, params: AtPosition) -> tuple[SourceFile, int]:
         file = self.file(params.text_document.uri)
-        return file.cursor(self.positions.offset(file.lines, params.position))
+        return file, self.positions.offset(file.lines, params.position)
+
+    def cursor(self, params: AtPosition) -> Cursor | None:
+        file, offset = self.offset(params)
+        return file.cursor(offset)
 
     def quick_cursor(self, params: AtPosition, *, may_be_whole: bool = True) -> Cursor | None:
         """Waits for no slow check. In a very large flow, its document may be an excerpt."""
-        file = self.file(params.text_document.uri)
-        offset = self.positions.offset(file.lines, params.position)
+        file, offset = self.offset(params)
         is_whole = may_be_whole and not file.has_slow_check_due
         return file.cursor(offset) if is_whole else file.excerpt_cursor(offset)
 

@@ -27,7 +27,7 @@ class _Locked:
 
 
 class SlowChecks:
-    """One at a time. The other thread makes new documents, and shares only the environment."""
+    """One open file at a time. A thread makes new documents, and shares only the environment."""
 
     def __init__(self, post: Callable[[Job], None], checked: Callable[[str], None]) -> None:
         self.lock = RLock()
@@ -47,11 +47,22 @@ class SlowChecks:
         if not file.has_slow_check_due:
             self._checked(file.path)
             return
+
+        def finished(is_current: bool) -> None:
+            self.is_running, self.was_overtaken = False, not is_current
+            if is_current:
+                self._checked(file.path)
+
+        self.is_running = True
+        self.check(file, finished)
+
+    def check(self, file: SourceFile, finished: Callable[[bool], None]) -> None:
+        """`finished` is told, in the main thread, whether the file now has the result."""
         source, regions, env = file.source, file.regions, file.settings.env
         locked = cast("Environment", _Locked(env, self.lock))
         result: Future[list[FlowDocument]] = Future()
 
-        def check() -> None:
+        def work() -> None:
             try:
                 result.set_result([FlowDocument(file, each, locked) for each in regions])
             except Exception as error:
@@ -59,15 +70,15 @@ class SlowChecks:
             self._post(finish)
 
         def finish() -> None:
-            self.is_running = False
-            self.was_overtaken = file.source is not source
-            if not self.was_overtaken:
-                try:
+            is_current = file.source is source
+            try:
+                if is_current:
                     file.adopt(result.result(), env)
-                except Exception:
-                    file.release()  # So that the next check is made in the main thread.
-                    raise
-                self._checked(file.path)
+            except Exception:
+                file.release()  # So that the next check is made in the main thread.
+                is_current = False
+                raise
+            finally:
+                finished(is_current)
 
-        self.is_running = True
-        Thread(target=check, daemon=True).start()
+        Thread(target=work, daemon=True).start()

@@ -172,4 +172,6 @@ def test_an_input_stays_if_a_stage_gives_an_argument_no_name(scene):
 
 def test_a_named_argument_in_a_stage_is_renamed_with_its_input(scene):
     made = scene(CALLEE + 'flow caller {\n  "x" | map echo(spare: it) -> _\n}\n')
-    assert "echo(more: it)" in made.after(rename(made.workspace, made.cursor, "more")[made.file])
+    assert "echo(more: it)" in made.after(
+        rename(made.workspace, made.file, made.offset, "more")[made.file]
+    )

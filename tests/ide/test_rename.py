@@ -3,23 +3,24 @@ import shutil
 
 import pytest
 
-from flow_lsp.ide.files import Cursor, edited
+from flow_lsp.ide.files import edited
 from flow_lsp.ide.occurrences import Use, occurrences_in
-from flow_lsp.ide.rename import RenameError, renamable, rename
+from flow_lsp.ide.rename import renamable, rename
+from flow_lsp.ide.rename_python import RenameError
 from tests.ide.marked import AROUND, in_python
 from tests.syntax.documents import REALISTIC
 
 
 def check_rename(made, name="fresh"):
     """Exactly the marked ranges change."""
-    edits = rename(made.workspace, made.cursor, name)
+    edits = rename(made.workspace, made.file, made.offset, name)
     found = [(made.name_of(file), e.start, e.end) for file in edits for e in edits[file]]
     assert sorted(found) == sorted(made.marked)
     assert {edit.text for each in edits.values() for edit in each} == {name}
 
 
 def renamed(made, name):
-    return made.after(rename(made.workspace, made.cursor, name)[made.file])
+    return made.after(rename(made.workspace, made.file, made.offset, name)[made.file])
 
 
 @pytest.mark.parametrize(
@@ -77,9 +78,8 @@ def test_a_header_keeps_the_name_that_hosts_know(scene):
         ("ques<|>tion -> _", "two words", "cannot be a name"),
         ("ques<|>tion -> _", "_", "cannot be a name"),
         ("ques<|>tion -> _", "true", "."),
-        ("run web-<|>search()", "a", "declared in actions.py"),
-        ("search.hi<|>ts -> _", "a", "declared in actions.py"),
-        ("search.hits | map it.u<|>rl -> _", "a", "declared in actions.py"),
+        ("search.hi<|>ts -> _", "limit", "already has a port"),
+        ("search.hits | map it.u<|>rl -> _", "a", "a field in actions.py; rename it there"),
         ("run read_<|>file()", "a", "not declared by a flow"),
         ("in more: str<|>ing", "a", "not declared by a flow"),
         ("first.s<|>ku -> _\n  question | json | map it.sku -> _", "a", "of unknown type"),
@@ -91,19 +91,19 @@ def test_what_is_refused(scene, line, name, reason):
     made = scene(AROUND % line)
     source, codes = made.file.source, made.codes()
     with pytest.raises(RenameError, match=reason):
-        rename(made.workspace, made.cursor, name)
+        rename(made.workspace, made.file, made.offset, name)
     assert (made.file.source, made.codes()) == (source, codes)
 
 
 def test_a_flow_cannot_take_a_name_that_another_file_calls(scene):
     made = scene("flow <|>a {\n}", other="flow b {\n  run remote(x: 1)\n}")
     with pytest.raises(RenameError, match=r"other\.flow"):
-        rename(made.workspace, made.cursor, "remote")
+        rename(made.workspace, made.file, made.offset, "remote")
 
 
 def test_preparing_gives_the_name(scene):
     made = scene("flow «a.<|>b» {\n}")
-    place, name = renamable(made.workspace, made.cursor)
+    place, name = renamable(made.workspace, made.file, made.offset)
     made.assert_marked([place])
     assert name == "a.b"
 
@@ -131,7 +131,7 @@ def test_after_any_rename_the_workspace_has_the_diagnostics_it_had(project, tmp_
     def declared():
         (document,) = made.file.documents()
         return [
-            Cursor(document, base + each.start)
+            base + each.start
             for base, checked in document.declarations
             for each in occurrences_in(document, checked)
             if each.use is Use.DECLARATION
@@ -141,7 +141,7 @@ def test_after_any_rename_the_workspace_has_the_diagnostics_it_had(project, tmp_
     assert any(before)
     for number in range(len(declared())):
         try:
-            edits = rename(made.workspace, declared()[number], f"é-name{number}")
+            edits = rename(made.workspace, made.file, declared()[number], f"é-name{number}")
         except RenameError:
             refused += 1
             continue

@@ -111,7 +111,7 @@ def test_the_outline(scene):
 
 def test_a_search_finds_letters_in_order_and_puts_the_closest_first(scene):
     made = scene("flow re-port {\n}\nflow report {\n}\nflow port {\n}", b="struct Reporter {\n}")
-    found = outline.search(made.workspace.flow_files(), "repo")
+    found = outline.search(made.workspace.flow_files(), [], "repo")
     assert [text_of(each.heading) for each in found] == ["report", "Reporter", "re-port"]
 
 

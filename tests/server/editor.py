@@ -205,12 +205,15 @@ def lines(text):
 
 
 @asynccontextmanager
-async def started(capabilities, folders=(), root_uri=None, command=COMMAND):
+async def started(capabilities, folders=(), root_uri=None, command=COMMAND, options=None):
     editor = Editor(capabilities)
     await editor.client.start_io(*command)
     try:
         params = lsp.InitializeParams(
-            capabilities, root_uri=root_uri, workspace_folders=_folders(folders) or None
+            capabilities,
+            initialization_options=options,
+            root_uri=root_uri,
+            workspace_folders=_folders(folders) or None,
         )
         editor.offered = (await editor.client.initialize_session(params)).capabilities
         editor.encoding = editor.offered.position_encoding

@@ -162,8 +162,8 @@ async def test_a_rename_sees_a_file_that_was_saved_just_now(bare_editor, main):
 
 
 async def test_a_refused_rename_says_why(editor, main):
-    document = editor.open(main, MAIN % "run web-<|>search()")
-    with pytest.raises(JsonRpcException, match=r"declared in actions\.py") as refusal:
+    document = editor.open(main, MAIN % "run read_<|>file()")
+    with pytest.raises(JsonRpcException, match="not declared by a flow") as refusal:
         await document.ask("prepareRename")
     assert refusal.value.code == lsp.LSPErrorCodes.RequestFailed
 

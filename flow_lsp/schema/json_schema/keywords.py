@@ -6,6 +6,7 @@ skip it, and a model is never shown it.
 
 from typing import Any
 
+from flow_lsp.base.span import Origin
 from flow_lsp.language.types import Kind
 
 Schema = dict[str, Any]
@@ -44,6 +45,15 @@ RANGES = {
     Kind.LIST: ("minItems", "maxItems"),
     Kind.RECORD: ("minProperties", "maxProperties"),
 }
+
+
+class ClassSchema(Schema):
+    """A class's schema, with its places in the source. No copy has those, so none is sent."""
+
+    def __init__(self, schema: Schema, origin: Origin, field_origins: dict[str, Origin]) -> None:
+        super().__init__(schema)
+        self.origin = origin
+        self.field_origins = field_origins
 
 
 def keyword(schema: Schema, name: str, kind: type) -> Any:

@@ -13,7 +13,7 @@ from flow_lsp.language.joining import cover_of, join_all
 from flow_lsp.language.readings import read_duration
 from flow_lsp.language.types import Constraints, Field, Kind, Type
 from flow_lsp.schema.json_schema import keywords, references
-from flow_lsp.schema.json_schema.keywords import Schema, keyword
+from flow_lsp.schema.json_schema.keywords import ClassSchema, Schema, keyword
 
 _SCALARS = {
     keywords.JSON_TYPES[each.kind]: each
@@ -141,6 +141,7 @@ class _Reader:
             tag=keyword(rest, keywords.TAG, str) or None if has_fields else None,
             title=title if has_fields and not is_struct else "",
             description=description,
+            origin=schema.origin if isinstance(schema, ClassSchema) else None,
         )
         for key in ("type", "title", "description", "properties", *("required",) * has_fields):
             rest.pop(key, None)
@@ -160,15 +161,18 @@ class _Reader:
 
     def fill(self, record: Type, schema: Schema, levels: int) -> None:
         required = keyword(schema, "required", list)
+        origins = schema.field_origins if isinstance(schema, ClassSchema) else {}
         for name, part in schema["properties"].items():
             said = part if isinstance(part, dict) else {}
+            alias_of = keyword(said, keywords.ALIAS_OF, str) or None
             record.fields[name] = Field(
                 self.read(part, levels, _OF_FIELDS),
                 name in required or said.get(keywords.REQUIRED) is True,
                 said.get("default", UNSET),
                 keyword(said, "description", str),
+                origins.get(alias_of or name),
                 read_only=said.get("readOnly") is True,
-                alias_of=keyword(said, keywords.ALIAS_OF, str) or None,
+                alias_of=alias_of,
                 optional=said.get(keywords.OPTIONAL) is True,
             )
         self._unfilled.remove(id(record.fields))

@@ -11,6 +11,7 @@ from flow_lsp.ide import actions, rename
 from flow_lsp.ide.actions import CodeActionKind
 from flow_lsp.ide.files import SourceFile
 from flow_lsp.ide.indenting import indenting
+from flow_lsp.ide.rename_python import RenameError
 from flow_lsp.server.diagnostics import converted
 from flow_lsp.server.handlers.commands import APPLY_EDIT
 from flow_lsp.server.handlers.register import handles
@@ -65,25 +66,23 @@ def format_on_type(
 def prepare_rename(
     server: Server, params: lsp.PrepareRenameParams
 ) -> lsp.PrepareRenamePlaceholder | None:
-    cursor = server.cursor(params)
     try:
-        found = rename.renamable(server.files, cursor) if cursor else None
-    except rename.RenameError as error:
+        found = rename.renamable(server.files, *server.offset(params))
+    except RenameError as error:
         raise _refusal(error) from None
     return found and lsp.PrepareRenamePlaceholder(server.positions.range(found[0]), found[1])
 
 
 @handles(lsp.TEXT_DOCUMENT_RENAME)
 def on_rename(server: Server, params: lsp.RenameParams) -> lsp.WorkspaceEdit | None:
-    if (cursor := server.cursor(params)) is None:
-        return None
     try:
-        return _workspace_edit(server, rename.rename(server.files, cursor, params.new_name))
-    except rename.RenameError as error:
+        changes = rename.rename(server.files, *server.offset(params), params.new_name)
+    except RenameError as error:
         raise _refusal(error) from None
+    return None if changes is None else _workspace_edit(server, changes)
 
 
-def _refusal(error: rename.RenameError) -> JsonRpcException:
+def _refusal(error: RenameError) -> JsonRpcException:
     return JsonRpcException(f"Cannot rename: {error}", lsp.LSPErrorCodes.RequestFailed.value)
 
 

@@ -1,5 +1,8 @@
 """The session's start, and following the editor's documents, folders and files."""
 
+from typing import Literal
+
+import msgspec
 from lsprotocol import types as lsp
 
 from flow_lsp.embedded import FLOW, language_of
@@ -15,11 +18,32 @@ from flow_lsp.server.server import Server
 def initialize(server: Server, params: lsp.InitializeParams) -> None:
     server.positions = Positions(server.workspace.position_encoding or "utf-16")
     server.can = Capabilities(params.capabilities)
+    _configure(server, params.initialization_options)
     if params.process_id:
         server.end_with(params.process_id)
     uris = [folder.uri for folder in params.workspace_folders or ()]
     for uri in uris or filter(None, [server.workspace.root_uri]):
         server.files.add_folder(path_of(uri))
+
+
+@handles(lsp.WORKSPACE_DID_CHANGE_CONFIGURATION)
+def did_change_configuration(server: Server, params: lsp.DidChangeConfigurationParams) -> None:
+    if isinstance(params.settings, dict):
+        _configure(server, params.settings.get("flow"))
+
+
+class _Options(msgspec.Struct):
+    diagnostics: Literal["workspace", "openFiles"] | None = None
+
+
+def _configure(server: Server, given: object) -> None:
+    try:
+        options = msgspec.convert(given or {}, _Options)
+    except msgspec.ValidationError as error:
+        server.complain(f"The options of flow-lsp are ignored: {error}")
+        return
+    if options.diagnostics:
+        server.closed.enable(options.diagnostics == "workspace")
 
 
 @handles(lsp.INITIALIZED)
@@ -34,6 +58,7 @@ def did_open(server: Server, params: lsp.DidOpenTextDocumentParams) -> None:
     named = language_of(path) if document.language_id != FLOW else None
     server.opened[path] = lsp.VersionedTextDocumentIdentifier(document.version, document.uri)
     file = server.files.open(path, named or document.language_id, as_bytes(document.text))
+    server.closed.note_opened(path, document.uri)
     if file.regions:
         server.note_changed(server.files.changed_on_disk())
     server.note_edited(file)
@@ -81,3 +106,4 @@ def did_change_folders(server: Server, params: lsp.DidChangeWorkspaceFoldersPara
         server.files.remove_folder(path_of(folder.uri))
     for folder in params.event.added:
         server.files.add_folder(path_of(folder.uri))
+    server.invalidate_all()

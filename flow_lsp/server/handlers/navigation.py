@@ -4,7 +4,7 @@ from collections.abc import Container
 
 from lsprotocol import types as lsp
 
-from flow_lsp.ide import hierarchy, navigation, outline
+from flow_lsp.ide import from_python, hierarchy, navigation, outline
 from flow_lsp.ide.files import Cursor
 from flow_lsp.ide.occurrences import Use
 from flow_lsp.ide.outline import Category, Entry
@@ -28,8 +28,10 @@ _KINDS = {
 
 @handles(lsp.TEXT_DOCUMENT_DEFINITION)
 def definition(server: Server, params: lsp.DefinitionParams) -> list[lsp.Location] | None:
-    cursor = server.cursor(params)
-    places = navigation.definition(server.files, cursor) if cursor else ()
+    if cursor := server.cursor(params):
+        places = navigation.definition(server.files, cursor)
+    else:
+        places = from_python.definition(server.files, *server.offset(params))
     return list(map(server.location, places)) or None
 
 
@@ -42,9 +44,11 @@ def type_definition(server: Server, params: lsp.TypeDefinitionParams) -> list[ls
 
 @handles(lsp.TEXT_DOCUMENT_REFERENCES)
 def references(server: Server, params: lsp.ReferenceParams) -> list[lsp.Location] | None:
-    if (cursor := server.cursor(params)) is None:
-        return None
     with_declaration = params.context.include_declaration
+    if (cursor := server.cursor(params)) is None:
+        file, offset = server.offset(params)
+        uses = from_python.references(server.files, file, offset, with_declaration=with_declaration)
+        return list(map(server.location, uses)) or None
     places = navigation.references(server.files, cursor, with_declaration=with_declaration)
     return list(map(server.location, places))
 
@@ -108,7 +112,8 @@ def _flat(
 def workspace_symbols(
     server: Server, params: lsp.WorkspaceSymbolParams
 ) -> list[lsp.SymbolInformation]:
-    found = outline.search(server.files.flow_files(), params.query)
+    actions = from_python.declared_actions(server.files)
+    found = outline.search(server.files.flow_files(), actions, params.query)
     return [_flat(server, each, server.can.search_kinds) for each in found]
 
 

@@ -7,7 +7,7 @@ from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcInvalidParams
 
 from flow_lsp.base.wording import counted
-from flow_lsp.ide import navigation, ranges
+from flow_lsp.ide import from_python, navigation, ranges
 from flow_lsp.ide.hints import hints
 from flow_lsp.ide.lenses import lenses
 from flow_lsp.server.handlers.commands import GRAPH, RUN, SHOW_REFERENCES
@@ -81,21 +81,27 @@ def code_lenses(server: Server, params: lsp.CodeLensParams) -> list[lsp.CodeLens
         if lens.can_draw:
             arguments = [uri, lens.name, heading.start.line]
             found.append(lsp.CodeLens(heading, lsp.Command("Graph", GRAPH, arguments=arguments)))
+    for place, action in from_python.action_lenses(server.files, server.file(uri)):
+        found.append(lsp.CodeLens(server.positions.range(place), data=[uri, action.name]))
     return found or None
 
 
 @handles(lsp.CODE_LENS_RESOLVE)
 def count_references(server: Server, lens: lsp.CodeLens) -> lsp.CodeLens:
     """Count in the files indexed so far. The editor is told to refresh when indexing ends."""
-    if lens.command is None:
-        uri, start = str(lens.data), lens.range.start
-        cursor = server.cursor(at(uri, start.line, start.character))
-        places = (
-            navigation.references(server.files, cursor, with_declaration=False) if cursor else []
-        )
-        arguments = [uri, start, list(map(server.location, places))]
-        title = counted(len(places), "reference")
-        lens.command = lsp.Command(title, SHOW_REFERENCES, arguments=arguments)
+    start = lens.range.start
+    match lens.data if lens.command is None else None:
+        case [str(uri), str(action)]:
+            places, flows = from_python.calls_of(server.files, action, server.file(uri).path)
+            title = f"used by {counted(flows, 'flow')}"
+        case str(uri):
+            cursor, files = server.cursor(at(uri, start.line, start.character)), server.files
+            places = navigation.references(files, cursor, with_declaration=False) if cursor else []
+            title = counted(len(places), "reference")
+        case _:
+            return lens
+    arguments = [uri, start, list(map(server.location, places))]
+    lens.command = lsp.Command(title, SHOW_REFERENCES, arguments=arguments)
     return lens
 
 

@@ -1,0 +1,55 @@
+"""A file's calls, kept after its analysis is dropped, so that they can be counted with no check."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from flow_lsp.ide.files import FlowDocument, Location, SourceFile
+from flow_lsp.resolve import graph
+from flow_lsp.resolve.checked import Flow
+from flow_lsp.schema.signature import Provenance, Signature
+
+
+class Call(NamedTuple):
+    action: str
+    place: Location
+    flow: int
+    """Tells apart the flows of the file."""
+
+
+def calls_in(file: SourceFile) -> list[Call]:
+    """Those of actions from outside their document."""
+    return file.derived(_calls)
+
+
+def note_calls(file: SourceFile) -> None:
+    """Take them from the check that has just been made."""
+    file.forget(_calls)
+    calls_in(file)
+
+
+def _calls(file: SourceFile) -> list[Call]:
+    return [
+        Call(caller.action.text, document.place(caller.action, base), number)
+        for number, (document, base, flow) in enumerate(flows_in(file))
+        for caller in callers_in(flow)
+        if not (caller.signature and caller.signature.provenance is Provenance.DOCUMENT)
+    ]
+
+
+def files_used_by(file: SourceFile) -> frozenset[str]:
+    """Those that declare the actions that it calls."""
+    callers = (each for _, _, flow in flows_in(file) for each in callers_in(flow))
+    return frozenset(home_of(each.signature) for each in callers)
+
+
+def flows_in(file: SourceFile) -> Iterator[tuple[FlowDocument, int, Flow]]:
+    for document in file.documents():
+        yield from ((document, at, e) for at, e in document.declarations if isinstance(e, Flow))
+
+
+def callers_in(flow: Flow) -> list[graph.CallStep | graph.ActionUse]:
+    return [*flow.calls, *flow.action_uses]
+
+
+def home_of(signature: Signature | None) -> str:
+    return signature.origin.file if signature and signature.origin else ""

@@ -1,0 +1,45 @@
+"""Which ports and fields there were when flows last used one, to tell what it was renamed to."""
+
+from collections.abc import Collection, Iterable
+
+from flow_lsp.ide.calls import callers_in, flows_in, home_of
+from flow_lsp.ide.files import SourceFile
+from flow_lsp.language.types import Type
+from flow_lsp.schema.signature import Signature
+
+Owner = tuple[str, ...]
+"""An action's inputs, its outputs, or a class's fields. It stays the same when their lines move."""
+
+
+def ports_owner(action: Signature, *, is_input: bool) -> Owner:
+    return home_of(action), action.name, "inputs" if is_input else "outputs"
+
+
+def fields_owner(record: Type) -> Owner:
+    return record.origin.file if record.origin else "", record.title
+
+
+class NameHistory:
+    def __init__(self) -> None:
+        self._siblings: dict[Owner, dict[str, frozenset[str]]] = {}
+        """By owner and name, all of the owner's names when it last had that one."""
+
+    def note(self, file: SourceFile) -> None:
+        for _, _, flow in flows_in(file):
+            for action in {each.signature for each in callers_in(flow)}:
+                if action and home_of(action).endswith(".py"):
+                    self._note(ports_owner(action, is_input=True), action.inputs)
+                    self._note(ports_owner(action, is_input=False), action.outputs)
+            records = {each.owner.declared for each in flow.accesses}
+            for record in records.union(each.type for each in flow.type_uses):
+                if record.origin and record.title:
+                    self._note(fields_owner(record), record.fields)
+
+    def _note(self, owner: Owner, names: Iterable[str]) -> None:
+        present = frozenset(names)
+        self._siblings.setdefault(owner, {}).update(dict.fromkeys(present, present))
+
+    def come_since(self, owner: Owner, gone: str, present: Collection[str]) -> list[str] | None:
+        """The names that are new since `gone` was last seen. None if it never was."""
+        before = self._siblings.get(owner, {}).get(gone)
+        return None if before is None else [name for name in present if name not in before]

@@ -1,0 +1,418 @@
+"""References and renaming between flows and the Python around them."""
+
+import subprocess
+import sys
+from textwrap import dedent
+
+import pytest
+
+from flow_lsp.ide import actions, from_python, navigation
+from flow_lsp.ide.files import edited
+from flow_lsp.ide.rename import rename
+from flow_lsp.ide.rename_python import RenameError
+from tests.ide.marked import in_python, text_of
+
+HEAD = """\
+from typing import NamedTuple
+from pydantic import BaseModel, Field
+from flow_lsp import Action, ActionPortSchema, ActionRegistry, ActionSchema, flow
+registry = ActionRegistry()
+"""
+MODELS = """\
+from pydantic import BaseModel, Field
+class Named(BaseModel):
+    name: str = Field(alias="fullName")
+class Guest(Named):
+    age: int = 0
+    town: str = ""
+class Room(BaseModel):
+    name: str
+class Stay(BaseModel):
+    guest: Guest | None = None
+    rooms: list[Room]
+    A11_SERIAL_TAG = "inn.Booking"
+"""
+APP = f"""{HEAD}from models import Stay
+@registry.action(name="find-stay", output="stay")
+def find(key: str, fresh: bool = False) -> Stay: ...
+class Split(NamedTuple):
+    head: str
+    tail: str
+@registry.action
+def halve(text: str) -> Split: ...
+def helper(key): ...
+"""
+CALLER = 'flow main {\n  found = run find-stay(key: "a")\n  %s\n}\n'
+
+
+def python(text):
+    return HEAD + dedent(text)
+
+
+def references(made):
+    if made.cursor:
+        return navigation.references(made.workspace, made.cursor, with_declaration=False)
+    return from_python.references(made.workspace, made.file, made.offset, with_declaration=False)
+
+
+def applied(made, changes):
+    """The texts after the changes, which are saved."""
+    for file, edits in changes.items():
+        (made.root / made.name_of(file)).write_bytes(edited(file.source, edits))
+    return {made.name_of(file): edited(file.source, changes[file]).decode() for file in changes}
+
+
+def renamed(made, name="fresh_one"):
+    return applied(made, rename(made.workspace, made.file, made.offset, name))
+
+
+def check_rename(made):
+    """Exactly the marked ranges change."""
+    changes = rename(made.workspace, made.file, made.offset, "other")
+    found = [(made.name_of(file), e.start, e.end) for file in changes for e in changes[file]]
+    assert sorted(found) == sorted(made.marked)
+    assert {edit.text for each in changes.values() for edit in each} == {"other"}
+
+
+# References
+
+
+@pytest.mark.parametrize(
+    ("place", "line"),
+    [
+        ("def hal<|>ve", "run «halve»(text: 1)\n  1 | map «halve»(it) -> _"),
+        ("(te<|>xt:", "run halve(«text»: 1)\n  1 | map halve(«text»: it) -> _"),
+        ("ta<|>il:", "s = run halve()\n  s.«tail» -> _\n  1 | map halve(it) | map it.«tail» -> _"),
+        ('"st<|>ay"', "found.«stay» -> _"),
+        ("def hel<|>per", ""),
+        ("helper(k<|>ey)", ""),
+    ],
+)
+def test_references_from_python(project, place, line):
+    app = APP.replace(place.replace("<|>", ""), place)
+    made = project({"app.py": app, "models.py": MODELS, "a.flow": CALLER % line})
+    made.assert_marked(references(made))
+
+
+@pytest.mark.parametrize("cursor_in", ["models.py", "a.flow", "b.py", "c.flow"])
+def test_a_field_is_one_through_heirs_aliases_ports_and_outputs(project, cursor_in):
+    files = {
+        "a.flow": CALLER % "found.stay.guest.«name» -> _\n  found.stay.rooms[0].name -> _",
+        "b.py": in_python("flow b {\n  in s: inn.Booking\n  s.guest.«name» -> _\n}"),
+        "c.flow": 'flow c {\n  models.Named{«fullName»: "a"} -> _\n}',
+    }
+    files = {n: t.replace("«", "«<|>") if n == cursor_in else t for n, t in files.items()}
+    models = MODELS.replace("name:", "na<|>me:", cursor_in == "models.py")
+    made = project({**files, "app.py": APP, "models.py": models})
+    made.assert_marked(references(made))
+    if made.cursor:
+        (declared,) = navigation.definition(made.workspace, made.cursor)
+        assert (str(declared), text_of(declared)) == ("models.py:3", "name")
+
+
+@pytest.mark.parametrize("cursor_in", ["models.py", "a.flow"])
+def test_a_model_is_one_by_its_tag_and_its_path(project, cursor_in):
+    flows = "flow a {\n  in s: «models.<|>Stay»\n}", "flow b {\n  in s: «inn.Booking»[]\n}"
+    models = MODELS.replace("class Stay", "class St<|>ay", cursor_in == "models.py")
+    made = project({"a.flow": flows[0], "b.flow": flows[1], "models.py": models})
+    made.assert_marked(references(made))
+
+
+def test_a_field_is_followed_when_only_its_line_moves(project):
+    made = project(
+        {"a.flow": CALLER % "found.stay.gu<|>est -> _", "app.py": APP, "models.py": MODELS}
+    )
+    assert str(*navigation.definition(made.workspace, made.cursor)) == "models.py:10"
+    made.workspace.edit(made.open("models.py"), b"\n\n" + MODELS.encode())
+    assert str(*navigation.definition(made.workspace, made.cursor)) == "models.py:12"
+
+
+def test_a_union_s_field_is_that_of_each_member(project):
+    app = APP.replace("-> Stay", "-> Room | Named").replace("import Stay", "import Room, Named")
+    made = project(
+        {"a.flow": CALLER % "found.stay.na<|>me -> _", "app.py": app, "models.py": MODELS}
+    )
+    places = navigation.definition(made.workspace, made.cursor)
+    assert sorted(map(str, places)) == ["models.py:3", "models.py:8"]
+
+
+def test_a_lens_counts_flows_and_not_calls(project):
+    files = {
+        "app.py": APP,
+        "a.flow": CALLER % 'run find-stay(key: "b")' + CALLER.replace("main", "two") % "",
+        "own.flow": CALLER % "" + "flow find-stay {\n  in key: string\n}",
+    }
+    made = project({**files, "models.py": MODELS})
+    lenses = from_python.action_lenses(made.workspace, made.file)
+    assert [text_of(each.heading) for each in lenses] == ["find", "halve"]
+    places, flows = from_python.calls_of(made.workspace, "find-stay", made.file.path)
+    assert (len(places), flows) == (3, 2)
+
+
+@pytest.mark.parametrize("cursor_in", ["a.flow", "b.flow"])
+@pytest.mark.parametrize("word", ["Note", "text"])
+def test_a_struct_of_another_file(project, word, cursor_in):
+    files = {
+        "a.flow": "struct Note { text: string }",
+        "b.flow": "flow b {\n  in n: Note\n  out m: Note\n  Note{text: n.text} -> m\n}",
+        "c.flow": "flow c {\n  r = run b()\n  r.m.text -> _\n}",
+    }
+    files = {name: text.replace(word, f"«{word}»") for name, text in files.items()}
+    files[cursor_in] = files[cursor_in].replace("«", "«<|>", 1)
+    near = {f"near/{name}": text for name, text in files.items()}
+    made = project(near | {"far/d.flow": "struct Note { text: string }"})
+    assert str(*navigation.definition(made.workspace, made.cursor)) == "a.flow:1"
+    check_rename(made)
+
+
+# A host's uses
+
+DIGEST = "flow digest {\n  in word: string\n  out names: string\n  word -> names\n}\n"
+
+
+@pytest.mark.parametrize(
+    ("word", "code"),
+    [
+        ("digest", 'program["«digest»"], program.get(\'«digest»\'), "«digest»" in program'),
+        ("digest", 'NAME = "«digest»"\nprogram[NAME]\nother["digest"]\nprint("digest")'),
+        ("digest", 'registry.make_action("«digest»")'),
+        ("word", 'program.main.invoke({"«word»": 1}, timeout=1)\ndict(word=1)'),
+        ("word", 'given = dict(«word»=1)\nprogram["digest"].start(**given)'),
+        ("word", 'for text in texts:\n    plan = program["digest"]\n    plan.invoke(«word»=text)'),
+        ("word", 'action = registry.make_action("digest").run()\naction["«word»"]'),
+        (
+            "names",
+            'out = asyncio.run(program.main.invoke())\nout["«names»"]\nout = {}\nout["names"]',
+        ),
+        ("names", 'async def f():\n    assert await program.main.invoke() == {"«names»": 1}'),
+        ("names", 'def f(program):\n    program.main.invoke()["names"]'),
+        ("names", 'def f():\n    return program.main.invoke()\nf().get("«names»")'),
+        (
+            "names",
+            "async def f():\n    async with program.main.start() as run:\n"
+            '        run["«names»"], (await run.outputs())["«names»"]\n'
+            "        async for port, value in run:\n"
+            '            port == "«names»", value == "names"',
+        ),
+        (
+            "names",
+            "class A:\n    async def f(self):\n        return (await self.plan.invoke())"
+            '["«names»"]\n    def __init__(self):\n        self.plan = program["digest"]',
+        ),
+        (
+            "names",
+            'a, b = await asyncio.gather(program.main.invoke(), f())\na["«names»"], b["names"]',
+        ),
+        ("names", 'flow.loads("flow digest { out names: string }").main.invoke()["names"]'),
+    ],
+)
+def test_a_host_s_uses_are_renamed(project, word, code):
+    source = DIGEST.replace(word, f"«{word}»").replace("«", "«<|>", 1)
+    text = f'{HEAD}SOURCE = """{source}"""\nprogram = flow.register(SOURCE, registry)\n{code}\n'
+    check_rename(project({"main.py": text}))
+
+
+@pytest.mark.parametrize(
+    "loading",
+    [
+        'flow.load("flows/a.flow")',
+        'flow.load(Path(__file__).resolve().parent.parent / "flows" / "a.flow")',
+        'flow.loads(open(os.path.join(os.path.dirname(__file__), "../flows/a.flow")).read())',
+        'flow.register(Path("flows", "a.flow").read_text(encoding="utf-8"), registry)',
+    ],
+)
+def test_a_host_that_loads_a_file(project, loading):
+    made = project(
+        {
+            "flows/a.flow": DIGEST.replace("word", "«word»"),
+            "app/main.py": f"{HEAD}{loading}.main.invoke(«wo<|>rd»=1)\n",
+        }
+    )
+    assert str(*from_python.definition(made.workspace, made.file, made.offset)) == "a.flow:2"
+    check_rename(made)
+
+
+@pytest.mark.parametrize("name", ["two-words", "class", "timeout"])
+def test_a_keyword_argument_cannot_take_every_name(project, name):
+    source = DIGEST.replace("in word", "in wo<|>rd")
+    made = project({"a.flow": source, "b.py": f'{HEAD}flow.load("a.flow").main.invoke(word=1)'})
+    with pytest.raises(RenameError):
+        renamed(made, name)
+
+
+# Renaming an action
+
+
+@pytest.mark.parametrize(
+    ("before", "named", "with_output"),
+    [
+        ("@registry.action\nDEF", '@registry.action(name="new")', '@registry.action(output="new")'),
+        ("@registry.action()\nDEF", '.action(name="new")', '.action(output="new")'),
+        ("@registry.action('f')\nDEF", ".action('new')", ".action('f', output=\"new\")"),
+        (
+            "@registry.action(\n  confirm=(False),  # é\n)\nDEF",
+            '(\n  name="new", confirm=(False),',
+            'confirm=(False), output="new",  # é',
+        ),
+        ("DEF\nregistry.action((f),)", '((f), name="new",)', '((f), output="new",)'),
+        ("DEF\nregistry.action(confirm=False)(f)", '(name="new", confirm', 'output="new")(f)'),
+        ('N = "f"\nO = r"result"\n@registry.action(N, output=O)\nDEF', 'N = "new"', 'O = "new"'),
+    ],
+)
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_the_options_of_a_function(project, before, named, with_output, ending):
+    app = (HEAD + before.replace("DEF", "def f() -> int: ...")).replace("\n", ending)
+    for line, expected in (
+        ("r = run <|>f()", named),
+        ("r = run f()\n r.<|>result -> _", with_output),
+    ):
+        texts = renamed(project({"a.flow": f"flow a {{\n {line}\n}}", "app.py": app}), "new")
+        assert expected.replace("\n", ending) in texts["app.py"]
+        assert "def f()" in texts["app.py"]
+
+
+SPLIT = """
+    from handlers import split_words
+    SPLIT = ActionSchema(
+        name="halve",
+        inputs=dict(text=ActionPortSchema("text", "text/plain", unary=True)),
+        outputs={"words": ActionPortSchema(name='words', type="text/plain", unary=False)},
+    )
+    registry.register("halve", SPLIT, split_words)
+"""
+HANDLERS = """
+async def send(to, port, value):
+    await to.get_output(port).put(value)
+async def split_words(job):
+    for word in (await job["text"].consume(str)).split():
+        await send(job, "words", word)
+"""
+SPLITTING = 'flow a {\n  out o: string stream\n  s = run halve(text: "a b")\n  s.words -> o\n}\n'
+
+
+@pytest.mark.parametrize("word", ["halve(", "text:", "words"])
+def test_a_schema_and_its_handler_still_run(project, word):
+    files = {"a.flow": SPLITTING.replace(word, f"<|>{word}"), "app.py": python(SPLIT)}
+    made = project(files | {"handlers.py": HANDLERS})
+    assert "fresh_one" in renamed(made)["app.py"]
+    command = [sys.executable, "-m", "flow_lsp", "run", "a.flow", "--actions=app:registry"]
+    done = subprocess.run(command, cwd=made.root, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stdout.split()[-1].strip('"}]')) == (0, "b"), done
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        ("SPLIT, split_words", "SPLIT, HANDLERS[name]", "handler at app.py:12 cannot be read"),
+        ("name='words'", "name='wo' + 'rds'", "computes the name"),
+        (
+            "registry.register",
+            "OTHER = ActionSchema('b', outputs=SPLIT.outputs)\nregistry.register",
+            "also serves `b`",
+        ),
+        ("registry.register", "def broken(:\n    pass\nregistry.register", "syntax error"),
+        ('job, "words"', 'job, pick("words")', "may take the port by the string at handlers.py:5"),
+    ],
+)
+def test_what_cannot_be_followed_is_refused(project, old, new, reason):
+    files = {"app.py": python(SPLIT), "handlers.py": HANDLERS}
+    files = {name: text.replace(old, new) for name, text in files.items()}
+    made = project({"a.flow": SPLITTING.replace("words", "<|>words"), **files})
+    with pytest.raises(RenameError, match=reason):
+        renamed(made)
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        ("run halve(te<|>xt: 1)", "`text` is a parameter in app.py; rename it there"),
+        ("1 | map halve(it).he<|>ad -> _", "a field of a `NamedTuple` in app.py"),
+        ("found.stay.ro<|>oms -> _", "a field in models.py"),
+        ("in s: models.Ro<|>om", "a class in models.py"),
+    ],
+)
+def test_python_s_own_names_are_left_to_its_tools(project, line, reason):
+    made = project({"a.flow": CALLER % line, "app.py": APP, "models.py": MODELS})
+    with pytest.raises(RenameError, match=reason):
+        renamed(made)
+
+
+def test_python_s_own_code_gets_no_rename(project):
+    made = project({"app.py": APP.replace("def find", "def fi<|>nd"), "models.py": MODELS})
+    assert rename(made.workspace, made.file, made.offset, "other") is None
+
+
+def test_a_test_s_stand_in_is_renamed_and_an_unrelated_namesake_is_not(project):
+    action = '@registry.action("%s")\ndef f() -> int: ...\n'
+    files = {
+        "shop/a.flow": "flow a {\n  run «<|>count»()\n}",
+        "shop/app.py": HEAD + action % "«count»",
+        "shop/tests/conftest.py": HEAD + action % "«count»",
+        "shop/tests/b.flow": "flow b {\n  run «count»()\n}",
+        "other/app.py": HEAD + action % "count",
+        "other/c.flow": "flow c {\n  run count()\n}",
+    }
+    check_rename(project(files))
+
+
+def test_a_model_keeps_its_tool(project):
+    def scene(tools):
+        line = f'run ha<|>lve() with "x-a11-allowed-llm-actions": "{tools}"'
+        return project({"a.flow": CALLER % line, "app.py": APP, "models.py": MODELS})
+
+    assert '"halved, fresh_one"' in renamed(scene("halved, halve"))["a.flow"]
+    for tools, verb in ("hal*", "no longer"), ("fresh*", "now"):
+        with pytest.raises(RenameError, match=f"would {verb} cover"):
+            renamed(scene(tools))
+
+
+def test_the_output_of_a_flow_that_is_used_as_a_function(scene):
+    two = "flow two {\n  in x: integer\n  out «a»: integer\n  out b: integer\n  x -> «a», b\n}"
+    check_rename(scene("flow f {\n  1 | map two(x: it) | map it.«<|>a» + it.b -> _\n}", two=two))
+
+
+# After a renaming in Python
+
+USERS = {
+    "a.flow": CALLER % 'found.stay.guest.age -> _\n  "a" | map halve(text: it).head -> _',
+    "b.py": in_python(
+        'flow b {\n  in s: models.Guest required\n  x = run halve()\n  "a" -> x.text\n'
+        "  x.head -> _\n  let age, town = s\n  age -> _\n"
+        '  models.Guest{fullName: "", age: 1} -> _\n}'
+    ),
+}
+
+
+@pytest.mark.parametrize("was_seen", [True, False])
+@pytest.mark.parametrize(
+    ("name", "old", "new", "at"),
+    [
+        ("app.py", "text", "line", "a.flow"),
+        ("app.py", "text", "line", "b.py"),
+        ("app.py", "head", "first", "a.flow"),
+        ("app.py", "halve", "cut", "b.py"),
+        ("models.py", "age", "years", "a.flow"),
+        ("models.py", "age", "years", "b.py"),
+        ("models.py", "Guest", "Visitor", "b.py"),
+    ],
+)
+def test_one_fix_mends_every_flow(project, name, old, new, at, was_seen):
+    settings = {"flow.toml": "strict = true" * (old == "Guest")}
+    made = project({at: USERS[at], **USERS, "app.py": APP, "models.py": MODELS, **settings})
+    workspace = made.workspace
+
+    def codes():
+        return [[c for c in made.codes(f) if "unused" not in c] for f in workspace.flow_files()]
+
+    before = codes()
+    for file in workspace.flow_files() if was_seen else ():
+        workspace.history.note(file)
+    changed = made.open(name)
+    workspace.edit(changed, changed.source.replace(old.encode(), new.encode()))
+    assert codes() != before
+    for found in [each for each in made.file.diagnostics() if each.family != "unused"]:
+        offered = actions.quick_fixes(workspace, made.file, found.start, found.end)
+        (fix,) = (e for e in offered if f"{new}` in every flow" in e.title)
+        assert fix.preferred == (was_seen and old not in ("halve", "Guest"))
+        with workspace.trying({f: edited(f.source, edits) for f, edits in fix.changes.items()}):
+            assert codes() == before
