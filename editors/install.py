@@ -83,6 +83,8 @@ def add_languages(path: Path) -> None:
             case {"language": [{"name": name}]} if name in languages:
                 if "flow-lsp" not in str(languages[name].get("language-servers")):
                     print(f'In {path}, add "flow-lsp" to the language-servers of {name}.')
+                if name == "flow" and "debugger" not in languages[name]:
+                    print(f"For the debugger, remove flow from {path}, and run this again.")
             case {"language-server": _} if "flow-lsp" in existing.get("language-server", ()):
                 pass
             case _:

@@ -1,9 +1,10 @@
 """Breakpoints, with their conditions, hit counts and log messages."""
 
 import operator
+import os
 import re
 from collections.abc import Callable, Iterator
-from itertools import count
+from itertools import chain, count
 
 from msgspec import Struct
 
@@ -25,6 +26,7 @@ _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
     "%": lambda hits, every: hits % every == 0,
 }
 _BRACE_OR_STRING = re.compile(r'[{}]|"(?:\\.|[^"\\])*"')
+_WRITTEN = re.compile(r"(.+?):([0-9]{1,9})(?:\s+if\s+(.+))?\s*", re.DOTALL)
 _LOGGED_LENGTH = 10_000
 
 
@@ -51,6 +53,7 @@ class Breakpoints:
     def __init__(self, sources: Sources, secrets: Secrets, say: Callable[[str], None]) -> None:
         self._sources, self._secrets, self._say = sources, secrets, say
         self._by_path: dict[str, list[Breakpoint]] = {}
+        self._written: list[Breakpoint] = []
         self._by_location: dict[Location, list[Breakpoint]] = {}
         self._ids = count(1)
 
@@ -65,11 +68,25 @@ class Breakpoints:
                 each.location, each.problem = _place(each.wanted, self._sources.current(path)), ""
             except (InputError, Refusal) as error:
                 each.location, each.problem = None, str(error)
-        self._by_path[path], self._by_location = new, {}
-        for each in (each for in_file in self._by_path.values() for each in in_file):
+        self._by_path[path] = new
+        self._index()
+        return new
+
+    def add_written(self, written: list[str], folder: str) -> None:
+        """Those of a launch configuration, which no later request of the editor replaces."""
+        for text in written:
+            if not (parts := _WRITTEN.fullmatch(text)):
+                raise Refusal(f"write `FILE:LINE` or `FILE:LINE if CONDITION`, not {quoted(text)}")
+            wanted = Wanted(int(parts[2]), condition=parts[3])
+            location = _place(wanted, self._sources.current(os.path.join(folder, parts[1])))
+            self._written.append(Breakpoint(next(self._ids), wanted, location))
+        self._index()
+
+    def _index(self) -> None:
+        self._by_location = {}
+        for each in chain(self._written, *self._by_path.values()):
             if each.location:
                 self._by_location.setdefault(each.location, []).append(each)
-        return new
 
     def hit(self, visit: Visit) -> list[int]:
         """The ids of those that stop the run. Log points print instead."""

@@ -25,6 +25,8 @@ class Launch(Struct, rename="camel"):
     headers: dict[str, str | int | float] = {}
     actions: list[str] = []
     args: list[str | int | float] = []
+    breakpoints: list[str] = []
+    """Each is `FILE:LINE` or `FILE:LINE if CONDITION`, for an editor that sends no conditions."""
     python: bool = False
     debugpy_path: str = ""
     """A folder that has the package `debugpy`, for an environment without it."""

@@ -16,7 +16,7 @@ from flow_lsp.debug.connection import Body, Refusal, Request
 from flow_lsp.debug.console import Console
 from flow_lsp.debug.launch import Launch
 from flow_lsp.debug.literals import Secrets
-from flow_lsp.debug.sources import Sources
+from flow_lsp.debug.sources import Position, Sources
 from flow_lsp.debug.stacks import Dialect, Stacks
 from flow_lsp.debug.variables import Variables
 from flow_lsp.runtime.api.debugging import Debugger, DebugLoop, Motion, Stop, Thread, Visit
@@ -43,6 +43,7 @@ _ANSWERS = {"yes": True, "y": True, "no": False, "n": False}
 _WHOLE_RUN = 2**31 - 1
 """The id of the thread that is listed while no step is live. An editor needs one to pause."""
 _ARGUMENT_LENGTH = 100_000
+_HELIX_SECONDS = 0.1
 
 
 class Session:
@@ -61,7 +62,7 @@ class Session:
         self._breakpoints = Breakpoints(self._sources, self.secrets, console.say)
         self._stacks = Stacks(self._sources, self.secrets)
         self._variables = Variables(self.secrets)
-        self._is_configured = False
+        self._is_configured = self._is_helix = self._has_stopped = False
         self._after_answer: list[Callable[[], None]] = []
         self._handlers: dict[str, Callable[[Body], Body | None]] = {
             "initialize": self._initialize,
@@ -149,8 +150,9 @@ class Session:
         return self._breakpoints.hit(visit)
 
     def stopped(self, stop: Stop) -> None:
-        # In the next turn of the loop, what the run has written so far is printed first.
-        self._loop.call_soon(self._announce, stop)
+        # What the run has written so far is printed first. Helix also needs time, or it takes the
+        # answer to Continue after this event, and believes that the run goes on.
+        self._loop.call_later(_HELIX_SECONDS if self._is_helix else 0, self._announce, stop)
 
     def _announce(self, stop: Stop) -> None:
         if stop is not self.debugger.stop:
@@ -160,14 +162,17 @@ class Session:
             body["hitBreakpointIds"] = stop.breakpoints
         if stop.failure:
             status = stop.failure.status
-            body["description"] = f"Paused on {status.code.name}"
+            body["description"] = f"Failed with {status.code.name}"
             body["text"] = self.secrets.hide(status.message)
         if stop.approval:
             body["description"] = f"{stop.approval.name} needs approval"
             self._console.say(self._question(stop.approval))
         self._console.flush()
         thread_id = stop.thread.id if stop.thread else _WHOLE_RUN
-        self._connection.event("stopped", threadId=thread_id, **body)
+        # Helix 25.07 takes a session's first stop only to make the session its active one.
+        for _ in range(2 if self._is_helix and not self._has_stopped else 1):
+            self._connection.event("stopped", threadId=thread_id, **body)
+        self._has_stopped = True
 
     def _question(self, request: ApprovalAsked) -> str:
         arguments = self.secrets.literal(request.arguments, _ARGUMENT_LENGTH)
@@ -178,13 +183,16 @@ class Session:
 
     def _initialize(self, arguments: Body) -> Body:
         self._stacks.dialect = _convert(arguments, Dialect)
+        self._is_helix = arguments.get("clientID") == "hx"
         self._after_answer.append(lambda: self._connection.event("initialized"))
         return _CAPABILITIES
 
     def _launch(self, arguments: Body) -> None:
         if self.launch:
             raise Refusal("this session has been launched already")
-        self.launch = Launch.read(arguments)
+        launch = Launch.read(arguments)
+        self._breakpoints.add_written(launch.breakpoints, launch.cwd)
+        self.launch = launch
         self._sources.folder = self.launch.cwd
         self.debugger.stops_on_entry = self.launch.stop_on_entry
         if self._is_configured or self.launch.no_debug:
@@ -205,7 +213,8 @@ class Session:
 
     def _shown(self, point: Breakpoint) -> Body:
         if point.location is None:
-            return {"id": point.id, "verified": False, "message": point.problem, "reason": "failed"}
+            line = self._stacks.dialect.position(Position(point.wanted.line, 1))["line"]
+            return {"id": point.id, "verified": False, "line": line, "message": point.problem}
         position = self._stacks.dialect.position(point.location.start)
         if point.wanted.column is None:
             del position["column"]  # An editor would draw a second marker inside the line.
@@ -273,7 +282,9 @@ class Session:
         return {"threads": threads}
 
     def _stack_trace(self, arguments: Body) -> Body:
-        stop, thread = self._stop(), self._thread(arguments)
+        stop, thread = self.debugger.stop, self._thread(arguments)
+        if stop is None:
+            return {"stackFrames": []}  # An editor may still be asking about the last stop.
         stack = self.debugger.stack_of(thread, stop) if thread else []
         frames = self._stacks.frames(stack, stop.failure if thread is stop.thread else None)
         start, levels = _number(arguments, "startFrame"), _number(arguments, "levels")

@@ -118,7 +118,7 @@ class Stacks:
         if bodies:
             length = bodies[0].start - span_of(point.part).start
             whole = site.source.text[site.start : site.start + length].decode()
-        text = " ".join(self._secrets.hide(whole or "{ … }").split())
+        text = " ".join(self._secrets.hide(whole or "{ … }").split()).removeprefix("| ")
         return text if len(text) <= _NAME_LENGTH else f"{text[: _NAME_LENGTH - 1]}…"
 
 

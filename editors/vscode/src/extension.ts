@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import type { Location, Position } from "vscode-languageclient";
 import { mayHoldFlow } from "./client";
+import { registerDebugger } from "./debug";
 import { Graphs } from "./graph";
 import { runFlow } from "./run";
 import { Server } from "./server";
@@ -31,6 +32,7 @@ export function activate(context: vscode.ExtensionContext): void {
     graphs,
     vscode.commands.registerCommand("flow.graph", (target, _name, line) => graphs.show(target, line)),
     vscode.commands.registerCommand("flow.showReferences", showReferences),
+    registerDebugger(),
     vscode.workspace.onDidOpenTextDocument(notice),
     vscode.workspace.onDidChangeTextDocument((change) => notice(change.document)),
     vscode.workspace.onDidGrantWorkspaceTrust(restartIfWanted),
