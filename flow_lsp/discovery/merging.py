@@ -33,6 +33,7 @@ def _either(first: Signature, second: Signature) -> Signature:
         runnable=first.runnable or second.runnable,
         inputs=inputs,
         outputs=outputs,
+        summary=None,
         headers=second.headers | first.headers,
         open_inputs=open_inputs,
         open_outputs=open_outputs,

@@ -56,6 +56,10 @@ class FlowIndex(Index):
         self._catch_up()
         return self._mentions.names()
 
+    def source_of(self, path: str) -> bytes | None:
+        self._catch_up()
+        return self._sources.get(path)
+
     def struct(self, name: str, asker: str) -> Type | None:
         found = self.nearest_structs(name, asker)
         return found[0] if len(found) == 1 else None

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from flow_lsp.project.action_scope import ActionScope
 from flow_lsp.project.config import CONFIG_FILES, Config, Overrides, load_config
 from flow_lsp.project.configured_registries import ConfiguredRegistry, configured_registries
 from flow_lsp.project.flow_index import FlowIndex
+from flow_lsp.project.flow_summaries import FlowSummaries
 from flow_lsp.project.neighbours import JoinedScope, Neighbour
 from flow_lsp.project.python_index import PythonIndex
 from flow_lsp.project.scope_view import ScopeView
@@ -68,10 +70,12 @@ class Project:
         self._files: list[str] | None = None
         self._registries: list[ConfiguredRegistry] | None = None
         self._watched: dict[str, Stamp] = {}
-        self._environments: dict[str, CachedEnvironment] = {}
+        self._environments: dict[tuple[str, int], CachedEnvironment] = {}
+        """By file, and by the number of callers through which its summaries are wanted."""
         self._flows = FlowIndex(str(self.root), self._texts, self.flow_files)
         self._python = PythonIndex(str(self.root), self._texts, self.python_files, self.registries)
         self._strings = StringIndex(self._texts, self.program_files)
+        self.summaries = FlowSummaries(self._flows, self._environment)
         self._indexes = (self._python, self._flows, self._strings)
 
     @property
@@ -129,12 +133,15 @@ class Project:
 
     def environment_for(self, path: Path | str) -> Environment:
         """The same object for a document, until something that it has looked up changes."""
-        path = os.path.abspath(path)
-        cached = self._environments.get(path)
+        return self._environment(os.path.abspath(path), 0)
+
+    def _environment(self, path: str, depth: int) -> Environment:
+        cached = self._environments.get((path, depth))
         if cached is None or not self._is_current(cached):
             self.registries()
             view = ScopeView(
-                JoinedScope(str(self.root), path, self._indexes, self._usable_neighbours)
+                JoinedScope(str(self.root), path, self._indexes, self._usable_neighbours),
+                partial(self.summaries.added_to, depth=depth + 1),
             )
             # Of two catalogues with one action, the later wins.
             sources = [*map(_source, reversed(self.catalogues())), _source(view)]
@@ -146,7 +153,7 @@ class Project:
                 models=view.models,
             )
             cached = CachedEnvironment(env, view, self._revision, self._neighbour_revisions())
-            self._environments[path] = cached
+            self._environments[path, depth] = cached
         return cached.env
 
     @property
@@ -173,12 +180,12 @@ class Project:
     def touch(self, path: str) -> None:
         """Note that one file's text has changed. This reads nothing."""
         if sum(index.touch(path) for index in self._indexes):
-            own = self._environments.get(path)
+            own = self._environments.get((path, 0))
             self._revision += 1
-            if own and own.revision == self._revision - 1 and path.endswith(FLOW_SUFFIX):
-                own.revision = (
-                    self._revision
-                )  # A document's own text does not affect its environment.
+            # A flow file's own text reaches its environment only by way of another flow file.
+            is_alone = own and path.endswith(FLOW_SUFFIX) and not own.view.uses_flow_files
+            if own and is_alone and own.revision == self._revision - 1:
+                own.revision = self._revision
 
     def refresh(self) -> bool:
         """Catch up with the disk, and say whether an environment or a setting may differ."""

@@ -1,23 +1,38 @@
 """A document's scope as a catalogue, which knows whether the answers that it gave still hold."""
 
+from collections.abc import Callable
 from functools import cache
 
+from flow_lsp.language.types import Type
 from flow_lsp.project.action_scope import ActionScope
 from flow_lsp.project.answers import Answers
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.environment import ForeignStructs
+from flow_lsp.schema.signature import Signature
 
 
 class ScopeView(Catalogue):
-    def __init__(self, scope: ActionScope) -> None:
+    def __init__(self, scope: ActionScope, summarised: Callable[[Signature], Signature]) -> None:
         self._meaning = meaning = cache(scope.meaning)
-        self.actions = actions = Answers(
-            lambda name: scope.signature(name, meaning(name)), scope.action_names
-        )
+        self.uses_flow_files = False
+
+        def action(name: str) -> Signature | None:
+            found = scope.signature(name, meaning(name))
+            if found and len(meaning(name).definitions) == 1:
+                found = summarised(found)
+                self.uses_flow_files |= found.summary is not None
+            return found
+
+        def struct(name: str) -> Type | None:
+            found = scope.struct(name)
+            self.uses_flow_files |= found is not None
+            return found
+
+        self.actions = actions = Answers(action, scope.action_names)
         self.ambiguous = ambiguous = Answers(lambda name: meaning(name).conflict or None, list)
         self.types = types = Answers(scope.host_type, scope.tags)
         self.absences = absences = Answers(scope.absence, list)
-        structs = Answers(scope.struct, scope.struct_names)
+        structs = Answers(struct, scope.struct_names)
         conflicts = Answers(scope.conflicting_structs, list)
         named = Answers(lambda name: scope.is_struct_named_elsewhere(name) or None, list)
         self.structs = ForeignStructs(structs, conflicts, named.__contains__)

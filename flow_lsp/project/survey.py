@@ -58,7 +58,7 @@ def survey(project: Project, paths: Sequence[Path] = ()) -> Survey:
             declaring = listed(_relative(each.path, root) for each in places)
             omissions.append(f"{quoted(name)} is left out, since {declaring} declare it")
         else:
-            actions += (each.action for each in places)
+            actions += (project.summaries.added_to(each.action) for each in places)
     found = Catalogue(actions, filter(None, map(python.host_type, python.tags())))
     omissions += (
         f"part of {quoted(_relative(path, root))} could not be parsed, and is left out"

@@ -10,8 +10,8 @@ from flow_lsp.base.diagnostic import Diagnostic
 from flow_lsp.base.span import Span
 from flow_lsp.language.types import Type
 from flow_lsp.resolve import graph
-from flow_lsp.resolve.flow_summary import FlowSummary
 from flow_lsp.schema.environment import Environment
+from flow_lsp.schema.flow_summary import FlowSummary
 from flow_lsp.schema.signature import Signature
 from flow_lsp.syntax import nodes
 from flow_lsp.syntax.tokens import token_at
@@ -136,7 +136,7 @@ class Flow(Checked):
     used_summaries: dict[str, FlowSummary] | None = None
     """None until its types have been inferred."""
     summary: FlowSummary | None = None
-    """Made only for a flow that another one runs."""
+    """Made when a caller first needs it."""
 
     # Results that also depend on the other flows.
     deadlocks: tuple[Deadlock, ...] = ()

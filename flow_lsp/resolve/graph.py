@@ -18,7 +18,7 @@ from flow_lsp.language.counts import Count
 from flow_lsp.language.functions import FunctionRow
 from flow_lsp.language.stages import StageRow
 from flow_lsp.language.types import UNKNOWN, NullSource, Type, with_null
-from flow_lsp.resolve.flow_summary import FlowSummary
+from flow_lsp.schema.flow_summary import FlowSummary
 from flow_lsp.schema.signature import PortSignature, Signature
 from flow_lsp.syntax.nodes import Literal, Name
 

@@ -17,13 +17,13 @@ from flow_lsp.resolve.conditions import place_of
 from flow_lsp.resolve.constants import constant_input
 from flow_lsp.resolve.destinations import count_writes
 from flow_lsp.resolve.facts import TRUE, Gap, Place, Test, atom, failed
-from flow_lsp.resolve.flow_summary import FlowSummary
 from flow_lsp.resolve.guards import Guards, goes_on
 from flow_lsp.resolve.presence import gaps_of, nulls_of
 from flow_lsp.resolve.references import is_node
 from flow_lsp.resolve.stream_types import SETTLING_ROUNDS, carried, infer_stream, initial_type
 from flow_lsp.resolve.summaries import sources_in_caller, type_in_caller
 from flow_lsp.resolve.term_types import Context, explained, follow
+from flow_lsp.schema.flow_summary import FlowSummary
 from flow_lsp.schema.signature import Provenance
 
 _Unit = graph.Root | graph.Channel | graph.Variable
@@ -34,8 +34,9 @@ def infer(flow: Flow, summaries: dict[str, FlowSummary]) -> None:
     """`summaries` are of the flows that it runs."""
     flow.used_summaries = summaries
     callers: list[graph.CallStep | graph.ActionUse] = [*flow.calls, *flow.action_uses]
-    for caller in callers if summaries else ():
-        caller.summary = summaries.get(caller.action.text)
+    for caller in callers:
+        declared = caller.signature.summary if caller.signature else None
+        caller.summary = summaries.get(caller.action.text, declared)
     _declared_streams(flow)
     _Inference(flow).run()
     for channel in flow.destinations:
@@ -120,7 +121,7 @@ def _output_count(call: graph.CallStep, channel: graph.Channel) -> Count:
     for name in ("limit", "count"):
         if constant_input(call, name) == 1 or settings.get(name) == 1:
             return counts.UNKNOWN
-    if call.signature.provenance is Provenance.DOCUMENT:
+    if call.signature.provenance is Provenance.DOCUMENT or call.summary:
         return counts.STREAM
     port = call.signature.name, channel.name
     if port == ("new_uuid", "ids") and "count" not in settings:

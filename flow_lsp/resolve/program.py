@@ -11,13 +11,13 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.language.types import Type
 from flow_lsp.resolve.call_graph import Waits, link_flows
 from flow_lsp.resolve.checked import Flow, Program, Record, flow_key, struct_key
-from flow_lsp.resolve.flow_summary import FlowSummary
 from flow_lsp.resolve.flows import resolve_flow
 from flow_lsp.resolve.inference import infer
 from flow_lsp.resolve.interfaces import Interface, outline_of, resolve_interface, resolve_structs
 from flow_lsp.resolve.scope import ModuleScope
-from flow_lsp.resolve.summaries import summarise_outputs
+from flow_lsp.resolve.summaries import summary_of
 from flow_lsp.schema.environment import Environment
+from flow_lsp.schema.flow_summary import FlowSummary
 from flow_lsp.syntax import nodes
 from flow_lsp.syntax.document import Document
 
@@ -114,7 +114,7 @@ class Resolver:
         # Flows that run one another see none of their own summaries.
         for group in components((name for name in named if name in called), callees):
             for flow in [inferred(named[name]) for name in group]:
-                summaries[flow.name] = flow.summary = flow.summary or summarise_outputs(flow)
+                summaries[flow.name] = summary_of(flow)
         is_changed, self._summaries = summaries != self._summaries, summaries
         for syntax, flow in flows.items():
             is_done = flow.name in called and named[flow.name] is syntax

@@ -12,15 +12,20 @@ from flow_lsp.language.types import NullSource, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.facts import Place, all_of, atom, is_possible, when_of
-from flow_lsp.resolve.flow_summary import FlowSummary, Missing
 from flow_lsp.resolve.guards import Guards
 from flow_lsp.resolve.presence import gaps_of, nulls_of
+from flow_lsp.schema.flow_summary import FlowSummary, Missing
 from flow_lsp.schema.signature import PortSignature
 
 _WITHIN = "in the flow "
 
 
-def summarise_outputs(flow: Flow) -> FlowSummary:
+def summary_of(flow: Flow) -> FlowSummary:
+    flow.summary = flow.summary or _summarise(flow)
+    return flow.summary
+
+
+def _summarise(flow: Flow) -> FlowSummary:
     guards = Guards(flow)
     empty, null, unfilled = {}, {}, {}
     for name, channel in flow.outputs.items() if not flow.syntax.broken else ():
@@ -32,8 +37,8 @@ def summarise_outputs(flow: Flow) -> FlowSummary:
         if fields := {
             key for each in sources for key in unfilled_defaults(each.type, channel.type)
         }:
-            unfilled[name] = frozenset(fields)
-    reduced = frozenset(name for name, channel in flow.inputs.items() if _is_reduced(channel))
+            unfilled[name] = tuple(sorted(fields))
+    reduced = tuple(name for name, channel in flow.inputs.items() if _is_reduced(channel))
     return FlowSummary(empty, null, unfilled, reduced)
 
 

@@ -271,7 +271,7 @@ class _Taker(Enum):
 
 
 def _taker(action: Signature | None, port: PortSignature) -> _Taker:
-    if action and action.provenance is Provenance.DOCUMENT:
+    if action and (action.provenance is Provenance.DOCUMENT or action.summary):
         return _Taker.FLOW
     return _Taker.TYPED_FUNCTION if port.converts else _Taker.HANDLER
 

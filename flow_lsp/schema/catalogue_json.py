@@ -14,6 +14,7 @@ from flow_lsp.language import types
 from flow_lsp.language.readings import read_duration
 from flow_lsp.language.types import Field, Kind, Type
 from flow_lsp.schema.catalogue import Catalogue
+from flow_lsp.schema.flow_summary import FlowSummary
 from flow_lsp.schema.json_schema.reader import read_type
 from flow_lsp.schema.json_schema.writer import json_constant, write_type
 from flow_lsp.schema.port_types import (
@@ -53,6 +54,7 @@ class _Action(Struct, omit_defaults=True):
     origin: Origin | None = None
     confirm: bool = False
     destructive: bool = False
+    summary: FlowSummary | None = None
 
 
 class _Field(Struct, omit_defaults=True):
@@ -155,6 +157,7 @@ def _read_action(entry: _Action) -> Signature:
         entry.confirm,
         origin=_located(entry.origin),
         destructive=entry.destructive,
+        summary=entry.summary,
     )
 
 
@@ -171,6 +174,7 @@ def _write_action(action: Signature) -> _Action:
         action.origin,
         action.confirm,
         action.destructive,
+        summary=action.summary,
     )
 
 

@@ -10,6 +10,7 @@ from flow_lsp.base.span import Origin, Span
 from flow_lsp.language.constants import Value
 from flow_lsp.language.spelling import spelt_value
 from flow_lsp.language.types import STRING, UNKNOWN, Type
+from flow_lsp.schema.flow_summary import FlowSummary
 
 
 class Provenance(Enum):
@@ -64,6 +65,8 @@ class Signature(Struct, eq=False, weakref=True):
     """The project declares it, but the registries that its setting `actions` names lack it."""
     destructive: bool = False
     """Whether it waits for an approval when a model starts it, or a flow that a model wrote."""
+    summary: FlowSummary | None = None
+    """For a flow that is declared elsewhere, what its callers know of its body."""
 
     @property
     def ports(self) -> list[PortSignature]:

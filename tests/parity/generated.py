@@ -58,10 +58,11 @@ class Program:
         lines = [f"  in {n}: {t}{self.random.choice(marks)}\n" for n, t in self.inputs.items()]
         sides = {name: self.random.choice(marks[:3]) for name in self.outputs}
         lines += [f"  out {n}: {t}{sides[n]}\n" for n, t in self.outputs.items()]
-        # Within one file the checker sees what is written, so that must tell no more than a port.
-        lines += ["  in one: any required\n", "  in many: any stream\n"]
+        lines += ["  in one: any required\n", "  in many: any stream\n", "  in maybe: any\n"]
         lines += [f"  skip {name}\n" for name in self.inputs]
-        lines += [f"  {'many' if side else 'one'} -> {name}\n" for name, side in sides.items()]
+        for name, side in sides.items():
+            values = ("many" if side else "one", "null", "maybe", "one | where it")
+            lines.append(f"  {self.random.choice(values)} -> {name}\n")
         return f"flow work {{\n{''.join(lines)}}}\n"
 
     def _literal(self, type_, depth=2):

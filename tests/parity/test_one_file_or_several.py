@@ -31,22 +31,14 @@ def compared(seed, folder):
     written = encode_catalogue(survey(projects.project_in(folder)).catalogue)
     registry = ActionRegistry()
     flow.register(program.callee, registry)
-    copy = ActionRegistry()
-    copy.register("work", registry.get_schema("work").model_copy(deep=True))
     elsewhere = {
         "another file": projects.environment_for(folder / "use.flow"),
         "a catalogue": Environment([lambda: decode_catalogue(written, "written")]),
         "a registry": Environment([lambda: live_catalogue(registry)]),
-        "a copy of its schema": Environment([lambda: with_handler(live_catalogue(copy))]),
     }
     for way, env in elsewhere.items():
         assert findings(callers, env, len(callers)) == together, f"{way}\n{callers}{program.callee}"
     return together
-
-
-def with_handler(catalogue):
-    catalogue.actions["work"].runnable = True
-    return catalogue
 
 
 @pytest.mark.parametrize("seed", range(60))

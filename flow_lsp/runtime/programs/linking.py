@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from flow_lsp.base.status import StatusException
+from flow_lsp.resolve.summaries import summary_of
 from flow_lsp.runtime.actions.action import (
     Action,
     ActionRegistry,
@@ -58,7 +59,8 @@ class FlowHandler(InlineHandler):
 
     @cached_property
     def schema(self) -> ActionSchema:
-        return schema_from(replace(self.flow.signature, name=self.name or "<entry flow>"))
+        name, summary = self.name or "<entry flow>", summary_of(self.flow)
+        return schema_from(replace(self.flow.signature, name=name, summary=summary))
 
     def steps(self, run: Run, activation: Activation) -> Waiting[None]:
         if self not in run.memo:

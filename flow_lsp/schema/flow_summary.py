@@ -1,4 +1,4 @@
-"""What the callers of a flow know of its body. `summaries.py` makes and applies it."""
+"""What the callers of a flow know of its body. `resolve/summaries.py` makes and applies it."""
 
 from msgspec import Struct
 
@@ -10,11 +10,13 @@ class Missing(Struct, frozen=True):
     inputs: tuple[str, ...]
 
 
-class FlowSummary(Struct, frozen=True):
-    empty: dict[str, Missing]
+class FlowSummary(Struct, frozen=True, omit_defaults=True):
+    """A catalogue stores it as it is, so its names are in order."""
+
+    empty: dict[str, Missing] = {}
     """The outputs that may get no value."""
-    null: dict[str, Missing]
-    unfilled: dict[str, frozenset[str]]
+    null: dict[str, Missing] = {}
+    unfilled: dict[str, tuple[str, ...]] = {}
     """The fields of each struct output that may be null although they have a default."""
-    reduced: frozenset[str]
+    reduced: tuple[str, ...] = ()
     """The inputs whose end it waits for."""
