@@ -37,10 +37,13 @@ async def ask_for(
     config: dict[str, Any],
     attempts: int = DEFAULT_ATTEMPTS,
 ) -> Any:
+    if config.get("json_schema") is not None:
+        raise invalid("this step has its own schema; remove `json_schema` from its `config`")
     # A server that enforces a schema need not show it to the model.
     schema = json.dumps(wanted.schema, ensure_ascii=False, default=text)
     request = f"{question}\n\nAnswer only with JSON that fits this schema: {schema}".lstrip()
-    settings = {**config, "json_schema": json.loads(schema)}
+    # The answer is validated here, so the provider need not enforce the schema.
+    settings = {**config, "json_schema": json.loads(schema), "allow_unenforced_schema": True}
     return await ask_until_read(caller, wanted.read, [*said, request], settings, attempts)
 
 

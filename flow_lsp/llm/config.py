@@ -50,6 +50,7 @@ class Config(Struct, frozen=True, kw_only=True):
     thinking_summaries: bool = False
     json_output: bool = False
     json_schema: dict[str, Any] | None = None
+    allow_unenforced_schema: bool = False
     parallel_tool_calls: bool | None = None
     grammar: str | None = None
     min_p: float | None = None
@@ -75,6 +76,8 @@ def read_config(given: dict[str, Any]) -> Config:
         name = OTHER_NAMES.get(written, written)
         if value is None or (name == "thinking" and isinstance(known.get(name), str)):
             continue
+        if name == "max_tokens" and known.get(name, value) != value:
+            raise invalid(f"`config` gives `max_tokens` twice, as {known[name]!r} and {value!r}")
         if name in Config.__struct_fields__:
             known[name] = value
         elif name in A11_DEFAULTS:

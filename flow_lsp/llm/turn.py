@@ -18,6 +18,7 @@ from flow_lsp.runtime.api.actions import Action
 from flow_lsp.runtime.api.values import deep_normalize
 
 _TAKE_FLOWS = ("flow_check", "flow_run")
+_CUT = "the answer was cut at the limit of tokens"
 
 
 class Turn:
@@ -105,10 +106,11 @@ class Turn:
         await self._event("end", model=reply.model, finish_reason=reply.finish_reason, usage=counts)
 
     async def _accept_cut_answer(self, has_calls: bool) -> None:
-        message = "the answer was cut at the limit of tokens"
-        message += ", and its tool calls were not run" if has_calls else ""
+        message = f"{_CUT}, and its tool calls were not run" if has_calls else _CUT
         if not self._config.allow_truncated:
             raise failure(StatusCode.OUT_OF_RANGE, f"{message}; raise `config.max_tokens`")
+        for port in self._action.schema.outputs:
+            self._action[port].channel.mark_incomplete(_CUT)
         await self._action.log(message, level="warning")
 
     async def _run_tools(self, asked: Interaction, refusal: Status | None = None) -> None:

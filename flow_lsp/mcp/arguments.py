@@ -1,8 +1,10 @@
 """The arguments that a tool's input schema names, wherever in it they stand."""
 
+import json
 from typing import Any
 
 from flow_lsp.base.limits import MAX_TYPE_DEPTH
+from flow_lsp.base.wording import quoted
 from flow_lsp.schema.json_schema.dialects import upgraded
 from flow_lsp.schema.json_schema.keywords import Schema, keyword
 from flow_lsp.schema.json_schema.references import target_of
@@ -18,6 +20,28 @@ def flattened(schema: Schema) -> Schema:
     kept = {key: root[key] for key in ("$defs", "definitions") if key in root}
     unlisted: Schema = {name: {} for name in required if name not in properties}
     return kept | {"type": "object", "properties": properties | unlisted, "required": required}
+
+
+def alternatives_in(schema: Schema) -> str:
+    """Says which arguments go together. Providers refuse `oneOf` at the top of a tool's schema."""
+    root, sentences = upgraded(schema), []
+    collector = _Collector(root)
+    for name, how_many in (("oneOf", "exactly"), ("anyOf", "at least")):
+        groups = [collector.collect(each, MAX_TYPE_DEPTH) for each in keyword(root, name, list)]
+        if len(groups) > 1 and all(required for _, required in groups):
+            spelt = "; ".join(_spelt(*group) for group in groups)
+            sentences.append(f"Give {how_many} one of these sets of arguments: {spelt}.")
+    return " ".join(sentences)
+
+
+def _spelt(properties: dict[str, Any], required: list[str]) -> str:
+    def argument(name: str) -> str:
+        match properties.get(name):
+            case {"const": value} | {"enum": [value]}:
+                return f"{quoted(name)} = {json.dumps(value, ensure_ascii=False)}"
+        return quoted(name)
+
+    return ", ".join(map(argument, required))
 
 
 class _Collector:
@@ -41,7 +65,10 @@ class _Collector:
             more, needed = self.collect(each, levels)
             properties |= {name: _both(properties.get(name), one) for name, one in more.items()}
             required += needed
-        # An argument of an alternative may be left out, and the server says which go together.
+        for choice in filter(None, (keyword(part, "anyOf", list), keyword(part, "oneOf", list))):
+            first, *others = (self.collect(each, levels)[1] for each in choice)
+            required += [name for name in first if all(name in other for other in others)]
+        # Any other argument of an alternative may be left out. The server checks the combination.
         options: dict[str, list[Any]] = {}
         alternatives = (*keyword(part, "anyOf", list), *keyword(part, "oneOf", list))
         for each in (*alternatives, part.get("then"), part.get("else")):

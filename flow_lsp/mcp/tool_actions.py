@@ -11,7 +11,7 @@ from referencing.exceptions import Unresolvable
 from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.types import ANY_RECORD, STRING, UNKNOWN, Kind
-from flow_lsp.mcp.arguments import flattened
+from flow_lsp.mcp.arguments import alternatives_in, flattened
 from flow_lsp.runtime.api.actions import (
     Action,
     ActionRegistry,
@@ -89,7 +89,8 @@ class _ToolAction:
                 media_type=JSON,
             ),
         )
-        description = tool.description or tool.title or ""
+        about = tool.description or tool.title, alternatives_in(tool.input_schema)
+        description = "\n\n".join(filter(None, about))
         is_destructive = bool(tool.annotations and tool.annotations.destructive_hint)
         self.schema = schema_from(
             Signature(name, description, inputs, by_name(outputs), destructive=is_destructive)

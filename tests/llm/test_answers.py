@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import nullcontext
 
 import pytest
 
@@ -43,6 +44,12 @@ async def test_only_a_reason_that_means_a_whole_answer_passes(host, mock, name, 
         headers = mock.headers_for(name) | {ALLOWED: "*"}
         await host.ask(headers=headers, config=config | {"allow_truncated": True})
     assert host.ran == []
+
+
+async def test_the_end_of_claudes_context_is_out_of_range(host, mock):
+    mock.will(Says(["Long"], "model_context_window_exceeded"))
+    with fails("OUT_OF_RANGE"):
+        await host.ask(headers=mock.headers_for("claude"))
 
 
 async def test_a_response_that_never_completes_is_unavailable(host, mock):
@@ -241,9 +248,65 @@ async def test_native_output_is_only_for_a_schema_that_it_can_carry(
         assert "additionalProperties" not in json.dumps(sent)
 
 
-async def test_a_recursive_schema_is_shown_to_claude(host, mock):
-    schema = {"type": "object", "properties": {"parts": {"type": "array", "items": {"$ref": "#"}}}}
+CLOSED = {"type": "object", "properties": {"parts": {"type": "integer"}}}
+OPEN = {"type": "object", "properties": {"parts": {"type": "object"}}}
+RECURSIVE = {"type": "object", "properties": {"parts": {"type": "array", "items": {"$ref": "#"}}}}
+
+
+@pytest.mark.filterwarnings("ignore:Model .* is deprecated")
+@pytest.mark.parametrize(
+    ("name", "model", "schema", "tools"),
+    [
+        ("claude", "claude-sonnet-5-5", OPEN, ""),
+        ("claude", "claude-sonnet-5-5", RECURSIVE, ""),
+        ("claude", "claude-sonnet-4-20250514", CLOSED, ""),
+        ("gemini", "gemini-3.5-flash", OPEN, ""),
+        ("gemini", "gemini-2.5-flash", CLOSED, "erase"),
+        ("ollama", "gpt-oss:120b-cloud", CLOSED, ""),
+    ],
+)
+async def test_a_schema_that_would_not_be_enforced_is_refused_unless_that_is_allowed(
+    host, mock, name, model, schema, tools
+):
+    headers, config = (
+        mock.headers_for(name, model=model) | {ALLOWED: tools},
+        {"json_schema": schema},
+    )
+    with fails("INVALID_ARGUMENT", "`json_schema`", f"`{name}`"):
+        await host.ask(headers=headers, config=config)
+    assert mock.requests == []
     mock.will(["{}"])
-    headers = mock.headers_for("claude", model="claude-sonnet-5-5")
-    await host.ask(headers=headers, config={"json_schema": schema})
-    assert "output_config" not in mock.requests[0].body and "parts" in mock.requests[0].text
+    await host.ask(headers=headers, config=config | {"allow_unenforced_schema": True})
+    [request] = mock.requests
+    assert "parts\\" in request.text
+    assert not re.search('"output_config"|"responseJsonSchema"|"json_schema"', request.text)
+
+
+async def test_a_claude_that_is_newer_than_the_library_is_held_to_a_schema(host, mock):
+    mock.will(["{}"])
+    headers = mock.headers_for("claude", model="claude-sonnet-9")
+    await host.ask(headers=headers, config={"json_schema": CLOSED})
+    assert "parts" in mock.requests[0].body["output_config"]["format"]["schema"]["properties"]
+
+
+async def test_a_step_does_not_drop_a_schema_in_its_config(host, mock):
+    llm.register_model_steps(host.registry)
+    source = 'flow f { run decide(question: "Is it?", config: {json_schema: {type: "object"}}) }'
+    with fails("INVALID_ARGUMENT", "`json_schema`"):
+        await flow.register(source, host.registry).main.invoke(headers=mock.headers_for("vllm"))
+
+
+@pytest.mark.parametrize(("finish", "kept"), [("whole", "New"), ("long", "Old")])
+async def test_a_cut_answer_replaces_no_file(host, mock, tmp_path, finish, kept):
+    flow_lsp.register_standard_actions(host.registry, roots=[tmp_path], allow_write=True)
+    (path := tmp_path / "notes.txt").write_text("Old")
+    source = """flow rewrite {
+      in path: string required
+      model = run interact_with_llm(interactions: "Rewrite.", config: {allow_truncated: true})
+      run write_file(path: path, content: model.text_output)
+    }"""
+    mock.will(Says(["New"], finish))
+    rewrite = flow.register(source, host.registry).main
+    with fails("FAILED_PRECONDITION", "was cut") if finish == "long" else nullcontext():
+        await rewrite.invoke(path=str(path), headers=mock.headers_for("vllm"))
+    assert path.read_text() == kept

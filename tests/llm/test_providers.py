@@ -191,7 +191,10 @@ async def test_a_setting_without_effect_fails_before_the_model_is_asked(host, mo
 
 
 @each_provider
-@pytest.mark.parametrize("config", [{"json_output": True}, {"json_schema": {"type": "object"}}])
+@pytest.mark.parametrize(
+    "config",
+    [{"json_output": True}, {"json_schema": {"type": "object"}, "allow_unenforced_schema": True}],
+)
 async def test_json_is_asked_for(host, mock, name, config):
     mock.will(["{}"])
     await host.ask(headers=mock.headers_for(name), config=config)

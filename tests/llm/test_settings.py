@@ -125,3 +125,23 @@ async def test_other_settings_without_effect_are_warned_of(host, mock, name, mod
     mock.will(["Hi."])
     await host.ask(headers=mock.headers_for(name, model=model), config=config)
     assert warned_of(host) == list(config)
+
+
+@pytest.mark.parametrize(
+    ("limit", "budget", "warned"),
+    [(20_000, 10_000, []), (4000, 2048, ["thinking"]), (1024, None, ["thinking"])],
+)
+async def test_claudes_budget_for_thinking_stays_below_the_limit(host, mock, limit, budget, warned):
+    mock.will(["Hi."])
+    headers = mock.headers_for("claude", model="claude-haiku-4-5")
+    await host.ask(headers=headers, config={"thinking": True, "max_tokens": limit})
+    body = mock.requests[0].body
+    assert (body["max_tokens"], body.get("thinking", {}).get("budget_tokens")) == (limit, budget)
+    assert warned_of(host) == warned
+
+
+async def test_two_limits_under_different_names_are_refused(host, mock):
+    with fails("INVALID_ARGUMENT", "`max_tokens` twice"):
+        await host.ask(
+            headers=mock.headers_for("vllm"), config={"max_tokens": 5, "num_predict": -1}
+        )

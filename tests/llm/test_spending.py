@@ -80,6 +80,14 @@ async def test_an_answer_without_usage_stops_a_run_with_a_budget(host, mock, lim
         await host.ask(headers=mock.headers_for("vllm"))
 
 
+async def test_an_empty_failed_answer_without_usage_is_not_repeated_under_a_budget(host, mock):
+    spend(host, tokens=1000)
+    mock.will(Says([], "abort", options={"has_usage": False}), ["Hi."])
+    with fails("FAILED_PRECONDITION", "without its usage"):
+        await host.ask(headers=mock.headers_for("vllm"))
+    assert len(mock.requests) == 1
+
+
 @pytest.mark.parametrize(
     ("price", "rate"), [(flow.Price(1e6, 0, 0, 3e6), 2), (flow.Price(1e6, 0, 0, 3e6, 5e6), 5)]
 )

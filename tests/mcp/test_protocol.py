@@ -276,6 +276,23 @@ async def test_arguments_are_found_under_all_of_and_alternatives(server):
     assert server.calls == [("find", good)]
 
 
+async def test_alternatives_require_what_they_share_and_are_described(server):
+    def way(kind, detail):
+        properties = {"kind": {"const": kind}, detail: {"type": "string"}}
+        return {"properties": properties, "required": ["kind", detail]}
+
+    server.offer("pay", {"oneOf": [way("card", "number"), way("bank", "iban")]})
+    good = {"kind": "bank", "iban": "DE02"}
+    async with flow_lsp.connect_mcp(server.url) as registry:
+        [tool] = llm.runner.get_tool_definitions(registry, ["pay"])
+        await model_calls(registry, ("pay", {"iban": "DE02"}), ("pay", good))
+    assert tool["input_schema"]["required"] == ["kind"] and "oneOf" not in tool["input_schema"]
+    assert tool["description"].endswith(
+        'one of these sets of arguments: `kind` = "card", `number`; `kind` = "bank", `iban`.'
+    )
+    assert server.calls == [("pay", good)]
+
+
 async def test_a_destructive_tool_needs_approval_only_as_a_models_choice(server):
     server.offer("erase", {"properties": {"ids": IDS}}, annotations={"destructiveHint": True})
     server.offer("look")

@@ -5,6 +5,7 @@ from functools import partial
 
 import httpx2
 from pydantic_ai.models import Model
+from pydantic_ai.profiles import ModelProfile
 
 from flow_lsp.llm.providers.endpoints import Endpoint
 
@@ -13,6 +14,8 @@ _NO_KEY = "none"
 """A library that is given no key looks for one in the environment."""
 _WITHOUT_REASONING = re.compile(r"(ft:)?(gpt-[34]|chat|.*-chat)")
 """OpenAI's models that have no encrypted reasoning to ask for."""
+_WITH_STRUCTURED_OUTPUT = re.compile(r"claude-(?![23]|instant|(opus|sonnet)-4(-0|-2025|$))")
+"""Claude's models, except the early ones. pydantic-ai leaves out those newer than itself."""
 _KEY_HEADERS = {
     "anthropic": ("x-api-key", "{}"),
     "google": ("x-goog-api-key", "{}"),
@@ -57,7 +60,8 @@ def model_at(endpoint: Endpoint, client: httpx2.AsyncClient, api: str) -> Model:
         from pydantic_ai.providers.anthropic import AnthropicProvider
 
         anthropic = AnthropicProvider(base_url=url, api_key=key, http_client=client)
-        return AnthropicModel(name, provider=anthropic)
+        known = ModelProfile(supports_json_schema_output=bool(_WITH_STRUCTURED_OUTPUT.match(name)))
+        return AnthropicModel(name, provider=anthropic, profile=known)
     if endpoint.provider.protocol == "google":
         from pydantic_ai.models.google import GoogleModel
         from pydantic_ai.providers.google import GoogleProvider

@@ -82,7 +82,7 @@ class _Connection:
             translation.messages_of(request, spelling),
             model_settings=settings.sent,
             model_request_parameters=parameters_of(
-                spelling.definitions, config, self._model, endpoint.provider
+                spelling.definitions, config, self._model, endpoint
             ),
         )
         stream = None
@@ -96,7 +96,8 @@ class _Connection:
             response = stream.get() if stream else wire.ModelResponse([])
             if not isinstance(error, Exception):
                 _estimate_usage(request, response)
-            if response.parts or response.usage.total_tokens:
+            has_ended = "finish_reason" in (response.provider_details or {})
+            if response.parts or response.usage.total_tokens or has_ended:
                 charge(self._action, translation.reply_of(response, spelling, endpoint))
             raise
         yield translation.reply_of(response, spelling, endpoint)

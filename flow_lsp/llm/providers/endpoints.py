@@ -61,6 +61,10 @@ class Endpoint(Struct, frozen=True):
         return urlsplit(self.url).netloc
 
     @property
+    def model_label(self) -> str:
+        return f"the model {quoted(self.model)} of {quoted(self.provider.name)}"
+
+    @property
     def default_api(self) -> Literal["responses", "chat"]:
         """OpenAI's current models need Responses for tools. Other servers may lack it."""
         is_openai = f".{urlsplit(self.url).hostname}".endswith(".api.openai.com")

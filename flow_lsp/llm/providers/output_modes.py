@@ -1,4 +1,4 @@
-"""How a provider is asked for JSON: held to a schema where it can carry that, or else shown it."""
+"""How a provider is asked for JSON: held to a schema, or only shown one that it cannot enforce."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,8 +8,9 @@ from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.tools import ToolDefinition
 
+from flow_lsp.base.status import invalid
 from flow_lsp.llm.config import Config
-from flow_lsp.llm.providers.endpoints import Provider
+from flow_lsp.llm.providers.endpoints import Endpoint
 
 _ANNOTATIONS = frozenset({"$defs", "$schema", "default", "description", "examples", "title"})
 _NEVER_CARRIED = frozenset(
@@ -18,29 +19,51 @@ _NEVER_CARRIED = frozenset(
 
 
 def parameters_of(
-    tools: list[ToolDefinition], config: Config, model: Model, provider: Provider
+    tools: list[ToolDefinition], config: Config, model: Model, endpoint: Endpoint
 ) -> ModelRequestParameters:
-    plain = ModelRequestParameters(function_tools=tools)
-    if config.json_schema is None and not config.json_output:
+    """Raises a status for a schema that would not be enforced, unless the config allows that."""
+    plain, schema = ModelRequestParameters(function_tools=tools), config.json_schema
+    if schema is None and not config.json_output:
         return plain
-    output = OutputObjectDefinition(config.json_schema or {"type": "object"})
+    output = OutputObjectDefinition(schema or {"type": "object"})
     shown = replace(plain, output_mode="prompted", output_object=output)
-    if not config.json_schema or not model.profile.get("supports_json_schema_output"):
+    if not schema:
         return shown
-    held = replace(shown, output_mode="native")
-    if provider.protocol == "openai":
+    protocol = endpoint.provider.protocol
+    if protocol == "openai" and not _is_closed(schema):
         # Unless `strict` is false, pydantic-ai closes every object, and an open one becomes `{}`.
-        loose = replace(held, output_object=replace(output, strict=False))
-        return held if _is_closed(config.json_schema) else loose
-    if not _is_closed(config.json_schema):
+        output = replace(output, strict=False)
+    held = replace(plain, output_mode="native", output_object=output)
+    if not (obstacle := _obstacle(schema, held, model, protocol)):
+        return held
+    if config.allow_unenforced_schema:
         return shown
-    if provider.protocol == "google":
-        return held if model.profile.get("google_supports_tool_combination") or not tools else shown
+    raise invalid(
+        f"{endpoint.model_label} cannot be held to the setting `json_schema`: {obstacle}; "
+        "use `extract`, which validates the answer, or set `allow_unenforced_schema: true`"
+    )
+
+
+def _obstacle(
+    schema: dict[str, Any], held: ModelRequestParameters, model: Model, protocol: str
+) -> str:
+    """Why the provider would not enforce the schema, or the empty text."""
+    if not model.profile.get("supports_json_schema_output"):
+        return "it has no structured output"
+    if protocol == "openai":
+        return ""
+    if not _is_closed(schema):
+        return "it needs a plain type for every value, and a list of every object's properties"
+    if protocol == "google":
+        is_refused = held.function_tools and not model.profile.get(
+            "google_supports_tool_combination"
+        )
+        return "it takes no schema together with tools" if is_refused else ""
     try:
         model.prepare_request(None, held)
-    except (ModelRequestRejectedError, UserError, ValueError):  # It is recursive, or too large.
-        return shown
-    return held
+    except (ModelRequestRejectedError, UserError, ValueError):
+        return "the schema is recursive or too large"
+    return ""
 
 
 def _is_closed(schema: Any) -> bool:

@@ -9,15 +9,15 @@ from typing import Any, cast
 
 from msgspec import structs
 from pydantic_ai.models import Model
+from pydantic_ai.profiles.anthropic import ANTHROPIC_THINKING_BUDGET_MAP
 from pydantic_ai.settings import ModelSettings
 
 from flow_lsp.base.status import invalid
-from flow_lsp.base.wording import quoted
 from flow_lsp.llm.config import Config
 from flow_lsp.llm.providers.endpoints import Endpoint
 
 _CONSTRAINTS = ("grammar", "stop", "max_tokens")
-"""With `json_schema`, which is always sent or shown, they change what an answer may be."""
+"""They change what an answer may be. So does `json_schema`, which `output_modes` handles."""
 _SAMPLING = frozenset({"temperature", "top_p", "top_k"})
 _PENALTIES = frozenset({"presence_penalty", "frequency_penalty"})
 _SAME_NAMES = (*_SAMPLING, *_PENALTIES, "max_tokens", "seed", "parallel_tool_calls")
@@ -36,6 +36,7 @@ class Settings:
         self._provider = endpoint.provider
         self._profile: Mapping[str, Any] = model.profile
         asked = _asked_for(config)
+        crowded_out = self._fit_thinking(asked)
         self._thinking = asked.get("thinking")
         lost = self._lost(model) & asked.keys()
         for name in _CONSTRAINTS:
@@ -44,16 +45,29 @@ class Settings:
         sent = self._translated({name: asked[name] for name in asked.keys() - lost})
         self.sent = cast(ModelSettings, sent)
         self.warnings = [f"{self._does_not_take(name)}, so it is ignored" for name in sorted(lost)]
+        self.warnings += crowded_out
         if self._thinking is False and self._profile.get("thinking_always_enabled"):
             least = "always thinks, so `thinking` only lowers its effort"
-            self.warnings.append(f"{self._who} {least}")
+            self.warnings.append(f"{self._endpoint.model_label} {least}")
 
-    @property
-    def _who(self) -> str:
-        return f"the model {quoted(self._endpoint.model)} of {quoted(self._provider.name)}"
+    def _fit_thinking(self, asked: dict[str, Any]) -> list[str]:
+        """Claude refuses a budget for thinking that is not below `max_tokens`. Gives warnings."""
+        thinking, limit = asked.get("thinking"), asked.get("max_tokens")
+        is_adaptive = self._profile.get("anthropic_supports_adaptive_thinking")
+        if self._provider.protocol != "anthropic" or is_adaptive or not (thinking and limit):
+            return []
+        fitting = {effort: n for effort, n in ANTHROPIC_THINKING_BUDGET_MAP.items() if n < limit}
+        if thinking in fitting:
+            return []
+        lack = f"`max_tokens` leaves {self._endpoint.model_label} too little room for `thinking`"
+        if not fitting:
+            del asked["thinking"]
+            return [f"{lack}, so it is ignored"]
+        asked["thinking"] = max(fitting, key=fitting.__getitem__)
+        return [f"{lack}, so its effort is lowered"]
 
     def _does_not_take(self, name: str) -> str:
-        return f"{self._who} does not take the setting `{name}`"
+        return f"{self._endpoint.model_label} does not take the setting `{name}`"
 
     def _remedy(self, name: str) -> str:
         if self._api == "responses" and (name == "stop" or self._provider.name == "vllm"):
