@@ -18,10 +18,12 @@ from flow_lsp.loader.programs import (
     register,
 )
 from flow_lsp.runtime.api.actions import ActionRegistry, Peer, RunOptions, own_registry
+from flow_lsp.runtime.api.durable import RunWaiting, Store, StoredRun
 from flow_lsp.runtime.api.events import (
     ApprovalAsked,
     ApprovalDecided,
     Budget,
+    CallReset,
     Event,
     Logged,
     Meter,
@@ -45,6 +47,7 @@ __all__ = [
     "ApprovalAsked",
     "ApprovalDecided",
     "Budget",
+    "CallReset",
     "Event",
     "FlowFailure",
     "FlowPlan",
@@ -57,8 +60,11 @@ __all__ = [
     "PortsSampled",
     "Price",
     "Program",
+    "RunWaiting",
     "StepEnded",
     "StepStarted",
+    "Store",
+    "StoredRun",
     "ToolAnswered",
     "ToolCalled",
     "Usage",

@@ -16,10 +16,12 @@ _SECOND = 10**9
 class _Stopwatch:
     """Counts whole nanoseconds, since in floats three times 100ms is more than 300ms."""
 
-    def __init__(self) -> None:
-        self._clock = asyncio.get_running_loop().time
-        self._start = self._clock()
-        self._started_at = now().nanoseconds
+    def __init__(self, call: ActionContext) -> None:
+        """In a durable run it counts from the call's first start, whichever process made that."""
+        self._clock, moment = asyncio.get_running_loop().time, now().nanoseconds
+        journaled = call.journaled()
+        self._started_at = min(journaled.began_at, moment) if journaled else moment
+        self._start = self._clock() - (moment - self._started_at) / _SECOND
 
     def elapsed(self) -> int:
         return round((self._clock() - self._start) * _SECOND)
@@ -33,9 +35,9 @@ class _Stopwatch:
 
 async def sleep_for(call: ActionContext) -> None:
     seconds = read_seconds(await call.required("duration"), "duration")
-    watch = _Stopwatch()
+    watch = _Stopwatch(call)
     async with call.until_stopped(or_deadline=True) as stop:
-        await asyncio.sleep(seconds)
+        await asyncio.sleep(seconds - (watch.elapsed() / _SECOND if call.journaled() else 0))
     elapsed = watch.elapsed()
     at, elapsed_ms = watch.time_at(elapsed), elapsed // _MILLISECOND
     await call.finish("woke", Woke(at=at, elapsed_ms=elapsed_ms, interrupted=stop.expired()))
@@ -61,7 +63,10 @@ class _Ticks:
             raise invalid("`options.every` must be at least `1ms`")
 
     async def emit(self, call: ActionContext) -> None:
-        watch, due = _Stopwatch(), 0 if self._options.immediate else self._every
+        watch, due = _Stopwatch(call), 0 if self._options.immediate else self._every
+        if journaled := call.journaled():
+            self.given = journaled.values_given("ticks")
+            due += self.given * self._every
         while self._has_more(due):
             await watch.sleep_until(due)
             elapsed = max(watch.elapsed(), due)

@@ -22,6 +22,7 @@ from flow_lsp.runtime.api.actions import (
     seconds_left,
     take_ready,
 )
+from flow_lsp.runtime.api.durable import JournaledCall, journaled_call
 from flow_lsp.runtime.api.values import kind_name, normalize, text
 
 _OptionsT = TypeVar("_OptionsT", bound=Options)
@@ -36,6 +37,9 @@ class ActionContext:
 
     def header(self, name: str) -> str | None:
         return self._action.get_header(name, decode=True) or None
+
+    def journaled(self) -> JournaledCall | None:
+        return journaled_call(self._action)
 
     async def warn(self, message: str) -> None:
         await self._action.log(message, level="warning")

@@ -21,7 +21,8 @@ class _Terminal:
         self._line: asyncio.Future[bytes] | None = None
 
     async def __call__(self, request: ApprovalAsked) -> bool:
-        lines = [f"{request.name} needs approval:"]
+        doubt = " had started, and may have had its effect. Starting it again" * request.in_doubt
+        lines = [f"{request.name}{doubt} needs approval:"]
         for name, value in request.arguments.items():
             lines.append(f"  {name}: {dump_json(jsonable(value, displayed), ensure_ascii=False)}")
         async with self._turn:

@@ -15,6 +15,7 @@ COMMANDS = {
     "check": ("check", "find the mistakes in flows"),
     "run": ("run", "check a file, then run its program or one of its flows"),
     "debug": ("debug", "debug a flow from an editor, over the Debug Adapter Protocol"),
+    "runs": ("runs", "list, show, decide and resume durable runs"),
     "gateway": ("gateway", "serve actions and flows to other machines, over WebSocket"),
     "worker": ("worker", "take calls of actions from a NATS server"),
     "mcp": ("mcp", "serve flows and actions as MCP tools"),
@@ -51,6 +52,7 @@ def _dispatch(arguments: Sequence[str]) -> int:
     command = import_module(f"flow_lsp.cli.{module_name}")
     parser = new_parser(f"flow {arguments[0]}", summary)
     command.add_arguments(parser)
+    parser.set_defaults(words=list(arguments[1:]))
     status: int = command.run(parsed(parser, arguments[1:]))
     return status
 

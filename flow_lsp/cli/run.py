@@ -15,7 +15,7 @@ from flow_lsp.actions.streams import is_closed_pipe, print_bytes
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import StatusException
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.cli import hosting
+from flow_lsp.cli import durable, hosting
 from flow_lsp.cli.approvals import terminal_approver
 from flow_lsp.cli.loading import print_findings
 from flow_lsp.cli.process import complain
@@ -33,6 +33,7 @@ from flow_lsp.project.projects import Projects
 from flow_lsp.report.colours import takes_colour
 from flow_lsp.report.escapes import visible
 from flow_lsp.runtime.api.actions import ActionRegistry, RunOptions
+from flow_lsp.runtime.api.durable import RunWaiting
 from flow_lsp.runtime.api.events import LEVELS, Budget, Logged
 from flow_lsp.runtime.api.programs import batches_of, exit_code_in, exit_code_of
 from flow_lsp.schema.catalogue import Catalogue
@@ -40,7 +41,8 @@ from flow_lsp.schema.signature import PortSignature
 
 _EXIT_STATUSES = (
     "The exit status is a program's `exit_code`, or else 0. It is 1 if the file has errors or "
-    "the run fails, and 2 if a file or a flag is unusable."
+    "the run fails, 2 if a file or a flag is unusable, and 75 if a durable run waits for an "
+    "approval."
 )
 
 
@@ -83,6 +85,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--cost", action="store_true", help="print the tokens and cost of models at the end")
     purpose = "send `call` steps to a gateway (ws://...) or to workers (nats://...)"
     add("--peer", metavar="URL", help=purpose)
+    durable.add_durable_arguments(parser)
     hosting.add_host_arguments(parser)
     add_spending_arguments(parser, "a run")
 
@@ -96,6 +99,7 @@ def _duration(written: str) -> Duration:
 
 def run(options: argparse.Namespace) -> int:
     projects = Projects(Overrides(strict=options.strict or None))
+    durable.choose_run(options, projects.project_of(options.file).root)
     registry = hosting.own_actions(options, projects.project_of(options.file).root)
     load = partial(_loaded, projects, registry, options)
     try:
@@ -105,17 +109,19 @@ def run(options: argparse.Namespace) -> int:
         # What a handler prints must not break the JSON, which goes to the descriptor itself.
         with redirect_stdout(sys.stderr) if options.format == "json" else nullcontext():
             driver: Driver = options.driver
-            return driver.complete(_explaining(work))
+            return driver.complete(_explaining(work, options))
     except CheckFailed:
         return 1
     except StatusException as error:
         return _failed(error)
 
 
-async def _explaining(work: Awaitable[int]) -> int:
+async def _explaining(work: Awaitable[int], options: argparse.Namespace) -> int:
     """Prints a failure at once, since closing the event loop waits for handlers' threads."""
     try:
         return await work
+    except RunWaiting:
+        return await durable.report_waiting(options)
     except StatusException as error:
         return _failed(error)
 
@@ -182,7 +188,7 @@ def _prepared(
         argv = [options.file, *options.arguments]
         inputs |= {"argc": [len(argv)], "argv": argv}
     run_options = replace(
-        hosting.run_options_from(options),
+        durable.with_store(hosting.run_options_from(options), options),
         log=partial(_log, LEVELS[options.log_level]),
         approver=terminal_approver(),
         prices=dict(options.price),

@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from typing import Any
+from zlib import crc32
 
 from msgspec import Struct
 
@@ -23,6 +24,7 @@ from flow_lsp.runtime.api.actions import (
     own_registry,
     reported_call,
 )
+from flow_lsp.runtime.api.durable import labelled
 from flow_lsp.runtime.api.policy import ToolPolicy, allow_list_in, passed_on
 from flow_lsp.runtime.api.transport import PeerHandler, as_remote_peer
 
@@ -94,7 +96,7 @@ class Toolbox:
         check_names(signature, arguments := read_arguments(call, declared))
         policy = ToolPolicy(passed_on(self._caller.headers, wants_key=True), activation_of(action))
         action.bind_handler(self._handler(call.name)).headers.update(policy.headers)
-        with policy.in_force():
+        with policy.in_force(), labelled(_label_of(call)):
             return await call_tool(action, arguments, self._options, on_value)
 
     def _handler(self, name: str) -> Any:
@@ -103,3 +105,9 @@ class Toolbox:
         peer = options.peer if options else None
         remote = PeerHandler(as_remote_peer(peer)) if peer and peer.describe(name) else None
         return self._registry.get_handler(name) or remote
+
+
+def _label_of(call: ToolCall) -> str:
+    """Another attempt at a turn may give the same id to another call, which needs another key."""
+    digest = crc32(repr(call.arguments).encode(errors="replace"))
+    return f"{call.name} {call.id} {digest:x}"

@@ -11,6 +11,7 @@ from flow_lsp.llm.config import Config, given_settings, read_config
 from flow_lsp.llm.conversation import Conversation, as_interaction, interaction_of
 from flow_lsp.llm.interactions import Interaction
 from flow_lsp.llm.messages import Message, Model, Piece, Reply, Request
+from flow_lsp.llm.remembered import RememberedAnswers
 from flow_lsp.llm.runner import execute_actions_from_interaction
 from flow_lsp.llm.spending import charge, require_budget
 from flow_lsp.llm.toolbox import Toolbox
@@ -29,6 +30,7 @@ class Turn:
         self._model = model
         self._conversation = Conversation()
         self._config = Config()
+        self._answers = RememberedAnswers(action)
 
     async def take(self) -> None:
         action, conversation = self._action, self._conversation
@@ -74,26 +76,40 @@ class Turn:
         if takes_flows and reference().strip() not in conversation.instructions:
             conversation.instruct(reference())
         request = Request(conversation.instructions, conversation.messages(), tools, settings)
-        require_budget(self._action)
-        async with aclosing(self._model.answer(request)) as answer:
-            while isinstance(part := await anext(answer), Piece):
-                await self._write(part)
-        charge(self._action, part)
+        part = await self._reply(request)
         if is_cut := part.finish_reason == "length":
             # A call may lack its last arguments, and reasoning its signature.
             has_calls = bool(part.message.calls)
             part.message = Message(part.message.role, part.message.text)
-        for call in part.message.calls:
-            # Some servers number the calls of every answer from 0.
-            if not call.id or call.id in conversation.call_ids:
-                call.id = f"call_{token_hex(8)}"
-            conversation.call_ids.add(call.id)
+        conversation.call_ids.update(call.id for call in part.message.calls)
         interaction = interaction_of(part, conversation.last_id)
         await self._report(part)
         if is_cut:
             await self._accept_cut_answer(has_calls)
         await self._add(interaction)
         return interaction
+
+    async def _reply(self, request: Request) -> Reply:
+        if known := self._answers.next():
+            pieces, reply = known
+            for piece in pieces:
+                await self._write(piece)
+            return reply
+        require_budget(self._action)
+        pieces = []
+        async with aclosing(self._model.answer(request)) as answer:
+            while isinstance(part := await anext(answer), Piece):
+                pieces.append(part)
+                await self._write(part)
+        taken = set(self._conversation.call_ids)
+        for call in part.message.calls:
+            # Some servers number the calls of every answer from 0.
+            if not call.id or call.id in taken:
+                call.id = f"call_{token_hex(8)}"
+            taken.add(call.id)
+        charge(self._action, part)
+        await self._answers.keep(pieces, part)
+        return part
 
     async def _write(self, piece: Piece) -> None:
         await self._action["thoughts" if piece.is_thought else "text_output"].put(piece.text)

@@ -92,8 +92,12 @@ class _ToolAction:
         about = tool.description or tool.title, alternatives_in(tool.input_schema)
         description = "\n\n".join(filter(None, about))
         is_destructive = bool(tool.annotations and tool.annotations.destructive_hint)
+        hints = tool.annotations
+        once = not (hints and (hints.read_only_hint or hints.idempotent_hint))
         self.schema = schema_from(
-            Signature(name, description, inputs, by_name(outputs), destructive=is_destructive)
+            Signature(
+                name, description, inputs, by_name(outputs), destructive=is_destructive, once=once
+            )
         )
 
     def _inputs(self) -> dict[str, PortSignature]:

@@ -111,6 +111,8 @@ class ActionSchema(_Schema):
     """Whether each start waits for an approval."""
     destructive: bool = False
     """Whether it waits for one when a model starts it, or a flow that a model wrote."""
+    once: bool = False
+    """Whether a call that may have had its effect never starts again unasked."""
     limiter: Any = Field(default=None, exclude=True, repr=False)
     """Set by a registry, for `concurrency` and `rate`. Copies of the schema share it."""
 
@@ -152,6 +154,7 @@ def schema_from(signature: Signature) -> ActionSchema:
         {name: {"description": each.description} for name, each in signature.headers.items()},
         confirm=signature.confirm,
         destructive=signature.destructive,
+        once=signature.once,
     )
     # A span or an origin would point into a text that the reader of the schema does not have.
     kept = signature.with_ports(lambda port: replace(port, span=None, origin=None))

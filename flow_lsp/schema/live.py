@@ -74,6 +74,7 @@ def _read_signature(schema: Any) -> Signature:
         by_name(header(name, _description(each)) for name, each in headers.items()),
         confirm=getattr(schema, "confirm", False) is True,
         destructive=getattr(schema, "destructive", False) is True,
+        once=getattr(schema, "once", False) is True,
     )
 
 

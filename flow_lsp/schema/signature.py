@@ -67,6 +67,8 @@ class Signature(Struct, eq=False, weakref=True):
     """Whether it waits for an approval when a model starts it, or a flow that a model wrote."""
     summary: FlowSummary | None = None
     """For a flow that is declared elsewhere, what its callers know of its body."""
+    once: bool = False
+    """Whether it is not safe to repeat."""
 
     @property
     def ports(self) -> list[PortSignature]:

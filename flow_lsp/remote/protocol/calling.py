@@ -13,7 +13,7 @@ from flow_lsp.remote.protocol.outflow import Outflow
 from flow_lsp.remote.protocol.remote_nodes import share_node
 from flow_lsp.runtime.api.actions import Action, NodeMap, activation_of
 from flow_lsp.runtime.api.events import LEVELS, ApprovalAsked, ApprovalDecided, Logged
-from flow_lsp.runtime.api.policy import current_tool_policy, is_approved
+from flow_lsp.runtime.api.policy import IDEMPOTENCY_KEY, current_tool_policy, is_approved
 from flow_lsp.runtime.api.traces import StatusRedactor
 from flow_lsp.runtime.api.transport import HOST, ScratchNodeMap, changed
 from flow_lsp.runtime.failures import (
@@ -75,6 +75,7 @@ class OutgoingCall(CallStreams):
         trace = {name: outermost[name] for name in _TRACE_HEADERS if name in outermost}
         frame = frames.Start(self.number, activation.schema.name, activation.id, parent=parent)
         frame.headers, frame.depth = trace | activation.headers, activation.depth
+        frame.headers[IDEMPOTENCY_KEY] = activation.idempotency_key.encode()
         if self._source:
             frame.source, frame.strict = self._source.text, self.run.strict
         link.remember(self)

@@ -12,7 +12,7 @@ from flow_lsp.base.status import Status, StatusCode, StatusException, failure
 from flow_lsp.base.wording import quoted
 from flow_lsp.remote import logs
 from flow_lsp.remote.protocol import frames
-from flow_lsp.remote.protocol.codec import Codec, tag_of
+from flow_lsp.remote.protocol.codec import Codec
 from flow_lsp.remote.protocol.directory import catalogue_of
 from flow_lsp.remote.protocol.link import Link
 from flow_lsp.remote.protocol.remote_nodes import too_many_streams
@@ -26,7 +26,7 @@ from flow_lsp.runtime.api.actions import (
     host_types_of,
 )
 from flow_lsp.runtime.api.events import Logged
-from flow_lsp.runtime.api.transport import Run, Waiting, changed
+from flow_lsp.runtime.api.transport import Run, Waiting, changed, tag_of
 from flow_lsp.schema.catalogue import Catalogue
 
 

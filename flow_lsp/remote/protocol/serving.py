@@ -16,7 +16,7 @@ from flow_lsp.remote.protocol.outflow import Outflow
 from flow_lsp.remote.protocol.remote_nodes import RemoteNodeMap
 from flow_lsp.runtime.api.actions import ActionRegistry, ActionSchema, Handler, Limits, RunOptions
 from flow_lsp.runtime.api.events import ApprovalAsked, Logged
-from flow_lsp.runtime.api.policy import gate
+from flow_lsp.runtime.api.policy import IDEMPOTENCY_KEY, gate
 from flow_lsp.runtime.api.traces import StatusRedactor
 from flow_lsp.runtime.api.transport import Activation, Channel, InputChannel, Run, Waiting
 from flow_lsp.runtime.failures import FlowFailure, Site, Source, cancelled
@@ -40,6 +40,7 @@ class IncomingCall(CallStreams):
         super().__init__(link, start.call, Limits())
         self.name, self.started_at = start.name, link.loop.time()
         self.headers = {name.lower(): value for name, value in start.headers.items()}
+        self._key = self.headers.pop(IDEMPOTENCY_KEY, b"").decode(errors="replace")
         self.secrets = StatusRedactor(self.headers)
         self.nodes = RemoteNodeMap(self)
         self.source: Source | None = None
@@ -61,6 +62,7 @@ class IncomingCall(CallStreams):
         """Make the call's run, which is then started with `work`. Raises a status to refuse."""
         _check_ports(start, schema)
         activation = _Served(schema, handler, registry, self.nodes, self.headers)
+        activation.idempotency_key = self._key
         activation.id = start.id
         run = Run(activation, options, strict=start.strict)
         run.watchers = (*run.watchers, self.secrets)

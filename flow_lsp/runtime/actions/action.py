@@ -7,7 +7,7 @@ in its `Base` class, in a module below this one.
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable, Generator, Sequence
+from collections.abc import Awaitable, Callable, Generator, Mapping, Sequence
 from functools import partial
 from typing import Any, Protocol, Self, TypeAlias, TypeVar, overload
 
@@ -24,8 +24,10 @@ from flow_lsp.runtime.execution.base_options import BaseOptions
 from flow_lsp.runtime.execution.base_run import BaseRun
 from flow_lsp.runtime.execution.headers import API_KEY, passed_on
 from flow_lsp.runtime.execution.inputs import bind_inputs
+from flow_lsp.runtime.execution.journaling import JournaledCall
 from flow_lsp.runtime.execution.sampling import PortSampler
 from flow_lsp.runtime.failures import cancelled
+from flow_lsp.runtime.journal.store import Store, check_run_id
 from flow_lsp.runtime.limits import Timeout
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.scheduling.handler_tasks import current_handler_task
@@ -131,6 +133,8 @@ class Action(BaseAction):
             activation.handler = activation.registry.get_handler(name)
         if not activation.handler:
             raise gate.no_handler(name)
+        if run_options and run_options.store and not calling_activation():
+            raise invalid("only a flow's run can be durable; use its `invoke` or `start`")
         run = Run(activation, run_options)
         run.share_ports()
         run.start(gate.reported(run, activation, "run", self._work(run)))
@@ -214,6 +218,7 @@ class ActionRegistry(BaseRegistry[Handler]):
         name: str | None = None,
         output: str = "result",
         confirm: bool = False,
+        once: bool = False,
         concurrency: int | None = None,
         rate: str | None = None,
     ) -> _Function: ...
@@ -226,6 +231,7 @@ class ActionRegistry(BaseRegistry[Handler]):
         name: str | None = None,
         output: str = "result",
         confirm: bool = False,
+        once: bool = False,
         concurrency: int | None = None,
         rate: str | None = None,
     ) -> Callable[[_Function], _Function]: ...
@@ -237,6 +243,7 @@ class ActionRegistry(BaseRegistry[Handler]):
         name: Any = None,
         output: str = "result",
         confirm: bool = False,
+        once: bool = False,
         concurrency: int | None = None,
         rate: str | None = None,
     ) -> Any:
@@ -244,10 +251,10 @@ class ActionRegistry(BaseRegistry[Handler]):
 
         Parameters are inputs, and `AsyncIterator[T]` is a stream. What is returned or yielded is
         the port that `output` names, or several ports if it is a `NamedTuple`. `confirm`,
-        `concurrency` and `rate` are those of `register`.
+        `once`, `concurrency` and `rate` are those of `register`.
         """
         if not callable(given):
-            limited = partial(self.action, concurrency=concurrency, rate=rate)
+            limited = partial(self.action, once=once, concurrency=concurrency, rate=rate)
             return partial(limited, name=given or name, output=output, confirm=confirm)
         from flow_lsp.runtime.actions.annotations import Annotations, NotDefinedYet
         from flow_lsp.runtime.actions.functions import FunctionHandler
@@ -261,7 +268,7 @@ class ActionRegistry(BaseRegistry[Handler]):
         def register(registry: BaseRegistry[Handler]) -> None:
             handler = FunctionHandler(given, name, output, annotations)
             handler.schema.limiter = limiter
-            registry.register(name, handler.schema, handler, confirm=confirm)
+            registry.register(name, handler.schema, handler, confirm=confirm, once=once)
 
         try:
             register(self)
@@ -371,6 +378,20 @@ class RunOptions(BaseOptions, frozen=True, kw_only=True):
     guards: Sequence[Handler] = ()
     """Each sees an action before it starts, and refuses it by raising."""
     peer: Peer | None = None
+    store: Store | None = None
+    """With `run_id`, it makes the run durable."""
+    run_id: str | None = None
+    owner: str = ""
+    """Whose durable run it is. Another owner is refused its id."""
+    launch: Mapping[str, Any] = {}
+    """Stored with a durable run, for a host that has to start it again."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.store is not None or self.run_id is not None:
+            if not isinstance(self.store, Store) or self.run_id is None:
+                raise invalid("a durable run needs both `store=flow.Store(path)` and `run_id`")
+            check_run_id(self.run_id)
 
 
 _DEFAULT_OPTIONS = RunOptions()
@@ -435,11 +456,38 @@ class Activation(BaseActivation):
         run.show_to_watchers(self)
         sampler = PortSampler(run, self) if run.listeners else None
         try:
-            yield from gate.admit(run, self, run.options.guards, action)
-            yield from self.run_handler(action)
+            if run.journal:
+                yield from self.run_journaled(action, is_admitted=False)
+            else:
+                yield from gate.admit(run, self, run.options.guards, action)
+                yield from self.run_handler(action)
         finally:
             if sampler:
                 sampler.close()
+
+    def admit(self, action: Action) -> Waiting[None]:
+        """Pass the gate ahead of a flow's steps, or of the attempts at a call."""
+        assert self.run is not None
+        admission = gate.admit(self.run, self, self.run.options.guards, action)
+        return self.run.journal.admitting(admission) if self.run.journal else admission
+
+    def run_journaled(self, action: Action, *, is_admitted: bool) -> Waiting[None]:
+        """A flow's steps have entries of their own, so only a handler's call is journaled."""
+        assert self.run and self.run.journal
+        if isinstance(self.handler, InlineHandler):
+            if not is_admitted:
+                yield from self.admit(action)
+            yield from self.run_handler(action)
+        else:
+            yield from self.run.journal.perform(self, _Performer(self, action, is_admitted))
+
+    def sibling(self, headers: dict[str, bytes]) -> Activation:
+        """The same call with no ports yet: an attempt at it, or its twin in a durable run."""
+        other = Activation(self.schema, self.handler, self.registry, self.node_map, headers)
+        other.run, other.depth, other.site = self.run, self.depth, self.site
+        other.id, other.step, other.approved = self.id, self.step, self.approved
+        other.idempotency_key = self.idempotency_key
+        return other
 
     def run_handler(self, action: Action) -> Waiting[None]:
         """For an action that has passed the gate, or an attempt at one."""
@@ -456,6 +504,32 @@ class Activation(BaseActivation):
         for wrap in run.handler_wrappers:
             handler = wrap(handler, self)
         return run.run_in_task(handler, action, self)
+
+
+class _Performer:
+    def __init__(self, call: Activation, action: Action, is_admitted: bool) -> None:
+        self._call, self._action, self._is_admitted = call, action, is_admitted
+
+    def admit(self) -> Waiting[None]:
+        call = self._call
+        if call.run and not self._is_admitted:
+            yield from gate.admit(call.run, call, call.run.options.guards, self._action)
+
+    def twin(self) -> Activation:
+        twin = self._call.sibling(self._call.headers)
+        twin.inputs, twin.arguments = self._call.inputs, self._call.arguments
+        return twin
+
+    def run(self, twin: Activation) -> Waiting[None]:
+        action = action_of(twin)
+        action._session = self._action._session
+        return twin.run_handler(action)
+
+
+def journaled_call(action: Action) -> JournaledCall | None:
+    """None unless the action is a call of a durable run."""
+    run = action._activation.run
+    return run.journal.call_of(action._activation) if run and run.journal else None
 
 
 def calling_activation() -> Activation | None:

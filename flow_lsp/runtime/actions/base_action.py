@@ -30,6 +30,11 @@ class BaseAction:
     def id(self) -> str:
         return self._activation.id
 
+    @property
+    def idempotency_key(self) -> str:
+        """The same for each attempt at one call, also after a restart, and for no other call."""
+        return self._activation.idempotency_key
+
     def get_schema(self) -> ActionSchema:
         return self.schema
 

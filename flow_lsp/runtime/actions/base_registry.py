@@ -38,11 +38,13 @@ class BaseRegistry(Generic[_Handler]):
         handler: _Handler | None = None,
         *,
         confirm: bool = False,
+        once: bool = False,
         concurrency: int | None = None,
         rate: str | None = None,
     ) -> None:
         """Add or replace an action. Without a handler, only a peer can run it.
 
+        With `once`, a call that may have had its effect never starts again unasked.
         `concurrency` and `rate`, such as "10/s", limit its starts across all runs of the process.
         """
         if name != schema.name:
@@ -51,6 +53,8 @@ class BaseRegistry(Generic[_Handler]):
             raise invalid(f"the handler of {quoted(name)} is not a function")
         if confirm:
             schema = schema.model_copy(update={"confirm": True})
+        if once:
+            schema = schema.model_copy(update={"once": True})
         if limiter := limiter_for(name, concurrency, rate):
             schema = schema.model_copy(update={"limiter": limiter})
         self._actions[name] = schema, handler

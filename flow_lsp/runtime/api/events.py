@@ -5,6 +5,7 @@ from flow_lsp.runtime.execution.events import (
     LEVELS,
     ApprovalAsked,
     ApprovalDecided,
+    CallReset,
     Event,
     Logged,
     ModelUsed,

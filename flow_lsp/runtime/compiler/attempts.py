@@ -13,10 +13,11 @@ from flow_lsp.runtime.compiler.amounts import count_of, duration_of
 from flow_lsp.runtime.compiler.attempt_ports import AttemptPorts, hold_inputs
 from flow_lsp.runtime.compiler.frames import Frame
 from flow_lsp.runtime.execution import gate
+from flow_lsp.runtime.execution.repeating import is_once
 from flow_lsp.runtime.execution.sampling import PortSampler
 from flow_lsp.runtime.failures import FlowFailure, as_failure, cancelled, failed
 from flow_lsp.runtime.limits import seconds_of
-from flow_lsp.runtime.scheduling.fibers import Group, Scheduler, Timer, Waiting
+from flow_lsp.runtime.scheduling.fibers import Group, Timer, Waiting
 
 _DEFAULT_CODES = frozenset(
     {
@@ -34,11 +35,17 @@ _random = Random()
 """Apart from the module's own generator, which the host may have seeded."""
 
 
-def set_timeout(scheduler: Scheduler, title: str, longest: Duration) -> None:
+def set_timeout(call: Activation, title: str, longest: Duration) -> None:
     """Interrupt the current fiber if it lasts longer."""
     message = f"{quoted(title)} took longer than {duration_text(longest)}"
     late = failed(StatusCode.DEADLINE_EXCEEDED, message)
-    Timer(scheduler, seconds_of(longest), partial(scheduler.current.interrupt, late))
+    run, seconds = call.run, seconds_of(longest)
+    assert run is not None
+    interrupt = partial(run.scheduler.current.interrupt, late)
+    if run.journal:
+        run.journal.timer(str(call.path), seconds, interrupt, is_timeout=True)
+    else:
+        Timer(run.scheduler, seconds, interrupt)
 
 
 class Attempts:
@@ -67,7 +74,7 @@ class Attempts:
         run.show_to_watchers(call)
         sampler = PortSampler(run, call) if run.listeners else None
         try:
-            yield from self._once(gate.admit(run, call, run.options.guards, action_of(call)))
+            yield from self._once(call.admit(action_of(call)))
             yield from self._repeat()
         finally:
             if sampler:
@@ -78,18 +85,26 @@ class Attempts:
         longest = max(pause, _LONGEST_PAUSE_SECONDS)
         self._call.approved = []
         for left in range(self._retries, -1, -1):
-            if (yield from self._attempt(is_last=not left)):
+            if (yield from self._attempt(self._retries - left, is_last=not left)):
                 return
             seconds = min(pause * _random.uniform(1 - _JITTER, 1 + _JITTER), longest)
-            with Timer(run.scheduler, seconds) as timer:
+            with self._pause(seconds) as timer:
                 while not timer.has_fired:
                     yield run.scheduler.park(timer)
             pause = min(2 * pause, longest)
             gate.check_budgets(run)
 
-    def _attempt(self, *, is_last: bool) -> Waiting[bool]:
+    def _pause(self, seconds: float) -> Timer:
+        if journal := self._run.journal:
+            return journal.timer(f"{self._call.path} backoff", seconds, None, is_timeout=False)
+        return Timer(self._run.scheduler, seconds)
+
+    def _attempt(self, number: int, *, is_last: bool) -> Waiting[bool]:
         """Whether it succeeded. A failure that is not to be repeated is raised."""
-        run, call, attempt = self._run, self._call, self._new_activation()
+        run, call = self._run, self._call
+        attempt = call.sibling(call.headers.copy())
+        if run.journal:
+            attempt.path = f"{call.path}~{number}"
         copies = run.scheduler.group()
         ports = AttemptPorts(call, attempt, copies)
         if is_last:
@@ -98,7 +113,7 @@ class Attempts:
         failure: FlowFailure | None = cancelled(quoted(self._title))
         is_repeated = False
         try:
-            failure = yield from self._in_fiber(work, copies)
+            failure = yield from self._in_fiber(work, copies, attempt)
             is_repeated = not (is_last or ports.has_written) and self._may_repeat(failure)
         finally:
             copies.close()
@@ -110,28 +125,28 @@ class Attempts:
             raise failure
         return not failure
 
-    def _new_activation(self) -> Activation:
-        call = self._call
-        headers = call.headers.copy()
-        attempt = Activation(call.schema, call.handler, call.registry, call.node_map, headers)
-        attempt.run, attempt.depth, attempt.site = call.run, call.depth, call.site
-        attempt.id, attempt.step, attempt.approved = call.id, call.step, call.approved
-        return attempt
-
     def _run_handler(self, attempt: Activation) -> Waiting[None]:
         run = self._run
         run.show_to_watchers(attempt)
         if run.listeners:
             name = attempt.schema.name
             number = attempt.step = run.step_started(attempt.step, "attempt", name, attempt.site)
-            yield from run.reported(number, attempt.run_handler(action_of(attempt)))
+            yield from run.reported(number, self._handled(attempt))
         else:
-            yield from attempt.run_handler(action_of(attempt))
+            yield from self._handled(attempt)
+
+    def _handled(self, attempt: Activation) -> Waiting[None]:
+        if self._run.journal:
+            return attempt.run_journaled(action_of(attempt), is_admitted=True)
+        return attempt.run_handler(action_of(attempt))
 
     def _may_repeat(self, failure: FlowFailure | None) -> bool:
         if failure is None or failure.fatal or failure.is_final:
             return False
         if failure.status.code not in self._codes:  # The checker keeps `CANCELLED` out of them.
+            return False
+        # After a timeout, nobody knows whether the call has had its effect.
+        if failure.status.code is StatusCode.DEADLINE_EXCEEDED and is_once(self._call):
             return False
         return not any(channel.failure for channel in self._call.inputs.values())
 
@@ -141,19 +156,21 @@ class Attempts:
             return
         group = self._run.scheduler.group()
         try:
-            failure = yield from self._in_fiber(work, group)
+            failure = yield from self._in_fiber(work, group, self._call)
         finally:
             group.close()
         if failure:
             raise failure
 
-    def _in_fiber(self, work: Waiting[None], group: Group) -> Waiting[FlowFailure | None]:
+    def _in_fiber(
+        self, work: Waiting[None], group: Group, timed: Activation
+    ) -> Waiting[FlowFailure | None]:
         """The failure of the work, which has a fiber of its own for the timeout to interrupt.
 
         What interrupts the current fiber, such as `cancel`, is raised instead.
         """
         scheduler = group.scheduler
-        fiber = group.spawn(self._outcome(work), self._call.site)
+        fiber = group.spawn(self._outcome(work, timed), self._call.site)
         while not fiber.done:
             yield scheduler.park(fiber)
         if group.failure:
@@ -161,9 +178,9 @@ class Attempts:
         failure: FlowFailure | None = fiber.result
         return failure
 
-    def _outcome(self, work: Waiting[None]) -> Waiting[FlowFailure | None]:
+    def _outcome(self, work: Waiting[None], timed: Activation) -> Waiting[FlowFailure | None]:
         if self._timeout is not None:
-            set_timeout(self._run.scheduler, self._title, self._timeout)
+            set_timeout(timed, self._title, self._timeout)
         try:
             yield from work
         except StatusException as error:

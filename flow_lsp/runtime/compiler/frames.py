@@ -55,11 +55,15 @@ class Frame(dict[object, Any]):
     A branch or a block runs at most once in a frame, so it needs none of its own.
     """
 
-    __slots__ = ("_background", "_fiber", "instance", "outer", "scheduler")
+    __slots__ = ("_background", "_fiber", "instance", "outer", "position", "scheduler")
 
-    def __init__(self, instance: Instance, outer: Frame | None) -> None:
+    def __init__(
+        self, instance: Instance, outer: Frame | None, position: int | None = None
+    ) -> None:
         self.instance = instance
         self.outer = outer
+        self.position = position
+        """That of its pass, from 0."""
         self.scheduler = scheduler = instance.run.scheduler
         self._fiber = scheduler.current
         self._background: Group | None = None

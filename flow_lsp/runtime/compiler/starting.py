@@ -10,6 +10,7 @@ from flow_lsp.runtime.compiler.attempts import Attempts
 from flow_lsp.runtime.compiler.completeness import INCOMPLETE, compile_lookup
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.frames import Frame, Instance, Link
+from flow_lsp.runtime.compiler.paths import new_label, next_path_of
 from flow_lsp.runtime.compiler.reading import too_many
 from flow_lsp.runtime.execution import gate
 from flow_lsp.runtime.execution.call_inputs import CallInputCheck
@@ -42,6 +43,7 @@ def compile_use(cx: Context, use: graph.ActionUse) -> Callable[[Frame, Value], W
     ]
     outputs = list(use.signature.outputs.values())
     incomplete = compile_lookup([use.root])
+    label = new_label(cx, f"{name}()")
     has_tails = bool(use.stage.retry or use.stage.timeout)
 
     def start(frame: Frame, arguments: list[Value]) -> Waiting[Value]:
@@ -56,6 +58,8 @@ def compile_use(cx: Context, use: graph.ActionUse) -> Callable[[Frame, Value], W
         results = [Channel(f"{name}.{port.name}", run.buffers, {HOST}) for port in outputs]
         for port, channel in zip(outputs, results, strict=True):
             activation.outputs[port.name] = channel
+        if run.journal:
+            activation.path = next_path_of(frame, label)
         if has_tails:
             work = Attempts(frame, activation, name, use.stage).perform()
         else:

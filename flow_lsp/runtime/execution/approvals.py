@@ -17,11 +17,14 @@ from flow_lsp.runtime.values.copies import snapshot
 
 def obtain_approval(run: BaseRun, activation: BaseActivation) -> Waiting[None]:
     """The inputs have ended before anyone is asked, so the handler gets just what was approved."""
+    if run.journal:
+        yield from run.journal.obtain_approval(activation)
+        return
     name = activation.schema.name
     if run.options.approver is None:
         message = f"{quoted(name)} needs approval, and there is nobody to ask"
         raise final(failed(StatusCode.PERMISSION_DENIED, message))
-    arguments = yield from _arguments(run, activation)
+    arguments = yield from arguments_of(run, activation)
     request = ApprovalAsked(activation.step, token_hex(8), name, arguments)
     run.emit(request)
     answers: list[bool] = []
@@ -46,12 +49,19 @@ async def is_approved(run: BaseRun, request: ApprovalAsked) -> bool:
     return (await answer if isawaitable(answer) else answer) is True
 
 
-def _arguments(run: BaseRun, activation: BaseActivation) -> Waiting[dict[str, Value]]:
+def arguments_of(
+    run: BaseRun, activation: BaseActivation, *, partly: bool = False
+) -> Waiting[dict[str, Value]]:
+    """With `partly`, a stream that is still open is left out, and not waited for."""
     arguments: dict[str, Value] = {}
     empty_streams = activation.empty_streams()
     for name, port in activation.schema.inputs.items():
         channel = activation.inputs.get(name)
-        if channel is None or name == CONTROL_PORT:
+        if (
+            channel is None
+            or name == CONTROL_PORT
+            or (partly and not (port.unary or channel.ended))
+        ):
             continue
         while not channel.ended:
             yield run.scheduler.park(channel)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from secrets import token_hex
 from typing import Protocol
+from uuid import uuid4
 
 from flow_lsp.base.status import StatusCode
 from flow_lsp.base.wording import quoted
@@ -20,6 +21,9 @@ from flow_lsp.schema.live import Registry
 class _Run(Protocol):
     buffers: Buffers
 
+    @property
+    def is_waiting(self) -> bool: ...
+
     def cancel(self) -> None: ...
 
     def stop(self, failure: FlowFailure) -> None: ...
@@ -32,6 +36,7 @@ class BaseActivation:
 
     __slots__ = (
         "_id",
+        "_idempotency_key",
         "approved",
         "arguments",
         "depth",
@@ -43,6 +48,7 @@ class BaseActivation:
         "nested",
         "node_map",
         "outputs",
+        "path",
         "registry",
         "run",
         "schema",
@@ -84,7 +90,9 @@ class BaseActivation:
         """Its place, if the action has a `concurrency` or a `rate`."""
         self.done = False
         self.failure: FlowFailure | None = None
-        self._id = ""
+        self._id = self._idempotency_key = ""
+        self.path: str | None = None
+        """What the journal of a durable run knows it by. See `compiler/paths.py`."""
 
     @property
     def id(self) -> str:
@@ -94,6 +102,15 @@ class BaseActivation:
     @id.setter
     def id(self, chosen: str) -> None:
         self._id = chosen
+
+    @property
+    def idempotency_key(self) -> str:
+        self._idempotency_key = self._idempotency_key or str(uuid4())
+        return self._idempotency_key
+
+    @idempotency_key.setter
+    def idempotency_key(self, key: str) -> None:
+        self._idempotency_key = key
 
     def reserve_id(self, chosen: str) -> None:
         """Take an id that no other running call in its node map may have."""

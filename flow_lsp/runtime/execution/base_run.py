@@ -24,6 +24,7 @@ from flow_lsp.runtime.execution.events import (
     StepStarted,
     logger,
 )
+from flow_lsp.runtime.execution.journaling import Journal
 from flow_lsp.runtime.execution.watchers import Watcher
 from flow_lsp.runtime.failures import FlowFailure, Site, cancelled, failed
 from flow_lsp.runtime.limits import Timeout, seconds_of
@@ -57,6 +58,9 @@ class BaseRun(Signal):
 
     As a signal, it changes when the run is over and has left no task behind.
     """
+
+    journal: Journal | None = None
+    is_cancelled = False
 
     def __init__(self, activation: BaseActivation, options: BaseOptions, strict: bool) -> None:
         super().__init__()
@@ -96,6 +100,13 @@ class BaseRun(Signal):
         self.budgets = _joined(outer.budgets, self.budgets)
         self.handler_wrappers = outer.handler_wrappers
         self.activation.depth, self.activation.step = caller.depth + 1, caller.step
+        if outer.journal:
+            outer.journal.nest(self, caller)
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether it is durable, and can only wait for approvals."""
+        return self.journal is not None and self.journal.is_waiting
 
     @property
     def outermost(self) -> BaseRun:
@@ -121,6 +132,8 @@ class BaseRun(Signal):
         self._deadline = scheduler.loop.time() + min(seconds, self.limits.max_seconds)
         if self._caller:
             self._caller.nested[self] = None
+        if self.journal:
+            work = self.journal.around(work)
         self._root = self._top.spawn(self._main(work), None)
         if at_once:
             scheduler.context.run(scheduler.take_turns)
@@ -137,6 +150,7 @@ class BaseRun(Signal):
             self._root.interrupt(failure)
 
     def cancel(self) -> None:
+        self.is_cancelled = True
         self.stop(cancelled("the run"))
 
     async def over(self) -> None:
@@ -186,9 +200,11 @@ class BaseRun(Signal):
 
     def charge(self, used: ModelUsed) -> None:
         """Price a model's request, and stop every run whose budget it has broken."""
-        if not (self.listeners or self.budgets):
+        if not (self.listeners or self.budgets or self.journal):
             return
         self.emit(used := replace(used, cost=cost_of(used, self.options.prices)))
+        if self.journal:
+            self.journal.charge(used)
         for budget in self.budgets:
             budget.spent += Usage.of(used)
         run: BaseRun | None = self
@@ -251,7 +267,7 @@ class BaseRun(Signal):
         if not stuck and self._root and stalls.is_stalled(self._root, self.buffers):
             # Waiting for a reader only saves memory, so it must never be what stops a run.
             stuck = full
-            if not full:
+            if not (full or (self.journal and self.journal.on_stall())):
                 self.stop(stalls.deadlock(self._root))
         for backlog in stuck:
             backlog.widen()

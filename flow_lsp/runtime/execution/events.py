@@ -125,6 +125,8 @@ class ApprovalAsked(Struct, frozen=True):
     name: str
     arguments: dict[str, Value]
     """All that the action will be given, with a list for a stream."""
+    in_doubt: bool = False
+    """Whether a durable run had started this call before, so that it may have had its effect."""
 
 
 class ApprovalDecided(Struct, frozen=True):
@@ -133,6 +135,13 @@ class ApprovalDecided(Struct, frozen=True):
     name: str
     approved: bool | None
     """None if the step ended before anyone decided."""
+
+
+class CallReset(Struct, frozen=True):
+    """A call of a durable run starts afresh, so what it had streamed no longer counts."""
+
+    path: str
+    """Its step, with the position of each pass, such as `answer[2]`."""
 
 
 Event: TypeAlias = (
@@ -146,6 +155,7 @@ Event: TypeAlias = (
     | ModelUsed
     | ApprovalAsked
     | ApprovalDecided
+    | CallReset
 )
 
 LEVELS = {

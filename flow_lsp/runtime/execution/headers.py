@@ -10,6 +10,8 @@ API_KEY = "x-a11-llm-api-key"
 BASE_URL = "x-a11-llm-base-url"
 PROVIDER = "x-a11-llm-provider"
 IDENTITY = "x-a11-auth"
+IDEMPOTENCY_KEY = "x-flow-idempotency-key"
+"""How a call's key reaches a peer. No handler sees it as a header."""
 
 
 def as_headers(given: Mapping[str, object] | None) -> dict[str, bytes]:

@@ -94,6 +94,21 @@ def check_values(
         _PortCheck(schema.name, port, cast, converts=True).values(values)
 
 
+def checked_outputs(
+    schema: ActionSchema, outputs: Mapping[str, list[Value]], host_types: _HostTypes
+) -> dict[str, list[Value]]:
+    """Values that somebody gives in a handler's place, as its outputs' types have them."""
+    checked = {}
+    for name, values in outputs.items():
+        type_, preface = (
+            signature_of(schema).outputs[name].type,
+            refusal(name, schema.name, "output"),
+        )
+        cast = compile_validator(type_, name, preface, host_types.get)
+        checked[name] = [cast(value) for value in values if value is not None]
+    return checked
+
+
 def bind_inputs(activation: BaseActivation, host_types: _HostTypes) -> None:
     """Check the values that are there, which may raise. A later one that fails stops the run."""
     schema, handler = activation.schema, activation.handler

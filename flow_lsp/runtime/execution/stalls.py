@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from flow_lsp.base.status import Status, StatusCode
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.words import CONTROL_PORT
+from flow_lsp.runtime.execution.base_activation import BaseActivation
+from flow_lsp.runtime.execution.journaling import Outside
 from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.scheduling.fibers import Fiber, Timer
 from flow_lsp.runtime.scheduling.handler_tasks import HandlerTask
@@ -52,6 +54,8 @@ def _is_live(awaited: object, buffers: Buffers) -> bool:
     """Whether `awaited` may change while every step of the run that has `buffers` is waiting."""
     if isinstance(awaited, Timer):
         return awaited.will_fire
+    if isinstance(awaited, Outside):
+        return awaited.may_change
     if isinstance(awaited, Turn):
         return not awaited.causes()
     if isinstance(awaited, Channel):
@@ -62,6 +66,9 @@ def _is_live(awaited: object, buffers: Buffers) -> bool:
 
 
 def _can_act(handler_task: HandlerTask, buffers: Buffers) -> bool:
+    nested = handler_task.owner.nested if isinstance(handler_task.owner, BaseActivation) else {}
+    if nested and all(run.is_waiting for run in nested):
+        return False
     awaited = awaited_by_task.get(handler_task.task)
     if not isinstance(awaited, Channel | Backlog):
         return True

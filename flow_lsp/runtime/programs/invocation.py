@@ -37,6 +37,11 @@ def _unshared(values: list[Value], port: PortSignature) -> list[Value]:
     return values if port.type.kind in _IMMUTABLE else snapshots(values)
 
 
+def _failing(error: StatusException) -> Waiting[None]:
+    yield from ()
+    raise error
+
+
 class FlowRun:
     """One run of a flow. Entering starts it, and leaving cancels whatever still runs."""
 
@@ -60,6 +65,7 @@ class FlowRun:
         node_map = node_map or DefaultNodeMap(is_private=True)
         activation = Activation(handler.schema, handler, registry, node_map, as_headers(headers))
         self._activation = activation
+        self._options, self._strict = options, strict
         self._new_run = partial(Run, activation, options, strict=strict)
         self._nodes: dict[str, AsyncNode] = {}
         self._filled: set[str] = set()
@@ -81,6 +87,42 @@ class FlowRun:
         return self._activation.run
 
     def _start(self) -> None:
+        run, work = self._prepare()
+        if self._options and self._options.store and not run.outermost.journal:
+            from flow_lsp.runtime.programs.durable import durably, refuse_unresumable
+
+            try:
+                self._link(run)
+                refuse_unresumable(run)
+                work = durably(run, self._inputs, work, self._understudy)
+            except StatusException as error:
+                work = _failing(error)
+        run.start(work, self._timeout, at_once=True)
+
+    def _understudy(self) -> tuple[Run, Waiting[None]]:
+        own, options = self._activation, self._run.options
+        other = FlowRun(
+            self._handler,
+            self._inputs,
+            registry=own.registry,
+            headers=own.headers,
+            timeout=None,
+            node_map=None,
+            strict=self._strict,
+            options=RunOptions(
+                limits=options.limits,
+                log=lambda _: None,
+                validate_inputs=options.validate_inputs,
+                peer=options.peer,
+            ),
+            explain=self._explain,
+        )
+        run, work = other._prepare()
+        for output in run.activation.outputs.values():
+            output.release(HOST)
+        return run, work
+
+    def _prepare(self) -> tuple[Run, Waiting[None]]:
         activation = self._activation
         if activation.run:
             raise failure(StatusCode.FAILED_PRECONDITION, "a run can be started only once")
@@ -102,7 +144,7 @@ class FlowRun:
         work = self._work(run, feeds)
         if run.listeners:
             work = gate.reported(run, activation, "flow", self._sampled(run, work))
-        run.start(work, self._timeout, at_once=True)
+        return run, work
 
     def _sampled(self, run: Run, work: Waiting[None]) -> Waiting[None]:
         sampler = PortSampler(run, self._activation)

@@ -159,6 +159,8 @@ def _find(
             raise peer.not_found(name)
         if registry.is_registered(name) and registry.get_schema(name).confirm:
             schema = schema.model_copy(update={"confirm": True})
+        if registry.is_registered(name) and registry.get_schema(name).once:
+            schema = schema.model_copy(update={"once": True})
         return schema, PeerHandler(peer)
     if name in document.program.flows:
         sibling = FlowHandler.of(document, name)

@@ -44,7 +44,7 @@ class Redactor:
         self._room = _MOST_BYTES
         sent = ((name, value.decode(errors="replace")) for name, value in headers.items())
         for name, value in (*os.environ.items(), *sent):
-            for secret in _configured(name, value):
+            for secret in configured_secrets(name, value):
                 self.learn(secret, SHORTEST_CONFIGURED)
 
     def learn(self, secret: str, shortest: int = _SHORTEST_MET) -> None:
@@ -102,7 +102,7 @@ def secrets_named_in(text: str) -> list[str]:
 
 
 @lru_cache(1024)
-def _configured(name: str, value: str) -> tuple[str, ...]:
+def configured_secrets(name: str, value: str) -> tuple[str, ...]:
     """The secrets in a header or a variable. Even `DATABASE_URL` may hold one."""
     within = tuple(secrets_named_in(value))
     is_secret = is_secret_name(name) or name == "KEY"

@@ -192,7 +192,7 @@ IMPLEMENTATIONS: dict[str, Callable[..., Value]] = {
     "utf8decode": text,
     "to_chunk": lambda value, mime=None: to_chunk(value, text(mime)),
     "from_chunk": from_chunk,
-    "now": times.now,
+    "now": times.flow_now,
     "duration": _or_else(duration),
     "time": _or_else(instant),
     "seconds": lambda value: None if value is None else times.seconds_in(duration(value)),

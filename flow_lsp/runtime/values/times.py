@@ -18,6 +18,8 @@ from flow_lsp.runtime.values.kinds import Instant
 
 wall_clock: ContextVar[Callable[[], int]] = ContextVar("wall_clock", default=time.time_ns)
 """What `now()` reads: nanoseconds since 1970."""
+flow_clock: ContextVar[Callable[[], int] | None] = ContextVar("flow_clock", default=None)
+"""In a durable run, what a flow's `now()` reads instead."""
 
 ENDLESS = FOREVER.nanoseconds
 _SECOND = NANOSECONDS["s"]
@@ -28,6 +30,10 @@ _DIRECTIVE = re.compile("%.", re.DOTALL)
 
 def now() -> Instant:
     return Instant(wall_clock.get()())
+
+
+def flow_now() -> Instant:
+    return Instant((flow_clock.get() or wall_clock.get())())
 
 
 def duration_of(nanoseconds: int) -> Duration:

@@ -8,29 +8,30 @@ from flow_lsp.resolve import graph
 from flow_lsp.runtime.compiler.amounts import count_of, duration_of
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.frames import Frame
+from flow_lsp.runtime.compiler.paths import clock_of, new_label, start_timer
 from flow_lsp.runtime.compiler.stages.each import refusing_count
 from flow_lsp.runtime.compiler.stages.evaluation import Evaluation, Stage
 from flow_lsp.runtime.compiler.stages.register import implements
 from flow_lsp.runtime.compiler.stages.size_counter import SizeCounter
 from flow_lsp.runtime.limits import seconds_of
-from flow_lsp.runtime.scheduling.fibers import Timer, Waiting
+from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.streams.batches import BATCH_LENGTH, Computed, Stream
 from flow_lsp.runtime.values.conversions import truth
 
 
 @implements("batch")
 def batch(cx: Context, stage: graph.Stage) -> Stage:
-    site = cx.site(stage)
+    site, label = cx.site(stage), new_label(cx, "(batch)") if stage.within else ""
 
     def run(frame: Frame, upstream: Stream) -> Stream:
-        size, clock = max(count_of(stage.amount, frame), 1), frame.scheduler.clock
+        size, clock = max(count_of(stage.amount, frame), 1), clock_of(frame)
         longest = seconds_of(duration_of(stage.within, frame)) if stage.within else inf
         held: list[Value] = []
         counter, due = SizeCounter(frame, site, "max_value_bytes"), inf
         for values in upstream:
             is_due = due != inf and clock() >= due
             if values is None and not is_due:
-                is_due = yield from _wait_until(frame, due)
+                is_due = yield from _wait_until(frame, label, due)
             if is_due:
                 yield Computed([held])
                 held, counter.size, due = [], 0, inf
@@ -53,12 +54,12 @@ def batch(cx: Context, stage: graph.Stage) -> Stage:
     return run
 
 
-def _wait_until(frame: Frame, due: float) -> Waiting[bool]:
+def _wait_until(frame: Frame, label: str, due: float) -> Waiting[bool]:
     """Wait for the stream, but no longer than this. Gives whether the time has come."""
     if due == inf:
         yield None
         return False
-    with Timer(frame.scheduler, due - frame.scheduler.clock()) as timer:
+    with start_timer(frame, label, due - clock_of(frame)()) as timer:
         yield frame.scheduler.park(timer)
     return timer.has_fired
 

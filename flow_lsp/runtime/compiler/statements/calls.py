@@ -11,6 +11,7 @@ from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.expressions import compile_value
 from flow_lsp.runtime.compiler.frames import Frame
 from flow_lsp.runtime.compiler.observing import report_failure
+from flow_lsp.runtime.compiler.paths import new_label, path_of
 from flow_lsp.runtime.compiler.starting import activate
 from flow_lsp.runtime.execution.call_inputs import CallInputCheck
 from flow_lsp.runtime.failures import Cancellation, FlowFailure, as_failure, cancelled
@@ -45,6 +46,7 @@ class CallPlan:
     def __init__(self, cx: Context, step: graph.CallStep) -> None:
         self._step = step
         self._site = cx.site(step)
+        self._label = new_label(cx, step.title)
         self._key = step.action.text, step.remote
         self._forwarded = [glob.text.lower() for glob in step.forwarded]
         self._headers = [(name.text.lower(), compile_value(cx, v)) for name, v in step.headers]
@@ -82,7 +84,7 @@ class CallPlan:
                 yield from Attempts(frame, activation, step.title, step).perform()
             else:
                 if step.timeout is not None:
-                    set_timeout(frame.scheduler, step.title, duration_of(step.timeout, frame))
+                    set_timeout(activation, step.title, duration_of(step.timeout, frame))
                 yield from activation.perform()
             activation.finish(None)
             return None
@@ -108,6 +110,8 @@ class CallPlan:
             activation.outputs[name] = frame[port].channel
         if instance.run.listeners:
             activation.step = frame.get((step, "number"))
+        if instance.run.journal:
+            activation.path = path_of(frame, self._label)
         return activation
 
     def _prepare(self, frame: Frame, activation: Activation) -> Waiting[None]:

@@ -69,7 +69,7 @@ def _compile_pass(cx: Context, loop: graph.Loop) -> _Pass:
         limits = outer.scheduler.limits
         if index >= limits.max_loop_passes:
             raise limits.exceeded("max_loop_passes", "this loop has more passes")
-        frame = Frame(outer.instance, outer)
+        frame = Frame(outer.instance, outer, index)
         frame[index_name] = Computed([index])
         for variable, position in variables:
             frame[variable] = value if position is None else Computed([part(value[0], position)])

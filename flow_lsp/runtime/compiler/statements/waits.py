@@ -7,9 +7,10 @@ from flow_lsp.runtime.compiler.amounts import compile_amounts, duration_of
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.frames import CompiledStep, Frame
 from flow_lsp.runtime.compiler.names import finished, has_finished, status_of, subject_in
+from flow_lsp.runtime.compiler.paths import new_label, start_timer
 from flow_lsp.runtime.failures import failed
 from flow_lsp.runtime.limits import seconds_of
-from flow_lsp.runtime.scheduling.fibers import Fiber, Timer, Waiting
+from flow_lsp.runtime.scheduling.fibers import Fiber, Waiting
 from flow_lsp.runtime.streams.channel import Channel
 
 
@@ -58,6 +59,7 @@ def wait(cx: Context, step: graph.Wait) -> CompiledStep:
 
     if step.timeout is None:
         return execute
+    label = new_label(cx, "(wait)")
     evaluate_timeout = compile_amounts(cx, step.amounts)
 
     def execute_in_time(frame: Frame) -> Waiting[Status | None]:
@@ -68,7 +70,7 @@ def wait(cx: Context, step: graph.Wait) -> CompiledStep:
             execute(frame),
             duration_of(step.timeout, frame),
         )
-        timer = Timer(scheduler, seconds_of(longest))
+        timer = start_timer(frame, label, seconds_of(longest), is_timeout=True)
         while True:
             try:
                 next(waiting)

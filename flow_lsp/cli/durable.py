@@ -1,0 +1,133 @@
+"""The flags that make `flow run` durable, and the store that they and `flow runs` name."""
+
+import argparse
+import os
+import shlex
+from contextlib import suppress
+from math import inf
+from pathlib import Path
+from secrets import token_hex
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from flow_lsp.base.errors import InputError
+from flow_lsp.base.status import StatusException
+from flow_lsp.base.wording import quoted
+from flow_lsp.cli.process import complain
+from flow_lsp.language.readings import read_duration
+from flow_lsp.report.escapes import visible
+from flow_lsp.runtime.api.actions import RunOptions
+from flow_lsp.runtime.api.durable import Store, StoredApproval, check_run_id, configured_secrets
+from flow_lsp.runtime.api.values import displayed, dump_json, jsonable
+
+WAITING = 75
+"""The exit status of a run that waits for an approval: `EX_TEMPFAIL`."""
+_FOLDER = ".flow-lsp"
+
+
+def add_store_argument(parser: argparse._ActionsContainer) -> None:
+    purpose = f"the file of durable runs (default: {_FOLDER}/runs.db in the project)"
+    parser.add_argument("--store", metavar="FILE", help=purpose)
+
+
+def add_durable_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("durable runs")
+    add = group.add_argument
+    add("--run-id", metavar="ID", help="keep a journal under this id, or go on with that run")
+    add("--durable", action="store_true", help="keep a journal under a new id")
+    add_store_argument(group)
+    purpose = (
+        "how long the store keeps runs that are over, such as 720h, or `forever` (the default)"
+    )
+    add("--retention", type=_retention, metavar="DURATION", help=purpose)
+
+
+def _retention(written: str) -> float:
+    if written == "forever":
+        return inf
+    if (duration := read_duration(written)) is None or duration.nanoseconds <= 0:
+        raise argparse.ArgumentTypeError(f"{quoted(written)} is not a duration such as 720h")
+    return duration.nanoseconds / 10**9
+
+
+def store_path(given: str | None, root: Path) -> Path:
+    return Path(given) if given else root / _FOLDER / "runs.db"
+
+
+def choose_run(options: argparse.Namespace, root: Path) -> None:
+    """Sets `options.run_id`, and `options.opened_store` if the run is durable."""
+    options.opened_store = None
+    if options.run_id is None and not options.durable:
+        if options.store or options.retention:
+            raise InputError("`--store` and `--retention` need `--run-id ID` or `--durable`")
+        return
+    if options.run_id is None:
+        options.run_id = token_hex(6)
+        complain(f"the run's id is {options.run_id}")
+    try:
+        check_run_id(options.run_id)
+    except StatusException as error:
+        raise InputError(error.status.message) from None
+    path = store_path(options.store, root)
+    if not options.store:
+        _keep_out_of_git(path.parent)
+    retention = {None: UNSET, inf: None}.get(options.retention, options.retention)
+    options.opened_store = Store(path, retention=retention)
+
+
+def _keep_out_of_git(folder: Path) -> None:
+    with suppress(OSError):  # The store reports a folder that cannot be written.
+        folder.mkdir(0o700, exist_ok=True)
+        with open(folder / ".gitignore", "x") as file:
+            file.write("runs.db*\n")
+
+
+def with_store(run_options: RunOptions, options: argparse.Namespace) -> RunOptions:
+    if getattr(options, "opened_store", None) is None:
+        return run_options
+    return replace(
+        run_options,
+        store=options.opened_store,
+        run_id=options.run_id,
+        launch=_launch(options),
+    )
+
+
+def _launch(options: argparse.Namespace) -> dict[str, object]:
+    """The command, for `flow runs resume`, less each word that holds a credential."""
+    secret = {
+        f"{name}={value}": name for name, value in options.header if configured_secrets(name, value)
+    }
+    words: list[str] = []
+    for word in options.words:
+        if word in secret and words:
+            words.pop()
+        elif not (word.startswith("--") and word.partition("=")[2] in secret):
+            words.append(word)
+    return {"words": words, "directory": os.getcwd(), "headers": sorted(secret.values())}
+
+
+async def report_waiting(options: argparse.Namespace) -> int:
+    run = await options.opened_store.get(options.run_id)
+    lines = [f"the run {quoted(run.id)} is stored, and waits for a decision:"]
+    for approval in run.approvals:
+        lines += approval_lines(approval)
+    which = " --approval N" if len(run.approvals) > 1 else ""
+    where = f" --store {shlex.quote(options.store)}" if options.store else ""
+    others = "`deny` or `settle`" if any(each.in_doubt for each in run.approvals) else "`deny`"
+    lines.append(
+        f"decide with `flow runs approve {shlex.quote(run.id)}{which}{where}`, or {others}"
+    )
+    lines.append(f"then go on with `flow runs resume {shlex.quote(run.id)}{where}`")
+    for line in lines:
+        complain(visible(line))
+    return WAITING
+
+
+def approval_lines(approval: StoredApproval) -> list[str]:
+    doubt = "had started, and may have had its effect" if approval.in_doubt else "needs approval"
+    lines = [f"  {approval.number}. {approval.step}: {approval.action} {doubt}"]
+    for name, value in approval.arguments.items():
+        lines.append(f"       {name}: {dump_json(jsonable(value, displayed), ensure_ascii=False)}")
+    return lines

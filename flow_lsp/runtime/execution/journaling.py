@@ -1,0 +1,91 @@
+"""What a run asks of its journal, if it is durable. The package `journal` implements it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, Protocol
+
+from flow_lsp.language.constants import Value
+from flow_lsp.runtime.execution.base_activation import BaseActivation
+from flow_lsp.runtime.execution.events import ModelUsed
+from flow_lsp.runtime.scheduling.fibers import Timer, Waiting
+from flow_lsp.runtime.scheduling.signals import Signal
+
+nested_label: ContextVar[str] = ContextVar("nested_label", default="")
+
+
+@contextmanager
+def labelled(label: str) -> Iterator[None]:
+    """Name the run that a handler starts in this block, where their order may vary."""
+    token = nested_label.set(label)
+    try:
+        yield
+    finally:
+        nested_label.reset(token)
+
+
+class Outside(Signal):
+    """A signal that something other than the run's own steps changes."""
+
+    @property
+    def may_change(self) -> bool:
+        return True
+
+
+class Performer(Protocol):
+    """The parts of a call that a replay leaves out."""
+
+    def admit(self) -> Waiting[None]: ...
+
+    def twin(self) -> BaseActivation:
+        """An activation with the call's inputs, and no outputs yet."""
+
+    def run(self, twin: Any) -> Waiting[None]: ...
+
+
+class JournaledCall(Protocol):
+    """For a handler that goes on from where it was, when its call starts again."""
+
+    @property
+    def began_at(self) -> int:
+        """When it got its inputs, in nanoseconds since 1970."""
+
+    def values_given(self, port: str) -> int: ...
+
+    def recall(self, name: str) -> Value:
+        """What an earlier start remembered under this name, or None."""
+
+    async def remember(self, name: str, value: Value) -> None: ...
+
+
+class Journal(Protocol):
+    is_waiting: bool
+    """Whether the run can only wait for approvals."""
+
+    def now(self) -> int:
+        """The time of the last entry, which is the flow's own time."""
+
+    def around(self, work: Waiting[None]) -> Waiting[None]: ...
+
+    def perform(self, activation: BaseActivation, performer: Performer) -> Waiting[None]: ...
+
+    def admitting(self, work: Waiting[None]) -> Waiting[None]:
+        """Pass the gate in a replay too, for a flow or for all the attempts at a call."""
+
+    def obtain_approval(self, activation: BaseActivation) -> Waiting[None]: ...
+
+    def call_of(self, activation: BaseActivation) -> JournaledCall | None: ...
+
+    def timer(
+        self, path: str, seconds: float, then: Callable[[], None] | None, *, is_timeout: bool
+    ) -> Timer: ...
+
+    def charge(self, used: ModelUsed) -> None: ...
+
+    def nest(self, run: Any, caller: BaseActivation) -> None:
+        """Give a run that a handler starts its part of the journal."""
+
+    def on_stall(self) -> bool:
+        """Whether a run that cannot go on only waits for approvals, which is no deadlock."""

@@ -1,0 +1,122 @@
+"""The approval of one call of a durable run, which outlives the process that asked for it."""
+
+from collections.abc import Mapping
+
+from flow_lsp.base.status import StatusCode, StatusException
+from flow_lsp.base.wording import quoted
+from flow_lsp.runtime.execution.approvals import arguments_of, is_approved
+from flow_lsp.runtime.execution.base_activation import BaseActivation
+from flow_lsp.runtime.execution.base_run import BaseRun
+from flow_lsp.runtime.execution.events import ApprovalAsked, ApprovalDecided
+from flow_lsp.runtime.execution.inputs import checked_outputs
+from flow_lsp.runtime.failures import as_failure, failed, final
+from flow_lsp.runtime.journal.desk import Desk, attribution
+from flow_lsp.runtime.journal.entries import Asked, Decision, Request, Scope
+from flow_lsp.runtime.journal.log import Log, title_of
+from flow_lsp.runtime.journal.stored_values import StoredValues
+from flow_lsp.runtime.journal.taps import InputDigests, Match
+from flow_lsp.runtime.scheduling.fibers import Waiting
+from flow_lsp.runtime.scheduling.signals import Signal
+from flow_lsp.runtime.streams.batches import in_batches
+from flow_lsp.runtime.values.times import now
+
+
+class Approval(Signal):
+    """As a signal, it changes when it is decided."""
+
+    __slots__ = ("asked", "decision", "is_in_doubt", "is_waiting")
+
+    def __init__(self) -> None:
+        self.waiters = {}
+        self.asked: Asked | None = None
+        """The request of an earlier process, if the call has not started since."""
+        self.is_in_doubt = False
+        """Whether the call had started, may have had its effect, and must not just start again."""
+        self.decision: Decision | None = None
+        self.is_waiting = False
+
+    def obtain(
+        self,
+        run: BaseRun,
+        log: Log,
+        desk: Desk,
+        activation: BaseActivation,
+        inputs: InputDigests,
+        scope: Scope,
+        path: str,
+    ) -> Waiting[None]:
+        schema = activation.schema
+        arguments = yield from arguments_of(run, activation, partly=self.is_in_doubt)
+        if self.asked is None or inputs.match(self.asked.inputs) is not Match.SAME:
+            self.asked = Asked(scope, path, desk.new_number(), inputs.snapshot())
+            log.note(self.asked)
+        number = self.asked.number
+        event = ApprovalAsked(
+            activation.step, str(number), schema.name, arguments, self.is_in_doubt
+        )
+        run.emit(event)
+        try:
+            if number not in desk.decisions:
+                # The approval of a flow, or of all attempts, has no outputs to settle.
+                ports = {} if path.endswith("?") else schema.outputs
+                outputs = {name: not port.unary for name, port in ports.items()}
+                shown = log.values.encode([arguments])
+                request = Request(
+                    number, title_of(scope, path), schema.name, shown, outputs, self.is_in_doubt,
+                    now().nanoseconds,
+                )  # fmt: skip
+                yield from self._wait(run, log, desk, request, event, activation)
+        finally:
+            decision = self.decision = desk.decisions.get(number)
+            approved = decision.verdict != "denied" if decision else None
+            run.emit(ApprovalDecided(activation.step, event.id, schema.name, approved))
+        if decision and decision.verdict == "denied":
+            message = f"{quoted(schema.name)} was denied{attribution(decision)}"
+            raise final(failed(StatusCode.PERMISSION_DENIED, message))
+
+    def _wait(
+        self,
+        run: BaseRun,
+        log: Log,
+        desk: Desk,
+        request: Request,
+        event: ApprovalAsked,
+        activation: BaseActivation,
+    ) -> Waiting[None]:
+        async def ask(asked: ApprovalAsked) -> None:
+            await log.committed()  # A decision must not be stored before its request is.
+            approved = await is_approved(run, asked)
+            decision = Decision("approved" if approved else "denied", "", "", now().nanoseconds)
+            await desk.decide(request.number, decision)
+
+        def asking() -> Waiting[None]:
+            try:
+                yield from run.run_in_task(ask, event, activation)
+            except StatusException as error:
+                raise final(as_failure(error)) from error.__cause__
+
+        group = run.scheduler.group()
+        desk.add(request, self.wake)
+        self.is_waiting = True
+        try:
+            if run.options.approver:
+                group.spawn(asking(), activation.site)
+            while request.number not in desk.decisions:
+                if group.failure:
+                    raise group.failure
+                run.scheduler.park(group)
+                yield run.scheduler.park(self)
+        finally:
+            self.is_waiting = False
+            group.close()
+            desk.remove(request.number)
+
+    def settle(self, twin: BaseActivation, values: StoredValues, types: Mapping[str, type]) -> bool:
+        """Write the outputs that a decision gave in the handler's place, if one did."""
+        if not (self.decision and self.decision.verdict == "settled"):
+            return False
+        [given] = values.decode(self.decision.outputs)
+        for name, written in checked_outputs(twin.schema, given, types).items():
+            for batch in in_batches(written):
+                twin.outputs[name].extend(batch)
+        return True

@@ -1,0 +1,352 @@
+"""One call of a durable run.
+
+Its flow sees only what `apply` takes from the journal. The handler works on a twin of the
+activation, whose outputs `collect` turns into entries, so a first run and a replay are one path.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Protocol
+
+from flow_lsp.base.status import StatusCode, StatusException
+from flow_lsp.base.wording import quoted
+from flow_lsp.language.constants import Value
+from flow_lsp.runtime.execution import repeating
+from flow_lsp.runtime.execution.base_activation import BaseActivation
+from flow_lsp.runtime.execution.base_run import BaseRun
+from flow_lsp.runtime.execution.journaling import Performer
+from flow_lsp.runtime.failures import FlowFailure, as_failure, cancelled, failed
+from flow_lsp.runtime.journal import entries
+from flow_lsp.runtime.journal.approvals import Approval
+from flow_lsp.runtime.journal.desk import Desk
+from flow_lsp.runtime.journal.entries import Scope
+from flow_lsp.runtime.journal.log import Log, title_of
+from flow_lsp.runtime.journal.ports import OtherValues, OutputPort
+from flow_lsp.runtime.journal.taps import Digest, InputDigests, Match
+from flow_lsp.runtime.scheduling.fibers import Fiber, Waiting
+from flow_lsp.runtime.scheduling.signals import Blocker, Signal
+from flow_lsp.runtime.streams.batches import Typed
+from flow_lsp.runtime.streams.channel import HOST, Backlog
+
+History = list[tuple[int, entries.Step]]
+
+
+class _Timeline(Protocol):
+    run: BaseRun
+    log: Log
+    desk: Desk
+    scope: Scope
+    is_live: bool
+
+    def now(self) -> int: ...
+
+    def enqueue(self, source: Call | entries.Step) -> None: ...
+
+    def register(self, twin: BaseActivation, call: Call) -> None: ...
+
+    def wait_for_commit(self) -> Waiting[None]: ...
+
+
+def stopped(title: str, problem: str) -> FlowFailure:
+    advice = "Nothing was repeated, and the run can go on once that is undone"
+    message = f"the run cannot go on: {quoted(title)} {problem}. {advice}"
+    return failed(StatusCode.FAILED_PRECONDITION, message, fatal=True)
+
+
+class Call(Signal):
+    """As a signal, it changes when it has ended, or may start.
+
+    Without a `performer` it is only the approval of a flow, or of all the attempts at a call.
+    """
+
+    def __init__(
+        self,
+        timeline: _Timeline,
+        activation: BaseActivation,
+        path: str,
+        performer: Performer | None,
+    ) -> None:
+        self.waiters = {}
+        self._timeline, self._performer = timeline, performer
+        self.activation, self.path = activation, path
+        log = timeline.log
+        self.inputs = InputDigests(activation, log.values, log.run.activation.headers, timeline.now)
+        self.approval = Approval()
+        self.nested: dict[str, History] = defaultdict(list)
+        """The entries of the runs that its handler had started, by their labels."""
+        self.labels: dict[str, int] = {}
+        self.causes_inside: list[tuple[FlowFailure, list[int]]] = []
+        """The failures of those runs, each with the entries that it came from."""
+        self.has_ended = self.is_closed = self.is_once = False
+        self.failure: FlowFailure | None = None
+        self.twin: BaseActivation | None = None
+        self.runs_again = performer is not None and repeating.reads_environment(activation)
+        self._remembered: dict[str, entries.Remembered] = {}
+        self._replayed: dict[str, Digest] = {}
+        self._ports: list[OutputPort] = []
+        self._worker: Fiber | None = None
+        self._has_worked = self._is_collected = False
+        self._outcome: FlowFailure | None = None
+        self._unstored: entries.Progress | None = None
+        if performer:
+            log.values.expect_outputs(activation.schema)
+            if (timeline.scope, path) in log.survey.long_readers:
+                for channel in activation.inputs.values():
+                    channel.release(HOST)
+
+    @property
+    def title(self) -> str:
+        return title_of(self._timeline.scope, self.path)
+
+    def stopped(self, problem: str) -> FlowFailure:
+        failure, site = stopped(self.title, problem), self.activation.site
+        return failure.through(site) if site else failure
+
+    def perform(self) -> Waiting[None]:
+        """In the fiber of the flow's step."""
+        timeline = self._timeline
+        scheduler = timeline.run.scheduler
+        group = scheduler.group()
+        try:
+            while not self.has_ended:
+                if self._worker is None and (timeline.is_live or self.runs_again):
+                    self._worker = group.spawn(self._work(), self.activation.site)
+                yield scheduler.park(self)
+        finally:
+            self.is_closed = True
+            group.close()
+            self.inputs.close()
+            for port in self._ports:
+                port.close()
+        if self.failure:
+            raise self.failure
+
+    def causes(self) -> Iterable[Blocker]:
+        return (self._worker,) if self._worker else ()
+
+    # The handler's side
+
+    def _work(self) -> Waiting[None]:
+        try:
+            if self._performer:
+                yield from self._perform(self._performer)
+            else:
+                yield from self.obtain_approval()
+        except Exception as error:
+            self._outcome = as_failure(error)
+        finally:
+            if twin := self.twin:
+                for run in list(twin.nested) if self._outcome or self.is_closed else ():
+                    run.cancel()
+                twin.done = True
+                if self.is_closed:
+                    for port in self._ports:
+                        port.channel.end(cancelled(quoted(self.title)))
+        self._has_worked = True
+        self._on_change()
+
+    def _perform(self, performer: Performer) -> Waiting[None]:
+        timeline, activation = self._timeline, self.activation
+        yield from performer.admit()
+        while channel := self.missing_input():
+            yield timeline.run.scheduler.park(channel)
+        if self.approval.is_in_doubt and self.approval.decision is None:
+            yield from self.obtain_approval()
+        twin = self._new_twin(performer)
+        if self.approval.settle(twin, timeline.log.values, timeline.run.types):
+            return
+        self.is_once = repeating.is_once(activation)
+        if (self.is_once or timeline.log.streaming) and not self.runs_again:
+            inputs = self.inputs.snapshot()
+            timeline.enqueue(entries.Started(timeline.scope, self.path, inputs, self.is_once))
+            yield from timeline.wait_for_commit()
+        yield from performer.run(twin)
+
+    def obtain_approval(self) -> Waiting[None]:
+        timeline = self._timeline
+        return self.approval.obtain(
+            timeline.run, timeline.log, timeline.desk, self.activation, self.inputs,
+            timeline.scope, self.path,
+        )  # fmt: skip
+
+    def missing_input(self) -> Signal | None:
+        """An input without which it does not count as started, so that it is not in doubt."""
+        activation = self.activation
+        for name, channel in activation.inputs.items():
+            is_empty = not (channel.ended or channel.last.batch)
+            if is_empty and repeating.is_needed_to_start(activation, name):
+                return channel
+        return None
+
+    def _new_twin(self, performer: Performer) -> BaseActivation:
+        timeline, activation = self._timeline, self.activation
+        twin = self.twin = performer.twin()
+        timeline.register(twin, self)
+        continues = repeating.keeps_time(activation)
+        for name in activation.schema.outputs:
+            replayed = None if continues else self._replayed.get(name)
+            target, buffers = activation.outputs.get(name), timeline.run.buffers
+            port = OutputPort(name, target, buffers, timeline.log.values, replayed, self._on_change)
+            twin.outputs[name] = port.channel
+            self._ports.append(port)
+        return twin
+
+    def _on_change(self) -> None:
+        if self._timeline.is_live:
+            self._timeline.enqueue(self)
+
+    def resume(self) -> None:
+        """A reader that was far behind has caught up."""
+        self._on_change()
+
+    def collect(self, at: int) -> entries.Progress | None:
+        """What the handler has done since the last time."""
+        if self._is_collected or not (self._has_worked or self._may_pass_values()):
+            return None
+        timeline, end = self._timeline, None
+        try:
+            values = [each for port in self._ports for each in port.take()]
+            closings = [closing for port in self._ports if (closing := port.closing())]
+            if self._has_worked and not self._outcome:
+                for port in self._ports:
+                    port.require_replayed()
+                    if not port.is_closed and (reason := port.channel.incomplete()):
+                        closings.append(entries.Closing(port.name, None, str(reason)))
+        except OtherValues:
+            problem = "was under way, and now gives other values than those that calls have used"
+            raise self.stopped(problem) from None
+        except StatusException as error:
+            self._has_worked, self._outcome, values, closings = True, as_failure(error), [], []
+        if self._has_worked:
+            self._is_collected, end = True, self._end()
+        elif not (values or closings):
+            return None
+        entry = entries.Progress(timeline.scope, self.path, at, values, closings, end)
+        if self.runs_again:
+            self._unstored = entry
+            return entries.Progress(timeline.scope, self.path, at, [], [], end)
+        return entry
+
+    def _end(self) -> entries.End:
+        outcome, values = self._outcome, self._timeline.log.values
+        failure = values.stored_failure(outcome) if outcome else None
+        is_lazy = not outcome and repeating.is_standard(self.activation.schema)
+        unread = tuple(port.name for port in self._ports if port.is_unread) if is_lazy else ()
+        return entries.End(self.inputs.snapshot(), failure, self.inputs.are_long, unread)
+
+    def _may_pass_values(self) -> bool:
+        """A result waits for its call's end, so that nothing comes to depend on half a call."""
+        activation = self.activation
+        if self.is_closed or self.runs_again:
+            return False
+        is_a_result = all(port.unary for port in activation.schema.outputs.values()) or all(
+            port.channel.ended for port in self._ports
+        )
+        if is_a_result and all(channel.ended for channel in activation.inputs.values()):
+            for port in self._ports:
+                if not port.channel.ended:
+                    port.channel.waiters[port] = None
+            if not any(port.channel.backlog for port in self._ports):
+                return False
+        if backlog := self.full_backlog():
+            backlog.waiters[self] = None
+        return backlog is None
+
+    def full_backlog(self) -> Backlog | None:
+        for channel in self.activation.outputs.values():
+            if channel.written > channel.checkpoint and channel.is_full():
+                return channel.backlog
+        return None
+
+    # What handlers ask of it
+
+    @property
+    def began_at(self) -> int:
+        return self.inputs.changed_at
+
+    def values_given(self, port: str) -> int:
+        return self._replayed[port].count if port in self._replayed else 0
+
+    def recall(self, name: str) -> Value:
+        if (entry := self._remembered.pop(name, None)) is None:
+            return None
+        if self.inputs.match(entry.inputs) is not Match.OTHER:
+            return self._timeline.log.values.decode(entry.value)[0]
+        if any(has_effect(each) for history in self.nested.values() for _, each in history):
+            self._timeline.log.stop(failure := self.stopped(OTHER_INPUTS_INSIDE))
+            raise failure
+        return None
+
+    async def remember(self, name: str, value: Value) -> None:
+        timeline = self._timeline
+        log, inputs = timeline.log, self.inputs.snapshot()
+        log.add(
+            entries.Remembered(timeline.scope, self.path, name, inputs, log.values.encode([value]))
+        )
+        await log.committed()
+
+    # The flow's side
+
+    @property
+    def is_still_working(self) -> bool:
+        """Whether it runs again in each replay, and has yet to give its outputs."""
+        return self.runs_again and not self._has_worked and self.missing_input() is None
+
+    def note(self, entry: entries.Started | entries.Asked | entries.Remembered) -> None:
+        if isinstance(entry, entries.Remembered):
+            self._remembered[entry.name] = entry
+        elif isinstance(entry, entries.Asked):
+            self.approval.asked = entry
+        elif entry.once:
+            self.is_once = self.approval.is_in_doubt = True
+            self.approval.asked = None
+
+    def apply(self, entry: entries.Progress) -> None:
+        timeline, outputs = self._timeline, self.activation.outputs
+        log = timeline.log
+        if self.runs_again and entry.end and not entry.end.failure:
+            self.collect(entry.at)
+            if self._outcome:
+                raise self.stopped(f"runs in each replay, and has failed: {self._outcome.status}")
+            entry = self._unstored or entry
+            for each in entry.values:
+                log.values.learn_variables(repeating.variables_in(log.values.decode(each.data)))
+        for name in entry.end.unread if entry.end else ():
+            if name in outputs and outputs[name].had_readers:
+                raise self.stopped(f"has ended without giving {quoted(name)}, which is now read")
+        try:
+            for each in entry.values:
+                if not (entry.end or timeline.is_live):
+                    digest = self._replayed.setdefault(each.port, Digest(log.values))
+                    digest.add(each.count, each.data)
+                if (channel := outputs.get(each.port)) and not channel.ended:
+                    batch = log.values.decode(each.data)
+                    channel.extend(Typed(batch, each.media_type) if each.media_type else batch)
+        except FlowFailure as failure:
+            raise failure.through(site) if (site := self.activation.site) else failure from None
+        for closing in entry.closings:
+            if channel := outputs.get(closing.port):
+                # The twin's own mark has a class, which says more than its text.
+                own = self.twin.outputs[closing.port].incomplete() if self.twin else ""
+                channel.mark_incomplete(own or closing.incomplete)
+                channel.is_absent = closing.is_absent
+                channel.end(log.values.failure(closing.failure) if closing.failure else None)
+        if entry.end is None:
+            log.streaming.add(self)
+            return
+        if stored := entry.end.failure:
+            self.failure = self._outcome or log.values.failure(stored)
+        self.has_ended = True
+        self.wake()
+
+
+OTHER_INPUTS_INSIDE = "has made calls that have ended, and would now get other inputs"
+
+
+def has_effect(entry: entries.Step) -> bool:
+    """Whether a replay has to meet the entry's call again."""
+    if isinstance(entry, entries.Progress):
+        return entry.end is not None
+    return isinstance(entry, entries.Started) and entry.once

@@ -1,0 +1,208 @@
+"""The stored format: a run's record, the entries of its journal, and decisions on it.
+
+Each is MessagePack. An entry is an array, so a new field goes last and has a default. Anything
+that an older reader would misread needs a new `VERSION`. Times are nanoseconds since 1970, and
+values are the bytes of `StoredValues`.
+"""
+
+import re
+from typing import Literal, TypeAlias
+
+import msgspec
+from msgspec import Struct
+
+VERSION = 1
+
+Scope: TypeAlias = tuple[str, ...]
+"""Empty for the run itself. A run that a handler starts adds that call's path, and a label."""
+State: TypeAlias = Literal["running", "waiting", "succeeded", "failed", "cancelled"]
+
+
+def without_attempts(path: str) -> str:
+    """A call's path less marks such as `~1`, by which its attempts differ."""
+    return re.sub(r"~\d+", "", path) if "~" in path else path
+
+
+class Failure(Struct, array_like=True):
+    code: int
+    message: bytes
+    """The message, and then the details."""
+    is_fatal: bool = False
+    is_final: bool = False
+
+
+class Inputs(Struct, array_like=True):
+    """What a call was given, as digests."""
+
+    action: bytes
+    """Of its action's name and its own headers."""
+    ports: dict[str, tuple[int, bool, bytes]]
+    """How many values each has had, whether it has ended, and their digest."""
+
+
+class Values(Struct, array_like=True):
+    port: str
+    count: int
+    data: bytes
+    media_type: str = ""
+
+
+class Closing(Struct, array_like=True):
+    port: str
+    failure: Failure | None = None
+    incomplete: str = ""
+    is_absent: bool = False
+
+
+class End(Struct, array_like=True):
+    inputs: Inputs
+    failure: Failure | None = None
+    has_long_inputs: bool = False
+    unread: tuple[str, ...] = ()
+    """The outputs that a standard action left out, since nothing read them."""
+
+
+class _Entry(Struct, array_like=True, tag=str.lower):
+    """Entries are numbered from 0, in the order of the journal."""
+
+
+class Begun(_Entry):
+    """The first entry. `inputs` is one object, with a list of values for each port."""
+
+    at: int
+    inputs: bytes
+
+
+class Step(_Entry):
+    """An entry about one call or timer."""
+
+    scope: Scope
+    path: str
+
+
+class Progress(Step):
+    """What a call has written and closed since its last entry, and perhaps its end."""
+
+    at: int
+    values: list[Values]
+    closings: list[Closing]
+    end: End | None = None
+
+
+class Started(Step):
+    inputs: Inputs
+    once: bool
+
+
+class Asked(Step):
+    number: int
+    inputs: Inputs
+
+
+class Remembered(Step):
+    """A part of a handler's work that it will not do again, such as a model's answer."""
+
+    name: str
+    inputs: Inputs
+    value: bytes
+
+
+class Fired(Step):
+    at: int
+    after: int
+    """The last entry that the run had taken. A timer that was set later is not the one meant."""
+
+
+class Abandoned(Step):
+    """The flow has cancelled a call that had streamed, so those values stay."""
+
+
+class Reset(Step):
+    """A call starts afresh: its `Progress` from entry `since` up to this one does not count."""
+
+    since: int
+
+
+class Charged(_Entry):
+    model: str
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: str | None
+
+
+class Output(_Entry):
+    """Values of an output of the run. Each has an event number, from `event` up."""
+
+    event: int
+    port: str
+    count: int
+    data: bytes
+
+
+class Retracted(_Entry):
+    """Only the first `keep` values of an output stay, after a reset or an edit."""
+
+    event: int
+    port: str
+    keep: int
+
+
+CallEntry: TypeAlias = Progress | Started | Asked | Remembered
+Entry: TypeAlias = Begun | CallEntry | Fired | Abandoned | Reset | Charged | Output | Retracted
+
+
+class Request(Struct):
+    """An approval that waits."""
+
+    number: int
+    step: str
+    action: str
+    arguments: bytes
+    outputs: dict[str, bool]
+    """Whether each output of the action is a stream."""
+    in_doubt: bool
+    at: int
+
+
+class Decision(Struct):
+    verdict: Literal["approved", "denied", "settled", "cancelled"]
+    by: str
+    reason: str
+    at: int
+    outputs: bytes = b""
+    """For `settled`: one object, with a list of values for each port."""
+
+
+CANCELLATION = 0
+"""The number of the decision that cancels a run. Approvals count from 1."""
+
+
+class Record(Struct):
+    """All that is known of a run without reading its journal."""
+
+    id: str
+    flow: str
+    seed: str
+    """Random. Idempotency keys and digests are made from it."""
+    inputs: bytes
+    """A digest."""
+    outputs: dict[str, bool]
+    """Whether each is a stream."""
+    created: int
+    updated: int
+    owner: str = ""
+    launch: bytes = b""
+    """One object, in which the host notes how to start the run again."""
+    state: State = "running"
+    failure: Failure | None = None
+    causes: list[int] = []
+    """The entries that made it fail."""
+    voided: dict[int, int] = {}
+    """The causes of earlier failures, which no longer count, each with the time of its mending."""
+    requests: list[Request] = []
+
+
+encode = msgspec.msgpack.Encoder().encode
+decode_block = msgspec.msgpack.Decoder(list[Entry]).decode
+decode_record = msgspec.msgpack.Decoder(Record).decode
+decode_decision = msgspec.msgpack.Decoder(Decision).decode

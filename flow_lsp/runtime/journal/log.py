@@ -1,0 +1,104 @@
+"""Writes one run's journal, with all the entries that are ready in one commit."""
+
+import asyncio
+from contextlib import suppress
+
+from flow_lsp.base.status import StatusException
+from flow_lsp.runtime.execution.base_run import BaseRun
+from flow_lsp.runtime.failures import FlowFailure
+from flow_lsp.runtime.journal.entries import Entry, Record, Scope, encode, without_attempts
+from flow_lsp.runtime.journal.storage import Lease, Reader
+from flow_lsp.runtime.journal.stored_values import StoredValues
+from flow_lsp.runtime.journal.survey import Survey
+from flow_lsp.runtime.values.times import now
+
+_LAZY_SECONDS = 0.02
+"""How long an entry that nothing waits for may wait for another's commit."""
+
+
+def title_of(scope: Scope, path: str) -> str:
+    """A call as messages name it, such as `payment[2]`."""
+    names = [each.partition(" ")[0] for each in (*scope, path) if each]
+    return without_attempts("/".join(names)).replace("?", "")
+
+
+class Log:
+    """Shared by a run and all that its handlers start. A rehearsal's has no lease."""
+
+    def __init__(
+        self,
+        run: BaseRun,
+        record: Record,
+        survey: Survey,
+        lease: Lease | None = None,
+        read: Reader | None = None,
+    ) -> None:
+        self.run, self.record, self.survey = run, record, survey
+        self.values = StoredValues(record.seed, run.activation.headers, lambda: run.types)
+        self.streaming: set[object] = set()
+        """The calls that have passed values on and have not ended."""
+        self.failure: FlowFailure | None = None
+        """Why the run has to stop, whatever its flow does."""
+        self.has_record_changed = False
+        self._lease = lease
+        self._blocks, self._entries = (read.blocks, read.entries) if read else (0, 0)
+        self._pending: list[Entry] = []
+        self._writing = asyncio.Lock()
+        self._broken: FlowFailure | None = None
+        self._lazy: asyncio.Task[None] | None = None
+
+    def add(self, entry: Entry) -> int:
+        """Gives the entry's number. Nothing may depend on it until `commit` has returned."""
+        self._pending.append(entry)
+        self._entries += 1
+        return self._entries - 1
+
+    def note(self, entry: Entry | None = None) -> None:
+        """Add an entry that nothing waits for. Without one, the record has changed."""
+        if entry:
+            self.add(entry)
+        else:
+            self.has_record_changed = True
+        if self._lazy is None and self._lease:
+            self._lazy = asyncio.create_task(self._commit_soon())
+
+    async def _commit_soon(self) -> None:
+        await asyncio.sleep(_LAZY_SECONDS)
+        self._lazy = None
+        with suppress(FlowFailure):
+            await self.commit()
+
+    async def committed(self) -> None:
+        """As `commit`, for a task that may be cancelled while it writes."""
+        writing = asyncio.ensure_future(self.commit())
+        writing.add_done_callback(lambda done: done.cancelled() or done.exception())
+        await asyncio.shield(writing)
+
+    async def commit(self) -> None:
+        """Once a write has failed, every commit does, so the journal never has a gap."""
+        async with self._writing:
+            if self._broken:
+                raise self._broken
+            if not (self._lease and (self._pending or self.has_record_changed)):
+                return
+            block, record = encode(self._pending), None
+            if self.has_record_changed:
+                self.record.updated = now().nanoseconds
+                record = encode(self.record)
+            self._pending, self.has_record_changed = [], False
+            self._blocks += 1
+            try:
+                await self._lease.append(self._blocks - 1, block, record)
+            except StatusException as error:
+                self._broken = FlowFailure(error.status, fatal=True)
+                self.stop(self._broken)
+                raise self._broken from None
+
+    def stop(self, failure: FlowFailure) -> None:
+        self.failure = self.failure or failure
+        self.run.stop(failure)
+
+    def close(self) -> None:
+        self._lease = None
+        if self._lazy:
+            self._lazy.cancel()

@@ -1,0 +1,309 @@
+"""One process's turn at a durable run: it takes the run, replays it, goes on and stores its end."""
+
+import asyncio
+from collections.abc import AsyncIterable, Callable, Coroutine, Mapping
+from copy import copy
+from secrets import token_hex
+from typing import Any, TypeAlias
+from weakref import WeakKeyDictionary
+
+from flow_lsp.base.status import StatusCode, failure
+from flow_lsp.base.wording import counted, quoted
+from flow_lsp.language.constants import Value
+from flow_lsp.runtime.execution.base_run import BaseRun
+from flow_lsp.runtime.execution.costs import Budget
+from flow_lsp.runtime.execution.events import CallReset, Logged
+from flow_lsp.runtime.execution.journaling import Outside
+from flow_lsp.runtime.failures import FlowFailure, as_failure
+from flow_lsp.runtime.journal import entries
+from flow_lsp.runtime.journal.calls import Call, has_effect
+from flow_lsp.runtime.journal.desk import Desk, cancelled_by
+from flow_lsp.runtime.journal.entries import CANCELLATION, Entry, Record
+from flow_lsp.runtime.journal.log import Log, title_of
+from flow_lsp.runtime.journal.outputs import OutputRecorder
+from flow_lsp.runtime.journal.storage import Lease, Reader
+from flow_lsp.runtime.journal.store import (
+    RunWaiting,
+    Store,
+    final_outputs,
+    held_elsewhere,
+    read_record,
+)
+from flow_lsp.runtime.journal.stored_values import StoredValues
+from flow_lsp.runtime.journal.survey import CallId, Survey
+from flow_lsp.runtime.journal.taps import Match
+from flow_lsp.runtime.journal.timeline import Timeline
+from flow_lsp.runtime.scheduling.fibers import Waiting
+from flow_lsp.runtime.values.times import now
+
+Understudy: TypeAlias = Callable[[], tuple[BaseRun, Waiting[None]]]
+"""Makes another run of the same flow and inputs, which nobody listens to, and its work."""
+
+_MOST_REHEARSALS = 8
+_counted_in: WeakKeyDictionary[Budget, set[str]] = WeakKeyDictionary()
+"""The seeds of the runs whose spending each budget has, so that none is added twice."""
+
+
+class _RunTimeline(Timeline):
+    def __init__(
+        self, log: Log, desk: Desk, history: AsyncIterable[tuple[int, Entry]] | None
+    ) -> None:
+        super().__init__(log.run, log, desk, history, log.record.created)
+        self._outputs = OutputRecorder(log)
+        if history is None:
+            self._outputs.go_live()
+
+    def on_other_entry(self, entry: Entry) -> None:
+        if isinstance(entry, entries.Output | entries.Retracted):
+            self._outputs.replay(entry)
+
+    def on_replayed(self) -> bool:
+        self._outputs.go_live()
+        return True
+
+    def on_waiting(self) -> None:
+        self.desk.is_closed = True
+        record = self.log.record
+        approvals = counted(len(record.requests), "approval")
+        message = f"the run {quoted(record.id)} is stored, and waits for {approvals}"
+        self.log.stop(RunWaiting(record.id, message))
+
+
+class _Rehearsal(Timeline):
+    """A replay that only finds out whether every call still gets what it got."""
+
+    has_passed = False
+
+    def must_meet(self, entry: entries.Step) -> bool:
+        return has_effect(entry) or isinstance(entry, entries.Started)
+
+    def accepts(self, call: Call, entry: entries.Started) -> bool:
+        return call.inputs.match(entry.inputs) is Match.SAME
+
+    def on_replayed(self) -> bool:
+        self.has_passed = True
+        self.run.cancel()
+        return False
+
+
+class Session:
+    def __init__(
+        self,
+        run: BaseRun,
+        store: Store,
+        run_id: str,
+        inputs: Mapping[str, list[Value]],
+        understudy: Understudy,
+        owner: str,
+        launch: Mapping[str, Value],
+    ) -> None:
+        self._run, self._store, self._storage, self._id = run, store, store.storage, run_id
+        self._inputs = {name: inputs[name] for name in sorted(inputs)}
+        self._understudy, self._owner, self._launch = understudy, owner, dict(launch)
+        self._lease: Lease | None = None
+        self._timeline: Timeline | None = None
+        self._watching: asyncio.Task[None] | None = None
+        self._is_final = False
+
+    def around(self, work: Waiting[None]) -> Waiting[None]:
+        outcome: FlowFailure | None = None
+        try:
+            yield from self._wait_for(self._open())
+            if self._timeline:
+                yield from self._timeline.around(work)
+        except Exception as error:
+            outcome = as_failure(error)
+        try:
+            yield from self._wait_for(self._close(outcome), is_interruptible=False)
+        except FlowFailure as problem:
+            # A run that could not be stored must not be reported as waiting.
+            outcome = problem if outcome is None or isinstance(outcome, RunWaiting) else outcome
+        if outcome:
+            raise outcome
+
+    def _wait_for(
+        self, work: Coroutine[Any, Any, None], *, is_interruptible: bool = True
+    ) -> Waiting[None]:
+        """The work always runs to its end, so that no write or lease is left half done."""
+        scheduler, signal, interruption = self._run.scheduler, Outside(), None
+        task = scheduler.loop.create_task(work)
+        task.add_done_callback(lambda _: signal.wake())
+        while not task.done():
+            try:
+                yield scheduler.park(signal)
+            except FlowFailure as error:
+                interruption = error
+        if not task.cancelled() and (problem := task.exception()):
+            raise as_failure(problem)
+        if interruption and is_interruptible:
+            raise interruption
+
+    # Opening
+
+    async def _open(self) -> None:
+        await self._store.prune()
+        self._lease = await self._storage.acquire(self._id)
+        if self._lease is None:
+            raise held_elsewhere(self._id)
+        if (stored := await self._storage.record(self._id)) is None:
+            await self._begin()
+            return
+        record = read_record(stored)
+        self._is_final = record.state in ("succeeded", "cancelled")
+        self._require_same_run(record)
+        if record.state == "succeeded":
+            await self._give_stored_outputs(record)
+        elif data := (await self._storage.decisions(self._id)).get(CANCELLATION):
+            raise failure(StatusCode.CANCELLED, cancelled_by(entries.decode_decision(data)))
+        else:
+            await self._resume(record)
+
+    async def _begin(self) -> None:
+        schema, moment = self._run.activation.schema, now().nanoseconds
+        outputs = {name: not port.unary for name, port in schema.outputs.items()}
+        record = Record(self._id, schema.name, token_hex(16), b"", outputs, moment, moment)
+        log = Log(self._run, record, Survey({}), self._lease)
+        inputs = log.values.encode([self._inputs])
+        record.inputs, record.owner = log.values.hasher(inputs).digest(), self._owner
+        log.add(entries.Begun(moment, inputs))
+        await self._start(log, None)
+
+    def _require_same_run(self, record: Record) -> None:
+        name = self._run.activation.schema.name
+        values = StoredValues(record.seed, self._run.activation.headers, lambda: self._run.types)
+        if self._owner and record.owner != self._owner:
+            difference = "has another owner"
+        elif record.flow != name:
+            difference = f"is of the flow {quoted(record.flow)}"
+        elif record.inputs != values.hasher(values.encode([self._inputs])).digest():
+            difference = "was given other inputs"
+        else:
+            return
+        message = f"the run {quoted(self._id)} {difference}; a new run needs an id of its own"
+        raise failure(StatusCode.ALREADY_EXISTS, message)
+
+    async def _give_stored_outputs(self, record: Record) -> None:
+        run = self._run
+        values = StoredValues(record.seed, run.activation.headers, lambda: run.types)
+        values.expect_outputs(run.activation.schema)
+        self._count_spending(record, (await self._survey(record))[0])
+        async for name, batch in final_outputs(self._storage, record, values):
+            if channel := run.activation.outputs.get(name):
+                channel.extend(batch)
+                while channel.written > channel.checkpoint and channel.is_full():
+                    await asyncio.sleep(0.001)
+                    if run.is_cancelled:
+                        return
+
+    async def _survey(self, record: Record) -> tuple[Survey, Reader]:
+        survey = Survey(dict(record.voided))
+        async for number, entry in (reader := Reader(self._storage, self._id)):
+            survey.add(number, entry)
+        return survey, reader
+
+    async def _resume(self, record: Record) -> None:
+        record.voided |= dict.fromkeys(record.causes, now().nanoseconds)
+        record.state, record.failure, record.causes = "running", None, []
+        record.outputs = {n: not p.unary for n, p in self._run.activation.schema.outputs.items()}
+        survey, reader = await self._survey(record)
+        log = Log(self._run, record, survey, self._lease, reader)
+        for (scope, path), since in (await self._unused_streams(record, survey)).items():
+            reset = entries.Reset(scope, path, since)
+            survey.add(log.add(reset), reset)
+            self._tell_of_reset(title_of(scope, path))
+        await self._start(log, Reader(self._storage, self._id))
+
+    def _tell_of_reset(self, title: str) -> None:
+        self._run.emit(CallReset(title))
+        message = f"{quoted(title)} starts afresh, so what it had streamed no longer counts"
+        self._run.log(Logged("warning", message, self._run.activation.schema.name, None))
+
+    async def _start(self, log: Log, history: Reader | None) -> None:
+        if self._launch:
+            log.record.launch = log.values.encode([self._launch])
+        log.has_record_changed = True
+        await log.commit()
+        desk = Desk(log, self._storage)
+        if history:
+            await desk.refresh()
+        self._count_spending(log.record, log.survey)
+        log.record.requests = []
+        self._watching = asyncio.create_task(desk.watch())
+        self._timeline = _RunTimeline(log, desk, history)
+
+    def _count_spending(self, record: Record, survey: Survey) -> None:
+        for budget in self._run.budgets:
+            if record.seed not in (seeds := _counted_in.setdefault(budget, set())):
+                seeds.add(record.seed)
+                budget.spent += survey.usage
+
+    async def _unused_streams(self, record: Record, survey: Survey) -> dict[CallId, int]:
+        """For each call that was under way, the entry from which no call has used its values."""
+        unused: dict[CallId, int] = {}
+        doubtful: dict[CallId, int] = {}
+        for call, streamed in survey.streamed.items():
+            scope, path = call
+            # A handler that reads a call's values starts again with it.
+            if streamed.first > survey.last_use or (scope and not path):
+                unused[call] = streamed.first
+                continue
+            if streamed.last > survey.last_use:
+                unused[call] = survey.last_use + 1
+            if not scope:
+                doubtful[call] = streamed.first
+        if doubtful and await self._rehearse(record, survey, unused | doubtful):
+            return unused | doubtful
+        for call in list(doubtful)[:_MOST_REHEARSALS] if len(doubtful) > 1 else ():
+            if await self._rehearse(record, survey, trial := unused | {call: doubtful[call]}):
+                unused = trial
+        return unused
+
+    async def _rehearse(self, record: Record, survey: Survey, resets: dict[CallId, int]) -> bool:
+        survey = copy(survey)
+        survey.resets = {call: ranges.copy() for call, ranges in survey.resets.items()}
+        for call, since in resets.items():
+            survey.resets.setdefault(call, []).append(range(since, 2**62))
+        run, work = self._understudy()
+        log = Log(run, record, survey)
+        history = Reader(self._storage, self._id)
+        rehearsal = _Rehearsal(run, log, Desk(log, self._storage), history, record.created)
+        run.start(work)
+        await run.over()
+        return rehearsal.has_passed
+
+    # Closing
+
+    async def _close(self, outcome: FlowFailure | None) -> None:
+        try:
+            if self._timeline:
+                await self._store_end(self._timeline, outcome)
+        finally:
+            if self._watching:
+                self._watching.cancel()
+            if self._timeline:
+                self._timeline.log.close()
+            if self._lease:
+                await self._lease.release(is_last=self._is_final)
+
+    async def _store_end(self, timeline: Timeline, outcome: FlowFailure | None) -> None:
+        log, record = timeline.log, timeline.log.record
+        aborts = (each.failure for each in self._run.activation.outputs.values() if each.failure)
+        outcome = outcome or next(aborts, None)
+        if CANCELLATION in timeline.desk.decisions and outcome:
+            record.state = "cancelled"
+        elif isinstance(outcome, RunWaiting):
+            record.state = "waiting"
+        elif outcome is None:
+            record.state = "succeeded"
+        elif (
+            not self._run.is_cancelled
+        ):  # Otherwise its host has left, and the run is as if killed.
+            record.state = "failed"
+            record.causes = [] if log.failure else timeline.causes_of_failure
+        if record.state in ("failed", "cancelled") and outcome:
+            record.failure = log.values.stored_failure(outcome)
+        if record.state not in ("waiting", "running"):
+            record.requests = []
+        log.has_record_changed = True
+        await log.commit()
+        self._is_final = record.state in ("succeeded", "cancelled")

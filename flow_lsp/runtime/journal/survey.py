@@ -1,0 +1,90 @@
+"""A first pass over a journal, for what its replay has to know beforehand."""
+
+from collections import defaultdict
+from decimal import Decimal
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from flow_lsp.runtime.execution.costs import Usage
+from flow_lsp.runtime.execution.events import ModelUsed
+from flow_lsp.runtime.journal import entries
+from flow_lsp.runtime.journal.entries import Entry, Scope
+
+CallId: TypeAlias = tuple[Scope, str]
+
+
+class Streamed(Struct):
+    """The first and the last entry of a call that has written values and has not ended."""
+
+    first: int
+    last: int
+
+
+class Survey:
+    """Its size follows the calls that were under way, and not those that have ended."""
+
+    def __init__(self, voided: dict[int, int]) -> None:
+        self.voided = voided
+        """When each entry was voided."""
+        self.resets: dict[CallId, list[range]] = defaultdict(list)
+        self.streamed: dict[CallId, Streamed] = {}
+        self.long_readers: set[CallId] = set()
+        """The calls that have ended and had long inputs, which a replay need not keep."""
+        self.last_use = -1
+        """The last start or end of a call. No call can have used what was streamed after it."""
+        self.usage = Usage()
+        self.approvals = 0
+        self.events = 0
+
+    def add(self, number: int, entry: Entry) -> None:
+        match entry:
+            case entries.Progress() if number in self.voided:
+                pass
+            case entries.Progress(end=None):
+                call = entry.scope, entry.path
+                self.streamed.setdefault(call, Streamed(number, number)).last = number
+            case entries.Progress(end=entries.End() as end):
+                self._note_use(number, entry)
+                if self.streamed:
+                    self._forget(entry)
+                if end.has_long_inputs:
+                    self.long_readers.add((entry.scope, entry.path))
+            case entries.Started():
+                self._note_use(number, entry)
+            case entries.Abandoned():
+                self._forget(entry)
+            case entries.Reset():
+                self._reset(number, entry)
+            case entries.Asked():
+                self.approvals = max(self.approvals, entry.number)
+            case entries.Output():
+                self.events = entry.event + entry.count - 1
+            case entries.Retracted():
+                self.events = entry.event
+            case entries.Charged(model, input_tokens, output_tokens, cost):
+                price = None if cost is None else Decimal(cost)
+                used = ModelUsed(None, "", model, input_tokens, output_tokens, None, None, price)
+                self.usage += Usage.of(used)
+
+    def _note_use(self, number: int, entry: entries.Step) -> None:
+        if not entry.scope or entry.path:
+            self.last_use = number
+
+    def _forget(self, entry: entries.Step) -> None:
+        self.streamed.pop((entry.scope, entry.path), None)
+        inside = (*entry.scope, entry.path)
+        for call in [call for call in self.streamed if call[0][: len(inside)] == inside]:
+            del self.streamed[call]
+
+    def _reset(self, number: int, entry: entries.Reset) -> None:
+        call = entry.scope, entry.path
+        self.resets[call].append(range(entry.since, number))
+        if (streamed := self.streamed.get(call)) and streamed.first >= entry.since:
+            del self.streamed[call]
+        elif streamed:
+            streamed.last = entry.since - 1
+
+    def is_reset(self, number: int, entry: entries.Progress) -> bool:
+        ranges = self.resets.get((entry.scope, entry.path), ())
+        return entry.end is None and any(number in each for each in ranges)

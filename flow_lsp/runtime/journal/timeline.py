@@ -1,0 +1,532 @@
+"""Gives a run the entries of its journal: first those that it had, and then new ones.
+
+A flow is a function of what reaches it from outside: outputs of calls, timers and the time. Each
+of those is an entry, and a run takes one entry at a time, and goes as far as it can with it. So a
+replay makes the same decisions as the first run did, and they need no record of their own. No
+handler starts before the replay has ended and has met every call that had ended.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections import OrderedDict, defaultdict, deque
+from collections.abc import AsyncIterable, AsyncIterator, Callable
+from contextlib import suppress
+from time import perf_counter
+
+from flow_lsp.base.status import StatusCode
+from flow_lsp.runtime.execution import repeating
+from flow_lsp.runtime.execution.base_activation import BaseActivation
+from flow_lsp.runtime.execution.base_run import BaseRun
+from flow_lsp.runtime.execution.events import ModelUsed
+from flow_lsp.runtime.execution.journaling import Outside, Performer, nested_label
+from flow_lsp.runtime.failures import FlowFailure, as_failure
+from flow_lsp.runtime.journal import entries
+from flow_lsp.runtime.journal.calls import Call, History, has_effect, stopped
+from flow_lsp.runtime.journal.desk import Desk
+from flow_lsp.runtime.journal.entries import Entry, Scope, without_attempts
+from flow_lsp.runtime.journal.log import Log, title_of
+from flow_lsp.runtime.journal.taps import Match
+from flow_lsp.runtime.journal.timers import JournalTimer, Timers
+from flow_lsp.runtime.scheduling.fibers import TURN_SECONDS, Fiber, Timer, Waiting
+from flow_lsp.runtime.scheduling.handler_tasks import HandlerTask
+from flow_lsp.runtime.scheduling.signals import Signal, awaited_by_task, changed
+from flow_lsp.runtime.values.times import flow_clock, now
+
+_STEPS_PER_TURN = 256
+"""A busy fiber lets others go on after this many steps, since a replay has another speed."""
+_MOST_SET_ASIDE = 100_000
+_MOST_FAILURES = 1000
+_GATHERING_TURNS = 3
+_POLL_SECONDS = 0.001
+_PATIENCE_SECONDS = 0.05
+
+
+class Timeline(Outside):
+    """As a signal, it changes when the last of its entries is on disk."""
+
+    def __init__(
+        self,
+        run: BaseRun,
+        log: Log,
+        desk: Desk,
+        history: AsyncIterable[tuple[int, Entry]] | None,
+        clock: int,
+        scope: Scope = (),
+        owner: Call | None = None,
+    ) -> None:
+        super().__init__()
+        self.run, self.log, self.desk, self.scope = run, log, desk, scope
+        self.is_live = history is None
+        self.is_waiting = False
+        self.causes_of_failure: list[int] = []
+        self._history, self._clock, self._owner = history, clock, owner
+        self._position = 0
+        """The number of the last entry that the run has taken."""
+        self._calls: dict[str, Call] = {}
+        self._by_activation: dict[BaseActivation, Call] = {}
+        self._timers = Timers(run.scheduler, self.enqueue)
+        self._abandoned: OrderedDict[str, None] = OrderedDict()
+        """Calls that the flow has cancelled. Entries of theirs may have been on their way."""
+        self._doubtful: set[str] = set()
+        """Calls that start only once, and have started in an earlier attempt."""
+        self._set_aside: dict[str, deque[tuple[int, entries.Step]]] = defaultdict(deque)
+        """Entries whose calls are not ready for them yet, as after an edit."""
+        self._set_aside_count = 0
+        self._admitting: dict[Fiber, None] = {}
+        self._failures: OrderedDict[int, tuple[FlowFailure, list[int]]] = OrderedDict()
+        self._last_fired: tuple[int, JournalTimer] | None = None
+        self._queue: dict[int, Call | JournalTimer | entries.Step] = {}
+        self._committed = Signal()
+        self._committing: Signal | None = None
+        self._has_news = asyncio.Event()
+        self._is_busy = True
+        self._has_ended = self._has_failed = False
+        self._steps_left = _STEPS_PER_TURN
+        self._turn_ends = 0.0
+        run.journal, run.activation.path = self, ""
+        run.scheduler.should_pause = self._should_pause  # type: ignore[method-assign]
+
+    # What the run asks of it
+
+    def now(self) -> int:
+        return self._clock
+
+    def around(self, work: Waiting[None]) -> Waiting[None]:
+        scheduler = self.run.scheduler
+        scheduler.current.owned[self] = None
+        flow_clock.set(self.now)
+        driver = scheduler.loop.create_task(self._drive())
+        driver.add_done_callback(lambda _: self.wake())
+        failure = None
+        try:
+            yield from work
+        except Exception as error:
+            failure = as_failure(error)
+            self._has_failed, self.causes_of_failure = True, self._causes_of(failure)
+        self._has_ended = self._is_busy = True
+        self._has_news.set()
+        while not driver.done():
+            with suppress(FlowFailure):
+                yield scheduler.park(self)
+        if failure and self._owner:
+            self._owner.causes_inside.append((failure, self.causes_of_failure))
+        if failure := self.log.failure or failure:
+            raise failure
+
+    def perform(self, activation: BaseActivation, performer: Performer | None) -> Waiting[None]:
+        path = f"{activation.path}{'' if performer else '?'}"
+        call = self._calls[path] = Call(self, activation, path, performer)
+        self._by_activation[activation] = call
+        if performer:
+            activation.idempotency_key = self.log.values.idempotency_key(self.scope, path)
+            call.approval.is_in_doubt = without_attempts(path) in self._doubtful
+        try:
+            yield from call.perform()
+        finally:
+            self._close(call)
+
+    def _close(self, call: Call) -> None:
+        path = call.path
+        del self._calls[path], self._by_activation[call.activation]
+        if call.twin:
+            del self._by_activation[call.twin]
+        if call.is_once and "~" in path:
+            # Only a failure that the call itself reported shows that it had no effect.
+            is_clear = call.failure and call.failure.status.code is not StatusCode.DEADLINE_EXCEEDED
+            if not is_clear and "~" in path.rpartition("/")[0]:
+                self._doubtful.add(without_attempts(path))
+        if not call.has_ended:
+            self._abandoned[path] = None
+            if len(self._abandoned) > self.run.limits.max_live_steps:
+                self._abandoned.popitem(last=False)
+            if call in self.log.streaming and self.is_live:
+                self.enqueue(entries.Abandoned(self.scope, path))
+        self.log.streaming.discard(call)
+
+    def admitting(self, work: Waiting[None]) -> Waiting[None]:
+        fiber = self.run.scheduler.current
+        self._admitting[fiber] = None
+        try:
+            yield from work
+        finally:
+            del self._admitting[fiber]
+
+    def obtain_approval(self, activation: BaseActivation) -> Waiting[None]:
+        call = self._by_activation.get(activation)
+        return call.obtain_approval() if call else self.perform(activation, None)
+
+    def call_of(self, activation: BaseActivation) -> Call | None:
+        return self._by_activation.get(activation)
+
+    def register(self, twin: BaseActivation, call: Call) -> None:
+        self._by_activation[twin] = call
+
+    def timer(
+        self, path: str, seconds: float, then: Callable[[], None] | None, *, is_timeout: bool
+    ) -> Timer:
+        start = now().nanoseconds if self.is_live and is_timeout else self._clock
+        timer = self._timers.add(path, seconds, then, is_timeout, start, self._position)
+        if self.is_live:
+            timer.arm()
+        return timer
+
+    def charge(self, used: ModelUsed) -> None:
+        cost = None if used.cost is None else str(used.cost)
+        self.log.note(entries.Charged(used.model, used.input_tokens, used.output_tokens, cost))
+
+    def nest(self, run: BaseRun, caller: BaseActivation) -> None:
+        if (call := self._by_activation.get(caller)) is None:
+            return
+        label = nested_label.get() or run.activation.schema.name
+        count = call.labels[label] = call.labels.get(label, 0) + 1
+        label += f" #{count}" if count > 1 else ""
+        history = call.nested.pop(label, None)
+        scope = (*self.scope, call.path, label)
+        source = _one_by_one(history) if history else None
+        Timeline(run, self.log, self.desk, source, call.began_at, scope, call)
+
+    @property
+    def may_change(self) -> bool:
+        if self._is_busy or self._queue:
+            return True
+        return self._timers.any_can_fire(with_timeouts=not self._waits_for_approval())
+
+    def _waits_for_approval(self) -> bool:
+        return any(
+            call.approval.is_waiting
+            or any(run.is_waiting for run in (call.twin.nested if call.twin else ()))
+            for call in self._calls.values()
+        )
+
+    def on_stall(self) -> bool:
+        self.is_waiting = self._waits_for_approval()
+        if self.is_waiting:
+            self.on_waiting()
+        return self.is_waiting
+
+    # For the timeline of the run itself
+
+    def on_waiting(self) -> None:
+        if self._owner and (outer := self._owner.activation.run):
+            outer.buffers.on_wait()
+
+    def on_other_entry(self, entry: Entry) -> None:
+        """A replay has met an entry that is about no call or timer."""
+
+    def on_replayed(self) -> bool:
+        """Whether to go on."""
+        return True
+
+    # Taking entries
+
+    def _should_pause(self) -> bool:
+        self._steps_left -= 1
+        if self._steps_left > 0:
+            return False
+        self._steps_left = _STEPS_PER_TURN
+        self.run.scheduler.current.resume()
+        return True
+
+    async def _settle(self) -> None:
+        """Let the flow go as far as it can."""
+        scheduler = self.run.scheduler
+        while True:
+            if scheduler.ready:
+                scheduler.context.run(scheduler.take_turns)
+            if perf_counter() > self._turn_ends:
+                await asyncio.sleep(0)
+                self._turn_ends = perf_counter() + TURN_SECONDS
+            if not scheduler.ready:
+                if not any(map(_is_in_a_guard, self._admitting)):
+                    break
+                await asyncio.sleep(_POLL_SECONDS)
+        self._steps_left = _STEPS_PER_TURN
+
+    async def _drive(self) -> None:
+        try:
+            await self._settle()
+            if self._history is not None:
+                await self._replay(self._history)
+                if self._has_failed or not self.on_replayed():
+                    return
+                self._go_live()
+            await self._record()
+        except Exception as error:
+            self.log.stop(failure := as_failure(error))
+            self.run.stop(failure)
+
+    async def _replay(self, history: AsyncIterable[tuple[int, Entry]]) -> None:
+        survey = self.log.survey
+        async for number, entry in history:
+            if self._has_failed:
+                return
+            if not isinstance(entry, entries.Step):
+                self.on_other_entry(entry)
+            elif isinstance(entry, entries.Reset | entries.Abandoned):
+                continue
+            elif not (isinstance(entry, entries.Progress) and survey.is_reset(number, entry)):
+                await self._offer(number, entry)
+        # The handler that started this run may still be writing its inputs.
+        inputs = self.run.activation.inputs.values()
+        while self._set_aside and not self._has_ended and not all(each.ended for each in inputs):
+            await asyncio.sleep(_POLL_SECONDS)
+            await self._settle()
+            await self._take_set_aside()
+        if not self._has_failed:
+            self._require_nothing_aside()
+
+    async def _offer(self, number: int, entry: entries.Step) -> None:
+        depth = len(self.scope)
+        path = entry.scope[depth] if len(entry.scope) > depth else entry.path
+        if isinstance(entry, entries.Fired) and len(entry.scope) == depth:
+            await self._take(number, entry)
+        elif path in self._abandoned:
+            return
+        elif path in self._set_aside or not await self._take(number, entry):
+            self._set_aside[path].append((number, entry))
+            self._set_aside_count += 1
+            if self._set_aside_count > _MOST_SET_ASIDE:
+                self._require_nothing_aside()
+            return
+        if self._set_aside:
+            await self._take_set_aside()
+
+    async def _take_set_aside(self) -> None:
+        has_taken = True
+        while has_taken:
+            has_taken = False
+            for path in [path for path in self._calls if path in self._set_aside]:
+                waiting = self._set_aside[path]
+                while waiting and await self._take(*waiting[0]):
+                    waiting.popleft()
+                    self._set_aside_count -= 1
+                    has_taken = True
+                if not waiting:
+                    del self._set_aside[path]
+
+    def _require_nothing_aside(self) -> None:
+        voided = self.log.survey.voided
+        for path, waiting in self._set_aside.items():
+            if waiting[-1][0] in voided and len(waiting[-1][1].scope) == len(self.scope):
+                continue  # The call that failed the run may be taken out of the flow.
+            if any(self.must_meet(entry) for _, entry in waiting):
+                if call := self._calls.get(path):
+                    raise call.stopped("has run, and now waits for other inputs")
+                raise stopped(
+                    title_of(self.scope, path), "has run, and the flow no longer gets to it"
+                )
+        for path, waiting in self._set_aside.items():
+            self.log.note(entries.Reset(self.scope, path, waiting[0][0]))
+        self._set_aside.clear()
+
+    def must_meet(self, entry: entries.Step) -> bool:
+        return has_effect(entry)
+
+    def accepts(self, call: Call, entry: entries.Started) -> bool:
+        return True
+
+    async def _take(self, number: int, entry: entries.Step) -> bool:
+        """Returns False if the entry's call is not ready for it."""
+        depth, voided_at = len(self.scope), self.log.survey.voided.get(number)
+        if len(entry.scope) > depth:
+            if owner := self._calls.get(entry.scope[depth]):
+                owner.nested[entry.scope[depth + 1]].append((number, entry))
+            return owner is not None
+        if isinstance(entry, entries.Fired):
+            await self._fire(number, entry, voided_at)
+            return True
+        if (call := self._calls.get(entry.path)) is None:
+            return entry.path in self._abandoned
+        if isinstance(entry, entries.Started) and not self.accepts(call, entry):
+            return False
+        if isinstance(entry, entries.Started | entries.Asked | entries.Remembered):
+            call.note(entry)
+        elif voided_at is not None:
+            call.approval.asked = None
+        elif isinstance(entry, entries.Progress):
+            if entry.end and (match := call.inputs.match(entry.end.inputs)) is not Match.SAME:
+                if match is Match.OTHER:
+                    raise call.stopped("has ended, and would now get other inputs")
+                return False
+            while call.is_still_working and not call.is_closed:
+                await asyncio.sleep(_POLL_SECONDS)
+            await self._apply(number, entry, call)
+            await self._wait_for_readers(call)
+        return True
+
+    async def _apply(self, number: int, entry: entries.Progress, call: Call) -> None:
+        self._advance(number, entry.at)
+        call.apply(entry)
+        if failure := call.failure:
+            self._failures[id(failure.status)] = failure, [number, *_causes_inside(call, failure)]
+            if len(self._failures) > _MOST_FAILURES:
+                self._failures.popitem(last=False)
+        await self._settle()
+
+    def _advance(self, number: int, at: int) -> None:
+        self._position, self._clock, self._last_fired = number, max(self._clock, at), None
+
+    async def _wait_for_readers(self, call: Call) -> None:
+        while not call.is_closed and (backlog := call.full_backlog()):
+            try:
+                async with asyncio.timeout(_PATIENCE_SECONDS):
+                    await changed(backlog)
+            except TimeoutError:
+                backlog.widen()  # Its reader may be waiting for a later entry.
+            await self._settle()
+
+    async def _fire(self, number: int, entry: entries.Fired, voided_at: int | None) -> None:
+        if (timer := self._timers.find(entry.path, entry.after)) is None:
+            return
+        if voided_at is not None:
+            timer.restart(voided_at)
+            if call := self._call_timed_by(timer):
+                call.approval.asked = None
+            return
+        self._advance(number, entry.at)
+        self._last_fired = number, timer
+        timer.fire()
+        await self._settle()
+
+    def _call_timed_by(self, timer: JournalTimer) -> Call | None:
+        return self._calls.get(timer.path) or self._calls.get(f"{timer.path}?")
+
+    def _causes_of(self, failure: FlowFailure) -> list[int]:
+        """The entries to void, so that the call or timeout that failed the run starts again."""
+        if known := self._failures.get(id(failure.status)):
+            return known[1]
+        if self._last_fired and self._last_fired[1].has_caused(failure):
+            return [self._last_fired[0]]
+        return []
+
+    # Going on
+
+    def _go_live(self) -> None:
+        self.is_live = True
+        self._extend_timeouts()
+        for timer in self._timers.by_due_time():
+            timer.arm()
+        for call in list(self._calls.values()):
+            call.wake()
+            if call.runs_again:
+                self.enqueue(call)
+
+    def _extend_timeouts(self) -> None:
+        """Time without a process counts against a wait for approval, but not against work."""
+        moment, decisions = now().nanoseconds, self.desk.decisions
+        asked = {call: n for call in self._calls.values() if (n := _open_approvals(call))}
+        working = {
+            call
+            for call in self._calls.values()
+            if not (call in asked or call.missing_input() or repeating.keeps_time(call.activation))
+        }
+        for timer in self._timers.by_due_time():
+            own = self._call_timed_by(timer)
+            if not timer.is_timeout or (own and repeating.keeps_time(own.activation)):
+                continue
+            numbers = asked[own] if own in asked else [n for each in asked.values() for n in each]
+            if own in working or (working and not numbers):
+                timer.restart(moment)
+            elif numbers and all(number in decisions for number in numbers):
+                timer.stand_still(max(decisions[number].at for number in numbers), moment)
+
+    def enqueue(self, source: Call | JournalTimer | entries.Step) -> None:
+        self._queue[id(source)] = source
+        self.is_waiting = False
+        self._has_news.set()
+
+    def wait_for_commit(self) -> Waiting[None]:
+        """Until what is queued now is on disk, and the run has taken it."""
+        committed = self._committed
+        while committed is self._committed or committed is self._committing:
+            yield self.run.scheduler.park(committed)
+
+    async def _record(self) -> None:
+        while True:
+            await self._settle()
+            if not (self._queue or self._has_ended):
+                self._is_busy = False
+                self._has_news.clear()
+                self.run.buffers.on_wait()
+                await self._has_news.wait()
+                self._is_busy = True
+            await self._gather()
+            is_last, batch = self._has_ended, self._collect()
+            self._committing, self._committed = self._committed, Signal()
+            if batch:
+                await self.log.commit()
+            if is_last:
+                return
+            for number, entry in batch:
+                await self._settle()
+                if self._has_ended:
+                    break
+                if isinstance(entry, entries.Fired):
+                    await self._fire(number, entry, None)
+                elif isinstance(entry, entries.Progress) and (call := self._calls.get(entry.path)):
+                    await self._apply(number, entry, call)
+            committed, self._committing = self._committing, None
+            committed.wake()
+
+    async def _gather(self) -> None:
+        """Let handlers that are about to end do so, since a commit costs far more than a turn."""
+        for _ in range(_GATHERING_TURNS):
+            await asyncio.sleep(0)
+        await self._settle()
+
+    def _collect(self) -> list[tuple[int, entries.Step]]:
+        sources, self._queue = self._queue.values(), {}
+        at, batch = max(now().nanoseconds, self._clock), []
+        for source in sources:
+            entry: Entry | entries.Step | None
+            if isinstance(source, Call):
+                entry = source.collect(at)
+            elif self._has_ended:
+                continue  # What the end of a run cancels is not decided, and starts again.
+            elif isinstance(source, JournalTimer):
+                fired = entries.Fired(self.scope, source.path, at, self._position)
+                entry = fired if source.is_open else None
+            else:
+                entry = source
+            if entry:
+                batch.append((self.log.add(entry), entry))  # type: ignore[arg-type]
+        return batch
+
+    def close(self) -> None:
+        self._history = None
+
+
+async def _one_by_one(history: History) -> AsyncIterator[tuple[int, Entry]]:
+    for each in history:
+        yield each  # type: ignore[misc]
+
+
+def _is_in_a_guard(fiber: Fiber) -> bool:
+    tasks = (each for each in fiber.awaited if isinstance(each, HandlerTask))
+    return any(each.task not in awaited_by_task for each in tasks)
+
+
+def _open_approvals(call: Call) -> list[int]:
+    """The numbers of the approvals that a call waits for, itself or in a run that it started."""
+    own = call.approval.asked
+    asked = {(own.scope, own.path): own.number} if own else {}
+    for history in call.nested.values():
+        for _, entry in history:
+            if isinstance(entry, entries.Asked):
+                asked[entry.scope, entry.path] = entry.number
+            elif has_effect(entry):
+                asked.pop((entry.scope, entry.path), None)
+    return list(asked.values())
+
+
+def _causes_inside(call: Call, failure: FlowFailure) -> list[int]:
+    """The entries of the nested calls whose failure the handler passed on, or raised from."""
+    chain: list[BaseException] = [failure]
+    for error in chain:
+        inner = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
+        chain += (e for e in (error.__cause__, error.__context__, *inner) if e and e not in chain)
+    statuses = {id(error.status) for error in chain if isinstance(error, FlowFailure)}
+    return [
+        n for inner, causes in call.causes_inside if id(inner.status) in statuses for n in causes
+    ]
