@@ -105,12 +105,19 @@ def _launch(options: argparse.Namespace) -> dict[str, object]:
             words.pop()
         elif not (word.startswith("--") and word.partition("=")[2] in secret):
             words.append(word)
+    # Inputs are stored anyway. Another word may be an address or a command with a credential.
+    inputs = {f"{name}={value}" for name, value in options.input}
+    others = (word for word in words if word not in inputs and word.partition("=")[2] not in inputs)
+    if any(configured_secrets("", word) for word in others):
+        return {"words": None}
     return {"words": words, "directory": os.getcwd(), "headers": sorted(secret.values())}
 
 
 async def report_waiting(options: argparse.Namespace) -> int:
     run = await options.opened_store.get(options.run_id)
     lines = [f"the run {quoted(run.id)} is stored, and waits for a decision:"]
+    if not run.approvals:
+        lines = [f"the run {quoted(run.id)} is stored, and was decided as it stopped"]
     for approval in run.approvals:
         lines += approval_lines(approval)
     which = " --approval N" if len(run.approvals) > 1 else ""

@@ -162,6 +162,9 @@ async def _launch(store: Store, options: argparse.Namespace) -> dict[str, Any]:
     if "words" not in launch:
         message = f"`flow run` did not start {quoted(options.id)}, so its own program resumes it"
         raise failure(StatusCode.FAILED_PRECONDITION, message)
+    if launch["words"] is None:
+        message = "its command held a credential and was not stored, so give that `flow run` again"
+        raise failure(StatusCode.FAILED_PRECONDITION, message)
     missing = [name for name in launch["headers"] if name.lower() not in headers]
     if missing and (await store.get(options.id)).state != "succeeded":
         advice = f"give {listed(missing)} again with `--header NAME=VALUE`"
@@ -176,7 +179,7 @@ def _resume(launch: dict[str, Any], store: str, options: argparse.Namespace) -> 
         raise InputError(
             f"the run was started in {launch['directory']}: {error.strerror}"
         ) from None
-    parser = new_parser("flow run", "")
+    parser = new_parser("flow run", _SUMMARIES["resume"])
     flow_run.add_arguments(parser)
     given = parsed(parser, launch["words"])
     if given.file == "-":

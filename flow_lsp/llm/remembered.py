@@ -1,8 +1,10 @@
 """A turn's answers in the journal of a durable run, so that none is paid for twice."""
 
+from uuid import NAMESPACE_OID, uuid5
+
 from msgspec import structs
 
-from flow_lsp.llm.interactions import Role, UsageMetadata
+from flow_lsp.llm.interactions import Interaction, Role, UsageMetadata
 from flow_lsp.llm.messages import Message, Piece, Reply, ToolCall
 from flow_lsp.runtime.api.actions import Action
 from flow_lsp.runtime.api.durable import journaled_call
@@ -13,7 +15,8 @@ class RememberedAnswers:
 
     def __init__(self, action: Action) -> None:
         self._call = journaled_call(action)
-        self._count = 0
+        self._key = action.idempotency_key
+        self._count = self._stamped = 0
 
     def next(self) -> tuple[list[Piece], Reply] | None:
         """The answer to the turn's next request, if an earlier start has had it."""
@@ -29,6 +32,13 @@ class RememberedAnswers:
             kept["finish_reason"],
         )
         return [Piece(*piece) for piece in kept["pieces"]], reply
+
+    def stamp(self, interaction: Interaction) -> None:
+        """Make it the same in each start of the turn, since a call may have used it."""
+        if self._call:
+            self._stamped += 1
+            interaction.id = str(uuid5(NAMESPACE_OID, f"{self._key} {self._stamped}"))
+            interaction.created_at_millis = self._call.began_at // 10**6
 
     async def keep(self, pieces: list[Piece], reply: Reply) -> None:
         if self._call:

@@ -138,6 +138,7 @@ class Turn:
         await self._add(executed.to_interaction(asked.id))
 
     async def _add(self, interaction: Interaction) -> None:
+        self._answers.stamp(interaction)
         self._conversation.add(interaction)
         await self._action["new_interactions"].put(interaction)
 

@@ -55,6 +55,7 @@ class _Action(Struct, omit_defaults=True):
     confirm: bool = False
     destructive: bool = False
     summary: FlowSummary | None = None
+    once: bool = False
 
 
 class _Field(Struct, omit_defaults=True):
@@ -157,6 +158,7 @@ def _read_action(entry: _Action) -> Signature:
         entry.confirm,
         origin=_located(entry.origin),
         destructive=entry.destructive,
+        once=entry.once,
         summary=entry.summary,
     )
 
@@ -175,6 +177,7 @@ def _write_action(action: Signature) -> _Action:
         action.confirm,
         action.destructive,
         summary=action.summary,
+        once=action.once,
     )
 
 

@@ -8,11 +8,12 @@ from decimal import Decimal
 import pytest
 from pydantic import BaseModel
 
-from flow_lsp import Action, Limits, RunOptions, flow
+from flow_lsp import Action, Limits, RunOptions, flow, testing
 from flow_lsp.actions.standard import register_standard_actions
 from flow_lsp.runtime.api.values import wall_clock
-from flow_lsp.status import StatusException
+from flow_lsp.status import Status, StatusCode, StatusException
 from tests.durable.harness import Bank, MemoryStorage
+from tests.remote.hosts import session_with
 
 HOUR = 3600 * 10**9
 PAIR = """flow pair {
@@ -406,3 +407,47 @@ async def test_what_cannot_be_resumed_is_refused_at_the_start(bank):
     assert await bank.store.runs() == []
     with pytest.raises(StatusException, match="needs both"):
         RunOptions(run_id="june")
+
+
+async def test_a_run_that_an_aborted_output_failed_is_mended(bank):
+    @bank.registry.action
+    async def rows(action: Action) -> AsyncIterator[str]:
+        await bank.enter(action, "rows")
+        yield "one"
+        if bank.started == ["rows"]:
+            await action["result"].abort_with_status(Status(StatusCode.DATA_LOSS, "cut off"))
+        else:
+            yield "two"
+
+    source = main("r = run rows()\nr.result -> said")
+    await fails(bank.run(source), "DATA_LOSS")
+    assert await bank.run(source) == {"said": ["one", "two"]}
+
+
+async def test_the_key_reaches_a_peer_and_so_does_its_once(bank):
+    source = main('a = call pay(who: "ada")\nb = call post(who: "bob") after a\nb.result -> said')
+    async with session_with(bank.registry) as peer:
+        plan = flow.loads(source).main
+        bank.start = lambda *_, **__: plan.start(
+            run_options=RunOptions(store=bank.store, run_id="june", peer=peer)
+        )
+        await bank.stop_during("ada", source)
+        await bank.stop_during("bob", source)
+        [approval] = await waits(bank, source)
+    assert bank.started == ["ada", "ada", "bob"] and bank.ledger[0] == bank.ledger[1]
+    assert approval.in_doubt
+
+
+def test_a_virtual_clock_drives_a_durable_run(tmp_path):
+    source = main("""s = run sleep_for(duration: 20h)
+        a = run pay(who: "ada") timeout 1s after s
+        a.result -> said""")
+    bank = Bank(flow.Store(tmp_path / "runs.db"))
+
+    async def run():
+        async with bank.start(source) as running:
+            outputs = await running.outputs()
+        await bank.store.close()
+        return outputs
+
+    assert testing.run(run()) == {"said": ["paid ada"]}

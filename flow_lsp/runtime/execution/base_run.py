@@ -106,7 +106,9 @@ class BaseRun(Signal):
     @property
     def is_waiting(self) -> bool:
         """Whether it is durable, and can only wait for approvals."""
-        return self.journal is not None and self.journal.is_waiting
+        if not (self.journal and self._root and self.journal.waits_for_approval()):
+            return False
+        return stalls.is_stalled(self._root, self.buffers)
 
     @property
     def outermost(self) -> BaseRun:
@@ -267,7 +269,9 @@ class BaseRun(Signal):
         if not stuck and self._root and stalls.is_stalled(self._root, self.buffers):
             # Waiting for a reader only saves memory, so it must never be what stops a run.
             stuck = full
-            if not (full or (self.journal and self.journal.on_stall())):
+            if not full and self.journal and self.journal.waits_for_approval():
+                self.journal.on_waiting()
+            elif not full:
                 self.stop(stalls.deadlock(self._root))
         for backlog in stuck:
             backlog.widen()

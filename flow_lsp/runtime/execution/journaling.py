@@ -61,9 +61,6 @@ class JournaledCall(Protocol):
 
 
 class Journal(Protocol):
-    is_waiting: bool
-    """Whether the run can only wait for approvals."""
-
     def now(self) -> int:
         """The time of the last entry, which is the flow's own time."""
 
@@ -87,5 +84,7 @@ class Journal(Protocol):
     def nest(self, run: Any, caller: BaseActivation) -> None:
         """Give a run that a handler starts its part of the journal."""
 
-    def on_stall(self) -> bool:
-        """Whether a run that cannot go on only waits for approvals, which is no deadlock."""
+    def waits_for_approval(self) -> bool: ...
+
+    def on_waiting(self) -> None:
+        """Called when the run can only wait for approvals, which is no deadlock."""

@@ -81,6 +81,10 @@ class Call(Signal):
         """The failures of those runs, each with the entries that it came from."""
         self.has_ended = self.is_closed = self.is_once = False
         self.failure: FlowFailure | None = None
+        self.failures: list[FlowFailure] = []
+        """Its own, and those of the outputs that it has aborted."""
+        self.failing_entries: list[int] = []
+        """Its entries from the first of those on, and the nested ones that it failed for."""
         self.twin: BaseActivation | None = None
         self.runs_again = performer is not None and repeating.reads_environment(activation)
         self._remembered: dict[str, entries.Remembered] = {}
@@ -208,7 +212,9 @@ class Call(Signal):
         timeline, end = self._timeline, None
         try:
             values = [each for port in self._ports for each in port.take()]
-            closings = [closing for port in self._ports if (closing := port.closing())]
+            closings = [
+                closing for port in self._ports if (closing := port.closing(self._has_worked))
+            ]
             if self._has_worked and not self._outcome:
                 for port in self._ports:
                     port.require_replayed()
@@ -275,7 +281,8 @@ class Call(Signal):
         if self.inputs.match(entry.inputs) is not Match.OTHER:
             return self._timeline.log.values.decode(entry.value)[0]
         if any(has_effect(each) for history in self.nested.values() for _, each in history):
-            self._timeline.log.stop(failure := self.stopped(OTHER_INPUTS_INSIDE))
+            failure = self.stopped("has made calls that have ended, and would now get other inputs")
+            self._timeline.log.stop(failure)
             raise failure
         return None
 
@@ -332,17 +339,17 @@ class Call(Signal):
                 own = self.twin.outputs[closing.port].incomplete() if self.twin else ""
                 channel.mark_incomplete(own or closing.incomplete)
                 channel.is_absent = closing.is_absent
-                channel.end(log.values.failure(closing.failure) if closing.failure else None)
+                if closing.failure:
+                    self.failures.append(log.values.failure(closing.failure))
+                channel.end(self.failures[-1] if closing.failure else None)
         if entry.end is None:
             log.streaming.add(self)
             return
         if stored := entry.end.failure:
             self.failure = self._outcome or log.values.failure(stored)
+            self.failures.append(self.failure)
         self.has_ended = True
         self.wake()
-
-
-OTHER_INPUTS_INSIDE = "has made calls that have ended, and would now get other inputs"
 
 
 def has_effect(entry: entries.Step) -> bool:

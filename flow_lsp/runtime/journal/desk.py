@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from time import perf_counter
 
 from flow_lsp.base.status import StatusCode, StatusException
 from flow_lsp.runtime.failures import FlowFailure, failed
@@ -60,8 +61,12 @@ class Desk:
     async def watch(self) -> None:
         """Take up what other processes decide while the run goes on."""
         try:
+            seconds = _POLL_SECONDS
             while True:
-                await asyncio.sleep(_POLL_SECONDS)
+                before = perf_counter()
+                await asyncio.sleep(seconds)
+                # A test's virtual clock skips the pause, and would poll all through a long sleep.
+                seconds = seconds * 2 if perf_counter() - before < seconds / 2 else _POLL_SECONDS
                 await self.refresh()
         except StatusException as error:
             self._log.stop(FlowFailure(error.status, fatal=True))

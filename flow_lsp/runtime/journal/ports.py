@@ -91,10 +91,10 @@ class OutputPort(Signal):
             raise OtherValues
         return batch[left:]
 
-    def closing(self) -> Closing | None:
-        """Given once, after the handler has closed the port."""
+    def closing(self, is_last: bool) -> Closing | None:
+        """Given once the handler has closed the port. The call's last entry repeats a failure."""
         channel = self.channel
-        if self.is_closed or not channel.ended:
+        if not channel.ended or (self.is_closed and not (is_last and channel.failure)):
             return None
         self.is_closed = True
         if channel.failure:

@@ -15,7 +15,6 @@ from contextlib import suppress
 from time import perf_counter
 
 from flow_lsp.base.status import StatusCode
-from flow_lsp.runtime.execution import repeating
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.base_run import BaseRun
 from flow_lsp.runtime.execution.events import ModelUsed
@@ -23,7 +22,9 @@ from flow_lsp.runtime.execution.journaling import Outside, Performer, nested_lab
 from flow_lsp.runtime.failures import FlowFailure, as_failure
 from flow_lsp.runtime.journal import entries
 from flow_lsp.runtime.journal.calls import Call, History, has_effect, stopped
+from flow_lsp.runtime.journal.causes import Causes
 from flow_lsp.runtime.journal.desk import Desk
+from flow_lsp.runtime.journal.downtime import call_timed_by, extend_timeouts
 from flow_lsp.runtime.journal.entries import Entry, Scope, without_attempts
 from flow_lsp.runtime.journal.log import Log, title_of
 from flow_lsp.runtime.journal.taps import Match
@@ -36,7 +37,6 @@ from flow_lsp.runtime.values.times import flow_clock, now
 _STEPS_PER_TURN = 256
 """A busy fiber lets others go on after this many steps, since a replay has another speed."""
 _MOST_SET_ASIDE = 100_000
-_MOST_FAILURES = 1000
 _GATHERING_TURNS = 3
 _POLL_SECONDS = 0.001
 _PATIENCE_SECONDS = 0.05
@@ -58,7 +58,6 @@ class Timeline(Outside):
         super().__init__()
         self.run, self.log, self.desk, self.scope = run, log, desk, scope
         self.is_live = history is None
-        self.is_waiting = False
         self.causes_of_failure: list[int] = []
         self._history, self._clock, self._owner = history, clock, owner
         self._position = 0
@@ -74,8 +73,7 @@ class Timeline(Outside):
         """Entries whose calls are not ready for them yet, as after an edit."""
         self._set_aside_count = 0
         self._admitting: dict[Fiber, None] = {}
-        self._failures: OrderedDict[int, tuple[FlowFailure, list[int]]] = OrderedDict()
-        self._last_fired: tuple[int, JournalTimer] | None = None
+        self._causes = Causes()
         self._queue: dict[int, Call | JournalTimer | entries.Step] = {}
         self._committed = Signal()
         self._committing: Signal | None = None
@@ -103,7 +101,7 @@ class Timeline(Outside):
             yield from work
         except Exception as error:
             failure = as_failure(error)
-            self._has_failed, self.causes_of_failure = True, self._causes_of(failure)
+            self._has_failed, self.causes_of_failure = True, self._causes.of(failure)
         self._has_ended = self._is_busy = True
         self._has_news.set()
         while not driver.done():
@@ -131,10 +129,10 @@ class Timeline(Outside):
         del self._calls[path], self._by_activation[call.activation]
         if call.twin:
             del self._by_activation[call.twin]
-        if call.is_once and "~" in path:
-            # Only a failure that the call itself reported shows that it had no effect.
+        if call.is_once and "~" in path.rpartition("/")[0]:
+            # In a flow that is retried, only a failure of its own shows that it had no effect.
             is_clear = call.failure and call.failure.status.code is not StatusCode.DEADLINE_EXCEEDED
-            if not is_clear and "~" in path.rpartition("/")[0]:
+            if not is_clear:
                 self._doubtful.add(without_attempts(path))
         if not call.has_ended:
             self._abandoned[path] = None
@@ -190,22 +188,16 @@ class Timeline(Outside):
     def may_change(self) -> bool:
         if self._is_busy or self._queue:
             return True
-        return self._timers.any_can_fire(with_timeouts=not self._waits_for_approval())
+        return self._timers.any_can_fire(with_timeouts=not self.waits_for_approval())
 
-    def _waits_for_approval(self) -> bool:
+    def waits_for_approval(self) -> bool:
         return any(
             call.approval.is_waiting
             or any(run.is_waiting for run in (call.twin.nested if call.twin else ()))
             for call in self._calls.values()
         )
 
-    def on_stall(self) -> bool:
-        self.is_waiting = self._waits_for_approval()
-        if self.is_waiting:
-            self.on_waiting()
-        return self.is_waiting
-
-    # For the timeline of the run itself
+    # The timeline of the run itself overrides these.
 
     def on_waiting(self) -> None:
         if self._owner and (outer := self._owner.activation.run):
@@ -254,7 +246,7 @@ class Timeline(Outside):
             await self._record()
         except Exception as error:
             self.log.stop(failure := as_failure(error))
-            self.run.stop(failure)
+            self.run.stop(failure)  # It may be a nested run.
 
     async def _replay(self, history: AsyncIterable[tuple[int, Entry]]) -> None:
         survey = self.log.survey
@@ -358,14 +350,11 @@ class Timeline(Outside):
     async def _apply(self, number: int, entry: entries.Progress, call: Call) -> None:
         self._advance(number, entry.at)
         call.apply(entry)
-        if failure := call.failure:
-            self._failures[id(failure.status)] = failure, [number, *_causes_inside(call, failure)]
-            if len(self._failures) > _MOST_FAILURES:
-                self._failures.popitem(last=False)
+        self._causes.note_progress(number, call)
         await self._settle()
 
     def _advance(self, number: int, at: int) -> None:
-        self._position, self._clock, self._last_fired = number, max(self._clock, at), None
+        self._position, self._clock = number, max(self._clock, at)
 
     async def _wait_for_readers(self, call: Call) -> None:
         while not call.is_closed and (backlog := call.full_backlog()):
@@ -381,30 +370,19 @@ class Timeline(Outside):
             return
         if voided_at is not None:
             timer.restart(voided_at)
-            if call := self._call_timed_by(timer):
+            if call := call_timed_by(timer, self._calls):
                 call.approval.asked = None
             return
         self._advance(number, entry.at)
-        self._last_fired = number, timer
+        self._causes.note_timer(number, timer)
         timer.fire()
         await self._settle()
-
-    def _call_timed_by(self, timer: JournalTimer) -> Call | None:
-        return self._calls.get(timer.path) or self._calls.get(f"{timer.path}?")
-
-    def _causes_of(self, failure: FlowFailure) -> list[int]:
-        """The entries to void, so that the call or timeout that failed the run starts again."""
-        if known := self._failures.get(id(failure.status)):
-            return known[1]
-        if self._last_fired and self._last_fired[1].has_caused(failure):
-            return [self._last_fired[0]]
-        return []
 
     # Going on
 
     def _go_live(self) -> None:
         self.is_live = True
-        self._extend_timeouts()
+        extend_timeouts(self._timers.by_due_time(), self._calls, self.desk.decisions)
         for timer in self._timers.by_due_time():
             timer.arm()
         for call in list(self._calls.values()):
@@ -412,28 +390,8 @@ class Timeline(Outside):
             if call.runs_again:
                 self.enqueue(call)
 
-    def _extend_timeouts(self) -> None:
-        """Time without a process counts against a wait for approval, but not against work."""
-        moment, decisions = now().nanoseconds, self.desk.decisions
-        asked = {call: n for call in self._calls.values() if (n := _open_approvals(call))}
-        working = {
-            call
-            for call in self._calls.values()
-            if not (call in asked or call.missing_input() or repeating.keeps_time(call.activation))
-        }
-        for timer in self._timers.by_due_time():
-            own = self._call_timed_by(timer)
-            if not timer.is_timeout or (own and repeating.keeps_time(own.activation)):
-                continue
-            numbers = asked[own] if own in asked else [n for each in asked.values() for n in each]
-            if own in working or (working and not numbers):
-                timer.restart(moment)
-            elif numbers and all(number in decisions for number in numbers):
-                timer.stand_still(max(decisions[number].at for number in numbers), moment)
-
     def enqueue(self, source: Call | JournalTimer | entries.Step) -> None:
         self._queue[id(source)] = source
-        self.is_waiting = False
         self._has_news.set()
 
     def wait_for_commit(self) -> Waiting[None]:
@@ -490,7 +448,9 @@ class Timeline(Outside):
             else:
                 entry = source
             if entry:
-                batch.append((self.log.add(entry), entry))  # type: ignore[arg-type]
+                batch.append((number := self.log.add(entry), entry))  # type: ignore[arg-type]
+                if isinstance(source, Call) and source.failing_entries:
+                    source.failing_entries.append(number)
         return batch
 
     def close(self) -> None:
@@ -505,28 +465,3 @@ async def _one_by_one(history: History) -> AsyncIterator[tuple[int, Entry]]:
 def _is_in_a_guard(fiber: Fiber) -> bool:
     tasks = (each for each in fiber.awaited if isinstance(each, HandlerTask))
     return any(each.task not in awaited_by_task for each in tasks)
-
-
-def _open_approvals(call: Call) -> list[int]:
-    """The numbers of the approvals that a call waits for, itself or in a run that it started."""
-    own = call.approval.asked
-    asked = {(own.scope, own.path): own.number} if own else {}
-    for history in call.nested.values():
-        for _, entry in history:
-            if isinstance(entry, entries.Asked):
-                asked[entry.scope, entry.path] = entry.number
-            elif has_effect(entry):
-                asked.pop((entry.scope, entry.path), None)
-    return list(asked.values())
-
-
-def _causes_inside(call: Call, failure: FlowFailure) -> list[int]:
-    """The entries of the nested calls whose failure the handler passed on, or raised from."""
-    chain: list[BaseException] = [failure]
-    for error in chain:
-        inner = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
-        chain += (e for e in (error.__cause__, error.__context__, *inner) if e and e not in chain)
-    statuses = {id(error.status) for error in chain if isinstance(error, FlowFailure)}
-    return [
-        n for inner, causes in call.causes_inside if id(inner.status) in statuses for n in causes
-    ]
