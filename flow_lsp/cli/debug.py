@@ -102,7 +102,6 @@ class _Driver(flow_run.Driver):
         finally:
             asked_to_end.cancel()
             if running.cancel():
-                await asyncio.sleep(0)  # The cancellation comes first, so no further step starts.
                 self._session.debugger.detach()
                 await asyncio.wait([running])
         return _INTERRUPTED if running.cancelled() else running.result()

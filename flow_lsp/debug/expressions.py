@@ -20,7 +20,6 @@ from flow_lsp.resolve.checked import Flow
 from flow_lsp.runtime.api.debugging import (
     KEPT_VALUES,
     Frame,
-    History,
     Part,
     Target,
     Visit,
@@ -29,6 +28,7 @@ from flow_lsp.runtime.api.debugging import (
     names_at,
     run_at_once,
     value_of,
+    values_of,
 )
 from flow_lsp.runtime.api.programs import FlowHandler
 from flow_lsp.runtime.api.traces import is_secret_name
@@ -80,15 +80,6 @@ def named_value(name: str, target: Target, visit: Visit) -> Value:
     return value
 
 
-def values_of(channel: graph.Channel, history: History) -> list[Value]:
-    """Those that are kept, or the default of an input that got none."""
-    values, port = history.last_values, channel.port
-    is_left_out = history.channel.ended and values in ([], [None])
-    if is_left_out and channel.role is graph.Role.INPUT and port and port.default is not UNSET:
-        return [port.default]
-    return values
-
-
 def _let_value(target: graph.LetValue, visit: Visit) -> Value:
     root, flow = target.root, visit.point.flow
     if root.clock or root.stream is None:
@@ -123,7 +114,7 @@ def _channel_values(name: str, channel: graph.Channel, frame: Frame, *, whole: b
     if history.count > KEPT_VALUES:
         kept = f"only its last {KEPT_VALUES} are kept"
         raise Refusal(f"{quoted(name)} has carried {history.count:,} values, and {kept}")
-    return values_of(channel, history)[channel.skipped :]
+    return values_of(frame, channel, history)[channel.skipped :]
 
 
 def _uses_secret(expression: str, compiled: _Compiled) -> bool:

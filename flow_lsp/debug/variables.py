@@ -12,7 +12,7 @@ from flow_lsp.debug.connection import Body, Refusal
 from flow_lsp.debug.literals import Secrets, is_secret, key_literal, readable, type_name
 from flow_lsp.language.constants import Value
 from flow_lsp.resolve import graph
-from flow_lsp.runtime.api.debugging import HIDDEN, Target, Visit, history_of, names_at
+from flow_lsp.runtime.api.debugging import HIDDEN, Target, Visit, history_of, names_at, values_of
 from flow_lsp.runtime.api.traces import is_secret_name
 
 _Children = Callable[[int, int], Iterable[Body]]
@@ -102,7 +102,7 @@ class Variables:
     def _named(self, name: str, target: Target, visit: Visit) -> Body:
         if isinstance(target, graph.Channel):
             history = history_of(visit.frame, target)
-            values = expressions.values_of(target, history) if history else []
+            values = values_of(visit.frame, target, history) if history else []
             if not (target.single and history and len(values) <= 1):
                 return self._port(name, target, visit)
             if not (values or history.channel.ended):

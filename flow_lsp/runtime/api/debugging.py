@@ -5,7 +5,14 @@ from flow_lsp.runtime.debugging.clock import DebugLoop
 from flow_lsp.runtime.debugging.debugger import Debugger, Stop
 from flow_lsp.runtime.debugging.evaluation import run_at_once
 from flow_lsp.runtime.debugging.histories import KEPT_VALUES, History
-from flow_lsp.runtime.debugging.names import Target, history_of, named_part, names_at, value_of
+from flow_lsp.runtime.debugging.names import (
+    Target,
+    history_of,
+    named_part,
+    names_at,
+    value_of,
+    values_of,
+)
 from flow_lsp.runtime.debugging.points import Part, Point, Visit, parts_that_run, span_of
 from flow_lsp.runtime.debugging.scheduler import attach
 from flow_lsp.runtime.debugging.stepping import Motion

@@ -16,7 +16,7 @@ from flow_lsp.runtime.debugging.stepping import Motion, Stepping
 from flow_lsp.runtime.debugging.threads import Thread, Threads
 from flow_lsp.runtime.execution.events import ApprovalAsked
 from flow_lsp.runtime.execution.tool_policy import current_tool_policy
-from flow_lsp.runtime.failures import Cancellation, FlowFailure
+from flow_lsp.runtime.failures import Cancellation, FlowFailure, cancelled
 from flow_lsp.runtime.scheduling.fibers import Fiber, Waiting
 from flow_lsp.runtime.scheduling.signals import Signal, changed
 
@@ -82,7 +82,11 @@ class Debugger:
         self._resumed.wake()
 
     def detach(self) -> None:
-        """Let the run go to its end without another stop."""
+        """Cancel every run that is left, before any of its steps has another turn."""
+        for fiber in self.threads.by_fiber:
+            if fiber.group.owner is None:
+                fiber.interrupt(cancelled("the run"))
+                fiber.group.scheduler.ready.appendleft(fiber)
         self.is_detached, self.stepping = True, None
         self.resume()
 
@@ -97,14 +101,12 @@ class Debugger:
         if self.stop:
             yield from self.wait_out_stop(thread.fiber)
         if self.stepping:
-            yield from self._give_way(thread.fiber)
+            yield from self._give_way(thread)
         if self.is_detached:
             return
-        if self.stops_on_entry:
-            self.stops_on_entry = False
-            yield from self.hold(self.stop_in(thread, "entry", visit))
-        if hit := self._client.breakpoints_hit(visit):
-            stop = self.stop_in(thread, "breakpoint", visit)
+        is_entry, self.stops_on_entry = self.stops_on_entry, False
+        if (hit := self._client.breakpoints_hit(visit)) or is_entry:
+            stop = self.stop_in(thread, "entry" if is_entry else "breakpoint", visit)
             stop.breakpoints = hit
             yield from self.hold(stop)
         elif self.stepping and self.stepping.ends_at(thread, visit):
@@ -201,13 +203,13 @@ class Debugger:
         self.clock.hold(self)
         self._client.stopped(stop)
 
-    def _give_way(self, fiber: Fiber) -> Waiting[None]:
+    def _give_way(self, thread: Thread) -> Waiting[None]:
         """Let the value that a step follows reach its reader, before any other value stops."""
-        ready = fiber.group.scheduler.ready
+        fiber, ready = thread.fiber, thread.fiber.group.scheduler.ready
         self._giving_way.add(fiber)
         try:
             for _ in range(_MOST_TURNS_GIVEN_UP):
-                if not (self.stepping and self.stepping.is_in_transit):
+                if not (self.stepping and self.stepping.holds_back(thread)):
                     break
                 if self._giving_way.issuperset(ready):
                     break

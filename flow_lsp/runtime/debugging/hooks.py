@@ -1,6 +1,7 @@
 """The code that is compiled into a debugged flow, around its bodies, steps, stages and names."""
 
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from typing import Any
 
@@ -145,7 +146,11 @@ class DebugHooks(Watcher):
                     upstream.close()
 
             try:
-                yield from run(frame, one_by_one())
+                with closing(run(frame, one_by_one())) as results:
+                    for batch in results:
+                        if batch:
+                            self._thread(frame).stage = outer
+                        yield batch
             except StatusException as error:
                 if not (is_from_upstream or stage.operand):
                     yield from debugger.fail(self._thread(frame), in_hand, as_failure(error))
@@ -164,7 +169,10 @@ class DebugHooks(Watcher):
             thread = self._thread(frame)
             visit = thread.stage = Visit(point, frame, batch[0])
             outcome = yield from attempt(frame, batch, slots)
-            if failure := outcome[2]:
+            _, result, failure = outcome
+            if stepping := self._debugger.stepping:
+                stepping.worked_on(visit, UNSET if failure else result)
+            if failure:
                 yield from self._debugger.fail(thread, visit, failure)
             return outcome
 

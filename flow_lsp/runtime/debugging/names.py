@@ -1,11 +1,12 @@
 """What the names of a flow stand for at a stop. Looking reads no stream and starts nothing."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TypeAlias
 
 from msgspec import UNSET
 
-from flow_lsp.base.status import Status
+from flow_lsp.base.status import Status, StatusException
 from flow_lsp.language.constants import Value
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
@@ -15,7 +16,9 @@ from flow_lsp.runtime.compiler.names import status_of
 from flow_lsp.runtime.compiler.stages.evaluation import SLOTS
 from flow_lsp.runtime.debugging.histories import History
 from flow_lsp.runtime.debugging.points import Part, span_of
+from flow_lsp.runtime.values.casts import compile_cast
 from flow_lsp.runtime.values.conversions import text
+from flow_lsp.runtime.values.copies import snapshot
 from flow_lsp.runtime.values.operators import part as part_of
 
 Target: TypeAlias = graph.Named | graph.Step
@@ -63,6 +66,16 @@ def history_of(frame: Frame, channel: graph.Channel) -> History | None:
     if history is None and (binding := _find(frame, channel)) and binding.channel:
         return History(binding.channel)
     return history
+
+
+def values_of(frame: Frame, channel: graph.Channel, history: History) -> list[Value]:
+    """Those that are kept, or the default of an input that got none."""
+    values, port = history.last_values, channel.port
+    is_left_out = history.channel.ended and all(value is None for value in values)
+    if is_left_out and channel.role is graph.Role.INPUT and port and port.default is not UNSET:
+        with suppress(StatusException):
+            return [compile_cast(port.type, frame.instance.run.types.get)(snapshot(port.default))]
+    return values
 
 
 def value_of(frame: Frame, target: Target) -> Value:

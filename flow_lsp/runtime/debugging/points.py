@@ -40,7 +40,7 @@ def _is_within(inner: Span, outer: Span) -> bool:
 class Point:
     def __init__(self, flow: Flow, part: Part, site: Site) -> None:
         self.flow, self.part, self.site = flow, part, site
-        self.is_stage = isinstance(part, graph.Stage)
+        self.stage_name = part.row.name if isinstance(part, graph.Stage) and part.row else ""
         self.is_argument = isinstance(part, graph.Pipe) and part.argument_of is not None
         self.is_retried = isinstance(part, graph.CallStep | graph.Stage) and bool(part.retry)
 

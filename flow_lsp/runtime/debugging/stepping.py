@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from enum import Enum, auto
 
+from msgspec import UNSET
+
+from flow_lsp.language.constants import Value
 from flow_lsp.resolve import graph
 from flow_lsp.runtime.debugging.points import Visit, span_of
 from flow_lsp.runtime.debugging.threads import Thread
@@ -26,7 +29,13 @@ class Stepping:
         """The value as it was written to each destination, where readers get the same object."""
         self._outputs: list[Channel] = []
         """Those of the call that is stepped over."""
+        self._start, self._has_moved = start, False
         part = start.point.part
+        self._overtaken: list[Value] | None = None
+        """From a `parallel` stage, where other values come between: what this one has become."""
+        if isinstance(part, graph.Stage) and part.parallel and start.it is not UNSET:
+            uses = (use.stage for use in start.point.flow.action_uses)
+            self._overtaken = [] if part in uses and thread.statement else None
         if isinstance(part, graph.CallStep):
             read = (start.frame.get(port) for port in part.outputs.values() if port.readers)
             self._outputs = [binding.channel for binding in read if binding]
@@ -39,14 +48,30 @@ class Stepping:
         )
         """Whether it leads anywhere. A step from a `log`, say, goes to the next statement."""
 
-    @property
-    def is_in_transit(self) -> bool:
-        """Whether the value is in a port or node, so that its readers should run first."""
-        return bool(self._written or (self._outputs and self.thread.fiber.done))
+    def holds_back(self, thread: Thread) -> bool:
+        """Whether the value is on its way through other threads, which should run first."""
+        if self._written or (self._outputs and self.thread.fiber.done):
+            return True
+        return self._has_moved and self.thread not in thread.lineage()
+
+    def worked_on(self, visit: Visit, result: Value) -> None:
+        """A `parallel` stage has its result for a value, or `UNSET` if it failed."""
+        start = self._start
+        if self._overtaken == [] and visit.point is start.point and visit.it is start.it:
+            stage = visit.point.stage_name
+            if result is not UNSET and (stage == "map" or (stage == "where" and result is not False)):
+                self._overtaken = [result if stage == "map" else visit.it]
+            else:
+                self._overtaken = None
 
     def wrote(self, thread: Thread, batches: Iterable[Batch]) -> None:
         if thread is self.thread and not self._written and self.motion is not Motion.OUT:
-            self._written = list(batches)
+            self._written = [batch for batch in batches if batch and self._may_be(batch[0])]
+            if self._written:
+                self._overtaken = None
+
+    def _may_be(self, value: Value) -> bool:
+        return self._overtaken is None or any(value is each for each in self._overtaken)
 
     def follows(self, thread: Thread, visit: Visit, channel: Channel, batch: Batch | None) -> bool:
         """Whether a reader has got the value, which the step then follows into its thread.
@@ -59,7 +84,7 @@ class Stepping:
         if channel not in self._outputs and not any(last is each for each in self._written):
             return False
         self.thread, self.instance = thread, visit.frame.instance
-        self._written, self._outputs = [], []
+        self._written, self._outputs, self._has_moved = [], [], True
         return True
 
     def ends_at(self, thread: Thread, visit: Visit) -> bool:
@@ -68,4 +93,6 @@ class Stepping:
         is_same_flow = visit.frame.instance is self.instance
         if self.thread.fiber.done or not self._has_path:
             return is_same_flow
+        if is_same_flow and not self._may_be(visit.it):
+            return False
         return (is_same_flow or self.motion is Motion.INTO) and self.thread in thread.lineage()
