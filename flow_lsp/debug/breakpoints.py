@@ -90,7 +90,7 @@ class Breakpoints:
 
     def hit(self, visit: Visit) -> list[int]:
         """The ids of those that stop the run. Log points print instead."""
-        location = self._sources.locate(visit.point)
+        location = self._sources.locate(visit.point) if self._by_location else None
         here = self._by_location.get(location, ()) if location else ()
         return [each.id for each in here if self._stops(each, visit)]
 

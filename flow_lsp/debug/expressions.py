@@ -148,13 +148,10 @@ def _compile(
         if not has_it:
             raise
     compiled = _small_flow(f"{_IT} | map ({text}\n)", names, source)
-    inner = compiled.handler.flow.pipelines
-    is_pipeline = any(
-        compiled.handler.flow.text_of(each) == text for each in inner if not each.single
-    )
-    return (
-        _small_flow(f"{_IT} | map ({text} | collect)", names, source) if is_pipeline else compiled
-    )
+    term = max(compiled.handler.flow.stages, key=lambda stage: stage.end).terms[0]
+    if isinstance(term, graph.InnerPipeline) and not term.pipeline.single:
+        return _small_flow(f"{_IT} | map ({text}\n| collect)", names, source)
+    return compiled
 
 
 def _small_flow(pipeline: str, names: dict[str, Target], around: Source | None) -> _Compiled:

@@ -1,14 +1,14 @@
 """Values as Flow source, without their secrets."""
 
 from base64 import b64encode
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from math import inf, isfinite
 
 from flow_lsp.base.status import StatusException
 from flow_lsp.language.constants import Duration, Value, is_word, string_literal
 from flow_lsp.resolve import graph
-from flow_lsp.runtime.api.debugging import HIDDEN, Target
+from flow_lsp.runtime.api.debugging import HIDDEN, BaseActivation, Target
 from flow_lsp.runtime.api.traces import SecretFinder, is_secret_name
 from flow_lsp.runtime.api.values import Chunk, Instant, normalize, text
 
@@ -35,18 +35,19 @@ _TYPES = {
 class Secrets(SecretFinder):
     """It also learns short secrets, since a debugger shows each value under many names."""
 
-    def __init__(self, headers: Mapping[str, bytes] = {}) -> None:
-        super().__init__(headers)
+    def __init__(self) -> None:
+        super().__init__({})
+
+    def watch(self, activation: BaseActivation) -> None:
+        super().watch(activation)
+        for name, value in activation.headers.items():
+            self.scan([value.decode(errors="replace")], is_secret_name(name))
 
     def scan(self, values: Sequence[Value], is_secret: bool, effort: float = inf) -> float:
         for value in values if is_secret else ():
             if isinstance(value, str):
                 self._redactor.learn(value, _SHORTEST_SECRET)
         return super().scan(values, is_secret, effort)
-
-    def learn_headers(self, headers: Mapping[str, bytes]) -> None:
-        for name, value in headers.items():
-            self.scan([value.decode(errors="replace")], is_secret_name(name))
 
     def hide(self, message: str) -> str:
         return self.redactor().message(message)

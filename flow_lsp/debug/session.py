@@ -146,7 +146,6 @@ class Session:
     # What the debugger reports
 
     def breakpoints_hit(self, visit: Visit) -> list[int]:
-        self.secrets.learn_headers(visit.frame.instance.activation.headers)
         return self._breakpoints.hit(visit)
 
     def stopped(self, stop: Stop) -> None:

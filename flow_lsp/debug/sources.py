@@ -71,11 +71,11 @@ class File:
 
     def match(self, running: Flow) -> dict[Part, Location] | None:
         parts, words = list(parts_that_run(running)), running.syntax.text.split()
-        for written in sorted(self._flows, key=lambda each: each.is_interpolated):
-            is_alike = written.is_interpolated and written.flow.name == running.name
-            if (is_alike or written.flow.syntax.text.split() == words) and [
-                type(location.part) for location in written.locations
-            ] == list(map(type, parts)):
+        kinds = list(map(type, parts))
+        named = (each for each in self._flows if each.flow.name == running.name)
+        for written in sorted(named, key=lambda each: each.is_interpolated):
+            is_alike = written.is_interpolated or written.flow.syntax.text.split() == words
+            if is_alike and [type(location.part) for location in written.locations] == kinds:
                 self.is_running = True
                 return dict(zip(parts, written.locations, strict=True))
         return None

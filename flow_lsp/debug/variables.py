@@ -88,7 +88,6 @@ class Variables:
 
     def _learn(self, visit: Visit, names: dict[str, Target]) -> None:
         """Learn the secrets in scope, so that they are hidden under other names too."""
-        self._secrets.learn_headers(visit.frame.instance.activation.headers)
         for name, target in names.items():
             if isinstance(target, graph.Channel):
                 history = history_of(visit.frame, target) if is_secret(name, target) else None

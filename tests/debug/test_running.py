@@ -154,7 +154,7 @@ def test_ending_a_stopped_run_cancels_its_handlers_and_starts_nothing_more(debug
     assert "too far" not in client.output
 
 
-def test_python_stops_in_a_handler_and_the_clock_is_held(debug, root):
+def test_python_stops_in_a_handler(debug, root):
     client = debug('flow main {\n out o: integer\n p = run price(sku: "tea")\n p.result -> o\n}')
     client.launch(python=True)
     (address,) = client.until(lambda: client.seen("flow/attachPython"))

@@ -17,5 +17,6 @@ from flow_lsp.runtime.debugging.points import Part, Point, Visit, parts_that_run
 from flow_lsp.runtime.debugging.scheduler import attach
 from flow_lsp.runtime.debugging.stepping import Motion
 from flow_lsp.runtime.debugging.threads import Thread
+from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.tracing.redaction import HIDDEN
 from flow_lsp.runtime.values.conversions import truth

@@ -45,7 +45,8 @@ class DebugHooks(Watcher):
             writes = step.writes if isinstance(step, graph.Pipe) else []
             channels = [frame[write.channel].channel for write in writes]
             if writes and event.destination == writes[-1].channel.title:
-                stepping.wrote(thread, (channel.last.batch for channel in channels if channel))
+                read = (each for each in channels if each and not each.is_read_from_outside)
+                stepping.wrote(thread, (channel.last.batch for channel in read))
 
     def reword(self, failure: FlowFailure) -> FlowFailure:
         self._handler_failure = failure

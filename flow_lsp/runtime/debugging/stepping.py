@@ -59,7 +59,9 @@ class Stepping:
         start = self._start
         if self._overtaken == [] and visit.point is start.point and visit.it is start.it:
             stage = visit.point.stage_name
-            if result is not UNSET and (stage == "map" or (stage == "where" and result is not False)):
+            if result is not UNSET and (
+                stage == "map" or (stage == "where" and result is not False)
+            ):
                 self._overtaken = [result if stage == "map" else visit.it]
             else:
                 self._overtaken = None

@@ -77,8 +77,8 @@ class Threads:
     def of_handler(self) -> Thread | None:
         """The thread that waits for the handler in which this code runs."""
         task = current_handler_task()
-        fibers = (f for f in self.by_fiber if task in f.awaited) if task else ()
-        return next((self.by_fiber[fiber] for fiber in fibers), None)
+        fibers = (each for each in (task.waiters if task else ()) if isinstance(each, Fiber))
+        return next(map(self.by_fiber.get, fibers), None)
 
     def live(self) -> list[Thread]:
         """Every live step, those that have not started yet too."""
