@@ -150,7 +150,7 @@ def _compile(
     compiled = _small_flow(f"{_IT} | map ({text}\n)", names, source)
     term = max(compiled.handler.flow.stages, key=lambda stage: stage.end).terms[0]
     if isinstance(term, graph.InnerPipeline) and not term.pipeline.single:
-        return _small_flow(f"{_IT} | map ({text}\n| collect)", names, source)
+        return _small_flow(f"{_IT} | map ({text} | collect)", names, source)
     return compiled
 
 

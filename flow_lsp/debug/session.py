@@ -156,6 +156,8 @@ class Session:
     def _announce(self, stop: Stop) -> None:
         if stop is not self.debugger.stop:
             return
+        for visit in stop.stack[:1]:
+            self._variables.learn_secrets(visit)
         body: Body = {"reason": stop.reason, "allThreadsStopped": True}
         if stop.breakpoints:
             body["hitBreakpointIds"] = stop.breakpoints

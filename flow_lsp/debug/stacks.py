@@ -13,6 +13,7 @@ from flow_lsp.base.status import StatusException
 from flow_lsp.debug.connection import Body, Refusal
 from flow_lsp.debug.literals import Secrets
 from flow_lsp.debug.sources import Position, Sources
+from flow_lsp.resolve import graph
 from flow_lsp.runtime.api.debugging import Point, Stop, Thread, Visit, span_of
 from flow_lsp.runtime.failures import FlowFailure, Site, Source
 
@@ -118,6 +119,8 @@ class Stacks:
         if bodies:
             length = bodies[0].start - span_of(point.part).start
             whole = site.source.text[site.start : site.start + length].decode()
+        elif isinstance(point.part, graph.Root):
+            whole = f"let {', '.join(dict.fromkeys(n.name for n in point.part.names))} = {whole}"
         text = " ".join(self._secrets.hide(whole or "{ … }").split()).removeprefix("| ")
         return text if len(text) <= _NAME_LENGTH else f"{text[: _NAME_LENGTH - 1]}…"
 

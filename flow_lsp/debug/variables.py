@@ -35,7 +35,7 @@ class Variables:
     def scopes(self, visit: Visit, arguments: dict[str, Value] | None) -> list[Body]:
         """`arguments` are those of an action that waits for approval."""
         names = names_at(visit.point.flow, visit.point.part)
-        self._learn(visit, names)
+        self.learn_secrets(visit)
         values = [] if visit.it is UNSET else [self._value("it", visit.it)]
         inputs, headers, ports = list[Body](), list[Body](), list[Body]()
         for name, target in names.items():
@@ -72,7 +72,7 @@ class Variables:
 
     def evaluate(self, expression: str, visit: Visit, *, in_full: bool) -> Body:
         names, name = names_at(visit.point.flow, visit.point.part), expression.strip()
-        self._learn(visit, names)
+        self.learn_secrets(visit)
         target, of_call = names.get(name), [n for n in names if n.startswith(f"{name}.")]
         if isinstance(target, graph.Channel):
             found = self._named(name, target, visit)
@@ -86,12 +86,12 @@ class Variables:
         del found["name"]
         return {"result": found.pop("value"), **found}
 
-    def _learn(self, visit: Visit, names: dict[str, Target]) -> None:
+    def learn_secrets(self, visit: Visit) -> None:
         """Learn the secrets in scope, so that they are hidden under other names too."""
-        for name, target in names.items():
+        for name, target in names_at(visit.point.flow, visit.point.part).items():
             if isinstance(target, graph.Channel):
                 history = history_of(visit.frame, target) if is_secret(name, target) else None
-                self._secrets.scan(history.last_values if history else [], True)
+                self._secrets.scan(values_of(visit.frame, target, history) if history else [], True)
             elif is_secret(name, target):
                 try:
                     self._secrets.scan([expressions.named_value(name, target, visit)], True)

@@ -85,7 +85,7 @@ def test_permissions_are_those_of_flow_run(debug, root):
     assert not (root / "made").exists()
 
 
-def test_a_stop_counts_for_no_timeout_and_a_handler_goes_on_while_its_value_waits(debug):
+def test_a_stop_counts_for_no_timeout_and_a_handler_goes_on_while_its_value_waits(debug, root):
     client = debug("""
         flow main {
           in  numbers: integer stream
@@ -93,24 +93,25 @@ def test_a_stop_counts_for_no_timeout_and_a_handler_goes_on_while_its_value_wait
           out said:    string
           out brief:   bool
           let started = now()
-          let due = round(seconds(started + 2s - time(0)) * 1000) as integer
+          let due = round(seconds(started + 3s - time(0)) * 1000) as integer
           later = node()
-          late = run slow() timeout 2s
+          late = run gated() timeout 3s
           late.result -> said
           run write_stdout(content: later | text) with "x-a11-deadline": due
           numbers
             | map nested(it)
-            | timeout 2s
-            | batch 3 within 2s
+            | timeout 3s
+            | batch 3 within 3s
             -> lists, later
-          now() - started < 2s -> brief after later
+          now() - started < 3s -> brief after later
         }
     """)
     client.break_at(("# inner", {"hitCondition": "2"}), file="app.py")
-    client.launch(inputs={"numbers": [1, 2, 3]}, args=["--timeout", "2s"])
+    client.launch(inputs={"numbers": [1, 2, 3]}, args=["--timeout", "3s"])
     assert client.next_stop(), client.output
-    client.until(lambda: "slow is done é" in client.output)
-    time.sleep(2.1)
+    (root / "go").touch()
+    client.until(lambda: "gated is done é" in client.output)
+    time.sleep(3.1)
     assert "said:" not in client.output
     client.go()
     assert client.status() == 0, client.output

@@ -154,7 +154,7 @@ def test_pause_names_what_each_step_waits_for(debug):
     assert client.next_stop()["reason"] == "pause"
     assert {each["name"] for each in client.request("threads")["threads"]} == {
         "run hang() retry 1 (waits for the action `hang`)",
-        "stuck.result (waits for `stuck.result`)",
+        "let word = stuck.result (waits for `stuck.result`)",
         "word -> o (waits for the `let` on line 5)",
         'log "late" after stuck (waits for `run hang() retry 1` to end)',
     }
@@ -234,3 +234,10 @@ def test_a_step_from_a_parallel_stage_keeps_to_its_value(debug):
     client.launch()
     client.next_stop()
     assert (client.step(), client.evaluate("it")) == ("main: map it + 1", "4")
+
+
+def test_a_failure_in_until_has_the_variables_of_its_pass(debug):
+    client = debug("flow main {\n repeat max 3 {\n until 1 / (1 - index) == 7\n }\n}")
+    client.launch()
+    client.next_stop()
+    assert client.frames()[0]["line"] == 3 and client.shown("Values") == {"index": "1"}

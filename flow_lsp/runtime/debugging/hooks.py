@@ -101,6 +101,19 @@ class DebugHooks(Watcher):
 
         return hooked
 
+    def condition(self, cx: Context, step: graph.Until, evaluate: CompiledStep) -> CompiledStep:
+        point = self._point(cx, step)
+
+        def hooked(frame: Frame) -> Waiting[Value]:
+            try:
+                return (yield from evaluate(frame))
+            except StatusException as error:
+                visit = Visit(point, frame)
+                yield from self._debugger.fail(self._thread(frame), visit, as_failure(error))
+                raise
+
+        return hooked
+
     def let(self, cx: Context, root: graph.Root, source: StreamFactory) -> StreamFactory:
         point, debugger = self._point(cx, root), self._debugger
         length = 1 + max(name.position for name in root.names if isinstance(name, graph.LetValue))

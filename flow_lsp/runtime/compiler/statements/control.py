@@ -163,6 +163,8 @@ def carry(cx: Context, step: graph.Carry) -> CompiledStep:
 def until(cx: Context, step: graph.Until) -> CompiledStep:
     """Running the step only arms the condition, which is decided when the pass is over."""
     condition = compile_value(cx, step.condition)
+    if cx.hooks:
+        condition = cx.hooks.condition(cx, step, condition)
     references = cx.at_end.pop(step, [])
 
     def decide(frame: Frame) -> Waiting[bool]:
