@@ -76,6 +76,7 @@ bench: $(INSTALLED)
 	$(BIN)/python benchmarks/remote.py
 	$(BIN)/python benchmarks/limits.py
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/server.py
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/workspace.py
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/large_files.py
 ifneq ($(shell command -v chromium),)
 	$(BIN)/python -m benchmarks.page

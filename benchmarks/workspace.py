@@ -22,8 +22,8 @@ from peer import Client, Json, command_line
 from server import SESSION_SECONDS, Typist
 
 FLOW_FILES = 1000
-KEYSTROKES = 100
-ROUNDS = 5
+KEYSTROKES = 60
+ROUNDS = 3
 PAUSES = {"in a burst": 0.0, "after a pause": 0.15}
 """In a pause, the server starts to look at the closed files."""
 

@@ -1,12 +1,15 @@
 """A file's calls, kept after its analysis is dropped, so that they can be counted with no check."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from flow_lsp.ide.files import FlowDocument, Location, SourceFile
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.schema.signature import Provenance, Signature
+
+_Placed = tuple[FlowDocument, int, Flow]
+"""A flow with its document, and its offset in that."""
 
 
 class Call(NamedTuple):
@@ -21,28 +24,25 @@ def calls_in(file: SourceFile) -> list[Call]:
     return file.derived(_calls)
 
 
-def note_calls(file: SourceFile) -> None:
+def note_calls(file: SourceFile, flows: Iterable[_Placed]) -> None:
     """Take them from the check that has just been made."""
-    file.forget(_calls)
-    calls_in(file)
+    file.keep(_calls, _calls_of(flows))
 
 
 def _calls(file: SourceFile) -> list[Call]:
+    return _calls_of(flows_in(file))
+
+
+def _calls_of(flows: Iterable[_Placed]) -> list[Call]:
     return [
         Call(caller.action.text, document.place(caller.action, base), number)
-        for number, (document, base, flow) in enumerate(flows_in(file))
+        for number, (document, base, flow) in enumerate(flows)
         for caller in callers_in(flow)
         if not (caller.signature and caller.signature.provenance is Provenance.DOCUMENT)
     ]
 
 
-def files_used_by(file: SourceFile) -> frozenset[str]:
-    """Those that declare the actions that it calls."""
-    callers = (each for _, _, flow in flows_in(file) for each in callers_in(flow))
-    return frozenset(home_of(each.signature) for each in callers)
-
-
-def flows_in(file: SourceFile) -> Iterator[tuple[FlowDocument, int, Flow]]:
+def flows_in(file: SourceFile) -> Iterator[_Placed]:
     for document in file.documents():
         yield from ((document, at, e) for at, e in document.declarations if isinstance(e, Flow))
 

@@ -94,8 +94,9 @@ class SourceFile:
         found: _Derived = self._derived[compute]
         return found
 
-    def forget(self, compute: Callable[[SourceFile], object]) -> None:
-        self._derived.pop(compute, None)
+    def keep(self, compute: Callable[[SourceFile], _Derived], result: _Derived) -> None:
+        """Give `derived` a result that is at hand already."""
+        self._derived[compute] = result
 
     def documents(self) -> list[FlowDocument]:
         """The Flow documents of the file, checked against the project as it is now."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable
 
-from flow_lsp.ide.calls import callers_in, flows_in, home_of
-from flow_lsp.ide.files import SourceFile
+from flow_lsp.ide.calls import callers_in, home_of
 from flow_lsp.language.types import Type
+from flow_lsp.resolve.checked import Flow
 from flow_lsp.schema.signature import Signature
 
 Owner = tuple[str, ...]
@@ -24,8 +24,8 @@ class NameHistory:
         self._siblings: dict[Owner, dict[str, frozenset[str]]] = {}
         """By owner and name, all of the owner's names when it last had that one."""
 
-    def note(self, file: SourceFile) -> None:
-        for _, _, flow in flows_in(file):
+    def note(self, flows: Iterable[Flow]) -> None:
+        for flow in flows:
             for action in {each.signature for each in callers_in(flow)}:
                 if action and home_of(action).endswith(".py"):
                     self._note(ports_owner(action, is_input=True), action.inputs)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from lsprotocol import types as lsp
 
-from flow_lsp.ide.calls import files_used_by, note_calls
+from flow_lsp.ide.calls import callers_in, flows_in, home_of, note_calls
 from flow_lsp.ide.files import Settings, SourceFile
+from flow_lsp.server import garbage
 from flow_lsp.server.diagnostics import diagnostics_of
 from flow_lsp.server.positions import uri_of
 from flow_lsp.server.session import Session
@@ -72,6 +73,7 @@ class ClosedFiles:
             self._start_round()
         elif self._due:
             self._visit(self._due.pop())
+            garbage.collect_young()
         else:
             self._has_checked = False
             self._changed.clear()
@@ -98,7 +100,7 @@ class ClosedFiles:
         if known and known.holds_for(file, settings):
             return
         if sum(len(region.text) for region in file.regions) < _LARGE_BYTES:
-            self._check(file)
+            self._check(file, settings)
         else:
             self._is_waiting = True
             self._slow.check(file, partial(self._finish_large, file, settings))
@@ -109,15 +111,18 @@ class ClosedFiles:
         files = self._session.files
         is_wanted = self._is_enabled and files.reported_files().get(file.path) is file
         if succeeded and is_wanted and file.settings.env is settings.env:
-            self._check(file)
+            self._check(file, settings)
         file.release()
 
-    def _check(self, file: SourceFile) -> None:
+    def _check(self, file: SourceFile, settings: Settings) -> None:
         self._show(file.path, diagnostics_of(self._session, file))
-        note_calls(file)
-        self._session.files.history.note(file)
-        self._checked[file.path] = _Checked(file.source, file.settings, files_used_by(file))
+        flows = list(flows_in(file))
+        note_calls(file, flows)
+        self._session.files.history.note(flow for _, _, flow in flows)
+        used = frozenset(home_of(e.signature) for _, _, flow in flows for e in callers_in(flow))
+        self._checked[file.path] = _Checked(file.source, settings, used)
         self._has_checked = True
+        file.release()
 
     def _show(self, path: str, diagnostics: list[lsp.Diagnostic]) -> None:
         if diagnostics != self._shown.pop(path, []):

@@ -18,3 +18,8 @@ def is_due() -> bool:
 
 def collect() -> None:
     gc.collect(2 if gc.get_count()[2] >= _COLLECTIONS_PER_FULL_ONE else 1)
+
+
+def collect_young() -> None:
+    """After work that keeps little, so that its garbage never adds up to a long collection."""
+    gc.collect(0)

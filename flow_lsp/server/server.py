@@ -10,6 +10,7 @@ from typing import BinaryIO
 from lsprotocol import types as lsp
 from pygls import io_
 
+from flow_lsp.ide.calls import flows_in
 from flow_lsp.ide.files import SourceFile
 from flow_lsp.server import garbage, parent
 from flow_lsp.server.closed_files import ClosedFiles
@@ -208,7 +209,7 @@ class Server(Session):
         earlier_env, earlier = self._published.get(path, (env, None))
         self._published[path] = env, diagnostics
         if earlier is None or env is not earlier_env:
-            self.files.history.note(file)
+            self.files.history.note(flow for _, _, flow in flows_in(file))
         self._needs_refresh |= env is not earlier_env and not always
         if always or diagnostics != earlier:
             uri, version = self.opened[path].uri, self.opened[path].version

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from tests.editors.setting import ROOT, SYSTEM_PATH, TOOLS, eventually
+from tests.editors.setting import PATIENCE_SECONDS, ROOT, SYSTEM_PATH, TOOLS, eventually
 
 PROGRAMS = TOOLS / "terminal/bin"
 HELIX_RUNTIME = TOOLS / "terminal/libexec/helix/runtime"
@@ -26,7 +26,7 @@ def terminal(program, *arguments, home, cwd, path=SYSTEM_PATH):
     try:
         yield screen
     finally:
-        (cwd.parent / "screen.ansi").write_text(screen.tmux("capture-pane", "-p", "-e"))
+        screen.keep("screen")
         screen.tmux("kill-server")
 
 
@@ -44,12 +44,16 @@ class Screen:
     def type(self, text):
         self.tmux("send-keys", "-l", "--", text.replace("\n", "\r"))
 
-    def shows(self, text):
+    def shows(self, text, seconds=PATIENCE_SECONDS):
         def check():
             shown = self.tmux("capture-pane", "-p")
             assert text in shown, shown
 
-        eventually(check)
+        eventually(check, seconds)
+
+    def keep(self, name):
+        """Leaves the screen beside the project, for `cat` to show."""
+        self._socket.with_name(f"{name}.ansi").write_text(self.tmux("capture-pane", "-p", "-e"))
 
     def colour_of(self, text):
         """The foreground of a text's first letter, as `#rrggbb`."""

@@ -113,8 +113,8 @@ def test_which_files_start_the_server_and_which_it_serves(ide, project):
     for name in ("types.js.flow", "notes.txt"):
         (project / name).write_text("flow a {\n}")
     facts = ide("app.py", "app.ts", "actions.py", "types.js.flow", "notes.txt", *hosts)
-    assert facts["starts"] == ["brief.flow", "app.py", "app.ts"]
-    assert facts["serves"] == [*facts["starts"], "actions.py", *hosts]
+    assert facts["starts"] == ["brief.flow", "app.py", "app.ts", "actions.py"]
+    assert facts["serves"] == [*facts["starts"], *hosts]
     assert facts["tokens"] == ["true"]
 
 

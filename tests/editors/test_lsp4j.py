@@ -17,6 +17,7 @@ from pygls.uris import to_fs_path
 from flow_lsp.server.handlers import new_server
 from tests.editors.lsp4j.capabilities import JETBRAINS, LSP4IJ
 from tests.editors.setting import JDK, MISTAKE, copy_project, lsp4j_class_path
+from tests.editors.shop import ACTIONS, CALLERS, copy_shop
 from tests.server.editor import COMMAND, save, started, until, visiting
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -138,6 +139,24 @@ async def test_a_refusal_keeps_its_reason(editor, project):
     document = editor.open(project / "main.flow", TEXT.replace("word =", "<|>word ="))
     with pytest.raises(JsonRpcException, match="Cannot rename"):
         await document.ask("rename", new_name="links")
+
+
+async def test_python_and_flows_change_together(editor, project):
+    shop = copy_shop(project / "shop")
+    app = editor.open(shop / "shop.py", ACTIONS.replace("(key:", "(<|>key:"))
+    assert await editor.symbols("get-order") == ["get-order"]
+    assert len(await app.ask("references", context=lsp.ReferenceContext(False))) == len(CALLERS)
+    await click(app, "used by 3 flows")
+    app.replace("(key:", "(number:")
+    closed = (shop / "refund.flow").as_uri()
+    await until(lambda: closed in editor.published and editor.published[closed].diagnostics)
+
+    text = CALLERS["receipt.flow"].replace("get-order(key", "<|>get-order(«key»")
+    document = editor.open(shop / "receipt.flow", text)
+    fix, *_ = await document.ask("codeAction", range=document.marked[0], **ANY_ACTION)
+    assert all(name in repr(fix.edit) for name in CALLERS)
+    edit = await document.ask("rename", new_name="find-order")
+    assert all(name in repr(edit) for name in ["shop.py", *CALLERS])
 
 
 async def click(document, title, number=0):

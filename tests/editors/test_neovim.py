@@ -4,7 +4,15 @@ import shutil
 
 import pytest
 
-from tests.editors.setting import MISTAKE, OUR_PROGRAMS, SYSTEM_PATH, add_environment, copy_project
+from tests.editors.setting import (
+    MISTAKE,
+    OUR_PROGRAMS,
+    SYSTEM_PATH,
+    add_environment,
+    copy_project,
+    eventually,
+)
+from tests.editors.shop import CALLERS, assert_shop_is_renamed, copy_shop
 from tests.editors.terminal import HELIX_RUNTIME, install, terminal
 
 KEYWORD, FUNCTION, NUMBER, STRING = "#ff0001", "#ff0002", "#ff0003", "#ff0004"
@@ -76,12 +84,46 @@ def test_new_lines_are_indented(neovim):
         screen.shows("flow {\n  a\n    | first 1\n    -> b\n  c\n}")
 
 
-def test_a_host_is_attached_when_it_gains_a_flow(neovim):
+def test_a_host_is_attached_when_it_gains_a_flow(neovim, project):
+    (project / "flow.toml").rename(project / "pyproject.toml")
     with neovim("new.py") as screen:
         screen.type(":lua =#vim.lsp.get_clients() .. ' clients'\n")
         screen.shows("0 clients")
         screen.type(":call setline(1, 'a = \"flow a { nothing -> _ }\"') | write\n")
         screen.shows("there is nothing named")
+
+
+def test_python_and_flows_change_together(neovim, project):
+    shutil.rmtree(project)
+    copy_shop(project)
+    with neovim("shop.py") as screen:
+        screen.type(":lua vim.lsp.codelens.enable()\n")
+        screen.shows("used by 3 flows")
+        screen.type(":%s/\\<key\\>/number/g | write\n")
+
+        def lists_the_callers():
+            screen.type(":lua vim.diagnostic.setqflist({ open = false })\n:copen | wincmd p\n")
+            for name in CALLERS:
+                screen.shows(f"{name}|", seconds=1)
+
+        eventually(lists_the_callers)
+        screen.keep("problems")
+        screen.type(":cclose | edit receipt.flow\n")
+        screen.shows("has no input port")
+        screen.shows("0 references")  # The problem shows before the server is attached.
+        screen.type("/key\ngra")
+        screen.shows("1: Rename `key` to `number` in every flow")
+        screen.keep("fix")
+        screen.type("1\n")
+        screen.shows("get-order(number:")
+        screen.type("/get-order\ngrn")
+        screen.shows("New Name")
+        screen.press("C-u")
+        screen.type("find-order\n")
+        screen.shows("find-order(number:")
+        screen.type(":wall | split shop.py\n")
+        screen.shows('name="find-order"')
+        eventually(lambda: assert_shop_is_renamed(project))
 
 
 def test_the_lenses(neovim):

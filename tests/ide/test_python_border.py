@@ -7,6 +7,7 @@ from textwrap import dedent
 import pytest
 
 from flow_lsp.ide import actions, from_python, navigation
+from flow_lsp.ide.calls import flows_in
 from flow_lsp.ide.files import edited
 from flow_lsp.ide.rename import rename
 from flow_lsp.ide.rename_python import RenameError
@@ -406,7 +407,7 @@ def test_one_fix_mends_every_flow(project, name, old, new, at, was_seen):
 
     before = codes()
     for file in workspace.flow_files() if was_seen else ():
-        workspace.history.note(file)
+        workspace.history.note(flow for _, _, flow in flows_in(file))
     changed = made.open(name)
     workspace.edit(changed, changed.source.replace(old.encode(), new.encode()))
     assert codes() != before

@@ -11,10 +11,10 @@ return {
   end,
   filetypes = { 'flow', unpack(flow.hosts) },
   root_dir = function(buffer, start)
-    if not flow.may_hold_flow(buffer) then
+    if not flow.is_wanted(buffer) then
       return
     end
-    local root = vim.fs.root(buffer, { { 'flow.toml', 'pyproject.toml', '.git' } })
+    local root = flow.root_of(buffer)
     local has_own_command = type(vim.lsp.config.flow_lsp.cmd) == 'table'
     if has_own_command or flow.find_server(root) then
       start(root)

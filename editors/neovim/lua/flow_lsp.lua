@@ -2,13 +2,37 @@ local M = {}
 
 local SIGN_OF_A_FLOW =
   [=[\v(^|["'`])\s*(flow|struct)( \S+)? ?\{+(\s|\\n|$|in |out )|language ?\= ?flow|[ =(]flow`]=]
+local SIGN_OF_ACTIONS =
+  [=[\v^\s*(from|import) (flow_lsp|a11)>|<Action(Registry|Schema)>|^\s*\@(admin\.)@![[:alnum:]_.]+\.action>]=]
 
 M.hosts = { 'python', 'javascript', 'javascriptreact', 'typescript', 'typescriptreact', 'markdown' }
 
+function M.root_of(buffer)
+  return vim.fs.root(buffer, { { 'flow.toml', 'pyproject.toml', '.git' } })
+end
+
+local function has(buffer, sign)
+  return #vim.fn.matchbufline(buffer, sign, 1, '$') > 0
+end
+
+--- Any Python file of such a project may declare a model that flows use.
+local function is_flow_project(root)
+  local serves = function(client)
+    return client.root_dir == root
+  end
+  return root ~= nil
+    and (
+      vim.uv.fs_stat(vim.fs.joinpath(root, 'flow.toml')) ~= nil
+      or vim.iter(vim.lsp.get_clients({ name = 'flow_lsp' })):any(serves)
+    )
+end
+
 --- Whether a buffer is worth starting the server for. The server makes the exact decision.
-function M.may_hold_flow(buffer)
-  return vim.bo[buffer].filetype == 'flow'
-    or #vim.fn.matchbufline(buffer, SIGN_OF_A_FLOW, 1, '$') > 0
+function M.is_wanted(buffer)
+  local filetype = vim.bo[buffer].filetype
+  return filetype == 'flow'
+    or has(buffer, SIGN_OF_A_FLOW)
+    or filetype == 'python' and (has(buffer, SIGN_OF_ACTIONS) or is_flow_project(M.root_of(buffer)))
 end
 
 --- The `flow-lsp` on the PATH, or else the one in the project's environment, once that is trusted.

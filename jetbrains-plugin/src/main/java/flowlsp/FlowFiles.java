@@ -15,6 +15,11 @@ final class FlowFiles {
           "(^|[\"'`])[ \\t]*(flow|struct)( \\S{1,200})? ?\\{+(\\s|\\\\n|in |out )"
               + "|language ?= ?flow|[\\s=(]flow`",
           Pattern.CASE_INSENSITIVE | Pattern.MULTILINE);
+  private static final Pattern SIGN_OF_ACTIONS =
+      Pattern.compile(
+          "^[ \\t]*(from|import) (flow_lsp|a11)\\b|\\bAction(Registry|Schema)\\b"
+              + "|^[ \\t]*@(?!admin\\.)[\\w.]+\\.action\\b",
+          Pattern.MULTILINE);
   private static final int MOST_BYTES = 16 << 20;
 
   private FlowFiles() {}
@@ -25,14 +30,17 @@ final class FlowFiles {
   }
 
   /** Whether a file is worth starting the server for. The server makes the exact decision. */
-  static boolean mayHoldFlow(VirtualFile file) {
-    return isFlow(file) || isServed(file) && hasSignOfAFlow(file);
+  static boolean isWanted(VirtualFile file) {
+    return mayHoldFlow(file) || file.getName().endsWith(".py") && has(file, SIGN_OF_ACTIONS);
   }
 
-  private static boolean hasSignOfAFlow(VirtualFile file) {
+  static boolean mayHoldFlow(VirtualFile file) {
+    return isFlow(file) || isServed(file) && has(file, SIGN_OF_A_FLOW);
+  }
+
+  private static boolean has(VirtualFile file, Pattern sign) {
     try {
-      return file.getLength() <= MOST_BYTES
-          && SIGN_OF_A_FLOW.matcher(VfsUtilCore.loadText(file)).find();
+      return file.getLength() <= MOST_BYTES && sign.matcher(VfsUtilCore.loadText(file)).find();
     } catch (IOException unreadable) {
       return false;
     }

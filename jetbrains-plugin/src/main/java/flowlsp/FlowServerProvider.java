@@ -9,7 +9,7 @@ public final class FlowServerProvider implements LspServerSupportProvider {
   @Override
   public void fileOpened(
       Project project, VirtualFile file, LspServerSupportProvider.LspServerStarter starter) {
-    if (FlowFiles.mayHoldFlow(file)) {
+    if (FlowFiles.isWanted(file)) {
       starter.ensureServerStarted(new FlowServerDescriptor(project));
     }
   }
