@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass, replace
 from itertools import count
 
-from tests.promise.modules import BOOL, FLOAT, INT, SHAPES, STR, Port, Shape, list_of
+from tests.promise.modules import BOOL, FLOAT, INT, SHAPES, STR, Port, Shape, list_of, optional
 
 FLOW_TYPES = {"int": "integer", "float": "number", "str": "string", "bool": "bool"}
 CONSTANTS = {
@@ -92,8 +92,11 @@ class Document:
             shape, stream = self.pick(INT, STR, STR, FLOAT, BOOL, NOTE), self.chance(0.15)
             port = Port(self.name("given"), shape, stream, default=self.chance(0.5))
             words = " stream" * stream + " required" * (not port.default)
+            is_doubtful = port.default and not stream
+            if is_doubtful and shape is not NOTE and self.chance(0.4):
+                words, is_doubtful = f" default {self._constant([], shape)}", False
             lines.append(f"in {port.name}: {FLOW_TYPES.get(shape.kind, 'Note')}{words}")
-            scope.append(Value(port.name, shape, stream, port.default and not stream))
+            scope.append(Value(port.name, shape, stream, is_doubtful))
             self.inputs.append(port)
         if self.chance(0.15):
             lines.append('header "x-tag" as tag' + ' default "t"' * self.chance(0.5))
@@ -170,16 +173,27 @@ class Document:
         def guarded():
             condition, tested = self.condition(scope, 0)
             value = self.expression([*scope, *tested], shape, depth)
-            form = self.pick("({0} and {1} or {2})", "({1} if {0} else {2})")
+            form = self.pick(
+                "({0} and {1} or {2})", "({1} if {0} else {2})", "({2} if not {0} else {1})"
+            )
             return form.format(condition, value, of(shape))
 
-        is_in_stage = any(value.text.startswith("it") for value in scope)
-        ways = [guarded, *[reduced] * (not is_in_stage)] if shape.kind in CONSTANTS else []
+        def inner():
+            whole = self.pick(*lists)
+            items = Value(f"{whole.text} | flatten", whole.shape.parts[0], True, whole.doubtful)
+            source, _ = self._staged(items, scope, shape)
+            reducers = ["first 1", "last 1"] + ["sum", "sum", "max"] * (shape.kind in NUMBERS)
+            return f"({source} | {self.pick(*reducers, *['count'] * (shape is INT))})"
+
+        in_hand = [value for value in self._values(scope) if value.text.startswith("it")]
+        lists = [value for value in in_hand if value.shape.kind == "list"]
+        ways = [guarded, *[reduced] * (not in_hand), *[inner] * 6 * bool(lists)]
+        ways = ways if shape.kind in CONSTANTS else []
         if shape.kind in NUMBERS or shape.kind == "timedelta":
             ways += [lambda: f"({of(shape)} {self.pick('+', '-')} {of(shape)})"] * 3
         if shape.kind in NUMBERS:
             ways += [
-                lambda: f"({of(shape)} * {of(INT)})",
+                lambda: f"({of(shape)} {self.pick('*', '*', '%')} {of(INT)})",
                 lambda: f"{self.pick('abs', 'round', '-')}({of(shape)})",
                 lambda: f"{self.pick('least', 'greatest')}({of(shape)}, {of(shape)})",
             ]
@@ -187,11 +201,18 @@ class Document:
             "int": [
                 lambda: f"len({of(STR)})",
                 lambda: f"({of(FLOAT)} as integer)",
+                lambda: f"{self.pick('floor', 'ceil', 'round', '')}({of(INT)} / 2)",
                 lambda: (
                     f'default(match("n {{n:int}}", {of(STR)}).n, {self.pick("0", "0", "null")})'
                 ),
             ],
-            "float": [lambda: f"seconds({of(SHAPES['timedelta'])})"],
+            "float": [
+                lambda: f"seconds({of(SHAPES['timedelta'])})",
+                lambda: f"({of(SHAPES['timedelta'])} / 1d)",
+                lambda: f"round({of(FLOAT)} / {of(INT)}, 2)",
+            ],
+            "Decimal": [lambda: f"round({of(shape)} * {of(FLOAT)} / 3, 2)"],
+            "datetime": [lambda: f"({of(shape)} + {of(SHAPES['timedelta'])} * {of(INT)})"],
             "str": [
                 lambda: f'strformat("%s-%d", {of(STR)}, {of(INT)})',
                 lambda: f"{self.pick('upper', 'trim', 'text')}({of(STR)})",
@@ -247,12 +268,14 @@ class Document:
             value = Value(f"{whole.text} | flatten", whole.shape.parts[0], True, whole.doubtful)
         if value is None or self.chance(0.15):
             value = self._value(scope) or Value("2", INT)
+        return self._staged(value, scope, wanted)
+
+    def _staged(self, value, scope, wanted):
         source, it = value.text, replace(value, text="it", stream=False)
-        inner = [each for each in scope if not each.stream and not each.text.startswith("it")] + [
-            it
-        ]
+        outer = [each for each in scope if not each.stream and not each.text.startswith("it")]
+        inner = [*outer, it]
         for _ in range(self.pick(0, 1, 1, 2)):
-            stage = self.pick("where", "where", "where", "map", "other")
+            stage = self.pick("where", "where", "where", "map", "other", "keyed", "amount")
             if stage == "where":
                 condition, tested = self.condition(inner[-1:] if self.chance(0.8) else inner)
                 self.has_key_filter |= bool(re.search(r"it[.\w]* == (?!null)", condition))
@@ -261,20 +284,63 @@ class Document:
                 source += " | " + self.pick(
                     "distinct", "first 2", "last 1", f"then {self._constant([], it.shape)}"
                 )
+            elif stage == "amount":
+                source += f" | {self.pick('first', 'last')} {self._amount(outer)}"
+            elif stage == "keyed" and self.chance(0.3):
+                source += f" | distinct by {self._value([it]).text}"
+            elif stage == "keyed":
+                source, it = self._gathered(source, it, outer)
+                inner = [*outer, it]
             else:
                 source, it = self._mapped(source, inner, self.pick(INT, STR))
-                inner = [*(each for each in inner if not each.text.startswith("it")), it]
+                inner = [*outer, it]
         if wanted and not suits(it.shape, wanted):
             source, it = self._mapped(source, inner, wanted)
         return source, replace(it, stream=value.stream)
 
+    def _gathered(self, source, it, outer):
+        values = list_of(it.shape)
+        if self.chance(0.3):
+            return f"{source} | batch {self._amount(outer)} within 1s", Value("it", values)
+        key = self._value([it])
+        shape = optional(key.shape) if key.doubtful else key.shape
+        group = Shape("record", "Group", fields={"key": shape, "values": values})
+        return f"{source} | group by {key.text}", Value("it", group)
+
+    def _amount(self, scope):
+        """Mostly at least 1, since a stream that it leaves empty would excuse a missing value."""
+        if self.chance(0.3):
+            return "2"
+        return f"(abs({self.expression(scope, INT, 0)}) + 1)"
+
+    def _tails(self, scope):
+        times = self._amount([each for each in scope if not each.text.startswith("it")])
+        tails = [f" retry {times} backoff 1ms on NOT_FOUND", " timeout 1d"]
+        return "".join(self.random.sample(tails, self.pick(0, 0, 0, 0, 1, 2)))
+
     def _mapped(self, source, scope, shape):
         takers = [each for each in self.callees if each.name.startswith("take")]
+        functions = [
+            each
+            for each in self.callees
+            if each.inputs
+            and not any(port.stream for port in (*each.inputs, each.output))
+            and suits(each.output.shape.bare, shape)
+            and each not in takers
+        ]
         if shape is STR and self.chance(0.4) and (value := self._value(scope)):
             taker = self.pick(
                 *([t for t in takers if suits(value.shape, t.inputs[0].shape)] or takers)
             )
             text = f"{taker.name}({self.expression(scope, taker.inputs[0].shape, 0)})"
+        elif functions and self.chance(0.3):
+            callee = self.pick(*functions)
+            ports = [port for port in callee.inputs if not port.default or self.chance(0.7)]
+            pairs = [
+                f"{port.name}: {self.expression(scope, port.shape, 0)}"
+                for port in ports or callee.inputs
+            ]
+            text = f"{callee.name}({', '.join(pairs)}){self._tails(scope)}"
         else:
             text = self.expression(scope, shape, 1)
         return f"{source} | map {text}", Value("it", shape)
@@ -293,6 +359,7 @@ class Document:
 
     def _body(self, scope, depth, length):
         ways = [self._call, self._use, self._use, self._let, self._node]
+        ways += [self._join] * any(value.stream for value in scope)
         ways += [
             self._if,
             self._if,
@@ -315,9 +382,10 @@ class Document:
             port for port in callee.inputs if port.stream or not port.default or self.chance(0.7)
         ]
         arguments = ", ".join(f"{p.name}: {self._source(scope, p.shape, p.stream)}" for p in ports)
+        tails = self._tails(scope)
         scope.append(Value(f"{name}.result", callee.output.shape, callee.output.stream, is_tried))
         self.tried += [name] * is_tried
-        lines = [f"{name} = {'try ' * is_tried}run {callee.name}({arguments}){after}"]
+        lines = [f"{name} = {'try ' * is_tried}run {callee.name}({arguments}){tails}{after}"]
         return lines + [f"{name}.status.code -> seen"] * is_tried
 
     def _use(self, scope, depth, after=""):
@@ -338,6 +406,21 @@ class Document:
             value = Value(self._source(scope, shape), shape, doubtful=self.chance(0.3))
         scope.append(replace(value, text=name))
         return [f"let {name} = {value.text}", f"{name} -> seen"]
+
+    def _join(self, scope, depth):
+        """Looks a stream's values up in an index of themselves, so that every key is there."""
+        name, rows = self.name("table"), self.pick(*(value for value in scope if value.stream))
+        it = replace(rows, text="it", stream=False)
+        key = self.expression([it], self.pick(INT, STR), 0)
+        found = Value(f"{name}[{key}]", rows.shape)
+        condition, tested = self.condition([found])
+        source = rows.text + f" | where {condition}" * self.chance(0.8)
+        source, _ = self._mapped(source, [found, *tested], self.pick(INT, STR))
+        return [
+            f"let {name} = {rows.text} | distinct by {key} | index by {key}",
+            f"{name} -> seen",
+            f"{source} -> seen",
+        ]
 
     def _writes(self, scope, target, shape):
         def write(known=()):

@@ -22,6 +22,7 @@ SERIOUS = (Severity.ERROR, Severity.WARNING)
 LACKS_A_VALUE = re.compile("null|needs a value|is required")
 READS_TEXT = re.compile(r" as integer|slice\(")
 IS_UNREADABLE = re.compile("is not a number")
+DIVIDES_BY_ZERO = re.compile("by zero")
 HAS_TWO_VALUES = re.compile("has more|only one value")
 
 
@@ -30,6 +31,8 @@ def is_listed(status, document, values):
     if status.code is StatusCode.NOT_FOUND:
         return True  # A handler's own failure, or the flow's `fail`.
     if IS_UNREADABLE.search(status.message) and READS_TEXT.search(document.source):
+        return True
+    if DIVIDES_BY_ZERO.search(status.message):
         return True
     if values.was_empty and LACKS_A_VALUE.search(status.message):
         return True
