@@ -6,6 +6,8 @@
   language: python
   files: '\.(flow|py|[cm]?[jt]s|[jt]sx|md|markdown|json|toml)$'
   pass_filenames: false
+  # pre-commit hides what a passing hook prints, such as the actions that went unchecked.
+  verbose: true
 
 - id: flow-fmt
   name: flow fmt

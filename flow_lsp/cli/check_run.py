@@ -40,7 +40,7 @@ class CheckRun:
             baseline = Baseline.read(options.baseline) if options.baseline else None
             reports = self._judged(self._reports(), baseline)
             (self._preview if options.diff else self._print)(reports)
-        for line in () if options.quiet else self._unchecked.summary():
+        for line in self._unchecked.summary():  # Even if quiet: silence would look like a pass.
             complain(line)
         if self._fixes and not options.quiet:
             verb = "Would mend" if options.diff else "Mended"

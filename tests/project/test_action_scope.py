@@ -348,3 +348,5 @@ def test_what_went_unchecked_is_said_once(root, write, said):
         "note: 2 actions went unchecked, since app.py:5 registers a computed name: "
         "`sing` and `translate`\n"
     )
+    quiet = command("flow-check", "--quiet", cwd=root)
+    assert (quiet.stdout, quiet.stderr) == ("", done.stderr)
