@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 _CLASS = re.compile(rb"\nclass +(\w+)(?:\[[^\]]*\])? *\(([^)]*)\)")
 _WORD = re.compile(rb"\w+")
+_LIBRARY_MODELS = (b"BaseModel", b"BaseSettings", b"SQLModel")
 
 _Classes = list[tuple[bytes, list[bytes]]]
 """Each class of a module, with the words among its bases."""
@@ -47,7 +48,7 @@ class ModelIndex:
                 for base in bases:
                     heirs[base].append((name, path))
         models: set[tuple[bytes, str]] = set()
-        pending = [b"BaseModel"]
+        pending = list(_LIBRARY_MODELS)
         while pending:
             found = heirs.pop(pending.pop(), [])
             models.update(found)

@@ -21,6 +21,10 @@ def tags(root, files):
         ({"src/app/__init__.py": "", "src/app/models.py": MODEL}, ["app.models.Order"]),
         ({"my-tools/app.py": MODEL}, ["app.Order"]),
         ({"far/app.py": MODEL, "shop/app.py": MODEL}, ["shop.app.Order", "far.app.Order"]),
+        (
+            {"app.py": "from sqlmodel import SQLModel\nclass Order(SQLModel, table=True): ...\n"},
+            ["app.Order"],
+        ),
         ({"tests/test_app.py": MODEL}, []),
         ({"app.py": MODEL + '    A11_SERIAL_TAG = "sales.Order"\n'}, ["sales.Order"]),
         ({"app.py": "import abc\nclass Order(abc.ABC):\n    sku: str\n"}, []),
