@@ -31,6 +31,7 @@ from flow_lsp.schema.python_types import (
     READ_ONLY,
     choices_schema,
     mapping_schema,
+    strictness,
     tuple_schema,
 )
 from flow_lsp.schema.standard import standard_catalogue
@@ -243,6 +244,8 @@ class Annotations:
         schema: Schema = {"type": "object", "properties": properties}
         if required and not record.uncertain:
             schema["required"] = required
+        if record.style is Style.MODEL:
+            schema |= strictness(self._values.constant(record.settings.get("strict")))
         if not is_open and self._values.text(extra) == "forbid":
             schema[FORBIDS_EXTRA] = True
         return schema if is_open else schema | {"additionalProperties": False}

@@ -27,6 +27,9 @@ def marker_options(call: Code, values: Values) -> Table | None:
     """The arguments of `Gt(0)` and its like, under the names that `Field` has for them."""
     callee = values.callee(call) or ""
     library, name = callee.partition(".")[0], callee.rpartition(".")[2]
+    if (library, name) == ("pydantic", "Strict"):
+        given = values.arguments(call, ("strict",)).entries
+        return Table({"strict": call.at(ast.Constant(value=True)), **given})
     if library in ("pydantic", "annotated_types") and name in _MARKERS:
         return Table(values.arguments(call, _MARKERS[name]).entries)
     return None

@@ -20,7 +20,7 @@ _TYPE_MODULES = frozenset(
 )
 """Modules of Python's own that are safe to import, in order to see what they export."""
 _OF_PYDANTIC = re.compile(
-    r"(Base|Root)Model|Field|ConfigDict|StringConstraints|computed_field"
+    r"(Base|Root)Model|Field|ConfigDict|StringConstraints|Strict|computed_field"
     r"|(Before|After|Plain|Wrap)(Validator|Serializer)|(field|model)_(validator|serializer)"
     r"|con(int|float|decimal|str|bytes|list|set|frozenset|date)"
 )

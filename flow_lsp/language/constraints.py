@@ -21,7 +21,11 @@ TOLERATED_KEYS = "x-flow-tolerated-keys"
 """An open record refuses a key that it lacks, unless that is null or has the value given here."""
 SERIALIZED = "x-flow-serialized"
 """A serializer may give the value as any type, so the other keywords say only what to send."""
-OWN_KEYWORDS = frozenset({DECIMAL_PLACES, MAX_DIGITS, FORBIDS_EXTRA, TOLERATED_KEYS, SERIALIZED})
+STRICT = "x-flow-strict"
+"""A number or a bool is not read from text. On a record, that holds for its own fields."""
+OWN_KEYWORDS = frozenset(
+    {DECIMAL_PLACES, MAX_DIGITS, FORBIDS_EXTRA, TOLERATED_KEYS, SERIALIZED, STRICT}
+)
 """The `keywords` of constraints that JSON Schema lacks too."""
 
 _UNITS: dict[type, str] = {str: "character", bytes: "byte", list: "item", dict: "key"}

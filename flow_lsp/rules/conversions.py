@@ -1,4 +1,4 @@
-"""What a typed function converts on its way in, as pydantic does outside its strict mode."""
+"""What a typed function converts on its way in, as pydantic does."""
 
 import re
 from collections.abc import Callable, Container
@@ -11,11 +11,13 @@ from msgspec.structs import replace
 from flow_lsp.base.limits import MAX_TYPE_DEPTH
 from flow_lsp.base.span import Span
 from flow_lsp.language.constants import Value
+from flow_lsp.language.constraints import STRICT
 from flow_lsp.language.fitting import fits
 from flow_lsp.language.readings import read_duration, read_instant
 from flow_lsp.language.types import NUMBERS, Kind, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.constants import constant_of
+from flow_lsp.rules.terms import Source, origin_of
 from flow_lsp.schema.json_schema.keywords import ZONED
 from flow_lsp.schema.signature import PortSignature
 
@@ -32,6 +34,8 @@ _LOOSE_TIME = re.compile(
     r"(?::[0-5][0-9](?:[.,][0-9]+)?)?(?:[Zz]|[-+][0-9]{2}:?[0-9]{2})?"
 )
 _NOT_IN_JSON = frozenset({Kind.TIME, Kind.DURATION, Kind.DECIMAL, Kind.BYTES})
+_IN_JSON = frozenset({Kind.INTEGER, Kind.NUMBER, Kind.BOOL})
+"""A strict type takes what it takes from JSON, so it reads none of these from text."""
 
 _READS_TEXT: dict[Kind, Callable[[str], object]] = {
     Kind.INTEGER: _WHOLE.fullmatch,
@@ -83,14 +87,16 @@ class _Converter:
         self._kinds = kinds
         """Those that it converts to."""
         self.may_fail = False
-        self._known: dict[tuple[int, Type, Type], Type] = {}
+        self._in_strict_model = False
+        self._known: dict[tuple[int, Type, Type, bool], Type] = {}
 
     def converted(self, source: Span | None, given: Type, wanted: Type, levels: int) -> Type:
         """`given`, with the wanted type in the place of each part that is converted."""
-        key = id(source), given, wanted
+        key = id(source), given, wanted, self._in_strict_model
         if levels and key not in self._known:
+            origin = origin_of(source) if isinstance(source, Source) else None
             self._known[key] = given  # What a recursive record finds when it meets itself.
-            self._known[key] = self._converted(_origin(source), given, wanted, levels - 1)
+            self._known[key] = self._converted(origin, given, wanted, levels - 1)
         return self._known.get(key, given)
 
     def _converted(self, source: Span | None, given: Type, wanted: Type, levels: int) -> Type:
@@ -113,13 +119,17 @@ class _Converter:
         if given.kind is wanted.kind is Kind.RECORD:
             entries = source.entries if isinstance(source, graph.ObjectOf) else []
             terms = {key.text: term for key, term in entries if key}
-            fields = {}
+            fields, outer = {}, self._in_strict_model
+            if wanted.fields:
+                self._in_strict_model = wanted.constraints.keywords.get(STRICT) is True
             for key, field in given.fields.items():
                 place = wanted.fields[key].type if key in wanted.fields else wanted.element
                 part = self.converted(terms.get(key), field.type, place, levels)
                 fields[key] = replace(field, type=part)
+            self._in_strict_model = outer
             return replace(given, fields=fields)
-        if wanted.kind not in self._kinds:
+        is_strict = wanted.constraints.keywords.get(STRICT, self._in_strict_model)
+        if wanted.kind not in self._kinds or (is_strict and wanted.kind in _IN_JSON):
             return given
         if ZONED in wanted.constraints.keywords and given.kind is Kind.STRING:
             text = constant_of(source) if isinstance(source, graph.Term) else UNSET
@@ -159,28 +169,12 @@ def _is_field_of_a_class(source: Span | None) -> bool:
     return isinstance(source, graph.Part | graph.Projection) and bool(source.path[-1].owner.title)
 
 
-def _origin(source: Span | None) -> Span | None:
-    """The term or named stream that a source only passes on."""
-    for _ in range(MAX_TYPE_DEPTH):
-        if isinstance(source, graph.Computed):
-            source = source.term
-        elif isinstance(source, graph.Read):
-            source = source.stream
-        elif isinstance(source, graph.StreamRef):
-            source = source.target
-        elif isinstance(source, graph.LetValue) and source.part is None:
-            source = source.root.stream
-        else:
-            break
-    return source
-
-
 def _header_defaults(source: Span | None) -> list[Value] | None:
     """What stands in for a header that is not sent. None if the source is no header."""
     if isinstance(source, graph.Header):
         return [source.default.value] if source.default else []
     if isinstance(source, graph.Application) and source.row.name == "default" and source.arguments:
-        first, *others = map(_origin, source.arguments)
+        first, *others = map(origin_of, source.arguments)
         if isinstance(first, graph.Header) and all(isinstance(o, graph.Constant) for o in others):
             return [other.value for other in others if isinstance(other, graph.Constant)]
     return None

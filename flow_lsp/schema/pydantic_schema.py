@@ -30,6 +30,7 @@ from flow_lsp.schema.python_types import (
     limited,
     mapping_schema,
     property_names,
+    strictness,
 )
 
 _CONVERTERS = ("function-before", "function-plain", "function-wrap")
@@ -98,6 +99,15 @@ class _Generator(GenerateJsonSchema):
         described = super().generate_inner(schema)
         return described | {SERIALIZED: True} if _has_serializer(schema) else described
 
+    def int_schema(self, schema: Any) -> Schema:
+        return super().int_schema(schema) | strictness(schema.get("strict"))
+
+    def float_schema(self, schema: Any) -> Schema:
+        return super().float_schema(schema) | strictness(schema.get("strict"))
+
+    def bool_schema(self, schema: Any) -> Schema:
+        return super().bool_schema(schema) | strictness(schema.get("strict"))
+
     def str_schema(self, schema: Any) -> Schema:
         return limited(BUILTIN_SCHEMAS["str"], schema)
 
@@ -158,6 +168,7 @@ class _Generator(GenerateJsonSchema):
             described = _as_record(super().model_schema(schema), cls)
             if "properties" in described:
                 _add_other_names(described, cls)
+                described |= strictness(cls.model_config.get("strict"))
             if cls.model_config.get("extra") == "forbid":
                 described[FORBIDS_EXTRA] = True
             if cls.__pydantic_decorators__.model_serializers:

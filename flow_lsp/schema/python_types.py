@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from flow_lsp.language import types
-from flow_lsp.language.constraints import DECIMAL_PLACES, MAX_DIGITS
+from flow_lsp.language.constraints import DECIMAL_PLACES, MAX_DIGITS, STRICT
 from flow_lsp.language.words import media_type_tag
 from flow_lsp.schema.json_schema.keywords import FLOW_TYPE, ISO_TEXT, RANGE, ZONED, Schema
 from flow_lsp.schema.port_types import read_port_type
@@ -58,7 +58,11 @@ LIBRARY_SCHEMAS: dict[str, dict[str, Schema]] = {
     "pydantic": {
         **{f"{sign}Int": _INTEGER | {end: 0} for sign, end in _SIGNS.items()},
         **{f"{sign}Float": _NUMBER | {end: 0} for sign, end in _SIGNS.items()},
-        **{f"Strict{n.title()}": BUILTIN_SCHEMAS[n] for n in ("str", "int", "float", "bool")},
+        **{
+            f"Strict{name.title()}": BUILTIN_SCHEMAS[name] | {STRICT: True}
+            for name in ("int", "float", "bool")
+        },
+        "StrictStr": _STRING,
         **{f"UUID{version}": _text(f"uuid{version}") for version in (1, 3, 4, 5)},
         "AwareDatetime": TIME | {ZONED: True},
         **dict.fromkeys(("PastDatetime", "FutureDatetime"), TIME),
@@ -90,7 +94,9 @@ _LIMITS = {
     "array": {"min_length": "minItems", "max_length": "maxItems"},
     "object": {"min_length": "minProperties", "max_length": "maxProperties"},
 }
-LIMIT_NAMES = frozenset({*_LIMITS["decimal"], *_LIMITS["string"], "pattern", "strip_whitespace"})
+LIMIT_NAMES = frozenset(
+    {*_LIMITS["decimal"], *_LIMITS["string"], "pattern", "strip_whitespace", "strict"}
+)
 """pydantic's names of the constraints that `limited` reads."""
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
@@ -104,6 +110,8 @@ def limited(schema: Schema, limits: Mapping[str, Any]) -> Schema:
     kind = schema.get(FLOW_TYPE) or schema.get("type", "")
     if "enum" in schema or limits.get("strip_whitespace"):
         return schema  # A text is stripped first, so what is sent may be longer.
+    if kind in ("integer", "number", "boolean"):
+        schema |= strictness(limits.get("strict"))
     if kind in ("bytes", "duration"):
         names = [("min_length", "ge", "gt"), ("max_length", "le", "lt")]
         ends = [next((_end(limits[n]) for n in each if n in limits), None) for each in names]
@@ -112,6 +120,11 @@ def limited(schema: Schema, limits: Mapping[str, Any]) -> Schema:
         schema = schema | {"pattern": limits["pattern"]}
     stated = ((key, limits.get(name)) for name, key in _LIMITS.get(kind, {}).items())
     return schema | {key: limit for key, limit in stated if type(limit) in (int, float)}
+
+
+def strictness(setting: object) -> Schema:
+    """The keyword for pydantic's setting `strict`, if that is given."""
+    return {STRICT: setting} if isinstance(setting, bool) else {}
 
 
 def _end(limit: object) -> int | str | None:

@@ -26,6 +26,7 @@ from uuid import UUID
 from annotated_types import Ge, Interval, Len, Lt, MultipleOf
 from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field, HttpUrl
 from pydantic import NegativeFloat, NonNegativeInt, PositiveInt, RootModel, StrictStr, UUID4
+from pydantic import Strict, StrictInt
 from pydantic import StringConstraints, computed_field, condecimal, conint, conlist, constr
 from pydantic import PlainSerializer, field_serializer
 """,
@@ -97,6 +98,7 @@ LEAVES = """
     Annotated[Optional[int], Field(ge=3)]; Annotated[bytes, Field(max_length=4)]
     Annotated[timedelta, Field(le=timedelta(hours=1))]; Annotated[Decimal, Field(max_digits=4)]
     Annotated[set[int], Field(min_length=1)]; Annotated[dict[str, int], Field(max_length=2)]
+    StrictInt; Annotated[Optional[float], Field(strict=True)]; Annotated[bool, Strict()]
     Annotated[int, BeforeValidator(int)]; Annotated[datetime, PlainSerializer(str)]
 """
 FORMS = """
@@ -108,6 +110,7 @@ HEADS = [
     "class {}(BaseModel):",
     "class {}(BaseModel):\n    model_config = ConfigDict(extra='forbid')",
     "class {}(BaseModel, extra='allow'):",
+    "class {}(BaseModel, strict=True):",
     "class {}(Page[#]):",
     "@dataclass(kw_only=True)\nclass {}:",
     "class {}(TypedDict):",

@@ -1,6 +1,10 @@
 """What a typed function converts is no error, and the checker agrees with the run."""
 
+import json
+from datetime import datetime
+
 import pytest
+from pydantic import BaseModel, Field, StrictBool, StrictInt
 
 from flow_lsp import ActionPortSchema, ActionRegistry, ActionSchema, StatusException
 from flow_lsp.schema.catalogue_json import decode_catalogue, encode_catalogue
@@ -32,7 +36,7 @@ def runs(registry, text):
     return True
 
 
-@pytest.mark.parametrize("annotation", [int, float, bool, bytes])
+@pytest.mark.parametrize("annotation", [int, float, bool, bytes, StrictInt, StrictBool])
 @pytest.mark.parametrize("text", ["many", "", "yes", "42", " 7 ", "4.0", "4.5", "1e3", "1", "1 kg"])
 def test_a_constant_text_is_an_error_just_if_the_function_refuses_it(annotation, text):
     registry = taking(annotation)
@@ -65,6 +69,35 @@ def test_the_items_of_a_literal_are_converted():
         """,
         through_a_catalogue(taking(list[int])),
     )
+
+
+class Lax(BaseModel):
+    size: int
+
+
+class Exact(BaseModel, strict=True):
+    size: int = 0
+    sizes: list[int] = []
+    loose: int = Field(0, strict=False)
+    inner: Lax | None = None
+    at: datetime | None = None
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"size": "1"},
+        {"size": 1.0},
+        {"sizes": ["1"]},
+        {"loose": "1"},
+        {"inner": {"size": "1"}},
+        {"at": "2031-05-06T00:00:00Z"},
+    ],
+)
+def test_a_strict_model_reads_only_what_json_has_no_other_way_to_say(value):
+    registry = taking(Exact)
+    source = f"flow {{ run take(value: {json.dumps(value)}) }}"
+    assert (not findings(source, through_a_catalogue(registry))) == runs(registry, value)
 
 
 def test_digits_fill_a_slot_for_a_number():
