@@ -212,3 +212,5 @@ STAGES_ELSEWHERE = {
     "group_by": "group by",
 }
 """What other languages call our stages."""
+RESIZING_STAGES = frozenset({"truncate", "chunk"})
+"""They keep the type of a value, but give only a piece of it."""

@@ -1,10 +1,12 @@
 """The type of a chain of operators, and the operands that arithmetic cannot take."""
 
 from enum import Enum, auto
+from itertools import product
 
 from flow_lsp.language import types
 from flow_lsp.language.constants import Duration
-from flow_lsp.language.operators import AMOUNTS, INFIX, Operands
+from flow_lsp.language.joining import join_all
+from flow_lsp.language.operators import AMOUNTS, INFIX, Operands, OperatorRow
 from flow_lsp.language.readings import read_number
 from flow_lsp.language.types import Kind, Type
 from flow_lsp.resolve import graph
@@ -16,6 +18,8 @@ class Fault(Enum):
     INSTANTS = auto()
     CONTAINER = auto()
     CONCATENATION = auto()
+    """Two strings are added, and both may read as numbers."""
+    JOINED_WORDS = auto()
     NOT_A_NUMBER = auto()
     TIMES = auto()
     """A product or quotient of times that means nothing."""
@@ -30,8 +34,17 @@ def fold_types(operation: graph.Operation) -> tuple[Type, tuple[int, Fault, Type
         row, right = INFIX[operator.text], operation.operands[position + 1]
         if row.operands in AMOUNTS and (fault := _fault(row.symbol, total, left, right)):
             return types.UNKNOWN, (position, fault, total)
-        total, left = row.result_type(total, right.type), None
+        total, left = _result(row, total, right.type), None
     return total, None
+
+
+def _result(row: OperatorRow, left: Type, right: Type) -> Type:
+    """A time or a duration in a union makes the result depend on the member."""
+    if (left.members or right.members) and row.operands in AMOUNTS:
+        pairs = list(product(left.members or (left,), right.members or (right,)))
+        if any(each.kind in (Kind.TIME, Kind.DURATION) for pair in pairs for each in pair):
+            return join_all(row.result_type(*pair) for pair in pairs)
+    return row.result_type(left, right)
 
 
 def _fault(operator: str, total: Type, left: graph.Term | None, right: graph.Term) -> Fault | None:
@@ -46,7 +59,7 @@ def _fault(operator: str, total: Type, left: graph.Term | None, right: graph.Ter
     if a in types.CONTAINERS or b in types.CONTAINERS:
         return Fault.CONTAINER
     if operator == "+" and left and _starts_as_string(left) and _starts_as_string(right):
-        return Fault.CONCATENATION
+        return Fault.JOINED_WORDS if _is_word(left) or _is_word(right) else Fault.CONCATENATION
     if (b in types.NUMBERS and _is_word(left)) or (a in types.NUMBERS and _is_word(right)):
         return Fault.NOT_A_NUMBER
     return None

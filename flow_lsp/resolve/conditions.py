@@ -16,6 +16,7 @@ from flow_lsp.language.narrowing import (
 )
 from flow_lsp.language.nulls import CASTS_THAT_PASS_NULL, OnNull
 from flow_lsp.language.operators import ARITHMETIC
+from flow_lsp.language.stages import RESIZING_STAGES, STAGES, Gives
 from flow_lsp.language.types import Kind
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.constants import constant_of
@@ -26,6 +27,11 @@ _PLAIN = (type(None), bool, int, float, str)
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _FOR_NULL: dict[str, Value] = {"len": 0, "text": "", "bool": False, "match": None}
 """What these functions give for null in their last argument."""
+_FOR_EMPTY_TEXT: dict[str, Value] = {"len": 0, "trim": "", "lower": "", "upper": ""}
+_IS_NOT_EMPTY_TEXT = Predicate(Asks.ONE_OF, False, ("",))
+_KEEP_VALUES = frozenset(
+    name for name, row in STAGES.items() if row.gives is Gives.SAME and name not in RESIZING_STAGES
+)
 _OK: dict[Path, Value] = {("code",): "OK", ("number",): 0}
 _MOST_LETS = 8
 _LARGEST_BOUND = 2**1000
@@ -56,20 +62,42 @@ def place_of(part: graph.Term | graph.Stream) -> Place | None:
 
 
 def place_within(owner: graph.Term | graph.Stream, keys: Sequence[graph.Term]) -> Place | None:
-    whole = place_of(owner)
-    path = tuple(key.value for key in keys if isinstance(key, graph.Constant))
-    if whole is None or len(path) < len(keys) or not all(type(key) in (str, int) for key in path):
-        return None
-    return Place(whole.subject, whole.path + path)
+    """A computed key starts a new subject, which every lookup by the same key shares."""
+    place = place_of(owner)
+    for key in keys:
+        if place is None:
+            break
+        if isinstance(key, graph.Constant):
+            is_usable = type(key.value) in (str, int)
+            place = Place(place.subject, (*place.path, key.value)) if is_usable else None
+        else:
+            table, computed = _lasting(place, owner), _key_of(key)
+            place = None if computed is None else Place(("item", table, computed))
+    return place
+
+
+def _lasting(place: Place, term: graph.Term | graph.Stream) -> Place:
+    """The place, with `it` replaced by the stream that made the value, so that a key that holds
+    it cannot be taken for the `it` of another stage.
+    """
+    if place.subject != IT:
+        return place
+    while not isinstance(term, graph.Current):
+        assert isinstance(term, graph.Part | graph.Application)
+        term = term.whole if isinstance(term, graph.Part) else term.arguments[0]
+    maker = term.stage.upstream
+    while isinstance(maker, graph.Stage) and maker.row and maker.row.name in _KEEP_VALUES:
+        maker = maker.upstream
+    return Place((IT, maker), place.path)
 
 
 def _key_of(term: graph.Term) -> Hashable | None:
     """Equal for two expressions that always have one value. None if that may change."""
     if isinstance(term, graph.Constant):
         return ("constant", term.value) if type(term.value) in _PLAIN else None
-    if isinstance(term, graph.Read | graph.Part):
+    if isinstance(term, graph.Read | graph.Part | graph.Current):
         place = place_of(term)
-        return place if place and place.subject != IT else None
+        return place and _lasting(place, term)
     if isinstance(term, graph.Application) and term.arguments:
         words, parts = [term.row.name], term.arguments
     elif isinstance(term, graph.Operation):
@@ -184,6 +212,8 @@ class _Reader:
             tests.append(atom(Place(key), predicate))
         if (wrapped := _wrapped(term)) and not predicate.accepts(wrapped[1]):
             tests.append(self._about(wrapped[0], IS_NOT_NULL))
+        if wrapped and _rules_out_empty_text(term, predicate):
+            tests.append(self._about(wrapped[0], _IS_NOT_EMPTY_TEXT))
         return all_of(tests)
 
     def _behind_let(self, place: Place, predicate: Predicate) -> Test:
@@ -200,6 +230,14 @@ class _Reader:
         if predicate.asks is Asks.TRUTH:
             return self.condition(stream.term, predicate.holds)
         return self._about(stream.term, predicate)
+
+
+def _rules_out_empty_text(term: graph.Term, predicate: Predicate) -> bool:
+    """As `trim(default(name, "")) != ""` does for its argument, and so for a null `name`."""
+    if not (isinstance(term, graph.Application) and term.row.name in _FOR_EMPTY_TEXT):
+        return False
+    stands_in = _wrapped(term.arguments[0])
+    return bool(stands_in) and not predicate.accepts(_FOR_EMPTY_TEXT[term.row.name])
 
 
 def _is_plain(value: Value) -> bool:
@@ -266,7 +304,8 @@ def _wrapped(term: graph.Term) -> tuple[graph.Term, Value] | None:
         passes = all(cast.target.kind in CASTS_THAT_PASS_NULL for cast in term.casts)
         return (term.operand, None) if passes else None
     if isinstance(term, graph.Part):
-        return None if place_of(term) else (term.whole, None)
+        is_followed = place_of(term) and all(isinstance(a.key, graph.Constant) for a in term.path)
+        return None if is_followed else (term.whole, None)
     if isinstance(term, graph.Operation) and [each.text for each in term.operators] == ["or"]:
         value, fallback = term.operands
     elif not (isinstance(term, graph.Application) and term.arguments):

@@ -41,6 +41,8 @@ class Constant(Term):
 class Current(Term):
     """`it`."""
 
+    stage: Stage
+
 
 class Read(Term):
     """A value read. Those of an expression happen before it is evaluated, except in an arm."""

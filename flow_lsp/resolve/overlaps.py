@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from flow_lsp.language import counts
 from flow_lsp.language.narrowing import IS_NOT_NULL, IS_TRUE
+from flow_lsp.language.stages import Gives
 from flow_lsp.language.types import Kind
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.conditions import is_read_exactly, place_of, test_of
-from flow_lsp.resolve.facts import TRUE, Place, Test, all_of, atom, is_possible
+from flow_lsp.resolve.facts import IT, TRUE, Place, Test, all_of, atom, is_possible
 from flow_lsp.resolve.guards import goes_on
 
 _Origins = set[graph.Step | graph.Stream]
@@ -59,6 +60,21 @@ def may_write_again(loop: graph.Loop, writes: list[graph.Write]) -> bool:
         if is_exact and is_possible(all_of((test, goes_on(loop)))):
             return True
     return False
+
+
+def picks_one_value(stage: graph.Stage) -> bool:
+    """Whether a filter is taken to let at most one value through."""
+    above = stage.upstream
+    is_grouped = isinstance(above, graph.Stage) and above.row and above.row.gives is Gives.GROUP
+    return any(compares_a_key(term) or (is_grouped and _picks_group(term)) for term in stage.terms)
+
+
+def _picks_group(condition: graph.Term) -> bool:
+    """Whether it is `it.key == VALUE`. Each key has one group, even a key that has choices."""
+    if not (isinstance(condition, graph.Operation) and condition.operators[0].text == "=="):
+        return False
+    varying = [operand for operand in condition.operands if _varies(operand)]
+    return len(varying) == 1 and place_of(varying[0]) == Place(IT, ("key",))
 
 
 def compares_a_key(condition: graph.Term) -> bool:

@@ -150,7 +150,7 @@ def amount(
     if written is None:
         return None
     made = graph.Amount(written.start, written.end, word, word in _TAKE_A_DURATION)
-    if isinstance(written, nodes.Literal):
+    if nodes.is_bare_literal(written):
         made.constant = written.value
     elif isinstance(owner, graph.Stage):
         made.computed = _computed(cx, written)
@@ -268,8 +268,8 @@ def _constant(cx: Scope, written: nodes.Literal) -> graph.Term:
 
 
 def _current(cx: Scope, written: nodes.It) -> graph.Term:
-    if cx.stage_of_it:
-        return graph.Current(written.start, written.end)
+    if stage := cx.stage_of_it:
+        return graph.Current(written.start, written.end, stage)
     hint = "it exists only in the expression of a stage such as `map` or `where`"
     cx.report("flow.name.it-outside-stage", Finding(written, "there is no `it` here", hint))
     return _invalid(cx, written)

@@ -9,7 +9,7 @@ from flow_lsp.language.joining import join, join_all, same_type
 from flow_lsp.language.narrowing import IS_FALSE, IS_NULL, can_be_narrowed
 from flow_lsp.language.nulls import OnNull
 from flow_lsp.language.operators import INFIX
-from flow_lsp.language.stages import STAGES, Emits, Gives, StageRow
+from flow_lsp.language.stages import RESIZING_STAGES, STAGES, Emits, Gives, StageRow
 from flow_lsp.language.types import UNKNOWN, Field, Kind, NullSource, Type, with_null, without_null
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.conditions import IT_PLACE, place_of
@@ -27,7 +27,7 @@ from flow_lsp.resolve.facts import (
     values_of,
     when_any,
 )
-from flow_lsp.resolve.overlaps import compares_a_key
+from flow_lsp.resolve.overlaps import picks_one_value
 from flow_lsp.resolve.term_types import (
     TERM_RULES,
     Context,
@@ -242,7 +242,7 @@ def _gaps(stage: graph.Stage, row: StageRow) -> tuple[NullSource, ...]:
 
 def _emitted_type(stage: graph.Stage, row: StageRow, it: Type) -> Type:
     if row.name in _KEEP_TYPE:
-        return resized(it) if row.name in ("truncate", "chunk") else it
+        return resized(it) if row.name in RESIZING_STAGES else it
     gives = row.gives
     if gives is Gives.VALUE:
         return without_null(stage.value_type) if row.on_null is OnNull.SKIPS else stage.value_type
@@ -286,7 +286,7 @@ def _emitted_count(stage: graph.Stage, row: StageRow, count: Count) -> Count:
     if emits is Emits.ONE_IF_ANY:
         return counts.first(count, 1)
     if emits is Emits.FILTERED:
-        picks_one = count.amount is Amount.MANY and any(map(compares_a_key, stage.terms))
+        picks_one = count.amount is Amount.MANY and picks_one_value(stage)
         return counts.UNKNOWN if picks_one else _filtered(count)
     if emits is Emits.DISTINCT:
         return _filtered(count) if count.is_many else count

@@ -86,6 +86,9 @@ def follow(
         access.owner, key = owner, access.key
         infer_term(key, cx)
         found = _part(owner, key)
+        if found and whole and type(key) is not graph.Constant:
+            keys = [each.key for each in path[:position]]
+            found = cx.facts.narrowed(found, place_within(whole, keys))
         access.ruled_out = found is None and bool(owner.union and _part(owner.union, key))
         access.impossible = found is None and not access.ruled_out
         if access.ruled_out:

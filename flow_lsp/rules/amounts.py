@@ -1,125 +1,89 @@
-"""Rules about how many values reach a port."""
+"""The rule that what stands for a count or a duration is one."""
 
 from collections.abc import Iterator
 
-from flow_lsp.base.diagnostic import Finding, Label, Severity, label
-from flow_lsp.base.span import Span
-from flow_lsp.base.wording import listed, quoted
-from flow_lsp.language import counts
+from msgspec import UNSET
+
+from flow_lsp.base.diagnostic import Edit, Finding, Fix, Severity
+from flow_lsp.base.wording import quoted
+from flow_lsp.language import types
+from flow_lsp.language.constants import Duration, Value, magnitude
+from flow_lsp.language.readings import read_duration, read_number
+from flow_lsp.language.spelling import spelt_value
 from flow_lsp.language.types import Kind
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.constants import constant_of
-from flow_lsp.resolve.ports import declared_label
-from flow_lsp.rules.connections import mismatch_of, port_label
+from flow_lsp.rules.declared_operands import declared_text
+from flow_lsp.rules.defaults import default_of
+from flow_lsp.rules.null_findings import is_covered
 from flow_lsp.rules.registry import rule
-from flow_lsp.schema.signature import PortSignature
+from flow_lsp.rules.terms import origin_of
+
+_NO_AMOUNT = types.CONTAINERS | {Kind.TIME, Kind.CHUNK}
 
 
-def _deciding_span(stream: graph.Stream) -> Span:
-    """The span to underline: a pipeline's last stage, which decides its type and count."""
-    return stream.stages[-1].name if isinstance(stream, graph.Pipeline) else stream
+@rule("flow.type.amount", Severity.ERROR)
+def unfit_amount(flow: Flow) -> Iterator[Finding]:
+    """What stands for a count or a duration is not one value of that kind.
 
-
-@rule("flow.sequence.too-many-values", Severity.ERROR)
-def too_many_values(flow: Flow) -> Iterator[Finding]:
-    """Many values reach a port that takes one.
-
-    It is an error where they come from a declared stream, and a warning where several writers, a
-    loop, `flatten` or `chunk` make them many.
+    A count is a whole number that is not negative. It is a warning if the value may have a
+    fraction, is a field declared as text, or has a default that is no such amount.
 
     Example:
-          flow best {
+          flow top {
             in  hits: string stream
-            out hit:  string
-        -   hits -> hit
-        +   hits | first 1 -> hit
+        -   in  most: integer stream
+        +   in  most: integer required
+            out best: string stream
+            hits | first most -> best
           }
     """
-    for channel in flow.destinations:
-        write, port = channel.overflow, channel.port
-        if (
-            not (write and port and channel.single)
-            or mismatch_of(write, port)
-            or _is_twice(channel)
-        ):
-            continue
-        stream = write.root.stream if write.root else None
-        if stream and stream.count.is_many:
-            cause = label(_deciding_span(stream), f"this gives {stream.count}")
-            hint = _reduction(channel, port)
-        else:
-            cause, hint = _other_cause(flow, write)
-        yield Finding(
-            write,
-            f"{quoted(channel.title)} takes one value, but is given {channel.count}",
-            hint,
-            (cause, port_label(write, port)),
-            severity=None if channel.count.declared else Severity.WARNING,
-        )
+    for amount in flow.amounts:
+        if amount.computed:
+            yield from _unfit_value(flow, amount, amount.computed.term)
+        elif amount.word == "retry" and _refuses(amount, amount.constant):
+            yield Finding(amount, _needs(amount), "write a whole number, 0 or more")
 
 
-def _is_twice(channel: graph.Channel) -> bool:
-    """Whether the write is a duplicate argument, which another rule reports."""
-    pipes = (write.step for write in channel.writes)
-    return sum(isinstance(pipe, graph.Pipe) and bool(pipe.argument_of) for pipe in pipes) > 1
+def _needs(amount: graph.Amount) -> str:
+    return f"`{amount.word}` needs {'a duration' if amount.is_duration else 'a count'}"
 
 
-def _reduction(channel: graph.Channel, port: PortSignature) -> str:
-    ways = "`| first 1`" + ", or all with `| join`" * (port.type.kind is Kind.STRING)
-    other = "make the call in a `for`" if channel.call else "declare the port a `stream`"
-    return f"take one with {ways}; or {other}"
+def _unfit_value(flow: Flow, amount: graph.Amount, term: graph.Term) -> Iterator[Finding]:
+    read, type_ = term.whole if isinstance(term, graph.Part) else term, term.type
+    kinds = {each.kind for each in type_.members or (type_,)}
+    needs, warning = _needs(amount), Severity.WARNING
+    in_range = f"{needs} of at least {amount.least}"
+    if isinstance(read, graph.Read) and read.stream.count.is_many:
+        message = f"{needs}, and {quoted(flow.text_of(read))} gives {read.stream.count}"
+        yield Finding(amount, message, "name one of them with `let`")
+    elif kinds & _NO_AMOUNT or (Kind.DURATION in kinds and not amount.is_duration):
+        severity = warning if type_.members else None
+        yield Finding(amount, needs, f"this is `{type_}`", severity=severity)
+    elif (constant := constant_of(term)) is not UNSET:
+        if _refuses(amount, constant):
+            yield Finding(amount, in_range, severity=warning if is_covered(flow, amount) else None)
+    elif (default := default_of(flow, origin_of(term))) and _refuses(amount, default.value):
+        hint = f"its default is {quoted(spelt_value(default.value))}"
+        yield Finding(amount, in_range, hint, severity=warning)
+    elif declared := declared_text(term):
+        hint = f"convert it with `{'duration' if amount.is_duration else 'number'}(...)`"
+        yield Finding(amount, needs, hint, (declared,), severity=warning)
+    elif not amount.is_duration and type_.kind in (Kind.NUMBER, Kind.DECIMAL):
+        edits = Edit(term.start, term.start, "(floor("), Edit(term.end, term.end, "))")
+        hint = f"this is `{type_}`, which may have a fraction; `floor` removes that"
+        yield Finding(amount, needs, hint, fixes=(Fix("Round it down", edits),), severity=warning)
 
 
-def _other_cause(flow: Flow, write: graph.Write) -> tuple[Label, str]:
-    """The loop or the other writer that makes single values many."""
-    for body in write.body.outwards(write.channel.body):
-        if isinstance(body.owner, graph.Loop):
-            hint = "write to a node, and reduce that outside the loop; or declare a `stream`"
-            return label(flow.keyword_of(body.owner), "every pass writes one"), hint
-    other = next((w for w in write.channel.writes if w is not write and w.carries_values), write)
-    return label(other, "also written here"), "keep one writer, or choose with `if` and `else`"
-
-
-def _is_given_an_empty_list(call: graph.CallStep, port: str) -> bool:
-    """`[] | flatten` says that a stream is meant to be empty."""
-    sources = (pipe.source for name, pipe in call.arguments if name.text == port)
-    return any(
-        isinstance(source, graph.Pipeline)
-        and isinstance(source.source, graph.Computed)
-        and constant_of(source.source.term) == []
-        for source in sources
-    )
-
-
-@rule("flow.sequence.missing-input", Severity.ERROR)
-def missing_input(flow: Flow) -> Iterator[Finding]:
-    """A call is given nothing for a required input.
-
-    Example:
-          flow read {
-            out text: string
-        -   file = run read_file()
-        +   file = run read_file(path: "notes.txt")
-            file.text -> text
-          }
-    """
-    for call in flow.calls if not flow.lost_writes else ():
-        if call.signature is None or call.has_unknown_argument:
-            continue
-        unfed = [
-            port
-            for name, port in call.signature.inputs.items()
-            if port.required
-            and (name not in call.inputs or call.inputs[name].count == counts.NONE)
-            and not (port.stream and _is_given_an_empty_list(call, name))
-        ]
-        if unfed:
-            names = listed(port.name for port in unfed)
-            message = f"{quoted(call.action.text)} needs {names}, and is given no value"
-            arguments = ", ".join(f"{port.name}: ..." for port in unfed)
-            hint = f"add {quoted(arguments)} to its arguments"
-            if any(port.name in call.inputs for port in unfed):
-                hint = "what is written to it is always empty"
-            related = (declared_label(call.action, call.signature, unfed[0]),)
-            yield Finding(call.action, message, hint, related)
+def _refuses(amount: graph.Amount, value: Value) -> bool:
+    """Whether a run fails on this constant. Null is reported as a missing value."""
+    if isinstance(value, str):
+        number = read_number(value)
+        value = read_duration(value) if number is None and amount.is_duration else number
+        if value is None:
+            return True
+    if not isinstance(value, int | float | Duration):
+        return False
+    size = magnitude(value)
+    return size < amount.least or (not amount.is_duration and size % 1 != 0)

@@ -132,6 +132,8 @@ def wait_lends_node(flow: Flow) -> Iterator[Finding]:
 def unordered_clock(flow: Flow) -> Iterator[Finding]:
     """`now()` stands beside the results of other steps, with no `after` to say when it is read.
 
+    A stage over a declared stream reads the clock as each value arrives, and needs no `after`.
+
     Example:
           flow stamp {
             out entry: list
@@ -147,12 +149,20 @@ def unordered_clock(flow: Flow) -> Iterator[Finding]:
         if isinstance(root.step, graph.Pipe) and root.body is flow.body:
             statements.setdefault(root.step.argument_of or root.step, []).append(root)
     for step, roots in statements.items():
-        clock = next((root.clock for root in roots if root.clock), None)
+        clocks = (root.clock for root in roots if root.clock)
+        clock = next((each for each in clocks if not _is_read_for_each_value(flow, each)), None)
         result = next((m for root in roots for m in root.mentions if _is_result(m.target)), None)
         if clock and result and not step.ordered:
             message = "nothing says when this clock is read"
             hint = "add `after STEP` to read it once that step has ended"
             yield Finding(clock, message, hint, (label(result, "this comes from another step"),))
+
+
+def _is_read_for_each_value(flow: Flow, clock: Span) -> bool:
+    return any(
+        stage.start <= clock.start < stage.end and stage.upstream.count.is_many
+        for stage in flow.stages
+    )
 
 
 def _is_result(stream: graph.Stream) -> bool:

@@ -7,6 +7,7 @@ from flow_lsp.rules import (  # noqa: F401
     computed,
     connections,
     constraints,
+    counts,
     declared_operands,
     defaults,
     functions,

@@ -1,62 +1,14 @@
-"""Rules about what is worked out as a flow runs: amounts, arms and inner pipelines."""
+"""Rules about what an expression may hold: arms, inner pipelines and the actions of a stage."""
 
 from collections.abc import Iterator
 
-from msgspec import UNSET
-
 from flow_lsp.base.diagnostic import Edit, Finding, Fix, Severity, label
 from flow_lsp.base.wording import quoted
-from flow_lsp.language import types
 from flow_lsp.language.stages import Emits
-from flow_lsp.language.types import Kind
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
-from flow_lsp.resolve.constants import constant_of
+from flow_lsp.resolve.references import is_node
 from flow_lsp.rules.registry import rule
-
-_NO_AMOUNT = types.CONTAINERS | {Kind.TIME, Kind.CHUNK}
-
-
-@rule("flow.type.amount", Severity.ERROR)
-def unfit_amount(flow: Flow) -> Iterator[Finding]:
-    """What stands for a count or a duration is not one value of that kind.
-
-    A count is a whole number that is not negative. It is a warning if the value is a float or a
-    text, which may not be one.
-
-    Example:
-          flow top {
-            in  hits: string stream
-        -   in  most: integer stream
-        +   in  most: integer required
-            out best: string stream
-            hits | first most -> best
-          }
-    """
-    for amount in flow.amounts:
-        wanted = f"`{amount.word}` needs {'a duration' if amount.is_duration else 'a count'}"
-        if amount.computed is None:
-            if amount.word == "retry" and (amount.constant < 0 or amount.constant % 1):
-                yield Finding(amount, wanted, "write a whole number, 0 or more")
-            continue
-        term = amount.computed.term
-        read, type_ = term.whole if isinstance(term, graph.Part) else term, term.type
-        members = {each.kind for each in type_.members or (type_,)}
-        if isinstance(read, graph.Read) and read.stream.count.is_many:
-            message = f"{wanted}, and {quoted(flow.text_of(read))} gives {read.stream.count}"
-            yield Finding(amount, message, "name one of them with `let`")
-        elif members & _NO_AMOUNT or (Kind.DURATION in members and not amount.is_duration):
-            severity = Severity.WARNING if type_.members else None
-            yield Finding(amount, wanted, f"this is `{type_}`", severity=severity)
-        elif not amount.is_duration and _may_have_a_fraction(term):
-            edits = Edit(term.start, term.start, "(floor("), Edit(term.end, term.end, "))")
-            fixes = (Fix("Round it down", edits),)
-            hint = f"this is `{type_}`, which may have a fraction; `floor` removes that"
-            yield Finding(amount, wanted, hint, fixes=fixes, severity=Severity.WARNING)
-
-
-def _may_have_a_fraction(term: graph.Term) -> bool:
-    return term.type.kind in (Kind.NUMBER, Kind.DECIMAL) and constant_of(term) is UNSET
 
 
 @rule("flow.sequence.read-in-arm", Severity.ERROR)
@@ -76,9 +28,8 @@ def read_in_arm(flow: Flow) -> Iterator[Finding]:
           }
     """
     for read in flow.reads if flow.conditionals else ():
-        target = read.target
-        is_node = isinstance(target, graph.Channel) and target.role is graph.Role.NODE
-        if read.in_arm and not read.stream.single and (is_node or read.stream.count.is_many):
+        may_have_several = is_node(read.target) or read.stream.count.is_many
+        if read.in_arm and not read.stream.single and may_have_several:
             text = flow.text_of(read)
             message = f"this arm would take the next value of {quoted(text)}"
             hint = f"name the value first, with {quoted(f'let value = {text}')}"

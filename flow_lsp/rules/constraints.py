@@ -17,6 +17,7 @@ from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.constants import constant_of
 from flow_lsp.resolve.ports import declared_label
+from flow_lsp.rules.defaults import default_of
 from flow_lsp.rules.field_values import constant_fits, constraint_finding
 from flow_lsp.rules.ranges import wider
 from flow_lsp.rules.registry import rule
@@ -113,12 +114,8 @@ class _Check:
                     )
         elif isinstance(origin, graph.Constant):
             yield from self._graded(self._constant(origin, place), place)
-        elif isinstance(origin, graph.Header) and origin.default and source.type is origin.type:
-            default = origin.default
-            found = constraint_finding(
-                default, place.name, place.type, default.value, place.is_enforced
-            )
-            yield from self._graded(found, replace(place, is_certain=False))
+        elif found := self._default(origin, place):
+            yield from self._graded(iter(found), replace(place, is_certain=False))
         elif isinstance(origin, graph.ListOf):
             if member := _member_for(origin.type, place.type):
                 yield from self._list(origin, place.part(place.name, member), levels - 1)
@@ -132,6 +129,12 @@ class _Check:
         for finding in findings:
             severity = finding.severity if place.is_certain else Severity.WARNING
             yield replace(finding, related=(*finding.related, *place.declared), severity=severity)
+
+    def _default(self, origin: Source, place: _Place) -> list[Finding]:
+        if not (default := default_of(self._flow, origin)):
+            return []
+        name, value = place.name, default.value
+        return [*constraint_finding(default, name, place.type, value, place.is_enforced)]
 
     def _constant(self, term: graph.Constant, place: _Place) -> Iterator[Finding]:
         """Of a union, every member of the constant's kind must refuse it."""

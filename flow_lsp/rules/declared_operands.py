@@ -21,7 +21,7 @@ _YEAR_2001 = 10**9
 """In seconds since 1970. A smaller number is not meant as an instant."""
 
 
-def _declared_text(source: Source) -> Label | None:
+def declared_text(source: Source) -> Label | None:
     """Where a value comes from, if that is a field or a function's result of type `string`."""
     type_ = source.type
     if type_.kind is not Kind.STRING or type_.constraints.matching:
@@ -74,7 +74,7 @@ def text_as_number(flow: Flow) -> Iterator[Finding]:
             operation.type.kind is not Kind.UNKNOWN if takes in AMOUNTS else kinds & NUMBERS
         )
         for operand in operands if Kind.STRING in kinds and is_numeric else ():
-            if declared := _declared_text(operand):
+            if declared := declared_text(operand):
                 function = "time" if kinds & {Kind.TIME, Kind.DURATION} else "number"
                 if takes is Operands.FACTORS:
                     function = "decimal" if Kind.DECIMAL in kinds else "number"
@@ -84,13 +84,27 @@ def text_as_number(flow: Flow) -> Iterator[Finding]:
         word = stage.row.name if stage.row else ""
         if word not in ("sum", "avg"):
             continue
-        declared = _declared_text(stage.terms[0] if stage.terms else stage.upstream)
+        declared = declared_text(stage.terms[0] if stage.terms else stage.upstream)
         if declared and stage.terms:
             yield _text_finding(flow, stage.terms[0], word, "number", declared)
         elif declared:
             message = f"`{word}` is given text, and fails unless that reads as a number"
             fixes = (replacement(stage.name, f"{word} number(it)"),)
             yield Finding(stage.name, message, "convert it with `number`", (declared,), fixes=fixes)
+
+
+@rule("flow.type.operand", Severity.WARNING)
+def text_as_argument(flow: Flow) -> Iterator[Finding]:
+    numeric = [(minus.operand, "-") for minus in flow.minuses]
+    for call in flow.applications:
+        name = call.row.name
+        if name in ("round", "floor", "ceil", "abs") or (
+            name in ("least", "greatest") and any(a.type.kind in NUMBERS for a in call.arguments)
+        ):
+            numeric += ((argument, name) for argument in call.arguments)
+    for term, word in numeric:
+        if declared := declared_text(term):
+            yield _text_finding(flow, term, word, "number", declared)
 
 
 def _time_against_number(operation: graph.Operation) -> Iterator[Finding]:

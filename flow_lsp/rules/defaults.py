@@ -1,4 +1,4 @@
-"""Rules about the default of an input."""
+"""Rules about the default of an input, and the defaults that other rules hold to their places."""
 
 from collections.abc import Iterator
 
@@ -7,9 +7,12 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.language.functions import Accepts, reads_as
 from flow_lsp.language.types import Kind, Type
+from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.rules.field_values import broken_by, constant_fits, constant_name
 from flow_lsp.rules.registry import rule
+from flow_lsp.rules.terms import Source, conditions_of
+from flow_lsp.syntax.nodes import Literal
 
 _READ_AS = {Kind.DURATION: Accepts.DURATION, Kind.TIME: Accepts.TIME}
 
@@ -69,3 +72,26 @@ def required_with_default(flow: Flow) -> Iterator[Finding]:
         if port.required and port.default and port.is_input and not port.stream:
             message = f"{quoted(port.port_name.text)} is required, yet has a default"
             yield Finding(port.port_name, message, "remove one of the two")
+
+
+def default_of(flow: Flow, named: Source) -> Literal | None:
+    """The default of an input or a header, unless the flow tests that value."""
+    default = None
+    if isinstance(named, graph.Header):
+        default = named.default
+    elif isinstance(named, graph.Channel) and named.role is graph.Role.INPUT:
+        ports = (port for port in flow.syntax.ports if port.is_input)
+        default = next((port.default for port in ports if port.port_name.text == named.name), None)
+    return None if default is None or _is_tested(flow, named) else default
+
+
+def _is_tested(flow: Flow, named: Source) -> bool:
+    """Whether any condition reads it. One that does is taken to deal with the default."""
+    choices = (each for each in flow.operations if each.operators[0].text in ("and", "or"))
+    tests = [*conditions_of(flow), *(term for each in choices for term in each.operands[:-1])]
+    return any(
+        test.start <= read.start < test.end
+        for read in flow.reads
+        if read.target is named
+        for test in tests
+    )

@@ -182,14 +182,12 @@ def _null_item(flow: Flow, what: str, items: graph.Term) -> Finding:
             return null_finding(flow, item, what, Use(item, item.type))
     filtered = " | flatten | where it != null | collect)"
     edits = Edit(items.start, items.start, "("), Edit(items.end, items.end, filtered)
-    # A pipeline in an expression cannot start from `it`.
-    is_in_stage = any(stage.start <= items.start < stage.end for stage in flow.stages)
     return Finding(
         items,
         f"{what}, and this list may have one",
         "leave the nulls out with `| flatten | where it != null`",
         source_labels(items, items.type.element),
-        fixes=(Fix("Leave the nulls out", edits),) if not is_in_stage else (),
+        fixes=(Fix("Leave the nulls out", edits),),
         severity=Severity.WARNING,
     )
 

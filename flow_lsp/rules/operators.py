@@ -1,18 +1,20 @@
 """Rules about operators, and about the stages that add or order values."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from flow_lsp.base.diagnostic import Finding, Label, Severity, label, replacement
 from flow_lsp.base.wording import listed, nearest, quoted
 from flow_lsp.language import types
 from flow_lsp.language.constants import string_literal
-from flow_lsp.language.functions import Accepts, reads_as
+from flow_lsp.language.functions import Accepts, Derived, reads_as
 from flow_lsp.language.operators import INFIX, Operands
 from flow_lsp.language.types import Kind, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.arithmetic import Fault, fold_types
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.constants import constant_of
+from flow_lsp.rules.null_findings import is_covered
 from flow_lsp.rules.registry import rule
 from flow_lsp.syntax.nodes import Name
 
@@ -21,9 +23,9 @@ _SUM_FAULTS = {
         "fails on a list or record",
         "take a field or its `len`; `[...a, ...b]` joins lists",
     ),
-    Fault.CONCATENATION: (
-        "adds numbers, and does not join strings",
-        'write `strformat("%s%s", a, b)`',
+    **dict.fromkeys(
+        (Fault.CONCATENATION, Fault.JOINED_WORDS),
+        ("adds numbers, and does not join strings", 'write `strformat("%s%s", a, b)`'),
     ),
     Fault.NOT_A_NUMBER: (
         "fails on a string that is not a number",
@@ -113,13 +115,13 @@ def no_result(flow: Flow) -> Iterator[Finding]:
             yield Finding(flow.token_at(minus.start), message, "", _typed(operand))
 
 
-@rule("flow.type.operand", Severity.WARNING)
+@rule("flow.type.operand", Severity.ERROR)
 def odd_operand(flow: Flow) -> Iterator[Finding]:
     """An operator or stage is given a value that it fails on, or that has no meaning there.
 
     `+` only adds, so it does not join strings or lists. `<` and its kin fail on a list or record,
     and on a text that does not read as the number, duration or time beside it. A duration has no
-    order against a time.
+    order against a time. It is an error where arithmetic must fail and no `try` covers it.
 
     Example:
           flow greet {
@@ -132,25 +134,37 @@ def odd_operand(flow: Flow) -> Iterator[Finding]:
     for operator, fault, related in _sum_faults(flow):
         if fault in _SUM_FAULTS:
             what, hint = _SUM_FAULTS[fault]
-            yield Finding(operator, f"`{operator.text}` {what}", hint, related)
+            may_run = fault is Fault.CONCATENATION or is_covered(flow, operator)
+            severity = Severity.WARNING if may_run else None
+            yield Finding(operator, f"`{operator.text}` {what}", hint, related, severity=severity)
+
+
+@rule("flow.type.operand", Severity.WARNING)
+def unordered_operand(flow: Flow) -> Iterator[Finding]:
     for left, operator, right in _comparisons(flow, Operands.ORDERED):
-        kinds = {left.type.kind, right.type.kind}
-        if kinds & types.CONTAINERS:
-            message, hint = (
-                f"`{operator.text}` fails on a list or record",
-                "compare a field, or its `len`",
-            )
-        elif kinds == {Kind.DURATION, Kind.TIME}:
-            message, hint = (
-                "a duration is compared with a time",
-                "subtract two times for a duration",
-            )
-        elif wanted := _unreadable_beside(left, right) or _unreadable_beside(right, left):
-            message, hint = f"`{operator.text}` fails on this text", f"it needs {wanted.value}"
+        if {left.type.kind, right.type.kind} & types.CONTAINERS:
+            message = f"`{operator.text}` fails on a list or record"
+            yield Finding(operator, message, "compare a field, or its `len`", _typed(left, right))
         else:
-            continue
-        yield Finding(operator, message, hint, _typed(left, right))
-    yield from _odd_stage_operands(flow)
+            yield from _unordered(operator, left, right)
+    for call in flow.applications:
+        if call.row.result is Derived.EXTREME:
+            for left, right in pairwise(call.arguments):
+                yield from _unordered(call.name, left, right)
+
+
+def _unordered(word: Name, left: graph.Term, right: graph.Term) -> Iterator[Finding]:
+    kinds = {left.type.kind, right.type.kind}
+    if kinds == {Kind.DURATION, Kind.TIME}:
+        message, hint = "a duration is compared with a time", "subtract two times for a duration"
+    elif Kind.LIST in kinds and len(kinds - types.ANYTHING) > 1:
+        message = f"`{word.text}` cannot order a list beside another kind of value"
+        hint = "to compare its items, write `| flatten | max` or `| flatten | min`"
+    elif wanted := _unreadable_beside(left, right) or _unreadable_beside(right, left):
+        message, hint = f"`{word.text}` fails on this text", f"it needs {wanted.value}"
+    else:
+        return
+    yield Finding(word, message, hint, _typed(left, right))
 
 
 def _unreadable_beside(term: graph.Term, other: graph.Term) -> Accepts | None:
@@ -159,7 +173,8 @@ def _unreadable_beside(term: graph.Term, other: graph.Term) -> Accepts | None:
     return wanted if wanted and isinstance(text, str) and not reads_as(wanted, text) else None
 
 
-def _odd_stage_operands(flow: Flow) -> Iterator[Finding]:
+@rule("flow.type.operand", Severity.WARNING)
+def odd_stage_operand(flow: Flow) -> Iterator[Finding]:
     for stage in flow.stages:
         name = stage.row.name if stage.row else ""
         if name not in ("sum", "avg", "min", "max", "sort"):
@@ -173,6 +188,9 @@ def _odd_stage_operands(flow: Flow) -> Iterator[Finding]:
                 hint = "for its items, put `| flatten` first"
             verb = "add" if adds else "order"
             yield Finding(stage.name, f"`{name}` cannot {verb} values of `{value}`", hint)
+        elif value.kind is Kind.LIST and value.element.kind is Kind.RECORD:
+            hint = "order by its `len`, or by a field of an item"
+            yield Finding(stage.name, f"`{name}` cannot order values of `{value}`", hint)
 
 
 @rule("flow.type.never-equal", Severity.WARNING)

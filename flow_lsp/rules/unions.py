@@ -25,6 +25,7 @@ from flow_lsp.schema.signature import PortSignature
 _TIMES = frozenset({Kind.TIME, Kind.DURATION})
 _READ_AS_AMOUNTS = (Accepts.POSITION, Accepts.NUMBER, Accepts.SIGNED, Accepts.DURATION)
 _FOR_NUMBERS = ("round", "floor", "ceil", "slice", "*", "/", "%")
+_NOT_FOR_TIMES = ("abs", "-v", "sum", "avg", "*", "/", "%")
 _CASTS = types.NUMBERS | _TIMES | {Kind.STRING, Kind.BOOL, Kind.BYTES}
 
 
@@ -134,7 +135,7 @@ def _operands(flow: Flow) -> Iterator[Finding]:
             for operand in operation.operands:
                 yield from _unfit_operand(operand, operand.type, symbol)
     for minus in flow.minuses:
-        yield from _unfit_operand(minus.operand, minus.operand.type, "-")
+        yield from _unfit_operand(minus.operand, minus.operand.type, "-v")
     for stage in flow.stages:
         if stage.row and stage.row.name in ("sum", "avg", "min", "max", "sort"):
             at = stage.terms[0] if stage.terms else stage.name
@@ -180,9 +181,11 @@ def _converts(member: Type, wanted: Type, target: Type) -> bool:
 
 def _unfit_operand(at: Span, type_: Type, word: str) -> Iterator[Finding]:
     has_number = any(each.kind in types.NUMBERS for each in type_.members)
-    refused = (
-        CONTAINERS | {Kind.STRING} | (_TIMES if has_number and word in _FOR_NUMBERS else set())
-    )
+    refused = CONTAINERS | {Kind.STRING}
+    if has_number and word in _FOR_NUMBERS:
+        refused |= _TIMES
+    if word in _NOT_FOR_TIMES:
+        refused |= {Kind.TIME}
     unfit = [each for each in type_.members if each.kind in refused]
     if unfit and len(unfit) < len(type_.members):
         edits = Edit(at.start, at.start, "number("), Edit(at.end, at.end, ", 0)")

@@ -10,16 +10,23 @@ from flow_lsp.syntax.lowering import Lowering
 from flow_lsp.syntax.mistakes import UNEXPECTED
 
 
-def count(cx: Lowering, node: Node) -> nodes.Expression:
+def amount(cx: Lowering, node: Node) -> nodes.Expression:
     written = expression(cx, node)
-    if isinstance(written, nodes.Literal) and type(written.value) not in (int, float):
+    if isinstance(written, nodes.Literal) and node.type == "group":
+        written.is_expression = True
+    return written
+
+
+def count(cx: Lowering, node: Node) -> nodes.Expression:
+    written = amount(cx, node)
+    if nodes.is_bare_literal(written) and type(written.value) not in (int, float):
         return _refused(cx, written, "a number")
     return written
 
 
 def duration(cx: Lowering, node: Node) -> nodes.Expression:
-    written = expression(cx, node)
-    if not isinstance(written, nodes.Literal) or isinstance(written.value, Duration):
+    written = amount(cx, node)
+    if not nodes.is_bare_literal(written) or isinstance(written.value, Duration):
         return written
     is_number = type(written.value) in (int, float)
     hint = f"give it a unit, as in `{written.value}s`" if is_number else ""

@@ -108,7 +108,7 @@ def _stage(cx: Lowering, node: Node) -> nodes.Stage:
     elif row.takes in AMOUNTS:
         is_computed = operands and operands[0].kind_id in _COMPUTED
         stage.amount = (
-            expression(cx, operands[0])
+            lower_amounts.amount(cx, operands[0])
             if is_computed
             else _literal_operand(cx, row, name, operands)
         )

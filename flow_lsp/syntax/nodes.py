@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TypeAlias
+from typing import TypeAlias, TypeGuard
 
 from flow_lsp.base.diagnostic import Diagnostic
 from flow_lsp.base.span import Span
@@ -20,6 +20,12 @@ class Name(Span):
 
 class Literal(Span):
     value: Value
+    is_expression: bool = False
+    """Whether it is an amount in parentheses, which a run converts and checks like any value."""
+
+
+def is_bare_literal(amount: object) -> TypeGuard[Literal]:
+    return isinstance(amount, Literal) and not amount.is_expression
 
 
 class It(Span):

@@ -1,13 +1,18 @@
 """Arithmetic, conditionals, inner pipelines, amounts, named arguments and defaults."""
 
 import pytest
+from pydantic import PositiveInt
 
-from tests.rules.checking import in_flow
+from flow_lsp import ActionRegistry, flow, testing
+from flow_lsp.schema.environment import Environment
+from flow_lsp.schema.live import live_catalogue
+from tests.rules.checking import findings, in_flow
 
 ABOVE = """struct Line {
   price: decimal required
   note:  string
   parts: list[integer]
+  code:  string default "1"
 }
 flow price {
   in  sku:   string required
@@ -37,6 +42,12 @@ def check(statement):
     "statement",
     [
         "n * 2 % 3 -> whole",
+        'lines | first ("2") | pace (0.5) | pace ("1s") -> _',
+        'in sold: Line required\ngreatest(sold.code, "a") -> texts',
+        "in size: integer default 0\nlines | first size -> _",
+        "in size: integer default -1\nif size >= 0 { lines | first size -> _ }",
+        "out one: any\nlines | group by it.price > 1 | where it.key == true -> one",
+        "held = node()\nlines -> held\nheld | where time(it.note) < now() -> _",
         "round(n / 2) -> whole",
         "lines | map round(it.price / n, 2) -> money",
         "text(pause / 2 + pause * n) -> texts",
@@ -74,6 +85,29 @@ def test_what_is_sound(statement):
         "0 if maybe else maybe + 1 -> whole  # warning: type.missing-value",
         "lines | index by it.note -> _  # warning: type.missing-value",
         "lines | first maybe -> _  # warning: type.missing-value",
+        "[n] + 1 -> _  # error: type.operand",
+        '"line " + text(n) -> _  # error: type.operand',
+        'n * "two" -> _  # error: type.operand',
+        "text(n) + text(n) -> _  # warning: type.operand",
+        "lines | try map it + 1 -> _  # warning: type.operand",
+        "least(pause, time(0)) -> _  # warning: type.operand",
+        "in size: integer default 0\nlines | window size -> _  # warning: type.amount",
+        "in size: integer default -1\nlines | first size -> _  # warning: type.amount",
+        'lines | first ("many") -> _  # error: type.amount',
+        "lines | first (-1) -> _  # error: type.amount",
+        "lines | first (1.5) -> _  # error: type.amount",
+        "lines | map it parallel (0) -> _  # error: type.amount",
+        'lines | pace ("soon") -> _  # error: type.amount',
+        'header "x-most" as most default "all"\nlines | first most -> _  # warning: type.amount',
+        "in sold: Line required\nlines | first sold.code -> _  # warning: type.amount",
+        "in sold: Line required\nround(sold.code, 2) -> _  # warning: type.operand",
+        "in sold: Line required\n(-sold.code) -> _  # warning: type.operand",
+        "in sold: Line required\ngreatest(sold.code, 0) -> _  # warning: type.operand",
+        'least(n, "many") -> _  # warning: type.operand',
+        "greatest([n], 0) -> _  # warning: type.operand",
+        "lines | batch 2 | sort -> _  # warning: type.operand",
+        "abs(n or time(0)) -> _  # warning: type.union-member",
+        "out due: time\n(n or time(0)) + pause -> due  # warning: type.union-member",
         "lines | first pause -> _  # error: type.amount",
         "lines | first (n / 2) -> _  # warning: type.amount",
         "lines | first lines -> _  # error: type.amount",
@@ -99,3 +133,32 @@ def test_what_is_sound(statement):
 )
 def test_what_is_not(statement):
     check(statement)
+
+
+def test_a_literal_amount_in_parentheses_converts_as_any_value_does():
+    plan = flow.loads("""
+        flow top {
+          out kept: integer stream
+          [1, 2, 3] | flatten | first ("2") | pace (0.5) -> kept
+        }
+    """).main
+    assert testing.run(plan.invoke()) == {"kept": [1, 2]}
+
+
+@pytest.mark.parametrize(
+    ("statement", "codes"),
+    [
+        ("run pack(boxes: n)", ["flow.type.constraint"]),
+        ("run pack(boxes: n or 1)", []),
+        ("if n > 0 { run pack(boxes: n) }", []),
+    ],
+)
+def test_a_default_is_held_to_the_place_that_its_input_reaches(statement, codes):
+    registry = ActionRegistry()
+
+    @registry.action
+    def pack(boxes: PositiveInt) -> None: ...
+
+    env = Environment([lambda: live_catalogue(registry)])
+    found = findings(f"flow f {{\n in n: integer default 0\n {statement}\n}}", env)
+    assert [each.code for each in found] == codes

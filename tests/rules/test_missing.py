@@ -86,8 +86,16 @@ INPUT = "# warning: sequence.optional-into-required"
 MEMBER = "# warning: type.union-member"
 RULED_OUT = "# warning: type.always-missing"
 TRIED = "t = try run customer()\nt.status -> seen\n"
+TABLE = "let by = all.result | index by it.id\n"
 
 UNGUARDED = [
+    f"{TABLE}all.result | map send(by[it.id].email) -> seen  {MAY}",
+    f"{TABLE}all.result | where by[it.id].email | map send(by[it.id + 1].email) -> seen  {MAY}",
+    f"{TABLE}[1] | flatten | where by[it].email | map 2 | map send(by[it].email) -> seen  {MAY}",
+    f'{TABLE}["12"] | flatten | where by[it].email | truncate 1'
+    f" | map send(by[it].email) -> seen  {MAY}",
+    f'if trim(default(c.email, "a")) != "" {{ run send(to: c.email) }}  {MAY}',
+    f'if trim(lower(c.email)) != "" {{ run send(to: c.email) }}  {MAY}',
     f"run send(to: c.email)  {MAY}",
     f"run send(to: c.profile.nickname)  {MAY}",
     f"run send(to: name)  {INPUT}",
@@ -138,6 +146,15 @@ UNGUARDED = [
     "in least: integer\nall.result | where it.id > least -> seen  # warning: type.missing-bound",
 ]
 GUARDED = [
+    f"{TABLE}all.result | map send(by[it.id].name) -> seen",
+    f"{TABLE}all.result | where by[it.id].email | first 9 | map send(by[it.id].email) -> seen",
+    f'{TABLE}all.result | map send(by[it.id].email) if by[it.id].email else "" -> seen',
+    f"{TABLE}if get(by, c.id).email {{ run send(to: get(by, c.id).email) }}",
+    "let by = p | index by it.kind\n"
+    'all.result | where by[it.name].kind == "card" | map refund_card(by[it.name]) -> seen',
+    'all.result | where match("{n:int}", it.name) | map match("{n:int}", it.name).n + 1 -> seen',
+    'if trim(default(c.email, "")) != "" { run send(to: c.email) }',
+    'if len(trim(c.email or "")) > 0 { run send(to: c.email) }',
     "c.email -> seen",
     "run send(to: c.name | where it != null)",
     "repeat last = null max 2 {\n  if index > 0 { last + 1 -> seen }\n  last <- index\n}",
