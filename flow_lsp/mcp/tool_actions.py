@@ -10,7 +10,7 @@ from referencing.exceptions import Unresolvable
 
 from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.language.types import ANY_RECORD, STRING, UNKNOWN, Kind
+from flow_lsp.language.types import ANY_RECORD, STRING, UNKNOWN, Kind, or_null
 from flow_lsp.mcp.arguments import alternatives_in, flattened
 from flow_lsp.runtime.api.actions import (
     Action,
@@ -107,7 +107,9 @@ class _ToolAction:
             type_, name = field.type, _free(_flow_name(argument), inputs)
             is_tuple = type_.members or "prefixItems" in type_.constraints.keywords
             is_stream = type_.kind is Kind.LIST and not is_tuple
-            facts = type_.element if is_stream else type_, is_stream, field.required
+            if is_stream:  # A null in place of the array arrives as one of the stream's values.
+                type_ = or_null(type_.element) if type_.nullable else type_.element
+            facts = type_, is_stream, field.required
             inputs[name] = PortSignature(name, *facts, field.description, media_type=JSON)
             self._arguments[name] = argument
         others = map(self.tool.input_schema.get, ("additionalProperties", "patternProperties"))

@@ -64,6 +64,16 @@ async def test_a_flows_arguments_arrive_as_they_were_given(server, body, argumen
     assert server.calls == [("mail", arguments)]
 
 
+async def test_null_for_an_array_is_a_finding_only_if_the_array_cannot_be_null(server):
+    offer_mail(server)
+    async with flow_lsp.connect_mcp(server.url) as registry:
+        found = [
+            flow_lsp.flow.register(f"flow f {{ run mail({port}: null) }}", registry.copy())
+            for port in ("copies", "ids")
+        ]
+    assert [len(each.diagnostics) for each in found] == [0, 1]
+
+
 async def test_a_required_list_may_be_empty(server):
     server.offer("all", {"properties": {"ids": IDS}, "required": ["ids"]})
     async with flow_lsp.connect_mcp(server.url) as registry:
