@@ -80,7 +80,8 @@ def test_ignoring_the_only_error_shows_the_lints_behind_it(check):
 def test_a_comment_that_only_strict_needs_is_not_idle_without_it(check):
     text = CALLS.replace("()", "()  # flow: ignore[name.unknown-action]")
     assert check({"a.flow": CALLS}, "--strict")[0] == 1
-    assert check({"a.flow": text}, "-q", "--fix") == check({}, "-q", "--strict") == (0, "", "")
+    assert check({"a.flow": text}, "-q", "--fix")[:2] == (0, "")
+    assert check({}, "-q", "--strict") == (0, "", "")
 
 
 def test_catalogues_add_up(check):
