@@ -451,3 +451,29 @@ def test_a_virtual_clock_drives_a_durable_run(tmp_path):
         return outputs
 
     assert testing.run(run()) == {"said": ["paid ada"]}
+
+
+@pytest.mark.parametrize("is_restarted", [True, False])
+async def test_a_handler_that_is_retried_does_not_repeat_a_single_start_unasked(bank, is_restarted):
+    source = main('run delegate(who: "a") retry 1 backoff 300ms', "")
+    bank.failing["a"] = 1
+    if is_restarted:
+        await bank.stop_during("nothing", source, until="a")
+    [approval] = await waits(bank, source)
+    assert approval.in_doubt and bank.started.count("a by post") == 1
+
+
+async def test_settling_follows_what_calls_have_used_and_refuses_another_type(bank):
+    @bank.registry.action(once=True)
+    async def drain(action: Action) -> AsyncIterator[str]:
+        yield "first"
+        await bank.enter(action, "drain")
+
+    source = main("d = try run drain()\nd.result | map pay(it) -> said")
+    await bank.stop_during("drain", source, until="first")
+    await waits(bank, source)
+    await bank.store.settle("june", {"result": [{"not": "text"}]})
+    await fails(bank.run(source), "INVALID_ARGUMENT", "result")
+    await waits(bank, source)
+    await bank.store.settle("june", {"result": ["second"]})
+    assert await bank.run(source) == {"said": ["paid first", "paid second"]}

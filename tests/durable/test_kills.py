@@ -105,6 +105,19 @@ PARTS = {
              | map post(it) parallel 2 -> X""",
         lambda out, _: sorted(out) == paid(*paid("Xa", "Xb", "Xc", "Xd")),
     ),
+    "timed batches": (
+        """Xa = run count_up(name: "Xa")
+           Xa.result | pace 1ms | batch 3 within 2ms | map post(join(it, "+")) -> X""",
+        lambda out, _: "+".join(each[5:] for each in out) == "Xa0+Xa1+Xa2",
+    ),
+    "cancel": (
+        """Xa = try run count_up(name: "Xa")
+           Xb = run pay(who: "Xb")
+           cancel Xa after Xb
+           Xc = run pay(who: Xa.result | count | strformat "Xgot %d")
+           Xc.result -> X""",
+        lambda out, given: out == paid(*{who for who in given if "got" in who}),
+    ),
     "clock": (
         """Xa = run pay(who: "Xa")
            Xb = run pay(who: strformat("Xat %s", now())) after Xa

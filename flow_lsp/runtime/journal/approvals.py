@@ -1,23 +1,18 @@
 """The approval of one call of a durable run, which outlives the process that asked for it."""
 
-from collections.abc import Mapping
-
 from flow_lsp.base.status import StatusCode, StatusException
 from flow_lsp.base.wording import quoted
 from flow_lsp.runtime.execution.approvals import arguments_of, is_approved
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.base_run import BaseRun
 from flow_lsp.runtime.execution.events import ApprovalAsked, ApprovalDecided
-from flow_lsp.runtime.execution.inputs import checked_outputs
 from flow_lsp.runtime.failures import as_failure, failed, final
 from flow_lsp.runtime.journal.desk import Desk, attribution
 from flow_lsp.runtime.journal.entries import Asked, Decision, Request, Scope
 from flow_lsp.runtime.journal.log import Log, title_of
-from flow_lsp.runtime.journal.stored_values import StoredValues
 from flow_lsp.runtime.journal.taps import InputDigests, Match
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.scheduling.signals import Signal
-from flow_lsp.runtime.streams.batches import in_batches
 from flow_lsp.runtime.values.times import now
 
 
@@ -111,12 +106,7 @@ class Approval(Signal):
             group.close()
             desk.remove(request.number)
 
-    def settle(self, twin: BaseActivation, values: StoredValues, types: Mapping[str, type]) -> bool:
-        """Write the outputs that a decision gave in the handler's place, if one did."""
-        if not (self.decision and self.decision.verdict == "settled"):
-            return False
-        [given] = values.decode(self.decision.outputs)
-        for name, written in checked_outputs(twin.schema, given, types).items():
-            for batch in in_batches(written):
-                twin.outputs[name].extend(batch)
-        return True
+    @property
+    def is_settled(self) -> bool:
+        """Whether a decision gives the call's outputs, in the place of its handler."""
+        return self.decision is not None and self.decision.verdict == "settled"

@@ -16,6 +16,7 @@ from flow_lsp.language.constants import Value
 from flow_lsp.runtime.execution import repeating
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.base_run import BaseRun
+from flow_lsp.runtime.execution.inputs import checked_outputs
 from flow_lsp.runtime.execution.journaling import Performer
 from flow_lsp.runtime.failures import FlowFailure, as_failure, cancelled, failed
 from flow_lsp.runtime.journal import entries
@@ -27,7 +28,7 @@ from flow_lsp.runtime.journal.ports import OtherValues, OutputPort
 from flow_lsp.runtime.journal.taps import Digest, InputDigests, Match
 from flow_lsp.runtime.scheduling.fibers import Fiber, Waiting
 from flow_lsp.runtime.scheduling.signals import Blocker, Signal
-from flow_lsp.runtime.streams.batches import Typed
+from flow_lsp.runtime.streams.batches import Typed, in_batches
 from flow_lsp.runtime.streams.channel import HOST, Backlog
 
 History = list[tuple[int, entries.Step]]
@@ -159,7 +160,8 @@ class Call(Signal):
         if self.approval.is_in_doubt and self.approval.decision is None:
             yield from self.obtain_approval()
         twin = self._new_twin(performer)
-        if self.approval.settle(twin, timeline.log.values, timeline.run.types):
+        if self.approval.is_settled:
+            self._write_settled(twin)
             return
         self.is_once = repeating.is_once(activation)
         if (self.is_once or timeline.log.streaming) and not self.runs_again:
@@ -167,6 +169,19 @@ class Call(Signal):
             timeline.enqueue(entries.Started(timeline.scope, self.path, inputs, self.is_once))
             yield from timeline.wait_for_commit()
         yield from performer.run(twin)
+
+    def _write_settled(self, twin: BaseActivation) -> None:
+        """A decision's outputs follow what the call had streamed to other calls, which stays."""
+        assert self.approval.decision
+        [given] = self._timeline.log.values.decode(self.approval.decision.outputs)
+        try:
+            outputs = checked_outputs(twin.schema, given, self._timeline.run.types)
+        except StatusException as error:
+            raise FlowFailure(error.status, fatal=True) from None  # No `try` may hide the mistake.
+        for name, values in outputs.items():
+            if not (twin.schema.outputs[name].unary and name in self._replayed):
+                for batch in in_batches(values):
+                    twin.outputs[name].extend(batch)
 
     def obtain_approval(self) -> Waiting[None]:
         timeline = self._timeline
@@ -188,7 +203,7 @@ class Call(Signal):
         timeline, activation = self._timeline, self.activation
         twin = self.twin = performer.twin()
         timeline.register(twin, self)
-        continues = repeating.keeps_time(activation)
+        continues = repeating.keeps_time(activation) or self.approval.is_settled
         for name in activation.schema.outputs:
             replayed = None if continues else self._replayed.get(name)
             target, buffers = activation.outputs.get(name), timeline.run.buffers

@@ -37,6 +37,8 @@ class Log:
         self.values = StoredValues(record.seed, run.activation.headers, lambda: run.types)
         self.streaming: set[object] = set()
         """The calls that have passed values on and have not ended."""
+        self.doubtful: set[str] = set()
+        """The keys of calls that start only once, and have started in an earlier attempt."""
         self.failure: FlowFailure | None = None
         """Why the run has to stop, whatever its flow does."""
         self.has_record_changed = False

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import time
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
@@ -27,6 +28,7 @@ from flow_lsp.runtime.values.times import now
 _LONGEST_ID = 200
 _POLL_SECONDS = 0.05
 _PRUNE_SECONDS = 3600
+_CANCEL_SECONDS = 2
 _ENDED = ("succeeded", "failed", "cancelled")
 
 
@@ -311,8 +313,12 @@ class Store:
             message = f"the run {quoted(run_id)} has succeeded, so it cannot be cancelled"
             raise failure(StatusCode.FAILED_PRECONDITION, message)
         await self._decide(run_id, CANCELLATION, "cancelled", by, reason)
-        if (lease := await self.storage.acquire(run_id)) is None:
-            return
+        # A process that has the run may store it as waiting before it sees the decision.
+        deadline = time.monotonic() + _CANCEL_SECONDS
+        while (lease := await self.storage.acquire(run_id)) is None:
+            if time.monotonic() > deadline:
+                return
+            await asyncio.sleep(_POLL_SECONDS)
         try:
             record = await self._record(run_id)
             if record.state not in ("succeeded", "cancelled"):

@@ -16,7 +16,7 @@ from time import perf_counter
 
 from flow_lsp.base.status import StatusCode
 from flow_lsp.runtime.execution.base_activation import BaseActivation
-from flow_lsp.runtime.execution.base_run import BaseRun
+from flow_lsp.runtime.execution.base_run import BaseRun, current_run
 from flow_lsp.runtime.execution.events import ModelUsed
 from flow_lsp.runtime.execution.journaling import Outside, Performer, nested_label
 from flow_lsp.runtime.failures import FlowFailure, as_failure
@@ -25,7 +25,7 @@ from flow_lsp.runtime.journal.calls import Call, History, has_effect, stopped
 from flow_lsp.runtime.journal.causes import Causes
 from flow_lsp.runtime.journal.desk import Desk
 from flow_lsp.runtime.journal.downtime import call_timed_by, extend_timeouts
-from flow_lsp.runtime.journal.entries import Entry, Scope, without_attempts
+from flow_lsp.runtime.journal.entries import Entry, Scope
 from flow_lsp.runtime.journal.log import Log, title_of
 from flow_lsp.runtime.journal.taps import Match
 from flow_lsp.runtime.journal.timers import JournalTimer, Timers
@@ -67,8 +67,6 @@ class Timeline(Outside):
         self._timers = Timers(run.scheduler, self.enqueue)
         self._abandoned: OrderedDict[str, None] = OrderedDict()
         """Calls that the flow has cancelled. Entries of theirs may have been on their way."""
-        self._doubtful: set[str] = set()
-        """Calls that start only once, and have started in an earlier attempt."""
         self._set_aside: dict[str, deque[tuple[int, entries.Step]]] = defaultdict(deque)
         """Entries whose calls are not ready for them yet, as after an edit."""
         self._set_aside_count = 0
@@ -93,7 +91,8 @@ class Timeline(Outside):
     def around(self, work: Waiting[None]) -> Waiting[None]:
         scheduler = self.run.scheduler
         scheduler.current.owned[self] = None
-        flow_clock.set(self.now)
+        # A handler's context has this too, and may start a run that is no part of this one.
+        flow_clock.set(lambda: self._clock if current_run.get() is self.run else now().nanoseconds)
         driver = scheduler.loop.create_task(self._drive())
         driver.add_done_callback(lambda _: self.wake())
         failure = None
@@ -118,7 +117,7 @@ class Timeline(Outside):
         self._by_activation[activation] = call
         if performer:
             activation.idempotency_key = self.log.values.idempotency_key(self.scope, path)
-            call.approval.is_in_doubt = without_attempts(path) in self._doubtful
+            call.approval.is_in_doubt = activation.idempotency_key in self.log.doubtful
         try:
             yield from call.perform()
         finally:
@@ -129,11 +128,8 @@ class Timeline(Outside):
         del self._calls[path], self._by_activation[call.activation]
         if call.twin:
             del self._by_activation[call.twin]
-        if call.is_once and "~" in path.rpartition("/")[0]:
-            # In a flow that is retried, only a failure of its own shows that it had no effect.
-            is_clear = call.failure and call.failure.status.code is not StatusCode.DEADLINE_EXCEEDED
-            if not is_clear:
-                self._doubtful.add(without_attempts(path))
+        if "~" in path or self.scope:
+            self._note_doubts(call)
         if not call.has_ended:
             self._abandoned[path] = None
             if len(self._abandoned) > self.run.limits.max_live_steps:
@@ -141,6 +137,18 @@ class Timeline(Outside):
             if call in self.log.streaming and self.is_live:
                 self.enqueue(entries.Abandoned(self.scope, path))
         self.log.streaming.discard(call)
+
+    def _note_doubts(self, call: Call) -> None:
+        """Another attempt at a flow or a handler must not repeat such calls inside it unasked."""
+        log = self.log
+        is_inside_an_attempt = "~" in "".join((*self.scope, call.path.rpartition("/")[0]))
+        # Only a failure that a call reports itself shows that it has had no effect.
+        if call.is_once and is_inside_an_attempt and not _is_refusal(call.failure):
+            log.doubtful.add(call.activation.idempotency_key)
+        for history in call.nested.values() if is_inside_an_attempt or "~" in call.path else ():
+            for _, entry in history:
+                if isinstance(entry, entries.Started) and entry.once:
+                    log.doubtful.add(log.values.idempotency_key(entry.scope, entry.path))
 
     def admitting(self, work: Waiting[None]) -> Waiting[None]:
         fiber = self.run.scheduler.current
@@ -460,6 +468,10 @@ class Timeline(Outside):
 async def _one_by_one(history: History) -> AsyncIterator[tuple[int, Entry]]:
     for each in history:
         yield each  # type: ignore[misc]
+
+
+def _is_refusal(failure: FlowFailure | None) -> bool:
+    return failure is not None and failure.status.code is not StatusCode.DEADLINE_EXCEEDED
 
 
 def _is_in_a_guard(fiber: Fiber) -> bool:
