@@ -73,6 +73,7 @@ bench: $(INSTALLED)
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/large_project.py
 	$(BIN)/python benchmarks/runtime.py
 	$(BIN)/python benchmarks/keyed_stages.py
+	$(BIN)/python benchmarks/durable.py
 	$(BIN)/python benchmarks/remote.py
 	$(BIN)/python benchmarks/limits.py
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/server.py
