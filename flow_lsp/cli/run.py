@@ -67,7 +67,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [OPTION...] FILE [-- ARG...]"
     parser.epilog = _EXIT_STATUSES
     add = parser.add_argument
-    add("file", metavar="FILE", help="a flow file, or `-` for standard input")
+    add("file", metavar="FILE", help="a flow file, a file with flows in its strings, or `-`")
     add("arguments", nargs="*", default=[], metavar="ARG", help="the rest of a program's `argv`")
     add("--flow", metavar="NAME", help="default: the entry program, or else the first flow")
     pairs = partial(add, action="append", default=[], type=hosting.assignment, metavar="NAME=VALUE")
@@ -141,7 +141,7 @@ def _loaded(
     peers: Catalogue | None,
 ) -> FlowPlan:
     files = ProjectLoader(projects, registry, partial(print_findings, quiet=options.quiet), peers)
-    program = files.load(options.file)
+    program = files.load(options.file, options.flow)
     plan = _chosen(program, options)
     files.supply(plan)
     if options.allow_llm:

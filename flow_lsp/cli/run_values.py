@@ -1,15 +1,13 @@
 """Values on the command line: read from `--input`, and printed as outputs."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
-from flow_lsp.language.types import Kind, list_of
 from flow_lsp.report.escapes import visible
 from flow_lsp.runtime.api.actions import PortValues
-from flow_lsp.runtime.api.values import decode_as, displayed, dump_json, jsonable, read_typed
+from flow_lsp.runtime.api.values import displayed, dump_json, jsonable, read_port
 from flow_lsp.schema.signature import PortSignature
 
 
@@ -22,17 +20,8 @@ def inputs_from(
         port = ports.get(name)
         if port and name in inputs and not port.stream:
             raise InputError(f"{quoted(name)} takes one value, and `--input` gives it more")
-        inputs.setdefault(name, PortValues()).extend(_values(written, port) if port else ())
+        inputs.setdefault(name, PortValues()).extend(read_port(written, port) if port else ())
     return inputs
-
-
-def _values(written: str, port: PortSignature) -> list[Value]:
-    with suppress(ValueError, RecursionError):
-        if port.stream and isinstance(several := decode_as(written, list_of(port.type)), list):
-            is_text = port.type.kind in (Kind.STRING, Kind.BYTES)
-            if not is_text or all(type(item) is str for item in several):
-                return several
-    return [read_typed(written, port.type, port.name)]
 
 
 def output_line(name: str, value: Value, *, for_terminal: bool) -> str:

@@ -10,6 +10,7 @@ from flow_lsp.base.diagnostic import Severity
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.embedded import FLOW, language_of
+from flow_lsp.embedded.standalone import split_line, standalone_text
 from flow_lsp.loader.configured_actions import ConfiguredActions
 from flow_lsp.loader.documents import analyse
 from flow_lsp.loader.programs import (
@@ -22,9 +23,10 @@ from flow_lsp.loader.programs import (
 )
 from flow_lsp.project.diagnosis import final_diagnostics
 from flow_lsp.project.files import read_source, read_standard_input
+from flow_lsp.project.needed_registries import flow_source, registry_for
 from flow_lsp.project.project import Project
 from flow_lsp.project.projects import Projects
-from flow_lsp.project.walk import FLOW_SUFFIX, walk
+from flow_lsp.project.walk import walk
 from flow_lsp.report.model import STANDARD_INPUT, FileReport
 from flow_lsp.runtime.api.actions import ActionRegistry
 from flow_lsp.runtime.api.programs import FlowHandler
@@ -64,26 +66,33 @@ class ProjectLoader:
         self._registry = registry
         self._own_actions = live_catalogue(registry)
         self._report = report
-        self._programs: dict[str, Program] = {}
+        self._programs: dict[tuple[str, bytes], Program] = {}
+        """By file, and for a host file by the text of the string."""
         self._configured: dict[Project, ConfiguredActions] = {}
         self._has_clients = False
         self._shadowing_flows: dict[str, dict[str, FlowPlan]] = {}
         """By name and then by calling file: flows whose name means another action elsewhere."""
         self._shadowing_registries: dict[FlowPlan, ActionRegistry] = {}
 
-    def load(self, name: str) -> Program:
-        """Check a file, or `-`, and report its findings. Raises `CheckFailed` or `InputError`."""
-        path = os.path.realpath(name)
-        if path not in self._programs:
-            if language_of(name) not in (FLOW, None):
-                raise InputError(f"{name}: only a file of Flow can be run")
-            text = read_standard_input(name) if name == STANDARD_INPUT else read_source(name)
-            self._programs[path] = self._checked(Source(name, text))
-        return self._programs[path]
+    def load(self, name: str, flow: str | None = None) -> Program:
+        """Check a file, or `-`, and report its findings. Raises `CheckFailed` or `InputError`.
+
+        Of a host file, one string is loaded: that of `FILE:LINE`, or else the first with `flow`.
+        """
+        name, line = split_line(name)
+        is_host = language_of(name) not in (FLOW, None)
+        text = standalone_text(name, read_source(name), flow, line) if is_host else b""
+        key = os.path.realpath(name), text
+        if key not in self._programs:
+            if not is_host:
+                text = read_standard_input(name) if name == STANDARD_INPUT else read_source(name)
+            self._programs[key] = self._checked(Source(name, text))
+        return self._programs[key]
 
     def supply(self, plan: FlowPlan) -> None:
         """Register the flows of other files that a flow reaches."""
         pending, seen = [handler_of(plan)], set()
+        lacking: dict[str, str] = {}
         while pending:
             if (flow := pending.pop()) not in seen:
                 seen.add(flow)
@@ -93,8 +102,13 @@ class ProjectLoader:
                         continue
                     if ref.name in document.program.flows:
                         pending.append(FlowHandler.of(document, ref.name))
+                    elif self._is_supplied(ref.name, document.source.name):
+                        continue
                     elif found := self._register_callee(ref.name, document.source.name):
                         pending.append(handler_of(found))
+                    else:
+                        lacking[ref.name] = document.source.name
+        self._advise(lacking)
 
     def serve(self, names: list[str]) -> list[str]:
         """Register every named flow of these files. Gives their names, after the host's own.
@@ -180,32 +194,45 @@ class ProjectLoader:
                 actions.share()
         return self._configured[project]
 
+    def _is_supplied(self, action: str, caller: str) -> bool:
+        if action in self._own_actions.actions:
+            return True
+        signature = self.environment_for(caller).action(action)
+        is_standard = signature is not None and signature.provenance is Provenance.STANDARD
+        return is_standard or self._configured_for(caller).registry_with(action) is not None
+
     def _register_callee(self, action: str, caller: str) -> FlowPlan | None:
-        """Register the flow that the checker takes `action` for. Else note how to supply it."""
-        if action in self._own_actions.actions or self._configured_for(caller).registry_with(
-            action
-        ):
-            return None
-        env, registry = self.environment_for(caller), self._registry
-        signature = env.action(action)
-        if signature and signature.provenance is Provenance.STANDARD:
-            return None
+        """Register the flow that the checker takes `action` for, if it takes it for one."""
+        signature = self.environment_for(caller).action(action)
         origin = signature.origin if signature else None
-        if origin and origin.file.endswith(FLOW_SUFFIX) and os.path.isfile(origin.file):
-            program = self.load(_reported_path(origin.file))
-            if action in program:
-                return self._add_flow(program[action], caller)
-        advice = "name the registry that has it with `--actions MODULE:NAME`, or in `actions`"
-        if origin:
-            if (file := _reported_path(origin.file)).endswith(".py"):
-                advice = f"add `--actions {shlex.quote(file)}`, or {advice}"
-            registry.withheld[action] = f"{file} declares it, so {advice}"
-        elif places := env.conflicting_definitions(action):
-            files = listed(_reported_path(place.file) for place in places)
-            registry.withheld[action] = f"{files} declare it, so none of them is used"
-        elif signature or not self._own_actions.actions:
-            registry.withheld[action] = advice
-        return None
+        if origin is None or flow_source(origin, action) is None:
+            return None
+        line = "" if language_of(origin.file) == FLOW else f":{origin.line}"
+        program = self.load(_reported_path(origin.file) + line, action)
+        return self._add_flow(program[action], caller) if action in program else None
+
+    def _advise(self, lacking: dict[str, str]) -> None:
+        """Note how to supply each action, given with its caller. The flags cover all of them."""
+        project_of, withheld = self._projects.project_of, self._registry.withheld
+        found = {name: registry_for(project_of, caller, name) for name, caller in lacking.items()}
+        flags = " ".join(
+            f"--actions {shlex.quote(each.reference(os.getcwd()))}"
+            for each in dict.fromkeys(filter(None, found.values()))
+        )
+        for action, caller in lacking.items():
+            env = self.environment_for(caller)
+            signature = env.action(action)
+            advice = "name the registry that has it with `--actions MODULE:NAME`, or in `actions`"
+            if found[action]:
+                advice = f"add `{flags}`, or name its registry in the setting `actions`"
+            if signature and signature.origin:
+                file = _reported_path(signature.origin.file)
+                withheld[action] = f"{file} declares it, so {advice}"
+            elif places := env.conflicting_definitions(action):
+                files = listed(_reported_path(place.file) for place in places)
+                withheld[action] = f"{files} declare it, so none of them is used"
+            elif signature or not self._own_actions.actions:
+                withheld[action] = advice
 
 
 def served_files(paths: list[str], projects: Projects) -> list[str]:

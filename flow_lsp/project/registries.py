@@ -5,10 +5,12 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from importlib import import_module
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from zlib import crc32
 
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import StatusException
@@ -28,16 +30,17 @@ def import_registry(reference: str, root: Path, folders: Sequence[str] = ()) -> 
     """
     module, name = split_reference(reference)
     folders = list(folders or (os.getcwd(), str(root), str(root / "src")))
+    file = None
     if module.endswith(".py"):
         module = os.path.join(folders[0], module)
         if not os.path.isfile(module):
             raise InputError(f"{reference}: cannot import: there is no such file")
-        folder, module = _importable(Path(module).resolve())
+        folder, module = _importable(file := Path(module).resolve())
         folders.insert(0, folder)
     sys.path[:0] = [folder for folder in dict.fromkeys(folders) if folder not in sys.path]
     try:
         with redirect_stdout(sys.stderr):
-            imported = import_module(module)
+            imported = _import_file(module, file) if file else import_module(module)
             found = attrgetter(name)(imported) if name else imported
             if callable(found) and not _is_registry(found):
                 found = found()
@@ -64,6 +67,20 @@ def _importable(file: Path) -> tuple[str, str]:
         folder = folder.parent
     parts = file.relative_to(folder).with_suffix("").parts
     return str(folder), ".".join(parts).removesuffix(".__init__")
+
+
+def _import_file(name: str, file: Path) -> ModuleType:
+    """Its name may mean another module already, as with two `actions.py` or an `email.py`."""
+    known = None if "." in name else find_spec(name)
+    if known is None or Path(known.origin or "").resolve() == file:
+        return import_module(name)
+    name = f"{name}_{crc32(bytes(file)):08x}"
+    if name not in sys.modules:
+        spec = spec_from_file_location(name, file)
+        assert spec and spec.loader
+        sys.modules[name] = module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[name])
+    return sys.modules[name]
 
 
 def _only_registry(module: ModuleType, reference: str) -> Any:

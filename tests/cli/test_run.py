@@ -165,7 +165,7 @@ def test_a_hosts_actions_are_imported_only_on_request(tmp_path):
     def run(*flags):
         return command("flow", "run", "main.flow", *flags, cwd=tmp_path)
 
-    assert "tools.py declares it, so add `--actions tools.py`" in run("--input", "n=8").stderr
+    assert "tools.py declares it, so add `--actions tools.py:registry`" in run("--input=n=8").stderr
     assert run("--actions", "tools:registry", "--input", "n=8").stdout == "m: 4.0\n"
     failed = run("--actions", "tools:registry", "--input", "n=0").stderr
     assert "caused by ZeroDivisionError at" in failed and "Traceback" not in failed

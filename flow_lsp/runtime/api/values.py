@@ -31,5 +31,5 @@ from flow_lsp.runtime.values.sizes import (
     with_text_keys,
 )
 from flow_lsp.runtime.values.times import instant_text, now, wall_clock
-from flow_lsp.runtime.values.typed_text import read_typed
+from flow_lsp.runtime.values.typed_text import read_port, read_typed
 from flow_lsp.runtime.values.validation import compile_validator, refusal
