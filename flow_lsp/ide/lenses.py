@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from flow_lsp.embedded import FLOW
-from flow_lsp.ide.files import Location, SourceFile
+from flow_lsp.embedded.standalone import is_computed
+from flow_lsp.ide.files import Checked, FlowDocument, Location, SourceFile
 from flow_lsp.ide.outline import heading_of
 from flow_lsp.resolve.checked import Flow
 
@@ -16,13 +16,17 @@ class Lens(NamedTuple):
     can_draw: bool
 
 
+def can_run(document: FlowDocument, checked: Checked) -> bool:
+    """Only its host can run a flow whose string has an interpolation."""
+    return isinstance(checked, Flow) and not checked.duplicate and not is_computed(document.region)
+
+
 def lenses(file: SourceFile) -> list[Lens]:
-    """The code lenses of a file. A flow in a string gets no Run lens, as its host runs it."""
     return [
         Lens(
             document.place(heading_of(checked.syntax), base),
             checked.name or None,
-            isinstance(checked, Flow) and file.language == FLOW and not checked.duplicate,
+            can_run(document, checked),
             isinstance(checked, Flow) and not checked.duplicate,
         )
         for document in file.documents()

@@ -244,6 +244,9 @@ class Workspace:
         saved = self._read(file.path)
         return bool(saved and saved.source.splitlines() == file.source.splitlines())
 
+    def project_at(self, path: str) -> Project:
+        return self._projects.project_of(path)
+
     def root_of(self, file: SourceFile) -> str:
         return str(self._projects.project_of(file.path).root)
 

@@ -27,7 +27,9 @@ def diagnostics_of(session: Session, file: SourceFile) -> list[lsp.Diagnostic]:
     found = file.diagnostics()
     if len(found) > MOST_SHOWN:
         found = sorted(found, key=lambda each: _SEVERITIES[each.severity])[:MOST_SHOWN]
-    return [converted(session, file, each) for each in found]
+    run = session.last_run if file.path in session.opened else None
+    of_run = run.diagnostics(file, session.positions) if run else []
+    return [*(converted(session, file, each) for each in found), *of_run]
 
 
 def converted(session: Session, file: SourceFile, found: Diagnostic) -> lsp.Diagnostic:

@@ -15,6 +15,7 @@ from flow_lsp.ide.files import SourceFile
 from flow_lsp.server import garbage, parent
 from flow_lsp.server.closed_files import ClosedFiles
 from flow_lsp.server.diagnostics import diagnostics_of
+from flow_lsp.server.last_run import LastRun
 from flow_lsp.server.positions import path_of
 from flow_lsp.server.progress import IndexingProgress
 from flow_lsp.server.protocol import Job
@@ -154,6 +155,12 @@ class Server(Session):
         self.closed.note_closed(file.path, uri, shown)
         self.protocol.drop_postponed(uri)
         self.invalidate_all([file.path])
+
+    def show_run(self, run: LastRun | None) -> None:
+        if run or self.last_run:
+            self.last_run, self._stale = run, dict.fromkeys(self.opened)
+            if lsp.WORKSPACE_INLAY_HINT_REFRESH in self.can.refreshes:
+                self.protocol.send_request(lsp.WORKSPACE_INLAY_HINT_REFRESH)
 
     def note_changed(self, paths: Iterable[str]) -> None:
         self._changed_on_disk.update(paths)

@@ -12,6 +12,7 @@ from flow_lsp.base.version import VERSION
 from flow_lsp.ide.files import Cursor, Location, SourceFile
 from flow_lsp.ide.workspace import Workspace
 from flow_lsp.server.capabilities import Capabilities
+from flow_lsp.server.last_run import LastRun
 from flow_lsp.server.pages import Pages
 from flow_lsp.server.positions import Positions, path_of, uri_of
 from flow_lsp.server.protocol import QueuedProtocol
@@ -36,6 +37,7 @@ class Session(LanguageServer):
         self.positions = Positions(lsp.PositionEncodingKind.Utf16)
         self.can = Capabilities(lsp.ClientCapabilities())
         self.pages = Pages()
+        self.last_run: LastRun | None = None
         self.opened: dict[str, lsp.VersionedTextDocumentIdentifier] = {}
         """By path. An editor knows a document only by the very URI that it gave."""
 

@@ -26,8 +26,10 @@ _ICON = (
 )
 
 
-def graph_page(drawn: Diagrams) -> str:
-    return page(drawn.source, "view/viewer.js", drawn)
+def graph_page(drawn: Diagrams, lights: object = None) -> str:
+    """`lights` has, for each diagram, how its nodes and edges ended in a run."""
+    data = msgspec.structs.asdict(drawn) | ({"lights": lights} if lights else {})
+    return page(drawn.source, "view/viewer.js", data)
 
 
 def page(

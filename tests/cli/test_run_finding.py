@@ -17,7 +17,8 @@ INDENTED = "".join(f"    {line}\n" for line in f"@registry.action\n{HALVE}".spli
 
 LAYOUTS = {
     "one of two registries": {
-        "my tools/it's.py": f"{IMPORT}a = ActionRegistry()\nb = ActionRegistry()\n@b.action\n{HALVE}"
+        "my tools/it's.py": f"{IMPORT}a = ActionRegistry()\n"
+        f"b = ActionRegistry()\n@b.action\n{HALVE}"
     },
     "a factory": {
         "tools.py": f"{IMPORT}def build():\n    registry = ActionRegistry()\n"

@@ -157,8 +157,12 @@ def menu_item(name):
 
 def test_the_lens_run_asks_for_inputs_and_runs(ide, project):
     add_environment(project)
-    facts = ide("greet.flow", lens=lens("flow.run", "greet"), answer="$USER; 'Zoë'")
-    assert facts["asked"] == ["name: string"]
+    facts = ide("greet.flow", lens=lens("flow.run", "greet"), answer="|$USER; 'Zoë'")
+    assert facts["asked"] == [
+        "name: string required Who to greet.",
+        "name: string required `greet` needs a value for `name`",
+    ]
+    assert facts["shown"][0].startswith("flow run greet.flow --flow=greet")
     assert "Hello, $USER; 'Zoë'!" in facts["console"][0]
 
 

@@ -171,9 +171,26 @@ async def click(document, title, number=0):
 
 
 async def test_the_lens_run_shows_the_outputs(editor, project):
-    await click(editor.open(project / "greet.flow"), "Run", 1)
+    document = editor.open(project / "greet.flow")
+    await click(document, "Run", 1)
     await until(lambda: editor.client.messages)
     assert "Hello, all!" in editor.client.messages[0].message
+    hints = await document.ask("inlayHint", range=document.range())
+    assert '▸ 1 value: "Hello, all!"' in [each.label for each in hints]
+    assert all(each.tooltip for each in hints)
+
+
+async def test_the_lens_debug_names_the_configuration(editor, project):
+    await click(editor.open(project / "greet.flow"), "Debug")
+    await until(lambda: editor.client.messages)
+    assert '"flow": "greet"' in editor.client.messages[0].message
+
+
+async def test_a_failed_run_without_its_optional_inputs_marks_its_line(editor, project):
+    text = 'flow a {\n  in n: integer default 0\n  if n == 0 { fail internal "none" }\n}\n'
+    document = editor.open(project / "a.flow", text)
+    await click(document, "Run")
+    await document.comes_to_have("INTERNAL")
 
 
 async def test_the_lens_run_opens_a_form_for_inputs(editor, project):

@@ -1,6 +1,10 @@
 """The built extension in a real VS Code."""
 
+import json
+import shutil
+
 import pytest
+from playwright.sync_api import expect
 
 from tests.editors.code_server import code_server
 from tests.editors.setting import MISTAKE, add_environment, copy_project, eventually
@@ -142,12 +146,109 @@ def test_the_references_lens(window):
     window.shows(".peekview-widget .ref-tree", "run greet(")
 
 
-def test_the_run_lens_asks_for_inputs_and_runs(window):
-    window.open("greet.flow")
-    window.shows(".codelens-decoration a", "Run").click()
-    window.shows(".quick-input-title", "name: string")
-    window.type("$USER; 'Ada'\n")
-    window.shows(".xterm-rows", "Hello, $USER; 'Ada'!")
+TILL = """\
+from decimal import Decimal
+from flow_lsp import ActionRegistry
+
+till = ActionRegistry()
+
+@till.action
+async def share(total: Decimal, people: int) -> Decimal:
+    return total / people
+"""
+BILL = """\
+flow bill {
+  in  total:  decimal required "The whole bill."
+  in  tables: integer stream
+  in  note:   string
+  header "x-api-key" as key
+  out shares: decimal stream
+  out said:   string
+
+  tables
+    | where it < 10
+    | map share(total: total, people: it)
+    -> shares
+  note -> said
+}
+"""
+LENS, HINT, TITLE = ".codelens-decoration a", ".view-line", ".quick-input-title"
+
+
+def click_lens(window, title, result):
+    """A lens does nothing for a moment while VS Code renews it."""
+
+    def click():
+        window.shows(LENS, title).click()
+        expect(window.page.locator(result)).to_be_visible(timeout=3000)
+
+    eventually(click)
+
+
+def answer(window, title, text=None):
+    window.shows(TITLE, title)
+    if text is not None:
+        window.page.locator(".quick-input-box input").fill(text)
+    window.press("Enter")
+
+
+def test_run_and_debug_ask_remember_and_show_the_values(window, tmp_path):
+    (window.folder / "till.py").write_text(TILL)
+    (window.folder / "bill.flow").write_text(BILL)
+    launch = window.folder / ".vscode/launch.json"
+    launch.parent.mkdir()
+    launch.write_text('{\n  // Ours.\n  "configurations": []\n}\n')
+    window.open("bill.flow")
+    click_lens(window, "Run", TITLE)
+    answer(window, "total: decimal required", "much")
+    window.shows(".quick-input-message", "the input `total` of `bill` is wrong")
+    window.page.screenshot(path=tmp_path / "question.png")
+    answer(window, "total", "19.90")
+    answer(window, "tables: integer stream", "[2, 12, 5]")
+    answer(window, "note", "$USER; 'Ada'")
+    answer(window, "header x-api-key", "hunter2")
+    window.shows(TITLE, "--actions=till.py:till")
+    window.page.screenshot(path=tmp_path / "command.png")
+    window.press("Enter")
+    window.shows(".xterm-rows", "said: $USER; 'Ada'")
+    window.shows(HINT, "2 values, last 3.98")
+    window.hover("-> shares")
+    window.shows(".monaco-hover", "9.95")
+    window.page.screenshot(path=tmp_path / "values.png")
+
+    def answer_again(lens, tables=None):
+        window.press("Escape")
+        click_lens(window, lens, TITLE)
+        for title, text in (("total", None), ("tables", tables), ("note", None), ("header", None)):
+            answer(window, title, text)
+        window.shows(TITLE, "--input=total=19.90")
+
+    answer_again("Debug", "[2, 0]")
+    window.press("Enter")
+    window.shows(".exception-widget", "DivisionByZero")
+    window.press("F5")
+    window.has_squiggles(1)
+    click_lens(window, "Graph", "iframe.webview")
+    panel = window.page.frame_locator("iframe.webview").frame_locator("#active-frame")
+    panel.locator(".node.failed", has_text="share").wait_for()
+    window.page.screenshot(path=tmp_path / "failure.png")
+    window.command("View: Close Editors in Other Groups")
+
+    answer_again("Run")
+    window.shows(".quick-input-list .monaco-list-row", "Save as").click()
+    window.find('"configurations"')
+    saved = launch.read_text()
+    assert "// Ours." in saved and "hunter2" not in saved
+    (configuration,) = json.loads(saved.replace("// Ours.", ""))["configurations"]
+    assert configuration["inputs"] == {"total": "19.90", "tables": [2, 0], "note": "$USER; 'Ada'"}
+    assert configuration["headers"] == {"x-api-key": "${input:x-api-key}"}
+    window.page.screenshot(path=tmp_path / "saved.png")
+    window.command("View: Revert and Close Editor")
+    window.command("View: Show Explorer")
+    window.put_cursor("note ->")
+    window.type("# ")
+    window.has_squiggles(0)
+    shutil.rmtree(launch.parent)
 
 
 def test_the_graph_follows_edits_and_leads_to_the_source(window, tmp_path):

@@ -115,8 +115,7 @@ def test_a_search_finds_letters_in_order_and_puts_the_closest_first(scene):
     assert [text_of(each.heading) for each in found] == ["report", "Reporter", "re-port"]
 
 
-def test_only_a_flow_file_s_flows_can_be_run(scene):
+def test_every_flow_can_be_run(scene):
     made = scene("struct S {\n}\nflow a {\n}\nflow {\n}")
-    can_run = made.file.language == "flow"
     found = [(lens.name, lens.can_run) for lens in lenses(made.file)]
-    assert found == [("S", False), ("a", can_run), (None, can_run)]
+    assert found == [("S", False), ("a", True), (None, True)]

@@ -35,7 +35,7 @@ async def test_a_code_action_is_a_command_that_edits_only_the_text_it_was_made_f
 async def test_run_needs_a_saved_file_and_names_the_inputs(bare_editor, tmp_path):
     document = bare_editor.open(tmp_path / "my a.flow", TEXT)
     said = await said_after(bare_editor, "flow.run", document.uri, "a")
-    assert said.endswith(f"flow run '{tmp_path}/my a.flow' --flow=a --input=name=VALUE")
+    assert said.endswith(f"{tmp_path}: flow run 'my a.flow' --flow=a --input=name=VALUE")
     document.replace("nmae", "name")
     with pytest.raises(JsonRpcException, match="Save the file"):
         await said_after(bare_editor, "flow.run", document.uri, "a")

@@ -224,13 +224,13 @@ async def test_hints_folds_and_selections(each_editor, main):
 
 async def test_lenses_carry_the_commands_of_the_plugins(editor, main):
     caller = editor.open(main, "flow {\n  run «tidy»()\n}")
-    lens, _ = await caller.ask("codeLens")
+    lens, _, _ = await caller.ask("codeLens")
     assert (lens.command.command, lens.command.arguments) == ("flow.run", (caller.uri, None))
     library = editor.open(main.with_name("library.flow"))
     lenses = [
         await editor.ask(lsp.CODE_LENS_RESOLVE, each) for each in await library.ask("codeLens")
     ]
-    _, run, references, graph = (lens.command for lens in lenses)
+    _, run, _, references, graph = (lens.command for lens in lenses)
     assert run.arguments == (library.uri, "tidy")
     assert (graph.title, graph.arguments) == ("Graph", (library.uri, "tidy", 1))
     assert (references.title, references.command) == ("1 reference", "flow.showReferences")

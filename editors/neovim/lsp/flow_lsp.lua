@@ -22,5 +22,9 @@ return {
       vim.notify_once(MISSING, vim.log.levels.WARN)
     end
   end,
-  commands = { ['flow.run'] = flow.run, ['flow.showReferences'] = flow.show_references },
+  commands = {
+    ['flow.run'] = flow.run,
+    ['flow.debug'] = flow.debug,
+    ['flow.showReferences'] = flow.show_references,
+  },
 }

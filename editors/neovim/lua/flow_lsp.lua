@@ -65,24 +65,108 @@ function M.indent(number)
   return math.max(vim.fn.indent(above) + steps * vim.fn.shiftwidth(), 0)
 end
 
---- The lens "Run". It fills in the command line, where inputs and permissions can be added.
+--- The last answers for each flow. They are kept only while Neovim runs.
+local remembered = {}
+
+local function execute(client, command, ...)
+  local params = { command = command, arguments = { ... } }
+  local answer = assert(client:request_sync('workspace/executeCommand', params, 60000))
+  if answer.err then
+    error(answer.err.message, 0)
+  end
+  return answer.result ~= vim.NIL and answer.result or nil
+end
+
+--- Asks until the server takes the answer. Nothing if the user backs out.
+local function ask(question, last, check)
+  local problem
+  repeat
+    local prompt = ('%s%s: '):format(problem and problem .. '\n' or '', question.title)
+    local input = question.secret and vim.fn.inputsecret or vim.fn.input
+    last = input({ prompt = prompt, default = last, cancelreturn = vim.NIL })
+    vim.cmd.redraw()
+    if last == vim.NIL then
+      return nil
+    end
+    problem = question.kind == 'input' and check(question.name, last)
+  until not problem
+  return last
+end
+
+--- Asks for the inputs and headers of a lens's flow, and gives what starts it.
+local function prepare(client, command)
+  local uri, name, line = command.arguments[1], command.arguments[2], command.arguments[3]
+  name = type(name) == 'string' and name or vim.NIL
+  vim.cmd.update()
+  local flow = vim.iter(execute(client, 'flow.listRuns', uri)):find(function(each)
+    return (each.name or vim.NIL) == name and each.line == (line or each.line)
+  end)
+  local key = ('%s %s'):format(uri, name)
+  local answers = remembered[key] or {}
+  local given = { inputs = vim.empty_dict(), headers = vim.empty_dict() }
+  for _, question in ipairs(flow.questions) do
+    local answer = ask(question, answers[question.title] or '', function(port, text)
+      return execute(client, 'flow.checkInput', uri, name, flow.line, port, text)
+    end)
+    if not answer then
+      return nil
+    end
+    answers[question.title], given[question.kind .. 's'][question.name] = answer, answer
+  end
+  remembered[key] = answers
+  return execute(client, 'flow.prepareRun', uri, name, flow.line, given)
+end
+
+local function show_run(client, trace)
+  if vim.fn.getfsize(trace) > 0 then
+    execute(client, 'flow.loadTrace', trace)
+  end
+  vim.fn.delete(trace)
+end
+
+--- The lens "Run". It shows the command, and takes more flags, such as permissions.
 function M.run(command, context)
-  local uri, name = command.arguments[1], command.arguments[2]
-  local server = M.find_server(vim.lsp.get_client_by_id(context.client_id).root_dir)
+  local client = vim.lsp.get_client_by_id(context.client_id)
+  local launch = prepare(client, command)
+  local prompt = launch and launch.command .. ' '
+  local flags = prompt and vim.fn.input({ prompt = prompt, cancelreturn = vim.NIL })
+  if type(flags) ~= 'string' then
+    return
+  end
+  local server, trace = M.find_server(client.root_dir), vim.fn.tempname()
   -- JavaScript's Flow has a `flow` too.
   local program = server and vim.fs.joinpath(vim.fs.dirname(vim.fn.resolve(server)), 'flow')
-  local words = { program or 'flow', 'run', vim.uri_to_fname(uri) }
-  if type(name) == 'string' then
-    table.insert(words, '--flow=' .. name)
+  local words = vim.list_extend({ program or 'flow' }, launch.arguments)
+  table.insert(words, '--trace=' .. trace)
+  vim.list_extend(words, vim.split(flags, '%s+', { trimempty = true }))
+  vim.cmd.new()
+  vim.fn.jobstart(words, {
+    term = true,
+    cwd = launch.configuration.cwd,
+    on_exit = function()
+      show_run(client, trace)
+    end,
+  })
+end
+
+--- The lens "Debug". Without nvim-dap, the server names the configuration to use.
+function M.debug(command, context)
+  local client = vim.lsp.get_client_by_id(context.client_id)
+  local has_dap, dap = pcall(require, 'dap')
+  if not has_dap then
+    execute(client, command.command, unpack(command.arguments))
+    return
   end
-  local quoted = vim.tbl_map(vim.fn.shellescape, words)
-  vim.ui.input({ prompt = 'Run: ', default = table.concat(quoted, ' ') .. ' ' }, function(line)
-    if line and line ~= '' then
-      vim.cmd.update()
-      vim.cmd.new()
-      vim.fn.jobstart(line, { term = true })
+  local launch = prepare(client, command)
+  if launch then
+    local trace = vim.fn.tempname()
+    launch.configuration.args = { '--trace=' .. trace }
+    dap.listeners.after.event_terminated.flow = function()
+      show_run(client, trace)
     end
-  end)
+    vim.notify(launch.command)
+    dap.run(launch.configuration)
+  end
 end
 
 --- The lens that counts references.

@@ -20,7 +20,14 @@ const FOR_FLOW_FILES_ONLY = new Set([
 ]);
 
 /** The extension carries these out itself, also while no server is running. */
-const OWN_COMMANDS = new Set(["flow.run", "flow.graph", "flow.showReferences"]);
+const OWN_COMMANDS = new Set([
+  "flow.run",
+  "flow.debug",
+  "flow.graph",
+  "flow.showReferences",
+  "flow.loadTrace",
+  "flow.clearTrace",
+]);
 
 const SIGN_OF_A_FLOW =
   /(^|["'`])[ \t]*(flow|struct)( \S{1,200})? ?\{+(\s|\\n|in |out )|language ?= ?flow|[\s=(]flow`/im;

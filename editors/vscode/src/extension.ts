@@ -3,21 +3,29 @@ import type { Location, Position } from "vscode-languageclient";
 import { mayHoldFlow } from "./client";
 import { registerDebugger } from "./debug";
 import { Graphs } from "./graph";
-import { runFlow } from "./run";
+import { Runner } from "./run";
 import { Server } from "./server";
+import { isTrace, Traces } from "./traces";
 
 let server: Server | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
   const own = (server = new Server());
   const graphs = new Graphs(own);
+  const traces = new Traces(own, () => graphs.refresh());
+  const runner = new Runner(own, traces, context.workspaceState);
   let wanted = false;
 
   function notice(document: vscode.TextDocument): void {
-    if (!wanted && mayHoldFlow(document)) {
+    if (!wanted && (mayHoldFlow(document) || isTrace(document))) {
       wanted = true;
       void own.restart();
     }
+  }
+
+  function noticeOpened(document: vscode.TextDocument): void {
+    notice(document);
+    traces.notice(document);
   }
 
   function restartIfWanted(): void {
@@ -28,12 +36,16 @@ export function activate(context: vscode.ExtensionContext): void {
 
   context.subscriptions.push(
     vscode.commands.registerCommand("flow.restart", () => own.restart()),
-    vscode.commands.registerCommand("flow.run", runFlow),
+    vscode.commands.registerCommand("flow.run", (target, name, line) => runner.start("Run", target, name, line)),
+    vscode.commands.registerCommand("flow.debug", (target, name, line) => runner.start("Debug", target, name, line)),
+    traces,
+    vscode.commands.registerCommand("flow.loadTrace", (trace) => traces.load(trace)),
+    vscode.commands.registerCommand("flow.clearTrace", () => traces.clear()),
     graphs,
     vscode.commands.registerCommand("flow.graph", (target, _name, line) => graphs.show(target, line)),
     vscode.commands.registerCommand("flow.showReferences", showReferences),
     registerDebugger(),
-    vscode.workspace.onDidOpenTextDocument(notice),
+    vscode.workspace.onDidOpenTextDocument(noticeOpened),
     vscode.workspace.onDidChangeTextDocument((change) => notice(change.document)),
     vscode.workspace.onDidGrantWorkspaceTrust(restartIfWanted),
     vscode.workspace.onDidChangeConfiguration((change) => {
@@ -42,7 +54,7 @@ export function activate(context: vscode.ExtensionContext): void {
       }
     }),
   );
-  vscode.workspace.textDocuments.forEach(notice);
+  vscode.workspace.textDocuments.forEach(noticeOpened);
 }
 
 export function deactivate(): Promise<void> | undefined {

@@ -7,6 +7,7 @@ const PAUSE_MS = 200;
 
 interface Drawn {
   flows: unknown[];
+  lights?: unknown[];
   page?: string;
 }
 
@@ -35,6 +36,10 @@ export class Graphs implements vscode.Disposable {
       new Panel(uri, drawn.page ?? "", () => this.ask(uri, false), () => this.panels.delete(key));
     this.panels.set(key, panel);
     panel.reveal(line);
+  }
+
+  refresh(): void {
+    this.panels.forEach((panel) => panel.refreshSoon());
   }
 
   private async ask(uri: vscode.Uri, page: boolean): Promise<Drawn | undefined> {
@@ -90,16 +95,16 @@ class Panel {
 
   private readonly isOwn = (uri: vscode.Uri): boolean => uri.toString() === this.uri.toString();
 
-  private refreshSoon(): void {
+  refreshSoon(): void {
     clearTimeout(this.timer);
     this.timer = setTimeout(() => this.refresh(), PAUSE_MS);
   }
 
   private async refresh(): Promise<void> {
     const drawn = this.isReady ? await this.ask().catch(() => undefined) : undefined;
-    const text = JSON.stringify(drawn?.flows);
+    const text = JSON.stringify([drawn?.flows, drawn?.lights]);
     if (drawn && this.isReady && (text !== this.shown || this.line !== undefined)) {
-      void this.view.webview.postMessage({ flows: drawn.flows, line: this.line });
+      void this.view.webview.postMessage({ flows: drawn.flows, lights: drawn.lights, line: this.line });
       this.shown = text;
       this.line = undefined;
     }

@@ -1,62 +1,144 @@
-// Runs a flow with `flow run`, as a task, after asking for its required inputs.
+// The lenses Run and Debug. The server says what to ask, checks the answers and makes the command.
 
-import { execFile } from "node:child_process";
-import * as path from "node:path";
-import { promisify } from "node:util";
 import * as vscode from "vscode";
+import { type Configuration, saveConfiguration } from "./configurations";
 import { locateServer, programBeside } from "./locate";
-import { reportMissing } from "./server";
+import { reportMissing, type Server } from "./server";
+import type { Traces } from "./traces";
 
-/** What is used of `flow describe --format json`. */
-interface Flow {
-  flow: string;
-  entry: boolean;
-  description: string;
-  inputs: Record<string, { type: string; required: boolean; description: string }>;
+const REMEMBERED = "flow.answers";
+const EXPANDED = 'VS Code would expand "${". Use "flow run" in a terminal for this.';
+
+interface Question {
+  kind: "input" | "header";
+  name: string;
+  title: string;
+  prompt: string;
+  secret: boolean;
 }
 
-/** A lens gives a name, or null for the entry flow. A menu gives none, and the user chooses. */
-export async function runFlow(target?: string | vscode.Uri, name?: unknown): Promise<void> {
-  if (!vscode.workspace.isTrusted) {
-    void vscode.window.showWarningMessage("Trust this workspace to run its flows.");
-    return;
-  }
-  const given = typeof target === "string" ? vscode.Uri.parse(target) : target;
-  const shown = given ?? vscode.window.activeTextEditor?.document.uri;
-  const uri = shown && (await saved(shown));
-  if (!uri) {
-    return;
-  }
-  const server = await locateServer();
-  if (!server) {
-    return reportMissing();
-  }
-  const program = programBeside(server, "flow");
-  const folder = vscode.workspace.getWorkspaceFolder(uri);
-  const cwd = folder?.uri.fsPath ?? path.dirname(uri.fsPath);
+interface Flow {
+  name: string | null;
+  line: number;
+  description: string;
+  questions: Question[];
+}
 
-  const flows = await described(program, uri.fsPath, cwd);
-  const words = flows ? await choices(flows, name) : [];
-  if (!words) {
-    return;
+export interface Answers {
+  inputs: Record<string, string>;
+  headers: Record<string, string>;
+}
+
+interface Launch {
+  arguments: string[];
+  command: string;
+  configuration: Configuration;
+  secrets: Answers;
+}
+
+type Mode = "Run" | "Debug";
+
+export class Runner {
+  /** The last answers with their secrets, which last only as long as this window. */
+  private readonly recent = new Map<string, Answers>();
+
+  constructor(
+    private readonly server: Server,
+    private readonly traces: Traces,
+    private readonly state: vscode.Memento,
+  ) {}
+
+  /** A lens gives a name, or null for the entry flow. A menu gives none, and the user chooses. */
+  async start(mode: Mode, target?: string | vscode.Uri, name?: unknown, line?: unknown): Promise<void> {
+    if (!vscode.workspace.isTrusted) {
+      void vscode.window.showWarningMessage("Trust this workspace to run its flows.");
+      return;
+    }
+    const given = typeof target === "string" ? vscode.Uri.parse(target) : target;
+    const shown = given ?? vscode.window.activeTextEditor?.document.uri;
+    const uri = shown && (await saved(shown));
+    if (!uri) {
+      return;
+    }
+    const flow = await choose(await this.server.execute<Flow[]>("flow.listRuns", uri), name, line);
+    const key = `${REMEMBERED} ${uri} ${flow?.name ?? ""}`;
+    const answers = flow && (await this.ask(uri, flow, this.recent.get(key) ?? this.state.get(key)));
+    if (!flow || !answers) {
+      return;
+    }
+    this.recent.set(key, answers);
+    const args = vscode.workspace.getConfiguration("flow", uri).get<string[]>("run.arguments", []);
+    const place = [uri, flow.name, flow.line];
+    const launch = await this.server.execute<Launch>("flow.prepareRun", ...place, { ...answers, args });
+    await this.state.update(key, withoutSecrets(answers, launch.secrets));
+
+    const folder = vscode.workspace.getWorkspaceFolder(uri);
+    const choice = await confirm(mode, launch.command, folder !== undefined);
+    if (choice === "save" && folder) {
+      await saveConfiguration(folder, launch.configuration, launch.secrets);
+    } else if (choice === "start") {
+      // Tasks and debuggers read this as a variable, some of which run commands. It has no escape.
+      const own = launch.arguments.filter((word) => !args.includes(word) && !word.startsWith("--header"));
+      if (own.some((word) => word.includes("${"))) {
+        throw new Error(EXPANDED);
+      }
+      await (mode === "Run"
+        ? this.runAsTask(launch, folder)
+        : vscode.debug.startDebugging(folder, { args: [], ...launch.configuration }));
+    }
   }
-  words.unshift("run", uri.fsPath);
-  // A task would read this as a variable, some of which run commands, and it has no escape.
-  if (words.some((word) => word.includes("${"))) {
-    void vscode.window.showErrorMessage('A name or value has "${". Use "flow run" in a terminal.');
-    return;
+
+  /** Nothing if the user backs out. */
+  private async ask(uri: vscode.Uri, flow: Flow, last: Answers | undefined): Promise<Answers | undefined> {
+    const answers: Answers = { inputs: {}, headers: {} };
+    for (const [position, { kind, name, title, prompt, secret }] of flow.questions.entries()) {
+      const side = kind === "input" ? "inputs" : "headers";
+      const check = (text: string) =>
+        this.server.execute<string | null>("flow.checkInput", uri, flow.name, flow.line, name, text);
+      const answer = await vscode.window.showInputBox({
+        title: `${title} (${position + 1} of ${flow.questions.length})`,
+        prompt: withoutLinks(prompt),
+        value: last && Object.hasOwn(last[side], name) ? last[side][name] : "",
+        password: secret,
+        ignoreFocusOut: true,
+        validateInput: async (text) =>
+          text.includes("${") ? EXPANDED : kind === "input" ? withoutLinks((await check(text)) ?? "") : null,
+      });
+      if (answer === undefined) {
+        return undefined;
+      }
+      answers[side][name] = answer;
+    }
+    return answers;
   }
-  words.push(...vscode.workspace.getConfiguration("flow", uri).get<string[]>("run.arguments", []));
-  const task = new vscode.Task(
-    { type: "flow", words },
-    folder ?? vscode.TaskScope.Workspace,
-    path.basename(uri.fsPath),
-    "flow",
-    new vscode.ProcessExecution(program, words, { cwd }),
-    [],
-  );
-  task.presentationOptions = { clear: true, focus: true };
-  await vscode.tasks.executeTask(task);
+
+  private async runAsTask(launch: Launch, folder: vscode.WorkspaceFolder | undefined): Promise<void> {
+    const server = await locateServer();
+    if (!server) {
+      return reportMissing();
+    }
+    const { name, cwd } = launch.configuration;
+    const [verb = "run", ...rest] = launch.arguments;
+    const trace = await this.traces.begin(rest, cwd);
+    const task = new vscode.Task(
+      // VS Code stores a task's definition, so that has no secrets.
+      { type: "flow", words: [launch.command] },
+      folder ?? vscode.TaskScope.Workspace,
+      name,
+      "flow",
+      new vscode.ProcessExecution(programBeside(server, "flow"), [verb, ...trace.flags, ...rest], { cwd }),
+      [],
+    );
+    const hasSecrets = Object.keys({ ...launch.secrets.inputs, ...launch.secrets.headers }).length > 0;
+    task.presentationOptions = { clear: true, focus: true, echo: !hasSecrets };
+    const listener = vscode.tasks.onDidEndTask(({ execution }) => {
+      if (execution.task.definition.words?.[0] === launch.command) {
+        listener.dispose();
+        void this.traces.end(trace.path);
+      }
+    });
+    await vscode.tasks.executeTask(task);
+  }
 }
 
 async function saved(uri: vscode.Uri): Promise<vscode.Uri | undefined> {
@@ -64,53 +146,39 @@ async function saved(uri: vscode.Uri): Promise<vscode.Uri | undefined> {
   return document.isDirty || document.isUntitled ? vscode.workspace.save(uri) : uri;
 }
 
-/** Nothing for a file with errors, which `flow run` then shows. */
-async function described(program: string, file: string, cwd: string): Promise<Flow[] | undefined> {
-  const words = ["describe", file, "--format", "json"];
-  return promisify(execFile)(program, words, { cwd, maxBuffer: Infinity }).then(
-    ({ stdout }) => JSON.parse(stdout).flows,
-    () => undefined,
-  );
-}
-
-/** The flags for a flow and its inputs, or nothing if the user backs out. */
-async function choices(flows: Flow[], name: unknown): Promise<string[] | undefined> {
+async function choose(flows: Flow[], name: unknown, line: unknown): Promise<Flow | undefined> {
   if (flows.length === 0) {
-    return [];
+    throw new Error("This file has no flow that can be run.");
   }
-  const chosen = flows.find((each) => (each.entry ? null : each.flow) === name) ?? (await pick(flows));
-  if (!chosen) {
-    return undefined;
-  }
-  if (chosen.entry) {
-    return [];
-  }
-  const words = [`--flow=${chosen.flow}`];
-  for (const [port, { type, required, description }] of Object.entries(chosen.inputs)) {
-    if (required) {
-      const title = `${port}: ${type}`;
-      const value = await vscode.window.showInputBox({
-        title,
-        placeHolder: description,
-        ignoreFocusOut: true,
-      });
-      if (value === undefined) {
-        return undefined;
-      }
-      words.push(`--input=${port}=${value}`);
-    }
-  }
-  return words;
-}
-
-async function pick(flows: Flow[]): Promise<Flow | undefined> {
-  if (flows.length === 1) {
-    return flows[0];
+  const named = flows.filter((each) => each.name === name);
+  const meant = named.find((each) => each.line === line) ?? named[0];
+  if (meant || flows.length === 1) {
+    return meant ?? flows[0];
   }
   const items = flows.map((flow) => ({
     flow,
-    label: flow.entry ? "The entry flow" : flow.flow,
-    description: flow.description,
+    label: flow.name ?? "The entry flow",
+    description: flow.description || `line ${flow.line + 1}`,
   }));
-  return (await vscode.window.showQuickPick(items, { title: "Run a Flow" }))?.flow;
+  return (await vscode.window.showQuickPick(items, { title: "Choose a Flow" }))?.flow;
+}
+
+/** Shows the command before it imports any of the project's code. */
+async function confirm(mode: Mode, command: string, canSave: boolean): Promise<string | undefined> {
+  const items = [
+    { choice: "start", label: `$(${mode === "Run" ? "play" : "debug-alt"}) ${mode}` },
+    ...(canSave ? [{ choice: "save", label: "$(save) Save as a launch configuration" }] : []),
+  ];
+  return (await vscode.window.showQuickPick(items, { title: command, ignoreFocusOut: true }))?.choice;
+}
+
+/** An input box makes a link of `[text](command:...)`, and a flow's words must stay text. */
+function withoutLinks(text: string): string {
+  return text.replaceAll("](", "] (");
+}
+
+function withoutSecrets(answers: Answers, secrets: Answers): Answers {
+  const kept = (side: keyof Answers) =>
+    Object.fromEntries(Object.entries(answers[side]).filter(([name]) => !Object.hasOwn(secrets[side], name)));
+  return { inputs: kept("inputs"), headers: kept("headers") };
 }

@@ -29,6 +29,17 @@ export class Server {
     return this.client?.isRunning() ? this.client : undefined;
   }
 
+  /** Has the server carry out one of its commands. It rejects with the server's reason. */
+  async execute<Result = void>(command: string, ...given: unknown[]): Promise<Result> {
+    const client = await this.running();
+    if (!client) {
+      throw new Error("This needs flow-lsp, which is not running.");
+    }
+    const asUri = client.code2ProtocolConverter.asUri;
+    const words = given.map((each) => (each instanceof vscode.Uri ? asUri(each) : each));
+    return client.sendRequest<Result>("workspace/executeCommand", { command, arguments: words });
+  }
+
   stop(): Promise<void> {
     return this.next(() => this.disconnect());
   }

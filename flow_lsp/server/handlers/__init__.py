@@ -6,6 +6,7 @@ from flow_lsp.server.handlers import (  # noqa: F401
     commands,
     documents,
     navigation,
+    running,
     views,
 )
 from flow_lsp.server.handlers.register import install

@@ -84,10 +84,17 @@ def _snippet(template: str) -> str:
 @handles(lsp.TEXT_DOCUMENT_HOVER)
 def on_hover(server: Server, params: lsp.HoverParams) -> lsp.Hover | None:
     cursor = server.quick_cursor(params)
-    if cursor is None or (found := hover(cursor)) is None:
+    if cursor is None:
         return None
-    contents = _marked_up(found.help, server.can.hover_markup)
-    return lsp.Hover(contents, server.positions.range(found.place))
+    found = [(each.place, each.help) for each in [hover(cursor)] if each]
+    file = cursor.document.file
+    if server.last_run and not file.has_slow_check_due:
+        offset = server.positions.offset(file.lines, params.position)
+        found += filter(None, [server.last_run.help_at(file, offset)])
+    if not found:
+        return None
+    contents = _marked_up(sum((told for _, told in found), Help()), server.can.hover_markup)
+    return lsp.Hover(contents, server.positions.range(found[0][0]))
 
 
 @handles(lsp.TEXT_DOCUMENT_SIGNATURE_HELP, lsp.SignatureHelpOptions(signatures.TRIGGERS))

@@ -7,11 +7,13 @@ from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcInvalidParams
 
 from flow_lsp.base.wording import counted
+from flow_lsp.embedded import FLOW
 from flow_lsp.ide import from_python, navigation, ranges
 from flow_lsp.ide.hints import hints
 from flow_lsp.ide.lenses import lenses
-from flow_lsp.server.handlers.commands import GRAPH, RUN, SHOW_REFERENCES
+from flow_lsp.server.handlers.commands import GRAPH, SHOW_REFERENCES
 from flow_lsp.server.handlers.register import handles
+from flow_lsp.server.handlers.running import DEBUG, RUN
 from flow_lsp.server.server import Server
 from flow_lsp.server.session import at
 from flow_lsp.server.tokens import LEGEND, Encoder
@@ -33,15 +35,19 @@ def some_tokens(server: Server, params: lsp.SemanticTokensRangeParams) -> lsp.Se
 @handles(lsp.TEXT_DOCUMENT_INLAY_HINT)
 def inlay_hints(server: Server, params: lsp.InlayHintParams) -> list[lsp.InlayHint] | None:
     file = server.file(params.text_document.uri)
-    return [
+    start, end = server.positions.offsets(file.lines, params.range)
+    found = [
         lsp.InlayHint(
             position=server.positions.position(file.lines, offset),
             label=text,
             kind=lsp.InlayHintKind.Type,
             padding_left=not text.startswith(":"),
         )
-        for offset, text in hints(file, *server.positions.offsets(file.lines, params.range))
-    ] or None
+        for offset, text in hints(file, start, end)
+    ]
+    if run := server.last_run:
+        found += run.hints(file, start, end, server.positions, server.can.hover_markup)
+    return found or None
 
 
 @handles(lsp.TEXT_DOCUMENT_FOLDING_RANGE)
@@ -75,7 +81,10 @@ def code_lenses(server: Server, params: lsp.CodeLensParams) -> list[lsp.CodeLens
     for lens in lenses(server.file(uri)):
         heading = server.positions.range(lens.heading)
         if lens.can_run:
-            found.append(lsp.CodeLens(heading, lsp.Command("Run", RUN, arguments=[uri, lens.name])))
+            is_in_string = lens.heading.file.language != FLOW
+            target = [uri, lens.name, *[heading.start.line] * is_in_string]
+            for title, name in (("Run", RUN), ("Debug", DEBUG)):
+                found.append(lsp.CodeLens(heading, lsp.Command(title, name, arguments=target)))
         if lens.name:
             found.append(lsp.CodeLens(heading, data=uri))
         if lens.can_draw:
@@ -115,6 +124,8 @@ def graph(server: Server, params: Any) -> object:
     uri = getattr(getattr(params, "textDocument", None), "uri", None)
     if not isinstance(uri, str):
         raise JsonRpcInvalidParams("`textDocument.uri` is missing")
-    drawn = Diagrams(uri.rpartition("/")[2], diagrams_in(server.file(uri)))
+    file = server.file(uri)
+    drawn = Diagrams(uri.rpartition("/")[2], diagrams_in(file))
     page = {"page": graph_page(drawn)} if getattr(params, "page", False) else {}
-    return msgspec.to_builtins(drawn) | page
+    lights = {"lights": server.last_run.lights(file, drawn.flows)} if server.last_run else {}
+    return msgspec.to_builtins(drawn) | page | lights

@@ -7,18 +7,18 @@ import { html } from "view/html.js";
 import { Empty, Logo } from "view/icons.js";
 import { ThemeSwitch } from "view/theme.js";
 
-/** It posts `{flows}` after an edit and `{line}` to choose a flow, and is told of a click. */
+/** It posts `{flows, lights}` after an edit or a run and `{line}` to choose a flow, and is told of a click. */
 const editor = globalThis.acquireVsCodeApi?.();
 
 function Viewer({ drawn }) {
-  const [flows, setFlows] = useState(drawn.flows);
+  const [{ flows, lights }, setDrawn] = useState(drawn);
   const [choice, setChoice] = useState({ at: 0 });
   const [picked, setPicked] = useState(null);
 
   useLayoutEffect(() => {
     if (!editor) return;
     addEventListener("message", ({ data }) => {
-      setFlows(data.flows);
+      setDrawn(data);
       if (data.line === undefined) return;
       const at = Math.max(
         0,
@@ -36,6 +36,10 @@ function Viewer({ drawn }) {
       : flows.findIndex((each) => each.flow === choice.name);
   const at = named >= 0 ? named : Math.min(choice.at, flows.length - 1);
   const diagram = flows[at];
+  const lit = lights?.[at] && {
+    nodes: new Map(Object.entries(lights[at].nodes)),
+    edges: new Map(diagram.edges.map((edge, position) => [edge, lights[at].edges[position]])),
+  };
   const choose = ({ target }) =>
     setChoice({ at: target.selectedIndex, name: flows[target.selectedIndex].flow });
   const pick = (node) => (editor ? editor.postMessage({ line: node.line }) : setPicked(node));
@@ -58,7 +62,7 @@ function Viewer({ drawn }) {
     </header>
     ${
       diagram
-        ? html`<${Graph} diagram=${diagram} selected=${shown?.id} onPick=${pick}>
+        ? html`<${Graph} diagram=${diagram} lights=${lit} selected=${shown?.id} onPick=${pick}>
             <span class="muted clipped" role="status">
               ${shown && [`${drawn.source}:${shown.line}`, shown.error ?? shown.description].filter(Boolean).join(" · ")}
             </span>

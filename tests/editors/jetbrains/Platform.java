@@ -15,6 +15,7 @@ import com.intellij.openapi.util.Disposer;
 import com.intellij.openapi.util.ThrowableComputable;
 import com.intellij.openapi.vfs.VirtualFile;
 import com.intellij.platform.lsp.api.LspServerDescriptor;
+import com.intellij.platform.lsp.api.LspServerManager;
 import com.intellij.platform.lsp.api.LspServerSupportProvider;
 import com.intellij.platform.lsp.api.customization.LspCommandsSupport;
 import com.intellij.platform.lsp.api.customization.LspSemanticTokensSupport;
@@ -92,10 +93,12 @@ public final class Platform {
 
   private static void click(LspServerDescriptor server, Project project, VirtualFile file)
       throws ReflectiveOperationException {
+    var connection = new Connection(server, project);
+    LspServerManager.RUNNING.add(connection);
     if (System.getProperty("lens") != null) {
       var lens = new MessageJsonHandler(Map.of()).getGson().fromJson(System.getProperty("lens"), Command.class);
       var commands = (LspCommandsSupport) server.getLspCustomization().getCommandsCustomizer();
-      commands.executeCommand(() -> project, file, lens);
+      commands.executeCommand(connection, file, lens);
     }
     if (System.getProperty("action") != null) {
       var action = (AnAction) Class.forName(System.getProperty("action")).getConstructor().newInstance();

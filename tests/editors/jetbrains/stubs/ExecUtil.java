@@ -7,8 +7,11 @@ import java.io.IOException;
 
 public final class ExecUtil {
   public static ProcessOutput execAndGetOutput(GeneralCommandLine line) throws ExecutionException {
+    return outputOf(line.createProcess());
+  }
+
+  public static ProcessOutput outputOf(Process process) throws ExecutionException {
     try {
-      Process process = line.builder.start();
       String out = new String(process.getInputStream().readAllBytes());
       return new ProcessOutput(
           out, new String(process.getErrorStream().readAllBytes()), process.waitFor());

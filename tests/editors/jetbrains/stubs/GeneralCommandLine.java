@@ -1,5 +1,7 @@
 package com.intellij.execution.configurations;
 
+import com.intellij.execution.ExecutionException;
+import java.io.IOException;
 import java.nio.charset.Charset;
 import java.util.ArrayList;
 import java.util.List;
@@ -27,6 +29,14 @@ public class GeneralCommandLine {
   public GeneralCommandLine withEnvironment(String key, String value) {
     builder.environment().put(key, value);
     return this;
+  }
+
+  public Process createProcess() throws ExecutionException {
+    try {
+      return builder.start();
+    } catch (IOException failure) {
+      throw new ExecutionException(failure.getMessage());
+    }
   }
 
   public GeneralCommandLine withCharset(Charset charset) {

@@ -1,14 +1,15 @@
 package com.intellij.execution.process;
 
 import com.intellij.execution.ExecutionException;
-import com.intellij.execution.configurations.GeneralCommandLine;
 import com.intellij.execution.util.ExecUtil;
+import java.nio.charset.Charset;
 
 public class OSProcessHandler extends ProcessHandler {
   public final ProcessOutput output;
 
-  public OSProcessHandler(GeneralCommandLine line) throws ExecutionException {
-    output = ExecUtil.execAndGetOutput(line);
+  public OSProcessHandler(Process process, String shown, Charset charset) throws ExecutionException {
+    System.out.println("shown\t" + shown);
+    output = ExecUtil.outputOf(process);
   }
 
   protected void destroyProcessImpl() {}

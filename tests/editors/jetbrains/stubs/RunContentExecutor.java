@@ -14,6 +14,12 @@ public record RunContentExecutor(Project project, ProcessHandler process) {
     return this;
   }
 
+  /** The stub's process has ended already. */
+  public RunContentExecutor withAfterCompletion(Runnable after) {
+    after.run();
+    return this;
+  }
+
   public void run() {
     var output = ((OSProcessHandler) process).output;
     (output.getStdout() + output.getStderr())

@@ -13,7 +13,7 @@ import java.util.function.Predicate;
 public abstract class FlowAction extends AnAction implements DumbAware {
   public static final class Run extends FlowAction {
     public Run() {
-      super(FlowFiles::isFlow, commands -> commands.run(null));
+      super(FlowFiles::isFlow, commands -> commands.run(null, -1));
     }
   }
 

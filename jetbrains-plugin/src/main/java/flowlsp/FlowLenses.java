@@ -11,10 +11,16 @@ final class FlowLenses extends LspCommandsSupport {
   @Override
   public void executeCommand(LspServer server, VirtualFile file, Command command) {
     switch (command.getCommand()) {
-      case "flow.run" -> new FlowCommands(server.getProject(), file).run(flowOf(command));
+      case "flow.run" -> new FlowCommands(server.getProject(), file).run(flowOf(command), lineOf(command));
       case "flow.graph" -> new FlowCommands(server.getProject(), file).graph(flowOf(command));
       default -> super.executeCommand(server, file, command);
     }
+  }
+
+  /** Only a flow in a string has one. */
+  private static int lineOf(Command command) {
+    var given = command.getArguments();
+    return given.size() > 2 && given.get(2) instanceof JsonPrimitive line ? line.getAsInt() : -1;
   }
 
   /** Empty for the entry flow, which the server gives as null. */

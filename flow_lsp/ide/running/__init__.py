@@ -1,0 +1,1 @@
+"""Starting a flow from the editor, and showing a run beside its source."""
