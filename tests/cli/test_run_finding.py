@@ -41,20 +41,29 @@ LAYOUTS = {
 }
 
 
+@pytest.fixture
+def refusal(tmp_path, monkeypatch, capfd):
+    """What a run without flags says. It imports nothing, so it needs no process of its own."""
+    monkeypatch.chdir(tmp_path)
+
+    def refusal(files):
+        save(tmp_path, {"flow.toml": "", "main.flow": MAIN, **files})
+        assert main(["run", "main.flow"]) == 1
+        return capfd.readouterr().err
+
+    return refusal
+
+
 @pytest.mark.parametrize("files", LAYOUTS.values(), ids=LAYOUTS)
-def test_the_suggested_flags_work_as_printed(tmp_path, files):
-    save(tmp_path, {"flow.toml": "", "main.flow": MAIN, **files})
-    refused = command("flow", "run", "main.flow", cwd=tmp_path).stderr
-    flags = shlex.split(re.search("add `(--actions .*?)`", refused)[1])
+def test_the_suggested_flags_work_as_printed(refusal, tmp_path, files):
+    flags = shlex.split(re.search("add `(--actions .*?)`", refusal(files))[1])
     ran = command("flow", "run", "main.flow", *flags, cwd=tmp_path)
     assert ran.stdout == "m: 4\n", ran.stderr
 
 
-def test_no_flag_is_suggested_for_a_registry_that_cannot_be_imported(tmp_path):
+def test_no_flag_is_suggested_for_a_registry_that_cannot_be_imported(refusal):
     tools = f"{IMPORT}def serve(port):\n    registry = ActionRegistry()\n{INDENTED}"
-    save(tmp_path, {"flow.toml": "", "main.flow": MAIN, "tools.py": tools})
-    refused = command("flow", "run", "main.flow", cwd=tmp_path).stderr
-    assert "tools.py declares it, so name the registry" in refused
+    assert "tools.py declares it, so name the registry" in refusal({"tools.py": tools})
 
 
 HOST = '''\

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.editors.code_server import code_server
-from tests.editors.setting import MISTAKE, add_environment, copy_project, eventually
+from tests.editors.setting import MISTAKE, PATIENCE_SECONDS, add_environment, copy_project, eventually
 
 # Those of the theme Dark+.
 KEYWORD, FUNCTION, STRING = "rgb(197, 134, 192)", "rgb(220, 220, 170)", "rgb(206, 145, 120)"
@@ -154,6 +154,8 @@ till = ActionRegistry()
 
 @till.action
 async def share(total: Decimal, people: int) -> Decimal:
+    if not people:
+        raise ValueError("cannot divide by zero people")
     return total / people
 """
 BILL = """\
@@ -225,15 +227,18 @@ def test_run_and_debug_ask_remember_and_show_the_values(window, tmp_path):
 
     answer_again("Debug", "[2, 0]")
     window.press("Enter")
-    window.shows(".exception-widget", "DivisionByZero")
+    window.shows(".exception-widget", "by zero")
     window.press("F5")
     window.has_squiggles(1)
-    click_lens(window, "Graph", "iframe.webview")
+    window.shows(HINT, "2 values, last 0")
+    window.command("Flow: Show the Graph")
     panel = window.page.frame_locator("iframe.webview").frame_locator("#active-frame")
     panel.locator(".node.failed", has_text="share").wait_for()
     window.page.screenshot(path=tmp_path / "failure.png")
     window.command("View: Close Editors in Other Groups")
 
+    window.command("View: Focus First Editor Group")
+    window.press("Control+Home")
     answer_again("Run")
     window.shows(".quick-input-list .monaco-list-row", "Save as").click()
     window.find('"configurations"')
@@ -248,6 +253,7 @@ def test_run_and_debug_ask_remember_and_show_the_values(window, tmp_path):
     window.put_cursor("note ->")
     window.type("# ")
     window.has_squiggles(0)
+    expect(window.editor).not_to_contain_text("▸", timeout=PATIENCE_SECONDS * 1000)
     shutil.rmtree(launch.parent)
 
 

@@ -62,15 +62,21 @@ export class Traces implements vscode.Disposable {
     const trace = given ?? (await vscode.window.showOpenDialog(options))?.[0];
     if (trace) {
       await this.server.execute("flow.loadTrace", trace);
-      this.onChange();
+      this.changed();
     }
   }
 
   async clear(): Promise<void> {
     if (await this.server.running()) {
       await this.server.execute("flow.clearTrace");
-      this.onChange();
+      this.changed();
     }
+  }
+
+  private changed(): void {
+    // VS Code misses the server's refresh while it waits for hints, but not a new provider.
+    vscode.languages.registerInlayHintsProvider("*", { provideInlayHints: () => [] }).dispose();
+    this.onChange();
   }
 
   notice(document: vscode.TextDocument): void {

@@ -96,12 +96,16 @@ _Shown = Mapping[str, tuple[Values, Type | None]]
 
 
 def _written_by(pipe: graph.Pipe, activity: Activity, record: FlowRecord) -> _Shown:
-    """Each target gets the same values. Into `_` go those of the last stage, if there is one."""
+    """Each target gets the same values. Those into `_` are known from its last stage or its call."""
     source = pipe.source
     written = [activity.values.get(each.channel.title, Values()) for each in pipe.writes]
     if not written and isinstance(source, graph.Pipeline) and source.stages:
         last = record.stages.get((source.stages[-1].start, source.stages[-1].end))
         written = [last.values[""]] if last else []
+    port = source.target if isinstance(source, graph.StreamRef) else None
+    if not written and isinstance(port, graph.Channel) and port.call and port.body is pipe.body:
+        call = record.steps.get((port.call.start, port.call.end))
+        written = [call.values[port.name]] if call and port.name in call.values else []
     return {"": (max(written, key=lambda each: each.count), source.type)} if written else {}
 
 
