@@ -54,7 +54,7 @@ def take_values(scratch):
     inputs = ["--input=total=19.90", "--input=tables=[2, 12, 5, 0]", "--input=note=Thanks"]
     run = ["run", "bill.flow", "--actions=till.py", "--trace=run.jsonl", *inputs]
     subprocess.run([OUR_PROGRAMS / "flow", *run], cwd=project, capture_output=True)
-    with code_server(scratch, **SETTINGS, **{"editor.inlayHints.maximumLength": 0}) as open_folder:
+    with code_server(scratch, **SETTINGS) as open_folder:
         window = open_folder(project, width=1500, height=480, scale=1.5)
         window.trust()
         window.open("run.jsonl")

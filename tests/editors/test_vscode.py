@@ -7,7 +7,13 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.editors.code_server import code_server
-from tests.editors.setting import MISTAKE, PATIENCE_SECONDS, add_environment, copy_project, eventually
+from tests.editors.setting import (
+    MISTAKE,
+    PATIENCE_SECONDS,
+    add_environment,
+    copy_project,
+    eventually,
+)
 
 # Those of the theme Dark+.
 KEYWORD, FUNCTION, STRING = "rgb(197, 134, 192)", "rgb(220, 220, 170)", "rgb(206, 145, 120)"

@@ -259,6 +259,18 @@ async def test_the_failure_that_ended_the_run_is_marked_and_the_graph_is_lit(edi
     await document.comes_to_have()
 
 
+async def test_a_trace_without_failure_records_marks_the_step_that_failed(editor, tmp_path):
+    document = editor.open(tmp_path / "failing.flow", FAILING)
+    await traced(editor, tmp_path / "failing.flow", FAILING)
+    lines = (tmp_path / "run.jsonl").read_text().splitlines(keepends=True)
+    save(tmp_path / "old.jsonl", "".join(x for x in lines if '"type":"failure"' not in x))
+    await execute(editor, "clearTrace")
+    await document.comes_to_have()
+    await execute(editor, "loadTrace", str(tmp_path / "old.jsonl"))
+    await document.comes_to_have("INVALID_ARGUMENT")
+    assert (await document.diagnostics())[0].range.start == lsp.Position(6, 4)
+
+
 async def test_what_is_no_trace_is_refused_with_the_cause(editor, tmp_path):
     save(tmp_path / "notes.jsonl", "{}\n")
     for name, cause in [("notes.jsonl", "not a trace"), ("gone", "No such"), ("", "not a file")]:

@@ -96,7 +96,7 @@ _Shown = Mapping[str, tuple[Values, Type | None]]
 
 
 def _written_by(pipe: graph.Pipe, activity: Activity, record: FlowRecord) -> _Shown:
-    """Each target gets the same values. Those into `_` are known from its last stage or its call."""
+    """Each target gets the same values. For `_`, they are those of the last stage or the call."""
     source = pipe.source
     written = [activity.values.get(each.channel.title, Values()) for each in pipe.writes]
     if not written and isinstance(source, graph.Pipeline) and source.stages:

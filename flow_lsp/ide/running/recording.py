@@ -101,7 +101,7 @@ class Recording:
 
     def _read(self, trace: Trace) -> None:
         started: dict[int, records.Start] = {}
-        failures: dict[int | None, records.Failure] = {}
+        failures: dict[int | tuple[str, str] | None, records.Failure] = {}
         for each in trace.records:
             match each:
                 case records.Document():
@@ -118,11 +118,19 @@ class Recording:
                     self._ended(activity, at, each, failures.get(each.failure))
                 case records.End() if start := started.pop(each.step, None):
                     failure = failures.get(each.failure)
+                    if not failure and each.code not in ("OK", "CANCELLED"):
+                        # A trace need not have `failure` records. The first step to end so is it.
+                        status = each.code, each.message
+                        if start.at and start.kind != "flow" and status not in failures:
+                            own = records.Failure(-1, each.step, *status, start.at, t=each.t)
+                            failures[status] = own
+                        failure = failures.get(status)
                     if _is_statement(start) and start.at:
                         activity = _activity(self._record(start.at).steps, start.at)
                         activity.seconds += each.t - start.t
                         self._ended(activity, start.at, each, failure)
-                    if start.parent is None and failure and each.code != "OK":
+                    is_whole_run = start.parent is None and each.code != "OK"
+                    if is_whole_run and failure:
                         place = failure.at.start, failure.at.end
                         self._record(failure.at).failure = place, failure
 
