@@ -241,3 +241,15 @@ def test_a_failure_in_until_has_the_variables_of_its_pass(debug):
     client.launch()
     client.next_stop()
     assert client.frames()[0]["line"] == 3 and client.shown("Values") == {"index": "1"}
+
+
+def test_a_host_file_can_be_the_program(debug, root):
+    client = debug("flow main {}")
+    client.break_at("# inner", file="app.py")
+    client.launch(program="app.py", flow="inner", inputs={"n": 2})
+    assert client.next_stop(), client.output
+    top = client.frames()[0]
+    assert top["source"]["path"] == str(root / "app.py")
+    assert (top["line"], top["column"]) == (client.line_of("# inner", "app.py"), 9)
+    client.go()
+    assert client.status() == 0 and "o: 4" in client.output
