@@ -2,13 +2,14 @@
 
 import argparse
 import asyncio
+import re
 import sys
 from pathlib import Path
 
-from clerk import clerk
+from clerk import clerk, trip_in
 from islands import registry
 
-from flow_lsp import RunOptions, flow, llm, ui
+from flow_lsp import RunOptions, StatusException, flow, llm, ui
 from flow_lsp.chat import Chat
 
 HERE = Path(__file__).parent
@@ -32,8 +33,14 @@ FLOWS = {
 
 
 def pick(message: str, state: dict) -> flow.FlowPlan:
-    """The first flow whose name is in the message, or else `ask`."""
-    return next((plan for name, plan in FLOWS.items() if name in message.lower()), FLOWS["ask"])
+    """The first flow whose name is in the message, or else `ask`.
+
+    While a booking is pending, a message that only gives its island, day or seats goes on with it.
+    """
+    named = next((plan for name, plan in FLOWS.items() if name in message.lower()), None)
+    is_question = re.search(r"\?|\b(when|times?|fares?|cost|price|much)\b", message, re.IGNORECASE)
+    is_answer = "pending" in state and trip_in(message) and not is_question
+    return named or FLOWS["book" if is_answer else "ask"]
 
 
 def open_desk(database: str | Path | None = None) -> Chat:
@@ -63,11 +70,13 @@ def main() -> int:
     options = parser.parse_args()
     if options.check:
         return asyncio.run(check())
-    with open_desk(options.database) as chat:
-        opens = not options.no_open
-        ui.serve(
-            chat, title="Help desk", suggestions=QUESTIONS, port=options.port, open_browser=opens
-        )
+    try:
+        with open_desk(options.database) as chat:
+            where = {"port": options.port, "open_browser": not options.no_open}
+            ui.serve(chat, title="Help desk", suggestions=QUESTIONS, **where)
+    except StatusException as error:
+        print(error.status.message, file=sys.stderr)
+        return 2
     return 0
 
 

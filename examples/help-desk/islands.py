@@ -2,7 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass
-from itertools import count
+from secrets import token_hex
 from typing import Literal
 
 from pydantic import BaseModel
@@ -51,7 +51,6 @@ CAMPSITES = [
     Campsite(name="Kelp Cove", km=1.7, showers=False),
     Campsite(name="Lighthouse Field", km=3.4, showers=True),
 ]
-_references = count(101)
 
 
 async def _slow_service() -> None:
@@ -79,7 +78,8 @@ async def find_crossing(island: str) -> Crossing:
 async def book_seats(island: str, day: str, seats: int) -> Booking:
     """Books seats on the first ferry of a day."""
     await _slow_service()
-    return Booking(reference=f"F-{next(_references)}", island=island, day=day, seats=seats)
+    reference = f"F-{token_hex(6).upper()}"  # A counter would start again with each process.
+    return Booking(reference=reference, island=island, day=day, seats=seats)
 
 
 @registry.action(name="find-campsites")

@@ -21,7 +21,9 @@ from flow_lsp.runtime.api.values import decode_own, dump_json, jsonable, kind_na
 
 MAX_STATE_BYTES = 2**20
 _TITLE_LENGTH = 80
-_SUMMARIES = "SELECT id, title, updated, turns, usage FROM conversations"
+_SUMMARIES = (  # As bytes, since SQLite's own decoding of one damaged text would fail every row.
+    "SELECT id, CAST(title AS BLOB), updated, turns, CAST(usage AS BLOB) FROM conversations"
+)
 _Stored = TypeVar("_Stored")
 
 
@@ -43,7 +45,7 @@ class Store:
     def summaries(self) -> list[Summary]:
         with self._database.reading() as sql:
             rows = sql.execute(f"{_SUMMARIES} ORDER BY updated DESC, rowid DESC")
-            return [self._summary_in(row) for row in rows]
+            return [self._listed(row) for row in rows]
 
     def summary(self, key: str) -> Summary:
         with self._database.reading() as sql:
@@ -114,11 +116,17 @@ class Store:
         return self._summary_in(_row(sql, _SUMMARIES, key))
 
     def _summary_in(self, row: tuple[Any, ...]) -> Summary:
-        fields = dict(zip(Summary.__struct_fields__, row, strict=True))
-        with self._as_damage(fields["id"]):
-            return msgspec.convert(
-                fields | {"usage": msgspec.json.decode(fields["usage"])}, Summary
-            )
+        key, title, updated, turns, usage = row
+        with self._as_damage(key):
+            fields = {"id": key, "title": title.decode(), "updated": updated, "turns": turns}
+            return msgspec.convert(fields | {"usage": msgspec.json.decode(usage)}, Summary)
+
+    def _listed(self, row: tuple[Any, ...]) -> Summary:
+        try:
+            return self._summary_in(row)
+        except StatusException:
+            key, title = str(row[0]), _title(row[1].decode(errors="replace"))
+            return Summary(id=key, title=title, updated=0, turns=0, usage=Usage(), is_damaged=True)
 
     def _state(self, sql: sqlite3.Connection, key: str) -> dict[str, Any]:
         [text] = _row(sql, "SELECT state FROM conversations", key)

@@ -30,3 +30,5 @@ class Summary(Struct, frozen=True, kw_only=True):
     """In seconds since 1970."""
     turns: int
     usage: Usage
+    is_damaged: bool = False
+    """Its row cannot be read, so only the id is certain. It can be deleted, and not opened."""

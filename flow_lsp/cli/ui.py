@@ -3,8 +3,7 @@
 import argparse
 import asyncio
 import os
-from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -16,10 +15,9 @@ from flow_lsp.base.status import StatusException
 from flow_lsp.chat import Chat, is_chat_flow
 from flow_lsp.cli import hosting
 from flow_lsp.cli.listening import add_listening_arguments
-from flow_lsp.cli.loading import print_findings
 from flow_lsp.cli.spending import add_spending_arguments
-from flow_lsp.loader.project_files import CheckFailed, ProjectLoader, served_files
-from flow_lsp.project.files import read_source
+from flow_lsp.cli.ui_files import FollowedFiles
+from flow_lsp.loader.project_files import served_files
 from flow_lsp.project.projects import Projects
 from flow_lsp.remote.client.reconnecting import kept_up
 from flow_lsp.remote.connecting import connect
@@ -27,10 +25,8 @@ from flow_lsp.remote.safety import server_tls
 from flow_lsp.report.escapes import well_formed
 from flow_lsp.runtime.api.actions import ActionRegistry, Peer
 from flow_lsp.runtime.api.events import Budget, Usage
-from flow_lsp.runtime.api.traces import Redactor
 from flow_lsp.ui.application import Application
-from flow_lsp.ui.drawings import drawing_of
-from flow_lsp.ui.flow_entries import FlowEntry
+from flow_lsp.ui.flow_entries import Reloaded
 from flow_lsp.ui.serving import DEFAULT_PORT, serve_application
 
 _DATABASE = Path(".flow-lsp", "conversations.db")
@@ -75,21 +71,49 @@ async def _serve(
 
     reach = partial(connect, options.peer, registry.copy())
     async with kept_up(reach) if options.peer else nullcontext() as peer:
-        files = ProjectLoader(projects, registry, print_findings, peer.catalogue if peer else None)
-        offers = [offer for name in names for offer in _offers(name, files, options)]
-        if not offers:
-            raise InputError(f"{', '.join(names)}: there is no flow")
-        if not (plans := [offer.plan for offer in offers if offer.plan]):
-            return 1
-        hosting.add_allowed_actions(registry, options, is_server=True)
-        chats = any(map(is_chat_flow, plans))
-        database = options.database or (_default_database(root) if chats else None)
-        with _chat(options, database, registry, peer) as chat:
+        files = FollowedFiles(options, projects, registry, peer.catalogue if peer else None)
+        files.refresh()
+        if files.problems or not files.entries:
+            raise InputError("\n".join(files.problems) or f"{', '.join(names)}: there is no flow")
+        with closing(_Project(files, options, root, peer)) as project:
             title = well_formed(root.name) or "Flow"
-            application = Application(chat, offers, title, budget=budget)
+            application = Application(project.chat, files.entries, title, (), budget, project)
             where = options.host, options.port, tls, options.allow_origin
             await serve_application(application, *where, open_browser=options.open)
     return 0
+
+
+class _Project:
+    """The followed files, with a database from when there is a flow to chat with."""
+
+    def __init__(
+        self, files: FollowedFiles, options: argparse.Namespace, root: Path, peer: Peer | None
+    ) -> None:
+        self._files, self._options, self._root, self._peer = files, options, root, peer
+        self._database = self._wanted_database()
+        self.chat = _chat(options, self._database, files.registry, peer)
+
+    def _wanted_database(self) -> Path | None:
+        chats = any(entry.plan and is_chat_flow(entry.plan) for entry in self._files.entries)
+        is_wanted = chats or (self._root / _DATABASE).exists()
+        return self._options.database or (_default_database(self._root) if is_wanted else None)
+
+    def notices(self) -> list[str]:
+        return self._files.notices
+
+    def reload(self) -> Reloaded | None:
+        files = self._files
+        if (changed := files.refresh()) is None:
+            return None
+        if self._database is None and (database := self._wanted_database()):
+            chat = _chat(self._options, database, files.registry, self._peer)
+            self.chat.close()
+            self.chat, self._database = chat, database
+        self.chat.registry = files.registry
+        return Reloaded(self.chat, files.entries, changed)
+
+    def close(self) -> None:
+        self.chat.close()
 
 
 def _chat(
@@ -103,24 +127,6 @@ def _chat(
     )
     headers = {name: os.fsencode(value) for name, value in options.header}
     return Chat(None, database, registry=registry, headers=headers, run_options=run_options)
-
-
-def _offers(name: str, files: ProjectLoader, options: argparse.Namespace) -> Iterator[FlowEntry]:
-    try:
-        program = files.load(name)
-        plans = [*filter(None, [program.entry]), *program]
-        for plan in plans:
-            files.supply(plan)
-    except CheckFailed:
-        text, shown = Redactor({}).text(read_source(name).decode()), well_formed(name)
-        drawing = drawing_of(shown, text, files.environment_for(name), with_errors=True)
-        for each in drawing.flows:
-            yield FlowEntry(each.flow, shown, each.description, lambda _: drawing)
-        return
-    for plan in plans:
-        if options.allow_llm:
-            files.offer_as_tools(program, plan)
-        yield FlowEntry.of(plan)
 
 
 def _default_database(root: Path) -> Path:

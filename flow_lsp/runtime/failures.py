@@ -186,13 +186,13 @@ def python_cause(error: StatusException) -> str:
     if cause is None or isinstance(cause, StatusException):
         return ""
     frames = list(extract_tb(cause.__traceback__))
-    frames = [frame for frame in frames if not _is_library(frame.filename)] or frames
+    frames = [frame for frame in frames if not is_library(frame.filename)] or frames
     where = f" at {frames[-1].filename}:{frames[-1].lineno}" if frames else ""
     return f"{type(cause).__name__}{where}"
 
 
-def _is_library(file: str) -> bool:
-    """Whether a frame is a library's, which tells the user less than their own line does."""
+def is_library(file: str) -> bool:
+    """Whether a Python file is a library's or ours, rather than the user's own."""
     folders = (sysconfig.get_path("stdlib"), str(Path(__file__).parents[1]))
     if {"site-packages", "dist-packages"}.intersection(Path(file).parts):
         return True

@@ -2,13 +2,16 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from functools import partial
+from time import monotonic
 
 from msgspec.structs import replace
 
+from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import Status, StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import quoted
-from flow_lsp.chat import Chat, Conversation, Summary
+from flow_lsp.chat import Chat, Conversation, Summary, Turn
 from flow_lsp.flow import FlowPlan, FlowRun
 from flow_lsp.report.escapes import json_text
 from flow_lsp.runtime.api.actions import RunOptions, check_values, host_types_of
@@ -19,7 +22,7 @@ from flow_lsp.runtime.api.traces import StatusRedactor, Trace, Tracer, decode_tr
 from flow_lsp.ui import requests
 from flow_lsp.ui.conversations import edit_state, redacted_turn, shown_turn, shown_usage
 from flow_lsp.ui.drawings import for_the_page
-from flow_lsp.ui.flow_entries import ARGUMENT_COUNT, FlowEntry
+from flow_lsp.ui.flow_entries import ARGUMENT_COUNT, FlowEntry, FlowList, FollowedProject
 from flow_lsp.ui.forms import inputs_from
 from flow_lsp.ui.pages import replay_page
 from flow_lsp.ui.runs import MOST_RECORDS, LiveRun
@@ -38,17 +41,16 @@ class Application:
         title: str,
         suggestions: Iterable[str] = (),
         budget: Callable[[Usage], Budget] | None = None,
+        project: FollowedProject | None = None,
     ) -> None:
         self._chat = chat
         self._title = title
         self._suggestions = list(suggestions)
         self._budget = budget
-        self._entries: dict[str, FlowEntry] = {}
-        for entry in entries:
-            is_taken = entry.title in self._entries
-            self._entries[f"{entry.title} {len(self._entries)}" if is_taken else entry.title] = (
-                entry
-            )
+        self._project = project
+        self._flows = FlowList(entries)
+        self._loads = 0
+        self._next_look = 0.0
         self._forms: dict[str, LiveRun] = {}
         """The latest run of each flow's form."""
         self._turns: dict[str, LiveRun] = {}
@@ -57,7 +59,10 @@ class Application:
     async def answer(self, request: requests.Request) -> object:
         match request:
             case requests.Overview():
+                self._follow_edits()
                 return self._overview()
+            case requests.Changes():
+                return self._changes()
             case requests.Draw(flow):
                 return self._entry(flow).draw(self._chat.registry)
             case requests.Open(conversation):
@@ -89,6 +94,31 @@ class Application:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
+    # Following edits
+
+    def _follow_edits(self) -> None:
+        began = monotonic()
+        if self._project and (reloaded := self._project.reload()):
+            self._chat, self._flows = reloaded.chat, FlowList(reloaded.entries)
+            self._loads += 1
+            for id_, run in list(self._forms.items()):
+                run.is_outdated |= id_ not in self._flows.by_id or bool(
+                    run.files & reloaded.changed
+                )
+                if run.is_outdated and run.task.done():
+                    del self._forms[id_]
+        # Looking through a large project takes a while, and most of the time is left to the runs.
+        self._next_look = monotonic() + 10 * (monotonic() - began)
+
+    def _changes(self) -> object:
+        if monotonic() >= self._next_look:
+            self._follow_edits()
+        runs = [(run.id, run.task.done(), run.is_asking) for run in self._runs]
+        return self._loads, self._notices(), runs
+
+    def _notices(self) -> list[str]:
+        return self._project.notices() if self._project else []
+
     # Looking things up
 
     @property
@@ -101,9 +131,7 @@ class Application:
         raise failure(StatusCode.NOT_FOUND, "the server no longer has that run")
 
     def _entry(self, key: str) -> FlowEntry:
-        if key not in self._entries:
-            raise failure(StatusCode.NOT_FOUND, f"there is no flow {quoted(key)}")
-        return self._entries[key]
+        return self._flows.by_id[self._flows.id_of(key)]
 
     def _plan(self, key: str) -> FlowPlan:
         if plan := self._entry(key).plan:
@@ -118,12 +146,16 @@ class Application:
             "title": self._title,
             "suggestions": self._suggestions,
             "picks": not isinstance(self._chat.flow, FlowPlan | None),
-            "flows": [
-                entry.listing(key) | {"run": self._forms[key].id if key in self._forms else None}
-                for key, entry in self._entries.items()
-            ],
+            "loads": self._loads,
+            "notices": self._notices(),
+            "flows": list(map(self._flow_listing, self._flows.by_id)),
             "conversations": list(map(self._listing, self._chat.conversations())),
         }
+
+    def _flow_listing(self, id_: str) -> dict[str, object]:
+        run = self._forms.get(id_)
+        latest = run and {"run": run.id, "isOutdated": run.is_outdated, "isAsking": run.is_asking}
+        return self._flows.listing(id_) | (latest or {"run": None})
 
     def _listing(self, summary: Summary) -> dict[str, object]:
         run = self._turns.get(summary.id)
@@ -135,13 +167,29 @@ class Application:
             "usage": shown_usage(summary.usage),
             "pending": pending,
             "isBusy": run is not None and not run.task.done(),
+            "isAsking": run is not None and run.is_asking,
+            "isDamaged": summary.is_damaged,
         }
 
     def _opened(self, conversation: Conversation) -> object:
+        turns = conversation.turns()
         return self._listing(conversation.summary) | {
-            "turns": list(map(shown_turn, conversation.turns())),
+            "turns": list(map(shown_turn, turns)),
             "state": json_text(conversation.state),
+            "flow": self._answerer(conversation, turns[-1]) if turns else None,
         }
+
+    def _answerer(self, conversation: Conversation, turn: Turn) -> str | None:
+        """The id of the flow that took a turn. Only the trace tells namesakes apart."""
+        named = {id_: each for id_, each in self._flows.by_id.items() if each.flow == turn.flow}
+        if len(named) > 1:
+            with suppress(InputError, StatusException):  # A damaged trace names no file.
+                trace = self._trace(conversation.id, turn.number).records
+                source = next((each for each in trace if isinstance(each, records.Document)), None)
+                for id_, entry in named.items():
+                    if source and entry.is_in(source.name, source.text):
+                        return id_
+        return next(iter(named), None)
 
     def _replay(self, request: requests.Save) -> str:
         if request.run is None:
@@ -152,7 +200,7 @@ class Application:
         run = self._run(request.run)
         heading = records.Heading(records.FORMAT, previews=self._chat.run_options.trace_previews)
         trace = Trace(heading, run.records, run.status is None or len(run.records) >= MOST_RECORDS)
-        return replay_page(trace, self._title)
+        return replay_page(trace, self._title, run.saved())
 
     # Starting runs
 
@@ -171,6 +219,7 @@ class Application:
         return replace(options, budget=self._budget(spent)) if self._budget else options
 
     def _send(self, request: requests.Send) -> object:
+        self._follow_edits()
         plan = None if request.flow is None else self._plan(request.flow)
         key, message = request.conversation, request.message
         if not message.strip():
@@ -199,7 +248,8 @@ class Application:
         return {"conversation": conversation.id, "run": run.id}
 
     def _start(self, request: requests.Start) -> str:
-        plan, chat = self._plan(request.flow), self._chat
+        self._follow_edits()
+        id_, plan, chat = self._flows.id_of(request.flow), self._plan(request.flow), self._chat
         inputs = inputs_from(request.inputs, self._entry(request.flow).ports)
         if not plan.name:
             inputs["argv"] = [self._entry(request.flow).file, *inputs.get("argv", ())]
@@ -210,12 +260,13 @@ class Application:
         registry = chat.registry or plan.registry
         start = partial(plan.start, inputs, registry=registry, headers=headers)
         check_values(plan.schema, inputs, host_types_of(registry))
-        self._make_room(self._forms.get(request.flow), quoted(request.flow))
+        self._make_room(self._forms.get(id_), quoted(request.flow))
 
         def prepare(run: LiveRun) -> Awaitable[Status]:
             options = self._options(run, Usage())
             previews = options.trace_previews
             tracer = Tracer(run.record, registry, as_headers(headers), previews=previews)
+            run.inputs, run.redactor = inputs, tracer.redactor if previews else None
             listeners = (
                 *options.listeners,
                 tracer,
@@ -224,7 +275,7 @@ class Application:
             options = replace(options, listeners=listeners, validate_inputs=True)
             return _to_the_end(start(run_options=options), run, statuses)
 
-        run = self._forms[request.flow] = LiveRun(prepare)
+        run = self._forms[id_] = LiveRun(prepare)
         return run.id
 
 

@@ -32,6 +32,8 @@ class FormField(Struct, omit_defaults=True):
     required: bool = False
     stream: bool = False
     """It takes a value on each line."""
+    secret: bool = False
+    """The page stores nothing that is typed into it."""
     description: str = ""
     hint: str = ""
     choices: list[str] = []
@@ -47,10 +49,10 @@ def port_field(port: PortSignature) -> FormField:
 
 def _field(name: str, declared: Field, levels: int) -> FormField:
     type_, kind = declared.type, declared.type.kind
-    field = FormField(name, str(type_), "json", declared.must_be_given)
+    field = FormField(name, str(type_), "json", declared.must_be_given, secret=is_secret_name(name))
     field.description, field.hint = declared.description, _JSON_HINTS.get(kind, "text or JSON")
     if kind in _TEXTS:
-        field.control, field.hint = "secret" if is_secret_name(name) else "text", _TEXTS[kind]
+        field.control, field.hint = "secret" if field.secret else "text", _TEXTS[kind]
     elif kind in NUMBERS:
         field.control, field.hint = "number", ""
     elif type_.fields and levels:

@@ -6,42 +6,73 @@ from flow_lsp.base.status import StatusException
 from flow_lsp.chat.store import storable
 from flow_lsp.language.constants import Value
 from flow_lsp.report.escapes import json_text
+from flow_lsp.runtime.api.traces import HIDDEN, Redactor, is_secret_name, redacted
 from flow_lsp.runtime.api.values import displayed, dump_json, jsonable
 from flow_lsp.ui.markdown import as_html
 
 MOST_VALUES = 200
 """The most values that one output shows. The rest are only counted."""
 VALUE_LENGTH = 20_000
+MOST_SAVED_VALUES = 20_000
+SAVED_LENGTH = 2**24
+"""The most characters of one output that are kept for a saved page."""
 ANSWER_LENGTH = 2**20
 ANSWERS = ("reply", "answer")
+_TOO_LARGE = "(too large to show)"
 
 
 class Output:
     """One output port. The strings of `reply` or `answer` are joined, and read as Markdown."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, may_be_answer: bool = True) -> None:
         self._name = name
+        self._is_answer = may_be_answer and name in ANSWERS
         self._count = 0
         self._values: list[str] = []
+        self._saved: list[Value] = []
+        self._room = SAVED_LENGTH
         self._pieces: list[str] = []
         self._length = 0
         self._html: str | None = None
 
     def add(self, values: list[Value]) -> None:
-        if self._name in ANSWERS and all(type(value) is str for value in values):
+        if self._is_answer and all(type(value) is str for value in values):
             piece = storable("".join(values))
-            if self._length <= ANSWER_LENGTH:
+            if self._length <= SAVED_LENGTH:
                 self._pieces.append(piece)
-                self._length, self._html = self._length + len(piece), None
-        else:
-            self._count += len(values)
-            kept = values[: MOST_VALUES - len(self._values)]
-            self._values += map(_shown, kept)
+                self._html = None if self._length <= ANSWER_LENGTH else self._html
+                self._length += len(piece)
+            return
+        self._count += len(values)
+        for value in values:
+            is_saved = self._room > 0 and len(self._saved) < MOST_SAVED_VALUES
+            if not is_saved and len(self._values) >= MOST_VALUES:
+                return
+            text = _text_of(plain := jsonable(value, displayed))
+            if is_saved:
+                self._saved.append(
+                    plain
+                    if len(text) <= self._room and text != _TOO_LARGE
+                    else _cut(text, self._room)
+                )
+                self._room -= len(text)
+            if len(self._values) < MOST_VALUES:
+                self._values.append(_cut(text, VALUE_LENGTH))
+
+    def saved(self, redactor: Redactor) -> dict[str, object]:
+        """The whole of it, for a page that may be passed on, and so without secrets."""
+        hidden = redacted(self._saved, redactor)
+        values = [HIDDEN] * len(hidden) if is_secret_name(self._name) else map(_text_of, hidden)
+        return {
+            "to": self._name,
+            "count": self._count,
+            "previews": [storable(redactor.message(text)) for text in values],
+            "html": as_html(_cut(redactor.message("".join(self._pieces)), SAVED_LENGTH)),
+        }
 
     def shown(self) -> dict[str, object]:
         if self._html is None:
-            cut = "…" * (self._length > ANSWER_LENGTH)
-            self._html = as_html("".join(self._pieces)[:ANSWER_LENGTH] + cut)
+            self._html = as_html(_cut("".join(self._pieces), ANSWER_LENGTH))
         return {
             "to": self._name,
             "count": self._count,
@@ -50,14 +81,16 @@ class Output:
         }
 
 
-def _shown(value: Value) -> str:
-    """As `flow run` prints it, up to a length."""
-    plain = jsonable(value, displayed)
+def _text_of(plain: Value) -> str:
+    """As `flow run` prints it."""
     try:
-        text = plain if isinstance(plain, str) else dump_json(plain, ensure_ascii=False)
+        return plain if isinstance(plain, str) else dump_json(plain, ensure_ascii=False)
     except StatusException:
-        text = "(too large to show)"
-    return storable(text[:VALUE_LENGTH]) + "…" * (len(text) > VALUE_LENGTH)
+        return _TOO_LARGE
+
+
+def _cut(text: str, length: int) -> str:
+    return storable(text[:length]) + "…" * (len(text) > length)
 
 
 def in_full(value: Value) -> str:

@@ -17,7 +17,7 @@ def live_page() -> str:
 
 
 def replay_page(trace: Trace, title: str, exchange: Mapping[str, object] | None = None) -> str:
-    """`exchange` has what a trace lacks: a turn's message, and the whole of its reply."""
+    """`exchange` has what a trace lacks: a turn's message or a form's inputs, and whole outputs."""
     data = {
         "title": title,
         "started": trace.heading.started,

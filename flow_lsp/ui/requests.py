@@ -18,6 +18,10 @@ class Overview(_Request):
     """The flows and the conversations."""
 
 
+class Changes(_Request):
+    """Something short that differs when the overview does. The page asks for it often."""
+
+
 class Draw(_Request):
     flow: str
 
@@ -86,7 +90,19 @@ class Save(_Request):
 
 
 Request: TypeAlias = (
-    Overview | Draw | Open | Delete | Edit | Send | Start | Follow | Decide | Stop | Recall | Save
+    Overview
+    | Changes
+    | Draw
+    | Open
+    | Delete
+    | Edit
+    | Send
+    | Start
+    | Follow
+    | Decide
+    | Stop
+    | Recall
+    | Save
 )
 
 decode = msgspec.json.Decoder(Request).decode

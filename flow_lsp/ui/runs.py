@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+import os
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from secrets import token_hex
 from time import perf_counter
@@ -11,7 +12,7 @@ from flow_lsp.base.status import Status, StatusCode, StatusException, failure
 from flow_lsp.chat.store import storable
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.api.events import ApprovalAsked
-from flow_lsp.runtime.api.traces import Record
+from flow_lsp.runtime.api.traces import Record, Redactor, records
 from flow_lsp.ui.drawings import for_the_page
 from flow_lsp.ui.outputs import Output, in_full
 
@@ -31,6 +32,12 @@ class LiveRun:
         self.status: Status | None = None
         self.turn: int | None = None
         """The run's turn number in its conversation, once it is stored."""
+        self.is_outdated = False
+        """One of its files has been edited since it began."""
+        self.inputs: Mapping[str, list[Value]] = {}
+        self.redactor: Callable[[], Redactor] | None = None
+        """Knows the run's secrets. Without it, no values may be saved."""
+        self._began: float | None = None
         self._outputs: dict[str, Output] = {}
         self._questions: dict[str, tuple[dict[str, object], asyncio.Future[bool]]] = {}
         self._version = 0
@@ -55,6 +62,8 @@ class LiveRun:
         self._changed.set()
 
     def record(self, record: Record) -> None:
+        if self._began is None:
+            self._began = perf_counter() - record.t
         if len(self.records) < MOST_RECORDS:
             self.records.append(record)
             self._note_change()
@@ -68,6 +77,30 @@ class LiveRun:
     @property
     def outputs(self) -> list[dict[str, object]]:
         return [output.shown() for output in self._outputs.values()]
+
+    @property
+    def is_asking(self) -> bool:
+        return bool(self._questions)
+
+    @property
+    def files(self) -> set[str]:
+        """The real paths of the files that it has run so far."""
+        documents = (each for each in self.records if isinstance(each, records.Document))
+        return {os.path.realpath(each.name) for each in documents}
+
+    def saved(self) -> dict[str, object] | None:
+        """What a saved page has beside the trace, which keeps only the start of each value."""
+        if self.redactor is None:
+            return None
+        redactor, inputs = self.redactor(), []
+        for name, values in self.inputs.items():
+            inputs.append(port := Output(name, may_be_answer=False))
+            port.add(values)
+        return {
+            "inputs": [each.saved(redactor) for each in inputs],
+            "outputs": [each.saved(redactor) for each in self._outputs.values()],
+            "status": shown_status(self.status),
+        }
 
     async def ask(self, request: ApprovalAsked) -> bool:
         """The run's approver."""
@@ -101,6 +134,7 @@ class LiveRun:
         update = {
             "version": self._version,
             "records": for_the_page(self.records[known:end]),
+            "elapsed": None if self._began is None else began - self._began,
             "isCutOff": len(self.records) >= MOST_RECORDS,
             "outputs": self.outputs,
             "questions": [shown for shown, _ in self._questions.values()],

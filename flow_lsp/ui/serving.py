@@ -10,7 +10,9 @@ import webbrowser
 from collections.abc import AsyncIterator, Callable, Collection, Iterable
 from contextlib import asynccontextmanager, nullcontext, suppress
 
+from flow_lsp.base.errors import InputError
 from flow_lsp.base.extras import require_extra
+from flow_lsp.base.status import StatusCode, failure
 from flow_lsp.chat import Chat
 from flow_lsp.flow import FlowPlan
 from flow_lsp.remote.safety import LOOPBACK, TOKEN_VARIABLE, Token, is_loopback
@@ -42,8 +44,11 @@ def serve(
         entries = map(FlowEntry.of, dict.fromkeys([*usual, *flows]))
         application = Application(chat, entries, title, suggestions)
         where = host, port, tls, allowed_origins
-        with suppress(KeyboardInterrupt):
-            asyncio.run(serve_application(application, *where, open_browser=open_browser))
+        try:
+            with suppress(KeyboardInterrupt):
+                asyncio.run(serve_application(application, *where, open_browser=open_browser))
+        except InputError as error:
+            raise failure(StatusCode.FAILED_PRECONDITION, str(error)) from None
 
 
 async def serve_application(

@@ -24,27 +24,86 @@ flow both {
   first.result then second.result -> reply
 }
 
-flow slow {
-  in  message: string required
-  out reply:   string stream
+flow shares {
+  in  total:   integer required
+  in  people:  integer stream
+  in  api_key: string
+  out each:    number stream
 
-  held = run hold()
-  held.result -> reply
+  for n in people {
+    let guests = n - 1
+    let share = total / guests
+    share | map it * 2 -> each
+  }
+}
+
+flow weights {
+  in  items: string stream
+  out kilos: integer stream
+
+  for item in items {
+    weighed = try run weigh(item: item)
+    weighed.result -> kilos
+  }
+}
+
+flow outer {
+  in  size:  integer required
+  out kilos: integer stream
+
+  inner = run weights(
+    items: (
+      ["tea", "cups", "tea", "cups", "tea", "cups", "tea"] |
+        flatten |
+        where len(it) > 0 |
+        where len(it) < 99 |
+        where len(it) < 98 |
+        where len(it) < 97 |
+        where 12 / size > 0
+    )
+  )
+  inner.kilos -> kilos
+}
+
+flow stuck {
+  out text: string
+
+  blocked = run block()
+  blocked.result -> text
+}
+
+flow models {
+  out text: string stream
+
+  short = run interact_with_llm(interactions: "Hello")
+  long = run interact_with_llm(interactions: "Hello there, and again")
+  late = run interact_with_llm(interactions: "wait") after short, long
+  short.text_output then long.text_output then late.text_output -> text
+}
+
+flow copies {
+  in  text:  string required
+  in  token: string required
+  out lines: any stream
+
+  [text, text, text, text, {password: 12345, note: strformat("with %s", token)}] | flatten -> lines
 }
 """
 
+
+async def _answer(request):
+    if request.messages[-1].text == "wait":
+        await asyncio.Event().wait()
+    return "Fine."
+
+
 registry = ActionRegistry()
-testing.ScriptedModel("Fine.", forever=True).register(registry)
+testing.ScriptedModel(_answer, forever=True).register(registry)
 
 
 @registry.action(confirm=True)
 def send(what: str) -> str:
     return f"sent {what}. "
-
-
-@registry.action
-async def hold() -> str:
-    await asyncio.Event().wait()
 
 
 @registry.action

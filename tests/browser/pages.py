@@ -7,10 +7,12 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.browser.depot import SOURCE as DEPOT
+from tests.cli.commands import SCRIPTS, save
 from tests.editors.code_server import OFFLINE
 from tests.ui.serving import ROOT, serving
 
-PATIENCE_MS = 30_000
+PATIENCE_MS = 9_000
 QUESTIONS = [
     "When does the last ferry leave for Heron Island?",
     "Compare the fares to all the islands",
@@ -58,6 +60,16 @@ def page(browser, tmp_path):
     page.screenshot(path=tmp_path / "page.png")
     page.close()
     assert problems == []
+
+
+@pytest.fixture(scope="module")
+def depot(tmp_path_factory):
+    """The address of `flow ui` with the flows of `depot.py`."""
+    folder = tmp_path_factory.mktemp("depot")
+    save(folder, {"depot.flow": DEPOT})
+    flags = "--actions", "tests.browser.depot:registry", "--port", "0"
+    with serving(SCRIPTS / "flow", "ui", *flags, cwd=folder) as address:
+        yield address
 
 
 def help_desk(database, port=0, **variables):

@@ -3,21 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.depot import SOURCE
-from tests.browser.pages import browser, ended, page, say
-from tests.cli.commands import SCRIPTS, save
-from tests.ui.serving import serving
+from tests.browser.pages import browser, depot, ended, page, say
 
-__all__ = ["browser", "page"]
-
-
-@pytest.fixture(scope="module")
-def address(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("depot")
-    save(folder, {"depot.flow": SOURCE})
-    flags = "--actions", "tests.browser.depot:registry", "--port", "0"
-    with serving(SCRIPTS / "flow", "ui", *flags, cwd=folder) as address:
-        yield address
+__all__ = ["browser", "depot", "page"]
 
 
 @pytest.fixture
@@ -35,8 +23,8 @@ def press(page, button, count=1):
 
 
 @pytest.mark.parametrize("flow", ["twice", "both"])
-def test_a_double_click_approves_one_action(page, address, still, flow):
-    page.goto(f"{address}&chat={flow}")
+def test_a_double_click_approves_one_action(page, depot, still, flow):
+    page.goto(f"{depot}&chat={flow}")
     turn = say(page, "go")
     approve = turn.locator(".question", has_text="flowers").get_by_role("button", name="Approve")
     expect(turn.locator(".question")).to_have_count(1 + (flow == "both"))
@@ -53,8 +41,8 @@ def test_a_double_click_approves_one_action(page, address, still, flow):
     expect(ended(turn).locator(".card .badge")).to_have_text(["approved", "denied"])
 
 
-def test_a_double_click_on_send_does_not_stop_the_turn(page, address, still):
-    page.goto(f"{address}&chat=twice")
+def test_a_double_click_on_send_does_not_stop_the_turn(page, depot, still):
+    page.goto(f"{depot}&chat=twice")
     page.get_by_role("textbox", name="Message").fill("go")
     page.get_by_role("button", name="Send", exact=True).click()
     stop = page.get_by_role("button", name="Stop", exact=True)

@@ -146,18 +146,16 @@ class StatusRedactor(SecretFinder):
             return status
         try:
             self.scan(details := deep_normalize(status.details), False)
-            hidden = _redacted(details, self.redactor())
+            hidden = redacted(details, self.redactor())
         except (StatusException, RecursionError):
             details, hidden = None, []
         message = self.redactor().message(status.message)
         return Status(status.code, message, status.details if hidden == details else hidden)
 
 
-def _redacted(value: Value, redactor: Redactor) -> Value:
+def redacted(value: Value, redactor: Redactor) -> Value:
     if type(value) is list:
-        return [_redacted(item, redactor) for item in value]
+        return [redacted(item, redactor) for item in value]
     if type(value) is dict:
-        return {
-            k: HIDDEN if is_secret_name(k) else _redacted(v, redactor) for k, v in value.items()
-        }
+        return {k: HIDDEN if is_secret_name(k) else redacted(v, redactor) for k, v in value.items()}
     return redactor.message(value) if type(value) is str else value

@@ -4,24 +4,26 @@ import { render } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { classes, html, prose } from "view/html.js";
 import { Empty, Icon, Logo, Tool } from "view/icons.js";
-import { useAnswer } from "ui/asking.js";
+import { useAnswer, useChanges } from "ui/asking.js";
 import { ChatView } from "ui/chat.js";
 import { Connection } from "ui/connection.js";
 import { FormView } from "ui/form.js";
-import { currentRoute, linkTo } from "ui/routes.js";
+import { Notices } from "ui/notices.js";
+import { currentRoute, findFlow, linkTo } from "ui/routes.js";
 import { Sidebar } from "ui/sidebar.js";
 
 function Lock({ isRefused, onToken }) {
   function submit(event) {
     event.preventDefault();
-    onToken(event.target.elements.token.value.trim());
+    const typed = event.target.elements.token.value.trim();
+    onToken(typed.match(/https?:\/\/\S*[#&]token=([^&\s]+)/)?.[1] ?? typed);
   }
   return html`<main class="column">
     <form class="welcome lock" onSubmit=${submit}>
       <${Logo} />
       <h1>This page needs its token</h1>
       <p class="muted">
-        Open the address that the server printed, or give the value of <code>FLOW_TOKEN</code>.
+        Paste the address that the server printed, or the value of <code>FLOW_TOKEN</code>.
       </p>
       <input
         type="password"
@@ -40,6 +42,7 @@ function Lock({ isRefused, onToken }) {
 
 function Workspace({ server, route }) {
   const [overview, refreshOverview, problem] = useAnswer(server, "overview", {});
+  useChanges(server, refreshOverview);
   const [showsMenu, setShowsMenu] = useState(false);
   useEffect(() => void (overview && (document.title = overview.title)), [overview?.title]);
   useEffect(() => void refreshOverview(), [route]);
@@ -51,10 +54,11 @@ function Workspace({ server, route }) {
 
   const canChat = overview.picks || overview.flows.some((flow) => flow.chats);
   const usual =
-    canChat || route.conversation
+    canChat || route.conversation || route.form
       ? undefined
       : (overview.flows.find((flow) => flow.runs) ?? overview.flows[0]);
-  const form = overview.flows.find((flow) => flow.key === route.form) ?? usual;
+  const form = route.form ? findFlow(overview.flows, route.form) : usual;
+  const isMissing = !form && (route.form || (!canChat && !route.conversation));
   const menu = html`<span class="menu"
     ><${Tool}
       icon="menu"
@@ -76,7 +80,17 @@ function Workspace({ server, route }) {
       onLeave=${hideMenu}
     />
     <div class="veil" onClick=${hideMenu} />
-    ${form ? html`<${FormView} key=${form.key} flow=${form} ...${shared} />` : html`<${ChatView} route=${route} ...${shared} />`}
+    ${form && html`<${FormView} key=${form.id} flow=${form} ...${shared} />`}
+    ${
+      isMissing &&
+      html`<main class="column middle">
+        <header class="bar">${menu}</header>
+        <${Notices} overview=${overview} /><${Empty} icon="graph"
+          >${route.form ? `No one flow goes by the name ${route.form} now. Choose one from the list.` : "There is no flow."}<//
+        >
+      </main>`
+    }
+    ${!form && !isMissing && html`<${ChatView} route=${route} ...${shared} />`}
   </div>`;
 }
 

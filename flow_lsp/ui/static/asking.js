@@ -4,6 +4,8 @@ import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Lost } from "ui/connection.js";
 import { Trace } from "ui/trace.js";
 
+const LOOK_MS = 1000;
+
 /** The answer to a question, an error instead, and a function that asks again. No `fields`, no question. */
 export function useAnswer(server, name, fields) {
   const key = JSON.stringify(fields);
@@ -22,9 +24,31 @@ export function useAnswer(server, name, fields) {
   return got.key === key ? [got.answer, refresh, got.error] : [undefined, refresh];
 }
 
-/** The graph of a listed flow, for the time before it has run. */
-export function usePreview(server, flow) {
-  const [drawing] = useAnswer(server, "draw", flow && { flow: flow.key });
+/** Calls `onChange` when files are edited, or a run starts, asks or ends. */
+export function useChanges(server, onChange) {
+  useEffect(() => {
+    let known, timer;
+    let isWanted = true;
+    async function look() {
+      const now = document.hidden ? null : await server.ask("changes").catch(() => null);
+      if (!isWanted) return;
+      if (now && JSON.stringify(now) !== known) {
+        known = JSON.stringify(now);
+        onChange();
+      }
+      timer = setTimeout(look, LOOK_MS);
+    }
+    look();
+    return () => {
+      isWanted = false;
+      clearTimeout(timer);
+    };
+  }, [server.visit]);
+}
+
+/** The graph of a listed flow, for the time before it has run. `loads` changes with its file. */
+export function usePreview(server, flow, loads) {
+  const [drawing] = useAnswer(server, "draw", flow && { flow: flow.id, loads });
   return useMemo(() => {
     const diagram = drawing?.flows.find((each) => each.flow === flow.flow);
     return diagram && { drawing, diagram };
@@ -49,7 +73,8 @@ export function useRun(server, id, onEnd) {
             : { questions: [], status: { code: "UNAVAILABLE", message: error.message } };
         const news = await server.ask("follow", asked).catch(gone);
         if (!news || !isWanted) return;
-        const { records = [], ...rest } = news;
+        const { records = [], elapsed, ...rest } = news;
+        if (elapsed) run.trace.setElapsed(elapsed);
         run.trace.add(records);
         Object.assign(run, rest);
         run.trace.isClosed = Boolean(run.status);

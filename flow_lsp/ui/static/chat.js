@@ -8,8 +8,9 @@ import { Composer } from "ui/composer.js";
 import { draftOf, keepDraft } from "ui/drafts.js";
 import { duration, money } from "ui/format.js";
 import { Inspector, useMoment } from "ui/inspector.js";
+import { Errors, Notices } from "ui/notices.js";
 import { Outcome } from "ui/outcome.js";
-import { go } from "ui/routes.js";
+import { findFlow, go } from "ui/routes.js";
 import { StateEditor } from "ui/state.js";
 import { SteadyButton } from "ui/steady.js";
 import { Trace } from "ui/trace.js";
@@ -80,7 +81,7 @@ function Turn({ turn, isChosen, moment, onChoose, onDecide }) {
 function Welcome({ overview, flow, onSend }) {
   return html`<div class="welcome">
     <${Logo} />
-    <h2>${flow?.title ?? overview.title}</h2>
+    <h2>${flow?.label ?? overview.title}</h2>
     <p class="muted">
       ${flow?.description || "Write a message, and watch the flow that answers it."}
     </p>
@@ -113,14 +114,14 @@ export function ChatView({ server, overview, refreshOverview, route, menu }) {
   const chosen = turns[(chosenNumber ?? turns.length) - 1];
   const [moment, setMoment] = useMoment(chosen?.trace);
 
-  const flows = overview.flows.filter((each) => each.chats);
-  const usual = overview.picks
-    ? undefined
-    : (flows.find((each) => each.flow === stored.at(-1)?.flow) ?? flows[0]);
+  // A flow that now has errors stays chosen, so that no other answers in its place.
+  const last = overview.flows.find((each) => each.id === opened?.flow);
+  const usual = overview.picks ? undefined : (last ?? overview.flows.find((each) => each.chats));
   const flowKey =
     flowChoice.id === id && flowChoice.for === route.chat ? flowChoice.key : route.chat;
-  const flow = flows.find((each) => each.key === flowKey) ?? usual;
-  const preview = usePreview(server, turns.length ? undefined : flow);
+  const flow = (flowKey && findFlow(overview.flows, flowKey)) || usual;
+  const flows = overview.flows.filter((each) => each.chats || each === flow);
+  const preview = usePreview(server, turns.length ? undefined : flow, overview.loads);
   const box = useRef();
   const tail = useTail(`${id} ${turns.length}`);
   useEffect(() => box.current.focus({ preventScroll: true }), [id]);
@@ -129,11 +130,11 @@ export function ChatView({ server, overview, refreshOverview, route, menu }) {
 
   async function send(message) {
     const sent = await server
-      .ask("send", { message, conversation: id, flow: flow?.key })
+      .ask("send", { message, conversation: id, flow: flow?.id })
       .catch(server.complain);
     if (!sent) return false;
     choose({});
-    chooseFlow({ id: sent.conversation, key: flow?.key });
+    chooseFlow({ id: sent.conversation, key: flow?.id });
     if (!id) {
       keepDraft(draftKey(sent.conversation), draftOf(draftKey()));
       keepDraft(draftKey(), "");
@@ -179,11 +180,12 @@ export function ChatView({ server, overview, refreshOverview, route, menu }) {
             onChange=${({ target }) => chooseFlow({ id, for: route.chat, key: target.value })}
           >
             ${overview.picks && html`<option value="" selected=${!flow}>Automatic</option>`}
-            ${flows.map((each) => html`<option value=${each.key} selected=${each === flow}>${each.title}</option>`)}
+            ${flows.map((each) => html`<option value=${each.key} selected=${each === flow}>${each.label}</option>`)}
           </select>`
         }
-        ${opened && html`<${Tool} icon="bin" label="Delete this conversation" disabled=${isBusy} onClick=${erase} />`}
+        ${(opened || problem) && html`<${Tool} icon="bin" label="Delete this conversation" disabled=${isBusy} onClick=${erase} />`}
       </header>
+      <${Notices} overview=${overview} />
       <div class="scroller" tabindex="-1" ...${tail}>
         ${!id && html`<${Welcome} overview=${overview} flow=${flow} onSend=${send} />`}
         <div class="reading" role="log" aria-label="Conversation" hidden=${!id}>
@@ -202,6 +204,7 @@ export function ChatView({ server, overview, refreshOverview, route, menu }) {
         </div>
       </div>
       <div class="reading foot">
+        ${flow && !flow.runs && html`<${Errors} flow=${flow} />`}
         ${opened && !isBusy && unused.length > 0 && html`<${SteadyButton} key=${unused[0]} class="suggestion" onClick=${() => send(unused[0])}><span class="clipped">${unused[0]}</span><${Icon} name="next" /><//>`}
         <${Composer}
           box=${box}

@@ -3,6 +3,7 @@
 import { html } from "view/html.js";
 import { Empty } from "view/icons.js";
 import { count, counted, money, total } from "ui/format.js";
+import { readyAt } from "ui/trace.js";
 
 const MOST_ROWS = 200;
 
@@ -57,25 +58,68 @@ function callsTo(step) {
 
 const nameOf = (step) => step?.title ?? "the run";
 
+/** The statement of the outermost flow through which a step was started. */
+const statementOf = (trace, step) =>
+  callsTo(step).find((call) => call.flow === trace.shownFlows[0]) ?? callsTo(step)[0];
+
+/** The passes of one statement share a row, and two statements never do. */
+function rowsByStep(trace, requests) {
+  const identity = ({ step }) => {
+    const { place, title } = statementOf(trace, step) ?? {};
+    return `${title} ${place?.source} ${place?.start}`;
+  };
+  return [...Map.groupBy(requests, identity).values()].map((own) => {
+    const step = statementOf(trace, own[0].step);
+    const name = step?.node?.label ?? nameOf(step);
+    return [step?.place ? `${name}, line ${step.place.line}` : name, count(own.length), total(own)];
+  });
+}
+
+/** The steps that were ended while they waited for a model, and not for a tool or for inputs. */
+function interrupted(trace, moment) {
+  const isAsking = (step) => step.name === "interact_with_llm" || step.requests.length > 0;
+  const isEnded = (step) =>
+    step.ended < moment && ["CANCELLED", "DEADLINE_EXCEEDED"].includes(step.code);
+  const hadBegun = (step) => step.inputs?.length && readyAt(step) < step.ended;
+  const isAtTool = (step) =>
+    step.children.some(
+      (each) => each.kind === "tool" && (each.ended > step.ended || each.code === "CANCELLED"),
+    );
+  return trace.steps.filter(
+    (step) =>
+      step.kind !== "call" && isAsking(step) && isEnded(step) && hadBegun(step) && !isAtTool(step),
+  );
+}
+
+/** A request that is stopped is counted after its step has ended, if at all. */
+function Interrupted({ steps }) {
+  const isEstimated = (step) => step.requests.some((each) => each.position > step.ended);
+  const [estimated, missing] = [true, false].map(
+    (kind) => steps.filter((step) => isEstimated(step) === kind).length,
+  );
+  const subject = (amount) => `${counted(amount, "stopped request")} ${amount > 1 ? "are" : "is"}`;
+  return html`
+    ${missing > 0 && html`<p class="notice warn"><strong>${subject(missing)} missing from these figures.</strong> The model reported no usage, and its provider may still charge for it.</p>`}
+    ${estimated > 0 && html`<p class="notice warn"><strong>${subject(estimated)} only estimated.</strong> The provider's own count is missing, and may be higher.</p>`}
+  `;
+}
+
 export function Cost({ trace, moment, conversation }) {
   const requests = trace?.requests.filter((request) => request.position < moment) ?? [];
-  if (!requests.length && !conversation?.usage.requests) {
+  const stopped = trace ? interrupted(trace, moment) : [];
+  if (!requests.length && !stopped.length && !conversation?.usage.requests) {
     return html`<${Empty} icon="cost"
       >No model has been asked. Tokens and their cost appear here.<//
     >`;
   }
   const usage = total(requests);
   const unpriced = [...new Set([...usage.unpriced, ...(conversation?.usage.unpriced ?? [])])];
-  const bySteps = [
-    ...Map.groupBy(requests, ({ step }) =>
-      nameOf(callsTo(step).find((call) => call.flow === trace.shownFlows[0]) ?? callsTo(step)[0]),
-    ),
-  ];
   return html`<div class="pane" tabindex="0">
     <div class="tiles">
       <${Tile} title=${conversation ? "This turn" : "This run"} usage=${usage} />
       ${conversation && html`<${Tile} title="Conversation" usage=${conversation.usage} />`}
     </div>
+    <${Interrupted} steps=${stopped} />
     ${
       unpriced.length > 0 &&
       html`<p class="notice warn">
@@ -88,7 +132,7 @@ export function Cost({ trace, moment, conversation }) {
       html`<${Table}
           caption="By step"
           headings=${["Step", "Requests"]}
-          rows=${bySteps.map(([name, own]) => [name, count(own.length), total(own)])}
+          rows=${rowsByStep(trace, requests)}
         />
         <${Table}
           caption="By request"

@@ -4,26 +4,17 @@ import { useState } from "preact/hooks";
 import { html } from "view/html.js";
 import { Tool } from "view/icons.js";
 import { titleOf } from "view/graph.js";
+import { useTicking } from "ui/clock.js";
 import { count, duration } from "ui/format.js";
+import { excerpt, placeOf } from "ui/source.js";
 import { secondsOf } from "ui/trace.js";
 import { Mark, Values } from "ui/values.js";
 
-const MOST_LINES = 6;
-
-/** Offsets count UTF-8 bytes. */
-export function excerpt(drawing, [start, end]) {
-  drawing.bytes ??= new TextEncoder().encode(drawing.text);
-  const lines = new TextDecoder()
-    .decode(drawing.bytes.subarray(start, Math.min(end, start + 2000)))
-    .split(/\r?\n/);
-  const margin = Math.min(
-    ...lines
-      .slice(1)
-      .filter((line) => line.trim())
-      .map((line) => line.search(/\S/)),
-  );
-  const shown = lines.slice(0, MOST_LINES).map((line, at) => (at ? line.slice(margin) : line));
-  return shown.join("\n") + (lines.length > MOST_LINES ? "\n…" : "");
+/** The run at fault for the whole run's failure, or else the first that failed, or the latest. */
+function usualRun(trace, steps, moment) {
+  const failed = steps.filter((step) => trace.stateOf(step, moment) === "failed");
+  const first = failed.find((step) => step.failure && step.failure === trace.root.failure);
+  return failed.length ? steps.indexOf(first ?? failed[0]) : steps.length - 1;
 }
 
 /** `steps` are the runs of one statement. `onOpen` shows the graph of a flow that it calls. */
@@ -39,15 +30,16 @@ export function Details({
   onOpen,
   onClose,
 }) {
-  const [chosen, setChosen] = useState(Infinity);
-  const at = Math.min(chosen, steps.length - 1);
+  const [chosen, setChosen] = useState();
+  useTicking(trace, moment);
+  const at = Math.min(chosen ?? usualRun(trace, steps, moment), steps.length - 1);
   const step = steps[at];
   return html`<section class="details" aria-label="Details">
     <header>
       ${step && html`<${Mark} state=${trace.stateOf(step, moment)} />`}
       <h3 class="clipped">${title}</h3>
       <span class="muted clipped spacer">
-        ${[drawing && `${drawing.name.split(/[\\/]/).at(-1) || "line"}:${line}`, step && duration(secondsOf(trace, step, moment))].filter(Boolean).join(" · ")}
+        ${[drawing && placeOf(drawing, line), step && !step.isPoint && duration(secondsOf(trace, step, moment))].filter(Boolean).join(" · ")}
       </span>
       ${step?.runs && step.runs !== step.flow && html`<button class="button" onClick=${() => onOpen(step.runs)}>Open ${titleOf(step.runs.diagram)}</button>`}
       ${

@@ -4,26 +4,52 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { html, prose } from "view/html.js";
 import { Icon } from "view/icons.js";
 import { controlsOf, saveReplay, usePreview, useRun } from "ui/asking.js";
+import { useDraft } from "ui/drafts.js";
 import { Fields } from "ui/fields.js";
 import { Inspector, useMoment } from "ui/inspector.js";
+import { Errors, Notices } from "ui/notices.js";
 import { Outcome } from "ui/outcome.js";
 import { go } from "ui/routes.js";
 import { SteadyButton } from "ui/steady.js";
 
-/** What was typed stays while another flow is looked at. It is stored nowhere, as it may be secret. */
-const drafts = new Map();
+const EMPTY = { inputs: {}, headers: {} };
 
-export function FormView({ server, refreshOverview, flow, menu }) {
-  const [typed, setTyped] = useState(drafts.get(flow.key) ?? { inputs: {}, headers: {} });
+function withoutSecrets(fields, values) {
+  const kept = fields.filter(({ name, secret }) => !secret && Object.hasOwn(values, name));
+  const valueOf = ({ name, control, fields }) =>
+    control === "group" ? withoutSecrets(fields, values[name]) : values[name];
+  return Object.fromEntries(kept.map((field) => [field.name, valueOf(field)]));
+}
+
+/** An edit of the flow may have removed a field, or changed its kind. */
+function fitted(fields, values) {
+  const fits = ({ name, control }) =>
+    Object.hasOwn(values, name) && (control === "group") === (typeof values[name] === "object");
+  const valueOf = ({ name, control, fields }) =>
+    control === "group" ? fitted(fields, values[name]) : values[name];
+  return Object.fromEntries(fields.filter(fits).map((field) => [field.name, valueOf(field)]));
+}
+
+export function FormView({ server, overview, refreshOverview, flow, menu }) {
+  const through = (filter, { inputs, headers }) => ({
+    inputs: filter(flow.inputs, inputs),
+    headers: filter(flow.headers, headers),
+  });
+  // `stale` is the run whose result no longer belongs to what is typed.
+  const [draft, setDraft] = useDraft(`form ${flow.id}`, EMPTY, (each) => ({
+    ...each,
+    ...through(withoutSecrets, each),
+  }));
+  const typed = through(fitted, draft);
   const [problem, setProblem] = useState(null);
-  const run = useRun(server, flow.run ?? undefined);
+  const run = useRun(server, flow.run && flow.run !== draft.stale ? flow.run : undefined);
   const [moment, setMoment] = useMoment(run?.trace);
-  const preview = usePreview(server, flow);
+  const preview = usePreview(server, flow, overview.loads);
   const controls = controlsOf(server, run);
   const isBusy = run && !run.status;
   const [result, button] = [useRef(), useRef()];
   const hasStarted = useRef(false);
-  drafts.set(flow.key, typed);
+  const setTyped = (next) => setDraft({ ...next, stale: isBusy ? draft.stale : flow.run });
 
   useLayoutEffect(() => {
     if (hasStarted.current || run?.questions?.length)
@@ -34,8 +60,9 @@ export function FormView({ server, refreshOverview, flow, menu }) {
     event.preventDefault();
     if (isBusy) return;
     setProblem(null);
+    setTyped(typed);
     hasStarted.current = true;
-    await server.ask("start", { flow: flow.key, ...typed }).then(refreshOverview, setProblem);
+    await server.ask("start", { flow: flow.id, ...typed }).then(refreshOverview, setProblem);
   }
 
   const decide = (approval, approved) =>
@@ -49,15 +76,14 @@ export function FormView({ server, refreshOverview, flow, menu }) {
       <header class="bar">
         ${menu}
         <h1 class="clipped">${flow.title}</h1>
-        <span class="muted clipped spacer" title=${flow.file}
-          >${flow.flow && flow.file.split(/[\\/]/).at(-1)}</span
-        >
+        <span class="muted clipped spacer" title=${flow.file}>${flow.flow && flow.file}</span>
         ${flow.chats && html`<button class="button" onClick=${() => go({ chat: flow.key })}><${Icon} name="chat" />Chat</button>`}
       </header>
+      <${Notices} overview=${overview} />
       <div class="scroller" tabindex="-1">
         <div class="reading">
           ${flow.description && html`<p>${flow.description}</p>`}
-          ${!flow.runs && html`<p class="notice bad"><strong>It cannot run.</strong> Its file, or one that it uses, has errors, which the terminal shows. Mend them, and start the server again.</p>`}
+          ${!flow.runs && html`<${Errors} flow=${flow} />`}
           <form
             class="fields"
             aria-label="Inputs"
@@ -97,6 +123,7 @@ export function FormView({ server, refreshOverview, flow, menu }) {
               aria-live="polite"
               aria-busy=${isBusy && !run.questions.length}
             >
+              ${flow.isOutdated && html`<p class="notice warn">This run began before its file was edited, and uses the earlier text.</p>`}
               <${Outcome} key=${run.id} run=${run} moment=${moment} onDecide=${decide} />
             </section>`
           }

@@ -10,6 +10,11 @@ export function lightsOf(trace, { drawing, diagram }, moment) {
     const states = new Set(steps.map((step) => trace.stateOf(step, moment)));
     return URGENCY.find((state) => states.has(state)) ?? "idle";
   };
+  /** How many runs are in each state. */
+  const passesOf = (steps) =>
+    [...Map.groupBy(steps, (step) => trace.stateOf(step, moment))]
+      .map(([state, alike]) => [state, alike.length])
+      .sort(([a], [b]) => URGENCY.indexOf(b) - URGENCY.indexOf(a));
   const byId = new Map(diagram.nodes.map((node) => [node.id, node]));
   const into = Map.groupBy(
     diagram.edges.filter((edge) => !edge.back),
@@ -79,13 +84,14 @@ export function lightsOf(trace, { drawing, diagram }, moment) {
 
   function light(node) {
     if (!nodes.has(node.id)) {
-      const steps = node.step ? stepsAt(node.step) : [];
-      const own = { state: mostUrgent(steps), times: steps.length };
+      const lets = node.kind === "value" ? trace.letsAt(drawing.source, node.span, moment) : [];
+      const steps = node.step ? stepsAt(node.step) : lets;
+      const own = { state: mostUrgent(steps), times: steps.length, passes: passesOf(steps) };
       nodes.set(node.id, own); // A cycle of edges ends here.
       const edges = into.get(node.id) ?? [];
       if (node.kind === "decision" && node.label.startsWith("if "))
         own.state = ofDecision(node, own, steps, edges);
-      else if (!node.step) own.state = ofHolder(node, edges);
+      else if (!node.step) own.state = lets.length ? own.state : ofHolder(node, edges);
       else if (own.state === "active" && !steps[0].isCall && edges.some(holdsUp))
         own.state = "waiting";
     }

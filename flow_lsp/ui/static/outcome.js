@@ -33,13 +33,25 @@ export function Outcome({
   const now = Math.min(moment, trace?.length ?? 0);
   const isAtEnd = !trace || now === trace.length;
   const written = outputs.filter((output) => isAtEnd || output.position < now);
+  const failure = trace?.root?.failure?.code === status?.code ? trace?.root?.failure : undefined;
+  const threads = [...new Set(trace?.threads.map((step) => step.title))];
   const isSilent = status?.code === "OK" && !outputs.some((output) => output.html || output.count);
   return html`<div class="outcome">
     ${trace && html`<${Cards} trace=${trace} moment=${now} asksApart=${isAtEnd && questions.length > 0} />`}
     ${questions.map((question) => html`<${Question} key=${question.id} question=${question} onDecide=${onDecide} />`)}
     ${written.map((output) => html`<${Output} key=${output.to} output=${output} />`)}
     ${isAtEnd && isSilent && html`<p class="muted">It ended with no output.</p>`}
-    ${isAtEnd && status && status.code !== "OK" && html`<${Failure} status=${status} />`}
+    ${isAtEnd && status && status.code !== "OK" && html`<${Failure} status=${status} failure=${failure} />`}
+    ${
+      isAtEnd &&
+      threads.map(
+        (name) =>
+          html`<p key=${name} class="notice warn">
+            <strong><code>${name}</code> was not interrupted.</strong> It is a plain function, so
+            its thread runs on until it returns, and may still have an effect.
+          </p>`,
+      )
+    }
     ${isAtEnd && isCutOff && html`<p class="notice warn"><strong>Cut off.</strong> The trace ends before the run does.</p>`}
     ${onDecide && !status && !questions.length && html`<span class="busy" role="img" aria-label="Working"><i /><i /><i /></span>`}
   </div>`;

@@ -7,6 +7,7 @@ import { counted, duration } from "ui/format.js";
 import { Inspector, useMoment } from "ui/inspector.js";
 import { Outcome } from "ui/outcome.js";
 import { Trace } from "ui/trace.js";
+import { Ports } from "ui/values.js";
 
 /** What the outermost flow wrote to its outputs, as far as the trace has it. */
 function outputsOf(trace, answers) {
@@ -19,7 +20,7 @@ function outputsOf(trace, answers) {
   const writers = root?.isCall ? [root] : trace.steps.filter((step) => !step.isCall && isOwn(step));
   const outputs = new Map();
   for (const step of writers.filter((each) => each.values).sort((a, b) => a.ended - b.ended)) {
-    for (const { to, count, previews = [] } of step.values.filter(
+    for (const { to, count, previews = [], last } of step.values.filter(
       (each) => root.isCall || names.includes(each.to),
     )) {
       const output =
@@ -36,6 +37,8 @@ function outputsOf(trace, answers) {
       else
         Object.assign(output, {
           count: output.count + count,
+          last:
+            last ?? (output.previews.length + previews.length > 50 ? previews.at(-1) : undefined),
           previews: [...output.previews, ...previews].slice(0, 50),
         });
     }
@@ -46,6 +49,7 @@ function outputsOf(trace, answers) {
 function Replay({ data: { title, started, previews, exchange }, run }) {
   const { trace } = run;
   const [moment, setMoment] = useMoment(trace);
+  const inputs = exchange?.inputs ?? (trace.root?.isCall ? [] : trace.root?.inputs);
   const when = new Date(started).getTime()
     ? new Date(started).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })
     : "";
@@ -67,6 +71,7 @@ function Replay({ data: { title, started, previews, exchange }, run }) {
             </p>
           </div>
           ${exchange?.message && html`<p class="message">${exchange.message}</p>`}
+          ${!exchange?.message && inputs?.length > 0 && html`<section class="values" aria-label="Inputs"><${Ports} heading="Inputs" ports=${inputs} /></section>`}
           <${Outcome} run=${run} moment=${moment} />
         </div>
       </div>

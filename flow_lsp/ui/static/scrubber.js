@@ -3,6 +3,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { html } from "view/html.js";
 import { Tool } from "view/icons.js";
+import { useTicking } from "ui/clock.js";
 import { duration } from "ui/format.js";
 
 /** Most runs are over in a blink, so playing goes by steps and not by the clock. */
@@ -25,6 +26,8 @@ export function Scrubber({ trace: { stops }, trace, moment, onMove }) {
     );
     return () => clearTimeout(timer);
   }, [isPlaying, at]);
+
+  useTicking(trace, moment);
 
   function toggle() {
     if (!isPlaying && at >= last) move(0);
@@ -54,6 +57,6 @@ export function Scrubber({ trace: { stops }, trace, moment, onMove }) {
       onInput=${({ target }) => seek(target.valueAsNumber)}
     />
     <span class="caption clipped">${stops[at].caption}</span>
-    <span class="figure muted">${duration(trace.timeAt(moment))}</span>
+    <span class="figure muted">${duration(trace.clockAt(moment))}</span>
   </div>`;
 }

@@ -30,7 +30,8 @@ function Links({ title, links }) {
                 aria-current=${link.isCurrent ? "page" : null}
               >
                 <${Icon} name=${link.icon} /><span class="clipped spacer">${link.text}</span>
-                ${link.isWrong && html`<span class="badge bad">errors</span>`}
+                ${link.fault && html`<span class="badge bad">${link.fault}</span>`}
+                ${link.isAsking && html`<span class="badge warn" title="Waits for approval">approval</span>`}
               </a>
             </li>`,
         )}
@@ -46,20 +47,23 @@ export function Sidebar({
   canChat,
   onLeave,
 }) {
-  const talks = conversations.map(({ id, title, isBusy }) => ({
+  const talks = conversations.map(({ id, title, isBusy, isAsking, isDamaged }) => ({
     route: { conversation: id },
     text: title || "Untitled",
     hint: title,
-    icon: isBusy ? "spinner" : "chat",
+    icon: isAsking ? "shield" : isBusy ? "spinner" : "chat",
+    isAsking,
+    fault: isDamaged && "damaged",
     isCurrent: id === route.conversation,
   }));
   const forms = flows.map((flow) => ({
     route: { form: flow.key },
-    text: flow.title,
+    text: flow.label,
     hint: [flow.description, flow.file].filter(Boolean).join("\n"),
     icon: "graph",
     isCurrent: flow === form,
-    isWrong: !flow.runs,
+    isAsking: flow.isAsking,
+    fault: !flow.runs && "errors",
   }));
   return html`<nav
     class="column sidebar"

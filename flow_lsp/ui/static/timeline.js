@@ -3,8 +3,10 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { classes, html } from "view/html.js";
 import { Empty } from "view/icons.js";
-import { Details, excerpt } from "ui/details.js";
+import { useTicking } from "ui/clock.js";
+import { Details } from "ui/details.js";
 import { counted, duration } from "ui/format.js";
+import { excerpt } from "ui/source.js";
 import { readyAt, secondsOf } from "ui/trace.js";
 import { Mark } from "ui/values.js";
 
@@ -29,7 +31,8 @@ function labelOf(step) {
 /** Each step comes before those inside it, and the log comes last. */
 function rowsOf(trace, showsAll) {
   const hasCalls = trace.steps.some((step) => step.isCall);
-  const isShown = (step) => showsAll || !hasCalls || step.isCall || STRUCTURE.has(step.kind);
+  const isShown = (step) =>
+    showsAll || !hasCalls || step.isAtFault || step.isCall || STRUCTURE.has(step.kind);
   const rows = [];
   const pending = trace.steps.filter((step) => !step.parent).reverse();
   while (pending.length) {
@@ -43,8 +46,8 @@ function rowsOf(trace, showsAll) {
 
 function StepRow({ trace, step, moment, percent }) {
   const state = trace.stateOf(step, moment);
-  const end = step.ended < moment ? step.endTime : trace.timeAt(moment);
-  const ready = Math.min(end, trace.timeAt(readyAt(step) + 1));
+  const end = step.ended < moment ? step.endTime : trace.clockAt(moment);
+  const ready = readyAt(step) >= moment ? end : Math.min(end, trace.timeAt(readyAt(step) + 1));
   const bar = (name, from, to) =>
     html`<i class=${name} style=${{ left: percent(from), width: percent(to - from) }} />`;
   return html`
@@ -80,9 +83,10 @@ function Rows({ trace, moment, onOpen }) {
   const [view, setView] = useState({ top: 0, height: 1200 });
   const [cursor, setCursor] = useState(null);
   const list = useRef();
+  useTicking(trace, moment);
   const rows = useMemo(() => rowsOf(trace, showsAll), [trace, trace.length, showsAll]);
   const at = cursor ? rows.findIndex((row) => (row.step ?? row.log) === cursor) : -1;
-  const seconds = trace.timeAt(trace.length) || 1;
+  const seconds = trace.clockAt(trace.length) || 1;
   const percent = (time) => `${(100 * time) / seconds}%`;
   const look = () => setView({ top: list.current.scrollTop, height: Math.max(innerHeight, 1200) });
   const first = Math.max(0, Math.floor(view.top / ROW) - SPARE_ROWS);
@@ -119,7 +123,7 @@ function Rows({ trace, moment, onOpen }) {
   return html`<div class="column" onKeyDown=${({ key }) => key === "Escape" && close()}>
     <div class="timeline-head">
       <span class="muted"
-        >${counted(trace.steps.length, "step")} in ${duration(trace.timeAt(trace.length))}</span
+        >${counted(trace.steps.length, "step")} in ${duration(trace.clockAt(trace.length))}</span
       >
       <label
         ><input type="checkbox" checked=${showsAll} onChange=${() => setShowsAll(!showsAll)} />Show

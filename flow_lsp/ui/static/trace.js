@@ -16,6 +16,16 @@ const isAsking = (step, moment) =>
   (step.approval?.asked < moment && step.approval.decided >= moment) ||
   (isBuilders(step) && step.children.some((each) => isAsking(each, moment)));
 
+const holds = (outer, inner) =>
+  outer?.source === inner.source && outer.start <= inner.start && inner.start < outer.end;
+
+/** Something that is no step but is shown like one, such as a `let`. It takes no time. */
+export const pointStep = (at, fields) => ({
+  ...{ name: "", code: "OK", isPoint: true, started: at, ready: at, ended: at },
+  ...{ children: [], requests: [], attempts: [] },
+  ...fields,
+});
+
 export class Trace {
   records = [];
   /** In the order of their starts. */
@@ -24,6 +34,8 @@ export class Trace {
   flows = [];
   requests = [];
   logs = [];
+  /** The stopped steps whose plain functions ran on. */
+  threads = [];
   /** The moments at which something can be seen to change, each with a caption. */
   stops = [{ moment: 0, caption: "Before the start" }];
   /** No more records will come, so a step that has not ended never will. */
@@ -34,6 +46,9 @@ export class Trace {
   #drawings = new Map();
   #nodes = new Map();
   #atSite = new Map();
+  #lets = new Map();
+  #failures = new Map();
+  #began;
 
   constructor(records = [], isClosed = false) {
     this.add(records);
@@ -58,6 +73,25 @@ export class Trace {
     return this.records[Math.min(moment, this.length) - 1]?.t ?? 0;
   }
 
+  /** The server says how long the run has taken so far. */
+  setElapsed(seconds) {
+    this.#began = performance.now() / 1000 - seconds;
+  }
+
+  isLiveAt(moment) {
+    return this.#began !== undefined && !this.isClosed && moment >= this.length;
+  }
+
+  /** As `timeAt`, but the present of a run that is under way moves on between its records. */
+  clockAt(moment) {
+    const since = this.isLiveAt(moment) ? performance.now() / 1000 - this.#began : 0;
+    return Math.max(this.timeAt(moment), since);
+  }
+
+  letsAt(source, span, moment) {
+    return (this.#lets.get(siteKey(source, span)) ?? []).filter((each) => each.started < moment);
+  }
+
   /** The runs of one statement that have started. */
   stepsAt(source, span, moment) {
     return (this.#atSite.get(siteKey(source, span)) ?? []).filter((step) => step.started < moment);
@@ -65,6 +99,7 @@ export class Trace {
 
   stateOf(step, moment) {
     if (step.started >= moment) return "idle";
+    if (step.ended < moment && step.failure) return step.isAtFault ? "failed" : "stopped";
     if (step.ended < moment) return { OK: "done", CANCELLED: "stopped" }[step.code] ?? "failed";
     if (this.isClosed && moment >= this.length) return "stopped";
     if (isAsking(step, moment)) return "asking";
@@ -90,15 +125,21 @@ export class Trace {
       if (step) step.ready = Math.min(step.ready, at);
       return `${record.model} has answered`;
     }
+    if (record.type === "failure") return this.#addFailure(record);
+    if (record.type === "let") return this.#addLet(record, at, step);
     if (!step) return null;
     switch (record.type) {
+      case "thread":
+        return void this.threads.push(step);
       case "inputs":
+        step.given = at;
         step.inputs = record.values ?? [];
         step.ready = Math.min(step.ready, at);
         return step.ready === at && `${step.title} has its inputs`;
       case "end":
         step = this.#attempts.get(record.step) ?? step;
-        step.values = record.values ?? [];
+        Object.assign(step, { values: record.values ?? [], stages: record.stages });
+        this.#blame(step, this.#failures.get(record.failure));
         return end(step, record, at);
       case "tool_call": {
         const call = this.#newStep({ ...record, kind: "tool" }, at, step);
@@ -127,6 +168,45 @@ export class Trace {
           record.approved !== null && `${step.title} is ${record.approved ? "approved" : "denied"}`
         );
     }
+  }
+
+  #addFailure(record) {
+    this.#failures.set(record.id, { ...record, drawing: this.#drawings.get(record.at.source) });
+  }
+
+  #addLet({ at: place, values = [], stages, failure: id }, at, owner) {
+    const failure = this.#failures.get(id);
+    const held = pointStep(at, { place, values, stages, flow: this.#flowAt(place) });
+    if (failure) {
+      const isInCalledFlow = failure.at.source !== place.source || failure.at.flow !== place.flow;
+      const { code, message } = failure;
+      const isAtFault = holds(place, failure.at) || isInCalledFlow;
+      Object.assign(held, { failure, code, message, isAtFault });
+      if (isAtFault && owner) (owner.inner ??= new Set()).add(failure);
+    }
+    const key = siteKey(place.source, [place.start, place.end]);
+    (this.#lets.get(key) ?? this.#lets.set(key, []).get(key)).push(held);
+    return held.isAtFault && "A let fails";
+  }
+
+  /** A step is at fault if a failure happened in it. One that only read what failed was stopped. */
+  #blame(step, failure) {
+    if (!failure) return;
+    step.failure = failure;
+    step.isAtFault = !step.place || holds(step.place, failure.at) || step.inner?.has(failure);
+    if (!step.isAtFault) return;
+    if (step.parent) (step.parent.inner ??= new Set()).add(failure);
+    const call = step.kind === "pipe" && !step.node && this.#callAround(step);
+    if (call?.ended === NEVER) Object.assign(call, { failure, isAtFault: true });
+  }
+
+  /** An argument is a step with no node. It runs as often as its call, and in the same order. */
+  #callAround({ place, flow, started }) {
+    const isAround = ({ kind, step }) =>
+      kind === "call" && step[0] <= place.start && place.end <= step[1];
+    const node = flow?.diagram.nodes.find(isAround);
+    const earlier = this.stepsAt(place.source, [place.start, place.end], started).length;
+    return node && this.stepsAt(place.source, node.step, NEVER)[earlier];
   }
 
   #addDrawing(drawing) {
@@ -217,9 +297,10 @@ export class Trace {
 
 function end(step, { code, message, t }, at) {
   Object.assign(step, { code, message, ended: at, endTime: t });
+  const hasFailed = step.failure ? step.isAtFault : code !== "CANCELLED";
   return (
     step.isDrawn &&
-    `${step.title} ${code === "OK" ? "is done" : code === "CANCELLED" ? "is stopped" : "fails"}`
+    `${step.title} ${code === "OK" ? "is done" : hasFailed ? "fails" : "is stopped"}`
   );
 }
 
@@ -231,6 +312,7 @@ export function readyAt(step) {
 }
 
 export function secondsOf(trace, step, moment) {
-  const end = step.ended < moment ? step.endTime : trace.timeAt(moment);
+  if (readyAt(step) >= moment) return 0;
+  const end = step.ended < moment ? step.endTime : trace.clockAt(moment);
   return Math.max(0, end - trace.timeAt(Math.min(readyAt(step) + 1, moment)));
 }

@@ -3,6 +3,7 @@
 import { html, prose } from "view/html.js";
 import { Icon, STATES } from "view/icons.js";
 import { codeWords, count, counted, money, total } from "ui/format.js";
+import { lineAround, placeOf, textOf } from "ui/source.js";
 
 export function Mark({ state }) {
   const [icon, word] = STATES[state];
@@ -11,15 +12,17 @@ export function Mark({ state }) {
   >`;
 }
 
-export function Previews({ passed: { count: amount, previews = [] } }) {
-  const rest = amount - previews.length;
+export function Previews({ passed: { count: amount, previews = [], last } }) {
+  const rest = amount - previews.length - (last !== undefined);
+  const gap = last === undefined ? `and ${count(rest)} more` : `${count(rest)} more, and then`;
   return html`
     ${previews.map((text) => html`<pre>${text}</pre>`)}
-    ${rest > 0 && html`<p class="muted">${previews.length ? `and ${count(rest)} more` : counted(rest, "value")}</p>`}
+    ${rest > 0 && html`<p class="muted">${previews.length ? gap : counted(rest, "value")}</p>`}
+    ${last !== undefined && html`<pre>${last}</pre>`}
   `;
 }
 
-function Ports({ heading, ports }) {
+export function Ports({ heading, ports }) {
   return (
     ports?.length > 0 &&
     html`<h3>${heading}</h3>
@@ -44,11 +47,68 @@ function outcomeWords(code) {
   return words[0].toUpperCase() + words.slice(1);
 }
 
-export function Failure({ status: { code, message } }) {
+/** Where a failure happened, and the values that were in hand there. */
+function Fault({ failure: { drawing, at, cause, it, variables = [] } }) {
+  const [before, marked, after] = drawing ? lineAround(drawing, at) : [];
+  const known = [...(it === undefined ? [] : [{ name: "it", value: it }]), ...variables];
+  return html`
+    ${
+      drawing &&
+      html`<p class="muted">At ${placeOf(drawing, at.line)}${cause && `, caused by ${cause}`}</p>
+        <pre>${before}<mark>${marked}</mark>${after}</pre>`
+    }
+    ${
+      known.length > 0 &&
+      html`<dl class="ports" aria-label="Values at the failure">
+        ${known.map(
+          ({ name, value }) =>
+            html`<dt>${name}</dt>
+              <dd><pre>${value}</pre></dd>`,
+        )}
+      </dl>`
+    }
+  `;
+}
+
+/** `failure` is the trace's record of it, if it has one. */
+export function Failure({ status, failure }) {
+  const { code, message } = failure ?? status;
   const isStop = code === "CANCELLED";
-  return html`<p class="notice failure ${isStop ? "" : "bad"}">
-    <strong>${outcomeWords(code)}.</strong> ${!isStop && prose(message)}
+  return html`<div class="notice failure ${isStop ? "" : "bad"}">
+    <p><strong>${outcomeWords(code)}.</strong> ${!isStop && prose(message)}</p>
+    ${failure && !isStop && html`<${Fault} failure=${failure} />`}
+  </div>`;
+}
+
+function Ending({ step }) {
+  if (!step.failure || step.isAtFault)
+    return html`<${Failure} status=${step} failure=${step.failure} />`;
+  const { drawing, at } = step.failure;
+  return html`<p class="notice failure">
+    <strong>Stopped</strong> by the failure at ${drawing ? placeOf(drawing, at.line) : at.line}.
   </p>`;
+}
+
+function Stages({ step: { stages, flow } }) {
+  return (
+    flow &&
+    stages?.length > 0 &&
+    html`<h3>Stages</h3>
+      <dl class="ports stages">
+        ${stages
+          .toSorted((a, b) => a.start - b.start)
+          .map(
+            ({ start, end, count: amount, last }) =>
+              html`<dt>${textOf(flow.drawing, start, end)}</dt>
+                <dd>
+                  <p class="muted">
+                    ${counted(amount, "value")}${amount > 1 && last !== undefined && ", the last"}
+                  </p>
+                  ${last !== undefined && html`<pre>${last}</pre>`}
+                </dd>`,
+          )}
+      </dl>`
+  );
 }
 
 /** The attempts of a call with `retry` that have begun, if one has failed. */
@@ -81,19 +141,23 @@ export function Values({ step, moment }) {
   const usage = total(step.requests.filter((request) => request.position < moment));
   const given = step.arguments || step.approval?.arguments;
   return html`<div class="values">
+    ${hasEnded && step.code !== "OK" && html`<${Ending} step=${step} />`}
     ${
       given
         ? html`<${Text} heading="Arguments" text=${given} />`
-        : html`<${Ports} heading="Arguments" ports=${step.ready < moment && step.inputs} />`
+        : html`<${Ports} heading="Arguments" ports=${step.given < moment && step.inputs} />`
     }
     ${
       hasEnded &&
       (isTool && step.outputs
         ? html`<${Text} heading="Result" text=${step.outputs} />`
-        : html`<${Ports} heading=${step.isCall ? "Result" : "Wrote"} ports=${step.values} />`)
+        : html`<${Ports}
+            heading=${step.isPoint ? "Values" : step.isCall ? "Result" : "Wrote"}
+            ports=${step.values}
+          />`)
     }
+    ${hasEnded && html`<${Stages} step=${step} />`}
     <${Attempts} attempts=${attemptsOf(step, moment)} moment=${moment} />
     ${usage.requests > 0 && html`<p class="muted">${count(usage.input)} tokens in, ${count(usage.output)} out · ${money(usage)}</p>`}
-    ${hasEnded && step.code !== "OK" && html`<${Failure} status=${step} />`}
   </div>`;
 }

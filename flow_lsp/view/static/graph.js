@@ -19,7 +19,7 @@ export const titleOf = (diagram) => diagram.flow || "the entry flow";
 
 /** Only a node whose looks have changed is built again. */
 function Node({ node, box, light, isSelected, isStop }) {
-  const looks = [node, box, light?.state, light?.times, isSelected, isStop];
+  const looks = [node, box, light?.state, String(light?.passes), isSelected, isStop];
   return useMemo(
     () =>
       html`<${Box}
@@ -33,10 +33,23 @@ function Node({ node, box, light, isSelected, isStop }) {
   );
 }
 
+/** A statement that has run several times has a count for each state that its runs are in. */
+function Marks({ light: { state, times, passes } }) {
+  const marks = passes.length > 1 ? passes : [[state, times]];
+  return html`<span class="node-marks">
+    ${marks.map(([each, amount]) => {
+      const [icon, word] = STATES[each];
+      return html`<span class="node-mark ${each}" title=${times > 1 ? `${amount} ${word}` : word}
+        ><${Icon} name=${icon} />${times > 1 && amount}</span
+      >`;
+    })}
+  </span>`;
+}
+
 function Box({ node, box, light, ...rest }) {
   const badges = badgesOf(node);
-  const [icon, word] = STATES[light?.state] ?? [];
-  const hasMark = node.step && light && light.state !== "idle";
+  const [, word] = STATES[light?.state] ?? [];
+  const hasMark = light && light.state !== "idle" && (node.step || light.state === "failed");
   return html`<button
     type="button"
     class=${classes("node", node.kind, node.error && "wrong", light?.state)}
@@ -55,7 +68,7 @@ function Box({ node, box, light, ...rest }) {
         ${badges.map(([name, text, tone]) => html`<span class="badge ${tone}"><${Icon} name=${name} />${text}</span>`)}
       </span>`
     }
-    ${hasMark && html`<span class="node-mark"><${Icon} name=${icon} />${light.times > 1 && light.times}</span>`}
+    ${hasMark && html`<${Marks} light=${light} />`}
     ${word && html`<span class="unseen">${word}</span>`}
   </button>`;
 }
@@ -129,13 +142,13 @@ function Legend({ edges }) {
 
 function Drawing({ diagram, lights, follows, children, ...rest }) {
   const sheet = layoutOf(diagram);
-  const { scroller, scale, zoom, fit, handlers } = useViewport(sheet, diagram.flow);
+  const { scroller, scale, isMeasured, zoom, fit, handlers } = useViewport(sheet, diagram.flow);
 
-  const busy =
-    follows &&
-    sheet.nodes.findLast(({ node }) =>
-      ["active", "asking"].includes(lights?.nodes.get(node.id).state),
-    );
+  const busy = follows
+    ? sheet.nodes.findLast(({ node }) =>
+        ["active", "asking"].includes(lights?.nodes.get(node.id).state),
+      )
+    : sheet.nodes.find(({ node }) => node.id === rest.selected);
   useLayoutEffect(() => {
     const [box, node] = [
       scroller.current,
@@ -146,7 +159,7 @@ function Drawing({ diagram, lights, follows, children, ...rest }) {
     const outside = (low, high) =>
       Math.min(0, inner[low] - outer[low] - 40) || Math.max(0, inner[high] - outer[high] + 40);
     box.scrollBy(outside("left", "right"), outside("top", "bottom"));
-  }, [busy]);
+  }, [busy, isMeasured]);
 
   function onKeyDown(event) {
     const nodes = [...scroller.current.querySelectorAll(".node")];

@@ -4,7 +4,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
 const [SMALLEST, LARGEST] = [0.03, 2.5];
 /** Until the reader zooms, a sheet shrinks to fit, but not so far that it cannot be read. */
-const READABLE = 0.66;
+const READABLE = 0.93;
 
 export function useViewport(sheet, identity) {
   const scroller = useRef();
@@ -74,5 +74,12 @@ export function useViewport(sheet, identity) {
       if (isDrag) scroller.current.scrollBy(-event.movementX, -event.movementY);
     },
   };
-  return { scroller, scale, zoom, fit: () => setChosen(Math.max(SMALLEST, fitting)), handlers };
+  return {
+    scroller,
+    scale,
+    isMeasured: Boolean(room),
+    zoom,
+    fit: () => setChosen(Math.max(SMALLEST, fitting)),
+    handlers,
+  };
 }
