@@ -1,6 +1,5 @@
 """An application whose flows fail, wait and ask twice, for the tests of the page's faults."""
 
-import asyncio
 import threading
 
 from flow_lsp import ActionRegistry, testing
@@ -65,6 +64,16 @@ flow outer {
   inner.kilos -> kilos
 }
 
+flow labels {
+  in  sizes: integer stream
+  out kilos: integer stream
+
+  for size in sizes parallel 3 {
+    weighed = run rounded(kilos: 6 / size)
+    weighed.result -> kilos
+  }
+}
+
 flow stuck {
   out text: string
 
@@ -91,14 +100,12 @@ flow copies {
 """
 
 
-async def _answer(request):
-    if request.messages[-1].text == "wait":
-        await asyncio.Event().wait()
-    return "Fine."
+def _answer(request):
+    return "On and on. " * 1000 if request.messages[-1].text == "wait" else "Fine."
 
 
 registry = ActionRegistry()
-testing.ScriptedModel(_answer, forever=True).register(registry)
+testing.ScriptedModel(_answer, delay=0.05, forever=True).register(registry)
 
 
 @registry.action(confirm=True)
@@ -114,3 +121,8 @@ def block() -> str:
 @registry.action
 def weigh(item: str) -> int:
     return {"tea": 2, "cups": 5}[item]
+
+
+@registry.action
+def rounded(kilos: float) -> int:
+    return round(kilos)

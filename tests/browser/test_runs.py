@@ -53,6 +53,13 @@ def test_a_call_opens_on_the_pass_that_failed_with_its_cause(page, depot):
     expect(details).to_contain_text(re.compile(r"caused by KeyError at \S+depot.py:\d+"))
 
 
+def test_a_failure_in_an_argument_shows_at_its_call(page, depot):
+    _, details = run(page, depot, "labels", sizes="1\n0\n2")
+    node(page, "weighed", "failed")
+    expect(details).to_contain_text("2 of 3")
+    expect(details.locator("mark")).to_have_text("6 / size")
+
+
 def test_a_graph_can_be_read_and_a_node_shows_its_whole_source(page, depot):
     result, details = run(page, depot, "outer", size="0")
     expect(result.locator(".failure dd")).to_have_text(["tea"])
@@ -108,7 +115,7 @@ def test_a_form_keeps_its_inputs_but_no_secret_and_clears_a_stale_result(page, d
     assert "hunter2" not in page.evaluate("JSON.stringify([sessionStorage, localStorage])")
     page.get_by_label("total", exact=True).fill("many")
     page.keyboard.press("Enter")
-    expect(page.get_by_text("total needs")).to_be_visible()
+    expect(page.get_by_text("must be an integer")).to_be_visible()
     expect(result).to_be_hidden()
 
 

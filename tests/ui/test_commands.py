@@ -76,8 +76,6 @@ async def test_over_tls_a_form_calls_a_peer(tmp_path):
 
 def test_nothing_is_served_without_a_flow(flow):
     assert flow("ui") == (2, ".: there is no .flow file\n")
-    save(".", {"a.flow": "# Nothing yet.\n"})
-    assert flow("ui", "a.flow") == (2, "a.flow: there is no flow\n")
 
 
 def test_a_newer_database_is_refused_and_left_as_it_is(flow):

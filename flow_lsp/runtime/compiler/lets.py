@@ -11,7 +11,16 @@ from flow_lsp.runtime.compiler.reading import singly
 from flow_lsp.runtime.failures import FlowFailure, located
 from flow_lsp.runtime.scheduling.fibers import Fiber, Group, Waiting
 from flow_lsp.runtime.scheduling.signals import Blocker, Signal
-from flow_lsp.runtime.streams.batches import Batch
+from flow_lsp.runtime.streams.batches import Batch, Computed
+from flow_lsp.runtime.values.operators import part
+
+
+def part_for(name: graph.LetValue, batch: Batch) -> Batch:
+    """The value of one name of a `let`, which may take its value apart."""
+    if not name.part:
+        return batch
+    field = part(batch[0], name.name)
+    return Computed([part(batch[0], name.part[0]) if field is None else field])
 
 
 class LetPlan:

@@ -9,12 +9,12 @@ from flow_lsp.resolve import graph
 from flow_lsp.runtime.compiler.bindings import ChannelBinding
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.frames import CompiledStep, Frame, StreamFactory
+from flow_lsp.runtime.compiler.lets import part_for
 from flow_lsp.runtime.scheduling.fibers import Fiber, Waiting
 from flow_lsp.runtime.streams.batches import Batch, Computed, Stream
 from flow_lsp.runtime.streams.channel import Channel
 from flow_lsp.runtime.values.conversions import text
 from flow_lsp.runtime.values.copies import snapshot
-from flow_lsp.runtime.values.operators import part
 
 _Fetch = Callable[[Frame], Waiting[Batch | None]]
 """Gives a batch of the one value that a name has, or None if it has none."""
@@ -104,10 +104,7 @@ def _let(cx: Context, mention: graph.StreamRef, value: graph.LetValue) -> _Fetch
 
     def fetch(frame: Frame) -> Waiting[Batch | None]:
         batch: Batch | None = yield from frame[root].value_at(value.position)
-        if batch and value.part:
-            field = part(batch[0], value.name)
-            return Computed([part(batch[0], value.part[0]) if field is None else field])
-        return batch
+        return part_for(value, batch) if batch and value.part else batch
 
     return fetch
 

@@ -5,16 +5,14 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from flow_lsp.base.status import StatusException
-from flow_lsp.language.constants import Value
 from flow_lsp.resolve import graph
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.frames import Frame
-from flow_lsp.runtime.compiler.lets import Let
+from flow_lsp.runtime.compiler.lets import Let, part_for
 from flow_lsp.runtime.execution.watchers import Observer, Tally, Variable
 from flow_lsp.runtime.failures import FlowFailure, Site, located
 from flow_lsp.runtime.scheduling.fibers import T, Waiting
-from flow_lsp.runtime.streams.batches import Batch, Stream
-from flow_lsp.runtime.values.operators import part
+from flow_lsp.runtime.streams.batches import Stream
 
 
 def observers_of(frame: Frame) -> list[Observer]:
@@ -88,7 +86,7 @@ class ObservedLet(Let):
         for name in root.names:
             if isinstance(name, graph.LetValue) and name.position < len(self._values):
                 try:
-                    value = _part_for(name, self._values[name.position])
+                    [value] = part_for(name, self._values[name.position])
                 except StatusException:
                     continue  # Whoever reads the name fails with that.
                 yield Variable(name.name, "let", value, _labels_of(root))
@@ -96,21 +94,16 @@ class ObservedLet(Let):
     def _read(self) -> Waiting[None]:
         frame, plan = self._frame, self._plan
         step = frame.step_number(plan.root.body.owner)
+        is_read = False
         try:
             yield from super()._read()
+            is_read = bool(self._wanted)
         finally:
             if self._failure:
                 report_failure(frame, None, self._failure, plan.site)
-            if self._wanted:
+            if is_read or self._values:
                 for observer in observers_of(frame):
                     observer.let_ended(self, step, plan.site, [*self.variables()], self._failure)
-
-
-def _part_for(name: graph.LetValue, batch: Batch) -> Value:
-    if not name.part:
-        return batch[0]
-    field = part(batch[0], name.name)
-    return part(batch[0], name.part[0]) if field is None else field
 
 
 def variables_of(frame: Frame | None) -> Iterator[Variable]:

@@ -38,6 +38,10 @@ class PortSampler:
             self._emit(self._inputs, are_inputs=True)
         self._emit(self._outputs, are_inputs=False)
 
+    def output_counts(self) -> dict[str, int]:
+        """Ask after `close`."""
+        return {tap._name: tap._count for tap in self._outputs}
+
     def _emit(self, taps: "list[_Sample]", *, are_inputs: bool) -> None:
         samples = [tap.close() for tap in taps]
         self._run.emit(PortsSampled(self._step, are_inputs, [s for s in samples if s.count]))

@@ -5,7 +5,7 @@ from contextlib import aclosing, nullcontext
 from functools import partial
 from typing import Any, Self
 
-from flow_lsp.base.status import StatusCode, StatusException, failure
+from flow_lsp.base.status import StatusCode, failure
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.language.types import Kind
@@ -16,6 +16,7 @@ from flow_lsp.runtime.execution import gate
 from flow_lsp.runtime.execution.headers import as_headers
 from flow_lsp.runtime.execution.inputs import check_names, values_for
 from flow_lsp.runtime.execution.sampling import PortSampler
+from flow_lsp.runtime.execution.watchers import Observer
 from flow_lsp.runtime.failures import FlowFailure, Site, located
 from flow_lsp.runtime.limits import Timeout
 from flow_lsp.runtime.programs.linking import FlowHandler, link
@@ -152,6 +153,19 @@ class FlowRun:
             yield from work
         finally:
             sampler.close()
+            observers = [each for each in run.watchers if isinstance(each, Observer)]
+            if observers and (fault := self._fault_of_outputs(sampler.output_counts())):
+                for observer in observers:
+                    observer.failed(self._activation.step, fault, ())
+
+    def _fault_of_outputs(self, counts: Mapping[str, int]) -> FlowFailure | None:
+        """What the caller raises as it reads the outputs, though no step has failed."""
+        for name, port in self._handler.schema.outputs.items():
+            if port.unary and counts[name] > 1 and self._handler.name:
+                return self._too_many(name)
+        return next(
+            filter(None, (each.failure for each in self._activation.outputs.values())), None
+        )
 
     def _bind(self, run: Run) -> None:
         if run.options.validate_inputs:
@@ -242,7 +256,7 @@ class FlowRun:
             values += reader.unread
         return values
 
-    def _too_many(self, name: str) -> StatusException:
+    def _too_many(self, name: str) -> FlowFailure:
         document, flow = self._handler.document, self._handler.flow
         offset, port = document.program.offsets[flow_key(flow.name)], flow.outputs[name]
         site = Site(document.source, flow.name, offset + port.start, offset + port.end)

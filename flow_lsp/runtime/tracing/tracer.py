@@ -202,8 +202,6 @@ class Tracer(SecretFinder, Observer):
             passed[to].last = passed[to].last or self._preview(value, [to])
         if ended.failure:
             number = self._failure(step, ended.failure)
-        elif status.is_ok():
-            number = None
         outcome = status.code.name, self._text(status.message)
         return records.End(step, *outcome, [*passed.values()], self._stages(step), number, t=t)
 

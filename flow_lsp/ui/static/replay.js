@@ -83,7 +83,8 @@ function Replay({ data: { title, started, previews, exchange }, run }) {
 export function main(data, root) {
   const trace = new Trace(data.records, true);
   const outputs = data.exchange?.outputs ?? outputsOf(trace, data.answers);
-  const status = data.exchange?.status ?? (trace.root?.code ? trace.root : null);
+  const status =
+    data.exchange?.status ?? trace.root?.failure ?? (trace.root?.code ? trace.root : null);
   render(
     html`<${Replay} data=${data} run=${{ trace, outputs, status, isCutOff: data.isCutOff }} />`,
     root,

@@ -123,3 +123,18 @@ async def test_without_previews_there_are_counts_and_places_and_no_values(traced
     assert run.all(records.Failure)[0].at.line == 7
     assert ("| map it + 1", 1, None) in run.stages()
     assert not any(f"'{number}'" in repr(kept) for number in (5001, 7001, 7002, 7003))
+
+
+async def test_a_pipe_under_try_keeps_its_it(traced):
+    run = await traced("try given | map 6 / it -> out", given=[3, 0])
+    assert ([each.it for each in run.all(records.Failure)], run.error) == (["0"], None)
+
+
+@pytest.mark.parametrize(
+    "body", ["out one: any\n given -> one", 'abort out not_found "gone" after given']
+)
+async def test_a_failure_that_only_the_caller_meets_has_its_place_too(traced, body):
+    run = await traced(body, given=[1, 2])
+    (failure,) = run.all(records.Failure)
+    assert run.text(failure.at) == run.error.sites[0].text
+    assert run.all(records.End)[-1].failure == failure.id

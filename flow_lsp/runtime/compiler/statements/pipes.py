@@ -7,17 +7,18 @@ from flow_lsp.runtime.compiler.absence import is_absent, origins_of
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.expressions import compile_value
 from flow_lsp.runtime.compiler.frames import CompiledStep, Frame
+from flow_lsp.runtime.compiler.observing import report_failure
 from flow_lsp.runtime.compiler.statements.calls import is_delayed, started
 from flow_lsp.runtime.compiler.writing import Destination
 from flow_lsp.runtime.execution.events import Logged
-from flow_lsp.runtime.failures import Cancellation, FlowFailure, covered
+from flow_lsp.runtime.failures import Cancellation, FlowFailure, covered, located
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.values.formatting import compile_log_format
 from flow_lsp.runtime.values.statuses import status_of
 
 
 def pipe(cx: Context, step: graph.Pipe) -> CompiledStep:
-    source = cx.stream(step.source)
+    source, site = cx.stream(step.source), cx.site(step)
     destinations = [Destination(cx, write) for write in step.writes]
     call = step.argument_of if step.argument_of and is_delayed(step.argument_of) else None
     origins = list(origins_of(step.source))
@@ -35,9 +36,12 @@ def pipe(cx: Context, step: graph.Pipe) -> CompiledStep:
                 for destination in destinations:
                     yield from destination.write(frame, batch)
         except StatusException as error:
-            if step.tried:
-                return covered(error)
-            raise
+            if not step.tried:
+                raise
+            status = covered(error)
+            if frame.instance.run.watchers:
+                report_failure(frame, frame.step_number(step), located(error, site), site)
+            return status
         if is_empty and any(is_absent(origin, frame) for origin in origins):
             for write in step.writes:
                 if channel := frame[write.channel].channel:
