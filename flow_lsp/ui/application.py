@@ -154,8 +154,11 @@ class Application:
 
     def _flow_listing(self, id_: str) -> dict[str, object]:
         run = self._forms.get(id_)
-        latest = run and {"run": run.id, "isOutdated": run.is_outdated, "isAsking": run.is_asking}
-        return self._flows.listing(id_) | (latest or {"run": None})
+        return self._flows.listing(id_) | {
+            "run": run and run.id,
+            "isOutdated": run and run.is_outdated,
+            "isAsking": run and run.is_asking,
+        }
 
     def _listing(self, summary: Summary) -> dict[str, object]:
         run = self._turns.get(summary.id)

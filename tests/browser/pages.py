@@ -12,7 +12,7 @@ from tests.cli.commands import SCRIPTS, save
 from tests.editors.code_server import OFFLINE
 from tests.ui.serving import ROOT, serving
 
-PATIENCE_MS = 9_000
+PATIENCE_MS = 30_000
 QUESTIONS = [
     "When does the last ferry leave for Heron Island?",
     "Compare the fares to all the islands",

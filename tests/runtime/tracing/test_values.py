@@ -1,5 +1,7 @@
 """What a trace keeps of inputs, stages, `let`s and failures."""
 
+import sys
+
 import pytest
 
 from flow_lsp import ActionRegistry, RunOptions, StatusException, flow
@@ -131,10 +133,30 @@ async def test_a_pipe_under_try_keeps_its_it(traced):
 
 
 @pytest.mark.parametrize(
-    "body", ["out one: any\n given -> one", 'abort out not_found "gone" after given']
+    "body",
+    [
+        "out one: any\n for x in given { if x > 0 { x -> one } }",
+        'abort out not_found "gone" after given',
+    ],
 )
 async def test_a_failure_that_only_the_caller_meets_has_its_place_too(traced, body):
     run = await traced(body, given=[1, 2])
     (failure,) = run.all(records.Failure)
     assert run.text(failure.at) == run.error.sites[0].text
     assert run.all(records.End)[-1].failure == failure.id
+
+
+async def test_a_run_without_listeners_runs_none_of_this():
+    body = "for n in given {\n let m = n | map it + 1\n try m | map 6 / it -> out }"
+    main = flow.loads(f"flow main {{\n in given: any stream\n out out: any stream\n {body}\n}}")[
+        "main"
+    ]
+    await main.invoke(given=[1])  # It is compiled once.
+    files = set()
+    sys.setprofile(lambda frame, *_: files.add(frame.f_code.co_filename))
+    try:
+        assert await main.invoke(given=[1, -1]) == {"out": [3]}
+    finally:
+        sys.setprofile(None)
+    assert any(file.endswith("lets.py") for file in files)
+    assert not any(file.endswith(("observing.py", "sampling.py", "tracer.py")) for file in files)
