@@ -5,7 +5,7 @@ from contextlib import aclosing, nullcontext
 from functools import partial
 from typing import Any, Self
 
-from flow_lsp.base.status import StatusCode, failure
+from flow_lsp.base.status import StatusCode, StatusException, failure
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.language.types import Kind
