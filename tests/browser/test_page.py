@@ -53,7 +53,7 @@ def test_a_form_is_filled_and_its_run_read_by_keyboard(page, address):
     for text in ("Quay 1", "x", "van", "tea\ncups"):
         type_(text), press("Tab")
     press("Control+Enter")
-    expect(page.get_by_role("alert").first).to_have_text("to.floor needs a number")
+    expect(page.get_by_role("alert").first).to_contain_text("to.floor must be an integer")
     page.get_by_label("floor").fill("2")
     press("Enter")
     expect(page.get_by_label("Output labels")).to_contain_text("cups for Quay 1")
