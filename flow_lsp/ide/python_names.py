@@ -21,6 +21,7 @@ from flow_lsp.discovery.action_sources import (
     written_for,
 )
 from flow_lsp.discovery.annotations import Annotations
+from flow_lsp.discovery.hints import may_run_flows
 from flow_lsp.discovery.host_texts import FileText
 from flow_lsp.discovery.host_uses import RUN_OPTIONS, host_uses
 from flow_lsp.discovery.host_values import HostUse, Target
@@ -195,7 +196,8 @@ def host_names_like(workspace: Workspace, entity: Entity) -> Iterator[PythonName
 
 
 def _host_uses(file: SourceFile) -> list[HostUse]:
-    return host_uses(file.derived(parsed_python).tree, file.path) if has_python(file) else []
+    is_host = has_python(file) and may_run_flows(file.source)
+    return host_uses(file.derived(parsed_python).tree, file.path) if is_host else []
 
 
 def _side_of(use: HostUse, action: Signature) -> Side | None:

@@ -1,4 +1,4 @@
-"""The main loop. Its priorities: edits, their diagnostics, messages, other files, indexing."""
+"""The main loop. Its priorities: edits, their diagnostics, messages, indexing, closed files."""
 
 import logging
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from typing import BinaryIO
 from lsprotocol import types as lsp
 from pygls import io_
 
-from flow_lsp.ide.calls import flows_in
+from flow_lsp.ide.calls import calls_in, flows_in
 from flow_lsp.ide.files import SourceFile
 from flow_lsp.server import garbage, parent
 from flow_lsp.server.closed_files import ClosedFiles
@@ -54,6 +54,8 @@ class Server(Session):
         self._last_edit = 0.0
         self._progress = IndexingProgress(self)
         self._needs_refresh = False
+        self._open_calls: list[tuple[str, str, int]] = []
+        """Those of the open files, as the lenses of Python's actions last counted them."""
         self._stop = Event()
         self._slow = SlowChecks(self.protocol.jobs.put, self._edited.setdefault)
         self.closed = ClosedFiles(self, self._slow)
@@ -224,7 +226,12 @@ class Server(Session):
             self.text_document_publish_diagnostics(params)
 
     def _check_closed(self) -> None:
-        self._needs_refresh |= self.closed.step() and self._shows_python_lenses
+        has_changed = self.closed.step()
+        if self._shows_python_lenses and not self.closed.has_work:
+            files = (each for each in self.files.open_files.values() if not each.is_slow)
+            calls = [(file.path, e.action, e.flow) for file in files for e in calls_in(file)]
+            self._needs_refresh |= has_changed or calls != self._open_calls
+            self._open_calls = calls
 
     @property
     def _shows_python_lenses(self) -> bool:

@@ -241,6 +241,14 @@ def test_a_keyword_argument_cannot_take_every_name(project, name):
         renamed(made, name)
 
 
+@pytest.mark.parametrize(("arguments", "is_offered"), [("", True), ("spare=1", False)])
+def test_an_input_that_a_host_gives_is_not_removed(project, arguments, is_offered):
+    host = f'{HEAD}flow.load("a.flow").main.invoke({arguments})'
+    made = project({"a.flow": "flow a {\n  in sp<|>are: integer\n}\n", "b.py": host})
+    offered = actions.refactorings(made.workspace, made.file, made.offset, made.offset)
+    assert any("Remove" in each.title for each in offered) == is_offered
+
+
 # Renaming an action
 
 

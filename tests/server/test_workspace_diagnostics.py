@@ -143,6 +143,19 @@ async def test_an_unsaved_parameter_shows_in_closed_flows_and_only_they_are_sent
     assert await agree(editor, tmp_path) == {"broken.flow"}
 
 
+async def test_a_lens_in_python_follows_the_open_flows(editor, tmp_path):
+    app = editor.open(tmp_path / "app.py", APP % ("find", "key"))
+    caller = editor.open(tmp_path / "a.flow", CALLER % ("a", "find", "key", "key"))
+    await editor.symbols()
+    (lens,) = await app.ask("codeLens")
+    assert (await editor.ask(lsp.CODE_LENS_RESOLVE, lens)).command.title == "used by 1 flow"
+    await editor.asked(lsp.WORKSPACE_INLAY_HINT_REFRESH)
+    editor.requests.clear()
+    caller.replace("find", "other")
+    await editor.asked(lsp.WORKSPACE_INLAY_HINT_REFRESH)
+    assert (await editor.ask(lsp.CODE_LENS_RESOLVE, lens)).command.title == "used by 0 flows"
+
+
 async def test_a_large_closed_file(editor, tmp_path):
     save(tmp_path / "large.flow", "".join(f"flow f{n} {{ 1 -> _ }}\n" for n in range(900)) + BROKEN)
     assert await agree(editor, tmp_path) == {"large.flow"}

@@ -7,6 +7,7 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.ide.files import Cursor, FlowDocument
 from flow_lsp.ide.navigation import in_workspace
 from flow_lsp.ide.occurrences import EntityKind, Found, Use, found_at
+from flow_lsp.ide.python_names import host_names_like
 from flow_lsp.ide.refactorings.safety import has_effects, span_of
 from flow_lsp.ide.text_edits import item_removal, removal, statement_in
 from flow_lsp.ide.trees import path_to
@@ -38,6 +39,8 @@ def remove_input(workspace: Workspace, cursor: Cursor) -> Removal | None:
         and entity.sort is EntityKind.INPUT
         and _is_given_an_unnamed_argument(workspace, flow)
     ):
+        return None
+    if entity and any(each.entity == entity for each in host_names_like(workspace, entity)):
         return None
     edits = []
     for each in in_workspace(workspace, found):
