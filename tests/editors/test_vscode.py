@@ -14,6 +14,7 @@ from tests.editors.setting import (
     copy_project,
     eventually,
 )
+from tests.editors.shop import CALLERS, assert_shop_is_renamed, copy_shop
 
 # Those of the theme Dark+.
 KEYWORD, FUNCTION, STRING = "rgb(197, 134, 192)", "rgb(220, 220, 170)", "rgb(206, 145, 120)"
@@ -294,6 +295,46 @@ def test_restart(window):
 
 def _exists(path):
     assert path.exists()
+
+
+def test_python_and_flows_change_together(open_folder, tmp_path):
+    project = copy_shop(tmp_path / "shop")
+    add_environment(project)
+    window = open_folder(project)
+    window.trust()
+    window.open("shop.py")
+    window.shows(".codelens-decoration a", "used by 3 flows")
+    window.put_cursor("key:")
+    window.press("Control+F2")
+    window.type("number")
+    window.press("Control+S")
+    window.command("Problems: Focus on Problems View")
+    for name in CALLERS:
+        window.shows(".markers-panel .monaco-list-row", name)
+    window.page.screenshot(path=tmp_path / "problems.png")
+
+    window.open("receipt.flow")
+    window.has_squiggles(1)
+    window.put_cursor("key:")
+    window.press("Control+.")
+    window.shows(".action-widget .monaco-list-row.focused", "in every flow")
+    window.page.screenshot(path=tmp_path / "fix.png")
+    window.press("Enter")
+    window.shows(".markers-panel", "No problems have been detected")
+
+    window.open("receipt.flow")
+    window.put_cursor("get-order")
+    window.press("F2")
+    window.page.locator(".rename-box input:focus").fill("find-order")
+    window.press("Enter")
+    window.find("run find-order(number:")
+    window.command("File: Save All Files")
+    eventually(lambda: assert_shop_is_renamed(project))
+    window.open("shop.py")
+    window.find('name="find-order"')
+    window.shows(".codelens-decoration a", "used by 3 flows")
+    window.page.screenshot(path=tmp_path / "renamed.png")
+    window.page.close()
 
 
 def test_no_program_of_a_workspace_starts_until_it_is_trusted(open_folder, tmp_path):

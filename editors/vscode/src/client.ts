@@ -40,10 +40,24 @@ export function mayHoldFlow(document: vscode.TextDocument): boolean {
   );
 }
 
+const SIGN_OF_ACTIONS =
+  /^[ \t]*(from|import) (flow_lsp|a11)\b|\bAction(Registry|Schema)\b|^[ \t]*@(?!admin\.)[\w.]+\.action\b/m;
+
+export function mayDeclareActions(document: vscode.TextDocument): boolean {
+  return document.languageId === "python" && SIGN_OF_ACTIONS.test(document.getText());
+}
+
+/** `*.js.flow` and its like belong to JavaScript's type checker. */
+export async function workspaceHasFlows(): Promise<boolean> {
+  const foreign = "{**/node_modules/**,**/site-packages/**,**/*js.flow,**/*.jsx.flow,**/*.json.flow}";
+  return (await vscode.workspace.findFiles("**/*.flow", foreign, 1)).length > 0;
+}
+
 export class FlowClient extends LanguageClient {
   constructor(program: string, outputChannel: vscode.LogOutputChannel) {
     const documentSelector = [...FLOW_FILES, ...HOST_FILES];
-    super("flow", "Flow", { command: program }, { documentSelector, outputChannel });
+    const initializationOptions = { diagnostics: vscode.workspace.getConfiguration("flow").get("diagnostics") };
+    super("flow", "Flow", { command: program }, { documentSelector, outputChannel, initializationOptions });
   }
 
   override registerFeature(feature: StaticFeature | DynamicFeature<unknown>): void {

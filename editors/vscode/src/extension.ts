@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import type { Location, Position } from "vscode-languageclient";
-import { mayHoldFlow } from "./client";
+import { mayDeclareActions, mayHoldFlow, workspaceHasFlows } from "./client";
 import { registerDebugger } from "./debug";
 import { Graphs } from "./graph";
 import { Runner } from "./run";
@@ -16,10 +16,16 @@ export function activate(context: vscode.ExtensionContext): void {
   const runner = new Runner(own, traces, context.workspaceState);
   let wanted = false;
 
-  function notice(document: vscode.TextDocument): void {
-    if (!wanted && (mayHoldFlow(document) || isTrace(document))) {
+  function start(): void {
+    if (!wanted) {
       wanted = true;
       void own.restart();
+    }
+  }
+
+  function notice(document: vscode.TextDocument): void {
+    if (!wanted && (mayHoldFlow(document) || mayDeclareActions(document) || isTrace(document))) {
+      start();
     }
   }
 
@@ -49,12 +55,13 @@ export function activate(context: vscode.ExtensionContext): void {
     vscode.workspace.onDidChangeTextDocument((change) => notice(change.document)),
     vscode.workspace.onDidGrantWorkspaceTrust(restartIfWanted),
     vscode.workspace.onDidChangeConfiguration((change) => {
-      if (change.affectsConfiguration("flow.server.path")) {
+      if (["flow.server.path", "flow.diagnostics"].some((name) => change.affectsConfiguration(name))) {
         restartIfWanted();
       }
     }),
   );
   vscode.workspace.textDocuments.forEach(noticeOpened);
+  void workspaceHasFlows().then((found) => found && start());
 }
 
 export function deactivate(): Promise<void> | undefined {
