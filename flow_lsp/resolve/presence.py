@@ -116,8 +116,6 @@ class _Search:
         ):
             ends = test_of(step.until.condition.term, not step.until.is_while)
             each_pass = all_of((each_pass, ends))
-        if is_possible(each_pass):
-            return each_pass
         gaps = step.source.gaps if isinstance(step, graph.ForLoop) else ()
         self.causes += gaps
-        return when_any(gaps)
+        return any_of((each_pass if is_possible(each_pass) else FALSE, when_any(gaps)))

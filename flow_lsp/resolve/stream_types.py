@@ -315,7 +315,7 @@ def _opened(type_: Type, count: Count, kinds: tuple[Kind, ...]) -> Count:
     """The count after a stage that splits each value of these kinds into several."""
     if count == counts.NONE or count.amount is Amount.ENDLESS:
         return count
-    if type_.kind not in kinds:
+    if not any(each.kind in kinds for each in type_.members or (type_,)):
         if type_.kind is not Kind.UNKNOWN:
             return count
         return Count(Amount.MANY, None, count.declared) if count.is_many else counts.UNKNOWN

@@ -106,3 +106,11 @@ def test_a_node_that_holds_one_value(reads):
 def test_a_ticker_without_an_end(call, endless):
     finding = "# warning: sequence.endless" * endless
     in_flow(f"in settings: object required\nclock = {call}\nclock.ticks | last 1 -> _  {finding}")
+
+
+def test_a_union_with_a_list_flattens_to_many():
+    in_flow("""
+        in  names: list[string] required
+        out name:  string
+        (names or "none") | flatten -> name  # warning: sequence.too-many-values
+    """)

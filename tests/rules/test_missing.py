@@ -97,6 +97,8 @@ UNGUARDED = [
     f'if trim(default(c.email, "a")) != "" {{ run send(to: c.email) }}  {MAY}',
     f'if trim(lower(c.email)) != "" {{ run send(to: c.email) }}  {MAY}',
     f"run send(to: c.email)  {MAY}",
+    f"{TRIED}n = node()\nfor each in t.result {{\neach -> seen\nname -> n\n}}\nlet held = n\n"
+    f"if name {{ run send(to: held) }}  {MAY}",
     f"run send(to: c.profile.nickname)  {MAY}",
     f"run send(to: name)  {INPUT}",
     f"run send(to: name | map upper(it))  {INPUT}",
