@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from flow_lsp.base.diagnostic import Finding, Severity, guessed
+from flow_lsp.base.diagnostic import Finding, guessed
 from flow_lsp.base.span import Span
 from flow_lsp.base.status_code import StatusCode, status_code_named
 from flow_lsp.base.wording import nearest, quoted
 from flow_lsp.language.stages import Emits, Takes
-from flow_lsp.resolve import applications, graph, references
+from flow_lsp.resolve import applications, graph, races, references
 from flow_lsp.resolve.checked import SymbolKind
 from flow_lsp.resolve.references import Steps
 from flow_lsp.resolve.scope import Scope
@@ -38,40 +38,14 @@ def value(cx: Scope, written: nodes.Expression, step: graph.Step | None) -> grap
 def winner_of(cx: Scope, wait: graph.Wait, pipe: graph.Pipe) -> graph.Stream:
     """What `wait ... ->` writes, which is nothing unless it is a race."""
     root = _new_root(cx, pipe)
-    root.stream = _winner(cx, wait) if wait.first else graph.Stream(wait.start, wait.end)
+    root.stream = races.winner(cx, wait) if wait.first else graph.Stream(wait.start, wait.end)
     return root.stream
-
-
-def _winner(cx: Scope, wait: graph.Wait) -> graph.Stream:
-    keyword = cx.flow.keyword_of(wait)
-    winner = graph.Winner(keyword.start, keyword.end, wait, single=True)
-    return references.mention(cx, keyword, keyword.end, winner)
 
 
 def _new_root(cx: Scope, step: graph.Step | None) -> graph.Root:
     cx.root = graph.Root(cx.body, step)
     cx.flow.roots.append(cx.root)
     return cx.root
-
-
-def wait_for_several(cx: Scope, written: nodes.Several, wait: graph.Wait) -> None:
-    subjects = (references.awaited(cx, subject) for subject in written.subjects)
-    wait.subjects = [subject for subject in subjects if subject]
-    wait.several, wait.first = True, written.first
-    if len(written.subjects) == 1:
-        kind = "first" if written.first else "all"
-        finding = Finding(
-            cx.flow.token_at(written.start),
-            f"`wait {kind} of` has only one subject",
-            "add the others, or write a plain `wait`",
-            severity=Severity.WARNING,
-        )
-        cx.report("flow.form.wait-of-one", finding)
-
-
-def report_no_winner(cx: Scope, at: Span) -> None:
-    finding = Finding(at, "`wait all of` has no value", "only `wait first of` has a winner")
-    cx.report("flow.form.wait-all-has-no-value", finding)
 
 
 # Streams
@@ -115,20 +89,9 @@ def _head(cx: Scope, base: nodes.Expression, steps: Steps) -> tuple[graph.Stream
         stream = graph.Combination(base.start, base.end, base.name.text.lower() == "zip", sources)
     else:
         assert isinstance(base, nodes.Several)
-        stream = _race(cx, base)
+        stream = races.as_source(cx, base)
     cx.stage = outer
     return stream, steps
-
-
-def _race(cx: Scope, written: nodes.Several) -> graph.Stream:
-    """A race that is a source is a step of its own, like one that is a statement."""
-    wait = graph.Wait(written.start, written.end, body=cx.body)
-    wait_for_several(cx, written, wait)
-    cx.add_step(wait)
-    if not written.first:
-        report_no_winner(cx, cx.flow.token_at(written.start))
-        return graph.Stream(written.start, written.end)
-    return _winner(cx, wait)
 
 
 def _computed(cx: Scope, written: nodes.Expression) -> graph.Computed:

@@ -8,7 +8,7 @@ from flow_lsp.base.diagnostic import Finding, Severity, guessed, label
 from flow_lsp.base.span import Span
 from flow_lsp.base.status_code import StatusCode, status_code_named
 from flow_lsp.base.wording import nearest, quoted
-from flow_lsp.resolve import graph, loops, model_steps, ports, references, sources, values
+from flow_lsp.resolve import graph, loops, model_steps, ports, races, references, sources, values
 from flow_lsp.resolve.checked import SymbolKind
 from flow_lsp.resolve.scope import Scope
 from flow_lsp.syntax import nodes
@@ -164,7 +164,7 @@ def _wait(cx: Scope, written: nodes.Wait) -> graph.Step:
     _start(cx, wait, written)
     wait.timeout = sources.amount(cx, wait, "timeout", written.timeout)
     if isinstance(written.subject, nodes.Several):
-        sources.wait_for_several(cx, written.subject, wait)
+        races.wait_for_several(cx, written.subject, wait)
     elif subject := references.awaited(cx, written.subject):
         wait.subjects = [subject]
     if not written.targets:
@@ -180,7 +180,7 @@ def _wait(cx: Scope, written: nodes.Wait) -> graph.Step:
         finding = Finding(at, "a plain `wait` writes nothing here", hint, severity=Severity.WARNING)
         cx.report("flow.form.wait-has-no-value", finding)
     elif not wait.first:
-        sources.report_no_winner(cx, at)
+        races.report_no_winner(cx, at)
     return wait
 
 

@@ -18,7 +18,7 @@ from flow_lsp.rules.declared_operands import declared_text
 from flow_lsp.rules.defaults import default_of
 from flow_lsp.rules.null_findings import is_covered
 from flow_lsp.rules.registry import rule
-from flow_lsp.rules.terms import origin_of
+from flow_lsp.rules.terms import origin_of, read_of_many
 
 _NO_AMOUNT = types.CONTAINERS | {Kind.TIME, Kind.CHUNK}
 
@@ -51,11 +51,11 @@ def _needs(amount: graph.Amount) -> str:
 
 
 def _unfit_value(flow: Flow, amount: graph.Amount, term: graph.Term) -> Iterator[Finding]:
-    read, type_ = term.whole if isinstance(term, graph.Part) else term, term.type
+    type_ = term.type
     kinds = {each.kind for each in type_.members or (type_,)}
     needs, warning = _needs(amount), Severity.WARNING
     in_range = f"{needs} of at least {amount.least}"
-    if isinstance(read, graph.Read) and read.stream.count.is_many:
+    if read := read_of_many(term):
         message = f"{needs}, and {quoted(flow.text_of(read))} gives {read.stream.count}"
         yield Finding(amount, message, "name one of them with `let`")
     elif kinds & _NO_AMOUNT or (Kind.DURATION in kinds and not amount.is_duration):

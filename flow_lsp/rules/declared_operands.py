@@ -14,7 +14,7 @@ from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.constants import constant_of
 from flow_lsp.rules.registry import rule
-from flow_lsp.rules.terms import Source, alternatives, origin_of
+from flow_lsp.rules.terms import Source, alternatives, origin_of, read_of_many
 from flow_lsp.schema.signature import Provenance
 
 _YEAR_2001 = 10**9
@@ -194,8 +194,7 @@ def _record_in_slot(flow: Flow, slot: Slot, argument: graph.Term) -> list[Findin
 
 
 def _stream_in_slot(flow: Flow, argument: graph.Term) -> list[Finding]:
-    read = argument.whole if isinstance(argument, graph.Part) else argument
-    if not (isinstance(read, graph.Read) and read.stream.count.is_many):
+    if not (read := read_of_many(argument)):
         return []
     target = read.target
     if not isinstance(target, graph.Channel):

@@ -33,8 +33,6 @@ from flow_lsp.rules.null_findings import (
 from flow_lsp.rules.registry import rule
 from flow_lsp.schema.signature import PortSignature, Provenance, Signature
 
-_FAILING = (OnNull.FAILS, OnNull.ITEM_FAILS)
-
 
 def _refuses_null(port: PortSignature) -> bool:
     type_ = port.type

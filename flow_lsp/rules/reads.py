@@ -9,6 +9,7 @@ from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.destinations import passes_of
 from flow_lsp.rules.registry import rule
+from flow_lsp.rules.terms import read_of_many
 
 _Statement = graph.Root | graph.CallStep
 
@@ -138,8 +139,7 @@ def stream_as_list(flow: Flow) -> Iterator[Finding]:
 
 
 def _as_list(flow: Flow, term: graph.Term, word: str, user: graph.Term) -> Iterator[Finding]:
-    read = term.whole if isinstance(term, graph.Part) else term
-    if not (isinstance(read, graph.Read) and read.stream.count.is_many):
+    if not (read := read_of_many(term)):
         return
     home = read.target.body if isinstance(read.target, graph.Named) else read.root.body
     # A loop may well mean to read the next value in each pass.

@@ -52,6 +52,12 @@ def alternatives(source: Source) -> list[Source]:
     return []
 
 
+def read_of_many(term: graph.Term) -> graph.Read | None:
+    """The read, if a term is the next value of a stream of many, or a part of that value."""
+    read = term.whole if isinstance(term, graph.Part) else term
+    return read if isinstance(read, graph.Read) and read.stream.count.is_many else None
+
+
 def parts_of(source: Source) -> list[Source]:
     """The terms and streams that are written directly inside another."""
     match source:
