@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import closing
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 from pydantic import BaseModel
@@ -477,3 +478,25 @@ async def test_settling_follows_what_calls_have_used_and_refuses_another_type(ba
     await waits(bank, source)
     await bank.store.settle("june", {"result": ["second"]})
     assert await bank.run(source) == {"said": ["paid first", "paid second"]}
+
+
+STORED = main(
+    """c = try run pay(who: "away")
+    t = try run pay(who: "slow") timeout 5ms after c
+    d = run delegate(who: who) after t
+    w = run wire(who: strformat("%s at %s", d.result, now()))
+    c.status.code then t.status.code then w.result -> said""",
+    "in who: string required\nout said: string stream",
+)
+
+
+async def test_a_store_of_version_1_still_resumes(bank, tmp_path):
+    """`v1.sql` is a dump of that flow's run, as it waited for its approval."""
+    with closing(sqlite3.connect(tmp_path / "runs.db")) as database:
+        database.executescript(Path(__file__).with_name("v1.sql").read_text())
+    [approval] = (await bank.store.get("june")).approvals
+    await bank.store.approve("june")
+    who = approval.arguments["who"]
+    outputs = await bank.run(STORED, await bank.store.inputs("june"))
+    assert outputs == {"said": ["UNAVAILABLE", "DEADLINE_EXCEEDED", f"paid {who}"]}
+    assert bank.started == [who]
