@@ -16,6 +16,8 @@ from flow_lsp.base.status import StatusException
 from flow_lsp.base.wording import quoted
 from flow_lsp.cli.process import complain
 from flow_lsp.language.readings import read_duration
+from flow_lsp.project.config import Overrides
+from flow_lsp.project.projects import Projects
 from flow_lsp.report.escapes import visible
 from flow_lsp.runtime.api.actions import RunOptions
 from flow_lsp.runtime.api.durable import Store, StoredApproval, check_run_id, configured_secrets
@@ -55,6 +57,10 @@ def store_path(given: str | None, root: Path) -> Path:
     return Path(given) if given else root / _FOLDER / "runs.db"
 
 
+def current_root() -> Path:
+    return Projects(Overrides()).project_of("-").root
+
+
 def choose_run(options: argparse.Namespace, root: Path) -> None:
     """Sets `options.run_id`, and `options.opened_store` if the run is durable."""
     options.opened_store = None
@@ -72,6 +78,7 @@ def choose_run(options: argparse.Namespace, root: Path) -> None:
     path = store_path(options.store, root)
     if not options.store:
         _keep_out_of_git(path.parent)
+    options.store_file = path
     retention = {None: UNSET, inf: None}.get(options.retention, options.retention)
     options.opened_store = Store(path, retention=retention)
 
@@ -121,7 +128,8 @@ async def report_waiting(options: argparse.Namespace) -> int:
     for approval in run.approvals:
         lines += approval_lines(approval)
     which = " --approval N" if len(run.approvals) > 1 else ""
-    where = f" --store {shlex.quote(options.store)}" if options.store else ""
+    is_default = options.store_file.resolve() == store_path(None, current_root()).resolve()
+    where = "" if is_default else f" --store {shlex.quote(str(options.store_file))}"
     others = "`deny` or `settle`" if any(each.in_doubt for each in run.approvals) else "`deny`"
     lines.append(
         f"decide with `flow runs approve {shlex.quote(run.id)}{which}{where}`, or {others}"

@@ -16,11 +16,9 @@ from flow_lsp.base.status import StatusCode, StatusException, failure
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.cli import hosting
 from flow_lsp.cli import run as flow_run
-from flow_lsp.cli.durable import add_store_argument, approval_lines, store_path
+from flow_lsp.cli.durable import add_store_argument, approval_lines, current_root, store_path
 from flow_lsp.cli.process import complain, new_parser, parsed
 from flow_lsp.cli.run_values import output_line, outputs_as_json
-from flow_lsp.project.config import Overrides
-from flow_lsp.project.projects import Projects
 from flow_lsp.report.escapes import visible
 from flow_lsp.runtime.api.durable import Store, StoredRun
 from flow_lsp.runtime.api.values import decode_own, dump_json, jsonable
@@ -68,7 +66,7 @@ def _object(written: str) -> dict[str, Any]:
 
 
 def run(options: argparse.Namespace) -> int:
-    path = store_path(options.store, Projects(Overrides()).project_of("-").root)
+    path = store_path(options.store, current_root())
     try:
         if path.exists():
             result = asyncio.run(_using(Store(path), options))

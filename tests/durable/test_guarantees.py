@@ -1,6 +1,6 @@
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import closing
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -500,3 +500,44 @@ async def test_a_store_of_version_1_still_resumes(bank, tmp_path):
     outputs = await bank.run(STORED, await bank.store.inputs("june"))
     assert outputs == {"said": ["UNAVAILABLE", "DEADLINE_EXCEEDED", f"paid {who}"]}
     assert bank.started == [who]
+
+
+@pytest.mark.parametrize("action", ["pay", "wire"])
+async def test_a_call_that_failed_all_its_attempts_is_mended_with_new_inputs(bank, action):
+    source = main(f"""a = run {action}(who: "nobody") retry 2 backoff 1ms
+        b = run pay(who: "last") after a
+        a.result -> said""")
+    bank.failing["nobody"], approved = 3, {"approver": lambda _: True}
+    await fails(bank.run(source, **approved), "UNAVAILABLE")
+    await bank.stop_during("last", mended := source.replace("nobody", "bob"), **approved)
+    assert await bank.run(mended) == {"said": ["paid bob"]}
+    assert bank.started == ["nobody"] * 3 + ["bob", "last", "last"]
+
+
+async def test_a_failed_call_that_now_waits_for_a_new_step_keeps_its_past(bank):
+    source = main('NEW\nd = run delegate(who: "d") AFTER\nd.result -> said')
+    old = source.replace("NEW", "").replace("AFTER", "")
+    new = source.replace("NEW", 'n = run pay(who: "new")').replace("AFTER", "after n")
+    bank.failing["d"] = 1
+    await fails(bank.run(old), "UNAVAILABLE")
+    assert await bank.run(new) == {"said": ["paid d"]}
+    assert bank.started == ["d by pay", "d by post", "d", "new", "d"]
+
+    bank.failing["d"] = 1
+    await fails(bank.run(old.replace("delegate", "post"), run_id="july"), "UNAVAILABLE")
+    with pytest.raises(flow.RunWaiting):
+        await bank.run(new.replace("delegate", "post"), run_id="july")
+
+
+@pytest.mark.parametrize(
+    "reader", ["write_stdout(content: w.result)", "tally(lines: w.result)", "pay(who: w.result)"]
+)
+async def test_a_run_is_stored_while_calls_wait_for_the_result_of_an_approval(bank, reader):
+    @bank.registry.action
+    def tally(lines: Iterator[str]) -> int:
+        return len(list(lines))
+
+    source = main(f'w = run wire(who: "boss")\nrun {reader}', "")
+    await waits(bank, source)
+    await bank.store.approve("june")
+    await bank.run(source)

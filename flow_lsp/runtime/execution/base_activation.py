@@ -22,6 +22,9 @@ class _Run(Protocol):
     buffers: Buffers
 
     @property
+    def waits_for_approval(self) -> bool: ...
+
+    @property
     def is_waiting(self) -> bool: ...
 
     def cancel(self) -> None: ...

@@ -104,9 +104,14 @@ class BaseRun(Signal):
             outer.journal.nest(self, caller)
 
     @property
+    def waits_for_approval(self) -> bool:
+        """Whether it is durable, and one of its calls does."""
+        return self.journal is not None and self.journal.waits_for_approval()
+
+    @property
     def is_waiting(self) -> bool:
         """Whether it is durable, and can only wait for approvals."""
-        if not (self.journal and self._root and self.journal.waits_for_approval()):
+        if not (self._root and self.waits_for_approval):
             return False
         return stalls.is_stalled(self._root, self.buffers)
 
@@ -269,7 +274,7 @@ class BaseRun(Signal):
         if not stuck and self._root and stalls.is_stalled(self._root, self.buffers):
             # Waiting for a reader only saves memory, so it must never be what stops a run.
             stuck = full
-            if not full and self.journal and self.journal.waits_for_approval():
+            if not full and self.journal and self.waits_for_approval:
                 self.journal.on_waiting()
             elif not full:
                 self.stop(stalls.deadlock(self._root))

@@ -72,7 +72,8 @@ def is_needed_to_start(activation: BaseActivation, name: str) -> bool:
     """Whether the call can have no effect before this input has a value or has ended."""
     port, is_careful = activation.schema.inputs[name], may_be_once(activation)
     if port.unary:
-        return port.required or is_careful or isinstance(activation.handler, ValidatingHandler)
+        reads_all_first = isinstance(activation.handler, ValidatingHandler | Relay)
+        return port.required or is_careful or reads_all_first
     return is_careful and (port.required or (name in _PAYLOADS and bool(_rule_for(activation))))
 
 

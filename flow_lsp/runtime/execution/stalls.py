@@ -7,6 +7,7 @@ from flow_lsp.base.status import Status, StatusCode
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.words import CONTROL_PORT
 from flow_lsp.runtime.execution.base_activation import BaseActivation
+from flow_lsp.runtime.execution.inputs import ValidatingHandler
 from flow_lsp.runtime.execution.journaling import Outside
 from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.scheduling.fibers import Fiber, Timer
@@ -66,15 +67,21 @@ def _is_live(awaited: object, buffers: Buffers) -> bool:
 
 
 def _can_act(handler_task: HandlerTask, buffers: Buffers) -> bool:
-    nested = handler_task.owner.nested if isinstance(handler_task.owner, BaseActivation) else {}
-    if nested and all(run.is_waiting for run in nested):
+    owner = handler_task.owner if isinstance(handler_task.owner, BaseActivation) else None
+    if owner and owner.nested and all(run.is_waiting for run in owner.nested):
         return False
     awaited = awaited_by_task.get(handler_task.task)
     if not isinstance(awaited, Channel | Backlog):
         return True
     # A handler listens to this port while something else, such as a device's thread, works.
     is_listening = isinstance(awaited, Channel) and awaited.title.endswith(CONTROL_PORT)
-    return is_listening or _is_live(awaited, buffers) or handler_task.has_background_work()
+    if is_listening or _is_live(awaited, buffers):
+        return True
+    # A typed function's thread waits for the same input, and must not keep a durable run's process.
+    is_function = owner is not None and isinstance(owner.handler, ValidatingHandler)
+    if is_function and owner and owner.run and owner.run.waits_for_approval:
+        return False
+    return handler_task.has_background_work()
 
 
 def deadlock(root: Fiber) -> FlowFailure:

@@ -128,6 +128,19 @@ class Call(Signal):
         if self.failure:
             raise self.failure
 
+    def note_doubts(self) -> None:
+        """Another attempt at a flow or a handler must not repeat a single start in it unasked."""
+        log, scope = self._timeline.log, self._timeline.scope
+        is_inside_an_attempt = "~" in "".join((*scope, self.path.rpartition("/")[0]))
+        # Only a failure that a call reports itself shows that it has had no effect.
+        is_clear = self.failure and self.failure.status.code is not StatusCode.DEADLINE_EXCEEDED
+        if self.is_once and is_inside_an_attempt and not is_clear:
+            log.doubtful.add(self.activation.idempotency_key)
+        for history in self.nested.values() if is_inside_an_attempt or "~" in self.path else ():
+            for _, entry in history:
+                if isinstance(entry, entries.Started) and entry.once:
+                    log.doubtful.add(log.values.idempotency_key(entry.scope, entry.path))
+
     def causes(self) -> Iterable[Blocker]:
         return (self._worker,) if self._worker else ()
 

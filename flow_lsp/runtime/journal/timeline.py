@@ -14,7 +14,6 @@ from collections.abc import AsyncIterable, AsyncIterator, Callable
 from contextlib import suppress
 from time import perf_counter
 
-from flow_lsp.base.status import StatusCode
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.base_run import BaseRun, current_run
 from flow_lsp.runtime.execution.events import ModelUsed
@@ -37,6 +36,7 @@ from flow_lsp.runtime.values.times import flow_clock, now
 _STEPS_PER_TURN = 256
 """A busy fiber lets others go on after this many steps, since a replay has another speed."""
 _MOST_SET_ASIDE = 100_000
+_GONE = "has run, and the flow no longer gets to it"
 _GATHERING_TURNS = 3
 _POLL_SECONDS = 0.001
 _PATIENCE_SECONDS = 0.05
@@ -70,6 +70,8 @@ class Timeline(Outside):
         self._set_aside: dict[str, deque[tuple[int, entries.Step]]] = defaultdict(deque)
         """Entries whose calls are not ready for them yet, as after an edit."""
         self._set_aside_count = 0
+        self._left_over: dict[str, deque[tuple[int, entries.Step]]] = {}
+        """Those that the replay has ended without."""
         self._admitting: dict[Fiber, None] = {}
         self._causes = Causes()
         self._queue: dict[int, Call | JournalTimer | entries.Step] = {}
@@ -118,6 +120,8 @@ class Timeline(Outside):
         if performer:
             activation.idempotency_key = self.log.values.idempotency_key(self.scope, path)
             call.approval.is_in_doubt = activation.idempotency_key in self.log.doubtful
+        if path in self._left_over:
+            self._give_left_over(call)
         try:
             yield from call.perform()
         finally:
@@ -129,7 +133,7 @@ class Timeline(Outside):
         if call.twin:
             del self._by_activation[call.twin]
         if "~" in path or self.scope:
-            self._note_doubts(call)
+            call.note_doubts()
         if not call.has_ended:
             self._abandoned[path] = None
             if len(self._abandoned) > self.run.limits.max_live_steps:
@@ -137,18 +141,6 @@ class Timeline(Outside):
             if call in self.log.streaming and self.is_live:
                 self.enqueue(entries.Abandoned(self.scope, path))
         self.log.streaming.discard(call)
-
-    def _note_doubts(self, call: Call) -> None:
-        """Another attempt at a flow or a handler must not repeat such calls inside it unasked."""
-        log = self.log
-        is_inside_an_attempt = "~" in "".join((*self.scope, call.path.rpartition("/")[0]))
-        # Only a failure that a call reports itself shows that it has had no effect.
-        if call.is_once and is_inside_an_attempt and not _is_refusal(call.failure):
-            log.doubtful.add(call.activation.idempotency_key)
-        for history in call.nested.values() if is_inside_an_attempt or "~" in call.path else ():
-            for _, entry in history:
-                if isinstance(entry, entries.Started) and entry.once:
-                    log.doubtful.add(log.values.idempotency_key(entry.scope, entry.path))
 
     def admitting(self, work: Waiting[None]) -> Waiting[None]:
         fiber = self.run.scheduler.current
@@ -287,7 +279,7 @@ class Timeline(Outside):
             self._set_aside[path].append((number, entry))
             self._set_aside_count += 1
             if self._set_aside_count > _MOST_SET_ASIDE:
-                self._require_nothing_aside()
+                raise stopped(title_of(self.scope, next(iter(self._set_aside))), _GONE)
             return
         if self._set_aside:
             await self._take_set_aside()
@@ -308,17 +300,37 @@ class Timeline(Outside):
     def _require_nothing_aside(self) -> None:
         voided = self.log.survey.voided
         for path, waiting in self._set_aside.items():
-            if waiting[-1][0] in voided and len(waiting[-1][1].scope) == len(self.scope):
+            number, last = waiting[-1]
+            is_own = len(last.scope) == len(self.scope)
+            if is_own and (number in voided or self._is_mended_attempt(last)):
                 continue  # The call that failed the run may be taken out of the flow.
             if any(self.must_meet(entry) for _, entry in waiting):
                 if call := self._calls.get(path):
                     raise call.stopped("has run, and now waits for other inputs")
-                raise stopped(
-                    title_of(self.scope, path), "has run, and the flow no longer gets to it"
-                )
+                raise stopped(title_of(self.scope, path), _GONE)
         for path, waiting in self._set_aside.items():
             self.log.note(entries.Reset(self.scope, path, waiting[0][0]))
-        self._set_aside.clear()
+            for number, entry in waiting:
+                if len(entry.scope) == len(self.scope) and self._is_mended_attempt(entry):
+                    self.log.record.voided.setdefault(number, now().nanoseconds)
+                    self.log.note()
+        self._left_over, self._set_aside = self._set_aside, defaultdict(deque)
+        for path in [path for path in self._calls if path in self._left_over]:
+            self._give_left_over(self._calls[path])
+
+    def _is_mended_attempt(self, entry: entries.Step) -> bool:
+        """The failed attempts at a call do not hold a mended flow to their inputs."""
+        has_failed = isinstance(entry, entries.Progress) and entry.end and entry.end.failure
+        return bool(has_failed and "~" in entry.path and self.log.survey.voided)
+
+    def _give_left_over(self, call: Call) -> None:
+        """A call that an edit has delayed is still in doubt, and still has its nested calls."""
+        depth = len(self.scope)
+        for number, entry in self._left_over.pop(call.path):
+            if len(entry.scope) > depth:
+                call.nested[entry.scope[depth + 1]].append((number, entry))
+            elif isinstance(entry, entries.Started | entries.Remembered):
+                call.note(entry)
 
     def must_meet(self, entry: entries.Step) -> bool:
         return has_effect(entry)
@@ -345,9 +357,13 @@ class Timeline(Outside):
         elif voided_at is not None:
             call.approval.asked = None
         elif isinstance(entry, entries.Progress):
-            if entry.end and (match := call.inputs.match(entry.end.inputs)) is not Match.SAME:
-                if match is Match.OTHER:
-                    raise call.stopped("has ended, and would now get other inputs")
+            is_checked = entry.end and not self._is_mended_attempt(entry)
+            match = call.inputs.match(entry.end.inputs) if entry.end and is_checked else Match.SAME
+            if match is Match.OTHER and entry.path.endswith("?") and self.log.survey.voided:
+                return True  # The approval was for the arguments of a call that is being mended.
+            if match is Match.OTHER:
+                raise call.stopped("has ended, and would now get other inputs")
+            if match is Match.NOT_YET:
                 return False
             while call.is_still_working and not call.is_closed:
                 await asyncio.sleep(_POLL_SECONDS)
@@ -468,10 +484,6 @@ class Timeline(Outside):
 async def _one_by_one(history: History) -> AsyncIterator[tuple[int, Entry]]:
     for each in history:
         yield each  # type: ignore[misc]
-
-
-def _is_refusal(failure: FlowFailure | None) -> bool:
-    return failure is not None and failure.status.code is not StatusCode.DEADLINE_EXCEEDED
 
 
 def _is_in_a_guard(fiber: Fiber) -> bool:
