@@ -2,6 +2,8 @@
 
 import tomllib
 
+import subprocess
+
 import pytest
 
 from tests.editors.setting import MISTAKE, OUR_PROGRAMS, SYSTEM_PATH, copy_project
@@ -53,6 +55,19 @@ def test_only_flows_are_coloured_as_flows(helix, name):
         screen.has_colours(
             {"111": NUMBER, "222": NUMBER, "333": NUMBER, "444": STRING, "555": STRING}
         )
+
+
+def test_a_trace_is_shown_as_hints(helix, tmp_path):
+    project = tmp_path / "my café"
+    run = [OUR_PROGRAMS / "flow", "run", "greet.flow", "--input=name=Ada", "--trace=run.jsonl"]
+    subprocess.run(run, cwd=project, check=True)
+    with helix("brief.flow") as screen:
+        screen.shows("● 1")
+        screen.type(":open greet.flow\n")
+        screen.shows("flow greet")
+        screen.type(':lsp-workspace-command flow.loadTrace "run.jsonl"\n')
+        screen.type(":set lsp.display-inlay-hints true\n")
+        screen.shows("Hello, Ada!")
 
 
 def test_a_new_line_is_indented(helix):

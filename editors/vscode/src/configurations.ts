@@ -34,7 +34,7 @@ export async function saveConfiguration(
 
   const inside = path.relative(folder.uri.fsPath, given.cwd);
   const configuration = structuredClone(given);
-  configuration.cwd = "${workspaceFolder}" + (inside && `/${inside.replaceAll(path.sep, "/")}`);
+  configuration.cwd = ["${workspaceFolder}", ...inside.split(path.sep)].filter(Boolean).join("/");
   for (let number = 2; values("configurations", "name").includes(configuration.name); number++) {
     configuration.name = `${given.name} ${number}`;
   }

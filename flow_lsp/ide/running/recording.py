@@ -92,10 +92,6 @@ class Recording:
         self._matches: dict[tuple[str, str, int], tuple[bytes, FlowRecord]] = {}
         self._read(trace)
 
-    @property
-    def flow_names(self) -> list[str]:
-        return list(self._flows)
-
     def _record(self, at: records.Place) -> FlowRecord:
         return self._flows.setdefault(at.flow, {}).setdefault(at.source, FlowRecord())
 
