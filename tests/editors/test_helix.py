@@ -1,8 +1,7 @@
 """Helix, as `editors/install.py` sets it up."""
 
-import tomllib
-
 import subprocess
+import tomllib
 
 import pytest
 
