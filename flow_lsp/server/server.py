@@ -35,6 +35,8 @@ _NEED_THE_INDEX = (
     *(lsp.TEXT_DOCUMENT_PREPARE_RENAME, lsp.TEXT_DOCUMENT_RENAME),
     *(lsp.TEXT_DOCUMENT_PREPARE_CALL_HIERARCHY, lsp.CALL_HIERARCHY_INCOMING_CALLS),
 )
+_WAIT_FOR_A_RESCAN = (lsp.TEXT_DOCUMENT_CODE_LENS, lsp.TEXT_DOCUMENT_CODE_ACTION)
+"""They do without the first index, but must not lose an item each time that a file is added."""
 _NEED_NO_CHECK = (
     *(lsp.TEXT_DOCUMENT_HOVER, lsp.TEXT_DOCUMENT_COMPLETION, lsp.TEXT_DOCUMENT_SIGNATURE_HELP),
     *(lsp.TEXT_DOCUMENT_FORMATTING, lsp.TEXT_DOCUMENT_RANGE_FORMATTING),
@@ -52,6 +54,7 @@ class Server(Session):
         self._changed_on_disk: set[str] = set()
         self._published: dict[str, tuple[object, list[lsp.Diagnostic]]] = {}
         self._last_edit = 0.0
+        self._was_indexed = False
         self._progress = IndexingProgress(self)
         self._needs_refresh = False
         self._open_calls: list[tuple[str, str, int]] = []
@@ -175,6 +178,7 @@ class Server(Session):
         """Take in the changes on disk that are known of."""
         if self._changed_on_disk:
             paths, self._changed_on_disk = self._changed_on_disk, set()
+            self._was_indexed |= self.files.is_indexed
             self.invalidate_all(paths)
             self.files.files_changed(paths)
 
@@ -187,6 +191,9 @@ class Server(Session):
         file = self.files.open_files.get(path_of(uri)) if uri else None
         if file and method not in _NEED_NO_CHECK and self._put_off(file):
             return True
+        if method in _WAIT_FOR_A_RESCAN and self._was_indexed:
+            self.catch_up()
+            return not self.files.is_indexed
         if method not in _NEED_THE_INDEX:
             return False
         # Edits that are computed from stale text would corrupt a file.

@@ -147,6 +147,7 @@ async def test_a_lens_in_python_follows_the_open_flows(editor, tmp_path):
     app = editor.open(tmp_path / "app.py", APP % ("find", "key"))
     caller = editor.open(tmp_path / "a.flow", CALLER % ("a", "find", "key", "key"))
     await editor.symbols()
+    editor.open(tmp_path / "added.flow", BROKEN)  # It makes the server scan the project again.
     (lens,) = await app.ask("codeLens")
     assert (await editor.ask(lsp.CODE_LENS_RESOLVE, lens)).command.title == "used by 1 flow"
     await editor.asked(lsp.WORKSPACE_INLAY_HINT_REFRESH)
