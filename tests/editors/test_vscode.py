@@ -184,16 +184,6 @@ flow bill {
 LENS, HINT, TITLE = ".codelens-decoration a", ".view-line", ".quick-input-title"
 
 
-def click_lens(window, title, result):
-    """A lens does nothing for a moment while VS Code renews it."""
-
-    def click():
-        window.shows(LENS, title).click()
-        expect(window.page.locator(result)).to_be_visible(timeout=3000)
-
-    eventually(click)
-
-
 def answer(window, title, text=None):
     window.shows(TITLE, title)
     if text is not None:
@@ -208,7 +198,7 @@ def test_run_and_debug_ask_remember_and_show_the_values(window, tmp_path):
     launch.parent.mkdir()
     launch.write_text('{\n  // Ours.\n  "configurations": []\n}\n')
     window.open("bill.flow")
-    click_lens(window, "Run", TITLE)
+    window.shows(LENS, "Run").click()
     answer(window, "total: decimal required", "much")
     window.shows(".quick-input-message", "the input `total` of `bill` is wrong")
     window.page.screenshot(path=tmp_path / "question.png")
@@ -227,7 +217,7 @@ def test_run_and_debug_ask_remember_and_show_the_values(window, tmp_path):
 
     def answer_again(lens, tables=None):
         window.press("Escape")
-        click_lens(window, lens, TITLE)
+        window.shows(LENS, lens).click()
         for title, text in (("total", None), ("tables", tables), ("note", None), ("header", None)):
             answer(window, title, text)
         window.shows(TITLE, "--input=total=19.90")

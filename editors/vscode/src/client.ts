@@ -2,6 +2,7 @@
 
 import * as vscode from "vscode";
 import { type DynamicFeature, LanguageClient, type StaticFeature } from "vscode-languageclient/node";
+import { provideCodeLenses } from "./lenses";
 
 const FLOW_FILES = [
   { scheme: "file", language: "flow" },
@@ -57,7 +58,8 @@ export class FlowClient extends LanguageClient {
   constructor(program: string, outputChannel: vscode.LogOutputChannel) {
     const documentSelector = [...FLOW_FILES, ...HOST_FILES];
     const initializationOptions = { diagnostics: vscode.workspace.getConfiguration("flow").get("diagnostics") };
-    super("flow", "Flow", { command: program }, { documentSelector, outputChannel, initializationOptions });
+    const options = { documentSelector, outputChannel, initializationOptions, middleware: { provideCodeLenses } };
+    super("flow", "Flow", { command: program }, options);
   }
 
   override registerFeature(feature: StaticFeature | DynamicFeature<unknown>): void {
