@@ -23,7 +23,7 @@ from flow_lsp.runtime.streams.batches import Batch
 from flow_lsp.runtime.streams.channel import Channel
 from flow_lsp.runtime.streams.input_channel import InputChannel
 from flow_lsp.runtime.values.coercion import Cast, unchanged
-from flow_lsp.runtime.values.validation import compile_validator, refusal
+from flow_lsp.runtime.values.validation import admits_null, compile_validator, refusal
 from flow_lsp.schema.live import python_type_of, signature_of
 from flow_lsp.schema.signature import PortSignature, Signature
 
@@ -86,12 +86,16 @@ def values_for(schema: ActionSchema, name: str, given: Any, host_types: _HostTyp
 
 def check_values(
     schema: ActionSchema, inputs: Mapping[str, list[Value]], host_types: _HostTypes
-) -> None:
-    """Refuse now what `bind_inputs` would refuse, for a caller that starts the run later."""
+) -> dict[str, list[Value]]:
+    """Refuse or convert now what `bind_inputs` would, for a caller that starts the run later."""
     check_names(signature_of(schema), inputs)
+    converted = {}
     for name, values in inputs.items():
         port, cast = signature_of(schema).inputs[name], _validators_of(schema, host_types)[name]
-        _PortCheck(schema.name, port, cast, converts=True).values(values)
+        check = _PortCheck(schema.name, port, cast, converts=True)
+        converted[name] = list(check.values(values)) if values else []
+        check.end()
+    return converted
 
 
 def checked_outputs(
@@ -161,8 +165,15 @@ class _PortCheck:
                 return batch
         if self._as_they_are.issuperset(map(type, batch)):
             return batch
+        if self._converts and not admits_null(self._port.type):
+            self._refuse_nulls(batch)
         converted = list(map(self._cast, batch))
         return converted if self._converts else batch
+
+    def _refuse_nulls(self, batch: Batch) -> None:
+        for position, value in enumerate(batch, self._count - len(batch) + 1):
+            if value is None:
+                raise invalid(f"{refusal(self._port.name, self._action)}: value {position} is null")
 
     def end(self) -> None:
         if not self._count and not self._port.stream:

@@ -108,7 +108,7 @@ class Coercer(ABC):
         if type_.is_struct:
             return self.struct(type_)
         if type_.kind is Kind.LIST:
-            return self._list_of(self.item(type_.element))
+            return self._list_of(self.list_item(type_.element))
         if type_.kind is Kind.RECORD:
             return self.record(type_)
         if type_.kind is Kind.CHUNK:
@@ -117,6 +117,9 @@ class Coercer(ABC):
 
     def item(self, type_: Type) -> Cast:
         return self.compile(type_)
+
+    def list_item(self, type_: Type) -> Cast:
+        return self.item(type_)
 
     def record(self, type_: Type) -> Cast:
         return _record_of(self.item(type_.element))

@@ -41,7 +41,7 @@ def compile_validator(declared: Type, port: str, preface: str, host_types: HostT
 
     Only what JSON cannot carry is converted: text to bytes, text or a number to a decimal, and
     text or seconds to a duration or an instant. A struct takes its defaults and its shape as in a
-    cast. Null fits every type.
+    cast. Null stands for a missing value, and so fits every type but that of a list's items.
     """
     return _Validator(host_types).finished(declared, preface, port)
 
@@ -60,6 +60,9 @@ class _Validator(Coercer):
     def item(self, type_: Type) -> Cast:
         cast = self.compile(type_)
         return cast if cast is unchanged else lambda value: None if value is None else cast(value)
+
+    def list_item(self, type_: Type) -> Cast:
+        return self.item(type_) if admits_null(type_) else partial(_not_null, self.compile(type_))
 
     def items_in(self, value: Value) -> list[Value]:
         items = normalize(value)
@@ -108,7 +111,17 @@ def _checked_record(type_: Type, casts: dict[str, Cast], rest: Cast, value: Valu
 
 
 def _has_null(field: Field | None) -> bool:
-    return field is not None and (field.type.nullable or field.type.kind in ANYTHING)
+    return field is not None and admits_null(field.type)
+
+
+def admits_null(type_: Type) -> bool:
+    return type_.nullable or type_.kind in ANYTHING
+
+
+def _not_null(cast: Cast, value: Value) -> Value:
+    if value is None:
+        raise TypeMismatch("must not be null")
+    return cast(value)
 
 
 def _first_that_fits(union: Type, casts: list[Cast], value: Value) -> Value:

@@ -28,7 +28,7 @@ def validate(value, declared):
         (3.0, types.INTEGER, 3),
         (3, types.NUMBER, 3),
         (None, BOOK, None),
-        (("a", None), list_of(types.STRING), ["a", None]),
+        (("a", "b"), list_of(types.STRING), ["a", "b"]),
         ("é", types.BYTES, "é".encode()),
         ("1m", types.DURATION, secs(60)),
         (60, types.TIME, at(60)),
