@@ -18,7 +18,7 @@ from flow_lsp.loader.programs import (
     register,
 )
 from flow_lsp.runtime.api.actions import ActionRegistry, Peer, RunOptions, own_registry
-from flow_lsp.runtime.api.durable import RunWaiting, Store, StoredRun
+from flow_lsp.runtime.api.durable import RunWaiting, Store, StoredEvent, StoredRun
 from flow_lsp.runtime.api.events import (
     ApprovalAsked,
     ApprovalDecided,
@@ -40,6 +40,7 @@ from flow_lsp.runtime.api.events import (
     to_standard_error,
 )
 from flow_lsp.runtime.api.programs import FlowRun, exit_code_of
+from flow_lsp.runtime.api.values import to_json
 from flow_lsp.runtime.failures import FlowFailure
 
 __all__ = [
@@ -64,6 +65,7 @@ __all__ = [
     "StepEnded",
     "StepStarted",
     "Store",
+    "StoredEvent",
     "StoredRun",
     "ToolAnswered",
     "ToolCalled",
@@ -74,6 +76,7 @@ __all__ = [
     "loads",
     "register",
     "run_program",
+    "to_json",
 ]
 
 REFERENCE: str

@@ -61,6 +61,7 @@ def of_commands():
 def surface():
     return {
         *of_module(import_module("flow_lsp")),
+        *of_module(import_module("flow_lsp.http")),
         *of_commands(),
         *(f"code {code}" for code in CODES),
         *(f"setting {key}" for key in _Settings.__struct_encode_fields__),

@@ -39,10 +39,12 @@ def add_durable_arguments(parser: argparse.ArgumentParser) -> None:
     add("--run-id", metavar="ID", help="keep a journal under this id, or go on with that run")
     add("--durable", action="store_true", help="keep a journal under a new id")
     add_store_argument(group)
-    purpose = (
-        "how long the store keeps runs that are over, such as 720h, or `forever` (the default)"
-    )
-    add("--retention", type=_retention, metavar="DURATION", help=purpose)
+    add_retention_argument(group)
+
+
+def add_retention_argument(parser: argparse._ActionsContainer) -> None:
+    purpose = "how long the store keeps runs that are over, such as 720h (default: forever)"
+    parser.add_argument("--retention", type=_retention, metavar="DURATION", help=purpose)
 
 
 def _retention(written: str) -> float:
@@ -75,12 +77,16 @@ def choose_run(options: argparse.Namespace, root: Path) -> None:
         check_run_id(options.run_id)
     except StatusException as error:
         raise InputError(error.status.message) from None
+    options.opened_store = open_store(options, root)
+
+
+def open_store(options: argparse.Namespace, root: Path) -> Store:
     path = store_path(options.store, root)
     if not options.store:
         _keep_out_of_git(path.parent)
     options.store_file = path
     retention = {None: UNSET, inf: None}.get(options.retention, options.retention)
-    options.opened_store = Store(path, retention=retention)
+    return Store(path, retention=retention)
 
 
 def _keep_out_of_git(folder: Path) -> None:

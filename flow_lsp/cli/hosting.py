@@ -10,7 +10,8 @@ from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import StatusException
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.cli.mcp_servers import add_mcp_arguments, add_mcp_tools
-from flow_lsp.language.readings import read_number
+from flow_lsp.language.constants import Duration
+from flow_lsp.language.readings import read_duration, read_number
 from flow_lsp.project.registries import import_registry
 from flow_lsp.runtime.api.actions import ActionRegistry, Limits, RunOptions
 from flow_lsp.schema.standard import FLOW_TOOLS, MODEL_STEPS
@@ -104,6 +105,14 @@ def assignment(written: str) -> tuple[str, str]:
         # What was written may be a credential, so it is not repeated.
         raise argparse.ArgumentTypeError("write a name, then `=`, then a value")
     return name, value
+
+
+def duration(written: str) -> Duration:
+    """The type of a flag that takes a duration above 0."""
+    read = read_duration(written)
+    if read is None or read.nanoseconds <= 0:
+        raise argparse.ArgumentTypeError(f"{quoted(written)} is not a duration such as 30s")
+    return read
 
 
 def _limit(written: str) -> tuple[str, float]:

@@ -16,6 +16,7 @@ COMMANDS = {
     "run": ("run", "check a file, then run its program or one of its flows"),
     "debug": ("debug", "debug a flow from an editor, over the Debug Adapter Protocol"),
     "runs": ("runs", "list, show, decide and resume durable runs"),
+    "serve": ("serve", "serve flows to a web front end, as durable runs over HTTP"),
     "gateway": ("gateway", "serve actions and flows to other machines, over WebSocket"),
     "worker": ("worker", "take calls of actions from a NATS server"),
     "mcp": ("mcp", "serve flows and actions as MCP tools"),

@@ -21,11 +21,10 @@ from flow_lsp.cli.loading import print_findings
 from flow_lsp.cli.process import complain
 from flow_lsp.cli.run_values import inputs_from, output_line, outputs_as_json
 from flow_lsp.cli.signals import until_signalled
-from flow_lsp.cli.spending import add_spending_arguments, usage_line
+from flow_lsp.cli.spending import add_spending_arguments, budget_from, usage_line
 from flow_lsp.cli.watchdog import GRACE_SECONDS, watchdog
 from flow_lsp.flow import FlowPlan, FlowRun, Peer, Program, explain
-from flow_lsp.language.constants import Duration, Value
-from flow_lsp.language.readings import read_duration
+from flow_lsp.language.constants import Value
 from flow_lsp.loader.programs import handler_of
 from flow_lsp.loader.project_files import CheckFailed, ProjectLoader
 from flow_lsp.project.config import Overrides
@@ -73,7 +72,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     pairs = partial(add, action="append", default=[], type=hosting.assignment, metavar="NAME=VALUE")
     pairs("--input", help="fill an input; unless it is a string, JSON is read as JSON (repeatable)")
     pairs("--header", help="send a header (repeatable)")
-    add("--timeout", type=_duration, metavar="DURATION", help="such as 250ms, 1m30s, or seconds")
+    add(
+        "--timeout",
+        type=hosting.duration,
+        metavar="DURATION",
+        help="such as 250ms, 1m30s, or seconds",
+    )
     add("--strict", action="store_true", help="do not start if the check has a warning")
     formats = "each value as it arrives, or one object of outputs at the end (default: text)"
     add("--format", choices=("text", "json"), default="text", help=formats)
@@ -88,13 +92,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     durable.add_durable_arguments(parser)
     hosting.add_host_arguments(parser)
     add_spending_arguments(parser, "a run")
-
-
-def _duration(written: str) -> Duration:
-    duration = read_duration(written)
-    if duration is None or duration.nanoseconds <= 0:
-        raise argparse.ArgumentTypeError(f"{quoted(written)} is not a duration such as 30s")
-    return duration
 
 
 def run(options: argparse.Namespace) -> int:
@@ -211,8 +208,7 @@ def _log(lowest: int, entry: Logged) -> None:
 
 
 async def _run(plan: FlowPlan, options: argparse.Namespace, peer: Peer | None = None) -> int:
-    is_counted = options.cost or options.budget is not None or options.token_budget is not None
-    budget = Budget(dollars=options.budget, tokens=options.token_budget) if is_counted else None
+    budget = budget_from(options) or (Budget() if options.cost else None)
     if options.timeout and options.driver.keeps_real_time:
         watchdog().expect_end(options.timeout.nanoseconds / 1e9 + GRACE_SECONDS, 1, _report_overrun)
     try:

@@ -26,7 +26,7 @@ from flow_lsp.runtime.api.values import decode_own, dump_json, jsonable
 _SUMMARIES = {
     "list": "list the runs, from the oldest",
     "show": "print a run's state, approvals, decisions and outputs",
-    "resume": "go on with a run, by the command that started it",
+    "resume": "go on with a run, by the command that started it or through the queue",
     "approve": "let a call start, or start again",
     "deny": "fail a call with PERMISSION_DENIED",
     "settle": "record a call that is in doubt as done",
@@ -154,7 +154,10 @@ def _done(options: argparse.Namespace, what: str, approval: int | None = None) -
     return _lines([f"{subject} {quoted(options.id)} is {what}"])
 
 
-async def _launch(store: Store, options: argparse.Namespace) -> dict[str, Any]:
+async def _launch(store: Store, options: argparse.Namespace) -> str | dict[str, Any]:
+    if (await store.get(options.id)).is_submitted:
+        await store.requeue(options.id)
+        return _done(options, "queued")
     headers = {name.lower(): os.fsencode(value) for name, value in options.header}
     launch = await store.launch(options.id, headers)
     if "words" not in launch:
@@ -197,6 +200,8 @@ def _as_json(run: StoredRun) -> dict[str, Any]:
 
 
 def _state(run: StoredRun) -> str:
+    if run.is_queued:
+        return "queued"
     return "interrupted" if run.state == "running" and not run.is_active else run.state
 
 

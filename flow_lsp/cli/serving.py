@@ -5,7 +5,7 @@ import asyncio
 import signal
 from collections.abc import Callable, Coroutine
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from msgspec import structs
 
@@ -25,9 +25,6 @@ from flow_lsp.remote.protocol.frames import BEAT_SECONDS
 from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.runtime.api.actions import ActionRegistry, RunOptions
 from flow_lsp.runtime.api.events import LEVELS
-
-if TYPE_CHECKING:
-    from flow_lsp.remote.protocol.service import Host
 
 _COMMON_LIMITS = {
     "silence_seconds": "how long a silent peer has before its calls fail",
@@ -89,6 +86,10 @@ def run_server(
         raise InputError(error.status.message) from None
 
 
+class Draining(Protocol):
+    async def finish_calls(self, seconds: float) -> None: ...
+
+
 class Stopping:
     """The first signal lets calls finish, and a second does not wait for them."""
 
@@ -101,7 +102,7 @@ class Stopping:
     def _note_signal(self, _: int) -> None:
         (self._insisted if self.asked.is_set() else self.asked).set()
 
-    async def then_drain(self, host: "Host") -> None:
+    async def then_drain(self, host: Draining) -> None:
         await self.asked.wait()
         _expect_end(self._seconds)
         logs.event("draining", seconds=self._seconds)

@@ -6,7 +6,7 @@ from flow_lsp.base.status import StatusException
 from flow_lsp.base.wording import counted, listed, quoted
 from flow_lsp.cli.hosting import assignment
 from flow_lsp.language.readings import read_number
-from flow_lsp.runtime.api.events import Price, Usage
+from flow_lsp.runtime.api.events import Budget, Price, Usage
 
 
 def add_spending_arguments(parser: argparse.ArgumentParser, spender: str) -> None:
@@ -15,6 +15,12 @@ def add_spending_arguments(parser: argparse.ArgumentParser, spender: str) -> Non
     add("--price", action="append", default=[], type=_price, metavar="MODEL=IN,OUT", help=purpose)
     add("--budget", type=_amount, metavar="DOLLARS", help=f"stop {spender} that costs more")
     add("--token-budget", type=_amount, metavar="N", help=f"stop {spender} that uses more tokens")
+
+
+def budget_from(options: argparse.Namespace) -> Budget | None:
+    if options.budget is None and options.token_budget is None:
+        return None
+    return Budget(dollars=options.budget, tokens=options.token_budget)
 
 
 def _price(written: str) -> tuple[str, Price]:

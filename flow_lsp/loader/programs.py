@@ -29,6 +29,7 @@ from flow_lsp.runtime.api.actions import (
     Timeout,
     own_registry,
 )
+from flow_lsp.runtime.api.durable import Store
 from flow_lsp.runtime.api.programs import Document, FlowHandler, FlowRun, schemas_for
 from flow_lsp.runtime.failures import FlowFailure, Source
 from flow_lsp.schema.environment import Environment, ForeignStructs
@@ -125,6 +126,31 @@ class FlowPlan:
         """Run to the end, with the arguments of `start`, and give every output."""
         async with self.start(inputs, **arguments) as run:
             return await run.outputs()
+
+    async def submit(
+        self,
+        inputs: Mapping[str, Any] | None = None,
+        /,
+        *,
+        store: Store,
+        run_id: str | None = None,
+        owner: str = "",
+        registry: ActionRegistry | None = None,
+        headers: Mapping[str, object] | None = None,
+    ) -> str:
+        """Check the inputs, and queue a durable run for a server or a worker. Gives its id."""
+        from flow_lsp.runtime.api.submitting import submit
+
+        await submit(
+            self.schema,
+            inputs or {},
+            store=store,
+            run_id=(run_id := os.urandom(16).hex() if run_id is None else run_id),
+            owner=owner,
+            registry=own_registry(registry) if registry else self.registry,
+            headers=headers,
+        )
+        return run_id
 
 
 class Program:

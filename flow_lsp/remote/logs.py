@@ -1,4 +1,4 @@
-"""The log of a gateway or a worker: one JSON object a line."""
+"""The log of a server or a worker: one JSON object a line."""
 
 import json
 import logging
@@ -26,30 +26,28 @@ def event(name: str, level: str = "info", **facts: object) -> None:
         logger.log(LEVELS[level], name, extra={"facts": facts})
 
 
-def entry_of_a_flow(session: str, entry: Logged, secrets: SecretFinder) -> None:
+def entry_of_a_flow(entry: Logged, secrets: SecretFinder, **names: str) -> None:
     if logger.isEnabledFor(LEVELS[entry.level]):
         secrets.scan([entry.value], False, LIGHT_EFFORT)
         message = secrets.redactor().message(entry.message)[:_LONGEST_TEXT]
-        event(
-            "log", entry.level, session=session, at=str(entry.site or entry.source), message=message
-        )
+        event("log", entry.level, **names, at=str(entry.site or entry.source), message=message)
 
 
-def end_of_a_call(
-    session: str,
-    action: str,
+def end_of(
+    kind: str,
+    names: dict[str, str],
     status: Status,
     seconds: float,
     cause: BaseException | None,
     secrets: SecretFinder,
 ) -> None:
-    """A handler's traceback goes here, and never to the caller."""
-    facts = {"session": session, "action": action[:200], "status": status.code.name}
+    """`kind` is `call` or `run`. A handler's traceback goes here, and never to the caller."""
+    facts = {**names, "status": status.code.name}
     if cause is None or isinstance(cause, StatusException):
-        event("call", "info", **facts, seconds=round(seconds, 4))
+        event(kind, "info", **facts, seconds=round(seconds, 4))
     else:
         trace = secrets.redactor().message("".join(traceback.format_exception(cause)))
-        event("call", "error", **facts, seconds=round(seconds, 4), traceback=trace[-_LONGEST_TEXT:])
+        event(kind, "error", **facts, seconds=round(seconds, 4), traceback=trace[-_LONGEST_TEXT:])
 
 
 class _JsonLines(logging.Handler):

@@ -1,14 +1,16 @@
-"""Who may reach a server of ours. The gateway and the page share these rules."""
+"""Where a server of ours listens, and who may reach it. All of them share these rules."""
 
 import hmac
 import os
 import secrets
 import ssl
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from flow_lsp.base.errors import InputError
+from flow_lsp.base.wording import quoted
 
 TOKEN_VARIABLE = "FLOW_TOKEN"
 LOOPBACK = "127.0.0.1"
@@ -93,6 +95,23 @@ def server_tls(certificate: str | None, key: str | None = None) -> ssl.SSLContex
         why = "not a PEM certificate with its key" if is_malformed else error.strerror
         raise InputError(f"{', '.join(filter(None, (certificate, key)))}: {why}") from None
     return context
+
+
+@contextmanager
+def refusing_to_listen(host: str, port: int) -> Iterator[None]:
+    """Turns a failure to bind into a message."""
+    try:
+        yield
+    except OSError as error:
+        why = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+        raise InputError(f"cannot listen on {host}:{port}: {why}") from None
+    except (UnicodeError, TypeError):
+        message = f"cannot listen on {quoted(host)}: it cannot be the name of a host"
+        raise InputError(message) from None
+
+
+def address_of(scheme: str, host: str, port: int, tls: ssl.SSLContext | None) -> str:
+    return f"{scheme}{'s' * bool(tls)}://{f'[{host}]' if ':' in host else host}:{port}"
 
 
 def _no_password() -> str:

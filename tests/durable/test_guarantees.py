@@ -99,7 +99,9 @@ async def test_a_stream_that_no_call_has_used_starts_afresh_and_listeners_hear_o
     events = []
     assert await bank.run(source, listeners=[events.append]) == {"said": ["2.0", "2.1", "2.2"]}
     assert flow.CallReset("b") in events and bank.started.count("x") == 1
-    stored = [(e.number, e.value, e.keep) async for e in bank.store.events("june", 1)]
+    stored = [
+        (e.number, e.value, e.keep) for e in [e async for e in bank.store.follow("june", 1)][:-1]
+    ]
     assert stored[:3] == [(2, "1.1", None), (3, None, 0), (4, "2.0", None)]
 
 

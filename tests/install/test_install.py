@@ -17,6 +17,7 @@ EXTRAS = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["option
 MODULES_OF_EXTRAS = {
     "a11": ["a11"],
     "browser": ["actions.web.browser"],
+    "http": ["cli.serve", "http", "http.listening"],
     "gateway": ["cli.gateway", "cli.ui", "websockets.asyncio.server"],
     "llm": [f"llm.providers.{name}" for name in ("clients", "connection")],
     "mcp": ["mcp.client", "mcp.server"],
@@ -132,6 +133,7 @@ def test_an_extra_installs_alone(extra, built, oldest, tmp_path):
         ("browser", RENDER, ["run", "f.flow", "--allow-net"]),
         ("mcp", ASK, ["mcp"]),
         ("mcp", ASK, ["run", "f.flow", "--mcp", "true"]),
+        ("http", ASK, ["serve", "f.flow", "--port=0"]),
         ("gateway", ASK, ["gateway", "--port=0"]),
         ("gateway", ASK, ["ui", "f.flow", "--port=0"]),
         ("gateway", ASK, ["run", "f.flow", "--peer", "ws://127.0.0.1:9"]),

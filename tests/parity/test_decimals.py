@@ -9,6 +9,7 @@ import pytest
 from flow_lsp import ActionRegistry, RunOptions, flow
 from flow_lsp.llm import register_flow_tools
 from tests.cli.commands import SCRIPTS
+from tests.http.servers import ended, serving
 from tests.parity.ways import as_models_call
 from tests.remote.hosts import session_with
 from tests.ui.test_server import served
@@ -65,6 +66,14 @@ async def test_through_a_gateway():
     async with session_with(ActionRegistry()) as session:
         total = (await session.run(SOURCE, json.loads(INPUTS, parse_float=Decimal)))["total"]
     assert repr(total) == repr(Decimal(TOTAL))
+
+
+async def test_over_http(tmp_path):
+    async with serving(flow.loads(SOURCE), tmp_path) as client:
+        run_id = (await client.post("/flows/bill/runs", content=INPUTS)).json()["id"]
+        await ended(client, run_id)
+        answer = await client.get(f"/runs/{run_id}")
+    assert answer_in(answer.text)["outputs"] == ANSWER
 
 
 async def test_in_a_trace(tmp_path):

@@ -25,6 +25,7 @@ from flow_lsp.chat import graph
 from flow_lsp.cli.main import main
 from flow_lsp.llm import register_flow_tools
 from tests.cli.commands import SCRIPTS
+from tests.http.servers import ended, serving
 from tests.parity.cases import CASES, REFUSED, SOURCE, Values
 from tests.remote.hosts import session_with
 from tests.ui.test_server import Refused, served
@@ -225,6 +226,19 @@ async def page_form(path):
         yield ask
 
 
+async def http_server(path):
+    async with serving(flow.loads(path.read_text()), path.parent) as client:
+
+        async def ask(case):
+            answer = await client.post(f"/flows/{case.flow}/runs", json=case.inputs)
+            if answer.is_error:
+                return answer.json()["code"]
+            run = await ended(client, answer.json()["id"])
+            return run["outputs"]["result"] if run["status"]["ok"] else run["status"]["code"]
+
+        yield ask
+
+
 class State(BaseModel):
     result: dict = {}
 
@@ -249,6 +263,7 @@ WAYS = {
     models_tool_call: CASES,
     flow_run: CASES,
     page_form: CASES,
+    http_server: CASES,
     graph_builder: CASES,
 }
 """Each way, with the cases that it can express. Workers join in `tests/remote/nats`."""

@@ -112,14 +112,15 @@ class Host(Service):
 
     def _log(self, call: IncomingCall, entry: Logged) -> None:
         if not call.send_log(entry):
-            logs.entry_of_a_flow(self.links.get(call.link, ""), entry, call.secrets)
+            logs.entry_of_a_flow(entry, call.secrets, session=self.links.get(call.link, ""))
 
     def note_end(self, call: IncomingCall) -> None:
         status = call.failure.status if call.failure else Status()
         seconds = call.link.loop.time() - call.started_at
         cause = call.failure.__cause__ if call.failure else None
         session = self.links.get(call.link, "")
-        logs.end_of_a_call(session, call.name, status, seconds, cause, call.secrets)
+        names = {"session": session, "action": call.name[:200]}
+        logs.end_of("call", names, status, seconds, cause, call.secrets)
 
     def schedule(self, run: Run, work: Waiting[None]) -> Waiting[None]:
         self._runs.add(run)

@@ -2,14 +2,13 @@
 
 from flow_lsp.runtime.actions.action import journaled_call
 from flow_lsp.runtime.execution.journaling import JournaledCall, labelled
-from flow_lsp.runtime.journal.storage import Lease, Storage
-from flow_lsp.runtime.journal.store import (
-    RunWaiting,
-    Store,
+from flow_lsp.runtime.journal.entries import State
+from flow_lsp.runtime.journal.storage import Lease, Storage, StoreFailure, Watchers
+from flow_lsp.runtime.journal.store import RunWaiting, Store, check_run_id, fail_unstarted
+from flow_lsp.runtime.journal.stored_runs import (
     StoredApproval,
     StoredDecision,
     StoredEvent,
     StoredRun,
-    check_run_id,
 )
 from flow_lsp.runtime.tracing.redaction import configured_secrets

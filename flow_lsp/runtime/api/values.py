@@ -7,6 +7,7 @@ from flow_lsp.runtime.values.conversions import (
     json_text,
     jsonable,
     text,
+    to_json,
     utf8,
 )
 from flow_lsp.runtime.values.copies import snapshot

@@ -177,6 +177,17 @@ CANCELLATION = 0
 """The number of the decision that cancels a run. Approvals count from 1."""
 
 
+class Submission(Struct):
+    """What a supervisor needs to start a run that another has put in the queue."""
+
+    given: bytes
+    """A digest of the inputs before they were converted."""
+    headers: bytes
+    """One object."""
+    credentials: list[str]
+    """The names of the headers that are secret, and so not stored."""
+
+
 class Record(Struct):
     """All that is known of a run without reading its journal."""
 
@@ -200,6 +211,18 @@ class Record(Struct):
     voided: dict[int, int] = {}
     """The causes of earlier failures, which no longer count, each with the time of its mending."""
     requests: list[Request] = []
+    decided: int = 0
+    """How many decisions it had seen when it was stored as waiting."""
+    started: int | None = None
+    """When a submitted run left the queue. The clock of its flow starts there."""
+    submission: Submission | None = None
+
+    @property
+    def due(self) -> int | None:
+        """With this many decisions it is in the queue. None if no supervisor is to take it."""
+        if self.submission is None:
+            return None
+        return {"running": 0, "waiting": self.decided + 1}.get(self.state)
 
 
 encode = msgspec.msgpack.Encoder().encode

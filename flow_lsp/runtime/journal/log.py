@@ -90,7 +90,7 @@ class Log:
             self._pending, self.has_record_changed = [], False
             self._blocks += 1
             try:
-                await self._lease.append(self._blocks - 1, block, record)
+                await self._lease.append(self._blocks - 1, block, record, self.record.due)
             except StatusException as error:
                 self._broken = FlowFailure(error.status, fatal=True)
                 self.stop(self._broken)

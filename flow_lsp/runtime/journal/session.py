@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterable, Callable, Coroutine, Mapping
 from copy import copy
-from secrets import token_hex
 from typing import Any, TypeAlias
 from weakref import WeakKeyDictionary
 
@@ -16,6 +15,7 @@ from flow_lsp.runtime.execution.events import CallReset, Logged
 from flow_lsp.runtime.execution.journaling import Outside
 from flow_lsp.runtime.failures import FlowFailure, as_failure
 from flow_lsp.runtime.journal import entries
+from flow_lsp.runtime.journal.beginning import digest_of, first_entry, new_record, require_same_run
 from flow_lsp.runtime.journal.calls import Call, has_effect
 from flow_lsp.runtime.journal.desk import Desk, cancelled_by
 from flow_lsp.runtime.journal.entries import CANCELLATION, Entry, Record
@@ -48,7 +48,7 @@ class _RunTimeline(Timeline):
     def __init__(
         self, log: Log, desk: Desk, history: AsyncIterable[tuple[int, Entry]] | None
     ) -> None:
-        super().__init__(log.run, log, desk, history, log.record.created)
+        super().__init__(log.run, log, desk, history, log.record.started or log.record.created)
         self._outputs = OutputRecorder(log)
         if history is None:
             self._outputs.go_live()
@@ -64,6 +64,7 @@ class _RunTimeline(Timeline):
     def on_waiting(self) -> None:
         self.desk.is_closed = True
         record = self.log.record
+        record.decided = len(self.desk.decisions)
         approvals = counted(len(record.requests), "approval")
         message = f"the run {quoted(record.id)} is stored, and waits for {approvals}"
         self.log.stop(RunWaiting(record.id, message))
@@ -98,7 +99,7 @@ class Session:
         launch: Mapping[str, Value],
     ) -> None:
         self._run, self._store, self._storage, self._id = run, store, store.storage, run_id
-        self._inputs = {name: inputs[name] for name in sorted(inputs)}
+        self._inputs = inputs
         self._understudy, self._owner, self._launch = understudy, owner, dict(launch)
         self._lease: Lease | None = None
         self._timeline: Timeline | None = None
@@ -159,28 +160,16 @@ class Session:
             await self._resume(record)
 
     async def _begin(self) -> None:
-        schema, moment = self._run.activation.schema, now().nanoseconds
-        outputs = {name: not port.unary for name, port in schema.outputs.items()}
-        record = Record(self._id, schema.name, token_hex(16), b"", outputs, moment, moment)
+        record = new_record(self._id, self._run.activation.schema, self._owner)
         log = Log(self._run, record, Survey({}), self._lease)
-        inputs = log.values.encode([self._inputs])
-        record.inputs, record.owner = log.values.hasher(inputs).digest(), self._owner
-        log.add(entries.Begun(moment, inputs))
+        log.add(first_entry(record, log.values, self._inputs))
         await self._start(log, None)
 
     def _require_same_run(self, record: Record) -> None:
-        name = self._run.activation.schema.name
-        values = StoredValues(record.seed, self._run.activation.headers, lambda: self._run.types)
-        if self._owner and record.owner != self._owner:
-            difference = "has another owner"
-        elif record.flow != name:
-            difference = f"is of the flow {quoted(record.flow)}"
-        elif record.inputs != values.hasher(values.encode([self._inputs])).digest():
-            difference = "was given other inputs"
-        else:
-            return
-        message = f"the run {quoted(self._id)} {difference}; a new run needs an id of its own"
-        raise failure(StatusCode.ALREADY_EXISTS, message)
+        activation = self._run.activation
+        values = StoredValues(record.seed, activation.headers, lambda: self._run.types)
+        has_same_inputs = record.inputs == digest_of(values, self._inputs)
+        require_same_run(record, activation.schema.name, self._owner, has_same_inputs)
 
     async def _give_stored_outputs(self, record: Record) -> None:
         run = self._run
@@ -204,6 +193,8 @@ class Session:
     async def _resume(self, record: Record) -> None:
         record.voided |= dict.fromkeys(record.causes, now().nanoseconds)
         record.state, record.failure, record.causes = "running", None, []
+        if record.submission and record.started is None:
+            record.started = now().nanoseconds
         record.outputs = {n: not p.unary for n, p in self._run.activation.schema.outputs.items()}
         survey, reader = await self._survey(record)
         log = Log(self._run, record, survey, self._lease, reader)
@@ -266,7 +257,8 @@ class Session:
         run, work = self._understudy()
         log = Log(run, record, survey)
         history = Reader(self._storage, self._id)
-        rehearsal = _Rehearsal(run, log, Desk(log, self._storage), history, record.created)
+        started = record.started or record.created
+        rehearsal = _Rehearsal(run, log, Desk(log, self._storage), history, started)
         run.start(work)
         await run.over()
         return rehearsal.has_passed

@@ -11,14 +11,17 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar
 
-from flow_lsp.base.status import StatusCode, StatusException, failure
+from flow_lsp.base.status import StatusCode
 from flow_lsp.runtime.journal.entries import VERSION
+from flow_lsp.runtime.journal.storage import StoreFailure, Watchers
 
 _Result = TypeVar("_Result")
 
 _APPLICATION_ID = int.from_bytes(b"FlwR")
 _TABLES = (
     "CREATE TABLE runs (key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, record BLOB NOT NULL)",
+    "CREATE TABLE queue (run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE,"
+    " due INTEGER NOT NULL)",
     "CREATE TABLE blocks (run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,"
     " position INTEGER NOT NULL, entries BLOB NOT NULL, PRIMARY KEY (run, position))",
     "CREATE TABLE decisions (run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,"
@@ -37,6 +40,8 @@ class SqliteStorage:
         self._path = Path(os.path.realpath(path))
         self._thread = ThreadPoolExecutor(1, "flow-store")
         self._connection: sqlite3.Connection | None = None
+        self.watchers = Watchers()
+        self.watching = self.watchers.watching
 
     async def in_thread(self, work: Callable[[sqlite3.Connection], _Result]) -> _Result:
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._do, work)
@@ -48,10 +53,10 @@ class SqliteStorage:
         except (sqlite3.Error, OSError) as error:
             raise self._trouble(error) from None
 
-    def _trouble(self, error: Exception) -> StatusException:
+    def _trouble(self, error: Exception) -> StoreFailure:
         is_full = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
         code = StatusCode.RESOURCE_EXHAUSTED if is_full else StatusCode.UNAVAILABLE
-        return failure(code, f"the store {self._path} cannot be used: {error}")
+        return StoreFailure(code, f"the store {self._path} cannot be used: {error}")
 
     def _connect(self) -> sqlite3.Connection:
         self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
@@ -78,10 +83,12 @@ class SqliteStorage:
             connection.execute(f"PRAGMA user_version = {VERSION}")
         elif application != _APPLICATION_ID:
             message = f"{self._path} is a database of another kind, and not a store of runs"
-            raise failure(StatusCode.FAILED_PRECONDITION, message)
+            raise StoreFailure(StatusCode.FAILED_PRECONDITION, message)
         elif version != VERSION:
             message = f"the store {self._path} has version {version}, and this release reads"
-            raise failure(StatusCode.FAILED_PRECONDITION, f"{message} {VERSION}; upgrade flow-lsp")
+            raise StoreFailure(
+                StatusCode.FAILED_PRECONDITION, f"{message} {VERSION}; upgrade flow-lsp"
+            )
 
     async def _rows(self, query: str, *arguments: object) -> list[Any]:
         return await self.in_thread(lambda db: db.execute(query, arguments).fetchall())
@@ -111,6 +118,11 @@ class SqliteStorage:
     async def records(self) -> list[bytes]:
         return [row[0] for row in await self._rows("SELECT record FROM runs ORDER BY key")]
 
+    async def queue(self) -> list[str]:
+        decided = "(SELECT count(*) FROM decisions WHERE decisions.run = queue.run)"
+        query = f"SELECT id FROM queue JOIN runs ON key = run WHERE due <= {decided} ORDER BY run"
+        return [row[0] for row in await self._rows(query)]
+
     async def blocks(self, run_id: str, start: int) -> list[bytes]:
         query = f"SELECT entries FROM blocks WHERE run = {_KEY} AND position >= ? ORDER BY position"
 
@@ -127,7 +139,9 @@ class SqliteStorage:
 
     async def decide(self, run_id: str, number: int, decision: bytes) -> bool:
         query, row = f"INSERT OR IGNORE INTO decisions VALUES ({_KEY}, ?, ?)", (number, decision)
-        return await self.in_thread(lambda db: db.execute(query, (run_id, *row)).rowcount == 1)
+        is_first = await self.in_thread(lambda db: db.execute(query, (run_id, *row)).rowcount == 1)
+        self.watchers.tell(run_id)
+        return is_first
 
     async def decisions(self, run_id: str) -> dict[int, bytes]:
         query = f"SELECT number, decision FROM decisions WHERE run = {_KEY}"
@@ -152,16 +166,22 @@ class _Lease:
     ) -> None:
         self._storage, self._id, self._lock, self._file = storage, run_id, lock, file
 
-    async def append(self, position: int, block: bytes, record: bytes | None) -> None:
+    async def append(
+        self, position: int, block: bytes, record: bytes | None, due: int | None
+    ) -> None:
         def write(db: sqlite3.Connection) -> None:
             with _transaction(db):
                 if record is not None:
                     upsert = "ON CONFLICT (id) DO UPDATE SET record = excluded.record"
                     db.execute(f"INSERT INTO runs VALUES (NULL, ?, ?) {upsert}", (self._id, record))
+                    db.execute(f"DELETE FROM queue WHERE run = {_KEY}", (self._id,))
+                    if due is not None:
+                        db.execute(f"INSERT INTO queue VALUES ({_KEY}, ?)", (self._id, due))
                 # The primary key refuses a second writer, even if a lock file was removed.
                 db.execute(f"INSERT INTO blocks VALUES ({_KEY}, ?, ?)", (self._id, position, block))
 
         await self._storage.in_thread(write)
+        self._storage.watchers.tell(self._id)
 
     async def delete(self) -> None:
         def delete(db: sqlite3.Connection) -> None:

@@ -1,23 +1,35 @@
 """What a store needs of a database. It keeps bytes, and knows nothing of their meaning.
 
 A run has a record, a journal and decisions. The journal is a list of blocks, each of which is the
-entries of one commit. Every method reports trouble as a `StatusException`.
+entries of one commit. Every method reports trouble as a `StoreFailure`.
 """
 
-from collections.abc import AsyncIterator
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import Protocol, runtime_checkable
 
-from flow_lsp.base.status import StatusCode, failure
+from flow_lsp.base.status import Status, StatusCode, StatusException
 from flow_lsp.runtime.journal.entries import Entry, decode_block
+
+
+class StoreFailure(StatusException):
+    """The store cannot be used, which is no fault of what was asked of it."""
+
+    def __init__(self, code: StatusCode, message: str) -> None:
+        super().__init__(Status(code, message))
 
 
 class Lease(Protocol):
     """The right to write one run. Once another has taken the run over, every write fails."""
 
-    async def append(self, position: int, block: bytes, record: bytes | None) -> None:
+    async def append(
+        self, position: int, block: bytes, record: bytes | None, due: int | None
+    ) -> None:
         """Add the block that has this position, from 0, and replace or make the run's record.
 
         Both are durable on return. If a crash can part them, the block is written first.
+        With a record, `due` is the number of decisions with which the run is in the queue.
         """
 
     async def delete(self) -> None: ...
@@ -37,6 +49,12 @@ class Storage(Protocol):
 
     async def records(self) -> list[bytes]: ...
 
+    async def queue(self) -> list[str]:
+        """The ids of the runs that are due, from the oldest. It has those that are held too."""
+
+    def watching(self, run_id: str) -> AbstractContextManager[asyncio.Event]:
+        """The event is set when the run is written or decided. It may miss another process."""
+
     async def blocks(self, run_id: str, start: int) -> list[bytes]:
         """Some blocks in order, from this position. The list is empty only at the end."""
 
@@ -51,6 +69,28 @@ class Storage(Protocol):
     async def set_retention(self, seconds: float | None) -> None: ...
 
     async def close(self) -> None: ...
+
+
+class Watchers:
+    """For a storage's `watching`."""
+
+    def __init__(self) -> None:
+        self._by_run: dict[str, dict[asyncio.Event, asyncio.AbstractEventLoop]] = {}
+
+    @contextmanager
+    def watching(self, run_id: str) -> Iterator[asyncio.Event]:
+        events, event = self._by_run.setdefault(run_id, {}), asyncio.Event()
+        events[event] = asyncio.get_running_loop()
+        try:
+            yield event
+        finally:
+            del events[event]
+            if not events:
+                del self._by_run[run_id]
+
+    def tell(self, run_id: str) -> None:
+        for event, loop in list(self._by_run.get(run_id, {}).items()):
+            loop.call_soon_threadsafe(event.set)
 
 
 class Reader:
@@ -68,7 +108,7 @@ class Reader:
                     entries = decode_block(block)
                 except ValueError as error:
                     message = f"the journal of the run {self._run_id!r} is damaged: {error}"
-                    raise failure(StatusCode.DATA_LOSS, message) from None
+                    raise StoreFailure(StatusCode.DATA_LOSS, message) from None
                 self.blocks += 1
                 for entry in entries:
                     self.entries += 1

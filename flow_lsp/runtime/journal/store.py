@@ -6,12 +6,13 @@ import asyncio
 import os
 import time
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import Any, Literal
+from math import inf
+from typing import Any
 
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import UNSET, UnsetType
 
 from flow_lsp.base.status import Status, StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import listed, quoted
@@ -19,14 +20,22 @@ from flow_lsp.language.constants import Value
 from flow_lsp.runtime.failures import FlowFailure, failed
 from flow_lsp.runtime.journal import entries
 from flow_lsp.runtime.journal.desk import cancelled_by
-from flow_lsp.runtime.journal.entries import CANCELLATION, Record, State, encode
-from flow_lsp.runtime.journal.storage import Reader, Storage
+from flow_lsp.runtime.journal.entries import CANCELLATION, Record, encode
+from flow_lsp.runtime.journal.storage import Lease, Reader, Storage, StoreFailure
+from flow_lsp.runtime.journal.stored_runs import (
+    StoredApproval,
+    StoredDecision,
+    StoredEvent,
+    StoredRun,
+)
 from flow_lsp.runtime.journal.stored_values import StoredValues
 from flow_lsp.runtime.limits import Timeout, seconds_of
+from flow_lsp.runtime.values.sizes import size_of
 from flow_lsp.runtime.values.times import now
 
 _LONGEST_ID = 200
 _POLL_SECONDS = 0.05
+_FOLLOW_SECONDS = 0.5
 _PRUNE_SECONDS = 3600
 _CANCEL_SECONDS = 2
 _ENDED = ("succeeded", "failed", "cancelled")
@@ -38,52 +47,6 @@ class RunWaiting(FlowFailure):
     def __init__(self, run_id: str, message: str) -> None:
         super().__init__(Status(StatusCode.UNAVAILABLE, message), fatal=True)
         self.run_id = run_id
-
-
-class StoredApproval(Struct, frozen=True):
-    number: int
-    """From 1 in each run."""
-    step: str
-    action: str
-    arguments: dict[str, Value]
-    in_doubt: bool
-    """Whether the call had started, and so may have had its effect."""
-    asked_at: datetime
-
-
-class StoredDecision(Struct, frozen=True):
-    number: int
-    """That of its approval, or 0 for the run's cancellation."""
-    verdict: Literal["approved", "denied", "settled", "cancelled"]
-    by: str
-    reason: str
-    at: datetime
-
-
-class StoredRun(Struct, frozen=True):
-    id: str
-    flow: str
-    owner: str
-    state: State
-    is_active: bool
-    """Whether a process has it now. A `running` run without one was interrupted."""
-    status: Status | None
-    """None until it has ended."""
-    approvals: list[StoredApproval]
-    """Those that wait for a decision."""
-    decisions: list[StoredDecision]
-    created_at: datetime
-    updated_at: datetime
-
-
-class StoredEvent(Struct, frozen=True):
-    """A value of an output. With `keep`, only that many of the port's earlier values stay."""
-
-    number: int
-    """From 1 in each run. It never changes, and is never used again."""
-    port: str
-    value: Value = None
-    keep: int | None = None
 
 
 def check_run_id(run_id: object) -> None:
@@ -99,7 +62,7 @@ def read_record(data: bytes) -> Record:
     try:
         return entries.decode_record(data)
     except ValueError as error:
-        raise failure(StatusCode.DATA_LOSS, f"a run's record is damaged: {error}") from None
+        raise StoreFailure(StatusCode.DATA_LOSS, f"a run's record is damaged: {error}") from None
 
 
 class Store:
@@ -171,35 +134,45 @@ class Store:
         values = StoredValues(record.seed, headers)
         return values.decode(record.launch)[0] if record.launch else {}
 
-    async def outputs(self, run_id: str) -> dict[str, Value]:
-        """What the run has written so far, in the form that `invoke` gives."""
+    async def headers(self, run_id: str) -> dict[str, bytes]:
+        """Those that it was submitted with, apart from its credentials."""
         record = await self._record(run_id)
+        values, submission = StoredValues(record.seed, {}), record.submission
+        return values.decode(submission.headers)[0] if submission else {}
+
+    async def outputs(self, run_id: str, *, max_bytes: float = inf) -> dict[str, Value]:
+        """What the run has written so far, in the form that `invoke` gives."""
+        record, size = await self._record(run_id), 0
         found: dict[str, list[Value]] = defaultdict(list)
         async for name, batch in final_outputs(self.storage, record, StoredValues(record.seed)):
+            if max_bytes < inf and (size := size + size_of(batch)) > max_bytes:
+                raise failure(StatusCode.OUT_OF_RANGE, f"the outputs are over {max_bytes:,} bytes")
             found[name] += batch
         return {
             name: found[name] if is_stream else (found[name] or [None])[-1]
             for name, is_stream in record.outputs.items()
         }
 
-    async def events(
-        self, run_id: str, after: int = 0, *, follow: bool = False
-    ) -> AsyncIterator[StoredEvent]:
-        """The outputs after this event number, in order. `follow` goes on until the run ends."""
-        reader = Reader(self.storage, run_id)
-        while True:
-            record = await self._record(run_id)
-            values = StoredValues(record.seed)
-            async for _, entry in reader:
-                if isinstance(entry, entries.Retracted) and entry.event > after:
-                    yield StoredEvent(entry.event, entry.port, keep=entry.keep)
-                elif isinstance(entry, entries.Output) and entry.event + entry.count > after + 1:
-                    for number, value in enumerate(values.decode(entry.data), entry.event):
-                        if number > after:
-                            yield StoredEvent(number, entry.port, value)
-            if not follow or record.state in _ENDED:
-                return
-            await asyncio.sleep(_POLL_SECONDS)
+    async def follow(
+        self, run_id: str, after: int = 0
+    ) -> AsyncGenerator[StoredEvent | StoredRun, None]:
+        """The outputs after this event number, in order, and the run each time that it changes.
+
+        The first `StoredRun` comes after the outputs so far. One that has ended is the last item.
+        """
+        reader, last = Reader(self.storage, run_id), None
+        with self.storage.watching(run_id) as changed:
+            while True:
+                changed.clear()
+                record = await self._record(run_id)
+                async for event in _events(reader, StoredValues(record.seed), after):
+                    yield event
+                if (run := await self._described(record)) != last:
+                    yield (last := run)
+                if record.state in _ENDED:
+                    return
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(changed.wait(), _FOLLOW_SECONDS)
 
     async def _record(self, run_id: str) -> Record:
         check_run_id(run_id)
@@ -222,17 +195,21 @@ class Store:
             StoredDecision(n, d.verdict, d.by, d.reason, _time(d.at)) for n, d in decided.items()
         ]
         status = Status() if record.state == "succeeded" else None
+        is_active = record.state == "running" and await self.storage.is_held(record.id)
         return StoredRun(
             record.id,
             record.flow,
             record.owner,
             record.state,
-            record.state == "running" and await self.storage.is_held(record.id),
+            is_active,
             values.failure(record.failure).status if record.failure else status,
             approvals,
             decisions,
             _time(record.created),
             _time(record.updated),
+            record.submission is not None,
+            record.due is not None and record.due <= len(decided) and not is_active,
+            record.submission.credentials if record.submission else [],
         )
 
     # Deciding
@@ -326,12 +303,26 @@ class Store:
                 ending = failed(StatusCode.CANCELLED, cancelled_by(decision))
                 record.failure = StoredValues(record.seed).stored_failure(ending)
                 record.state, record.requests, record.updated = "cancelled", [], decision.at
-                length = 0
-                while blocks := await self.storage.blocks(run_id, length):
-                    length += len(blocks)
-                await lease.append(length, encode([]), encode(record))
+                await _rewrite(self.storage, lease, record)
         finally:
             await lease.release(is_last=True)
+
+    async def requeue(self, run_id: str) -> None:
+        """Put a submitted run that has failed back in the queue, to be mended."""
+        if (await self.get(run_id)).is_queued:
+            return
+        if (lease := await self.storage.acquire(run_id)) is None:
+            raise held_elsewhere(run_id)
+        try:
+            record = await self._record(run_id)
+            if not (record.submission and record.state == "failed"):
+                state = f"is `{record.state}`" if record.submission else "was not submitted"
+                message = f"the run {quoted(run_id)} {state}, so it cannot be queued again"
+                raise failure(StatusCode.FAILED_PRECONDITION, message)
+            record.state, record.failure, record.updated = "running", None, now().nanoseconds
+            await _rewrite(self.storage, lease, record)
+        finally:
+            await lease.release()
 
     async def delete(self, run_id: str) -> None:
         """Forget a run. Its id is then free, and a run under it starts from the beginning."""
@@ -342,6 +333,39 @@ class Store:
             await lease.delete()
         finally:
             await lease.release(is_last=True)
+
+
+async def fail_unstarted(
+    store: Store, run: StoredRun, status: Status, headers: Mapping[str, bytes]
+) -> None:
+    """End a run that could not be taken from the queue, unless it has changed since it was read."""
+    if lease := await store.storage.acquire(run.id):
+        try:
+            record = await store._record(run.id)
+            if _time(record.updated) == run.updated_at and record.state not in _ENDED:
+                values = StoredValues(record.seed, headers)
+                record.failure = values.stored_failure(FlowFailure(status))
+                record.state, record.requests, record.updated = "failed", [], now().nanoseconds
+                await _rewrite(store.storage, lease, record)
+        finally:
+            await lease.release()
+
+
+async def _rewrite(storage: Storage, lease: Lease, record: Record) -> None:
+    length = 0
+    while blocks := await storage.blocks(record.id, length):
+        length += len(blocks)
+    await lease.append(length, encode([]), encode(record), record.due)
+
+
+async def _events(reader: Reader, values: StoredValues, after: int) -> AsyncIterator[StoredEvent]:
+    async for _, entry in reader:
+        if isinstance(entry, entries.Retracted) and entry.event > after:
+            yield StoredEvent(entry.event, entry.port, keep=entry.keep)
+        elif isinstance(entry, entries.Output) and entry.event + entry.count > after + 1:
+            for number, value in enumerate(values.decode(entry.data), entry.event):
+                if number > after:
+                    yield StoredEvent(number, entry.port, value)
 
 
 async def final_outputs(

@@ -2,6 +2,7 @@
 
 import json
 import re
+from binascii import b2a_base64
 from collections.abc import Callable
 from decimal import Decimal
 from functools import partial
@@ -193,6 +194,24 @@ def jsonable(value: Value, spell: Callable[[Value], str] = text) -> Value:
         return value if type(value) is str else convert(_normalized_for(spell, value))
     except RecursionError:
         raise too_deep() from None
+
+
+def to_json(value: Value) -> str:
+    """Any output of a flow as JSON text.
+
+    A decimal is a number with all its digits. A duration, an instant and `nan` are their text.
+    Bytes are text if they are UTF-8, and otherwise `{"base64": ...}`.
+    """
+    written = dump_json(jsonable(value, _text_or_base64), ensure_ascii=False, separators=(",", ":"))
+    return written.encode(errors="backslashreplace").decode()  # JSON's escape for a surrogate.
+
+
+def _text_or_base64(value: Value) -> Any:
+    data = value.data if isinstance(value, Chunk) else value
+    try:
+        return data.decode() if isinstance(data, bytes) else text(value)
+    except UnicodeDecodeError:
+        return {"base64": b2a_base64(data, newline=False).decode()}
 
 
 def too_many_digits() -> StatusException:

@@ -18,6 +18,22 @@ def reference_to(name: str) -> Schema:
     return {"$ref": f"#/{DEFINITIONS}/{name}"}
 
 
+def as_components(schema: Schema, name: str, prefix: str) -> dict[str, Schema]:
+    """A schema and each of its definitions under a name of its own, as OpenAPI has them."""
+    own = f"#/{DEFINITIONS}/"
+
+    def moved(node: Any) -> Any:
+        if not isinstance(node, dict):
+            return list(map(moved, node)) if isinstance(node, list) else node
+        copy = {key: moved(item) for key, item in node.items()}
+        if isinstance(target := node.get("$ref"), str) and target.startswith(own):
+            copy["$ref"] = f"{prefix}{name}.{target.removeprefix(own)}"
+        return copy
+
+    definitions = (root := moved(schema)).pop(DEFINITIONS, {})
+    return {name: root} | {f"{name}.{key}": each for key, each in definitions.items()}
+
+
 def target_of(reference: str, root: object) -> object:
     """The part of `root` that a reference points to, or None."""
     is_local = reference == "#" or reference.startswith("#/")

@@ -26,6 +26,8 @@ _ADVERTISED: dict[Kind, Schema] = {
     Kind.BYTES: {"description": "Sent as UTF-8."},
     Kind.TIME: {"format": keywords.FORMATS[Kind.TIME]},
 }
+_NULL = {"type": "null"}
+_BASE64 = {"type": "object", "properties": {"base64": {"type": "string"}}, "required": ["base64"]}
 
 
 class Purpose(Enum):
@@ -35,6 +37,10 @@ class Purpose(Enum):
     """What to send. It has one name for each field, and none that is computed."""
     OUTPUT = auto()
     """What to expect."""
+    REQUEST = auto()
+    """As `INPUT`, for a program and not a model, so it has all that the input check takes."""
+    RESPONSE = auto()
+    """As `OUTPUT`, in the JSON of `to_json`, where a port or field without a value is null."""
 
 
 def write_type(type_: Type, purpose: Purpose = Purpose.EXACT) -> Schema:
@@ -53,6 +59,10 @@ def write_ports(ports: Iterable[PortSignature], purpose: Purpose) -> Schema:
             schema = {"type": "array", "items": schema}
         elif port.default is not UNSET:
             schema = schema | {"default": json_constant(port.default)}
+        if purpose is Purpose.REQUEST:
+            schema = schema if port.required else _or_null(schema)
+        elif purpose is Purpose.RESPONSE and not port.stream:
+            schema = _or_null(schema)
         properties[port.name] = _described(schema, port.description)
     required = [port.name for port in ports if port.required]
     return writer.finished({"type": "object", "properties": properties, "required": required})
@@ -99,10 +109,7 @@ class _Writer:
         else:
             schema = self._structure(type_, depth + 1)
         schema = self._constrained(schema, type_)
-        if not type_.nullable:
-            return schema
-        options = schema["anyOf"] if schema.keys() == {"anyOf"} else [schema]
-        return {"anyOf": [*options, {"type": "null"}]}
+        return _or_null(schema) if type_.nullable else schema
 
     def _defined(self, type_: Type) -> str:
         if (name := self._names.get(_identity(type_))) is None:
@@ -130,6 +137,11 @@ class _Writer:
             return {"anyOf": [{"type": "number"}, {"type": "string", "pattern": f"^-?{_AMOUNT}$"}]}
         if keywords.ISO_TEXT in type_.constraints.keywords and not self._is_exact:
             return {"type": "string", "format": keywords.FORMATS[Kind.DURATION]}
+        if kind is Kind.BYTES and self._purpose is Purpose.RESPONSE:
+            return {"anyOf": [{"type": "string"}, _BASE64]}
+        if kind in (Kind.DURATION, Kind.TIME) and self._purpose is Purpose.REQUEST:
+            seconds = {"type": "number", "description": "Seconds."}
+            return {"anyOf": [{"type": "string", **_ADVERTISED[kind]}, seconds]}
         if kind in keywords.FORMATS:
             exact = {"format": keywords.FORMATS[kind], keywords.FLOW_TYPE: kind.value}
             return {"type": "string", **(exact if self._is_exact else _ADVERTISED[kind])}
@@ -145,7 +157,9 @@ class _Writer:
             schema["description"] = record.description
         if record.fields:
             schema |= self._properties(record, depth)
-        if record.closed or item:
+        # The input check drops the other keys of a struct, and leaves those of a class to it.
+        takes_others = self._purpose is Purpose.REQUEST and (record.is_struct or record.tag)
+        if (record.closed and not takes_others) or item:
             schema["additionalProperties"] = item or False
         if self._is_exact and record.tag:
             schema[keywords.TAG] = record.tag
@@ -157,19 +171,23 @@ class _Writer:
         fields, properties, required = record.fields, {}, []
         aliases = {f.alias_of: key for key, f in reversed(fields.items()) if not f.read_only}
         for name, field in fields.items():
-            if self._purpose is Purpose.INPUT:
+            if self._purpose in (Purpose.INPUT, Purpose.REQUEST):
                 if field.read_only or field.alias_of:
                     continue
                 name = aliases.get(name, name)
-            properties[name] = self._field(field, depth)
+            properties[name] = self._field(field, depth, record.is_struct)
             if field.must_be_given and self._is_exact and name in aliases:
                 properties[name][keywords.REQUIRED] = True
             elif field.required if self._is_exact else field.must_be_given:
                 required.append(name)
         return {"properties": properties} | ({"required": required} if required else {})
 
-    def _field(self, field: Field, depth: int) -> Schema:
-        schema = _described(self.write(field.type, depth), field.description)
+    def _field(self, field: Field, depth: int, is_in_struct: bool) -> Schema:
+        schema = self.write(field.type, depth)
+        is_optional = is_in_struct and not field.must_be_given
+        if is_optional and self._purpose in (Purpose.REQUEST, Purpose.RESPONSE):
+            schema = _or_null(schema)
+        schema = _described(schema, field.description)
         if field.default is not UNSET:
             schema["default"] = json_constant(field.default)
         if field.read_only:
@@ -204,6 +222,11 @@ class _Writer:
         limits = (("At least", low), ("At most", high))
         said = [f"{word} {end}{unit}." for word, end in limits if end is not None]
         return schema | {"description": " ".join([schema.get("description", ""), *said]).strip()}
+
+
+def _or_null(schema: Schema) -> Schema:
+    options = schema["anyOf"] if schema.keys() == {"anyOf"} else [schema]
+    return schema if _NULL in options or not schema else {"anyOf": [*options, dict(_NULL)]}
 
 
 def _plain(part: Value) -> Value:
