@@ -117,12 +117,6 @@ class FlowFailure(StatusException):
         further.is_final = self.is_final
         return further
 
-    def with_status(self, status: Status) -> "FlowFailure":
-        other = type(self)(status, fatal=self.fatal, related=self.related)
-        other.__cause__, other._trail = self.__cause__, self._trail
-        other.is_final = self.is_final
-        return other
-
 
 class Cancellation(FlowFailure):
     """What `cancel` raises in a call, wherever that is waiting."""
@@ -162,9 +156,17 @@ def failed(code: StatusCode, message: str, *, fatal: bool = False) -> FlowFailur
     return FlowFailure(Status(code, message), fatal=fatal)
 
 
+def with_status(failure: FlowFailure, status: Status) -> FlowFailure:
+    """A copy that differs only in its status."""
+    other = type(failure)(status, fatal=failure.fatal, related=failure.related)
+    other.__cause__, other._trail = failure.__cause__, failure._trail
+    other.is_final = failure.is_final
+    return other
+
+
 def final(failure: FlowFailure) -> FlowFailure:
     """A copy that `retry` leaves alone."""
-    marked = failure.with_status(failure.status)
+    marked = with_status(failure, failure.status)
     marked.is_final = True
     return marked
 

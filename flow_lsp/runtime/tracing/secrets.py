@@ -7,7 +7,7 @@ from flow_lsp.base.status import Status, StatusException
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.watchers import Watcher
-from flow_lsp.runtime.failures import FlowFailure
+from flow_lsp.runtime.failures import FlowFailure, with_status
 from flow_lsp.runtime.streams.channel import Channel
 from flow_lsp.runtime.tracing.redaction import HIDDEN, Redactor, secrets_named_in
 from flow_lsp.runtime.tracing.secret_names import is_secret_name
@@ -139,7 +139,7 @@ class StatusRedactor(SecretFinder):
 
     def reword(self, failure: FlowFailure) -> FlowFailure:
         status = self.status(failure.status)
-        return failure if status == failure.status else failure.with_status(status)
+        return failure if status == failure.status else with_status(failure, status)
 
     def status(self, status: Status) -> Status:
         if status.is_ok():
