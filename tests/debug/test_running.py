@@ -47,6 +47,17 @@ def test_a_run_that_cannot_start_ends_as_flow_run_does(debug, arguments, status,
     assert client.status() == status and told in client.output
 
 
+def test_a_handlers_timeout_cancels_only_its_own_task(debug):
+    client = debug("""
+        flow main {
+          out o: any
+          [1, 2, 3] | flatten | map impatient(it) parallel 3 | collect -> o
+        }
+    """)
+    client.launch(args=["-q"])
+    assert client.status() == 0 and client.output == "o: [-1, 2, -3]\n"
+
+
 def test_wrong_requests_are_refused_and_the_session_goes_on(debug):
     client = debug("flow { out exit_code: integer\n argc + 1 -> exit_code }")
     for command, arguments, told in [

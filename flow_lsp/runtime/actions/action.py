@@ -417,6 +417,11 @@ class Run(BaseRun):
         self.types = host_types_of(activation.registry)
         self.peer = as_remote_peer(self.options.peer) if self.options.peer else None
 
+    def lets_pass_unseen(self, schema: ActionSchema) -> bool:
+        """Whether nothing would hold up an action, look at its ports or wrap its handler."""
+        is_watched = self.listeners or self.journal or self.handler_wrappers or self.options.guards
+        return not is_watched and gate.is_open(self, schema)
+
 
 def _nested_options(outer: RunOptions, own: RunOptions | None) -> RunOptions:
     """A run that a handler starts stays behind the guards of the handler's own run."""

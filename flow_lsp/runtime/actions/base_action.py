@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, Self, overload
+from collections.abc import Awaitable, Callable
+from typing import Any, Literal, Self, TypeAlias, overload
 
 from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import listed, quoted
@@ -12,6 +13,17 @@ from flow_lsp.runtime.execution.headers import INHERITED_PREFIX
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.streams.node import AsyncNode, NodeMap
 from flow_lsp.runtime.values.conversions import utf8
+
+ValueFunction: TypeAlias = Callable[[dict[str, Any]], Awaitable[Any]]
+"""Gives an action's one result for the values of its inputs."""
+
+
+class ValueHandler:
+    """A handler that may be able to do without an `Action` and its ports."""
+
+    def as_function(self, schema: ActionSchema) -> ValueFunction | None:
+        """None if it needs them, when it is registered with this schema."""
+        return None
 
 
 class BaseAction:

@@ -2,7 +2,7 @@
 
 import inspect
 from collections import abc
-from functools import partial
+from functools import cached_property, partial
 from typing import Annotated, Any, get_args, get_origin
 
 from msgspec import Struct
@@ -74,6 +74,13 @@ class FunctionPorts:
             {port.name: port.schema(is_input=True) for port in self.inputs},
             {port.name: port.schema(is_input=False) for port in self.outputs},
         )
+
+    @cached_property
+    def are_needed(self) -> bool:
+        """Whether the function does more than await one result for one value of each input."""
+        has_streams = any(port.is_stream for port in (*self.inputs, *self.outputs))
+        is_plain = self.is_async and not (self.action_parameters or self.has_named_outputs)
+        return has_streams or not is_plain
 
     def _add_input(self, parameter: inspect.Parameter, annotation: Any) -> None:
         what = f"the parameter {quoted(parameter.name)} of {quoted(self._name)}"

@@ -5,25 +5,28 @@ import inspect
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import aclosing, suppress
 from functools import partial
+from types import CoroutineType
 from typing import Any
 
 from flow_lsp.base.status import StatusCode, StatusException, failure
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.runtime.actions.annotations import Annotations
-from flow_lsp.runtime.actions.base_action import BaseAction
+from flow_lsp.runtime.actions.base_action import BaseAction, ValueFunction, ValueHandler
 from flow_lsp.runtime.actions.function_ports import FunctionPort, FunctionPorts
 from flow_lsp.runtime.actions.threads import SyncHandlerThread
 from flow_lsp.runtime.execution.inputs import ValidatingHandler
+from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.streams.node import AsyncNode, reader_of, take_ready
 from flow_lsp.runtime.streams.reader import END
-from flow_lsp.runtime.values.kinds import KINDS
+from flow_lsp.runtime.values.copies import snapshot
+from flow_lsp.runtime.values.kinds import KINDS, SCALARS
 from flow_lsp.runtime.values.python_validation import output_reader, python_validator
 from flow_lsp.runtime.values.validation import refusal
 
 _Write = Callable[[Any], Awaitable[object]]
 
 
-class FunctionHandler(ValidatingHandler):
+class FunctionHandler(ValidatingHandler, ValueHandler):
     def __init__(
         self, function: Callable[..., Any], name: str, output: str, annotations: Annotations
     ) -> None:
@@ -38,6 +41,28 @@ class FunctionHandler(ValidatingHandler):
             for port in self._ports.outputs
         }
         self.schema = self._ports.schema
+
+    def as_function(self, schema: ActionSchema) -> ValueFunction | None:
+        return self._call if schema is self.schema and not self._ports.are_needed else None
+
+    async def _call(self, given: dict[str, Any]) -> Any:
+        arguments = {}
+        for port in self._ports.inputs:
+            name = port.name
+            if (value := given.get(name)) is None:
+                arguments[name] = self._for_null(port, is_given=name in given)
+                continue
+            value = value if type(value) in SCALARS else snapshot(value)
+            is_as_declared = type(value) is port.annotation
+            arguments[name] = value if is_as_declared else self.validators[name](value)
+        result = self._function(**arguments)
+        if type(result) is CoroutineType or inspect.isawaitable(result):
+            result = await result
+        if not (outputs := self._ports.outputs):
+            return None
+        return (
+            result if type(result) in SCALARS else snapshot(self._readers[outputs[0].name](result))
+        )
 
     async def __call__(self, action: BaseAction) -> None:
         ports = self._ports
@@ -68,12 +93,19 @@ class FunctionHandler(ValidatingHandler):
                 else _validated(node, validate)
             )
         value = await node.consume(allow_none=True)
-        if value is None and not port.field.is_required():
-            if reader_of(node).has_had_values:
-                with suppress(StatusException):
-                    return validate(None)
-            return port.field.get_default(call_default_factory=True)
+        if value is None:
+            return self._for_null(port, is_given=reader_of(node).has_had_values)
         return validate(value)
+
+    def _for_null(self, port: FunctionPort, *, is_given: bool) -> Any:
+        """The default stands in for a missing value, and for a null that the type refuses."""
+        validate = self.validators[port.name]
+        if port.field.is_required():
+            return validate(None)
+        if is_given:
+            with suppress(StatusException):
+                return validate(None)
+        return port.field.get_default(call_default_factory=True)
 
     def _in_thread(
         self, arguments: dict[str, Any], action: BaseAction, thread: SyncHandlerThread

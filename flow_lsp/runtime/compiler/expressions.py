@@ -13,7 +13,7 @@ from flow_lsp.runtime.compiler.completeness import INCOMPLETE
 from flow_lsp.runtime.compiler.context import Context
 from flow_lsp.runtime.compiler.frames import CompiledStep, Frame
 from flow_lsp.runtime.compiler.reading import ValueReader, first_value
-from flow_lsp.runtime.compiler.starting import compile_use
+from flow_lsp.runtime.compiler.starting import UsePlan
 from flow_lsp.runtime.compiler.terms import Deferred, Function, SlotNeeded, Slots, TermCompiler
 from flow_lsp.runtime.failures import located
 from flow_lsp.runtime.scheduling.fibers import Waiting
@@ -43,6 +43,7 @@ class Expression:
         self.per_value: list[int] = []
         """Those of them that each evaluation fills anew."""
         self._cx = cx
+        self._use: UsePlan | None = None
         self._accumulator = accumulator
         self._slots: dict[object, int] = {accumulator: ACCUMULATOR}
         self._pipeline_reads_accumulator = False
@@ -98,11 +99,19 @@ class Expression:
             if not self._pipeline_reads_accumulator:
                 return slot
         elif isinstance(term, graph.ActionUse):
-            self.fetches[slot] = compile_use(self._cx, term)
+            self._use = UsePlan(self._cx, term)
+            self.fetches[slot] = self._use.start
         else:
             self.fetches[slot] = _compile_inner_pipeline(self._cx, term)
         self.per_value.append(slot)
         return slot
+
+    def as_one_use(self, function: Function) -> tuple[UsePlan, Function] | None:
+        """If `function` only uses one action: that use, and what gives its arguments."""
+        arguments = self.terms.arguments_of.get(function)
+        return (
+            (self._use, arguments) if self._use and arguments and len(self.fetches) == 1 else None
+        )
 
     def new_slots(self) -> Slots:
         return [UNSET] * len(self._slots)

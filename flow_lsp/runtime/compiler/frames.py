@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from flow_lsp.resolve import graph
 from flow_lsp.runtime.actions.action import ActionRegistry, Activation, Handler, Run
+from flow_lsp.runtime.actions.base_action import ValueFunction
 from flow_lsp.runtime.scheduling.fibers import Group, Waiting
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.streams.batches import Stream
@@ -30,6 +31,8 @@ class Link(Struct, frozen=True):
     wants_api_key: bool
     registry: ActionRegistry | None = None
     """The one in which its handler finds other actions, if that is not the run's."""
+    function: ValueFunction | None = None
+    """Does what the handler does, if that is only to await one result for some values."""
 
 
 class Instance(Struct):

@@ -64,6 +64,8 @@ class TermCompiler:
     def __init__(self, cx: Context, slot_of: Callable[[Deferred], int]):
         self._cx = cx
         self._slot_of = slot_of
+        self.arguments_of: dict[Function, Function] = {}
+        """For each compiled use of an action, what gives the list of its arguments."""
 
     def compile(self, term: graph.Term) -> Function:
         return _COMPILERS[type(term)](self, term)
@@ -83,7 +85,9 @@ class TermCompiler:
 
     def _action_use(self, term: graph.ActionUse) -> Function:
         slot, arguments = self._slot_of(term), list(map(self.compile, term.arguments))
-        return _on_demand(slot, lambda it, slots: [each(it, slots) for each in arguments])
+        listed = _list_of(arguments)
+        self.arguments_of[function := _on_demand(slot, listed)] = listed
+        return function
 
     def _inner_pipeline(self, term: graph.InnerPipeline) -> Function:
         return _on_demand(self._slot_of(term), current)
@@ -218,7 +222,7 @@ class TermCompiler:
         items = list(map(self.compile, term.items))
         spreads = [isinstance(item, graph.Spread) for item in term.items]
         if not any(spreads):
-            return lambda it, slots: [item(it, slots) for item in items]
+            return _list_of(items)
 
         def build(it: Value, slots: Slots) -> Value:
             built: list[Value] = []
@@ -277,6 +281,12 @@ _COMPILERS: dict[type, Callable[[TermCompiler, Any], Function]] = {
     graph.ObjectOf: TermCompiler._object,
     graph.Conversion: TermCompiler._conversion,
 }
+
+
+def _list_of(items: list[Function]) -> Function:
+    if items == [current]:
+        return lambda it, slots: [it]
+    return lambda it, slots: [item(it, slots) for item in items]
 
 
 def _on_demand(slot: int, argument: Function) -> Function:

@@ -177,16 +177,21 @@ class BaseRun(Signal):
             while not handler_task.done:
                 yield self.scheduler.park(handler_task)
         finally:
-            if not handler_task.done and handler_task.task.cancel():
-                self._cancelled_tasks.add(handler_task.task)
-                handler_task.task.add_done_callback(self._on_cancelled_task_done)
-                if of.turn:
-                    release = of.turn.extend()
-                    handler_task.task.add_done_callback(lambda _: release())
+            if not handler_task.done:
+                self.cancel_task(handler_task.task, of)
         if failure := handler_task.failure:
             for watcher in self.watchers:
                 failure = watcher.reword(failure)
             raise failure
+
+    def cancel_task(self, task: asyncio.Task[None], of: BaseActivation) -> None:
+        """The run is not over until the task has cleaned up, or `GRACE_SECONDS` have passed."""
+        if task.cancel():
+            self._cancelled_tasks.add(task)
+            task.add_done_callback(self._on_cancelled_task_done)
+            if of.turn:
+                release = of.turn.extend()
+                task.add_done_callback(lambda _: release())
 
     # Events
 

@@ -13,6 +13,7 @@ from flow_lsp.runtime.failures import FlowFailure, failed
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.scheduling.handler_tasks import Callback, T
 from flow_lsp.runtime.scheduling.limiter import Turn
+from flow_lsp.runtime.schemas import ActionSchema
 
 
 class Relay:
@@ -42,6 +43,12 @@ def admit(
         handler = activation.handler
         if not (isinstance(handler, Relay) and handler.asks_for_approval(schema.name)):
             yield from obtain_approval(run, activation)
+
+
+def is_open(run: BaseRun, schema: ActionSchema) -> bool:
+    """Whether there is nothing to hold an action to but `check_depth`. Keep it true to `admit`."""
+    is_held = schema.confirm or schema.headers or schema.limiter or run.budgets
+    return not is_held and current_tool_policy.get() is None
 
 
 def in_turn(

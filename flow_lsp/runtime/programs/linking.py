@@ -22,6 +22,7 @@ from flow_lsp.runtime.actions.action import (
     activation_of,
     wants_api_key,
 )
+from flow_lsp.runtime.actions.base_action import ValueHandler
 from flow_lsp.runtime.compiler.frames import CompiledStep, Frame, Instance, Link
 from flow_lsp.runtime.execution import gate
 from flow_lsp.runtime.execution.allow_list import ALLOWED_ACTIONS
@@ -143,11 +144,12 @@ def _link(
     except StatusException as error:
         raise located(FlowFailure(error.status, fatal=True), ref.site) from None
     wants_key = wants_api_key(schema, handler)
+    function = handler.as_function(schema) if isinstance(handler, ValueHandler) else None
     if registry is hosts:
-        return Link(schema, handler, wants_key)
+        return Link(schema, handler, wants_key, None, function)
     # A client's header chooses a model's tools, so those come from what the client may reach.
     uses_tools = ref.name in FLOW_TOOLS or ALLOWED_ACTIONS in map(str.lower, schema.headers)
-    return Link(schema, handler, wants_key, hosts if uses_tools else registry)
+    return Link(schema, handler, wants_key, hosts if uses_tools else registry, function)
 
 
 def _find(

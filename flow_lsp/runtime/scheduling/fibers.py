@@ -47,6 +47,11 @@ class Fiber(Signal):
     )
 
     def __init__(self, work: Waiting[Any], group: Group, site: Site | None) -> None:
+        scheduler = group.scheduler
+        if scheduler.live >= scheduler.limits.max_live_steps:
+            raise scheduler.limits.exceeded("max_live_steps", "more steps would run at once")
+        scheduler.live += 1
+        group.members[self] = None
         self.waiters = {}
         self.work = work
         self.group = group
@@ -88,6 +93,12 @@ class Fiber(Signal):
             found += fiber.children()
         return found
 
+    def finish(self, result: Any) -> None:
+        self.result, group = result, self.group
+        self.mark_done()
+        if len(group.members) <= group.wake_at and group.waiters:
+            group.wake()
+
     def mark_done(self) -> None:
         self.done = self.queued = True
         del self.group.members[self]
@@ -115,13 +126,8 @@ class Group(Signal):
             owner.owned[self] = None
 
     def spawn(self, work: Waiting[Any], site: Site | None) -> Fiber:
-        scheduler = self.scheduler
-        if scheduler.live >= scheduler.limits.max_live_steps:
-            raise scheduler.limits.exceeded("max_live_steps", "more steps would run at once")
         fiber = Fiber(work, self, site)
-        self.members[fiber] = None
-        scheduler.live += 1
-        scheduler.ready.append(fiber)
+        self.scheduler.ready.append(fiber)
         return fiber
 
     def join(self) -> Waiting[None]:
@@ -258,7 +264,7 @@ class Scheduler:
         self._after_turns()
 
     def _give_turn(self, fiber: Fiber) -> None:
-        self.current, group = fiber, fiber.group
+        self.current = fiber
         fiber.queued = False
         while fiber.awaited:
             fiber.awaited.pop().waiters.pop(fiber, None)
@@ -269,13 +275,10 @@ class Scheduler:
                 interruption, fiber.interruption = fiber.interruption, None
                 fiber.work.throw(interruption)
         except StopIteration as stop:
-            fiber.result = stop.value
-            fiber.mark_done()
-            if len(group.members) <= group.wake_at:
-                group.wake()
+            fiber.finish(stop.value)
         except Exception as error:
             fiber.mark_done()
-            group.fail(as_failure(error))
+            fiber.group.fail(as_failure(error))
 
 
 scheduler_factory: ContextVar[Callable[[Limits, Context, Callable[[], None]], Scheduler]] = (

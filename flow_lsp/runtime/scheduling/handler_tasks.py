@@ -5,7 +5,8 @@ import weakref
 from collections.abc import Awaitable, Callable, Iterable
 from contextvars import ContextVar
 from inspect import isawaitable
-from typing import TypeAlias, TypeVar
+from types import CoroutineType
+from typing import Any, TypeAlias, TypeVar
 
 from flow_lsp.runtime.failures import FlowFailure, cancelled, raised_by_host
 from flow_lsp.runtime.scheduling.fibers import Scheduler
@@ -19,7 +20,7 @@ Callback: TypeAlias = Callable[[T], Awaitable[object] | None]
 class HandlerTask(Signal):
     """As a signal, it changes when the function has ended. `owner` is its activation."""
 
-    __slots__ = ("_context", "_old_marker", "done", "failure", "owner", "task")
+    __slots__ = ("_context", "_old_marker", "done", "failure", "owner", "result", "task")
 
     def __init__(
         self, scheduler: Scheduler, function: Callback[T], argument: T, owner: object
@@ -27,16 +28,20 @@ class HandlerTask(Signal):
         self.waiters = {}
         self.owner = owner
         self.done = False
+        self.result: Any = None
         self.failure: FlowFailure | None = None
         self._old_marker: weakref.ref[_Marker] | None = None
         self._context = scheduler.context.copy()
-        self.task = scheduler.loop.create_task(self._run(function, argument), context=self._context)
+        self.task = scheduler.loop.create_task(
+            self._main(function, argument), context=self._context
+        )
 
-    async def _run(self, function: Callback[T], argument: T) -> None:
+    async def _main(self, function: Callback[T], argument: T) -> None:
         token = _marker.set(_Marker(self))
         try:
-            if (work := function(argument)) is not None and isawaitable(work):
-                await work
+            work = function(argument)
+            if type(work) is CoroutineType or (work is not None and isawaitable(work)):
+                self.result = await work
         except asyncio.CancelledError:
             self.failure = cancelled("the action")
         except (Exception, SystemExit, BaseExceptionGroup) as error:
@@ -44,7 +49,11 @@ class HandlerTask(Signal):
         finally:
             self.done = True
         _marker.reset(token)
+        self.conclude()
         self.wake()
+
+    def conclude(self) -> None:
+        """Called in the task once the function has ended, before any waiter hears of that."""
 
     def causes(self) -> Iterable[Blocker]:
         return (self.task,)

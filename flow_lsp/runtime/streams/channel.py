@@ -118,7 +118,7 @@ class Channel(Signal):
         else:
             size, buffers = memory_of(value), self.buffers
             if buffers and size > buffers.surely_small:
-                self._checked(size, [value])
+                buffers.checked_memory([value], self.title)
         self.written = written = self.written + size
         return written > self.checkpoint
 
@@ -126,8 +126,12 @@ class Channel(Signal):
         """Write a batch, and tell whether the checkpoint has been passed."""
         if self.ended:
             raise self.refusal()
-        is_a_number = len(batch) == 1 and type(batch[0]) is int
-        size = NUMBER_BYTES if is_a_number else self._checked(memory_of_batch(batch), batch)
+        if len(batch) == 1 and type(batch[0]) is int:
+            size = NUMBER_BYTES
+        elif self.buffers:
+            size = self.buffers.checked_memory(batch, self.title)
+        else:
+            size = memory_of_batch(batch)
         self.link(batch[:] if type(batch) is Computed else batch)
         self.written = written = self.written + size + _SEGMENT_BYTES
         return written > self.checkpoint
@@ -142,17 +146,6 @@ class Channel(Signal):
     def seal(self) -> None:
         """Put later values in a new batch, which wakes the waiters."""
         self._filling = None
-
-    def _checked(self, memory: int, batch: Batch) -> int:
-        buffers = self.buffers
-        if (
-            buffers
-            and memory > buffers.surely_small
-            and size_of_batch(batch) // len(batch) > buffers.limits.max_value_bytes
-        ):
-            what = f"a value written to {quoted(self.title)} is larger"
-            raise buffers.limits.exceeded("max_value_bytes", what)
-        return memory
 
     def is_full(self) -> bool:
         """Whether the writer has to wait for `backlog`. It fails if the run keeps too much."""
@@ -302,6 +295,17 @@ class Buffers:
         """A value that takes no more memory than this is within `max_value_bytes`."""
         self.backlogs: dict[Backlog, None] = {}
         self.kept = 0
+
+    def checked_memory(self, batch: Batch, title: str) -> int:
+        """The memory of a batch that is written to `title`. It fails if a value is too large."""
+        memory, limits = memory_of_batch(batch), self.limits
+        if (
+            memory > self.surely_small
+            and size_of_batch(batch) // len(batch) > limits.max_value_bytes
+        ):
+            what = f"a value written to {quoted(title)} is larger"
+            raise limits.exceeded("max_value_bytes", what)
+        return memory
 
     def is_full(self, channel: Channel) -> bool:
         backlog = channel.backlog = channel.backlog or Backlog(channel, self)

@@ -13,6 +13,8 @@ NUMBER_BYTES = 32
 """A number with its place in a list. Python shares the smallest, and the others take 32 to 40."""
 
 _TEXT_BYTES = getsizeof("")
+_HEADER_BYTES = getsizeof([]) - [].__sizeof__()
+"""What `getsizeof` adds for a container. Asking the object itself takes a third of the time."""
 _NUMBERS = frozenset({int, float})
 _MOST_SAMPLES = 16
 _SAMPLING_EFFORT = 1024
@@ -36,22 +38,30 @@ def _estimate(value: Value, effort: int) -> int:
         return int(value.__sizeof__()) + keys + _of_parts(items, len(value), effort)
     if cls in SCALARS:
         return getsizeof(value) + (getsizeof(value.data) if cls is Chunk else 0)
-    if isinstance(value, list | tuple):
-        if type(next(iter(value), None)) in (str, bytes) and len(value) <= effort:
-            return getsizeof(value) + _of_texts(value, effort)
-        # An odd stride does not fall in step with values that alternate.
-        sample = value[:: len(value) // _MOST_SAMPLES | 1]
-        if _NUMBERS.issuperset(map(type, sample)):
-            return getsizeof(value) + (NUMBER_BYTES - POINTER_BYTES) * len(value)
-        return getsizeof(value) + _of_parts(sample, len(value), effort)
+    if cls is list:
+        return _of_sequence(value, effort)
     if (fields := stored_fields(value)) is not None:
+        own, count = getsizeof(value), len(fields)
         # A model also keeps the set of the fields that were given.
-        names = getattr(value, "__pydantic_fields_set__", None)
-        own = getsizeof(value) + (getsizeof(names) + getsizeof(fields) if names else 0)
-        return own + POINTER_BYTES * len(fields) + _of_parts(fields.values(), len(fields), effort)
+        if names := getattr(value, "__pydantic_fields_set__", None):
+            own += names.__sizeof__() + fields.__sizeof__() + 2 * _HEADER_BYTES
+        return own + POINTER_BYTES * count + _of_parts(fields.values(), count, effort)
+    if isinstance(value, list | tuple):
+        return _of_sequence(value, effort)
     if isinstance(value, set | frozenset):
         return getsizeof(value) + _of_parts(value, len(value), effort)
     return getsizeof(value)
+
+
+def _of_sequence(values: Value, effort: int) -> int:
+    own, count = int(values.__sizeof__()) + _HEADER_BYTES, len(values)
+    if count and type(values[0]) in (str, bytes) and count <= effort:
+        return own + _of_texts(values, effort)
+    # An odd stride does not fall in step with values that alternate.
+    sample = values if count < _MOST_SAMPLES else values[:: count // _MOST_SAMPLES | 1]
+    if _NUMBERS.issuperset(map(type, sample)):
+        return own + (NUMBER_BYTES - POINTER_BYTES) * count
+    return own + _of_parts(sample, count, effort)
 
 
 def _of_texts(values: Value, effort: int) -> int:
@@ -67,11 +77,13 @@ def _of_texts(values: Value, effort: int) -> int:
 
 def _of_parts(sample: Value, count: int, effort: int) -> int:
     """The memory of `count` parts, from the first of a sample."""
-    taken = min(len(sample), effort, 2 * _MOST_SAMPLES)
+    taken = len(sample)
+    if taken > effort or taken > 2 * _MOST_SAMPLES:
+        sample = islice(sample, taken := min(effort, 2 * _MOST_SAMPLES))
     if not taken:
         return NUMBER_BYTES * count
-    total, share = 0, effort // max(taken, 2)
-    for part in islice(sample, taken):
+    total, share = 0, effort // (taken if taken > 1 else 2)
+    for part in sample:
         cls = type(part)
         if cls is str:
             if len(part) > _LONGEST_SHARED or getrefcount(part) < _SHARED_FROM:
@@ -79,6 +91,8 @@ def _of_parts(sample: Value, count: int, effort: int) -> int:
         elif cls is int or cls is float:
             if getrefcount(part) < _SHARED_FROM:
                 total += NUMBER_BYTES
+        elif cls is list:
+            total += _of_sequence(part, share)
         elif part is not None and cls is not bool:
             total += _estimate(part, share)
     return total * count // taken

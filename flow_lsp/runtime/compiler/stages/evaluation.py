@@ -13,6 +13,7 @@ from flow_lsp.language.stages import Takes
 from flow_lsp.resolve import graph
 from flow_lsp.runtime.compiler.amounts import count_of
 from flow_lsp.runtime.compiler.context import Context
+from flow_lsp.runtime.compiler.direct_calls import as_fiber
 from flow_lsp.runtime.compiler.expressions import ACCUMULATOR, Expression
 from flow_lsp.runtime.compiler.frames import Frame
 from flow_lsp.runtime.compiler.reading import singly
@@ -20,13 +21,15 @@ from flow_lsp.runtime.compiler.terms import Function, SlotNeeded, Slots, current
 from flow_lsp.runtime.compiler.writing import Destination
 from flow_lsp.runtime.execution.events import ValueDropped
 from flow_lsp.runtime.failures import FlowFailure, located
-from flow_lsp.runtime.scheduling.fibers import Fiber, Waiting
-from flow_lsp.runtime.streams.batches import Batch, Stream, like
+from flow_lsp.runtime.scheduling.fibers import Fiber, Group, Waiting
+from flow_lsp.runtime.streams.batches import Batch, Stream, Typed, like
 from flow_lsp.runtime.values.copies import snapshot
 
 Stage: TypeAlias = Callable[[Frame, Stream], Stream]
 Results: TypeAlias = Generator[tuple[Batch, Batch] | None, None, None]
 """Like a stream, but gives values together with a result for each."""
+_Outcome: TypeAlias = tuple[Batch, Value, FlowFailure | None]
+"""One value of a parallel stage, with its result or its failure."""
 
 SLOTS = "slots"
 """With an accumulator, a frame's key for the slots that hold it. Only a debugged run has it."""
@@ -95,7 +98,7 @@ class Evaluation:
         if self._shown_accumulator:
             frame[self._shown_accumulator, SLOTS] = slots
         if (width := count_of(self._width, frame)) > 1:
-            return self._in_parallel(frame, singly(upstream), slots, width)
+            return self._in_parallel(frame, upstream, slots, width)
         return self._in_order(frame, singly(upstream) if self._one_by_one else upstream, slots)
 
     def _in_order(self, frame: Frame, upstream: Stream, slots: Slots) -> Results:
@@ -132,9 +135,10 @@ class Evaluation:
                 batch = like(batch, batch[done + bool(failure) :])
 
     def _in_parallel(self, frame: Frame, upstream: Stream, slots: Slots, width: int) -> Results:
-        scheduler = frame.scheduler
+        scheduler, most_held = frame.scheduler, width * _RESULTS_HELD_PER_WORKER
         group = scheduler.group()
         group.wake_at = width
+        start = self._starter(frame, group)
         started: deque[Fiber] = deque()
         source: Stream | None = self._with_reads(frame, upstream, slots)
         ending: StatusException | None = None
@@ -142,54 +146,97 @@ class Evaluation:
             while source or started:
                 if group.failure:
                     raise group.failure
-                if done := self._next_done(started):
-                    batch, result, failure = done.result
-                    if failure:
-                        yield from self.drop(frame, failure, batch[0])
-                    else:
-                        yield batch, [result]
-                    continue
-                has_room = len(started) < width * _RESULTS_HELD_PER_WORKER
-                if source and has_room and len(group.members) < width:
+                done = self._take_done(started)
+                # The next values start before these go on, so that two such stages overlap.
+                has_failed = any(failure for _, _, failure in done)
+                room = (
+                    0 if has_failed else min(width - len(group.members), most_held - len(started))
+                )
+                while source and room:
                     try:
                         job = next(source)
                     except (StopIteration, StatusException) as stop:
                         source, ending = None, stop if isinstance(stop, StatusException) else None
-                        continue
-                    if job:
-                        started.append(group.spawn(self._start_attempt(frame, *job), self.site))
-                        continue
-                yield scheduler.park(group)
+                        break
+                    if not job:
+                        break
+                    batch, own_slots = job
+                    started.append(start(batch, own_slots))
+                    room -= 1
+                if done:
+                    yield from self._results_of(frame, done)
+                elif source or started:
+                    yield scheduler.park(group)
         finally:
             group.close()
         if ending:
             raise ending
 
+    def _starter(self, frame: Frame, group: Group) -> Callable[[Batch, Slots], Fiber]:
+        """Starts the work on one value, as a fiber whose result is an `_Outcome`."""
+
+        def spawn(batch: Batch, slots: Slots) -> Fiber:
+            return group.spawn(self._start_attempt(frame, batch, slots), self.site)
+
+        only = self._expression.as_one_use(self.function)
+        if only is None or not only[0].is_direct(frame):
+            return spawn
+        use, arguments = only
+
+        def call_directly(batch: Batch, slots: Slots) -> Fiber:
+            try:
+                call = use.start_directly(frame, arguments(batch[0], slots))
+            except StatusException:
+                call = None  # A fiber fails in the same way, and reports that in its order.
+            return as_fiber(call, batch, group, self.site) if call else spawn(batch, slots)
+
+        return call_directly
+
     def _with_reads(self, frame: Frame, upstream: Stream, slots: Slots) -> Stream:
         """Pairs of a value and its own slots. Reads are made here, so that they are in order."""
+        expression = self._expression
         for batch in upstream:
             if batch is None:
                 yield None
                 continue
-            try:
-                yield from self._expression.read(frame, slots)
-            except StatusException as error:
-                yield from self.drop(frame, located(error, self.site), batch[0])
-            else:
-                yield [batch, slots.copy()]
+            for value in batch:
+                try:
+                    if expression.reads:
+                        yield from expression.read(frame, slots)
+                except StatusException as error:
+                    yield from self.drop(frame, located(error, self.site), value)
+                else:
+                    yield [like(batch, [value]), slots.copy()]
 
-    def _next_done(self, started: deque[Fiber]) -> Fiber | None:
-        for fiber in started:
-            if fiber.done:
+    def _take_done(self, started: deque[Fiber]) -> list[_Outcome]:
+        done: list[_Outcome] = []
+        if self._unordered:
+            for fiber in [fiber for fiber in started if fiber.done]:
                 started.remove(fiber)
-                return fiber
-            if not self._unordered:
-                break
-        return None
+                done.append(fiber.result)
+        while started and started[0].done:
+            done.append(started.popleft().result)
+        return done
 
-    def _attempt(
-        self, frame: Frame, batch: Batch, slots: Slots
-    ) -> Waiting[tuple[Batch, Value, FlowFailure | None]]:
+    def _results_of(self, frame: Frame, done: list[_Outcome]) -> Results:
+        """Neighbours go on as one batch, unless one has failed or has a media type of its own."""
+        values: Batch = []
+        results: Batch = []
+        for batch, result, failure in done:
+            if values and (failure or type(batch) is not type(values) or type(batch) is Typed):
+                yield values, results
+                values, results = [], []
+            if failure:
+                yield from self.drop(frame, failure, batch[0])
+            elif values:
+                values.append(batch[0])
+                results.append(result)
+            else:
+                values, results = batch, [result]
+        if values:
+            yield values, results
+
+    def _attempt(self, frame: Frame, batch: Batch, slots: Slots) -> Waiting[_Outcome]:
         try:
             result = yield from self._expression.apply(self.function, frame, batch[0], slots)
         except StatusException as error:
