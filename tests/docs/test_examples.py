@@ -16,17 +16,16 @@ from doctest import ELLIPSIS, OutputChecker
 from pathlib import Path
 
 import pytest
-from markdown_it import MarkdownIt
 
 from flow_lsp.cli.check import main as check
+from tests.docs.pages import MANUAL, ROOT, name_of, tokens_of
 
-ROOT = Path(__file__).parents[2]
 # The rules' examples are wrong on purpose, and have a test of their own.
-PAGES = [ROOT / "README.md", *sorted(set(ROOT.glob("docs/**/*.md")) - {ROOT / "docs/rules.md"})]
+PAGES = [page for page in MANUAL if page.name != "rules.md"]
 
 
 def fences_of(page):
-    tokens = MarkdownIt().parse(page.read_text(encoding="utf-8"))
+    tokens = tokens_of(page)
     fences = [(shlex.split(t.info), t.content) for t in tokens if t.type == "fence" and t.info]
     return [(words, content) for words, content in fences if "unrun" not in words]
 
@@ -42,10 +41,6 @@ def printed_by(command):
         encoding="utf-8",
         timeout=120,
     )
-
-
-def name_of(page):
-    return page.relative_to(ROOT).as_posix()
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if fences_of(page)], ids=name_of)
@@ -68,16 +63,6 @@ def test_the_examples_do_what_the_page_says(page, tmp_path, monkeypatch, capsys)
                 assert OutputChecker().check_output(expected, printed, ELLIPSIS), printed
         if not titles:
             file.unlink()
-
-
-@pytest.mark.parametrize("page", PAGES, ids=name_of)
-def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)(?:#([^)]+))?\)", page.read_text()):
-        linked = page.parent / target if target else page
-        assert linked.exists(), target
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.M)
-            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
 def test_the_tables_of_the_language_reference_are_current():
