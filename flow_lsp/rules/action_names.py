@@ -12,7 +12,7 @@ from flow_lsp.rules.registry import reported, rule
 reported(
     UNCHECKED_ACTION,
     Severity.WEAK_WARNING,
-    "An action is found nowhere, and may exist all the same, so its ports are not checked.\n\n"
+    "The checker cannot find an action that may still exist, so its ports are not checked.\n\n"
     "The project may have no actions in Python, or register one under a computed name, or leave "
     "the action to a peer. An editor shows a hint at the first call, and `flow-check` names such "
     "actions once, after its report. A catalogue that has the action lets it be checked.",

@@ -67,8 +67,8 @@ def inner_pipeline_of_many(flow: Flow) -> Iterator[Finding]:
 def tail_without_action(flow: Flow) -> Iterator[Finding]:
     """A stage has `retry` or `timeout`, but runs no action.
 
-    As a tail, each applies to the actions in the stage's expression. To limit the wait for a
-    stream's next value, `timeout` is a stage of its own.
+    After a stage, `retry` and `timeout` apply to the actions in the stage's expression. To limit
+    the wait for a stream's next value, `timeout` is a stage of its own.
 
     Example:
           flow shout {

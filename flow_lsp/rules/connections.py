@@ -125,10 +125,11 @@ def _repair(given: Type, port: PortSignature, reason: str) -> str:
 def mismatch(flow: Flow) -> Iterator[Finding]:
     """A value is not of the type of the port that it is written to.
 
-    Ports convert nothing, but a typed function reads text as the number, bool, time or bytes that
-    its parameter asks for. That is no finding for a header or a constant that reads so, and a
-    warning for other text. The same code is for a cast to a struct of something that is no record.
-    Where you know better than the checker, `as any` fits everywhere.
+    Ports do not convert values, but a typed function converts text to the number, bool, time or
+    bytes that its parameter asks for. So text for such a parameter is only a warning, and is
+    accepted if it is a header or a constant that converts. The same code is used when something
+    that is not a record is cast to a struct. Where you know better than the checker, `as any` fits
+    everywhere.
 
     Example:
           flow size {

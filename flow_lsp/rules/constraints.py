@@ -48,9 +48,9 @@ class _Place(Struct, frozen=True):
 def broken_constraints(flow: Flow) -> Iterator[Finding]:
     """A value breaks the range, length, pattern, format or choices of its input or field.
 
-    A constant or a literal that breaks one is an error. It is a warning where the source declares
-    more choices or a wider range than the place takes, and where a literal has a key that the
-    place would drop. A condition that rules out the other values ends the warning.
+    A constant or a literal that breaks one is an error. It is a warning if the source declares more
+    choices or a wider range than the input or field takes, or if a literal has a key that would be
+    dropped. The warning goes away under a condition that rules out the other values.
 
     Example:
           struct Order {

@@ -33,8 +33,8 @@ def _endless_finding(at: Span, message: str, stream: graph.Stream) -> Finding:
 def endless_wait(flow: Flow) -> Iterator[Finding]:
     """Something waits for the end of a stream or a step that never ends.
 
-    That is a reducer, `sort`, `last`, `then`, `after`, or an action that makes one value of a
-    stream.
+    A reducer, `sort`, `last`, `then` and `after` all wait for an end, and so does an action that
+    makes one value of a stream.
 
     Example:
           flow beats {

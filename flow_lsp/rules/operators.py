@@ -119,9 +119,10 @@ def no_result(flow: Flow) -> Iterator[Finding]:
 def odd_operand(flow: Flow) -> Iterator[Finding]:
     """An operator or stage is given a value that it fails on, or that has no meaning there.
 
-    `+` only adds, so it does not join strings or lists. `<` and its kin fail on a list or record,
-    and on a text that does not read as the number, duration or time beside it. A duration has no
-    order against a time. It is an error where arithmetic must fail and no `try` covers it.
+    `+` only adds, so it does not join strings or lists. `<`, `<=`, `>` and `>=` fail on a list or a
+    record. They also fail on a text that cannot be converted to the number, duration or time that
+    it is compared with. A duration cannot be compared with a time. It is an error where arithmetic
+    must fail and no `try` covers it.
 
     Example:
           flow greet {

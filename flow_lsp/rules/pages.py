@@ -11,9 +11,16 @@ _PREFACE = """# Rules
 
 <!-- `make docs` writes this page from the rules in flow_lsp/rules. -->
 
-An **error** contradicts a declaration, or must fail or hang. A **warning** can run, but hardly
-means what it says. A **lint** is shown only when its document has no error. What the checker cannot
-know, it does not report. `flow explain CODE` prints one entry, and
+Each finding has a code and a severity:
+
+| Severity | Means |
+| --- | --- |
+| Error | The flow contradicts a declaration, or must fail or hang. It does not run. |
+| Warning | The flow runs, but may fail, or probably does not do what its author meant. |
+| Weak warning | Something is unused, redundant or unchecked. It never fails a check. |
+
+A code that is marked as a lint is reported only when its document has no error. The checker does
+not report what it cannot know. `flow explain CODE` prints one entry, and
 [configuration](configuration.md) says how to turn a code off or change its severity.
 """
 

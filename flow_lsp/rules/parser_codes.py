@@ -17,7 +17,8 @@ reported(
 reported(
     "flow.syntax.statement-end",
     _ERROR,
-    "More follows a complete statement on its line.\n\nEach statement has a line of its own."
+    "A complete statement is followed by more text on the same line.\n\n"
+    "Each statement has a line of its own."
     + in_flow('words -> result "done" -> result', 'words -> result\n"done" -> result'),
 )
 reported(
@@ -37,7 +38,7 @@ reported(
     _ERROR,
     "A character starts no token.\n\n"
     "Flow has no `;`, `**`, `//`, `!` or single quotes, and a spread is three dots, not `…`. "
-    "A no-break space is no space, and a lone CR ends no line."
+    "A no-break space does not count as a space, and a lone CR does not end a line."
     + in_flow("words -> result;", "words -> result"),
 )
 reported(
@@ -110,8 +111,8 @@ reported(
     "flow.form.stage-argument",
     _ERROR,
     "A stage lacks the number or string that it needs.\n\n"
-    "A count may also be a name, or an expression in parentheses. The rest must be literals."
-    + in_flow("words | first -> result", "words | first 1 -> result"),
+    "A count or a duration may also be a name, or an expression in parentheses. Any other such "
+    "argument must be a literal." + in_flow("words | first -> result", "words | first 1 -> result"),
 )
 reported(
     "flow.form.fold-start",
@@ -125,7 +126,7 @@ reported(
 reported(
     "flow.form.fold-name",
     _ERROR,
-    "`fold` or `scan` gives no name to what it carries."
+    "`fold` or `scan` gives no name to its running value."
     + in_flow(
         'words | scan "", join([all, it]) -> result',
         'words | scan "" as all, join([all, it]) -> result',

@@ -37,7 +37,8 @@ def _sharing(channel: graph.Channel) -> str:
 def read_twice(flow: Flow) -> Iterator[Finding]:
     """One statement mentions a node or a stream twice as a value.
 
-    A mention takes the stream's next value, so two need not mean the same one. `let` shares it.
+    Reading a stream as a value takes its next value, so two mentions may not mean the same one.
+    Name the value with `let` to use it twice.
 
     Example:
           flow label {
@@ -61,7 +62,8 @@ def read_twice(flow: Flow) -> Iterator[Finding]:
 def spent_node(flow: Flow) -> Iterator[Finding]:
     """A node that holds one value is read as a value more than once.
 
-    The first read takes the value, and every other gets null. `let` shares it.
+    The first read takes the value, and every other read gets null. Name the value with `let` to use
+    it several times.
 
     Example:
           flow bounds {

@@ -65,7 +65,7 @@ def _fields_note(type_: Type) -> str:
 
 @rule("flow.form.missing-field", Severity.ERROR)
 def missing_field(flow: Flow) -> Iterator[Finding]:
-    """The literal of a struct or host type leaves out a required field.
+    """The literal of a struct or a Python class leaves out a required field.
 
     Example:
           struct Point {
@@ -93,8 +93,8 @@ def missing_field(flow: Flow) -> Iterator[Finding]:
 def impossible_part(flow: Flow) -> Iterator[Finding]:
     """A value is asked for a field or position that its type cannot have.
 
-    A run would give null without complaint. The same code is for a key in a literal that its
-    struct or host type lacks.
+    At run time the result would always be null. The same code is used when the literal of a struct
+    or a Python class has a key that the type lacks.
 
     Example:
           struct User {
@@ -150,9 +150,9 @@ def _no_such_part(flow: Flow, access: graph.Access, key: object) -> Finding:
 def mistyped_field(flow: Flow) -> Iterator[Finding]:
     """A field's value, default or choice is not of the field's type.
 
-    A struct converts what it can, so in its literal only constants, and values that no
-    conversion can save, are reported. A host type converts only what JSON cannot carry,
-    such as text to a time.
+    A struct converts the values of its fields. So in a struct's literal, a value is reported only
+    if it is a constant or if it can never be converted. A Python class converts only to the types
+    that JSON lacks, such as text to a time.
 
     Example:
           struct Page {

@@ -41,8 +41,8 @@ reported(
     "flow.form.unknown-type",
     _ERROR,
     "A type is neither built in nor a struct of the document or its project.\n\n"
-    "A dotted name is a host's type. It is reported only with a catalogue or `--strict`."
-    + in_struct("price: float", "price: number"),
+    "A dotted name is the tag of a Python class. An unknown tag is reported only with a catalogue "
+    "or `--strict`." + in_struct("price: float", "price: number"),
 )
 reported(
     "flow.form.unknown-builtin",
@@ -55,8 +55,9 @@ reported(
     "flow.form.argument-names",
     _ERROR,
     "An argument lacks a name that it needs, or has one that it cannot have.\n\n"
-    "An action in a stage takes each input once, by name. Only a first argument can go without, "
-    "for its only input or its only required one. A built-in function takes no names."
+    "An action in a stage takes each input once, by name. The first argument may leave out its "
+    "name if the action has only one input, or only one required input. The arguments of a "
+    "built-in function have no names."
     + in_flow("words | map upper(s: it) -> result", "words | map upper(it) -> result"),
 )
 reported(
@@ -80,7 +81,8 @@ reported(
     "flow.form.advance-in-loop",
     _ERROR,
     "`advance` in a loop moves a value that is named outside it.\n\n"
-    "`advance` is fixed when the flow is checked, so every pass would see the same value."
+    "`advance` changes what a name means in the lines below it, and does nothing at run time. So "
+    "every pass would see the same value."
     + in_flow(
         "let word = words\nrepeat max 3 {\n  advance word\n  word -> result\n}",
         "for word in words | drop 1 | first 3 {\n  word -> result\n}",
@@ -95,7 +97,8 @@ reported(
 reported(
     "flow.form.wait-all-has-no-value",
     _ERROR,
-    "`wait all of` is used for a value.\n\nOnly a race has one: the position of its winner."
+    "`wait all of` is used for a value.\n\n"
+    "Only `wait first of` has a value: the position of the call that finished first."
     + in_flow(
         "wait all of short, long -> winner",
         "wait first of short, long -> winner",
@@ -134,8 +137,9 @@ reported(
     "flow.name.unknown-action",
     _ERROR,
     "An action is found nowhere.\n\nIt is an error with a catalogue or `--strict`. Otherwise it is "
-    "a warning: for a near miss of a known name, for any `run` if the project has actions and "
-    "every registration could be read, and for one that the registries in `actions` lack."
+    "a warning, in three cases: the name is close to a known one; the call is a `run`, the project "
+    "has actions, and the checker could read every registration; or the call is a `run` of an "
+    "action that the registries of the setting `actions` lack."
     + in_flow(_FILE.replace("read_file", "read-file"), _FILE, then="file.lines -> result"),
 )
 reported(
@@ -181,7 +185,7 @@ reported(
     "flow.name.no-status",
     _ERROR,
     "`wait`, `status` or `after` names something that does not finish.\n\n"
-    "Calls, named steps, ports and nodes do. Values, variables and headers do not."
+    "Calls, named steps, ports and nodes finish. Values, variables and headers do not."
     + in_flow("word -> result after word", "word -> result after words", first="let word = words"),
 )
 reported(
@@ -216,7 +220,7 @@ reported(
 reported(
     "flow.name.discard-read",
     _ERROR,
-    "`_` is read or waited for.\n\nThe value in hand is `it`."
+    "`_` is read or waited for.\n\nThe value that a stage is working on is called `it`."
     + in_flow("words | map upper(_) -> result", "words | map upper(it) -> result"),
 )
 reported(
@@ -243,13 +247,13 @@ reported(
 reported(
     "flow.barrier.duplicate-carry",
     _ERROR,
-    "A `repeat` has a second `<-`, in whichever branch."
+    "A `repeat` has a second `<-`. That is an error even if they are in different branches."
     + in_flow("  n <- n + 1\n  n <- n + 2", "  n <- n + 3", first=_REPEAT, then="}"),
 )
 reported(
     "flow.barrier.duplicate-until",
     _ERROR,
-    "A loop has a second `until` or `while`, in whichever branch."
+    "A loop has a second `until` or `while`. That is an error even in another branch."
     + in_flow(
         "  until n > 3\n  until index > 5",
         "  until n > 3 or index > 5",
@@ -260,7 +264,8 @@ reported(
 reported(
     "flow.barrier.until-outside-repeat",
     _ERROR,
-    "`until` or `while` stands outside any loop.\n\nIt is a statement in the loop's body."
+    "`until` or `while` stands outside any loop.\n\n"
+    "Write it as a statement inside the loop's braces."
     + in_flow(
         '}\nuntil words == "stop"',
         '  until word == "stop"\n}',

@@ -59,7 +59,7 @@ def duplicate_argument(flow: Flow) -> Iterator[Finding]:
 def bound_fan_out(flow: Flow) -> Iterator[Finding]:
     """A named pipe has several destinations.
 
-    The name stands for the status of one write.
+    A pipe's name stands for the status of writing to one destination.
 
     Example:
           flow copy {

@@ -66,7 +66,7 @@ def unread_value(flow: Flow) -> Iterator[Finding]:
 def unread_header(flow: Flow) -> Iterator[Finding]:
     """Nothing reads a declared header.
 
-    `forward headers` passes one on without it being declared.
+    A header need not be declared for `forward headers` to pass it on.
 
     Example:
           flow greet {
@@ -159,7 +159,7 @@ def unnamed_struct(record: Record) -> Iterator[Finding]:
 
 @rule("flow.unused.try-status", Severity.WEAK_WARNING, lint=True)
 def ignored_call_failure(flow: Flow) -> Iterator[Finding]:
-    """Nothing looks at how a `try` call ends, so its failure passes in silence.
+    """Nothing reads the status of a `try` call, so its failure would go unnoticed.
 
     Example:
           flow read {
@@ -180,7 +180,7 @@ def ignored_call_failure(flow: Flow) -> Iterator[Finding]:
 
 @rule("flow.unused.try-pipe", Severity.WEAK_WARNING)
 def ignored_pipe_failure(flow: Flow) -> Iterator[Finding]:
-    """A `try` pipe has no name, so nothing can look at how it ends.
+    """A `try` pipe has no name, so nothing can read its status.
 
     Example:
           flow copy {
