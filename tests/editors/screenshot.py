@@ -14,7 +14,8 @@ SETTINGS = {"breadcrumbs.enabled": False, "editor.lightbulb.enabled": "off"}
 def take(scratch):
     project = copy_project(scratch / "research")
     add_environment(project)
-    with code_server(scratch, **SETTINGS) as open_folder:
+    # The project's closed files have the same mistake, and would fill the list of problems.
+    with code_server(scratch, **SETTINGS, **{"flow.diagnostics": "openFiles"}) as open_folder:
         window = open_folder(project, width=1000, height=640, scale=1.5)
         window.trust()
         window.open("brief.flow")
