@@ -4,3 +4,6 @@ from collections.abc import Callable
 
 registry_adapters: list[Callable[[object], object]] = []
 """Each gives an `ActionRegistry` for another library's registry that it knows, and else None."""
+
+storage_openers: list[Callable[[str], object]] = []
+"""Each gives the `Storage` of durable runs at an address that it knows, and else None."""

@@ -13,7 +13,7 @@ from flow_lsp.base.status import Status, StatusCode, StatusException
 from flow_lsp.loader.programs import FlowPlan
 from flow_lsp.remote import logs
 from flow_lsp.runtime.api.actions import ActionRegistry, PortValues, RunOptions, Timeout
-from flow_lsp.runtime.api.durable import RunWaiting, Store, StoredRun, fail_unstarted
+from flow_lsp.runtime.api.durable import QueueView, RunWaiting, Store, StoredRun, fail_unstarted
 from flow_lsp.runtime.api.policy import as_headers
 from flow_lsp.runtime.api.programs import batches_of
 from flow_lsp.runtime.api.traces import StatusRedactor
@@ -170,7 +170,9 @@ class Supervisor:
     async def _go_on(self, run: StoredRun, credentials: dict[str, bytes]) -> None:
         headers = credentials | await self.store.headers(run.id)
         inputs = await self.store.inputs(run.id, headers)
-        options = replace(self._options_for(run.id, headers), store=self.store, run_id=run.id)
+        options = replace(
+            self._options_for(run.id, headers), store=QueueView(self.store), run_id=run.id
+        )
         async with self.plans[run.flow].start(
             {name: PortValues(values) for name, values in inputs.items()},
             registry=self._registry,
@@ -190,7 +192,9 @@ class Supervisor:
                 await fail_unstarted(self.store, run, status, headers)
             if (await self.store.get(run.id)).status is not None:
                 return False
-        if status.code is not StatusCode.ABORTED:
+        if status.code is StatusCode.ABORTED:
+            logs.event("left to another process", run=run.id, reason=status.message)
+        else:
             self._pass_over(run.id, status)
         return True
 

@@ -4,7 +4,14 @@ from flow_lsp.runtime.actions.action import journaled_call
 from flow_lsp.runtime.execution.journaling import JournaledCall, labelled
 from flow_lsp.runtime.journal.entries import State
 from flow_lsp.runtime.journal.storage import Lease, Storage, StoreFailure, Watchers
-from flow_lsp.runtime.journal.store import RunWaiting, Store, check_run_id, fail_unstarted
+from flow_lsp.runtime.journal.store import (
+    QueueView,
+    RunWaiting,
+    Store,
+    check_run_id,
+    fail_unstarted,
+    is_address,
+)
 from flow_lsp.runtime.journal.stored_runs import (
     StoredApproval,
     StoredDecision,

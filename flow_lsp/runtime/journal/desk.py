@@ -67,6 +67,7 @@ class Desk:
                 await asyncio.sleep(seconds)
                 # A test's virtual clock skips the pause, and would poll all through a long sleep.
                 seconds = seconds * 2 if perf_counter() - before < seconds / 2 else _POLL_SECONDS
+                await self._log.confirm_lease()
                 await self.refresh()
         except StatusException as error:
             self._log.stop(FlowFailure(error.status, fatal=True))

@@ -2,15 +2,21 @@
 
 import asyncio
 from contextlib import suppress
+from inspect import isawaitable
+from typing import TypeVar
 
 from flow_lsp.base.status import StatusException
+from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.base_run import BaseRun
 from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.journal.entries import Entry, Record, Scope, encode, without_attempts
 from flow_lsp.runtime.journal.storage import Lease, Reader
 from flow_lsp.runtime.journal.stored_values import StoredValues
 from flow_lsp.runtime.journal.survey import Survey
+from flow_lsp.runtime.scheduling.handler_tasks import Callback
 from flow_lsp.runtime.values.times import now
+
+_Item = TypeVar("_Item")
 
 _LAZY_SECONDS = 0.02
 """How long an entry that nothing waits for may wait for another's commit."""
@@ -48,6 +54,7 @@ class Log:
         self._writing = asyncio.Lock()
         self._broken: FlowFailure | None = None
         self._lazy: asyncio.Task[None] | None = None
+        run.handler_wrappers = (*run.handler_wrappers, self._fenced)
 
     def add(self, entry: Entry) -> int:
         """Gives the entry's number. Nothing may depend on it until `commit` has returned."""
@@ -92,9 +99,31 @@ class Log:
             try:
                 await self._lease.append(self._blocks - 1, block, record, self.record.due)
             except StatusException as error:
-                self._broken = FlowFailure(error.status, fatal=True)
-                self.stop(self._broken)
-                raise self._broken from None
+                raise self._break(error) from None
+
+    async def confirm_lease(self) -> None:
+        if self._broken:
+            raise self._broken
+        try:
+            if self._lease:
+                await self._lease.confirm()
+        except StatusException as error:
+            raise self._break(error) from None
+
+    def _fenced(self, handler: Callback[_Item], activation: BaseActivation) -> Callback[_Item]:
+        """A process that was frozen must not start a call of a run that another has taken over."""
+
+        async def start(action: _Item) -> None:
+            await self.confirm_lease()
+            if isawaitable(result := handler(action)):
+                await result
+
+        return start
+
+    def _break(self, error: StatusException) -> FlowFailure:
+        self._broken = self._broken or FlowFailure(error.status, fatal=True)
+        self.stop(self._broken)
+        return self._broken
 
     def stop(self, failure: FlowFailure) -> None:
         self.failure = self.failure or failure

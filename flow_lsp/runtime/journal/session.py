@@ -22,13 +22,7 @@ from flow_lsp.runtime.journal.entries import CANCELLATION, Entry, Record
 from flow_lsp.runtime.journal.log import Log, title_of
 from flow_lsp.runtime.journal.outputs import OutputRecorder
 from flow_lsp.runtime.journal.storage import Lease, Reader
-from flow_lsp.runtime.journal.store import (
-    RunWaiting,
-    Store,
-    final_outputs,
-    held_elsewhere,
-    read_record,
-)
+from flow_lsp.runtime.journal.store import RunWaiting, Store, final_outputs, read_record
 from flow_lsp.runtime.journal.stored_values import StoredValues
 from flow_lsp.runtime.journal.survey import CallId, Survey
 from flow_lsp.runtime.journal.taps import Match
@@ -143,9 +137,7 @@ class Session:
 
     async def _open(self) -> None:
         await self._store.prune()
-        self._lease = await self._storage.acquire(self._id)
-        if self._lease is None:
-            raise held_elsewhere(self._id)
+        self._lease = await self._store._acquire(self._id)
         if (stored := await self._storage.record(self._id)) is None:
             await self._begin()
             return

@@ -115,7 +115,7 @@ class SqliteStorage:
         rows = await self._rows("SELECT record FROM runs WHERE id = ?", run_id)
         return rows[0][0] if rows else None
 
-    async def records(self) -> list[bytes]:
+    async def records(self, made_before: int | None = None) -> list[bytes]:
         return [row[0] for row in await self._rows("SELECT record FROM runs ORDER BY key")]
 
     async def queue(self) -> list[str]:
@@ -182,6 +182,9 @@ class _Lease:
 
         await self._storage.in_thread(write)
         self._storage.watchers.tell(self._id)
+
+    async def confirm(self) -> None:
+        """The lock lasts as long as its process."""
 
     async def delete(self) -> None:
         def delete(db: sqlite3.Connection) -> None:

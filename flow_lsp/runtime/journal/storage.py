@@ -32,6 +32,9 @@ class Lease(Protocol):
         With a record, `due` is the number of decisions with which the run is in the queue.
         """
 
+    async def confirm(self) -> None:
+        """Fails if another may have taken the run over. It is asked before each call starts."""
+
     async def delete(self) -> None: ...
 
     async def release(self, *, is_last: bool = False) -> None:
@@ -47,10 +50,11 @@ class Storage(Protocol):
 
     async def record(self, run_id: str) -> bytes | None: ...
 
-    async def records(self) -> list[bytes]: ...
+    async def records(self, made_before: int | None = None) -> list[bytes]:
+        """It may leave out the runs that were made after this time, in nanoseconds since 1970."""
 
     async def queue(self) -> list[str]:
-        """The ids of the runs that are due, from the oldest. It has those that are held too."""
+        """The ids of the runs that are due, from the oldest. Some may be held, or taken by now."""
 
     def watching(self, run_id: str) -> AbstractContextManager[asyncio.Event]:
         """The event is set when the run is written or decided. It may miss another process."""

@@ -14,6 +14,7 @@ from typing import Any
 
 from msgspec import UNSET, UnsetType
 
+from flow_lsp.base.plugins import storage_openers
 from flow_lsp.base.status import Status, StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Value
@@ -54,6 +55,18 @@ def check_run_id(run_id: object) -> None:
         raise invalid(f"a run's id is 1 to {_LONGEST_ID} printable characters, not {run_id!r}")
 
 
+def is_address(store: str) -> bool:
+    return "://" in store
+
+
+def _storage_at(address: str) -> Storage:
+    for opener in storage_openers:
+        if isinstance(storage := opener(address), Storage):
+            return storage
+    # The address is not repeated, since it may hold a credential.
+    raise invalid("a store is a file, or an address that is written as `nats://HOST:PORT`")
+
+
 def held_elsewhere(run_id: str) -> StatusException:
     return failure(StatusCode.ABORTED, f"another process has the run {quoted(run_id)} now")
 
@@ -66,21 +79,23 @@ def read_record(data: bytes) -> Record:
 
 
 class Store:
-    """Keeps durable runs in a SQLite file, which is made on first use.
+    """Keeps durable runs in a SQLite file, or at a `nats://` address. It is made on first use.
 
-    `retention` is stored with the file: how long a run is kept once it has succeeded or was
+    `retention` is kept in the store: how long a run is kept once it has succeeded or was
     cancelled. None keeps it for ever, as a new store does.
     """
 
     def __init__(
         self, path: str | os.PathLike[str] | Storage, *, retention: Timeout | UnsetType = UNSET
     ) -> None:
-        if isinstance(path, str | os.PathLike):
+        if isinstance(path, str) and is_address(path):
+            path = _storage_at(path)
+        elif isinstance(path, str | os.PathLike):
             from flow_lsp.runtime.journal.sqlite import SqliteStorage
 
             path = SqliteStorage(path)
         elif not isinstance(path, Storage):
-            raise invalid(f"a store needs the path of its file, not {path!r}")
+            raise invalid(f"a store needs the path of its file or a NATS address, not {path!r}")
         self.storage: Storage = path
         if retention is not UNSET and not seconds_of(retention) > 0:
             raise invalid("`retention` must be longer than 0")
@@ -98,9 +113,9 @@ class Store:
             self._retention = UNSET
         if (seconds := await self.storage.retention()) is None:
             return
-        for record in map(read_record, await self.storage.records()):
-            is_old = moment - record.updated > seconds * 10**9
-            if is_old and record.state in ("succeeded", "cancelled"):
+        oldest = moment - int(seconds * 10**9)
+        for record in map(read_record, await self.storage.records(oldest)):
+            if record.updated < oldest and record.state in ("succeeded", "cancelled"):
                 with suppress(StatusException):  # Another process has it, or has deleted it.
                     await self.delete(record.id)
 
@@ -173,6 +188,11 @@ class Store:
                     return
                 with suppress(TimeoutError):
                     await asyncio.wait_for(changed.wait(), _FOLLOW_SECONDS)
+
+    async def _acquire(self, run_id: str) -> Lease:
+        if (lease := await self.storage.acquire(run_id)) is None:
+            raise held_elsewhere(run_id)
+        return lease
 
     async def _record(self, run_id: str) -> Record:
         check_run_id(run_id)
@@ -311,8 +331,7 @@ class Store:
         """Put a submitted run that has failed back in the queue, to be mended."""
         if (await self.get(run_id)).is_queued:
             return
-        if (lease := await self.storage.acquire(run_id)) is None:
-            raise held_elsewhere(run_id)
+        lease = await self._acquire(run_id)
         try:
             record = await self._record(run_id)
             if not (record.submission and record.state == "failed"):
@@ -327,12 +346,36 @@ class Store:
     async def delete(self, run_id: str) -> None:
         """Forget a run. Its id is then free, and a run under it starts from the beginning."""
         await self._record(run_id)
-        if (lease := await self.storage.acquire(run_id)) is None:
-            raise held_elsewhere(run_id)
+        lease = await self._acquire(run_id)
         try:
             await lease.delete()
         finally:
             await lease.release(is_last=True)
+
+
+class QueueView(Store):
+    """A store as a supervisor runs it: a run starts only if it is still in the queue.
+
+    Another supervisor may have ended it meanwhile, and starting a run that has failed mends it.
+    """
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(store.storage)
+        self._store = store
+
+    async def prune(self) -> None:
+        await self._store.prune()
+
+    async def _acquire(self, run_id: str) -> Lease:
+        lease = await super()._acquire(run_id)
+        try:
+            data = await self.storage.record(run_id)
+            if data is None or read_record(data).due is None:
+                raise failure(StatusCode.ABORTED, f"the run {quoted(run_id)} has left the queue")
+        except BaseException:
+            await lease.release()
+            raise
+        return lease
 
 
 async def fail_unstarted(
