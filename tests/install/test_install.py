@@ -22,7 +22,7 @@ MODULES_OF_EXTRAS = {
     "llm": [f"llm.providers.{name}" for name in ("clients", "connection")],
     "mcp": ["mcp.client", "mcp.server"],
     "nats": ["cli.worker", "nats"],
-    "speech": [f"actions.speech.{name}" for name in ("microphone", "pauses", "wav", "whisper")],
+    "speech": [f"actions.speech.{name}" for name in ("microphone", "utterances", "wav", "whisper")],
 }
 ASK = """flow f {
   out r: string stream

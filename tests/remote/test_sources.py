@@ -288,4 +288,4 @@ async def test_a_call_carries_the_trace_and_the_deadline():
             )
             assert await run == {"got": b"00-1-2-01"}
         (start,) = (each for each in relay.frames(relay.up) if isinstance(each, frames.Start))
-        assert start.headers.keys() == {"traceparent", "x-a11-deadline"}
+        assert start.headers.keys() == {"traceparent", "x-a11-deadline", "x-flow-idempotency-key"}
