@@ -1,4 +1,7 @@
-"""Takes the README's picture of the page: `make page-picture`."""
+"""Takes the README's picture of the page: `make page-picture`.
+
+It looks best with the fonts Inter and JetBrains Mono installed.
+"""
 
 import tempfile
 from pathlib import Path
@@ -23,8 +26,11 @@ def main():
             page.locator(".welcome").wait_for()
         ended(say(page, QUESTIONS[0]))
         say(page, QUESTIONS[2]).locator(".question").wait_for()
-        node(page, "booked", "asking")
+        asking = node(page, "booked", "asking")
         page.get_by_role("button", name="Show the whole graph").click()
+        for _ in range(3):  # The whole graph is too small to read.
+            page.get_by_role("button", name="Zoom in").click()
+        asking.evaluate("node => node.scrollIntoView({block: 'center', inline: 'center'})")
         page.locator("h1").click()
         page.screenshot(path=ROOT / "docs/images/page.png")
 

@@ -1,9 +1,6 @@
 """The manual's examples, run page by page in a folder of their own.
 
-A fence with `title="NAME"` is saved under that name. A `flow` fence must check clean unless it is
-marked `mistaken`, and a `python` fence without a title must run. In a `console` fence, each `$`
-line must print what follows it, where `...` stands for any text. `unrun` marks a fence that needs
-a service, a device or a key.
+CONTRIBUTING.md lists the marks that a fence can have, and what the test does with each.
 """
 
 import os
@@ -12,6 +9,7 @@ import runpy
 import shlex
 import subprocess
 import sys
+from contextlib import contextmanager
 from doctest import ELLIPSIS, OutputChecker
 from pathlib import Path
 
@@ -22,6 +20,7 @@ from tests.docs.pages import MANUAL, ROOT, name_of, tokens_of
 
 # The rules' examples are wrong on purpose, and have a test of their own.
 PAGES = [page for page in MANUAL if page.name != "rules.md"]
+DEFAULT_GATEWAY = "ws://127.0.0.1:8011"
 
 
 def fences_of(page):
@@ -30,12 +29,16 @@ def fences_of(page):
     return [(words, content) for words, content in fences if "unrun" not in words]
 
 
-def printed_by(command):
+def environment():
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    return {**os.environ, "PATH": path, "FLOW_TOKEN": "token-of-the-manual"}
+
+
+def printed_by(command):
     return subprocess.run(
         command,
         shell=True,
-        env={**os.environ, "PATH": path},
+        env=environment(),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         encoding="utf-8",
@@ -43,25 +46,51 @@ def printed_by(command):
     )
 
 
+@contextmanager
+def gateway(arguments):
+    """Gives the address that stands in for the default one, whose port may be taken."""
+    if arguments is None:
+        yield DEFAULT_GATEWAY
+        return
+    command = ["flow", "gateway", *arguments.split(), "--port", "0"]
+    with subprocess.Popen(command, env=environment(), stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().split()[-1]
+        finally:
+            server.terminate()
+
+
+def run_python(file, content):
+    finished = printed_by(f"python {file}")
+    assert finished.returncode == 0, content + finished.stdout
+    lines = iter(finished.stdout.splitlines())
+    for expected in re.findall(r"^ *print\(.*\)(?:  |\n *)# (.*)", content, re.M):
+        assert expected in lines, f"expected {expected} in:\n{finished.stdout}"
+
+
+def run_console(content, address):
+    for command, expected in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", content, re.M):
+        printed = printed_by(command.replace(DEFAULT_GATEWAY, address)).stdout
+        assert OutputChecker().check_output(expected, printed, ELLIPSIS), f"$ {command}\n{printed}"
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if fences_of(page)], ids=name_of)
 def test_the_examples_do_what_the_page_says(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    for (language, *marks), content in fences_of(page):
-        titles = [mark.removeprefix("title=") for mark in marks if mark.startswith("title=")]
-        file = Path(titles[0] if titles else f"example.{language}")
+    for (language, *words), content in fences_of(page):
+        marks = dict(word.partition("=")[::2] for word in words)
+        file = Path(marks.get("title", f"example.{language}"))
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(content, encoding="utf-8")
         if language == "flow":
             check(["--quiet", str(file)])
             assert bool(found := capsys.readouterr().out) == ("mistaken" in marks), found
-        elif language == "python" and not titles:
-            finished = printed_by(f"python {file}")
-            assert finished.returncode == 0, content + finished.stdout
+        elif language == "python" and "title" not in marks:
+            run_python(file, content)
         elif language == "console":
-            for command, expected in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", content, re.M):
-                printed = printed_by(command).stdout
-                assert OutputChecker().check_output(expected, printed, ELLIPSIS), printed
-        if not titles:
+            with gateway(marks.get("gateway")) as address:
+                run_console(content, address)
+        if "title" not in marks:
             file.unlink()
 
 
