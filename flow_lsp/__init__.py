@@ -6,7 +6,7 @@ The public names are imported when first used, so that the linter starts without
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from flow_lsp import a11_bridge  # noqa: F401  Importing it plugs it into the runtime.
+from flow_lsp import a11_bridge, loader  # noqa: F401  Importing them plugs them into the runtime.
 
 if TYPE_CHECKING:
     from flow_lsp import chat as chat
@@ -32,6 +32,10 @@ if TYPE_CHECKING:
     from flow_lsp.runtime.api.actions import Limits as Limits
     from flow_lsp.runtime.api.actions import NodeMap as NodeMap
     from flow_lsp.runtime.api.actions import RunOptions as RunOptions
+    from flow_lsp.runtime.api.functions import Header as Header
+    from flow_lsp.runtime.api.functions import InputPort as InputPort
+    from flow_lsp.runtime.api.functions import OutputPort as OutputPort
+    from flow_lsp.runtime.api.functions import action_from_callable as action_from_callable
     from flow_lsp.runtime.api.values import Chunk as Chunk
     from flow_lsp.runtime.api.values import Instant as Instant
     from flow_lsp.runtime.api.values import from_chunk as from_chunk
@@ -47,14 +51,18 @@ _HOMES = {
     "AsyncNode": "runtime.api.actions",
     "Chunk": "runtime.api.values",
     "Duration": "language.constants",
+    "Header": "runtime.api.functions",
+    "InputPort": "runtime.api.functions",
     "Instant": "runtime.api.values",
     "Limits": "runtime.api.actions",
     "NodeMap": "runtime.api.actions",
+    "OutputPort": "runtime.api.functions",
     "RunOptions": "runtime.api.actions",
     "Session": "remote.client.session",
     "Status": "base.status",
     "StatusCode": "base.status",
     "StatusException": "base.status",
+    "action_from_callable": "runtime.api.functions",
     "connect_mcp": "mcp",
     "connect": "remote.connecting",
     "from_chunk": "runtime.api.values",

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from flow_lsp.base.status import StatusCode, failure
 from flow_lsp.loader.programs import (
     FlowPlan,
     FlowSyntaxError,
     Program,
+    check_program,
+    entry_of,
     explain,
     load,
     loads,
@@ -71,6 +72,7 @@ __all__ = [
     "ToolCalled",
     "Usage",
     "ValuesPassed",
+    "check_program",
     "explain",
     "load",
     "loads",
@@ -110,14 +112,11 @@ def run_program(
     actions = own_registry(registry).copy() if registry else ActionRegistry()
     register_standard_actions(actions, **permissions)
     program = register(source, actions, source_name)
-    if program.entry is None:
-        message = "the source has no entry flow; a program needs `flow { ... }` without a name"
-        raise failure(StatusCode.NOT_FOUND, message)
     options = run_options or RunOptions()
     if options.log is to_logger:
         options = replace(options, log=to_standard_error)
     argv = list(arguments or ())
-    run = program.entry.start(
+    run = entry_of(program).start(
         {"argc": len(argv), "argv": argv},
         headers=headers,
         timeout=timeout_seconds,

@@ -7,7 +7,9 @@ from enum import Enum, auto
 from msgspec import Struct
 
 from flow_lsp.base.span import Origin
+from flow_lsp.discovery.annotations import Annotations
 from flow_lsp.discovery.handlers import HandlerReader
+from flow_lsp.discovery.markers import marker_in, stated
 from flow_lsp.discovery.registrations import REGISTER_PARAMETERS, Registration
 from flow_lsp.discovery.scan import Scan
 from flow_lsp.discovery.schemas import SchemaReader
@@ -23,9 +25,15 @@ class Spelling(Enum):
     """The name of an argument, as in `dict(text=...)`."""
     IDENTIFIER = auto()
     """One of Python's own names: a function, a parameter, a class or a field."""
-    OMITTED = auto()
-    """An option of `registry.action` that is left to its default."""
+    NO_NAME = auto()
+    """A call that leaves `name=` to its default."""
+    NO_OUTPUT = auto()
+    """A call that leaves `output=` to its default."""
     COMPUTED = auto()
+
+    @property
+    def is_omitted(self) -> bool:
+        return self in (Spelling.NO_NAME, Spelling.NO_OUTPUT)
 
 
 class WrittenName(Struct, frozen=True):
@@ -89,6 +97,7 @@ class _Reader:
         self._source, self._action = source, source.action
         self._values, self._modules = scan.values(), scan.modules
         self._sides = {Side.INPUT: self._action.inputs, Side.OUTPUT: self._action.outputs}
+        self._annotations = Annotations(self._values, scan.tag_of)
         self._handlers = HandlerReader(self._values)
         self.written = Written()
 
@@ -162,31 +171,64 @@ class _Reader:
 
     def _function(self, found: Registration) -> None:
         action = self._action
-        self._option(Side.ACTION, action.name, found, "name")
+        self._option(Side.ACTION, action.name, found.options.entries.get("name"), found.site)
+        self._string(Side.ACTION, action.name, found.registered_as)
         if found.function is None:
             return
         function = found.function.function
         assert isinstance(function.node, Function)
         self.note(Side.ACTION, action.name, function, Spelling.IDENTIFIER)
-        for parameter in (*function.node.args.args, *function.node.args.kwonlyargs):
-            if parameter.arg in action.inputs:
-                self.note(Side.INPUT, parameter.arg, function.at(parameter), Spelling.IDENTIFIER)
-            elif parameter.annotation and "Action" in ast.unparse(parameter.annotation):
-                self._handlers.follow(function, parameter.arg)
+        ports = [(side, port) for side, each in self._sides.items() for port in each.values()]
+        for parameter in map(
+            function.at, (*function.node.args.args, *function.node.args.kwonlyargs)
+        ):
+            assert isinstance(parameter.node, ast.arg)
+            own = [each for each in ports if each[1].origin == parameter.origin]
+            ports = [each for each in ports if each not in own]
+            annotation = parameter.node.annotation
+            for side, port in own:
+                self._parameter(side, port.name, parameter, annotation)
+            if not own and annotation and "Action" in ast.unparse(annotation):
+                self._handlers.follow(function, parameter.node.arg)
         returned = function.at(function.node.returns or function.node).origin
-        for name, port in action.outputs.items():
+        for side, port in ports:
             if port.origin == returned:
-                self._option(Side.OUTPUT, name, found, "output")
+                self._result(port.name, found)
             elif port.origin and (field := self._statement_at(port.origin)):
-                self.note(Side.OUTPUT, name, field, Spelling.IDENTIFIER)
+                self.note(side, port.name, field, Spelling.IDENTIFIER)
 
-    def _option(self, side: Side, name: str, found: Registration, option: str) -> None:
-        if written := found.options.entries.get(option):
+    def _parameter(
+        self, side: Side, name: str, parameter: Code, annotation: ast.expr | None
+    ) -> None:
+        """A port is named by its marker, or else by its parameter."""
+        markers = self._annotations.unwrap(parameter.at(annotation) if annotation else None).markers
+        if markers and (written := stated(markers[0], "name", self._values)):
+            self._string(side, name, written)
+        else:
+            self.note(side, name, parameter, Spelling.IDENTIFIER)
+
+    def _result(self, name: str, found: Registration) -> None:
+        written, site = found.options.entries.get("output"), found.site
+        if marker := marker_in(written, self._values):
+            written, site = marker.options.entries.get("name"), marker.call
+        self._option(Side.OUTPUT, name, written, site, in_marker=marker is not None)
+
+    def _option(
+        self,
+        side: Side,
+        name: str,
+        written: Code | None,
+        site: Code | None,
+        in_marker: bool = False,
+    ) -> None:
+        """`site` is where the option would be added."""
+        if written:
             if self._values.text(written) != name:  # It is `name=None`.
                 self.note(side, name, written, Spelling.COMPUTED)
             self._string(side, name, written)
-        elif found.site:
-            self.note(side, name, found.site, Spelling.OMITTED)
+        elif site:
+            is_name = in_marker or side is Side.ACTION
+            self.note(side, name, site, Spelling.NO_NAME if is_name else Spelling.NO_OUTPUT)
 
     def _statement_at(self, origin: Origin) -> Code | None:
         """The field of a `NamedTuple` that declares an output."""

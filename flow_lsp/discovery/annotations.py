@@ -18,6 +18,7 @@ from flow_lsp.discovery.classes import (
 from flow_lsp.discovery.generics import aliased, arguments_of, parameters_of, specialized
 from flow_lsp.discovery.imports import SCHEMA_LIBRARIES
 from flow_lsp.discovery.limits import marker_options, with_limits
+from flow_lsp.discovery.markers import Marker, marker_in
 from flow_lsp.discovery.names import External
 from flow_lsp.discovery.scopes import Code, Scope, last_name
 from flow_lsp.discovery.values import Table, Values
@@ -60,6 +61,7 @@ class Unwrapped(Struct):
     marks: set[str] = set()
     options: Table = field(default_factory=Table)
     converted: bool = False
+    markers: list[Marker] = []
 
 
 class Annotations:
@@ -298,6 +300,8 @@ class Annotations:
         for call in filter(None, map(self._values.definition, metadata)):
             if options := field_options(call, self._values) or marker_options(call, self._values):
                 unwrapped.options.update(options)
+            elif marker := marker_in(call, self._values):
+                unwrapped.markers.append(marker)
             elif callee := self._values.callee(call):
                 converts = callee.endswith(("Validator", "Serializer"))
                 unwrapped.converted |= converts and not callee.endswith("AfterValidator")

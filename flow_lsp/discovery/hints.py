@@ -57,6 +57,7 @@ class Hints(Struct):
     """Whether it calls a `register`."""
     confirms: bool = False
     """Whether the file may register an action that needs approval."""
+    has_a11_registry: bool = False
 
 
 def hints_of(source: bytes) -> Hints | None:
@@ -81,12 +82,18 @@ def hints_of(source: bytes) -> Hints | None:
     if b".action" in source and (names := _function_names(source)):
         hints.registers = True
         hints.actions |= names
+    if b"action_from_callable" in source or _may_rename_flow(source):
+        hints.registers = True
+        hints.actions |= {ANY_NAME}
+    if b"ActionRegistry" in source:
+        hints.has_a11_registry = re.search(rb"\b(?:from|import) +a11\b", source) is not None
     return None if hints == _NOTHING else hints
 
 
 def may_run_flows(source: bytes) -> bool:
     """Whether a file may compile a flow, or start an action by its name."""
-    return any(word in source for word in (b"flow_lsp", b"a11", b".make_action(", b".make_nested("))
+    words = (b"flow_lsp", b"a11", b".make_action(", b".make_nested(", b".flow(")
+    return any(word in source for word in words)
 
 
 def imports_alias(source: bytes, alias: bytes, giver: str) -> bool:
@@ -95,6 +102,10 @@ def imports_alias(source: bytes, alias: bytes, giver: str) -> bool:
     if not any(os.fsencode(word) in source for word in (name, os.path.basename(folder))):
         return False
     return alias in source and re.search(rb"\b%s(?:\s*[(.]|\s+as\b)" % alias, source) is not None
+
+
+def _may_rename_flow(source: bytes) -> bool:
+    return b".flow(" in source and re.search(rb"\bname\s*=", source) is not None
 
 
 def _action_names(source: bytes) -> set[str]:
@@ -114,12 +125,17 @@ def _function_names(source: bytes) -> set[str]:
         if use["double"] or use["single"]:
             names.add(_text(use))
         elif function and not (
-            use["options"] and _NAME_OPTION.search(source[use.end() : function.start()])
+            use["options"] and _may_hide_name(source[use.end() : function.start()])
         ):
             names.add(function[1].decode(errors="replace"))
         else:
             names.add(ANY_NAME)
     return names
+
+
+def _may_hide_name(options: bytes) -> bool:
+    """A description may hold the word `def`, which is then taken for the function's."""
+    return b"description" in options or _NAME_OPTION.search(options) is not None
 
 
 def _is_named(call: re.Match[bytes]) -> bool:

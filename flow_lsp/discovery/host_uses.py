@@ -320,6 +320,9 @@ class _Reader:
             kind = Kind.SCHEMA if name == "get_schema" else Kind.ACTION
             results.append(self._named(kind, None, first))
             results.append(frozenset(replace(e, kind=kind) for e in targets_in(first, Kind.SCHEMA)))
+        elif name == "flow" and is_method:
+            sources = (each for each in first if isinstance(each, Text | FileText))
+            results.append(frozenset(Target(Kind.PLAN, source) for source in sources))
         elif name == "ActionSchema":
             results.append(frozenset(Target(Kind.SCHEMA, None, e.value) for e in texts_in(first)))
         elif name == "Action":

@@ -14,7 +14,7 @@ _DEFINITION = re.compile(
     r"(?:@.*\n)*class +(\w+)|(?:async +)?def +(\w+)|(\w+) *(?::[^=\n]+)?=(?!=| *[\w.]+ *=)"
 )
 _MAY_DECLARE = re.compile(
-    rf"egistry|EGISTRY|Action\w*Schema|\.action|\.register|_type_tag|{TAG_ATTRIBUTE}|\bglobal\b"
+    rf"egistry|EGISTRY|Action\w*Schema|\.(?:action|register|flow\()|_type_tag|{TAG_ATTRIBUTE}|\bglobal\b"
 )
 _ALIAS = re.compile(r"\bas +(\w+)")
 _WORD = re.compile(r"[^\W\d]\w*")

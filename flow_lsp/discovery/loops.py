@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from flow_lsp.discovery.scopes import Code, Function, Scope
+from flow_lsp.discovery.scopes import Code, Function, Scope, unpacked
 from flow_lsp.discovery.values import Values
 
 _MOST_PASSES = 2000
@@ -50,6 +50,9 @@ def _bind_again(statement: ast.AST, scope: Scope) -> None:
     match statement:
         case ast.Assign(targets=[ast.Name(id=name)], value=value):
             scope.bind(name, Code(value, scope))
+        case ast.Assign(targets=[target], value=value) if parts := unpacked(target, value):
+            for name, part in parts.items():
+                scope.bind(name, Code(part, scope))
         case ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value):
             scope.bind(name, Code(value, scope))
         case ast.Name(id=name, ctx=ast.Store()):

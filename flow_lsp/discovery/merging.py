@@ -34,7 +34,7 @@ def _either(first: Signature, second: Signature) -> Signature:
         inputs=inputs,
         outputs=outputs,
         summary=None,
-        headers=second.headers | first.headers,
+        headers=_either_side(first.headers, second.headers, False, False)[0],
         open_inputs=open_inputs,
         open_outputs=open_outputs,
     )

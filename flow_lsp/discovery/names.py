@@ -14,6 +14,7 @@ from flow_lsp.discovery.scopes import Binding, Code, Function, Import, Module, S
 from flow_lsp.schema.python_types import LIBRARY_SCHEMAS
 
 _SCHEMA_CLASSES = ("ActionSchema", "ActionPortSchema", "ActionHeaderSchema")
+_FOR_FUNCTIONS = ("AsyncNode", "Header", "InputPort", "OutputPort", "action_from_callable")
 _TYPE_MODULES = frozenset(
     {"collections", "collections.abc", "dataclasses", "datetime", "decimal", "enum", "functools"}
     | {"pathlib", "typing"}
@@ -184,7 +185,7 @@ def _package(base: str, dotted: str) -> Package:
 def _exports(library: External, name: str) -> bool:
     """What `from LIBRARY import *` is known to bring."""
     if library.library in SCHEMA_LIBRARIES:
-        return name in (*_SCHEMA_CLASSES, "Action", "ActionRegistry")
+        return name in (*_SCHEMA_CLASSES, *_FOR_FUNCTIONS, "Action", "ActionRegistry")
     if library.dotted in _TYPE_MODULES:
         module = import_module(library.dotted)
         return name in getattr(module, "__all__", vars(module))

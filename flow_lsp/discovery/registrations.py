@@ -8,11 +8,12 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from flow_lsp.discovery.callees import Callee, callee_of
+from flow_lsp.discovery.imports import SCHEMA_LIBRARIES
 from flow_lsp.discovery.loops import passes
 from flow_lsp.discovery.names import Names
 from flow_lsp.discovery.registries import Registry, registry_of
 from flow_lsp.discovery.schemas import SchemaReader
-from flow_lsp.discovery.scopes import REGISTRY_METHODS, Code, Module, last_name
+from flow_lsp.discovery.scopes import FROM_CALLABLE, REGISTRY_METHODS, Code, Module, last_name
 from flow_lsp.discovery.values import TOO_MUCH, Table, Values
 
 REGISTER_PARAMETERS = ("name", "schema", "handler")
@@ -33,7 +34,13 @@ class Registration(Struct, frozen=True, eq=False):
     options: Table = field(default_factory=Table)
     """What `registry.action` is given beside the function."""
     site: Code | None = None
-    """The `register(...)`, or the `registry.action` that takes the `options`, called or not."""
+    """The `register(...)`, or what takes the `options`, which may be a bare `registry.action`."""
+    library: str = ""
+    """Whose rules make ports of the `function`, as `Registry.library`."""
+    registered_as: Code | None = None
+    """The name that `register` is given, beside what `action_from_callable` made."""
+    flow_source: str | None = None
+    """The text that `registry.flow` registers under a name of its own."""
 
     @property
     def path(self) -> str:
@@ -53,10 +60,27 @@ def registrations(module: Module, names: Names) -> Iterator[Registration]:
     for call in module.calls:
         if call.node not in decorators and _method_of(call.node) in REGISTRY_METHODS:
             yield from _in_each_pass(call, names)
+        elif _method_of(call.node) == "flow":
+            with suppress(*TOO_MUCH):
+                for each in passes(call, Values(names)):
+                    yield from _of_flow(each, Values(names))
     for method in module.registry_methods:
         if method.node not in module.callees and method.node not in decorators:
             with suppress(*TOO_MUCH):
                 yield from _passed_on(method, method.node, Values(names))
+
+
+def _of_flow(call: Code, values: Values) -> Iterator[Registration]:
+    """`registry.flow(source, name=...)`. Under its own name, a flow is found by its text."""
+    given = values.arguments(call, ("source",)).entries
+    match call.node:
+        case ast.Call(func=ast.Attribute(value=owner)) if "name" in given:
+            registry = registry_of(call.at(owner), values)
+            if registry and registry.is_likely and values.constant(given["name"]) is not None:
+                name, source = values.text(given["name"]), values.text(given.get("source"))
+                yield Registration(
+                    call, name, registry.node, registered_as=given["name"], flow_source=source
+                )
 
 
 def _passed_on(place: Code, method: ast.AST, values: Values) -> Iterator[Registration]:
@@ -117,23 +141,31 @@ def _of_function(
         return
     options = values.arguments(decorator, ("name",)) if is_called else Table()
     options.update(more)
-    if (written := options.entries.get("name")) and values.constant(written) is not None:
-        name = values.text(written)
-    elif options.open or (callee and callee.is_partial):
-        name = None
-    elif callee:
-        name = getattr(callee.function.node, "name", None)
-    else:
-        name = None
-        if isinstance(given.node, ast.Attribute) or values.names.external(given):
-            # The name is likely that of the attribute, and may yet be any.
-            yield Registration(given, last_name(given.node), registry.node)
+    name = _name_of(callee, options, values)
+    is_unnamed = name is None and not (callee or options.open or "name" in options.entries)
+    if is_unnamed and (isinstance(given.node, ast.Attribute) or values.names.external(given)):
+        # The name is likely that of the attribute, and may yet be any.
+        yield Registration(given, last_name(given.node), registry.node)
     confirm = values.constant(options.entries.get("confirm")) is True
-    # A11 derives a function's ports by rules of its own.
-    function = None if registry.is_a11s else callee
     yield Registration(
-        given, name, registry.node, True, confirm, None, function, options, decorator
+        given,
+        name,
+        registry.node,
+        True,
+        confirm,
+        None,
+        callee,
+        options,
+        decorator,
+        registry.library,
     )
+
+
+def _name_of(callee: Callee | None, options: Table, values: Values) -> str | None:
+    if (written := options.entries.get("name")) and values.constant(written) is not None:
+        return values.text(written)
+    is_unknown = options.open or callee is None or callee.is_partial
+    return None if is_unknown else getattr(callee and callee.function.node, "name", None)
 
 
 def _of_schema(call: Code, owner: Code, values: Values) -> Iterator[Registration]:
@@ -143,14 +175,39 @@ def _of_schema(call: Code, owner: Code, values: Values) -> Iterator[Registration
     handled = given.open or (handler is not None and values.constant(handler) is not None)
     confirm = values.constant(given.entries.get("confirm")) is True
     registry = registry_of(owner, values)
-    if name := SchemaReader(values, lambda _: None).name_of(schema):
-        node = registry.node if registry else None
+    node = registry.node if registry else None
+    if derived := _from_callable(call, schema, values):
+        name = values.text(written) or derived.name
+        facts = {"registry": node, "handled": handled, "confirm": confirm}
+        yield replace(derived, name=name, registered_as=written, **facts)
+    elif name := SchemaReader(values, lambda _: None).name_of(schema):
         made = values.definition(schema)
         yield Registration(call, name, node, handled, confirm, made, site=call)
     elif registry and _takes_actions(registry, schema, given):
         first = registry_of(written, values) if written else None
         if not (first and first.is_likely):  # That is `plan.register(registry, name)`.
-            yield Registration(call, values.text(written), registry.node, handled, confirm)
+            yield Registration(call, values.text(written), node, handled, confirm)
+
+
+def _from_callable(call: Code, schema: Code | None, values: Values) -> Registration | None:
+    """What a `register` is given, if `action_from_callable` made it."""
+    found = values.definition(schema)
+    match call.node, found and found.node:
+        case ast.Call(args=[_, ast.Starred(value=pair)]), _:
+            made = values.definition(call.at(pair))
+        case _, ast.Subscript(value=pair, slice=ast.Constant(value=0)) if found:
+            made = values.definition(found.at(pair))
+        case _:
+            return None
+    dotted = (values.callee(made) if made else None) or ""
+    library = dotted.partition(".")[0]
+    if not (made and library in SCHEMA_LIBRARIES and dotted.endswith(f".{FROM_CALLABLE}")):
+        return None
+    options = values.arguments(made, ("fn",))
+    function = options.entries.get("fn")
+    callee = callee_of(function, values) if function else None
+    name = _name_of(callee, options, values)
+    return Registration(call, name, function=callee, options=options, site=made, library=library)
 
 
 def _takes_actions(registry: Registry, schema: Code | None, given: Table) -> bool:

@@ -21,7 +21,8 @@ class Registry(Struct, frozen=True):
     """The call that makes it or the parameter that takes it. None if it cannot be followed."""
     is_likely: bool = False
     """Its class, its annotation or its name says so. Otherwise only its use can."""
-    is_a11s: bool = False
+    library: str = ""
+    """`a11` or `flow_lsp`, if its class is known."""
     home: str = ""
     """The file that `node` is in."""
 
@@ -59,10 +60,13 @@ def _followed(written: Code, values: Values) -> Registry | None:
         function = found[0]
         if function.scope.is_class and Callee(function).parameters()[:1] == [found[1].node]:
             # `self` is whichever instance, and other classes have a `register` of their own.
-            return Registry(is_likely=True) if _library_of(function.scope.owner, values) else None
+            library = _library_of(function.scope.owner, values)
+            return Registry(None, True, library) if library else None
         annotation = getattr(found[1].node, "annotation", None)
         is_annotated = annotation is not None and _CLASS in ast.unparse(annotation)
-        return Registry(found[1].node, is_annotated, home=written.scope.module.path)
+        cls = values.resolve(function.at(annotation)) if annotation and is_annotated else None
+        library = _library_of(cls, values) or ""
+        return Registry(found[1].node, is_annotated, library, written.scope.module.path)
     if isinstance(meaning, Code) and isinstance(meaning.node, ast.Call):
         return _result_of(meaning, meaning.node, values)
     is_computed = isinstance(meaning, Code) and isinstance(meaning.node, ast.BoolOp | ast.IfExp)
@@ -75,7 +79,7 @@ def _result_of(code: Code, call: ast.Call, values: Values) -> Registry | None:
         return original and replace(original, node=call, home=code.scope.module.path)
     maker = values.resolve(code.at(call.func))
     if library := _library_of(maker, values):
-        return Registry(call, is_likely=True, is_a11s=library == "a11", home=code.scope.module.path)
+        return Registry(call, True, library, code.scope.module.path)
     if callee := callee_of(code.at(call.func), values):
         result = made_by(callee.function, values)
         given = argument_for(result.node, callee, code, values) if result else None

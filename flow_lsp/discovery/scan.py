@@ -11,11 +11,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from flow_lsp.base.span import Origin
+from flow_lsp.discovery.a11_functions import A11FunctionReader
 from flow_lsp.discovery.annotations import Annotations
-from flow_lsp.discovery.callees import callee_of
+from flow_lsp.discovery.callees import Callee, callee_of
 from flow_lsp.discovery.classes import Style, declared_tag, read_class
 from flow_lsp.discovery.functions import FunctionReader
 from flow_lsp.discovery.loops import passes
+from flow_lsp.discovery.merging import merged
 from flow_lsp.discovery.modules import Modules
 from flow_lsp.discovery.names import Names
 from flow_lsp.discovery.registrations import Registration, registrations
@@ -25,10 +27,12 @@ from flow_lsp.discovery.scopes import Code, Module, last_name
 from flow_lsp.discovery.values import TOO_MUCH, Values
 from flow_lsp.discovery.wiring import Gap, Wiring, WiringReader, may_register_flow
 from flow_lsp.language.types import Type
+from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.json_schema.reader import read_type, tagged_type
 from flow_lsp.schema.signature import Definition, Signature, with_unknown_ports
 
 _TAG_SETTERS = ("set_type_tag", "set_global_type_tag", "register_type")
+_READERS = {reader.LIBRARY: reader for reader in (FunctionReader, A11FunctionReader)}
 
 
 class Declared(Struct):
@@ -41,7 +45,13 @@ class Declared(Struct):
 
 
 class Scan:
-    def __init__(self, modules: Modules, tag_assigners: Callable[[], Iterable[str]]) -> None:
+    def __init__(
+        self,
+        modules: Modules,
+        tag_assigners: Callable[[], Iterable[str]],
+        has_a11_registries: Callable[[], bool] = bool,
+    ) -> None:
+        self._has_a11_registries = has_a11_registries
         self.modules = modules
         self._tag_assigners = tag_assigners
         self._names = Names(modules)
@@ -191,16 +201,34 @@ class Scan:
 
     def _definition(self, found: Registration) -> Definition | None:
         assert found.name is not None
-        values, action = self.values(), None
+        values = self.values()
+        action = None
         if found.schema:
             action = self._action(SchemaReader(values, self.tag_of), found.schema)
             return Definition(found.path, action) if action else None
-        if found.function:
-            with suppress(*TOO_MUCH):
-                reader = FunctionReader(values, Annotations(values, self.tag_of))
-                action = reader.action(found.function, found.options, found.name)
+        with suppress(*TOO_MUCH):
+            if found.function:
+                action = self._of_function(found.function, found, found.name)
+            elif found.flow_source:
+                action = _renamed_flow(found.flow_source, found.name, found.place.origin)
         opaque = with_unknown_ports(found.name, found.place.origin)
         return Definition(found.path, action or opaque, is_opaque=action is None)
+
+    def _of_function(self, function: Callee, found: Registration, name: str) -> Signature:
+        """A registry whose class cannot be told is ours, unless the project also has A11's."""
+        readers = [_READERS[found.library]] if found.library else [FunctionReader]
+        if not found.library and self._has_a11_registries():
+            readers.append(A11FunctionReader)
+        values = self.values()
+        schemas = SchemaReader(values, self.tag_of)
+        return merged(
+            [
+                reader(values, Annotations(values, self.tag_of), schemas).action(
+                    function, found.options, name
+                )
+                for reader in readers
+            ]
+        )
 
     def tag_of(self, code: Code) -> str | None:
         if assigned := self._assigned_tags().get(code.node):
@@ -216,6 +244,13 @@ class Scan:
                         if assigned := _assigned_by(call, self.values()):
                             self._assigned[assigned[1].node] = assigned
         return self._assigned
+
+
+def _renamed_flow(source: str, name: str, origin: Origin) -> Signature | None:
+    from flow_lsp.resolve.export import exported_flows
+
+    flows = Catalogue(exported_flows(source.encode(), origin.file)).with_origins(lambda _: origin)
+    return replace(*flows.actions.values(), name=name) if len(flows.actions) == 1 else None
 
 
 def _assigned_by(call: Code, values: Values) -> tuple[str, Code] | None:

@@ -55,7 +55,7 @@ class SchemaReader:
             self._description(given),
             {} if altered else inputs,
             {} if altered else outputs,
-            self._headers(given),
+            self.headers(given),
             open_inputs=open_inputs or altered,
             open_outputs=open_outputs or altered,
             origin=call.origin,
@@ -202,7 +202,7 @@ class SchemaReader:
             return {}
         return value if isinstance(value, dict) else {}
 
-    def _headers(self, given: Table) -> dict[str, PortSignature]:
+    def headers(self, given: Table) -> dict[str, PortSignature]:
         return {
             name: header(
                 name, self._description(self._part(code, "ActionHeaderSchema")), code.origin

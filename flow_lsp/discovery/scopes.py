@@ -18,6 +18,7 @@ Loop = tuple[ast.For | ast.comprehension, list[ast.stmt]]
 """The head of a loop, and the statements of its body."""
 
 REGISTRY_METHODS = ("action", "register", "register_sync")
+FROM_CALLABLE = "action_from_callable"
 _CHANGING_METHODS = frozenset(
     {"update", "setdefault", "pop", "popitem", "clear", "append", "extend", "insert", "remove"}
     | {"add", "discard"}
@@ -171,6 +172,9 @@ class Module:
         for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
             if isinstance(target, ast.Name):
                 scope.bind(target.id, Code(node.value, scope))
+            elif parts := unpacked(target, node.value):
+                for name, part in parts.items():
+                    scope.bind(name, Code(part, scope))
             else:
                 remaining.append(target)
             if isinstance(node.value, ast.Call):
@@ -244,6 +248,16 @@ class Module:
             node = node.value
         if isinstance(node, ast.Name):
             self.altered.add(node.id)
+
+
+def unpacked(target: ast.expr, value: ast.expr) -> dict[str, ast.expr]:
+    """What `schema, handler = action_from_callable(...)` binds. Other tuples are not followed."""
+    match target, value:
+        case ast.Tuple(elts=[ast.Name() as schema, ast.Name() as handler]), ast.Call(func=callee):
+            if last_name(callee) == FROM_CALLABLE:
+                names = enumerate((schema.id, handler.id))
+                return {name: ast.Subscript(value, ast.Constant(at)) for at, name in names}
+    return {}
 
 
 @cache

@@ -15,7 +15,9 @@ _REPLACED = re.compile(
 )
 
 _ASSIGNED = re.compile(rb"(\w++)[ \t]*+(?::[\w \t.\[\]]++)?=\s*+%b\Z" % _WRAPPERS)
-_LOADED = re.compile(rb"\bflow\.(?:loads|register)\(\s*+%b\Z" % _WRAPPERS)
+_LOADED = re.compile(
+    rb"(?:\bflow\.(?:loads|register|check_program)|(?i:registry)\.flow)\(\s*+%b\Z" % _WRAPPERS
+)
 _IN_TEMPLATE = re.compile(rb"Template\(\s*+%b\Z" % _WRAPPERS)
 _AFTER_JOINER = re.compile(
     rb"(?:\+=?|[=!]=|(?:append|extend|push|write\w*+|print|with|With|includes|join)\((?:\s*+\[)?)\s*+%b\Z"
@@ -44,7 +46,7 @@ class Uses:
         self._source = source
 
     def is_loaded(self, start: int, end: int) -> bool:
-        """Whether the string is handed straight to `flow.loads` or `flow.register`."""
+        """Whether the string is handed straight to a function that compiles it."""
         return bool(self._preceded_by(_LOADED, start) and _ARGUMENT_END.match(self._source, end))
 
     def of(self, start: int, end: int) -> Use:

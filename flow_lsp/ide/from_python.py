@@ -41,7 +41,7 @@ def names_at(workspace: Workspace, file: SourceFile, offset: int) -> list[Python
 def _is_at(name: PythonName, file: SourceFile, offset: int) -> bool:
     place, quotes = name.place, name.spelling is Spelling.STRING
     is_here = place.file.path == file.path and place.start - quotes <= offset <= place.end
-    return is_here and name.spelling is not Spelling.OMITTED
+    return is_here and not name.spelling.is_omitted
 
 
 def references(

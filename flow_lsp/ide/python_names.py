@@ -92,7 +92,7 @@ def _named(
         if word := _NAME.match(file.source, keyword.end() if keyword else start):
             is_right = spelling is Spelling.IDENTIFIER or word[0] == name.encode()
             return Location(file, *word.span()), spelling if is_right else Spelling.COMPUTED
-    return place, spelling if spelling is Spelling.OMITTED else Spelling.COMPUTED
+    return place, spelling if spelling.is_omitted else Spelling.COMPUTED
 
 
 def _entity(side: Side, name: str, action: str, home: str) -> Entity:
@@ -243,8 +243,8 @@ def _documents_of(workspace: Workspace, host: SourceFile, target: Target) -> Ite
 def renaming(name: PythonName, new: str) -> Edit | str:
     """The edit that gives a new name, or why there is none."""
     file, start, end = name.place
-    if name.spelling is Spelling.OMITTED:
-        option = "name" if name.entity.sort is EntityKind.ACTION else "output"
+    if name.spelling.is_omitted:
+        option = "name" if name.spelling is Spelling.NO_NAME else "output"
         return _adding(file, name.node, f"{option}={_literal(new)}")
     if name.spelling is Spelling.KEYWORD:
         is_option = name.use is not Use.DECLARATION and new in (*RUN_OPTIONS, "inputs")

@@ -1,5 +1,6 @@
 """The edits of Python that go with the renaming of an action or a port."""
 
+import ast
 import re
 from collections.abc import Callable, Iterator
 from os.path import basename
@@ -52,7 +53,8 @@ class PythonSide:
         for name in ours:
             kind = name.entity.sort
             if name.spelling is Spelling.IDENTIFIER and kind is not EntityKind.ACTION:
-                what = "a parameter" if kind is EntityKind.INPUT else "a field of a `NamedTuple`"
+                is_parameter = isinstance(name.node, ast.arg)
+                what = "a parameter" if is_parameter else "a field of a `NamedTuple`"
                 raise belongs_to_python(name.entity.name, what, name.place.file.path)
         changed = {_key(each): each for each in ours if each.spelling is not Spelling.IDENTIFIER}
         for other in everywhere:
@@ -118,5 +120,5 @@ def require_parsed(file: SourceFile) -> None:
 
 def _key(name: PythonName) -> object:
     """Equal for the names that one edit would change."""
-    is_omitted = name.spelling is Spelling.OMITTED
+    is_omitted = name.spelling.is_omitted
     return name.place.file.path, name.place.start, name.place.end, is_omitted and name.entity.sort

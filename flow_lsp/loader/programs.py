@@ -86,6 +86,11 @@ class FlowPlan:
     def handler(self) -> Handler:
         return self._handler
 
+    def describe(self) -> dict[str, Any]:
+        """Its entry among the `flows` of `Program.describe`."""
+        flows: list[dict[str, Any]] = self._program.describe()["flows"]
+        return next(each for each in flows if each["flow"] == self.name)
+
     def register(self, registry: ActionRegistry, name: str | None = None) -> "FlowPlan":
         """Add this flow alone, under its own name or another."""
         schema = self.schema.model_copy(update={"name": name}) if name else self.schema
@@ -163,6 +168,7 @@ class Program:
         self.source_name = source.name
         self.registry: ActionRegistry | None = None
         """The one that it was last registered in, which runs use unless they are given another."""
+        self._checked = analysis.program
         self._warnings = [d for d in analysis.diagnostics if d.severity is not Severity.ERROR]
         self._document = document_of(source, analysis, ignored)
         self.flows = {
@@ -191,6 +197,12 @@ class Program:
         """Its warnings, as `flow-check --format json` writes them."""
         source = self._document.source
         return diagnostics_as_json(FileReport(source.name, source.text, self._warnings))
+
+    def describe(self) -> dict[str, Any]:
+        """Its structs, ports and steps as plain data, as `flow describe --format json` writes."""
+        from flow_lsp.view.plan import plan_of
+
+        return {**plan_of(self._checked, self._document.source.text), "source": self.source_name}
 
     def __getitem__(self, name: str) -> FlowPlan:
         if name not in self.flows:
@@ -241,6 +253,43 @@ def register(source: str | bytes, registry: ActionRegistry, source_name: str = "
     program = Program(given, analyse(given, env))
     program._document.was_checked_with(schemas_for(program._document, registry, None))
     return program.register_all(registry)
+
+
+def register_one(
+    source: str | bytes, registry: object, name: str | None, source_name: str
+) -> FlowPlan:
+    """For `registry.flow`."""
+    program = loads(source, source_name)
+    if len(program) != 1 or program.entry:
+        found = [*program.names, *["flow { ... }"] * program.has_entry]
+        message = f"`registry.flow` takes exactly one named flow, and got {listed(found) or 'none'}"
+        raise failure(StatusCode.INVALID_ARGUMENT, f"{message}; for several, use `flow.register`")
+    program.registry = own_registry(registry)
+    return program.main.register(program.registry, name)
+
+
+def check_program(
+    source: str | bytes, source_name: str = "", *, registry: ActionRegistry | None = None
+) -> str:
+    """Check what `run_program` would run, and give the entry flow's description and ports.
+
+    Without a registry, an action that is not a standard one is left for the run to check.
+    """
+    given, structs = _source(source, source_name), _structs_near(source_name)
+    actions = [partial(live_catalogue, own_registry(registry))] if registry else []
+    env = Environment(actions, provisional=not registry, closed=bool(registry), structs=structs)
+    signature = entry_of(Program(given, analyse(given, env)))._handler.flow.signature
+    lines = ["entry flow" + f": {signature.description}" * bool(signature.description)]
+    lines += (f"  in  {port}" for port in signature.inputs.values())
+    lines += (f"  out {port}" for port in signature.outputs.values())
+    return "".join(f"{line}\n" for line in lines)
+
+
+def entry_of(program: Program) -> FlowPlan:
+    if program.entry is None:
+        message = "the source has no entry flow; a program needs `flow { ... }` without a name"
+        raise failure(StatusCode.NOT_FOUND, message)
+    return program.entry
 
 
 def _structs_near(source_name: str) -> ForeignStructs:

@@ -7,7 +7,7 @@ from flow_lsp.language.stages import STAGES
 from flow_lsp.language.words import keyword_form
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.missing_actions import report_unchecked
-from flow_lsp.resolve.ports import declared_label, unknown_port
+from flow_lsp.resolve.ports import declared_label, optional_in_a11, unknown_port
 from flow_lsp.resolve.scope import Scope
 from flow_lsp.schema.signature import PortSignature, Signature
 from flow_lsp.syntax import nodes
@@ -116,7 +116,8 @@ def _report_missing(
         arguments = ", ".join(f"{port.name}: ..." for port in unfed)
         hint = f"add {quoted(arguments)} to its arguments"
         related = (declared_label(action, signature, unfed[0]),)
-        cx.report("flow.sequence.missing-input", Finding(action, message, hint, related))
+        finding = Finding(action, message, hint, related, optional_in_a11(unfed))
+        cx.report("flow.sequence.missing-input", finding)
 
 
 def _is_unchecked_action(cx: Scope, name: nodes.Name) -> bool:

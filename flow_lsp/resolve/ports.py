@@ -1,6 +1,10 @@
 """Finds the action of a call, and the ports that a flow names on it."""
 
-from flow_lsp.base.diagnostic import Finding, Label, guessed
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from flow_lsp.base.diagnostic import Finding, Label, guessed, replacement
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import listed, nearest, quoted
 from flow_lsp.resolve import graph
@@ -62,6 +66,25 @@ def declared_label(at: Span, signature: Signature, port: PortSignature | None = 
     return Label(at.start, at.end, f"{what} {where}")
 
 
+def optional_in_a11(ports: Iterable[PortSignature]) -> tuple[str, ...]:
+    """A note for a flow that has moved, if some of these inputs were optional before."""
+    names = [port.name for port in ports if empty_argument(port)]
+    note = f"A11 takes {listed(names)} for optional; here a parameter needs a default for that"
+    return (note,) if names else ()
+
+
+def empty_argument(port: PortSignature) -> str | None:
+    """What A11 gives a typed function for this input when a call leaves it out, if anything."""
+    if not port.converts:
+        return None
+    return "[] | flatten" if port.stream else "null" if port.type.nullable else None
+
+
+def _is_hosts(signature: Signature) -> bool:
+    is_flow = signature.span is not None or signature.summary is not None
+    return signature.provenance is Provenance.PROJECT and not is_flow
+
+
 def unknown_port(action: Name, signature: Signature, name: Name, is_input: bool) -> Finding:
     side, other_side = ("input", "output") if is_input else ("output", "input")
     ports, others = signature.inputs, signature.outputs
@@ -77,4 +100,13 @@ def unknown_port(action: Name, signature: Signature, name: Name, is_input: bool)
         hint = "it can only be read" if is_input else "it can only be written"
         return Finding(name, message, hint, related, (note,))
     message = f"{quoted(signature.name)} has no {side} port {quoted(name.text)}"
+    if (
+        not is_input
+        and sorted([name.text, *ports]) == ["output", "result"]
+        and _is_hosts(signature)
+    ):
+        [meant] = ports
+        note = "a typed function's output is `output` in A11's registry, and `result` in ours"
+        fix = replace(replacement(name, meant), safe=True)
+        return Finding(name, message, f"write {quoted(meant)}", related, (note,), (fix,))
     return guessed(name, message, nearest(name.text, ports), note, related)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from flow_lsp.base.diagnostic import Finding, Label, Severity, label
+from flow_lsp.base.diagnostic import Edit, Finding, Fix, Label, Severity, label
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language import counts
@@ -10,8 +10,9 @@ from flow_lsp.language.types import Kind
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.constants import constant_of
-from flow_lsp.resolve.ports import declared_label
+from flow_lsp.resolve.ports import declared_label, empty_argument, optional_in_a11
 from flow_lsp.rules.connections import mismatch_of, port_label
+from flow_lsp.rules.headers import missing_headers
 from flow_lsp.rules.registry import rule
 from flow_lsp.schema.signature import PortSignature
 
@@ -94,7 +95,7 @@ def _is_given_an_empty_list(call: graph.CallStep, port: str) -> bool:
 
 @rule("flow.sequence.missing-input", Severity.ERROR)
 def missing_input(flow: Flow) -> Iterator[Finding]:
-    """A call is given nothing for a required input.
+    """A call is given nothing for a required input or header.
 
     Example:
           flow read {
@@ -117,9 +118,22 @@ def missing_input(flow: Flow) -> Iterator[Finding]:
         if unfed:
             names = listed(port.name for port in unfed)
             message = f"{quoted(call.action.text)} needs {names}, and is given no value"
-            arguments = ", ".join(f"{port.name}: ..." for port in unfed)
+            arguments = ", ".join(f"{port.name}: {empty_argument(port) or '...'}" for port in unfed)
             hint = f"add {quoted(arguments)} to its arguments"
             if any(port.name in call.inputs for port in unfed):
                 hint = "what is written to it is always empty"
             related = (declared_label(call.action, call.signature, unfed[0]),)
-            yield Finding(call.action, message, hint, related)
+            fixes = _empty_arguments(call, unfed)
+            yield Finding(call.action, message, hint, related, optional_in_a11(unfed), fixes)
+    yield from missing_headers(flow)
+
+
+def _empty_arguments(call: graph.CallStep, unfed: list[PortSignature]) -> tuple[Fix, ...]:
+    """Gives a typed function what A11 gives it for the inputs that a call leaves out."""
+    left_out = (port for port in unfed if port.name not in call.inputs)
+    pairs = [f"{p.name}: {value}" for p in left_out if (value := empty_argument(p))]
+    if not (pairs and call.argument_list):
+        return ()
+    at = call.arguments[0][0].start if call.arguments else call.argument_list.start + 1
+    text = ", ".join(pairs)
+    return (Fix(f"Add {quoted(text)}", (Edit(at, at, text + ", " * bool(call.arguments)),)),)

@@ -1,4 +1,4 @@
-"""Rules about headers. A wrong one fails nothing: the action just goes without it."""
+"""Rules about headers. Most wrong ones fail nothing: the action just goes without them."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -12,9 +12,12 @@ from flow_lsp.language.types import Kind
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.constants import constant_of
+from flow_lsp.resolve.ports import declared_label
 from flow_lsp.rules.registry import rule
 from flow_lsp.rules.terms import origin_of
+from flow_lsp.schema.signature import Signature
 from flow_lsp.schema.standard import standard_headers
+from flow_lsp.syntax.nodes import Name
 
 _INHERITED = "x-a11-"
 _DEADLINE = "x-a11-deadline"
@@ -161,3 +164,23 @@ def unreadable_deadline(flow: Flow) -> Iterator[Finding]:
                 message = f"`{_DEADLINE}` takes milliseconds since 1970"
                 hint = "to limit how long the call takes, write `timeout 30s`"
                 yield Finding(value, message, hint, severity=Severity.WARNING)
+
+
+def missing_headers(flow: Flow) -> Iterator[Finding]:
+    """Those that a typed function needs, and cannot get. A peer's session may add any header."""
+    for use in flow.action_uses:
+        if use.signature and use.signature.headers:
+            yield from _lacking(use.action, use.signature, None)
+    for call in flow.calls:
+        if call.signature and call.signature.headers and not call.remote:
+            yield from _lacking(call.action, call.signature, call)
+
+
+def _lacking(action: Name, signature: Signature, call: graph.CallStep | None) -> Iterator[Finding]:
+    """Without a `call`, the action is a function in a stage."""
+    for name, header in signature.headers.items():
+        if header.required and not (name.startswith(_INHERITED) or (call and _passes(call, name))):
+            message = f"{quoted(action.text)} needs the header {quoted(name)}, and is given none"
+            hint = f'add `with "{name}": VALUE` or `forward headers "{name}"`'
+            hint = hint if call else f"a stage sends no headers; start it with `run`, and {hint}"
+            yield Finding(action, message, hint, (declared_label(action, signature),))

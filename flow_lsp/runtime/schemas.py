@@ -95,6 +95,15 @@ class ActionHeaderSchema(_Schema):
         super().__init__(*positional, **named)
 
 
+class RequiredHeaderSchema(ActionHeaderSchema):
+    """A header that a typed function takes, and has no default for."""
+
+    _required: ClassVar[bool] = True
+
+    def __init__(self, *positional: Any, **named: Any) -> None:
+        super().__init__(*positional, **named)
+
+
 class ActionSchema(_Schema):
     """An action's name, with its ports and headers by theirs."""
 

@@ -1,6 +1,7 @@
 """The schemas and registries of a running program, ours or A11's, as signatures."""
 
 from collections.abc import Iterable, Mapping
+from enum import EnumType
 from typing import Any, Protocol
 
 import msgspec
@@ -71,7 +72,10 @@ def _read_signature(schema: Any) -> Signature:
         _description(schema),
         by_name(_port(name, port) for name, port in schema.inputs.items()),
         by_name(_port(name, port) for name, port in schema.outputs.items()),
-        by_name(header(name, _description(each)) for name, each in headers.items()),
+        by_name(
+            header(name, _description(each), required=getattr(each, "_required", False))
+            for name, each in headers.items()
+        ),
         confirm=getattr(schema, "confirm", False) is True,
         destructive=getattr(schema, "destructive", False) is True,
         once=getattr(schema, "once", False) is True,
@@ -128,6 +132,8 @@ def _stated(schema: object) -> Schema | None:
 
 def _was_made_from(stated: Schema, python_type: Any) -> bool:
     """A11's schema of a class says less: an `int` is a number, and a dataclass any object."""
+    if stated.keys() == {"enum"}:
+        return isinstance(python_type, EnumType)
     if stated.keys() <= {"type", "format"}:
         return python_type in (int, bytes) or (stated == {"type": "object"} and bool(python_type))
     title = stated.get("title") or str(stated.get("$ref")).rpartition("/")[2]

@@ -111,8 +111,11 @@ def by_name(ports: Iterable[PortSignature | None]) -> dict[str, PortSignature]:
     return {port.name: port for port in ports if port and port.name}
 
 
-def header(name: str, description: str = "", origin: Origin | None = None) -> PortSignature:
-    return PortSignature(name, STRING, description=description, origin=origin, media_type="string")
+def header(
+    name: str, description: str = "", origin: Origin | None = None, *, required: bool = False
+) -> PortSignature:
+    """It is `required` if the action fails without it."""
+    return PortSignature(name, STRING, False, required, description, origin, media_type="string")
 
 
 def with_unknown_ports(name: str, origin: Origin | None = None) -> Signature:

@@ -1,15 +1,17 @@
 """The plan of a document as plain data, `flow.plan/v1`: its structs, ports, headers and steps."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 from msgspec import UNSET
 
 from flow_lsp.base.lines import LineIndex
 from flow_lsp.base.span import Span
 from flow_lsp.language.spelling import spelt_value
+from flow_lsp.language.types import Field, Kind, types_within
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow, Program, Record
+from flow_lsp.schema.json_schema.writer import json_constant
 from flow_lsp.schema.signature import PortSignature
 
 Json = dict[str, Any]
@@ -27,12 +29,34 @@ def plan_of(program: Program, source: bytes) -> Json:
 
 
 def _struct(record: Record) -> Json:
-    fields = {
-        name: {"type": str(f.type), "required": f.required, "description": f.description}
-        for name, f in record.type.fields.items()
+    fields = {name: _field(field) for name, field in record.type.fields.items()}
+    return {
+        "struct": record.name,
+        "description": record.syntax.description,
+        "fields": fields,
+        "order": [*fields],
+        "binary": any(each.kind is Kind.BYTES for each in types_within([record.type])),
     }
-    description = record.syntax.description
-    return {"struct": record.name, "description": description, "fields": fields, "order": [*fields]}
+
+
+def _field(field: Field) -> Json:
+    """What a field does not state is left out."""
+    type_, limits = field.type, field.type.constraints
+    item = type_.element if type_.kind is Kind.LIST else None
+    bounds = {"minimum": limits.bounds.low, "maximum": limits.bounds.high} if limits.bounds else {}
+    stated = {
+        "element": item and str(item),
+        "element_struct": item and item.name,
+        "struct": type_.name,
+        "one_of": list(limits.one_of),
+        "pattern": limits.matching,
+        "range": {key: bound for key, bound in bounds.items() if bound is not None},
+        "unique": limits.unique,
+    }
+    entry = {"type": str(type_), "required": field.required, "description": field.description}
+    entry |= {key: value for key, value in stated.items() if value}
+    entry |= {} if field.default is UNSET else {"default": field.default}
+    return cast(Json, json_constant(entry))
 
 
 def _ports(ports: dict[str, PortSignature]) -> Json:
@@ -87,6 +111,8 @@ class _Plan:
             entry["timeout"] = self._text(timeout) if timeout.computed else timeout.constant.seconds
         if isinstance(step, graph.CallStep) and step.retry:
             entry["retry"] = self._text(step.retry).partition(" ")[2]
+        if isinstance(step, graph.CallStep) and step.node_map:
+            entry["via"] = step.node_map.name
         if isinstance(step, graph.Loop) and step.limit:
             entry[step.limit.word] = self._text(step.limit)
         return entry

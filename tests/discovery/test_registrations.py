@@ -139,8 +139,3 @@ def test_a_schema_may_take_its_ports_from_any_of_a11s(scan, monkeypatch):
 def test_a_list_that_grows_is_no_literal(scan):
     env = scan(HEAD + "ALL = [search]\nALL.append(other)\nfor f in ALL:\n    registry.action(f)")
     assert env.absence("other").may_be_registered
-
-
-def test_a_function_of_a11s_registry_is_known_by_name_alone(scan):
-    env = scan("import a11\nr = a11.ActionRegistry()\n@r.action\ndef act(text: str): ...")
-    assert env.action("act").open_inputs

@@ -280,6 +280,66 @@ def test_the_options_of_a_function(project, before, named, with_output, ending):
         assert "def f()" in texts["app.py"]
 
 
+MARKED = """
+    from typing import Annotated
+    from flow_lsp import AsyncNode, InputPort, OutputPort, action_from_callable
+    @registry.action
+    async def cut(
+        source: Annotated[str, InputPort(name="text")],
+        parts: Annotated[AsyncNode, OutputPort(name="words")],
+        total: Annotated[AsyncNode, OutputPort()],
+    ) -> None: ...
+    @registry.action(output=OutputPort(name="size"))
+    def measure() -> int: ...
+    @registry.action(output=OutputPort(description="Any."))
+    def pick() -> int: ...
+    def tell() -> int: ...
+    registry.register("tell", *action_from_callable(tell))
+"""
+MARKED_CALLS = """flow a {
+  c = run cut(text: "a")
+  m = run measure()
+  p = run pick()
+  t = run tell()
+  zip(c.words, c.total, m.size, p.result) -> _
+}"""
+
+
+@pytest.mark.parametrize(
+    ("at", "expected"),
+    [
+        ("text:", 'source: Annotated[str, InputPort(name="new")]'),
+        ("words,", 'parts: Annotated[AsyncNode, OutputPort(name="new")]'),
+        ("size,", 'output=OutputPort(name="new")'),
+        ("result)", 'output=OutputPort(name="new", description="Any.")'),
+        ("tell(", 'register("new", *action_from_callable(tell, name="new"))'),
+    ],
+)
+def test_a_name_in_a_marker_or_beside_a_derived_schema(project, at, expected):
+    made = project({"a.flow": MARKED_CALLS.replace(at, f"<|>{at}"), "app.py": python(MARKED)})
+    texts = renamed(made, "new")
+    assert expected in texts["app.py"]
+    assert texts["a.flow"] == MARKED_CALLS.replace(at, f"new{at[-1]}")
+
+
+@pytest.mark.parametrize("at", ['text")', 'words")', "total:", 'size")'])
+def test_references_from_a_marker(project, at):
+    made = project({"a.flow": MARKED_CALLS, "app.py": python(MARKED).replace(at, f"<|>{at}")})
+    assert [text_of(each) for each in references(made)] == [at.rstrip('":)')]
+
+
+def test_an_output_that_its_parameter_names_is_left_to_python(project):
+    made = project({"a.flow": MARKED_CALLS.replace("total", "<|>total"), "app.py": python(MARKED)})
+    with pytest.raises(RenameError, match="is a parameter"):
+        renamed(made)
+
+
+def test_the_plan_that_a_registry_gives_is_followed(project):
+    source = DIGEST.replace("word", "«word»").replace("«", "«<|>", 1)
+    text = f'{HEAD}plan = registry.flow("""{source}""")\nplan.invoke(«word»=1)\n'
+    check_rename(project({"main.py": text}))
+
+
 SPLIT = """
     from handlers import split_words
     SPLIT = ActionSchema(

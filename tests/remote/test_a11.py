@@ -2,16 +2,19 @@
 
 import asyncio
 import json
+import re
 import sys
 from contextlib import asynccontextmanager
 
 import a11
 import pytest
+from a11.client import GatewayConnection, discovery
 from a11.sdk.llm import Interaction
 from pydantic import BaseModel
 
 import flow_lsp
 from flow_lsp import AsyncNode, Chunk, Duration, RunOptions, flow, llm
+from tests.cli.commands import SCRIPTS
 from tests.conformance.test_check import cases
 from tests.conformance.toy_actions import build_registry
 from tests.remote.forwarding import check_with
@@ -209,3 +212,67 @@ async def test_a_peer_may_be_an_a11_gateway(tmp_path):
                 await action["states"].next(timeout=30)
     own = ("--actions", "tests.remote.test_a11:toys")
     assert await flow_command("run", file, "--input", "upto=2", *own) == printed
+
+
+SERVED = '''
+import a11
+from flow_lsp import flow
+
+REGISTRY = a11.ActionRegistry()
+
+
+@REGISTRY.action
+async def double(n: int) -> int:
+    return 2 * n
+
+
+flow.register(
+    """
+flow bill {
+  in  amounts: integer stream required
+  out doubled: integer stream
+  out total:   integer
+  header "x-rate" as rate default "1"
+  amounts | map double(it) -> doubled
+  amounts | sum it * number(rate) | map it as integer -> total
+}""",
+    REGISTRY,
+)
+'''
+
+
+async def test_a11s_own_client_reaches_a_flow_through_a11_serve(tmp_path):
+    (tmp_path / "served.py").write_text(SERVED)
+    command = [SCRIPTS / "a11", "serve", "served.py", "--ws-host", "127.0.0.1", "--ws-port", "0"]
+    server = await asyncio.create_subprocess_exec(
+        *command, cwd=tmp_path, stdout=asyncio.subprocess.PIPE
+    )
+    try:
+        async with asyncio.timeout(60):
+            address = await anext(
+                found[0].decode()
+                async for line in server.stdout
+                if (found := re.search(rb"ws://127\.0\.0\.1:\d+\S*", line))
+            )
+            connection = await GatewayConnection.connect(address)
+            known = a11.ActionRegistry()
+            discovery.install_schemas(known, await discovery.fetch_schemas(connection))
+
+            async def billed(*amounts):
+                call = connection.action("bill", known.get_schema("bill"))
+                call.set_header("x-rate", b"10")
+                await call.call()
+                for amount in amounts:
+                    await call["amounts"].put(amount)
+                await call["amounts"].finalize()
+                doubled = [value async for value in call["doubled"]]
+                await call.wait()
+                return doubled, await call["total"].consume()
+
+            assert await billed(1, 2) == ([2, 4], 30)
+            with pytest.raises(a11.status.StatusException, match=r"INVALID_ARGUMENT.*`amounts`"):
+                await billed("many")
+            await connection.aclose()
+    finally:
+        server.kill()
+        await server.wait()

@@ -9,7 +9,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Generator, Mapping, Sequence
 from functools import partial
-from typing import Any, Protocol, Self, TypeAlias, TypeVar, overload
+from typing import Any, Protocol, Self, TypeAlias, TypedDict, TypeVar, Unpack, overload
 
 from msgspec.structs import replace
 
@@ -18,6 +18,7 @@ from flow_lsp.base.status import Status, StatusCode, StatusException, failure, i
 from flow_lsp.base.wording import quoted
 from flow_lsp.runtime.actions.base_action import BaseAction
 from flow_lsp.runtime.actions.base_registry import BaseRegistry, host_types_of
+from flow_lsp.runtime.actions.markers import DEFAULT_OUTPUT, OutputPort
 from flow_lsp.runtime.execution import gate
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.base_options import BaseOptions
@@ -32,7 +33,7 @@ from flow_lsp.runtime.limits import Timeout
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.scheduling.handler_tasks import current_handler_task
 from flow_lsp.runtime.scheduling.limiter import limiter_for
-from flow_lsp.runtime.schemas import ActionSchema
+from flow_lsp.runtime.schemas import ActionHeaderSchema, ActionSchema
 from flow_lsp.runtime.streams.channel import HOST, Channel
 from flow_lsp.runtime.streams.input_channel import InputChannel
 from flow_lsp.runtime.streams.node import DefaultNodeMap, NodeMap, within
@@ -206,34 +207,25 @@ def activation_of(action: Action) -> Activation:
     return action._activation
 
 
+class _ActionOptions(TypedDict, total=False):
+    name: str | None
+    description: str | None
+    output: str | OutputPort
+    headers: Mapping[str, ActionHeaderSchema] | None
+    confirm: bool
+    once: bool
+    concurrency: int | None
+    rate: str | None
+
+
 class ActionRegistry(BaseRegistry[Handler]):
     """The actions and value types that a host offers to flows."""
 
     @overload
-    def action(
-        self,
-        function: _Function,
-        /,
-        *,
-        name: str | None = None,
-        output: str = "result",
-        confirm: bool = False,
-        once: bool = False,
-        concurrency: int | None = None,
-        rate: str | None = None,
-    ) -> _Function: ...
+    def action(self, function: _Function, /, **options: Unpack[_ActionOptions]) -> _Function: ...
     @overload
     def action(
-        self,
-        given: str | None = None,
-        /,
-        *,
-        name: str | None = None,
-        output: str = "result",
-        confirm: bool = False,
-        once: bool = False,
-        concurrency: int | None = None,
-        rate: str | None = None,
+        self, given: str | None = None, /, **options: Unpack[_ActionOptions]
     ) -> Callable[[_Function], _Function]: ...
     def action(
         self,
@@ -241,7 +233,9 @@ class ActionRegistry(BaseRegistry[Handler]):
         /,
         *,
         name: Any = None,
-        output: str = "result",
+        description: str | None = None,
+        output: str | OutputPort = DEFAULT_OUTPUT,
+        headers: Mapping[str, ActionHeaderSchema] | None = None,
         confirm: bool = False,
         once: bool = False,
         concurrency: int | None = None,
@@ -250,23 +244,26 @@ class ActionRegistry(BaseRegistry[Handler]):
         """Make an action of a typed function, which stays as it is for Python's own calls.
 
         Parameters are inputs, and `AsyncIterator[T]` is a stream. What is returned or yielded is
-        the port that `output` names, or several ports if it is a `NamedTuple`. `confirm`,
-        `once`, `concurrency` and `rate` are those of `register`.
+        the port that `output` names, or several ports if it is a `NamedTuple`. `headers` are
+        those that no parameter takes. `confirm`, `once`, `concurrency` and `rate` are those of
+        `register`.
         """
         if not callable(given):
             limited = partial(self.action, once=once, concurrency=concurrency, rate=rate)
-            return partial(limited, name=given or name, output=output, confirm=confirm)
+            described = partial(limited, description=description, output=output, headers=headers)
+            return partial(described, name=given or name, confirm=confirm)
         from flow_lsp.runtime.actions.annotations import Annotations, NotDefinedYet
-        from flow_lsp.runtime.actions.functions import FunctionHandler
+        from flow_lsp.runtime.actions.function_ports import FunctionOptions
+        from flow_lsp.runtime.actions.functions import FunctionHandler, action_name
 
-        if not (name := name or getattr(given, "__name__", None)):
-            raise invalid(f"{given!r} has no name of its own, so give it one with `name=`")
+        name = action_name(given, name)
+        options = FunctionOptions(name, description, output, headers)
         annotations = Annotations(given, name)
         # Made here, so that copies of a registry that register it later share one.
         limiter = limiter_for(name, concurrency, rate)
 
         def register(registry: BaseRegistry[Handler]) -> None:
-            handler = FunctionHandler(given, name, output, annotations)
+            handler = FunctionHandler(given, options, annotations)
             handler.schema.limiter = limiter
             registry.register(name, handler.schema, handler, confirm=confirm, once=once)
 

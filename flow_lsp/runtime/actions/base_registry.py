@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, MutableMapping
 from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
+from flow_lsp.base import plugins
 from flow_lsp.base.status import StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import nearest, quoted
 from flow_lsp.language.words import media_type_tag
@@ -62,6 +63,13 @@ class BaseRegistry(Generic[_Handler]):
         for tag, model in tagged_models(schema):
             if tag not in self._types:
                 self.register_type(model, tag)
+
+    def flow(self, source: str | bytes, *, name: str | None = None, source_name: str = "") -> Any:
+        """Add the one flow of a source, under its own name or another, and give its `FlowPlan`.
+
+        Its actions may be registered later, so what rests on them is checked when it is run.
+        """
+        return plugins.register_flow(self, source, name, source_name or name or "")
 
     def register_type(self, model: type, tag: str | None = None) -> None:
         """Let flows build a pydantic model with `TAG{...}` and `as TAG`."""

@@ -2,20 +2,21 @@
 
 import asyncio
 import inspect
-from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import aclosing, suppress
 from functools import partial
 from types import CoroutineType
 from typing import Any
 
-from flow_lsp.base.status import StatusCode, StatusException, failure
+from flow_lsp.base.status import StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.runtime.actions.annotations import Annotations
 from flow_lsp.runtime.actions.base_action import BaseAction, ValueFunction, ValueHandler
-from flow_lsp.runtime.actions.function_ports import FunctionPort, FunctionPorts
+from flow_lsp.runtime.actions.function_ports import FunctionOptions, FunctionPort, FunctionPorts
+from flow_lsp.runtime.actions.markers import DEFAULT_OUTPUT, OutputPort
 from flow_lsp.runtime.actions.threads import SyncHandlerThread
 from flow_lsp.runtime.execution.inputs import ValidatingHandler
-from flow_lsp.runtime.schemas import ActionSchema
+from flow_lsp.runtime.schemas import ActionHeaderSchema, ActionSchema
 from flow_lsp.runtime.streams.node import AsyncNode, reader_of, take_ready
 from flow_lsp.runtime.streams.reader import END
 from flow_lsp.runtime.values.copies import snapshot
@@ -28,10 +29,10 @@ _Write = Callable[[Any], Awaitable[object]]
 
 class FunctionHandler(ValidatingHandler, ValueHandler):
     def __init__(
-        self, function: Callable[..., Any], name: str, output: str, annotations: Annotations
+        self, function: Callable[..., Any], options: FunctionOptions, annotations: Annotations
     ) -> None:
-        self._function = function
-        self._ports = FunctionPorts(function, name, output, annotations)
+        self._function, name = function, options.name
+        self._ports = FunctionPorts(function, options, annotations)
         self.validators = {
             port.name: python_validator(port.annotation, port.name, refusal(port.name, name))
             for port in self._ports.inputs
@@ -50,11 +51,11 @@ class FunctionHandler(ValidatingHandler, ValueHandler):
         for port in self._ports.inputs:
             name = port.name
             if (value := given.get(name)) is None:
-                arguments[name] = self._for_null(port, is_given=name in given)
+                arguments[port.parameter] = self._for_null(port, is_given=name in given)
                 continue
             value = value if type(value) in SCALARS else snapshot(value)
             is_as_declared = type(value) is port.annotation
-            arguments[name] = value if is_as_declared else self.validators[name](value)
+            arguments[port.parameter] = value if is_as_declared else self.validators[name](value)
         result = self._function(**arguments)
         if type(result) is CoroutineType or inspect.isawaitable(result):
             result = await result
@@ -68,8 +69,12 @@ class FunctionHandler(ValidatingHandler, ValueHandler):
         ports = self._ports
         thread = None if ports.is_async else SyncHandlerThread()
         arguments: dict[str, Any] = dict.fromkeys(ports.action_parameters, action)
+        for header in ports.headers:
+            arguments[header.parameter] = header.read(action.get_header(header.name))
+        for port in ports.nodes:
+            arguments[port.parameter] = action[port.name]
         for port in ports.inputs:
-            arguments[port.name] = await self._argument(port, action[port.name], thread)
+            arguments[port.parameter] = await self._argument(port, action[port.name], thread)
         if thread:
             result = await thread.run(partial(self._in_thread, arguments, action, thread))
         else:
@@ -101,7 +106,7 @@ class FunctionHandler(ValidatingHandler, ValueHandler):
         """The default stands in for a missing value, and for a null that the type refuses."""
         validate = self.validators[port.name]
         if port.field.is_required():
-            return validate(None)
+            return None if port.marker.required is False else validate(None)
         if is_given:
             with suppress(StatusException):
                 return validate(None)
@@ -157,6 +162,28 @@ class FunctionHandler(ValidatingHandler, ValueHandler):
             message = f"{gave}, not a tuple of {listed(self.schema.outputs)}"
             raise failure(StatusCode.INTERNAL, message)
         return list(zip(outputs, row, strict=True))
+
+
+def action_from_callable(
+    fn: Callable[..., Any],
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    output: str | OutputPort = DEFAULT_OUTPUT,
+    headers: Mapping[str, ActionHeaderSchema] | None = None,
+) -> tuple[ActionSchema, Callable[[BaseAction], Awaitable[None]]]:
+    """The schema and the handler that `registry.action` would register for a typed function."""
+    options = FunctionOptions(action_name(fn, name), description, output, headers)
+    annotations = Annotations(fn, options.name)
+    annotations.is_complete = True  # The schema is needed now.
+    handler = FunctionHandler(fn, options, annotations)
+    return handler.schema, handler
+
+
+def action_name(function: Callable[..., Any], given: str | None) -> str:
+    if not (name := given or getattr(function, "__name__", None)):
+        raise invalid(f"{function!r} has no name of its own, so give it one with `name=`")
+    return name
 
 
 async def _validated(node: AsyncNode, validate: Callable[[Any], Any]) -> AsyncIterator[Any]:

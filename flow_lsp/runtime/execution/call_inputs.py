@@ -10,7 +10,7 @@ from flow_lsp.language.constants import Value
 from flow_lsp.language.types import Kind, Type
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.gate import Relay
-from flow_lsp.runtime.execution.inputs import ValidatingHandler, needs_value
+from flow_lsp.runtime.execution.inputs import needs_value, own_validators
 from flow_lsp.runtime.streams.batches import Batch
 from flow_lsp.runtime.values.coercion import Cast, unchanged
 from flow_lsp.runtime.values.conversions import Unreadable, whole_number
@@ -26,7 +26,7 @@ class CallInputCheck:
 
     def __init__(self, activation: BaseActivation, port: PortSignature, convert: Cast) -> None:
         self._activation, self._port = activation, port
-        self._convert = unchanged if isinstance(activation.handler, ValidatingHandler) else convert
+        self._convert = unchanged if port.name in own_validators(activation.handler) else convert
         self._is_needed = _is_needed(port)
 
     @staticmethod
@@ -64,9 +64,9 @@ class CallInputCheck:
         handler, port = self._activation.handler, self._port
         if isinstance(handler, Relay) and port.type.kind is Kind.UNKNOWN:
             return  # Only the other side knows whether its function takes `None`.
-        if isinstance(handler, ValidatingHandler):
+        if validate := own_validators(handler).get(port.name):
             with suppress(StatusException):
-                handler.validators[port.name](None)
+                validate(None)
                 return
         raise needs_value(self._activation.schema.name, port.name, got=got)
 

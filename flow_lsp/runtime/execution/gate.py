@@ -7,7 +7,7 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.runtime.execution.approvals import obtain_approval
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.base_run import BaseRun
-from flow_lsp.runtime.execution.inputs import ValidatingHandler
+from flow_lsp.runtime.execution.inputs import own_validators
 from flow_lsp.runtime.execution.tool_policy import current_tool_policy
 from flow_lsp.runtime.failures import FlowFailure, failed
 from flow_lsp.runtime.scheduling.fibers import Waiting
@@ -59,10 +59,10 @@ def in_turn(
     A call joins the queue once it has its arguments. Before that it would only hold a place,
     perhaps the one that the call which writes those arguments needs.
     """
-    reads_all_first = isinstance(activation.handler, ValidatingHandler)
+    read_first = own_validators(activation.handler)
     for name, channel in list(activation.inputs.items()):
         port = activation.schema.inputs[name]
-        if port.unary and (port.required or reads_all_first):
+        if port.unary and (port.required or name in read_first):
             while not (channel.ended or channel.last.batch):
                 yield run.scheduler.park(channel)
     turn = activation.turn = Turn(activation.schema.limiter, run.scheduler)

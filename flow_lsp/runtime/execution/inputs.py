@@ -29,6 +29,7 @@ from flow_lsp.schema.signature import PortSignature, Signature
 
 _HostTypes = Mapping[str, type]
 _validators: WeakKeyDictionary[Signature, tuple[_HostTypes, dict[str, Cast]]] = WeakKeyDictionary()
+_NO_VALIDATORS: dict[str, Cast] = {}
 _NONE: frozenset[type] = frozenset()
 _FITTING: dict[Kind, frozenset[type]] = {
     Kind.BOOL: frozenset({bool}),
@@ -47,6 +48,11 @@ class ValidatingHandler:
     """A handler that converts its own inputs, and so decides what they may be."""
 
     validators: Mapping[str, Cast]
+    """One for each input, apart from those that it hands to its function as nodes."""
+
+
+def own_validators(handler: object) -> Mapping[str, Cast]:
+    return handler.validators if isinstance(handler, ValidatingHandler) else _NO_VALIDATORS
 
 
 def check_names(action: Signature, given: Collection[str]) -> None:
@@ -115,13 +121,12 @@ def checked_outputs(
 
 def bind_inputs(activation: BaseActivation, host_types: _HostTypes) -> None:
     """Check the values that are there, which may raise. A later one that fails stops the run."""
-    schema, handler = activation.schema, activation.handler
-    own = handler.validators if isinstance(handler, ValidatingHandler) else None
+    schema, validators = activation.schema, own_validators(activation.handler)
     for name, port in signature_of(schema).inputs.items():
-        channel = activation.inputs.get(name)
+        channel, own = activation.inputs.get(name), validators.get(name)
         if own is None and channel and _fits_as_it_is(channel, port):
             continue
-        cast = (_validators_of(schema, host_types) if own is None else own).get(name, unchanged)
+        cast = own or _validators_of(schema, host_types).get(name, unchanged)
         check = _PortCheck(schema.name, port, cast, converts=own is None)
         if not isinstance(channel, InputChannel):
             check.end()

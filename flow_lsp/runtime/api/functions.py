@@ -1,0 +1,4 @@
+"""For code that writes an action as a typed function."""
+
+from flow_lsp.runtime.actions.functions import action_from_callable
+from flow_lsp.runtime.actions.markers import Header, InputPort, OutputPort
