@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 from flow_lsp.base.bulk import bulk_work
 from flow_lsp.base.errors import InputError
 from flow_lsp.cli.process import as_process, new_parser, parsed
+from flow_lsp.project.state_folder import CACHE
 from flow_lsp.report.formats import FORMATS
 from flow_lsp.report.model import STANDARD_INPUT
 
@@ -34,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     _add_report_flags(parser)
     _add_setting_flags(parser)
     _add_adoption_flags(parser)
+    _add_cache_flags(parser)
 
 
 def _add_report_flags(parser: argparse.ArgumentParser) -> None:
@@ -73,6 +76,16 @@ def _add_adoption_flags(parser: argparse.ArgumentParser) -> None:
     add_one_of("--write-baseline", nargs="?", const=True, metavar="FILE", help=record)
 
 
+def _add_cache_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the cache").add_argument
+    is_off = os.environ.get("FLOW_NO_CACHE", "").lower() not in ("", "0", "false")
+    purpose = "neither read nor write the cache (or set FLOW_NO_CACHE=1)"
+    add("--no-cache", action="store_true", default=is_off, help=purpose)
+    folder = os.environ.get("FLOW_CACHE_DIR") or None
+    purpose = f"keep it here (default: FLOW_CACHE_DIR, or {CACHE} in the project)"
+    add("--cache-dir", type=Path, default=folder, metavar="FOLDER", help=purpose)
+
+
 def _selectors(text: str) -> list[str]:
     return text.replace(",", " ").split()
 
@@ -105,7 +118,7 @@ def _check(options: argparse.Namespace) -> int:
         from flow_lsp.cli.watch import watch
 
         gc.enable()
-        watch(options, Projects(overrides))
+        watch(options, overrides)
     return CheckRun(options, Projects(overrides)).status()
 
 

@@ -1,38 +1,32 @@
-"""Finds the files that `flow-check` is asked about, and checks each. Nothing here writes."""
+"""Checks each file of a run, or takes its findings from the cache. Nothing here writes."""
 
 import gc
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from flow_lsp.base.diagnostic import Diagnostic
 from flow_lsp.base.errors import InputError
-from flow_lsp.embedded import FLOW, HOST_SUFFIXES, MARKDOWN, language_of, regions_of
+from flow_lsp.cli.check_targets import Target
+from flow_lsp.project.cache import Cache, Evidence
 from flow_lsp.project.config import Config
 from flow_lsp.project.diagnosis import diagnose
-from flow_lsp.project.files import read_source, read_standard_input
+from flow_lsp.project.files import read_source
 from flow_lsp.project.project import Project
 from flow_lsp.project.projects import Projects
 from flow_lsp.project.suppressions import UNUSED
-from flow_lsp.project.texts import Texts
-from flow_lsp.project.walk import FLOW_SUFFIX
-from flow_lsp.report.model import STANDARD_INPUT, FileReport
+from flow_lsp.report.model import FileReport
 from flow_lsp.rules.parts import Spread
 from flow_lsp.schema.environment import Environment
 
 _BYTES_PER_PROCESS = 32 * 1024
 """Less than this is checked sooner than a worker is set up."""
 _MOST_PROCESSES = 8
-
-
-class Target(Struct, frozen=True):
-    """A file to check. `piped` is its text if that came from standard input."""
-
-    name: str
-    piped: bytes | None = None
 
 
 class Outcome(Struct):
@@ -44,56 +38,12 @@ class Outcome(Struct):
     fixes: int = 0
     problem: str | None = None
     """Why the file was checked without the actions of its project."""
-
-
-def find_targets(
-    paths: Sequence[str], projects: Projects, piped_name: str | None
-) -> tuple[list[Target], list[FileReport]]:
-    """Each file once, in the order given, and a report for what cannot be listed or read."""
-    targets: dict[str, Target] = {}
-    failures: list[FileReport] = []
-    projects.join(filter(os.path.isdir, paths))
-    for path in dict.fromkeys(paths):
-        problems: list[InputError] = []
-        try:
-            for target in _targets_at(path, projects, piped_name, problems):
-                targets.setdefault(os.path.abspath(target.name), target)
-        except InputError as error:
-            problems.append(error)
-        failures += (FileReport(path, failure=str(problem)) for problem in problems)
-    return list(targets.values()), failures
-
-
-def _targets_at(
-    path: str, projects: Projects, piped_name: str | None, problems: list[InputError]
-) -> list[Target]:
-    if path == STANDARD_INPUT:
-        name = piped_name or STANDARD_INPUT
-        return [Target(name, read_standard_input(name))]
-    if os.path.isdir(path):
-        holds_flows = partial(_holds_flows, projects, problems)
-        files = projects.files_under(path, (FLOW_SUFFIX, *HOST_SUFFIXES), problems, holds_flows)
-        return [Target(str(file)) for file in files]
-    return [Target(path)]
-
-
-def _holds_flows(projects: Projects, problems: list[InputError], path: str) -> bool:
-    """A host that cannot be read, or is too large to be a program's source, is passed over."""
-    language = language_of(path) or FLOW
-    if language == FLOW:
-        return True
-    if language == MARKDOWN:
-        try:
-            if not projects.project_of(path).config.markdown:
-                return False
-        except InputError as error:
-            problems.append(error)
-            return False
-    return bool(regions_of(Texts().read(path)[1], language))
+    evidence: Evidence | None = None
 
 
 class FileChecker:
-    def __init__(self, projects: Projects, *, fix: bool, unsafe: bool) -> None:
+    def __init__(self, projects: Projects, cache: Cache | None, *, fix: bool, unsafe: bool) -> None:
+        self._cache = cache
         self._projects = projects
         self._fix = fix
         self._unsafe = unsafe
@@ -101,6 +51,42 @@ class FileChecker:
 
     def outcomes(self, targets: Sequence[Target], *, may_fork: bool) -> Iterator[Outcome]:
         """In the order of the targets, however many processes share the work."""
+        known = [self._from_cache(target) for target in targets]
+        unknown = [each for each in known if isinstance(each, Target)]
+        with closing(self._checked_afresh(unknown, may_fork)) as fresh:
+            for each in known:
+                yield self._kept(next(fresh)) if isinstance(each, Target) else each
+
+    def _from_cache(self, target: Target) -> Outcome | Target:
+        """The outcome, or else what is to be checked."""
+        if not self._cache or target.piped is not None:
+            return target
+        path = os.path.abspath(target.name)
+        project = self._projects.project_in(os.path.dirname(path))
+        if not ((cache := self._cache.of(project)) and cache.has(path)):
+            return target
+        try:
+            source = read_source(target.name)
+        except InputError as error:
+            return Outcome(FileReport(target.name, failure=str(error)))
+        findings = cache.findings(path, source)
+        # What is written to a file never comes from the cache.
+        if findings is None or (self._fix and any(found.fixes for found in findings)):
+            return Target(target.name, read=source)
+        return Outcome(_report(target.name, source, findings, project.config))
+
+    def _kept(self, outcome: Outcome) -> Outcome:
+        if self._cache and (evidence := outcome.evidence):
+            self._cache.take_probes(evidence)
+            report, path = outcome.report, os.path.abspath(outcome.report.name)
+            is_plain = not (outcome.piped or outcome.fixes or outcome.problem or report.failure)
+            if is_plain and (cache := self._cache.of(self._projects.project_of(path))):
+                cache.keep(path, report.source, report.diagnostics, evidence)
+        return outcome
+
+    def _checked_afresh(
+        self, targets: list[Target], may_fork: bool
+    ) -> Generator[Outcome, None, None]:
         # The first file loads what all of them need, once, and shows what never is garbage.
         spread: Spread = _on_every_core if may_fork else map
         yield from (self.outcome(target, spread) for target in targets[:1])
@@ -112,6 +98,14 @@ class FileChecker:
 
     def outcome(self, target: Target, spread: Spread = map) -> Outcome:
         gc.collect(0)  # The graph of the file before, which is all garbage now and was not earlier.
+        if not self._cache:
+            return self._checked_or_failed(target, spread)
+        with self._cache.recording(spread) as (evidence, recorded):
+            outcome = self._checked_or_failed(target, recorded)
+        outcome.evidence = evidence
+        return outcome
+
+    def _checked_or_failed(self, target: Target, spread: Spread) -> Outcome:
         try:
             return self._checked(target, spread)
         except InputError as error:
@@ -119,7 +113,8 @@ class FileChecker:
 
     def _checked(self, target: Target, spread: Spread) -> Outcome:
         name, piped = target.name, target.piped is not None
-        source = read_source(name) if target.piped is None else target.piped
+        source = target.piped if piped else target.read
+        source = read_source(name) if source is None else source
         project = self._projects.project_of(name)
         env, config = self._surroundings(project, name)
         problem = self._unusable.get(project)
@@ -129,10 +124,7 @@ class FileChecker:
             from flow_lsp.project.fixes import repair
 
             diagnosis, fixes = repair(diagnosis, check, unsafe=self._unsafe)
-        failing = frozenset(
-            found.severity for found in diagnosis.diagnostics if config.fails(found)
-        )
-        report = FileReport(name, diagnosis.source, diagnosis.diagnostics, failing)
+        report = _report(name, diagnosis.source, diagnosis.diagnostics, config)
         return Outcome(report, piped, source, fixes, problem)
 
     def _surroundings(self, project: Project, name: str) -> tuple[Environment, Config]:
@@ -144,6 +136,11 @@ class FileChecker:
             except InputError as error:
                 self._unusable[project] = str(error)
         return Environment(standard=False), replace(config, disabled=config.disabled | {UNUSED})
+
+
+def _report(name: str, source: bytes, findings: list[Diagnostic], config: Config) -> FileReport:
+    failing = frozenset([found.severity for found in findings if config.fails(found)])
+    return FileReport(name, source, findings, failing)
 
 
 def _on_every_core(

@@ -9,12 +9,14 @@ from msgspec.structs import replace
 
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.wording import counted
-from flow_lsp.cli.check_files import FileChecker, Outcome, Target, find_targets
+from flow_lsp.cli.check_files import FileChecker, Outcome
 from flow_lsp.cli.check_summary import UncheckedActions
+from flow_lsp.cli.check_targets import Target, find_targets
 from flow_lsp.cli.output import REPORT, deliver, require_replaceable
 from flow_lsp.cli.process import UNUSABLE_INPUT, complain
 from flow_lsp.cli.progress import counting
 from flow_lsp.project.baseline import Baseline
+from flow_lsp.project.cache import Cache
 from flow_lsp.project.files import write_atomically
 from flow_lsp.project.projects import Projects
 from flow_lsp.report.colours import takes_colour
@@ -53,20 +55,26 @@ class CheckRun:
 
     def _reports(self) -> Iterator[FileReport]:
         options = self._options
-        targets, failures = find_targets(options.paths, self._projects, options.stdin_filename)
+        projects = self._projects
+        cache = None if options.no_cache else Cache(projects, options.cache_dir)
+        targets, failures = find_targets(options.paths, projects, options.stdin_filename, cache)
         if options.force_exclude:
             targets = list(filter(self._is_included, targets))
         if not (targets or failures or options.quiet):
             complain("warning: there are no flows to check")
         yield from map(self._noted, failures)
         fix = options.fix or options.diff
-        checker = FileChecker(self._projects, fix=fix, unsafe=options.unsafe_fixes)
+        checker = FileChecker(projects, cache, fix=fix, unsafe=options.unsafe_fixes)
         # A watcher has threads, and forking would copy the locks that they hold.
         outcomes = checker.outcomes(targets, may_fork=not options.watch)
-        for outcome in counting(outcomes, len(targets), "Checked"):
+        outcomes = counting(outcomes, len(targets), "Checked")
+        # Files are fixed once all are checked, so that no check depends on how far fixing has got.
+        for outcome in list(outcomes) if options.fix else outcomes:
             if outcome.problem and outcome.problem not in self._problems:
                 yield self._noted(FileReport(outcome.report.name, failure=outcome.problem))
             yield self._unchecked.taken_from(self._noted(self._with_fixes_delivered(outcome)))
+        if cache:
+            cache.save()
 
     def _is_included(self, target: Target) -> bool:
         if target.name == STANDARD_INPUT or not self._projects.is_excluded(target.name):

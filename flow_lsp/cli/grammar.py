@@ -13,7 +13,7 @@ from flow_lsp.project.catalogues import read_catalogue
 from flow_lsp.project.projects import Projects
 from flow_lsp.project.registries import imported_catalogue
 from flow_lsp.runtime.api.policy import AllowList
-from flow_lsp.schema.catalogue import combined
+from flow_lsp.schema.catalogue import Catalogue, combined
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.signature import Provenance
 
@@ -48,6 +48,6 @@ def _env(files: list[Path], registries: list[str]) -> Environment:
     project = Projects().project_in(Path())
     if not files and not registries:
         return project.environment_for("<generated>.flow")
-    parts = [read_catalogue(path, path.parent) for path in files]
+    parts: list[Catalogue] = [read_catalogue(path, path.parent) for path in files]
     parts += (imported_catalogue(reference, project.root) for reference in registries)
     return Environment([lambda: combined(*parts)])

@@ -14,8 +14,9 @@ from flow_lsp.base.errors import InputError
 from flow_lsp.cli.check_run import CheckRun
 from flow_lsp.cli.process import complain
 from flow_lsp.embedded import HOST_SUFFIXES
-from flow_lsp.project.config import CONFIG_FILES
+from flow_lsp.project.config import CONFIG_FILES, Overrides
 from flow_lsp.project.projects import Projects
+from flow_lsp.project.state_folder import STATE_FOLDER
 from flow_lsp.project.walk import FLOW_SUFFIX
 from flow_lsp.report.colours import takes_colour
 
@@ -30,12 +31,12 @@ class _Watched(NamedTuple):
     """Those that matter whatever their names end in."""
 
 
-def watch(options: argparse.Namespace, projects: Projects) -> NoReturn:
+def watch(options: argparse.Namespace, overrides: Overrides) -> NoReturn:
     """Runs until it is interrupted."""
     while True:
-        watched = _watched(options, projects)
-        for _ in _rounds(watched, options.output):
-            projects.refresh()
+        watched = _watched(options, Projects(overrides))
+        for _ in _rounds(watched, options):
+            projects = Projects(overrides)  # It is the cache that spares a round its work.
             if _watched(options, projects) != watched:
                 break
             _check(options, projects)
@@ -71,11 +72,15 @@ def _nearest_folder(path: str) -> str:
     return next(str(p) for p in (Path(path), *Path(path).parents) if p.is_dir() or p == p.parent)
 
 
-def _rounds(watched: _Watched, output: Path | None) -> Iterator[None]:
+def _rounds(watched: _Watched, options: argparse.Namespace) -> Iterator[None]:
     """Yields once the watcher is in place, so that no change is missed, then after each change."""
-    report = output and os.path.realpath(output)
+    report = os.path.realpath(options.output) if options.output else None
+    cache = options.cache_dir and os.path.realpath(options.cache_dir)
 
     def matters(change: watchfiles.Change, path: str) -> bool:
+        is_ours = STATE_FOLDER in path.split(os.sep)[-3:]
+        if is_ours or (cache and path in (cache, os.path.join(cache, ".gitignore"))):
+            return False
         if path in watched.files or path.endswith(_ENDINGS):
             return path != report
         # A folder that is moved gives one change, and none for the files in it.

@@ -21,8 +21,12 @@ _MOST_PROBED = 30
 
 
 class Files(Protocol):
+    """The cache of findings relies on every look at the project's files going through this."""
+
     def stamp(self, path: str) -> object:
         """A value that changes with the file's text, or None if there is no such file."""
+
+    def is_folder(self, path: str) -> bool: ...
 
     def read(self, path: str) -> tuple[object, bytes]:
         """The file's stamp and its text."""
@@ -128,7 +132,7 @@ class Modules:
         return self._installed[library]
 
     def exists(self, stem: str) -> bool:
-        return self._is_file(stem + ".py") or os.path.isdir(stem)
+        return self._is_file(stem + ".py") or self._texts.is_folder(stem)
 
     def base_of(self, dotted: str, importer: str | None = None) -> str | None:
         """The folder from which an absolute import counts, if the module is one that we read."""
@@ -245,7 +249,7 @@ class Modules:
         stems = list(
             accumulate(filter(None, imported.dotted.split(".")), os.path.join, initial=base)
         )
-        if os.path.isdir(stems[-1]):
+        if self._texts.is_folder(stems[-1]):
             stems += [
                 os.path.join(stems[-1], name) for name in imported.members if name.isidentifier()
             ]

@@ -2,28 +2,40 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from flow_lsp.base.span import Origin
 from flow_lsp.base.wording import quoted
 from flow_lsp.project.files import read_source
+from flow_lsp.project.lookups import digest
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.catalogue_json import decode_catalogue, same_entry
 
 
-def read_catalogue(path: Path, root: Path) -> Catalogue:
-    """A catalogue with absolute origins. They count from its folder, or else from `root`."""
+class CatalogueFile(Catalogue):
+    identity: object = None
+    """Differs when its text does, or a file that an origin means."""
 
-    @cache
-    def absolute(file: str) -> str:
-        beside, in_project = (os.path.abspath(folder / file) for folder in (path.parent, root))
-        return in_project if os.path.exists(in_project) and not os.path.exists(beside) else beside
+
+def read_catalogue(path: Path, root: Path) -> CatalogueFile:
+    """A catalogue with absolute origins. They count from its folder, or else from `root`."""
+    files: dict[str, str] = {}
+
+    def absolute(origin: Origin) -> Origin:
+        if (file := origin.file) not in files:
+            beside, in_project = (os.path.abspath(folder / file) for folder in (path.parent, root))
+            is_in_project = os.path.exists(in_project) and not os.path.exists(beside)
+            files[file] = in_project if is_in_project else beside
+        return replace(origin, file=files[file])
 
     name = shown(path)
-    catalogue = decode_catalogue(read_source(path, name), name)
-    return catalogue.with_origins(lambda origin: replace(origin, file=absolute(origin.file)))
+    source = read_source(path, name)
+    placed = decode_catalogue(source, name).with_origins(absolute)
+    catalogue = CatalogueFile(placed.actions.values(), placed.types.values())
+    catalogue.identity = digest(source), files
+    return catalogue
 
 
 def differences(old: Catalogue, new: Catalogue) -> list[str]:

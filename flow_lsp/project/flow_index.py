@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from flow_lsp.discovery.hints import ANY_NAME
@@ -10,6 +10,7 @@ from flow_lsp.language.types import Type
 from flow_lsp.project.answers import Answers
 from flow_lsp.project.files import is_utf8
 from flow_lsp.project.index import Index
+from flow_lsp.project.lookups import Note, Topic, digest, no_note
 from flow_lsp.project.name_index import NameIndex
 from flow_lsp.project.nearness import is_test_file, shared_folders
 from flow_lsp.project.texts import Texts
@@ -24,40 +25,49 @@ _AFTER_STRUCT = re.compile(rb"(?:struct|STRUCT)[ \t\r]++([\w$\x80-\xff-]++)")
 class FlowIndex(Index):
     """A search for `flow NAME` tells which files can hold a name; only those are parsed."""
 
-    def __init__(self, root: str, texts: Texts, list_files: Callable[[], list[str]]) -> None:
-        super().__init__(texts, list_files)
+    def __init__(
+        self, root: str, texts: Texts, list_files: Callable[[], list[str]], note: Note = no_note
+    ) -> None:
+        super().__init__(texts, list_files, note)
         self._root = root
         self._sources: dict[str, bytes] = {}
         self._mentions = NameIndex()
         self._struct_mentions = NameIndex()
         self._exports: dict[str, Exports] = {}
         self._unresolved: list[str] = []
-        self._dependents: set[str] = set()
-        """The files whose exports have looked for a struct in other files."""
+        self._wanted_structs: dict[str, set[str]] = {}
+        """By file, the structs that its exports have looked for in other files."""
+        self._real_folders: dict[str, str] = {}
         self._declarations: dict[str, list[Definition]] = {}
 
     def definitions(self, name: str, asker: str) -> list[Definition]:
         """The flows of that name in other files than `asker`."""
         self._catch_up()
+        self._note("flow", (name,))
         if name not in self._declarations:
             if (paths := self._mentions.paths_for(name)) == [asker]:
                 return []
             self._declarations[name] = list(self._declared(name, paths))
-        return [each for each in self._declarations[name] if each.path != asker]
+        found = [each for each in self._declarations[name] if each.path != asker]
+        self._note_structs_of(each.path for each in found)
+        return found
 
     def action_names(self, asker: str) -> list[tuple[str, str]]:
         """Each other file with each name that it declares."""
         self._catch_up()
+        self._note("all sources", ())
         others = (path for path in self._mentions.paths() if path != asker)
         return [(path, name) for path in others for name in self._exported(path).flows]
 
     def likely_names(self) -> list[str]:
         """The names that follow the word `flow` in any file. Some may be no flow's."""
         self._catch_up()
+        self._note("flow names", ())
         return self._mentions.names()
 
     def source_of(self, path: str) -> bytes | None:
         self._catch_up()
+        self._note("source", (path,))
         return self._sources.get(path)
 
     def struct(self, name: str, asker: str) -> Type | None:
@@ -67,26 +77,69 @@ class FlowIndex(Index):
     def nearest_structs(self, name: str, asker: str) -> list[Type]:
         """The structs of that name in the other files that are nearest. A test's are for tests."""
         self._catch_up()
+        self._note("struct", (name,))
+        self._note("source", (asker,))
         paths = {os.path.realpath(path): path for path in self._struct_mentions.paths_for(name)}
         paths.pop(os.path.realpath(asker), None)
         in_test = is_test_file(asker, self._root)
         visible = (p for p in paths.values() if in_test or not is_test_file(p, self._root))
         homes = [path for path in visible if name in self._exported(path).structs]
+        self._note_structs_of(homes)
         most = max((shared_folders(path, asker) for path in homes), default=0)
         return [self._exports[p].structs[name] for p in homes if shared_folders(p, asker) == most]
 
     def struct_names(self) -> list[str]:
         """The names that follow the word `struct` in any file. Some may be no struct's."""
         self._catch_up()
+        self._note("struct names", ())
         return self._struct_mentions.names()
 
     def is_named_outside(self, word: str, asker: str) -> bool:
         self._catch_up()
+        self._note("word", (word, asker))
         spelt = word.encode()
         whole = re.compile(rb"(?<![\w.$-])%b(?![\w$-])" % re.escape(spelt))
         own = {asker, *self._struct_mentions.paths_for(word)}
         sources = (source for path, source in self._sources.items() if path not in own)
         return any(spelt in source and whole.search(source) for source in sources)
+
+    def answer(self, topic: Topic, names: tuple[str, ...]) -> object:
+        """What a lookup rests on. Working it out parses nothing."""
+        self._catch_up()
+        match topic:
+            case "flow":
+                return self._identities(self._mentions.paths_for(*names))
+            case "struct":
+                return self._identities(self._struct_mentions.paths_for(*names))
+            case "source":
+                return self._identities(names)
+            case "flow names":
+                return self._mentions.names()
+            case "struct names":
+                return self._struct_mentions.names()
+            case "word":
+                return self.is_named_outside(*names)
+        return self._identities(self._mentions.paths())
+
+    def _identities(self, paths: Iterable[str]) -> list[tuple[str, str, bytes]]:
+        return [(p, self._real_path(p), digest(self._sources.get(p, b""))) for p in paths]
+
+    def _note_structs_of(self, paths: Iterable[str]) -> None:
+        """The exports of a file rest on the structs that they use, and so on from file to file."""
+        pending, seen = list(paths), set[str]()
+        while pending and self._wanted_structs:
+            for name in self._wanted_structs.get(pending.pop(), set()) - seen:
+                seen.add(name)
+                self._note("struct", (name,))
+                pending += self._struct_mentions.paths_for(name)
+
+    def _real_path(self, path: str) -> str:
+        folder, name = os.path.split(path)
+        if os.path.islink(path):
+            return os.path.realpath(path)
+        if folder not in self._real_folders:
+            self._real_folders[folder] = os.path.realpath(folder)
+        return os.path.join(self._real_folders[folder], name)
 
     def _take(self, path: str, source: bytes) -> bool:
         if source == self._sources.get(path, b""):
@@ -94,8 +147,8 @@ class FlowIndex(Index):
         self._mentions.note(path, _mentioned(source))
         names = {name.decode(errors="replace") for name in _AFTER_STRUCT.findall(source)}
         if names or self._struct_mentions.has_names(path):
-            while self._dependents:
-                self._exports.pop(self._dependents.pop(), None)
+            while self._wanted_structs:
+                self._exports.pop(self._wanted_structs.popitem()[0], None)
         self._struct_mentions.note(path, names)
         self._sources[path] = source
         if not source:
@@ -133,7 +186,7 @@ class FlowIndex(Index):
         return self._exports[path]
 
     def _struct_for_export(self, path: str, name: str) -> Type | None:
-        self._dependents.add(path)
+        self._wanted_structs.setdefault(path, set()).add(name)
         return self.struct(name, path)
 
 

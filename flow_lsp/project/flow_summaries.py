@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from flow_lsp.base.bulk import bulk_work
 from flow_lsp.project.flow_index import FlowIndex
+from flow_lsp.project.lookups import Lookup, Lookups
 from flow_lsp.resolve.program import Resolver
 from flow_lsp.resolve.summaries import summary_of
 from flow_lsp.schema.environment import Environment
@@ -23,12 +24,16 @@ class _Entry(Struct):
     source: bytes
     env: Environment
     summaries: dict[str, FlowSummary]
+    lookups: set[Lookup]
 
 
 class FlowSummaries:
-    def __init__(self, flows: FlowIndex, environment: Callable[[str, int], Environment]) -> None:
+    def __init__(
+        self, flows: FlowIndex, environment: Callable[[str, int], Environment], lookups: Lookups
+    ) -> None:
         """`environment` gives that of a file at a depth: the same object while it is unchanged."""
         self._flows = flows
+        self._lookups = lookups
         self._environment = environment
         self._entries: dict[tuple[str, int], _Entry] = {}
 
@@ -39,8 +44,9 @@ class FlowSummaries:
             return action
         env, entry = self._environment(path, depth), self._entries.get((path, depth))
         if entry is None or entry.source != source or entry.env is not env:
-            with bulk_work():
+            with bulk_work(), self._lookups.collected() as lookups:
                 flows = Resolver(env).resolve(parse(source)).flows
                 summaries = {name: summary_of(flow) for name, flow in flows.items()}
-            entry = self._entries[path, depth] = _Entry(source, env, summaries)
+            entry = self._entries[path, depth] = _Entry(source, env, summaries, lookups)
+        self._lookups.add(entry.lookups)
         return replace(action, summary=entry.summaries.get(action.name))

@@ -3,14 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 
+from flow_lsp.project.lookups import Note
 from flow_lsp.project.texts import Stamp, Texts
 
 
 class Index(ABC):
     """Follows files of one kind. Nothing is read until the first question."""
 
-    def __init__(self, texts: Texts, list_files: Callable[[], list[str]]) -> None:
+    def __init__(self, texts: Texts, list_files: Callable[[], list[str]], note: Note) -> None:
         self._texts = texts
+        self._note = note
         self._list_files = list_files
         self._stamps: dict[str, Stamp] = {}
         self._unread: set[str] = set()
@@ -55,15 +57,19 @@ class Index(ABC):
             yield done / len(paths)
 
     def _catch_up(self, most: int | None = None) -> bool:
+        if self._started and not self._unread:
+            return False
         if not self._started:
             self._unread.update(self._list_files())
             self._started = True
         changed = False
         for _ in range(min(most or len(self._unread), len(self._unread))):
-            path = self._unread.pop()
-            self._stamps[path], source = self._texts.read(path)
-            changed |= self._take(path, source)
+            changed |= self._read(self._unread.pop())
         return changed
+
+    def _read(self, path: str) -> bool:
+        self._stamps[path], source = self._texts.read(path)
+        return self._take(path, source)
 
     @abstractmethod
     def _take(self, path: str, source: bytes) -> bool:

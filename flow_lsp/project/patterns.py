@@ -19,6 +19,9 @@ class PathPatterns:
         self._prefix = os.path.join(folder, "")
         self._lines = [line for line in lines if line.strip() and not line.startswith("#")]
 
+    def __repr__(self) -> str:
+        return f"PathPatterns({self._prefix!r}, {self._lines!r})"
+
     def covers(self, path: Path | str) -> bool:
         """Whether a file matches, or a folder that it is in. `path` is absolute."""
         path, is_folder = str(path), False

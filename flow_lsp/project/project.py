@@ -7,15 +7,20 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
 from msgspec import Struct
 
 from flow_lsp.base.errors import InputError
+from flow_lsp.discovery.hints import Hints
 from flow_lsp.embedded import PROGRAM_SUFFIXES
 from flow_lsp.project.action_scope import ActionScope
+from flow_lsp.project.catalogues import CatalogueFile
 from flow_lsp.project.config import CONFIG_FILES, Config, Overrides, load_config
 from flow_lsp.project.configured_registries import ConfiguredRegistry, configured_registries
+from flow_lsp.project.file_memo import FileMemo
 from flow_lsp.project.flow_index import FlowIndex
 from flow_lsp.project.flow_summaries import FlowSummaries
+from flow_lsp.project.lookups import Lookups, Topic
 from flow_lsp.project.neighbours import JoinedScope, Neighbour
 from flow_lsp.project.python_index import PythonIndex
 from flow_lsp.project.scope_view import ScopeView
@@ -28,7 +33,7 @@ from flow_lsp.schema.environment import Environment, Source
 if TYPE_CHECKING:
     from flow_lsp.discovery.modules import Modules
 
-CatalogueReader = Callable[[Path, Path], Catalogue]
+CatalogueReader = Callable[[Path, Path], CatalogueFile]
 """Reads the catalogue at a path for the project in a folder."""
 
 
@@ -51,13 +56,15 @@ class Project:
         loose: bool,
         overrides: Overrides,
         texts: Texts,
+        lookups: Lookups,
         read_catalogue: CatalogueReader,
         neighbours_of: "Callable[[Project], list[Project]]",
     ) -> None:
         self.root = root
         self.loose = loose
         """Nothing marks `root` as a project: it is just the folder of a lone file."""
-        self._overrides = overrides
+        self.overrides = overrides
+        self._lookups = lookups
         self._texts = texts
         self._read_catalogue = read_catalogue
         self._neighbours_of = neighbours_of
@@ -69,20 +76,23 @@ class Project:
         self._config: Config | None = None
         self._files: list[str] | None = None
         self._registries: list[ConfiguredRegistry] | None = None
+        self._catalogues: list[CatalogueFile] | None = None
         self._watched: dict[str, Stamp] = {}
         self._environments: dict[tuple[str, int], CachedEnvironment] = {}
         """By file, and by the number of callers through which its summaries are wanted."""
-        self._flows = FlowIndex(str(self.root), self._texts, self.flow_files)
-        self._python = PythonIndex(str(self.root), self._texts, self.python_files, self.registries)
-        self._strings = StringIndex(self._texts, self.program_files)
-        self.summaries = FlowSummaries(self._flows, self._environment)
+        root, texts = str(self.root), self._texts
+        note = partial(self._lookups.note, root)
+        self._flows = FlowIndex(root, texts, self.flow_files, note)
+        self._python = PythonIndex(root, texts, self.python_files, self.registries, note)
+        self._strings = StringIndex(texts, self.program_files, note)
+        self.summaries = FlowSummaries(self._flows, self._environment, self._lookups)
         self._indexes = (self._python, self._flows, self._strings)
 
     @property
     def config(self) -> Config:
         if self._config is None:
             self._watch(*(self.root / name for name in CONFIG_FILES))
-            self._config = load_config(self.root, self._overrides)
+            self._config = load_config(self.root, self.overrides)
         return self._config
 
     @property
@@ -99,6 +109,22 @@ class Project:
                 self.config.actions, str(self.root), self.import_folders
             )
         return self._registries
+
+    def settings(self) -> object:
+        """All that its checks rest on, apart from lookups. Raises `InputError` as they would."""
+        config = msgspec.to_builtins(self.config, enc_hook=repr, order="deterministic")
+        catalogues = [each.identity for each in self.catalogues()]
+        return self.root, self.loose, config, self.registries(), catalogues
+
+    def answer(self, topic: Topic, names: tuple[str, ...]) -> object:
+        """A value that differs whenever the result of a lookup may."""
+        if topic == "python":
+            return self._python.answer()
+        return self._strings.answer() if topic == "strings" else self._flows.answer(topic, names)
+
+    def use_memos(self, hints: FileMemo[Hints | None], may_hold_flows: FileMemo[bool]) -> None:
+        """Let the indexes skip the files that an earlier run has read."""
+        self._python.memo, self._strings.memo = hints, may_hold_flows
 
     def scope_of(self, path: Path | str) -> ActionScope:
         """Tells which definitions each name of an action means in a document."""
@@ -205,9 +231,12 @@ class Project:
             if path not in self._watched:
                 self._watched[path] = stamp_on_disk(path)
 
-    def catalogues(self) -> list[Catalogue]:
-        self._watch(*self.config.catalogues)
-        return [self._read_catalogue(path, self.root) for path in self.config.catalogues]
+    def catalogues(self) -> list[CatalogueFile]:
+        if self._catalogues is None:
+            paths = self.config.catalogues
+            self._watch(*paths)
+            self._catalogues = [self._read_catalogue(path, self.root) for path in paths]
+        return self._catalogues
 
     def _is_current(self, cached: CachedEnvironment) -> bool:
         now = self._revision, self._neighbour_revisions()

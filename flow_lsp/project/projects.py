@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from flow_lsp.base.errors import InputError
-from flow_lsp.project.catalogues import read_catalogue
+from flow_lsp.project.catalogues import CatalogueFile, read_catalogue
 from flow_lsp.project.config import Overrides
+from flow_lsp.project.lookups import Lookups, Probes
 from flow_lsp.project.project import Project
 from flow_lsp.project.texts import Stamp, Texts, stamp_on_disk
 from flow_lsp.project.walk import FLOW_SUFFIX, PROJECT_MARKERS, walk
-from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.environment import Environment
 
 
@@ -20,9 +20,11 @@ class Projects:
     def __init__(self, overrides: Overrides | None = None) -> None:
         self._overrides = overrides or Overrides()
         self._texts = Texts()
+        self.lookups = Lookups()
+        self._records_probes = False
         self._roots: dict[str, str | None] = {}
         self._projects: dict[str, Project] = {}
-        self._catalogues: dict[Path, tuple[Stamp, Catalogue]] = {}
+        self._catalogues: dict[Path, tuple[Stamp, CatalogueFile]] = {}
         self._folders: list[str] = []
         self._neighbours: dict[Project, list[Project]] = {}
 
@@ -55,10 +57,28 @@ class Projects:
                 loose=marked is None,
                 overrides=self._overrides,
                 texts=self._texts,
+                lookups=self.lookups,
                 read_catalogue=self._catalogue,
                 neighbours_of=self._neighbours_of,
             )
+            if self._records_probes:
+                self._projects[root].python.files.probes = {}
         return self._projects[root]
+
+    def record_probes(self) -> None:
+        """From now on, keep what the reader of each project's Python finds on disk."""
+        self._records_probes = True
+        for project in self._projects.values():
+            project.python.files.probes = {}
+
+    def take_probes(self) -> list[tuple[str, Probes]]:
+        """Those since the last call, by the root of the project."""
+        taken = []
+        for root, project in self._projects.items():
+            if probes := project.python.files.probes:
+                taken.append((root, probes))
+                project.python.files.probes = {}
+        return taken
 
     def environment_for(self, file: Path | str) -> Environment:
         """Raises `InputError` if the configuration or a catalogue is unusable."""
@@ -123,7 +143,7 @@ class Projects:
                 self._roots[folder] = None if parent == folder else self._marked_root(parent)
         return self._roots[folder]
 
-    def _catalogue(self, path: Path, root: Path) -> Catalogue:
+    def _catalogue(self, path: Path, root: Path) -> CatalogueFile:
         stamp = stamp_on_disk(str(path))
         if path not in self._catalogues or self._catalogues[path][0] != stamp:
             self._catalogues[path] = stamp, read_catalogue(path, root)

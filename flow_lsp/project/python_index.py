@@ -7,12 +7,14 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from flow_lsp.base.bulk import bulk_work
 from flow_lsp.discovery.hints import ANY_NAME, Hints, hints_of, imports_alias
 from flow_lsp.language.types import Kind, Type
+from flow_lsp.project.file_memo import FileMemo
 from flow_lsp.project.index import Index
+from flow_lsp.project.lookups import Note, ProbedTexts, no_note
 from flow_lsp.project.model_index import ModelIndex, module_paths
 from flow_lsp.project.name_index import NameIndex
 from flow_lsp.project.nearness import is_test_file
@@ -38,8 +40,11 @@ class PythonIndex(Index):
         texts: Texts,
         list_files: Callable[[], list[str]],
         setting: Callable[[], Sequence[ConfiguredRegistry]] = list,
+        note: Note = no_note,
     ) -> None:
-        super().__init__(texts, list_files)
+        super().__init__(texts, list_files, note)
+        self.files = files = ProbedTexts(texts)
+        self.memo: FileMemo[Hints | None] | None = None
         self._setting = setting
         self._root = root
         self._hints: dict[str, Hints] = {}
@@ -47,7 +52,7 @@ class PythonIndex(Index):
         self._tag_files = NameIndex()
         self._media_files = NameIndex()
         self._registrars = NameIndex()
-        self._models = ModelIndex(lambda path: texts.read(path)[1])
+        self._models = ModelIndex(lambda path: files.read(path)[1])
         self._aliases: set[tuple[bytes, str]] = set()
         self._modules: Modules | None = None
         self._scan: Scan | None = None
@@ -251,6 +256,17 @@ class PythonIndex(Index):
         """Those read so far that have a syntax error."""
         return [m.path for m in self._modules.loaded() if m.unread] if self._modules else []
 
+    def answer(self) -> object:
+        """Differs when any answer may, unless the difference is in what `files` was asked."""
+        from flow_lsp.discovery.installed import package_folders
+
+        self._catch_up()
+        hints = [
+            (path, [sorted(part) if isinstance(part, set) else part for part in astuple(hints)])
+            for path, hints in sorted(self._hints.items())
+        ]
+        return sorted(self._stamps), hints, package_folders(self._root)
+
     def _declaring_files(self) -> list[str]:
         return self._files(lambda hints: hints.registers or bool(hints.actions))
 
@@ -301,6 +317,7 @@ class PythonIndex(Index):
         return self._registries
 
     def _catch_up(self, most: int | None = None) -> bool:
+        self._note("python", ())
         known = len(self._aliases)
         changed = super()._catch_up(most)
         if len(self._aliases) > known:  # Files that were read before an alias was may use it.
@@ -308,10 +325,19 @@ class PythonIndex(Index):
             super()._catch_up(most)
         return changed
 
+    def _read(self, path: str) -> bool:
+        if not self.memo or self._aliases or path in self._stamps:
+            return super()._read(path)
+        self._stamps[path], hints = self.memo.get(path, hints_of)
+        return self._take_hints(path, hints)
+
     def _take(self, path: str, source: bytes) -> bool:
         hints = hints_of(source)
         if any(imports_alias(source, *alias) for alias in self._aliases):
             hints = replace(hints or Hints(), actions={ANY_NAME})
+        return self._take_hints(path, hints) | self._models.note(path, source)
+
+    def _take_hints(self, path: str, hints: Hints | None) -> bool:
         before = self._hints.pop(path, None)
         mattered = before is not None
         if any(each and each.assigns_tags for each in (before, hints)):
@@ -329,8 +355,7 @@ class PythonIndex(Index):
         # Once imports have been read, any file may bring an installed package with it.
         if self._installed and not is_test_file(path, self._root):
             self._installed.touch(path)
-        changed = self._models.note(path, source) | self._forget_module(path)
-        return changed or hints is not None or self._installed is not None
+        return self._forget_module(path) or hints is not None or self._installed is not None
 
     def _forget_module(self, path: str) -> bool:
         known = self._modules is not None and self._modules.forget(path)
@@ -343,7 +368,8 @@ class PythonIndex(Index):
         from flow_lsp.discovery.modules import Modules
         from flow_lsp.discovery.scan import Scan
 
-        self._modules = self._modules or Modules(self._root, self._texts, self._list_files)
+        self._note("python", ())
+        self._modules = self._modules or Modules(self._root, self.files, self._list_files)
         self._scan = self._scan or Scan(
             self._modules, lambda: self._files(lambda h: h.assigns_tags)
         )

@@ -8,8 +8,10 @@ from flow_lsp.base.span import Origin
 from flow_lsp.embedded.hosts import language_of, regions_of
 from flow_lsp.embedded.openings import hints_in
 from flow_lsp.embedded.region import Region
+from flow_lsp.project.file_memo import FileMemo
 from flow_lsp.project.files import is_utf8
 from flow_lsp.project.index import Index
+from flow_lsp.project.lookups import Note, digest, no_note
 from flow_lsp.project.texts import Texts
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.signature import Definition, Signature, with_unknown_ports
@@ -18,8 +20,12 @@ from flow_lsp.schema.signature import Definition, Signature, with_unknown_ports
 class StringIndex(Index):
     """Tests hold many flows of one name, so a clash is no finding."""
 
-    def __init__(self, texts: Texts, list_files: Callable[[], list[str]]) -> None:
-        super().__init__(texts, list_files)
+    def __init__(
+        self, texts: Texts, list_files: Callable[[], list[str]], note: Note = no_note
+    ) -> None:
+        super().__init__(texts, list_files, note)
+        self.memo: FileMemo[bool] | None = None
+        """Whether a file may hold flows."""
         self._sources: dict[str, bytes] = {}
         self._exports: dict[str, list[Signature]] = {}
         self._declared: dict[str, list[Definition]] | None = None
@@ -38,8 +44,20 @@ class StringIndex(Index):
         """Each file with each name that it declares."""
         return [(d.path, name) for name, found in self._declarations().items() for d in found]
 
+    def answer(self) -> object:
+        """Differs when any answer may."""
+        self._catch_up()
+        return [(path, digest(self._sources[path])) for path in self._declaring_files()]
+
+    def _read(self, path: str) -> bool:
+        if self.memo and path not in self._stamps:
+            self._stamps[path], may_hold_flows = self.memo.get(path, _may_hold_flows)
+            if not may_hold_flows:
+                return False
+        return super()._read(path)
+
     def _take(self, path: str, source: bytes) -> bool:
-        kept = source if hints_in(source) and is_utf8(source) else None
+        kept = source if _may_hold_flows(source) else None
         if kept == self._sources.get(path):
             return False
         self._sources.pop(path, None)
@@ -58,6 +76,7 @@ class StringIndex(Index):
 
     def _declarations(self) -> dict[str, list[Definition]]:
         self._catch_up()
+        self._note("strings", ())
         if self._declared is None:
             self._declared = {}
             for path in self._declaring_files():
@@ -65,6 +84,10 @@ class StringIndex(Index):
                 for action in self._exports[path]:
                     self._declared.setdefault(action.name, []).append(Definition(path, action))
         return self._declared
+
+
+def _may_hold_flows(source: bytes) -> bool:
+    return bool(hints_in(source)) and is_utf8(source)
 
 
 def _exported(source: bytes, path: str) -> Iterator[Signature]:

@@ -16,6 +16,9 @@ class Texts:
     def stamp(self, path: str) -> Stamp:
         return self.unsaved[path] if path in self.unsaved else stamp_on_disk(path)
 
+    def is_folder(self, path: str) -> bool:
+        return os.path.isdir(path)
+
     def read(self, path: str) -> tuple[Stamp, bytes]:
         """A file's stamp and text. An unreadable file counts as empty; its own check reports it."""
         stamp = self.stamp(path)

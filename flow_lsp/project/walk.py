@@ -8,6 +8,7 @@ from pathlib import Path
 from flow_lsp.base.errors import InputError
 from flow_lsp.project.files import unreadable
 from flow_lsp.project.patterns import PathPatterns
+from flow_lsp.project.state_folder import STATE_FOLDER
 
 FLOW_SUFFIX = ".flow"
 PYTHON_SUFFIX = ".py"
@@ -21,6 +22,7 @@ _FOREIGN_FOLDERS = frozenset(
     {
         *(".git", ".hg", ".svn", ".jj"),
         *(".venv", ".tox", ".nox", ".eggs", "site-packages", "__pypackages__", "node_modules"),
+        STATE_FOLDER,
         *("__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".ipynb_checkpoints"),
     }
 )
