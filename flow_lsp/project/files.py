@@ -9,6 +9,8 @@ from flow_lsp.base.drafts import replacing
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.limits import MAX_DOCUMENT_BYTES
 
+_USUAL_BYTES = 64 * 1024
+
 
 def read_source(path: Path | str, name: str | None = None) -> bytes:
     """A file's bytes, known to be UTF-8. `name` is what an error calls it, if not its path."""
@@ -42,7 +44,10 @@ def unreadable(name: str, reason: str) -> InputError:
 
 
 def _read_checked(file: BinaryIO, name: str) -> bytes:
-    return readable_source(file.read(MAX_DOCUMENT_BYTES + 1), name)
+    source = file.read(_USUAL_BYTES)  # A read allocates all that it is asked for.
+    if len(source) == _USUAL_BYTES:
+        source += file.read(MAX_DOCUMENT_BYTES + 1 - _USUAL_BYTES)
+    return readable_source(source, name)
 
 
 def readable_source(source: bytes, name: str) -> bytes:

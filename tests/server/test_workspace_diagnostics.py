@@ -8,7 +8,8 @@ import pytest
 from lsprotocol import types as lsp
 from pygls.uris import to_fs_path
 
-from flow_lsp.cli.check_files import FileChecker, find_targets
+from flow_lsp.cli.check_files import FileChecker
+from flow_lsp.cli.check_targets import find_targets
 from flow_lsp.project.projects import Projects
 from tests.server.editor import capable, save, started, until
 
@@ -44,9 +45,9 @@ def shown(editor, *folders):
 
 def checked(*folders):
     projects = Projects()
-    targets, _ = find_targets(list(map(str, folders)), projects, None)
+    targets, _ = find_targets(list(map(str, folders)), projects, None, None)
     outcomes = list(
-        FileChecker(projects, fix=False, unsafe=False).outcomes(targets, may_fork=False)
+        FileChecker(projects, None, fix=False, unsafe=False).outcomes(targets, may_fork=False)
     )
     return {
         (report.name, report.source.count(b"\n", 0, each.start), each.code, each.full_message)
