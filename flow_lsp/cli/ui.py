@@ -19,6 +19,7 @@ from flow_lsp.cli.spending import add_spending_arguments
 from flow_lsp.cli.ui_files import FollowedFiles
 from flow_lsp.loader.project_files import served_files
 from flow_lsp.project.projects import Projects
+from flow_lsp.project.state_folder import CONVERSATIONS, make_ignored_folder
 from flow_lsp.remote.client.reconnecting import kept_up
 from flow_lsp.remote.connecting import connect
 from flow_lsp.remote.safety import server_tls
@@ -29,14 +30,14 @@ from flow_lsp.ui.application import Application
 from flow_lsp.ui.flow_entries import Reloaded
 from flow_lsp.ui.serving import DEFAULT_PORT, serve_application
 
-_DATABASE = Path(".flow-lsp", "conversations.db")
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     purpose = "flow files, or folders of them (default: the current folder)"
     add("paths", nargs="*", default=[], metavar="FILE", help=purpose)
-    purpose = f"where conversations are kept, or `:memory:` (default: {_DATABASE} in the project)"
+    purpose = (
+        f"where conversations are kept, or `:memory:` (default: {CONVERSATIONS} in the project)"
+    )
     add("--database", metavar="FILE", help=purpose)
     pairs = partial(add, action="append", default=[], type=hosting.assignment, metavar="NAME=VALUE")
     pairs("--header", help="send a header with every run (repeatable)")
@@ -95,7 +96,7 @@ class _Project:
 
     def _wanted_database(self) -> Path | None:
         chats = any(entry.plan and is_chat_flow(entry.plan) for entry in self._files.entries)
-        is_wanted = chats or (self._root / _DATABASE).exists()
+        is_wanted = chats or (self._root / CONVERSATIONS).exists()
         return self._options.database or (_default_database(self._root) if is_wanted else None)
 
     def notices(self) -> list[str]:
@@ -130,8 +131,6 @@ def _chat(
 
 
 def _default_database(root: Path) -> Path:
-    path = root / _DATABASE
-    if not path.parent.exists():
-        path.parent.mkdir()
-        path.with_name(".gitignore").write_text("*\n")
+    path = root / CONVERSATIONS
+    make_ignored_folder(path.parent)
     return path

@@ -15,7 +15,6 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-import flow_lsp
 from flow_lsp.base.diagnostic import Diagnostic
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.version import VERSION
@@ -28,7 +27,7 @@ from flow_lsp.project.projects import Projects
 from flow_lsp.rules.parts import Spread
 
 _CHECKER_PACKAGES = (
-    *("base", "language", "syntax", "schema", "schema/json_schema", "resolve", "rules"),
+    *("base", "language", "syntax", "schema", "resolve", "rules"),
     *("discovery", "embedded", "project", "cli"),
 )
 
@@ -223,16 +222,24 @@ def _rests_on_python(entry: _Entry) -> bool:
 
 def _versions(digest_at: Callable[[str], bytes]) -> object:
     """Ours, Python's and the libraries'. Revisions share a version number, so the code counts."""
-    home, libraries = flow_lsp.__path__[0], os.path.dirname(msgspec.__path__[0])
-    folders = (os.path.join(home, package) for package in _CHECKER_PACKAGES)
-    code = [digest_at(os.path.join(each, name)) for each in folders for name in _listed(each)]
-    installed = [name for name in _listed(libraries) if name.endswith(".dist-info")]
-    return VERSION, sys.version, code, installed
+    home = os.path.dirname(os.path.dirname(__file__))
+    files = (_files_in(os.path.join(home, package)) for package in _CHECKER_PACKAGES)
+    code = [digest_at(path) for paths in files for path in sorted(paths)]
+    libraries = (entry.name for entry in _entries(os.path.dirname(msgspec.__path__[0])))
+    return VERSION, sys.version, code, sorted(n for n in libraries if n.endswith(".dist-info"))
 
 
-def _listed(folder: str) -> list[str]:
+def _files_in(folder: str) -> Iterator[str]:
+    for entry in _entries(folder):
+        if not entry.is_dir():
+            yield entry.path
+        elif entry.name != "__pycache__":
+            yield from _files_in(entry.path)
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
     try:
-        return sorted(name for name in os.listdir(folder) if name != "__pycache__")
+        return list(os.scandir(folder))
     except OSError:
         return []
 

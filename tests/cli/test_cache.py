@@ -95,18 +95,12 @@ def test_a_file_that_may_still_change_within_its_stamp_is_read_again(root):
 
 def test_other_code_of_ours_outdates_it(checked, monkeypatch, tmp_path):
     monkeypatch.setattr(cache, "_CHECKER_PACKAGES", [str(tmp_path / "rules")])
-    save(tmp_path, {"rules/a.py": "1"})
+    save(tmp_path, {"rules/inner/a.py": "1"})
     assert (checked(), checked()) == (set(FILES), set())
-    save(tmp_path, {"rules/a.py": "2"})
+    save(tmp_path, {"rules/inner/a.py": "2"})
     assert checked() == set(FILES)
     monkeypatch.setattr(cache, "VERSION", "99")
     assert checked() == set(FILES)
-
-
-def test_the_key_covers_every_package_that_a_check_can_import():
-    home = Path(cache.flow_lsp.__path__[0])
-    tops = [home / name for name in cache._CHECKER_PACKAGES]
-    assert {file.parent for top in tops for file in top.rglob("*.py")} == set(tops)
 
 
 def test_standard_input_neither_uses_nor_changes_it(checked, monkeypatch):
