@@ -1,11 +1,11 @@
 """Why a JSON file was refused, in terms that its author can act on."""
 
-import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 
+from flow_lsp.base.lazy_regex import lazy_regex
 from flow_lsp.base.lines import LineIndex
 
-_OFFSET = re.compile(r" \(byte (\d+)\)$")
+_OFFSET = lazy_regex(r" \(byte (\d+)\)$")
 _SLIPS = {
     (b"//", b"/*", b"#"): "JSON has no comments",
     (b"```",): "remove the Markdown fence",

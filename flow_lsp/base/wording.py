@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
-from string import digits
 
+_DIGITS = "0123456789"
 _LONGEST_QUOTE = 60
 _LONGEST_LIST = 12
 # These limits keep the time linear for thousands of names and thousands of mistakes.
@@ -58,12 +58,12 @@ def misspelt(name: str, candidates: Iterable[str]) -> str | None:
     wanted = _plain(name).replace("_", "")
     if len(wanted) > _LONGEST_NAME:
         return None
-    letters, stem = set(wanted), wanted.rstrip(digits)
+    letters, stem = set(wanted), wanted.rstrip(_DIGITS)
     best, limit = None, (len(wanted) >= 4) + (len(wanted) >= 11)
     for candidate in candidates:
         plain = _plain(candidate).replace("_", "")
         is_far = abs(len(plain) - len(wanted)) > limit or len(letters ^ set(plain)) > 2 * limit
-        is_numbered_sibling = plain != wanted and plain.rstrip(digits) == stem
+        is_numbered_sibling = plain != wanted and plain.rstrip(_DIGITS) == stem
         if is_far or is_numbered_sibling or candidate == name:
             continue
         if (distance := _edits_between(wanted, plain, limit)) <= limit:

@@ -31,8 +31,12 @@ def find_targets(
     """Each file once, in the order given, and a report for what cannot be listed or read."""
     targets: dict[str, Target] = {}
     failures: list[FileReport] = []
-    projects.join(filter(os.path.isdir, paths))
+    folders = dict.fromkeys(filter(os.path.isdir, paths))
+    projects.join(folders)
     for path in dict.fromkeys(paths):
+        if path not in folders and path != STANDARD_INPUT:
+            targets.setdefault(os.path.abspath(path), Target(path))
+            continue
         problems: list[InputError] = []
         try:
             for target in _targets_at(path, projects, piped_name, cache, problems):
@@ -50,15 +54,14 @@ def _targets_at(
     cache: Cache | None,
     problems: list[InputError],
 ) -> list[Target]:
+    """For standard input, or a folder."""
     if path == STANDARD_INPUT:
         name = piped_name or STANDARD_INPUT
         return [Target(name, read_standard_input(name))]
-    if os.path.isdir(path):
-        kept = cache.of(projects.project_in(path)) if cache else None
-        holds_flows = partial(_holds_flows, projects, kept, problems)
-        files = projects.files_under(path, (FLOW_SUFFIX, *HOST_SUFFIXES), problems, holds_flows)
-        return [Target(str(file)) for file in files]
-    return [Target(path)]
+    kept = cache.of(projects.project_in(path)) if cache else None
+    holds_flows = partial(_holds_flows, projects, kept, problems)
+    files = projects.files_under(path, (FLOW_SUFFIX, *HOST_SUFFIXES), problems, holds_flows)
+    return [Target(str(file)) for file in files]
 
 
 def _holds_flows(

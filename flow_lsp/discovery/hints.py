@@ -5,6 +5,7 @@ import re
 
 from msgspec import Struct
 
+from flow_lsp.base.lazy_regex import lazy_regex
 from flow_lsp.schema.python_types import TAG_ATTRIBUTE
 
 ANY_NAME = ""
@@ -14,31 +15,31 @@ _SCHEMA = b"ActionSchema"
 _TAG = TAG_ATTRIBUTE.encode()
 
 _TEXT = rb"""(?:"(?P<double>[^"\\\n]+)"|'(?P<single>[^'\\\n]+)')"""
-_SCHEMA_USE = re.compile(
+_SCHEMA_USE = lazy_regex(
     _SCHEMA
     + rb"""\s*(?:\(\s*(?:name\s*=\s*)?|\.\s*model_validate\s*\(\s*(?:\{\s*["']name["']\s*:\s*)?)"""
     + rb"(?:(?:%s|(?P<constant>\w+))\s*[,)}])?" % _TEXT
 )
-_CONSTANT = re.compile(rb"^(\w+)[ ]*(?::[^=\n]*)?=[ ]*%s[ ]*(?:#.*)?\r?$" % _TEXT, re.MULTILINE)
-_IMPORTED_AS = re.compile(_SCHEMA + rb"\s+as\s+(\w+)")
-_ASSIGNED_TO = re.compile(
+_CONSTANT = lazy_regex(rb"^(\w+)[ ]*(?::[^=\n]*)?=[ ]*%s[ ]*(?:#.*)?\r?$" % _TEXT, re.MULTILINE)
+_IMPORTED_AS = lazy_regex(_SCHEMA + rb"\s+as\s+(\w+)")
+_ASSIGNED_TO = lazy_regex(
     rb"^[ \t]*(\w+)[ ]*(?::[^=\n]*)?=[ ]*[\w.]*%s[ ]*(?:#.*)?\r?$" % _SCHEMA, re.MULTILINE
 )
-_TAG_USE = re.compile(
+_TAG_USE = lazy_regex(
     _TAG + rb"[ ]*(?::[^=\n]*)?=[ ]*(?:%s[ ]*(?:#.*)?\r?$)?" % _TEXT, re.MULTILINE
 )
-_MEDIA_TAG = re.compile(rb""";[ ]?type=(?:([\w.-]+)["';])?""")
-_TWO_ARGUMENTS = re.compile(
+_MEDIA_TAG = lazy_regex(rb""";[ ]?type=(?:([\w.-]+)["';])?""")
+_TWO_ARGUMENTS = lazy_regex(
     rb"\.register\(\s*(?:\w+=)?(?:%s|[\w.]+)\s*,\s*(?:schema=)?[\w.]+" % _TEXT
     + rb"\s*(?:\(|,?\s*(?:(?:handler=)?None\s*,?\s*)?\))"
 )
-_DECORATOR = re.compile(
+_DECORATOR = lazy_regex(
     rb"@[\w.]+\.action\b(?:\(\s*(?:name\s*=\s*)?%s\s*[,)]|(?P<options>\())?" % _TEXT
 )
-_FUNCTION = re.compile(rb"\bdef\s+([^\s(\[]+)")
-_NAME_OPTION = re.compile(rb"\bname\s*=|\*|\A\s*[^\s)=]+\s*[,()]")
-_DECORATOR_CALL = re.compile(rb"(?m)^[^@\n]*\.action\(")
-_REGISTERED_NAME = re.compile(rb"\.register(?:_sync)?\(\s*(?:\w*name=)?%s\s*," % _TEXT)
+_FUNCTION = lazy_regex(rb"\bdef\s+([^\s(\[]+)")
+_NAME_OPTION = lazy_regex(rb"\bname\s*=|\*|\A\s*[^\s)=]+\s*[,()]")
+_DECORATOR_CALL = lazy_regex(rb"(?m)^[^@\n]*\.action\(")
+_REGISTERED_NAME = lazy_regex(rb"\.register(?:_sync)?\(\s*(?:\w*name=)?%s\s*," % _TEXT)
 
 
 class Hints(Struct):

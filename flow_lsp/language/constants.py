@@ -1,9 +1,10 @@
 """The values that a document can spell: JSON's, and durations."""
 
-import re
 from typing import Any, NamedTuple, TypeAlias
 
 from msgspec import Struct
+
+from flow_lsp.base.lazy_regex import lazy_regex
 
 WRITTEN_UNITS = {"h": 3600 * 10**9, "m": 60 * 10**9, "s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 """The units in a duration's text."""
@@ -58,5 +59,5 @@ def string_literal(text: str) -> str:
     return f'"{text.translate(_ESCAPES)}"'
 
 
-_WORD = re.compile(r"(?:[A-Za-z_$]|[^\x00-\x7f])(?:-?(?:[A-Za-z0-9_$]|[^\x00-\x7f]))*")
+_WORD = lazy_regex(r"(?:[A-Za-z_$]|[^\x00-\x7f])(?:-?(?:[A-Za-z0-9_$]|[^\x00-\x7f]))*")
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t", "\r": "\\r"})

@@ -1,6 +1,5 @@
 """Whether a value meets its type's constraints. The checker, casts and inputs all ask here."""
 
-import json
 from collections.abc import Hashable
 from decimal import Decimal
 
@@ -114,4 +113,6 @@ def _spelt(value: Value) -> str:
         return duration_text(value)
     if isinstance(value, Decimal):
         return str(value)
+    import json
+
     return json.dumps(value, ensure_ascii=False, default=str)

@@ -11,12 +11,13 @@ from decimal import (
     Inexact,
     InvalidOperation,
 )
-from fractions import Fraction
+
+from flow_lsp.base.lazy_regex import lazy_regex
 
 MAX_DECIMAL_DIGITS = 10_000
 """On each side of the point. A decimal's text has no exponent, so `1e999999999` would be huge."""
 
-_DECIMAL = re.compile(r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?", re.I | re.A)
+_DECIMAL = lazy_regex(r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?", re.I | re.A)
 _QUOTIENT_DIGITS = 28
 
 
@@ -54,6 +55,8 @@ def quotient(dividend: Decimal, divisor: Decimal) -> Decimal:
     rounded = context.divide(dividend, divisor)
     if not context.flags[Inexact]:
         return rounded
+    from fractions import Fraction
+
     denominator = (Fraction(dividend) / Fraction(divisor)).denominator
     ends = pow(10, denominator.bit_length(), denominator) == 0
     return EXACT.divide(dividend, divisor) if ends else rounded

@@ -1,10 +1,10 @@
 """Reads the printf-style formats of `strformat` and `logf`."""
 
-import re
-
 from msgspec import Struct
 
-_SLOT = re.compile(
+from flow_lsp.base.lazy_regex import lazy_regex
+
+_SLOT = lazy_regex(
     r"%(?:%|(?:(?P<position>[1-9][0-9]{0,8})\$)?(?:\((?P<spec>[^)]{0,200})\))?(?P<flags>[-+ 0#]*+)"
     r"(?P<width>[0-9]{1,9})?(?:\.(?P<precision>[0-9]{1,9}))?(?P<conversion>[sdixXofeEgG]))"
 )

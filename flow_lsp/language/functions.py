@@ -1,6 +1,7 @@
 """The built-in functions: their parameters, result and one line of help."""
 
 from enum import Enum, auto
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -85,7 +86,7 @@ class Parameter(Struct, frozen=True):
     on_null: OnNull = OnNull.TAKES
 
 
-class FunctionRow(Struct, frozen=True):
+class FunctionRow(Struct, frozen=True, dict=True):
     name: str
     parameters: tuple[Parameter, ...]
     result: Type | Derived
@@ -101,7 +102,13 @@ class FunctionRow(Struct, frozen=True):
             spelt += f"[{text}]" if parameter.optional else text
         return f"{self.name}({spelt})"
 
-    @property
+    @cached_property
+    def argument_bounds(self) -> tuple[int, int | None]:
+        """The fewest and the most arguments that it takes."""
+        least = sum(not parameter.optional for parameter in self.parameters)
+        return least, None if any(p.repeats for p in self.parameters) else len(self.parameters)
+
+    @cached_property
     def has_fallback(self) -> bool:
         """Whether it converts, and its second argument is the result for what it cannot read."""
         return self.parameters[1:] == (_ELSE,) and self.parameters[0].on_null is OnNull.PASSES

@@ -1,9 +1,8 @@
 """Reads the patterns of `match`: literal text with holes such as `{name:kind}`."""
 
-import re
-
 from msgspec import Struct
 
+from flow_lsp.base.lazy_regex import lazy_regex
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language import types
 from flow_lsp.language.joining import join_all
@@ -22,8 +21,8 @@ HOLE_TYPES = {
     "json": types.UNKNOWN,
 }
 
-_PIECE = re.compile(r"(?P<text>[^{}]+)|(?P<brace>\{\{|\}\})|\{(?P<hole>[^{}]*)\}|.")
-_NAME = re.compile(r"[A-Za-z0-9_-]*")
+_PIECE = lazy_regex(r"(?P<text>[^{}]+)|(?P<brace>\{\{|\}\})|\{(?P<hole>[^{}]*)\}|.")
+_NAME = lazy_regex(r"[A-Za-z0-9_-]*")
 
 
 class PatternError(ValueError):

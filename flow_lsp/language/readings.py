@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime
 
+from flow_lsp.base.lazy_regex import lazy_regex
 from flow_lsp.base.limits import MAX_NUMBER_DIGITS
 from flow_lsp.language.constants import NANOSECONDS, WRITTEN_UNITS, Duration, nanoseconds_in
 
@@ -11,18 +12,18 @@ FOREVER = Duration(2**127)
 """The endless duration."""
 
 _BOOLS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_INTEGER = re.compile(r"-?[0-9]+")
-_DECIMAL = re.compile(
+_INTEGER = lazy_regex(r"-?[0-9]+")
+_DECIMAL = lazy_regex(
     r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|inf(?:inity)?|nan)", re.I | re.A
 )
-_HEXADECIMAL = re.compile(
+_HEXADECIMAL = lazy_regex(
     r"[-+]?0x(?:[\da-f]++\.?[\da-f]*+|\.[\da-f]++)(?:p[-+]?\d++)?", re.I | re.A
 )
-_PIECE = re.compile(r" *([0-9]++\.?[0-9]*+|\.[0-9]++) *(ms|us|ns|d|h|m|s)?")
-_ISO_DURATION = re.compile(
+_PIECE = lazy_regex(r" *([0-9]++\.?[0-9]*+|\.[0-9]++) *(ms|us|ns|d|h|m|s)?")
+_ISO_DURATION = lazy_regex(
     r"P(?!$)(?:(?P<W>\d+)W)?(?:(?P<D>\d+)D)?(?:T(?P<time>(?:\d++(?:\.\d++)?[HMS])++))?", re.ASCII
 )
-_INSTANT = re.compile(
+_INSTANT = lazy_regex(
     r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d:\d\d)(?:\.(\d+))?(Z|[-+]\d\d:?\d\d)?)?", re.ASCII
 )
 

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from flow_lsp.base.lazy_regex import lazy_regex
 from flow_lsp.base.wording import quoted
 
 if TYPE_CHECKING:
@@ -14,14 +15,14 @@ MAX_MATCHING_SECONDS = 1.0
 _MOST_ATOMS = 100_000
 
 _ESCAPE = r"\\(?:c[A-Za-z]|x[\da-fA-F]{2}|u[\da-fA-F]{4}|u\{[\da-fA-F]+\}|[pP]\{[\w=]+\}|.)"
-_TOKEN = re.compile(
+_TOKEN = lazy_regex(
     r"(?P<reference>\\k<\w+>|\\[1-9]\d*)"
     rf"|(?P<escape>{_ESCAPE})"
     r"|\[(?P<negated>\^?+)(?P<members>(?:\[:[a-z]+:\]|\\.|[^\]\\])*+)\]"
     r"|(?P<unclosed>\[.*)|\{(?P<count>\d{1,9})(?:,\d*)?\}|.",
     re.DOTALL | re.ASCII,
 )
-_MEMBER = re.compile(rf"{_ESCAPE}|\[(?!:[a-z]+:\])|\^", re.DOTALL | re.ASCII)
+_MEMBER = lazy_regex(rf"{_ESCAPE}|\[(?!:[a-z]+:\])|\^", re.DOTALL | re.ASCII)
 
 _EVERYTHING = r"\x00-\U0010ffff"
 _SETS = {

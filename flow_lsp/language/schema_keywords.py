@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from datetime import date
 from decimal import Decimal
 
+from flow_lsp.base.lazy_regex import lazy_regex
 from flow_lsp.base.wording import counted, quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.language.constraints import DECIMAL_PLACES, MAX_DIGITS
@@ -18,8 +19,8 @@ DURATION_TEXT = "flow-duration"
 CHARSET = "charset"
 """The formats of the standard actions' options."""
 
-_MIDNIGHT = re.compile(r"(?:[Tt _]00:00(?::00(?:[.,]0+)?)?(?:[Zz]|[-+][0-9:]+)?)?")
-_UUID = re.compile(r"(?:urn:uuid:)?\{?[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\}?", re.I)
+_MIDNIGHT = lazy_regex(r"(?:[Tt _]00:00(?::00(?:[.,]0+)?)?(?:[Zz]|[-+][0-9:]+)?)?")
+_UUID = lazy_regex(r"(?:urn:uuid:)?\{?[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\}?", re.I)
 
 
 def _is_date(text: str) -> object:

@@ -1,6 +1,7 @@
 """The stages of a pipeline. A row says how one is written, and what it does to type and count."""
 
 from enum import Enum, auto
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -72,7 +73,7 @@ class Emits(Enum):
 _REDUCING = (Emits.ONE, Emits.ONE_IF_ANY)
 
 
-class StageRow(Struct, frozen=True):
+class StageRow(Struct, frozen=True, dict=True):
     name: str
     takes: Takes
     gives: Gives
@@ -97,7 +98,7 @@ class StageRow(Struct, frozen=True):
     def signature(self) -> str:
         return f"{self.name} {self.takes.value}".rstrip()
 
-    @property
+    @cached_property
     def reduces(self) -> bool:
         return self.emits in _REDUCING
 

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from flow_lsp.base.diagnostic import Diagnostic, Severity
 from flow_lsp.base.errors import InputError
+from flow_lsp.base.lazy_regex import lazy_regex
 from flow_lsp.base.wording import listed, nearest, quoted
 from flow_lsp.project.files import read_source
 from flow_lsp.project.patterns import PathPatterns
@@ -20,10 +21,10 @@ from flow_lsp.project.selection import codes_of, disabled_by, narrowest_last
 CONFIG_VERSION = 1
 CONFIG_FILES = ("flow.toml", "pyproject.toml")
 
-_REGISTRY = re.compile(r"(?:\w+(?:\.\w+)*|[^\0:]+\.py)(?::\w+(?:\.\w+)*)?")
-_OUR_TABLE = re.compile(r"(?m)^\[*tool\.flow[].=]|^\[tool\].*\n(?:(?!\[).*\n)*flow[.=]")
+_REGISTRY = lazy_regex(r"(?:\w+(?:\.\w+)*|[^\0:]+\.py)(?::\w+(?:\.\w+)*)?")
+_OUR_TABLE = lazy_regex(r"(?m)^\[*tool\.flow[].=]|^\[tool\].*\n(?:(?!\[).*\n)*flow[.=]")
 """Finds our settings in a file that does not parse, once `_NOISE` is removed."""
-_NOISE = re.compile(rb"""[ \t"'\0\x80-\xff]""")
+_NOISE = lazy_regex(rb"""[ \t"'\0\x80-\xff]""")
 """Spaces, quotes, no-break spaces, byte order marks, and the NULs of UTF-16."""
 _LOOK_ALIKES = {
     r"\r": "a lone CR; save the file with LF or CRLF",
@@ -66,6 +67,8 @@ class Config(Struct, frozen=True):
 
     def disabled_in(self, path: Path | str) -> frozenset[str]:
         """The codes that are not reported for a file."""
+        if not self.per_file_ignores:
+            return self.disabled
         path = os.path.abspath(path)
         ignored = (codes for patterns, codes in self.per_file_ignores if patterns.covers(path))
         return self.disabled.union(*ignored)

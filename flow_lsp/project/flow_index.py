@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
+from flow_lsp.base.lazy_regex import lazy_regex
 from flow_lsp.discovery.hints import ANY_NAME
 from flow_lsp.language.types import Type
 from flow_lsp.project.answers import Answers
@@ -18,8 +19,8 @@ from flow_lsp.resolve.export import Exports
 from flow_lsp.schema.environment import ForeignStructs
 from flow_lsp.schema.signature import Definition
 
-_AFTER_KEYWORD = re.compile(rb'(?:flow|FLOW)(?=[ \t\r]*+("[^"\n]*"|(?<=\s)[^{"#\n]{1,500}))')
-_AFTER_STRUCT = re.compile(rb"(?:struct|STRUCT)[ \t\r]++([\w$\x80-\xff-]++)")
+_AFTER_KEYWORD = lazy_regex(rb'(?:flow|FLOW)(?=[ \t\r]*+("[^"\n]*"|(?<=\s)[^{"#\n]{1,500}))')
+_AFTER_STRUCT = lazy_regex(rb"(?:struct|STRUCT)[ \t\r]++([\w$\x80-\xff-]++)")
 
 
 class FlowIndex(Index):

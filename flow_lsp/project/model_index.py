@@ -1,12 +1,13 @@
 """The pydantic models of a project, judged from the text of its files."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
-_CLASS = re.compile(rb"\nclass +(\w+)(?:\[[^\]]*\])? *\(([^)]*)\)")
-_WORD = re.compile(rb"\w+")
+from flow_lsp.base.lazy_regex import lazy_regex
+
+_CLASS = lazy_regex(rb"\nclass +(\w+)(?:\[[^\]]*\])? *\(([^)]*)\)")
+_WORD = lazy_regex(rb"\w+")
 _LIBRARY_MODELS = (b"BaseModel", b"BaseSettings", b"SQLModel")
 
 _Classes = list[tuple[bytes, list[bytes]]]

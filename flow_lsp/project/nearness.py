@@ -1,14 +1,15 @@
 """How the place of a definition relates to the place of the document that asks for it."""
 
 import os
-import re
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import takewhile
 from typing import Protocol, TypeVar
 
-_TEST_FOLDER = re.compile(r"(?:^|[\\/])(?:tests?|__tests__)[\\/]")
-_TEST_MODULE = re.compile(r"(?:^|[\\/])test_[^\\/]*\.py$|_test\.py$|\.(?:test|spec)\.[cm]?[jt]sx?$")
+from flow_lsp.base.lazy_regex import lazy_regex
+
+_TEST_FOLDER = lazy_regex(r"(?:^|[\\/])(?:tests?|__tests__)[\\/]")
+_TEST_MODULE = lazy_regex(r"(?:^|[\\/])test_[^\\/]*\.py$|_test\.py$|\.(?:test|spec)\.[cm]?[jt]sx?$")
 _CONFTEST = "conftest.py"
 
 

@@ -44,11 +44,13 @@ class Projects:
 
     def project_of(self, file: Path | str) -> Project:
         """The project of a file, which need not exist."""
-        return self.project_in(os.path.dirname(os.path.abspath(file)))
+        return self._project_at(os.path.dirname(os.path.abspath(file)))
 
     def project_in(self, folder: Path | str) -> Project:
         """The project that a folder belongs to."""
-        folder = os.path.abspath(folder)
+        return self._project_at(os.path.abspath(folder))
+
+    def _project_at(self, folder: str) -> Project:
         marked = self._marked_root(folder)
         root = marked or folder
         if root not in self._projects:

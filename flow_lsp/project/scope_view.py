@@ -1,10 +1,9 @@
 """A document's scope as a catalogue, which knows whether the answers that it gave still hold."""
 
 from collections.abc import Callable
-from functools import cache
 
 from flow_lsp.language.types import Type
-from flow_lsp.project.action_scope import ActionScope
+from flow_lsp.project.action_scope import ActionScope, Meaning
 from flow_lsp.project.answers import Answers
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.environment import ForeignStructs
@@ -13,8 +12,14 @@ from flow_lsp.schema.signature import Signature
 
 class ScopeView(Catalogue):
     def __init__(self, scope: ActionScope, summarised: Callable[[Signature], Signature]) -> None:
-        self._meaning = meaning = cache(scope.meaning)
+        meanings: dict[str, Meaning] = {}
+        self._meanings = meanings
         self.uses_flow_files = False
+
+        def meaning(name: str) -> Meaning:
+            if name not in meanings:
+                meanings[name] = scope.meaning(name)
+            return meanings[name]
 
         def action(name: str) -> Signature | None:
             found = scope.signature(name, meaning(name))
@@ -40,5 +45,5 @@ class ScopeView(Catalogue):
         self._parts = (actions, ambiguous, types, absences, structs, conflicts, named, models)
 
     def is_current(self) -> bool:
-        self._meaning.cache_clear()
+        self._meanings.clear()
         return all(part.is_current() for part in self._parts)

@@ -1,6 +1,5 @@
 """`# flow: ignore[code]` covers a statement, and `# flow: ignore-file[code]` a document."""
 
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
@@ -8,6 +7,7 @@ from tree_sitter import Node
 
 from flow_lsp.base.diagnostic import Diagnostic, Edit, Finding, Fix, in_order
 from flow_lsp.base.errors import InputError
+from flow_lsp.base.lazy_regex import lazy_regex
 from flow_lsp.base.lines import LineIndex
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import quoted
@@ -19,11 +19,11 @@ from flow_lsp.syntax.tokens import next_token
 
 UNUSED = "flow.unused.suppression"
 
-_DIRECTIVE = re.compile(
+_DIRECTIVE = lazy_regex(
     rb"#[ \t]*+flow:[ \t]*+ignore(?P<file>-file)?[ \t]*+"
     rb"(?:\[(?P<codes>[^]\[#\r\n]*+)(?P<closed>])?|(?=[\r\n]|\Z))"
 )
-_SELECTOR = re.compile(rb"[^,\s]+")
+_SELECTOR = lazy_regex(rb"[^,\s]+")
 
 
 class _Selector(Span):

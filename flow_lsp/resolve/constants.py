@@ -8,14 +8,14 @@ from flow_lsp.resolve import graph
 
 def constant_of(part: graph.Term | graph.Stream | None) -> Value:
     """The value of a literal, or of a list or object of literals. Otherwise UNSET."""
-    if isinstance(part, graph.Constant):
+    if type(part) is graph.Constant:
         return part.value
-    if isinstance(part, graph.Computed):
+    if type(part) is graph.Computed:
         return constant_of(part.term)
-    if isinstance(part, graph.ListOf):
+    if type(part) is graph.ListOf:
         items = [constant_of(item) for item in part.items]
         return UNSET if any(item is UNSET for item in items) else items
-    if isinstance(part, graph.ObjectOf):
+    if type(part) is graph.ObjectOf:
         pairs = {key.text if key else None: constant_of(term) for key, term in part.entries}
         return UNSET if any(value is UNSET for value in pairs.values()) else pairs
     return UNSET

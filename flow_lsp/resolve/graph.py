@@ -580,4 +580,4 @@ Compound = Block | Branch | Loop
 
 def whole(count: float) -> int:
     """A count as a run takes it."""
-    return int(max(-NOWHERE, min(count, NOWHERE)))
+    return int(count if -NOWHERE < count < NOWHERE else max(-NOWHERE, min(count, NOWHERE)))

@@ -21,7 +21,7 @@ AWAITABLE = WRITABLE | {SymbolKind.INPUT, SymbolKind.BARRIER}
 
 
 def split_path(written: nodes.Expression) -> tuple[nodes.Expression, Steps]:
-    return (written.base, written.steps) if isinstance(written, nodes.Path) else (written, [])
+    return (written.base, written.steps) if type(written) is nodes.Path else (written, [])
 
 
 def is_node(stream: object) -> TypeGuard[graph.Channel]:
@@ -47,9 +47,10 @@ def mention(cx: Scope, at: Span, end: int, target: graph.Stream) -> graph.Stream
 
 
 def _want(subject: graph.Step | graph.Channel, offset: int) -> None:
-    if isinstance(subject, graph.Channel | graph.CallStep):
-        subject.first_use = min(subject.first_use, offset)
-        if isinstance(subject, graph.Channel) and subject.call:
+    if type(subject) is graph.Channel or type(subject) is graph.CallStep:
+        if offset < subject.first_use:
+            subject.first_use = offset
+        if type(subject) is graph.Channel and subject.call:
             _want(subject.call, offset)
 
 
@@ -58,7 +59,7 @@ def read(cx: Scope, name: nodes.Name, steps: Steps) -> tuple[graph.Stream, Steps
     symbol = _lookup(cx, name, READABLE)
     target = symbol.target if symbol else None
     first = steps[0] if steps and isinstance(steps[0], nodes.Name) else None
-    if isinstance(target, graph.CallStep):
+    if type(target) is graph.CallStep:
         if first is None:
             _bare_call(cx, name, target, is_input=False)
         elif first.text == "status":
@@ -185,13 +186,15 @@ def destination(cx: Scope, written: nodes.Expression) -> graph.Channel | None:
     name, steps = split_path(written)
     message, hint = "this cannot be written", "write to an output, a node or `call.port`"
     related: tuple[Label, ...] = ()
-    if isinstance(name, nodes.Missing):
+    if type(name) is nodes.Missing:
         return None
     if isinstance(name, nodes.Name):
         symbol = _lookup(cx, name, WRITABLE)
         if symbol is None:
             return None
         target = symbol.target
+        if isinstance(target, graph.Channel) and symbol.kind in WRITABLE and not steps:
+            return target
         if isinstance(target, graph.CallStep) and not steps:
             _bare_call(cx, name, target, is_input=True)
             return None
@@ -201,8 +204,6 @@ def destination(cx: Scope, written: nodes.Expression) -> graph.Channel | None:
             and isinstance(steps[0], nodes.Name)
         ):
             return port_of(cx, target, steps[0], is_input=True)
-        if isinstance(target, graph.Channel) and symbol.kind in WRITABLE and not steps:
-            return target
         if symbol.kind in WRITABLE:
             message, hint = "a field cannot be written by itself", "write a whole object"
         else:

@@ -63,7 +63,7 @@ class Scope:
     def add_step(self, step: graph.Step) -> None:
         self.body.steps.append(step)
         self.flow.steps.append(step)
-        if isinstance(step, graph.Wait):
+        if type(step) is graph.Wait:
             self.flow.waits.append(step)
 
     def action(self, name: str) -> Signature | None:

@@ -16,7 +16,9 @@ from flow_lsp.syntax import nodes
 from flow_lsp.syntax.it_uses import uses_it
 from flow_lsp.syntax.literals import as_constant
 
-_STREAM_FORMS = (nodes.Name, nodes.Status, nodes.Pipeline, nodes.Combination, nodes.Several)
+_STREAM_FORMS = frozenset(
+    {nodes.Name, nodes.Status, nodes.Pipeline, nodes.Combination, nodes.Several}
+)
 _TAKE_A_DURATION = ("timeout", "pace", "within", "backoff")
 _MULTIPLYING = (Emits.GROUPS, Emits.ITEMS, Emits.PIECES, Emits.BOTH)
 
@@ -52,8 +54,10 @@ def _new_root(cx: Scope, step: graph.Step | None) -> graph.Root:
 
 
 def _stream(cx: Scope, written: nodes.Expression) -> graph.Stream:
+    if type(written) is nodes.Name:
+        return references.read(cx, written, [])[0]
     base, steps = references.split_path(written)
-    if not isinstance(base, _STREAM_FORMS) or (cx.inner and any(map(uses_it, steps))):
+    if type(base) not in _STREAM_FORMS or (cx.inner and any(map(uses_it, steps))):
         return _computed(cx, written)
     stream, steps = _head(cx, base, steps)
     if not steps:
@@ -75,9 +79,9 @@ def _is_constant(written: nodes.Expression) -> bool:
 
 def _head(cx: Scope, base: nodes.Expression, steps: Steps) -> tuple[graph.Stream, Steps]:
     """The stream at the head of a path, and the steps that then take parts of its values."""
-    if isinstance(base, nodes.Name):
+    if type(base) is nodes.Name:
         return references.read(cx, base, steps)
-    if isinstance(base, nodes.Status):
+    if type(base) is nodes.Status:
         status, fields = references.read_status(cx, base)
         return status, fields + steps
     outer, cx.stage = cx.stage, None

@@ -142,7 +142,7 @@ def unordered_clock(flow: Flow) -> Iterator[Finding]:
         +   [file.text, now()] -> entry after file
           }
     """
-    if not any(root.clock for root in flow.roots):
+    if not [root for root in flow.roots if root.clock]:
         return
     statements: dict[graph.Step, list[graph.Root]] = {}
     for root in flow.roots:

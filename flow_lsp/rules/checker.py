@@ -98,10 +98,12 @@ def _context_of(checked: Flow | Record) -> object:
 
 def _found_in(checked: Flow | Record) -> list[Diagnostic]:
     found = list(checked.diagnostics)
-    for each in CHECKS[type(checked)]:
-        # A use that a lint does not find may be in the part that did not parse.
-        if not (each.lint and checked.syntax.broken):
-            found += [finding.coded(each.code, each.severity) for finding in each.find(checked)]
+    checks = CHECKS[type(checked)]
+    if checked.syntax.broken:  # A use that a lint does not find may be in the unparsed part.
+        checks = [each for each in checks if not each.lint]
+    for each in checks:
+        for finding in each.find(checked):
+            found.append(finding.coded(each.code, each.severity))
     return _outside(checked.broken_spans, found) if checked.broken_spans else found
 
 

@@ -8,6 +8,7 @@ from itertools import chain, repeat
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from flow_lsp.base.lazy_regex import lazy_regex
 from flow_lsp.base.limits import MAX_TYPE_DEPTH
 from flow_lsp.base.span import Span
 from flow_lsp.language.constants import Value
@@ -21,15 +22,15 @@ from flow_lsp.rules.terms import Source, origin_of
 from flow_lsp.schema.json_schema.keywords import ZONED
 from flow_lsp.schema.signature import PortSignature
 
-_FRACTION = re.compile(r"\s*[+-]?(?:[0-9][0-9_]*\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?\s*")
-_WHOLE = re.compile(r"\s*[+-]?[0-9]+(?:_[0-9]+)*(?:\.0+)?\s*")
+_FRACTION = lazy_regex(r"\s*[+-]?(?:[0-9][0-9_]*\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?\s*")
+_WHOLE = lazy_regex(r"\s*[+-]?[0-9]+(?:_[0-9]+)*(?:\.0+)?\s*")
 _TRUTHS = {"0", "off", "f", "false", "n", "no", "1", "on", "t", "true", "y", "yes"}
-_CLOCK = re.compile(
+_CLOCK = lazy_regex(
     r"[-+]?(?:[0-9]+ ?(?:days?|d)[, ]*)?(?:[0-9]+:[0-5][0-9](?::[0-5][0-9](?:\.[0-9]+)?)?)?(?<=.)",
     re.I,
 )
-_ZONE = re.compile(r"(?::[0-9.,]+(?:[Zz]|[-+][0-9:]+)|^[-+]?[0-9.]+)$")
-_LOOSE_TIME = re.compile(
+_ZONE = lazy_regex(r"(?::[0-9.,]+(?:[Zz]|[-+][0-9:]+)|^[-+]?[0-9.]+)$")
+_LOOSE_TIME = lazy_regex(
     r"[-+]?[0-9.]+|[0-9]{4}-(?:0[1-9]|1[0-2])-[0-3][0-9][Tt _][0-2][0-9]:[0-5][0-9]"
     r"(?::[0-5][0-9](?:[.,][0-9]+)?)?(?:[Zz]|[-+][0-9]{2}:?[0-9]{2})?"
 )

@@ -8,7 +8,7 @@ from flow_lsp.base.wording import counted, quoted
 from flow_lsp.language import types
 from flow_lsp.language.constants import Value
 from flow_lsp.language.formats import Slot, read_format
-from flow_lsp.language.functions import ACCEPTED_KINDS, Accepts, FunctionRow, reads_as
+from flow_lsp.language.functions import ACCEPTED_KINDS, Accepts, reads_as
 from flow_lsp.language.patterns import PatternError, read_pattern
 from flow_lsp.language.readings import read_number
 from flow_lsp.language.types import Kind, Type
@@ -20,11 +20,6 @@ from flow_lsp.rules.registry import rule
 _NOT_NUMBERS = types.CONTAINERS | {Kind.STRING, Kind.BYTES}
 
 _Argument = tuple[Span, Type]
-
-
-def _bounds(row: FunctionRow) -> tuple[int, int | None]:
-    least = sum(not parameter.optional for parameter in row.parameters)
-    return least, None if any(p.repeats for p in row.parameters) else len(row.parameters)
 
 
 @rule("flow.form.argument-count", Severity.WARNING)
@@ -42,7 +37,7 @@ def argument_count(flow: Flow) -> Iterator[Finding]:
           }
     """
     for call in flow.applications:
-        given, (least, most) = len(call.arguments), _bounds(call.row)
+        given, (least, most) = len(call.arguments), call.row.argument_bounds
         if given < least or (most is not None and given > most):
             limit = least if given < least or most is None else most
             bound = "" if least == most else "at least " if given < least else "at most "
@@ -65,7 +60,7 @@ def unsuitable_argument(flow: Flow) -> Iterator[Finding]:
           }
     """
     for call in flow.applications:
-        if call.row.has_fallback and len(call.arguments) > 1:
+        if len(call.arguments) > 1 and call.row.has_fallback:
             continue
         for position, argument in enumerate(call.arguments):
             parameter = call.row.parameter_at(position)

@@ -33,6 +33,8 @@ from flow_lsp.rules.null_findings import (
 from flow_lsp.rules.registry import rule
 from flow_lsp.schema.signature import PortSignature, Provenance, Signature
 
+_FAILS = OnNull.FAILS  # Looking up an Enum's member is slow.
+
 
 def _refuses_null(port: PortSignature) -> bool:
     type_ = port.type
@@ -150,7 +152,7 @@ def _arguments(flow: Flow) -> Iterator[Finding]:
     for call in flow.applications:
         for position, argument in enumerate(call.arguments):
             type_ = argument.type
-            if not (type_.may_be_null or type_.element.may_be_null):
+            if not (type_.may_be_null or (type_.item and type_.item.may_be_null)):
                 continue
             parameter, name = call.row.parameter_at(position), call.row.name
             on_null = parameter.on_null if parameter else None
@@ -192,7 +194,7 @@ def _null_item(flow: Flow, what: str, items: graph.Term) -> Finding:
 
 def _stage_values(flow: Flow) -> Iterator[Finding]:
     for stage in flow.stages:
-        if stage.row and stage.row.on_null is OnNull.FAILS and stage.value_type.may_be_null:
+        if stage.row and stage.row.on_null is _FAILS and stage.value_type.may_be_null:
             value = stage.terms[0] if stage.terms else stage.upstream
             is_sure = stage.upstream.count == counts.ONE and not stage.upstream.gaps
             what = f"`{stage.row.name}` fails on null"

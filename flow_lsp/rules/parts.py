@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 from msgspec import Struct
 
 from flow_lsp.base.diagnostic import Diagnostic, in_order
+from flow_lsp.base.lazy_regex import lazy_regex
 from flow_lsp.resolve.program import Resolver
 from flow_lsp.rules.checker import Checker
 from flow_lsp.schema.environment import Environment
@@ -25,7 +26,7 @@ Spread: TypeAlias = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any
 
 PART_BYTES = 32 * 1024
 _FEWEST_PARTS = 4
-_WORD = re.compile(WORD)
+_WORD = lazy_regex(WORD)
 _OPENING = rb"\n(flow|struct)\b[ \t]*(%b)?" % WORD
 
 

@@ -1,12 +1,12 @@
 """What we accept and A11 0.7.9 rejects, for a project with `target = "a11"`."""
 
-import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 
 from tree_sitter import Node
 
 from flow_lsp.base.diagnostic import Diagnostic, Finding, Severity
+from flow_lsp.base.lazy_regex import lazy_regex
 from flow_lsp.base.span import Span
 from flow_lsp.language.types import DECIMAL
 from flow_lsp.resolve.checked import Flow, Program, Record
@@ -47,7 +47,7 @@ _BY_NODE_AND_PARENT = {
     ("default", "port"): ("a default of an input", "read it as `default(NAME, VALUE)`"),
     ("timeout", "stage"): ("`timeout` after a stage", "make the call in a `for`"),
 }
-_ONE_UNIT = re.compile(rb"-?[0-9.]+(?:ns|us|ms|s|m|h)")
+_ONE_UNIT = lazy_regex(rb"-?[0-9.]+(?:ns|us|ms|s|m|h)")
 
 
 def rejected_by_a11(document: Document, program: Program) -> Iterator[Diagnostic]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from flow_lsp.base.diagnostic import Edit, Finding, Fix, Severity, label, replacement
+from flow_lsp.base.lazy_regex import lazy_regex
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import string_literal
@@ -13,8 +14,8 @@ from flow_lsp.resolve.checked import Flow, SymbolKind
 from flow_lsp.rules.registry import rule
 from flow_lsp.rules.terms import conditions_of, origin_of, terms_of
 
-_PLACEHOLDER = re.compile(r"(?<!\{)\$?\{([^\W\d][\w-]*)((?:\.[\w-]+)*)\}(?!\})")
-_MAY_HAVE_PLACEHOLDER = re.compile(rb"\{[^\s{}:,\"]+\}")
+_PLACEHOLDER = lazy_regex(r"(?<!\{)\$?\{([^\W\d][\w-]*)((?:\.[\w-]+)*)\}(?!\})")
+_MAY_HAVE_PLACEHOLDER = lazy_regex(rb"\{[^\s{}:,\"]+\}")
 _TEMPLATES = ("template", "pattern", "format")
 _NOT_VALUES = (SymbolKind.OUTPUT, SymbolKind.NODE_MAP, SymbolKind.UNKNOWN)
 _TRUTH_WORDS = frozenset({"true", "false", "yes", "no", "on", "off", "1", "0"})

@@ -58,7 +58,7 @@ def not_parallel(flow: Flow) -> Iterator[Finding]:
           }
     """
     for stage in flow.stages:
-        if stage.row and _is_parallel(stage) and not stage.row.parallel:
+        if stage.parallel and stage.row and _is_parallel(stage) and not stage.row.parallel:
             able = listed(sorted(name for name, row in STAGES.items() if row.parallel))
             message = f"`{stage.row.name}` cannot work on several values at once"
             yield Finding(stage.name, message, "remove `parallel`", notes=(f"{able} can",))
@@ -96,12 +96,12 @@ def odd_count(flow: Flow) -> Iterator[Finding]:
     """
     widths = {stage.parallel for stage in flow.stages} if flow.amounts else ()
     for amount in flow.amounts:
-        if amount.count is None:
+        if (count := amount.count) is None:
             continue
-        if amount.count < 1 and amount.word == "parallel" and amount in widths:
+        if count < 1 and amount.word == "parallel" and amount in widths:
             yield Finding(amount, "`parallel` below 1 is taken as 1", "raise it, or remove it")
         elif amount.constant % 1 and amount.word != "retry":
-            message = f"a count is a whole number, so this is taken as {amount.count}"
+            message = f"a count is a whole number, so this is taken as {count}"
             yield Finding(amount, message, "remove the fraction")
 
 
@@ -109,14 +109,17 @@ def _with_reducers(pipeline: graph.Pipeline) -> Iterator[tuple[graph.Stage, grap
     """Each stage, with the reducer above it that has left it a single value."""
     reducer = None
     for stage in pipeline.stages:
-        kind, name = stage.upstream.type.kind, _name(stage)
-        if name in ("chunk", "then", "") or (
-            name == "flatten" and kind in (Kind.LIST, Kind.UNKNOWN)
-        ):
+        if reducer and _multiplies(stage):
             reducer = None
         yield stage, reducer
         if stage.row and stage.row.reduces:
             reducer = stage
+
+
+def _multiplies(stage: graph.Stage) -> bool:
+    if _name(stage) == "flatten":
+        return stage.upstream.type.kind in (Kind.LIST, Kind.UNKNOWN)
+    return _name(stage) in ("chunk", "then", "")
 
 
 def _takes_the_one(stage: graph.Stage) -> bool:
@@ -148,7 +151,7 @@ def impossible_stage(flow: Flow) -> Iterator[Finding]:
     """
     for pipeline in flow.pipelines:
         for stage, reducer in _with_reducers(pipeline):
-            row, count = stage.row, stage.constant_count
+            row, count = stage.row, stage.amount.count if stage.amount else None
             if row is None or (row.name == "drop" and count == 0):
                 continue
             if count is not None and count < 1:
@@ -204,6 +207,8 @@ def bytes_as_json(flow: Flow) -> Iterator[Finding]:
         +   photos | packb -> wire
           }
     """
+    if "json" not in [stage.row.name for stage in flow.stages if stage.row]:
+        return
     for pipeline in flow.pipelines:
         struct = pipeline.source.type if _is_port(pipeline.source) else None
         for stage in pipeline.stages:

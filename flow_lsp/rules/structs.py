@@ -80,6 +80,8 @@ def _constraint_problems(
 ) -> Iterator[tuple[str, str]]:
     word = "list" if written.list_suffixes else keyword_form(written.name.text)
     builtin = word in BUILTIN_TYPES and (not written.quoted or word == "list")
+    if not (field.unique or field.matching or field.bounds):
+        return
     what = f"{quoted(field.field_name.text)} is {quoted(str(type_) if builtin else word)}"
     if field.unique and type_.kind is not Kind.LIST:
         yield f"`unique` needs a list, and {what}", "remove it, or make the field a list"
@@ -154,12 +156,12 @@ def default_on_required(record: Record) -> Iterator[Finding]:
 @rule("flow.form.field-type-mismatch", Severity.ERROR, Record)
 def mistyped_constant(record: Record) -> Iterator[Finding]:
     for field, type_ in record.fields:
-        name = quoted(field.field_name.text)
         for literal, role in ((field.default, "its default"), (field.one_of, "one of its choices")):
             if literal is None:
                 continue
             values = literal.value if literal is field.one_of else [literal.value]
             for value in [value for value in values if not constant_fits(value, type_)][:1]:
+                name = quoted(field.field_name.text)
                 message = f"{name} is `{type_}`, but {role} is {constant_name(value)}"
                 related = (label(literal, "written here"),)
                 yield Finding(field.field_name, message, "change the type or the value", related)

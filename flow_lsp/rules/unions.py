@@ -26,6 +26,7 @@ _TIMES = frozenset({Kind.TIME, Kind.DURATION})
 _READ_AS_AMOUNTS = (Accepts.POSITION, Accepts.NUMBER, Accepts.SIGNED, Accepts.DURATION)
 _FOR_NUMBERS = ("round", "floor", "ceil", "slice", "*", "/", "%")
 _NOT_FOR_TIMES = ("abs", "-v", "sum", "avg", "*", "/", "%")
+_ON_AMOUNTS = ("sum", "avg", "min", "max", "sort")
 _CASTS = types.NUMBERS | _TIMES | {Kind.STRING, Kind.BOOL, Kind.BYTES}
 
 
@@ -127,7 +128,7 @@ def _fixes(value: graph.Term | graph.Stream, wanted: Type, test: str | None) -> 
 def _operands(flow: Flow) -> Iterator[Finding]:
     """Operators and reducers that take numbers or times, and fail on another member."""
     for operation in flow.operations:
-        if not any(operand.type.members for operand in operation.operands):
+        if not [operand for operand in operation.operands if operand.type.members]:
             continue
         symbol = operation.operators[0].text
         takes = INFIX[symbol].operands
@@ -137,7 +138,7 @@ def _operands(flow: Flow) -> Iterator[Finding]:
     for minus in flow.minuses:
         yield from _unfit_operand(minus.operand, minus.operand.type, "-v")
     for stage in flow.stages:
-        if stage.row and stage.row.name in ("sum", "avg", "min", "max", "sort"):
+        if stage.row and stage.row.name in _ON_AMOUNTS and stage.value_type.members:
             at = stage.terms[0] if stage.terms else stage.name
             yield from _unfit_operand(at, stage.value_type, stage.row.name)
     for call in flow.applications:

@@ -6,7 +6,7 @@ records, and is generated from the definitions that a run uses.
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
-from pkgutil import get_data
+from pathlib import Path
 from typing import TypeVar
 
 import msgspec
@@ -27,7 +27,7 @@ _Entry = TypeVar("_Entry", Signature, Type)
 
 @cache
 def catalogue_as_written() -> Catalogue:
-    return decode_catalogue(get_data(__package__, "standard.json") or b"", "standard.json")
+    return decode_catalogue(_shipped("standard.json"), "standard.json")
 
 
 @cache
@@ -73,8 +73,12 @@ class _Typed(Mapping[str, _Entry]):
 
 @cache
 def _generated() -> dict[str, msgspec.Raw]:
-    data = get_data(__package__, "standard_types.json") or b""
+    data = _shipped("standard_types.json")
     return msgspec.json.decode(data, type=dict[str, msgspec.Raw])
+
+
+def _shipped(name: str) -> bytes:
+    return Path(__file__).with_name(name).read_bytes()
 
 
 def _with_port_types(action: Signature, schemas: dict[str, Schema]) -> Signature:

@@ -138,4 +138,6 @@ def advice(source: bytes, start: int, offset: int) -> str:
 
 def pasted_character(name: str) -> str:
     """Why a name that nothing declares may not be what it looks like."""
+    if name.isascii():
+        return ""
     return next((hint for slip, hint in _PASTED if re.search(slip, f"@{name}")), "")

@@ -1,5 +1,6 @@
 """The tree-sitter language, and the trees that it gives."""
 
+import threading
 from typing import NamedTuple
 
 from tree_sitter import Language, Parser, Tree
@@ -7,6 +8,15 @@ from tree_sitter import Language, Parser, Tree
 from flow_lsp.syntax import _grammar
 
 LANGUAGE = Language(_grammar.language())
+_SMALL_BYTES = 16 * 1024
+
+
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.parser = Parser(LANGUAGE)
+
+
+_THREAD = _PerThread()
 
 
 class Change(NamedTuple):
@@ -25,7 +35,9 @@ def kind_id(name: str) -> int:
 
 
 def parse_tree(source: bytes) -> Tree:
-    return Parser(LANGUAGE).parse(source)
+    if len(source) > _SMALL_BYTES:
+        return Parser(LANGUAGE).parse(source)  # A parser keeps the memory that it has needed.
+    return _THREAD.parser.parse(source)
 
 
 def reparse_tree(source: bytes, old_source: bytes, old_tree: Tree, change: Change) -> Tree:

@@ -23,8 +23,6 @@ class MalformedError(Exception):
 
 
 def string_value(token: str, at: Span) -> str:
-    if token.count('"') == 2 and token[-1] == '"' and "\\" not in token:
-        return token[1:-1]
     token = token.replace("\r\n", "\n")
     if not string_closes(token.encode(), 0):
         raise MalformedError(unterminated(token, at))

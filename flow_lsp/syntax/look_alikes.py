@@ -8,14 +8,15 @@ import re
 from bisect import bisect_left
 
 from flow_lsp.base.diagnostic import Diagnostic, Edit, Finding, Fix, in_order
+from flow_lsp.base.lazy_regex import lazy_regex
 from flow_lsp.base.lines import LineIndex
 from flow_lsp.base.span import Span
 from flow_lsp.syntax.tokens import CLOSED_STRING, WORD
 
 _CODE = "flow.syntax.unexpected-character"
 _NO_BREAK_SPACES = tuple(space.encode() for space in "\u00a0\u2007\u202f")
-_LONE_CR = re.compile(rb"\r(?!\r*+\n)")
-_PARTS = re.compile(
+_LONE_CR = lazy_regex(rb"\r(?!\r*+\n)")
+_PARTS = lazy_regex(
     rb"(?P<string>%b)|(?P<comment>#[^\n]*+)|(?P<spaces>(?:%b)++)|\"[^\n]*+"
     % (CLOSED_STRING.pattern, b"|".join(_NO_BREAK_SPACES)),
     re.DOTALL,

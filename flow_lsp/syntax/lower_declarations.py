@@ -1,5 +1,7 @@
 """Lowers flows and structs, with their ports, headers and fields."""
 
+from typing import Any
+
 from tree_sitter import Node
 
 from flow_lsp.base.diagnostic import Finding
@@ -27,18 +29,19 @@ def declaration(source: bytes, node: Node) -> nodes.Declaration:
         name = cx.dotted_name(heading[0]) if node.type == "flow" else cx.name(heading[0])
     cx.settle(start, body_node.start_byte)
     body = block(cx, body_node)
-    members = body.statements
+    members: dict[type, list[Any]] = {kind: [] for kind in _DECLARING}
+    statements: list[nodes.Statement] = []
+    for member in body.statements:
+        members.get(type(member), statements).append(member)
     lowered: nodes.Declaration
     if node.type == "flow":
-        ports = [member for member in members if isinstance(member, nodes.Port)]
-        headers = [member for member in members if isinstance(member, nodes.Header)]
-        body.statements = [member for member in members if not isinstance(member, _DECLARING)]
+        ports, headers, body.statements = members[nodes.Port], members[nodes.Header], statements
         lowered = nodes.Flow(0, len(text), text, name, ports=ports, headers=headers, body=body)
     else:
-        fields = [member for member in members if isinstance(member, nodes.Field)]
+        fields = [member for member in statements if isinstance(member, nodes.Field)]
         lowered = nodes.Struct(0, len(text), text, name, fields=fields)
-    descriptions = [member.text for member in members if isinstance(member, nodes.Describe)]
-    lowered.description = descriptions[-1] if descriptions else ""
+    descriptions = members[nodes.Describe]
+    lowered.description = descriptions[-1].text if descriptions else ""
     lowered.diagnostics = tuple(cx.diagnostics)
     lowered.unparsed_words = frozenset(cx.unparsed_words)
     lowered.broken = cx.broken

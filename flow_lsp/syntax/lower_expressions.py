@@ -1,6 +1,7 @@
 """Lowers expressions, types and the pipelines that can stand among them."""
 
 from collections.abc import Callable
+from operator import attrgetter
 
 from tree_sitter import Node
 
@@ -21,6 +22,9 @@ EXPRESSIONS: dict[int, Callable[[Lowering, Node], Expression]] = {}
 
 _BINARY, _NOT, _CAST, _MEMBER, _SPREAD = map(kind_id, ("binary", "not", "cast", "member", "spread"))
 _MINUS, _CONDITIONAL, _ARGUMENT = map(kind_id, ("minus", "conditional", "argument"))
+_REFERENCES = frozenset({nodes.Name, nodes.Status, nodes.Missing})
+_WORD = kind_id("word")
+_KIND = attrgetter("kind_id")
 _KEYWORD_VALUES = {"true": True, "false": False, "null": None}
 
 
@@ -41,7 +45,7 @@ def nested(cx: Lowering, parts: list[Node]) -> list[Expression]:
 def reference(cx: Lowering, node: Node) -> Expression:
     """Something that is written to or waited for: a name, a `.field` of one, or a status."""
     found = EXPRESSIONS[node.kind_id](cx, node)
-    if isinstance(found, nodes.Name | nodes.Status | nodes.Missing):
+    if type(found) in _REFERENCES:
         return found
     if isinstance(found, nodes.Path) and isinstance(found.steps[-1], nodes.Name):
         return found
@@ -73,11 +77,15 @@ def constant(cx: Lowering, node: Node, what: str, at: Span | None = None) -> nod
 def type_name(cx: Lowering, node: Node) -> nodes.TypeName | None:
     if node.kind_id in ABSENT:
         return None
+    parts = cx.parts(node)
+    if len(parts) == 1 and parts[0].kind_id == _WORD:
+        name = cx.name(parts[0])
+        return nodes.TypeName(name.start, name.end, name)
     words: list[nodes.Name] = []
     parameters: list[nodes.TypeName | None] = []
     suffixes = 0
     at = cx.span(node)
-    for part in cx.parts(node):
+    for part in parts:
         kind = part.type
         if kind == "string":
             return nodes.TypeName(at.start, at.end, cx.string(part), quoted=True)
@@ -105,7 +113,7 @@ def several(cx: Lowering, node: Node, start: int) -> nodes.Several:
     return nodes.Several(start, node.end_byte - cx.base, first, lowered)
 
 
-EXPRESSIONS[kind_id("word")] = Lowering.name
+EXPRESSIONS[_WORD] = Lowering.name
 
 
 @lowers(EXPRESSIONS, *PLACEHOLDERS)
@@ -140,7 +148,7 @@ def _function_call(cx: Lowering, node: Node) -> Expression:
     word, *arguments = cx.parts(node)
     name = cx.name(word)
     names: tuple[nodes.Name | None, ...] = ()
-    if any(argument.kind_id == _ARGUMENT for argument in arguments):
+    if _ARGUMENT in map(_KIND, arguments):
         pairs = [cx.parts(each) if each.kind_id == _ARGUMENT else [each] for each in arguments]
         names = tuple([cx.name(pair[0]) if len(pair) > 1 else None for pair in pairs])
         arguments = [pair[-1] for pair in pairs]

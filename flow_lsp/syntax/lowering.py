@@ -9,12 +9,14 @@ from typing import NamedTuple, TypeVar
 from tree_sitter import Node
 
 from flow_lsp.base.diagnostic import Diagnostic, Finding
+from flow_lsp.base.lazy_regex import lazy_regex
 from flow_lsp.base.limits import MAX_NESTING
 from flow_lsp.base.span import Span
 from flow_lsp.syntax import nodes
 from flow_lsp.syntax.grammar import kind_id
 from flow_lsp.syntax.literals import UNTERMINATED, MalformedError, number_value, string_value
 from flow_lsp.syntax.mistakes import OMISSIONS, PLACEHOLDERS, UNEXPECTED, Mistake, describe_token
+from flow_lsp.syntax.nodes import Name
 from flow_lsp.syntax.tokens import WORD, next_token, token_at
 
 COMMENT = kind_id("comment")
@@ -23,7 +25,8 @@ _MARKERS = ABSENT | frozenset(map(kind_id, (*OMISSIONS, "junk", "unclosed")))
 _NOT_PLAIN = _MARKERS | {COMMENT}
 _DROPPED = _NOT_PLAIN - ABSENT
 _STRING, _STRINGS = kind_id("string"), kind_id("strings")
-_WORD = re.compile(WORD)
+_PLAIN_STRING = re.compile(r'"[^"\\\n]*+"')
+_WORD = lazy_regex(WORD)
 
 _Function = TypeVar("_Function")
 
@@ -45,7 +48,7 @@ def stacked_children(node: Node) -> list[Node]:
     """
     copy = node.walk().node
     assert copy is not None
-    return [child for child in reversed(copy.named_children) if child.kind_id != COMMENT]
+    return [child for child in copy.named_children[::-1] if child.kind_id != COMMENT]
 
 
 class TooDeepError(Exception):
@@ -110,7 +113,8 @@ class Lowering:
         return Mistake(self.source, self.base, self.statement_start, marker, parent)
 
     def span(self, node: Node) -> Span:
-        return Span(node.start_byte - self.base, node.end_byte - self.base)
+        start, end = node.byte_range
+        return Span(start - self.base, end - self.base)
 
     def first_token(self, node: Node) -> Span:
         token = token_at(self.source, node.start_byte)
@@ -118,19 +122,25 @@ class Lowering:
 
     def name(self, node: Node) -> nodes.Name:
         start, end = node.byte_range
-        text = intern(self.source[start:end].decode())
-        return nodes.Name(start - self.base, end - self.base, text)
+        base = self.base
+        return Name(start - base, end - base, intern(self.source[start:end].decode()))
 
     def string(self, node: Node) -> nodes.Name:
         """The value of one string or of several side by side. A placeholder gives no text."""
-        token = self.name(node)
-        if node.kind_id == _STRING:
+        start, end = node.byte_range
+        token = Name(start - self.base, end - self.base, self.source[start:end].decode())
+        text, kind = token.text, node.kind_id
+        if kind in ABSENT:
+            return token
+        if _PLAIN_STRING.fullmatch(text):
+            token.text = intern(text[1:-1])
+        elif kind == _STRING:
             try:
-                token.text = string_value(token.text, token)
+                token.text = string_value(text, token)
             except MalformedError as error:
                 self.break_at(node, error.diagnostic)
-        elif node.kind_id not in ABSENT:
-            token.text = "".join(self.string(part).text for part in self.parts(node))
+        else:
+            token.text = "".join([self.string(part).text for part in self.parts(node)])
         return token
 
     def key(self, node: Node) -> nodes.Name:

@@ -2,6 +2,7 @@
 
 import re
 
+from flow_lsp.base.lazy_regex import lazy_regex
 from flow_lsp.base.span import Span
 
 WORD = rb"[A-Za-z_$\x80-\xff](?:-?[\w$\x80-\xff])*+"
@@ -9,12 +10,12 @@ _TOKEN = re.compile(
     rb'\xe2\x80\xa6|%b|"""|"(?:[^"\\\n]|\\.)*+"?|-?\d(?:\w|\.(?!\.))*+|\.{2,3}|->|<-|[=!<>]=|.'
     % WORD
 )
-CLOSED_STRING = re.compile(
+CLOSED_STRING = lazy_regex(
     rb'"""(?:[^"\\]|\\.|"(?!""))*+"""|"(?!"")(?:[^"\\\n]|\\\r\n|\\.)*+"', re.DOTALL
 )
-_STATEMENT_START = re.compile(rb"%b(?:\.%b)*+[ \t]*(?:->|<-|[|:]|=(?!=))" % (WORD, WORD))
-_ON_THIS_LINE = re.compile(rb"[ \t\r]*?(?=\r\n)|[ \t\r]*+(?:#(?:[^\r\n]|\r(?!\n))*+)?")
-_ON_ANY_LINE = re.compile(rb"(?:[ \t\r\n]++|#[^\n]*+)*+")
+_STATEMENT_START = lazy_regex(rb"%b(?:\.%b)*+[ \t]*(?:->|<-|[|:]|=(?!=))" % (WORD, WORD))
+_ON_THIS_LINE = lazy_regex(rb"[ \t\r]*?(?=\r\n)|[ \t\r]*+(?:#(?:[^\r\n]|\r(?!\n))*+)?")
+_ON_ANY_LINE = lazy_regex(rb"(?:[ \t\r\n]++|#[^\n]*+)*+")
 
 
 def token_at(text: bytes, offset: int) -> Span:

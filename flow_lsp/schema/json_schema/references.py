@@ -4,8 +4,6 @@ from itertools import count
 from typing import Any
 from urllib.parse import unquote
 
-from jsonpointer import resolve_pointer
-
 from flow_lsp.base.limits import MAX_TYPE_DEPTH
 from flow_lsp.schema.json_schema.keywords import Schema
 
@@ -36,6 +34,8 @@ def as_components(schema: Schema, name: str, prefix: str) -> dict[str, Schema]:
 
 def target_of(reference: str, root: object) -> object:
     """The part of `root` that a reference points to, or None."""
+    from jsonpointer import resolve_pointer
+
     is_local = reference == "#" or reference.startswith("#/")
     try:
         return resolve_pointer(root, unquote(reference[1:]), None) if is_local else None
