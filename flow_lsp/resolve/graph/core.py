@@ -1,7 +1,4 @@
-"""The parts of the checked graph: terms compute a value, streams carry values, steps act.
-
-Every part has a span, counted from the start of its flow. Inference fills in types and counts.
-"""
+"""The bases of terms, streams and steps, and the parts that refer to one another in a circle."""
 
 from __future__ import annotations
 
@@ -15,7 +12,6 @@ from flow_lsp.base.status_code import StatusCode
 from flow_lsp.language import counts
 from flow_lsp.language.constants import Value
 from flow_lsp.language.counts import Count
-from flow_lsp.language.functions import FunctionRow
 from flow_lsp.language.stages import StageRow
 from flow_lsp.language.types import UNKNOWN, NullSource, Type, with_null
 from flow_lsp.schema.flow_summary import FlowSummary
@@ -32,16 +28,6 @@ class Term(Span, kw_only=True):
     """An expression. A bare `Term` stands for one that has been reported as wrong."""
 
     type: Type = UNKNOWN
-
-
-class Constant(Term):
-    value: Value
-
-
-class Current(Term):
-    """`it`."""
-
-    stage: Stage
 
 
 class Read(Term):
@@ -71,38 +57,6 @@ class Access(Span):
     """Whether only a member of a union that a condition has excluded has this part."""
 
 
-class Part(Term):
-    whole: Term
-    path: list[Access]
-
-
-class Application(Term):
-    name: Name
-    row: FunctionRow
-    arguments: list[Term]
-    in_stage: bool = False
-
-
-class ActionUse(Term):
-    """An action used as a function. Its signature is None in a provisional environment."""
-
-    action: Name
-    signature: Signature | None
-    arguments: list[Term]
-    names: tuple[Name | None, ...]
-    """Empty if no argument is named."""
-    ports: list[PortSignature | None]
-    """The input of each argument, where that is known."""
-    root: Root
-    stage: Stage
-    """The stage whose `retry` and `timeout` apply."""
-    summary: FlowSummary | None = None
-
-    @property
-    def passed(self) -> list[tuple[Term, PortSignature]]:
-        return [(term, port) for term, port in zip(self.arguments, self.ports, strict=True) if port]
-
-
 class InnerPipeline(Term, kw_only=True):
     """A pipeline in parentheses that starts from `it`, and so runs for each value of its stage."""
 
@@ -112,56 +66,6 @@ class InnerPipeline(Term, kw_only=True):
     in_arm: bool
     it: Type | None = None
     """The type of `it` in its source. None until it has been inferred."""
-
-
-class Conditional(Term):
-    """It has one more arm than it has conditions."""
-
-    arms: list[Term]
-    conditions: list[Term]
-
-
-class Minus(Term):
-    operand: Term
-    times: int
-
-
-class Operation(Term):
-    """A chain of infix operators of one precedence."""
-
-    operands: list[Term]
-    operators: list[Name]
-
-
-class Negation(Term):
-    operand: Term
-    times: int
-
-
-class Spread(Term):
-    operand: Term
-
-
-class ListOf(Term):
-    items: list[Term]
-
-
-class ObjectOf(Term):
-    entries: list[tuple[Name | None, Term]]
-    """Keys and values. A `Spread` has no key."""
-
-
-class CastTo(Span):
-    """One cast, at its `as`, or at the type's name in `T{...}`."""
-
-    target: Type
-    media_type: str | None = None
-    operand: Type = UNKNOWN
-
-
-class Conversion(Term):
-    operand: Term
-    casts: list[CastTo]
 
 
 # Streams
@@ -223,12 +127,6 @@ class Channel(Named, kw_only=True):
         return f"{self.call.title}.{self.name}" if self.call else self.name
 
 
-class Header(Named, kw_only=True):
-    header_name: str
-    default: Literal | None
-    description: str
-
-
 class LetValue(Named, kw_only=True):
     """The value at `position` in the stream of a `let`, or one part of it."""
 
@@ -253,18 +151,6 @@ class StreamRef(Stream):
 
     target: Stream
     root: Root
-
-
-class StatusOf(Stream):
-    subject: Step | Channel
-
-
-class Winner(Stream):
-    race: Wait
-
-
-class NodeId(Stream):
-    node: Channel
 
 
 class Computed(Stream):
@@ -306,16 +192,6 @@ class Retry(Span):
     """Empty without `on`."""
 
 
-class Projection(Stream):
-    source: Stream
-    path: list[Access]
-
-
-class Combination(Stream):
-    zipped: bool
-    sources: list[Stream]
-
-
 class Stage(Stream):
     """One stage. As a stream it is what the stage emits. The row is None for an unknown word."""
 
@@ -351,11 +227,6 @@ class Stage(Stream):
     def value_type(self) -> Type:
         """The type of its expression, or of the values in hand if it has none."""
         return self.terms[0].type if self.terms else self.upstream.type
-
-
-class Pipeline(Stream):
-    source: Stream
-    stages: list[Stage]
 
 
 class Root(Struct, eq=False):
@@ -494,18 +365,6 @@ class CallStep(Step):
         return (self.name or self.action).text
 
 
-class Block(Step):
-    tried: bool
-    bodies: list[Body] = []
-
-
-class Branch(Step):
-    """An `if`. It has a body for each condition, and one more if it has a final `else`."""
-
-    conditions: list[Computed] = []
-    bodies: list[Body] = []
-
-
 class Loop(Step, kw_only=True):
     bodies: list[Body] = []
     variables: list[Variable] = []
@@ -518,64 +377,9 @@ class Loop(Step, kw_only=True):
         return None
 
 
-class ForLoop(Loop):
-    source: Stream
-    parallel: Amount | None = None
-    root: Root | None = None
-
-    @property
-    def limit(self) -> Amount | None:
-        return self.parallel
-
-
-class RepeatLoop(Loop):
-    max: Amount | None = None
-    carry: Carry | None = None
-
-    @property
-    def limit(self) -> Amount | None:
-        return self.max
-
-
-class Carry(Step):
-    source: Stream
-
-
 class Until(Step):
     is_while: bool
     condition: Computed | None = None
-
-
-class Wait(Step):
-    """`wait` in any form, or `drain`."""
-
-    subjects: list[Awaited] = []
-    several: bool = False
-    first: bool = False
-    drains: bool = False
-    timeout: Amount | None = None
-
-
-class Cancel(Step):
-    call: CallStep | None = None
-
-
-class Ending(Step):
-    """`fail`, or `abort`. The operands are a list of none, one or two values."""
-
-    aborts: bool
-    target: Channel | None = None
-    operands: Computed | None = None
-
-
-class Log(Step):
-    level: str | None
-    format: Literal | None
-    values: Computed | None = None
-    """A list of the value, or of the format's arguments."""
-
-
-Compound = Block | Branch | Loop
 
 
 def whole(count: float) -> int:
