@@ -71,6 +71,7 @@ bench: $(INSTALLED)
 	$(BIN)/python -m compileall -q flow_lsp
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/peer.py check --lines 1000 10000 100000
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/large_project.py
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/many_files.py
 	$(BIN)/python benchmarks/runtime.py
 	$(BIN)/python benchmarks/keyed_stages.py
 	$(BIN)/python benchmarks/durable.py

@@ -9,10 +9,11 @@ import sys
 import tempfile
 from pathlib import Path
 from statistics import median
-from time import perf_counter
+from time import perf_counter, sleep
 
 FILES = 5000
 ROUNDS = 7
+FINDING = "flow.name.unknown-port"
 FILLER = "".join(
     f'\n\ndef step_{n}(rows):\n    """Keep some rows."""\n    return [r for r in rows if r > {n}]\n'
     for n in range(40)
@@ -52,19 +53,30 @@ def seconds(command: list[str], root: Path, wanted: str) -> float:
     return elapsed
 
 
+def changed(root: Path) -> Path:
+    with open(root / "main.flow", "a") as file:
+        file.write("# An edit.\n")
+    return root
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
         write_project(root)
-        pairs = [
+        sleep(2)  # The cache does not trust the stamp of a file that is younger.
+        seconds(["flow-check"], root, FINDING)
+        rounds = [
             (
-                seconds(["flow-check"], root, "flow.name.unknown-port"),
+                seconds(["flow-check", "--no-cache"], root, FINDING),
+                seconds(["flow-check"], changed(root), FINDING),
                 seconds(["a11", "flow", "check"], root, "no problems found"),
             )
             for _ in range(ROUNDS)
         ]
-    ours, peer = (median(side) * 1000 for side in zip(*pairs, strict=True))
-    print(f"1 flow among {FILES} Python files: {ours:.0f} ms, peer {peer:.0f}, {ours / peer:.3f}")
+    cold, warm, peer = (median(side) * 1000 for side in zip(*rounds, strict=True))
+    for state, ours in (("cold", cold), ("warm, the flow changed", warm)):
+        figures = f"{ours:.0f} wall ms, peer {peer:.0f}, {ours / peer:.3f}"
+        print(f"1 flow among {FILES} Python files, {state}: {figures}")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from pathlib import Path
 CAP_BYTES = 4 * 2**30
 CAP_SECONDS = 120
 COMMANDS = {
-    "check": ["check"],
+    "check": ["check", "--no-cache"],
     "fmt": ["fmt", "--check"],
     "run": ["run", "-q"],
     "graph": ["graph", "--format=json"],

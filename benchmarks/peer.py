@@ -245,7 +245,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     modes = parser.add_subparsers(required=True, metavar="{check,lsp}")
     for mode, timer, ours, peer in (
-        ("check", time_check, "flow-check --format json", "a11 flow check --format json"),
+        (
+            "check",
+            time_check,
+            "flow-check --no-cache --format json",
+            "a11 flow check --format json",
+        ),
         ("lsp", time_lsp, "flow-lsp", "a11-flow serve --protocol lsp"),
     ):
         sub = modes.add_parser(mode, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
@@ -262,6 +267,8 @@ def main() -> None:
     if options.json:
         print(json.dumps(list(rows), indent=2))
         return
+    if options.timer is time_check:
+        print("Cold: each sample checks new files.")
     print(f"{'workload':28}{'figure':14}{'ours':>10}{'peer':>10}{'ratio':>8}")
     for row in rows:
         print("{workload:28}{figure:14}{ours:10.2f}{peer:10.2f}{ratio:8.3f}".format(**row))

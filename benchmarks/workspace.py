@@ -90,7 +90,7 @@ def saved_change(client: Client, path: Path, parameter: str, callers: int) -> fl
 
 def flow_check(root: Path, callers: int) -> float:
     start = perf_counter()
-    command = ["flow-check", "--format", "json"]
+    command = ["flow-check", "--no-cache", "--format", "json"]
     done = subprocess.run(command, cwd=root, capture_output=True, text=True)
     elapsed = (perf_counter() - start) * 1000
     if done.stdout.count("flow.name.unknown-port") != callers:
@@ -109,7 +109,7 @@ def time_changes(root: Path, client: Client, server: psutil.Process) -> None:
             saved_change(client, path, "key", callers)
         ours, whole = (median(side) for side in zip(*pairs, strict=True))
         print(f"a saved action shows in its {callers} callers: {ours:.0f} ms", end="")
-        print(f", flow-check {whole:.0f} ms, ratio {ours / whole:.2f}")
+        print(f", cold flow-check {whole:.0f} ms, ratio {ours / whole:.2f}")
 
 
 def time_keystrokes(among: Typist, alone: Typist) -> None:
