@@ -18,6 +18,7 @@ from flow_lsp.cli.process import complain
 from flow_lsp.language.readings import read_duration
 from flow_lsp.project.config import Overrides
 from flow_lsp.project.projects import Projects
+from flow_lsp.project.state_folder import RUNS, make_ignored_folder
 from flow_lsp.report.escapes import visible
 from flow_lsp.runtime.api.actions import RunOptions
 from flow_lsp.runtime.api.durable import Store, StoredApproval, check_run_id, configured_secrets
@@ -25,11 +26,10 @@ from flow_lsp.runtime.api.values import displayed, dump_json, jsonable
 
 WAITING = 75
 """The exit status of a run that waits for an approval: `EX_TEMPFAIL`."""
-_FOLDER = ".flow-lsp"
 
 
 def add_store_argument(parser: argparse._ActionsContainer) -> None:
-    purpose = f"the file of durable runs (default: {_FOLDER}/runs.db in the project)"
+    purpose = f"the file of durable runs (default: {RUNS} in the project)"
     parser.add_argument("--store", metavar="FILE", help=purpose)
 
 
@@ -56,7 +56,7 @@ def _retention(written: str) -> float:
 
 
 def store_path(given: str | None, root: Path) -> Path:
-    return Path(given) if given else root / _FOLDER / "runs.db"
+    return Path(given) if given else root / RUNS
 
 
 def current_root() -> Path:
@@ -83,17 +83,11 @@ def choose_run(options: argparse.Namespace, root: Path) -> None:
 def open_store(options: argparse.Namespace, root: Path) -> Store:
     path = store_path(options.store, root)
     if not options.store:
-        _keep_out_of_git(path.parent)
+        with suppress(OSError):  # The store reports a folder that cannot be written.
+            make_ignored_folder(path.parent)
     options.store_file = path
     retention = {None: UNSET, inf: None}.get(options.retention, options.retention)
     return Store(path, retention=retention)
-
-
-def _keep_out_of_git(folder: Path) -> None:
-    with suppress(OSError):  # The store reports a folder that cannot be written.
-        folder.mkdir(0o700, exist_ok=True)
-        with open(folder / ".gitignore", "x") as file:
-            file.write("runs.db*\n")
 
 
 def with_store(run_options: RunOptions, options: argparse.Namespace) -> RunOptions:
