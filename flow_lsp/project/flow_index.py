@@ -19,8 +19,14 @@ from flow_lsp.resolve.export import Exports
 from flow_lsp.schema.environment import ForeignStructs
 from flow_lsp.schema.signature import Definition
 
-_AFTER_KEYWORD = lazy_regex(rb'(?:flow|FLOW)(?=[ \t\r]*+("[^"\n]*"|(?<=\s)[^{"#\n]{1,500}))')
-_AFTER_STRUCT = lazy_regex(rb"(?:struct|STRUCT)[ \t\r]++([\w$\x80-\xff-]++)")
+# One pattern for each spelling: `re` finds a literal start much faster than an alternation.
+_AFTER_FLOW = [
+    lazy_regex(word + rb'(?=[ \t\r]*+("[^"\n]*"|(?<=\s)[^{"#\n]{1,500}))')
+    for word in (b"flow", b"FLOW")
+]
+_AFTER_STRUCT = [
+    lazy_regex(word + rb"[ \t\r]++([\w$\x80-\xff-]++)") for word in (b"struct", b"STRUCT")
+]
 
 
 class FlowIndex(Index):
@@ -146,7 +152,7 @@ class FlowIndex(Index):
         if source == self._sources.get(path, b""):
             return False
         self._mentions.note(path, _mentioned(source))
-        names = {name.decode(errors="replace") for name in _AFTER_STRUCT.findall(source)}
+        names = set(_found(_AFTER_STRUCT, source))
         if names or self._struct_mentions.has_names(path):
             while self._wanted_structs:
                 self._exports.pop(self._wanted_structs.popitem()[0], None)
@@ -193,10 +199,14 @@ class FlowIndex(Index):
 
 def _mentioned(source: bytes) -> set[str]:
     """Every name that a flow of this source may have, and some that none has."""
-    return {_name(written.decode(errors="replace")) for written in _AFTER_KEYWORD.findall(source)}
+    return set(map(_name, _found(_AFTER_FLOW, source)))
+
+
+def _found(patterns: list[re.Pattern[bytes]], source: bytes) -> list[str]:
+    return [found.decode(errors="replace") for each in patterns for found in each.findall(source)]
 
 
 def _name(written: str) -> str:
     if written.startswith('"'):
         return ANY_NAME if "\\" in written else written[1:-1]
-    return re.sub(r"[ \t\r]", "", written)
+    return written.replace(" ", "").replace("\t", "").replace("\r", "")
