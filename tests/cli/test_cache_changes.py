@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -70,6 +71,7 @@ SITE = "app/.venv/lib/python3/site-packages"
 STATES = {
     "app/plain.flow": [MISSPELT, SEMICOLON, b"\xff", None],
     "app/calls_flow.flow": [calling("helper"), calling("helpre"), calling("helper", "answer")],
+    "app/calls_misspelt.flow": [calling("hleper")],
     "app/lib/helper.flow": [
         *(giving("helper"), giving("helper", "answer"), giving("helpre"), None),
         *(giving("helper").replace("\n}", ";\n}"), "\n" + giving("helper")),
@@ -91,11 +93,13 @@ STATES = {
     "app/calls_item.flow": [calling("item", "result.sku")],
     "app/calls_installed.flow": [calling("bought")],
     "app/calls_string.flow": [calling("inline")],
+    "app/calls_script.flow": [calling("scripted")],
     "app/calls_listed.flow": [calling("listed")],
-    "app/calls_neighbour.flow": [calling("remote") + calling("theirs", name="second")],
+    "app/calls_neighbour.flow": [calling("remote") + calling("theirs", "result.size", "second")],
     "app/reads_model.flow": [reading("Item", "sku"), reading("models.Item", "sku")],
     "app/acts.py": [action("fetch"), action("fetch", "int"), action("fetsh"), "def (", None],
-    "app/items.py": [action("item", "Item", "from models import Item"), None],
+    "app/sub/models/notes.txt": [None, "A folder hides the module of its name."],
+    "app/sub/items.py": [action("item", "Item", "from models import Item"), None],
     "app/models.py": [model("sku"), model("ean"), None],
     "app/models/__init__.py": [None, model("isbn")],
     "app/imports.py": ["import shop\n", "import shoe\n"],
@@ -106,7 +110,7 @@ STATES = {
         *(in_string(giving("inline")), in_string(giving("inline", "answer"))),
         *(in_string(calling("fetch")), "SOURCE = 1\n", None),
     ],
-    "app/host.js": [None, f"const source = `\n{giving('inline', kind='number', value=1)}`;\n"],
+    "app/host.js": [None, f"const source = `\n{giving('scripted')}`;\n"],
     "app/notes.md": [f"```flow\n{MISSPELT}```\n", "Nothing.\n"],
     "app/data/actions.json": [
         *(catalogue("listed", "result"), catalogue("listed", "answer")),
@@ -118,14 +122,15 @@ STATES = {
     "app/flow.toml": [
         *("", "strict = true\n", "markdown = true\n", 'ignore = ["name"]\n', "strict = 3\n"),
         *('catalogues = ["data/actions.json"]\n', 'actions = ["acts:registry"]\n'),
-        *('exclude = ["lib"]\n', 'sources = ["items.py"]\n', 'target = "a11"\n'),
+        *('exclude = ["lib"]\n', 'sources = ["acts.py"]\n', 'target = "a11"\n'),
         '[per-file-ignores]\n"plain.flow" = ["name"]\n',
         '[per-file-ignores]\n"other.flow" = ["name"]\n',
         '[severity]\nname = "warning"\n',
     ],
     "next/flow.toml": ["", 'catalogues = ["../app/data/actions.json"]\n', "?"],
     "next/remote.py": [action("remote"), action("remote", "int"), None],
-    "next/theirs.flow": [giving("theirs"), giving("theirs", "answer")],
+    "next/theirs.flow": ["flow theirs {\n  out result: Box\n}\n", giving("theirs", "answer")],
+    "next/box.flow": [struct("Box", "size"), struct("Box", "mass")],
     "known.json": ['{"format": "flow.baseline/v1", "files": {}}'],
 }
 ARGUMENTS = [
@@ -154,6 +159,8 @@ def put(path, state):
     file = Path(path)
     if state is None or isinstance(state, Link) or file.is_symlink():
         file.unlink(missing_ok=True)
+        with suppress(OSError):
+            file.parent.rmdir()
     if isinstance(state, Link):
         file.parent.mkdir(exist_ok=True)
         file.symlink_to(state)
@@ -168,9 +175,12 @@ def assert_same(run, *arguments):
     return cached
 
 
-@pytest.mark.parametrize("path", [path for path in STATES if len(STATES[path]) > 1])
-def test_each_change_is_noticed(run, path):
-    arguments = ["app", "next"]
+CHANGES = [(path, "--no-strict") for path in STATES if len(STATES[path]) > 1]
+
+
+@pytest.mark.parametrize(("path", "flag"), [*CHANGES, ("app/lib/helper.flow", "--strict")])
+def test_each_change_is_noticed(run, path, flag):
+    arguments = ["app", "next", flag]
     if path in ("app/data/actions.json", "app/made.py"):
         put("app/data/actions.json", catalogue("listed", "answer"))
         arguments += ["--catalogue", "app/data/actions.json"]
