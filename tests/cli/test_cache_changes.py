@@ -90,7 +90,7 @@ STATES = {
     "app/spare.flow": [struct("Spare", "a") + giving("spare")],
     "app/names_spare.flow": [None, reading("Spare", "a"), giving("fetch")],
     "app/calls_python.flow": [calling("fetch"), calling("fetch", "result.sku"), calling("fetsh")],
-    "app/calls_item.flow": [calling("item", "result.sku")],
+    "app/calls_item.flow": [calling("item", "result.ean")],
     "app/calls_installed.flow": [calling("bought")],
     "app/calls_string.flow": [calling("inline")],
     "app/calls_script.flow": [calling("scripted")],
