@@ -16,7 +16,7 @@ _MOST_HOPS = 8
 reported(
     "flow.barrier.after-order",
     Severity.WARNING,
-    """Never reported: `after` with a name from further down is `flow.name.unknown`.
+    """This code is never reported: `after` with a name from further down is `flow.name.unknown`.
 
     The code exists so that settings which name it stay valid.
     """,
@@ -31,7 +31,7 @@ def _plain_waits(flow: Flow) -> Iterator[tuple[graph.Wait, graph.Awaited]]:
 def after_reads_subject(flow: Flow) -> Iterator[Finding]:
     """A call starts after another has ended, yet takes an argument from that call's outputs.
 
-    The argument already makes it wait for the values that it needs.
+    The `after` is not needed, since the argument already makes the call wait for those values.
 
     Example:
           flow {
@@ -78,7 +78,7 @@ def duplicate_wait(flow: Flow) -> Iterator[Finding]:
 
 @rule("flow.barrier.cancel-after-wait", Severity.WARNING, lint=True)
 def cancel_after_wait(flow: Flow) -> Iterator[Finding]:
-    """A call is cancelled below a `wait` for its end, where there is nothing left to cancel.
+    """A call is cancelled below a `wait` for its end, by when there is nothing left to cancel.
 
     Example:
           flow {
@@ -104,7 +104,8 @@ def cancel_after_wait(flow: Flow) -> Iterator[Finding]:
 def wait_lends_node(flow: Flow) -> Iterator[Finding]:
     """A `wait` or `drain` closes a node that nothing in the flow writes.
 
-    Whoever was given the node's id may not have written it yet. `after` says when they have.
+    The action that was given the node's id may not have written to it yet. Add `after` with that
+    call, so that the node stays open until the call has finished.
 
     Example:
           flow gather {
@@ -130,7 +131,7 @@ def wait_lends_node(flow: Flow) -> Iterator[Finding]:
 
 @rule("flow.barrier.unordered-clock", Severity.WARNING, lint=True)
 def unordered_clock(flow: Flow) -> Iterator[Finding]:
-    """`now()` stands beside the results of other steps, with no `after` to say when it is read.
+    """`now()` is used with the results of other steps, but no `after` says when to read the clock.
 
     A stage over a declared stream reads the clock as each value arrives, and needs no `after`.
 
@@ -176,8 +177,9 @@ def _is_result(stream: graph.Stream) -> bool:
 def deadlock(flow: Flow) -> Iterator[Finding]:
     """Steps wait for each other in a circle, so that none of them can go on.
 
-    It is a warning where the circle closes only if an action waits for its required inputs, as
-    nearly all do. A `timeout`, `cancel` or `abort` that can break the circle clears it.
+    If the circle exists only when an action waits for its required inputs, the finding is a
+    warning, since a few actions do not wait. A circle that a `timeout`, `cancel` or `abort` can
+    break is not reported.
 
     Example:
           flow total {
@@ -220,7 +222,7 @@ def _way_out(cycle: Deadlock) -> str:
 def endless_recursion(flow: Flow) -> Iterator[Finding]:
     """A flow runs itself, whichever branches it takes.
 
-    Every call starts with its block, even one whose outputs nothing reads.
+    A call starts as soon as its block does, even if nothing reads its outputs.
 
     Example:
           flow countdown {

@@ -26,8 +26,8 @@ def _deciding_span(stream: graph.Stream) -> Span:
 def too_many_values(flow: Flow) -> Iterator[Finding]:
     """Many values reach a port that takes one.
 
-    It is an error where they come from a declared stream, and a warning where several writers, a
-    loop, `flatten` or `chunk` make them many.
+    It is an error if the values come from a declared stream. It is a warning if there may be
+    several because of several writers, a filter, a loop, `flatten` or `chunk`.
 
     Example:
           flow best {

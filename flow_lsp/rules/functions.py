@@ -26,7 +26,7 @@ _Argument = tuple[Span, Type]
 def argument_count(flow: Flow) -> Iterator[Finding]:
     """A function is given too few or too many arguments.
 
-    A missing one is empty, and a spare one is ignored.
+    A missing argument counts as empty, and an extra one is ignored.
 
     Example:
           flow slug {
@@ -49,7 +49,8 @@ def argument_count(flow: Flow) -> Iterator[Finding]:
 def unsuitable_argument(flow: Flow) -> Iterator[Finding]:
     """A function's argument is of a kind that its parameter does not take.
 
-    A conversion fails on it, unless it has an `else`. Other functions give an empty result.
+    A conversion such as `number` fails on it, unless the call has a fallback as its second
+    argument. Other functions give an empty result.
 
     Example:
           flow size {

@@ -68,7 +68,8 @@ def _misspelt(flow: Flow, at: Span, name: str, known: set[str], whose: str) -> I
 def misspelt_header(flow: Flow) -> Iterator[Finding]:
     """A header's name is close to one that the action, or a standard action, declares.
 
-    Any header may be sent, so the action would just go without the one that it reads.
+    A call may send any header, so a misspelt one causes no failure. The action just never gets the
+    header that it reads.
 
     Example:
           flow model {

@@ -83,7 +83,7 @@ def _input_finding(flow: Flow, write: graph.Write, port: PortSignature, use: Use
 
 @rule("flow.sequence.optional-into-required", Severity.WARNING)
 def optional_into_required(flow: Flow) -> Iterator[Finding]:
-    """An optional input is all that a call gets for a required one.
+    """A call's required input is fed only by an optional input of the flow.
 
     The call fails whenever the caller leaves that input out.
 
@@ -105,10 +105,10 @@ def optional_into_required(flow: Flow) -> Iterator[Finding]:
 def missing_value(flow: Flow) -> Iterator[Finding]:
     """A value that may be null or absent reaches something that fails without it.
 
-    That is a required input or field, arithmetic, a count, a slot of `strformat`, an item of
-    `join`, or a cast to a struct. It is a warning if the value may be missing, and an error if it
-    always is. A condition that tests the value clears it, and so do `default` and a `try` around
-    the use.
+    A value is needed by a required input or field, arithmetic, a count, a slot of `strformat`, an
+    item of `join`, and a cast to a struct. It is a warning if the value may be missing, and an
+    error if it always is. To mend it, test the value in a condition, give it a `default`, or put
+    `try` around its use.
 
     Example:
           struct User {
@@ -316,7 +316,7 @@ def _term_at(value: graph.Term | graph.Stream | None, risk: Risk) -> graph.Term 
 def missing_bound(flow: Flow) -> Iterator[Finding]:
     """An optional input is the bound of `<`, `<=`, `>` or `>=`.
 
-    An ordering with null is false, so nothing passes when the caller leaves the input out.
+    Such a comparison with null is false, so nothing passes when the caller leaves the input out.
 
     Example:
           flow large {
@@ -351,9 +351,10 @@ def _is_bound(term: graph.Term, other: graph.Term) -> bool:
 
 @rule("flow.type.always-missing", Severity.WARNING)
 def always_missing(flow: Flow) -> Iterator[Finding]:
-    """A value is used under a condition that has ruled it out.
+    """A value is used in a branch whose condition means that it is always missing.
 
-    It is the field of another member of a union, or the output of a call that has failed.
+    The value is a field of a member of a union that the condition has excluded, or an output of a
+    call that the condition says has failed.
 
     Example:
           flow read {

@@ -105,8 +105,9 @@ def _as_format(text: str, placeholders: list[re.Match[str]]) -> str:
 def constant_condition(flow: Flow) -> Iterator[Finding]:
     """A condition is true whatever its values are.
 
-    In `x == "a" or "b"` the second text is a condition of its own, and any text but the empty one
-    is true. So is a header that says `false`, and so is every status, even that of a failure.
+    In `x == "a" or "b"`, the text `"b"` is a condition of its own, and every text but the empty one
+    is true. For the same reason, a header whose text is `false` is true. A status is always true
+    too, even that of a failure, so test its `ok`.
 
     Example:
           flow settled {

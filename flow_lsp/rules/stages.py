@@ -26,7 +26,7 @@ def _is_parallel(stage: graph.Stage) -> bool:
 def into_without_try(flow: Flow) -> Iterator[Finding]:
     """A stage has `into` but no `try`.
 
-    `into` names where the failures go that `try` tolerates.
+    `into` says where to write the failures that `try` catches.
 
     Example:
           flow decode {
@@ -139,7 +139,7 @@ def _repeats(flow: Flow, stage: graph.Stage) -> bool:
 
 @rule("flow.sequence.impossible", Severity.WARNING, lint=True)
 def impossible_stage(flow: Flow) -> Iterator[Finding]:
-    """A stage has a count below 1, or needs many values where a reducer has left one.
+    """A stage has a count below 1, or works on many values but follows a reducer, which gives one.
 
     Example:
           flow top {

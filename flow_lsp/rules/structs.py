@@ -139,7 +139,7 @@ def modifier_order(record: Record) -> Iterator[Finding]:
 def default_on_required(record: Record) -> Iterator[Finding]:
     """A field or an input is `required` and has a `default`.
 
-    The default stands in for an absent value, so it is not required after all.
+    The default is used when the value is left out, so `required` has no effect.
 
     Example:
           struct Page {

@@ -34,8 +34,8 @@ _CASTS = types.NUMBERS | _TIMES | {Kind.STRING, Kind.BOOL, Kind.BYTES}
 def unfit_member(flow: Flow) -> Iterator[Finding]:
     """A value may be of several types, and one of them does not suit its use.
 
-    A condition on a tag, a key or the value itself leaves only the members that can pass it. If
-    no member suits a port, that is `flow.type.mismatch`.
+    Test a field, a key or the value itself in a condition, which narrows it to the types that can
+    pass. If none of the types suits a port, the finding is `flow.type.mismatch`.
 
     Example:
           flow size {
