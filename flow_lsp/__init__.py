@@ -6,7 +6,7 @@ The public names are imported when first used, so that the linter starts without
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from flow_lsp import a11_bridge, loader  # noqa: F401  Importing them plugs them into the runtime.
+from flow_lsp import a11_bridge, loader, remote  # noqa: F401  They plug into the runtime.
 
 if TYPE_CHECKING:
     from flow_lsp import chat as chat

@@ -59,6 +59,10 @@ async def connect(
         yield session
 
 
+def is_nats(url: str) -> bool:
+    return all(_scheme_of_one(each.strip()) in NATS_SCHEMES for each in url.split(","))
+
+
 def scheme_of(url: str) -> str:
     """A bad address is not repeated, since it may hold a credential."""
     first, *others = (_scheme_of_one(each.strip()) for each in url.split(","))

@@ -56,7 +56,8 @@ class _Client(Client):
 class Broker:
     """The URL's path names the group of workers, so that several groups can share a server."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, ping_seconds: int = 5) -> None:
+        self._ping_seconds = ping_seconds
         self._servers = [urlsplit(each.strip()) for each in url.split(",")]
         self.address = redacted_url(self._servers[0].geturl())
         group, *others = {each.path.strip("/") for each in self._servers} - {""} or {""}
@@ -128,7 +129,7 @@ class Broker:
             allow_reconnect=False,
             max_reconnect_attempts=1,
             reconnect_time_wait=0,
-            ping_interval=5,
+            ping_interval=self._ping_seconds,
             max_outstanding_pings=3,
             error_cb=self._note_error,
             disconnected_cb=self._note_loss,

@@ -2,8 +2,11 @@
 
 import asyncio
 import json
+import socket
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from subprocess import DEVNULL
+
+from nats import errors
 
 from flow_lsp.remote.nats.pool import broker_at
 from flow_lsp.remote.nats.worker import Worker
@@ -61,3 +64,43 @@ async def worker_processes(url, count, *flags):
         starting = (server("worker", *TOYS, "--peer", url, *flags) for _ in range(count))
         started = await asyncio.gather(*map(stack.enter_async_context, starting))
         yield {process.pid: process for process in started}
+
+
+def jetstream(folder, settings=""):
+    return Nats(folder, f'jetstream {{ store_dir: "{folder}" }}\n{settings}')
+
+
+class Cluster:
+    """Three servers with JetStream, of which `size` are started."""
+
+    def __init__(self, folder, size=3):
+        sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(3)]
+        routes = [f"127.0.0.1:{each.getsockname()[1]}" for each in sockets]
+        listed = ", ".join(f'"nats://{route}"' for route in routes)
+        self.servers, self._size = {}, size
+        for name, route, each in zip("abc", routes, sockets, strict=True):
+            each.close()
+            (folder / name).mkdir()
+            cluster = f'cluster {{ name: test, listen: "{route}", routes: [{listed}] }}'
+            self.servers[name] = jetstream(folder / name, f"server_name: {name}\n{cluster}")
+
+    async def __aenter__(self):
+        started = list(self.servers.values())[: self._size]
+        await asyncio.gather(*(each.start() for each in started))
+        self.url = ",".join(each.url for each in started)
+        return self
+
+    async def __aexit__(self, *_raised):
+        await asyncio.gather(*(each.stop() for each in self.servers.values() if each.port > 0))
+
+
+async def stream_info(url, name, **query):
+    async with broker_at(url, None) as broker, asyncio.timeout(60):
+        while True:
+            with suppress(errors.Error):
+                subject = f"$JS.API.STREAM.INFO.{name}"
+                answer = await broker.client.request(subject, json.dumps(query).encode(), 1)
+                info = json.loads(answer.data)
+                if "error" not in info and info.get("cluster", {"leader": "it"}).get("leader"):
+                    return info
+            await asyncio.sleep(0.1)
