@@ -340,7 +340,8 @@ class PythonIndex(Index):
     def _take_hints(self, path: str, hints: Hints | None) -> bool:
         before = self._hints.pop(path, None)
         mattered = before is not None
-        if any(each and each.assigns_tags for each in (before, hints)):
+        with_a11 = {bool(each and each.has_a11_registry) for each in (before, hints)}
+        if len(with_a11) > 1 or any(each and each.assigns_tags for each in (before, hints)):
             self._forget_answers()
         if hints:
             self._hints[path] = hints
@@ -371,7 +372,9 @@ class PythonIndex(Index):
         self._note("python", ())
         self._modules = self._modules or Modules(self._root, self.files, self._list_files)
         self._scan = self._scan or Scan(
-            self._modules, lambda: self._files(lambda h: h.assigns_tags)
+            self._modules,
+            lambda: self._files(lambda h: h.assigns_tags),
+            lambda: bool(self._files(lambda h: h.has_a11_registry)),
         )
         return self._scan
 

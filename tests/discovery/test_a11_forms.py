@@ -207,3 +207,16 @@ def test_a_description_is_not_taken_for_code(scan):
         def define(word: str) -> str: ...
     """)
     assert list(env.action("define").inputs) == ["word"]
+
+
+def test_a_registry_that_is_handed_in_may_be_a11s_if_the_project_has_one(scan):
+    installing = """
+        def install(registry):
+            @registry.action
+            async def ping(x: str | None) -> str: ...
+    """
+    action = scan(installing, {"app.py": "import a11\nr = a11.ActionRegistry()"}).action("ping")
+    assert sorted(action.outputs) == ["output", "result"]
+    assert not action.inputs["x"].required
+    moved = {"app.py": "import flow_lsp as a11\nr = a11.ActionRegistry()"}
+    assert list(scan(installing, moved).action("ping").outputs) == ["result"]

@@ -334,6 +334,20 @@ def test_an_output_that_its_parameter_names_is_left_to_python(project):
         renamed(made)
 
 
+RENAMED_FLOW = 'registry.flow("flow own { in word: string\\n word -> _ }", name="%s")\n'
+
+
+def test_the_name_under_which_a_flow_is_registered(project):
+    files = {"app.py": HEAD + RENAMED_FLOW % "«given»", "a.flow": "flow a { run «<|>given»() }"}
+    check_rename(project(files))
+
+
+def test_a_port_of_a_flow_under_another_name_is_not_half_renamed(project):
+    caller = 'flow a { run given(<|>word: "a") }'
+    with pytest.raises(RenameError):
+        renamed(project({"app.py": HEAD + RENAMED_FLOW % "given", "a.flow": caller}))
+
+
 def test_the_plan_that_a_registry_gives_is_followed(project):
     source = DIGEST.replace("word", "«word»").replace("«", "«<|>", 1)
     text = f'{HEAD}plan = registry.flow("""{source}""")\nplan.invoke(«word»=1)\n'
