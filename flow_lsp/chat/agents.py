@@ -18,6 +18,7 @@ from flow_lsp.llm.interactions import Interaction
 from flow_lsp.runtime.api.actions import Action, ActionRegistry, ActionSchema
 from flow_lsp.runtime.api.policy import API_KEY
 
+_STEP = f"{OWN_ACTION}agent"
 _SOURCE = """\
 flow {flow} {{
   in  message:  string required
@@ -66,6 +67,10 @@ def is_agent(answerer: object) -> bool:
     return isinstance(answerer, Flow) or isasyncgenfunction(answerer)
 
 
+def runs_agent(plan: FlowPlan) -> bool:
+    return plan.registry is not None and plan.registry.is_registered(_STEP)
+
+
 async def _reply(
     agent: Agent | Flow,
     message: ChatMessage,
@@ -105,11 +110,10 @@ def agent_plan(agent: Agent | Flow, actions: ActionRegistry | None) -> FlowPlan:
 
     names, registry = Names(executor.list_registered_actions()), executor.copy()
     flow = names.fresh(agent.name if isinstance(agent, Flow) else getattr(agent, "__name__", ""))
-    step = f"{OWN_ACTION}agent"
     one, many = {"type": "application/json", "unary": True}, {"type": "application/json"}
     ports = {"message": one, "history": many, "state": one}, {"reply": many, "remember": one}
-    registry.register(step, ActionSchema(step, "", *ports, {API_KEY: {}}), answer)
-    return register(_SOURCE.format(flow=flow, action=step), registry, f"{flow}.flow")[flow]
+    registry.register(_STEP, ActionSchema(_STEP, "", *ports, {API_KEY: {}}), answer)
+    return register(_SOURCE.format(flow=flow, action=_STEP), registry, f"{flow}.flow")[flow]
 
 
 def _as_message(interaction: Interaction) -> Message:

@@ -1,7 +1,8 @@
 """An application's conversations, and taking a turn in one."""
 
 import os
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
 from inspect import isawaitable
 from typing import Any, Self, TypeAlias
 
@@ -13,6 +14,7 @@ from flow_lsp.chat.database import Database
 from flow_lsp.chat.ports import HISTORY, STATE, chat_ports
 from flow_lsp.chat.store import Store, storable
 from flow_lsp.chat.turn_run import TurnRun
+from flow_lsp.chat.turn_store import TurnStore
 from flow_lsp.chat.turns import Summary, Turn
 from flow_lsp.flow import FlowPlan
 from flow_lsp.llm.interactions import Interaction
@@ -48,6 +50,7 @@ class Chat:
         self.run_options = run_options or RunOptions()
         self._database = Database(database)
         self._store = Store(self._database)
+        self._runs = TurnStore(self._database.name)
         self._busy: set[str] = set()
 
     def __enter__(self) -> Self:
@@ -72,7 +75,17 @@ class Chat:
 
     def delete(self, conversation_id: str) -> None:
         self._refuse_if_busy(conversation_id)
+        self._runs.delete_all(conversation_id)
         self._store.delete(conversation_id)
+
+    @contextmanager
+    def _taking_turn(self, conversation_id: str) -> Iterator[None]:
+        self._refuse_if_busy(conversation_id)
+        self._busy.add(conversation_id)
+        try:
+            yield
+        finally:
+            self._busy.discard(conversation_id)
 
     def _refuse_if_busy(self, conversation_id: str) -> None:
         if conversation_id in self._busy:
@@ -130,24 +143,26 @@ class Conversation:
         timeout: Timeout = None,
     ) -> Turn:
         """Take a turn, and store it however it ends. A flow's failure is the turn's `status`."""
-        chat, message = self._chat, _checked(message)
-        chat._refuse_if_busy(self.id)
-        chat._busy.add(self.id)
-        try:
+        chat, message = self._chat, checked_message(message)
+        with chat._taking_turn(self.id):
             plan, registry = await self._picked(flow or chat.flow, message)
             exchange, inputs = TurnRun(plan, message, on_text, on_record), self._inputs(plan)
             options = run_options or chat.run_options
             try:
                 await exchange.run(inputs, registry, chat.headers, timeout, options)
             finally:
-                kept = exchange.remembered(), exchange.interactions(), exchange.trace()
-                turn = self._store.add(self.id, exchange.turn(), *kept)
+                turn = self._keep(exchange, exchange.turn())
             return turn
-        finally:
-            chat._busy.discard(self.id)
 
-    async def _picked(self, flow: Any, message: str) -> tuple[FlowPlan, ActionRegistry | None]:
-        state = self.state  # This also refuses a conversation that has been deleted.
+    def _keep(self, exchange: TurnRun, turn: Turn) -> Turn:
+        kept = exchange.remembered(), exchange.interactions(), exchange.trace()
+        return self._store.add(self.id, turn, *kept)
+
+    async def _picked(
+        self, flow: Any, message: str, state: dict[str, Any] | None = None
+    ) -> tuple[FlowPlan, ActionRegistry | None]:
+        if state is None:
+            state = self.state  # This also refuses a conversation that has been deleted.
         picked = flow(message, state) if callable(flow) and not is_agent(flow) else flow
         picked = await picked if isawaitable(picked) else picked
         if is_agent(picked):
@@ -172,7 +187,7 @@ def _cannot_answer(given: object) -> StatusException:
     return invalid(f"a message needs {wanted}, not {given!r}{advice}")
 
 
-def _checked(message: str) -> str:
+def checked_message(message: str) -> str:
     if not isinstance(message, str) or not message.strip():
         raise invalid("a message is a text that is not empty")
     if len(message) > MAX_MESSAGE_LENGTH:

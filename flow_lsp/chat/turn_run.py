@@ -10,14 +10,14 @@ from flow_lsp.base.status import Status, StatusCode, StatusException, invalid
 from flow_lsp.chat.ports import NEW_INTERACTIONS, REMEMBER, chat_ports
 from flow_lsp.chat.store import storable
 from flow_lsp.chat.turns import Turn
-from flow_lsp.flow import FlowPlan
+from flow_lsp.flow import FlowPlan, FlowRun
 from flow_lsp.llm.conversation import as_interaction
 from flow_lsp.llm.interactions import Interaction, Role
 from flow_lsp.runtime.api.actions import ActionRegistry, RunOptions, Timeout
 from flow_lsp.runtime.api.events import Meter
 from flow_lsp.runtime.api.policy import as_headers
 from flow_lsp.runtime.api.traces import Tracer, records
-from flow_lsp.runtime.api.values import instant_text, jsonable, kind_name, now, text
+from flow_lsp.runtime.api.values import Instant, instant_text, jsonable, kind_name, text
 
 MAX_REPLY_LENGTH = 2**24
 
@@ -29,13 +29,16 @@ class TurnRun:
         message: str,
         on_text: Callable[[str], object] | None,
         on_record: Callable[[records.Record], object] | None,
+        started: float | None = None,
     ) -> None:
+        """`started` is in seconds since 1970, and may be in an earlier process."""
         self._plan = plan
         self._ports = chat_ports(plan)
         self._message = message
         self._on_text = on_text
         self._on_record = on_record
-        self._started, self._clock_at_start = time.time(), time.monotonic()
+        self._started = started or time.time()
+        self._clock_at_start = time.monotonic() - max(time.time() - self._started, 0)
         self._status = Status(StatusCode.CANCELLED, "the turn was cancelled")
         self._meter = Meter()
         self._pieces: list[str] = []
@@ -52,21 +55,31 @@ class TurnRun:
         timeout: Timeout,
         options: RunOptions,
     ) -> None:
-        previews = options.trace_previews
-        self._lines = [
-            records.encode(records.Heading(records.FORMAT, instant_text(now()), previews))
-        ]
-        registry = registry or self._plan.registry
-        tracer = Tracer(self._record, registry, as_headers(headers), previews=previews)
-        options = replace(options, listeners=(*options.listeners, self._meter, tracer))
-        try:
-            async with self._plan.start(
+        def start(listening: RunOptions) -> FlowRun:
+            return self._plan.start(
                 {self._ports.message: self._message, **inputs},
                 registry=registry,
                 headers=headers,
                 timeout=timeout,
-                run_options=options,
-            ) as run:
+                run_options=listening,
+            )
+
+        await self.follow(start, registry, headers, options)
+
+    async def follow(
+        self,
+        start: Callable[[RunOptions], FlowRun],
+        registry: ActionRegistry | None,
+        headers: Mapping[str, object] | None,
+        options: RunOptions,
+    ) -> None:
+        previews, began = options.trace_previews, instant_text(Instant(int(self._started * 10**9)))
+        self._lines = [records.encode(records.Heading(records.FORMAT, began, previews))]
+        registry = registry or self._plan.registry
+        tracer = Tracer(self._record, registry, as_headers(headers), previews=previews)
+        options = replace(options, listeners=(*options.listeners, self._meter, tracer))
+        try:
+            async with start(options) as run:
                 async for port, value in run:
                     self._take(port, value)
         except StatusException as error:

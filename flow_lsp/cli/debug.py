@@ -5,12 +5,18 @@ import asyncio
 import os
 import traceback
 from collections.abc import Coroutine, Mapping
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
 
+from flow_lsp.base.errors import InputError
+from flow_lsp.base.status import StatusException
+from flow_lsp.base.wording import quoted
 from flow_lsp.cli import run as flow_run
-from flow_lsp.cli.process import UNUSABLE_INPUT, as_process, new_parser, parsed
+from flow_lsp.cli.durable import WAITING
+from flow_lsp.cli.playback import opened
+from flow_lsp.cli.process import UNUSABLE_INPUT, as_process, complain, new_parser, parsed
 from flow_lsp.cli.signals import until_signalled
 from flow_lsp.cli.watchdog import GRACE_SECONDS, watchdog
 from flow_lsp.debug.connection import start_thread
@@ -19,8 +25,11 @@ from flow_lsp.debug.launch import Launch
 from flow_lsp.debug.python import wait_for_python_debugger
 from flow_lsp.debug.session import Session
 from flow_lsp.language.constants import Value
+from flow_lsp.loader.programs import handler_of
 from flow_lsp.runtime.api.actions import RunOptions
 from flow_lsp.runtime.api.debugging import DebugLoop, attach
+from flow_lsp.runtime.api.events import LEVELS
+from flow_lsp.runtime.api.playback import PlayedRun
 from flow_lsp.schema.signature import PortSignature
 
 _INTERRUPTED = 130
@@ -68,6 +77,11 @@ class _Driver(flow_run.Driver):
             os.chdir(launch.cwd)
             options = parsed(parser, launch.command_line())
             options.driver = self
+            if options.run_id is not None:
+                return flow_run.completed(self._play(options), options)
+            if options.durable and not launch.no_debug:
+                advice = "Run it with `flow run --durable`, and then debug it by its `runId`"
+                raise InputError(f"a debugged run keeps no journal. {advice}")
             if launch.python and not launch.no_debug:
                 wait_for_python_debugger(console.connection, launch.debugpy_path)
             return flow_run.run(options)
@@ -79,6 +93,27 @@ class _Driver(flow_run.Driver):
         except Exception:
             traceback.print_exc()
             return 1
+
+    async def _play(self, options: argparse.Namespace) -> int:
+        """A stored run has its own inputs and headers, so those given are not used."""
+        async with opened(options) as stored:
+            recording, plan = stored.recording, stored.plan
+            run_options = RunOptions(
+                log=partial(flow_run.print_log, LEVELS[options.log_level]),
+                trace=options.trace,
+                trace_previews=not options.no_previews,
+            )
+            given = handler_of(plan), recording, stored.registry, self.adjusted(run_options)
+            async with PlayedRun(*given, self._session.debugger.until_going) as played:
+                edited = ", whose flow has been edited since" * played.is_edited
+                complain(f"playing the stored run {quoted(options.run_id)}{edited}; no action runs")
+                try:
+                    return await flow_run.print_outputs(played, plan, options)
+                except StatusException:
+                    if not played.is_cut_off:
+                        raise
+            complain(recording.describe_end())
+            return WAITING
 
     def inputs(self, ports: Mapping[str, PortSignature]) -> dict[str, list[Value]]:
         return self._launch.values_for(ports)

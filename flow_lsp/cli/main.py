@@ -27,7 +27,7 @@ COMMANDS = {
     "describe": ("describe", "print the ports, headers and steps of a file's flows"),
     "graph": ("graph", "draw a file's flows, as Mermaid, DOT, JSON or a page"),
     "ui": ("ui", "serve a page to run flows and chat with them"),
-    "replay": ("replay", "turn a trace into a page that plays it"),
+    "replay": ("replay", "turn a trace or a stored run into a page that plays it"),
     "grammar": ("grammar", "print a grammar that holds a model to the known actions"),
     "codes": ("codes", "list the diagnostic codes"),
     "explain": ("explain", "give the reason for a diagnostic code, with an example"),

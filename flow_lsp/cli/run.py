@@ -103,6 +103,16 @@ def run(options: argparse.Namespace) -> int:
         work = (
             _run_with_peer(load, registry, options) if options.peer else _run(load(None), options)
         )
+    except CheckFailed:
+        return 1
+    except StatusException as error:
+        return _failed(error)
+    return completed(work, options)
+
+
+def completed(work: Awaitable[int], options: argparse.Namespace) -> int:
+    """The exit status of a run, with its failure printed."""
+    try:
         # What a handler prints must not break the JSON, which goes to the descriptor itself.
         with redirect_stdout(sys.stderr) if options.format == "json" else nullcontext():
             driver: Driver = options.driver
@@ -186,7 +196,7 @@ def _prepared(
         inputs |= {"argc": [len(argv)], "argv": argv}
     run_options = replace(
         durable.with_store(hosting.run_options_from(options), options),
-        log=partial(_log, LEVELS[options.log_level]),
+        log=partial(print_log, LEVELS[options.log_level]),
         approver=terminal_approver(),
         prices=dict(options.price),
         budget=budget,
@@ -202,7 +212,7 @@ def _prepared(
     )
 
 
-def _log(lowest: int, entry: Logged) -> None:
+def print_log(lowest: int, entry: Logged) -> None:
     if LEVELS[entry.level] >= lowest:
         print(*map(visible, str(entry).split("\n")), sep="\n", file=sys.stderr, flush=True)
 
@@ -213,12 +223,16 @@ async def _run(plan: FlowPlan, options: argparse.Namespace, peer: Peer | None = 
         watchdog().expect_end(options.timeout.nanoseconds / 1e9 + GRACE_SECONDS, 1, _report_overrun)
     try:
         async with _prepared(plan, options, budget, peer) as running:
-            if options.format == "json":
-                return await _print_at_the_end(running, is_program=not plan.name)
-            return await (_print_as_they_come(running) if plan.name else exit_code_of(running))
+            return await print_outputs(running, plan, options)
     finally:
         if options.cost and budget:
             complain(usage_line(budget.spent))
+
+
+async def print_outputs(running: FlowRun, plan: FlowPlan, options: argparse.Namespace) -> int:
+    if options.format == "json":
+        return await _print_at_the_end(running, is_program=not plan.name)
+    return await (_print_as_they_come(running) if plan.name else exit_code_of(running))
 
 
 def _report_overrun() -> None:

@@ -16,7 +16,10 @@ from flow_lsp.schema.signature import PortSignature
 
 
 class Launch(Struct, rename="camel"):
-    program: str
+    program: str = ""
+    run_id: str | int = ""
+    """A stored run to play back."""
+    store: str = ""
     flow: str = ""
     cwd: str = "."
     stop_on_entry: bool = False
@@ -42,7 +45,12 @@ class Launch(Struct, rename="camel"):
         launch.cwd = os.path.abspath(launch.cwd)
         if not os.path.isdir(launch.cwd):
             raise Refusal(f"`cwd` is not a folder: {launch.cwd}")
-        launch.program = os.path.normpath(os.path.join(launch.cwd, launch.program))
+        if launch.program:
+            launch.program = os.path.normpath(os.path.join(launch.cwd, launch.program))
+        elif launch.run_id == "":
+            raise Refusal(
+                "The launch configuration needs a `program`, or the `runId` of a stored run"
+            )
         return launch
 
     def command_line(self) -> list[str]:
@@ -50,6 +58,8 @@ class Launch(Struct, rename="camel"):
         return [
             self.program if short.startswith("-") else short,
             *([f"--flow={self.flow}"] if self.flow else []),
+            *([f"--run-id={self.run_id}"] if self.run_id != "" else []),
+            *([f"--store={self.store}"] if self.store else []),
             *(f"--actions={each}" for each in self.actions),
             *(f"--header={name}={value}" for name, value in self.headers.items()),
             *map(str, self.args),

@@ -1,5 +1,6 @@
 """The actions of the registries that a project's setting `actions` names, imported for a run."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 from flow_lsp.base.errors import InputError
@@ -14,11 +15,13 @@ from flow_lsp.schema.live import live_catalogue
 class ConfiguredActions:
     """They are kept out of the `host` registry, which is what clients and peers can reach."""
 
-    def __init__(self, project: Project, host: ActionRegistry, given: Catalogue) -> None:
+    def __init__(
+        self, project: Project, references: Iterable[str], host: ActionRegistry, given: Catalogue
+    ) -> None:
         """`given` has the actions of `--actions` and `--mcp`, which win."""
         self._host = host
         self._registry = registry = ActionRegistry()
-        for reference in project.config.actions:
+        for reference in references:
             try:
                 registry.update(import_registry(reference, project.root, project.import_folders))
             except StatusException as error:

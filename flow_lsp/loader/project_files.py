@@ -59,9 +59,14 @@ class ProjectLoader:
         registry: ActionRegistry,
         report: Report,
         peers: Catalogue | None = None,
+        *,
+        imports_actions: bool = True,
     ) -> None:
-        """`peers` has the actions that `call` reaches, if there is a peer."""
-        self._peers = peers
+        """`peers` has the actions that `call` reaches, if there is a peer.
+
+        Without `imports_actions`, the setting `actions` is not followed.
+        """
+        self._peers, self._imports_actions = peers, imports_actions
         self._projects = projects
         self._registry = registry
         self._own_actions = live_catalogue(registry)
@@ -188,7 +193,8 @@ class ProjectLoader:
     def _configured_for(self, name: str) -> ConfiguredActions:
         project = self._projects.project_of(name)
         if project not in self._configured:
-            actions = ConfiguredActions(project, self._registry, self._own_actions)
+            references = project.config.actions if self._imports_actions else ()
+            actions = ConfiguredActions(project, references, self._registry, self._own_actions)
             self._configured[project] = actions
             if not self._has_clients:
                 actions.share()

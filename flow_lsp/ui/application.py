@@ -1,6 +1,7 @@
 """Answers the page's requests about flows, conversations and the runs that are under way."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from functools import partial
@@ -12,6 +13,8 @@ from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import Status, StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.chat import Chat, Conversation, Summary, Turn
+from flow_lsp.chat.durable_turns import Audience, DurableTurns
+from flow_lsp.chat.turn_store import UnfinishedTurn
 from flow_lsp.flow import FlowPlan, FlowRun
 from flow_lsp.report.escapes import json_text
 from flow_lsp.runtime.api.actions import RunOptions, check_values, host_types_of
@@ -29,6 +32,7 @@ from flow_lsp.ui.runs import MOST_RECORDS, LiveRun
 
 MOST_RUNS = 32
 """The most runs that may be under way at once."""
+_logger = logging.getLogger("flow_lsp.ui")
 
 
 class Application:
@@ -49,6 +53,10 @@ class Application:
         self._budget = budget
         self._project = project
         self._flows = FlowList(entries)
+        self._durable = DurableTurns(chat)
+        self._stranded: dict[str, UnfinishedTurn] = {}
+        """The turns of an earlier process that have not been stored yet, by conversation."""
+        self._is_open = asyncio.Event()
         self._loads = 0
         self._next_look = 0.0
         self._forms: dict[str, LiveRun] = {}
@@ -57,6 +65,7 @@ class Application:
         """The latest turn of each recent conversation. Every running turn is here."""
 
     async def answer(self, request: requests.Request) -> object:
+        await self._is_open.wait()
         match request:
             case requests.Overview():
                 self._follow_edits()
@@ -70,6 +79,7 @@ class Application:
             case requests.Delete(conversation):
                 self._chat.delete(conversation)
                 self._turns.pop(conversation, None)
+                self._stranded.pop(conversation, None)
             case requests.Edit(conversation, before, after):
                 edit_state(self._chat.open(conversation), before, after)
             case requests.Send():
@@ -88,19 +98,33 @@ class Application:
                 return self._replay(request)
         return None
 
+    async def open(self) -> None:
+        """Take up the turns that an earlier process has left."""
+        try:
+            self._stranded = {each.conversation: each for each in await self._durable.unfinished()}
+        except StatusException as error:
+            _logger.warning("waiting turns cannot be taken up: %s", error.status.message)
+        self._take_up_turns()
+        self._is_open.set()
+
     async def close(self) -> None:
+        self._durable.keeps_waiting_turns = True
         tasks = [run.task for run in self._runs]
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+        await self._durable.close()
 
     # Following edits
 
     def _follow_edits(self) -> None:
         began = monotonic()
         if self._project and (reloaded := self._project.reload()):
+            if reloaded.chat is not self._chat:
+                self._durable = DurableTurns(reloaded.chat)
             self._chat, self._flows = reloaded.chat, FlowList(reloaded.entries)
             self._loads += 1
+            self._take_up_turns()
             for id_, run in list(self._forms.items()):
                 run.is_outdated |= id_ not in self._flows.by_id or bool(
                     run.files & reloaded.changed
@@ -230,16 +254,33 @@ class Application:
         self._make_room(self._turns.get(key or ""), "the last message")
         conversation = self._chat.create() if key is None else self._chat.open(key)
 
+        self._stranded.pop(conversation.id, None)
+        take = partial(self._durable.send, conversation, message, plan)
+        return {"conversation": conversation.id, "run": self._begin(conversation, message, take).id}
+
+    def _take_up_turns(self) -> None:
+        """One whose flow is missing or does not fit is tried again after each edit."""
+        plans = [entry.plan for entry in self._flows.by_id.values() if entry.plan]
+        for key, unfinished in list(self._stranded.items()):
+            run = self._turns.get(key)
+            if run and run.turn:
+                del self._stranded[key]
+            elif run is None or run.task.done():
+                with suppress(StatusException):  # A damaged conversation can only be deleted.
+                    conversation = self._chat.open(key)
+                    take = partial(self._durable.take_up, conversation, unfinished, plans)
+                    self._begin(conversation, unfinished.message, take)
+
+    def _begin(
+        self, conversation: Conversation, message: str, take: Callable[[Audience], Awaitable[Turn]]
+    ) -> LiveRun:
         async def take_turn(run: LiveRun) -> Status:
+            def write(piece: str) -> None:
+                run.write("reply", [piece])
+
             earlier = conversation.summary
             try:
-                turn = await conversation.send(
-                    message,
-                    flow=plan,
-                    on_text=lambda piece: run.write("reply", [piece]),
-                    on_record=run.record,
-                    run_options=self._options(run, earlier.usage),
-                )
+                turn = await take(Audience(write, run.record, partial(self._options, run)))
             finally:
                 # A turn that is stopped is stored too, and one that finds no flow is not.
                 turns = conversation.summary.turns
@@ -248,7 +289,7 @@ class Application:
 
         self._turns.pop(conversation.id, None)
         run = self._turns[conversation.id] = LiveRun(take_turn, message)
-        return {"conversation": conversation.id, "run": run.id}
+        return run
 
     def _start(self, request: requests.Start) -> str:
         self._follow_edits()

@@ -1,6 +1,6 @@
 """The page as HTML: the one that a server gives, and the one that replays a trace by itself."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from flow_lsp.runtime.api.traces import End, Trace
@@ -16,7 +16,12 @@ def live_page() -> str:
     return page("Flow", "ui/app.js", None, _STATIC, connects=True)
 
 
-def replay_page(trace: Trace, title: str, exchange: Mapping[str, object] | None = None) -> str:
+def replay_page(
+    trace: Trace,
+    title: str,
+    exchange: Mapping[str, object] | None = None,
+    notes: Sequence[str] = (),
+) -> str:
     """`exchange` has what a trace lacks: a turn's message or a form's inputs, and whole outputs."""
     data = {
         "title": title,
@@ -25,6 +30,7 @@ def replay_page(trace: Trace, title: str, exchange: Mapping[str, object] | None 
         "isCutOff": trace.is_cut_off,
         "records": for_the_page(trace.records),
         "exchange": exchange,
+        "notes": notes,
         "answers": {
             f"{position} {passed.to}": as_html("".join(passed.previews))
             for position, record in enumerate(trace.records)

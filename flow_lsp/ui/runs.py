@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
+from math import inf
 from secrets import token_hex
 from time import perf_counter
 
@@ -62,8 +63,8 @@ class LiveRun:
         self._changed.set()
 
     def record(self, record: Record) -> None:
-        if self._began is None:
-            self._began = perf_counter() - record.t
+        # A resumed run goes through its earlier times at once.
+        self._began = min(perf_counter() - record.t, self._began or inf)
         if len(self.records) < MOST_RECORDS:
             self.records.append(record)
             self._note_change()
@@ -106,6 +107,8 @@ class LiveRun:
         """The run's approver."""
         arguments = [(name, in_full(value)) for name, value in request.arguments.items()]
         shown: dict[str, object] = {"id": request.id, "name": request.name, "arguments": arguments}
+        if request.in_doubt:
+            shown["isInDoubt"] = True
         decision = asyncio.get_running_loop().create_future()
         self._questions[request.id] = shown, decision
         self._note_change()

@@ -63,6 +63,7 @@ async def listening(
         logger=_socket_logger,
     )
     try:
+        await application.open()
         yield address
     finally:
         server.close()

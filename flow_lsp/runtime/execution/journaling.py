@@ -18,7 +18,10 @@ nested_label: ContextVar[str] = ContextVar("nested_label", default="")
 
 @contextmanager
 def labelled(label: str) -> Iterator[None]:
-    """Name the run that a handler starts in this block, where their order may vary."""
+    """Name the run that a handler starts in this block, where their order may vary.
+
+    The label of a tool call starts with the tool's name and the call's id, as two words.
+    """
     token = nested_label.set(label)
     try:
         yield
@@ -63,6 +66,9 @@ class JournaledCall(Protocol):
 class Journal(Protocol):
     def now(self) -> int:
         """The time of the last entry, which is the flow's own time."""
+
+    def elapsed(self) -> float | None:
+        """The seconds since the run began, if its events have the times of its journal."""
 
     def around(self, work: Waiting[None]) -> Waiting[None]: ...
 

@@ -93,3 +93,9 @@ def variables_in(values: list[Value]) -> dict[str, str]:
     """Those among the outputs of `env_get`."""
     records = (each for each in values if isinstance(each, dict))
     return {name: text for each in records for name, text in each.items() if isinstance(text, str)}
+
+
+def variables_asked(values: list[Value]) -> dict[str, bool]:
+    """Whether each variable that the outputs of `env_get` name is set."""
+    missing = (name for each in values if isinstance(each, list) for name in each)
+    return dict.fromkeys(variables_in(values), True) | dict.fromkeys(missing, False)

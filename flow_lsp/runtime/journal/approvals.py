@@ -43,7 +43,7 @@ class Approval(Signal):
         schema = activation.schema
         arguments = yield from arguments_of(run, activation, partly=self.is_in_doubt)
         if self.asked is None or inputs.match(self.asked.inputs) is not Match.SAME:
-            self.asked = Asked(scope, path, desk.new_number(), inputs.snapshot())
+            self.asked = Asked(scope, path, desk.new_number(), inputs.snapshot(), now().nanoseconds)
             log.note(self.asked)
         number = self.asked.number
         event = ApprovalAsked(

@@ -18,7 +18,7 @@ from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.base_run import BaseRun
 from flow_lsp.runtime.execution.inputs import checked_outputs
 from flow_lsp.runtime.execution.journaling import Performer
-from flow_lsp.runtime.failures import FlowFailure, as_failure, cancelled, failed
+from flow_lsp.runtime.failures import FlowFailure, as_failure, cancelled
 from flow_lsp.runtime.journal import entries
 from flow_lsp.runtime.journal.approvals import Approval
 from flow_lsp.runtime.journal.desk import Desk
@@ -49,11 +49,7 @@ class _Timeline(Protocol):
 
     def wait_for_commit(self) -> Waiting[None]: ...
 
-
-def stopped(title: str, problem: str) -> FlowFailure:
-    advice = "Nothing was repeated, and the run can go on once that is undone"
-    message = f"the run cannot go on: {quoted(title)} {problem}. {advice}"
-    return failed(StatusCode.FAILED_PRECONDITION, message, fatal=True)
+    def mismatch(self, title: str, problem: str) -> FlowFailure: ...
 
 
 class Call(Signal):
@@ -106,7 +102,7 @@ class Call(Signal):
         return title_of(self._timeline.scope, self.path)
 
     def stopped(self, problem: str) -> FlowFailure:
-        failure, site = stopped(self.title, problem), self.activation.site
+        failure, site = self._timeline.mismatch(self.title, problem), self.activation.site
         return failure.through(site) if site else failure
 
     def perform(self) -> Waiting[None]:
@@ -260,6 +256,11 @@ class Call(Signal):
         entry = entries.Progress(timeline.scope, self.path, at, values, closings, end)
         if self.runs_again:
             self._unstored = entry
+            if end:
+                given = [
+                    value for each in values for value in timeline.log.values.decode(each.data)
+                ]
+                end.variables = repeating.variables_asked(given)
             return entries.Progress(timeline.scope, self.path, at, [], [], end)
         return entry
 
@@ -357,7 +358,7 @@ class Call(Signal):
                     digest = self._replayed.setdefault(each.port, Digest(log.values))
                     digest.add(each.count, each.data)
                 if (channel := outputs.get(each.port)) and not channel.ended:
-                    batch = log.values.decode(each.data)
+                    batch = log.values.receive(each.data)
                     channel.extend(Typed(batch, each.media_type) if each.media_type else batch)
         except FlowFailure as failure:
             raise failure.through(site) if (site := self.activation.site) else failure from None
@@ -374,7 +375,7 @@ class Call(Signal):
             log.streaming.add(self)
             return
         if stored := entry.end.failure:
-            self.failure = self._outcome or log.values.failure(stored)
+            self.failure = self._outcome or log.values.raised(stored)
             self.failures.append(self.failure)
         self.has_ended = True
         self.wake()

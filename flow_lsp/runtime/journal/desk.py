@@ -37,7 +37,8 @@ class Desk:
         self._publish()
 
     def remove(self, number: int) -> None:
-        if not self.is_closed and number in self.waiting:
+        # A run that its host leaves still waits, as it does after a kill.
+        if not (self.is_closed or self._log.run.is_cancelled) and number in self.waiting:
             del self.waiting[number]
             self._publish()
 

@@ -29,6 +29,8 @@ class Failure(Struct, array_like=True):
     """The message, and then the details."""
     is_fatal: bool = False
     is_final: bool = False
+    cause: bytes = b""
+    """The handler's exception: its class's name, its text, and its frames."""
 
 
 class Inputs(Struct, array_like=True):
@@ -60,6 +62,8 @@ class End(Struct, array_like=True):
     has_long_inputs: bool = False
     unread: tuple[str, ...] = ()
     """The outputs that a standard action left out, since nothing read them."""
+    variables: dict[str, bool] = {}
+    """Whether each variable that `env_get` asked for was set. Their values are not stored."""
 
 
 class _Entry(Struct, array_like=True, tag=str.lower):
@@ -71,6 +75,21 @@ class Begun(_Entry):
 
     at: int
     inputs: bytes
+
+
+class Setup(_Entry):
+    """What a process ran it with, so that it can be played back without that process's actions."""
+
+    file: bytes = b""
+    sources: bytes = b""
+    """A digest of the documents that it linked."""
+    catalogue: bytes = b""
+    """One text: the actions that it linked, apart from flows and standard ones."""
+    headers: bytes = b""
+    """One object, with stars for each credential."""
+    limits: dict[str, int | float] = {}
+    types: list[str] = []
+    """The tags of the host's classes that its sources name. Only the host can build those."""
 
 
 class Step(_Entry):
@@ -97,6 +116,7 @@ class Started(Step):
 class Asked(Step):
     number: int
     inputs: Inputs
+    at: int = 0
 
 
 class Remembered(Step):
@@ -128,6 +148,28 @@ class Charged(_Entry):
     input_tokens: int | None
     output_tokens: int | None
     cost: str | None
+    provider: str = ""
+    scope: Scope = ()
+    path: str = ""
+    at: int = 0
+
+
+class Opened(_Entry):
+    """A handler has started a run, which has this scope. A replay does not need to know."""
+
+    scope: Scope
+    at: int
+    action: str
+    arguments: bytes
+    """One object."""
+
+
+class Closed(_Entry):
+    """That run has ended."""
+
+    scope: Scope
+    at: int
+    failure: Failure | None
 
 
 class Output(_Entry):
@@ -148,7 +190,8 @@ class Retracted(_Entry):
 
 
 CallEntry: TypeAlias = Progress | Started | Asked | Remembered
-Entry: TypeAlias = Begun | CallEntry | Fired | Abandoned | Reset | Charged | Output | Retracted
+_Note: TypeAlias = Setup | Charged | Opened | Closed | Output | Retracted
+Entry: TypeAlias = Begun | CallEntry | Fired | Abandoned | Reset | _Note
 
 
 class Request(Struct):

@@ -38,9 +38,10 @@ class Log:
         survey: Survey,
         lease: Lease | None = None,
         read: Reader | None = None,
+        values: StoredValues | None = None,
     ) -> None:
         self.run, self.record, self.survey = run, record, survey
-        self.values = StoredValues(record.seed, run.activation.headers, lambda: run.types)
+        self.values = values or StoredValues(record.seed, run.activation.headers, lambda: run.types)
         self.streaming: set[object] = set()
         """The calls that have passed values on and have not ended."""
         self.doubtful: set[str] = set()

@@ -79,7 +79,7 @@ class OutputPort(Signal):
             batch = segment.batch
             media_type = batch.media_type if isinstance(batch, Typed) else ""
             if new := self._not_replayed(batch[:]):
-                yield Values(self.name, len(new), self._values.encode(new), media_type)
+                yield Values(self.name, len(new), self._values.pass_on(new), media_type)
 
     def _not_replayed(self, batch: Batch) -> Batch:
         replayed, repeated = self._replayed, self._repeated

@@ -20,10 +20,11 @@ from flow_lsp.runtime.journal.calls import Call, has_effect
 from flow_lsp.runtime.journal.desk import Desk, cancelled_by
 from flow_lsp.runtime.journal.entries import CANCELLATION, Entry, Record
 from flow_lsp.runtime.journal.log import Log, title_of
+from flow_lsp.runtime.journal.narration import Narrator
 from flow_lsp.runtime.journal.outputs import OutputRecorder
 from flow_lsp.runtime.journal.storage import Lease, Reader
 from flow_lsp.runtime.journal.store import RunWaiting, Store, final_outputs, read_record
-from flow_lsp.runtime.journal.stored_values import StoredValues
+from flow_lsp.runtime.journal.stored_values import LenientValues, StoredValues
 from flow_lsp.runtime.journal.survey import CallId, Survey
 from flow_lsp.runtime.journal.taps import Match
 from flow_lsp.runtime.journal.timeline import Timeline
@@ -36,6 +37,14 @@ Understudy: TypeAlias = Callable[[], tuple[BaseRun, Waiting[None]]]
 _MOST_REHEARSALS = 8
 _counted_in: WeakKeyDictionary[Budget, set[str]] = WeakKeyDictionary()
 """The seeds of the runs whose spending each budget has, so that none is added twice."""
+
+
+class LenientStore(Store):
+    """For a host that keeps a journal unasked, so that a run must work as it would without one.
+
+    Only a run that can be durable and may ask for an approval is stored. One that is resumed
+    tells its listeners of all that it had done, so that its trace and its cost are whole.
+    """
 
 
 class _RunTimeline(Timeline):
@@ -91,7 +100,9 @@ class Session:
         understudy: Understudy,
         owner: str,
         launch: Mapping[str, Value],
+        setup: Callable[[StoredValues], entries.Setup],
     ) -> None:
+        self._setup, self._is_lenient = setup, isinstance(store, LenientStore)
         self._run, self._store, self._storage, self._id = run, store, store.storage, run_id
         self._inputs = inputs
         self._understudy, self._owner, self._launch = understudy, owner, dict(launch)
@@ -153,19 +164,21 @@ class Session:
 
     async def _begin(self) -> None:
         record = new_record(self._id, self._run.activation.schema, self._owner)
-        log = Log(self._run, record, Survey({}), self._lease)
+        log = Log(self._run, record, Survey({}), self._lease, None, self._values(record))
         log.add(first_entry(record, log.values, self._inputs))
         await self._start(log, None)
 
+    def _values(self, record: Record) -> StoredValues:
+        kind = LenientValues if self._is_lenient else StoredValues
+        return kind(record.seed, self._run.activation.headers, lambda: self._run.types)
+
     def _require_same_run(self, record: Record) -> None:
-        activation = self._run.activation
-        values = StoredValues(record.seed, activation.headers, lambda: self._run.types)
+        activation, values = self._run.activation, self._values(record)
         has_same_inputs = record.inputs == digest_of(values, self._inputs)
         require_same_run(record, activation.schema.name, self._owner, has_same_inputs)
 
     async def _give_stored_outputs(self, record: Record) -> None:
-        run = self._run
-        values = StoredValues(record.seed, run.activation.headers, lambda: run.types)
+        run, values = self._run, self._values(record)
         values.expect_outputs(run.activation.schema)
         self._count_spending(record, (await self._survey(record))[0])
         async for name, batch in final_outputs(self._storage, record, values):
@@ -189,7 +202,7 @@ class Session:
             record.started = now().nanoseconds
         record.outputs = {n: not p.unary for n, p in self._run.activation.schema.outputs.items()}
         survey, reader = await self._survey(record)
-        log = Log(self._run, record, survey, self._lease, reader)
+        log = Log(self._run, record, survey, self._lease, reader, self._values(record))
         for (scope, path), since in (await self._unused_streams(record, survey)).items():
             reset = entries.Reset(scope, path, since)
             survey.add(log.add(reset), reset)
@@ -204,6 +217,8 @@ class Session:
     async def _start(self, log: Log, history: Reader | None) -> None:
         if self._launch:
             log.record.launch = log.values.encode([self._launch])
+        if (setup := self._setup(log.values)) != log.survey.setup:
+            log.add(setup)
         log.has_record_changed = True
         await log.commit()
         desk = Desk(log, self._storage)
@@ -213,6 +228,8 @@ class Session:
         log.record.requests = []
         self._watching = asyncio.create_task(desk.watch())
         self._timeline = _RunTimeline(log, desk, history)
+        if history and self._is_lenient:
+            self._timeline.narrator = Narrator(log, desk, log.survey.unfinished)
 
     def _count_spending(self, record: Record, survey: Survey) -> None:
         for budget in self._run.budgets:
@@ -271,6 +288,8 @@ class Session:
 
     async def _store_end(self, timeline: Timeline, outcome: FlowFailure | None) -> None:
         log, record = timeline.log, timeline.log.record
+        if self._is_lenient and not timeline.is_live and (log.failure or self._run.is_cancelled):
+            return  # The replay was refused or left, so the run still waits for what it did.
         aborts = (each.failure for each in self._run.activation.outputs.values() if each.failure)
         outcome = outcome or next(aborts, None)
         if CANCELLATION in timeline.desk.decisions and outcome:

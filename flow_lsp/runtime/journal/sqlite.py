@@ -36,8 +36,8 @@ _LOCK_SECONDS = 0.1
 
 
 class SqliteStorage:
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._path = Path(os.path.realpath(path))
+    def __init__(self, path: str | os.PathLike[str], *, is_read_only: bool = False) -> None:
+        self._path, self._is_read_only = Path(os.path.realpath(path)), is_read_only
         self._thread = ThreadPoolExecutor(1, "flow-store")
         self._connection: sqlite3.Connection | None = None
         self.watchers = Watchers()
@@ -59,10 +59,15 @@ class SqliteStorage:
         return StoreFailure(code, f"the store {self._path} cannot be used: {error}")
 
     def _connect(self) -> sqlite3.Connection:
-        self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        _create_privately(self._path)
-        connection = sqlite3.connect(self._path, _BUSY_SECONDS, isolation_level=None)
+        if not self._is_read_only:
+            self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            _create_privately(self._path)
+        address = f"{self._path.as_uri()}?mode={'ro' if self._is_read_only else 'rwc'}"
+        connection = sqlite3.connect(address, _BUSY_SECONDS, isolation_level=None, uri=True)
         try:
+            if self._is_read_only:
+                self._check_format(connection)
+                return connection
             with _transaction(connection):
                 self._check_format(connection)
             _use_write_ahead_log(connection)

@@ -15,12 +15,13 @@ from flow_lsp.base.status import Status, StatusCode, StatusException
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.failures import FlowFailure, failed
 from flow_lsp.runtime.journal.entries import Failure, Scope, encode, without_attempts
+from flow_lsp.runtime.journal.tracebacks import described_cause, rebuilt_cause
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.tracing.redaction import HIDDEN, SHORTEST_CONFIGURED, configured_secrets
 from flow_lsp.runtime.values.codec import NESTING_EXTENSIONS, ValueCodec
 from flow_lsp.schema.live import python_type_of
 
-_SHORTEST_READ = 8
+SHORTEST_READ = 8
 """A shorter variable without a secret's name, such as `prod`, would match ordinary text."""
 _ARRAY_HEADER_BYTES = {0xDC: 3, 0xDD: 5}
 
@@ -64,7 +65,7 @@ class StoredValues:
     def learn_variables(self, variables: Mapping[str, str]) -> None:
         """What a flow reads from the environment may be a credential under any name."""
         for name, value in variables.items():
-            if len(value) >= _SHORTEST_READ:
+            if len(value) >= SHORTEST_READ:
                 self._learn(f"variable {name} #read", value)
 
     def _learn(self, name: str, secret: str) -> None:
@@ -95,6 +96,13 @@ class StoredValues:
             data = _rewritten(data, self._reference, secret)
         return self.codec.decode(data)
 
+    def pass_on(self, batch: list[Value]) -> bytes:
+        """Encode what a handler has written. `receive` gives it to the flow."""
+        return self.encode(batch)
+
+    def receive(self, data: bytes) -> list[Value]:
+        return self.decode(data)
+
     def hasher(self, data: bytes = b"") -> "blake2b":
         return blake2b(data, digest_size=16, key=self._salt)
 
@@ -107,7 +115,16 @@ class StoredValues:
         message = self.encode([status.message])
         with suppress(StatusException):
             message = self.encode([status.message, *status.details]) if status.details else message
-        return Failure(status.code, message, failure.fatal, failure.is_final)
+        described = described_cause(failure)
+        cause = self.encode(described) if described else b""
+        return Failure(status.code, message, failure.fatal, failure.is_final, cause)
+
+    def raised(self, stored: Failure) -> FlowFailure:
+        """With a likeness of the handler's exception as its cause."""
+        failure = self.failure(stored)
+        if stored.cause:
+            failure.__cause__ = rebuilt_cause(*self.decode(stored.cause, needs_secrets=False))
+        return failure
 
     def failure(self, stored: Failure) -> FlowFailure:
         message, *details = self.decode(stored.message, needs_secrets=False)
@@ -115,6 +132,41 @@ class StoredValues:
         failure = FlowFailure(status, fatal=stored.is_fatal)
         failure.is_final = stored.is_final
         return failure
+
+
+class LenientValues(StoredValues):
+    """For a run that has to work as if it had no journal, whatever its handlers pass.
+
+    Its flow gets the handlers' own objects. One that cannot be stored fails only a replay.
+    """
+
+    def __init__(
+        self, seed: str, headers: Mapping[str, bytes], types: Callable[[], Mapping[str, type]]
+    ) -> None:
+        super().__init__(seed, headers, types)
+        self._gap = encode([self._mark[1:]])
+        self._passing: dict[int, tuple[bytes, list[Value]]] = {}
+
+    def encode(self, values: list[Value]) -> bytes:
+        try:
+            return super().encode(values)
+        except StatusException:
+            return encode([self._mark[1:]])
+
+    def decode(self, data: bytes, *, needs_secrets: bool = True) -> list[Value]:
+        if needs_secrets and data == self._gap:
+            message = "the run cannot go on, since it had a value that could not be stored"
+            raise failed(StatusCode.FAILED_PRECONDITION, message, fatal=True)
+        return super().decode(data, needs_secrets=needs_secrets)
+
+    def pass_on(self, batch: list[Value]) -> bytes:
+        data = self.encode(batch)
+        self._passing[id(data)] = data, batch
+        return data
+
+    def receive(self, data: bytes) -> list[Value]:
+        own = self._passing.pop(id(data), None)
+        return own[1] if own else self.decode(data)
 
 
 def items_of(data: bytes) -> bytes:

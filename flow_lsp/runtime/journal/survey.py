@@ -21,6 +21,12 @@ class Streamed(Struct):
     last: int
 
 
+def model_used(entry: entries.Charged, step: int | None) -> ModelUsed:
+    tokens = entry.input_tokens, entry.output_tokens, None, None
+    cost = None if entry.cost is None else Decimal(entry.cost)
+    return ModelUsed(step, entry.provider, entry.model, *tokens, cost)
+
+
 class Survey:
     """Its size follows the calls that were under way, and not those that have ended."""
 
@@ -33,6 +39,12 @@ class Survey:
         """The calls that have ended and had long inputs, which a replay need not keep."""
         self.last_use = -1
         """The last start or end of a call. No call can have used what was streamed after it."""
+        self.unfinished: set[str] = set()
+        """The run's own calls that have asked for approval or started a run, and have not ended."""
+        self.in_doubt: set[CallId] = set()
+        """The calls that start only once, have started and have not ended."""
+        self.setup = entries.Setup()
+        """That of the last process."""
         self.usage = Usage()
         self.approvals = 0
         self.events = 0
@@ -46,26 +58,34 @@ class Survey:
                 self.streamed.setdefault(call, Streamed(number, number)).last = number
             case entries.Progress(end=entries.End() as end):
                 self._note_use(number, entry)
+                self.in_doubt.discard((entry.scope, entry.path))
+                if not entry.scope:
+                    self.unfinished.discard(entry.path)
                 if self.streamed:
                     self._forget(entry)
                 if end.has_long_inputs:
                     self.long_readers.add((entry.scope, entry.path))
             case entries.Started():
                 self._note_use(number, entry)
+                if entry.once:
+                    self.in_doubt.add((entry.scope, entry.path))
             case entries.Abandoned():
                 self._forget(entry)
             case entries.Reset():
                 self._reset(number, entry)
             case entries.Asked():
                 self.approvals = max(self.approvals, entry.number)
+                self.unfinished.add(entry.scope[0] if entry.scope else entry.path)
+            case entries.Opened():
+                self.unfinished.add(entry.scope[0])
+            case entries.Setup():
+                self.setup = entry
             case entries.Output():
                 self.events = entry.event + entry.count - 1
             case entries.Retracted():
                 self.events = entry.event
-            case entries.Charged(model, input_tokens, output_tokens, cost):
-                price = None if cost is None else Decimal(cost)
-                used = ModelUsed(None, "", model, input_tokens, output_tokens, None, None, price)
-                self.usage += Usage.of(used)
+            case entries.Charged():
+                self.usage += Usage.of(model_used(entry, None))
 
     def _note_use(self, number: int, entry: entries.Step) -> None:
         if not entry.scope or entry.path:

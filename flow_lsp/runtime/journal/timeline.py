@@ -14,22 +14,25 @@ from collections.abc import AsyncIterable, AsyncIterator, Callable
 from contextlib import suppress
 from time import perf_counter
 
+from flow_lsp.base.status import StatusCode, StatusException
+from flow_lsp.base.wording import quoted
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.base_run import BaseRun, current_run
 from flow_lsp.runtime.execution.events import ModelUsed
 from flow_lsp.runtime.execution.journaling import Outside, Performer, nested_label
-from flow_lsp.runtime.failures import FlowFailure, as_failure
+from flow_lsp.runtime.failures import FlowFailure, as_failure, failed
 from flow_lsp.runtime.journal import entries
-from flow_lsp.runtime.journal.calls import Call, History, has_effect, stopped
+from flow_lsp.runtime.journal.calls import Call, History, has_effect
 from flow_lsp.runtime.journal.causes import Causes
 from flow_lsp.runtime.journal.desk import Desk
 from flow_lsp.runtime.journal.downtime import call_timed_by, extend_timeouts
 from flow_lsp.runtime.journal.entries import Entry, Scope
 from flow_lsp.runtime.journal.log import Log, title_of
+from flow_lsp.runtime.journal.narration import Narrator
 from flow_lsp.runtime.journal.taps import Match
 from flow_lsp.runtime.journal.timers import JournalTimer, Timers
 from flow_lsp.runtime.scheduling.fibers import TURN_SECONDS, Fiber, Timer, Waiting
-from flow_lsp.runtime.scheduling.handler_tasks import HandlerTask
+from flow_lsp.runtime.scheduling.handler_tasks import HandlerTask, current_handler_task
 from flow_lsp.runtime.scheduling.signals import Signal, awaited_by_task, changed
 from flow_lsp.runtime.values.times import flow_clock, now
 
@@ -44,6 +47,9 @@ _PATIENCE_SECONDS = 0.05
 
 class Timeline(Outside):
     """As a signal, it changes when the last of its entries is on disk."""
+
+    new_call: type[Call] = Call
+    narrator: Narrator | None = None
 
     def __init__(
         self,
@@ -90,6 +96,9 @@ class Timeline(Outside):
     def now(self) -> int:
         return self._clock
 
+    def elapsed(self) -> float | None:
+        return self.narrator.elapsed(is_live=self.is_live) if self.narrator else None
+
     def around(self, work: Waiting[None]) -> Waiting[None]:
         scheduler = self.run.scheduler
         scheduler.current.owned[self] = None
@@ -108,6 +117,9 @@ class Timeline(Outside):
         while not driver.done():
             with suppress(FlowFailure):
                 yield scheduler.park(self)
+        if self._owner and not (failure and failure.status.code is StatusCode.CANCELLED):
+            stored = self.log.values.stored_failure(failure) if failure else None
+            self.log.note(entries.Closed(self.scope, now().nanoseconds, stored))
         if failure and self._owner:
             self._owner.causes_inside.append((failure, self.causes_of_failure))
         if failure := self.log.failure or failure:
@@ -115,7 +127,7 @@ class Timeline(Outside):
 
     def perform(self, activation: BaseActivation, performer: Performer | None) -> Waiting[None]:
         path = f"{activation.path}{'' if performer else '?'}"
-        call = self._calls[path] = Call(self, activation, path, performer)
+        call = self._calls[path] = self.new_call(self, activation, path, performer)
         self._by_activation[activation] = call
         if performer:
             activation.idempotency_key = self.log.values.idempotency_key(self.scope, path)
@@ -129,6 +141,8 @@ class Timeline(Outside):
 
     def _close(self, call: Call) -> None:
         path = call.path
+        if self.narrator:
+            self.narrator.forget(path)
         del self._calls[path], self._by_activation[call.activation]
         if call.twin:
             del self._by_activation[call.twin]
@@ -171,7 +185,11 @@ class Timeline(Outside):
 
     def charge(self, used: ModelUsed) -> None:
         cost = None if used.cost is None else str(used.cost)
-        self.log.note(entries.Charged(used.model, used.input_tokens, used.output_tokens, cost))
+        owner = task.owner if (task := current_handler_task()) else None
+        call = self._by_activation.get(owner) if isinstance(owner, BaseActivation) else None
+        amounts = used.model, used.input_tokens, used.output_tokens, cost, used.provider
+        place = self.scope, call.path if call else ""
+        self.log.note(entries.Charged(*amounts, *place, now().nanoseconds))
 
     def nest(self, run: BaseRun, caller: BaseActivation) -> None:
         if (call := self._by_activation.get(caller)) is None:
@@ -182,6 +200,12 @@ class Timeline(Outside):
         history = call.nested.pop(label, None)
         scope = (*self.scope, call.path, label)
         source = _one_by_one(history) if history else None
+        if not history:
+            arguments = b""
+            with suppress(StatusException):
+                arguments = self.log.values.encode([dict(run.activation.arguments or {})])
+            name = run.activation.schema.name
+            self.log.note(entries.Opened(scope, now().nanoseconds, name, arguments))
         Timeline(run, self.log, self.desk, source, call.began_at, scope, call)
 
     @property
@@ -209,6 +233,14 @@ class Timeline(Outside):
     def on_replayed(self) -> bool:
         """Whether to go on."""
         return True
+
+    def mismatch(self, title: str, problem: str) -> FlowFailure:
+        advice = "Nothing was repeated, and the run can go on once that is undone"
+        message = f"the run cannot go on: {quoted(title)} {problem}. {advice}"
+        return failed(StatusCode.FAILED_PRECONDITION, message, fatal=True)
+
+    def match(self, call: Call, recorded: entries.Inputs) -> Match:
+        return call.inputs.match(recorded)
 
     # Taking entries
 
@@ -253,6 +285,8 @@ class Timeline(Outside):
         async for number, entry in history:
             if self._has_failed:
                 return
+            if self.narrator and number not in survey.voided:
+                self.narrator.tell(entry, self._calls)
             if not isinstance(entry, entries.Step):
                 self.on_other_entry(entry)
             elif isinstance(entry, entries.Reset | entries.Abandoned):
@@ -279,7 +313,7 @@ class Timeline(Outside):
             self._set_aside[path].append((number, entry))
             self._set_aside_count += 1
             if self._set_aside_count > _MOST_SET_ASIDE:
-                raise stopped(title_of(self.scope, next(iter(self._set_aside))), _GONE)
+                raise self.mismatch(title_of(self.scope, next(iter(self._set_aside))), _GONE)
             return
         if self._set_aside:
             await self._take_set_aside()
@@ -307,7 +341,7 @@ class Timeline(Outside):
             if any(self.must_meet(entry) for _, entry in waiting):
                 if call := self._calls.get(path):
                     raise call.stopped("has run, and now waits for other inputs")
-                raise stopped(title_of(self.scope, path), _GONE)
+                raise self.mismatch(title_of(self.scope, path), _GONE)
         for path, waiting in self._set_aside.items():
             self.log.note(entries.Reset(self.scope, path, waiting[0][0]))
             for number, entry in waiting:
@@ -358,7 +392,7 @@ class Timeline(Outside):
             call.approval.asked = None
         elif isinstance(entry, entries.Progress):
             is_checked = entry.end and not self._is_mended_attempt(entry)
-            match = call.inputs.match(entry.end.inputs) if entry.end and is_checked else Match.SAME
+            match = self.match(call, entry.end.inputs) if entry.end and is_checked else Match.SAME
             if match is Match.OTHER and entry.path.endswith("?") and self.log.survey.voided:
                 return True  # The approval was for the arguments of a call that is being mended.
             if match is Match.OTHER:

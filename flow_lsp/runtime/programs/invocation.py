@@ -90,11 +90,10 @@ class FlowRun:
     def _start(self) -> None:
         run, work = self._prepare()
         if self._options and self._options.store and not run.outermost.journal:
-            from flow_lsp.runtime.programs.durable import durably, refuse_unresumable
+            from flow_lsp.runtime.programs.durable import durably
 
             try:
                 self._link(run)
-                refuse_unresumable(run)
                 work = durably(run, self._inputs, work, self._understudy)
             except StatusException as error:
                 work = _failing(error)

@@ -12,6 +12,7 @@ import msgspec
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.execution import events
 from flow_lsp.runtime.execution.base_run import current_run
+from flow_lsp.runtime.execution.journaling import Journal
 from flow_lsp.runtime.execution.watchers import Observer, Tally, Variable
 from flow_lsp.runtime.failures import FlowFailure, Origin, Site, Source, python_cause
 from flow_lsp.runtime.tracing import records
@@ -50,6 +51,7 @@ class Tracer(SecretFinder, Observer):
         self._previews = previews
         self._clock = asyncio.get_running_loop().time
         self._began = self._clock()
+        self._journal: Journal | None = None
         self._sources: dict[Source, int] = {}
         self._passed: dict[int | None, dict[str, records.Passed]] = {}
         self._last: dict[int | None, dict[str, Value]] = {}
@@ -71,7 +73,10 @@ class Tracer(SecretFinder, Observer):
             self._write(record)
 
     def _now(self) -> float:
-        return round(self._clock() - self._began, 6)
+        if self._journal is None and (run := current_run.get(None)):
+            self._journal = run.outermost.journal
+        elapsed = self._journal.elapsed() if self._journal else None
+        return round(self._clock() - self._began if elapsed is None else elapsed, 6)
 
     # Inside statements
 

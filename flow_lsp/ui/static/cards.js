@@ -90,7 +90,7 @@ const isUnbegun = (step, state) =>
   step.node &&
   step.ready >= step.ended - 1;
 
-export function Question({ question: { id, name, arguments: given }, onDecide }) {
+export function Question({ question: { id, name, arguments: given, isInDoubt }, onDecide }) {
   const [isSent, setSent] = useState(false);
   async function decide(approved) {
     setSent(true);
@@ -101,6 +101,7 @@ export function Question({ question: { id, name, arguments: given }, onDecide })
     <h3 role="alert">
       <${Icon} name="shield" /><span><code>${name}</code> needs your approval</span>
     </h3>
+    ${isInDoubt && html`<p class="notice warn"><strong>It had started before the server stopped,</strong> and may have had its effect. Approve runs it again.</p>`}
     ${
       given.length > 0
         ? html`<dl class="ports">

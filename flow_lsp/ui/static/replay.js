@@ -1,7 +1,7 @@
 // The page of `flow replay`: one run, from the data in the file.
 
 import { render } from "preact";
-import { html } from "view/html.js";
+import { html, prose } from "view/html.js";
 import { Logo } from "view/icons.js";
 import { counted, duration } from "ui/format.js";
 import { Inspector, useMoment } from "ui/inspector.js";
@@ -46,7 +46,7 @@ function outputsOf(trace, answers) {
   return [...outputs.values()];
 }
 
-function Replay({ data: { title, started, previews, exchange }, run }) {
+function Replay({ data: { title, started, previews, exchange, notes }, run }) {
   const { trace } = run;
   const [moment, setMoment] = useMoment(trace);
   const inputs = exchange?.inputs ?? (trace.root?.isCall ? [] : trace.root?.inputs);
@@ -73,6 +73,7 @@ function Replay({ data: { title, started, previews, exchange }, run }) {
           ${exchange?.message && html`<p class="message">${exchange.message}</p>`}
           ${!exchange?.message && inputs?.length > 0 && html`<section class="values" aria-label="Inputs"><${Ports} heading="Inputs" ports=${inputs} /></section>`}
           <${Outcome} run=${run} moment=${moment} />
+          ${moment >= trace.length && notes.map((note) => html`<p class="notice warn">${prose(`${note[0].toUpperCase()}${note.slice(1)}.`)}</p>`)}
         </div>
       </div>
     </main>
@@ -86,7 +87,7 @@ export function main(data, root) {
   const status =
     data.exchange?.status ?? trace.root?.failure ?? (trace.root?.code ? trace.root : null);
   render(
-    html`<${Replay} data=${data} run=${{ trace, outputs, status, isCutOff: data.isCutOff }} />`,
+    html`<${Replay} data=${data} run=${{ trace, outputs, status, isCutOff: data.isCutOff && !data.notes.length }} />`,
     root,
   );
 }
