@@ -20,7 +20,7 @@ TOKEN = "a-token-that-outlives-the-server"
 
 @contextmanager
 def killed_afterwards(folder, port):
-    flags = "--actions=tests.chat.refunds:registry", "--price=scripted=3000/15000", f"--port={port}"
+    flags = "--actions=tests.chat.refunds:registry", "--price=scripted=3000,15000", f"--port={port}"
     env = {**os.environ, "PYTHONPATH": str(ROOT), "FLOW_TOKEN": TOKEN}
     command = [SCRIPTS / "flow", "ui", *flags]
     with subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.PIPE) as server:

@@ -74,6 +74,11 @@ async def left_waiting(**arguments):
         return key, (await server.news(key))["questions"]
 
 
+def is_in_store(text):
+    files = Path("chat.db-runs"), Path("chat.db-runs-wal")
+    return any(file.exists() and text.encode() in file.read_bytes() for file in files)
+
+
 def stored_runs():
     with closing(sqlite3.connect("chat.db-runs")) as store:
         return store.execute("SELECT count(*) FROM runs").fetchone()[0]
@@ -82,7 +87,7 @@ def stored_runs():
 @pytest.mark.parametrize("picks", [False, True])
 async def test_a_resumed_turn_is_the_turn_that_an_unbroken_server_gives(picks):
     key, questions = await left_waiting(picks=picks)
-    assert not any(SECRET.encode() in file.read_bytes() for file in Path().glob("chat.db-runs"))
+    assert is_in_store("A-1") and not is_in_store(SECRET)
     async with serving(picks=picks) as server:
         assert (await server.news(key))["questions"] == questions
         resumed = await server.decide(key, approved=True)
@@ -97,6 +102,7 @@ async def test_a_resumed_turn_is_the_turn_that_an_unbroken_server_gives(picks):
         for kind in ("usage", "tool_call", "tool_result", "approval_request", "approval"):
             mark = f'"type":"{kind}"'.encode()
             assert one.trace(1).count(mark) == two.trace(1).count(mark) > 0
+        assert not is_in_store("A-1")
     assert stored_runs() == 0
 
 

@@ -1,7 +1,10 @@
 """Breakpoints, failures, threads and steps."""
 
+import re
+
 import pytest
 
+from flow_lsp.runtime.api.traces import decode_trace
 from tests.debug.client import Refused
 
 PIPE = """
@@ -128,6 +131,37 @@ def test_a_failure_is_one_stop_at_its_place(debug, root, body, place, code, is_c
     assert not (root / "cancelled").exists()
     client.go()
     assert client.status() == (0 if is_caught else 1)
+
+
+PLACES = {name: body for name, (body, _, _) in FAILURES.items()} | {
+    "a later stage": "[1, 0] | flatten\n | map it + zero\n | map 4 / it\n | map it + 1 -> o",
+    "an argument": "run pay(\n amount: (1 / zero) as integer\n)",
+    "a let that is read later": "let n = 1 / zero\n p = run slow()\n [n, p.result] -> o",
+    "a failed call's reader": 'p = run price(sku: "x")\n p.result | map it + 1 -> o',
+    "a condition": "if 1 / zero > 1 {\n 1 -> o\n }",
+    "a loop's pass": "for n in [1, 0] | flatten {\n 6 / (n + zero) -> o\n }",
+    "until": "repeat n = 0 max 3 {\n n <- n + 1\n until 1 / zero > 1\n }",
+    "a handler's flow": "run made_up(n: zero)",
+    "the run's timeout": "run hang()",
+}
+
+
+@pytest.mark.parametrize("kind", PLACES)
+def test_the_debugger_the_trace_and_the_report_give_a_failure_one_place(debug, root, kind):
+    ports = "in zero: integer default 0\n out o: any stream"
+    other = "flow other {\n in n: integer required\n out o: any\n 2 / n -> o\n}"
+    client = debug(f"flow main {{\n {ports}\n {PLACES[kind]}\n}}\n{other}")
+    client.launch(args=["-q", "--trace=run.jsonl", *["--timeout=0.2"] * ("run's" in kind)])
+    assert client.next_stop(), client.output
+    frame = client.frames()[0]
+    client.go()
+    assert client.status() == 1
+    trace = decode_trace((root / "run.jsonl").read_bytes(), "").records
+    [failure] = (each for each in trace if getattr(each, "id", None) == trace[-1].failure)
+    [source] = (each for each in trace if getattr(each, "source", None) == failure.at.source)
+    column = len(source.text.encode()[: failure.at.start].rpartition(b"\n")[2]) + 1
+    assert (frame["line"], frame["column"]) == (failure.at.line, column)
+    assert re.search(r"--> .*:(\d+:\d+)", client.output)[1] == f"{failure.at.line}:{column}"
 
 
 def test_a_failure_under_try_has_the_handlers_traceback(debug):

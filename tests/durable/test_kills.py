@@ -2,11 +2,15 @@
 
 import asyncio
 from collections import Counter, defaultdict
+from contextlib import suppress
 from random import Random
 
 import pytest
 
-from flow_lsp import flow
+from flow_lsp import RunOptions, flow
+from flow_lsp.loader.programs import handler_of
+from flow_lsp.runtime.api.debugging import Debugger, DebugLoop, attach
+from flow_lsp.runtime.api.playback import PlayedRun, Recording
 from flow_lsp.runtime.journal import entries
 from flow_lsp.runtime.journal.stored_values import StoredValues
 from flow_lsp.status import StatusException
@@ -232,3 +236,51 @@ def test_a_run_that_is_killed_at_any_write_repeats_no_finished_call(seed):
         return write
 
     assert asyncio.run(sweep()) > 3
+
+
+class _Stopper:
+    """A debugger's client that stops at every statement and value, and goes on a moment later."""
+
+    def __init__(self, loop):
+        self.debugger, self.stops = Debugger(self, loop.clock), 0
+
+    def breakpoints_hit(self, visit):
+        return [1]
+
+    def stopped(self, stop):
+        self.stops += 1
+        asyncio.get_running_loop().call_soon(self.debugger.resume)
+
+
+@pytest.mark.parametrize("seed", range(len(PARTS)))
+def test_a_debugged_playback_gives_what_the_run_gave_wherever_its_journal_ends(seed):
+    source, _ = generated(seed)
+    storage = MemoryStorage()
+    bank = Bank(store := flow.Store(storage), seed)
+    for name in NAMES:
+        bank.failing |= Counter({f"{name}flaky": 2, f"{name}broken": 99})
+        bank.held.add(f"{name}slow")
+    plan = flow.register(source, bank.registry.copy()).main
+
+    async def played():
+        stopper, logged = _Stopper(asyncio.get_running_loop()), []
+        options = RunOptions(listeners=[attach(stopper.debugger)], log=logged.append)
+        given = handler_of(plan), await Recording.read(store, "june"), plan.registry, options
+        async with asyncio.timeout(30), PlayedRun(*given, stopper.debugger.until_going) as run:
+            try:
+                return await run.outputs()
+            except StatusException:
+                assert run.is_cut_off
+            finally:
+                assert stopper.stops and not logged
+
+    outputs = None
+    for writes in (2, 2, 3, None):
+        storage.writes_left, storage.has_died = writes, False
+        with suppress(StatusException):
+            outputs = asyncio.run(bank.run(source, approver=lambda _: True, log=lambda _: None))
+        before = len(bank.ledger), len(storage.journal), storage.stored
+        with asyncio.Runner(loop_factory=DebugLoop) as runner:
+            again = runner.run(played())
+        assert (len(bank.ledger), len(storage.journal), storage.stored) == before
+    assert again == outputs is not None

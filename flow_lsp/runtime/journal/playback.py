@@ -183,9 +183,7 @@ class Playback(Timeline):
         recording, record = self._recording, self.log.record
         stored = self.log.values.failure(record.failure) if record.failure else None
         if self._outcome is None:
-            self.narrator.advance(
-                max([record.updated, *(d.at for d in self.desk.decisions.values())])
-            )
+            self.narrator.advance(recording.last_moment)
             if record.state == "succeeded":
                 raise self._differs("the run had succeeded, and the flow now waits for more")
             if stored and record.causes:

@@ -73,8 +73,12 @@ class Recording:
 
     @property
     def seconds(self) -> float:
-        """From its start to its last entry."""
-        return max(self._last - self.began.nanoseconds, 0) / 10**9
+        """From its start to the last thing that is known of it."""
+        return max(self.last_moment - self.began.nanoseconds, 0) / 10**9
+
+    @property
+    def last_moment(self) -> int:
+        return max([self._last, self.record.updated, *(d.at for d in self.decisions.values())])
 
     @property
     def usage(self) -> Usage:

@@ -195,6 +195,7 @@ class _Lease:
         def delete(db: sqlite3.Connection) -> None:
             db.execute("PRAGMA secure_delete = ON")
             db.execute("DELETE FROM runs WHERE id = ?", (self._id,))
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # The log still has its values.
 
         await self._storage.in_thread(delete)
 
