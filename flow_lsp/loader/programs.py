@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Set
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from flow_lsp.base.diagnostic import Diagnostic, Severity
@@ -11,9 +11,8 @@ from flow_lsp.base.limits import MAX_DOCUMENT_BYTES
 from flow_lsp.base.status import Status, StatusCode, StatusException, failure
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.loader.documents import analyse, blocking_errors, document_of
-from flow_lsp.project.answers import Answers
+from flow_lsp.loader.neighbours import Neighbours
 from flow_lsp.project.files import readable_source
-from flow_lsp.project.walk import FLOW_SUFFIX
 from flow_lsp.report.failure import failure_text
 from flow_lsp.report.json import diagnostics_as_json
 from flow_lsp.report.model import FileReport, Style
@@ -32,7 +31,7 @@ from flow_lsp.runtime.api.actions import (
 from flow_lsp.runtime.api.durable import Store
 from flow_lsp.runtime.api.programs import Document, FlowHandler, FlowRun, schemas_for
 from flow_lsp.runtime.failures import FlowFailure, Source
-from flow_lsp.schema.environment import Environment, ForeignStructs
+from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_catalogue
 
 
@@ -234,21 +233,48 @@ class Program:
 
 def loads(source: str | bytes, source_name: str = "") -> Program:
     """Compile without a registry. What rests on actions is checked when a flow is run."""
-    given = _source(source, source_name)
-    env = Environment(standard=False, provisional=True, structs=_structs_near(source_name))
-    return Program(given, analyse(given, env))
+    return _compiled(source, source_name, {})
 
 
 def load(path: str | os.PathLike[str]) -> Program:
+    return loads(_read(path), os.fspath(path))
+
+
+def _read(path: str | os.PathLike[str]) -> bytes:
     with open(path, "rb") as file:
-        return loads(file.read(MAX_DOCUMENT_BYTES + 1), os.fspath(path))
+        return file.read(MAX_DOCUMENT_BYTES + 1)
+
+
+def _compiled(source: str | bytes, source_name: str, loaded: dict[str, Program]) -> Program:
+    """`loaded` has the files that flows have reached so far, since they may run each other."""
+    given, neighbours = _source(source, source_name), Neighbours(source_name)
+    env = Environment(standard=False, provisional=True, structs=neighbours.structs())
+    program = Program(given, analyse(given, env))
+
+    def flow_of_project(name: str) -> FlowHandler | None:
+        if (file := neighbours.file_of(name)) is None:
+            return None
+        if file not in loaded:
+            try:
+                loaded[file] = _compiled(_read(file), file, loaded)
+            except FlowSyntaxError as error:
+                raise error.to_status().to_exception() from None
+            except OSError as error:
+                raise failure(StatusCode.NOT_FOUND, f"{file}: {error.strerror}") from None
+        plan = loaded[file].get(name)
+        return plan._handler if plan else None
+
+    program._document.flow_of_project = flow_of_project
+    return program
 
 
 def register(source: str | bytes, registry: ActionRegistry, source_name: str = "") -> Program:
     """Compile against the registry's actions, and add every named flow to it."""
     given, registry = _source(source, source_name), own_registry(registry)
     env = Environment(
-        [partial(live_catalogue, registry)], standard=False, structs=_structs_near(source_name)
+        [partial(live_catalogue, registry)],
+        standard=False,
+        structs=Neighbours(source_name).structs(),
     )
     program = Program(given, analyse(given, env))
     program._document.was_checked_with(schemas_for(program._document, registry, None))
@@ -275,7 +301,7 @@ def check_program(
 
     Without a registry, an action that is not a standard one is left for the run to check.
     """
-    given, structs = _source(source, source_name), _structs_near(source_name)
+    given, structs = _source(source, source_name), Neighbours(source_name).structs()
     actions = [partial(live_catalogue, own_registry(registry))] if registry else []
     env = Environment(actions, provisional=not registry, closed=bool(registry), structs=structs)
     signature = entry_of(Program(given, analyse(given, env)))._handler.flow.signature
@@ -290,25 +316,6 @@ def entry_of(program: Program) -> FlowPlan:
         message = "the source has no entry flow; a program needs `flow { ... }` without a name"
         raise failure(StatusCode.NOT_FOUND, message)
     return program.entry
-
-
-def _structs_near(source_name: str) -> ForeignStructs:
-    """If a source is named by its `.flow` file, the structs of that project, read on demand."""
-    if not (source_name.endswith(FLOW_SUFFIX) and os.path.isfile(source_name)):
-        return ForeignStructs()
-    path = os.path.abspath(source_name)
-
-    @cache
-    def seen() -> ForeignStructs:
-        from flow_lsp.project.projects import Projects
-
-        try:
-            return Projects().environment_for(path).structs
-        except InputError as error:
-            raise failure(StatusCode.INVALID_ARGUMENT, str(error)) from None
-
-    types = Answers(lambda name: seen().types.get(name), lambda: seen().types)
-    return ForeignStructs(types, Answers(lambda name: seen().conflicts.get(name), list))
 
 
 def report_of(error: FlowSyntaxError) -> FileReport:

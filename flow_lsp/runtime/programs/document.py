@@ -102,6 +102,10 @@ class Document:
         """The handler of each flow that has been asked for."""
         self.registry_with: Callable[[str], ActionRegistry | None] = lambda _: None
         """Gives the registry of an action that its project has and a run's own may lack."""
+        self.flow_of_project: Callable[[str], Any] = lambda _: None
+        """Gives the handler of another file's flow, for a name that no registry has."""
+        self.project_flows: dict[str, Any] = {}
+        """Those that it has given."""
         self._warnings = warnings
         self._check = check
         self._versions: dict[tuple[int, ...], Specialization] = {}

@@ -126,7 +126,11 @@ def schemas_for(document: Document, registry: ActionRegistry, peer: Peer | None)
             schemas.append(peer.describe(name))
         else:
             home = document.registry_with(name) or registry
-            schemas.append(home.get_schema(name) if home.is_registered(name) else None)
+            if home.is_registered(name):
+                schemas.append(home.get_schema(name))
+            else:
+                other = document.project_flows.get(name)
+                schemas.append(other.schema if other else None)
     return tuple(schemas)
 
 
@@ -167,6 +171,11 @@ def _find(
     if name in document.program.flows:
         sibling = FlowHandler.of(document, name)
         return sibling.schema, sibling
+    if not registry.is_registered(name) and (
+        other := document.project_flows.get(name) or document.flow_of_project(name)
+    ):
+        document.project_flows[name] = other
+        return other.schema, other
     if (handler := registry.get_handler(name)) is None:
         raise gate.no_handler(name)
     return registry.get_schema(name), handler
