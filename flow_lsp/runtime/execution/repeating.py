@@ -5,7 +5,7 @@ from collections.abc import Callable
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.gate import Relay
-from flow_lsp.runtime.execution.inputs import ValidatingHandler
+from flow_lsp.runtime.execution.inputs import ValidatingHandler, own_validators
 from flow_lsp.runtime.schemas import ActionSchema, standard_schema
 from flow_lsp.runtime.values.hosts import normalize
 from flow_lsp.schema.standard import catalogue_as_written
@@ -72,8 +72,9 @@ def is_needed_to_start(activation: BaseActivation, name: str) -> bool:
     """Whether the call can have no effect before this input has a value or has ended."""
     port, is_careful = activation.schema.inputs[name], may_be_once(activation)
     if port.unary:
-        reads_all_first = isinstance(activation.handler, ValidatingHandler | Relay)
-        return port.required or is_careful or reads_all_first
+        handler = activation.handler
+        is_read_first = isinstance(handler, Relay) or name in own_validators(handler)
+        return port.required or is_careful or is_read_first
     return is_careful and (port.required or (name in _PAYLOADS and bool(_rule_for(activation))))
 
 
