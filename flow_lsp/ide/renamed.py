@@ -13,7 +13,7 @@ from flow_lsp.base.wording import counted, misspelt, quoted
 from flow_lsp.ide import trials
 from flow_lsp.ide.calls import callers_in, home_of
 from flow_lsp.ide.expected_types import ExpectedTypes
-from flow_lsp.ide.files import Changes, Checked, Cursor, FlowDocument, SourceFile
+from flow_lsp.ide.files import Changes, Checked, Cursor, FlowDocument, SourceFile, edited
 from flow_lsp.ide.name_history import Owner, fields_owner, ports_owner
 from flow_lsp.ide.navigation import searchable
 from flow_lsp.ide.occurrences import EntityKind, Member, occurrences_in, output_fields
@@ -28,6 +28,7 @@ from flow_lsp.schema.signature import Signature
 
 _MOST_OFFERS = 5
 _MOST_TRIED = 20
+_MOST_ROUNDS = 20
 
 
 class Mending(NamedTuple):
@@ -70,7 +71,7 @@ def mendings(workspace: Workspace, cursor: Cursor, finding: Diagnostic) -> Itera
         ]
         for new in fitting[:_MOST_OFFERS]:
             files = workspace.files_mentioning(searchable(stale.name))
-            changes = _changes([document.file, *files], stale, new)
+            changes = _changes(workspace, [document.file, *files], stale, new)
             places = counted(sum(map(len, changes.values())), "place")
             title = f"Rename {quoted(stale.name)} to {quoted(new)} in every flow ({places})"
             yield Mending(title, changes, is_certain)
@@ -107,14 +108,37 @@ def _fits(
     is_certain: bool,
 ) -> bool:
     """Tried in this file alone, since the others may be thousands."""
-    changes = _changes([document.file], stale, new)
+    changes = _changes(workspace, [document.file], stale, new)
     if not (changes and trials.mends(workspace, document.file, changes, finding)):
         return False
     is_unlikely = stale.kind is EntityKind.ACTION and not is_certain
     return not is_unlikely or trials.adds_no_mistake(workspace, changes, lints=False)
 
 
-def _changes(files: list[SourceFile], meant: _Stale, new: str) -> Changes:
+def _changes(workspace: Workspace, files: list[SourceFile], meant: _Stale, new: str) -> Changes:
+    """A mistake hides those that depend on its type, so each round of edits may show more."""
+    changes = dict(found := _visible_changes(files, meant, new))
+    word = re.compile(rb"(?<!\w)%s(?!\w)" % re.escape(searchable(meant.name).encode()))
+    for _ in range(_MOST_ROUNDS):
+        sources = {file: edited(file.source, changes[file]) for file in found}
+        sources = {file: source for file, source in sources.items() if word.search(source)}
+        with workspace.trying(sources):
+            found = _visible_changes(list(sources), meant, new)
+        for file, edits in found.items():
+            changes[file] += tuple(_before(changes[file], each) for each in edits)
+    return changes
+
+
+def _before(earlier: tuple[Edit, ...], edit: Edit) -> Edit:
+    """An edit of the text that `earlier` made, with the offsets of the original text."""
+    shift = 0
+    for each in sorted(earlier, key=lambda each: each.start):
+        if each.start + shift < edit.start:
+            shift += len(each.text.encode()) - (each.end - each.start)
+    return Edit(edit.start - shift, edit.end - shift, edit.text)
+
+
+def _visible_changes(files: list[SourceFile], meant: _Stale, new: str) -> Changes:
     changes: defaultdict[SourceFile, dict[Edit, None]] = defaultdict(dict)
     wanted, word = meant.meaning(new), searchable(meant.name).encode()
     for document in (each for file in dict.fromkeys(files) for each in file.documents()):
@@ -122,9 +146,8 @@ def _changes(files: list[SourceFile], meant: _Stale, new: str) -> Changes:
             for stale in (
                 document.derived(checked, _stale_names) if word in checked.syntax.text else ()
             ):
-                if (stale.kind, stale.name) == (meant.kind, meant.name) and stale.meaning(
-                    new
-                ) == wanted:
+                is_namesake = (stale.kind, stale.name) == (meant.kind, meant.name)
+                if is_namesake and stale.meaning(new) == wanted:
                     spans = _with_its_local(document, checked, stale.at)
                     edits = [spelt_at(document, base, span, stale.kind, new) for span in spans]
                     for edit in document.region.host_edits(edits) or ():
