@@ -30,15 +30,16 @@ class Folders:
 
     def is_checked(self, path: str) -> bool:
         if path not in self._checked:
-            project, is_wanted = self._projects.project_of(path), language_of(path) != MARKDOWN
-            with suppress(InputError):  # It is reported when a file is checked.
-                is_wanted |= project.config.markdown
-                is_wanted &= project.loose or not project.config.exclude.covers(path)
-            trees = map(self._tree, self.paths)
-            self._checked[path] = is_wanted and any(
-                e.includes(path, is_folder=False) for e in trees
-            )
+            self._checked[path] = any(self._is_checked_in(each, path) for each in self.paths)
         return self._checked[path]
+
+    def _is_checked_in(self, folder: str, path: str) -> bool:
+        project, is_wanted = self._projects.project_of(path), language_of(path) != MARKDOWN
+        with suppress(InputError):  # It is reported when a file is checked.
+            is_wanted |= project.config.markdown
+            if not project.loose and project is not self._projects.project_in(folder):
+                is_wanted &= not project.config.exclude.covers(path)
+        return is_wanted and self._tree(folder).includes(path, is_folder=False)
 
     def _tree(self, folder: str) -> WalkedTree:
         if folder not in self._trees:

@@ -1,7 +1,7 @@
 """The files on disk that a project has or depends on, and their stamps."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,7 +18,8 @@ SETTINGS_FILES = (*CONFIG_FILES, ".gitignore")
 
 
 class WatchedFiles:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, given: Sequence[str]) -> None:
+        """`given` are the editor's folders in the project. They count even if it ignores them."""
         self.project = project
         self.scanned = False
         self.folders: frozenset[str] = frozenset()
@@ -37,6 +38,7 @@ class WatchedFiles:
             config = project.config
             self._exclude, self._sources = config.exclude, config.sources or ()
             self._named += config.catalogues
+        self._sources += tuple(Path(each) for each in given if Path(each) != project.root)
         self._trees = [WalkedTree(project.root, self._exclude, loose=project.loose)]
         self._trees += (WalkedTree(each, self._exclude, loose=False) for each in self._sources)
         self._single_files = {*map(str, self._named), *map(str, self._sources)}
@@ -88,7 +90,7 @@ class WatchedFiles:
         for source in self._sources:
             if not source.is_dir():
                 found.append(str(source))
-            elif not source.is_relative_to(project.root):
+            elif str(source) not in folders:
                 found += walk(source, endings, self._exclude, visited=folders)
         found += map(str, self._named)
         self._link_targets = set(map(os.path.realpath, filter(os.path.islink, found)))

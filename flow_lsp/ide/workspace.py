@@ -55,7 +55,10 @@ class Workspace:
     def add_folder(self, folder: str) -> None:
         if os.path.isabs(folder):
             self._change_folders({*self._folders.paths, folder})
-            self._follow(self._projects.project_in(folder))
+            project = self._projects.project_in(folder)
+            if project in self._watched and folder not in self._watched[project].folders:
+                del self._watched[project]  # Its scan may leave the folder out.
+            self._follow(project)
 
     def remove_folder(self, folder: str) -> None:
         self._change_folders({*self._folders.paths} - {folder})
@@ -187,7 +190,8 @@ class Workspace:
 
     def _follow(self, project: Project) -> None:
         if project not in self._watched:
-            watched = self._watched[project] = WatchedFiles(project)
+            given = [f for f in self._folders.paths if self._projects.project_in(f) is project]
+            watched = self._watched[project] = WatchedFiles(project, given)
             self._unindexed[project] = self._indexing(watched)
 
     def _indexing(self, watched: WatchedFiles) -> Iterator[float]:
