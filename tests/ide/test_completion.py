@@ -200,7 +200,10 @@ def test_what_is_inserted_is_escaped_for_the_host(project):
 
 @pytest.mark.parametrize(
     ("line", "invited"),
-    [("a.", True), ("a | ", True), ("a -> ", True), ("x = run ", True), ("a ", False)],
+    [
+        *((line, True) for line in ("a.", "a | ", "a -> ", "x = run ", "in  é: ", "a as ")),
+        *((line, False) for line in ("a ", "has ", "run f(plug-in: ", "in a ")),
+    ],
 )
 def test_only_some_keys_invite_a_completion(scene, line, invited):
     assert is_triggered(scene(f"flow f {{\n  {line}<|>\n}}").cursor) is invited

@@ -12,7 +12,10 @@ from flow_lsp.ide.directives import code_at
 from flow_lsp.ide.files import Cursor, Location
 
 TRIGGERS = (".", '"', " ")
-_INVITATION = re.compile(rb'(?:(?<!\.)\.|"|(?:\||->|(?<![\w$.-])(?i:run|call)) )\Z')
+_INVITATION = re.compile(
+    rb'(?:(?<!\.)\.|"|(?:\||->|(?<![\w$.-])(?i:run|call|as|(?:in|out)[ \t]+[^\s:]+:)) )\Z'
+)
+_LONGEST_INVITATION = 200
 _WANTS_SPACE = (b"|", b"->")
 
 
@@ -26,7 +29,7 @@ class Completions(NamedTuple):
 
 def is_triggered(cursor: Cursor) -> bool:
     """Whether the character just typed should trigger completion."""
-    start = max(cursor.offset - len("call "), 0)
+    start = max(cursor.offset - _LONGEST_INVITATION, 0)
     return _INVITATION.search(cursor.document.text, start, cursor.offset) is not None
 
 
