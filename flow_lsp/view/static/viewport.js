@@ -5,6 +5,8 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 const [SMALLEST, LARGEST] = [0.03, 2.5];
 /** Until the reader zooms, a sheet shrinks to fit, but not so far that it cannot be read. */
 const READABLE = 0.93;
+/** In a narrow panel it shrinks further, if that saves scrolling sideways. */
+const [NARROW_PIXELS, READABLE_IF_NARROW] = [600, 0.65];
 
 export function useViewport(sheet, identity) {
   const scroller = useRef();
@@ -12,7 +14,9 @@ export function useViewport(sheet, identity) {
   const [chosen, setChosen] = useState(null);
   const anchor = useRef(null);
   const fitting = room ? Math.min(1, room.width / sheet.width, room.height / sheet.height) : 1;
-  const scale = chosen ?? Math.max(fitting, READABLE);
+  const fittingWidth = room?.width < NARROW_PIXELS ? room.width / sheet.width : 0;
+  const least = fittingWidth < READABLE_IF_NARROW ? READABLE : Math.min(fittingWidth, READABLE);
+  const scale = chosen ?? Math.max(fitting, least);
 
   useLayoutEffect(() => {
     const box = scroller.current;
