@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 import { type DynamicFeature, LanguageClient, type StaticFeature } from "vscode-languageclient/node";
-import { provideCodeLenses } from "./lenses";
+import { lensMiddleware } from "./lenses";
 
 const FLOW_FILES = [
   { scheme: "file", language: "flow" },
@@ -58,7 +58,7 @@ export class FlowClient extends LanguageClient {
   constructor(program: string, outputChannel: vscode.LogOutputChannel) {
     const documentSelector = [...FLOW_FILES, ...HOST_FILES];
     const initializationOptions = { diagnostics: vscode.workspace.getConfiguration("flow").get("diagnostics") };
-    const options = { documentSelector, outputChannel, initializationOptions, middleware: { provideCodeLenses } };
+    const options = { documentSelector, outputChannel, initializationOptions, middleware: lensMiddleware };
     super("flow", "Flow", { command: program }, options);
   }
 
