@@ -103,21 +103,24 @@ def with_store(run_options: RunOptions, options: argparse.Namespace) -> RunOptio
 
 def _launch(options: argparse.Namespace) -> dict[str, object]:
     """The command, for `flow runs resume`, less each word that holds a credential."""
-    secret = {
-        f"{name}={value}": name for name, value in options.header if configured_secrets(name, value)
-    }
+    secret = {name for name, value in options.header if configured_secrets(name, value)}
     words: list[str] = []
-    for word in options.words:
-        if word in secret and words:
-            words.pop()
-        elif not (word.startswith("--") and word.partition("=")[2] in secret):
-            words.append(word)
+    others: list[str] = []
+    given = iter(options.words)
+    for word in given:
+        flag, sign, value = word.partition("=")
+        if word == "--" or flag.removesuffix("-env") not in ("--input", "--header"):
+            rest = [word, *given] if word == "--" else [word]
+            words += rest
+            others += rest
+            continue
+        value = value if sign else next(given)
+        if flag.startswith("--input") or value.partition("=")[0] not in secret:
+            words += [word] if sign else [word, value]
     # Inputs are stored anyway. Another word may be an address or a command with a credential.
-    inputs = {f"{name}={value}" for name, value in options.input}
-    others = (word for word in words if word not in inputs and word.partition("=")[2] not in inputs)
     if any(configured_secrets("", word) for word in others):
         return {"words": None}
-    return {"words": words, "directory": os.getcwd(), "headers": sorted(secret.values())}
+    return {"words": words, "directory": os.getcwd(), "headers": sorted(secret)}
 
 
 async def report_waiting(options: argparse.Namespace) -> int:

@@ -1,6 +1,10 @@
 """The flags of every command that runs actions: which there are, and what they may do."""
 
 import argparse
+import json
+import os
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
@@ -105,6 +109,28 @@ def assignment(written: str) -> tuple[str, str]:
         # What was written may be a credential, so it is not repeated.
         raise argparse.ArgumentTypeError("write a name, then `=`, then a value")
     return name, value
+
+
+def add_assignment_flags(parser: argparse._ActionsContainer, name: str, purpose: str) -> None:
+    """`--NAME`, and `--NAME-env`, which keeps a value out of `ps` and the shell's history."""
+    add = partial(parser.add_argument, action="append", default=[], dest=name)
+    add(f"--{name}", type=assignment, metavar="NAME=VALUE", help=f"{purpose} (repeatable)")
+    purpose = "the same, with the value of an environment variable"
+    add(f"--{name}-env", type=_from_environment, metavar="NAME=VARIABLE", help=purpose)
+
+
+def _from_environment(written: str) -> tuple[str, str]:
+    name, source = assignment(written)
+    value = os.environ.get(source.removeprefix("json:"))
+    # The credential may have been written in place of its variable, so neither is repeated.
+    if value is None:
+        raise argparse.ArgumentTypeError(f"the variable for {quoted(name)} is not set")
+    if not source.startswith("json:"):
+        return name, value
+    with suppress(ValueError, RecursionError):
+        if isinstance(text := json.loads(value), str):
+            return name, text
+    raise argparse.ArgumentTypeError(f"the variable for {quoted(name)} is not a JSON string")
 
 
 def duration(written: str) -> Duration:

@@ -26,9 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("paths", nargs="*", metavar="FILE", help="a file or folder of flows to offer as tools")
     purpose = "what a client may call or use in a flow (default: the flows and actions given)"
     add("--allow-actions", action="append", metavar="PATTERNS", help=purpose)
-    purpose = "send a header with every call (repeatable)"
-    kind = hosting.assignment
-    add("--header", action="append", default=[], type=kind, metavar="NAME=VALUE", help=purpose)
+    hosting.add_assignment_flags(parser, "header", "send a header with every call")
     hosting.add_host_arguments(parser)
 
 

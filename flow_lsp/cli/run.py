@@ -69,9 +69,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("file", metavar="FILE", help="a flow file, a file with flows in its strings, or `-`")
     add("arguments", nargs="*", default=[], metavar="ARG", help="the rest of a program's `argv`")
     add("--flow", metavar="NAME", help="default: the entry program, or else the first flow")
-    pairs = partial(add, action="append", default=[], type=hosting.assignment, metavar="NAME=VALUE")
-    pairs("--input", help="fill an input; unless it is a string, JSON is read as JSON (repeatable)")
-    pairs("--header", help="send a header (repeatable)")
+    purpose = "fill an input; unless it is a string, JSON is read as JSON"
+    hosting.add_assignment_flags(parser, "input", purpose)
+    hosting.add_assignment_flags(parser, "header", "send a header")
     add(
         "--timeout",
         type=hosting.duration,

@@ -52,8 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             purpose = "what the call gave, as an object by port (default: nothing)"
             add("--outputs", type=_object, default={}, metavar="JSON", help=purpose)
         if name == "resume":
-            header: dict[str, Any] = {"type": hosting.assignment, "metavar": "NAME=VALUE"}
-            add("--header", action="append", default=[], help="give a credential again", **header)
+            hosting.add_assignment_flags(command, "header", "give a credential again")
         add_store_argument(command)
         add("--format", choices=("text", "json"), help="default: text")
 

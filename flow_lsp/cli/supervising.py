@@ -22,8 +22,7 @@ from flow_lsp.runtime.api.traces import StatusRedactor
 def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("each run")
     add = group.add_argument
-    header = {"type": hosting.assignment, "metavar": "NAME=VALUE"}
-    add("--header", action="append", default=[], help="send a header (repeatable)", **header)  # type: ignore[arg-type]
+    hosting.add_assignment_flags(group, "header", "send a header")
     add("--timeout", type=hosting.duration, metavar="DURATION", help="such as 1m30s, or seconds")
     add("--trace", metavar="DIR", help="record each run in this folder, for `flow replay`")
     add("--no-previews", action="store_true", help="keep values out of the traces")

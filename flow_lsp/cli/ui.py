@@ -39,8 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         f"where conversations are kept, or `:memory:` (default: {CONVERSATIONS} in the project)"
     )
     add("--database", metavar="FILE", help=purpose)
-    pairs = partial(add, action="append", default=[], type=hosting.assignment, metavar="NAME=VALUE")
-    pairs("--header", help="send a header with every run (repeatable)")
+    hosting.add_assignment_flags(parser, "header", "send a header with every run")
     add("--no-previews", action="store_true", help="keep values out of traces")
     add("--open", action="store_true", help="open the page in a browser")
     purpose = "send `call` steps to a gateway (ws://...) or to workers (nats://...)"

@@ -113,6 +113,18 @@ def test_headers_and_logs(run):
     assert (status, out) == (1, "") and "the text `pear` is not a number" in err
 
 
+def test_values_from_the_environment(run, monkeypatch, capfd):
+    source = 'flow main {\nheader "x-n" as n\nin k: integer\nout m: any\nn + k -> m\n}'
+    monkeypatch.setenv("N", "4")
+    monkeypatch.setenv("K", '"\\u0033"')
+    assert run(source, "-q", "--header-env", "x-n=N", "--input-env=k=json:K") == (0, "m: 7\n", "")
+    for flag, said in (("x-n=hunter2", "is not set"), ("x-n=json:N", "not a JSON string")):
+        with pytest.raises(SystemExit):
+            run(source, "--header-env", flag)
+        err = capfd.readouterr().err
+        assert said in err and "hunter2" not in err
+
+
 def test_a_timeout_and_a_limit_end_a_run(run):
     source = "flow main { repeat { until false } }"
     assert "DEADLINE_EXCEEDED" in run(source, "-q", "--timeout", "20ms")[2]

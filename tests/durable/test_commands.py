@@ -84,6 +84,16 @@ def kill(root, who, process):
     (root / f"hold-{who}").unlink()
 
 
+def test_a_credential_from_the_environment_is_asked_for_again(flow, monkeypatch):
+    monkeypatch.setenv("BANK", "tok-51f0c2")
+    token = ["--header-env", "x-bank-token=BANK"]
+    flow(*RUN[:-1], *token, STAFF, status=75)
+    assert "x-bank-token" in flow("runs", "resume", "june", status=1).stderr
+    flow("runs", "resume", "june", *token, status=75)
+    monkeypatch.delenv("BANK")
+    flow("runs", "resume", "june", TOKEN, status=75)
+
+
 def test_a_payroll_that_is_killed_twice_pays_everyone_once(flow, root):
     first = held(root, "bob", *RUN, STAFF)
     try:

@@ -166,6 +166,13 @@ def test_the_lens_run_asks_for_inputs_and_runs(ide, project):
     assert "Hello, $USER; 'Zoë'!" in facts["console"][0]
 
 
+def test_a_secret_is_no_argument(ide, project):
+    add_environment(project)
+    facts = ide("greet.flow", lens=lens("flow.run", "greet"), answer="token=hunter2")
+    assert "--input-env=name=FLOW_SECRET_1" in facts["shown"][0]
+    assert "Hello, token=hunter2!" in facts["console"][0]
+
+
 def test_the_menu_runs_the_chosen_flow_with_the_arguments_of_the_settings(ide, project):
     add_environment(project)
     facts = ide("greet.flow", action=menu_item("Run"), choice="welcome", arguments="--format json")

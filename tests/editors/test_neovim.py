@@ -146,6 +146,14 @@ def test_the_lenses(neovim):
         screen.shows("reply: Hello, Ada!")
         screen.type(":close | lua vim.lsp.inlay_hint.enable()\n")
         screen.shows('1 value: "Hello, Ada!"')
+        screen.type(":lua vim.lsp.codelens.run()\n")
+        screen.shows("1: Run")
+        screen.type("1\n")
+        screen.shows("name: string required: Ada")
+        screen.type(" token=hunter2\n")
+        screen.shows("--input-env=name=FLOW_SECRET_1")
+        screen.type("\n")
+        screen.shows("reply: Hello, Ada token=hunter2!")
 
 
 def test_the_projects_server_starts_only_once_it_is_trusted(neovim, project):

@@ -149,7 +149,11 @@ def test_a_lens_in_a_string(window):
 
 def test_the_references_lens(window):
     window.open("greet.flow")
-    window.shows(".codelens-decoration a", "1 reference").click()
+    lens = window.shows(".codelens-decoration a", "1 reference")
+    window.put_cursor("flow welcome")
+    window.press("End")
+    window.type(" ")  # VS Code renews the lenses, and drops the arguments of those that it shows.
+    lens.click()
     window.shows(".peekview-widget .ref-tree", "run greet(")
 
 
@@ -178,7 +182,7 @@ flow bill {
     | where it < 10
     | map share(total: total, people: it)
     -> shares
-  note -> said
+  strformat("%s with %d letters", note, len(key)) -> said
 }
 """
 LENS, HINT, TITLE = ".codelens-decoration a", ".view-line", ".quick-input-title"
@@ -204,12 +208,13 @@ def test_run_and_debug_ask_remember_and_show_the_values(window, tmp_path):
     window.page.screenshot(path=tmp_path / "question.png")
     answer(window, "total", "19.90")
     answer(window, "tables: integer stream", "[2, 12, 5]")
-    answer(window, "note", "$USER; 'Ada'")
-    answer(window, "header x-api-key", "hunter2")
+    answer(window, "note", "${env:HOME}; 'Ada'")
+    answer(window, "header x-api-key", "hunter${}")
     window.shows(TITLE, "--actions=till.py:till")
     window.page.screenshot(path=tmp_path / "command.png")
     window.press("Enter")
-    window.shows(".xterm-rows", "said: $USER; 'Ada'")
+    terminal = window.shows(".xterm-rows", "said: ${env:HOME}; 'Ada' with 9 letters")
+    assert "hunter" not in terminal.inner_text()
     window.shows(HINT, "2 values, last 3.98")
     window.hover("-> shares")
     window.shows(".monaco-hover", "9.95")
@@ -225,6 +230,7 @@ def test_run_and_debug_ask_remember_and_show_the_values(window, tmp_path):
     answer_again("Debug", "[2, 0]")
     window.press("Enter")
     window.shows(".exception-widget", "by zero")
+    window.shows(".repl .monaco-list-row", "said: ${env:HOME}; 'Ada' with 9 letters")
     window.press("F5")
     window.has_squiggles(1)
     window.shows(HINT, "2 values, last 0")
@@ -232,6 +238,7 @@ def test_run_and_debug_ask_remember_and_show_the_values(window, tmp_path):
     panel = window.page.frame_locator("iframe.webview").frame_locator("#active-frame")
     panel.locator(".node.failed", has_text="share").wait_for()
     window.page.screenshot(path=tmp_path / "failure.png")
+    assert panel.locator(".graph-scroller").evaluate("box => box.scrollWidth <= box.clientWidth")
     window.command("View: Close Editors in Other Groups")
 
     window.command("View: Focus First Editor Group")
@@ -240,14 +247,15 @@ def test_run_and_debug_ask_remember_and_show_the_values(window, tmp_path):
     window.shows(".quick-input-list .monaco-list-row", "Save as").click()
     window.find('"configurations"')
     saved = launch.read_text()
-    assert "// Ours." in saved and "hunter2" not in saved
+    assert "// Ours." in saved and "hunter" not in saved
     (configuration,) = json.loads(saved.replace("// Ours.", ""))["configurations"]
-    assert configuration["inputs"] == {"total": "19.90", "tables": [2, 0], "note": "$USER; 'Ada'"}
+    note = "${dollar}{env:HOME}; 'Ada'"
+    assert configuration["inputs"] == {"total": "19.90", "tables": [2, 0], "note": note}
     assert configuration["headers"] == {"x-api-key": "${input:x-api-key}"}
     window.page.screenshot(path=tmp_path / "saved.png")
     window.command("View: Revert and Close Editor")
     window.command("View: Show Explorer")
-    window.put_cursor("note ->")
+    window.put_cursor("strformat")
     window.type("# ")
     window.has_squiggles(0)
     expect(window.editor).not_to_contain_text("▸", timeout=PATIENCE_SECONDS * 1000)
@@ -320,6 +328,16 @@ def test_python_and_flows_change_together(open_folder, tmp_path):
     window.find("run find-order(number:")
     window.command("File: Save All Files")
     eventually(lambda: assert_shop_is_renamed(project))
+    window.put_cursor("out who")
+    window.press("End")
+    window.type("\nin order: ", delay=50)
+    window.shows(f"{SUGGESTION}.focused", "shop.Order")
+    window.press("Escape")
+    window.type("shop.", delay=50)
+    window.shows(f"{SUGGESTION}.focused", "shop.Order")
+    window.page.screenshot(path=tmp_path / "types.png")
+    window.press("Tab")
+    window.find("in order: shop.Order")
     window.open("shop.py")
     window.find('name="find-order"')
     window.shows(".codelens-decoration a", "used by 3 flows")

@@ -1,6 +1,10 @@
 """Starting a flow from the editor, and its values beside the source."""
 
 import json
+import os
+import shlex
+import subprocess
+import sys
 from contextlib import suppress
 
 import pytest
@@ -43,6 +47,15 @@ flow order {
   out each: integer
   step = run split()
   step.each -> each
+}
+"""
+ECHO = """\
+flow echo {
+  in  note:    string required
+  in  api_key: string required
+  header "x-token" as token
+  out said:    string stream
+  [note, api_key, token] | flatten -> said
 }
 """
 SPLIT = """\
@@ -132,16 +145,30 @@ async def test_a_launch_has_the_registries_and_shows_no_secret(editor, order, tm
     launch = await execute(editor, "prepareRun", order.uri, "order", None, answers)
     assert launch["command"] == (
         "flow run order.flow --flow=order '--actions=my shop/tools.py:registry' "
-        "--input=price=19.90 '--input=seats=[1, 2]' '--input=api_key=***' "
-        "'--header=authorization=***' --header=x-plain=7 '--header=x-tenant=***' "
-        "'--header=x-shop=***' --allow-net"
+        "--input=price=19.90 '--input=seats=[1, 2]' --input-env=api_key=FLOW_SECRET_1 "
+        "--header-env=authorization=FLOW_SECRET_2 --header=x-plain=7 "
+        "--header-env=x-tenant=FLOW_SECRET_3 --header-env=x-shop=FLOW_SECRET_4 --allow-net"
     )
+    assert ["flow", *launch["arguments"]] == shlex.split(launch["command"])
+    assert [*launch["environment"].values()] == ["k1", "k3", "https://ada:hunter2@shop", "k2"]
     assert [*launch["secrets"]["headers"]] == ["authorization", "x-tenant", "x-shop"]
     configuration = launch["configuration"]
     assert configuration["inputs"] == {"price": "19.90", "seats": [1, 2], "api_key": "k1"}
     assert (configuration["cwd"], configuration["args"]) == (str(tmp_path), ["--allow-net"])
     with pytest.raises(JsonRpcException, match="decimal"):
         await execute(editor, "prepareRun", order.uri, "order", None, {"inputs": {"price": "x"}})
+
+
+@pytest.mark.parametrize("text", ["plain é", "${env:HOME} $$ \\u0024", "a\0b"])
+async def test_answers_reach_the_run_as_they_were_typed(editor, tmp_path, text):
+    document = editor.open(tmp_path / "echo.flow", ECHO)
+    answers = {"inputs": {"note": text, "api_key": text}, "headers": {"x-token": text}}
+    launch = await execute(editor, "prepareRun", document.uri, "echo", None, answers)
+    assert "${" not in str([launch["arguments"], launch["environment"]])
+    command = [sys.executable, "-m", "flow_lsp", *launch["arguments"], "--format=json"]
+    environment = os.environ | launch["environment"]
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, check=True)
+    assert json.loads(done.stdout) == {"said": [text] * 3}
 
 
 async def test_a_registry_of_the_setting_needs_no_flag(editor, tmp_path):

@@ -143,6 +143,7 @@ function M.run(command, context)
   vim.fn.jobstart(words, {
     term = true,
     cwd = launch.configuration.cwd,
+    env = launch.environment,
     on_exit = function()
       show_run(client, trace)
     end,

@@ -4,6 +4,7 @@ import * as path from "node:path";
 import * as vscode from "vscode";
 import { locateServer, programBeside } from "./locate";
 import { reportMissing } from "./server";
+import { unescaped } from "./variables";
 
 const TYPE = "flow";
 const PYTHON_TYPE = "debugpy";
@@ -11,7 +12,10 @@ const PYTHON_DEBUGGER = "ms-python.debugpy";
 
 export function registerDebugger(): vscode.Disposable {
   return vscode.Disposable.from(
-    vscode.debug.registerDebugConfigurationProvider(TYPE, { resolveDebugConfiguration }),
+    vscode.debug.registerDebugConfigurationProvider(TYPE, {
+      resolveDebugConfiguration,
+      resolveDebugConfigurationWithSubstitutedVariables: (_folder, configuration) => unescaped(configuration),
+    }),
     vscode.debug.registerDebugAdapterDescriptorFactory(TYPE, { createDebugAdapterDescriptor }),
     vscode.debug.registerDebugAdapterTrackerFactory(PYTHON_TYPE, { createDebugAdapterTracker }),
     vscode.debug.onDidReceiveDebugSessionCustomEvent(({ session, event, body }) => {

@@ -5,9 +5,9 @@ import { type Configuration, saveConfiguration } from "./configurations";
 import { locateServer, programBeside } from "./locate";
 import { reportMissing, type Server } from "./server";
 import type { Traces } from "./traces";
+import { escaped } from "./variables";
 
 const REMEMBERED = "flow.answers";
-const EXPANDED = 'VS Code would expand "${". Use "flow run" in a terminal for this.';
 
 interface Question {
   kind: "input" | "header";
@@ -31,6 +31,7 @@ export interface Answers {
 
 interface Launch {
   arguments: string[];
+  environment: Record<string, string>;
   command: string;
   configuration: Configuration;
   secrets: Answers;
@@ -74,17 +75,18 @@ export class Runner {
 
     const folder = vscode.workspace.getWorkspaceFolder(uri);
     const choice = await confirm(mode, launch.command, folder !== undefined);
+    const configuration = withAnswersEscaped(launch.configuration, answers);
     if (choice === "save" && folder) {
-      await saveConfiguration(folder, launch.configuration, launch.secrets);
+      await saveConfiguration(folder, configuration, launch.secrets);
+    } else if (choice === "start" && mode === "Debug") {
+      await vscode.debug.startDebugging(folder, { args: [], ...configuration });
     } else if (choice === "start") {
-      // Tasks and debuggers read this as a variable, some of which run commands. It has no escape.
-      const own = launch.arguments.filter((word) => !args.includes(word) && !word.startsWith("--header"));
-      if (own.some((word) => word.includes("${"))) {
-        throw new Error(EXPANDED);
+      // The server has escaped the answers. A task has no escape for the rest.
+      const { program, cwd, actions } = launch.configuration;
+      if (JSON.stringify([program, cwd, actions]).includes("${")) {
+        throw new Error('VS Code would expand the "${" in this path. Use "flow run" in a terminal.');
       }
-      await (mode === "Run"
-        ? this.runAsTask(launch, folder)
-        : vscode.debug.startDebugging(folder, { args: [], ...launch.configuration }));
+      await this.runAsTask(launch, folder);
     }
   }
 
@@ -101,8 +103,7 @@ export class Runner {
         value: last && Object.hasOwn(last[side], name) ? last[side][name] : "",
         password: secret,
         ignoreFocusOut: true,
-        validateInput: async (text) =>
-          text.includes("${") ? EXPANDED : kind === "input" ? withoutLinks((await check(text)) ?? "") : null,
+        validateInput: async (text) => (kind === "input" ? withoutLinks((await check(text)) ?? "") : null),
       });
       if (answer === undefined) {
         return undefined;
@@ -120,17 +121,17 @@ export class Runner {
     const { name, cwd } = launch.configuration;
     const [verb = "run", ...rest] = launch.arguments;
     const trace = await this.traces.begin(rest, cwd);
+    const options = { cwd, env: launch.environment };
     const task = new vscode.Task(
       // VS Code stores a task's definition, so that has no secrets.
       { type: "flow", words: [launch.command] },
       folder ?? vscode.TaskScope.Workspace,
       name,
       "flow",
-      new vscode.ProcessExecution(programBeside(server, "flow"), [verb, ...trace.flags, ...rest], { cwd }),
+      new vscode.ProcessExecution(programBeside(server, "flow"), [verb, ...trace.flags, ...rest], options),
       [],
     );
-    const hasSecrets = Object.keys({ ...launch.secrets.inputs, ...launch.secrets.headers }).length > 0;
-    task.presentationOptions = { clear: true, focus: true, echo: !hasSecrets };
+    task.presentationOptions = { clear: true, focus: true };
     const listener = vscode.tasks.onDidEndTask(({ execution }) => {
       if (execution.task.definition.words?.[0] === launch.command) {
         listener.dispose();
@@ -139,6 +140,17 @@ export class Runner {
     });
     await vscode.tasks.executeTask(task);
   }
+}
+
+/** The flags and headers that come from settings keep their variables. */
+function withAnswersEscaped(given: Configuration, answers: Answers): Configuration {
+  const configuration = { ...escaped(given), ...(given.args && { args: given.args }) };
+  for (const [name, value] of Object.entries(given.headers ?? {})) {
+    if (answers.headers[name] !== value) {
+      configuration.headers[name] = value;
+    }
+  }
+  return configuration;
 }
 
 async function saved(uri: vscode.Uri): Promise<vscode.Uri | undefined> {

@@ -1,6 +1,8 @@
 """The command line and the launch configuration that start a flow with a user's answers."""
 
+import json
 import os
+import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -22,6 +24,8 @@ from flow_lsp.project.project import Project
 from flow_lsp.runtime.api.traces import Redactor
 
 _HIDDEN = "***"
+_UNPASSABLE = re.compile(r"\$\{|\0")
+"""VS Code expands `${...}` in arguments and variables, and no process can be given a NUL."""
 
 
 class Answers(Struct, forbid_unknown_fields=True):
@@ -34,8 +38,10 @@ class Answers(Struct, forbid_unknown_fields=True):
 class Launch(Struct):
     arguments: list[str]
     """Those of `flow`, which starts in the configuration's `cwd`."""
+    environment: dict[str, str]
+    """The variables to add. They carry the secrets, since anyone can read a process's arguments."""
     command: str
-    """To show. Its secrets are hidden."""
+    """To show. It names the variables, and has no secrets."""
     configuration: dict[str, Any]
     secrets: Answers
     """The inputs and headers that must not be stored, each with stars for its value."""
@@ -72,18 +78,23 @@ def launch_of(runnable: Runnable, answers: Answers, folder: str, actions: list[s
         return {n: _HIDDEN for n in given if (kind, n) in marked or holds_secret(n, given[n])}
 
     program = program_of(runnable, folder)
-
-    def words(inputs: Mapping[str, str], headers: Mapping[str, str]) -> list[str]:
-        return [
-            *("run", program),
-            *([f"--flow={name}"] if name else []),
-            *(f"--actions={each}" for each in actions),
-            *(f"--input={n}={text}" for n, text in inputs.items()),
-            *(f"--header={n}={text}" for n, text in headers.items()),
-        ]
-
     hidden = Answers(secrets("input", inputs), secrets("header", headers))
-    shown = words(inputs | hidden.inputs, headers | hidden.headers)
+    start = ["run", program, *([f"--flow={name}"] if name else [])]
+    start += (f"--actions={each}" for each in actions)
+    words, shown, environment = [*start], [*start], dict[str, str]()
+    for flag, given, typed, secret in (
+        ("--input", inputs, answers.inputs, hidden.inputs),
+        ("--header", headers, answers.headers, hidden.headers),
+    ):
+        for key, text in given.items():
+            word = plain = f"{flag}={key}={text}"
+            needs_escapes = typed.get(key) == text and _UNPASSABLE.search(text)
+            if key in secret or needs_escapes:
+                variable = f"FLOW_{'SECRET' if key in secret else 'VALUE'}_{len(environment) + 1}"
+                environment[variable] = _escaped(text) if needs_escapes else text
+                word = f"{flag}-env={key}={'json:' if needs_escapes else ''}{variable}"
+            words.append(word)
+            shown.append(word if key in secret else plain)
     configuration = {
         "type": "flow",
         "request": "launch",
@@ -97,11 +108,16 @@ def launch_of(runnable: Runnable, answers: Answers, folder: str, actions: list[s
         "args": args,
     }
     return Launch(
-        [*words(inputs, headers), *args],
+        [*words, *args],
+        environment,
         shlex.join(["flow", *shown, *map(Redactor({}).text, args)]),
         {key: value for key, value in configuration.items() if value},
         hidden,
     )
+
+
+def _escaped(text: str) -> str:
+    return json.dumps(text).replace("$", "\\u0024")
 
 
 def _without_headers(args: Sequence[str]) -> tuple[dict[str, str], list[str]]:

@@ -126,6 +126,8 @@ final class FlowRunner {
     words.add(1, "--trace=" + trace);
     JsonObject configuration = launch.getAsJsonObject("configuration");
     var line = FlowCommands.commandLine(project, words, configuration.get("cwd").getAsString());
+    launch.getAsJsonObject("environment").entrySet()
+        .forEach(each -> line.withEnvironment(each.getKey(), each.getValue().getAsString()));
     String shown = launch.get("command").getAsString();
     var process = new OSProcessHandler(line.createProcess(), shown, StandardCharsets.UTF_8);
     new RunContentExecutor(project, process)
