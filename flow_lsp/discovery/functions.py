@@ -79,6 +79,7 @@ class FunctionReader:
             open_outputs=None in outputs,
             origin=function.origin,
             confirm=self._values.constant(options.entries.get("confirm")) is True,
+            once=self._values.constant(options.entries.get("once")) is True,
         )
 
     def _description(self, node: Function, options: Table) -> str:

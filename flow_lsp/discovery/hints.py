@@ -56,7 +56,8 @@ class Hints(Struct):
     """Whether the file may register an action, or pass a registry on."""
     adds_schemas: bool = False
     """Whether it calls a `register`."""
-    confirms: bool = False
+    marks_calls: bool = False
+    """It may register an action with `confirm` or `once`."""
     """Whether the file may register an action that needs approval."""
     has_a11_registry: bool = False
 
@@ -76,7 +77,7 @@ def hints_of(source: bytes) -> Hints | None:
     if b".register" in source:
         hints.registers = hints.adds_schemas = True
         hints.actions |= {_text(call) for call in _REGISTERED_NAME.finditer(source)}
-        hints.confirms = b"confirm=" in source
+        hints.marks_calls = b"confirm=" in source or b"once=" in source
         hints.unhandled = {
             _text(call) for call in _TWO_ARGUMENTS.finditer(source) if _is_named(call)
         }

@@ -30,6 +30,7 @@ def _either(first: Signature, second: Signature) -> Signature:
     return replace(
         first,
         confirm=first.confirm and second.confirm,
+        once=first.once or second.once,
         runnable=first.runnable or second.runnable,
         inputs=inputs,
         outputs=outputs,

@@ -41,6 +41,7 @@ class Registration(Struct, frozen=True, eq=False):
     """The name that `register` is given, beside what `action_from_callable` made."""
     flow_source: str | None = None
     """The text that `registry.flow` registers under a name of its own."""
+    once: bool = False
 
     @property
     def path(self) -> str:
@@ -158,6 +159,7 @@ def _of_function(
         options,
         decorator,
         registry.library,
+        once=values.constant(options.entries.get("once")) is True,
     )
 
 
@@ -174,19 +176,20 @@ def _of_schema(call: Code, owner: Code, values: Values) -> Iterator[Registration
     written = given.entries.get("name") or given.entries.get("action_name")
     handled = given.open or (handler is not None and values.constant(handler) is not None)
     confirm = values.constant(given.entries.get("confirm")) is True
+    once = values.constant(given.entries.get("once")) is True
     registry = registry_of(owner, values)
     node = registry.node if registry else None
     if derived := _from_callable(call, schema, values):
         name = values.text(written) or derived.name
-        facts = {"registry": node, "handled": handled, "confirm": confirm}
+        facts = {"registry": node, "handled": handled, "confirm": confirm, "once": once}
         yield replace(derived, name=name, registered_as=written, **facts)
     elif name := SchemaReader(values, lambda _: None).name_of(schema):
         made = values.definition(schema)
-        yield Registration(call, name, node, handled, confirm, made, site=call)
+        yield Registration(call, name, node, handled, confirm, made, site=call, once=once)
     elif registry and _takes_actions(registry, schema, given):
         first = registry_of(written, values) if written else None
         if not (first and first.is_likely):  # That is `plan.register(registry, name)`.
-            yield Registration(call, values.text(written), node, handled, confirm)
+            yield Registration(call, values.text(written), node, handled, confirm, once=once)
 
 
 def _from_callable(call: Code, schema: Code | None, values: Values) -> Registration | None:

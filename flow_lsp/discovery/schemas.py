@@ -60,6 +60,7 @@ class SchemaReader:
             open_outputs=open_outputs or altered,
             origin=call.origin,
             confirm=self._constant(given, "confirm") is True,
+            once=self._constant(given, "once") is True,
         )
 
     def makes_schema(self, call: Code) -> bool:

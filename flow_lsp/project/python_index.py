@@ -191,12 +191,15 @@ class PythonIndex(Index):
     def as_registered(self, action: Signature, counts: Callable[[str, bool], bool]) -> Signature:
         """With what its registrations add. `counts` judges a file, and whether it has a handler."""
         runnable = self._is_runnable(action.name, counts)
-        confirm = action.confirm or any(
-            each.confirm and each.name == action.name and counts(path, False)
-            for path in self._files(lambda hints: hints.confirms)
+        own = [
+            each
+            for path in self._files(lambda hints: hints.marks_calls)
             for each in self._scanned().registrations(path)
-        )
-        return replace(action, runnable=runnable, confirm=confirm)
+            if (each.confirm or each.once) and each.name == action.name and counts(path, False)
+        ]
+        confirm = action.confirm or any(each.confirm for each in own)
+        once = action.once or any(each.once for each in own)
+        return replace(action, runnable=runnable, confirm=confirm, once=once)
 
     def host_type(self, tag: str, distance: Callable[[str], Any] = str) -> Type | None:
         """Of several classes with one tag, that in the file at the least `distance`."""

@@ -12,7 +12,7 @@ from flow_lsp.runtime.journal import entries
 from flow_lsp.runtime.journal.entries import Entry, Record
 from flow_lsp.runtime.journal.log import title_of
 from flow_lsp.runtime.journal.storage import Reader, Storage
-from flow_lsp.runtime.journal.store import Store, check_run_id, read_record
+from flow_lsp.runtime.journal.store import Store, check_run_id, is_address, read_record
 from flow_lsp.runtime.journal.stored_values import StoredValues
 from flow_lsp.runtime.journal.survey import Survey
 from flow_lsp.runtime.limits import Limits
@@ -22,7 +22,9 @@ from flow_lsp.schema.catalogue_json import decode_catalogue
 
 
 def store_to_read(path: str | os.PathLike[str]) -> Store:
-    """The file is opened so that nothing can be written to it."""
+    """A file is opened so that nothing can be written to it."""
+    if isinstance(path, str) and is_address(path):
+        return Store(path)
     from flow_lsp.runtime.journal.sqlite import SqliteStorage
 
     return Store(SqliteStorage(path, is_read_only=True))
