@@ -46,7 +46,7 @@ class Opened(Struct):
 @asynccontextmanager
 async def opened(options: argparse.Namespace) -> AsyncIterator[Opened]:
     """Without `options.file`, it takes the run's own. Raises `CheckFailed` or `InputError`."""
-    projects, run_id, file = Projects(Overrides()), options.run_id, options.file
+    projects, run_id, file = Projects(Overrides(strict=False)), options.run_id, options.file
     if not is_address(place := options.store or ""):
         place = str(durable.store_path(place, projects.project_of(file or "-").root))
         if not os.path.exists(place):
@@ -58,7 +58,8 @@ async def opened(options: argparse.Namespace) -> AsyncIterator[Opened]:
         except StatusException as error:
             raise InputError(error.status.message) from None
         if not recording.has_started:
-            raise InputError(f"the run {quoted(run_id)} has not started, so it has no journal yet")
+            advice = "`flow runs show` gives its state"
+            raise InputError(f"no step of the run {quoted(run_id)} has started; {advice}")
         yield _loaded(recording, projects, file or _own_file(recording), options.actions)
     finally:
         await runs.close()

@@ -81,7 +81,8 @@ class SqliteStorage:
     def _check_format(self, connection: sqlite3.Connection) -> None:
         [application] = connection.execute("PRAGMA application_id").fetchone()
         [version] = connection.execute("PRAGMA user_version").fetchone()
-        if not (application or connection.execute("SELECT 1 FROM sqlite_master").fetchone()):
+        has_tables = connection.execute("SELECT 1 FROM sqlite_master").fetchone()
+        if not (application or has_tables or self._is_read_only):
             for table in _TABLES:
                 connection.execute(table)
             connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
