@@ -99,7 +99,7 @@ class Runs:
         try:
             yield key_of(run_id)
         except StoreFailure as error:
-            if error.status.code is StatusCode.UNAVAILABLE and (held := self.held.get(run_id)):
+            if error.status.code is not StatusCode.DATA_LOSS and (held := self.held.get(run_id)):
                 held.lose(error)
             raise
 
