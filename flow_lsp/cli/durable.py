@@ -8,7 +8,7 @@ from math import inf
 from pathlib import Path
 from secrets import token_hex
 
-from msgspec import UNSET
+from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from flow_lsp.base.errors import InputError
@@ -21,16 +21,23 @@ from flow_lsp.project.projects import Projects
 from flow_lsp.project.state_folder import RUNS, make_ignored_folder
 from flow_lsp.report.escapes import visible
 from flow_lsp.runtime.api.actions import RunOptions
-from flow_lsp.runtime.api.durable import Store, StoredApproval, check_run_id, configured_secrets
+from flow_lsp.runtime.api.durable import (
+    Store,
+    StoredApproval,
+    StoredRun,
+    check_run_id,
+    configured_secrets,
+    is_address,
+)
 from flow_lsp.runtime.api.values import displayed, dump_json, jsonable
 
 WAITING = 75
 """The exit status of a run that waits for an approval: `EX_TEMPFAIL`."""
 
 
-def add_store_argument(parser: argparse._ActionsContainer) -> None:
-    purpose = f"the file of durable runs (default: {RUNS} in the project)"
-    parser.add_argument("--store", metavar="FILE", help=purpose)
+def add_store_argument(parser: argparse._ActionsContainer, purpose: str = "") -> None:
+    usual = f"a file of durable runs, or a nats:// address (default: {RUNS} in the project)"
+    parser.add_argument("--store", metavar="STORE", help=purpose or usual)
 
 
 def add_durable_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,6 +45,7 @@ def add_durable_arguments(parser: argparse.ArgumentParser) -> None:
     add = group.add_argument
     add("--run-id", metavar="ID", help="keep a journal under this id, or go on with that run")
     add("--durable", action="store_true", help="keep a journal under a new id")
+    add("--queue", action="store_true", help="leave the run to a worker, and print its id")
     add_store_argument(group)
     add_retention_argument(group)
 
@@ -55,8 +63,29 @@ def _retention(written: str) -> float:
     return duration.nanoseconds / 10**9
 
 
+def store_location(given: str | None, root: Path) -> Path | str:
+    """A file, or an address."""
+    return given if given and is_address(given) else store_path(given, root)
+
+
 def store_path(given: str | None, root: Path) -> Path:
     return Path(given) if given else root / RUNS
+
+
+def existing_store(given: str | None, root: Path) -> Path | str:
+    location = store_location(given, root)
+    if isinstance(location, Path) and not location.exists():
+        raise InputError(f"there is no store at {location}; `--store` names another")
+    return location
+
+
+def shown_store(location: Path | str) -> str:
+    """An address is given without its credentials."""
+    if isinstance(location, Path) or not is_address(location):
+        return str(location)
+    from flow_lsp.remote.safety import redacted_url
+
+    return ",".join(redacted_url(each.strip()) for each in location.split(","))
 
 
 def current_root() -> Path:
@@ -66,13 +95,16 @@ def current_root() -> Path:
 def choose_run(options: argparse.Namespace, root: Path) -> None:
     """Sets `options.run_id`, and `options.opened_store` if the run is durable."""
     options.opened_store = None
-    if options.run_id is None and not options.durable:
+    if options.run_id is None and not (options.durable or options.queue):
         if options.store or options.retention:
-            raise InputError("`--store` and `--retention` need `--run-id ID` or `--durable`")
+            raise InputError(
+                "`--store` and `--retention` need `--run-id`, `--durable` or `--queue`"
+            )
         return
     if options.run_id is None:
         options.run_id = token_hex(6)
-        complain(f"the run's id is {options.run_id}")
+        if not options.queue:
+            complain(f"the run's id is {options.run_id}")
     try:
         check_run_id(options.run_id)
     except StatusException as error:
@@ -81,13 +113,20 @@ def choose_run(options: argparse.Namespace, root: Path) -> None:
 
 
 def open_store(options: argparse.Namespace, root: Path) -> Store:
-    path = store_path(options.store, root)
+    location = store_location(options.store, root)
     if not options.store:
         with suppress(OSError):  # The store reports a folder that cannot be written.
-            make_ignored_folder(path.parent)
-    options.store_file = path
+            make_ignored_folder(Path(location).parent)
+    options.store_location = location
     retention = {None: UNSET, inf: None}.get(options.retention, options.retention)
-    return Store(path, retention=retention)
+    return store_at(location, retention)
+
+
+def store_at(location: Path | str, retention: float | UnsetType | None = UNSET) -> Store:
+    try:
+        return Store(location, retention=retention)
+    except StatusException as error:
+        raise InputError(error.status.message) from None
 
 
 def with_store(run_options: RunOptions, options: argparse.Namespace) -> RunOptions:
@@ -109,6 +148,10 @@ def _launch(options: argparse.Namespace) -> dict[str, object]:
     given = iter(options.words)
     for word in given:
         flag, sign, value = word.partition("=")
+        if flag == "--store":  # `flow runs resume` names it again, with its own credentials.
+            if not sign:
+                next(given)
+            continue
         if word == "--" or flag.removesuffix("-env") not in ("--input", "--header"):
             rest = [word, *given] if word == "--" else [word]
             words += rest
@@ -123,21 +166,22 @@ def _launch(options: argparse.Namespace) -> dict[str, object]:
     return {"words": words, "directory": os.getcwd(), "headers": sorted(secret)}
 
 
-async def report_waiting(options: argparse.Namespace) -> int:
-    run = await options.opened_store.get(options.run_id)
+def report_waiting(run: StoredRun, location: Path | str) -> int:
     lines = [f"the run {quoted(run.id)} is stored, and waits for a decision:"]
     if not run.approvals:
         lines = [f"the run {quoted(run.id)} is stored, and was decided as it stopped"]
     for approval in run.approvals:
         lines += approval_lines(approval)
     which = " --approval N" if len(run.approvals) > 1 else ""
-    is_default = options.store_file.resolve() == store_path(None, current_root()).resolve()
-    where = "" if is_default else f" --store {shlex.quote(str(options.store_file))}"
+    default = (current_root() / RUNS).resolve()
+    is_default = isinstance(location, Path) and location.resolve() == default
+    where = "" if is_default else f" --store {shlex.quote(shown_store(location))}"
     others = "`deny` or `settle`" if any(each.in_doubt for each in run.approvals) else "`deny`"
     lines.append(
         f"decide with `flow runs approve {shlex.quote(run.id)}{which}{where}`, or {others}"
     )
-    lines.append(f"then go on with `flow runs resume {shlex.quote(run.id)}{where}`")
+    then, operation = ("wait for it", "wait") if run.is_submitted else ("go on", "resume")
+    lines.append(f"then {then} with `flow runs {operation} {shlex.quote(run.id)}{where}`")
     for line in lines:
         complain(visible(line))
     return WAITING

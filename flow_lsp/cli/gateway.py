@@ -8,10 +8,10 @@ from functools import partial
 from flow_lsp.base.extras import require_extra
 from flow_lsp.cli import serving
 from flow_lsp.cli.listening import add_listening_arguments
+from flow_lsp.cli.loading import Served
 from flow_lsp.remote import logs, safety
 from flow_lsp.remote.client.reconnecting import kept_up
 from flow_lsp.remote.connecting import connect
-from flow_lsp.runtime.api.actions import ActionRegistry
 
 _DEFAULT_PORT = 8011
 
@@ -40,7 +40,7 @@ async def _serve(
     options: argparse.Namespace,
     token: safety.Token,
     tls: ssl.SSLContext | None,
-    registry: ActionRegistry,
+    served: Served,
 ) -> int:
     from flow_lsp.remote.gateway.server import Gateway
 
@@ -50,7 +50,7 @@ async def _serve(
             reach = partial(connect, options.peer, silence_seconds=limits.silence_seconds)
             upstream = await stack.enter_async_context(kept_up(reach))
         gateway = Gateway(
-            registry,
+            served.registry,
             token,
             serving.run_options_from(options),
             limits,

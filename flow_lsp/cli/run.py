@@ -15,7 +15,7 @@ from flow_lsp.actions.streams import is_closed_pipe, print_bytes
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import StatusException
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.cli import durable, hosting
+from flow_lsp.cli import durable, hosting, queueing
 from flow_lsp.cli.approvals import terminal_approver
 from flow_lsp.cli.loading import print_findings
 from flow_lsp.cli.process import complain
@@ -128,7 +128,8 @@ async def _explaining(work: Awaitable[int], options: argparse.Namespace) -> int:
     try:
         return await work
     except RunWaiting:
-        return await durable.report_waiting(options)
+        run = await options.opened_store.get(options.run_id)
+        return durable.report_waiting(run, options.store_location)
     except StatusException as error:
         return _failed(error)
 
@@ -218,6 +219,8 @@ def print_log(lowest: int, entry: Logged) -> None:
 
 
 async def _run(plan: FlowPlan, options: argparse.Namespace, peer: Peer | None = None) -> int:
+    if options.queue:
+        return await queueing.queue(plan, options)
     budget = budget_from(options) or (Budget() if options.cost else None)
     if options.timeout and options.driver.keeps_real_time:
         watchdog().expect_end(options.timeout.nanoseconds / 1e9 + GRACE_SECONDS, 1, _report_overrun)

@@ -7,25 +7,36 @@ import os
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeAlias
 
 import msgspec
 
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import StatusCode, StatusException, failure
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.cli import hosting
+from flow_lsp.cli import hosting, queueing
 from flow_lsp.cli import run as flow_run
-from flow_lsp.cli.durable import add_store_argument, approval_lines, current_root, store_path
+from flow_lsp.cli.durable import (
+    add_store_argument,
+    approval_lines,
+    current_root,
+    existing_store,
+    store_at,
+)
 from flow_lsp.cli.process import complain, new_parser, parsed
 from flow_lsp.cli.run_values import output_line, outputs_as_json
+from flow_lsp.project.state_folder import RUNS
 from flow_lsp.report.escapes import visible
 from flow_lsp.runtime.api.durable import Store, StoredRun
 from flow_lsp.runtime.api.values import decode_own, dump_json, jsonable
 
+_Result: TypeAlias = str | int | dict[str, Any]
+"""Text to print, an exit status, or the command to resume."""
+
 _SUMMARIES = {
     "list": "list the runs, from the oldest",
     "show": "print a run's state, approvals, decisions and outputs",
+    "wait": "wait until a run ends or needs a decision, and print its outputs",
     "resume": "go on with a run, by the command that started it or through the queue",
     "approve": "let a call start, or start again",
     "deny": "fail a call with PERMISSION_DENIED",
@@ -65,24 +76,26 @@ def _object(written: str) -> dict[str, Any]:
 
 
 def run(options: argparse.Namespace) -> int:
-    path = store_path(options.store, current_root())
+    root = current_root()
+    if options.operation == "list" and not (options.store or (root / RUNS).exists()):
+        print(_listed([], options), end="")
+        return 0
+    location = options.store_location = existing_store(options.store, root)
     try:
-        if path.exists():
-            result = asyncio.run(_using(Store(path), options))
-        elif options.operation == "list" and not options.store:
-            result = _listed([], options)
-        else:
-            raise InputError(f"there is no store at {path}; `--store` names another")
+        result = asyncio.run(_using(store_at(location), options))
     except StatusException as error:
         complain(visible(f"error[{error.status.code.name}]: {error.status.message}"))
         return 1
     if isinstance(result, dict):
-        return _resume(result, os.path.abspath(path), options)
+        store = location if isinstance(location, str) else os.path.abspath(location)
+        return _resume(result, store, options)
+    if isinstance(result, int):
+        return result
     print(result, end="")
     return 0
 
 
-async def _using(store: Store, options: argparse.Namespace) -> str | dict[str, Any]:
+async def _using(store: Store, options: argparse.Namespace) -> _Result:
     try:
         return await _OPERATIONS.get(options.operation, _decide)(store, options)
     finally:
@@ -219,9 +232,10 @@ def _user() -> str:
         return ""
 
 
-_OPERATIONS: dict[str, Callable[[Store, argparse.Namespace], Awaitable[str | dict[str, Any]]]] = {
+_OPERATIONS: dict[str, Callable[[Store, argparse.Namespace], Awaitable[_Result]]] = {
     "list": _list,
     "show": _show,
+    "wait": queueing.wait,
     "resume": _launch,
     "delete": _delete,
 }

@@ -14,12 +14,11 @@ from flow_lsp.base.wording import listed, quoted
 from flow_lsp.cli import hosting, serving, supervising
 from flow_lsp.cli.listening import add_listening_arguments
 from flow_lsp.cli.loading import Served
-from flow_lsp.loader.programs import FlowPlan, handler_of
+from flow_lsp.loader.programs import FlowPlan
 from flow_lsp.loader.project_files import CheckFailed
 from flow_lsp.remote import logs, safety
 from flow_lsp.remote.client.reconnecting import kept_up
 from flow_lsp.remote.connecting import connect
-from flow_lsp.runtime.api.actions import ActionRegistry
 from flow_lsp.runtime.api.events import LEVELS
 
 if TYPE_CHECKING:
@@ -106,7 +105,7 @@ async def _serve(
         made = f"\n{safety.TOKEN_VARIABLE}={token.text}" if token.is_made else ""
         print(f"Listening on {address}{made}", flush=True)
         logs.event("listening", address=address, flows=list(plans))
-        _warn_of_withheld_actions(plans, served.registry)
+        supervising.warn_of_withheld_actions(plans, served.registry)
         if tls is None and not safety.is_loopback(options.host):
             logs.event("no TLS: the token and all values cross the network in the clear", "warning")
         await stopping.then_drain(supervisor)
@@ -118,14 +117,3 @@ def _chosen(served: Served, names: list[str]) -> dict[str, FlowPlan]:
     if unknown := [name for name in names if name not in served.plans]:
         raise InputError(f"there is no flow {quoted(unknown[0])}, only {listed(served.plans)}")
     return {name: served.plans[name] for name in names or served.plans}
-
-
-def _warn_of_withheld_actions(plans: dict[str, FlowPlan], registry: ActionRegistry) -> None:
-    for name, plan in plans.items():
-        used = {
-            ref.name for ref in handler_of(plan).document.action_refs[name] if not ref.is_remote
-        }
-        for action in sorted(used & registry.withheld.keys()):
-            if not registry.is_registered(action):
-                advice = registry.withheld[action]
-                logs.event("its runs will fail", "warning", flow=name, needs=action, advice=advice)

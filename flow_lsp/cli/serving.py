@@ -14,7 +14,7 @@ from flow_lsp.base.status import StatusException
 from flow_lsp.base.wording import quoted
 from flow_lsp.cli import hosting
 from flow_lsp.cli.approvals import terminal_approver
-from flow_lsp.cli.loading import served_actions
+from flow_lsp.cli.loading import Served
 from flow_lsp.cli.signals import handle_signals
 from flow_lsp.cli.watchdog import GRACE_SECONDS, watchdog
 from flow_lsp.language.readings import read_number
@@ -23,7 +23,7 @@ from flow_lsp.remote import logs
 from flow_lsp.remote.keepalive import beating_while_busy
 from flow_lsp.remote.protocol.frames import BEAT_SECONDS
 from flow_lsp.remote.protocol.limits import PeerLimits
-from flow_lsp.runtime.api.actions import ActionRegistry, RunOptions
+from flow_lsp.runtime.api.actions import RunOptions
 from flow_lsp.runtime.api.events import LEVELS
 
 _COMMON_LIMITS = {
@@ -70,16 +70,17 @@ def run_options_from(options: argparse.Namespace) -> RunOptions:
 
 
 def run_server(
-    options: argparse.Namespace, serve: Callable[[ActionRegistry], Coroutine[Any, Any, int]]
+    options: argparse.Namespace, serve: Callable[[Served], Coroutine[Any, Any, int]]
 ) -> int:
-    async def serve_with_beats(registry: ActionRegistry) -> int:
+    async def serve_with_beats(served: Served) -> int:
         with beating_while_busy():
-            return await serve(registry)
+            return await serve(served)
 
     try:
-        registry, _ = served_actions(options.paths, options)
+        served = Served(options.paths, options)
+        served.load()
         with logs.as_json_lines(options.log_level):
-            return asyncio.run(serve_with_beats(registry))
+            return asyncio.run(serve_with_beats(served))
     except CheckFailed:
         return 1
     except StatusException as error:
@@ -102,17 +103,17 @@ class Stopping:
     def _note_signal(self, _: int) -> None:
         (self._insisted if self.asked.is_set() else self.asked).set()
 
-    async def then_drain(self, host: Draining) -> None:
+    async def then_drain(self, *hosts: Draining) -> None:
         await self.asked.wait()
         _expect_end(self._seconds)
         logs.event("draining", seconds=self._seconds)
-        waits = host.finish_calls(self._seconds), self._insisted.wait()
-        tasks: list[asyncio.Task[Any]] = [asyncio.create_task(each) for each in waits]
+        finishing = asyncio.gather(*(host.finish_calls(self._seconds) for host in hosts))
+        tasks: list[asyncio.Future[Any]] = [finishing, asyncio.create_task(self._insisted.wait())]
         await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         _expect_end(0)
         for task in tasks:
             task.cancel()
-        await asyncio.wait(tasks)
+        await asyncio.gather(*tasks, return_exceptions=True)
 
 
 def _expect_end(drain_seconds: float) -> None:

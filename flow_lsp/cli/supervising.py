@@ -12,21 +12,21 @@ from msgspec.structs import replace
 from flow_lsp.base.errors import InputError
 from flow_lsp.cli import durable, hosting
 from flow_lsp.cli.spending import add_spending_arguments, budget_from
-from flow_lsp.loader.programs import FlowPlan
+from flow_lsp.loader.programs import FlowPlan, handler_of
 from flow_lsp.remote import logs
 from flow_lsp.remote.supervisor import Supervisor
 from flow_lsp.runtime.api.actions import ActionRegistry, Peer, RunOptions
 from flow_lsp.runtime.api.traces import StatusRedactor
 
 
-def add_run_arguments(parser: argparse.ArgumentParser) -> None:
+def add_run_arguments(parser: argparse.ArgumentParser, store_purpose: str = "") -> None:
     group = parser.add_argument_group("each run")
     add = group.add_argument
     hosting.add_assignment_flags(group, "header", "send a header")
     add("--timeout", type=hosting.duration, metavar="DURATION", help="such as 1m30s, or seconds")
     add("--trace", metavar="DIR", help="record each run in this folder, for `flow replay`")
     add("--no-previews", action="store_true", help="keep values out of the traces")
-    durable.add_store_argument(group)
+    durable.add_store_argument(group, store_purpose)
     durable.add_retention_argument(group)
     add_spending_arguments(parser, "a run")
 
@@ -65,3 +65,14 @@ def supervisor_from(
         headers=headers,
         timeout=options.timeout,
     )
+
+
+def warn_of_withheld_actions(plans: dict[str, FlowPlan], registry: ActionRegistry) -> None:
+    for name, plan in plans.items():
+        used = {
+            ref.name for ref in handler_of(plan).document.action_refs[name] if not ref.is_remote
+        }
+        for action in sorted(used & registry.withheld.keys()):
+            if not registry.is_registered(action):
+                advice = registry.withheld[action]
+                logs.event("its runs will fail", "warning", flow=name, needs=action, advice=advice)

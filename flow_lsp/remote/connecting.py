@@ -60,7 +60,9 @@ async def connect(
 
 
 def is_nats(url: str) -> bool:
-    return all(_scheme_of_one(each.strip()) in NATS_SCHEMES for each in url.split(","))
+    """After a `?` or `#` in a credential, its start would pass for the host."""
+    is_whole = not {"?", "#"} & set(url.rpartition("@")[0])
+    return is_whole and all(_scheme_of_one(each.strip()) in NATS_SCHEMES for each in url.split(","))
 
 
 def scheme_of(url: str) -> str:

@@ -11,6 +11,7 @@ from flow_lsp.runtime.journal.store import (
     check_run_id,
     fail_unstarted,
     is_address,
+    shown_outputs,
 )
 from flow_lsp.runtime.journal.stored_runs import (
     StoredApproval,

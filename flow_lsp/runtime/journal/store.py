@@ -56,7 +56,8 @@ def check_run_id(run_id: object) -> None:
 
 
 def is_address(store: str) -> bool:
-    return "://" in store
+    """Also one that was mistyped, or made a `Path`, so that no file is named after a credential."""
+    return "://" in store or store.startswith(("nats:", "tls:"))
 
 
 def _storage_at(address: str) -> Storage:
@@ -88,8 +89,8 @@ class Store:
     def __init__(
         self, path: str | os.PathLike[str] | Storage, *, retention: Timeout | UnsetType = UNSET
     ) -> None:
-        if isinstance(path, str) and is_address(path):
-            path = _storage_at(path)
+        if isinstance(path, str | os.PathLike) and is_address(os.fspath(path)):
+            path = _storage_at(os.fspath(path))
         elif isinstance(path, str | os.PathLike):
             from flow_lsp.runtime.journal.sqlite import SqliteStorage
 
@@ -409,6 +410,13 @@ async def _events(reader: Reader, values: StoredValues, after: int) -> AsyncIter
             for number, value in enumerate(values.decode(entry.data), entry.event):
                 if number > after:
                     yield StoredEvent(number, entry.port, value)
+
+
+async def shown_outputs(store: Store, run_id: str) -> AsyncIterator[tuple[str, list[Value]]]:
+    """As `Store.outputs`, in batches and in the order in which they were written."""
+    record = await store._record(run_id)
+    async for batch in final_outputs(store.storage, record, StoredValues(record.seed)):
+        yield batch
 
 
 async def final_outputs(
