@@ -37,14 +37,18 @@ def compile_lookup(roots: Iterable[graph.Root]) -> Lookup:
     uses = [(root, INCOMPLETE) for root in own]
 
     def lookup(frame: Frame) -> str:
-        reason = ""
+        reason: str
         for key in bindings:
-            reason = reason or frame[key].incomplete()
+            if reason := frame[key].incomplete():
+                return reason
         for loop in repeats:
-            reason = reason or frame[loop, INCOMPLETE]
+            if reason := frame[loop, INCOMPLETE]:
+                return reason
         for use in uses:
-            reason = reason or frame.get(use, "")
-        return reason
+            if use in frame:
+                reason = frame[use]
+                return reason
+        return ""
 
     return lookup
 

@@ -7,7 +7,6 @@ mark to pass on yet. Their destinations keep those sources in `Channel.cut_from`
 import asyncio
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from weakref import WeakKeyDictionary
 
 from flow_lsp.resolve import graph
 from flow_lsp.runtime.compiler.frames import Frame
@@ -18,9 +17,6 @@ _PATIENCE_SECONDS = 2.0
 """The wait is bounded, since a server may run for ever, or wait for that very file."""
 _POLL_SECONDS = 0.01
 
-running_programs: WeakKeyDictionary[BaseRun, int] = WeakKeyDictionary()
-"""A run that has never started a program has no entry, and keeps no sources."""
-
 
 class ProgramFailure(str):
     """The reason for a mark, if the program failed by itself and was not stopped by the flow."""
@@ -28,11 +24,11 @@ class ProgramFailure(str):
 
 @contextmanager
 def program_running(run: BaseRun) -> Iterator[None]:
-    running_programs[run] = running_programs.get(run, 0) + 1
+    run.running_programs = (run.running_programs or 0) + 1
     try:
         yield
     finally:
-        running_programs[run] -= 1
+        run.running_programs -= 1
 
 
 def channels_read(roots: Iterable[graph.Root]) -> list[graph.Channel]:
@@ -75,7 +71,7 @@ async def late_failure(channel: Channel, run: BaseRun) -> str:
     for _ in range(int(_PATIENCE_SECONDS / _POLL_SECONDS)):
         if all(source.ended or source in awaited for source in sources):
             break
-        is_last_look = not running_programs.get(run)
+        is_last_look = not run.running_programs
         await asyncio.sleep(_POLL_SECONDS)  # After a program's end, its mark still has to travel.
         sources = _cut_sources([channel])
         if is_last_look:

@@ -1,6 +1,7 @@
 """Compiles the use of a name: as a source, as a value read, and as something to wait for."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from flow_lsp.base.status import Status
@@ -30,6 +31,8 @@ def compile_source(cx: Context, mention: graph.StreamRef) -> StreamFactory:
         if _null_is_no_value(mention, target):
             return lambda frame: _unless_null(frame[target].read(holder))
         return lambda frame: frame[target].read(holder)
+    if isinstance(target, graph.Variable):
+        return partial(_value_of, target)
     fetch = _FETCHES[type(target)](cx, mention, target)
 
     def one_value(frame: Frame) -> Stream:
@@ -37,6 +40,10 @@ def compile_source(cx: Context, mention: graph.StreamRef) -> StreamFactory:
             yield batch
 
     return one_value
+
+
+def _value_of(variable: graph.Variable, frame: Frame) -> Stream:
+    yield frame[variable]
 
 
 def _null_is_no_value(mention: graph.StreamRef, source: graph.Channel) -> bool:

@@ -81,6 +81,8 @@ class BaseRun(Signal):
         self.buffers = Buffers(self.limits, self._watch)
         self.memo: dict[object, Any] = {}
         """A cache for the length of the run, such as of each flow's linked body."""
+        self.running_programs: int | None = None
+        """None until it starts one. See `compiler/early_readers.py`."""
         self.is_over = False
         self._caller: BaseActivation | None = None
         self._outer: BaseRun | None = None

@@ -175,7 +175,7 @@ class Channel(Signal):
     def incomplete(self) -> str:
         """Why values may be missing, such as "`get` failed with NOT_FOUND", or the empty text."""
         for source in self.derived_from:
-            self.mark_incomplete(source._incomplete)
+            self._incomplete = self._incomplete or source._incomplete
         return self._incomplete
 
     def release(self, holder: object) -> None:

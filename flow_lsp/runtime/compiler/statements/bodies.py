@@ -8,11 +8,7 @@ from flow_lsp.resolve import graph
 from flow_lsp.runtime.compiler.bindings import BindingPlan, ChannelBinding
 from flow_lsp.runtime.compiler.completeness import compile_lookup, mark_destinations
 from flow_lsp.runtime.compiler.context import Context
-from flow_lsp.runtime.compiler.early_readers import (
-    channels_read,
-    keep_open_sources,
-    running_programs,
-)
+from flow_lsp.runtime.compiler.early_readers import channels_read, keep_open_sources
 from flow_lsp.runtime.compiler.expressions import compile_value
 from flow_lsp.runtime.compiler.frames import CompiledStep, Frame
 from flow_lsp.runtime.compiler.lets import Let, LetPlan
@@ -58,20 +54,20 @@ class _StepPlan:
 
     def run(self, frame: Frame) -> Waiting[Status | None]:
         """Run the step. Returns the failure that its `try` caught, if any."""
-        step, status = self._step, None
+        step, run, status = self._step, frame.instance.run, None
         try:
             if step.after:
                 status = yield from self._wait_for_after(frame)
             if status is None:
-                has_listeners = frame.instance.run.listeners
-                status = yield from self._reported(frame) if has_listeners else self._execute(frame)
+                status = yield from self._reported(frame) if run.listeners else self._execute(frame)
         except StatusException as error:
             failure = located(error, self.site)
         else:
-            if self._destinations and (reason := self._covered(status) or self._incomplete(frame)):
-                mark_destinations(frame, self._destinations, reason)
-            elif self._sources and frame.instance.run in running_programs:
-                keep_open_sources(frame, self._sources, self._destinations or ())
+            if destinations := self._destinations:
+                if reason := self._incomplete(frame) if status is None else self._covered(status):
+                    mark_destinations(frame, destinations, reason)
+                elif run.running_programs is not None:
+                    keep_open_sources(frame, self._sources, destinations)
             for key, token in self._references:
                 frame[key].release(token)
             return status
@@ -85,9 +81,7 @@ class _StepPlan:
             return self._bare.cancel_unstarted(frame, cancellation)
         return None
 
-    def _covered(self, status: Status | None) -> str:
-        if status is None:
-            return ""
+    def _covered(self, status: Status) -> str:
         return f"the `try` on line {self.site.line} failed with {status.code.name}"
 
     def _reported(self, frame: Frame) -> Waiting[Status | None]:
