@@ -63,14 +63,16 @@ class BaseRun(Signal):
     is_cancelled = False
 
     def __init__(self, activation: BaseActivation, options: BaseOptions, strict: bool) -> None:
-        super().__init__()
+        self.waiters = {}
         self.activation, activation.run = activation, self
         self.options = options
         self.strict = strict
         """Whether a warning in a source that it reaches keeps it from starting."""
         self.limits = options.limits
         self.listeners = options.listeners
-        self.watchers: Sequence[Watcher] = [w for w in self.listeners if isinstance(w, Watcher)]
+        self.watchers: Sequence[Watcher] = (
+            [each for each in self.listeners if isinstance(each, Watcher)] if self.listeners else ()
+        )
         self.handler_wrappers: Sequence[HandlerWrapper] = ()
         self.resources: Sequence[Resource] = ()
         """Closed when the run ends, after its last event."""

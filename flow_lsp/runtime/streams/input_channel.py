@@ -24,7 +24,7 @@ class InputChannel(Channel):
     def __init__(
         self, title: str, buffers: Buffers | None, holders: set[object] | None = None
     ) -> None:
-        super().__init__(title, buffers, holders or {HOST})
+        Channel.__init__(self, title, buffers, holders or {HOST})
         self._check: Check | None = None
         self._on_refusal: Callable[[FlowFailure], None] | None = None
         self._is_held = self._is_refused = False
@@ -43,7 +43,7 @@ class InputChannel(Channel):
             self._check, self._on_refusal = check, on_refusal
 
     def append(self, value: Value) -> bool:
-        return self.extend([value]) if self._check else super().append(value)
+        return self.extend([value]) if self._check else Channel.append(self, value)
 
     def extend(self, batch: Batch) -> bool:
         if self._check and not self.ended:
@@ -52,7 +52,7 @@ class InputChannel(Channel):
             except StatusException as error:
                 self._refuse(error)
         # The writer hears of a refusal as of any failure of the action: from its status.
-        return not self._is_refused and super().extend(batch)
+        return not self._is_refused and Channel.extend(self, batch)
 
     def end(self, failure: FlowFailure | None = None) -> None:
         if self._check and not (failure or self.ended):
@@ -62,7 +62,7 @@ class InputChannel(Channel):
                 self._refuse(error)
         # These refer back to the channel, which would then be left to the cycle collector.
         self._check = self._on_refusal = None
-        super().end(failure)
+        Channel.end(self, failure)
 
     def _refuse(self, error: StatusException) -> None:
         self._is_refused, on_refusal = True, self._on_refusal

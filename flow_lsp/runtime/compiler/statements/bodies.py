@@ -116,6 +116,9 @@ class _AttachPlan:
 def compile_body(cx: Context, body: graph.Body) -> CompiledStep:
     steps: list[_AttachPlan | _StepPlan] = [_AttachPlan(cx, n) for n in body.nodes if n.attach]
     steps += [_StepPlan(cx, step) for step in body.steps]
+    ready = set() if cx.hooks else set(filter(pipes.is_ready_argument, body.steps))
+    arguments = [step for step in steps if step.key in ready]
+    others = [step for step in steps if step.key not in ready]
     lets = [LetPlan(cx, root) for root in cx.lets.get(body, ())]
     if cx.hooks:
         for let in lets:
@@ -130,7 +133,12 @@ def compile_body(cx: Context, body: graph.Body) -> CompiledStep:
             for let in lets:
                 frame[let.root] = (ObservedLet if frame.instance.run.watchers else Let)(let, frame)
                 frame[let.root].start(group)
-            for step in steps:
+            # Events and a journal depend on the order of turns. Without them, an argument that
+            # is there already needs no fiber.
+            is_recorded = frame.instance.run.listeners or frame.instance.run.journal
+            for step in () if is_recorded else arguments:
+                next(step.run(frame), None)
+            for step in steps if is_recorded else others:
                 frame[step.key] = group.spawn(step.run(frame), step.site)
             while group.members:
                 yield frame.scheduler.park(group)

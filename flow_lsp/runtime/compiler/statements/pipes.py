@@ -51,6 +51,16 @@ def pipe(cx: Context, step: graph.Pipe) -> CompiledStep:
     return execute
 
 
+def is_ready_argument(step: graph.Step) -> bool:
+    """Whether a step only gives a call a constant or a loop's variable, and so never waits."""
+    if not isinstance(step, graph.Pipe) or step.argument_of is None or is_delayed(step.argument_of):
+        return False
+    source = step.source
+    if isinstance(source, graph.StreamRef):
+        return isinstance(source.target, graph.Variable)
+    return isinstance(source, graph.Computed) and isinstance(source.term, graph.Constant)
+
+
 def log(cx: Context, step: graph.Log) -> CompiledStep:
     values, site = compile_value(cx, step.values), cx.site(step)
     fill = compile_log_format(step.format.value) if step.format else None
