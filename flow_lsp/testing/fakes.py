@@ -17,7 +17,8 @@ from flow_lsp.runtime.api.actions import (
     own_registry,
     seconds_of,
 )
-from flow_lsp.runtime.api.values import compile_validator, python_validator, refusal
+from flow_lsp.runtime.api.functions import python_validator
+from flow_lsp.runtime.api.values import compile_validator, refusal
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_catalogue
 from flow_lsp.testing.samples import sample_of

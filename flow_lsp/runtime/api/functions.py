@@ -2,3 +2,4 @@
 
 from flow_lsp.runtime.actions.functions import action_from_callable
 from flow_lsp.runtime.actions.markers import Header, InputPort, OutputPort
+from flow_lsp.runtime.values.python_validation import python_validator

@@ -22,7 +22,6 @@ from flow_lsp.runtime.values.json_values import (
 from flow_lsp.runtime.values.kinds import SCALARS, Chunk, Instant
 from flow_lsp.runtime.values.media import BYTES, JSON, from_chunk, to_chunk
 from flow_lsp.runtime.values.models import built, has_serializers, is_model
-from flow_lsp.runtime.values.python_validation import python_validator
 from flow_lsp.runtime.values.sizes import (
     check_size,
     deep_normalize,
