@@ -15,14 +15,15 @@ from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.api.actions import (
     Action,
+    JournaledCall,
     activation_of,
+    journaled_call,
     late_failure,
     program_running,
     put_ready,
     seconds_left,
     take_ready,
 )
-from flow_lsp.runtime.api.durable import JournaledCall, journaled_call
 from flow_lsp.runtime.api.values import kind_name, normalize, text
 
 _OptionsT = TypeVar("_OptionsT", bound=Options)

@@ -6,8 +6,7 @@ from msgspec import structs
 
 from flow_lsp.llm.interactions import Interaction, Role, UsageMetadata
 from flow_lsp.llm.messages import Message, Piece, Reply, ToolCall
-from flow_lsp.runtime.api.actions import Action
-from flow_lsp.runtime.api.durable import journaled_call
+from flow_lsp.runtime.api.actions import Action, journaled_call
 
 
 class RememberedAnswers:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Set
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from flow_lsp.base.diagnostic import Diagnostic, Severity
 from flow_lsp.base.errors import InputError
@@ -28,11 +28,13 @@ from flow_lsp.runtime.api.actions import (
     Timeout,
     own_registry,
 )
-from flow_lsp.runtime.api.durable import Store
 from flow_lsp.runtime.api.programs import Document, FlowHandler, FlowRun, schemas_for
 from flow_lsp.runtime.failures import FlowFailure, Source
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.live import live_catalogue
+
+if TYPE_CHECKING:
+    from flow_lsp.runtime.api.durable import Store
 
 
 class FlowSyntaxError(Exception):
@@ -136,7 +138,7 @@ class FlowPlan:
         inputs: Mapping[str, Any] | None = None,
         /,
         *,
-        store: Store,
+        store: "Store",
         run_id: str | None = None,
         owner: str = "",
         registry: ActionRegistry | None = None,

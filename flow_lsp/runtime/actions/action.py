@@ -9,7 +9,17 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Generator, Mapping, Sequence
 from functools import partial
-from typing import Any, Protocol, Self, TypeAlias, TypedDict, TypeVar, Unpack, overload
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Protocol,
+    Self,
+    TypeAlias,
+    TypedDict,
+    TypeVar,
+    Unpack,
+    overload,
+)
 
 from msgspec.structs import replace
 
@@ -28,7 +38,6 @@ from flow_lsp.runtime.execution.inputs import bind_inputs
 from flow_lsp.runtime.execution.journaling import JournaledCall
 from flow_lsp.runtime.execution.sampling import PortSampler
 from flow_lsp.runtime.failures import cancelled
-from flow_lsp.runtime.journal.store import Store, check_run_id
 from flow_lsp.runtime.limits import Timeout
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.scheduling.handler_tasks import current_handler_task
@@ -39,6 +48,9 @@ from flow_lsp.runtime.streams.input_channel import InputChannel
 from flow_lsp.runtime.streams.node import DefaultNodeMap, NodeMap, within
 from flow_lsp.runtime.tracing.attach import attach_spans, attach_trace_file
 from flow_lsp.schema.catalogue import Catalogue
+
+if TYPE_CHECKING:
+    from flow_lsp.runtime.journal.store import Store
 
 Handler: TypeAlias = Callable[["Action"], Awaitable[object] | None]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -386,6 +398,8 @@ class RunOptions(BaseOptions, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.store is not None or self.run_id is not None:
+            from flow_lsp.runtime.journal.store import Store, check_run_id
+
             if not isinstance(self.store, Store) or self.run_id is None:
                 raise invalid("a durable run needs both `store=flow.Store(path)` and `run_id`")
             check_run_id(self.run_id)

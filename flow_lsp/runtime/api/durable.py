@@ -1,7 +1,6 @@
-"""Durable runs: the store, what a database implements for it, and what a handler may remember."""
+"""Durable runs: the store, and what a database implements for it."""
 
-from flow_lsp.runtime.actions.action import journaled_call
-from flow_lsp.runtime.execution.journaling import JournaledCall, labelled
+from flow_lsp.runtime.execution.journaling import labelled
 from flow_lsp.runtime.journal.entries import State
 from flow_lsp.runtime.journal.storage import Lease, Storage, StoreFailure, Watchers
 from flow_lsp.runtime.journal.store import (

@@ -66,6 +66,7 @@ class BindingPlan:
         self.declared = declared
         self.title = declared.title
         self.is_port = declared.role in (Role.INPUT, Role.OUTPUT)
+        self.is_input = declared.role is Role.INPUT
         self.is_made_here = not self.is_port and declared.attach is None
         self.value_readers = frozenset(cx.value_readers.get(declared, ()))
         self.holders = {
@@ -183,9 +184,8 @@ class ChannelBinding:
                 self.id = f"{declared.name}-{token_hex(8)}"
                 instance.node_map(declared.node_map).nodes[self.id] = AsyncNode(channel, self.id)
         elif plan.is_port:
-            is_input = declared.role is Role.INPUT
-            channel = instance.activation.port(declared.name, is_input=is_input)
-            if is_input:
+            channel = instance.activation.port(declared.name, is_input=plan.is_input)
+            if plan.is_input:
                 channel.holders |= plan.holders
                 channel.release(HOST)
         else:

@@ -5,7 +5,7 @@ ends and before its destinations close, and costs nothing for each value.
 """
 
 from collections.abc import Callable, Iterable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from flow_lsp.resolve import graph
 from flow_lsp.runtime.compiler.frames import Frame
@@ -36,8 +36,7 @@ def compile_lookup(roots: Iterable[graph.Root]) -> Lookup:
                     pending.append(target.root)
     uses = [(root, INCOMPLETE) for root in own]
 
-    def lookup(frame: Frame) -> str:
-        reason: str
+    def lookup(frame: Frame) -> Any:
         for key in bindings:
             if reason := frame[key].incomplete():
                 return reason
@@ -46,8 +45,7 @@ def compile_lookup(roots: Iterable[graph.Root]) -> Lookup:
                 return reason
         for use in uses:
             if use in frame:
-                reason = frame[use]
-                return reason
+                return frame[use]
         return ""
 
     return lookup

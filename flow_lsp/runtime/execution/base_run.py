@@ -59,9 +59,6 @@ class BaseRun(Signal):
     As a signal, it changes when the run is over and has left no task behind.
     """
 
-    journal: Journal | None = None
-    is_cancelled = False
-
     def __init__(self, activation: BaseActivation, options: BaseOptions, strict: bool) -> None:
         self.waiters = {}
         self.activation, activation.run = activation, self
@@ -85,7 +82,8 @@ class BaseRun(Signal):
         """A cache for the length of the run, such as of each flow's linked body."""
         self.running_programs: int | None = None
         """None until it starts one. See `compiler/early_readers.py`."""
-        self.is_over = False
+        self.journal: Journal | None = None
+        self.is_over = self.is_cancelled = False
         self._caller: BaseActivation | None = None
         self._outer: BaseRun | None = None
         self._top = Group(self.scheduler, None)

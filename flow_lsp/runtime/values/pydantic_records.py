@@ -6,13 +6,13 @@ Defining a `BaseModel` takes a third of the time of a small `flow run`, which va
 import copy
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, fields
-from functools import cache
 from typing import Any, ClassVar, Self, TypeVar
 
 from flow_lsp.base.status import invalid
 from flow_lsp.base.wording import listed, quoted
 
 _Record = TypeVar("_Record", bound="PydanticRecord")
+_adapters: dict[type, Any] = {}
 
 
 class PydanticRecord:
@@ -96,11 +96,12 @@ def unvalidated(cls: type[_Record], **given: Any) -> _Record:
     return record
 
 
-@cache
-def _adapter(cls: Any) -> Any:
-    from pydantic import TypeAdapter
+def _adapter(cls: type) -> Any:
+    if cls not in _adapters:
+        from pydantic import TypeAdapter
 
-    return TypeAdapter(cls)
+        _adapters[cls] = TypeAdapter(cls)
+    return _adapters[cls]
 
 
 def _validated(

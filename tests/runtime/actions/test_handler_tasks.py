@@ -54,17 +54,17 @@ def results(call, options):
 
 
 async def test_the_task_is_new_and_ends_with_the_call(results):
-    tasks = []
+    tasks = {}
 
     async def work(n: int) -> bool:
-        tasks.append(asyncio.current_task())
+        tasks[n] = asyncio.current_task()
         if n % 2:
             await asyncio.sleep(0)
         return asyncio.current_task() is tasks[n]
 
     assert await results(work) == [True] * 6
-    assert len({*tasks} - {None, asyncio.current_task()}) == 6
-    assert all(task.done() for task in tasks)
+    assert len({*tasks.values()} - {None, asyncio.current_task()}) == 6
+    assert all(task.done() for task in tasks.values())
 
 
 async def test_cancelling_the_task_of_an_earlier_call_harms_nobody(results):
@@ -179,7 +179,7 @@ async def test_a_cancelled_run_waits_for_its_handlers_to_clean_up(call, options)
         run.cancel()
         with fails("CANCELLED"):
             await run.wait()
-        assert sorted(cleaned) == started and len(started) <= 3
+        assert sorted(cleaned) == sorted(started) and len(started) <= 3
 
 
 def test_the_virtual_clock_times_a_handler_from_its_first_line(call):

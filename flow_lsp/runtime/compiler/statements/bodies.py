@@ -136,8 +136,8 @@ def compile_body(cx: Context, body: graph.Body) -> CompiledStep:
             # Events and a journal depend on the order of turns. Without them, an argument that
             # is there already needs no fiber.
             is_recorded = frame.instance.run.listeners or frame.instance.run.journal
-            for step in () if is_recorded else arguments:
-                next(step.run(frame), None)
+            for argument in () if is_recorded else arguments:
+                next(argument.run(frame), None)
             for step in steps if is_recorded else others:
                 frame[step.key] = group.spawn(step.run(frame), step.site)
             while group.members:
