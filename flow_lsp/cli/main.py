@@ -3,11 +3,13 @@
 A command is a module with `add_arguments(parser)` and `run(options) -> int`.
 """
 
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
+from flow_lsp.base.bulk import bulk_work
 from flow_lsp.base.wording import nearest, quoted
 from flow_lsp.cli.process import as_process, new_parser, parsed
 
@@ -39,18 +41,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
     given = sys.argv[1:] if arguments is None else arguments
     status = None
     try:
-        status = as_process(lambda: _dispatch(given))
+        status = as_process(lambda: _dispatch(given, owns_process=arguments is None))
         return status
     finally:
         if watchdog := sys.modules.get("flow_lsp.cli.watchdog"):  # Most commands never load it.
             watchdog.command_ended(status, process_ends=arguments is None)
 
 
-def _dispatch(arguments: Sequence[str]) -> int:
+def _dispatch(arguments: Sequence[str], *, owns_process: bool) -> int:
     if not arguments or arguments[0] not in COMMANDS:
         _answer_without_command(arguments)
     module_name, summary = COMMANDS[arguments[0]]
-    command = import_module(f"flow_lsp.cli.{module_name}")
+    with bulk_work():
+        command = import_module(f"flow_lsp.cli.{module_name}")
+        if owns_process:
+            gc.freeze()  # What is imported lives to the end, so the collector need not look at it.
     parser = new_parser(f"flow {arguments[0]}", summary)
     command.add_arguments(parser)
     parser.set_defaults(words=list(arguments[1:]))

@@ -23,7 +23,6 @@ from flow_lsp.loader.programs import (
 )
 from flow_lsp.project.diagnosis import final_diagnostics
 from flow_lsp.project.files import read_source, read_standard_input
-from flow_lsp.project.needed_registries import flow_source, registry_for
 from flow_lsp.project.project import Project
 from flow_lsp.project.projects import Projects
 from flow_lsp.project.walk import walk
@@ -113,7 +112,8 @@ class ProjectLoader:
                         pending.append(handler_of(found))
                     else:
                         lacking[ref.name] = document.source.name
-        self._advise(lacking)
+        if lacking:
+            self._advise(lacking)
 
     def serve(self, names: list[str]) -> list[str]:
         """Register every named flow of these files. Gives their names, after the host's own.
@@ -209,6 +209,8 @@ class ProjectLoader:
 
     def _register_callee(self, action: str, caller: str) -> FlowPlan | None:
         """Register the flow that the checker takes `action` for, if it takes it for one."""
+        from flow_lsp.project.needed_registries import flow_source
+
         signature = self.environment_for(caller).action(action)
         origin = signature.origin if signature else None
         if origin is None or flow_source(origin, action) is None:
@@ -219,6 +221,8 @@ class ProjectLoader:
 
     def _advise(self, lacking: dict[str, str]) -> None:
         """Note how to supply each action, given with its caller. The flags cover all of them."""
+        from flow_lsp.project.needed_registries import registry_for
+
         project_of, withheld = self._projects.project_of, self._registry.withheld
         found = {name: registry_for(project_of, caller, name) for name, caller in lacking.items()}
         flags = " ".join(

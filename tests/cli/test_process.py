@@ -40,11 +40,31 @@ def test_an_unknown_command_gets_a_suggestion():
     assert result.returncode == 2 and "did you mean `check`?" in result.stderr
 
 
+def imports_of(*words):
+    result = command(*words, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    return {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}, result.stdout
+
+
 def test_checking_imports_nothing_slow():
-    lines = command("flow-check", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.splitlines()
-    imported = {line.rpartition("|")[2].strip() for line in lines}
+    imported, _ = imports_of("flow-check")
     assert "tree_sitter" in imported
     assert not imported & {"pygls", "pydantic", "asyncio", "pathspec", "watchfiles", "wcwidth"}
+
+
+def test_a_small_run_imports_only_what_it_uses():
+    save(".", {"b.flow": "flow b { in n: string required\n out o: string\n upper(n) -> o }"})
+    imported, output = imports_of("flow", "run", "b.flow", "--input", "n=ada")
+    assert output == "o: ADA\n" and "flow_lsp.runtime.programs.invocation" in imported
+    libraries = {name.partition(".")[0] for name in imported} - sys.stdlib_module_names
+    assert {name for name in libraries if name.isidentifier() and name[0] != "_"} <= {
+        *("flow_lsp", "msgspec", "tree_sitter", "typing_extensions"),
+        *("org", "sitecustomize", "usercustomize"),  # Python itself looks for these.
+    }
+    unused = (
+        *("actions.processes", "actions.web", "debug", "discovery.parsing", "generation", "llm"),
+        *("mcp", "remote", "runtime.debugging", "runtime.tracing.tracer", "view"),
+    )
+    assert not imported & {"sqlite3", *(f"flow_lsp.{name}" for name in unused)}
 
 
 def test_output_is_utf8_in_any_locale_and_for_any_name():

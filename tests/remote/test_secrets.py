@@ -39,6 +39,18 @@ async def test_a_sent_flow_cannot_read_them_from_a_status():
         assert await session.run(source) == {"o": "************ was refused"}
 
 
+@pytest.mark.parametrize("width", ["", "parallel 2"])
+async def test_nor_from_the_failure_of_an_action_in_a_stage(width):
+    source = f"""flow main {{
+      out o: string stream
+      bad = node()
+      {{password: "zq81-other"}} | try map log_in(it) {width} into bad -> _
+      bad | map it.message -> o
+    }}"""
+    async with session_with(registry) as session:
+        assert await session.run(source) == {"o": ["********** is wrong"]}
+
+
 async def test_a_secret_among_the_inputs_is_in_neither_status_nor_log(caplog):
     caplog.set_level(logging.INFO, "flow_lsp.remote")
     async with session_with(registry) as session:

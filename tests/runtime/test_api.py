@@ -3,9 +3,11 @@
 import asyncio
 
 import pytest
+from pydantic import BaseModel
 
 import flow_lsp
 from flow_lsp import Action, ActionPortSchema, ActionRegistry, ActionSchema, flow, to_chunk
+from flow_lsp.schema.live import signature_of
 from tests.runtime.flows import MANY, ONE, fails
 
 SOURCE = """
@@ -217,6 +219,35 @@ def test_schemas_and_registries_refuse_what_is_inconsistent():
         ActionRegistry().register("b", ActionSchema("a"))
     short = ActionSchema.model_validate({"name": "a", "inputs": {"n": {"type": int}}}).inputs["n"]
     assert (short.name, short.typeinfo, short.unary) == ("n", int, False)
+
+
+def test_a_schema_has_the_methods_of_a_pydantic_model_and_can_be_a_field_of_one():
+    class Offer(BaseModel):
+        action: ActionSchema
+
+    given = {"name": "a", "inputs": {"n": {"type": "text/plain"}}, "headers": {"h": {}}}
+    schema = ActionSchema.model_validate(given)
+    assert Offer(action=given).action == schema
+    assert Offer(action=schema).model_dump() == {"action": schema.model_dump()}
+    assert ActionSchema.model_validate_json(schema.model_dump_json()) == schema
+    assert "limiter" not in schema.model_dump()
+    assert ActionSchema.model_json_schema()["required"] == ["name"]
+    assert signature_of(schema).name == "a"
+    assert signature_of(schema.model_copy(update={"name": "b"})).name == "b"
+    with fails("INVALID_ARGUMENT", "`inputs.n.type`"):
+        ActionSchema("a", inputs={"n": {}})
+    with fails("INVALID_ARGUMENT", "`name`"):
+        ActionSchema("")
+    with fails("INVALID_ARGUMENT", "`input`"):
+        ActionSchema("a", input={})
+
+
+def test_the_schema_of_a_flow_is_one_that_validation_would_make():
+    source = "flow f { in n: integer = 3\n out words: string stream\n n | text -> words }"
+    schema = flow.loads(source).main.schema
+    dumped = schema.model_dump(warnings="error")
+    assert ActionSchema.model_validate(dumped).model_dump() == dumped
+    assert (schema.inputs["n"].unary, schema.outputs["words"].unary) == (True, False)
 
 
 def test_run_program_gives_the_exit_code(capfd):

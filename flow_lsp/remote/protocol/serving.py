@@ -18,7 +18,7 @@ from flow_lsp.runtime.api.actions import ActionRegistry, ActionSchema, Handler, 
 from flow_lsp.runtime.api.events import ApprovalAsked, Logged
 from flow_lsp.runtime.api.policy import IDEMPOTENCY_KEY, gate
 from flow_lsp.runtime.api.traces import StatusRedactor
-from flow_lsp.runtime.api.transport import Activation, Channel, InputChannel, Run, Waiting
+from flow_lsp.runtime.api.transport import HOST, Activation, Channel, Run, Waiting
 from flow_lsp.runtime.failures import FlowFailure, Site, Source, cancelled
 
 
@@ -69,7 +69,7 @@ class IncomingCall(CallStreams):
         activation.depth = max(activation.depth, start.depth + 1)
         self.run, self.limits, self.nodes.buffers = run, run.limits, run.buffers
         for name, number in start.inputs.items():
-            fed = activation.inputs[name] = InputChannel(name, run.buffers)
+            fed = activation.inputs[name] = Channel(name, run.buffers, {HOST})
             fed.is_fed_from_outside = True
             Inflow(self, number, fed).set_as_writer()
         for name, number in start.outputs.items():

@@ -44,7 +44,6 @@ from flow_lsp.runtime.scheduling.handler_tasks import current_handler_task
 from flow_lsp.runtime.scheduling.limiter import limiter_for
 from flow_lsp.runtime.schemas import ActionHeaderSchema, ActionSchema
 from flow_lsp.runtime.streams.channel import HOST, Channel
-from flow_lsp.runtime.streams.input_channel import InputChannel
 from flow_lsp.runtime.streams.node import DefaultNodeMap, NodeMap, within
 from flow_lsp.runtime.tracing.attach import attach_spans, attach_trace_file
 from flow_lsp.schema.catalogue import Catalogue
@@ -78,7 +77,7 @@ class Action(BaseAction):
     ) -> None:
         activation = Activation(schema, handler, registry, node_map or _ImplicitNodeMap(), {})
         activation.id, activation.arguments = action_id, {}
-        activation.inputs = {name: InputChannel(name, None) for name in schema.inputs}
+        activation.inputs = {name: Channel(name, None, {HOST}) for name in schema.inputs}
         activation.outputs = {name: Channel(name, None, {HOST}) for name in schema.outputs}
         for channel in activation.inputs.values():
             channel.is_fed_from_outside = True
@@ -430,7 +429,7 @@ class Run(BaseRun):
 
     def lets_pass_unseen(self, schema: ActionSchema) -> bool:
         """Whether nothing would hold up an action, look at its ports or wrap its handler."""
-        is_watched = self.listeners or self.journal or self.handler_wrappers or self.options.guards
+        is_watched = self.is_observed or self.handler_wrappers or self.options.guards
         return not is_watched and gate.is_open(self, schema)
 
 
@@ -469,7 +468,8 @@ class Activation(BaseActivation):
         """Pass the gate, then run the handler. Every action starts here."""
         run, action = self.run, action or action_of(self)
         assert run is not None
-        run.show_to_watchers(self)
+        if run.watchers:
+            run.show_to_watchers(self)
         sampler = PortSampler(run, self) if run.listeners else None
         try:
             if run.journal:

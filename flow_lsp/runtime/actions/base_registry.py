@@ -99,8 +99,8 @@ class BaseRegistry(Generic[_Handler]):
         return self._entry(name)[1]
 
     def _entry(self, name: str) -> tuple[ActionSchema, _Handler | None]:
-        if register := self._deferred.get(name):
-            register(self)
+        if name in self._deferred:
+            self._deferred[name](self)
         if name not in self._actions:
             meant = nearest(name, self._actions)
             hint = f"; did you mean {quoted(meant)}?" if meant else ""

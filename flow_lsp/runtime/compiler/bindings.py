@@ -48,7 +48,6 @@ from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.scheduling.signals import Blocker
 from flow_lsp.runtime.streams.batches import Computed, Stream
 from flow_lsp.runtime.streams.channel import ANYONE, HOST, Channel, Cursor
-from flow_lsp.runtime.streams.input_channel import InputChannel
 from flow_lsp.runtime.streams.node import AsyncNode
 from flow_lsp.runtime.values.coercion import Cast
 from flow_lsp.runtime.values.conversions import text
@@ -77,7 +76,6 @@ class BindingPlan:
             self.holders.add(ANYONE)
         elif declared.role is Role.CALL_INPUT:
             self.holders.add(HOST)
-        self.is_checked = input_conversion(declared) is not None
         self.default = _compile_default(cx, declared)
         self.writers = _writers(cx, declared) or _placeholder_writers(cx, declared)
         """The tokens that keep the channel open, each with the step that releases it."""
@@ -178,8 +176,7 @@ class ChannelBinding:
         """None until a node that attaches has its id."""
         declared, instance = plan.declared, frame.instance
         if plan.is_made_here:
-            kind = InputChannel if plan.is_checked else Channel
-            channel: Channel = kind(plan.title, instance.run.buffers, plan.holders.copy())
+            channel = Channel(plan.title, instance.run.buffers, plan.holders.copy())
             if declared.lent:
                 self.id = f"{declared.name}-{token_hex(8)}"
                 instance.node_map(declared.node_map).nodes[self.id] = AsyncNode(channel, self.id)

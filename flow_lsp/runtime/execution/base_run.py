@@ -106,6 +106,11 @@ class BaseRun(Signal):
             outer.journal.nest(self, caller)
 
     @property
+    def is_observed(self) -> bool:
+        """Whether anything follows its steps and ports, so that none may be left out."""
+        return bool(self.listeners or self.watchers or self.journal)
+
+    @property
     def waits_for_approval(self) -> bool:
         """Whether it is durable, and one of its calls does."""
         return self.journal is not None and self.journal.waits_for_approval()

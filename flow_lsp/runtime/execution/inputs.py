@@ -21,7 +21,7 @@ from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.streams.batches import Batch
 from flow_lsp.runtime.streams.channel import Channel
-from flow_lsp.runtime.streams.input_channel import InputChannel
+from flow_lsp.runtime.streams.checks import hold_to
 from flow_lsp.runtime.values.coercion import Cast, unchanged
 from flow_lsp.runtime.values.validation import admits_null, compile_validator, refusal
 from flow_lsp.schema.live import python_type_of, signature_of
@@ -128,10 +128,10 @@ def bind_inputs(activation: BaseActivation, host_types: _HostTypes) -> None:
             continue
         cast = own or _validators_of(schema, host_types).get(name, unchanged)
         check = _PortCheck(schema.name, port, cast, converts=own is None)
-        if not isinstance(channel, InputChannel):
+        if channel is None:
             check.end()
         elif not port.stream or cast is not unchanged:
-            channel.hold_to(check, partial(_stop, activation))
+            hold_to(channel, check, partial(_stop, activation))
 
 
 def _stop(activation: BaseActivation, failure: FlowFailure) -> None:

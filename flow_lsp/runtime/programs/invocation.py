@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Mapping
 from contextlib import aclosing, nullcontext
-from functools import partial
 from typing import Any, Self
 
 from flow_lsp.base.status import StatusCode, StatusException, failure
@@ -22,11 +21,11 @@ from flow_lsp.runtime.limits import Timeout
 from flow_lsp.runtime.programs.linking import FlowHandler, link
 from flow_lsp.runtime.programs.outputs import Outputs
 from flow_lsp.runtime.scheduling.fibers import Waiting
-from flow_lsp.runtime.streams.batches import in_batches
+from flow_lsp.runtime.streams.batches import BATCH_LENGTH, in_batches
 from flow_lsp.runtime.streams.channel import HOST, Channel
-from flow_lsp.runtime.streams.input_channel import InputChannel
 from flow_lsp.runtime.streams.node import AsyncNode, DefaultNodeMap, NodeMap, reader_of
 from flow_lsp.runtime.values.copies import snapshots
+from flow_lsp.runtime.values.kinds import KINDS
 from flow_lsp.schema.live import signature_of
 from flow_lsp.schema.signature import PortSignature
 
@@ -67,10 +66,10 @@ class FlowRun:
         activation = Activation(handler.schema, handler, registry, node_map, as_headers(headers))
         self._activation = activation
         self._options, self._strict = options, strict
-        self._new_run = partial(Run, activation, options, strict=strict)
         self._nodes: dict[str, AsyncNode] = {}
         self._filled: set[str] = set()
-        check_names(signature_of(handler.schema), inputs)
+        self._signature = signature_of(handler.schema)
+        check_names(self._signature, inputs)
 
     async def __aenter__(self) -> Self:
         self._start()
@@ -126,15 +125,16 @@ class FlowRun:
         activation = self._activation
         if activation.run:
             raise failure(StatusCode.FAILED_PRECONDITION, "a run can be started only once")
-        run, feeds = self._new_run(), []
+        run, feeds = Run(activation, self._options, strict=self._strict), []
         for name, given in self._inputs.items():
-            channel = activation.inputs[name] = InputChannel(name, run.buffers)
-            if isinstance(given, AsyncIterable):
+            channel = activation.inputs[name] = Channel(name, run.buffers, {HOST})
+            if type(given) not in KINDS and isinstance(given, AsyncIterable):
                 feeds.append((AsyncNode(channel, name, activation), given))
                 continue
-            port = signature_of(activation.schema).inputs[name]
-            for batch in in_batches(values_for(activation.schema, name, given, run.types)):
-                channel.link(_unshared(batch, port))
+            values = values_for(activation.schema, name, given, run.types)
+            values = _unshared(values, self._signature.inputs[name])
+            for batch in (values,) if 0 < len(values) <= BATCH_LENGTH else in_batches(values):
+                channel.link(batch)
             channel.end()
         self._bind(run)
         for name in self._handler.schema.outputs:
@@ -224,11 +224,13 @@ class FlowRun:
 
     async def wait(self) -> None:
         """Wait for the end of the run. If it failed or an output was aborted, raise that."""
-        activation = self._run.activation
-        if not self._run.is_over:
-            await self._run.over()
-        aborts = (channel.failure for channel in activation.outputs.values() if channel.failure)
-        if error := activation.failure or next(aborts, None):
+        run, activation = self._run, self._activation
+        if not run.is_over:
+            await run.over()
+        error = activation.failure
+        for channel in activation.outputs.values():
+            error = error or channel.failure
+        if error:
             raise self._explain(error)
 
     def cancel(self) -> None:
@@ -247,7 +249,7 @@ class FlowRun:
 
     def _unread(self, name: str) -> list[Value]:
         if name not in self._nodes:
-            port = signature_of(self._handler.schema).outputs[name]
+            port = self._signature.outputs[name]
             return _unshared(self._activation.outputs[name].all_values(), port)
         reader = reader_of(self._nodes[name])
         values = list(reader.unread)

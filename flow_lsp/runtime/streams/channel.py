@@ -6,6 +6,7 @@ Memory is bounded for each run: writers wait for slow readers, and the rest coun
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from typing import Protocol
 
 from flow_lsp.base.status import StatusCode
 from flow_lsp.base.wording import quoted
@@ -46,6 +47,15 @@ class Segment:
         self.next: Segment | None = None
 
 
+class Inspector(Protocol):
+    """Looks at what is written to a channel, and may end it with a failure. See `checks.py`."""
+
+    def let_in(self, channel: Channel, batch: Batch) -> Batch | None:
+        """The values to write in the batch's place, or None."""
+
+    def let_end(self, channel: Channel) -> None: ...
+
+
 class Channel(Signal):
     """As a signal, it changes with each write and when it ends."""
 
@@ -63,7 +73,9 @@ class Channel(Signal):
         "first",
         "had_readers",
         "holders",
+        "inspector",
         "is_absent",
+        "is_checked",
         "is_fed_from_outside",
         "is_read_from_outside",
         "last",
@@ -100,7 +112,8 @@ class Channel(Signal):
         self.ended = False
         self.failure: FlowFailure | None = None
         self.writers: Callable[[], Iterable[Blocker]] | None = None
-        self.is_fed_from_outside = self.is_read_from_outside = False
+        self.is_fed_from_outside = self.is_read_from_outside = self.is_checked = False
+        self.inspector: Inspector | None = None
         self._filling: Batch | None = None
 
     def append(self, value: Value) -> bool:
@@ -109,7 +122,7 @@ class Channel(Signal):
         if filling is None or len(filling) >= BATCH_LENGTH:
             filling = [value]
             passed = self.extend(filling)
-            self._filling = filling
+            self._filling = None if self.inspector else filling
             return passed
         # No reader has had this batch yet, so all that wait for it have been woken.
         filling.append(value)
@@ -124,6 +137,10 @@ class Channel(Signal):
 
     def extend(self, batch: Batch) -> bool:
         """Write a batch, and tell whether the checkpoint has been passed."""
+        if self.inspector:
+            if (admitted := self.inspector.let_in(self, batch)) is None:
+                return False
+            batch = admitted
         if self.ended:
             raise self.refusal()
         if len(batch) == 1 and type(batch[0]) is int:
@@ -156,9 +173,11 @@ class Channel(Signal):
         return self.failure or failed(StatusCode.FAILED_PRECONDITION, closed)
 
     def end(self, failure: FlowFailure | None = None) -> None:
+        if self.inspector and not (failure or self.ended):
+            self.inspector.let_end(self)
         if not self.ended:
             self.ended, self.failure = True, failure
-            self._filling = self.writers = None
+            self._filling = self.writers = self.inspector = None
             if self.waiters:
                 self.wake()
             if self.backlog:

@@ -133,12 +133,11 @@ def compile_body(cx: Context, body: graph.Body) -> CompiledStep:
             for let in lets:
                 frame[let.root] = (ObservedLet if frame.instance.run.watchers else Let)(let, frame)
                 frame[let.root].start(group)
-            # Events and a journal depend on the order of turns. Without them, an argument that
-            # is there already needs no fiber.
-            is_recorded = frame.instance.run.listeners or frame.instance.run.journal
-            for argument in () if is_recorded else arguments:
+            # An argument that is there already needs no fiber, unless the order of turns shows.
+            are_given_now = arguments and not frame.instance.run.is_observed
+            for argument in arguments if are_given_now else ():
                 next(argument.run(frame), None)
-            for step in steps if is_recorded else others:
+            for step in others if are_given_now else steps:
                 frame[step.key] = group.spawn(step.run(frame), step.site)
             while group.members:
                 yield frame.scheduler.park(group)
