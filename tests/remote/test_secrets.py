@@ -44,7 +44,7 @@ async def test_nor_from_the_failure_of_an_action_in_a_stage(width):
     source = f"""flow main {{
       out o: string stream
       bad = node()
-      {{password: "zq81-other"}} | try map log_in(it) {width} into bad -> _
+      ({{password: "zq81-other"}}) | try map log_in(it) {width} into bad -> _
       bad | map it.message -> o
     }}"""
     async with session_with(registry) as session:

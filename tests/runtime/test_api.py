@@ -243,7 +243,7 @@ def test_a_schema_has_the_methods_of_a_pydantic_model_and_can_be_a_field_of_one(
 
 
 def test_the_schema_of_a_flow_is_one_that_validation_would_make():
-    source = "flow f { in n: integer = 3\n out words: string stream\n n | text -> words }"
+    source = "flow f { in n: integer default 3\n out words: string stream\n n | text -> words }"
     schema = flow.loads(source).main.schema
     dumped = schema.model_dump(warnings="error")
     assert ActionSchema.model_validate(dumped).model_dump() == dumped
