@@ -217,8 +217,9 @@ def test_schemas_and_registries_refuse_what_is_inconsistent():
         ActionSchema("a", inputs={"n": port}, outputs={"n": port})
     with fails("INVALID_ARGUMENT"):
         ActionRegistry().register("b", ActionSchema("a"))
-    short = ActionSchema.model_validate({"name": "a", "inputs": {"n": {"type": int}}}).inputs["n"]
-    assert (short.name, short.typeinfo, short.unary) == ("n", int, False)
+    for side in ("inputs", "outputs"):
+        short = vars(ActionSchema.model_validate({"name": "a", side: {"n": {"type": int}}}))[side]
+        assert (short["n"].name, short["n"].typeinfo, short["n"].unary) == ("n", int, False)
 
 
 def test_a_schema_has_the_methods_of_a_pydantic_model_and_can_be_a_field_of_one():

@@ -50,6 +50,8 @@ from flow_lsp.schema.catalogue import Catalogue
 
 if TYPE_CHECKING:
     from flow_lsp.runtime.journal.store import Store
+else:
+    Store = Any  # Only a durable run loads the journal, but `inspect` must find the name.
 
 Handler: TypeAlias = Callable[["Action"], Awaitable[object] | None]
 _Function = TypeVar("_Function", bound=Callable[..., Any])

@@ -39,7 +39,7 @@ class PydanticRecord:
         """Refuse fields that contradict each other."""
 
     @classmethod
-    def __get_pydantic_core_schema__(cls, source: Any, handler: Callable[[Any], Any]) -> Any:
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
         from pydantic_core import core_schema
 
         def validate(given: Any, validate_fields: Callable[[Any], Self]) -> Self:
@@ -50,7 +50,9 @@ class PydanticRecord:
             made._check()
             return made
 
-        return core_schema.no_info_wrap_validator_function(validate, handler(source))
+        # pydantic gives a second use of the class whatever has its `ref`, so the wrapper takes it.
+        own = handler.resolve_ref_schema(handler(source)).copy()
+        return core_schema.no_info_wrap_validator_function(validate, own, ref=own.pop("ref"))
 
     @classmethod
     def model_validate(cls, given: Any, /, **options: Any) -> Self:
