@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -61,9 +63,26 @@ def test_vscode_stops_at_a_condition_and_at_a_failure(window, tmp_path):
     window.page.locator(".debug-toolbar").wait_for(state="hidden")
 
 
+def test_vscode_stops_at_the_failure_of_a_stored_run(window, tmp_path):
+    command = [sys.executable, "-m", "flow_lsp", "run", "bill.flow", "--run-id=june"]
+    assert subprocess.run(command, cwd=window.folder).returncode == 1
+    launch = {"type": "flow", "request": "launch", "name": "June", "runId": "june"}
+    (window.folder / ".vscode").mkdir(exist_ok=True)
+    (window.folder / ".vscode/launch.json").write_text(json.dumps({"configurations": [launch]}))
+    window.command("Remove All Breakpoints")
+    window.shows(".statusbar-item", "June")
+    window.press("F5")
+    window.shows(".exception-widget", "return PRICES")
+    window.shows(VARIABLE, "spoon")
+    window.page.screenshot(path=tmp_path / "stored.png")
+    window.press("F5")
+    window.shows(".repl", "playing the stored run")
+    window.page.locator(".debug-toolbar").wait_for(state="hidden")
+
+
 def test_vscode_stops_in_a_handler_with_python(window, tmp_path):
     launch = {"type": "flow", "request": "launch", "name": "Bill", "program": "bill.flow"}
-    (window.folder / ".vscode").mkdir()
+    (window.folder / ".vscode").mkdir(exist_ok=True)
     configurations = {"configurations": [launch | {"python": True}]}
     (window.folder / ".vscode/launch.json").write_text(json.dumps(configurations))
     window.command("Remove All Breakpoints")

@@ -38,7 +38,8 @@ async function resolveDebugConfiguration(
   }
   const settings = vscode.workspace.getConfiguration("flow", folder);
   const configuration: vscode.DebugConfiguration = {
-    program: "${file}",
+    // A stored run knows its own file.
+    program: given.runId ? undefined : "${file}",
     cwd: folder?.uri.fsPath ?? "${fileDirname}",
     args: settings.get<string[]>("run.arguments", []),
     ...given,

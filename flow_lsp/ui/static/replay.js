@@ -87,7 +87,10 @@ export function main(data, root) {
   const status =
     data.exchange?.status ?? trace.root?.failure ?? (trace.root?.code ? trace.root : null);
   render(
-    html`<${Replay} data=${data} run=${{ trace, outputs, status, isCutOff: data.isCutOff && !data.notes.length }} />`,
+    html`<${Replay}
+      data=${data}
+      run=${{ trace, outputs, status, isCutOff: data.isCutOff && !data.notes.length }}
+    />`,
     root,
   );
 }
