@@ -65,10 +65,8 @@ def _retention(written: str) -> float:
 
 def store_location(given: str | None, root: Path) -> Path | str:
     """A file, or an address."""
-    return given if given and is_address(given) else store_path(given, root)
-
-
-def store_path(given: str | None, root: Path) -> Path:
+    if given and is_address(given):
+        return given
     return Path(given) if given else root / RUNS
 
 

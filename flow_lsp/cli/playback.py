@@ -30,7 +30,6 @@ from flow_lsp.runtime.api.actions import (
     schema_from,
     standard_schema,
 )
-from flow_lsp.runtime.api.durable import is_address
 from flow_lsp.runtime.api.playback import Recording, store_to_read
 from flow_lsp.schema.standard import standard_catalogue
 
@@ -47,11 +46,8 @@ class Opened(Struct):
 async def opened(options: argparse.Namespace) -> AsyncIterator[Opened]:
     """Without `options.file`, it takes the run's own. Raises `CheckFailed` or `InputError`."""
     projects, run_id, file = Projects(Overrides(strict=False)), options.run_id, options.file
-    if not is_address(place := options.store or ""):
-        place = str(durable.store_path(place, projects.project_of(file or "-").root))
-        if not os.path.exists(place):
-            raise InputError(f"there is no store at {place}; `--store` names another")
-    runs = store_to_read(place)
+    location = durable.existing_store(options.store, projects.project_of(file or "-").root)
+    runs = store_to_read(location)
     try:
         try:
             recording = await Recording.read(runs, run_id)
