@@ -24,6 +24,7 @@ class OutputRecorder:
     def __init__(self, log: Log) -> None:
         self._log = log
         self._ports: dict[str, _Port] = {}
+        self._encode = partial(log.values.encode, with_classes=True)
         self._is_live = False
         self._events = log.survey.events
         for name, channel in log.run.activation.outputs.items():
@@ -35,7 +36,7 @@ class OutputRecorder:
             self._ports[name].unmatched += batch
             return
         try:
-            data = self._log.values.encode(batch[:])
+            data = self._encode(batch[:])
         except StatusException as error:
             self._log.stop(FlowFailure(error.status, fatal=True))
             return
@@ -52,10 +53,10 @@ class OutputRecorder:
         port.stored += entry.count
         if ahead > 0:
             rest = self._log.values.decode(entry.data, needs_secrets=False)[ahead:]
-            stored = items_of(self._log.values.encode(rest))
+            stored = items_of(self._encode(rest))
         position = 0
         while ahead >= 0 and port.matched < port.stored and port.unmatched:
-            item = items_of(self._log.values.encode([port.unmatched[0]]))
+            item = items_of(self._encode([port.unmatched[0]]))
             if not stored.startswith(item, position):
                 break
             position += len(item)

@@ -85,7 +85,7 @@ class OutputPort(Signal):
         replayed, repeated = self._replayed, self._repeated
         if not (replayed and repeated) or not (left := replayed.count - repeated.count):
             return batch
-        repeated.add(len(batch[:left]), self._values.encode(batch[:left]))
+        repeated.add(len(batch[:left]), self._values.encode(batch[:left], with_classes=True))
         is_complete = repeated.count == replayed.count
         if is_complete and repeated.value() != replayed.value() and self.channel.had_readers:
             raise OtherValues

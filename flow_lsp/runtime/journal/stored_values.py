@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from hashlib import blake2b
-from typing import Any, get_args
+from typing import Any
 from uuid import UUID
 
 import msgspec
@@ -15,10 +15,11 @@ from flow_lsp.base.status import Status, StatusCode, StatusException
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.failures import FlowFailure, failed
 from flow_lsp.runtime.journal.entries import Failure, Scope, encode, without_attempts
+from flow_lsp.runtime.journal.host_classes import HostCodec
 from flow_lsp.runtime.journal.tracebacks import described_cause, rebuilt_cause
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.tracing.redaction import HIDDEN, SHORTEST_CONFIGURED, configured_secrets
-from flow_lsp.runtime.values.codec import NESTING_EXTENSIONS, ValueCodec
+from flow_lsp.runtime.values.codec import NESTING_EXTENSIONS
 from flow_lsp.schema.live import python_type_of
 
 SHORTEST_READ = 8
@@ -35,7 +36,7 @@ class StoredValues:
         headers: Mapping[str, bytes] | None = None,
         types: Callable[[], Mapping[str, type]] = dict,
     ) -> None:
-        self.codec = ValueCodec(types)
+        self.codec = HostCodec(types)
         self._expected: dict[int, ActionSchema] = {}
         self._salt = seed.encode()
         # No value can pass for a reference, since the seed never leaves the store.
@@ -54,13 +55,11 @@ class StoredValues:
                             self._learn(f"{kind} {name}" + (f" #{part}" if part else ""), secret)
 
     def expect_outputs(self, schema: ActionSchema) -> None:
-        """Have the models that an action declares come back as themselves."""
+        """Have the classes that an action declares come back as themselves."""
         if id(schema) not in self._expected:
             self._expected[id(schema)] = schema
-            annotations = [python_type_of(port) for port in schema.outputs.values()]
-            for annotation in annotations:
-                self.codec.expect(annotation)
-                annotations += get_args(annotation)
+            for port in schema.outputs.values():
+                self.codec.expect_annotation(python_type_of(port))
 
     def learn_variables(self, variables: Mapping[str, str]) -> None:
         """What a flow reads from the environment may be a credential under any name."""
@@ -73,8 +72,8 @@ class StoredValues:
         self._secrets[label] = value
         self._names.setdefault(value, label)
 
-    def encode(self, values: list[Value]) -> bytes:
-        data = self.codec.encode(values)
+    def encode(self, values: list[Value], *, with_classes: bool = False) -> bytes:
+        data = self.codec.encode_with_classes(values) if with_classes else self.codec.encode(values)
         if not (found := [secret for secret in self._names if secret in data]):
             return data
         secrets = re.compile(b"|".join(map(re.escape, sorted(found, key=len, reverse=True))))
@@ -98,7 +97,7 @@ class StoredValues:
 
     def pass_on(self, batch: list[Value]) -> bytes:
         """Encode what a handler has written. `receive` gives it to the flow."""
-        return self.encode(batch)
+        return self.encode(batch, with_classes=True)
 
     def receive(self, data: bytes) -> list[Value]:
         return self.decode(data)
@@ -147,9 +146,9 @@ class LenientValues(StoredValues):
         self._gap = encode([self._mark[1:]])
         self._passing: dict[int, tuple[bytes, list[Value]]] = {}
 
-    def encode(self, values: list[Value]) -> bytes:
+    def encode(self, values: list[Value], *, with_classes: bool = False) -> bytes:
         try:
-            return super().encode(values)
+            return super().encode(values, with_classes=with_classes)
         except StatusException:
             return encode([self._mark[1:]])
 
@@ -160,7 +159,7 @@ class LenientValues(StoredValues):
         return super().decode(data, needs_secrets=needs_secrets)
 
     def pass_on(self, batch: list[Value]) -> bytes:
-        data = self.encode(batch)
+        data = super().pass_on(batch)
         self._passing[id(data)] = data, batch
         return data
 

@@ -73,9 +73,9 @@ class ValueCodec:
 
     def expect(self, cls: object) -> None:
         if isinstance(cls, type) and hasattr(cls, "model_validate"):
-            self._tag(cls)
+            self.tag(cls)
 
-    def _tag(self, cls: type) -> str:
+    def tag(self, cls: type) -> str:
         if cls not in self._tags:
             registered = (tag for tag, model in self._known().items() if model is cls)
             tag = self._tags[cls] = next(registered, None) or tag_of(cls)
@@ -84,11 +84,16 @@ class ValueCodec:
 
     def encode(self, values: list[Value]) -> bytes:
         """Raises a status for a value that is too large or too deep."""
+        return self.encode_by(lambda native: Packer(self.tag, native, values), values)
+
+    def encode_by(
+        self, new_packer: Callable[[frozenset[type]], "Packer"], values: list[Value]
+    ) -> bytes:
         try:
             try:
-                return encode(_Packer(self._tag, _NATIVE, values).packed(values))
+                return encode(new_packer(_NATIVE).packed(values))
             except (OverflowError, UnicodeEncodeError):
-                return encode(_Packer(self._tag, _NATIVE - {int, str}, values).packed(values))
+                return encode(new_packer(_NATIVE - {int, str}).packed(values))
         except RecursionError:
             raise too_deep() from None
         except (OverflowError, UnicodeEncodeError) as error:
@@ -115,13 +120,16 @@ class ValueCodec:
             case kind, [str(mimetype), bytes(payload)] if kind == _CHUNK:
                 return Chunk(payload, mimetype)
             case kind, [str(tag), content] if kind == _TAGGED:
-                return self._revived(tag, content)
+                return self.revived(tag, content)
         raise ValueError(f"the extension {code} is unknown, or has another shape")
 
-    def _revived(self, tag: str, content: Value) -> Value:
+    def model_of(self, tag: str) -> type | None:
+        return self._met.get(tag) or self._known().get(tag)
+
+    def revived(self, tag: str, content: Value) -> Value:
         if tag in _READERS:
             return _READERS[tag](content)
-        if model := self._met.get(tag) or self._known().get(tag):
+        if model := self.model_of(tag):
             with suppress(Exception):  # A host's validators can raise anything.
                 return _built(model, content)
         return Tagged(tag, content) if type(content) is dict else content
@@ -147,7 +155,7 @@ def _built(model: Any, content: Value) -> Value:
     return made
 
 
-class _Packer:
+class Packer:
     """Converts values to what msgspec can encode. The types in `native` pass unchanged."""
 
     def __init__(self, tag: Callable[[type], str], native: frozenset[type], whole: Value) -> None:
@@ -155,6 +163,8 @@ class _Packer:
         self._native = native
         self._unmeasured = whole
         self._seen: dict[int, Value] = {}
+        self.losses = 0
+        """How many parts will be decoded as another class than their own."""
 
     def packed(self, value: Value) -> Value:
         cls, native = type(value), self._native
@@ -167,6 +177,7 @@ class _Packer:
             return [self.packed(item) for item in value]
         if cls is dict:
             if not _NATIVE.issuperset(map(type, value)):
+                self.losses += 1
                 value = with_text_keys(value)
             if str in native and native.issuperset(map(type, value.values())):
                 return value
@@ -201,8 +212,18 @@ class _Packer:
         elif is_model(value):
             tag, content = self._tag(cls), normalize(value)
         else:
-            return self.packed(normalize(value))
-        return Ext(_TAGGED, encode([tag, self.packed(content)]))
+            return self.foreign(value)
+        losses, packed = self.losses, self.packed(content)
+        self.losses = losses  # A model validates its fields into their classes again.
+        return self.tagged(tag, packed)
+
+    def foreign(self, value: Value) -> Value:
+        """A value of a class that the wire does not have."""
+        self.losses += 1
+        return self.packed(normalize(value))
+
+    def tagged(self, tag: str, packed: Value) -> Ext:
+        return Ext(_TAGGED, encode([tag, packed]))
 
 
 def _number(code: int, number: int) -> Ext:

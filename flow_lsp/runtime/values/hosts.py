@@ -138,6 +138,8 @@ def _converted(value: Value) -> Value:
             return str.__str__(value)
         case bytes() | bytearray() | memoryview():
             return bytes(value)
+        case set() | frozenset():
+            return _in_order(value)
         case Sequence() | Set() | ValuesView():
             return list(value)
         case Mapping():
@@ -159,6 +161,13 @@ def _converted(value: Value) -> Value:
             return normalize(dumped(value))
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     return _as_text(value)
+
+
+def _in_order(items: Set[Any]) -> list[Value]:
+    """A set's own order differs between processes, and a durable run must read the same one."""
+    kinds = set(map(type, items))
+    is_sortable = len(kinds) == 1 and kinds <= {str, bytes, int, float, date}
+    return sorted(items, key=None if is_sortable else repr)
 
 
 def _as_text(value: Value) -> Value:
