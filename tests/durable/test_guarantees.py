@@ -79,6 +79,22 @@ async def test_a_finished_call_that_is_changed_or_gone_stops_the_run_before_any_
     assert await bank.run(PAIR) == BOTH == await bank.store.outputs("june")
 
 
+@pytest.mark.parametrize("tail", ["", "retry 1"])
+async def test_a_call_under_way_is_not_repeated_under_another_name_and_key(bank, tail):
+    source = PAIR.replace("after salary", f"{tail} after salary")
+    await bank.stop_during("bob", source)
+    with pytest.raises(StatusException, match=r"FAILED_PRECONDITION.*`back` would repeat `refund`"):
+        await bank.run(source.replace("refund", "back"))
+    assert await bank.run(source) == BOTH
+    assert bank.started == ["ada", "bob", "bob"] and bank.ledger[1] == bank.ledger[2]
+
+
+async def test_a_call_under_way_may_be_replaced_by_another(bank):
+    await bank.stop_during("bob", PAIR)
+    await bank.run(PAIR.replace("refund", "back").replace("bob", "cy"))
+    assert bank.started == ["ada", "bob", "cy"]
+
+
 async def test_steps_may_be_added_and_finished_ones_reordered(bank):
     steps = 'X = run pay(who: "X")\nY = run pay(who: "Y") after X\nrun pay(who: "c") after a, b\n'
     await bank.stop_during("c", main(steps.replace("X", "a").replace("Y", "b"), ""))

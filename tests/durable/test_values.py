@@ -133,7 +133,7 @@ async def test_a_flow_reads_a_property_of_a_dataclass(bank):
 
 
 def test_equal_sets_are_stored_alike_whatever_their_order():
-    one, other = {0, 8, 16}, {16, 8, 0}
+    one, other = set(range(0, 32, 8)), set(range(24, -1, -8))
     assert list(one) != list(other)
     assert StoredValues("seed").encode([one]) == StoredValues("seed").encode([other])
 

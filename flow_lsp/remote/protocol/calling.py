@@ -149,14 +149,14 @@ class OutgoingCall(CallStreams):
     async def _answer(self, frame: frames.Ask) -> None:
         """Put the peer's request for approval to this run's approver."""
         approved = None
-        if self.run.options.approver:
-            try:
-                approved = await self._decide(frame)
-            except Exception as error:
-                self.fail(final(raised_by_host(error)))
+        try:
+            approved = await self._decide(frame)
+        except Exception as error:
+            self.fail(final(raised_by_host(error)))
         self.link.post(frames.Answer(self.number, frame.id, approved))
 
-    async def _decide(self, frame: frames.Ask) -> bool:
+    async def _decide(self, frame: frames.Ask) -> bool | None:
+        """None if there is nobody to ask."""
         run, activation, approved = self.run, self._activation, None
         (arguments,) = self.link.codec.decode(frame.arguments)
         # An approval of the call itself covers its later attempts, but not what those start.
@@ -164,12 +164,17 @@ class OutgoingCall(CallStreams):
         earlier, self._has_asked = activation.approved if is_for_call else None, True
         if earlier and frame.arguments in earlier:
             return True
-        request = ApprovalAsked(activation.step, token_hex(8), frame.name, dict(arguments))
-        run.emit(request)
-        try:
-            approved = await is_approved(run, request)
-        finally:
-            run.emit(ApprovalDecided(activation.step, request.id, frame.name, approved))
+        stored = run.journal.call_of(activation) if run.journal else None
+        if stored and is_for_call and activation.schema.confirm:
+            await stored.approve_for_peer(dict(arguments))
+            approved = True
+        elif run.options.approver:
+            request = ApprovalAsked(activation.step, token_hex(8), frame.name, dict(arguments))
+            run.emit(request)
+            try:
+                approved = await is_approved(run, request)
+            finally:
+                run.emit(ApprovalDecided(activation.step, request.id, frame.name, approved))
         if approved and earlier is not None:
             earlier.append(frame.arguments)
         return approved

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from secrets import token_hex
 from typing import Protocol
 from uuid import uuid4
@@ -48,6 +48,7 @@ class BaseActivation:
         "handler",
         "headers",
         "inputs",
+        "is_peer_idle",
         "nested",
         "node_map",
         "outputs",
@@ -91,6 +92,8 @@ class BaseActivation:
         """The encoded arguments with which a peer was allowed to run it, shared by all attempts."""
         self.turn: Turn | None = None
         """Its place, if the action has a `concurrency` or a `rate`."""
+        self.is_peer_idle: Callable[[], bool] | None = None
+        """For a call on a peer in a durable run: whether the peer only waits for this run."""
         self.done = False
         self.failure: FlowFailure | None = None
         self._id = self._idempotency_key = ""

@@ -55,6 +55,9 @@ class JournaledCall(Protocol):
     def began_at(self) -> int:
         """When it got its inputs, in nanoseconds since 1970."""
 
+    async def approve_for_peer(self, arguments: dict[str, Value]) -> None:
+        """Answer the peer's request to start the call, by returning or by raising the refusal."""
+
     def values_given(self, port: str) -> int: ...
 
     def recall(self, name: str) -> Value:

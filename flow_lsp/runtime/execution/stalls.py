@@ -70,6 +70,8 @@ def _can_act(handler_task: HandlerTask, buffers: Buffers) -> bool:
     owner = handler_task.owner if isinstance(handler_task.owner, BaseActivation) else None
     if owner and owner.nested and all(run.is_waiting for run in owner.nested):
         return False
+    if owner and owner.is_peer_idle and owner.is_peer_idle():
+        return False
     awaited = awaited_by_task.get(handler_task.task)
     if not isinstance(awaited, Channel | Backlog):
         return True

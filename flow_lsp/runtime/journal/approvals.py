@@ -2,6 +2,7 @@
 
 from flow_lsp.base.status import StatusCode, StatusException
 from flow_lsp.base.wording import quoted
+from flow_lsp.language.constants import Value
 from flow_lsp.runtime.execution.approvals import arguments_of, is_approved
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.base_run import BaseRun
@@ -39,11 +40,15 @@ class Approval(Signal):
         inputs: InputDigests,
         scope: Scope,
         path: str,
+        from_peer: dict[str, Value] | None = None,
     ) -> Waiting[None]:
-        schema = activation.schema
-        arguments = yield from arguments_of(run, activation, partly=self.is_in_doubt)
+        """`from_peer` are the arguments of a request that the call's peer has made."""
+        schema, arguments = activation.schema, from_peer
+        if arguments is None:
+            arguments = yield from arguments_of(run, activation, partly=self.is_in_doubt)
         if self.asked is None or inputs.match(self.asked.inputs) is not Match.SAME:
-            self.asked = Asked(scope, path, desk.new_number(), inputs.snapshot(), now().nanoseconds)
+            asked = desk.new_number(), inputs.snapshot(), now().nanoseconds
+            self.asked = Asked(scope, path, *asked, is_from_peer=from_peer is not None)
             log.note(self.asked)
         number = self.asked.number
         event = ApprovalAsked(
@@ -105,6 +110,12 @@ class Approval(Signal):
             self.is_waiting = False
             group.close()
             desk.remove(request.number)
+
+    @property
+    def is_needed(self) -> bool:
+        """Whether a call that has passed the gate still has to wait for a decision."""
+        has_request = self.asked is not None and self.asked.is_from_peer
+        return self.decision is None and (self.is_in_doubt or has_request)
 
     @property
     def is_settled(self) -> bool:

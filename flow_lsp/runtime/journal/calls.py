@@ -6,6 +6,7 @@ activation, whose outputs `collect` turns into entries, so a first run and a rep
 
 from __future__ import annotations
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Protocol
@@ -13,9 +14,11 @@ from typing import Protocol
 from flow_lsp.base.status import StatusCode, StatusException
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
+from flow_lsp.language.words import CONTROL_PORT
 from flow_lsp.runtime.execution import repeating
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.base_run import BaseRun
+from flow_lsp.runtime.execution.gate import Relay
 from flow_lsp.runtime.execution.inputs import checked_outputs
 from flow_lsp.runtime.execution.journaling import Performer
 from flow_lsp.runtime.failures import FlowFailure, as_failure, cancelled
@@ -25,8 +28,9 @@ from flow_lsp.runtime.journal.desk import Desk
 from flow_lsp.runtime.journal.entries import Scope
 from flow_lsp.runtime.journal.log import Log, title_of
 from flow_lsp.runtime.journal.ports import OtherValues, OutputPort
+from flow_lsp.runtime.journal.starts import Starts
 from flow_lsp.runtime.journal.taps import Digest, InputDigests, Match
-from flow_lsp.runtime.scheduling.fibers import Fiber, Waiting
+from flow_lsp.runtime.scheduling.fibers import Fiber, Group, Waiting
 from flow_lsp.runtime.scheduling.signals import Blocker, Signal
 from flow_lsp.runtime.streams.batches import Typed, in_batches
 from flow_lsp.runtime.streams.channel import HOST, Backlog
@@ -38,6 +42,7 @@ class _Timeline(Protocol):
     run: BaseRun
     log: Log
     desk: Desk
+    starts: Starts
     scope: Scope
     is_live: bool
 
@@ -88,7 +93,8 @@ class Call(Signal):
         self._replayed: dict[str, Digest] = {}
         self._ports: list[OutputPort] = []
         self._worker: Fiber | None = None
-        self._has_worked = self._is_collected = False
+        self._group: Group | None = None
+        self.has_worked = self._is_collected = False
         self._outcome: FlowFailure | None = None
         self._unstored: entries.Progress | None = None
         if performer:
@@ -109,7 +115,7 @@ class Call(Signal):
         """In the fiber of the flow's step."""
         timeline = self._timeline
         scheduler = timeline.run.scheduler
-        group = scheduler.group()
+        group = self._group = scheduler.group()
         try:
             while not self.has_ended:
                 if self._worker is None and (timeline.is_live or self.runs_again):
@@ -158,7 +164,9 @@ class Call(Signal):
                 if self.is_closed:
                     for port in self._ports:
                         port.channel.end(cancelled(quoted(self.title)))
-        self._has_worked = True
+        if self._outcome and self._timeline.log.failure:
+            return  # The run has been stopped, which must not count as the end of this call.
+        self.has_worked = True
         self._on_change()
 
     def _perform(self, performer: Performer) -> Waiting[None]:
@@ -166,18 +174,25 @@ class Call(Signal):
         yield from performer.admit()
         while channel := self.missing_input():
             yield timeline.run.scheduler.park(channel)
-        if self.approval.is_in_doubt and self.approval.decision is None:
+        if self.approval.is_needed:
             yield from self.obtain_approval()
         twin = self._new_twin(performer)
         if self.approval.is_settled:
             self._write_settled(twin)
             return
         self.is_once = repeating.is_once(activation)
-        if (self.is_once or timeline.log.streaming) and not self.runs_again:
-            inputs = self.inputs.snapshot()
-            timeline.enqueue(entries.Started(timeline.scope, self.path, inputs, self.is_once))
-            yield from timeline.wait_for_commit()
+        if not self.runs_again:
+            timeline.starts.refuse_repeat(self)
+            if self.is_once or timeline.log.streaming:
+                yield from self._store_start()
+            elif not timeline.scope:
+                timeline.starts.add(self)
         yield from performer.run(twin)
+
+    def _store_start(self) -> Waiting[None]:
+        timeline, inputs = self._timeline, self.inputs.snapshot()
+        timeline.enqueue(entries.Started(timeline.scope, self.path, inputs, self.is_once))
+        yield from timeline.wait_for_commit()
 
     def _write_settled(self, twin: BaseActivation) -> None:
         """A decision's outputs follow what the call had streamed to other calls, which stays."""
@@ -192,11 +207,11 @@ class Call(Signal):
                 for batch in in_batches(values):
                     twin.outputs[name].extend(batch)
 
-    def obtain_approval(self) -> Waiting[None]:
+    def obtain_approval(self, from_peer: dict[str, Value] | None = None) -> Waiting[None]:
         timeline = self._timeline
         return self.approval.obtain(
             timeline.run, timeline.log, timeline.desk, self.activation, self.inputs,
-            timeline.scope, self.path,
+            timeline.scope, self.path, from_peer,
         )  # fmt: skip
 
     def missing_input(self) -> Signal | None:
@@ -212,6 +227,8 @@ class Call(Signal):
         timeline, activation = self._timeline, self.activation
         twin = self.twin = performer.twin()
         timeline.register(twin, self)
+        if isinstance(activation.handler, Relay):
+            twin.is_peer_idle = self._is_peer_idle
         continues = repeating.keeps_time(activation) or self.approval.is_settled
         for name in activation.schema.outputs:
             replayed = None if continues else self._replayed.get(name)
@@ -220,6 +237,14 @@ class Call(Signal):
             twin.outputs[name] = port.channel
             self._ports.append(port)
         return twin
+
+    def _is_peer_idle(self) -> bool:
+        """A peer cannot be looked into. One whose input has not begun is taken to wait for it."""
+        if self.approval.is_waiting:
+            return True
+        inputs = (each for name, each in self.activation.inputs.items() if name != CONTROL_PORT)
+        has_not_begun = any(not (c.ended or c.last.batch or c.is_fed_from_outside) for c in inputs)
+        return has_not_begun and not self.is_once and self._timeline.run.waits_for_approval
 
     def _on_change(self) -> None:
         if self._timeline.is_live:
@@ -231,15 +256,15 @@ class Call(Signal):
 
     def collect(self, at: int) -> entries.Progress | None:
         """What the handler has done since the last time."""
-        if self._is_collected or not (self._has_worked or self._may_pass_values()):
+        if self._is_collected or not (self.has_worked or self._may_pass_values()):
             return None
         timeline, end = self._timeline, None
         try:
             values = [each for port in self._ports for each in port.take()]
             closings = [
-                closing for port in self._ports if (closing := port.closing(self._has_worked))
+                closing for port in self._ports if (closing := port.closing(self.has_worked))
             ]
-            if self._has_worked and not self._outcome:
+            if self.has_worked and not self._outcome:
                 for port in self._ports:
                     port.require_replayed()
                     if not port.is_closed and (reason := port.channel.incomplete()):
@@ -248,8 +273,8 @@ class Call(Signal):
             problem = "was under way, and now gives other values than those that calls have used"
             raise self.stopped(problem) from None
         except StatusException as error:
-            self._has_worked, self._outcome, values, closings = True, as_failure(error), [], []
-        if self._has_worked:
+            self.has_worked, self._outcome, values, closings = True, as_failure(error), [], []
+        if self.has_worked:
             self._is_collected, end = True, self._end()
         elif not (values or closings):
             return None
@@ -301,6 +326,27 @@ class Call(Signal):
     def began_at(self) -> int:
         return self.inputs.changed_at
 
+    async def approve_for_peer(self, arguments: dict[str, Value]) -> None:
+        """The handler only waits for its peer meanwhile, so the run may be stored."""
+        group, outcome = self._group, asyncio.Future[FlowFailure | None]()
+        if self.approval.decision or group is None:
+            return
+
+        def asking() -> Waiting[None]:
+            refusal = None
+            try:
+                yield from self.obtain_approval(arguments)
+                yield from self._store_start()  # The request has marked it as not started.
+            except FlowFailure as failure:
+                refusal = failure
+            if not outcome.done():
+                outcome.set_result(refusal)
+
+        group.spawn(asking(), self.activation.site)
+        self._timeline.run.scheduler.schedule()
+        if refusal := await outcome:
+            raise refusal
+
     def values_given(self, port: str) -> int:
         return self._replayed[port].count if port in self._replayed else 0
 
@@ -328,13 +374,14 @@ class Call(Signal):
     @property
     def is_still_working(self) -> bool:
         """Whether it runs again in each replay, and has yet to give its outputs."""
-        return self.runs_again and not self._has_worked and self.missing_input() is None
+        return self.runs_again and not self.has_worked and self.missing_input() is None
 
     def note(self, entry: entries.Started | entries.Asked | entries.Remembered) -> None:
         if isinstance(entry, entries.Remembered):
             self._remembered[entry.name] = entry
         elif isinstance(entry, entries.Asked):
             self.approval.asked = entry
+            self.approval.is_in_doubt &= not entry.is_from_peer
         elif entry.once:
             self.is_once = self.approval.is_in_doubt = True
             self.approval.asked = None

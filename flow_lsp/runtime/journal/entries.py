@@ -117,6 +117,8 @@ class Asked(Step):
     number: int
     inputs: Inputs
     at: int = 0
+    is_from_peer: bool = False
+    """A peer asks before it starts the call, so the call has had no effect."""
 
 
 class Remembered(Step):

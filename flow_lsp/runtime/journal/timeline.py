@@ -29,6 +29,7 @@ from flow_lsp.runtime.journal.downtime import call_timed_by, extend_timeouts
 from flow_lsp.runtime.journal.entries import Entry, Scope
 from flow_lsp.runtime.journal.log import Log, title_of
 from flow_lsp.runtime.journal.narration import Narrator
+from flow_lsp.runtime.journal.starts import Starts
 from flow_lsp.runtime.journal.taps import Match
 from flow_lsp.runtime.journal.timers import JournalTimer, Timers
 from flow_lsp.runtime.scheduling.fibers import TURN_SECONDS, Fiber, Timer, Waiting
@@ -80,7 +81,8 @@ class Timeline(Outside):
         """Those that the replay has ended without."""
         self._admitting: dict[Fiber, None] = {}
         self._causes = Causes()
-        self._queue: dict[int, Call | JournalTimer | entries.Step] = {}
+        self.starts = Starts(log, self._calls, lambda: self.enqueue(None))
+        self._queue: dict[int, Call | JournalTimer | entries.Step | None] = {}
         self._committed = Signal()
         self._committing: Signal | None = None
         self._has_news = asyncio.Event()
@@ -155,6 +157,7 @@ class Timeline(Outside):
             if call in self.log.streaming and self.is_live:
                 self.enqueue(entries.Abandoned(self.scope, path))
         self.log.streaming.discard(call)
+        self.starts.forget(call)
 
     def admitting(self, work: Waiting[None]) -> Waiting[None]:
         fiber = self.run.scheduler.current
@@ -292,6 +295,7 @@ class Timeline(Outside):
             elif isinstance(entry, entries.Reset | entries.Abandoned):
                 continue
             elif not (isinstance(entry, entries.Progress) and survey.is_reset(number, entry)):
+                self.starts.replay(entry, is_abandoned=entry.path in self._abandoned)
                 await self._offer(number, entry)
         # The handler that started this run may still be writing its inputs.
         inputs = self.run.activation.inputs.values()
@@ -448,7 +452,8 @@ class Timeline(Outside):
             if call.runs_again:
                 self.enqueue(call)
 
-    def enqueue(self, source: Call | JournalTimer | entries.Step) -> None:
+    def enqueue(self, source: Call | JournalTimer | entries.Step | None) -> None:
+        """None only asks for a commit."""
         self._queue[id(source)] = source
         self._has_news.set()
 
@@ -494,7 +499,7 @@ class Timeline(Outside):
     def _collect(self) -> list[tuple[int, entries.Step]]:
         sources, self._queue = self._queue.values(), {}
         at, batch = max(now().nanoseconds, self._clock), []
-        for source in sources:
+        for source in (*self.starts.take(), *sources):
             entry: Entry | entries.Step | None
             if isinstance(source, Call):
                 entry = source.collect(at)
