@@ -1,6 +1,6 @@
 """An `a11.ActionRegistry` seen as one of ours. What is registered in either is in both."""
 
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Callable, Iterator, MutableMapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -29,8 +29,8 @@ def view_of(theirs: Any) -> ActionRegistry:
         view = ActionRegistry()
         view._actions = _Actions(theirs, view)
         setattr(theirs, _VIEW, view)
-    for schema, _ in view._actions.values():
-        for tag, model in tagged_models(schema):
+    for name in view._actions:
+        for tag, model in tagged_models(view.get_schema(name)):
             if tag not in host_types_of(view) and not is_a11s(model):
                 view.register_type(model, tag)
     return view
@@ -42,7 +42,7 @@ def as_a11s(ours: ActionRegistry) -> Any:
     return theirs
 
 
-class _Actions(MutableMapping[str, _Entry]):
+class _Actions(MutableMapping[str, _Entry | Callable[[], _Entry]]):
     def __init__(self, theirs: Any, view: ActionRegistry) -> None:
         self._theirs, self._view = theirs, view
 
@@ -56,8 +56,8 @@ class _Actions(MutableMapping[str, _Entry]):
         ours = partial(_run_theirs, theirs, name) if handler else None
         return entry or (our_schema(theirs.get_schema(name)), ours)
 
-    def __setitem__(self, name: str, entry: _Entry) -> None:
-        schema, handler = entry
+    def __setitem__(self, name: str, given: _Entry | Callable[[], _Entry]) -> None:
+        schema, handler = entry = given() if callable(given) else given
 
         async def run_ours(action: Any) -> None:
             await serve(action, Action(schema, action.id, handler, registry=self._view))

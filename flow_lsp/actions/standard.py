@@ -14,8 +14,11 @@ from flow_lsp.base.status import invalid
 from flow_lsp.runtime.api.actions import (
     Action,
     ActionRegistry,
+    ActionSchema,
+    Handler,
     in_time,
     own_registry,
+    register_lazily,
     standard_schema,
 )
 
@@ -109,9 +112,16 @@ def _register_group(registry: ActionRegistry, group: Group, permissions: Permiss
         if group.module in _FILE_MODULES and not (permissions.roots or permissions.unrestricted):
             registry.withheld[name] = how_to_allow("roots")
             continue
-        module = import_module(f"{__package__}.{group.module}")
-        handler = partial(_handle, getattr(module, name.replace("-", "_")), permissions)
-        registry.register(name, standard_schema(name), handler)
+        if group.permission:
+            registry.register(name, *_action(group, name, permissions))
+        else:  # Every run has these, and most use few of them.
+            register_lazily(registry, name, partial(_action, group, name, permissions))
+
+
+def _action(group: Group, name: str, permissions: Permissions) -> tuple[ActionSchema, Handler]:
+    module = import_module(f"{__package__}.{group.module}")
+    work = getattr(module, name.replace("-", "_"))
+    return standard_schema(name), partial(_handle, work, permissions)
 
 
 async def _handle(

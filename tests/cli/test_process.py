@@ -61,7 +61,7 @@ def test_a_small_run_imports_only_what_it_uses():
         *("org", "sitecustomize", "usercustomize"),  # Python itself looks for these.
     }
     unused = (
-        *("actions.processes", "actions.web", "debug", "discovery.parsing", "generation", "llm"),
+        *("actions.files", "actions.web", "debug", "discovery.parsing", "generation", "llm"),
         *("mcp", "remote.connecting", "runtime.debugging", "runtime.tracing.tracer", "view"),
     )
     assert not imported & {"sqlite3", *(f"flow_lsp.{name}" for name in unused)}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, MutableMapping
 from contextlib import suppress
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 from flow_lsp.base import plugins
 from flow_lsp.base.status import StatusCode, StatusException, failure, invalid
@@ -13,6 +13,7 @@ from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.schema.python_types import TAG_ATTRIBUTE
 
 _Handler = TypeVar("_Handler")
+Entry: TypeAlias = tuple[ActionSchema, _Handler | None]
 _NO_TYPES: dict[str, type] = {}
 
 
@@ -20,7 +21,8 @@ class BaseRegistry(Generic[_Handler]):
     """The tables of an `ActionRegistry`."""
 
     def __init__(self) -> None:
-        self._actions: MutableMapping[str, tuple[ActionSchema, _Handler | None]] = {}
+        self._actions: MutableMapping[str, Entry[_Handler] | Callable[[], Entry[_Handler]]] = {}
+        """A function stands for an entry of `register_lazily` that nobody has needed yet."""
         self._deferred: dict[str, Callable[[BaseRegistry[_Handler]], None]] = {}
         """The functions with annotations that name something later in their module. Each is
         registered when its schema is first needed."""
@@ -98,7 +100,7 @@ class BaseRegistry(Generic[_Handler]):
     def get_handler(self, name: str) -> _Handler | None:
         return self._entry(name)[1]
 
-    def _entry(self, name: str) -> tuple[ActionSchema, _Handler | None]:
+    def _entry(self, name: str) -> Entry[_Handler]:
         if name in self._deferred:
             self._deferred[name](self)
         if name not in self._actions:
@@ -106,7 +108,18 @@ class BaseRegistry(Generic[_Handler]):
             hint = f"; did you mean {quoted(meant)}?" if meant else ""
             hint = f"; {self.withheld[name]}" if name in self.withheld else hint
             raise failure(StatusCode.NOT_FOUND, f"no action {quoted(name)} is registered{hint}")
-        return self._actions[name]
+        entry = self._actions[name]
+        if callable(entry):
+            entry = self._actions[name] = entry()
+        return entry
+
+
+def register_lazily(
+    registry: BaseRegistry[_Handler], name: str, make: Callable[[], Entry[_Handler]]
+) -> None:
+    """Add an action whose ports carry no host type. It is made when it is first looked up."""
+    registry._actions[name] = make
+    registry._deferred.pop(name, None)
 
 
 def host_types_of(registry: BaseRegistry[Any] | None) -> dict[str, type]:
