@@ -7,7 +7,7 @@ from flow_lsp.report.escapes import visible
 from flow_lsp.runtime.api.actions import SyncHandlerThread
 from flow_lsp.runtime.api.events import ApprovalAsked
 from flow_lsp.runtime.api.policy import Approver
-from flow_lsp.runtime.api.values import displayed, dump_json, jsonable
+from flow_lsp.runtime.api.values import displayed, jsonable, utf8_json
 
 
 def terminal_approver() -> Approver | None:
@@ -24,7 +24,7 @@ class _Terminal:
         doubt = " had started, and may have had its effect. Starting it again" * request.in_doubt
         lines = [f"{request.name}{doubt} needs approval:"]
         for name, value in request.arguments.items():
-            lines.append(f"  {name}: {dump_json(jsonable(value, displayed), ensure_ascii=False)}")
+            lines.append(f"  {name}: {utf8_json(jsonable(value, displayed))}")
         async with self._turn:
             question = "Approve? [y/N] "
             print(*map(visible, lines), question, sep="\n", end="", file=sys.stderr, flush=True)

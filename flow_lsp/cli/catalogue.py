@@ -7,6 +7,7 @@ from pathlib import Path
 from flow_lsp.base.errors import InputError
 from flow_lsp.cli.mcp_servers import add_mcp_arguments, add_mcp_tools
 from flow_lsp.cli.output import CATALOGUE, deliver
+from flow_lsp.cli.process import as_input_error
 from flow_lsp.project.catalogues import differences, read_catalogue
 from flow_lsp.project.projects import Projects
 from flow_lsp.project.registries import imported_catalogue
@@ -85,17 +86,14 @@ def _tools_of_servers(options: argparse.Namespace) -> Catalogue:
 def _actions_of_peer(url: str) -> Catalogue:
     import asyncio
 
-    from flow_lsp.base.status import StatusException
     from flow_lsp.remote.connecting import connect
 
     async def fetch() -> Catalogue:
         async with connect(url) as session:
             return session.catalogue
 
-    try:
+    with as_input_error():
         found = asyncio.run(fetch())
-    except StatusException as error:
-        raise InputError(error.status.message) from None
     if not found.actions:  # An empty catalogue would replace a good one.
         raise InputError("the peer has no actions; is a worker running?")
     return found

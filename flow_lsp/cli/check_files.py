@@ -116,7 +116,7 @@ class FileChecker:
         source = target.piped if piped else target.read
         source = read_source(name) if source is None else source
         project = self._projects.project_of(name)
-        env, config = self._surroundings(project, name)
+        env, config = self._environment(project, name)
         problem = self._unusable.get(project)
         check = partial(diagnose, env=env, config=config, path=name, spread=spread)
         diagnosis, fixes = check(source), 0
@@ -127,8 +127,8 @@ class FileChecker:
         report = _report(name, diagnosis.source, diagnosis.diagnostics, config)
         return Outcome(report, piped, source, fixes, problem)
 
-    def _surroundings(self, project: Project, name: str) -> tuple[Environment, Config]:
-        """Without its catalogues a file is still checked, in a world that knows no action."""
+    def _environment(self, project: Project, name: str) -> tuple[Environment, Config]:
+        """Without its catalogues a file is still checked, against no actions at all."""
         config = project.config
         if project not in self._unusable:
             try:
@@ -146,7 +146,7 @@ def _report(name: str, source: bytes, findings: list[Diagnostic], config: Config
 def _on_every_core(
     work: Callable[[Any], Any], items: Sequence[Any], most: int = _MOST_PROCESSES
 ) -> Iterator[Any]:
-    from flow_lsp.cli.workers import forked_map
+    from flow_lsp.cli.forking import forked_map
 
     gc.freeze()
     return forked_map(work, items, min(_cores(), len(items), most))

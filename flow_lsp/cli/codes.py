@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from flow_lsp.report.escapes import json_text
+from flow_lsp.report.escapes import indented_json
 from flow_lsp.rules.codes import CODES
 from flow_lsp.rules.pages import manual, page_of
 
@@ -22,7 +22,7 @@ def run(options: argparse.Namespace) -> int:
     if options.format == "markdown":
         sys.stdout.write(manual())
     elif options.format == "json":
-        sys.stdout.write(json_text({"format": "flow.codes/v1", "codes": rows}))
+        sys.stdout.write(indented_json({"format": "flow.codes/v1", "codes": rows}))
     else:
         width = max(map(len, CODES))
         for row in rows:

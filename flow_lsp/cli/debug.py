@@ -16,7 +16,14 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.cli import run as flow_run
 from flow_lsp.cli.durable import WAITING
 from flow_lsp.cli.playback import opened
-from flow_lsp.cli.process import UNUSABLE_INPUT, as_process, complain, new_parser, parsed
+from flow_lsp.cli.process import (
+    INTERRUPTED,
+    UNUSABLE_INPUT,
+    as_process,
+    complain,
+    new_parser,
+    parsed,
+)
 from flow_lsp.cli.signals import until_signalled
 from flow_lsp.cli.watchdog import GRACE_SECONDS, watchdog
 from flow_lsp.debug.connection import start_thread
@@ -32,8 +39,6 @@ from flow_lsp.runtime.api.events import LEVELS
 from flow_lsp.runtime.api.playback import PlayedRun
 from flow_lsp.schema.signature import PortSignature
 
-_INTERRUPTED = 130
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "An editor starts it, and speaks to it on standard input and output."
@@ -42,14 +47,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     console, loop, deadline = Console(), DebugLoop(), watchdog()
     session = Session(
-        console, loop, lambda: deadline.expect_end(GRACE_SECONDS, _INTERRUPTED, lambda: None)
+        console, loop, lambda: deadline.expect_end(GRACE_SECONDS, INTERRUPTED, lambda: None)
     )
     start_thread(session.read)
     with asyncio.Runner(loop_factory=lambda: loop) as runner:
         asyncio.set_event_loop(loop)
         runner.run(session.may_start.wait())
         if session.must_end.is_set() or session.launch is None:
-            session.finish(_INTERRUPTED)
+            session.finish(INTERRUPTED)
         else:
             session.finish(_Driver(session, session.launch, runner).run(console))
         runner.run(until_signalled(_closed(session)))
@@ -139,4 +144,4 @@ class _Driver(flow_run.Driver):
             if running.cancel():
                 self._session.debugger.detach()
                 await asyncio.wait([running])
-        return _INTERRUPTED if running.cancelled() else running.result()
+        return INTERRUPTED if running.cancelled() else running.result()

@@ -8,7 +8,7 @@ from flow_lsp.base.diagnostic import Severity
 from flow_lsp.project.config import Overrides
 from flow_lsp.project.files import read_source, read_standard_input
 from flow_lsp.project.projects import Projects
-from flow_lsp.report.escapes import json_text, visible
+from flow_lsp.report.escapes import indented_json, visible
 from flow_lsp.report.formats import render
 from flow_lsp.report.model import STANDARD_INPUT, FileReport, Style
 from flow_lsp.rules.checker import check
@@ -35,7 +35,7 @@ def run(options: argparse.Namespace) -> int:
         return 1
     plan = plan_of(analysis.program, source)
     if options.format == "json":
-        sys.stdout.write(json_text({**plan, "source": name}))
+        sys.stdout.write(indented_json({**plan, "source": name}))
     else:
         sys.stdout.writelines(f"{visible(line)}\n" for line in plan_lines(plan))
     return 0

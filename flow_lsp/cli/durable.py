@@ -12,14 +12,12 @@ from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from flow_lsp.base.errors import InputError
-from flow_lsp.base.status import StatusException
 from flow_lsp.base.wording import quoted
-from flow_lsp.cli.process import complain
+from flow_lsp.cli.process import as_input_error, complain
 from flow_lsp.language.readings import read_duration
 from flow_lsp.project.config import Overrides
 from flow_lsp.project.projects import Projects
 from flow_lsp.project.state_folder import RUNS, make_ignored_folder
-from flow_lsp.report.escapes import visible
 from flow_lsp.runtime.api.actions import RunOptions
 from flow_lsp.runtime.api.durable import (
     Store,
@@ -29,7 +27,7 @@ from flow_lsp.runtime.api.durable import (
     configured_secrets,
     is_address,
 )
-from flow_lsp.runtime.api.values import displayed, dump_json, jsonable
+from flow_lsp.runtime.api.values import displayed, jsonable, utf8_json
 
 WAITING = 75
 """The exit status of a run that waits for an approval: `EX_TEMPFAIL`."""
@@ -103,10 +101,8 @@ def choose_run(options: argparse.Namespace, root: Path) -> None:
         options.run_id = token_hex(6)
         if not options.queue:
             complain(f"the run's id is {options.run_id}")
-    try:
+    with as_input_error():
         check_run_id(options.run_id)
-    except StatusException as error:
-        raise InputError(error.status.message) from None
     options.opened_store = open_store(options, root)
 
 
@@ -121,10 +117,8 @@ def open_store(options: argparse.Namespace, root: Path) -> Store:
 
 
 def store_at(location: Path | str, retention: float | UnsetType | None = UNSET) -> Store:
-    try:
+    with as_input_error():
         return Store(location, retention=retention)
-    except StatusException as error:
-        raise InputError(error.status.message) from None
 
 
 def with_store(run_options: RunOptions, options: argparse.Namespace) -> RunOptions:
@@ -181,7 +175,7 @@ def report_waiting(run: StoredRun, location: Path | str) -> int:
     then, operation = ("wait for it", "wait") if run.is_submitted else ("go on", "resume")
     lines.append(f"then {then} with `flow runs {operation} {shlex.quote(run.id)}{where}`")
     for line in lines:
-        complain(visible(line))
+        complain(line)
     return WAITING
 
 
@@ -189,5 +183,5 @@ def approval_lines(approval: StoredApproval) -> list[str]:
     doubt = "had started, and may have had its effect" if approval.in_doubt else "needs approval"
     lines = [f"  {approval.number}. {approval.step}: {approval.action} {doubt}"]
     for name, value in approval.arguments.items():
-        lines.append(f"       {name}: {dump_json(jsonable(value, displayed), ensure_ascii=False)}")
+        lines.append(f"       {name}: {utf8_json(jsonable(value, displayed))}")
     return lines

@@ -14,7 +14,7 @@ from flow_lsp.format.changes import edit_between, unified_diff
 from flow_lsp.project.files import read_source, read_standard_input, write_atomically
 from flow_lsp.project.projects import Projects
 from flow_lsp.report.colours import takes_colour
-from flow_lsp.report.escapes import json_text, visible, well_formed
+from flow_lsp.report.escapes import indented_json, visible, well_formed
 from flow_lsp.report.json import diagnostics_as_json
 from flow_lsp.report.model import STANDARD_INPUT, FileReport, Style
 from flow_lsp.report.text import blocks
@@ -107,7 +107,7 @@ def _deliver(report: FileReport, text: bytes, options: argparse.Namespace) -> in
 
 def _output(report: FileReport, text: bytes, options: argparse.Namespace) -> bytes:
     if options.format == "json":
-        return json_text(_envelope(report, text)).encode()
+        return indented_json(_envelope(report, text)).encode()
     if options.diff:
         return b"".join(unified_diff(visible(report.name).encode(), report.source, text))
     if not (options.in_place or options.check):

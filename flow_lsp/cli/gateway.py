@@ -60,11 +60,7 @@ async def _serve(
         listening = gateway.listening(options.host, options.port, tls, options.allow_origin)
         address = await stack.enter_async_context(listening)
         stopping = serving.Stopping(limits.drain_seconds)
-        made = f"\n{safety.TOKEN_VARIABLE}={token.text}" if token.is_made else ""
-        print(f"Listening on {address}{made}", flush=True)
-        logs.event("listening", address=address, actions=len(gateway.catalogue.actions))
-        if tls is None and not safety.is_loopback(options.host):
-            logs.event("no TLS: the token and all values cross the network in the clear", "warning")
+        serving.announce(options, address, token, actions=len(gateway.catalogue.actions))
         await stopping.then_drain(gateway)
     logs.event("stopped")
     return 0

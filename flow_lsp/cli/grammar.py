@@ -4,8 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from flow_lsp.base.errors import InputError
-from flow_lsp.base.status import StatusException
+from flow_lsp.cli.process import as_input_error
 from flow_lsp.generation.flows import flow_rules
 from flow_lsp.generation.notations import NOTATIONS
 from flow_lsp.llm.grammar import composable
@@ -31,10 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     env = _env(options.catalogue, options.actions)
-    try:
+    with as_input_error():
         names = composable(env, AllowList(options.allow_actions or "*"))
-    except StatusException as error:
-        raise InputError(error.status.message) from None
     if not options.allow_actions:
         signatures = filter(None, map(env.action, names))
         names = [each.name for each in signatures if each.provenance is not Provenance.STANDARD]

@@ -17,7 +17,7 @@ from flow_lsp.project.files import read_source, read_standard_input
 from flow_lsp.project.projects import Projects
 from flow_lsp.project.registries import imported_catalogue
 from flow_lsp.report.colours import takes_colour
-from flow_lsp.report.escapes import json_text, well_formed
+from flow_lsp.report.escapes import indented_json, well_formed
 from flow_lsp.report.model import STANDARD_INPUT, FileReport, Style
 from flow_lsp.report.text import blocks
 from flow_lsp.view.diagram import Diagram, Diagrams
@@ -86,7 +86,7 @@ def _format_of(output: str | None) -> str:
 
 def _text(drawn: Diagrams, form: str) -> str:
     if form == "json":
-        return json_text(drawn)
+        return indented_json(drawn)
     if form == "html":
         return graph_page(drawn)
     return "".join(f"{line}\n" for line in (as_dot if form == "dot" else as_mermaid)(drawn.flows))

@@ -1,10 +1,6 @@
 """The flags of every command that runs actions: which there are, and what they may do."""
 
 import argparse
-import json
-import os
-from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from msgspec import structs
@@ -13,9 +9,10 @@ from flow_lsp.actions.standard import register_standard_actions
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import StatusException
 from flow_lsp.base.wording import listed, quoted
+from flow_lsp.cli import flags
 from flow_lsp.cli.mcp_servers import add_mcp_arguments, add_mcp_tools
-from flow_lsp.language.constants import Duration
-from flow_lsp.language.readings import read_duration, read_number
+from flow_lsp.cli.process import as_input_error
+from flow_lsp.language.readings import read_number
 from flow_lsp.project.registries import import_registry
 from flow_lsp.runtime.api.actions import ActionRegistry, Limits, RunOptions
 from flow_lsp.schema.standard import FLOW_TOOLS, MODEL_STEPS
@@ -42,7 +39,7 @@ def add_host_arguments(parser: argparse.ArgumentParser) -> None:
         add(flag, action="append", default=[], metavar=word, help=f"{purpose} (repeatable)")
     add_mcp_arguments(group)
     for name, purpose in _SWITCHES.items():
-        add(f"--{name.replace('_', '-')}", action="store_true", help=purpose)
+        add(flags.flag_for(name), action="store_true", help=purpose)
     purpose = "let flows ask models, at any address that a header names"
     add("--allow-llm", action="store_true", help=purpose)
     purpose = f"change a limit of each run: {', '.join(Limits.__struct_fields__)} (repeatable)"
@@ -68,7 +65,7 @@ def add_allowed_actions(
 
     A server's current directory may hold secrets, such as `.env`, so it is no root by default.
     """
-    try:
+    with as_input_error():
         register_standard_actions(
             registry,
             options.root or ([] if is_server else None),
@@ -76,8 +73,6 @@ def add_allowed_actions(
             standard_streams=not is_server,
             **{name: getattr(options, name) for name in _SWITCHES},
         )
-    except StatusException as error:
-        raise InputError(error.status.message) from None
     if options.allow_llm:
         _add_model_actions(registry)
     else:
@@ -102,47 +97,8 @@ def run_options_from(options: argparse.Namespace) -> RunOptions:
     return RunOptions(limits=structs.replace(Limits(), **dict(options.limit)))
 
 
-def assignment(written: str) -> tuple[str, str]:
-    """The type of a flag that takes `NAME=VALUE`."""
-    name, sign, value = written.partition("=")
-    if not name or not sign:
-        # What was written may be a credential, so it is not repeated.
-        raise argparse.ArgumentTypeError("write a name, then `=`, then a value")
-    return name, value
-
-
-def add_assignment_flags(parser: argparse._ActionsContainer, name: str, purpose: str) -> None:
-    """`--NAME`, and `--NAME-env`, which keeps a value out of `ps` and the shell's history."""
-    add = partial(parser.add_argument, action="append", default=[], dest=name)
-    add(f"--{name}", type=assignment, metavar="NAME=VALUE", help=f"{purpose} (repeatable)")
-    purpose = "the same, with the value of an environment variable"
-    add(f"--{name}-env", type=_from_environment, metavar="NAME=VARIABLE", help=purpose)
-
-
-def _from_environment(written: str) -> tuple[str, str]:
-    name, source = assignment(written)
-    value = os.environ.get(source.removeprefix("json:"))
-    # The credential may have been written in place of its variable, so neither is repeated.
-    if value is None:
-        raise argparse.ArgumentTypeError(f"the variable for {quoted(name)} is not set")
-    if not source.startswith("json:"):
-        return name, value
-    with suppress(ValueError, RecursionError):
-        if isinstance(text := json.loads(value), str):
-            return name, text
-    raise argparse.ArgumentTypeError(f"the variable for {quoted(name)} is not a JSON string")
-
-
-def duration(written: str) -> Duration:
-    """The type of a flag that takes a duration above 0."""
-    read = read_duration(written)
-    if read is None or read.nanoseconds <= 0:
-        raise argparse.ArgumentTypeError(f"{quoted(written)} is not a duration such as 30s")
-    return read
-
-
 def _limit(written: str) -> tuple[str, float]:
-    given, value = assignment(written)
+    given, value = flags.assignment(written)
     name, amount = given.replace("-", "_"), read_number(value)
     if name not in Limits.__struct_fields__:
         known = listed(Limits.__struct_fields__)

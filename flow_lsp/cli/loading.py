@@ -5,21 +5,31 @@ import sys
 from functools import partial
 from pathlib import Path
 
+from flow_lsp.actions.streams import is_closed_pipe
+from flow_lsp.base.status import StatusException
 from flow_lsp.cli import hosting
-from flow_lsp.loader.programs import FlowPlan
+from flow_lsp.loader.programs import FlowPlan, explain
 from flow_lsp.loader.project_files import ProjectLoader, served_files
 from flow_lsp.project.config import Overrides
 from flow_lsp.project.projects import Projects
 from flow_lsp.report.colours import takes_colour
 from flow_lsp.report.model import FileReport, Style
 from flow_lsp.report.text import blocks
-from flow_lsp.runtime.api.actions import ActionRegistry
 from flow_lsp.schema.catalogue import Catalogue
 
 
 def print_findings(report: FileReport, fails: bool, note: str, *, quiet: bool = False) -> None:
     if fails or not quiet:
         sys.stderr.writelines([*blocks(report, Style(takes_colour(sys.stderr))), note])
+
+
+def report_failure(error: StatusException) -> int:
+    """Print why a run failed, and give the exit status."""
+    if is_closed_pipe(error):
+        raise BrokenPipeError from None
+    sys.stdout.flush()
+    sys.stderr.write(explain(error, colour=takes_colour(sys.stderr)))
+    return 1
 
 
 class Served:
@@ -41,11 +51,3 @@ class Served:
         self.plans = {plan.name: plan for name in self._names for plan in loader.load(name)}
         hosting.add_allowed_actions(self.registry, self._options, is_server=True)
         return given
-
-
-def served_actions(
-    paths: list[str], options: argparse.Namespace
-) -> tuple[ActionRegistry, list[str]]:
-    """All that a server can run, and the names of the flows and actions that it was given."""
-    served = Served(paths, options)
-    return served.registry, served.load()

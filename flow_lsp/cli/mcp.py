@@ -2,17 +2,15 @@
 
 import argparse
 import asyncio
-import os
 import re
 
 from msgspec.structs import replace
 
 from flow_lsp import flow, llm
-from flow_lsp.base.errors import InputError
 from flow_lsp.base.extras import require_extra
-from flow_lsp.base.status import StatusException
-from flow_lsp.cli import hosting
-from flow_lsp.cli.loading import served_actions
+from flow_lsp.cli import flags, hosting
+from flow_lsp.cli.loading import Served
+from flow_lsp.cli.process import as_input_error
 from flow_lsp.cli.signals import until_signalled
 from flow_lsp.loader.project_files import CheckFailed
 from flow_lsp.runtime.api.actions import ActionRegistry
@@ -26,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("paths", nargs="*", metavar="FILE", help="a file or folder of flows to offer as tools")
     purpose = "what a client may call or use in a flow (default: the flows and actions given)"
     add("--allow-actions", action="append", metavar="PATTERNS", help=purpose)
-    hosting.add_assignment_flags(parser, "header", "send a header with every call")
+    flags.add_assignment_flags(parser, "header", "send a header with every call")
     hosting.add_host_arguments(parser)
 
 
@@ -35,18 +33,17 @@ def run(options: argparse.Namespace) -> int:
     from flow_lsp.mcp.server import ToolServer
 
     try:
-        registry, given = served_actions(options.paths, options)
+        served = Served(options.paths, options)
+        registry, given = served.registry, served.load()
     except CheckFailed:
         return 1
     _add_flow_tools(registry)
     allowed = map(_pattern_of, given) if options.allow_actions is None else options.allow_actions
-    headers: dict[str, object] = {name.lower(): os.fsencode(text) for name, text in options.header}
+    headers: dict[str, object] = {**flags.headers_from(options)}
     headers[ALLOWED_ACTIONS] = ",".join([*FLOW_TOOLS, *allowed])
     run_options = replace(hosting.run_options_from(options), log=to_standard_error)
-    try:
+    with as_input_error():
         server = ToolServer(registry, headers, run_options)
-    except StatusException as error:
-        raise InputError(error.status.message) from None
 
     async def serve() -> int:
         await server.serve(flow.REFERENCE)

@@ -13,11 +13,11 @@ from functools import partial
 from msgspec import Struct
 
 from flow_lsp.base.errors import InputError
-from flow_lsp.base.status import StatusCode, StatusException, failure
+from flow_lsp.base.status import StatusCode, failure
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.cli import durable
 from flow_lsp.cli.loading import print_findings
-from flow_lsp.cli.process import complain
+from flow_lsp.cli.process import as_input_error, complain
 from flow_lsp.loader.programs import FlowPlan
 from flow_lsp.loader.project_files import ProjectLoader
 from flow_lsp.project.config import Overrides
@@ -49,10 +49,8 @@ async def opened(options: argparse.Namespace) -> AsyncIterator[Opened]:
     location = durable.existing_store(options.store, projects.project_of(file or "-").root)
     runs = store_to_read(location)
     try:
-        try:
+        with as_input_error():
             recording = await Recording.read(runs, run_id)
-        except StatusException as error:
-            raise InputError(error.status.message) from None
         if not recording.has_started:
             advice = "`flow runs show` gives its state"
             raise InputError(f"no step of the run {quoted(run_id)} has started; {advice}")

@@ -4,16 +4,17 @@ import argparse
 import io
 import os
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
 from flow_lsp.base.errors import InputError
+from flow_lsp.base.status import StatusException
 from flow_lsp.base.version import VERSION
 from flow_lsp.report.escapes import visible
 
 UNUSABLE_INPUT = 2
 # What a shell reports for a program that SIGINT or SIGPIPE ended.
-_INTERRUPTED = 130
+INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
 until_the_end = ExitStack()
@@ -57,7 +58,7 @@ def as_process(work: Callable[[], int]) -> int:
         complain(str(error))
         return UNUSABLE_INPUT
     except KeyboardInterrupt:
-        return _INTERRUPTED
+        return INTERRUPTED
     except BrokenPipeError:
         _discard_output()
         return _PIPE_CLOSED
@@ -65,6 +66,15 @@ def as_process(work: Callable[[], int]) -> int:
         _discard_output()
         complain(f"{error.filename or 'error'}: {error.strerror or error}")
         return UNUSABLE_INPUT
+
+
+@contextmanager
+def as_input_error() -> Iterator[None]:
+    """Around setting a command up, where a failure means that a flag or a file is unusable."""
+    try:
+        yield
+    except StatusException as error:
+        raise InputError(error.status.message) from None
 
 
 def complain(line: str) -> None:

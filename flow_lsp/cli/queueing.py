@@ -1,7 +1,6 @@
 """`flow run --queue`, which leaves a run to a worker, and `flow runs wait`, for its result."""
 
 import argparse
-import os
 import sys
 from contextlib import aclosing
 from functools import partial
@@ -9,11 +8,10 @@ from functools import partial
 from flow_lsp.actions.streams import print_bytes
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.cli import durable
+from flow_lsp.cli import durable, flags
 from flow_lsp.cli.process import complain
 from flow_lsp.cli.run_values import inputs_from, output_line, outputs_as_json
 from flow_lsp.loader.programs import FlowPlan, handler_of
-from flow_lsp.report.escapes import visible
 from flow_lsp.runtime.api.durable import Store, StoredRun, shown_outputs
 
 _FOR_THE_WORKER = ("timeout", "trace", "cost", "limit", "price", "budget", "token_budget")
@@ -25,7 +23,7 @@ async def queue(plan: FlowPlan, options: argparse.Namespace) -> int:
         raise InputError("only a named flow can be queued, and not an entry program")
     for name in _FOR_THE_WORKER:
         if getattr(options, name) is not False and getattr(options, name) not in (None, []):
-            flag = f"--{name.replace('_', '-')}"
+            flag = flags.flag_for(name)
             raise InputError(f"a queued run has the settings of its worker, so leave out `{flag}`")
     store: Store = options.opened_store
     try:
@@ -36,7 +34,7 @@ async def queue(plan: FlowPlan, options: argparse.Namespace) -> int:
             inputs_from(options.input, handler_of(plan).flow.signature.inputs),
             store=store,
             run_id=options.run_id,
-            headers={name: os.fsencode(value) for name, value in options.header},
+            headers=flags.headers_from(options),
         )
         if has_failed:
             await store.requeue(options.run_id)
@@ -59,7 +57,7 @@ async def wait(store: Store, options: argparse.Namespace) -> int:
             if run.state == "waiting" and not run.is_queued:
                 return durable.report_waiting(run, options.store_location)
             if _is_interrupted(run) and _is_interrupted(await store.get(run.id)):
-                complain(visible(f"no process has the run {quoted(run.id)}, so resume it first"))
+                complain(f"no process has the run {quoted(run.id)}, so resume it first")
                 return 1
     assert isinstance(run, StoredRun) and run.status
     if not run.status.is_ok():

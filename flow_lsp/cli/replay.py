@@ -3,7 +3,6 @@
 import argparse
 import asyncio
 import os
-import sys
 from pathlib import Path
 from urllib.parse import quote
 
@@ -11,13 +10,12 @@ from flow_lsp.base.drafts import PRIVATE_MODE
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import StatusException
 from flow_lsp.cli.durable import add_store_argument
+from flow_lsp.cli.loading import report_failure
 from flow_lsp.cli.output import REPLAY, deliver
 from flow_lsp.cli.playback import opened
 from flow_lsp.cli.process import complain
-from flow_lsp.flow import explain
 from flow_lsp.loader.project_files import CheckFailed
 from flow_lsp.project.files import unreadable
-from flow_lsp.report.colours import takes_colour
 from flow_lsp.report.escapes import well_formed
 from flow_lsp.runtime.api.traces import decode_trace
 from flow_lsp.ui.pages import replay_page
@@ -64,8 +62,7 @@ def _show_stored(options: argparse.Namespace) -> int:
     except CheckFailed:
         return 1
     except StatusException as error:
-        sys.stderr.write(explain(error, colour=takes_colour(sys.stderr)))
-        return 1
+        return report_failure(error)
     output = options.output or f"{quote(options.run_id, safe='')}.html"
     deliver(page, output, REPLAY, PRIVATE_MODE)
     if not options.output:

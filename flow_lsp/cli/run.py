@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import os
 import sys
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from contextlib import nullcontext, redirect_stdout
@@ -11,25 +10,24 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from flow_lsp.actions.streams import is_closed_pipe, print_bytes
+from flow_lsp.actions.streams import print_bytes
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import StatusException
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.cli import durable, hosting, queueing
+from flow_lsp.cli import durable, flags, hosting, queueing
 from flow_lsp.cli.approvals import terminal_approver
-from flow_lsp.cli.loading import print_findings
+from flow_lsp.cli.loading import print_findings, report_failure
 from flow_lsp.cli.process import complain
 from flow_lsp.cli.run_values import inputs_from, output_line, outputs_as_json
 from flow_lsp.cli.signals import until_signalled
 from flow_lsp.cli.spending import add_spending_arguments, budget_from, usage_line
 from flow_lsp.cli.watchdog import GRACE_SECONDS, watchdog
-from flow_lsp.flow import FlowPlan, FlowRun, Peer, Program, explain
+from flow_lsp.flow import FlowPlan, FlowRun, Peer, Program
 from flow_lsp.language.constants import Value
 from flow_lsp.loader.programs import handler_of
 from flow_lsp.loader.project_files import CheckFailed, ProjectLoader
 from flow_lsp.project.config import Overrides
 from flow_lsp.project.projects import Projects
-from flow_lsp.report.colours import takes_colour
 from flow_lsp.report.escapes import visible
 from flow_lsp.runtime.api.actions import ActionRegistry, RunOptions
 from flow_lsp.runtime.api.durable import RunWaiting
@@ -70,25 +68,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("arguments", nargs="*", default=[], metavar="ARG", help="the rest of a program's `argv`")
     add("--flow", metavar="NAME", help="default: the entry program, or else the first flow")
     purpose = "fill an input; unless it is a string, JSON is read as JSON"
-    hosting.add_assignment_flags(parser, "input", purpose)
-    hosting.add_assignment_flags(parser, "header", "send a header")
+    flags.add_assignment_flags(parser, "input", purpose)
+    flags.add_assignment_flags(parser, "header", "send a header")
     add(
         "--timeout",
-        type=hosting.duration,
+        type=flags.duration,
         metavar="DURATION",
         help="such as 250ms, 1m30s, or seconds",
     )
-    add("--strict", action="store_true", help="do not start if the check has a warning")
+    flags.add_check_arguments(parser)
     formats = "each value as it arrives, or one object of outputs at the end (default: text)"
     add("--format", choices=("text", "json"), default="text", help=formats)
-    levels = f"the lowest level to print: {', '.join(LEVELS)} (default: warning)"
-    add("--log-level", choices=LEVELS, default="warning", metavar="LEVEL", help=levels)
-    add("-q", "--quiet", action="store_true", help="leave out the checker's warnings")
+    flags.add_log_level_argument(parser, "warning")
     add("--trace", metavar="FILE", help="record the run, for `flow replay`")
     add("--no-previews", action="store_true", help="keep values out of the trace")
     add("--cost", action="store_true", help="print the tokens and cost of models at the end")
-    purpose = "send `call` steps to a gateway (ws://...) or to workers (nats://...)"
-    add("--peer", metavar="URL", help=purpose)
+    flags.add_peer_argument(parser)
     durable.add_durable_arguments(parser)
     hosting.add_host_arguments(parser)
     add_spending_arguments(parser, "a run")
@@ -106,7 +101,7 @@ def run(options: argparse.Namespace) -> int:
     except CheckFailed:
         return 1
     except StatusException as error:
-        return _failed(error)
+        return report_failure(error)
     return completed(work, options)
 
 
@@ -120,7 +115,7 @@ def completed(work: Awaitable[int], options: argparse.Namespace) -> int:
     except CheckFailed:
         return 1
     except StatusException as error:
-        return _failed(error)
+        return report_failure(error)
 
 
 async def _explaining(work: Awaitable[int], options: argparse.Namespace) -> int:
@@ -131,15 +126,7 @@ async def _explaining(work: Awaitable[int], options: argparse.Namespace) -> int:
         run = await options.opened_store.get(options.run_id)
         return durable.report_waiting(run, options.store_location)
     except StatusException as error:
-        return _failed(error)
-
-
-def _failed(error: StatusException) -> int:
-    if is_closed_pipe(error):
-        raise BrokenPipeError from None
-    sys.stdout.flush()
-    sys.stderr.write(explain(error, colour=takes_colour(sys.stderr)))
-    return 1
+        return report_failure(error)
 
 
 def _loaded(
@@ -207,7 +194,7 @@ def _prepared(
     )
     return plan.start(
         inputs,
-        headers={name: os.fsencode(value) for name, value in options.header},
+        headers=flags.headers_from(options),
         timeout=options.timeout,
         run_options=options.driver.adjusted(run_options),
     )

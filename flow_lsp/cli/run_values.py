@@ -7,7 +7,13 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.report.escapes import visible
 from flow_lsp.runtime.api.actions import PortValues
-from flow_lsp.runtime.api.values import displayed, dump_json, jsonable, read_port
+from flow_lsp.runtime.api.values import (
+    displayed,
+    escape_surrogates,
+    jsonable,
+    read_port,
+    utf8_json,
+)
 from flow_lsp.schema.signature import PortSignature
 
 
@@ -26,19 +32,10 @@ def inputs_from(
 
 def output_line(name: str, value: Value, *, for_terminal: bool) -> str:
     shown = jsonable(value, displayed)
-    line = f"{name}: {_escaped(shown) if isinstance(shown, str) else _encoded(shown)}"
+    line = f"{name}: {escape_surrogates(shown) if isinstance(shown, str) else utf8_json(shown)}"
     # A value may come from anywhere, and must not be able to command the terminal.
     return ("\n".join(map(visible, line.split("\n"))) if for_terminal else line) + "\n"
 
 
 def outputs_as_json(outputs: Mapping[str, Value]) -> str:
-    return _encoded({name: jsonable(value) for name, value in outputs.items()}, indent=2) + "\n"
-
-
-def _encoded(value: Value, indent: int | None = None) -> str:
-    return _escaped(dump_json(value, ensure_ascii=False, indent=indent))
-
-
-def _escaped(written: str) -> str:
-    """UTF-8 cannot hold a lone surrogate. Its escape in Python is JSON's too."""
-    return written.encode(errors="backslashreplace").decode()
+    return utf8_json({name: jsonable(value) for name, value in outputs.items()}, indent=2) + "\n"

@@ -14,7 +14,7 @@ import msgspec
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import StatusCode, StatusException, failure
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.cli import hosting, queueing
+from flow_lsp.cli import flags, queueing
 from flow_lsp.cli import run as flow_run
 from flow_lsp.cli.durable import (
     add_store_argument,
@@ -28,7 +28,7 @@ from flow_lsp.cli.run_values import output_line, outputs_as_json
 from flow_lsp.project.state_folder import RUNS
 from flow_lsp.report.escapes import visible
 from flow_lsp.runtime.api.durable import Store, StoredRun
-from flow_lsp.runtime.api.values import decode_own, dump_json, jsonable
+from flow_lsp.runtime.api.values import decode_own, jsonable, utf8_json
 
 _Result: TypeAlias = str | int | dict[str, Any]
 """Text to print, an exit status, or the command to resume."""
@@ -63,7 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             purpose = "what the call gave, as an object by port (default: nothing)"
             add("--outputs", type=_object, default={}, metavar="JSON", help=purpose)
         if name == "resume":
-            hosting.add_assignment_flags(command, "header", "give a credential again")
+            flags.add_assignment_flags(command, "header", "give a credential again")
         add_store_argument(command)
         add("--format", choices=("text", "json"), help="default: text")
 
@@ -84,7 +84,7 @@ def run(options: argparse.Namespace) -> int:
     try:
         result = asyncio.run(_using(store_at(location), options))
     except StatusException as error:
-        complain(visible(f"error[{error.status.code.name}]: {error.status.message}"))
+        complain(f"error[{error.status.code.name}]: {error.status.message}")
         return 1
     if isinstance(result, dict):
         store = location if isinstance(location, str) else os.path.abspath(location)
@@ -108,10 +108,7 @@ async def _list(store: Store, options: argparse.Namespace) -> str:
 
 def _listed(runs: list[StoredRun], options: argparse.Namespace) -> str:
     if options.format == "json":
-        return (
-            dump_json(jsonable([_as_json(run) for run in runs]), ensure_ascii=False, indent=2)
-            + "\n"
-        )
+        return utf8_json(jsonable([_as_json(run) for run in runs]), indent=2) + "\n"
     rows = [("ID", "FLOW", "STATE", "UPDATED")]
     rows += [(run.id, run.flow, _state(run), _time(run.updated_at)) for run in runs]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -170,7 +167,7 @@ async def _launch(store: Store, options: argparse.Namespace) -> str | dict[str, 
     if (await store.get(options.id)).is_submitted:
         await store.requeue(options.id)
         return _done(options, "queued")
-    headers = {name.lower(): os.fsencode(value) for name, value in options.header}
+    headers = flags.headers_from(options)
     launch = await store.launch(options.id, headers)
     if "words" not in launch:
         message = f"`flow run` did not start {quoted(options.id)}, so its own program resumes it"

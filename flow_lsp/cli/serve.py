@@ -9,17 +9,16 @@ from typing import TYPE_CHECKING
 
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.extras import require_extra
-from flow_lsp.base.status import StatusException
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.cli import hosting, serving, supervising
+from flow_lsp.cli import flags, hosting, serving, supervising
 from flow_lsp.cli.listening import add_listening_arguments
 from flow_lsp.cli.loading import Served
+from flow_lsp.cli.process import as_input_error
 from flow_lsp.loader.programs import FlowPlan
 from flow_lsp.loader.project_files import CheckFailed
 from flow_lsp.remote import logs, safety
 from flow_lsp.remote.client.reconnecting import kept_up
 from flow_lsp.remote.connecting import connect
-from flow_lsp.runtime.api.events import LEVELS
 
 if TYPE_CHECKING:
     from starlette.requests import Request
@@ -41,33 +40,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     many = partial(add, action="append", default=[], metavar="NAME")
     many("--flow", help="serve only this flow of the files (repeatable)")
     many("--client-header", help="a flow header that clients may send (repeatable)")
-    add("--strict", action="store_true", help="do not start if the check has a warning")
-    add("-q", "--quiet", action="store_true", help="leave out the checker's warnings")
-    purpose = f"the lowest level to log: {', '.join(LEVELS)} (default: info)"
-    add("--log-level", choices=LEVELS, default="info", metavar="LEVEL", help=purpose)
-    purpose = "send `call` steps to a gateway (ws://...) or to workers (nats://...)"
-    add("--peer", metavar="URL", help=purpose)
+    flags.add_check_arguments(parser)
+    flags.add_log_level_argument(parser, "info")
+    flags.add_peer_argument(parser)
     add_listening_arguments(parser, _DEFAULT_PORT)
     supervising.add_run_arguments(parser)
     hosting.add_host_arguments(parser)
     limit = partial(parser.add_argument_group("limits").add_argument, metavar="N")
     for name, (default, purpose) in _LIMITS.items():
-        flag, purpose = f"--{name.replace('_', '-')}", f"{purpose} (default: {default})"
-        limit(flag, type=partial(serving.at_least, 1), default=default, help=purpose)
+        flag, purpose = flags.flag_for(name), f"{purpose} (default: {default})"
+        limit(flag, type=partial(flags.at_least, 1), default=default, help=purpose)
     purpose = "how long runs get to end after SIGTERM, or else go on at the next start (default: 5)"
-    limit("--drain-seconds", type=partial(serving.at_least, 0), default=5, help=purpose)
+    limit("--drain-seconds", type=partial(flags.at_least, 0), default=5, help=purpose)
 
 
 def run(options: argparse.Namespace) -> int:
     require_extra("http", "`flow serve`", "starlette", "sse_starlette", "uvicorn")
     tls = safety.server_tls(options.tls_cert, options.tls_key)
     try:
-        with logs.as_json_lines(options.log_level):
+        with as_input_error(), logs.as_json_lines(options.log_level):
             return asyncio.run(_serve(options, safety.Token(), tls))
     except CheckFailed:
         return 1
-    except StatusException as error:
-        raise InputError(error.status.message) from None
 
 
 async def _serve(
@@ -102,12 +96,8 @@ async def _serve(
             listening(app, options.host, options.port, tls, options.allow_origin)
         )
         stopping = serving.Stopping(options.drain_seconds)
-        made = f"\n{safety.TOKEN_VARIABLE}={token.text}" if token.is_made else ""
-        print(f"Listening on {address}{made}", flush=True)
-        logs.event("listening", address=address, flows=list(plans))
+        serving.announce(options, address, token, flows=list(plans))
         supervising.warn_of_withheld_actions(plans, served.registry)
-        if tls is None and not safety.is_loopback(options.host):
-            logs.event("no TLS: the token and all values cross the network in the clear", "warning")
         await stopping.then_drain(supervisor)
     logs.event("stopped")
     return 0

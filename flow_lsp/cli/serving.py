@@ -1,4 +1,4 @@
-"""What `flow gateway` and `flow worker` share: their flags, their log and how they stop."""
+"""What the commands that serve others share: their flags, their log and how they stop."""
 
 import argparse
 import asyncio
@@ -9,22 +9,18 @@ from typing import Any, Protocol
 
 from msgspec import structs
 
-from flow_lsp.base.errors import InputError
-from flow_lsp.base.status import StatusException
-from flow_lsp.base.wording import quoted
-from flow_lsp.cli import hosting
+from flow_lsp.cli import flags, hosting
 from flow_lsp.cli.approvals import terminal_approver
 from flow_lsp.cli.loading import Served
+from flow_lsp.cli.process import as_input_error
 from flow_lsp.cli.signals import handle_signals
 from flow_lsp.cli.watchdog import GRACE_SECONDS, watchdog
-from flow_lsp.language.readings import read_number
 from flow_lsp.loader.project_files import CheckFailed
-from flow_lsp.remote import logs
+from flow_lsp.remote import logs, safety
 from flow_lsp.remote.keepalive import beating_while_busy
 from flow_lsp.remote.protocol.frames import BEAT_SECONDS
 from flow_lsp.remote.protocol.limits import PeerLimits
 from flow_lsp.runtime.api.actions import RunOptions
-from flow_lsp.runtime.api.events import LEVELS
 
 _COMMON_LIMITS = {
     "silence_seconds": "how long a silent peer has before its calls fail",
@@ -39,25 +35,17 @@ def add_serving_arguments(parser: argparse.ArgumentParser, **limits: str) -> Non
     add("paths", nargs="*", default=[], metavar="FILE", help="a file or folder of flows to serve")
     purpose = "let callers approve the actions that have `confirm`, in place of this terminal"
     add("--ask-callers", action="store_true", help=purpose)
-    purpose = f"the lowest level to log: {', '.join(LEVELS)} (default: info)"
-    add("--log-level", choices=LEVELS, default="info", metavar="LEVEL", help=purpose)
+    flags.add_log_level_argument(parser, "info")
     hosting.add_host_arguments(parser)
     add = parser.add_argument_group("limits").add_argument
     for name, purpose in (limits | _COMMON_LIMITS).items():
         add(
-            f"--{name.replace('_', '-')}",
-            type=partial(at_least, _LEAST.get(name, 1)),
+            flags.flag_for(name),
+            type=partial(flags.at_least, _LEAST.get(name, 1)),
             default=getattr(PeerLimits(), name),
             metavar="N",
             help=f"{purpose} (default: %(default)s)",
         )
-
-
-def at_least(least: float, written: str) -> float:
-    amount = read_number(written)
-    if amount is None or not amount >= least:
-        raise argparse.ArgumentTypeError(f"{quoted(written)} is not a number from {least:g} up")
-    return amount
 
 
 def limits_from(options: argparse.Namespace) -> PeerLimits:
@@ -77,14 +65,22 @@ def run_server(
             return await serve(served)
 
     try:
-        served = Served(options.paths, options)
-        served.load()
-        with logs.as_json_lines(options.log_level):
-            return asyncio.run(serve_with_beats(served))
+        with as_input_error():
+            served = Served(options.paths, options)
+            served.load()
+            with logs.as_json_lines(options.log_level):
+                return asyncio.run(serve_with_beats(served))
     except CheckFailed:
         return 1
-    except StatusException as error:
-        raise InputError(error.status.message) from None
+
+
+def announce(options: argparse.Namespace, address: str, token: safety.Token, **facts: Any) -> None:
+    """Tell the user, and the log, that a server has started to listen."""
+    made = f"\n{safety.TOKEN_VARIABLE}={token.text}" if token.is_made else ""
+    print(f"Listening on {address}{made}", flush=True)
+    logs.event("listening", address=address, **facts)
+    if not (options.tls_cert or safety.is_loopback(options.host)):
+        logs.event("no TLS: the token and all values cross the network in the clear", "warning")
 
 
 class Draining(Protocol):

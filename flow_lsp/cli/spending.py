@@ -1,12 +1,14 @@
 """The flags for models' prices and a budget."""
 
 import argparse
+from functools import partial
 
 from flow_lsp.base.status import StatusException
-from flow_lsp.base.wording import counted, listed, quoted
-from flow_lsp.cli.hosting import assignment
-from flow_lsp.language.readings import read_number
+from flow_lsp.base.wording import counted, listed
+from flow_lsp.cli import flags
 from flow_lsp.runtime.api.events import Budget, Price, Usage
+
+_amount = partial(flags.at_least, 0)
 
 
 def add_spending_arguments(parser: argparse.ArgumentParser, spender: str) -> None:
@@ -24,20 +26,13 @@ def budget_from(options: argparse.Namespace) -> Budget | None:
 
 
 def _price(written: str) -> tuple[str, Price]:
-    model, rates = assignment(written)
+    model, rates = flags.assignment(written)
     if not 2 <= len(amounts := [_amount(rate) for rate in rates.split(",")]) <= 5:
         raise argparse.ArgumentTypeError("write a price such as `my-model=0.5,1.5`")
     try:
         return model, Price(*amounts)
     except StatusException as error:
         raise argparse.ArgumentTypeError(error.status.message) from None
-
-
-def _amount(written: str) -> float:
-    amount = read_number(written)
-    if amount is None or not amount >= 0:
-        raise argparse.ArgumentTypeError(f"{quoted(written)} is not a number from 0 up")
-    return amount
 
 
 def usage_line(usage: Usage) -> str:

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from msgspec.structs import replace
 
 from flow_lsp.base.errors import InputError
-from flow_lsp.cli import durable, hosting
+from flow_lsp.cli import durable, flags, hosting
 from flow_lsp.cli.spending import add_spending_arguments, budget_from
 from flow_lsp.loader.programs import FlowPlan, handler_of
 from flow_lsp.remote import logs
@@ -22,8 +22,8 @@ from flow_lsp.runtime.api.traces import StatusRedactor
 def add_run_arguments(parser: argparse.ArgumentParser, store_purpose: str = "") -> None:
     group = parser.add_argument_group("each run")
     add = group.add_argument
-    hosting.add_assignment_flags(group, "header", "send a header")
-    add("--timeout", type=hosting.duration, metavar="DURATION", help="such as 1m30s, or seconds")
+    flags.add_assignment_flags(group, "header", "send a header")
+    add("--timeout", type=flags.duration, metavar="DURATION", help="such as 1m30s, or seconds")
     add("--trace", metavar="DIR", help="record each run in this folder, for `flow replay`")
     add("--no-previews", action="store_true", help="keep values out of the traces")
     durable.add_store_argument(group, store_purpose)
@@ -38,7 +38,7 @@ def supervisor_from(
     root: Path,
     peer: Peer | None,
 ) -> Supervisor:
-    headers = {name.lower(): os.fsencode(value) for name, value in options.header}
+    headers = flags.headers_from(options)
     if options.trace:
         try:
             os.makedirs(options.trace, 0o700, exist_ok=True)

@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import os
 from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
@@ -11,10 +10,10 @@ from msgspec.structs import replace
 
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.extras import require_extra
-from flow_lsp.base.status import StatusException
 from flow_lsp.chat import Chat, is_chat_flow
-from flow_lsp.cli import hosting
+from flow_lsp.cli import flags, hosting
 from flow_lsp.cli.listening import add_listening_arguments
+from flow_lsp.cli.process import as_input_error
 from flow_lsp.cli.spending import add_spending_arguments
 from flow_lsp.cli.ui_files import FollowedFiles
 from flow_lsp.loader.project_files import served_files
@@ -39,11 +38,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         f"where conversations are kept, or `:memory:` (default: {CONVERSATIONS} in the project)"
     )
     add("--database", metavar="FILE", help=purpose)
-    hosting.add_assignment_flags(parser, "header", "send a header with every run")
+    flags.add_assignment_flags(parser, "header", "send a header with every run")
     add("--no-previews", action="store_true", help="keep values out of traces")
     add("--open", action="store_true", help="open the page in a browser")
-    purpose = "send `call` steps to a gateway (ws://...) or to workers (nats://...)"
-    add("--peer", metavar="URL", help=purpose)
+    flags.add_peer_argument(parser)
     add_listening_arguments(parser, DEFAULT_PORT)
     hosting.add_host_arguments(parser)
     add_spending_arguments(parser, "a conversation, or a form's run,")
@@ -55,10 +53,8 @@ def run(options: argparse.Namespace) -> int:
     names = served_files(options.paths or ["."], projects)
     root = projects.project_of(names[0]).root
     registry = hosting.own_actions(options, root)
-    try:
+    with as_input_error():
         return asyncio.run(_serve(options, projects, names, registry))
-    except StatusException as error:
-        raise InputError(error.status.message) from None
 
 
 async def _serve(
@@ -125,7 +121,7 @@ def _chat(
         prices=dict(options.price),
         trace_previews=not options.no_previews,
     )
-    headers = {name: os.fsencode(value) for name, value in options.header}
+    headers = flags.headers_from(options)
     return Chat(None, database, registry=registry, headers=headers, run_options=run_options)
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.extras import require_extra
-from flow_lsp.cli import durable, serving, supervising
+from flow_lsp.cli import durable, flags, serving, supervising
 from flow_lsp.cli.loading import Served
 from flow_lsp.remote import logs
 from flow_lsp.remote.connecting import is_nats
@@ -31,9 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     purpose = "take calls from nats://HOST:PORT, with /GROUP after it to keep groups apart"
     parser.add_argument("--peer", metavar="URL", help=purpose)
     purpose = "run at most this many calls at once; others wait their turn (default: all)"
-    parser.add_argument(
-        "--concurrency", type=partial(serving.at_least, 1), metavar="N", help=purpose
-    )
+    parser.add_argument("--concurrency", type=partial(flags.at_least, 1), metavar="N", help=purpose)
     purpose = "calls that may run or wait at once, and queued runs that it takes at once"
     serving.add_serving_arguments(parser, max_runs=purpose)
     supervising.add_run_arguments(parser, "take queued runs from this file or nats:// address")
@@ -50,7 +48,7 @@ def run(options: argparse.Namespace) -> int:
         raise InputError("`--concurrency` and `--ask-callers` are for calls, so they need `--peer`")
     for name in () if options.store else _FOR_RUNS:
         if getattr(options, name) not in (None, []):
-            raise InputError(f"`--{name.replace('_', '-')}` is for queued runs; it needs `--store`")
+            raise InputError(f"`{flags.flag_for(name)}` is for queued runs; it needs `--store`")
     return serving.run_server(options, partial(_serve, options))
 
 

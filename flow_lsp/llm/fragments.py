@@ -16,12 +16,12 @@ from flow_lsp.runtime.api.values import (
     decode_as,
     decode_own,
     displayed,
-    dump_json,
     from_chunk,
     json_text,
     jsonable,
     to_chunk,
     utf8,
+    utf8_json,
     with_floats,
 )
 
@@ -90,8 +90,7 @@ def result_text(fragments: list[NodeFragment], status: Status) -> str:
     ports = _by_port(fragments)
     if len(ports) == 1 and isinstance(only := next(iter(ports.values())), str) and only:
         return only
-    written = dump_json(jsonable(ports, displayed), ensure_ascii=False, separators=(",", ":"))
-    return written.encode(errors="backslashreplace").decode()
+    return utf8_json(jsonable(ports, displayed), separators=(",", ":"))
 
 
 def failure_metadata(failures: dict[str, Status]) -> dict[str, bytes]:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from flow_lsp.llm.toolbox import Outcome
 from flow_lsp.runtime.api.events import ApprovalAsked, Event, StepStarted
-from flow_lsp.runtime.api.values import displayed, dump_json, jsonable, text
+from flow_lsp.runtime.api.values import displayed, jsonable, text, utf8_json
 
 _MOST_UNSENT = 64
 """Past this, the oldest notes of progress are dropped, so that they never hold a run back."""
@@ -29,9 +29,7 @@ class Question(Struct):
 
     @property
     def form(self) -> types.ElicitRequestFormParams:
-        arguments = dump_json(
-            jsonable(self.request.arguments, displayed), ensure_ascii=False, indent=2
-        )
+        arguments = utf8_json(jsonable(self.request.arguments, displayed), indent=2)
         message = f"{self.request.name} needs approval:\n{arguments}"
         return types.ElicitRequestFormParams(message=message, requested_schema=_FORM)
 

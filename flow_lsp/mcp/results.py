@@ -17,6 +17,7 @@ from flow_lsp.runtime.api.values import (
     BYTES,
     Chunk,
     dump_json,
+    escape_surrogates,
     jsonable,
     with_floats,
     without_decimals,
@@ -58,7 +59,7 @@ class ServedTool:
             text = dump_json(structured, ensure_ascii=False, separators=(",", ":"))
         except StatusException as error:
             return failed_result(error.status)
-        text = text.encode(errors="backslashreplace").decode()
+        text = escape_surrogates(text)
         # The SDK writes the structured copy, and has no exact numbers. The text has every digit.
         spelt = without_decimals(structured)
         structured = spelt if self._validator.is_valid(spelt) else with_floats(structured, UNKNOWN)

@@ -21,8 +21,8 @@ def visible(text: str) -> str:
     return re.sub(rf"[\x00-\x1f{_UNSEEN}]", lambda m: ascii(m[0])[1:-1], well_formed(text))
 
 
-def json_text(value: object) -> str:
-    """Indented JSON with a final line break."""
+def indented_json(value: object) -> str:
+    """It ends in a line break, and has an escape for each character that would not show."""
     text = msgspec.json.format(_encode(value), indent=2).decode() + "\n"
     if text.isascii() and "\x7f" not in text:
         return text

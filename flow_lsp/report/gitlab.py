@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from flow_lsp.base.diagnostic import Severity
-from flow_lsp.report.escapes import json_text, well_formed
+from flow_lsp.report.escapes import indented_json, well_formed
 from flow_lsp.report.fingerprints import fingerprinted
 from flow_lsp.report.model import FileReport, Style
 from flow_lsp.report.places import from_here, positions_in
@@ -12,7 +12,7 @@ _SEVERITIES = {Severity.ERROR: "major", Severity.WARNING: "minor"}
 
 
 def render(reports: Iterable[FileReport], style: Style) -> Iterator[str]:
-    yield json_text([issue for report in reports for issue in _issues(report)])
+    yield indented_json([issue for report in reports for issue in _issues(report)])
 
 
 def _issues(report: FileReport) -> Iterator[dict[str, object]]:

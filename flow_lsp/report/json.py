@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from flow_lsp.base.diagnostic import Diagnostic, Severity
-from flow_lsp.report.escapes import json_text, well_formed
+from flow_lsp.report.escapes import indented_json, well_formed
 from flow_lsp.report.model import FileReport, Style
 from flow_lsp.report.places import Position, positions_in
 
@@ -11,7 +11,7 @@ _SEVERITIES = [severity.value for severity in Severity]
 
 
 def render(reports: Iterable[FileReport], style: Style) -> Iterator[str]:
-    return (json_text(_envelope(report)) for report in reports if not report.failure)
+    return (indented_json(_envelope(report)) for report in reports if not report.failure)
 
 
 def diagnostics_as_json(report: FileReport) -> list[dict[str, object]]:

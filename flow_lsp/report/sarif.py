@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from flow_lsp.base.diagnostic import Fix, Severity
 from flow_lsp.base.version import VERSION
-from flow_lsp.report.escapes import json_text, visible
+from flow_lsp.report.escapes import indented_json, visible
 from flow_lsp.report.fingerprints import fingerprinted
 from flow_lsp.report.model import FileReport, Style
 from flow_lsp.report.places import Position, from_here, label_text, positions_in
@@ -41,7 +41,7 @@ def render(reports: Iterable[FileReport], style: Style) -> Iterator[str]:
         "columnKind": "unicodeCodePoints",
         "results": results,
     }
-    yield json_text({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
+    yield indented_json({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
 
 def _rule(code: str) -> _Json:

@@ -16,7 +16,7 @@ from flow_lsp.chat import Chat, Conversation, Summary, Turn
 from flow_lsp.chat.durable_turns import Audience, DurableTurns
 from flow_lsp.chat.turn_store import UnfinishedTurn
 from flow_lsp.flow import FlowPlan, FlowRun
-from flow_lsp.report.escapes import json_text
+from flow_lsp.report.escapes import indented_json
 from flow_lsp.runtime.api.actions import RunOptions, check_values, host_types_of
 from flow_lsp.runtime.api.events import Budget, Usage
 from flow_lsp.runtime.api.policy import as_headers
@@ -202,7 +202,7 @@ class Application:
         turns = conversation.turns()
         return self._listing(conversation.summary) | {
             "turns": list(map(shown_turn, turns)),
-            "state": json_text(conversation.state),
+            "state": indented_json(conversation.state),
             "flow": self._answerer(conversation, turns[-1]) if turns else None,
         }
 

@@ -5,7 +5,7 @@ import msgspec
 from flow_lsp.base.status import StatusException
 from flow_lsp.chat.store import storable
 from flow_lsp.language.constants import Value
-from flow_lsp.report.escapes import json_text
+from flow_lsp.report.escapes import indented_json
 from flow_lsp.runtime.api.traces import HIDDEN, Redactor, is_secret_name, redacted
 from flow_lsp.runtime.api.values import displayed, dump_json, jsonable
 from flow_lsp.ui.markdown import as_html
@@ -97,6 +97,6 @@ def in_full(value: Value) -> str:
     """For an approval: nothing is cut, and nothing in it can hide or reorder the rest."""
     try:
         written = dump_json(jsonable(value, displayed), ensure_ascii=False)
-        return json_text(msgspec.Raw(written.encode())).rstrip("\n")
+        return indented_json(msgspec.Raw(written.encode())).rstrip("\n")
     except (ValueError, RecursionError, StatusException):
         return ascii(value)

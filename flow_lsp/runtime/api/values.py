@@ -4,11 +4,13 @@ from flow_lsp.runtime.values import media, times
 from flow_lsp.runtime.values.conversions import (
     displayed,
     dump_json,
+    escape_surrogates,
     json_text,
     jsonable,
     text,
     to_json,
     utf8,
+    utf8_json,
 )
 from flow_lsp.runtime.values.copies import snapshot
 from flow_lsp.runtime.values.hosts import UNTAGGED, Tagged, kind_name, normalize

@@ -169,6 +169,16 @@ def dump_json(value: Value, spell: Callable[[Value], str] = text, **options: Any
     return _MARKED.sub(r"\1", written) if _MARK in written else written
 
 
+def utf8_json(value: Value, **options: Any) -> str:
+    """As `dump_json`, but of the characters beyond ASCII only a lone surrogate is escaped."""
+    return escape_surrogates(dump_json(value, ensure_ascii=False, **options))
+
+
+def escape_surrogates(written: str) -> str:
+    """UTF-8 cannot hold a lone surrogate. Its escape in Python is JSON's too."""
+    return written.encode(errors="backslashreplace").decode()
+
+
 def json_text(value: Value, spell: Callable[[Value], str] = text) -> str:
     """Any value as JSON with sorted keys. Kinds that JSON lacks appear as their text."""
     written = dump_json(_normalized_for(spell, value), spell, sort_keys=True)
@@ -202,8 +212,7 @@ def to_json(value: Value) -> str:
     A decimal is a number with all its digits. A duration, an instant and `nan` are their text.
     Bytes are text if they are UTF-8, and otherwise `{"base64": ...}`.
     """
-    written = dump_json(jsonable(value, _text_or_base64), ensure_ascii=False, separators=(",", ":"))
-    return written.encode(errors="backslashreplace").decode()  # JSON's escape for a surrogate.
+    return utf8_json(jsonable(value, _text_or_base64), separators=(",", ":"))
 
 
 def _text_or_base64(value: Value) -> Any:

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from flow_lsp.cli.workers import forked_map
+from flow_lsp.cli.forking import forked_map
 
 
 def test_work_is_shared_and_comes_back_in_order():
