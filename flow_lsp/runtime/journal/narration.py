@@ -1,13 +1,16 @@
-"""The events that a replay lacks, since it starts no handler: approvals, costs and nested runs."""
+"""The events that a replay lacks, since it starts no handler, and the entries kept for them."""
 
 from collections import defaultdict
 from collections.abc import Container, Mapping
+from contextlib import suppress
 
-from flow_lsp.base.status import Status, StatusCode
+from flow_lsp.base.status import Status, StatusCode, StatusException
 from flow_lsp.language.constants import Value
 from flow_lsp.language.words import CONTROL_PORT
 from flow_lsp.runtime.execution import events
+from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.sampling import MOST_SAMPLED
+from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.journal import entries
 from flow_lsp.runtime.journal.calls import Call
 from flow_lsp.runtime.journal.desk import Desk
@@ -18,6 +21,26 @@ from flow_lsp.runtime.values.times import now
 
 _CANCELLED = Status(StatusCode.CANCELLED, "the step was cancelled")
 _MOST_VALUES = 100
+
+
+def note_opened(log: Log, scope: Scope, activation: BaseActivation) -> None:
+    arguments = b""
+    with suppress(StatusException):
+        arguments = log.values.encode([dict(activation.arguments or {})])
+    log.note(entries.Opened(scope, now().nanoseconds, activation.schema.name, arguments))
+
+
+def note_closed(log: Log, scope: Scope, failure: FlowFailure | None) -> None:
+    """A run that was cancelled may start again with its handler, so it stays open."""
+    if not (failure and failure.status.code is StatusCode.CANCELLED):
+        stored = log.values.stored_failure(failure) if failure else None
+        log.note(entries.Closed(scope, now().nanoseconds, stored))
+
+
+def note_charged(log: Log, scope: Scope, path: str, used: events.ModelUsed) -> None:
+    cost = None if used.cost is None else str(used.cost)
+    amounts = used.model, used.input_tokens, used.output_tokens, cost, used.provider
+    log.note(entries.Charged(*amounts, scope, path, now().nanoseconds))
 
 
 class _NestedStep:

@@ -14,7 +14,7 @@ from collections.abc import AsyncIterable, AsyncIterator, Callable
 from contextlib import suppress
 from time import perf_counter
 
-from flow_lsp.base.status import StatusCode, StatusException
+from flow_lsp.base.status import StatusCode
 from flow_lsp.base.wording import quoted
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.base_run import BaseRun, current_run
@@ -28,7 +28,7 @@ from flow_lsp.runtime.journal.desk import Desk
 from flow_lsp.runtime.journal.downtime import call_timed_by, extend_timeouts
 from flow_lsp.runtime.journal.entries import Entry, Scope
 from flow_lsp.runtime.journal.log import Log, title_of
-from flow_lsp.runtime.journal.narration import Narrator
+from flow_lsp.runtime.journal.narration import Narrator, note_charged, note_closed, note_opened
 from flow_lsp.runtime.journal.starts import Starts
 from flow_lsp.runtime.journal.taps import Match
 from flow_lsp.runtime.journal.timers import JournalTimer, Timers
@@ -119,9 +119,8 @@ class Timeline(Outside):
         while not driver.done():
             with suppress(FlowFailure):
                 yield scheduler.park(self)
-        if self._owner and not (failure and failure.status.code is StatusCode.CANCELLED):
-            stored = self.log.values.stored_failure(failure) if failure else None
-            self.log.note(entries.Closed(self.scope, now().nanoseconds, stored))
+        if self._owner:
+            note_closed(self.log, self.scope, failure)
         if failure and self._owner:
             self._owner.causes_inside.append((failure, self.causes_of_failure))
         if failure := self.log.failure or failure:
@@ -187,12 +186,9 @@ class Timeline(Outside):
         return timer
 
     def charge(self, used: ModelUsed) -> None:
-        cost = None if used.cost is None else str(used.cost)
         owner = task.owner if (task := current_handler_task()) else None
         call = self._by_activation.get(owner) if isinstance(owner, BaseActivation) else None
-        amounts = used.model, used.input_tokens, used.output_tokens, cost, used.provider
-        place = self.scope, call.path if call else ""
-        self.log.note(entries.Charged(*amounts, *place, now().nanoseconds))
+        note_charged(self.log, self.scope, call.path if call else "", used)
 
     def nest(self, run: BaseRun, caller: BaseActivation) -> None:
         if (call := self._by_activation.get(caller)) is None:
@@ -204,11 +200,7 @@ class Timeline(Outside):
         scope = (*self.scope, call.path, label)
         source = _one_by_one(history) if history else None
         if not history:
-            arguments = b""
-            with suppress(StatusException):
-                arguments = self.log.values.encode([dict(run.activation.arguments or {})])
-            name = run.activation.schema.name
-            self.log.note(entries.Opened(scope, now().nanoseconds, name, arguments))
+            note_opened(self.log, scope, run.activation)
         Timeline(run, self.log, self.desk, source, call.began_at, scope, call)
 
     @property
