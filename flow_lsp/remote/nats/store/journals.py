@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from flow_lsp.base.status import StatusCode
 from flow_lsp.remote.nats.store.holders import Claim
-from flow_lsp.remote.nats.store.streams import Message, NotKept, Stream
+from flow_lsp.remote.nats.store.streams import READS_AT_ONCE, Message, NotKept, Stream
 
 _Stored = TypeVar("_Stored")
 
@@ -25,7 +25,6 @@ _INDEX = "index"
 _MOST_PIECE_BYTES = 2**17
 _PAGE_BYTES, _PAGE_BLOCKS = 2**18, 64
 _MOST_BOOKMARKS = 4096
-_READS_AT_ONCE = 64
 
 _encode = msgspec.msgpack.Encoder().encode
 
@@ -191,7 +190,7 @@ class Journals:
             if made_before is not None and entry.time.timestamp() * 10**9 > made_before:
                 break
             batch.append(entry)
-            if len(batch) == _READS_AT_ONCE:
+            if len(batch) == READS_AT_ONCE:
                 yield batch
                 batch = []
         yield batch

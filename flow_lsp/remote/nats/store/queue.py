@@ -4,6 +4,7 @@ A notice is written before the commit or the decision that makes its run due, an
 whether it is. A run that has ended or waits has none, and a poll reads only what is new.
 """
 
+import asyncio
 import time
 
 from msgspec import Struct
@@ -12,7 +13,7 @@ from msgspec.structs import replace
 from flow_lsp.base.status import StatusCode
 from flow_lsp.remote.nats.store.holders import Holders
 from flow_lsp.remote.nats.store.journals import Decisions, Head, Journals, key_of
-from flow_lsp.remote.nats.store.streams import Stream
+from flow_lsp.remote.nats.store.streams import READS_AT_ONCE, Stream
 from flow_lsp.runtime.api.durable import StoreFailure
 
 _RECHECK_SECONDS = 20
@@ -63,16 +64,19 @@ class Queue:
             self._seen[notice.data.decode()], self._read_up_to = None, notice.seq
         stale = time.monotonic() - max(_RECHECK_SECONDS, len(self._seen) / _RECHECKS_PER_SECOND)
         holders: dict[str, set[int] | None] = {}
-        found = []
+        unsure = []
         for run_id, seen in list(self._seen.items()):
             is_held = seen is not None and await self._holders.stands(seen.head.claim, holders)
             if seen is None or seen.at < stale or (seen.head.claim and not is_held):
-                seen = await self._look_at(run_id, holders)
-            if seen and not seen.head.claim:
-                found.append((seen.head.origin, run_id))
-        return [run_id for _, run_id in sorted(found)]
+                unsure.append(run_id)
+        for start in range(0, len(unsure), READS_AT_ONCE):
+            batch = unsure[start : start + READS_AT_ONCE]
+            await asyncio.gather(*(self._look_at(run_id, holders) for run_id in batch))
+        heads = ((run_id, seen.head) for run_id, seen in self._seen.items() if seen)
+        free = sorted((head.origin, run_id) for run_id, head in heads if not head.claim)
+        return [run_id for _, run_id in free]
 
-    async def _look_at(self, run_id: str, holders: dict[str, set[int] | None]) -> _Seen | None:
+    async def _look_at(self, run_id: str, holders: dict[str, set[int] | None]) -> None:
         seen = None
         try:
             head = await self._journals.head(key := key_of(run_id))
@@ -85,7 +89,7 @@ class Queue:
                 elif await self._notices.last(key):
                     await self.free(run_id, head, known)
                     self._seen[run_id] = None  # It may have been written meanwhile.
-                    return None
+                    return
         except StoreFailure as error:
             if error.status.code is not StatusCode.DATA_LOSS:
                 raise
@@ -94,7 +98,6 @@ class Queue:
             self._seen[run_id] = seen
         else:
             self._seen.pop(run_id, None)
-        return seen
 
 
 def _is_due(head: Head, decisions: Decisions) -> bool:

@@ -24,6 +24,7 @@ VERSION = 1
 """Of the subjects, and of all that their messages hold."""
 PATIENCE_SECONDS = 30
 """Longer than an election, and than a move away from a frozen server."""
+READS_AT_ONCE = 64
 _DESCRIPTION = "Durable runs of flow-lsp, version "
 _REPLICAS = 3
 _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 1.5, 6
