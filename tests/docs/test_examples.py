@@ -9,7 +9,7 @@ import runpy
 import shlex
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from doctest import ELLIPSIS, OutputChecker
 from pathlib import Path
 
@@ -47,15 +47,11 @@ def printed_by(command):
 
 
 @contextmanager
-def gateway(arguments):
-    """Gives the address that stands in for the default one, whose port may be taken."""
-    if arguments is None:
-        yield DEFAULT_GATEWAY
-        return
-    command = ["flow", "gateway", *arguments.split(), "--port", "0"]
+def in_background(arguments):
+    command = ["flow", *arguments.split()]
     with subprocess.Popen(command, env=environment(), stdout=subprocess.PIPE, text=True) as server:
         try:
-            yield server.stdout.readline().split()[-1]
+            yield server
         finally:
             server.terminate()
 
@@ -68,10 +64,16 @@ def run_python(file, content):
         assert expected in lines, f"expected {expected} in:\n{finished.stdout}"
 
 
-def run_console(content, address):
-    for command, expected in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", content, re.M):
-        printed = printed_by(command.replace(DEFAULT_GATEWAY, address)).stdout
-        assert OutputChecker().check_output(expected, printed, ELLIPSIS), f"$ {command}\n{printed}"
+def run_console(content, marks):
+    with ExitStack() as servers:
+        if "worker" in marks:
+            servers.enter_context(in_background(f"worker {marks['worker']}"))
+        if "gateway" in marks:  # On a free port, since the default one may be taken.
+            gateway = servers.enter_context(in_background(f"gateway {marks['gateway']} --port 0"))
+            content = content.replace(DEFAULT_GATEWAY, gateway.stdout.readline().split()[-1])
+        for command, expected in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", content, re.M):
+            printed = printed_by(command).stdout
+            assert OutputChecker().check_output(expected, printed, ELLIPSIS), (command, printed)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if fences_of(page)], ids=name_of)
@@ -88,8 +90,7 @@ def test_the_examples_do_what_the_page_says(page, tmp_path, monkeypatch, capsys)
         elif language == "python" and "title" not in marks:
             run_python(file, content)
         elif language == "console":
-            with gateway(marks.get("gateway")) as address:
-                run_console(content, address)
+            run_console(content, marks)
         if "title" not in marks:
             file.unlink()
 
