@@ -94,6 +94,7 @@ STATES = {
     "app/calls_installed.flow": [calling("bought")],
     "app/calls_string.flow": [calling("inline")],
     "app/calls_script.flow": [calling("scripted")],
+    "app/calls_theirs_too.flow": [calling("theirs", "result.size")],
     "app/calls_listed.flow": [calling("listed")],
     "app/calls_neighbour.flow": [calling("remote") + calling("theirs", "result.size", "second")],
     "app/reads_model.flow": [reading("Item", "sku"), reading("models.Item", "sku")],
