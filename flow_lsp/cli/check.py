@@ -81,9 +81,14 @@ def _add_cache_flags(parser: argparse.ArgumentParser) -> None:
     is_off = os.environ.get("FLOW_NO_CACHE", "").lower() not in ("", "0", "false")
     purpose = "neither read nor write the cache (or set FLOW_NO_CACHE=1)"
     add("--no-cache", action="store_true", default=is_off, help=purpose)
-    folder = os.environ.get("FLOW_CACHE_DIR") or None
+    folder = os.environ.get("FLOW_CACHE_DIR")
     purpose = f"keep it here (default: FLOW_CACHE_DIR, or {CACHE} in the project)"
-    add("--cache-dir", type=Path, default=folder, metavar="FOLDER", help=purpose)
+    add("--cache-dir", type=_folder, default=folder, metavar="FOLDER", help=purpose)
+
+
+def _folder(text: str) -> Path | None:
+    """A script's unset variable gives the empty text, which must not mean the working folder."""
+    return Path(text) if text else None
 
 
 def _selectors(text: str) -> list[str]:

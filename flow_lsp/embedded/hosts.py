@@ -1,6 +1,7 @@
 """The kinds of file that hold flows. A host's parser is loaded only for a file that may."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
 
 from flow_lsp.embedded.openings import hints_in
@@ -18,6 +19,8 @@ _SUFFIXES = {
     MARKDOWN: (".md", ".markdown"),
 }
 _HOSTS = {suffix: language for language, suffixes in _SUFFIXES.items() for suffix in suffixes}
+
+_MOST_KEPT_BYTES = 128 * 1024
 
 HOST_SUFFIXES = tuple(_HOSTS)
 PROGRAM_SUFFIXES = tuple(suffix for suffix in _HOSTS if _HOSTS[suffix] != MARKDOWN)
@@ -38,7 +41,16 @@ def regions_of(source: bytes, language: str) -> list[Region]:
 
         return fences_in(source)
     if language in _SUFFIXES and (hints := hints_in(source)):
-        from flow_lsp.embedded.strings import strings_in
-
-        return strings_in(source, language, hints)
+        find = _strings if len(source) > _MOST_KEPT_BYTES else _recent_strings
+        return list(find(source, language, tuple(hints)))
     return []
+
+
+def _strings(source: bytes, language: str, hints: tuple[int, ...]) -> list[Region]:
+    from flow_lsp.embedded.strings import strings_in
+
+    return strings_in(source, language, list(hints))
+
+
+# A run asks of one file whether it has flows, which it declares, and what is wrong with them.
+_recent_strings = lru_cache(maxsize=64)(_strings)

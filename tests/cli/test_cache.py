@@ -126,6 +126,11 @@ def test_it_can_be_put_elsewhere(checked, monkeypatch, tmp_path):
     assert not os.path.exists(".flow-lsp")
 
 
+def test_an_empty_name_means_the_default_folder(checked):
+    checked("--cache-dir", "")
+    assert cache_file()
+
+
 def test_files_of_no_project_leave_one_cache_in_the_working_folder(checked, tmp_path, monkeypatch):
     save(tmp_path, {"loose/x/a.flow": CLEAN, "loose/y/b.flow": CLEAN, "far/c.flow": CLEAN})
     monkeypatch.chdir(tmp_path / "loose")
