@@ -20,6 +20,11 @@ def quoted(text: str) -> str:
     return f"`{text}`"
 
 
+def shortened(text: str, length: int) -> str:
+    """At most `length` characters, of which the last is an ellipsis if some were cut."""
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
 def listed(items: Iterable[str], joiner: str = "and") -> str:
     """`a`, `b` and `c`."""
     words = [quoted(item) for item in islice(items, _LONGEST_LIST + 1)]

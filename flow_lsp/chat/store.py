@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from flow_lsp.base.status import StatusCode, StatusException, failure, invalid
-from flow_lsp.base.wording import quoted
+from flow_lsp.base.wording import quoted, shortened
 from flow_lsp.chat.database import Database
 from flow_lsp.chat.turns import Summary, Turn
 from flow_lsp.llm.conversation import as_interaction
@@ -163,7 +163,7 @@ def storable(text: str) -> str:
 
 def _title(text: str) -> str:
     line = " ".join(storable(text[: 4 * _TITLE_LENGTH]).split())
-    return line if len(line) <= _TITLE_LENGTH else line[: _TITLE_LENGTH - 1] + "…"
+    return shortened(line, _TITLE_LENGTH)
 
 
 def _merged(state: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from functools import partial
 from msgspec import Struct
 
 from flow_lsp.base.errors import InputError
+from flow_lsp.base.paths import from_working_folder
 from flow_lsp.base.status import StatusCode, failure
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.cli import durable
@@ -31,9 +32,8 @@ from flow_lsp.runtime.api.actions import (
     standard_schema,
 )
 from flow_lsp.runtime.api.playback import Recording, store_to_read
+from flow_lsp.schema.signature import ENTRY_ACTION
 from flow_lsp.schema.standard import standard_catalogue
-
-_ENTRY = "<entry flow>"
 
 
 class Opened(Struct):
@@ -64,7 +64,7 @@ def _own_file(recording: Recording) -> str:
         problem = f"was of {file}, which is not there" if file else "was of a source in no file"
         advice = f"name the file that has {quoted(recording.flow)}"
         raise InputError(f"the run {quoted(recording.record.id)} {problem}; {advice}")
-    return file.removeprefix(os.path.join(os.getcwd(), ""))
+    return from_working_folder(file)
 
 
 def _loaded(recording: Recording, projects: Projects, file: str, actions: list[str]) -> Opened:
@@ -77,8 +77,8 @@ def _loaded(recording: Recording, projects: Projects, file: str, actions: list[s
             registry.register_type(model, tag)
     report = partial(print_findings, quiet=True)
     files = ProjectLoader(projects, registry, report, imports_actions=bool(recording.host_types))
-    program = files.load(file, None if name == _ENTRY else name)
-    if (plan := program.entry if name == _ENTRY else program.get(name)) is None:
+    program = files.load(file, None if name == ENTRY_ACTION else name)
+    if (plan := program.entry if name == ENTRY_ACTION else program.get(name)) is None:
         run = quoted(recording.record.id)
         raise InputError(f"{file}: the run {run} is of {quoted(name)}, which is not in this file")
     files.supply(plan)

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from flow_lsp.base.paths import as_argument
 from flow_lsp.debug.connection import Body, Refusal
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.api.actions import PortValues
@@ -54,9 +55,8 @@ class Launch(Struct, rename="camel"):
         return launch
 
     def command_line(self) -> list[str]:
-        short = self.program.removeprefix(os.path.join(self.cwd, ""))
         return [
-            self.program if short.startswith("-") else short,
+            as_argument(self.program, self.cwd),
             *([f"--flow={self.flow}"] if self.flow else []),
             *([f"--run-id={self.run_id}"] if self.run_id != "" else []),
             *([f"--store={self.store}"] if self.store else []),

@@ -6,9 +6,7 @@ file is parsed by itself, and a running flow is matched to one of its flows, par
 
 import os
 import sys
-import sysconfig
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -21,7 +19,7 @@ from flow_lsp.project.files import read_source
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow, flow_key
 from flow_lsp.runtime.api.debugging import Part, Point, parts_that_run, span_of
-from flow_lsp.runtime.failures import Site, Source
+from flow_lsp.runtime.failures import Site, Source, is_library
 
 
 class Position(NamedTuple):
@@ -166,9 +164,7 @@ def _key(path: str) -> str:
 
 def _own_modules() -> Iterator[str]:
     """The files of the imported modules that are not libraries."""
-    folders = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
-    libraries = tuple(os.path.join(each, "") for each in (*folders, str(Path(__file__).parents[1])))
     for module in list(sys.modules.values()):
         path = getattr(module, "__dict__", {}).get("__file__")
-        if isinstance(path, str) and path.endswith(".py") and not path.startswith(libraries):
+        if isinstance(path, str) and path.endswith(".py") and not is_library(path):
             yield path

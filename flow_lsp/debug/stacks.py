@@ -10,6 +10,7 @@ from urllib.request import url2pathname
 from msgspec import Struct
 
 from flow_lsp.base.status import StatusException
+from flow_lsp.base.wording import shortened
 from flow_lsp.debug.connection import Body, Refusal
 from flow_lsp.debug.literals import Secrets
 from flow_lsp.debug.sources import Position, Sources
@@ -122,7 +123,7 @@ class Stacks:
         elif isinstance(point.part, graph.Root):
             whole = f"let {', '.join(dict.fromkeys(n.name for n in point.part.names))} = {whole}"
         text = " ".join(self._secrets.hide(whole or "{ … }").split()).removeprefix("| ")
-        return text if len(text) <= _NAME_LENGTH else f"{text[: _NAME_LENGTH - 1]}…"
+        return shortened(text, _NAME_LENGTH)
 
 
 def _raised_by_handler(failure: FlowFailure) -> BaseException | None:

@@ -57,8 +57,7 @@ class Hints(Struct):
     adds_schemas: bool = False
     """Whether it calls a `register`."""
     marks_calls: bool = False
-    """It may register an action with `confirm` or `once`."""
-    """Whether the file may register an action that needs approval."""
+    """Whether it may register an action with `confirm` or `once`."""
     has_a11_registry: bool = False
 
 

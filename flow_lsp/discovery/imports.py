@@ -1,6 +1,7 @@
 """What a Python file imports, judged from its text, so that following imports parses nothing."""
 
 import re
+from codecs import BOM_UTF8
 
 from msgspec import Struct
 
@@ -27,7 +28,7 @@ class ImportedModule(Struct, frozen=True):
 def imports_in(source: bytes) -> tuple[ImportedModule, ...]:
     """Those inside functions count too. A line of a string that reads as an import does no harm."""
     found: list[ImportedModule] = []
-    source = source.removeprefix(b"\xef\xbb\xbf")
+    source = source.removeprefix(BOM_UTF8)
     for word in _IMPORT.finditer(source):
         before = source[max(0, word.start() - _LONGEST_LINE) : word.start()].rpartition(b"\n")[2]
         if (head := _BEFORE.fullmatch(before)) and (tail := _NAMES.match(source, word.end() - 1)):

@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from flow_lsp.base.diagnostic import Diagnostic, Edit, Fix, Severity
+from flow_lsp.base.edits import with_line_endings_of
 from flow_lsp.ide import additions, directives, hinted_fixes, trials
 from flow_lsp.ide.files import Changes, Cursor, FlowDocument, SourceFile
 from flow_lsp.ide.refactorings.inputs import remove_input
@@ -81,7 +82,7 @@ def _fixes(workspace: Workspace, file: SourceFile, start: int, end: int) -> Iter
         near = [d for d in document.diagnostics() if d.start <= end and start <= d.end]
         for found in near[:_MOST_DIAGNOSTICS]:
             for number, fix in enumerate(found.fixes):
-                changes = {file: _with_line_endings(file, fix.edits)}
+                changes = {file: with_line_endings_of(file.source, fix.edits)}
                 yield CodeAction(fix.label, kind, changes, found, number == 0)
             if (offset := document.region.from_host(found.start)) is None:
                 continue
@@ -107,16 +108,8 @@ def _in_files(edits: Iterable[tuple[FlowDocument, Iterable[Edit]]]) -> Changes |
         if not (in_host := document.region.host_edits(each)):
             return None
         file = document.file
-        changes[file] = changes.get(file, ()) + _with_line_endings(file, in_host)
+        changes[file] = changes.get(file, ()) + with_line_endings_of(file.source, in_host)
     return changes
-
-
-def _with_line_endings(file: SourceFile, edits: Iterable[Edit]) -> tuple[Edit, ...]:
-    ending = "\r\n" if file.source.startswith(b"\r\n", file.lines.end(0)) else "\n"
-    return tuple(
-        Edit(edit.start, edit.end, edit.text.replace("\r\n", "\n").replace("\n", ending))
-        for edit in edits
-    )
 
 
 def fix_all(file: SourceFile) -> list[CodeAction]:

@@ -14,7 +14,7 @@ from flow_lsp.ide.help import spelt_action
 from flow_lsp.ide.lines import indentation
 from flow_lsp.ide.navigation import definition
 from flow_lsp.ide.occurrences import found_at
-from flow_lsp.ide.trees import path_to
+from flow_lsp.ide.trees import path_to, text_of
 from flow_lsp.ide.workspace import Workspace
 from flow_lsp.ide.written_types import declarable
 from flow_lsp.language.constants import string_literal
@@ -162,7 +162,7 @@ def _port_of_callee(
     document, at = cursor.document, cursor.offset - base
     assert document.root
     word, *around = path_to(document.root, cursor.offset, cursor.offset + 1)
-    kinds, name = [node.type for node in around], (word.text or b"").decode()
+    kinds, name = [node.type for node in around], text_of(word)
     if kinds[:1] == ["argument"]:
         call = next((c for c in flow.calls if c.start == around[2].start_byte - base), None)
     elif kinds[:2] == ["member", "path"]:
@@ -195,7 +195,7 @@ def _port(cursor: Cursor, base: int, flow: Flow) -> Iterator[Fix]:
     document, at = cursor.document, cursor.offset - base
     assert document.root
     word, parent = path_to(document.root, cursor.offset, cursor.offset + 1)[:2]
-    name = (word.text or b"").decode()
+    name = text_of(word)
     if any(symbol.name == name for symbol in flow.symbols):
         return
     if parent.type == "destinations":

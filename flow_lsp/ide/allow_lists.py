@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 
 from flow_lsp.base.diagnostic import Edit
+from flow_lsp.base.edits import edited
 from flow_lsp.base.status import StatusException
 from flow_lsp.base.wording import quoted
 from flow_lsp.ide.calls import home_of
-from flow_lsp.ide.files import Location, SourceFile, edited
+from flow_lsp.ide.files import Location, SourceFile
 from flow_lsp.ide.occurrences import Entity
 from flow_lsp.ide.rename_python import RenameError
 from flow_lsp.ide.workspace import Workspace

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from operator import itemgetter
 from os.path import basename
 from typing import Any, NamedTuple, TypeVar
@@ -260,11 +260,3 @@ class _Excerpt(FlowDocument):
 class Cursor(NamedTuple):
     document: FlowDocument
     offset: int
-
-
-def edited(source: bytes, edits: Iterable[Edit]) -> bytes:
-    pieces, reached = [], 0
-    for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
-        pieces += [source[reached : edit.start], edit.text.encode()]
-        reached = edit.end
-    return b"".join([*pieces, source[reached:]])

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from flow_lsp.base.diagnostic import Diagnostic, Edit, Fix
-from flow_lsp.ide.files import Cursor, edited
+from flow_lsp.base.edits import edited
+from flow_lsp.ide.files import Cursor
 from flow_lsp.ide.guards import guards
 from flow_lsp.ide.lines import indentation
 from flow_lsp.ide.refactorings.safety import names_like

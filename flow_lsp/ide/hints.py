@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from flow_lsp.base.span import Span
+from flow_lsp.base.wording import shortened
 from flow_lsp.ide.files import SourceFile
 from flow_lsp.ide.help import spelt_stream
 from flow_lsp.language.types import ANYTHING, Type
@@ -34,7 +35,7 @@ def hints(file: SourceFile, start: int, end: int) -> list[Hint]:
 
 
 def _shortened(text: str) -> str:
-    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
+    return shortened(text, _LONGEST)
 
 
 def _is_known(type_: Type) -> bool:

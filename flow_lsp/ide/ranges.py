@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from flow_lsp.base.lines import line_start
 from flow_lsp.base.span import Span
 from flow_lsp.ide.files import Checked, Cursor, FlowDocument, Location, SourceFile
+from flow_lsp.ide.text_edits import starts_its_line
 from flow_lsp.ide.trees import path_to
 
 _BRACKETED = ("block", "arguments", "function_call", "combination", "group", "list", "object")
@@ -68,20 +68,16 @@ def _foldable(text: bytes, top: Node, base: int) -> list[_Foldable]:
     while pending:
         node = pending.pop()
         start, end = node.byte_range
-        if node.type == "comment" and _starts_its_line(text, start):
+        if node.type == "comment" and starts_its_line(text, start):
             found.append(_Foldable(start - base, end - base, is_comment=True))
         elif text.find(b"\n", start, end) >= 0:
             pending += reversed(node.named_children)
             if node.type in _BRACKETED:
-                closes_alone = _starts_its_line(text, node.children[-1].start_byte)
+                closes_alone = starts_its_line(text, node.children[-1].start_byte)
                 found.append(_Foldable(start - base, end - base, closes_alone))
             elif node.type in _UNBRACKETED:
                 found.append(_Foldable(start - base, end - base))
     return found
-
-
-def _starts_its_line(text: bytes, offset: int) -> bool:
-    return not text[line_start(text, offset) : offset].strip()
 
 
 def selections(cursor: Cursor) -> list[Location]:

@@ -8,13 +8,14 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from flow_lsp.base.diagnostic import Diagnostic, Edit
+from flow_lsp.base.edits import edited
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import quoted
 from flow_lsp.discovery.action_sources import Spelling
 from flow_lsp.ide.allow_lists import allow_list_edits
 from flow_lsp.ide.calls import flows_in
 from flow_lsp.ide.expected_types import record_name, records_passed
-from flow_lsp.ide.files import Changes, FlowDocument, Location, SourceFile, edited
+from flow_lsp.ide.files import Changes, FlowDocument, Location, SourceFile
 from flow_lsp.ide.from_python import names_at
 from flow_lsp.ide.help import spelt_action
 from flow_lsp.ide.navigation import in_document, in_flows, is_hosts_use_of, namesakes, searchable

@@ -8,12 +8,13 @@ from functools import partial
 from typing import NamedTuple
 
 from flow_lsp.base.diagnostic import Diagnostic, Edit
+from flow_lsp.base.edits import edited
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import counted, misspelt, quoted
 from flow_lsp.ide import trials
 from flow_lsp.ide.calls import callers_in, home_of
 from flow_lsp.ide.expected_types import ExpectedTypes
-from flow_lsp.ide.files import Changes, Checked, Cursor, FlowDocument, SourceFile, edited
+from flow_lsp.ide.files import Changes, Checked, Cursor, FlowDocument, SourceFile
 from flow_lsp.ide.name_history import Owner, fields_owner, ports_owner
 from flow_lsp.ide.navigation import searchable
 from flow_lsp.ide.occurrences import EntityKind, Member, occurrences_in, output_fields

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 
 from flow_lsp.base.diagnostic import Diagnostic, Edit, Severity
-from flow_lsp.ide.files import Changes, SourceFile, edited
+from flow_lsp.base.edits import edited
+from flow_lsp.ide.files import Changes, SourceFile
 from flow_lsp.ide.workspace import Workspace
 
 

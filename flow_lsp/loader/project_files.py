@@ -8,6 +8,7 @@ from pathlib import Path
 
 from flow_lsp.base.diagnostic import Severity
 from flow_lsp.base.errors import InputError
+from flow_lsp.base.paths import from_working_folder
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.embedded import FLOW, language_of
 from flow_lsp.embedded.standalone import split_line, standalone_text
@@ -216,7 +217,7 @@ class ProjectLoader:
         if origin is None or flow_source(origin, action) is None:
             return None
         line = "" if language_of(origin.file) == FLOW else f":{origin.line}"
-        program = self.load(_reported_path(origin.file) + line, action)
+        program = self.load(from_working_folder(origin.file) + line, action)
         return self._add_flow(program[action], caller) if action in program else None
 
     def _advise(self, lacking: dict[str, str]) -> None:
@@ -236,10 +237,10 @@ class ProjectLoader:
             if found[action]:
                 advice = f"add `{flags}`, or name its registry in the setting `actions`"
             if signature and signature.origin:
-                file = _reported_path(signature.origin.file)
+                file = from_working_folder(signature.origin.file)
                 withheld[action] = f"{file} declares it, so {advice}"
             elif places := env.conflicting_definitions(action):
-                files = listed(_reported_path(place.file) for place in places)
+                files = listed(from_working_folder(place.file) for place in places)
                 withheld[action] = f"{files} declare it, so none of them is used"
             elif signature or not self._own_actions.actions:
                 withheld[action] = advice
@@ -259,9 +260,3 @@ def served_files(paths: list[str], projects: Projects) -> list[str]:
     if not found:
         raise InputError(f"{', '.join(paths)}: there is no .flow file")
     return list(found.values())
-
-
-def _reported_path(path: str) -> str:
-    """A path as a report should spell it."""
-    is_below = Path(path).is_relative_to(Path.cwd())
-    return os.path.relpath(path) if is_below else path

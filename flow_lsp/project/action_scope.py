@@ -1,10 +1,9 @@
 """Which definition an action's name means in one document: the one that its flows would get."""
 
-import os
-
 from msgspec import Struct
 from msgspec.structs import replace
 
+from flow_lsp.base.paths import relative_if_inside
 from flow_lsp.base.span import Origin
 from flow_lsp.base.wording import misspelt, nearest
 from flow_lsp.discovery.merging import merged
@@ -22,7 +21,7 @@ from flow_lsp.project.nearness import (
 from flow_lsp.project.python_index import PythonIndex
 from flow_lsp.project.string_index import StringIndex
 from flow_lsp.schema.environment import Absence
-from flow_lsp.schema.signature import Definition, Signature
+from flow_lsp.schema.signature import Definition, Signature, readable_ones
 from flow_lsp.schema.standard import standard_catalogue
 
 
@@ -168,7 +167,7 @@ class ActionScope:
         if not declared or not (is_disputed or self._python.has_setting):
             return []
         imported = self._python.in_registries_of(self._asker, name, [d.path for d in declared])
-        return imported or _readable([each for each in tests if self._imports(each.path)])
+        return imported or readable_ones([each for each in tests if self._imports(each.path)])
 
     def _by_setting_or_folder(self, name: str, declared: list[Definition]) -> Meaning:
         python, asker = self._python, self._asker
@@ -178,7 +177,7 @@ class ActionScope:
             return Meaning(configured)
         if is_standard:
             declared = [each for each in declared if is_in_folder_of(each.path, asker)]
-        near = _readable(nearest_of(declared, asker))
+        near = readable_ones(nearest_of(declared, asker))
         is_unlisted = bool(near) and self._follows_setting and python.is_setting_read()
         if near and not is_unlisted and is_in_folder_of(asker, near[0].path):
             return Meaning(near)  # No flow can be nearer.
@@ -206,7 +205,7 @@ class ActionScope:
         if found := python.configured(name, None):
             return Meaning(found)
         registered = python.registered(name, self._is_visible)
-        found = _readable(nearest_of(registered, asker)) or python.installed(name, asker)
+        found = readable_ones(nearest_of(registered, asker)) or python.installed(name, asker)
         is_unlisted = bool(found) and self._follows_setting and python.is_setting_read()
         return Meaning(found or python.unparsed(name, self._is_visible), is_unlisted=is_unlisted)
 
@@ -242,9 +241,4 @@ class ActionScope:
         return is_test_file(path, self._root)
 
     def _shown(self, path: str) -> str:
-        return path.removeprefix(os.path.join(self._root, ""))
-
-
-def _readable(found: list[Definition]) -> list[Definition]:
-    """A registration that cannot be read most likely registers the schema declared beside it."""
-    return [each for each in found if not each.is_opaque] or found
+        return relative_if_inside(path, self._root)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from flow_lsp.base.paths import from_working_folder
 from flow_lsp.base.span import Origin
 from flow_lsp.base.wording import quoted
 from flow_lsp.project.files import read_source
@@ -30,7 +31,7 @@ def read_catalogue(path: Path, root: Path) -> CatalogueFile:
             files[file] = in_project if is_in_project else beside
         return replace(origin, file=files[file])
 
-    name = shown(path)
+    name = from_working_folder(path)
     source = read_source(path, name)
     placed = decode_catalogue(source, name).with_origins(absolute)
     catalogue = CatalogueFile(placed.actions.values(), placed.types.values())
@@ -52,8 +53,3 @@ def _changes(noun: str, old: Mapping[str, object], new: Mapping[str, object]) ->
             yield f"the {noun} {quoted(name)} is gone"
         elif not same_entry(old[name], new[name]):
             yield f"the {noun} {quoted(name)} has changed"
-
-
-def shown(path: Path) -> str:
-    """An absolute path as a message gives it: from the working folder, if it is inside."""
-    return str(path).removeprefix(os.path.join(os.getcwd(), ""))

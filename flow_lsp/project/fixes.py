@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from flow_lsp.base.diagnostic import Diagnostic, Edit, Fix
+from flow_lsp.base.diagnostic import Diagnostic, Fix
+from flow_lsp.base.edits import edited, with_line_endings_of
 from flow_lsp.project.diagnosis import Diagnosis
 
 _MOST_CHECKS = 200
@@ -28,17 +29,16 @@ def repair(diagnosis: Diagnosis, diagnose: Diagnose, *, unsafe: bool = False) ->
         if not batches:
             break
         batch = batches.pop()
-        source = _edited(diagnosis.source, batch)
+        edits = (edit for fix in batch for edit in fix.edits)
+        source = edited(diagnosis.source, with_line_endings_of(diagnosis.source, edits))
         after = None if hash(source) in seen else diagnose(source)
         if after and len(after.syntax_errors) <= len(diagnosis.syntax_errors):
             seen.add(hash(source))
             diagnosis, applied = after, applied + len(batch)
             batches = _batches(diagnosis, unsafe)
         elif middle := len(batch) // 2:
-            batches += (
-                batch[middle:],
-                batch[:middle],
-            )  # Bisect to find the fix that adds the syntax error.
+            # Bisect to find the fix that adds the syntax error.
+            batches += batch[middle:], batch[:middle]
     return Repair(diagnosis, applied)
 
 
@@ -68,15 +68,3 @@ def _compatible(diagnostics: Iterable[Diagnostic], unsafe: bool) -> list[Fix]:
 
 def _extent(fix: Fix) -> tuple[int, int]:
     return min(edit.start for edit in fix.edits), max(edit.end for edit in fix.edits)
-
-
-def _edited(source: bytes, fixes: list[Fix]) -> bytes:
-    """Apply fixes. New lines get the line ending of the file's first line."""
-    ending = "\r\n" if source.endswith(b"\r\n", 0, source.find(b"\n") + 1) else "\n"
-    edits: list[Edit] = [edit for fix in fixes for edit in fix.edits]
-    pieces, reached = [], 0
-    for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
-        text = edit.text.replace("\r\n", "\n").replace("\n", ending)
-        pieces += [source[reached : edit.start], text.encode()]
-        reached = edit.end
-    return b"".join([*pieces, source[reached:]])

@@ -7,6 +7,7 @@ from itertools import takewhile
 from typing import Protocol, TypeVar
 
 from flow_lsp.base.lazy_regex import lazy_regex
+from flow_lsp.base.paths import relative_if_inside
 
 _TEST_FOLDER = lazy_regex(r"(?:^|[\\/])(?:tests?|__tests__)[\\/]")
 _TEST_MODULE = lazy_regex(r"(?:^|[\\/])test_[^\\/]*\.py$|_test\.py$|\.(?:test|spec)\.[cm]?[jt]sx?$")
@@ -23,7 +24,7 @@ _Found = TypeVar("_Found", bound=_Placed)
 
 @lru_cache(maxsize=4096)
 def is_test_file(path: str, root: str) -> bool:
-    path = path.removeprefix(os.path.join(root, ""))
+    path = relative_if_inside(path, root)
     return bool(_TEST_FOLDER.search(path) or _TEST_MODULE.search(path)) or is_conftest(path)
 
 

@@ -19,7 +19,7 @@ from flow_lsp.project.model_index import ModelIndex, module_paths
 from flow_lsp.project.name_index import NameIndex
 from flow_lsp.project.nearness import is_test_file
 from flow_lsp.project.texts import Texts
-from flow_lsp.schema.signature import Definition, Signature, with_unknown_ports
+from flow_lsp.schema.signature import Definition, Signature, readable_ones, with_unknown_ports
 from flow_lsp.schema.standard import standard_catalogue
 
 if TYPE_CHECKING:
@@ -105,7 +105,7 @@ class PythonIndex(Index):
             return []
         scan = self._scanned()
         if found := scan.definitions(name, path):
-            return [each for each in found if not each.is_opaque] or found
+            return readable_ones(found)
         computed = next((each for each in scan.registrations(path) if each.name is None), None)
         mention = re.compile(rf"""["']{re.escape(name)}["']|\bdef {re.escape(name)}\b""")
         if computed and any(map(mention.search, scan.modules.load(path).lines)):

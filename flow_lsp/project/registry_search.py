@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from flow_lsp.base.paths import as_argument
 from flow_lsp.discovery.contents import Contents
 from flow_lsp.discovery.registrations import Registration
 from flow_lsp.discovery.scan import Scan
@@ -21,8 +22,7 @@ class FoundRegistry(NamedTuple):
 
     def reference(self, folder: str) -> str:
         """For a command that starts in `folder`."""
-        short = self.path.removeprefix(os.path.join(folder, ""))
-        return f"{self.path if short.startswith('-') else short}:{self.name}"
+        return f"{as_argument(self.path, folder)}:{self.name}"
 
 
 def find_registry(project: Project, caller: str, action: str) -> FoundRegistry | None:

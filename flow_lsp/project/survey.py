@@ -18,7 +18,7 @@ from flow_lsp.project.python_index import PythonIndex
 from flow_lsp.project.texts import Texts
 from flow_lsp.project.walk import FLOW_SUFFIX, PYTHON_SUFFIX, walk
 from flow_lsp.schema.catalogue import Catalogue
-from flow_lsp.schema.signature import Definition
+from flow_lsp.schema.signature import Definition, readable_ones
 
 _SUFFIXES = (FLOW_SUFFIX, PYTHON_SUFFIX)
 
@@ -51,7 +51,7 @@ def survey(project: Project, paths: Sequence[Path] = ()) -> Survey:
         declared = counted(python.definitions(name) or python.registered(name))
         declared = python.configured(name, None) or declared
         declared = declared or ([] if paths else python.installed(name, ""))
-        if declared := [each for each in declared if not each.is_opaque] or declared:
+        if declared := readable_ones(declared):
             action = merged([each.action for each in declared])
             actions.append(python.as_registered(action, lambda *_: True))
         elif len(places := counted(flows.definitions(name, ""))) > 1:

@@ -8,6 +8,7 @@ from pathlib import PurePath
 from msgspec import Struct
 
 from flow_lsp.base.diagnostic import Diagnostic, Label
+from flow_lsp.base.paths import from_working_folder
 from flow_lsp.report.model import FileReport
 
 
@@ -48,8 +49,7 @@ def _offsets(diagnostics: Iterable[Diagnostic]) -> Iterator[int]:
 
 def from_here(path: str) -> str:
     """A path with forward slashes, counted from the working folder if it is inside."""
-    inside = os.path.abspath(path).removeprefix(os.path.join(os.getcwd(), ""))
-    return PurePath(inside).as_posix()
+    return PurePath(from_working_folder(os.path.abspath(path))).as_posix()
 
 
 def label_text(label: Label) -> str:

@@ -12,6 +12,9 @@ from flow_lsp.language.spelling import spelt_value
 from flow_lsp.language.types import STRING, UNKNOWN, Type
 from flow_lsp.schema.flow_summary import FlowSummary
 
+ENTRY_ACTION = "<entry flow>"
+"""The name under which a flow without one is run and stored."""
+
 
 class Provenance(Enum):
     DOCUMENT = auto()
@@ -121,3 +124,8 @@ def header(
 def with_unknown_ports(name: str, origin: Origin | None = None) -> Signature:
     """An action of which we know only that it is there."""
     return Signature(name, open_inputs=True, open_outputs=True, origin=origin)
+
+
+def readable_ones(found: list[Definition]) -> list[Definition]:
+    """A registration that cannot be read most likely registers the schema declared beside it."""
+    return [each for each in found if not each.is_opaque] or found

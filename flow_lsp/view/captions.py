@@ -3,6 +3,7 @@
 import re
 
 from flow_lsp.base.span import Span
+from flow_lsp.base.wording import shortened
 from flow_lsp.language.readings import duration_text
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
@@ -15,7 +16,7 @@ _BREAK_IN_BRACKETS = re.compile(r"(?<=[(\[{])\r?\n\s*")
 def short(text: str) -> str:
     """One line that fits a node, with nothing in it that could steer a terminal."""
     line = " ".join(_BREAK_IN_BRACKETS.sub("", text[: 20 * _LONGEST]).split())
-    line = line if len(line) <= _LONGEST else line[: _LONGEST - 1] + "…"
+    line = shortened(line, _LONGEST)
     return "".join(each if each.isprintable() else "\ufffd" for each in line)
 
 

@@ -3,8 +3,8 @@
 import re
 from textwrap import dedent
 
+from flow_lsp.base.edits import edited
 from flow_lsp.embedded import language_of
-from flow_lsp.ide.files import edited
 from flow_lsp.ide.workspace import Workspace
 
 CURSOR = "<|>"

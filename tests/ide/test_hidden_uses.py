@@ -2,8 +2,8 @@
 
 import pytest
 
+from flow_lsp.base.edits import edited
 from flow_lsp.ide import actions
-from flow_lsp.ide.files import edited
 
 MODELS = """\
 from pydantic import BaseModel

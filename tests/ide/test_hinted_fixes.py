@@ -2,8 +2,8 @@
 
 import pytest
 
+from flow_lsp.base.edits import edited
 from flow_lsp.ide.actions import quick_fixes
-from flow_lsp.ide.files import edited
 from tests.ide.marked import ACTIONS, AROUND
 
 CASES = [

@@ -6,9 +6,9 @@ from textwrap import dedent
 
 import pytest
 
+from flow_lsp.base.edits import edited
 from flow_lsp.ide import actions, from_python, navigation
 from flow_lsp.ide.calls import flows_in
-from flow_lsp.ide.files import edited
 from flow_lsp.ide.rename import rename
 from flow_lsp.ide.rename_python import RenameError
 from tests.ide.marked import in_python, text_of

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from flow_lsp.ide.files import edited
+from flow_lsp.base.edits import edited
 from flow_lsp.ide.occurrences import Use, occurrences_in
 from flow_lsp.ide.rename import renamable, rename
 from flow_lsp.ide.rename_python import RenameError

@@ -215,7 +215,7 @@ def _path_start(site: Site) -> Iterable[Item]:
 
 def _members(site: Site) -> Iterator[Item]:
     head, first, *_ = site.path[2].named_children
-    symbol = site.visible().get((head.text or b"").decode()) if first == site.path[1] else None
+    symbol = site.visible().get(text_of(head)) if first == site.path[1] else None
     target = symbol.target if symbol and head.type == "word" else None
     if isinstance(target, graph.CallStep):
         yield from _of_call(site, target)
@@ -302,7 +302,7 @@ def _action(site: Site) -> Iterable[Item]:
 
 def _skipped_outputs(site: Site) -> Iterable[Item]:
     owner = next((n for n in site.path[1].named_children if n.type == "owner"), None)
-    name = (owner.named_children[0].text or b"").decode() if owner else ""
+    name = text_of(owner.named_children[0]) if owner else ""
     call = symbol.target if (symbol := site.visible().get(name)) else None
     return items.ports(call, is_input=False, site=site) if isinstance(call, graph.CallStep) else ()
 

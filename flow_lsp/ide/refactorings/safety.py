@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from flow_lsp.base.span import Span
 from flow_lsp.ide.files import FlowDocument
-from flow_lsp.ide.trees import descendants
+from flow_lsp.ide.trees import descendants, text_of
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 
@@ -67,7 +67,7 @@ def may_fail(expression: Node) -> bool:
     """Anything that is not known to be harmless may."""
     for node in descendants(expression):
         if node.type == "function_call":
-            if (node.children[0].text or b"").decode() not in _NEVER_FAILING:
+            if text_of(node.children[0]) not in _NEVER_FAILING:
                 return True
         elif node.type == "operator":
             if node.text not in _NEVER_FAILING_OPERATORS:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from flow_lsp.base.span import Span
-from flow_lsp.base.wording import counted
+from flow_lsp.base.wording import counted, shortened
 from flow_lsp.ide.files import Location, SourceFile
 from flow_lsp.ide.help import Code, Help
 from flow_lsp.ide.running.recording import Activity, FlowRecord, Recording, Values
@@ -160,5 +160,4 @@ def _line(text: str) -> str:
 
 
 def _cut(text: str, length: int) -> str:
-    text = _line(text)
-    return text if len(text) <= length else f"{text[: length - 1]}…"
+    return shortened(_line(text), length)

@@ -10,6 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from flow_lsp.base.errors import InputError
+from flow_lsp.base.paths import as_argument
 from flow_lsp.ide.running.questions import (
     Runnable,
     as_json,
@@ -21,9 +22,8 @@ from flow_lsp.ide.running.questions import (
 )
 from flow_lsp.project.needed_registries import needed_registries
 from flow_lsp.project.project import Project
-from flow_lsp.runtime.api.traces import Redactor
+from flow_lsp.runtime.api.traces import HIDDEN, Redactor
 
-_HIDDEN = "***"
 _UNPASSABLE = re.compile(r"\$\{|\0")
 """VS Code expands `${...}` in arguments and variables, and no process can be given a NUL."""
 
@@ -50,8 +50,7 @@ class Launch(Struct):
 def program_of(runnable: Runnable, folder: str) -> str:
     """Its file, with its line if an earlier string there has a flow of the same name."""
     file = runnable.document.file
-    short = file.path.removeprefix(os.path.join(folder, ""))
-    path = file.path if short.startswith("-") else short
+    path = as_argument(file.path, folder)
     first = next(each for each in runnables(file) if each.flow.name == runnable.flow.name)
     return path if first.flow is runnable.flow else f"{path}:{runnable.line + 1}"
 
@@ -75,7 +74,7 @@ def launch_of(runnable: Runnable, answers: Answers, folder: str, actions: list[s
     marked = {(each.kind, each.name) for each in questions(runnable) if each.secret}
 
     def secrets(kind: str, given: Mapping[str, str]) -> dict[str, str]:
-        return {n: _HIDDEN for n in given if (kind, n) in marked or holds_secret(n, given[n])}
+        return {n: HIDDEN for n in given if (kind, n) in marked or holds_secret(n, given[n])}
 
     program = program_of(runnable, folder)
     hidden = Answers(secrets("input", inputs), secrets("header", headers))

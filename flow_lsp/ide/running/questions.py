@@ -17,7 +17,7 @@ from flow_lsp.resolve.checked import Flow
 from flow_lsp.runtime.api.actions import check_names, check_values, schema_from
 from flow_lsp.runtime.api.traces import Redactor, is_secret_name
 from flow_lsp.runtime.api.values import read_port
-from flow_lsp.schema.signature import PortSignature
+from flow_lsp.schema.signature import ENTRY_ACTION, PortSignature
 
 _LARGEST_EXACT = 2**53
 """An editor that is written in JavaScript rounds an integer above this."""
@@ -96,7 +96,7 @@ def problem_with(runnable: Runnable, name: str, text: str) -> str | None:
     """Why a run would refuse this answer for an input. An empty answer gives no value."""
     port = runnable.inputs.get(name)
     alone = replace(runnable.flow.signature, inputs={name: port} if port else {})
-    schema = schema_from(replace(alone, name=alone.name or "<entry flow>"))
+    schema = schema_from(replace(alone, name=alone.name or ENTRY_ACTION))
     try:
         if port is None:
             check_names(replace(alone, inputs=runnable.inputs), [name])

@@ -4,7 +4,7 @@ from flow_lsp.runtime.compiler.frames import Frame
 from flow_lsp.runtime.debugging.clock import DebugLoop
 from flow_lsp.runtime.debugging.debugger import Debugger, Stop
 from flow_lsp.runtime.debugging.evaluation import run_at_once
-from flow_lsp.runtime.debugging.histories import KEPT_VALUES, History
+from flow_lsp.runtime.debugging.histories import KEPT_VALUES
 from flow_lsp.runtime.debugging.names import (
     Target,
     history_of,

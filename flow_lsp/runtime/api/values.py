@@ -23,14 +23,13 @@ from flow_lsp.runtime.values.json_values import (
 )
 from flow_lsp.runtime.values.kinds import SCALARS, Chunk, Instant
 from flow_lsp.runtime.values.media import BYTES, JSON, from_chunk, to_chunk
-from flow_lsp.runtime.values.models import built, has_serializers, is_model
+from flow_lsp.runtime.values.models import is_model
 from flow_lsp.runtime.values.sizes import (
     check_size,
     deep_normalize,
     max_value_bytes,
     size_of,
     too_deep,
-    with_text_keys,
 )
 from flow_lsp.runtime.values.times import instant_text, now, wall_clock
 from flow_lsp.runtime.values.typed_text import read_port, read_typed

@@ -35,6 +35,7 @@ from flow_lsp.runtime.programs.document import (
 )
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.schemas import ActionSchema, schema_from
+from flow_lsp.schema.signature import ENTRY_ACTION
 from flow_lsp.schema.standard import FLOW_TOOLS
 
 _NO_ACTIONS = ActionRegistry()
@@ -60,7 +61,7 @@ class FlowHandler(InlineHandler):
 
     @cached_property
     def schema(self) -> ActionSchema:
-        name, summary = self.name or "<entry flow>", summary_of(self.flow)
+        name, summary = self.name or ENTRY_ACTION, summary_of(self.flow)
         return schema_from(replace(self.flow.signature, name=name, summary=summary))
 
     def steps(self, run: Run, activation: Activation) -> Waiting[None]:

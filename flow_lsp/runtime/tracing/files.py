@@ -8,13 +8,13 @@ from typing import get_args
 import msgspec
 from msgspec import Struct
 
+from flow_lsp.base.drafts import PRIVATE_MODE
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import StatusCode, failure
 from flow_lsp.runtime.execution.events import logger
 from flow_lsp.runtime.tracing import records
 from flow_lsp.runtime.values.times import instant_text, now
 
-_OWNER_ONLY = 0o600
 _LONGEST_HEADING = 4096
 _COMPRESSED = (b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd")
 """How gzip, zip and zstd start."""
@@ -23,8 +23,8 @@ _KINDS = {cls.__struct_config__.tag for cls in get_args(records.Record)}
 
 def _for_the_owner(path: str, flags: int) -> int:
     if os.path.isfile(path):
-        os.chmod(path, _OWNER_ONLY)
-    return os.open(path, flags, _OWNER_ONLY)
+        os.chmod(path, PRIVATE_MODE)
+    return os.open(path, flags, PRIVATE_MODE)
 
 
 class TraceWriter:

@@ -1,0 +1,18 @@
+"""Short spellings of absolute paths, for messages and command lines."""
+
+import os
+
+
+def relative_if_inside(path: str, folder: str) -> str:
+    """A path outside the folder stays absolute."""
+    return path.removeprefix(os.path.join(folder, ""))
+
+
+def from_working_folder(path: os.PathLike[str] | str) -> str:
+    return relative_if_inside(os.fspath(path), os.getcwd())
+
+
+def as_argument(path: str, folder: str) -> str:
+    """For a command that starts in `folder`. A name that would read as a flag stays absolute."""
+    short = relative_if_inside(path, folder)
+    return path if short.startswith("-") else short
