@@ -12,7 +12,7 @@ from flow_lsp.chat import graph
 from flow_lsp.chat.agents import Agent, agent_plan, is_agent
 from flow_lsp.chat.database import Database
 from flow_lsp.chat.ports import HISTORY, STATE, chat_ports
-from flow_lsp.chat.store import Store, storable
+from flow_lsp.chat.store import ConversationStore, storable
 from flow_lsp.chat.turn_run import TurnRun
 from flow_lsp.chat.turn_store import TurnStore
 from flow_lsp.chat.turns import Summary, Turn
@@ -49,7 +49,7 @@ class Chat:
         self.headers = dict(headers or {})
         self.run_options = run_options or RunOptions()
         self._database = Database(database)
-        self._store = Store(self._database)
+        self._store = ConversationStore(self._database)
         self._runs = TurnStore(self._database.name)
         self._busy: set[str] = set()
 

@@ -27,7 +27,7 @@ _SUMMARIES = (  # As bytes, since SQLite's own decoding of one damaged text woul
 _Stored = TypeVar("_Stored")
 
 
-class Store:
+class ConversationStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 

@@ -30,7 +30,7 @@ from flow_lsp.debug.connection import start_thread
 from flow_lsp.debug.console import Console
 from flow_lsp.debug.launch import Launch
 from flow_lsp.debug.python import wait_for_python_debugger
-from flow_lsp.debug.session import Session
+from flow_lsp.debug.session import DebugSession
 from flow_lsp.language.constants import Value
 from flow_lsp.loader.programs import handler_of
 from flow_lsp.runtime.api.actions import RunOptions
@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     console, loop, deadline = Console(), DebugLoop(), watchdog()
-    session = Session(
+    session = DebugSession(
         console, loop, lambda: deadline.expect_end(GRACE_SECONDS, INTERRUPTED, lambda: None)
     )
     start_thread(session.read)
@@ -63,13 +63,13 @@ def run(options: argparse.Namespace) -> int:
     return UNUSABLE_INPUT if session.bad_input else 0
 
 
-async def _closed(session: Session) -> int:
+async def _closed(session: DebugSession) -> int:
     await session.is_closed.wait()
     return 0
 
 
 class _Driver(flow_run.Driver):
-    def __init__(self, session: Session, launch: Launch, runner: asyncio.Runner) -> None:
+    def __init__(self, session: DebugSession, launch: Launch, runner: asyncio.Runner) -> None:
         self.keeps_real_time = launch.no_debug
         self._session, self._launch, self._runner = session, launch, runner
 

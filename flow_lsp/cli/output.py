@@ -14,7 +14,7 @@ from flow_lsp.base.errors import InputError
 from flow_lsp.project.files import unreadable, write_atomically
 
 
-class Kind(Struct, frozen=True):
+class OutputKind(Struct, frozen=True):
     """The files that one command writes, in all its formats."""
 
     noun: str
@@ -26,7 +26,7 @@ class Kind(Struct, frozen=True):
     """The module that it runs, if it may be a page."""
 
 
-REPORT = Kind(
+REPORT = OutputKind(
     "a report of `flow-check`",
     starts=(
         rb"(.*: )?no problems found\r?\n",
@@ -39,23 +39,25 @@ REPORT = Kind(
         rb'<\?xml .*\s*<testsuites name="flow-check"',
     ),
 )
-CATALOGUE = Kind(
+CATALOGUE = OutputKind(
     "a catalogue",
     starts=(rb'\{\s*"format":\s*"flow\.catalogue/v1"',),  # It may have a merge's conflicts.
     json_format="flow.catalogue/v1",
 )
-DIAGRAM = Kind(
+DIAGRAM = OutputKind(
     "a diagram of `flow graph`",
     starts=(rb"flowchart TD\r?\n", rb"digraph flows \{"),
     json_format="flow.graph/v1",
     page_module="view/viewer.js",
 )
-REPLAY = Kind("a page of `flow replay`", page_module="ui/replay.js")
+REPLAY = OutputKind("a page of `flow replay`", page_module="ui/replay.js")
 
 _HEAD_BYTES = 65536
 
 
-def deliver(text: str, output: Path | str | None, kind: Kind, mode: int | None = None) -> None:
+def deliver(
+    text: str, output: Path | str | None, kind: OutputKind, mode: int | None = None
+) -> None:
     """Write to the file `output`, or to standard output."""
     if output is None or str(output) == "-":
         sys.stdout.buffer.write(text.encode())
@@ -64,7 +66,7 @@ def deliver(text: str, output: Path | str | None, kind: Kind, mode: int | None =
         write_atomically(output, text.encode(), mode)
 
 
-def require_replaceable(output: Path | str, kind: Kind) -> None:
+def require_replaceable(output: Path | str, kind: OutputKind) -> None:
     if not (os.path.isfile(output) and os.path.getsize(output)):
         return
     try:
@@ -81,7 +83,7 @@ class _Tagged(Struct):
     format: str
 
 
-def _is_of_kind(content: mmap.mmap, kind: Kind) -> bool:
+def _is_of_kind(content: mmap.mmap, kind: OutputKind) -> bool:
     head = content[:_HEAD_BYTES].removeprefix(BOM_UTF8).lstrip()
     if not head:
         return len(content) <= _HEAD_BYTES

@@ -36,14 +36,14 @@ from flow_lsp.schema.signature import ENTRY_ACTION
 from flow_lsp.schema.standard import standard_catalogue
 
 
-class Opened(Struct):
+class LoadedRun(Struct):
     recording: Recording
     plan: FlowPlan
     registry: ActionRegistry
 
 
 @asynccontextmanager
-async def opened(options: argparse.Namespace) -> AsyncIterator[Opened]:
+async def opened(options: argparse.Namespace) -> AsyncIterator[LoadedRun]:
     """Without `options.file`, it takes the run's own. Raises `CheckFailed` or `InputError`."""
     projects, run_id, file = Projects(Overrides(strict=False)), options.run_id, options.file
     location = durable.existing_store(options.store, projects.project_of(file or "-").root)
@@ -67,7 +67,7 @@ def _own_file(recording: Recording) -> str:
     return from_working_folder(file)
 
 
-def _loaded(recording: Recording, projects: Projects, file: str, actions: list[str]) -> Opened:
+def _loaded(recording: Recording, projects: Projects, file: str, actions: list[str]) -> LoadedRun:
     registry, name = ActionRegistry(), recording.flow
     for signature in recording.catalogue.actions.values():
         registry.register(signature.name, schema_from(signature), _never_started)
@@ -89,7 +89,7 @@ def _loaded(recording: Recording, projects: Projects, file: str, actions: list[s
         complain(f"the flow names {listed(missing)}; to build one, it needs `--actions`")
     advice = "the flow no longer matches the stored run, which did not use it"
     registry.withheld = dict.fromkeys(registry.withheld, advice)
-    return Opened(recording, plan, registry)
+    return LoadedRun(recording, plan, registry)
 
 
 async def _never_started(action: Action) -> None:

@@ -30,7 +30,7 @@ _WRITTEN = re.compile(r"(.+?):([0-9]{1,9})(?:\s+if\s+(.+))?\s*", re.DOTALL)
 _LOGGED_LENGTH = 10_000
 
 
-class Wanted(Struct, frozen=True, rename="camel"):
+class SourceBreakpoint(Struct, frozen=True, rename="camel"):
     """A breakpoint as the editor asks for it, but with lines and columns from 1."""
 
     line: int
@@ -42,7 +42,7 @@ class Wanted(Struct, frozen=True, rename="camel"):
 
 class Breakpoint(Struct):
     id: int
-    wanted: Wanted
+    wanted: SourceBreakpoint
     location: Location | None = None
     """None if it can never stop the run."""
     problem: str = ""
@@ -57,7 +57,7 @@ class Breakpoints:
         self._by_location: dict[Location, list[Breakpoint]] = {}
         self._ids = count(1)
 
-    def replace(self, path: str, wanted: list[Wanted]) -> list[Breakpoint]:
+    def replace(self, path: str, wanted: list[SourceBreakpoint]) -> list[Breakpoint]:
         """An editor sends all of a file's at each change, so those that stay keep their hits."""
         old = {each.wanted: each for each in self._by_path.get(path, ())}
         new = [
@@ -77,7 +77,7 @@ class Breakpoints:
         for text in written:
             if not (parts := _WRITTEN.fullmatch(text)):
                 raise Refusal(f"write `FILE:LINE` or `FILE:LINE if CONDITION`, not {quoted(text)}")
-            wanted = Wanted(int(parts[2]), condition=parts[3])
+            wanted = SourceBreakpoint(int(parts[2]), condition=parts[3])
             location = _place(wanted, self._sources.current(os.path.join(folder, parts[1])))
             self._written.append(Breakpoint(next(self._ids), wanted, location))
         self._index()
@@ -127,7 +127,7 @@ class Breakpoints:
         return self._secrets.literal(result.value, _LOGGED_LENGTH)
 
 
-def _place(wanted: Wanted, file: File) -> Location:
+def _place(wanted: SourceBreakpoint, file: File) -> Location:
     location = file.location_for(wanted.line, wanted.column)
     if location is None or not file.has_flow_at(wanted.line):
         raise Refusal("no Flow runs on this line or after it")

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.wording import quoted
-from flow_lsp.debug.breakpoints import Breakpoint, Breakpoints, Wanted
+from flow_lsp.debug.breakpoints import Breakpoint, Breakpoints, SourceBreakpoint
 from flow_lsp.debug.connection import Body, Refusal, Request
 from flow_lsp.debug.console import Console
 from flow_lsp.debug.launch import Launch
@@ -46,7 +46,7 @@ _ARGUMENT_LENGTH = 100_000
 _HELIX_SECONDS = 0.1
 
 
-class Session:
+class DebugSession:
     """`read` has a thread of its own, and hands most requests to the event loop."""
 
     def __init__(self, console: Console, loop: DebugLoop, on_ending: Callable[[], None]) -> None:
@@ -206,7 +206,7 @@ class Session:
 
     def _set_breakpoints(self, arguments: Body) -> Body:
         dialect, wanted = self._stacks.dialect, []
-        for each in _convert(arguments.get("breakpoints") or [], list[Wanted]):
+        for each in _convert(arguments.get("breakpoints") or [], list[SourceBreakpoint]):
             column = None if each.column is None else dialect.column_in(each.column)
             wanted.append(replace(each, line=dialect.line_in(each.line), column=column))
         placed = self._breakpoints.replace(self._path(arguments), wanted)

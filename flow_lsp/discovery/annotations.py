@@ -15,9 +15,9 @@ from flow_lsp.discovery.classes import (
     field_options,
     read_class,
 )
+from flow_lsp.discovery.constraints import marker_options, with_limits
 from flow_lsp.discovery.generics import aliased, arguments_of, parameters_of, specialized
 from flow_lsp.discovery.imports import SCHEMA_LIBRARIES
-from flow_lsp.discovery.limits import marker_options, with_limits
 from flow_lsp.discovery.markers import Marker, marker_in
 from flow_lsp.discovery.names import External
 from flow_lsp.discovery.scopes import Code, Scope, last_name

@@ -11,7 +11,7 @@ from flow_lsp.discovery.scan import Scan
 from flow_lsp.discovery.wiring import Gap
 
 
-class Reach:
+class ImportClosure:
     """The files that importing one file imports. They are read only as far as a question needs."""
 
     def __init__(
@@ -40,7 +40,7 @@ class Reach:
                     self._pending.append(path)
 
 
-class Contents:
+class RegistryContents:
     """`roots` are registries as `Registry.node`. With None, what cannot be followed is in too."""
 
     def __init__(
@@ -55,7 +55,7 @@ class Contents:
         self._scan = scan
         self._roots = roots
         self._plug_ins = plug_ins
-        self._reach = Reach(scan.modules, entry)
+        self._imported = ImportClosure(scan.modules, entry)
 
     def direct(self, name: str, paths: list[str]) -> list[Registration]:
         """The registrations in these files that go straight into a root, which is soon told."""
@@ -64,13 +64,13 @@ class Contents:
             each
             for each in found
             if each.name == name and each.registry and each.registry in self._roots
-            if each.path in self._reach
+            if each.path in self._imported
         ]
 
     def linked(self, name: str, paths: list[str]) -> list[Registration]:
         """The registrations in these files, and in those to which the roots are passed on."""
         files, registries = self._linked
-        files = files | {path: None for path in paths if path in files or path in self._reach}
+        files = files | {path: None for path in paths if path in files or path in self._imported}
         found = (each for path in files for each in self._scan.registrations(path))
         return [each for each in found if each.name == name and each.registry in registries]
 
@@ -87,8 +87,8 @@ class Contents:
     @cached_property
     def _files(self) -> list[str]:
         modules = self._scan.modules
-        files = [self.entry, *(path for path in self._reach if modules.hints(path).registers)]
-        if any(modules.imports_by_name(path) for path in self._reach):
+        files = [self.entry, *(path for path in self._imported if modules.hints(path).registers)]
+        if any(modules.imports_by_name(path) for path in self._imported):
             files += self._plug_ins()
         return list(dict.fromkeys(files))
 

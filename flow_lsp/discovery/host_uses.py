@@ -17,14 +17,14 @@ from flow_lsp.discovery.host_texts import FileText, Text, text_from_call, text_f
 from flow_lsp.discovery.host_values import (
     UNKNOWN,
     Bindings,
+    FunctionValue,
     HostUse,
     Imported,
     Items,
     Keys,
-    Kind,
     Possible,
-    Routine,
     Target,
+    TargetKind,
     items_in,
     keys_in,
     targets_in,
@@ -49,17 +49,17 @@ _SET_UP = ("", "__init__", "__post_init__", "setUp", "setUpClass", "asyncSetUp",
 
 
 _KEYED = {
-    Kind.RUN: Side.OUTPUT,
-    Kind.OUTPUTS: Side.OUTPUT,
-    Kind.INPUTS: Side.INPUT,
-    Kind.ACTION: Side.PORT,
+    TargetKind.RUN: Side.OUTPUT,
+    TargetKind.OUTPUTS: Side.OUTPUT,
+    TargetKind.INPUTS: Side.INPUT,
+    TargetKind.ACTION: Side.PORT,
 }
 _PARTS = {
-    (Kind.PROGRAM, "main"): Kind.PLAN,
-    (Kind.PROGRAM, "flows"): Kind.PROGRAM,
-    (Kind.PLAN, "schema"): Kind.SCHEMA,
-    **{(kind, "inputs"): Kind.INPUTS for kind in (Kind.PLAN, Kind.SCHEMA)},
-    **{(kind, "outputs"): Kind.OUTPUTS for kind in (Kind.PLAN, Kind.SCHEMA)},
+    (TargetKind.PROGRAM, "main"): TargetKind.PLAN,
+    (TargetKind.PROGRAM, "flows"): TargetKind.PROGRAM,
+    (TargetKind.PLAN, "schema"): TargetKind.SCHEMA,
+    **{(kind, "inputs"): TargetKind.INPUTS for kind in (TargetKind.PLAN, TargetKind.SCHEMA)},
+    **{(kind, "outputs"): TargetKind.OUTPUTS for kind in (TargetKind.PLAN, TargetKind.SCHEMA)},
 }
 
 
@@ -74,7 +74,7 @@ class _Reader:
     def __init__(self, path: str) -> None:
         self.uses: dict[HostUse, None] = {}
         self._path = path
-        self._pending: list[Routine] = []
+        self._pending: list[FunctionValue] = []
         self._results: dict[Function, Possible] = {}
         self._attributes: dict[tuple[ast.AST | None, str], Possible] = {}
         """What is assigned to `self.name`, by class."""
@@ -116,7 +116,7 @@ class _Reader:
             case ast.Import() | ast.ImportFrom():
                 _import(node, scope)
             case ast.FunctionDef() | ast.AsyncFunctionDef():
-                self._pending.append(routine := Routine(node, scope))
+                self._pending.append(routine := FunctionValue(node, scope))
                 scope.bind(node.name, frozenset([routine]))
                 if self._class:
                     self._classes[node] = self._class
@@ -173,7 +173,9 @@ class _Reader:
 
     def _loop_head(self, target: ast.expr, source: ast.expr, scope: Bindings) -> None:
         values = self._value(source, scope)
-        names = (replace(run, kind=Kind.OUTPUT_NAME) for run in targets_in(values, Kind.RUN))
+        names = (
+            replace(run, kind=TargetKind.OUTPUT_NAME) for run in targets_in(values, TargetKind.RUN)
+        )
         pairs: Possible = frozenset(Items((frozenset([name]), UNKNOWN)) for name in names)
         self._assign(target, union([pairs, items_in(values)]), scope)
 
@@ -187,7 +189,7 @@ class _Reader:
                 return self._keys(keys, scope)
         return UNKNOWN
 
-    def _result(self, routine: Routine) -> Possible:
+    def _result(self, routine: FunctionValue) -> Possible:
         """What a function returns. Its body is read once, with nothing known of its arguments."""
         node = routine.node
         if node not in self._results:
@@ -195,7 +197,9 @@ class _Reader:
             outer, self._class = self._class, self._classes.get(node)
             for name in (each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)):
                 outside = scope.look_up(name)
-                fixtures = (e for e in outside if isinstance(e, Routine) and _is_fixture(e.node))
+                fixtures = (
+                    e for e in outside if isinstance(e, FunctionValue) and _is_fixture(e.node)
+                )
                 scope.bind(name, union(map(self._result, fixtures)))
             self._block(node.body, scope)
             self._class, self._results[node] = outer, scope.returned
@@ -276,7 +280,7 @@ class _Reader:
             if text.value is not None and isinstance(text.node, ast.Constant | ast.keyword):
                 self.uses[HostUse(target, side, text.value, text.node)] = None
 
-    def _named(self, kind: Kind, source: Text | FileText | None, names: Possible) -> Possible:
+    def _named(self, kind: TargetKind, source: Text | FileText | None, names: Possible) -> Possible:
         found = {Target(kind, source, text.value): text for text in texts_in(names) if text.value}
         for target, text in found.items():
             self._note(target, Side.ACTION, [text])
@@ -285,9 +289,9 @@ class _Reader:
     def _item(self, owners: Possible, keys: Possible) -> Possible:
         for owner in targets_in(owners, *_KEYED):
             self._note(owner, _KEYED[owner.kind], texts_in(keys))
-        programs = targets_in(owners, Kind.PROGRAM)
+        programs = targets_in(owners, TargetKind.PROGRAM)
         return union(
-            [items_in(owners), *(self._named(Kind.PLAN, e.source, keys) for e in programs)]
+            [items_in(owners), *(self._named(TargetKind.PLAN, e.source, keys) for e in programs)]
         )
 
     def _comparison(self, left: Possible, operator: ast.cmpop, right: Possible) -> None:
@@ -298,9 +302,9 @@ class _Reader:
         self._compared(right, left)
 
     def _compared(self, values: Possible, others: Possible) -> None:
-        for target in targets_in(values, Kind.OUTPUT_NAME):
+        for target in targets_in(values, TargetKind.OUTPUT_NAME):
             self._note(target, Side.OUTPUT, texts_in(others))
-        for target in targets_in(values, Kind.OUTPUTS):
+        for target in targets_in(values, TargetKind.OUTPUTS):
             self._note(target, Side.OUTPUT, keys_in(others))
 
     def _call(self, node: ast.Call, scope: Bindings) -> Possible:
@@ -312,22 +316,26 @@ class _Reader:
         named = {each: self._value(each.value, scope) for each in node.keywords}
         keyed = (values for each, values in named.items() if each.arg in _FIRST_PARAMETERS)
         first = given[0] if given else next(keyed, UNKNOWN)
-        results = [self._result(each) for each in callees if isinstance(each, Routine)]
+        results = [self._result(each) for each in callees if isinstance(each, FunctionValue)]
         results += (_compiled(each, first) for each in callees if isinstance(each, Imported))
-        for owner in targets_in(owners, *Kind):
+        for owner in targets_in(owners, *TargetKind):
             results.append(self._method(owner, name, first, named))
         if name in _TAKE_AN_ACTION:
-            kind = Kind.SCHEMA if name == "get_schema" else Kind.ACTION
+            kind = TargetKind.SCHEMA if name == "get_schema" else TargetKind.ACTION
             results.append(self._named(kind, None, first))
-            results.append(frozenset(replace(e, kind=kind) for e in targets_in(first, Kind.SCHEMA)))
+            results.append(
+                frozenset(replace(e, kind=kind) for e in targets_in(first, TargetKind.SCHEMA))
+            )
         elif name == "flow" and is_method:
             sources = (each for each in first if isinstance(each, Text | FileText))
-            results.append(frozenset(Target(Kind.PLAN, source) for source in sources))
+            results.append(frozenset(Target(TargetKind.PLAN, source) for source in sources))
         elif name == "ActionSchema":
-            results.append(frozenset(Target(Kind.SCHEMA, None, e.value) for e in texts_in(first)))
+            results.append(
+                frozenset(Target(TargetKind.SCHEMA, None, e.value) for e in texts_in(first))
+            )
         elif name == "Action":
-            schemas = targets_in(first, Kind.SCHEMA)
-            results.append(frozenset(replace(each, kind=Kind.ACTION) for each in schemas))
+            schemas = targets_in(first, TargetKind.SCHEMA)
+            results.append(frozenset(replace(each, kind=TargetKind.ACTION) for each in schemas))
         elif name in _PASS_ON:
             results.append(frozenset(each for each in first if isinstance(each, Target | Items)))
         elif name == "gather":
@@ -346,20 +354,20 @@ class _Reader:
         match owner.kind, name:
             case _, "get" | "pop":
                 return self._item(frozenset([owner]), first)
-            case Kind.PLAN, "invoke" | "start":
+            case TargetKind.PLAN, "invoke" | "start":
                 keywords = (Text(each.arg, each) for each in named if each.arg not in RUN_OPTIONS)
                 spread = (values for each, values in named.items() if each.arg in (None, "inputs"))
                 self._note(owner, Side.INPUT, [*keywords, *keys_in(union([first, *spread]))])
                 return frozenset(
-                    [replace(owner, kind=Kind.RUN if name == "start" else Kind.OUTPUTS)]
+                    [replace(owner, kind=TargetKind.RUN if name == "start" else TargetKind.OUTPUTS)]
                 )
-            case Kind.RUN, "outputs":
-                return frozenset([replace(owner, kind=Kind.OUTPUTS)])
-            case Kind.PROGRAM, "register_all":
+            case TargetKind.RUN, "outputs":
+                return frozenset([replace(owner, kind=TargetKind.OUTPUTS)])
+            case TargetKind.PROGRAM, "register_all":
                 return frozenset([owner])
-            case Kind.ACTION, _ if name in PORT_METHODS:
+            case TargetKind.ACTION, _ if name in PORT_METHODS:
                 self._note(owner, PORT_METHODS[name], texts_in(first))
-            case Kind.ACTION, _ if name in _GIVE_THE_ACTION or name.startswith("bind_"):
+            case TargetKind.ACTION, _ if name in _GIVE_THE_ACTION or name.startswith("bind_"):
                 return frozenset([owner])
         return UNKNOWN
 
@@ -402,7 +410,7 @@ def _compiled(function: Imported, first: Possible) -> Possible:
         sources += (each for each in first if isinstance(each, Text | FileText))
     elif name == "flow.load":
         sources += (FileText(each.value) for each in texts_in(first) if each.value)
-    return frozenset(Target(Kind.PROGRAM, source) for source in sources)
+    return frozenset(Target(TargetKind.PROGRAM, source) for source in sources)
 
 
 def _is_fixture(function: Function) -> bool:

@@ -15,7 +15,7 @@ from flow_lsp.discovery.sides import Side
 _MOST_VALUES = 64
 
 
-class Kind(Enum):
+class TargetKind(Enum):
     PROGRAM = auto()
     PLAN = auto()
     RUN = auto()
@@ -30,7 +30,7 @@ class Kind(Enum):
 class Target(Struct, frozen=True):
     """A program, or one flow or action, as one of the API's objects stands for it."""
 
-    kind: Kind
+    kind: TargetKind
     source: Text | FileText | None
     """None for an action that is asked for by its name."""
     name: str | None = None
@@ -58,12 +58,12 @@ class Items(Struct, frozen=True):
     items: tuple[Possible, ...]
 
 
-class Routine(Struct, frozen=True):
+class FunctionValue(Struct, frozen=True):
     node: Function
     scope: Bindings
 
 
-Possible = frozenset[Text | FileText | Target | Imported | Keys | Items | Routine]
+Possible = frozenset[Text | FileText | Target | Imported | Keys | Items | FunctionValue]
 """All that an expression may be, as far as that is known."""
 UNKNOWN: Possible = frozenset()
 
@@ -93,7 +93,7 @@ def union(parts: Iterable[Possible]) -> Possible:
     return whole if len(whole) <= _MOST_VALUES else UNKNOWN
 
 
-def targets_in(values: Possible, *kinds: Kind) -> list[Target]:
+def targets_in(values: Possible, *kinds: TargetKind) -> list[Target]:
     return [each for each in values if isinstance(each, Target) and each.kind in kinds]
 
 

@@ -155,6 +155,6 @@ def _of_name(name: Occurrence) -> tuple[TokenType, TokenModifier]:
             colour = TokenType.STRUCT
         case Signature(provenance=Provenance.STANDARD):
             colour, modifiers = TokenType.FUNCTION, TokenModifier.DEFAULT_LIBRARY
-        case _ if name.entity and name.entity.sort is EntityKind.ACTION:
+        case _ if name.entity and name.entity.kind is EntityKind.ACTION:
             colour = TokenType.FUNCTION
     return colour, modifiers | _BY_USE.get(name.use, _PLAIN)

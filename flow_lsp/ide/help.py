@@ -11,7 +11,7 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.ide.expected_types import record_name
 from flow_lsp.ide.written_types import as_written
 from flow_lsp.language.constants import is_word, string_literal
-from flow_lsp.language.counts import Amount
+from flow_lsp.language.counts import Cardinality
 from flow_lsp.language.spelling import spelt_key, spelt_value
 from flow_lsp.language.types import Field, Kind, Type
 from flow_lsp.resolve import graph
@@ -70,7 +70,7 @@ def spelt_port(port: PortSignature, env: Environment) -> str:
 
 def spelt_stream(stream: graph.Stream, env: Environment) -> str:
     """A type as a port would have it."""
-    is_one = stream.single or stream.count.is_one or stream.count.amount is Amount.NONE
+    is_one = stream.single or stream.count.is_one or stream.count.cardinality is Cardinality.NONE
     return f"{as_written(stream.type, env)}{'' if is_one else ' stream'}"
 
 

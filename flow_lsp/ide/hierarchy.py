@@ -63,7 +63,7 @@ def callees(workspace: Workspace, cursor: Cursor) -> list[Link]:
 def _action_at(cursor: Cursor) -> Found | None:
     found = found_at(cursor)
     entity = found.occurrence.entity if found else None
-    return found if entity and entity.sort is EntityKind.ACTION else None
+    return found if entity and entity.kind is EntityKind.ACTION else None
 
 
 def _runnable(workspace: Workspace, found: Found) -> HierarchyItem:

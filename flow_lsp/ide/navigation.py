@@ -72,7 +72,7 @@ def in_document(found: Found) -> list[Found]:
     entity = found.occurrence.entity
     if entity is None:
         return [found]
-    if entity.sort is EntityKind.LOCAL:
+    if entity.kind is EntityKind.LOCAL:
         occurrences = occurrences_in(found.document, found.checked)
         return [found._replace(occurrence=each) for each in occurrences if each.entity == entity]
     return list(occurrences_of(entity, [found.document]))
@@ -80,7 +80,7 @@ def in_document(found: Found) -> list[Found]:
 
 def in_workspace(workspace: Workspace, found: Found) -> list[Found]:
     entity = found.occurrence.entity
-    if entity is None or entity.sort is EntityKind.LOCAL:
+    if entity is None or entity.kind is EntityKind.LOCAL:
         return in_document(found)
     return in_flows(workspace, entity, found.document)
 
@@ -101,7 +101,7 @@ def in_flows(workspace: Workspace, entity: Entity, asker: FlowDocument | None) -
 def namesakes(workspace: Workspace, entity: Entity) -> Iterator[tuple[Found, set[str]]]:
     """What has the entity's kind, name and owner, each with the files whose one it may be."""
     word, action = searchable(entity.name), entity.owner or entity.name
-    is_of_an_action = entity.sort in (EntityKind.ACTION, EntityKind.INPUT, EntityKind.OUTPUT)
+    is_of_an_action = entity.kind in (EntityKind.ACTION, EntityKind.INPUT, EntityKind.OUTPUT)
     for document in workspace.documents_mentioning(word):
         others: set[str] | None = None
         for each in _occurrences_near([document], [word]):
@@ -151,7 +151,7 @@ def references(workspace: Workspace, cursor: Cursor, *, with_declaration: bool) 
     uses: list[Location] = []
     for each in _fields_with(found):
         entity = each.occurrence.entity
-        if entity and entity.sort is not EntityKind.LOCAL:
+        if entity and entity.kind is not EntityKind.LOCAL:
             uses += uses_of(workspace, entity, each.document)
         else:
             uses += (e.place for e in in_document(each) if e.occurrence.use is not Use.DECLARATION)

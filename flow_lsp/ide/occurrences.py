@@ -32,7 +32,7 @@ class EntityKind(Enum):
 class Entity(Struct, frozen=True):
     """What a name stands for."""
 
-    sort: EntityKind
+    kind: EntityKind
     name: str
     home: str = ""
     """The path of the file that declares it, if that is known."""
@@ -46,7 +46,7 @@ class Entity(Struct, frozen=True):
     @property
     def identity(self) -> object:
         """Equal for all the names of one thing, in whichever file they stand."""
-        return (self.sort, self.origin) if self.origin else self
+        return (self.kind, self.origin) if self.origin else self
 
 
 class Use(Enum):
@@ -232,10 +232,10 @@ class _Names:
                 yield Occurrence(name.start, name.end, entity, Use.WRITE, header)
 
     def _ports(
-        self, action: Entity, sort: EntityKind, channels: dict[str, graph.Channel]
+        self, action: Entity, kind: EntityKind, channels: dict[str, graph.Channel]
     ) -> Iterator[Occurrence]:
         for channel in channels.values():
-            entity = Entity(sort, channel.name, action.home, action.name)
+            entity = Entity(kind, channel.name, action.home, action.name)
             for name in channel.named_at:
                 yield Occurrence(name.start, name.end, entity, self._use(name), channel)
 
@@ -260,8 +260,8 @@ class _Names:
 _PORT_SORTS = {SymbolKind.INPUT: EntityKind.INPUT, SymbolKind.OUTPUT: EntityKind.OUTPUT}
 
 
-def python_entity(sort: EntityKind, name: str, origin: Origin, owner: str = "") -> Entity:
-    return Entity(sort, name, origin.file, owner, origin=origin)
+def python_entity(kind: EntityKind, name: str, origin: Origin, owner: str = "") -> Entity:
+    return Entity(kind, name, origin.file, owner, origin=origin)
 
 
 def field_entity(member: Member, home: str) -> Entity | None:

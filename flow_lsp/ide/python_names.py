@@ -189,7 +189,7 @@ def host_names_in(workspace: Workspace, file: SourceFile, name: str = "") -> lis
 
 def host_names_like(workspace: Workspace, entity: Entity) -> Iterator[PythonName]:
     """The uses of anything with the entity's name, in every host."""
-    if entity.sort in _KINDS.values():
+    if entity.kind in _KINDS.values():
         word = max(re.findall(r"\w*", entity.name), key=len).encode()
         for file in workspace.host_files():
             yield from host_names_in(workspace, file, entity.name) if word in file.source else ()

@@ -68,7 +68,7 @@ def rename(workspace: Workspace, file: SourceFile, offset: int, name: str) -> Ch
     entity = reach.entity
     if name == entity.name:
         return {}
-    is_action = entity.sort is EntityKind.ACTION
+    is_action = entity.kind is EntityKind.ACTION
     if name == DISCARD or not (name.strip() if is_action else is_word(name)):
         raise RenameError(f"{quoted(name)} cannot be a name")
     if is_action and _is_known_action(file, reach, name):
@@ -102,19 +102,19 @@ def _reach(workspace: Workspace, named: Found | Entity, asker: FlowDocument | No
     entity = named.occurrence.entity if isinstance(named, Found) else named
     if entity is None:
         raise RenameError("only the fields of a struct can be renamed")
-    if entity.sort is EntityKind.HEADER:
+    if entity.kind is EntityKind.HEADER:
         raise RenameError("hosts know a header by this name")
     if entity.origin:
-        what = "a field" if entity.sort is EntityKind.FIELD else "a class"
+        what = "a field" if entity.kind is EntityKind.FIELD else "a class"
         raise belongs_to_python(entity.name, what, entity.home)
-    if isinstance(named, Found) and entity.sort is EntityKind.LOCAL:
+    if isinstance(named, Found) and entity.kind is EntityKind.LOCAL:
         entities, everywhere = [entity], in_document(named)
     else:
         entities, everywhere = _with_stand_ins(workspace, entity, asker)
     python = PythonSide(workspace, entities)
     declared = {e.occurrence.entity for e in everywhere if e.occurrence.use is Use.DECLARATION}
     # A stand-in need not have every port.
-    for each in entities if entity.sort is EntityKind.ACTION else [entity]:
+    for each in entities if entity.kind is EntityKind.ACTION else [entity]:
         if each not in declared and not python.declares(each):
             raise RenameError(_why_out_of_reach(each, asker))
     for found in everywhere:
@@ -159,11 +159,11 @@ def _why_out_of_reach(entity: Entity, asker: FlowDocument | None) -> str:
 
 def _loose_ends(workspace: Workspace, entity: Entity) -> Iterator[str]:
     """Why a name may matter in places that are not its own."""
-    if entity.sort is EntityKind.FIELD:
+    if entity.kind is EntityKind.FIELD:
         for file in workspace.files_mentioning(entity.name, entity.owner):
             for document, base, flow in flows_in(file):
                 yield from _shared_fields(document, base, flow, entity)
-    elif entity.sort is EntityKind.OUTPUT:
+    elif entity.kind is EntityKind.OUTPUT:
         for file in workspace.files_mentioning(searchable(entity.owner)):
             for document, base, flow in flows_in(file):
                 yield from _passed_outputs(document, base, flow, entity)
@@ -220,7 +220,7 @@ def _changes(workspace: Workspace, reach: _Reach, name: str) -> Changes:
         if isinstance(edit := renaming(each, name), str):
             raise RenameError(edit)
         placed.append((each.place.file, edit))
-    if reach.entity.sort is EntityKind.ACTION:
+    if reach.entity.kind is EntityKind.ACTION:
         placed += allow_list_edits(workspace, reach.entity, name)
     # A closed file that holds no flow is read anew for each question, so its path must tell.
     files = {file.path: file for file, _ in placed}
@@ -241,7 +241,7 @@ def spelt_at(document: FlowDocument, base: int, at: Span, kind: EntityKind, name
 
 def _edit(found: Found, entity: Entity, name: str) -> Edit:
     subject = found.occurrence.subject
-    edit = spelt_at(found.document, found.base, found.occurrence, entity.sort, name)
+    edit = spelt_at(found.document, found.base, found.occurrence, entity.kind, name)
     if isinstance(subject, Symbol) and subject.kind is SymbolKind.HEADER and edit.text != name:
         edit = Edit(edit.end, edit.end, f" as {name}")
     if (in_file := found.document.region.host_edit(edit)) is None:

@@ -51,7 +51,7 @@ class PythonSide:
         everywhere = [*(name for each in self._all for name in each.names), *self._uses]
         ours = [each for each in everywhere if each.entity in self._entities and is_meant(each)]
         for name in ours:
-            kind = name.entity.sort
+            kind = name.entity.kind
             if name.spelling is Spelling.IDENTIFIER and kind is not EntityKind.ACTION:
                 is_parameter = isinstance(name.node, ast.arg)
                 what = "a parameter" if is_parameter else "a field of a `NamedTuple`"
@@ -67,7 +67,7 @@ class PythonSide:
 
     def require_free(self, new: str) -> None:
         """A run refuses an action whose ports share a name, whether or not a flow uses both."""
-        if self._entities[0].sort is EntityKind.ACTION:
+        if self._entities[0].kind is EntityKind.ACTION:
             if self._own and any(each.source.action.name == new for each in self._all):
                 raise RenameError(f"there is already an action named {quoted(new)}")
         elif any(port.name == new for each in self._own for port in each.source.action.ports):
@@ -80,7 +80,7 @@ class PythonSide:
             require_parsed(file)
         if self._is_in_a_catalogue(action.name, home_of(action)):
             raise RenameError(f"{quoted(action.name)} is declared in a catalogue too")
-        if self._entities[0].sort is EntityKind.ACTION:
+        if self._entities[0].kind is EntityKind.ACTION:
             return
         for handler in written.unread_handlers:
             raise RenameError(f"the handler at {self._place(handler)} cannot be read")
@@ -121,4 +121,4 @@ def require_parsed(file: SourceFile) -> None:
 def _key(name: PythonName) -> object:
     """Equal for the names that one edit would change."""
     is_omitted = name.spelling.is_omitted
-    return name.place.file.path, name.place.start, name.place.end, is_omitted and name.entity.sort
+    return name.place.file.path, name.place.start, name.place.end, is_omitted and name.entity.kind

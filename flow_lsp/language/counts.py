@@ -5,7 +5,7 @@ from enum import Enum
 from msgspec import Struct
 
 
-class Amount(Enum):
+class Cardinality(Enum):
     NONE = "no value"
     AT_MOST_ONE = "at most one value"
     ONE = "one value"
@@ -17,7 +17,7 @@ class Amount(Enum):
 
 
 class Count(Struct, frozen=True):
-    amount: Amount
+    cardinality: Cardinality
     bound: int | None = None
     declared: bool = False
     """Whether one declared stream makes the count many, which is surer than a sum of writers."""
@@ -25,29 +25,29 @@ class Count(Struct, frozen=True):
     @property
     def is_one(self) -> bool:
         """Whether the stream has exactly one value, or at most one."""
-        return self.amount is Amount.ONE or self.amount is Amount.AT_MOST_ONE
+        return self.cardinality is Cardinality.ONE or self.cardinality is Cardinality.AT_MOST_ONE
 
     @property
     def is_many(self) -> bool:
-        return self.amount is Amount.MANY or self.amount is Amount.ENDLESS
+        return self.cardinality is Cardinality.MANY or self.cardinality is Cardinality.ENDLESS
 
     def __str__(self) -> str:
-        return self.amount.value if self.bound is None else f"up to {self.bound} values"
+        return self.cardinality.value if self.bound is None else f"up to {self.bound} values"
 
 
-NONE = Count(Amount.NONE)
-AT_MOST_ONE = Count(Amount.AT_MOST_ONE)
-ONE = Count(Amount.ONE)
-MANY = Count(Amount.MANY)
-STREAM = Count(Amount.MANY, declared=True)
-ENDLESS = Count(Amount.ENDLESS)
-UNKNOWN = Count(Amount.UNKNOWN)
+NONE = Count(Cardinality.NONE)
+AT_MOST_ONE = Count(Cardinality.AT_MOST_ONE)
+ONE = Count(Cardinality.ONE)
+MANY = Count(Cardinality.MANY)
+STREAM = Count(Cardinality.MANY, declared=True)
+ENDLESS = Count(Cardinality.ENDLESS)
+UNKNOWN = Count(Cardinality.UNKNOWN)
 
 
 def bounded(bound: int, *, declared: bool = False) -> Count:
     if bound < 2:
         return ONE if bound == 1 else NONE
-    return Count(Amount.MANY, bound, declared)
+    return Count(Cardinality.MANY, bound, declared)
 
 
 def held_back(count: Count) -> Count:
@@ -77,10 +77,10 @@ def add(a: Count, b: Count) -> Count:
         return b if a == NONE else a
     if a.is_many or b.is_many:
         declared = a.declared or b.declared
-        if Amount.ENDLESS in (a.amount, b.amount):
-            return Count(Amount.ENDLESS, None, declared)
+        if Cardinality.ENDLESS in (a.cardinality, b.cardinality):
+            return Count(Cardinality.ENDLESS, None, declared)
         left, right = (1 if count.is_one else count.bound for count in (a, b))
-        return Count(Amount.MANY, left + right if left and right else None, declared)
+        return Count(Cardinality.MANY, left + right if left and right else None, declared)
     return bounded(2) if a.is_one and b.is_one and ONE in (a, b) else UNKNOWN
 
 
@@ -89,7 +89,7 @@ def either(a: Count, b: Count) -> Count:
     if a.is_many or b.is_many:
         if a == b:
             return a
-        return Count(Amount.MANY, None, a.declared or b.declared)
+        return Count(Cardinality.MANY, None, a.declared or b.declared)
     if UNKNOWN in (a, b):
         return UNKNOWN
     return a if a == b else AT_MOST_ONE
@@ -97,10 +97,10 @@ def either(a: Count, b: Count) -> Count:
 
 def largest(a: Count, b: Count) -> Count:
     """The count of a `zip`."""
-    if a.amount is b.amount is Amount.MANY:
+    if a.cardinality is b.cardinality is Cardinality.MANY:
         bound = max(a.bound, b.bound) if a.bound and b.bound else None
-        return Count(Amount.MANY, bound, a.declared or b.declared)
-    return max(a, b, key=lambda count: _ASCENDING.index(count.amount))
+        return Count(Cardinality.MANY, bound, a.declared or b.declared)
+    return max(a, b, key=lambda count: _ASCENDING.index(count.cardinality))
 
 
 def repeated(passes: Count, each: Count) -> Count:
@@ -109,18 +109,18 @@ def repeated(passes: Count, each: Count) -> Count:
         return NONE
     if passes.is_one:
         return each if passes == ONE else held_back(each)
-    if passes.amount is Amount.ENDLESS and (each == ONE or each.is_many):
-        return Count(Amount.ENDLESS, None, each.declared)
+    if passes.cardinality is Cardinality.ENDLESS and (each == ONE or each.is_many):
+        return Count(Cardinality.ENDLESS, None, each.declared)
     if each.is_many:
-        return Count(each.amount, None, each.declared)
+        return Count(each.cardinality, None, each.declared)
     return MANY if passes.is_many and each == ONE else UNKNOWN
 
 
 _ASCENDING = (
-    Amount.NONE,
-    Amount.AT_MOST_ONE,
-    Amount.ONE,
-    Amount.UNKNOWN,
-    Amount.MANY,
-    Amount.ENDLESS,
+    Cardinality.NONE,
+    Cardinality.AT_MOST_ONE,
+    Cardinality.ONE,
+    Cardinality.UNKNOWN,
+    Cardinality.MANY,
+    Cardinality.ENDLESS,
 )

@@ -11,7 +11,7 @@ from flow_lsp.base.limits import MAX_DOCUMENT_BYTES
 from flow_lsp.base.status import Status, StatusCode, StatusException, failure
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.loader.documents import analyse, blocking_errors, document_of
-from flow_lsp.loader.neighbours import Neighbours
+from flow_lsp.loader.project_flows import ProjectFlows
 from flow_lsp.project.files import readable_source
 from flow_lsp.report.failure import failure_text
 from flow_lsp.report.json import diagnostics_as_json
@@ -249,12 +249,12 @@ def _read(path: str | os.PathLike[str]) -> bytes:
 
 def _compiled(source: str | bytes, source_name: str, loaded: dict[str, Program]) -> Program:
     """`loaded` has the files that flows have reached so far, since they may run each other."""
-    given, neighbours = _source(source, source_name), Neighbours(source_name)
-    env = Environment(standard=False, provisional=True, structs=neighbours.structs())
+    given, others = _source(source, source_name), ProjectFlows(source_name)
+    env = Environment(standard=False, provisional=True, structs=others.structs())
     program = Program(given, analyse(given, env))
 
     def flow_of_project(name: str) -> FlowHandler | None:
-        if (file := neighbours.file_of(name)) is None:
+        if (file := others.file_of(name)) is None:
             return None
         if file not in loaded:
             try:
@@ -276,7 +276,7 @@ def register(source: str | bytes, registry: ActionRegistry, source_name: str = "
     env = Environment(
         [partial(live_catalogue, registry)],
         standard=False,
-        structs=Neighbours(source_name).structs(),
+        structs=ProjectFlows(source_name).structs(),
     )
     program = Program(given, analyse(given, env))
     program._document.was_checked_with(schemas_for(program._document, registry, None))
@@ -303,7 +303,7 @@ def check_program(
 
     Without a registry, an action that is not a standard one is left for the run to check.
     """
-    given, structs = _source(source, source_name), Neighbours(source_name).structs()
+    given, structs = _source(source, source_name), ProjectFlows(source_name).structs()
     actions = [partial(live_catalogue, own_registry(registry))] if registry else []
     env = Environment(actions, provisional=not registry, closed=bool(registry), structs=structs)
     signature = entry_of(Program(given, analyse(given, env)))._handler.flow.signature

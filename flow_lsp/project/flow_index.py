@@ -8,12 +8,12 @@ from functools import partial
 from flow_lsp.base.lazy_regex import lazy_regex
 from flow_lsp.discovery.hints import ANY_NAME
 from flow_lsp.language.types import Type
-from flow_lsp.project.answers import Answers
 from flow_lsp.project.files import is_utf8
 from flow_lsp.project.index import Index
 from flow_lsp.project.lookups import Note, Topic, digest, no_note
 from flow_lsp.project.name_index import NameIndex
 from flow_lsp.project.nearness import is_test_file, shared_folders
+from flow_lsp.project.recorded_mapping import RecordedMapping
 from flow_lsp.project.texts import Texts
 from flow_lsp.resolve.export import Exports
 from flow_lsp.schema.environment import ForeignStructs
@@ -186,7 +186,7 @@ class FlowIndex(Index):
             if len(self._unresolved) == 1:
                 try:
                     for each in self._unresolved:
-                        foreign = Answers(partial(self._struct_for_export, each), list)
+                        foreign = RecordedMapping(partial(self._struct_for_export, each), list)
                         self._exports[each].resolve(ForeignStructs(foreign))
                 finally:
                     self._unresolved.clear()

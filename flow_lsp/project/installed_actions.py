@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Set
 
-from flow_lsp.discovery.contents import Reach
+from flow_lsp.discovery.contents import ImportClosure
 from flow_lsp.discovery.modules import Modules
 
 
@@ -35,7 +35,7 @@ class InstalledActions:
         others = [self._modules.installed_imports(path) for path in more]
         entries = frozenset[str]().union(*self._imported.values(), *others)
         if entries not in self._declaring:
-            reached = {path for entry in entries for path in Reach(self._modules, entry)}
+            reached = {path for entry in entries for path in ImportClosure(self._modules, entry)}
             hints = {path: self._modules.hints(path) for path in reached - self._own_files}
             self._declaring[entries] = sorted(
                 p for p, h in hints.items() if h.registers or h.actions

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from flow_lsp.base.span import Origin
 from flow_lsp.base.wording import quoted
-from flow_lsp.discovery.contents import Contents, Reach
+from flow_lsp.discovery.contents import ImportClosure, RegistryContents
 from flow_lsp.discovery.registrations import Registration
 from flow_lsp.discovery.scan import Scan
 from flow_lsp.discovery.wiring import Gap
@@ -28,8 +28,8 @@ class Registries:
         self._own_files = own_files
         self._registrars = registrars
         self._is_test = is_test
-        self._used_by: dict[str, Contents | None] = {}
-        self._tests_of: dict[str, Reach] = {}
+        self._used_by: dict[str, RegistryContents | None] = {}
+        self._tests_of: dict[str, ImportClosure] = {}
 
     def configured(self, name: str, declared: list[Definition] | None) -> list[Definition]:
         """What the setting's registries have. `declared` is what the project's text shows."""
@@ -56,24 +56,26 @@ class Registries:
         """What the registries have that a module imports, fills or hands to a flow."""
         if path not in self._used_by:
             roots = self._scan.wiring(path).used
-            self._used_by[path] = Contents(self._scan, path, {*roots}) if roots else None
+            self._used_by[path] = RegistryContents(self._scan, path, {*roots}) if roots else None
         contents = self._used_by[path]
         return self._defined_by(contents.linked(name, paths)) if contents else []
 
     def imports_test(self, path: str, test_file: str) -> bool:
         if path not in self._tests_of:
-            self._tests_of[path] = Reach(self._modules, path, self._is_test)
+            self._tests_of[path] = ImportClosure(self._modules, path, self._is_test)
         return test_file in self._tests_of[path]
 
     @cached_property
-    def _configured(self) -> list[tuple[ConfiguredRegistry, Contents | None]]:
+    def _configured(self) -> list[tuple[ConfiguredRegistry, RegistryContents | None]]:
         def plug_ins() -> list[str]:
             return [path for path in self._registrars() if not self._is_test(path)]
 
-        found: list[tuple[ConfiguredRegistry, Contents | None]] = []
+        found: list[tuple[ConfiguredRegistry, RegistryContents | None]] = []
         for each in self._setting:
             root = self._scan.registry_named(each.path, each.name)
-            contents = Contents(self._scan, each.path, {root, None}, plug_ins) if root else None
+            contents = (
+                RegistryContents(self._scan, each.path, {root, None}, plug_ins) if root else None
+            )
             found.append((each, contents))
         return found
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from flow_lsp.base.paths import as_argument
-from flow_lsp.discovery.contents import Contents
+from flow_lsp.discovery.contents import RegistryContents
 from flow_lsp.discovery.registrations import Registration
 from flow_lsp.discovery.scan import Scan
 from flow_lsp.discovery.scopes import Function
@@ -63,7 +63,7 @@ def _registrations(
             d.is_opaque or d.action.origin in origins for d in defined
         )
 
-    held = Contents(scan, path, {root, None}).registrations
+    held = RegistryContents(scan, path, {root, None}).registrations
     return [each for each in held if each.name == action and each.handled and is_meant(each)]
 
 

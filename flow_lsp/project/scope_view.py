@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from flow_lsp.language.types import Type
 from flow_lsp.project.action_scope import ActionScope, Meaning
-from flow_lsp.project.answers import Answers
+from flow_lsp.project.recorded_mapping import RecordedMapping
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.environment import ForeignStructs
 from flow_lsp.schema.signature import Signature
@@ -33,15 +33,17 @@ class ScopeView(Catalogue):
             self.uses_flow_files |= found is not None
             return found
 
-        self.actions = actions = Answers(action, scope.action_names)
-        self.ambiguous = ambiguous = Answers(lambda name: meaning(name).conflict or None, list)
-        self.types = types = Answers(scope.host_type, scope.tags)
-        self.absences = absences = Answers(scope.absence, list)
-        structs = Answers(struct, scope.struct_names)
-        conflicts = Answers(scope.conflicting_structs, list)
-        named = Answers(lambda name: scope.is_struct_named_elsewhere(name) or None, list)
+        self.actions = actions = RecordedMapping(action, scope.action_names)
+        self.ambiguous = ambiguous = RecordedMapping(
+            lambda name: meaning(name).conflict or None, list
+        )
+        self.types = types = RecordedMapping(scope.host_type, scope.tags)
+        self.absences = absences = RecordedMapping(scope.absence, list)
+        structs = RecordedMapping(struct, scope.struct_names)
+        conflicts = RecordedMapping(scope.conflicting_structs, list)
+        named = RecordedMapping(lambda name: scope.is_struct_named_elsewhere(name) or None, list)
         self.structs = ForeignStructs(structs, conflicts, named.__contains__)
-        self.models = models = Answers(scope.model_tags, scope.model_names)
+        self.models = models = RecordedMapping(scope.model_tags, scope.model_names)
         self._parts = (actions, ambiguous, types, absences, structs, conflicts, named, models)
 
     def is_current(self) -> bool:

@@ -127,7 +127,7 @@ def _output_count(call: graph.CallStep, channel: graph.Channel) -> Count:
     if port == ("new_uuid", "ids") and "count" not in settings:
         return counts.UNKNOWN  # Without a count, `new_uuid` makes one id.
     if channel.name == "ticks" and is_endless_source(call):
-        return Count(counts.Amount.ENDLESS, declared=True)
+        return Count(counts.Cardinality.ENDLESS, declared=True)
     return counts.STREAM
 
 

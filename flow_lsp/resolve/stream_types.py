@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import reduce
 
 from flow_lsp.language import counts, types
-from flow_lsp.language.counts import Amount, Count
+from flow_lsp.language.counts import Cardinality, Count
 from flow_lsp.language.joining import join, join_all, same_type
 from flow_lsp.language.narrowing import IS_FALSE, IS_NULL, can_be_narrowed
 from flow_lsp.language.nulls import OnNull
@@ -286,7 +286,7 @@ def _emitted_count(stage: graph.Stage, row: StageRow, count: Count) -> Count:
     if emits is Emits.ONE_IF_ANY:
         return counts.first(count, 1)
     if emits is Emits.FILTERED:
-        picks_one = count.amount is Amount.MANY and picks_one_value(stage)
+        picks_one = count.cardinality is Cardinality.MANY and picks_one_value(stage)
         return counts.UNKNOWN if picks_one else _filtered(count)
     if emits is Emits.DISTINCT:
         return _filtered(count) if count.is_many else count
@@ -300,26 +300,28 @@ def _emitted_count(stage: graph.Stage, row: StageRow, count: Count) -> Count:
         return counts.UNKNOWN
     if (amount := stage.amount.count) is not None:
         return (counts.first if emits is Emits.LIMITED else counts.drop)(count, amount)
-    is_cut_short = emits is Emits.LIMITED and count.amount is Amount.ENDLESS
-    return Count(Amount.MANY) if is_cut_short else _filtered(count)
+    is_cut_short = emits is Emits.LIMITED and count.cardinality is Cardinality.ENDLESS
+    return Count(Cardinality.MANY) if is_cut_short else _filtered(count)
 
 
 def _filtered(count: Count) -> Count:
     """Many values stay many, though less surely than those of a declared stream."""
     return (
-        Count(Amount.MANY, count.bound) if count.amount is Amount.MANY else counts.held_back(count)
+        Count(Cardinality.MANY, count.bound)
+        if count.cardinality is Cardinality.MANY
+        else counts.held_back(count)
     )
 
 
 def _opened(type_: Type, count: Count, kinds: tuple[Kind, ...]) -> Count:
     """The count after a stage that splits each value of these kinds into several."""
-    if count == counts.NONE or count.amount is Amount.ENDLESS:
+    if count == counts.NONE or count.cardinality is Cardinality.ENDLESS:
         return count
     if not any(each.kind in kinds for each in type_.members or (type_,)):
         if type_.kind is not Kind.UNKNOWN:
             return count
-        return Count(Amount.MANY, None, count.declared) if count.is_many else counts.UNKNOWN
+        return Count(Cardinality.MANY, None, count.declared) if count.is_many else counts.UNKNOWN
     if count.is_one and type_.positions is not None:
         items = counts.bounded(len(type_.positions))
         return items if count == counts.ONE else counts.held_back(items)
-    return Count(Amount.MANY, None, count.declared)
+    return Count(Cardinality.MANY, None, count.declared)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from flow_lsp.base.diagnostic import Edit, Finding, Fix, Severity, label
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import quoted
-from flow_lsp.language.counts import Amount
+from flow_lsp.language.counts import Cardinality
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.constants import constant_of
@@ -18,7 +18,7 @@ _LONGEST_CHAIN = 24
 
 
 def _is_endless(stream: graph.Stream | None) -> bool:
-    return stream is not None and stream.count.amount is Amount.ENDLESS
+    return stream is not None and stream.count.cardinality is Cardinality.ENDLESS
 
 
 def _endless_finding(at: Span, message: str, stream: graph.Stream) -> Finding:
@@ -46,7 +46,8 @@ def endless_wait(flow: Flow) -> Iterator[Finding]:
     """
     repeats = (passes_of(loop) for loop in flow.loops if isinstance(loop, graph.RepeatLoop))
     if not (
-        any(map(is_endless_source, flow.calls)) or any(p.amount is Amount.ENDLESS for p in repeats)
+        any(map(is_endless_source, flow.calls))
+        or any(p.cardinality is Cardinality.ENDLESS for p in repeats)
     ):
         return
     for stage in flow.stages:
@@ -106,7 +107,7 @@ def _step_never_ends(step: graph.Step, known: dict[graph.Step, bool], levels: in
         return _is_endless(step.source) and not step.tried
     if isinstance(step, graph.Loop):
         is_left = isinstance(step, graph.ForLoop) and step.until
-        return passes_of(step).amount is Amount.ENDLESS and not is_left
+        return passes_of(step).cardinality is Cardinality.ENDLESS and not is_left
     if isinstance(step, graph.Block):
         return not step.tried and any(
             _never_ends(each, known, levels) for each in step.bodies[0].steps

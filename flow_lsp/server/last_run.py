@@ -1,34 +1,29 @@
-"""The run that is shown beside the source, as the protocol's hints, hover and diagnostics."""
+"""The run that is shown beside the source, as the protocol's hints, hover and diagnostics.
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+This imports the runtime, so it is imported only when a run is shown.
+"""
 
 import msgspec
 from lsprotocol import types as lsp
 
 from flow_lsp.ide.files import Location, SourceFile
 from flow_lsp.ide.help import Help
+from flow_lsp.ide.running import annotations
+from flow_lsp.ide.running.lights import lights_of
+from flow_lsp.ide.running.trace_summary import read_summary
 from flow_lsp.server.positions import Positions
-
-if TYPE_CHECKING:
-    from flow_lsp.view.diagram import Diagram
+from flow_lsp.view.diagram import Diagram
 
 
 class LastRun:
-    """Its modules import the runtime, which a server that shows no run does without."""
-
     def __init__(self, path: str) -> None:
         """Raises `InputError` if the file is no trace."""
-        from flow_lsp.ide.running import annotations, lights, recording
-
-        self._annotations, self._lights = annotations, lights
-        self._recording = recording.read_recording(path)
+        self._summary = read_summary(path)
 
     def hints(
         self, file: SourceFile, start: int, end: int, positions: Positions, markup: lsp.MarkupKind
     ) -> list[lsp.InlayHint]:
-        found = self._annotations.annotations(self._recording, file, start, end)
+        found = annotations.annotations(self._summary, file, start, end)
         return [
             lsp.InlayHint(
                 position=positions.position(file.lines, each.place.end),
@@ -44,13 +39,13 @@ class LastRun:
 
     def help_at(self, file: SourceFile, offset: int) -> tuple[Location, Help] | None:
         """That of the innermost pipe, stage, call or `let` at an offset."""
-        found = self._annotations.annotations(self._recording, file, offset, offset)
+        found = annotations.annotations(self._summary, file, offset, offset)
         around = [each for each in found if each.place.start <= offset <= each.place.end]
         inner = min(around, key=lambda each: each.place.end - each.place.start, default=None)
         return (inner.place, inner.help) if inner else None
 
     def diagnostics(self, file: SourceFile, positions: Positions) -> list[lsp.Diagnostic]:
-        details = self._annotations.failure_details
+        details = annotations.failure_details
         return [
             lsp.Diagnostic(
                 range=positions.range(place),
@@ -59,8 +54,8 @@ class LastRun:
                 code=failure.code,
                 source="flow run",
             )
-            for place, failure in self._annotations.failures(self._recording, file)
+            for place, failure in annotations.failures(self._summary, file)
         ]
 
     def lights(self, file: SourceFile, diagrams: list[Diagram]) -> object:
-        return msgspec.to_builtins(self._lights.lights_of(self._recording, file, diagrams))
+        return msgspec.to_builtins(lights_of(self._summary, file, diagrams))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from queue import Empty
 from threading import Event, Thread
 from time import monotonic
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from lsprotocol import types as lsp
 from pygls import io_
@@ -15,7 +15,6 @@ from flow_lsp.ide.files import SourceFile
 from flow_lsp.server import garbage, parent
 from flow_lsp.server.closed_files import ClosedFiles
 from flow_lsp.server.diagnostics import diagnostics_of
-from flow_lsp.server.last_run import LastRun
 from flow_lsp.server.positions import path_of
 from flow_lsp.server.progress import IndexingProgress
 from flow_lsp.server.protocol import Job
@@ -23,6 +22,9 @@ from flow_lsp.server.runs import Runs
 from flow_lsp.server.session import Session
 from flow_lsp.server.slow_checks import SlowChecks
 from flow_lsp.server.watcher import watch
+
+if TYPE_CHECKING:
+    from flow_lsp.server.last_run import LastRun
 
 _PAUSE_SECONDS = 0.1
 """A pause in typing, after which the other open files are checked and indexing goes on."""
@@ -161,7 +163,7 @@ class Server(Session):
         self.protocol.drop_postponed(uri)
         self.invalidate_all([file.path])
 
-    def show_run(self, run: LastRun | None) -> None:
+    def show_run(self, run: "LastRun | None") -> None:
         if run or self.last_run:
             self.last_run, self._stale = run, dict.fromkeys(self.opened)
             if lsp.WORKSPACE_INLAY_HINT_REFRESH in self.can.refreshes:

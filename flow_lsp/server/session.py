@@ -1,7 +1,7 @@
 """The server's state, and what handlers share: finding a request's file and wording its answer."""
 
 from collections.abc import Iterable
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException, JsonRpcInternalError
@@ -12,10 +12,12 @@ from flow_lsp.base.version import VERSION
 from flow_lsp.ide.files import Cursor, Location, SourceFile
 from flow_lsp.ide.workspace import Workspace
 from flow_lsp.server.capabilities import Capabilities
-from flow_lsp.server.last_run import LastRun
 from flow_lsp.server.pages import Pages
 from flow_lsp.server.positions import Positions, path_of, uri_of
 from flow_lsp.server.protocol import QueuedProtocol
+
+if TYPE_CHECKING:
+    from flow_lsp.server.last_run import LastRun
 
 
 class AtPosition(Protocol):

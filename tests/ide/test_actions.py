@@ -1,7 +1,7 @@
 import pytest
 
 from flow_lsp.base.edits import edited
-from flow_lsp.ide.actions import fix_all, quick_fixes, refactorings
+from flow_lsp.ide.code_actions import fix_all, quick_fixes, refactorings
 from tests.ide.marked import AROUND
 
 FLOW = "flow main {\n  in  query: string required\n  out found: string stream\n  %s\n}\n"

@@ -3,7 +3,7 @@
 import pytest
 
 from flow_lsp.base.edits import edited
-from flow_lsp.ide import actions
+from flow_lsp.ide import code_actions
 
 MODELS = """\
 from pydantic import BaseModel
@@ -28,6 +28,6 @@ def test_every_use_is_mended(project, pipe, new):
 
     made = project({"a.flow": text("inner"), "models.py": MODELS % new})
     found = next(each for each in made.file.diagnostics() if each.code.endswith("unknown-field"))
-    offered = actions.quick_fixes(made.workspace, made.file, found.start, found.end)
+    offered = code_actions.quick_fixes(made.workspace, made.file, found.start, found.end)
     (fix,) = (each for each in offered if f"`{new}` in every flow" in each.title)
     assert edited(made.file.source, fix.changes[made.file]).decode() == text(new)

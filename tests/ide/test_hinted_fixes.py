@@ -3,7 +3,7 @@
 import pytest
 
 from flow_lsp.base.edits import edited
-from flow_lsp.ide.actions import quick_fixes
+from flow_lsp.ide.code_actions import quick_fixes
 from tests.ide.marked import ACTIONS, AROUND
 
 CASES = [

@@ -7,7 +7,7 @@ from textwrap import dedent
 import pytest
 
 from flow_lsp.base.edits import edited
-from flow_lsp.ide import actions, from_python, navigation
+from flow_lsp.ide import code_actions, from_python, navigation
 from flow_lsp.ide.calls import flows_in
 from flow_lsp.ide.rename import rename
 from flow_lsp.ide.rename_python import RenameError
@@ -245,7 +245,7 @@ def test_a_keyword_argument_cannot_take_every_name(project, name):
 def test_an_input_that_a_host_gives_is_not_removed(project, arguments, is_offered):
     host = f'{HEAD}flow.load("a.flow").main.invoke({arguments})'
     made = project({"a.flow": "flow a {\n  in sp<|>are: integer\n}\n", "b.py": host})
-    offered = actions.refactorings(made.workspace, made.file, made.offset, made.offset)
+    offered = code_actions.refactorings(made.workspace, made.file, made.offset, made.offset)
     assert any("Remove" in each.title for each in offered) == is_offered
 
 
@@ -494,7 +494,7 @@ def test_one_fix_mends_every_flow(project, name, old, new, at, was_seen):
     workspace.edit(changed, changed.source.replace(old.encode(), new.encode()))
     assert codes() != before
     for found in [each for each in made.file.diagnostics() if each.family != "unused"]:
-        offered = actions.quick_fixes(workspace, made.file, found.start, found.end)
+        offered = code_actions.quick_fixes(workspace, made.file, found.start, found.end)
         (fix,) = (e for e in offered if f"{new}` in every flow" in e.title)
         assert fix.preferred == (was_seen and old not in ("halve", "Guest"))
         with workspace.trying({f: edited(f.source, edits) for f, edits in fix.changes.items()}):

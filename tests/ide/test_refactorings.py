@@ -1,7 +1,7 @@
 import pytest
 
 from flow_lsp.base.edits import edited
-from flow_lsp.ide.actions import quick_fixes, refactorings
+from flow_lsp.ide.code_actions import quick_fixes, refactorings
 from flow_lsp.ide.indenting import indenting
 from flow_lsp.ide.rename import rename
 

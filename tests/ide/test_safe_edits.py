@@ -13,7 +13,7 @@ import pytest
 import flow_lsp
 from flow_lsp import StatusException, flow
 from flow_lsp.base.edits import edited as with_edits
-from flow_lsp.ide.actions import fix_all, quick_fixes, refactorings
+from flow_lsp.ide.code_actions import fix_all, quick_fixes, refactorings
 from flow_lsp.ide.trees import descendants
 from flow_lsp.project.diagnosis import diagnose
 from tests.conformance.test_run import FIRST_FLOW, comparable

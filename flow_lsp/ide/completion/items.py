@@ -16,7 +16,7 @@ from flow_lsp.ide.outline import Category, category_of
 from flow_lsp.ide.written_types import as_written
 from flow_lsp.language import words
 from flow_lsp.language.constants import is_word, string_literal
-from flow_lsp.language.counts import Amount
+from flow_lsp.language.counts import Cardinality
 from flow_lsp.language.fitting import fits
 from flow_lsp.language.functions import FUNCTIONS
 from flow_lsp.language.spelling import spelt_key, spelt_value
@@ -112,7 +112,7 @@ def _suitability(row: StageRow, stream: graph.Stream) -> Rank:
             return Rank.BEST
     if stream.count.is_one and (row.needs_many or row.reduces):
         return Rank.POOR
-    if row.waits_for_end and stream.count.amount is Amount.ENDLESS:
+    if row.waits_for_end and stream.count.cardinality is Cardinality.ENDLESS:
         return Rank.POOR
     return Rank.BEST if made_for and kind in made_for else Rank.GOOD
 

@@ -36,7 +36,7 @@ def remove_input(workspace: Workspace, cursor: Cursor) -> Removal | None:
     flow = found.checked.name
     if (
         entity
-        and entity.sort is EntityKind.INPUT
+        and entity.kind is EntityKind.INPUT
         and _is_given_an_unnamed_argument(workspace, flow)
     ):
         return None

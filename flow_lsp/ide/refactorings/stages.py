@@ -97,7 +97,7 @@ def _can_start_at_once(flow: Flow, pipeline: graph.Pipeline, path: list[Node], b
         return True
     stages = (node for node in path[0].named_children if node.type == "stage")
     return (
-        pipeline.source.count.amount is not counts.Amount.ENDLESS
+        pipeline.source.count.cardinality is not counts.Cardinality.ENDLESS
         and not safety.has_effects(flow, span_of(path[0], base))
         and not any(map(_may_fail, stages))
     )

@@ -7,7 +7,7 @@ from flow_lsp.base.span import Span
 from flow_lsp.base.wording import counted, shortened
 from flow_lsp.ide.files import Location, SourceFile
 from flow_lsp.ide.help import Code, Help
-from flow_lsp.ide.running.recording import Activity, FlowRecord, Recording, Values
+from flow_lsp.ide.running.trace_summary import Activity, FlowRecord, TraceSummary, Values
 from flow_lsp.language.types import Kind, Type
 from flow_lsp.report.escapes import visible
 from flow_lsp.resolve import graph
@@ -31,22 +31,22 @@ class _Note(NamedTuple):
     help: Help
 
 
-def annotations(recording: Recording, file: SourceFile, start: int, end: int) -> list[Annotation]:
+def annotations(summary: TraceSummary, file: SourceFile, start: int, end: int) -> list[Annotation]:
     """Those of the flows that touch a range of the file."""
     return [
         Annotation(document.place(note.span, base), note.label, note.help)
         for document in file.documents()
         for base, flow in document.declarations_in(start, end)
-        if isinstance(flow, Flow) and (record := recording.of(file, flow))
+        if isinstance(flow, Flow) and (record := summary.of(file, flow))
         for note in _notes(flow, record)
     ]
 
 
-def failures(recording: Recording, file: SourceFile) -> Iterator[tuple[Location, records.Failure]]:
+def failures(summary: TraceSummary, file: SourceFile) -> Iterator[tuple[Location, records.Failure]]:
     """The failure that ended the run, if it happened in this file, with its first line."""
     for document in file.documents():
         for base, flow in document.declarations:
-            record = recording.of(file, flow) if isinstance(flow, Flow) else None
+            record = summary.of(file, flow) if isinstance(flow, Flow) else None
             if record and record.failure:
                 (start, end), failure = record.failure
                 line = b"".join(flow.syntax.text[start:end].splitlines()[:1])

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from flow_lsp.base.span import Span
 from flow_lsp.ide.files import FlowDocument, SourceFile
-from flow_lsp.ide.running.recording import Activity, Bytes, FlowRecord, Recording
+from flow_lsp.ide.running.trace_summary import Activity, Bytes, FlowRecord, TraceSummary
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.view.diagram import Diagram, Edge, Node
 
@@ -27,7 +27,7 @@ class Lights(Struct):
     """In the order of the diagram's."""
 
 
-def lights_of(recording: Recording, file: SourceFile, drawn: list[Diagram]) -> list[Lights | None]:
+def lights_of(summary: TraceSummary, file: SourceFile, drawn: list[Diagram]) -> list[Lights | None]:
     """One for each diagram of the file's flows, or None where that flow did not run."""
     ran = {
         (flow.name, file.lines.line_of(document.place(flow.syntax, base).start) + 1): _in_file(
@@ -35,7 +35,7 @@ def lights_of(recording: Recording, file: SourceFile, drawn: list[Diagram]) -> l
         )
         for document in file.documents()
         for base, flow in document.declarations
-        if isinstance(flow, Flow) and (record := recording.of(file, flow))
+        if isinstance(flow, Flow) and (record := summary.of(file, flow))
     }
     return [
         _lights(each, ran[each.flow, each.line]) if (each.flow, each.line) in ran else None

@@ -7,8 +7,8 @@ from pygls.exceptions import JsonRpcException
 
 from flow_lsp.base.diagnostic import Edit
 from flow_lsp.embedded.formatting import formatting_edits
-from flow_lsp.ide import actions, rename
-from flow_lsp.ide.actions import CodeActionKind
+from flow_lsp.ide import code_actions, rename
+from flow_lsp.ide.code_actions import CodeActionKind
 from flow_lsp.ide.files import SourceFile
 from flow_lsp.ide.indenting import indenting
 from flow_lsp.ide.rename_python import RenameError
@@ -103,7 +103,7 @@ def _versioned(server: Server, file: SourceFile) -> lsp.OptionalVersionedTextDoc
 
 
 @handles(lsp.TEXT_DOCUMENT_CODE_ACTION, lsp.CodeActionOptions(code_action_kinds=[*_KINDS.values()]))
-def code_actions(
+def offer_code_actions(
     server: Server, params: lsp.CodeActionParams
 ) -> list[lsp.CodeAction | lsp.Command] | None:
     file = server.file(params.text_document.uri)
@@ -116,19 +116,21 @@ def code_actions(
         return not only or any(f"{_KINDS[kind]}.".startswith(each + ".") for each in only)
 
     found = (
-        actions.quick_fixes(server.files, file, start, end) if is_wanted(CodeActionKind.FIX) else []
+        code_actions.quick_fixes(server.files, file, start, end)
+        if is_wanted(CodeActionKind.FIX)
+        else []
     )
     # `fix_all` checks the file repeatedly, which is too slow for every move of the cursor.
     if is_wanted(CodeActionKind.FIX_ALL) and (only or any(each.preferred for each in found)):
-        found += actions.fix_all(file)
+        found += code_actions.fix_all(file)
     if any(is_wanted(kind) for kind, name in _KINDS.items() if name.startswith("refactor")):
-        refactorings = actions.refactorings(server.files, file, start, end)
+        refactorings = code_actions.refactorings(server.files, file, start, end)
         found += (each for each in refactorings if is_wanted(each.kind))
     return [_offer(server, file, action) for action in found] or None
 
 
 def _offer(
-    server: Server, file: SourceFile, action: actions.CodeAction
+    server: Server, file: SourceFile, action: code_actions.CodeAction
 ) -> lsp.CodeAction | lsp.Command:
     edits = action.changes
     edit = _workspace_edit(server, edits)

@@ -21,7 +21,6 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.embedded import FLOW
 from flow_lsp.server.handlers.commands import refusal, show
 from flow_lsp.server.handlers.register import command
-from flow_lsp.server.last_run import LastRun
 from flow_lsp.server.positions import path_of
 from flow_lsp.server.server import Server
 
@@ -61,6 +60,12 @@ def _launch(server: Server, runnable: Runnable, given: object) -> Launch:
         raise JsonRpcInvalidParams(f"The answers are wrong: {error}") from None
     except InputError as error:
         raise refusal(str(error)) from None
+
+
+def _show_trace(server: Server, path: str) -> None:
+    from flow_lsp.server.last_run import LastRun
+
+    server.show_run(LastRun(path))
 
 
 # For a plugin that asks the questions and starts the process itself
@@ -103,7 +108,7 @@ def load_trace(server: Server, trace: str) -> None:
     folders = [path_of(each.uri) for each in server.workspace.folders.values()]
     path = path_of(trace) if trace.startswith("file:") else trace
     try:
-        server.show_run(LastRun(os.path.join(*folders[:1], path)))
+        _show_trace(server, os.path.join(*folders[:1], path))
     except InputError as error:
         raise refusal(str(error)) from None
 
@@ -161,7 +166,7 @@ def _start(server: Server, launch: Launch, title: str) -> None:
 
     def ended(status: int, output: str) -> None:
         with suppress(InputError):  # A run that did not start has left none.
-            server.show_run(LastRun(trace))
+            _show_trace(server, trace)
         heading = f"{title} {'failed' if status else 'finished'}"
         shown = "\n".join(output.splitlines()[:_MOST_LINES])[:_LONGEST_MESSAGE]
         text = f"{heading}:\n" + _fenced(f"$ {launch.command}\n{shown or '(no output)'}")

@@ -69,7 +69,7 @@ class FlowRecord(Struct):
     """The one that ended the run, if it happened here."""
 
 
-def read_recording(path: str) -> "Recording":
+def read_summary(path: str) -> "TraceSummary":
     """Raises `InputError` for what is no trace."""
     try:
         if os.path.getsize(path) > MAX_TRACE_BYTES:
@@ -79,12 +79,12 @@ def read_recording(path: str) -> "Recording":
         if not os.path.isfile(path):
             raise unreadable(path, "it is not a file")
         with open(path, "rb") as file:
-            return Recording(decode_trace(file.read(), path))
+            return TraceSummary(decode_trace(file.read(), path))
     except OSError as error:
         raise unreadable(path, error.strerror or str(error)) from None
 
 
-class Recording:
+class TraceSummary:
     def __init__(self, trace: Trace) -> None:
         self._documents: dict[int, records.Document] = {}
         self._flows: dict[str, dict[int, FlowRecord]] = {}

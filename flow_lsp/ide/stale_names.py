@@ -32,7 +32,7 @@ _MOST_TRIED = 20
 _MOST_ROUNDS = 20
 
 
-class Mending(NamedTuple):
+class RenameFix(NamedTuple):
     title: str
     changes: Changes
     is_certain: bool
@@ -53,7 +53,7 @@ class _Stale(NamedTuple):
     """What another name would mean in its place. False if nothing."""
 
 
-def mendings(workspace: Workspace, cursor: Cursor, finding: Diagnostic) -> Iterator[Mending]:
+def rename_fixes(workspace: Workspace, cursor: Cursor, finding: Diagnostic) -> Iterator[RenameFix]:
     """The cursor is at the finding's start. All flows must be known, so the index must be."""
     document = cursor.document
     declaration = document.declaration_at(cursor.offset)
@@ -75,7 +75,7 @@ def mendings(workspace: Workspace, cursor: Cursor, finding: Diagnostic) -> Itera
             changes = _changes(workspace, [document.file, *files], stale, new)
             places = counted(sum(map(len, changes.values())), "place")
             title = f"Rename {quoted(stale.name)} to {quoted(new)} in every flow ({places})"
-            yield Mending(title, changes, is_certain)
+            yield RenameFix(title, changes, is_certain)
 
 
 def _likely_names(workspace: Workspace, stale: _Stale) -> tuple[list[str], bool]:
@@ -160,7 +160,7 @@ def _with_its_local(document: FlowDocument, checked: Checked, name: Span) -> lis
     """A `let` that takes a field by its name gives that name to a value too."""
     occurrences = occurrences_in(document, checked)
     twins = (each.entity for each in occurrences if each.start == name.start)
-    local = next((each for each in twins if each and each.sort is EntityKind.LOCAL), None)
+    local = next((each for each in twins if each and each.kind is EntityKind.LOCAL), None)
     return [each for each in occurrences if each.entity == local] if local else [name]
 
 

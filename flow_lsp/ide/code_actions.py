@@ -18,7 +18,7 @@ from flow_lsp.ide.refactorings.safety import trimmed
 from flow_lsp.ide.refactorings.stages import extract_stages
 from flow_lsp.ide.refactorings.statements import extract_statements
 from flow_lsp.ide.refactorings.values import extract_value, inline_value
-from flow_lsp.ide.renamed import mendings
+from flow_lsp.ide.stale_names import rename_fixes
 from flow_lsp.ide.workspace import Workspace
 from flow_lsp.project.diagnosis import Diagnosis, diagnose
 from flow_lsp.project.fixes import repair
@@ -54,21 +54,23 @@ def quick_fixes(workspace: Workspace, file: SourceFile, start: int, end: int) ->
         for each in distinct.values()
         if each.diagnostic and trials.mends(workspace, file, each.changes, each.diagnostic)
     ]
-    wide = {tuple(each.changes.items()): each for each in _mendings(workspace, file, start, end)}
+    wide = {
+        tuple(each.changes.items()): each for each in _rename_fixes(workspace, file, start, end)
+    }
     others = [each for key, each in wide.items() if key not in distinct]
     if any(each.preferred for each in others):
         return [*others, *(replace(each, preferred=False) for each in tried)]
     return sorted([*tried, *others], key=_only_ignores)
 
 
-def _mendings(workspace: Workspace, file: SourceFile, start: int, end: int) -> list[CodeAction]:
-    """Those that follow a renaming in Python. They try themselves out."""
+def _rename_fixes(workspace: Workspace, file: SourceFile, start: int, end: int) -> list[CodeAction]:
+    """The fixes for a name that was changed in Python. They have been tried out already."""
     near = [each for each in file.diagnostics() if each.start <= end and start <= each.end]
     return [
         CodeAction(each.title, CodeActionKind.FIX, each.changes, found, each.is_certain)
         for found in near[:_MOST_DIAGNOSTICS]
         if (cursor := file.cursor(found.start))
-        for each in mendings(workspace, cursor, found)
+        for each in rename_fixes(workspace, cursor, found)
     ]
 
 

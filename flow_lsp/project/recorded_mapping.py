@@ -8,7 +8,7 @@ from flow_lsp.schema.catalogue_json import same_entry
 _Value = TypeVar("_Value")
 
 
-class Answers(Mapping[str, _Value]):
+class RecordedMapping(Mapping[str, _Value]):
     """A mapping that finds each value when asked, and remembers what it said."""
 
     def __init__(

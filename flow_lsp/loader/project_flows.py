@@ -5,12 +5,12 @@ from functools import cached_property
 
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import invalid
-from flow_lsp.project.answers import Answers
+from flow_lsp.project.recorded_mapping import RecordedMapping
 from flow_lsp.project.walk import FLOW_SUFFIX
 from flow_lsp.schema.environment import Environment, ForeignStructs
 
 
-class Neighbours:
+class ProjectFlows:
     """The project is read only on demand, and only if the source is named by its `.flow` file."""
 
     def __init__(self, source_name: str) -> None:
@@ -34,8 +34,8 @@ class Neighbours:
         def seen() -> ForeignStructs:
             return self._environment.structs
 
-        types = Answers(lambda name: seen().types.get(name), lambda: seen().types)
-        return ForeignStructs(types, Answers(lambda name: seen().conflicts.get(name), list))
+        types = RecordedMapping(lambda name: seen().types.get(name), lambda: seen().types)
+        return ForeignStructs(types, RecordedMapping(lambda name: seen().conflicts.get(name), list))
 
     def file_of(self, flow: str) -> str | None:
         """The file of the flow that the checker takes this name for."""
