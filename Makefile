@@ -10,6 +10,7 @@ INSTALLED := $(VENV)/.installed
 BUILD_INPUTS := pyproject.toml setup.py grammar/binding.c $(wildcard grammar/src/*.[ch])
 PYTEST_FLAGS := -q -n auto --maxprocesses 4 --dist loadfile
 LOWEST := $(VENV)/lowest
+RIVALS := $(VENV)/rivals
 PIN_LOWEST := $(BIN)/uv pip compile -q pyproject.toml --python $(LOWEST) --resolution lowest-direct
 NEED_PROGRAMS := browser editors fuzz/test_scanner.py install models remote/nats
 USE_PYDANTIC := builders chat discovery runtime schema
@@ -67,12 +68,19 @@ grammar: $(RUNNABLE)
 	$(BIN)/python grammar/generate_words.py
 	cd grammar && $(TREE_SITTER) generate && $(TREE_SITTER) test
 
-bench: $(INSTALLED)
+$(RIVALS)/.installed: benchmarks/rivals.txt
+	$(PYTHON) -m venv $(RIVALS)
+	$(RIVALS)/bin/python -m pip install -q -r benchmarks/rivals.txt
+	@touch $@
+
+bench: $(INSTALLED) $(RIVALS)/.installed
 	$(BIN)/python -m compileall -q flow_lsp
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/peer.py check --lines 1000 10000 100000
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/large_project.py
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/many_files.py
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/start.py
 	$(BIN)/python benchmarks/runtime.py
+	$(BIN)/python benchmarks/rivals.py --rivals-python $(RIVALS)/bin/python
 	$(BIN)/python benchmarks/keyed_stages.py
 	$(BIN)/python benchmarks/durable.py
 	$(BIN)/python benchmarks/remote.py

@@ -61,9 +61,10 @@ class FunctionHandler(ValidatingHandler, ValueHandler):
             result = await result
         if not (outputs := self._ports.outputs):
             return None
-        return (
-            result if type(result) in SCALARS else snapshot(self._readers[outputs[0].name](result))
-        )
+        if type(result) in SCALARS:
+            return result
+        is_as_declared = type(result) is outputs[0].annotation
+        return snapshot(result if is_as_declared else self._readers[outputs[0].name](result))
 
     async def __call__(self, action: BaseAction) -> None:
         ports = self._ports

@@ -12,6 +12,7 @@ from flow_lsp.runtime.failures import Site, cancelled, raised_by_host
 from flow_lsp.runtime.scheduling.fibers import Fiber, Group, Waiting
 from flow_lsp.runtime.scheduling.handler_tasks import HandlerTask
 from flow_lsp.runtime.streams.batches import Batch
+from flow_lsp.runtime.values.memory import memory_of
 
 
 class DirectCall(HandlerTask):
@@ -35,14 +36,17 @@ class DirectCall(HandlerTask):
         call = self.owner
         if call.done:
             return
-        if self.result is not None and type(self.result) is not int:
+        result, buffers = self.result, self._run.buffers
+        if result is not None and type(result) is not int:
             try:
-                self._run.buffers.checked_memory([self.result], self._output)
+                if memory_of(result) > buffers.surely_small:
+                    buffers.checked_memory([result], self._output)
             except Exception as error:
                 self.failure = raised_by_host(error)
         if self.failure and call.site:
             self.failure = self.failure.through(call.site)
-        call.finish(self.failure)
+            call.finish(self.failure)
+        call.done = True  # It has no ports to close.
 
     def value(self) -> Waiting[Value]:
         try:
@@ -87,10 +91,12 @@ class _CallFiber(Fiber):
     def __init__(self, call: DirectCall, batch: Batch, group: Group, site: Site) -> None:
         Fiber.__init__(self, _NO_WORK, group, site)
         self._call, self._batch = call, batch
-        call.waiters[self] = self.owned[call] = None
+        call.waiters[self] = None
+        self.owned[call] = None
         self.awaited.append(call)
 
     def resume(self) -> None:
+        self.owned.clear()  # The call has ended, so there is nothing to close.
         self.finish((self._batch, self._call.result, self._call.failure))
         if (scheduler := self.group.scheduler).is_idle:
             scheduler.schedule()  # Nothing has woken, so the run has to look for a deadlock.

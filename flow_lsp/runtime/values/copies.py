@@ -87,8 +87,9 @@ def _copy_items(value: Value, copies: _Copies) -> Value:
 
 def _replace_values(made: dict[Any, Value], copies: _Copies) -> None:
     for key, item in made.items():
-        if type(item) not in SCALARS:
-            made[key] = _copied(item, copies)
+        if (cls := type(item)) not in SCALARS:
+            is_flat = cls is list and SCALARS.issuperset(map(type, item))
+            made[key] = item.copy() if is_flat else _copied(item, copies)
 
 
 def _model_copier(cls: Any) -> _Copier:
