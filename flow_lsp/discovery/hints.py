@@ -40,6 +40,10 @@ _FUNCTION = lazy_regex(rb"\bdef\s+([^\s(\[]+)")
 _NAME_OPTION = lazy_regex(rb"\bname\s*=|\*|\A\s*[^\s)=]+\s*[,()]")
 _DECORATOR_CALL = lazy_regex(rb"(?m)^[^@\n]*\.action\(")
 _REGISTERED_NAME = lazy_regex(rb"\.register(?:_sync)?\(\s*(?:\w*name=)?%s\s*," % _TEXT)
+_IMPORT_OF_A11 = lazy_regex(
+    rb"\bimport +a11\b|\bfrom +a11[\w.]* +import +(?:\([^)]*|.*)(?:Registry|actions|\*)"
+)
+"""One that can give its registry. A project may import only A11's schemas."""
 
 
 class Hints(Struct):
@@ -87,7 +91,7 @@ def hints_of(source: bytes) -> Hints | None:
         hints.registers = True
         hints.actions |= {ANY_NAME}
     if b"ActionRegistry" in source:
-        hints.has_a11_registry = re.search(rb"\b(?:from|import) +a11\b", source) is not None
+        hints.has_a11_registry = _IMPORT_OF_A11.search(source) is not None
     return None if hints == _NOTHING else hints
 
 
