@@ -20,7 +20,7 @@ COMMANDS = {
     "runs": ("runs", "list, show, decide and resume durable runs"),
     "serve": ("serve", "serve flows to a web front end, as durable runs over HTTP"),
     "gateway": ("gateway", "serve actions and flows to other machines, over WebSocket"),
-    "worker": ("worker", "take calls of actions from a NATS server"),
+    "worker": ("worker", "take calls from NATS, or queued runs from a store"),
     "mcp": ("mcp", "serve flows and actions as MCP tools"),
     "init": ("init", "start a project with an action, a flow, a test and settings"),
     "fmt": ("fmt", "format flows"),
