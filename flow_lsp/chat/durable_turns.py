@@ -35,8 +35,8 @@ from flow_lsp.runtime.api.policy import as_headers
 from flow_lsp.runtime.api.traces import Record, records
 
 
-class Audience(Struct):
-    """Who follows a turn."""
+class TurnListeners(Struct):
+    """What is told of a turn as it goes on."""
 
     on_text: Callable[[str], object]
     on_record: Callable[[Record], object]
@@ -78,7 +78,11 @@ class DurableTurns:
         return any(each.started == turn.started for each in stored)
 
     async def send(
-        self, conversation: Conversation, message: str, flow: FlowPlan | None, audience: Audience
+        self,
+        conversation: Conversation,
+        message: str,
+        flow: FlowPlan | None,
+        listeners: TurnListeners,
     ) -> Turn:
         """As `Conversation.send`. It first ends a turn that could not be taken up."""
         chat, message = self._chat, checked_message(message)
@@ -94,28 +98,26 @@ class DurableTurns:
                 file=_file_of(flow) if flow else "",
                 started=time.time(),
             )
-            exchange = TurnRun(plan, message, audience.on_text, audience.on_record, turn.started)
-            options = audience.options(conversation.usage)
+            running = TurnRun(plan, message, listeners.on_text, listeners.on_record, turn.started)
+            options = listeners.options(conversation.usage)
             # An agent's Python would run again from its start, with whatever effects it has.
             if self._store and not runs_agent(plan):
                 launch = msgspec.to_builtins(turn)
                 options = replace(self._durable(options, turn), launch=launch)
             try:
-                await exchange.run(
-                    conversation._inputs(plan), registry, chat.headers, None, options
-                )
+                await running.run(conversation._inputs(plan), registry, chat.headers, None, options)
             except BaseException:
                 if not (self.keeps_waiting_turns and await self._is_waiting(turn)):
-                    await self._keep(conversation, turn, exchange, exchange.turn())
+                    await self._keep(conversation, turn, running, running.turn())
                 raise
-            return await self._keep(conversation, turn, exchange, exchange.turn())
+            return await self._keep(conversation, turn, running, running.turn())
 
     async def take_up(
         self,
         conversation: Conversation,
         turn: UnfinishedTurn,
         plans: Iterable[FlowPlan],
-        audience: Audience,
+        listeners: TurnListeners,
     ) -> Turn:
         """If a turn that waits cannot go on with these flows, it raises, and the turn stays."""
         with self._chat._taking_turn(conversation.id):
@@ -128,8 +130,8 @@ class DurableTurns:
                     raise
                 return await self._end_unplayed(conversation, turn)
             if is_waiting:
-                return await self._resume(conversation, turn, plan, audience)
-            return await self._play(conversation, turn, plan, recording, audience)
+                return await self._resume(conversation, turn, plan, listeners)
+            return await self._play(conversation, turn, plan, recording, listeners)
 
     async def _plan_of(
         self,
@@ -144,34 +146,38 @@ class DurableTurns:
             found = [(await conversation._picked(self._chat.flow, turn.message, state))[0]]
         if found and found[0].name == turn.flow:
             return found[0]
-        raise _stranded(f"the flow {quoted(turn.flow)} is gone or has errors")
+        raise _cannot_resume(f"the flow {quoted(turn.flow)} is gone or has errors")
 
     async def _resume(
-        self, conversation: Conversation, turn: UnfinishedTurn, plan: FlowPlan, audience: Audience
+        self,
+        conversation: Conversation,
+        turn: UnfinishedTurn,
+        plan: FlowPlan,
+        listeners: TurnListeners,
     ) -> Turn:
         chat = self._chat
         try:
             stored = await self._runs.inputs(turn.run_id, as_headers(chat.headers))
             [message] = stored.pop(chat_ports(plan).message, [turn.message])
         except StatusException as error:
-            raise _stranded(error.status.message) from None
+            raise _cannot_resume(error.status.message) from None
         inputs: dict[str, Any] = {name: PortValues(values) for name, values in stored.items()}
-        exchange = TurnRun(plan, message, audience.on_text, audience.on_record, turn.started)
-        options = self._durable(audience.options(conversation.usage), turn)
+        running = TurnRun(plan, message, listeners.on_text, listeners.on_record, turn.started)
+        options = self._durable(listeners.options(conversation.usage), turn)
 
         async def keep() -> Turn:
             # A replay that stops early has not told of all that was spent.
-            whole = replace(exchange.turn(), usage=(await self._recording(turn)).usage)
-            return await self._keep(conversation, turn, exchange, whole)
+            whole = replace(running.turn(), usage=(await self._recording(turn)).usage)
+            return await self._keep(conversation, turn, running, whole)
 
         try:
-            await exchange.run(inputs, chat.registry, chat.headers, None, options)
+            await running.run(inputs, chat.registry, chat.headers, None, options)
         except BaseException:
             if not (self.keeps_waiting_turns and await self._is_waiting(turn)):
                 await keep()
             raise
         if await self._is_waiting(turn):  # An action is missing, say, or an edit does not fit.
-            raise _stranded(exchange.turn().status.message)
+            raise _cannot_resume(running.turn().status.message)
         return await keep()
 
     async def _play(
@@ -180,17 +186,17 @@ class DurableTurns:
         turn: UnfinishedTurn,
         plan: FlowPlan,
         recording: Recording,
-        audience: Audience,
+        listeners: TurnListeners,
     ) -> Turn:
         chat, registry = self._chat, self._chat.registry or plan.registry
-        exchange = TurnRun(plan, turn.message, audience.on_text, audience.on_record, turn.started)
+        running = TurnRun(plan, turn.message, listeners.on_text, listeners.on_record, turn.started)
         start = partial(PlayedRun, handler_of(plan), recording, registry)
         options = replace(chat.run_options, listeners=(), log=lambda _: None, trace=None)
-        await exchange.follow(start, registry, chat.headers, options)
-        played = replace(exchange.turn(), usage=recording.usage, seconds=recording.seconds)
+        await running.follow(start, registry, chat.headers, options)
+        played = replace(running.turn(), usage=recording.usage, seconds=recording.seconds)
         if not (recording.has_ended or played.status.is_ok()):
             played = replace(played, status=_interrupted(recording))
-        return await self._keep(conversation, turn, exchange, played)
+        return await self._keep(conversation, turn, running, played)
 
     async def _end_unplayed(self, conversation: Conversation, turn: UnfinishedTurn) -> Turn:
         recording = await self._recording(turn)
@@ -226,9 +232,9 @@ class DurableTurns:
         return False
 
     async def _keep(
-        self, conversation: Conversation, unfinished: UnfinishedTurn, exchange: TurnRun, turn: Turn
+        self, conversation: Conversation, unfinished: UnfinishedTurn, running: TurnRun, turn: Turn
     ) -> Turn:
-        turn = conversation._keep(exchange, turn)
+        turn = conversation._keep(running, turn)
         await self._forget(unfinished)
         return turn
 
@@ -243,7 +249,7 @@ def _file_of(plan: FlowPlan) -> str:
     return os.path.realpath(name) if os.path.isfile(name) else f"<{name}>"
 
 
-def _stranded(problem: str) -> StatusException:
+def _cannot_resume(problem: str) -> StatusException:
     message = f"this turn still waits for its approval, unless you send a new message: {problem}"
     return failure(StatusCode.FAILED_PRECONDITION, message)
 

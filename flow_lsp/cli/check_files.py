@@ -55,7 +55,7 @@ class FileChecker:
         unknown = [each for each in known if isinstance(each, Target)]
         with closing(self._checked_afresh(unknown, may_fork)) as fresh:
             for each in known:
-                yield self._kept(next(fresh)) if isinstance(each, Target) else each
+                yield self._stored_in_cache(next(fresh)) if isinstance(each, Target) else each
 
     def _from_cache(self, target: Target) -> Outcome | Target:
         """The outcome, or else what is to be checked."""
@@ -75,7 +75,7 @@ class FileChecker:
             return Target(target.name, read=source)
         return Outcome(_report(target.name, source, findings, project.config))
 
-    def _kept(self, outcome: Outcome) -> Outcome:
+    def _stored_in_cache(self, outcome: Outcome) -> Outcome:
         if self._cache and (evidence := outcome.evidence):
             self._cache.take_probes(evidence)
             report, path = outcome.report, os.path.abspath(outcome.report.name)
@@ -87,7 +87,7 @@ class FileChecker:
     def _checked_afresh(
         self, targets: list[Target], may_fork: bool
     ) -> Generator[Outcome, None, None]:
-        # The first file loads what all of them need, once, and shows what never is garbage.
+        # The first file is checked before forking, so that workers inherit what it loads.
         spread: Spread = _on_every_core if may_fork else map
         yield from (self.outcome(target, spread) for target in targets[:1])
         rest = targets[1:]
@@ -97,7 +97,7 @@ class FileChecker:
             yield from (self.outcome(target, spread) for target in rest)
 
     def outcome(self, target: Target, spread: Spread = map) -> Outcome:
-        gc.collect(0)  # The graph of the file before, which is all garbage now and was not earlier.
+        gc.collect(0)  # Frees the graph of the previous file, while the collector is paused.
         if not self._cache:
             return self._checked_or_failed(target, spread)
         with self._cache.recording(spread) as (evidence, recorded):

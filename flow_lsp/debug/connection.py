@@ -63,7 +63,7 @@ class Connection:
         self._send(_response(request, success=True) | ({} if body is None else {"body": body}))
 
     def refuse(self, request: Request, reason: str) -> None:
-        # In `format`, braces name variables. So the reason is one.
+        # An editor reads braces in `format` as variables, so the reason goes in as a variable.
         error = {"id": 1, "format": "{reason}", "variables": {"reason": reason}}
         body = {"error": error | {"showUser": request.command == "launch"}}
         self._send(_response(request, success=False) | {"message": reason, "body": body})

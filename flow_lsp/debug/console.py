@@ -23,7 +23,7 @@ class Console:
         with open(os.devnull, "rb") as nothing:
             os.dup2(nothing.fileno(), 0)
         self._pipes = [_Pipe(self.connection, 1, "stdout"), _Pipe(self.connection, 2, "stderr")]
-        # The old objects remember what kind of file they had.
+        # The old stream objects have cached whether they are terminals and can seek.
         sys.stdout, sys.stderr = (
             os.fdopen(descriptor, "w", buffering=1, encoding="utf-8", closefd=False)
             for descriptor in (1, 2)

@@ -15,7 +15,7 @@ from flow_lsp.runtime.api.values import Chunk, Instant, normalize, text
 _DEEPEST = 12
 _SHORTEST_SECRET = 4
 _READ_PAST_THE_CUT = 64
-"""Enough to recognise a secret that starts just before it."""
+"""Characters that are read past a cut, to recognise a secret that starts just before it."""
 _TYPES = {
     type(None): "null",
     bool: "bool",

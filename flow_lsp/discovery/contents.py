@@ -58,7 +58,7 @@ class RegistryContents:
         self._imported = ImportClosure(scan.modules, entry)
 
     def direct(self, name: str, paths: list[str]) -> list[Registration]:
-        """The registrations in these files that go straight into a root, which is soon told."""
+        """The registrations in these files that go straight into a root. Quick to find."""
         found = (each for path in paths for each in self._scan.registrations(path))
         return [
             each

@@ -47,7 +47,7 @@ def _is_at(name: PythonName, file: SourceFile, offset: int) -> bool:
 def references(
     workspace: Workspace, file: SourceFile, offset: int, *, with_declaration: bool
 ) -> list[Location]:
-    """None at all for a name that no flow uses, which is then just Python's."""
+    """Empty for a name that no flow uses, which is left to Python's own tools."""
     places: list[Location] = []
     for name in names_at(workspace, file, offset):
         uses = uses_of(workspace, name.entity, name.document)

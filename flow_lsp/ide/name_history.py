@@ -39,7 +39,7 @@ class NameHistory:
         present = frozenset(names)
         self._siblings.setdefault(owner, {}).update(dict.fromkeys(present, present))
 
-    def come_since(self, owner: Owner, gone: str, present: Collection[str]) -> list[str] | None:
+    def added_since(self, owner: Owner, gone: str, present: Collection[str]) -> list[str] | None:
         """The names that are new since `gone` was last seen. None if it never was."""
         before = self._siblings.get(owner, {}).get(gone)
         return None if before is None else [name for name in present if name not in before]

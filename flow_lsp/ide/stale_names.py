@@ -36,7 +36,7 @@ class RenameFix(NamedTuple):
     title: str
     changes: Changes
     is_certain: bool
-    """Whether the server saw this name go, and only the new one come."""
+    """Whether the new name is the only one to have appeared since the old one was last seen."""
 
 
 class _Stale(NamedTuple):
@@ -54,7 +54,7 @@ class _Stale(NamedTuple):
 
 
 def rename_fixes(workspace: Workspace, cursor: Cursor, finding: Diagnostic) -> Iterator[RenameFix]:
-    """The cursor is at the finding's start. All flows must be known, so the index must be."""
+    """The cursor is at the finding's start. There are none until the workspace is indexed."""
     document = cursor.document
     declaration = document.declaration_at(cursor.offset)
     if declaration is None or not workspace.is_indexed:
@@ -81,18 +81,18 @@ def rename_fixes(workspace: Workspace, cursor: Cursor, finding: Diagnostic) -> I
 def _likely_names(workspace: Workspace, stale: _Stale) -> tuple[list[str], bool]:
     """The likeliest first. With no history, those that no flow uses yet are likelier."""
     present = stale.candidates()
-    come = workspace.history.come_since(stale.owner, stale.name, present)
-    if not come and (slip := misspelt(stale.name, present)):
+    added = workspace.history.added_since(stale.owner, stale.name, present)
+    if not added and (slip := misspelt(stale.name, present)):
         return [slip], False
     words = {word for file in workspace.flow_files() for word in file.derived(_words)}
 
     def rank(name: str) -> tuple[bool, float]:
         return name in words, -SequenceMatcher(None, stale.name, name).ratio()
 
-    names = sorted(come or present, key=rank)
-    if not come and stale.kind is EntityKind.ACTION:
+    names = sorted(added or present, key=rank)
+    if not added and stale.kind is EntityKind.ACTION:
         names = [name for name in names if name not in words]
-    return names, len(come or ()) == 1
+    return names, len(added or ()) == 1
 
 
 def _words(file: SourceFile) -> set[str]:

@@ -18,11 +18,13 @@ MOST_ATTEMPTS = 10
 _Read = TypeVar("_Read")
 
 
-async def ask(caller: Action, said: Sequence[Any], config: dict[str, Any]) -> dict[str, list[Any]]:
+async def ask(
+    caller: Action, history: Sequence[Any], config: dict[str, Any]
+) -> dict[str, list[Any]]:
     """The outputs of one turn without tools, which is a step inside the caller's."""
     turn = caller.make_nested(MODEL)
     turn.remove_header(LlmHeaders.ALLOWED_LLM_ACTIONS)
-    return await call_tool(turn, {"interactions": list(said), "config": config})
+    return await call_tool(turn, {"interactions": list(history), "config": config})
 
 
 def answer_in(outputs: dict[str, list[Any]]) -> str:
@@ -32,7 +34,7 @@ def answer_in(outputs: dict[str, list[Any]]) -> str:
 async def ask_for(
     caller: Action,
     wanted: OutputSchema,
-    said: Sequence[Any],
+    history: Sequence[Any],
     question: str,
     config: dict[str, Any],
     attempts: int = DEFAULT_ATTEMPTS,
@@ -44,13 +46,13 @@ async def ask_for(
     request = f"{question}\n\nAnswer only with JSON that fits this schema: {schema}".lstrip()
     # The answer is validated here, so the provider need not enforce the schema.
     settings = {**config, "json_schema": json.loads(schema), "allow_unenforced_schema": True}
-    return await ask_until_read(caller, wanted.read, [*said, request], settings, attempts)
+    return await ask_until_read(caller, wanted.read, [*history, request], settings, attempts)
 
 
 async def ask_until_read(
     caller: Action,
     read: Callable[[str], _Read],
-    said: list[Any],
+    history: list[Any],
     config: dict[str, Any],
     attempts: int,
 ) -> _Read:
@@ -60,7 +62,7 @@ async def ask_until_read(
     # Half a summary or half an option would be read as a whole one.
     config = {name: value for name, value in config.items() if name != "allow_truncated"}
     for _ in range(attempts):
-        answer = answer_in(await ask(caller, said, config))
+        answer = answer_in(await ask(caller, history, config))
         try:
             return read(answer)
         except StatusException as error:
@@ -69,6 +71,6 @@ async def ask_until_read(
         again = (
             f"That answer does not fit: {problem}. Answer again, in the form that was asked for."
         )
-        said = [*said, {"role": Role.ASSISTANT, "content": answer.strip()}, again]
+        history = [*history, {"role": Role.ASSISTANT, "content": answer.strip()}, again]
     message = f"the model gave no answer that fits in {counted(attempts, 'attempt')}: {problem}"
     raise failure(StatusCode.FAILED_PRECONDITION, message)

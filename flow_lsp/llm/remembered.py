@@ -33,7 +33,7 @@ class RememberedAnswers:
         return [Piece(*piece) for piece in kept["pieces"]], reply
 
     def stamp(self, interaction: Interaction) -> None:
-        """Make it the same in each start of the turn, since a call may have used it."""
+        """Give it one id and time in every start of the turn, since a call may have used them."""
         if self._call:
             self._stamped += 1
             interaction.id = str(uuid5(NAMESPACE_OID, f"{self._key} {self._stamped}"))

@@ -58,19 +58,19 @@ async def extract(action: Action) -> None:
 
 
 async def compress(action: Action) -> None:
-    said = [value async for value in action["interactions"]]
+    history = [value async for value in action["interactions"]]
     prefix, keep = await _count(action, "prefix"), await _count(action, "keep")
     instruction = await _one(action, "summary", str, "a text")
-    start, end = prefix, len(said) - keep
+    start, end = prefix, len(history) - keep
     # A tool's result is of no use without its call, so neither cut falls between them.
-    while 0 < start < end and _is_result(said[start]):
+    while 0 < start < end and _is_result(history[start]):
         start += 1
-    while start < end < len(said) and _is_result(said[end]):
+    while start < end < len(history) and _is_result(history[end]):
         end -= 1
     if start < end:
-        summary = [await _summary(action, said[:end], instruction)] if instruction else []
-        said[start:end] = summary
-    for value in said:
+        summary = [await _summary(action, history[:end], instruction)] if instruction else []
+        history[start:end] = summary
+    for value in history:
         await action["result"].put(value)
 
 
@@ -79,20 +79,20 @@ def _is_result(value: Any) -> bool:
     return bool(interaction.action_outputs or failures_in(interaction))
 
 
-async def _summary(action: Action, said: list[Any], instruction: str) -> dict[str, str]:
+async def _summary(action: Action, history: list[Any], instruction: str) -> dict[str, str]:
     def read(answer: str) -> str:
         if not answer.strip():
             raise invalid("it is empty")
         return answer.strip()
 
-    summary = await ask_until_read(action, read, [*said, instruction], *await _settings(action))
+    summary = await ask_until_read(action, read, [*history, instruction], *await _settings(action))
     return {"role": "system", "content": SUMMARY_LABEL + summary}
 
 
 async def _answer(action: Action, wanted: output_schemas.OutputSchema, question: str) -> None:
-    said = [value async for value in action["interactions"]]
+    history = [value async for value in action["interactions"]]
     await action["result"].put(
-        await ask_for(action, wanted, said, question, *await _settings(action))
+        await ask_for(action, wanted, history, question, *await _settings(action))
     )
 
 

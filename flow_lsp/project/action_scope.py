@@ -71,7 +71,11 @@ class ActionScope:
             may_be_standard = found.may_be_standard or (is_standard and not found.definitions)
             definitions = [*nearest_of(others, asker), *found.definitions]
             return Meaning(definitions, may_be_standard=may_be_standard)
-        return found if found.definitions or found.conflict or is_standard else self._sought(name)
+        return (
+            found
+            if found.definitions or found.conflict or is_standard
+            else self._by_full_search(name)
+        )
 
     def signature(self, name: str, meaning: Meaning) -> Signature | None:
         # A schema that is both declared and registered is one candidate.
@@ -196,7 +200,7 @@ class ActionScope:
             return Meaning(near, may_be_standard=True)
         return Meaning(near, is_unlisted=is_unlisted)
 
-    def _sought(self, name: str) -> Meaning:
+    def _by_full_search(self, name: str) -> Meaning:
         """A name that no text plainly has. This reads every registration and every import."""
         python, asker = self._python, self._asker
         strings = [each for each in self._strings.definitions(name) if self._is_visible(each.path)]
@@ -211,7 +215,7 @@ class ActionScope:
 
     @property
     def _follows_setting(self) -> bool:
-        """Whether the setting tells all. A program or a test may have a registry of its own."""
+        """Whether only the setting `actions` counts. A program or test may have a registry."""
         return self._python.has_setting and not (self._is_in_program or self._is_test)
 
     def _is_visible(self, path: str) -> bool:

@@ -122,17 +122,17 @@ class PythonIndex(Index):
 
     def in_registries_of(self, path: str, name: str, paths: list[str]) -> list[Definition]:
         with bulk_work():
-            return self._followed().in_registries_of(path, name, paths)
+            return self._registry_finder().in_registries_of(path, name, paths)
 
     def imports_test(self, path: str, test_file: str) -> bool:
-        return self._followed().imports_test(path, test_file)
+        return self._registry_finder().imports_test(path, test_file)
 
     def configured(self, name: str, declared: list[Definition] | None) -> list[Definition]:
-        """Those in the setting's registries. With None for `declared`, no effort is spared."""
-        return self._followed().configured(name, declared) if self.has_setting else []
+        """Those in the setting's registries. With None for `declared`, all imports are followed."""
+        return self._registry_finder().configured(name, declared) if self.has_setting else []
 
     def is_setting_read(self) -> bool:
-        return self._followed().gap_of_setting() is None
+        return self._registry_finder().gap_of_setting() is None
 
     def registered(self, name: str, counts: Callable[[str], bool] = bool) -> list[Definition]:
         """Those of any `register` in the project, under a name that its text may not show."""
@@ -162,7 +162,9 @@ class PythonIndex(Index):
         """A place that may register any action for the asker."""
         self._catch_up()
         with bulk_work():
-            if self.has_setting and ((gap := self._followed().gap_of_setting()) or by_setting):
+            if self.has_setting and (
+                (gap := self._registry_finder().gap_of_setting()) or by_setting
+            ):
                 return gap
             paths = [asker] if self._declares(asker) else []
             paths += filter(counts, self._files(lambda hints: hints.registers))
@@ -305,7 +307,7 @@ class PythonIndex(Index):
             self._installed = InstalledActions(modules, importers, self._stamps.keys())
         return self._installed
 
-    def _followed(self) -> Registries:
+    def _registry_finder(self) -> Registries:
         from flow_lsp.project.python_registries import Registries
 
         self._catch_up()

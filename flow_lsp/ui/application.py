@@ -13,7 +13,7 @@ from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import Status, StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.chat import Chat, Conversation, Summary, Turn
-from flow_lsp.chat.durable_turns import Audience, DurableTurns
+from flow_lsp.chat.durable_turns import DurableTurns, TurnListeners
 from flow_lsp.chat.turn_store import UnfinishedTurn
 from flow_lsp.flow import FlowPlan, FlowRun
 from flow_lsp.report.escapes import indented_json
@@ -272,7 +272,10 @@ class Application:
                     self._begin(conversation, unfinished.message, take)
 
     def _begin(
-        self, conversation: Conversation, message: str, take: Callable[[Audience], Awaitable[Turn]]
+        self,
+        conversation: Conversation,
+        message: str,
+        take: Callable[[TurnListeners], Awaitable[Turn]],
     ) -> LiveRun:
         async def take_turn(run: LiveRun) -> Status:
             def write(piece: str) -> None:
@@ -280,7 +283,7 @@ class Application:
 
             earlier = conversation.summary
             try:
-                turn = await take(Audience(write, run.record, partial(self._options, run)))
+                turn = await take(TurnListeners(write, run.record, partial(self._options, run)))
             finally:
                 # A turn that is stopped is stored too, and one that finds no flow is not.
                 turns = conversation.summary.turns

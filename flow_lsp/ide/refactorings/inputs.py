@@ -21,7 +21,7 @@ class Removal(NamedTuple):
 
 
 def remove_input(workspace: Workspace, cursor: Cursor) -> Removal | None:
-    """The cursor is anywhere in the declaration. All calls must be known, so the index must be."""
+    """The cursor is anywhere in the declaration. None until the workspace is indexed."""
     document = cursor.document
     port = document.root and statement_in(path_to(document.root, cursor.offset, cursor.offset))
     name = port.child_by_field_name("name") if port and port.type == "port" else None

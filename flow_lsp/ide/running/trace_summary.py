@@ -115,7 +115,7 @@ class TraceSummary:
                 case records.End() if start := started.pop(each.step, None):
                     failure = failures.get(each.failure)
                     if not failure and each.code not in ("OK", "CANCELLED"):
-                        # A trace need not have `failure` records. The first step to end so is it.
+                        # A trace need not have `failure` records. Blame the first step to end so.
                         status = each.code, each.message
                         if start.at and start.kind != "flow" and status not in failures:
                             own = records.Failure(-1, each.step, *status, start.at, t=each.t)

@@ -15,10 +15,6 @@ from typing import (
     Protocol,
     Self,
     TypeAlias,
-    TypedDict,
-    TypeVar,
-    Unpack,
-    overload,
 )
 
 from msgspec.structs import replace
@@ -28,7 +24,6 @@ from flow_lsp.base.status import Status, StatusCode, StatusException, failure, i
 from flow_lsp.base.wording import quoted
 from flow_lsp.runtime.actions.base_action import BaseAction
 from flow_lsp.runtime.actions.base_registry import BaseRegistry, host_types_of
-from flow_lsp.runtime.actions.markers import DEFAULT_OUTPUT, OutputPort
 from flow_lsp.runtime.execution import gate
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.base_options import BaseOptions
@@ -41,8 +36,7 @@ from flow_lsp.runtime.failures import cancelled
 from flow_lsp.runtime.limits import Timeout
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.scheduling.handler_tasks import current_handler_task
-from flow_lsp.runtime.scheduling.limiter import limiter_for
-from flow_lsp.runtime.schemas import ActionHeaderSchema, ActionSchema
+from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.streams.channel import HOST, Channel
 from flow_lsp.runtime.streams.node import DefaultNodeMap, NodeMap, within
 from flow_lsp.runtime.tracing.attach import attach_spans, attach_trace_file
@@ -54,7 +48,6 @@ else:
     Store = Any  # Only a durable run loads the journal, but `inspect` must find the name.
 
 Handler: TypeAlias = Callable[["Action"], Awaitable[object] | None]
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 class _ImplicitNodeMap(DefaultNodeMap):
@@ -220,72 +213,8 @@ def activation_of(action: Action) -> Activation:
     return action._activation
 
 
-class _ActionOptions(TypedDict, total=False):
-    name: str | None
-    description: str | None
-    output: str | OutputPort
-    headers: Mapping[str, ActionHeaderSchema] | None
-    confirm: bool
-    once: bool
-    concurrency: int | None
-    rate: str | None
-
-
 class ActionRegistry(BaseRegistry[Handler]):
     """The actions and value types that a host offers to flows."""
-
-    @overload
-    def action(self, function: _Function, /, **options: Unpack[_ActionOptions]) -> _Function: ...
-    @overload
-    def action(
-        self, given: str | None = None, /, **options: Unpack[_ActionOptions]
-    ) -> Callable[[_Function], _Function]: ...
-    def action(
-        self,
-        given: Any = None,
-        /,
-        *,
-        name: Any = None,
-        description: str | None = None,
-        output: str | OutputPort = DEFAULT_OUTPUT,
-        headers: Mapping[str, ActionHeaderSchema] | None = None,
-        confirm: bool = False,
-        once: bool = False,
-        concurrency: int | None = None,
-        rate: str | None = None,
-    ) -> Any:
-        """Make an action of a typed function, which stays as it is for Python's own calls.
-
-        Parameters are inputs, and `AsyncIterator[T]` is a stream. What is returned or yielded is
-        the port that `output` names, or several ports if it is a `NamedTuple`. `headers` are
-        those that no parameter takes. `confirm`, `once`, `concurrency` and `rate` are those of
-        `register`.
-        """
-        if not callable(given):
-            limited = partial(self.action, once=once, concurrency=concurrency, rate=rate)
-            described = partial(limited, description=description, output=output, headers=headers)
-            return partial(described, name=given or name, confirm=confirm)
-        from flow_lsp.runtime.actions.annotations import Annotations, NotDefinedYet
-        from flow_lsp.runtime.actions.function_ports import FunctionOptions
-        from flow_lsp.runtime.actions.functions import FunctionHandler, action_name
-
-        name = action_name(given, name)
-        options = FunctionOptions(name, description, output, headers)
-        annotations = Annotations(given, name)
-        # Made here, so that copies of a registry that register it later share one.
-        limiter = limiter_for(name, concurrency, rate)
-
-        def register(registry: BaseRegistry[Handler]) -> None:
-            handler = FunctionHandler(given, options, annotations)
-            handler.schema.limiter = limiter
-            registry.register(name, handler.schema, handler, confirm=confirm, once=once)
-
-        try:
-            register(self)
-        except NotDefinedYet:
-            annotations.is_complete = True
-            self._defer(name, register)
-        return given
 
     def make_action(
         self, name: str, action_id: str = "", node_map: NodeMap | None = None

@@ -1,24 +1,38 @@
-"""The actions and value types that a host offers to flows."""
+"""Registering actions and value types, and looking them up."""
 
-from collections.abc import Callable, Iterator, MutableMapping
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from contextlib import suppress
-from typing import Any, Generic, TypeAlias, TypeVar
+from functools import partial
+from typing import Any, Generic, TypeAlias, TypedDict, TypeVar, Unpack, overload
 
 from flow_lsp.base import plugins
 from flow_lsp.base.status import StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import nearest, quoted
 from flow_lsp.language.words import media_type_tag
+from flow_lsp.runtime.actions.markers import DEFAULT_OUTPUT, OutputPort
 from flow_lsp.runtime.scheduling.limiter import limiter_for
-from flow_lsp.runtime.schemas import ActionSchema
+from flow_lsp.runtime.schemas import ActionHeaderSchema, ActionSchema
 from flow_lsp.schema.python_types import TAG_ATTRIBUTE
 
 _Handler = TypeVar("_Handler")
 Entry: TypeAlias = tuple[ActionSchema, _Handler | None]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 _NO_TYPES: dict[str, type] = {}
 
 
+class _ActionOptions(TypedDict, total=False):
+    name: str | None
+    description: str | None
+    output: str | OutputPort
+    headers: Mapping[str, ActionHeaderSchema] | None
+    confirm: bool
+    once: bool
+    concurrency: int | None
+    rate: str | None
+
+
 class BaseRegistry(Generic[_Handler]):
-    """The tables of an `ActionRegistry`."""
+    """All of `ActionRegistry` that does not need `Action`."""
 
     def __init__(self) -> None:
         self._actions: MutableMapping[str, Entry[_Handler] | Callable[[], Entry[_Handler]]] = {}
@@ -65,6 +79,61 @@ class BaseRegistry(Generic[_Handler]):
         for tag, model in tagged_models(schema):
             if tag not in self._types:
                 self.register_type(model, tag)
+
+    @overload
+    def action(self, function: _Function, /, **options: Unpack[_ActionOptions]) -> _Function: ...
+
+    @overload
+    def action(
+        self, given: str | None = None, /, **options: Unpack[_ActionOptions]
+    ) -> Callable[[_Function], _Function]: ...
+
+    def action(
+        self,
+        given: Any = None,
+        /,
+        *,
+        name: Any = None,
+        description: str | None = None,
+        output: str | OutputPort = DEFAULT_OUTPUT,
+        headers: Mapping[str, ActionHeaderSchema] | None = None,
+        confirm: bool = False,
+        once: bool = False,
+        concurrency: int | None = None,
+        rate: str | None = None,
+    ) -> Any:
+        """Make an action of a typed function, which stays as it is for Python's own calls.
+
+        Parameters are inputs, and `AsyncIterator[T]` is a stream. What is returned or yielded is
+        the port that `output` names, or several ports if it is a `NamedTuple`. `headers` are
+        those that no parameter takes. `confirm`, `once`, `concurrency` and `rate` are those of
+        `register`.
+        """
+        if not callable(given):
+            limited = partial(self.action, once=once, concurrency=concurrency, rate=rate)
+            described = partial(limited, description=description, output=output, headers=headers)
+            return partial(described, name=given or name, confirm=confirm)
+        from flow_lsp.runtime.actions.annotations import Annotations, NotDefinedYet
+        from flow_lsp.runtime.actions.function_ports import FunctionOptions
+        from flow_lsp.runtime.actions.functions import FunctionHandler, action_name
+
+        name = action_name(given, name)
+        options = FunctionOptions(name, description, output, headers)
+        annotations = Annotations(given, name)
+        # Made here, so that copies of a registry that register it later share one.
+        limiter = limiter_for(name, concurrency, rate)
+
+        def register(registry: BaseRegistry[Any]) -> None:
+            handler = FunctionHandler(given, options, annotations)
+            handler.schema.limiter = limiter
+            registry.register(name, handler.schema, handler, confirm=confirm, once=once)
+
+        try:
+            register(self)
+        except NotDefinedYet:
+            annotations.is_complete = True
+            self._defer(name, register)
+        return given
 
     def flow(self, source: str | bytes, *, name: str | None = None, source_name: str = "") -> Any:
         """Add the one flow of a source, under its own name or another, and give its `FlowPlan`.

@@ -54,7 +54,7 @@ class Debugger:
         self.stops_on_entry = False
         self.stops_on_uncaught, self.stops_on_caught = True, False
         self.after_stop: list[Callable[[], None]] = []
-        """What a stop has put off."""
+        """Callbacks that were put off by a stop, to call when the run goes on."""
         self._client = client
         self.is_detached = False
         self._resumed = Signal()
@@ -150,7 +150,7 @@ class Debugger:
         if len(self._reported) > _MOST_FAILURES_KEPT:
             self._reported.popitem(last=False)
 
-    def heed(self, status: Status) -> None:
+    def forget_reported(self, status: Status) -> None:
         """A handler may raise one status object many times, and each is a new failure."""
         self._reported.pop(id(status), None)
 
@@ -207,7 +207,7 @@ class Debugger:
         self._client.stopped(stop)
 
     def _give_way(self, thread: Thread) -> Waiting[None]:
-        """Let the value that a step follows reach its reader, before any other value stops."""
+        """Give up turns until the value that the user is stepping after has reached its reader."""
         fiber, ready = thread.fiber, thread.fiber.group.scheduler.ready
         self._giving_way.add(fiber)
         try:

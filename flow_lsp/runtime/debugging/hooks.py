@@ -51,7 +51,7 @@ class DebugHooks(Watcher):
     def reword(self, failure: FlowFailure) -> FlowFailure:
         self._handler_failure = failure
         if not failure.sites:
-            self._debugger.heed(failure.status)
+            self._debugger.forget_reported(failure.status)
         return failure
 
     # As the compiler's hooks
@@ -237,7 +237,7 @@ class DebugHooks(Watcher):
             yield from debugger.hold(debugger.stop_in(thread, "step", visit))
 
     def _leave(self, thread: Thread, body: graph.Body, frame: Frame) -> Waiting[None]:
-        """A step that is still in a flow when that ends goes on to its caller."""
+        """When the flow that the user is stepping through ends, stop in its caller."""
         stepping = self._debugger.stepping
         is_stepped = body.owner is None and stepping and stepping.instance is frame.instance
         if is_stepped and thread.stack():

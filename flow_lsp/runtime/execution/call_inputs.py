@@ -1,4 +1,4 @@
-"""The check of what a step gives a call. The checker has seen to all that needs no value."""
+"""The check of what a step gives a call. The checker has already compared the types."""
 
 from collections.abc import Iterable
 from contextlib import suppress

@@ -46,7 +46,7 @@ def admit(
 
 
 def is_open(run: BaseRun, schema: ActionSchema) -> bool:
-    """Whether there is nothing to hold an action to but `check_depth`. Keep it true to `admit`."""
+    """Whether `admit` would check nothing but the depth. Change the two together."""
     is_held = schema.confirm or schema.headers or schema.limiter or run.budgets
     return not is_held and current_tool_policy.get() is None
 

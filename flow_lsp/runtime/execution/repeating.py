@@ -1,4 +1,4 @@
-"""What it takes to start a call again: most may just start, and these are the exceptions."""
+"""Which calls are not safe to start again, on a retry or when a durable run resumes."""
 
 from collections.abc import Callable
 
@@ -53,7 +53,7 @@ def is_standard(schema: ActionSchema) -> bool:
 
 
 def _rule_for(activation: BaseActivation) -> Callable[[BaseActivation], bool] | None:
-    """Only a typed function is surely not the standard action whose name it has."""
+    """The rule goes by the name, unless the handler is a typed function and so the user's own."""
     is_own = isinstance(activation.handler, ValidatingHandler)
     return None if is_own else _UNSAFE.get(activation.schema.name)
 
