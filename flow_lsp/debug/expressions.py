@@ -24,8 +24,8 @@ from flow_lsp.runtime.api.debugging import (
     Target,
     Visit,
     history_of,
-    named_part,
     names_at,
+    part_for,
     run_at_once,
     value_of,
     values_of,
@@ -89,7 +89,7 @@ def _let_value(target: graph.LetValue, visit: Visit) -> Value:
         values = _run(compiled, visit, whole=True)
     except Refusal:
         return UNSET
-    return named_part(target, values[target.position]) if target.position < len(values) else None
+    return part_for(target, [values[target.position]])[0] if target.position < len(values) else None
 
 
 def _run(compiled: _Compiled, visit: Visit, *, whole: bool) -> list[Value]:

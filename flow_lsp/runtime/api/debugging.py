@@ -1,6 +1,7 @@
 """For a debugger: stopping a run, stepping through it and looking inside it."""
 
 from flow_lsp.runtime.compiler.frames import Frame
+from flow_lsp.runtime.compiler.lets import part_for
 from flow_lsp.runtime.debugging.clock import DebugLoop
 from flow_lsp.runtime.debugging.debugger import Debugger, Stop
 from flow_lsp.runtime.debugging.evaluation import run_at_once
@@ -8,7 +9,6 @@ from flow_lsp.runtime.debugging.histories import KEPT_VALUES
 from flow_lsp.runtime.debugging.names import (
     Target,
     history_of,
-    named_part,
     names_at,
     value_of,
     values_of,

@@ -12,6 +12,7 @@ from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.runtime.compiler.expressions import ACCUMULATOR
 from flow_lsp.runtime.compiler.frames import Frame
+from flow_lsp.runtime.compiler.lets import part_for
 from flow_lsp.runtime.compiler.names import status_of
 from flow_lsp.runtime.compiler.stages.evaluation import SLOTS
 from flow_lsp.runtime.debugging.histories import History
@@ -19,7 +20,6 @@ from flow_lsp.runtime.debugging.points import Part, span_of
 from flow_lsp.runtime.values.casts import compile_cast
 from flow_lsp.runtime.values.conversions import text
 from flow_lsp.runtime.values.copies import snapshot
-from flow_lsp.runtime.values.operators import part as part_of
 
 Target: TypeAlias = graph.Named | graph.Step
 """What a name stands for. A step stands for its status."""
@@ -87,7 +87,7 @@ def value_of(frame: Frame, target: Target) -> Value:
         return slots[ACCUMULATOR]
     if isinstance(target, graph.LetValue):
         values = (_find(frame, (target.root, HISTORY)) or [])[target.position :]
-        return named_part(target, values[0]) if values else UNSET
+        return part_for(target, values[:1])[0] if values else UNSET
     if (found := _find(frame, target)) is None:
         return UNSET
     if isinstance(target, graph.Step):
@@ -96,14 +96,6 @@ def value_of(frame: Frame, target: Target) -> Value:
         status: Status | None = status_of(found) if found.done else None
         return status.to_record() if status else UNSET
     return found[0]
-
-
-def named_part(target: graph.LetValue, whole: Value) -> Value:
-    """What one name of a `let` takes from its value."""
-    if not target.part:
-        return whole
-    field = part_of(whole, target.name)
-    return part_of(whole, target.part[0]) if field is None else field
 
 
 def _find(frame: Frame, key: object) -> Value:
