@@ -5,6 +5,7 @@ import contextvars
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
 from msgspec.structs import replace
@@ -13,13 +14,15 @@ from flow_lsp.base.status import Status, StatusCode, StatusException
 from flow_lsp.loader.programs import FlowPlan
 from flow_lsp.remote import logs
 from flow_lsp.runtime.api.actions import ActionRegistry, PortValues, RunOptions, Timeout
-from flow_lsp.runtime.api.durable import QueueView, RunWaiting, Store, StoredRun, fail_unstarted
+from flow_lsp.runtime.api.durable import QueueView, RunWaiting, Store, StoredRun, fail_unstarted, timeouts_in
 from flow_lsp.runtime.api.policy import as_headers
 from flow_lsp.runtime.api.programs import batches_of
 from flow_lsp.runtime.api.traces import StatusRedactor
 
 _POLL_SECONDS = 0.5
 _RETRY_SECONDS = 5
+_SCAN_SECONDS = 3600
+"""How often all records are read, for the timeouts of runs that other processes have stored."""
 _PASSING = (StatusCode.ABORTED, StatusCode.UNAVAILABLE, StatusCode.RESOURCE_EXHAUSTED)
 """How a start fails while another process has the run, or the store is in trouble."""
 
@@ -46,6 +49,9 @@ class Supervisor:
         """By run: the secret headers that its caller gave, which the store does not keep."""
         self._passed_over: dict[str, float] = {}
         """Queued runs that cannot start here, each with the time to look at it again."""
+        self._timeouts: dict[str, datetime] = {}
+        """Waiting runs that go on at these times, unless they are decided sooner."""
+        self._next_scan = 0.0
         self._polling: asyncio.Task[None] | None = None
         self._is_stopping = False
         self.owners: dict[str, str] = {}
@@ -107,6 +113,9 @@ class Supervisor:
         """Start a run, if it is in the queue, can run here and there is room."""
         if run.status is not None:
             self._credentials.pop(run.id, None)
+        self._timeouts.pop(run.id, None)
+        if run.times_out_at and run.flow in self.plans:
+            self._timeouts[run.id] = run.times_out_at
         if not run.is_queued or run.id in self._tasks or not self._has_room:
             return
         if run.flow not in self.plans or self.missing_credentials(run):
@@ -137,15 +146,23 @@ class Supervisor:
     async def _take_queued(self) -> None:
         moment = time.monotonic()
         self._passed_over = {id: then for id, then in self._passed_over.items() if then > moment}
-        for run_id in await self.store.storage.queue():
+        for run_id in [*await self.store.storage.queue(), *await self._timed_out()]:
             if not self._has_room:
                 return
             if run_id in self._tasks or run_id in self._passed_over:
                 continue
+            self._timeouts.pop(run_id, None)
             try:
                 self.take(await self.store.get(run_id))
             except StatusException as error:  # One damaged run must not hold up the others.
                 self._pass_over(run_id, error.status)
+
+    async def _timed_out(self) -> list[str]:
+        if time.monotonic() >= self._next_scan:
+            self._timeouts = await timeouts_in(self.store) | self._timeouts
+            self._next_scan = time.monotonic() + _SCAN_SECONDS
+        moment = datetime.now(UTC)
+        return [run_id for run_id, end in self._timeouts.items() if end <= moment]
 
     def _pass_over(self, run_id: str, status: Status) -> None:
         self._passed_over[run_id] = time.monotonic() + _RETRY_SECONDS
@@ -159,11 +176,14 @@ class Supervisor:
             await self._go_on(run, headers)
         except RunWaiting:
             logs.event("waiting", run=run.id, flow=run.flow)
+            with suppress(StatusException):  # The next scan finds its timeout.
+                self.take(await self.store.get(run.id))
             return
         except Exception as error:
             status, cause = Status.from_exception(error), error.__cause__ or error
         if status.is_ok() or not await self._is_unstarted(run, status, headers):
             self._credentials.pop(run.id, None)
+            self._timeouts.pop(run.id, None)
             seconds = time.monotonic() - started
             logs.end_of("run", {"run": run.id, "flow": run.flow}, status, seconds, cause, secrets)
 

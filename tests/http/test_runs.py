@@ -203,3 +203,30 @@ def test_any_output_has_a_json_form():
         '[0.10,"1h30m","2030-01-02T00:00:00Z","café",{"base64":"/w=="},"nan","\\ud800",'
         '{"a":[1,null]}]'
     )
+
+
+@pytest.mark.parametrize("is_restarted", [False, True])
+async def test_a_run_goes_on_by_itself_when_its_approval_times_out(tmp_path, is_restarted):
+    registry = ActionRegistry()
+
+    @registry.action(confirm=True)
+    async def wire() -> None: ...
+
+    source = "flow offer { out said: string\nw = try run wire() timeout 1s\nw.status.code -> said }"
+    flows = flow.register(source, registry)
+
+    async def said(client):
+        return [data["value"] async for _, _, data in events(client, run_id) if "value" in data]
+
+    async with asyncio.timeout(30):
+        async with serving(flows, tmp_path) as client:
+            run_id = await start(client, "offer")
+            await reaches(client, run_id, "waiting", "succeeded")
+            if not is_restarted:
+                assert await said(client) == ["DEADLINE_EXCEEDED"]
+        store = flow.Store(tmp_path / "runs.db")
+        async with serving(flows, tmp_path) as client:
+            async for _ in store.follow(run_id):  # No request reminds the server of the run.
+                pass
+            assert await said(client) == ["DEADLINE_EXCEEDED"]
+        await store.close()

@@ -261,6 +261,8 @@ class Record(Struct):
     started: int | None = None
     """When a submitted run left the queue. The clock of its flow starts there."""
     submission: Submission | None = None
+    times_out: int | None = None
+    """When the first timeout ends of a run that is stored as waiting."""
 
     @property
     def due(self) -> int | None:

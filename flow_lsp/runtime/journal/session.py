@@ -67,7 +67,7 @@ class _RunTimeline(Timeline):
     def on_waiting(self) -> None:
         self.desk.is_closed = True
         record = self.log.record
-        record.decided = len(self.desk.decisions)
+        record.decided, record.times_out = len(self.desk.decisions), self.first_timeout()
         approvals = counted(len(record.requests), "approval")
         message = f"the run {quoted(record.id)} is stored, and waits for {approvals}"
         self.log.stop(RunWaiting(record.id, message))

@@ -217,6 +217,8 @@ class Store:
         ]
         status = Status() if record.state == "succeeded" else None
         is_active = record.state == "running" and await self.storage.is_held(record.id)
+        times_out = record.times_out if record.state == "waiting" else None
+        is_late = times_out is not None and times_out <= now().nanoseconds
         return StoredRun(
             record.id,
             record.flow,
@@ -229,8 +231,9 @@ class Store:
             _time(record.created),
             _time(record.updated),
             record.submission is not None,
-            record.due is not None and record.due <= len(decided) and not is_active,
+            record.due is not None and (record.due <= len(decided) or is_late) and not is_active,
             record.submission.credentials if record.submission else [],
+            None if times_out is None else _time(times_out),
         )
 
     # Deciding
@@ -292,6 +295,8 @@ class Store:
             raise failure(StatusCode.NOT_FOUND, f"no approval {number} waits in {run}")
         elif waiting:
             raise invalid(f"{run} waits for the approvals {numbers}; say which one you mean")
+        elif record.state == "running" and not await self.storage.is_held(record.id):
+            problem = f"{run} was interrupted; resume it, and it asks about any call in doubt"
         else:
             problem = f"{run} waits for no approval"
         raise failure(StatusCode.FAILED_PRECONDITION, problem)
@@ -377,6 +382,13 @@ class QueueView(Store):
             await lease.release()
             raise
         return lease
+
+
+async def timeouts_in(store: Store) -> dict[str, datetime]:
+    """For each submitted run that waits with a timeout, when that ends."""
+    records = map(read_record, await store.storage.records())
+    waiting = (each for each in records if each.submission and each.state == "waiting")
+    return {each.id: _time(each.times_out) for each in waiting if each.times_out is not None}
 
 
 async def fail_unstarted(

@@ -49,6 +49,8 @@ class StoredRun(Struct, frozen=True):
     """Whether it was submitted, can go on, and no process has it."""
     credentials: list[str] = []
     """The secret headers that it was submitted with. Whoever takes it has to give them again."""
+    times_out_at: datetime | None = None
+    """For a waiting run, when its first timeout ends. It can then go on without a decision."""
 
 
 class StoredEvent(Struct, frozen=True):

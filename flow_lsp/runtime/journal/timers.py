@@ -39,6 +39,10 @@ class Timers:
     def by_due_time(self) -> list[JournalTimer]:
         return sorted((each for some in self.open.values() for each in some), key=lambda t: t.due)
 
+    def timeouts(self) -> list[int]:
+        """When each is due."""
+        return [each.due for each in self.by_due_time() if each.is_timeout and each.seconds < inf]
+
     def any_can_fire(self, *, with_timeouts: bool) -> bool:
         timers = (each for some in self.open.values() for each in some)
         return any(each.seconds < inf and (with_timeouts or not each.is_timeout) for each in timers)
