@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pytest
-from pydantic import BaseModel, SecretStr
+from pydantic import BaseModel, Field, SecretStr
 from pydantic.dataclasses import dataclass as validated
 
 from flow_lsp import Action, flow
@@ -57,6 +57,12 @@ class Login(BaseModel):
     user: str
     password: SecretStr
     roles: set[str] = set()
+
+
+class Patch(BaseModel):
+    note: str | None = None
+    cost: Decimal = Field(Decimal(0), exclude=True)
+    _origin: str = ""
 
 
 @dataclass
@@ -109,6 +115,14 @@ async def test_a_value_keeps_its_class(bank, value):
     assert seen == outputs == [value, value]
     assert type(seen[1]) is type(value)
     assert "sesame" not in flow.to_json(await bank.store.outputs("june"))
+
+
+async def test_a_model_keeps_what_its_dump_leaves_out(bank):
+    patch = Patch(cost=Decimal("2.50"))
+    patch._origin = "import"
+    seen, _ = await passed_on(bank, patch, Patch)
+    assert [(p.cost, p._origin, p.model_fields_set) for p in seen] == [(2.5, "import", {"cost"})] * 2
+    assert flow.to_json(await bank.store.outputs("june")) == '{"kept":{"note":null}}'
 
 
 async def test_a_dataclass_with_a_part_that_cannot_be_kept_is_validated_again(bank):

@@ -14,12 +14,16 @@ from enum import Enum
 from pathlib import PurePath
 from typing import Any, get_args, get_type_hints
 
+from flow_lsp.base.status import StatusException
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.values.codec import Packer, ValueCodec
 from flow_lsp.runtime.values.hosts import UNTAGGED, normalize
+from flow_lsp.runtime.values.models import is_model
 from flow_lsp.runtime.values.sizes import deep_normalize
 
 _PREFIX = "class:"
+_WITH_STATE = "model-state"
+"""Tags a model's own tag, its state, and its dump for a reader that lacks its class."""
 _COLLECTIONS = (tuple, set, frozenset)
 
 
@@ -73,6 +77,22 @@ def _dataclass(cls: Any, fields: dict[str, Value]) -> Value:
     return made
 
 
+def _has_more_than_its_dump(value: Any) -> bool:
+    """Whether a model in it has excluded fields, private attributes, or fields that are not set."""
+    if isinstance(value, list | tuple | dict):
+        parts = value.values() if isinstance(value, dict) else value
+        return any(map(_has_more_than_its_dump, parts))
+    if not is_model(value):
+        return False
+    fields = type(value).__pydantic_fields__
+    is_partial = bool(value.__pydantic_private__ or fields.keys() - value.model_fields_set)
+    return (
+        is_partial
+        or any(field.exclude for field in fields.values())
+        or _has_more_than_its_dump(vars(value))
+    )
+
+
 def _loaded_class(dotted: str) -> type | None:
     parts = dotted.split(".")
     for length in range(len(parts) - 1, 0, -1):
@@ -88,6 +108,18 @@ class _ClassPacker(Packer):
     def __init__(self, codec: "HostCodec", native: frozenset[type], whole: Value) -> None:
         super().__init__(codec.tag, native, whole)
         self._codec = codec
+
+    def model(self, value: Value) -> Value:
+        dump = super().model(value)
+        if not _has_more_than_its_dump(value):
+            return dump
+        losses = self.losses
+        with suppress(StatusException):  # A private attribute may be anything, such as a client.
+            state = self.packed(value.__getstate__())
+            if self.losses == losses:
+                return self.tagged(_WITH_STATE, [self._codec.tag(type(value)), state, dump])
+        self.losses = losses
+        return dump
 
     def foreign(self, value: Value) -> Value:
         try:
@@ -135,7 +167,17 @@ class HostCodec(ValueCodec):
         self.expect(_loaded_class(tag.removeprefix(UNTAGGED)))
         return super().model_of(tag)
 
+    def _with_state(self, tag: str, state: dict[str, Value], dump: Value) -> Value:
+        model: Any = self.model_of(tag)
+        if model is None or model.__pydantic_fields__.keys() - state["__dict__"].keys():
+            return dump
+        made = model.__new__(model)
+        made.__setstate__(state)
+        return made
+
     def revived(self, tag: str, content: Value) -> Value:
+        if tag == _WITH_STATE:
+            return self._with_state(*content)
         if not tag.startswith(_PREFIX):
             return super().revived(tag, content)
         if tag.startswith(f"{_PREFIX}pydantic.types."):

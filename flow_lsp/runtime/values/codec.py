@@ -210,12 +210,15 @@ class Packer:
         elif cls in _CONVERTED:
             tag, content = tag_of(cls), _CONVERTED[cls][0](value)
         elif is_model(value):
-            tag, content = self._tag(cls), normalize(value)
+            return self.model(value)
         else:
             return self.foreign(value)
-        losses, packed = self.losses, self.packed(content)
+        return self.tagged(tag, self.packed(content))
+
+    def model(self, value: Value) -> Value:
+        losses, packed = self.losses, self.packed(normalize(value))
         self.losses = losses  # A model validates its fields into their classes again.
-        return self.tagged(tag, packed)
+        return self.tagged(self._tag(type(value)), packed)
 
     def foreign(self, value: Value) -> Value:
         """A value of a class that the wire does not have."""
