@@ -14,7 +14,14 @@ from flow_lsp.base.status import Status, StatusCode, StatusException
 from flow_lsp.loader.programs import FlowPlan
 from flow_lsp.remote import logs
 from flow_lsp.runtime.api.actions import ActionRegistry, PortValues, RunOptions, Timeout
-from flow_lsp.runtime.api.durable import QueueView, RunWaiting, Store, StoredRun, fail_unstarted, timeouts_in
+from flow_lsp.runtime.api.durable import (
+    QueueView,
+    RunWaiting,
+    Store,
+    StoredRun,
+    fail_unstarted,
+    timeouts_in,
+)
 from flow_lsp.runtime.api.policy import as_headers
 from flow_lsp.runtime.api.programs import batches_of
 from flow_lsp.runtime.api.traces import StatusRedactor

@@ -121,7 +121,9 @@ async def test_a_model_keeps_what_its_dump_leaves_out(bank):
     patch = Patch(cost=Decimal("2.50"))
     patch._origin = "import"
     seen, _ = await passed_on(bank, patch, Patch)
-    assert [(p.cost, p._origin, p.model_fields_set) for p in seen] == [(2.5, "import", {"cost"})] * 2
+    assert [(p.cost, p._origin, p.model_fields_set) for p in seen] == [
+        (2.5, "import", {"cost"})
+    ] * 2
     assert flow.to_json(await bank.store.outputs("june")) == '{"kept":{"note":null}}'
 
 
