@@ -216,6 +216,15 @@ class Timeline(Outside):
             for call in self._calls.values()
         )
 
+    def first_timeout(self) -> int | None:
+        """When it is due, in this run or in one that a handler has started."""
+        moments: list[int | None] = [*self._timers.timeouts()]
+        for call in self._calls.values():
+            for run in call.twin.nested if call.twin else ():
+                if isinstance(run, BaseRun) and isinstance(run.journal, Timeline):
+                    moments.append(run.journal.first_timeout())
+        return min(filter(None, moments), default=None)
+
     # The timeline of the run itself overrides these.
 
     def on_waiting(self) -> None:
