@@ -1,7 +1,7 @@
 """One call of a durable run.
 
-Its flow sees only what `apply` takes from the journal. The handler works on a twin of the
-activation, whose outputs `collect` turns into entries, so a first run and a replay are one path.
+Its flow sees only what `apply` takes from the journal. The handler has an activation of its own,
+`handler_side`, whose outputs `collect` turns into entries. A first run and a replay are one path.
 """
 
 from __future__ import annotations
@@ -50,7 +50,7 @@ class _Timeline(Protocol):
 
     def enqueue(self, source: Call | entries.Step) -> None: ...
 
-    def register(self, twin: BaseActivation, call: Call) -> None: ...
+    def register(self, handler_side: BaseActivation, call: Call) -> None: ...
 
     def wait_for_commit(self) -> Waiting[None]: ...
 
@@ -87,7 +87,7 @@ class Call(Signal):
         """Its own, and those of the outputs that it has aborted."""
         self.failing_entries: list[int] = []
         """Its entries from the first of those on, and the nested ones that it failed for."""
-        self.twin: BaseActivation | None = None
+        self.handler_side: BaseActivation | None = None
         self.runs_again = performer is not None and repeating.reads_environment(activation)
         self._remembered: dict[str, entries.Remembered] = {}
         self._replayed: dict[str, Digest] = {}
@@ -99,7 +99,7 @@ class Call(Signal):
         self._unstored: entries.Progress | None = None
         if performer:
             log.values.expect_outputs(activation.schema)
-            if (timeline.scope, path) in log.survey.long_readers:
+            if (timeline.scope, path) in log.summary.long_readers:
                 for channel in activation.inputs.values():
                     channel.release(HOST)
 
@@ -157,10 +157,10 @@ class Call(Signal):
         except Exception as error:
             self._outcome = as_failure(error)
         finally:
-            if twin := self.twin:
-                for run in list(twin.nested) if self._outcome or self.is_closed else ():
+            if handler_side := self.handler_side:
+                for run in list(handler_side.nested) if self._outcome or self.is_closed else ():
                     run.cancel()
-                twin.done = True
+                handler_side.done = True
                 if self.is_closed:
                     for port in self._ports:
                         port.channel.end(cancelled(quoted(self.title)))
@@ -176,9 +176,9 @@ class Call(Signal):
             yield timeline.run.scheduler.park(channel)
         if self.approval.is_needed:
             yield from self.obtain_approval()
-        twin = self._new_twin(performer)
+        handler_side = self._new_handler_side(performer)
         if self.approval.is_settled:
-            self._write_settled(twin)
+            self._write_settled(handler_side)
             return
         self.is_once = repeating.is_once(activation)
         if not self.runs_again:
@@ -187,25 +187,25 @@ class Call(Signal):
                 yield from self._store_start()
             elif not timeline.scope:
                 timeline.starts.add(self)
-        yield from performer.run(twin)
+        yield from performer.run(handler_side)
 
     def _store_start(self) -> Waiting[None]:
         timeline, inputs = self._timeline, self.inputs.snapshot()
         timeline.enqueue(entries.Started(timeline.scope, self.path, inputs, self.is_once))
         yield from timeline.wait_for_commit()
 
-    def _write_settled(self, twin: BaseActivation) -> None:
+    def _write_settled(self, handler_side: BaseActivation) -> None:
         """A decision's outputs follow what the call had streamed to other calls, which stays."""
         assert self.approval.decision
         [given] = self._timeline.log.values.decode(self.approval.decision.outputs)
         try:
-            outputs = checked_outputs(twin.schema, given, self._timeline.run.types)
+            outputs = checked_outputs(handler_side.schema, given, self._timeline.run.types)
         except StatusException as error:
             raise FlowFailure(error.status, fatal=True) from None  # No `try` may hide the mistake.
         for name, values in outputs.items():
-            if not (twin.schema.outputs[name].unary and name in self._replayed):
+            if not (handler_side.schema.outputs[name].unary and name in self._replayed):
                 for batch in in_batches(values):
-                    twin.outputs[name].extend(batch)
+                    handler_side.outputs[name].extend(batch)
 
     def obtain_approval(self, from_peer: dict[str, Value] | None = None) -> Waiting[None]:
         timeline = self._timeline
@@ -223,20 +223,20 @@ class Call(Signal):
                 return channel
         return None
 
-    def _new_twin(self, performer: Performer) -> BaseActivation:
+    def _new_handler_side(self, performer: Performer) -> BaseActivation:
         timeline, activation = self._timeline, self.activation
-        twin = self.twin = performer.twin()
-        timeline.register(twin, self)
+        handler_side = self.handler_side = performer.twin()
+        timeline.register(handler_side, self)
         if isinstance(activation.handler, Relay):
-            twin.is_peer_idle = self._is_peer_idle
+            handler_side.is_peer_idle = self._is_peer_idle
         continues = repeating.keeps_time(activation) or self.approval.is_settled
         for name in activation.schema.outputs:
             replayed = None if continues else self._replayed.get(name)
             target, buffers = activation.outputs.get(name), timeline.run.buffers
             port = OutputPort(name, target, buffers, timeline.log.values, replayed, self._on_change)
-            twin.outputs[name] = port.channel
+            handler_side.outputs[name] = port.channel
             self._ports.append(port)
-        return twin
+        return handler_side
 
     def _is_peer_idle(self) -> bool:
         """A peer cannot be looked into. One whose input has not begun is taken to wait for it."""
@@ -411,8 +411,12 @@ class Call(Signal):
             raise failure.through(site) if (site := self.activation.site) else failure from None
         for closing in entry.closings:
             if channel := outputs.get(closing.port):
-                # The twin's own mark has a class, which says more than its text.
-                own = self.twin.outputs[closing.port].incomplete() if self.twin else ""
+                # The handler's own mark has a class, which says more than its text.
+                own = (
+                    self.handler_side.outputs[closing.port].incomplete()
+                    if self.handler_side
+                    else ""
+                )
                 channel.mark_incomplete(own or closing.incomplete)
                 channel.is_absent = closing.is_absent
                 if closing.failure:

@@ -22,7 +22,7 @@ _POLL_SECONDS = 0.25
 class Desk:
     def __init__(self, log: Log, storage: Storage) -> None:
         self._log, self._storage = log, storage
-        self._count = log.survey.approvals
+        self._count = log.summary.approvals
         self.decisions: dict[int, Decision] = {}
         self.waiting: dict[int, tuple[Request, Callable[[], None]]] = {}
         """Each with the function to call when it is decided."""

@@ -12,7 +12,7 @@ from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.journal.entries import Entry, Record, Scope, encode, without_attempts
 from flow_lsp.runtime.journal.storage import Lease, Reader
 from flow_lsp.runtime.journal.stored_values import StoredValues
-from flow_lsp.runtime.journal.survey import Survey
+from flow_lsp.runtime.journal.summary import JournalSummary
 from flow_lsp.runtime.scheduling.handler_tasks import Callback
 from flow_lsp.runtime.values.times import now
 
@@ -29,18 +29,18 @@ def title_of(scope: Scope, path: str) -> str:
 
 
 class Log:
-    """Shared by a run and all that its handlers start. A rehearsal's has no lease."""
+    """Shared by a run and all that its handlers start. That of a dry run has no lease."""
 
     def __init__(
         self,
         run: BaseRun,
         record: Record,
-        survey: Survey,
+        summary: JournalSummary,
         lease: Lease | None = None,
         read: Reader | None = None,
         values: StoredValues | None = None,
     ) -> None:
-        self.run, self.record, self.survey = run, record, survey
+        self.run, self.record, self.summary = run, record, summary
         self.values = values or StoredValues(record.seed, run.activation.headers, lambda: run.types)
         self.streaming: set[object] = set()
         """The calls that have passed values on and have not ended."""

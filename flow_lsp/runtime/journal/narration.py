@@ -16,7 +16,7 @@ from flow_lsp.runtime.journal.calls import Call
 from flow_lsp.runtime.journal.desk import Desk
 from flow_lsp.runtime.journal.entries import Entry, Scope
 from flow_lsp.runtime.journal.log import Log, title_of
-from flow_lsp.runtime.journal.survey import CallId, model_used
+from flow_lsp.runtime.journal.summary import CallId, model_used
 from flow_lsp.runtime.values.times import now
 
 _CANCELLED = Status(StatusCode.CANCELLED, "the step was cancelled")

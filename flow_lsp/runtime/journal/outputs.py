@@ -26,7 +26,7 @@ class OutputRecorder:
         self._ports: dict[str, _Port] = {}
         self._encode = partial(log.values.encode, with_classes=True)
         self._is_live = False
-        self._events = log.survey.events
+        self._events = log.summary.events
         for name, channel in log.run.activation.outputs.items():
             self._ports[name] = _Port()
             Tap(channel, partial(self._on_batch, name))

@@ -109,7 +109,7 @@ class Playback(Timeline):
     ) -> None:
         record = recording.record
         values = StoredValues(record.seed, None, lambda: run.types)
-        log = Log(run, replace(record, voided={}), recording.survey, values=values)
+        log = Log(run, replace(record, voided={}), recording.summary, values=values)
         desk = Desk(log, recording.storage)
         desk.decisions = recording.decisions
         super().__init__(run, log, desk, recording.history(), recording.began.nanoseconds)

@@ -14,7 +14,7 @@ from flow_lsp.runtime.journal.log import title_of
 from flow_lsp.runtime.journal.storage import Reader, Storage
 from flow_lsp.runtime.journal.store import Store, check_run_id, is_address, read_record
 from flow_lsp.runtime.journal.stored_values import StoredValues
-from flow_lsp.runtime.journal.survey import Survey
+from flow_lsp.runtime.journal.summary import JournalSummary
 from flow_lsp.runtime.limits import Limits
 from flow_lsp.runtime.values.kinds import Instant
 from flow_lsp.schema.catalogue import Catalogue
@@ -35,7 +35,7 @@ class Recording:
 
     def __init__(self, storage: Storage, record: Record) -> None:
         self.storage, self.record = storage, record
-        self.survey = Survey(dict(record.voided))
+        self.summary = JournalSummary(dict(record.voided))
         self.decisions: dict[int, entries.Decision] = {}
         self._values = StoredValues(record.seed)
         self._inputs = b""
@@ -48,7 +48,7 @@ class Recording:
             raise failure(StatusCode.NOT_FOUND, f"the store has no run {quoted(run_id)}")
         self = cls(store.storage, read_record(data))
         async for number, entry in Reader(store.storage, run_id):
-            self.survey.add(number, entry)
+            self.summary.add(number, entry)
             self._length, self._last = number + 1, max(self._last, getattr(entry, "at", 0))
             if isinstance(entry, entries.Begun):
                 self._inputs = entry.inputs
@@ -84,21 +84,21 @@ class Recording:
 
     @property
     def usage(self) -> Usage:
-        return self.survey.usage
+        return self.summary.usage
 
     @property
     def has_started(self) -> bool:
-        return bool(self.survey.setup.sources)
+        return bool(self.summary.setup.sources)
 
     @property
     def file(self) -> str:
         """That of its flow. It is empty if the source came from no file."""
-        return os.fsdecode(self.survey.setup.file)
+        return os.fsdecode(self.summary.setup.file)
 
     @property
     def catalogue(self) -> Catalogue:
         """The actions that it used, apart from flows and standard ones."""
-        data = self.survey.setup.catalogue
+        data = self.summary.setup.catalogue
         text = self._values.decode(data)[0] if data else None
         return decode_catalogue(text.encode(), self.record.id) if text else Catalogue()
 
@@ -109,20 +109,20 @@ class Recording:
     @property
     def host_types(self) -> list[str]:
         """The tags of the host's classes that its flows name."""
-        return self.survey.setup.types
+        return self.summary.setup.types
 
     @property
     def in_doubt(self) -> list[str]:
         """The steps that start only once, had started and have not ended."""
-        return sorted(title_of(*call) for call in self.survey.in_doubt)
+        return sorted(title_of(*call) for call in self.summary.in_doubt)
 
     @property
     def headers(self) -> dict[str, bytes]:
-        return self._values.decode(data)[0] if (data := self.survey.setup.headers) else {}
+        return self._values.decode(data)[0] if (data := self.summary.setup.headers) else {}
 
     @property
     def limits(self) -> Limits:
-        stored = self.survey.setup.limits
+        stored = self.summary.setup.limits
         known = {name: stored[name] for name in Limits.__struct_fields__ if name in stored}
         return Limits(**known | {"max_seconds": inf})  # type: ignore[arg-type]
 

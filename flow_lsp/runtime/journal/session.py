@@ -25,16 +25,16 @@ from flow_lsp.runtime.journal.outputs import OutputRecorder
 from flow_lsp.runtime.journal.storage import Lease, Reader
 from flow_lsp.runtime.journal.store import RunWaiting, Store, final_outputs, read_record
 from flow_lsp.runtime.journal.stored_values import LenientValues, StoredValues
-from flow_lsp.runtime.journal.survey import CallId, Survey
+from flow_lsp.runtime.journal.summary import CallId, JournalSummary
 from flow_lsp.runtime.journal.taps import Match
 from flow_lsp.runtime.journal.timeline import Timeline
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.values.times import now
 
-Understudy: TypeAlias = Callable[[], tuple[BaseRun, Waiting[None]]]
+DryRunFactory: TypeAlias = Callable[[], tuple[BaseRun, Waiting[None]]]
 """Makes another run of the same flow and inputs, which nobody listens to, and its work."""
 
-_MOST_REHEARSALS = 8
+_MOST_DRY_RUNS = 8
 _counted_in: WeakKeyDictionary[Budget, set[str]] = WeakKeyDictionary()
 """The seeds of the runs whose spending each budget has, so that none is added twice."""
 
@@ -73,7 +73,7 @@ class _RunTimeline(Timeline):
         self.log.stop(RunWaiting(record.id, message))
 
 
-class _Rehearsal(Timeline):
+class _DryRun(Timeline):
     """A replay that only finds out whether every call still gets what it got."""
 
     has_passed = False
@@ -97,7 +97,7 @@ class Session:
         store: Store,
         run_id: str,
         inputs: Mapping[str, list[Value]],
-        understudy: Understudy,
+        new_dry_run: DryRunFactory,
         owner: str,
         launch: Mapping[str, Value],
         setup: Callable[[StoredValues], entries.Setup],
@@ -105,7 +105,7 @@ class Session:
         self._setup, self._is_lenient = setup, isinstance(store, LenientStore)
         self._run, self._store, self._storage, self._id = run, store, store.storage, run_id
         self._inputs = inputs
-        self._understudy, self._owner, self._launch = understudy, owner, dict(launch)
+        self._new_dry_run, self._owner, self._launch = new_dry_run, owner, dict(launch)
         self._lease: Lease | None = None
         self._timeline: Timeline | None = None
         self._watching: asyncio.Task[None] | None = None
@@ -164,7 +164,7 @@ class Session:
 
     async def _begin(self) -> None:
         record = new_record(self._id, self._run.activation.schema, self._owner)
-        log = Log(self._run, record, Survey({}), self._lease, None, self._values(record))
+        log = Log(self._run, record, JournalSummary({}), self._lease, None, self._values(record))
         log.add(first_entry(record, log.values, self._inputs))
         await self._start(log, None)
 
@@ -180,7 +180,7 @@ class Session:
     async def _give_stored_outputs(self, record: Record) -> None:
         run, values = self._run, self._values(record)
         values.expect_outputs(run.activation.schema)
-        self._count_spending(record, (await self._survey(record))[0])
+        self._count_spending(record, (await self._summarize(record))[0])
         async for name, batch in final_outputs(self._storage, record, values):
             if channel := run.activation.outputs.get(name):
                 channel.extend(batch)
@@ -189,11 +189,11 @@ class Session:
                     if run.is_cancelled:
                         return
 
-    async def _survey(self, record: Record) -> tuple[Survey, Reader]:
-        survey = Survey(dict(record.voided))
+    async def _summarize(self, record: Record) -> tuple[JournalSummary, Reader]:
+        summary = JournalSummary(dict(record.voided))
         async for number, entry in (reader := Reader(self._storage, self._id)):
-            survey.add(number, entry)
-        return survey, reader
+            summary.add(number, entry)
+        return summary, reader
 
     async def _resume(self, record: Record) -> None:
         record.voided |= dict.fromkeys(record.causes, now().nanoseconds)
@@ -201,11 +201,11 @@ class Session:
         if record.submission and record.started is None:
             record.started = now().nanoseconds
         record.outputs = {n: not p.unary for n, p in self._run.activation.schema.outputs.items()}
-        survey, reader = await self._survey(record)
-        log = Log(self._run, record, survey, self._lease, reader, self._values(record))
-        for (scope, path), since in (await self._unused_streams(record, survey)).items():
+        summary, reader = await self._summarize(record)
+        log = Log(self._run, record, summary, self._lease, reader, self._values(record))
+        for (scope, path), since in (await self._unused_streams(record, summary)).items():
             reset = entries.Reset(scope, path, since)
-            survey.add(log.add(reset), reset)
+            summary.add(log.add(reset), reset)
             self._tell_of_reset(title_of(scope, path))
         await self._start(log, Reader(self._storage, self._id))
 
@@ -217,60 +217,64 @@ class Session:
     async def _start(self, log: Log, history: Reader | None) -> None:
         if self._launch:
             log.record.launch = log.values.encode([self._launch])
-        if (setup := self._setup(log.values)) != log.survey.setup:
+        if (setup := self._setup(log.values)) != log.summary.setup:
             log.add(setup)
         log.has_record_changed = True
         await log.commit()
         desk = Desk(log, self._storage)
         if history:
             await desk.refresh()
-        self._count_spending(log.record, log.survey)
+        self._count_spending(log.record, log.summary)
         log.record.requests = []
         self._watching = asyncio.create_task(desk.watch())
         self._timeline = _RunTimeline(log, desk, history)
         if history and self._is_lenient:
-            self._timeline.narrator = Narrator(log, desk, log.survey.unfinished)
+            self._timeline.narrator = Narrator(log, desk, log.summary.unfinished)
 
-    def _count_spending(self, record: Record, survey: Survey) -> None:
+    def _count_spending(self, record: Record, summary: JournalSummary) -> None:
         for budget in self._run.budgets:
             if record.seed not in (seeds := _counted_in.setdefault(budget, set())):
                 seeds.add(record.seed)
-                budget.spent += survey.usage
+                budget.spent += summary.usage
 
-    async def _unused_streams(self, record: Record, survey: Survey) -> dict[CallId, int]:
+    async def _unused_streams(self, record: Record, summary: JournalSummary) -> dict[CallId, int]:
         """For each call that was under way, the entry from which no call has used its values."""
         unused: dict[CallId, int] = {}
         doubtful: dict[CallId, int] = {}
-        for call, streamed in survey.streamed.items():
+        for call, streamed in summary.streamed.items():
             scope, path = call
             # A handler that reads a call's values starts again with it.
-            if streamed.first > survey.last_use or (scope and not path):
+            if streamed.first > summary.last_use or (scope and not path):
                 unused[call] = streamed.first
                 continue
-            if streamed.last > survey.last_use:
-                unused[call] = survey.last_use + 1
+            if streamed.last > summary.last_use:
+                unused[call] = summary.last_use + 1
             if not scope:
                 doubtful[call] = streamed.first
-        if doubtful and await self._rehearse(record, survey, unused | doubtful):
+        if doubtful and await self._passes_dry_run(record, summary, unused | doubtful):
             return unused | doubtful
-        for call in list(doubtful)[:_MOST_REHEARSALS] if len(doubtful) > 1 else ():
-            if await self._rehearse(record, survey, trial := unused | {call: doubtful[call]}):
+        for call in list(doubtful)[:_MOST_DRY_RUNS] if len(doubtful) > 1 else ():
+            if await self._passes_dry_run(
+                record, summary, trial := unused | {call: doubtful[call]}
+            ):
                 unused = trial
         return unused
 
-    async def _rehearse(self, record: Record, survey: Survey, resets: dict[CallId, int]) -> bool:
-        survey = copy(survey)
-        survey.resets = {call: ranges.copy() for call, ranges in survey.resets.items()}
+    async def _passes_dry_run(
+        self, record: Record, summary: JournalSummary, resets: dict[CallId, int]
+    ) -> bool:
+        summary = copy(summary)
+        summary.resets = {call: ranges.copy() for call, ranges in summary.resets.items()}
         for call, since in resets.items():
-            survey.resets.setdefault(call, []).append(range(since, 2**62))
-        run, work = self._understudy()
-        log = Log(run, record, survey)
+            summary.resets.setdefault(call, []).append(range(since, 2**62))
+        run, work = self._new_dry_run()
+        log = Log(run, record, summary)
         history = Reader(self._storage, self._id)
         started = record.started or record.created
-        rehearsal = _Rehearsal(run, log, Desk(log, self._storage), history, started)
+        dry_run = _DryRun(run, log, Desk(log, self._storage), history, started)
         run.start(work)
         await run.over()
-        return rehearsal.has_passed
+        return dry_run.has_passed
 
     # Closing
 

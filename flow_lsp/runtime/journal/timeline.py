@@ -145,8 +145,8 @@ class Timeline(Outside):
         if self.narrator:
             self.narrator.forget(path)
         del self._calls[path], self._by_activation[call.activation]
-        if call.twin:
-            del self._by_activation[call.twin]
+        if call.handler_side:
+            del self._by_activation[call.handler_side]
         if "~" in path or self.scope:
             call.note_doubts()
         if not call.has_ended:
@@ -173,8 +173,8 @@ class Timeline(Outside):
     def call_of(self, activation: BaseActivation) -> Call | None:
         return self._by_activation.get(activation)
 
-    def register(self, twin: BaseActivation, call: Call) -> None:
-        self._by_activation[twin] = call
+    def register(self, handler_side: BaseActivation, call: Call) -> None:
+        self._by_activation[handler_side] = call
 
     def timer(
         self, path: str, seconds: float, then: Callable[[], None] | None, *, is_timeout: bool
@@ -212,7 +212,9 @@ class Timeline(Outside):
     def waits_for_approval(self) -> bool:
         return any(
             call.approval.is_waiting
-            or any(run.is_waiting for run in (call.twin.nested if call.twin else ()))
+            or any(
+                run.is_waiting for run in (call.handler_side.nested if call.handler_side else ())
+            )
             for call in self._calls.values()
         )
 
@@ -220,7 +222,7 @@ class Timeline(Outside):
         """When it is due, in this run or in one that a handler has started."""
         moments: list[int | None] = [*self._timers.timeouts()]
         for call in self._calls.values():
-            for run in call.twin.nested if call.twin else ():
+            for run in call.handler_side.nested if call.handler_side else ():
                 if isinstance(run, BaseRun) and isinstance(run.journal, Timeline):
                     moments.append(run.journal.first_timeout())
         return min(filter(None, moments), default=None)
@@ -285,17 +287,17 @@ class Timeline(Outside):
             self.run.stop(failure)  # It may be a nested run.
 
     async def _replay(self, history: AsyncIterable[tuple[int, Entry]]) -> None:
-        survey = self.log.survey
+        summary = self.log.summary
         async for number, entry in history:
             if self._has_failed:
                 return
-            if self.narrator and number not in survey.voided:
+            if self.narrator and number not in summary.voided:
                 self.narrator.tell(entry, self._calls)
             if not isinstance(entry, entries.Step):
                 self.on_other_entry(entry)
             elif isinstance(entry, entries.Reset | entries.Abandoned):
                 continue
-            elif not (isinstance(entry, entries.Progress) and survey.is_reset(number, entry)):
+            elif not (isinstance(entry, entries.Progress) and summary.is_reset(number, entry)):
                 self.starts.replay(entry, is_abandoned=entry.path in self._abandoned)
                 await self._offer(number, entry)
         # The handler that started this run may still be writing its inputs.
@@ -337,7 +339,7 @@ class Timeline(Outside):
                     del self._set_aside[path]
 
     def _require_nothing_aside(self) -> None:
-        voided = self.log.survey.voided
+        voided = self.log.summary.voided
         for path, waiting in self._set_aside.items():
             number, last = waiting[-1]
             is_own = len(last.scope) == len(self.scope)
@@ -360,7 +362,7 @@ class Timeline(Outside):
     def _is_mended_attempt(self, entry: entries.Step) -> bool:
         """The failed attempts at a call do not hold a mended flow to their inputs."""
         has_failed = isinstance(entry, entries.Progress) and entry.end and entry.end.failure
-        return bool(has_failed and "~" in entry.path and self.log.survey.voided)
+        return bool(has_failed and "~" in entry.path and self.log.summary.voided)
 
     def _give_left_over(self, call: Call) -> None:
         """A call that an edit has delayed is still in doubt, and still has its nested calls."""
@@ -379,7 +381,7 @@ class Timeline(Outside):
 
     async def _take(self, number: int, entry: entries.Step) -> bool:
         """Returns False if the entry's call is not ready for it."""
-        depth, voided_at = len(self.scope), self.log.survey.voided.get(number)
+        depth, voided_at = len(self.scope), self.log.summary.voided.get(number)
         if len(entry.scope) > depth:
             if owner := self._calls.get(entry.scope[depth]):
                 owner.nested[entry.scope[depth + 1]].append((number, entry))
@@ -398,7 +400,7 @@ class Timeline(Outside):
         elif isinstance(entry, entries.Progress):
             is_checked = entry.end and not self._is_mended_attempt(entry)
             match = self.match(call, entry.end.inputs) if entry.end and is_checked else Match.SAME
-            if match is Match.OTHER and entry.path.endswith("?") and self.log.survey.voided:
+            if match is Match.OTHER and entry.path.endswith("?") and self.log.summary.voided:
                 return True  # The approval was for the arguments of a call that is being mended.
             if match is Match.OTHER:
                 raise call.stopped("has ended, and would now get other inputs")

@@ -21,7 +21,7 @@ from flow_lsp.runtime.execution.repeating import NOT_RESUMABLE, is_standard
 from flow_lsp.runtime.failures import FlowFailure, Site, failed
 from flow_lsp.runtime.journal.beginning import enqueue, new_record
 from flow_lsp.runtime.journal.entries import Setup
-from flow_lsp.runtime.journal.session import LenientStore, Session, Understudy
+from flow_lsp.runtime.journal.session import DryRunFactory, LenientStore, Session
 from flow_lsp.runtime.journal.store import Store, check_run_id
 from flow_lsp.runtime.journal.stored_values import StoredValues
 from flow_lsp.runtime.programs.linking import FlowHandler
@@ -37,7 +37,7 @@ _SHARED_NODE = "a node that is shared by its id is written outside the journal"
 
 
 def durably(
-    run: Run, given: Mapping[str, Any], work: Waiting[None], understudy: Understudy
+    run: Run, given: Mapping[str, Any], work: Waiting[None], new_dry_run: DryRunFactory
 ) -> Waiting[None]:
     """Call it once the run is linked, and its inputs are bound."""
     options, inputs = run.options, run.activation.inputs
@@ -48,7 +48,7 @@ def durably(
     _refuse_iterators(given)
     values = {name: channel.all_values() for name, channel in inputs.items()}
     host = options.owner, options.launch, partial(_setup_of, run)
-    return Session(run, options.store, options.run_id, values, understudy, *host).around(work)
+    return Session(run, options.store, options.run_id, values, new_dry_run, *host).around(work)
 
 
 def _links_of(run: Run) -> Iterator[Link]:

@@ -93,12 +93,12 @@ class FlowRun:
 
             try:
                 self._link(run)
-                work = durably(run, self._inputs, work, self._understudy)
+                work = durably(run, self._inputs, work, self._new_dry_run)
             except StatusException as error:
                 work = _failing(error)
         run.start(work, self._timeout, at_once=True)
 
-    def _understudy(self) -> tuple[Run, Waiting[None]]:
+    def _new_dry_run(self) -> tuple[Run, Waiting[None]]:
         own, options = self._activation, self._run.options
         other = FlowRun(
             self._handler,

@@ -53,7 +53,7 @@ class PlayedRun(FlowRun):
             for resource in run.resources:
                 resource.close()
             raise as_failure(error) from None
-        self.is_edited = digest_of_sources(run) != self._recording.survey.setup.sources
+        self.is_edited = digest_of_sources(run) != self._recording.summary.setup.sources
         self._playback = Playback(
             run, self._recording, is_edited=self.is_edited, until_going=self._until_going
         )

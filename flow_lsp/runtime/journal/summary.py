@@ -27,7 +27,7 @@ def model_used(entry: entries.Charged, step: int | None) -> ModelUsed:
     return ModelUsed(step, entry.provider, entry.model, *tokens, cost)
 
 
-class Survey:
+class JournalSummary:
     """Its size follows the calls that were under way, and not those that have ended."""
 
     def __init__(self, voided: dict[int, int]) -> None:
