@@ -1,11 +1,11 @@
-"""The client of a server for whom an action runs, so that what it keeps is that client's alone."""
+"""The session of the client for whom an action runs, so that clients share no shells."""
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from contextvars import Context, ContextVar, copy_context
 
 current_session: ContextVar[AsyncExitStack | None] = ContextVar("current_session", default=None)
-"""It stands for the session, and closes what is pushed onto it when the session ends."""
+"""The stack identifies the session, and closes what is pushed onto it when the session ends."""
 
 
 @asynccontextmanager

@@ -52,7 +52,7 @@ async def _serve(
         gateway = Gateway(
             served.registry,
             token,
-            serving.run_options_from(options),
+            serving.run_options_with_approver(options),
             limits,
             upstream=upstream,
             asks_callers=options.ask_callers,

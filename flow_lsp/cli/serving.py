@@ -53,7 +53,7 @@ def limits_from(options: argparse.Namespace) -> PeerLimits:
     return PeerLimits(**{name: getattr(options, name) for name in given})
 
 
-def run_options_from(options: argparse.Namespace) -> RunOptions:
+def run_options_with_approver(options: argparse.Namespace) -> RunOptions:
     return structs.replace(hosting.run_options_from(options), approver=terminal_approver())
 
 

@@ -89,7 +89,7 @@ async def _take_calls(
     worker = Worker(
         broker,
         registry,
-        replace(serving.run_options_from(options), peer=pool),
+        replace(serving.run_options_with_approver(options), peer=pool),
         limits,
         concurrency=int(options.concurrency or 0),
         asks_callers=options.ask_callers,

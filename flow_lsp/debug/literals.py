@@ -6,7 +6,8 @@ from decimal import Decimal
 from math import inf, isfinite
 
 from flow_lsp.base.status import StatusException
-from flow_lsp.language.constants import Duration, Value, is_word, string_literal
+from flow_lsp.language.constants import Duration, Value, string_literal
+from flow_lsp.language.spelling import spelt_key
 from flow_lsp.resolve import graph
 from flow_lsp.runtime.api.debugging import HIDDEN, BaseActivation, Target
 from flow_lsp.runtime.api.traces import SecretFinder, is_secret_name
@@ -87,10 +88,6 @@ def type_name(value: Value) -> str:
     return _TYPES.get(type(value if isinstance(value, Chunk) else readable(value)), "any")
 
 
-def key_literal(key: object) -> str:
-    return name if is_word(name := str(key)) else string_literal(name)
-
-
 class _Opaque:
     def __init__(self, class_name: str) -> None:
         self.class_name = class_name
@@ -109,7 +106,7 @@ def _pieces(value: Value, wanted: int, levels: int) -> Iterator[str]:
     elif isinstance(value, dict):
         yield "{"
         for position, (key, item) in enumerate(value.items()):
-            yield f"{', ' * bool(position)}{key_literal(key)}: "
+            yield f"{', ' * bool(position)}{spelt_key(str(key))}: "
             yield from _pieces(HIDDEN if is_secret_name(str(key)) else item, wanted, levels - 1)
         yield "}"
     else:

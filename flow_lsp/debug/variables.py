@@ -9,8 +9,9 @@ from msgspec import UNSET
 from flow_lsp.base.wording import counted
 from flow_lsp.debug import expressions
 from flow_lsp.debug.connection import Body, Refusal
-from flow_lsp.debug.literals import Secrets, is_secret, key_literal, readable, type_name
+from flow_lsp.debug.literals import Secrets, is_secret, readable, type_name
 from flow_lsp.language.constants import Value
+from flow_lsp.language.spelling import spelt_key
 from flow_lsp.resolve import graph
 from flow_lsp.runtime.api.debugging import HIDDEN, Target, Visit, history_of, names_at, values_of
 from flow_lsp.runtime.api.traces import is_secret_name
@@ -140,7 +141,7 @@ class Variables:
         return found
 
     def _field(self, key: object, value: Value) -> Body:
-        name = self._secrets.hide(key_literal(key))
+        name = self._secrets.hide(spelt_key(str(key)))
         return self._value(name, HIDDEN if is_secret_name(str(key)) else value)
 
     def _fields(self, record: dict[str, Value], start: int, end: int) -> Iterator[Body]:

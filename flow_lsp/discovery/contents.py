@@ -8,7 +8,7 @@ from functools import cached_property
 from flow_lsp.discovery.modules import Modules
 from flow_lsp.discovery.registrations import Registration
 from flow_lsp.discovery.scan import Scan
-from flow_lsp.discovery.wiring import Gap
+from flow_lsp.discovery.wiring import RegistryGap
 
 
 class ImportClosure:
@@ -80,7 +80,7 @@ class RegistryContents:
         return [each for each in found if each.registry in self._registries]
 
     @cached_property
-    def gap(self) -> Gap | None:
+    def gap(self) -> RegistryGap | None:
         gaps = (gap for path in self._files for gap in self._scan.gaps(path))
         return next((gap for gap in gaps if gap.registry in self._registries), None)
 

@@ -25,7 +25,7 @@ from flow_lsp.discovery.registries import made_by, registry_of
 from flow_lsp.discovery.schemas import SchemaReader
 from flow_lsp.discovery.scopes import Code, Module, last_name
 from flow_lsp.discovery.values import TOO_MUCH, Values
-from flow_lsp.discovery.wiring import Gap, Wiring, WiringReader, may_register_flow
+from flow_lsp.discovery.wiring import RegistryGap, Wiring, WiringReader, may_register_flow
 from flow_lsp.language.types import Type
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.json_schema.reader import read_type, tagged_type
@@ -98,12 +98,12 @@ class Scan:
             self._wirings[path] = reader.read()
         return self._wirings[path]
 
-    def gaps(self, path: str) -> Iterator[Gap]:
+    def gaps(self, path: str) -> Iterator[RegistryGap]:
         if self.modules.load(path).unread:
-            yield Gap(Origin(path, 0), "could not be parsed in full")
+            yield RegistryGap(Origin(path, 0), "could not be parsed in full")
         for each in self.all_registrations(path):
             if each.name is None:
-                yield Gap(each.place.origin, "registers a computed name", each.registry)
+                yield RegistryGap(each.place.origin, "registers a computed name", each.registry)
         yield from self.wiring(path).gaps
 
     def action_names(self, path: str) -> list[str]:

@@ -28,7 +28,7 @@ _ADDING_STANDARD_ACTIONS = (
 )
 
 
-class Gap(Struct, frozen=True):
+class RegistryGap(Struct, frozen=True):
     """A place that may register any action."""
 
     origin: Origin
@@ -43,7 +43,7 @@ class Wiring(Struct):
     """The registries that the module imports by that word, or gives to a function."""
     homes: dict[ast.AST | None, str] = {}
     """The file of each registry above."""
-    gaps: list[Gap] = []
+    gaps: list[RegistryGap] = []
     renamed_flows: list[Registration] = []
 
 
@@ -88,7 +88,7 @@ class WiringReader:
             and not self._modules.is_installed(source.library)
         ):
             cause = f"takes a registry from `{source.library}`, which is not installed"
-            self._wiring.gaps.append(Gap(Origin(self._module.path, 0), cause))
+            self._wiring.gaps.append(RegistryGap(Origin(self._module.path, 0), cause))
 
     def _note_call(self, code: Code, values: Values) -> None:
         call = code.node
@@ -157,7 +157,7 @@ class WiringReader:
         return None
 
     def _add_gap(self, call: Code, cause: str, registry: Registry) -> None:
-        self._wiring.gaps.append(Gap(call.origin, cause, registry.node))
+        self._wiring.gaps.append(RegistryGap(call.origin, cause, registry.node))
 
 
 def may_register_flow(call: Code) -> bool:

@@ -17,30 +17,18 @@ from flow_lsp.ide.occurrences import found_at
 from flow_lsp.ide.trees import path_to, text_of
 from flow_lsp.ide.workspace import Workspace
 from flow_lsp.ide.written_types import declarable
-from flow_lsp.language.constants import string_literal
 from flow_lsp.language.fitting import fits
 from flow_lsp.language.spelling import spelt_key
-from flow_lsp.language.types import Kind, Type
+from flow_lsp.language.types import Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.references import READABLE
+from flow_lsp.rules.null_findings import stand_in
 from flow_lsp.rules.terms import terms_of
 from flow_lsp.schema.environment import Environment
 from flow_lsp.syntax.tokens import next_token
 
 INDENT = "  "
-
-_EMPTY_VALUES = {
-    Kind.STRING: '""',
-    Kind.INTEGER: "0",
-    Kind.NUMBER: "0",
-    Kind.DECIMAL: "0",
-    Kind.BOOL: "false",
-    Kind.DURATION: "0s",
-    Kind.TIME: "now()",
-    Kind.LIST: "[]",
-    Kind.RECORD: "{}",
-}
 
 
 def fixes_for(
@@ -108,9 +96,7 @@ def _value_for(name: str, type_: Type, flow: Flow, at: int) -> str:
         is_like = symbol.name == name and symbol.kind in READABLE and in_sight
         if is_like and isinstance(symbol.target, graph.Named) and fits(symbol.target.type, type_):
             return symbol.name
-    if type_.choices:
-        return string_literal(type_.choices[0])
-    return _EMPTY_VALUES.get(type_.kind, "null")
+    return stand_in(type_) or "{}"
 
 
 def _pipe_at(flow: Flow, at: int) -> graph.Pipe | None:

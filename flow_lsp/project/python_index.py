@@ -25,7 +25,7 @@ from flow_lsp.schema.standard import standard_catalogue
 if TYPE_CHECKING:
     from flow_lsp.discovery.modules import Modules
     from flow_lsp.discovery.scan import Scan
-    from flow_lsp.discovery.wiring import Gap
+    from flow_lsp.discovery.wiring import RegistryGap
     from flow_lsp.project.configured_registries import ConfiguredRegistry
     from flow_lsp.project.installed_actions import InstalledActions
     from flow_lsp.project.python_registries import Registries
@@ -158,7 +158,7 @@ class PythonIndex(Index):
 
     def first_gap(
         self, asker: str, counts: Callable[[str], bool], *, by_setting: bool
-    ) -> Gap | None:
+    ) -> RegistryGap | None:
         """A place that may register any action for the asker."""
         self._catch_up()
         with bulk_work():

@@ -8,7 +8,7 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.discovery.contents import ImportClosure, RegistryContents
 from flow_lsp.discovery.registrations import Registration
 from flow_lsp.discovery.scan import Scan
-from flow_lsp.discovery.wiring import Gap
+from flow_lsp.discovery.wiring import RegistryGap
 from flow_lsp.project.configured_registries import ConfiguredRegistry
 from flow_lsp.schema.signature import Definition
 
@@ -43,11 +43,11 @@ class Registries:
                 return self._defined_by(found)
         return []
 
-    def gap_of_setting(self) -> Gap | None:
+    def gap_of_setting(self) -> RegistryGap | None:
         for registry, contents in self._configured:
             if contents is None:
                 cause = f"makes {quoted(registry.reference)} in a way that could not be followed"
-                return Gap(Origin(registry.path, 0), cause)
+                return RegistryGap(Origin(registry.path, 0), cause)
             if contents.gap:
                 return contents.gap
         return None

@@ -113,7 +113,7 @@ def test_of(condition: graph.Term, holds: bool) -> Test:
 
 
 def is_read_exactly(condition: graph.Term) -> bool:
-    """Whether its test says all that the condition does: it holds declared values to constants."""
+    """Whether its test loses nothing: it only compares declared values with constants."""
     if isinstance(condition, graph.Negation):
         return is_read_exactly(condition.operand)
     if isinstance(condition, graph.Operation):
@@ -177,7 +177,7 @@ class _Reader:
             return self._about(left, Predicate(Asks.ONE_OF, holds, (value,)))
         if symbol != "==" and _is_plain(value) and type(value) in (int, float):
             return self._about(left, Predicate(Asks.ORDER, holds, (symbol, value)))
-        tests = [_unread(left, symbol, right, holds)]
+        tests = [_as_difference(left, symbol, right, holds)]
         for side, other in ((left, right), (right, left)) if holds else ():
             if symbol != "==" or not (other.type.may_be_null or other.type.is_unknown):
                 tests.append(self._about(side, IS_NOT_NULL))
@@ -189,7 +189,7 @@ class _Reader:
             return self._about(item, Predicate(Asks.ONE_OF, holds, tuple(items)))
         if isinstance(item, graph.Constant) and isinstance(item.value, str) and item.value:
             return self._about(container, Predicate(Asks.KEY, holds, (item.value,)))
-        tests = [_unread(item, "in", container, holds)]
+        tests = [_as_difference(item, "in", container, holds)]
         element = container.type.element
         if holds and container.type.kind in (Kind.LIST, Kind.RECORD):
             tests.append(self._about(container, IS_NOT_NULL))
@@ -245,7 +245,7 @@ def _is_plain(value: Value) -> bool:
     return type(value) in _PLAIN and not is_huge
 
 
-def _unread(left: graph.Term, symbol: str, right: graph.Term, holds: bool) -> Test:
+def _as_difference(left: graph.Term, symbol: str, right: graph.Term, holds: bool) -> Test:
     """A comparison of two computed values, as a test of their difference, which we do not know."""
     a = _key_of(left)
     b = a and _key_of(right)

@@ -110,7 +110,7 @@ def failed(step: graph.Step) -> Test:
 
 
 def values_of(stream: graph.Stream) -> Place:
-    """True just when the stream has any value."""
+    """A place whose value is true exactly if the stream has any value."""
     return Place(("values", stream))
 
 
@@ -123,7 +123,7 @@ def when_any(sources: Iterable[NullSource]) -> Test:
 
 
 def unconditional(sources: tuple[NullSource, ...]) -> tuple[NullSource, ...]:
-    """The same sources for a value that outlives the pass that their tests are about."""
+    """The sources without their tests, for a value that outlives the pass of its loop."""
     return tuple(
         NullSource(each.start, each.end, text=each.text, origin=each.origin)
         if isinstance(each, Gap)

@@ -143,7 +143,7 @@ def _head(stream: graph.Stream) -> graph.Stream:
 
 
 def _is_declared(stream: graph.Stream) -> bool:
-    """Whether it has a value just when a port or a header has."""
+    """Whether it has a value exactly if a port or a header has one."""
     place = place_of(_head(stream))
     subject = place.subject if place else None
     if isinstance(subject, graph.Channel) and subject.call and subject.call.summary:

@@ -24,7 +24,7 @@ from flow_lsp.resolve.guards import Guards
 from flow_lsp.resolve.ports import declared_label
 from flow_lsp.rules.connections import mismatch_of, port_label
 from flow_lsp.rules.null_findings import (
-    Use,
+    NeededValue,
     is_covered,
     null_finding,
     optional_inputs,
@@ -43,7 +43,7 @@ def _refuses_null(port: PortSignature) -> bool:
     return port.required or port.stream
 
 
-def _unmet_inputs(flow: Flow) -> Iterator[tuple[graph.Write, PortSignature, Use]]:
+def _unmet_inputs(flow: Flow) -> Iterator[tuple[graph.Write, PortSignature, NeededValue]]:
     """The inputs of calls that fail if they get what may be written to them."""
     for call in flow.calls:
         for channel in call.inputs.values() if not call.tried else ():
@@ -60,18 +60,20 @@ def _unmet_inputs(flow: Flow) -> Iterator[tuple[graph.Write, PortSignature, Use]
                         yield (
                             write,
                             port,
-                            Use(stream, types.with_null(stream.type, gaps), port.type),
+                            NeededValue(stream, types.with_null(stream.type, gaps), port.type),
                         )
                     gaps = ()
 
 
-def _is_optional_input(use: Use) -> bool:
+def _is_optional_input(use: NeededValue) -> bool:
     inputs = optional_inputs(use.type)
     is_all = len(inputs) == len(use.type.why_null) and use.type.kind is not Kind.NULL
     return is_all and all(isinstance(each, graph.Channel) for each in inputs)
 
 
-def _input_finding(flow: Flow, write: graph.Write, port: PortSignature, use: Use) -> Finding:
+def _input_finding(
+    flow: Flow, write: graph.Write, port: PortSignature, use: NeededValue
+) -> Finding:
     call, title = write.channel.call, quoted(write.channel.title)
     assert call is not None
     what = f"{title} takes no null" if port.stream else f"{title} is required"
@@ -136,7 +138,7 @@ def _operands(flow: Flow) -> Iterator[Finding]:
         if operand.type.may_be_null:
             wanted = types.INTEGER if operand.type.kind in types.ANYTHING else None
             yield null_finding(
-                flow, operand, "`-` fails on null", Use(operand, operand.type, wanted)
+                flow, operand, "`-` fails on null", NeededValue(operand, operand.type, wanted)
             )
     for operation in flow.operations:
         for position, operand in enumerate(operation.operands):
@@ -144,7 +146,7 @@ def _operands(flow: Flow) -> Iterator[Finding]:
                 symbol = operation.operators[max(0, position - 1)].text
                 if INFIX[symbol].on_null is OnNull.FAILS:
                     wanted = types.INTEGER if operand.type.kind in types.ANYTHING else None
-                    use = Use(operand, operand.type, wanted)
+                    use = NeededValue(operand, operand.type, wanted)
                     yield null_finding(flow, operand, f"`{symbol}` fails on null", use)
 
 
@@ -158,7 +160,7 @@ def _arguments(flow: Flow) -> Iterator[Finding]:
             on_null = parameter.on_null if parameter else None
             if on_null is OnNull.FAILS and type_.may_be_null and _is_printed(call, position):
                 what = f"a slot of `{name}` fails on null"
-                yield null_finding(flow, argument, what, Use(argument, type_))
+                yield null_finding(flow, argument, what, NeededValue(argument, type_))
             elif (
                 on_null is OnNull.ITEM_FAILS
                 and type_.kind is Kind.LIST
@@ -179,7 +181,7 @@ def _is_printed(call: graph.Application, position: int) -> bool:
 def _null_item(flow: Flow, what: str, items: graph.Term) -> Finding:
     for item in items.items if isinstance(items, graph.ListOf) else ():
         if item.type.may_be_null and not isinstance(item, graph.Spread):
-            return null_finding(flow, item, what, Use(item, item.type))
+            return null_finding(flow, item, what, NeededValue(item, item.type))
     filtered = " | flatten | where it != null | collect)"
     edits = Edit(items.start, items.start, "("), Edit(items.end, items.end, filtered)
     return Finding(
@@ -198,7 +200,7 @@ def _stage_values(flow: Flow) -> Iterator[Finding]:
             value = stage.terms[0] if stage.terms else stage.upstream
             is_sure = stage.upstream.count == counts.ONE and not stage.upstream.gaps
             what = f"`{stage.row.name}` fails on null"
-            yield null_finding(flow, stage.name, what, Use(value, value.type), sure=is_sure)
+            yield null_finding(flow, stage.name, what, NeededValue(value, value.type), sure=is_sure)
 
 
 def _casts(flow: Flow) -> Iterator[Finding]:
@@ -210,10 +212,10 @@ def _casts(flow: Flow) -> Iterator[Finding]:
             value = conversion.operand
             if target.fields and operand.may_be_null:
                 what = f"a cast to `{target}` fails on null"
-                yield null_finding(flow, value, what, Use(value, operand, target))
+                yield null_finding(flow, value, what, NeededValue(value, operand, target))
             else:
                 yield from _null_parts(
-                    flow, value, Use(value, operand, target), f"`{target}`", _Taker.CAST
+                    flow, value, NeededValue(value, operand, target), f"`{target}`", _Taker.CAST
                 )
 
 
@@ -222,7 +224,7 @@ def _function_inputs(flow: Flow) -> Iterator[Finding]:
         for value, port in use.passed:
             if not (use.signature and fits(value.type, port.type)):
                 continue
-            given, name = Use(value, value.type, port.type), quoted(use.action.text)
+            given, name = NeededValue(value, value.type, port.type), quoted(use.action.text)
             if value.type.may_be_null and _refuses_null(port):
                 related = (declared_label(use.action, use.signature, port),)
                 yield null_finding(flow, value, f"{name} needs a value", given, related)
@@ -233,7 +235,9 @@ def _function_inputs(flow: Flow) -> Iterator[Finding]:
 def _amounts(flow: Flow) -> Iterator[Finding]:
     for amount in flow.amounts:
         if amount.computed and (value := amount.computed.term).type.may_be_null:
-            use = Use(value, value.type, types.DURATION if amount.is_duration else types.INTEGER)
+            use = NeededValue(
+                value, value.type, types.DURATION if amount.is_duration else types.INTEGER
+            )
             finding = null_finding(flow, value, f"`{amount.word}` fails on null", use)
             # A call of `default` needs parentheses here, and no stand-in is right for every word.
             yield replace(finding, fixes=tuple(f for f in finding.fixes if len(f.edits) == 1))
@@ -251,7 +255,11 @@ def _written_parts(flow: Flow) -> Iterator[Finding]:
             taker = _taker(call.signature, port) if call else _Taker.OUTPUT
             found = [
                 *_null_parts(
-                    flow, write, Use(stream, stream.type, port.type), quoted(channel.title), taker
+                    flow,
+                    write,
+                    NeededValue(stream, stream.type, port.type),
+                    quoted(channel.title),
+                    taker,
                 )
             ]
             if found and not (mismatch_of(write, port) or (call and is_covered(flow, call))):
@@ -274,7 +282,9 @@ def _taker(action: Signature | None, port: PortSignature) -> _Taker:
     return _Taker.TYPED_FUNCTION if port.converts else _Taker.HANDLER
 
 
-def _null_parts(flow: Flow, at: Span, use: Use, owner: str, taker: _Taker) -> Iterator[Finding]:
+def _null_parts(
+    flow: Flow, at: Span, use: NeededValue, owner: str, taker: _Taker
+) -> Iterator[Finding]:
     """The fields and items that may be null where their place takes none."""
     for risk in risks(use.type, use.wanted or types.UNKNOWN):
         is_required = bool(risk.field and risk.field.must_be_given)
@@ -287,7 +297,9 @@ def _null_parts(flow: Flow, at: Span, use: Use, owner: str, taker: _Taker) -> It
         what = f"{part} of {owner} {'is required' if is_required else 'takes no null'}"
         if term := _term_at(use.value, risk):
             is_sure = is_required and taker in (_Taker.CAST, _Taker.TYPED_FUNCTION)
-            yield null_finding(flow, term, what, Use(term, risk.given, risk.wanted), sure=is_sure)
+            yield null_finding(
+                flow, term, what, NeededValue(term, risk.given, risk.wanted), sure=is_sure
+            )
         else:
             hint = "test it with `if` or `where`, or set it with `{...VALUE, FIELD: default(...)}`"
             labels = source_labels(use.value, risk.given)
@@ -335,7 +347,7 @@ def missing_bound(flow: Flow) -> Iterator[Finding]:
         if INFIX[symbol].on_null is OnNull.IS_FALSE:
             for bound, other in ((right, left), (left, right)):
                 if optional_inputs(bound.type) and _is_bound(bound, other):
-                    use = Use(bound, bound.type, other.type)
+                    use = NeededValue(bound, bound.type, other.type)
                     what = f"`{symbol}` is false with null"
                     yield null_finding(flow, bound, what, use, sure=False)
                     break

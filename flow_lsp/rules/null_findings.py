@@ -25,7 +25,7 @@ _STAND_INS = {
 }
 
 
-class Use(Struct, frozen=True):
+class NeededValue(Struct, frozen=True):
     """A value that must not be missing where it is used."""
 
     value: graph.Term | graph.Stream
@@ -57,9 +57,15 @@ def _labels(source: NullSource) -> Iterator[Label]:
 
 
 def null_finding(
-    flow: Flow, at: Span, what: str, use: Use, related: tuple[Label, ...] = (), *, sure: bool = True
+    flow: Flow,
+    at: Span,
+    what: str,
+    use: NeededValue,
+    related: tuple[Label, ...] = (),
+    *,
+    sure: bool = True,
 ) -> Finding:
-    """`what` says what needs the value. If it is null for `sure` and that fails, it is an error."""
+    """`what` says what needs the value. With `sure`, a value that is always null is an error."""
     is_null = use.type.kind is Kind.NULL
     given = "is always null here" if is_null else "may be missing"
     fixes = (*_declarations(flow, use), *_fallbacks(flow, use))
@@ -86,7 +92,7 @@ def _is_expression(value: graph.Term | graph.Stream) -> bool:
     return is_name or isinstance(value, graph.Term | graph.Computed)
 
 
-def _advice(use: Use) -> str:
+def _advice(use: NeededValue) -> str:
     if _is_expression(use.value):
         return "test it with `if`, or give it a `default(...)`"
     if isinstance(use.value, graph.Stream) and use.value.gaps and not use.value.type.may_be_null:
@@ -94,7 +100,7 @@ def _advice(use: Use) -> str:
     return "leave the nulls out with `| where it != null`, or replace them with `default`"
 
 
-def _declarations(flow: Flow, use: Use) -> Iterator[Fix]:
+def _declarations(flow: Flow, use: NeededValue) -> Iterator[Fix]:
     """Make an optional input required, or give a header a default."""
     for named in optional_inputs(use.type)[:1]:
         port = next((p for p in flow.syntax.ports if p.port_name.start == named.start), None)
@@ -117,7 +123,7 @@ def stand_in(type_: Type) -> str | None:
     return _STAND_INS.get(type_.kind)
 
 
-def _fallbacks(flow: Flow, use: Use) -> Iterator[Fix]:
+def _fallbacks(flow: Flow, use: NeededValue) -> Iterator[Fix]:
     value = use.value
     is_known = use.wanted and not use.wanted.is_unknown
     fallback = stand_in(use.wanted if use.wanted and is_known else use.type)

@@ -91,7 +91,7 @@ def parts_of(source: Source) -> list[Source]:
 
 
 def sources_of(flow: Flow) -> Iterator[Source]:
-    """Every term and stream. This walks the whole flow, so a rule first makes sure it has to."""
+    """Every term and stream. This walks the whole flow, so call it only when needed."""
     # A pipeline in a place that takes none is part of no root.
     pending: list[Source] = [*flow.pipelines, *(root.stream for root in flow.roots if root.stream)]
     pending += (each for step in flow.steps for each in _held_by(step))

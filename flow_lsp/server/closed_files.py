@@ -19,7 +19,7 @@ _LARGE_BYTES = 16 * 1024
 
 
 class _Checked(NamedTuple):
-    """What a file's diagnostics came from. They hold while all of it is the very same."""
+    """What a file's diagnostics came from. They hold while these are the same objects."""
 
     source: bytes
     settings: Settings
@@ -39,7 +39,7 @@ class ClosedFiles:
         self._has_checked = False
         self._changed: set[str] = set()
         self._due: list[SourceFile] = []
-        """The last is next."""
+        """The files to check in this round, taken from the end."""
         self._checked: dict[str, _Checked] = {}
         self._shown: dict[str, list[lsp.Diagnostic]] = {}
 
