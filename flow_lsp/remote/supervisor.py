@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from random import sample
 from typing import Any
 
 from msgspec.structs import replace
@@ -28,6 +29,9 @@ from flow_lsp.runtime.api.traces import StatusRedactor
 
 _POLL_SECONDS = 0.5
 _RETRY_SECONDS = 5
+_READS_AT_ONCE = 32
+_OLDEST, _RIVALRY_SECONDS = 512, 30
+"""For this long after it has lost a run to another, it takes any of this many."""
 _SCAN_SECONDS = 3600
 """How often all records are read, for the timeouts of runs that other processes have stored."""
 _PASSING = (StatusCode.ABORTED, StatusCode.UNAVAILABLE, StatusCode.RESOURCE_EXHAUSTED)
@@ -58,7 +62,8 @@ class Supervisor:
         """Queued runs that cannot start here, each with the time to look at it again."""
         self._timeouts: dict[str, datetime] = {}
         """Waiting runs that go on at these times, unless they are decided sooner."""
-        self._next_scan = 0.0
+        self._has_rivals_until = 0.0
+        self._scanning: asyncio.Task[None] | None = None
         self._polling: asyncio.Task[None] | None = None
         self._is_stopping = False
         self.owners: dict[str, str] = {}
@@ -68,6 +73,8 @@ class Supervisor:
         if self._polling is None or self._polling.done():
             self._is_stopping = False
             self._polling = _detached(self._poll())
+        if self._scanning is None or self._scanning.done():
+            self._scanning = _detached(self._scan_for_timeouts())
 
     async def finish_calls(self, seconds: float) -> None:
         """Take no more runs, and give those under way this long to end."""
@@ -78,7 +85,7 @@ class Supervisor:
     async def close(self) -> None:
         """Runs that are under way stay in the queue, and go on in the next process."""
         self._is_stopping = True
-        tasks = [*self._tasks.values(), *filter(None, [self._polling])]
+        tasks = [*self._tasks.values(), *filter(None, [self._polling, self._scanning])]
         for task in tasks:
             task.cancel()
         if tasks:
@@ -153,23 +160,35 @@ class Supervisor:
     async def _take_queued(self) -> None:
         moment = time.monotonic()
         self._passed_over = {id: then for id, then in self._passed_over.items() if then > moment}
-        for run_id in [*await self.store.storage.queue(), *await self._timed_out()]:
-            if not self._has_room:
-                return
-            if run_id in self._tasks or run_id in self._passed_over:
-                continue
-            self._timeouts.pop(run_id, None)
-            try:
-                self.take(await self.store.get(run_id))
-            except StatusException as error:  # One damaged run must not hold up the others.
-                self._pass_over(run_id, error.status)
+        timed_out = [id for id, end in self._timeouts.items() if end <= datetime.now(UTC)]
+        due = dict.fromkeys([*await self.store.storage.queue(), *timed_out])
+        ids = [each for each in due if each not in self._tasks and each not in self._passed_over]
+        while ids and self._has_room:
+            if time.monotonic() < self._has_rivals_until:
+                # Supervisors that all take the oldest run would only get in each other's way.
+                ids[:_OLDEST] = sample(oldest := ids[:_OLDEST], len(oldest))
+            count = min(_READS_AT_ONCE, self._max_runs - len(self._tasks))
+            for run in filter(None, await asyncio.gather(*map(self._read, ids[:count]))):
+                self.take(run)
+            del ids[:count]
 
-    async def _timed_out(self) -> list[str]:
-        if time.monotonic() >= self._next_scan:
-            self._timeouts = await timeouts_in(self.store) | self._timeouts
-            self._next_scan = time.monotonic() + _SCAN_SECONDS
-        moment = datetime.now(UTC)
-        return [run_id for run_id, end in self._timeouts.items() if end <= moment]
+    async def _read(self, run_id: str) -> StoredRun | None:
+        self._timeouts.pop(run_id, None)
+        try:
+            return await self.store.get(run_id)
+        except StatusException as error:  # One damaged run must not hold up the others.
+            self._pass_over(run_id, error.status)
+            return None
+
+    async def _scan_for_timeouts(self) -> None:
+        """Beside the polling, since reading a large store takes long."""
+        while True:
+            try:
+                self._timeouts = await timeouts_in(self.store) | self._timeouts
+            except StatusException:  # The polling reports a store that is in trouble.
+                await asyncio.sleep(_RETRY_SECONDS)
+            else:
+                await asyncio.sleep(_SCAN_SECONDS)
 
     def _pass_over(self, run_id: str, status: Status) -> None:
         self._passed_over[run_id] = time.monotonic() + _RETRY_SECONDS
@@ -217,9 +236,12 @@ class Supervisor:
         with suppress(StatusException):
             if status.code not in _PASSING:
                 await fail_unstarted(self.store, run, status, headers)
-            if (await self.store.get(run.id)).status is not None:
-                return False
+            if (ending := (await self.store.get(run.id)).status) is not None:
+                self._credentials.pop(run.id, None)
+                if status.code is not StatusCode.ABORTED or ending.code is status.code:
+                    return False
         if status.code is StatusCode.ABORTED:
+            self._has_rivals_until = time.monotonic() + _RIVALRY_SECONDS
             logs.event("left to another process", run=run.id, reason=status.message)
         else:
             self._pass_over(run.id, status)
