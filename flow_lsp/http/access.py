@@ -29,12 +29,14 @@ class Caller(Struct, frozen=True):
         if isinstance(self.flows, str):
             raise invalid("a caller's `flows` is a list of names")
 
-    def may_start(self, flow: str) -> bool:
-        return self.flows is None or flow in self.flows
 
-    def sees(self, run: StoredRun) -> bool:
-        """Runs of `flow run` may be in the same store, and are not served."""
-        return run.is_submitted and (run.owner == self.name or self.may_see_all)
+def may_start(caller: Caller, flow: str) -> bool:
+    return caller.flows is None or flow in caller.flows
+
+
+def may_see(caller: Caller, run: StoredRun) -> bool:
+    """Runs of `flow run` may be in the same store, and are not served."""
+    return run.is_submitted and (run.owner == caller.name or caller.may_see_all)
 
 
 Authorize: TypeAlias = Callable[[Request], Awaitable[Caller | None] | Caller | None]

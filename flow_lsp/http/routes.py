@@ -12,7 +12,7 @@ from starlette.responses import Response
 from flow_lsp.base.status import StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.http import bodies
-from flow_lsp.http.access import Caller
+from flow_lsp.http.access import Caller, may_see, may_start
 from flow_lsp.http.events import EventStream, last_event_id
 from flow_lsp.http.limits import HttpLimits, Quota
 from flow_lsp.http.openapi import LONGEST_KEY, document
@@ -38,13 +38,13 @@ class Routes:
         self._streams = Quota("streams", limits.max_streams, limits.max_streams_per_caller)
 
     async def openapi(self, request: Request, caller: Caller) -> Response:
-        flows = {name: each for name, each in self._signatures.items() if caller.may_start(name)}
+        flows = {name: each for name, each in self._signatures.items() if may_start(caller, name)}
         return bodies.json_response(document(flows, self._client_headers, _prefix(request)))
 
     async def start(self, request: Request, caller: Caller) -> Response:
         if (flow := request.path_params["flow"]) not in self._signatures:
             raise failure(StatusCode.NOT_FOUND, f"there is no flow {quoted(flow)}")
-        if not caller.may_start(flow):
+        if not may_start(caller, flow):
             raise failure(StatusCode.PERMISSION_DENIED, f"you may not start {quoted(flow)}")
         body = await bodies.body_of(request, self._limits.max_body_bytes)
         inputs = bodies.inputs_in(body, self._signatures[flow])
@@ -100,7 +100,7 @@ class Routes:
         run_id: str = request.path_params["id"]
         is_known = len(run_id) == _ID_DIGITS and run_id.isalnum() and await self._exists(run_id)
         run = await self._store.get(run_id) if is_known else None
-        if not (run and caller.sees(run) and run.flow in self._signatures):
+        if not (run and may_see(caller, run) and run.flow in self._signatures):
             raise failure(StatusCode.NOT_FOUND, f"there is no run {quoted(run_id)}")
         if run.owner == caller.name:
             self._supervisor.give(run, self._headers_of(request, caller))
