@@ -18,6 +18,7 @@ from flow_lsp.base.status import StatusException
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.values.codec import Packer, ValueCodec
 from flow_lsp.runtime.values.hosts import UNTAGGED, normalize
+from flow_lsp.runtime.values.kinds import SCALARS
 from flow_lsp.runtime.values.models import is_model
 from flow_lsp.runtime.values.sizes import deep_normalize
 
@@ -81,7 +82,7 @@ def _has_more_than_its_dump(value: Any) -> bool:
     """Whether a model in it has excluded fields, private attributes, or fields that are not set."""
     if isinstance(value, list | tuple | dict):
         parts = value.values() if isinstance(value, dict) else value
-        return any(map(_has_more_than_its_dump, parts))
+        return any(_has_more_than_its_dump(part) for part in parts if type(part) not in SCALARS)
     if not is_model(value):
         return False
     fields = type(value).__pydantic_fields__
