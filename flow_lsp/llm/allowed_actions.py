@@ -16,7 +16,7 @@ from flow_lsp.runtime.api.policy import (
 )
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.environment import Environment
-from flow_lsp.schema.live import live_catalogue
+from flow_lsp.schema.live import offered_catalogue
 from flow_lsp.schema.standard import FLOW_TOOLS
 
 
@@ -37,7 +37,7 @@ class AllowedActions:
         peer = activation.run.peer if activation.run else None
         self._has_peer = peer is not None
         self.registry = action.get_registry() or ActionRegistry()
-        self._own = self._allowed_of(live_catalogue(self.registry))
+        self._own = self._allowed_of(offered_catalogue(self.registry))
         self._peers = self._allowed_of(peer.catalogue) if peer and peer.catalogue else None
 
     @property

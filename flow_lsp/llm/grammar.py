@@ -10,7 +10,7 @@ from flow_lsp.generation.notations import NOTATIONS
 from flow_lsp.runtime.api.actions import ActionRegistry
 from flow_lsp.runtime.api.policy import AllowList
 from flow_lsp.schema.environment import Environment
-from flow_lsp.schema.live import live_catalogue
+from flow_lsp.schema.live import offered_catalogue
 from flow_lsp.schema.standard import FLOW_TOOLS
 
 
@@ -23,7 +23,7 @@ def flow_grammar(
     """For constrained decoding. It names only the actions that a pattern covers."""
     if format not in NOTATIONS:
         raise invalid(f"{quoted(format)} is not a format; they are {listed(NOTATIONS)}")
-    env = Environment([lambda: live_catalogue(registry)], standard=False)
+    env = Environment([lambda: offered_catalogue(registry)], standard=False)
     return NOTATIONS[format](flow_rules(env, composable(env, AllowList(allowed_actions))))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from enum import EnumType
+from functools import lru_cache
 from typing import Any, Protocol
 
 import msgspec
@@ -26,18 +27,31 @@ class Registry(Protocol):
 
 
 def live_catalogue(registry: Registry) -> Catalogue:
-    """The actions of a registry, and the host types that their ports carry."""
+    """The actions of a registry, and the host types that it has or that their ports carry."""
+    # Reading the actions may register classes, so it comes first. A11's registry has none.
+    return catalogue_with_types(_signatures(registry), getattr(registry, "_types", {}))
+
+
+def offered_catalogue(registry: Registry) -> Catalogue:
+    """For a peer or a model, which is told of no class that the actions do not need."""
+    return catalogue_with_types(_signatures(registry))
+
+
+def _signatures(registry: Registry) -> list[Signature]:
     names = (name for name in registry.list_registered_actions() if not name.startswith("__"))
-    return catalogue_with_types(
+    return [
         replace(signature_of(registry.get_schema(name)), runnable=_has_handler(registry, name))
         for name in names
-    )
+    ]
 
 
-def catalogue_with_types(actions: Iterable[Signature]) -> Catalogue:
-    """The actions, with the host types that their ports name, apart from the standard ones."""
+def catalogue_with_types(
+    actions: Iterable[Signature], classes: Mapping[str, type] | None = None
+) -> Catalogue:
+    """The actions, with `classes` and the host types that ports name, but no standard one."""
     actions = list(actions)
-    named = types_within(port.type for action in actions for port in action.ports)
+    registered = [class_type(tag, cls) for tag, cls in (classes or {}).items()]
+    named = types_within([*registered, *(port.type for each in actions for port in each.ports)])
     own = (t for t in named if t.tag and "." in t.tag and t.tag not in standard_catalogue().types)
     # A later entry wins, so a tag whose fields one port tells comes after the same without.
     ordered = sorted(own, key=lambda found: bool(found.fields))
@@ -61,6 +75,7 @@ def signature_with_types(schema: Any, classes: Mapping[str, type]) -> Signature:
     return Environment([lambda: whole]).action(schema.name) or signature_of(schema)
 
 
+@lru_cache(maxsize=256)
 def class_type(tag: str, cls: type) -> Type:
     return tagged_type(tag, read_type(schema_of_type(cls)))
 

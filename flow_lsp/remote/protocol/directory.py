@@ -12,7 +12,7 @@ from flow_lsp.runtime.api.policy import API_KEY
 from flow_lsp.runtime.api.transport import wants_api_key
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.catalogue_json import decode_catalogue, encode_catalogue
-from flow_lsp.schema.live import live_catalogue
+from flow_lsp.schema.live import offered_catalogue
 from flow_lsp.schema.signature import Signature, header
 
 
@@ -42,7 +42,7 @@ def catalogue_of(registry: ActionRegistry) -> Catalogue:
             return action
         return replace(action, headers={**action.headers, API_KEY: header(API_KEY)})
 
-    whole = live_catalogue(registry)
+    whole = offered_catalogue(registry)
     return whole.with_actions(offered(each) for each in whole.actions.values() if each.runnable)
 
 

@@ -1,6 +1,6 @@
 """A document's flows, compiled for the schemas that their actions have in a run."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 from msgspec import Struct
@@ -25,11 +25,22 @@ from flow_lsp.schema.live import catalogue_with_types, signature_of
 
 Checked: TypeAlias = tuple[Program, list[Diagnostic], list[Diagnostic]]
 """A graph, the errors in it, and the warnings that no comment ignores."""
-Schemas: TypeAlias = tuple[ActionSchema | None, ...]
-"""One for each of a document's `foreign_names`."""
 
 _MOST_VERSIONS = 8
 _MISSING = ("flow.name.unknown-port", "flow.form.unknown-builtin")
+
+
+class Schemas(Struct, frozen=True):
+    """What a run knows of the names that a document leaves open."""
+
+    actions: tuple[ActionSchema | None, ...] = ()
+    """One for each of the document's `foreign_names`."""
+    classes: Mapping[str, type] = {}
+    """The registry's pydantic models, by tag."""
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        return (*map(id, self.actions), *self.classes.items())
 
 
 class ActionRef(Struct, frozen=True):
@@ -108,9 +119,9 @@ class Document:
         """Those that it has given."""
         self._warnings = warnings
         self._check = check
-        self._versions: dict[tuple[int, ...], Specialization] = {}
+        self._versions: dict[tuple[object, ...], Specialization] = {}
         if not self.foreign_names:
-            self.was_checked_with(())
+            self.was_checked_with(Schemas())
 
     def _action_refs(self, flow: Flow) -> Iterator[ActionRef]:
         offset, seen = self.program.offsets[flow_key(flow.name)], set()
@@ -124,17 +135,25 @@ class Document:
                 site = Site(self.source, flow.name, offset + name.start, offset + name.end)
                 yield ActionRef(name.text, is_remote, site, is_optional)
 
+    def classes_to_check_with(self, classes: Mapping[str, type]) -> Mapping[str, type]:
+        """Without actions, the first check stands unless the text names a class that it lacked."""
+        if self.foreign_names or not classes:
+            return classes
+        named = {tag: cls for tag, cls in classes.items() if tag.encode() in self.source.text}
+        return {} if all(map(self.program.env.tag, named)) else named
+
     def was_checked_with(self, schemas: Schemas) -> None:
-        self._versions[tuple(map(id, schemas))] = Specialization(
+        self._versions[schemas.key] = Specialization(
             self.source, (self.program, [], self._warnings), schemas
         )
 
     def specialize(self, schemas: Schemas) -> Specialization:
-        key = tuple(map(id, schemas))
+        key = schemas.key
         if key not in self._versions:
             if len(self._versions) >= _MOST_VERSIONS:
                 del self._versions[next(iter(self._versions))]
-            checked = self._check(catalogue_with_types(map(signature_of, filter(None, schemas))))
+            actions = map(signature_of, filter(None, schemas.actions))
+            checked = self._check(catalogue_with_types(actions, schemas.classes))
             self._versions[key] = Specialization(self.source, checked, schemas)
         return self._versions[key]
 

@@ -23,6 +23,7 @@ from flow_lsp.runtime.actions.action import (
     wants_api_key,
 )
 from flow_lsp.runtime.actions.base_action import ValueHandler
+from flow_lsp.runtime.actions.base_registry import host_types_of
 from flow_lsp.runtime.compiler.frames import CompiledStep, Frame, Instance, Link
 from flow_lsp.runtime.execution import gate
 from flow_lsp.runtime.execution.allow_list import ALLOWED_ACTIONS
@@ -132,7 +133,7 @@ def schemas_for(document: Document, registry: ActionRegistry, peer: Peer | None)
             else:
                 other = document.project_flows.get(name)
                 schemas.append(other.schema if other else None)
-    return tuple(schemas)
+    return Schemas(tuple(schemas), document.classes_to_check_with(host_types_of(registry)))
 
 
 def _link(
