@@ -12,6 +12,7 @@ from pydantic.fields import FieldInfo
 from flow_lsp.base.status import StatusException, invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.runtime.actions.markers import Header, union_members
+from flow_lsp.runtime.execution.inputs import needs_header
 from flow_lsp.runtime.schemas import ActionHeaderSchema, RequiredHeaderSchema
 from flow_lsp.runtime.values.python_validation import python_validator
 
@@ -42,7 +43,7 @@ class HeaderParameter:
         if raw is None and self._default:
             return self._default()
         if raw is None:
-            raise invalid(f"{quoted(self._action)} needs the header {quoted(self.name)}")
+            raise needs_header(self._action, self.name)
         readings: list[Callable[[bytes], Any]] = [_as_text, json.loads]
         for reading in reversed(readings) if self._is_json_first else readings:
             with suppress(StatusException, ValueError, RecursionError):

@@ -3,14 +3,15 @@
 from inspect import isawaitable
 from secrets import token_hex
 
-from flow_lsp.base.status import StatusCode
+from flow_lsp.base.status import StatusCode, StatusException
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.language.words import CONTROL_PORT
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.base_run import BaseRun
 from flow_lsp.runtime.execution.events import ApprovalAsked, ApprovalDecided
-from flow_lsp.runtime.failures import FlowFailure, failed, final
+from flow_lsp.runtime.execution.inputs import check_call
+from flow_lsp.runtime.failures import FlowFailure, as_failure, failed, final
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.values.copies import snapshot
 
@@ -24,7 +25,7 @@ def obtain_approval(run: BaseRun, activation: BaseActivation) -> Waiting[None]:
     if run.options.approver is None:
         message = f"{quoted(name)} needs approval, and there is nobody to ask"
         raise final(failed(StatusCode.PERMISSION_DENIED, message))
-    arguments = yield from arguments_of(run, activation)
+    arguments = yield from arguments_to_approve(run, activation)
     request = ApprovalAsked(activation.step, token_hex(8), name, arguments)
     run.emit(request)
     answers: list[bool] = []
@@ -47,6 +48,16 @@ async def is_approved(run: BaseRun, request: ApprovalAsked) -> bool:
     """Only `True` approves, so that an answer such as "no" cannot."""
     answer = run.options.approver(request) if run.options.approver else False
     return (await answer if isawaitable(answer) else answer) is True
+
+
+def arguments_to_approve(run: BaseRun, activation: BaseActivation) -> Waiting[dict[str, Value]]:
+    """Nobody is asked about a call that its handler would refuse, perhaps days later."""
+    arguments = yield from arguments_of(run, activation)
+    try:
+        check_call(activation, snapshot(arguments))
+    except StatusException as error:
+        raise final(as_failure(error)) from error.__cause__
+    return arguments
 
 
 def arguments_of(

@@ -18,7 +18,7 @@ from flow_lsp.language.constraints import TOLERATED_KEYS
 from flow_lsp.language.types import UNCONSTRAINED, Kind, Type
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.failures import FlowFailure
-from flow_lsp.runtime.schemas import ActionSchema
+from flow_lsp.runtime.schemas import ActionSchema, RequiredHeaderSchema
 from flow_lsp.runtime.streams.batches import Batch
 from flow_lsp.runtime.streams.channel import Channel
 from flow_lsp.runtime.streams.checks import hold_to
@@ -72,6 +72,24 @@ def needs_value(action: str, *ports: str, got: str = "") -> StatusException:
     return invalid(
         f"{quoted(action)} needs a value for {listed(ports)}{got and f', and got {got}'}"
     )
+
+
+def needs_header(action: str, name: str) -> StatusException:
+    return invalid(f"{quoted(action)} needs the header {quoted(name)}")
+
+
+def check_call(activation: BaseActivation, arguments: Mapping[str, Value]) -> None:
+    """Refuse now the missing header or wrong argument that a typed function would on starting."""
+    schema, handler = activation.schema, activation.handler
+    if not isinstance(handler, ValidatingHandler):
+        return
+    for name, header in schema.headers.items():
+        if isinstance(header, RequiredHeaderSchema) and name not in activation.headers:
+            raise needs_header(schema.name, name)
+    for name, validate in handler.validators.items():
+        if (given := arguments.get(name)) is not None:
+            for value in [given] if schema.inputs[name].unary else given:
+                validate(value)
 
 
 def values_for(schema: ActionSchema, name: str, given: Any, host_types: _HostTypes) -> list[Value]:

@@ -3,7 +3,7 @@
 from flow_lsp.base.status import StatusCode, StatusException
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
-from flow_lsp.runtime.execution.approvals import arguments_of, is_approved
+from flow_lsp.runtime.execution.approvals import arguments_of, arguments_to_approve, is_approved
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.base_run import BaseRun
 from flow_lsp.runtime.execution.events import ApprovalAsked, ApprovalDecided
@@ -44,8 +44,10 @@ class Approval(Signal):
     ) -> Waiting[None]:
         """`from_peer` are the arguments of a request that the call's peer has made."""
         schema, arguments = activation.schema, from_peer
-        if arguments is None:
-            arguments = yield from arguments_of(run, activation, partly=self.is_in_doubt)
+        if arguments is None and self.is_in_doubt:
+            arguments = yield from arguments_of(run, activation, partly=True)
+        elif arguments is None:
+            arguments = yield from arguments_to_approve(run, activation)
         if self.asked is None or inputs.match(self.asked.inputs) is not Match.SAME:
             asked = desk.new_number(), inputs.snapshot(), now().nanoseconds
             self.asked = Asked(scope, path, *asked, is_from_peer=from_peer is not None)
