@@ -3,6 +3,7 @@
 import argparse
 import os
 import shlex
+from collections.abc import Iterable
 from contextlib import suppress
 from math import inf
 from pathlib import Path
@@ -132,9 +133,14 @@ def with_store(run_options: RunOptions, options: argparse.Namespace) -> RunOptio
     )
 
 
+def credential_names(options: argparse.Namespace) -> list[str]:
+    """The headers of the command that are not stored."""
+    return sorted({name for name, value in options.header if configured_secrets(name, value)})
+
+
 def _launch(options: argparse.Namespace) -> dict[str, object]:
     """The command, for `flow runs resume`, less each word that holds a credential."""
-    secret = {name for name, value in options.header if configured_secrets(name, value)}
+    secret = credential_names(options)
     words: list[str] = []
     others: list[str] = []
     given = iter(options.words)
@@ -155,10 +161,10 @@ def _launch(options: argparse.Namespace) -> dict[str, object]:
     # Inputs are stored anyway. Another word may be an address or a command with a credential.
     if any(configured_secrets("", word) for word in others):
         return {"words": None}
-    return {"words": words, "directory": os.getcwd(), "headers": sorted(secret)}
+    return {"words": words, "directory": os.getcwd(), "headers": secret}
 
 
-def report_waiting(run: StoredRun, location: Path | str) -> int:
+def report_waiting(run: StoredRun, location: Path | str, credentials: Iterable[str] = ()) -> int:
     lines = [f"the run {quoted(run.id)} is stored, and waits for a decision:"]
     if not run.approvals:
         lines = [f"the run {quoted(run.id)} is stored, and was decided as it stopped"]
@@ -173,7 +179,8 @@ def report_waiting(run: StoredRun, location: Path | str) -> int:
         f"decide with `flow runs approve {shlex.quote(run.id)}{which}{where}`, or {others}"
     )
     then, operation = ("wait for it", "wait") if run.is_submitted else ("go on", "resume")
-    lines.append(f"then {then} with `flow runs {operation} {shlex.quote(run.id)}{where}`")
+    again = "".join(f" --header-env {shlex.quote(name)}=VARIABLE" for name in credentials)
+    lines.append(f"then {then} with `flow runs {operation} {shlex.quote(run.id)}{where}{again}`")
     for line in lines:
         complain(line)
     return WAITING

@@ -124,7 +124,9 @@ async def _explaining(work: Awaitable[int], options: argparse.Namespace) -> int:
         return await work
     except RunWaiting:
         run = await options.opened_store.get(options.run_id)
-        return durable.report_waiting(run, options.store_location)
+        return durable.report_waiting(
+            run, options.store_location, durable.credential_names(options)
+        )
     except StatusException as error:
         return report_failure(error)
 

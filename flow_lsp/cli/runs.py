@@ -177,7 +177,7 @@ async def _launch(store: Store, options: argparse.Namespace) -> str | dict[str, 
         raise failure(StatusCode.FAILED_PRECONDITION, message)
     missing = [name for name in launch["headers"] if name.lower() not in headers]
     if missing and (await store.get(options.id)).state != "succeeded":
-        advice = f"give {listed(missing)} again with `--header NAME=VALUE`"
+        advice = f"give {listed(missing)} again with `--header-env NAME=VARIABLE` or `--header`"
         raise failure(StatusCode.FAILED_PRECONDITION, f"credentials are not stored, so {advice}")
     return launch
 

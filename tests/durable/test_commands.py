@@ -87,8 +87,11 @@ def kill(root, who, process):
 def test_a_credential_from_the_environment_is_asked_for_again(flow, monkeypatch):
     monkeypatch.setenv("BANK", "tok-51f0c2")
     token = ["--header-env", "x-bank-token=BANK"]
-    flow(*RUN[:-1], *token, STAFF, status=75)
-    assert "x-bank-token" in flow("runs", "resume", "june", status=1).stderr
+    advice = flow(*RUN[:-1], *token, STAFF, status=75).stderr
+    assert "`flow runs resume june --header-env x-bank-token=VARIABLE`" in advice
+    assert (
+        "`x-bank-token` again with `--header-env" in flow("runs", "resume", "june", status=1).stderr
+    )
     flow("runs", "resume", "june", *token, status=75)
     monkeypatch.delenv("BANK")
     flow("runs", "resume", "june", TOKEN, status=75)
