@@ -1,5 +1,6 @@
 """The values that a document can spell: JSON's, and durations."""
 
+from datetime import timedelta
 from typing import Any, NamedTuple, TypeAlias
 
 from msgspec import Struct
@@ -19,6 +20,10 @@ class Duration(Struct, frozen=True, order=True):
     @property
     def seconds(self) -> float:
         return self.nanoseconds / 1e9
+
+    def to_timedelta(self) -> timedelta:
+        """To the microsecond. Raises `OverflowError` for one that is too long, as `forever` is."""
+        return timedelta(microseconds=self.nanoseconds // 1000)
 
 
 Value: TypeAlias = Any

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from flow_lsp.language import types
 from flow_lsp.language.nulls import OnNull
-from flow_lsp.language.readings import read_duration, read_instant, read_number
+from flow_lsp.language.readings import is_compact_date, read_duration, read_instant, read_number
 from flow_lsp.language.types import Kind, Type
 
 
@@ -58,6 +58,8 @@ _READERS = {
 
 def reads_as(accepts: Accepts, text: str) -> bool:
     """Whether a parameter can take this text. Digits are also seconds."""
+    if accepts is Accepts.TIME and is_compact_date(text):
+        return False
     read = _READERS.get(accepts)
     return read is None or read(text) is not None or read_number(text) is not None
 
@@ -227,5 +229,9 @@ FUNCTIONS_ELSEWHERE = {
     "min": "least",
     "max": "greatest",
     "ceiling": "ceil",
+    "date": "time",
+    "datetime": "time",
+    "timedelta": "duration",
+    "today": "now",
 }
 """What other languages call our functions."""

@@ -26,6 +26,9 @@ _ISO_DURATION = lazy_regex(
 _INSTANT = lazy_regex(
     r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d:\d\d)(?:\.(\d+))?(Z|[-+]\d\d:?\d\d)?)?", re.ASCII
 )
+_COMPACT_DATE = lazy_regex(
+    r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:\d{4}|\d{6})?", re.ASCII
+)
 
 
 def read_bool(text: str) -> bool | None:
@@ -91,3 +94,8 @@ def read_instant(text: str) -> int | None:
             since = moment - datetime(1970, 1, 1, tzinfo=UTC)
             return (since.days * 86400 + since.seconds) * 10**9 + int(fraction[:9].ljust(9, "0"))
     return None
+
+
+def is_compact_date(text: str) -> bool:
+    """As `20301231` or `20301231090000`, which would be a wrong time if it were read as seconds."""
+    return _COMPACT_DATE.fullmatch(text.strip()) is not None

@@ -9,6 +9,12 @@ from flow_lsp.schema.environment import Environment
 from flow_lsp.syntax import nodes
 
 _CODE = "flow.form.unknown-type"
+_TIMES_ELSEWHERE = {
+    "date": "time",
+    "datetime": "time",
+    "timestamp": "time",
+    "timedelta": "duration",
+}
 
 
 class TypeNames:
@@ -79,6 +85,7 @@ class TypeNames:
         known = [*self._structs, *words.BUILTIN_TYPES, *foreign.types]
         meant = (
             words.TYPES_ELSEWHERE.get(text.lower())
+            or _TIMES_ELSEWHERE.get(text.lower())
             or next(filter(_is_not_a11s, self._env.tags_of_class(text)), None)
             or nearest(text, known)
         )

@@ -15,7 +15,7 @@ from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.constants import constant_of
 from flow_lsp.resolve.inference import type_written
 from flow_lsp.resolve.ports import declared_label
-from flow_lsp.rules.conversions import Conversion, conversion
+from flow_lsp.rules.conversions import Conversion, conversion, date_hint
 from flow_lsp.rules.registry import rule
 from flow_lsp.schema.signature import PortSignature
 
@@ -95,8 +95,8 @@ def _respelt(source: Span, wanted: Type) -> str | None:
 
 def _repair(given: Type, port: PortSignature, reason: str) -> str:
     wanted, many = port.type, port.stream
-    if reason:
-        return reason
+    if hint := date_hint(given, wanted) or reason:
+        return hint
     if given.kind is Kind.LIST and wanted.kind is not Kind.LIST and fits(given.element, wanted):
         if many:
             return "pass its items one by one with `| flatten`"
@@ -167,4 +167,6 @@ def _function_mismatches(flow: Flow) -> Iterator[Finding]:
                 taker = f"{use.action.text}.{port.name}" if use.names else use.action.text
                 message = f"{quoted(taker)} takes `{port.type}`"
                 related = (declared_label(use.action, use.signature, port),)
-                yield Finding(value, message, f"this is `{value.type}`", related, severity=severity)
+                hints = f"this is `{value.type}`", date_hint(value.type, port.type)
+                hint = "; ".join(filter(None, hints))
+                yield Finding(value, message, hint, related, severity=severity)

@@ -77,6 +77,15 @@ def conversion_in_model(source: Span, given: Type, wanted: Type) -> Conversion:
     return _outcome(_Converter(_NOT_IN_JSON), source, given, wanted)
 
 
+def date_hint(given: Type, wanted: Type) -> str:
+    """How to give a time as Python's `date` or `time`, which do not take its whole text."""
+    format_ = wanted.constraints.keywords.get("format")
+    if given.kind is not Kind.TIME or format_ not in ("date", "time"):
+        return ""
+    part, pattern = ("date", "%Y-%m-%d") if format_ == "date" else ("time of day", "%H:%M:%S")
+    return f'take its {part} in UTC with `strformat("%({pattern})s", VALUE)`'
+
+
 def _outcome(converter: "_Converter", source: Span, given: Type, wanted: Type) -> Conversion:
     if not fits(converter.converted(source, given, wanted, MAX_TYPE_DEPTH), wanted):
         return Conversion.IMPOSSIBLE

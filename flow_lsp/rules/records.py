@@ -15,12 +15,21 @@ from flow_lsp.language.types import Field, Kind, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.constants import constant_of
-from flow_lsp.rules.conversions import Conversion, conversion_in_model
+from flow_lsp.rules.conversions import Conversion, conversion_in_model, date_hint
 from flow_lsp.rules.field_values import constant_fits, constant_name
 from flow_lsp.rules.registry import rule
 from flow_lsp.syntax.nodes import Name
 
 _PARTS_ELSEWHERE = {"length": "len", "len": "len", "size": "len", "count": "len", "keys": "keys"}
+_PARTS_OF_TIMES = {
+    "year": "%Y",
+    "month": "%m",
+    "day": "%d",
+    "hour": "%H",
+    "minute": "%M",
+    "second": "%S",
+    "date": "%Y-%m-%d",
+}
 
 
 class _Literal(Struct):
@@ -136,11 +145,14 @@ def _no_such_part(flow: Flow, access: graph.Access, key: object) -> Finding:
         is_text = owner.kind in (Kind.STRING, Kind.BYTES)
         hint = "for a part of it, use `slice` or `split`" if is_text else ""
         return Finding(access, f"{spelt} has no item {quoted(flow.text_of(access))}", hint)
-    hint = ""
+    hint, is_date = "", owner.constraints.keywords.get("format") == "date"
     if owner.kind is Kind.LIST and owner.element.fields and part_of(owner.element, key):
         hint = f"its items have: write `| flatten | map it.{key}`, or take one with `[0]`"
     elif function := _PARTS_ELSEWHERE.get(key):
         hint = f"write `{function}(VALUE)`"
+    elif key in _PARTS_OF_TIMES and (owner.kind is Kind.TIME or is_date):
+        time = "VALUE" if owner.kind is Kind.TIME else "time(VALUE)"
+        hint = f'for that part of a time, write `strformat("%({_PARTS_OF_TIMES[key]})s", {time})`'
     elif owner.kind in (Kind.STRING, Kind.BYTES):
         hint = "if it holds JSON, parse it first with `| json`"
     return Finding(access, f"{spelt} has no field {quoted(key)}", hint)
@@ -165,7 +177,9 @@ def mistyped_field(flow: Flow) -> Iterator[Finding]:
             if given := _unfit(value, field.type, converts=literal.type.is_struct):
                 message = f"{quoted(key.text)} of `{literal.type}` is {quoted(str(field.type))}"
                 declared = (Label(key.start, key.end, "declared", field.origin),)
-                yield Finding(value, message, f"this is {given}", declared if field.origin else ())
+                hints = f"this is {given}", date_hint(value.type, field.type)
+                hint = "; ".join(filter(None, hints))
+                yield Finding(value, message, hint, declared if field.origin else ())
 
 
 def _unfit(value: graph.Term, wanted: Type, *, converts: bool) -> str | None:

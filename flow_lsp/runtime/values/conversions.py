@@ -16,6 +16,7 @@ from flow_lsp.language.constants import Duration, Value
 from flow_lsp.language.decimals import exact, is_within_limit, read_decimal
 from flow_lsp.language.readings import (
     duration_text,
+    is_compact_date,
     read_bool,
     read_duration,
     read_instant,
@@ -330,8 +331,12 @@ def instant(value: Value) -> Instant:
     value = normalize(value)
     if isinstance(value, Instant):
         return value
-    if isinstance(value, str | bytes) and (read := read_instant(displayed(value))) is not None:
-        return Instant(read)
+    if isinstance(value, str | bytes):
+        written = displayed(value)
+        if (read := read_instant(written)) is not None:
+            return Instant(read)
+        if is_compact_date(written):
+            raise Unreadable(value, A_TIME)
     return times.instant_of(_nanoseconds(value, A_TIME))
 
 

@@ -5,7 +5,7 @@ import numbers
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence, Set, ValuesView
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from functools import lru_cache, partial
@@ -16,11 +16,10 @@ from msgspec import UNSET, Struct, structs
 from flow_lsp.base.status import Status, StatusException, invalid
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Duration, Value
-from flow_lsp.runtime.values.kinds import KIND_NAMES, KINDS, Instant
+from flow_lsp.runtime.values.kinds import EPOCH, KIND_NAMES, KINDS, Instant
 from flow_lsp.runtime.values.models import built, dumped, is_model
 from flow_lsp.schema.python_types import property_names
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 UNTAGGED = "python:"
 """The prefix of the tag that a peer gets for a class without one, before its module and name."""
 _MICROSECOND = timedelta(microseconds=1)
@@ -101,10 +100,9 @@ def to_python(value: Value) -> Value:
         return [to_python(item) for item in value]
     if cls is dict or cls is Tagged:
         return {key: to_python(item) for key, item in value.items()}
-    if cls is Duration or cls is Instant:
-        length = value.nanoseconds // 1000 * _MICROSECOND
-        return length if cls is Duration else EPOCH + length
-    return value
+    if cls is Duration:
+        return value.to_timedelta()
+    return value.to_datetime() if cls is Instant else value
 
 
 def as_class(value: Value, wanted: Any, port: str) -> Value:

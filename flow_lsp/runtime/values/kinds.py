@@ -1,12 +1,15 @@
 """The classes of Flow's values: `Instant` and `Chunk`, and the sets that operations test for."""
 
 import base64
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
 from msgspec import Struct
 
 from flow_lsp.language.constants import Duration, Value
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Instant(Struct, frozen=True, order=True):
@@ -17,6 +20,10 @@ class Instant(Struct, frozen=True, order=True):
     @property
     def seconds(self) -> float:
         return self.nanoseconds / 10**9
+
+    def to_datetime(self) -> datetime:
+        """In UTC, to the microsecond. Raises `OverflowError` outside the years 1 to 9999."""
+        return EPOCH + timedelta(microseconds=self.nanoseconds // 1000)
 
 
 class ChunkMetadata(Struct, frozen=True):

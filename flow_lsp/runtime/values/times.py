@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
-from datetime import timedelta
 from decimal import Decimal
 from fractions import Fraction
 from math import inf
@@ -13,7 +12,6 @@ from math import inf
 from flow_lsp.language.constants import NANOSECONDS, Duration
 from flow_lsp.language.decimals import exact
 from flow_lsp.language.readings import FOREVER, duration_text
-from flow_lsp.runtime.values.hosts import EPOCH
 from flow_lsp.runtime.values.kinds import Instant
 
 wall_clock: ContextVar[Callable[[], int]] = ContextVar("wall_clock", default=time.time_ns)
@@ -72,7 +70,7 @@ def instant_text(instant: Instant) -> str:
         return "infinite-future" if instant.nanoseconds > 0 else "infinite-past"
     # Counting whole cycles apart reaches the years that `datetime` cannot.
     cycles, within = divmod(instant.nanoseconds, _CALENDAR_CYCLE)
-    moment = EPOCH + timedelta(microseconds=within // 1000)
+    moment = Instant(within).to_datetime()
     precision = "microseconds" if within % _SECOND else "seconds"
     after_year = moment.replace(tzinfo=None).isoformat(timespec=precision)[4:]
     return f"{moment.year + 400 * cycles:04}{after_year}Z"
@@ -98,7 +96,7 @@ def _amount(nanoseconds: int, unit: int) -> str:
 
 
 def _strftime(instant: Instant, pattern: str) -> str:
-    moment = EPOCH + timedelta(microseconds=instant.nanoseconds // 1000)
+    moment = instant.to_datetime()
     # The C library's `%s` would use the machine's time zone.
     epoch = str(instant.nanoseconds // _SECOND)
     return moment.strftime(_DIRECTIVE.sub(lambda it: epoch if it[0] == "%s" else it[0], pattern))
