@@ -44,7 +44,7 @@ class Fake:
         name: str,
         outputs: _Outputs | Callable[..., Any],
         delay: float,
-        failure: Status | None,
+        failure: Status | Exception | None,
     ) -> None:
         self.calls: list[Call] = []
         signature = Environment([lambda: live_catalogue(registry)]).action(name)
@@ -66,8 +66,10 @@ class Fake:
             for name, values in outputs.items():
                 for value in values:
                     await action[name].put(value)
-            if self._failure:
+            if isinstance(self._failure, Status):
                 raise self._failure.to_exception()
+            if self._failure is not None:
+                raise self._failure
             await asyncio.gather(*(action[name].close() for name in self._ports))
             await reading
         except asyncio.CancelledError:
@@ -84,7 +86,7 @@ class Fake:
             given = self._validated(await answer if inspect.isawaitable(answer) else answer)
         else:
             given = self._answer
-        if self._failure:
+        if self._failure is not None:
             return given
         return {
             name: given[name] if name in given else [sample_of(port.type, name)]
@@ -94,7 +96,9 @@ class Fake:
     def _validated(self, outputs: _Outputs) -> dict[str, list[Any]]:
         """The values of each port, checked against the schema so that the fake is realistic."""
         if not isinstance(outputs, Mapping):
-            raise invalid(f"the outputs of the fake {quoted(self._name)} must be given by port")
+            example = f', as in {{"{next(iter(self._ports))}": ...}}' if self._ports else ""
+            message = f"the outputs of the fake {quoted(self._name)} must be given by port"
+            raise invalid(message + example)
         validated = {}
         for name, given in outputs.items():
             if (port := self._ports.get(name)) is None:
@@ -128,18 +132,20 @@ def fake(
     outputs: _Outputs | Callable[..., Any] | None = None,
     *,
     delay: Timeout = 0,
-    fails: Status | StatusCode | None = None,
+    fails: Status | StatusCode | Exception | None = None,
 ) -> Fake:
     """Register a stand-in for a schema, or for an action that the registry has.
 
-    `outputs` has a value for each port and a list for each stream, or is a function that makes
-    those from the inputs. A port that is left out gets one sample of its type. The outputs are
-    written after `delay`, and then the action ends with `fails`, if that is given.
+    `outputs` has a value for each port and a list for each stream, or is a function that takes
+    the inputs as keywords and returns those. A port that is left out gets one sample of its type.
+    The outputs are written after `delay`, and then the action ends with `fails`, if that is given.
     """
     registry = own_registry(registry)
     schema = registry.get_schema(action) if isinstance(action, str) else action
     if isinstance(fails, StatusCode):
         fails = Status(fails, f"the fake {quoted(schema.name)} was told to fail")
+    if not isinstance(fails, Status | Exception | None):
+        raise invalid("`fails` takes a `Status`, a `StatusCode` or an instance of an exception")
     described = registry.copy()
     described.register(schema.name, schema)
     handler = Fake(described, schema.name, outputs or {}, seconds_of(delay or 0), fails)

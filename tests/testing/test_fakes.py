@@ -1,8 +1,11 @@
 from collections.abc import AsyncIterator
-from typing import Literal, NamedTuple
+from datetime import date, time, timedelta
+from decimal import Decimal
+from ipaddress import IPv4Address
+from typing import Annotated, Literal, NamedTuple
 
 import pytest
-from pydantic import BaseModel, Field
+from pydantic import UUID4, BaseModel, Field, HttpUrl
 
 from flow_lsp import ActionRegistry, StatusCode, StatusException, flow, testing
 
@@ -93,3 +96,61 @@ def test_outputs_that_the_schema_does_not_describe_are_refused(registry, given, 
     with pytest.raises(StatusException, match=reason):
         testing.fake(registry, "search", given)
     assert registry.get_handler("search") is real
+
+
+class Policy(BaseModel):
+    starts: date
+    cutoff: time
+    key: UUID4
+    site: HttpUrl
+    host: IPv4Address
+    excess: Decimal = Field(gt=5, decimal_places=2)
+    share: float = Field(gt=0, lt=1)
+    dozens: int = Field(multiple_of=12)
+    debt: int = Field(lt=0)
+    renewal: timedelta = Field(ge=timedelta(days=1))
+    codes: list[Annotated[str, Field(min_length=9)]] = Field(min_length=2)
+    place: tuple[str, int]
+    payer: Hit | int
+    grade: Literal[3, 4]
+    parent: "Policy | None"
+    fee: Decimal = Decimal("0.80")
+    waiting: timedelta = timedelta(days=14)
+
+
+@pytest.mark.parametrize("name", [each for each in Policy.model_fields if each != "parent"])
+def test_a_sample_is_a_value_that_the_real_action_could_give(name):
+    registry, field = ActionRegistry(), Policy.model_fields[name]
+    declared = field.rebuild_annotation()
+
+    @registry.action
+    async def part() -> declared: ...
+
+    @registry.action
+    async def whole() -> Policy: ...
+
+    @registry.action
+    async def take(part: declared, whole: Policy) -> bool:
+        return whole.waiting == timedelta(days=14)
+
+    testing.fake(registry, "part")
+    testing.fake(registry, "whole")
+    source = """flow main {
+      in words: string stream
+      out taken: bool
+      p = run part()
+      w = run whole()
+      t = run take(part: p.result as any, whole: w.result)
+      t.result -> taken
+    }"""
+    assert outputs(registry, source) == {"taken": True}
+
+
+def test_a_fake_can_raise_an_exception_as_its_handler_would(registry):
+    testing.fake(registry, "search", fails=ConnectionError("no route"))
+    assert outputs(registry)["code"] == "UNKNOWN"
+    with pytest.raises(StatusException, match="no route") as raised:
+        outputs(registry, SOURCE.replace("try ", ""))
+    assert isinstance(raised.value.__cause__, ConnectionError)
+    with pytest.raises(StatusException, match="`fails` takes"):
+        testing.fake(registry, "search", fails="UNAVAILABLE")

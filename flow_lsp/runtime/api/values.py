@@ -2,9 +2,12 @@
 
 from flow_lsp.runtime.values import media, times
 from flow_lsp.runtime.values.conversions import (
+    decimal,
     displayed,
     dump_json,
+    duration,
     escape_surrogates,
+    instant,
     json_text,
     jsonable,
     text,
