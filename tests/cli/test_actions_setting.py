@@ -7,7 +7,7 @@ import pytest
 
 from flow_lsp import StatusException, testing
 from flow_lsp.cli import hosting
-from flow_lsp.cli.loading import served_actions
+from flow_lsp.cli.loading import Served
 from flow_lsp.loader.sent_sources import SentSource
 from flow_lsp.schema.live import live_catalogue
 from tests.cli.commands import command
@@ -76,7 +76,12 @@ def serve(root, write, monkeypatch):
     monkeypatch.setattr(sys, "path", [*sys.path])
     parser = argparse.ArgumentParser()
     hosting.add_host_arguments(parser)
-    yield lambda *flags: served_actions(["f"], parser.parse_args(flags))
+
+    def serve(*flags):
+        served = Served(["f"], parser.parse_args(flags))
+        return served.registry, served.load()
+
+    yield serve
     sys.modules.pop("shop_app", None)
 
 
