@@ -1,4 +1,4 @@
-"""The flags that make `flow run` durable, and the store that they and `flow runs` name."""
+"""Making `flow run` durable, and the store that it and `flow runs` name."""
 
 import argparse
 import os
@@ -15,7 +15,6 @@ from msgspec.structs import replace
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.wording import quoted
 from flow_lsp.cli.process import as_input_error, complain
-from flow_lsp.language.readings import read_duration
 from flow_lsp.project.config import Overrides
 from flow_lsp.project.projects import Projects
 from flow_lsp.project.state_folder import RUNS, make_ignored_folder
@@ -32,34 +31,6 @@ from flow_lsp.runtime.api.values import displayed, jsonable, utf8_json
 
 WAITING = 75
 """The exit status of a run that waits for an approval: `EX_TEMPFAIL`."""
-
-
-def add_store_argument(parser: argparse._ActionsContainer, purpose: str = "") -> None:
-    usual = f"a file of durable runs, or a nats:// address (default: {RUNS} in the project)"
-    parser.add_argument("--store", metavar="STORE", help=purpose or usual)
-
-
-def add_durable_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("durable runs")
-    add = group.add_argument
-    add("--run-id", metavar="ID", help="keep a journal under this id, or go on with that run")
-    add("--durable", action="store_true", help="keep a journal under a new id")
-    add("--queue", action="store_true", help="leave the run to a worker, and print its id")
-    add_store_argument(group)
-    add_retention_argument(group)
-
-
-def add_retention_argument(parser: argparse._ActionsContainer) -> None:
-    purpose = "how long the store keeps runs that are over, such as 720h (default: forever)"
-    parser.add_argument("--retention", type=_retention, metavar="DURATION", help=purpose)
-
-
-def _retention(written: str) -> float:
-    if written == "forever":
-        return inf
-    if (duration := read_duration(written)) is None or duration.nanoseconds <= 0:
-        raise argparse.ArgumentTypeError(f"{quoted(written)} is not a duration such as 720h")
-    return duration.nanoseconds / 10**9
 
 
 def store_location(given: str | None, root: Path) -> Path | str:
@@ -90,14 +61,7 @@ def current_root() -> Path:
 
 
 def choose_run(options: argparse.Namespace, root: Path) -> None:
-    """Sets `options.run_id`, and `options.opened_store` if the run is durable."""
-    options.opened_store = None
-    if options.run_id is None and not (options.durable or options.queue):
-        if options.store or options.retention:
-            raise InputError(
-                "`--store` and `--retention` need `--run-id`, `--durable` or `--queue`"
-            )
-        return
+    """Sets `options.run_id` and `options.opened_store`."""
     if options.run_id is None:
         options.run_id = token_hex(6)
         if not options.queue:
@@ -123,8 +87,6 @@ def store_at(location: Path | str, retention: float | UnsetType | None = UNSET) 
 
 
 def with_store(run_options: RunOptions, options: argparse.Namespace) -> RunOptions:
-    if getattr(options, "opened_store", None) is None:
-        return run_options
     return replace(
         run_options,
         store=options.opened_store,

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from flow_lsp.base.drafts import PRIVATE_MODE
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import StatusException
-from flow_lsp.cli.durable import add_store_argument
+from flow_lsp.cli.durable_flags import add_store_argument
 from flow_lsp.cli.loading import report_failure
 from flow_lsp.cli.output import REPLAY, deliver
 from flow_lsp.cli.playback import opened

@@ -14,7 +14,7 @@ from flow_lsp.actions.streams import print_bytes
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import StatusException
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.cli import durable, flags, hosting, queueing
+from flow_lsp.cli import durable_flags, flags, hosting
 from flow_lsp.cli.approvals import terminal_approver
 from flow_lsp.cli.loading import print_findings, report_failure
 from flow_lsp.cli.process import complain
@@ -22,17 +22,16 @@ from flow_lsp.cli.run_values import inputs_from, output_line, outputs_as_json
 from flow_lsp.cli.signals import until_signalled
 from flow_lsp.cli.spending import add_spending_arguments, budget_from, usage_line
 from flow_lsp.cli.watchdog import GRACE_SECONDS, watchdog
-from flow_lsp.flow import FlowPlan, FlowRun, Peer, Program
 from flow_lsp.language.constants import Value
-from flow_lsp.loader.programs import handler_of
+from flow_lsp.loader.programs import FlowPlan, Program, handler_of
 from flow_lsp.loader.project_files import CheckFailed, ProjectLoader
 from flow_lsp.project.config import Overrides
 from flow_lsp.project.projects import Projects
 from flow_lsp.report.escapes import visible
-from flow_lsp.runtime.api.actions import ActionRegistry, RunOptions
-from flow_lsp.runtime.api.durable import RunWaiting
+from flow_lsp.runtime.api.actions import ActionRegistry, Peer, RunOptions
 from flow_lsp.runtime.api.events import LEVELS, Budget, Logged
-from flow_lsp.runtime.api.programs import batches_of, exit_code_in, exit_code_of
+from flow_lsp.runtime.api.programs import FlowRun, batches_of, exit_code_in, exit_code_of
+from flow_lsp.runtime.failures import RunWaiting
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.signature import PortSignature
 
@@ -84,15 +83,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--no-previews", action="store_true", help="keep values out of the trace")
     add("--cost", action="store_true", help="print the tokens and cost of models at the end")
     flags.add_peer_argument(parser)
-    durable.add_durable_arguments(parser)
+    durable_flags.add_durable_arguments(parser)
     hosting.add_host_arguments(parser)
     add_spending_arguments(parser, "a run")
 
 
 def run(options: argparse.Namespace) -> int:
     projects = Projects(Overrides(strict=options.strict or None))
-    durable.choose_run(options, projects.project_of(options.file).root)
-    registry = hosting.own_actions(options, projects.project_of(options.file).root)
+    root = projects.project_of(options.file).root
+    options.opened_store = None
+    if durable_flags.asks_for_durable_run(options):
+        from flow_lsp.cli.durable import choose_run
+
+        choose_run(options, root)
+    registry = hosting.own_actions(options, root)
     load = partial(_loaded, projects, registry, options)
     try:
         work = (
@@ -123,6 +127,8 @@ async def _explaining(work: Awaitable[int], options: argparse.Namespace) -> int:
     try:
         return await work
     except RunWaiting:
+        from flow_lsp.cli import durable
+
         run = await options.opened_store.get(options.run_id)
         return durable.report_waiting(
             run, options.store_location, durable.credential_names(options)
@@ -184,8 +190,13 @@ def _prepared(
     if not plan.name:
         argv = [options.file, *options.arguments]
         inputs |= {"argc": [len(argv)], "argv": argv}
+    run_options = hosting.run_options_from(options)
+    if options.opened_store is not None:
+        from flow_lsp.cli.durable import with_store
+
+        run_options = with_store(run_options, options)
     run_options = replace(
-        durable.with_store(hosting.run_options_from(options), options),
+        run_options,
         log=partial(print_log, LEVELS[options.log_level]),
         approver=terminal_approver(),
         prices=dict(options.price),
@@ -209,7 +220,9 @@ def print_log(lowest: int, entry: Logged) -> None:
 
 async def _run(plan: FlowPlan, options: argparse.Namespace, peer: Peer | None = None) -> int:
     if options.queue:
-        return await queueing.queue(plan, options)
+        from flow_lsp.cli.queueing import queue
+
+        return await queue(plan, options)
     budget = budget_from(options) or (Budget() if options.cost else None)
     if options.timeout and options.driver.keeps_real_time:
         watchdog().expect_end(options.timeout.nanoseconds / 1e9 + GRACE_SECONDS, 1, _report_overrun)

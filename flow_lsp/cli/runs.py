@@ -17,12 +17,12 @@ from flow_lsp.base.wording import listed, quoted
 from flow_lsp.cli import flags, queueing
 from flow_lsp.cli import run as flow_run
 from flow_lsp.cli.durable import (
-    add_store_argument,
     approval_lines,
     current_root,
     existing_store,
     store_at,
 )
+from flow_lsp.cli.durable_flags import add_store_argument
 from flow_lsp.cli.process import complain, new_parser, parsed
 from flow_lsp.cli.run_values import output_line, outputs_as_json
 from flow_lsp.project.state_folder import RUNS

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from msgspec.structs import replace
 
 from flow_lsp.base.errors import InputError
-from flow_lsp.cli import durable, flags, hosting
+from flow_lsp.cli import durable, durable_flags, flags, hosting
 from flow_lsp.cli.spending import add_spending_arguments, budget_from
 from flow_lsp.loader.programs import FlowPlan, handler_of
 from flow_lsp.remote import logs
@@ -26,8 +26,8 @@ def add_run_arguments(parser: argparse.ArgumentParser, store_purpose: str = "") 
     add("--timeout", type=flags.duration, metavar="DURATION", help="such as 1m30s, or seconds")
     add("--trace", metavar="DIR", help="record each run in this folder, for `flow replay`")
     add("--no-previews", action="store_true", help="keep values out of the traces")
-    durable.add_store_argument(group, store_purpose)
-    durable.add_retention_argument(group)
+    durable_flags.add_store_argument(group, store_purpose)
+    durable_flags.add_retention_argument(group)
     add_spending_arguments(parser, "a run")
 
 

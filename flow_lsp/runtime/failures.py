@@ -122,6 +122,14 @@ class Cancellation(FlowFailure):
     """What `cancel` raises in a call, wherever that is waiting."""
 
 
+class RunWaiting(FlowFailure):
+    """The run can only wait for approvals, and is stored. Start it again once they are decided."""
+
+    def __init__(self, run_id: str, message: str) -> None:
+        super().__init__(Status(StatusCode.UNAVAILABLE, message), fatal=True)
+        self.run_id = run_id
+
+
 def as_failure(error: BaseException) -> FlowFailure:
     """An exception of the runtime's own as a failure. An unexpected one is `INTERNAL`."""
     if isinstance(error, FlowFailure):

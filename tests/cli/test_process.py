@@ -62,7 +62,8 @@ def test_a_small_run_imports_only_what_it_uses():
     }
     unused = (
         *("actions.files", "actions.web", "debug", "discovery.parsing", "generation", "llm"),
-        *("mcp", "remote.connecting", "runtime.debugging", "runtime.tracing.tracer", "view"),
+        *("mcp", "remote.connecting", "runtime.debugging", "view"),
+        *("runtime.journal", "runtime.tracing.redaction", "runtime.tracing.tracer"),
     )
     assert not imported & {"sqlite3", *(f"flow_lsp.{name}" for name in unused)}
 

@@ -1,11 +1,11 @@
 """Durable runs: the store, and what a database implements for it."""
 
 from flow_lsp.runtime.execution.journaling import labelled
+from flow_lsp.runtime.failures import RunWaiting
 from flow_lsp.runtime.journal.entries import State
 from flow_lsp.runtime.journal.storage import Lease, Storage, StoreFailure, Watchers
 from flow_lsp.runtime.journal.store import (
     QueueView,
-    RunWaiting,
     Store,
     check_run_id,
     fail_unstarted,

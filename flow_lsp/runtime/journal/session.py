@@ -13,7 +13,7 @@ from flow_lsp.runtime.execution.base_run import BaseRun
 from flow_lsp.runtime.execution.costs import Budget
 from flow_lsp.runtime.execution.events import CallReset, Logged
 from flow_lsp.runtime.execution.journaling import Outside
-from flow_lsp.runtime.failures import FlowFailure, as_failure
+from flow_lsp.runtime.failures import FlowFailure, RunWaiting, as_failure
 from flow_lsp.runtime.journal import entries
 from flow_lsp.runtime.journal.beginning import digest_of, first_entry, new_record, require_same_run
 from flow_lsp.runtime.journal.calls import Call, has_effect
@@ -23,7 +23,7 @@ from flow_lsp.runtime.journal.log import Log, title_of
 from flow_lsp.runtime.journal.narration import Narrator
 from flow_lsp.runtime.journal.outputs import OutputRecorder
 from flow_lsp.runtime.journal.storage import Lease, Reader
-from flow_lsp.runtime.journal.store import RunWaiting, Store, final_outputs, read_record
+from flow_lsp.runtime.journal.store import Store, final_outputs, read_record
 from flow_lsp.runtime.journal.stored_values import LenientValues, StoredValues
 from flow_lsp.runtime.journal.summary import CallId, JournalSummary
 from flow_lsp.runtime.journal.taps import Match

@@ -42,14 +42,6 @@ _CANCEL_SECONDS = 2
 _ENDED = ("succeeded", "failed", "cancelled")
 
 
-class RunWaiting(FlowFailure):
-    """The run can only wait for approvals, and is stored. Start it again once they are decided."""
-
-    def __init__(self, run_id: str, message: str) -> None:
-        super().__init__(Status(StatusCode.UNAVAILABLE, message), fatal=True)
-        self.run_id = run_id
-
-
 def check_run_id(run_id: object) -> None:
     if not (isinstance(run_id, str) and 0 < len(run_id) <= _LONGEST_ID and run_id.isprintable()):
         raise invalid(f"a run's id is 1 to {_LONGEST_ID} printable characters, not {run_id!r}")
