@@ -429,7 +429,7 @@ class Activation(BaseActivation):
             yield from self.run.journal.perform(self, _Performer(self, action, is_admitted))
 
     def sibling(self, headers: dict[str, bytes]) -> Activation:
-        """The same call with no ports yet: an attempt at it, or its twin in a durable run."""
+        """The same call with no ports yet: an attempt at it, or a durable call's handler side."""
         other = Activation(self.schema, self.handler, self.registry, self.node_map, headers)
         other.run, other.depth, other.site = self.run, self.depth, self.site
         other.id, other.step, other.approved = self.id, self.step, self.approved
@@ -462,15 +462,15 @@ class _Performer:
         if call.run and not self._is_admitted:
             yield from gate.admit(call.run, call, call.run.options.guards, self._action)
 
-    def twin(self) -> Activation:
-        twin = self._call.sibling(self._call.headers)
-        twin.inputs, twin.arguments = self._call.inputs, self._call.arguments
-        return twin
+    def new_handler_side(self) -> Activation:
+        handler_side = self._call.sibling(self._call.headers)
+        handler_side.inputs, handler_side.arguments = self._call.inputs, self._call.arguments
+        return handler_side
 
-    def run(self, twin: Activation) -> Waiting[None]:
-        action = action_of(twin)
+    def run(self, handler_side: Activation) -> Waiting[None]:
+        action = action_of(handler_side)
         action._session = self._action._session
-        return twin.run_handler(action)
+        return handler_side.run_handler(action)
 
 
 def journaled_call(action: Action) -> JournaledCall | None:

@@ -42,10 +42,10 @@ class Performer(Protocol):
 
     def admit(self) -> Waiting[None]: ...
 
-    def twin(self) -> BaseActivation:
+    def new_handler_side(self) -> BaseActivation:
         """An activation with the call's inputs, and no outputs yet."""
 
-    def run(self, twin: Any) -> Waiting[None]: ...
+    def run(self, handler_side: Any) -> Waiting[None]: ...
 
 
 class JournaledCall(Protocol):

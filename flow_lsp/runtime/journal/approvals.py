@@ -8,10 +8,10 @@ from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.base_run import BaseRun
 from flow_lsp.runtime.execution.events import ApprovalAsked, ApprovalDecided
 from flow_lsp.runtime.failures import as_failure, failed, final
-from flow_lsp.runtime.journal.desk import Desk, attribution
+from flow_lsp.runtime.journal.digests import InputDigests, Match
 from flow_lsp.runtime.journal.entries import Asked, Decision, Request, Scope
 from flow_lsp.runtime.journal.log import Log, title_of
-from flow_lsp.runtime.journal.taps import InputDigests, Match
+from flow_lsp.runtime.journal.pending_approvals import PendingApprovals, attribution
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.scheduling.signals import Signal
 from flow_lsp.runtime.values.times import now
@@ -35,7 +35,7 @@ class Approval(Signal):
         self,
         run: BaseRun,
         log: Log,
-        desk: Desk,
+        approvals: PendingApprovals,
         activation: BaseActivation,
         inputs: InputDigests,
         scope: Scope,
@@ -49,7 +49,7 @@ class Approval(Signal):
         elif arguments is None:
             arguments = yield from arguments_to_approve(run, activation)
         if self.asked is None or inputs.match(self.asked.inputs) is not Match.SAME:
-            asked = desk.new_number(), inputs.snapshot(), now().nanoseconds
+            asked = approvals.new_number(), inputs.snapshot(), now().nanoseconds
             self.asked = Asked(scope, path, *asked, is_from_peer=from_peer is not None)
             log.note(self.asked)
         number = self.asked.number
@@ -58,7 +58,7 @@ class Approval(Signal):
         )
         run.emit(event)
         try:
-            if number not in desk.decisions:
+            if number not in approvals.decisions:
                 # The approval of a flow, or of all attempts, has no outputs to settle.
                 ports = {} if path.endswith("?") else schema.outputs
                 outputs = {name: not port.unary for name, port in ports.items()}
@@ -67,9 +67,9 @@ class Approval(Signal):
                     number, title_of(scope, path), schema.name, shown, outputs, self.is_in_doubt,
                     now().nanoseconds,
                 )  # fmt: skip
-                yield from self._wait(run, log, desk, request, event, activation)
+                yield from self._wait(run, log, approvals, request, event, activation)
         finally:
-            decision = self.decision = desk.decisions.get(number)
+            decision = self.decision = approvals.decisions.get(number)
             approved = decision.verdict != "denied" if decision else None
             run.emit(ApprovalDecided(activation.step, event.id, schema.name, approved))
         if decision and decision.verdict == "denied":
@@ -80,7 +80,7 @@ class Approval(Signal):
         self,
         run: BaseRun,
         log: Log,
-        desk: Desk,
+        approvals: PendingApprovals,
         request: Request,
         event: ApprovalAsked,
         activation: BaseActivation,
@@ -89,7 +89,7 @@ class Approval(Signal):
             await log.committed()  # A decision must not be stored before its request is.
             approved = await is_approved(run, asked)
             decision = Decision("approved" if approved else "denied", "", "", now().nanoseconds)
-            await desk.decide(request.number, decision)
+            await approvals.decide(request.number, decision)
 
         def asking() -> Waiting[None]:
             try:
@@ -98,12 +98,12 @@ class Approval(Signal):
                 raise final(as_failure(error)) from error.__cause__
 
         group = run.scheduler.group()
-        desk.add(request, self.wake)
+        approvals.add(request, self.wake)
         self.is_waiting = True
         try:
             if run.options.approver:
                 group.spawn(asking(), activation.site)
-            while request.number not in desk.decisions:
+            while request.number not in approvals.decisions:
                 if group.failure:
                     raise group.failure
                 run.scheduler.park(group)
@@ -111,7 +111,7 @@ class Approval(Signal):
         finally:
             self.is_waiting = False
             group.close()
-            desk.remove(request.number)
+            approvals.remove(request.number)
 
     @property
     def is_needed(self) -> bool:

@@ -24,12 +24,12 @@ from flow_lsp.runtime.execution.journaling import Performer
 from flow_lsp.runtime.failures import FlowFailure, as_failure, cancelled
 from flow_lsp.runtime.journal import entries
 from flow_lsp.runtime.journal.approvals import Approval
-from flow_lsp.runtime.journal.desk import Desk
+from flow_lsp.runtime.journal.digests import Digest, InputDigests, Match
 from flow_lsp.runtime.journal.entries import Scope
 from flow_lsp.runtime.journal.log import Log, title_of
+from flow_lsp.runtime.journal.pending_approvals import PendingApprovals
 from flow_lsp.runtime.journal.ports import OtherValues, OutputPort
 from flow_lsp.runtime.journal.starts import Starts
-from flow_lsp.runtime.journal.taps import Digest, InputDigests, Match
 from flow_lsp.runtime.scheduling.fibers import Fiber, Group, Waiting
 from flow_lsp.runtime.scheduling.signals import Blocker, Signal
 from flow_lsp.runtime.streams.batches import Typed, in_batches
@@ -41,7 +41,7 @@ History = list[tuple[int, entries.Step]]
 class _Timeline(Protocol):
     run: BaseRun
     log: Log
-    desk: Desk
+    approvals: PendingApprovals
     starts: Starts
     scope: Scope
     is_live: bool
@@ -210,7 +210,7 @@ class Call(Signal):
     def obtain_approval(self, from_peer: dict[str, Value] | None = None) -> Waiting[None]:
         timeline = self._timeline
         return self.approval.obtain(
-            timeline.run, timeline.log, timeline.desk, self.activation, self.inputs,
+            timeline.run, timeline.log, timeline.approvals, self.activation, self.inputs,
             timeline.scope, self.path, from_peer,
         )  # fmt: skip
 
@@ -225,7 +225,7 @@ class Call(Signal):
 
     def _new_handler_side(self, performer: Performer) -> BaseActivation:
         timeline, activation = self._timeline, self.activation
-        handler_side = self.handler_side = performer.twin()
+        handler_side = self.handler_side = performer.new_handler_side()
         timeline.register(handler_side, self)
         if isinstance(activation.handler, Relay):
             handler_side.is_peer_idle = self._is_peer_idle

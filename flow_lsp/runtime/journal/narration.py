@@ -13,9 +13,9 @@ from flow_lsp.runtime.execution.sampling import MOST_SAMPLED
 from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.journal import entries
 from flow_lsp.runtime.journal.calls import Call
-from flow_lsp.runtime.journal.desk import Desk
 from flow_lsp.runtime.journal.entries import Entry, Scope
 from flow_lsp.runtime.journal.log import Log, title_of
+from flow_lsp.runtime.journal.pending_approvals import PendingApprovals
 from flow_lsp.runtime.journal.summary import CallId, model_used
 from flow_lsp.runtime.values.times import now
 
@@ -63,8 +63,10 @@ class _NestedStep:
 class Narrator:
     """The calls in `restarting` will tell of their own approvals and nested runs."""
 
-    def __init__(self, log: Log, desk: Desk, restarting: Container[str] = ()) -> None:
-        self._run, self._values, self._desk = log.run, log.values, desk
+    def __init__(
+        self, log: Log, approvals: PendingApprovals, restarting: Container[str] = ()
+    ) -> None:
+        self._run, self._values, self._approvals = log.run, log.values, approvals
         self._restarting = restarting
         self._began = self._moment = log.record.started or log.record.created
         self._nested: dict[str, dict[CallId, _NestedStep]] = {}
@@ -76,7 +78,7 @@ class Narrator:
 
     def advance(self, moment: int) -> None:
         """Tell of the decisions up to this time."""
-        decisions = self._desk.decisions
+        decisions = self._approvals.decisions
         for at, number in sorted((decisions[n].at, n) for n in self._asking if n in decisions):
             if at <= moment:
                 self._moment = max(self._moment, at)
@@ -105,7 +107,7 @@ class Narrator:
     def forget(self, path: str) -> None:
         """A call of the run itself is over, and so is all that it had started."""
         for number in [n for n, (owner, _) in self._asking.items() if owner == path]:
-            decision = self._desk.decisions.get(number)
+            decision = self._approvals.decisions.get(number)
             self._decided(number, approved=decision.verdict != "denied" if decision else None)
         for key in reversed(list(self._nested.get(path, ()))):
             self._end(path, key, _CANCELLED)

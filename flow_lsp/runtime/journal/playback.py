@@ -20,13 +20,13 @@ from flow_lsp.runtime.execution.journaling import Performer
 from flow_lsp.runtime.failures import FlowFailure, as_failure, failed
 from flow_lsp.runtime.journal import entries
 from flow_lsp.runtime.journal.calls import Call
-from flow_lsp.runtime.journal.desk import Desk
+from flow_lsp.runtime.journal.digests import Digest, Match, Tap
 from flow_lsp.runtime.journal.log import Log
 from flow_lsp.runtime.journal.narration import Narrator
+from flow_lsp.runtime.journal.pending_approvals import PendingApprovals
 from flow_lsp.runtime.journal.recording import Recording
 from flow_lsp.runtime.journal.store import final_outputs
 from flow_lsp.runtime.journal.stored_values import SHORTEST_READ, StoredValues
-from flow_lsp.runtime.journal.taps import Digest, Match, Tap
 from flow_lsp.runtime.journal.timeline import Timeline
 from flow_lsp.runtime.scheduling.fibers import Fiber, Waiting
 from flow_lsp.runtime.streams.batches import Batch
@@ -110,10 +110,10 @@ class Playback(Timeline):
         record = recording.record
         values = StoredValues(record.seed, None, lambda: run.types)
         log = Log(run, replace(record, voided={}), recording.summary, values=values)
-        desk = Desk(log, recording.storage)
-        desk.decisions = recording.decisions
-        super().__init__(run, log, desk, recording.history(), recording.began.nanoseconds)
-        self.narrator = Narrator(log, desk)
+        approvals = PendingApprovals(log, recording.storage)
+        approvals.decisions = recording.decisions
+        super().__init__(run, log, approvals, recording.history(), recording.began.nanoseconds)
+        self.narrator = Narrator(log, approvals)
         self.stopped_by: FlowFailure | None = None
         """What ended the playback before its flow had ended."""
         self.difference: FlowFailure | None = None

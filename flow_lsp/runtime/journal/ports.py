@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable
 
+from flow_lsp.runtime.journal.digests import Digest
 from flow_lsp.runtime.journal.entries import Closing, Values
 from flow_lsp.runtime.journal.stored_values import StoredValues
-from flow_lsp.runtime.journal.taps import Digest
 from flow_lsp.runtime.scheduling.signals import Blocker, Signal
 from flow_lsp.runtime.streams.batches import Batch, Typed
 from flow_lsp.runtime.streams.channel import Buffers, Channel, Cursor

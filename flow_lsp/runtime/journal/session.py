@@ -17,16 +17,16 @@ from flow_lsp.runtime.failures import FlowFailure, RunWaiting, as_failure
 from flow_lsp.runtime.journal import entries
 from flow_lsp.runtime.journal.beginning import digest_of, first_entry, new_record, require_same_run
 from flow_lsp.runtime.journal.calls import Call, has_effect
-from flow_lsp.runtime.journal.desk import Desk, cancelled_by
+from flow_lsp.runtime.journal.digests import Match
 from flow_lsp.runtime.journal.entries import CANCELLATION, Entry, Record
 from flow_lsp.runtime.journal.log import Log, title_of
 from flow_lsp.runtime.journal.narration import Narrator
 from flow_lsp.runtime.journal.outputs import OutputRecorder
+from flow_lsp.runtime.journal.pending_approvals import PendingApprovals, cancelled_by
 from flow_lsp.runtime.journal.storage import Lease, Reader
 from flow_lsp.runtime.journal.store import Store, final_outputs, read_record
 from flow_lsp.runtime.journal.stored_values import LenientValues, StoredValues
 from flow_lsp.runtime.journal.summary import CallId, JournalSummary
-from flow_lsp.runtime.journal.taps import Match
 from flow_lsp.runtime.journal.timeline import Timeline
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.values.times import now
@@ -49,9 +49,12 @@ class LenientStore(Store):
 
 class _RunTimeline(Timeline):
     def __init__(
-        self, log: Log, desk: Desk, history: AsyncIterable[tuple[int, Entry]] | None
+        self,
+        log: Log,
+        approvals: PendingApprovals,
+        history: AsyncIterable[tuple[int, Entry]] | None,
     ) -> None:
-        super().__init__(log.run, log, desk, history, log.record.started or log.record.created)
+        super().__init__(log.run, log, approvals, history, log.record.started or log.record.created)
         self._outputs = OutputRecorder(log)
         if history is None:
             self._outputs.go_live()
@@ -65,9 +68,9 @@ class _RunTimeline(Timeline):
         return True
 
     def on_waiting(self) -> None:
-        self.desk.is_closed = True
+        self.approvals.is_closed = True
         record = self.log.record
-        record.decided, record.times_out = len(self.desk.decisions), self.first_timeout()
+        record.decided, record.times_out = len(self.approvals.decisions), self.first_timeout()
         approvals = counted(len(record.requests), "approval")
         message = f"the run {quoted(record.id)} is stored, and waits for {approvals}"
         self.log.stop(RunWaiting(record.id, message))
@@ -221,15 +224,15 @@ class Session:
             log.add(setup)
         log.has_record_changed = True
         await log.commit()
-        desk = Desk(log, self._storage)
+        approvals = PendingApprovals(log, self._storage)
         if history:
-            await desk.refresh()
+            await approvals.refresh()
         self._count_spending(log.record, log.summary)
         log.record.requests = []
-        self._watching = asyncio.create_task(desk.watch())
-        self._timeline = _RunTimeline(log, desk, history)
+        self._watching = asyncio.create_task(approvals.watch())
+        self._timeline = _RunTimeline(log, approvals, history)
         if history and self._is_lenient:
-            self._timeline.narrator = Narrator(log, desk, log.summary.unfinished)
+            self._timeline.narrator = Narrator(log, approvals, log.summary.unfinished)
 
     def _count_spending(self, record: Record, summary: JournalSummary) -> None:
         for budget in self._run.budgets:
@@ -271,7 +274,7 @@ class Session:
         log = Log(run, record, summary)
         history = Reader(self._storage, self._id)
         started = record.started or record.created
-        dry_run = _DryRun(run, log, Desk(log, self._storage), history, started)
+        dry_run = _DryRun(run, log, PendingApprovals(log, self._storage), history, started)
         run.start(work)
         await run.over()
         return dry_run.has_passed
@@ -296,7 +299,7 @@ class Session:
             return  # The replay was refused or left, so the run still waits for what it did.
         aborts = (each.failure for each in self._run.activation.outputs.values() if each.failure)
         outcome = outcome or next(aborts, None)
-        if CANCELLATION in timeline.desk.decisions and outcome:
+        if CANCELLATION in timeline.approvals.decisions and outcome:
             record.state = "cancelled"
         elif isinstance(outcome, RunWaiting):
             record.state = "waiting"

@@ -11,9 +11,9 @@ from typing import Protocol
 from flow_lsp.base.wording import quoted
 from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.journal import entries
+from flow_lsp.runtime.journal.digests import InputDigests, Match
 from flow_lsp.runtime.journal.entries import without_attempts
 from flow_lsp.runtime.journal.log import Log, title_of
-from flow_lsp.runtime.journal.taps import InputDigests, Match
 
 _DELAY_SECONDS = 0.002
 

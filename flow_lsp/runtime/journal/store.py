@@ -20,8 +20,8 @@ from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.failures import FlowFailure, failed
 from flow_lsp.runtime.journal import entries
-from flow_lsp.runtime.journal.desk import cancelled_by
 from flow_lsp.runtime.journal.entries import CANCELLATION, Record, encode
+from flow_lsp.runtime.journal.pending_approvals import cancelled_by
 from flow_lsp.runtime.journal.storage import Lease, Reader, Storage, StoreFailure
 from flow_lsp.runtime.journal.stored_runs import (
     StoredApproval,

@@ -24,13 +24,13 @@ from flow_lsp.runtime.failures import FlowFailure, as_failure, failed
 from flow_lsp.runtime.journal import entries
 from flow_lsp.runtime.journal.calls import Call, History, has_effect
 from flow_lsp.runtime.journal.causes import Causes
-from flow_lsp.runtime.journal.desk import Desk
+from flow_lsp.runtime.journal.digests import Match
 from flow_lsp.runtime.journal.downtime import call_timed_by, extend_timeouts
 from flow_lsp.runtime.journal.entries import Entry, Scope
 from flow_lsp.runtime.journal.log import Log, title_of
 from flow_lsp.runtime.journal.narration import Narrator, note_charged, note_closed, note_opened
+from flow_lsp.runtime.journal.pending_approvals import PendingApprovals
 from flow_lsp.runtime.journal.starts import Starts
-from flow_lsp.runtime.journal.taps import Match
 from flow_lsp.runtime.journal.timers import JournalTimer, Timers
 from flow_lsp.runtime.scheduling.fibers import TURN_SECONDS, Fiber, Timer, Waiting
 from flow_lsp.runtime.scheduling.handler_tasks import HandlerTask, current_handler_task
@@ -56,14 +56,14 @@ class Timeline(Outside):
         self,
         run: BaseRun,
         log: Log,
-        desk: Desk,
+        approvals: PendingApprovals,
         history: AsyncIterable[tuple[int, Entry]] | None,
         clock: int,
         scope: Scope = (),
         owner: Call | None = None,
     ) -> None:
         super().__init__()
-        self.run, self.log, self.desk, self.scope = run, log, desk, scope
+        self.run, self.log, self.approvals, self.scope = run, log, approvals, scope
         self.is_live = history is None
         self.causes_of_failure: list[int] = []
         self._history, self._clock, self._owner = history, clock, owner
@@ -201,7 +201,7 @@ class Timeline(Outside):
         source = _one_by_one(history) if history else None
         if not history:
             note_opened(self.log, scope, run.activation)
-        Timeline(run, self.log, self.desk, source, call.began_at, scope, call)
+        Timeline(run, self.log, self.approvals, source, call.began_at, scope, call)
 
     @property
     def may_change(self) -> bool:
@@ -447,7 +447,7 @@ class Timeline(Outside):
 
     def _go_live(self) -> None:
         self.is_live = True
-        extend_timeouts(self._timers.by_due_time(), self._calls, self.desk.decisions)
+        extend_timeouts(self._timers.by_due_time(), self._calls, self.approvals.decisions)
         for timer in self._timers.by_due_time():
             timer.arm()
         for call in list(self._calls.values()):

@@ -19,7 +19,7 @@ from flow_lsp.runtime.journal.storage import Storage
 _POLL_SECONDS = 0.25
 
 
-class Desk:
+class PendingApprovals:
     def __init__(self, log: Log, storage: Storage) -> None:
         self._log, self._storage = log, storage
         self._count = log.summary.approvals

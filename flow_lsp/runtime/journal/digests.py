@@ -1,4 +1,4 @@
-"""Follows what is written to a channel, without being one of its readers."""
+"""Digests of what a call was given, by which a replay knows that it gets the same again."""
 
 from collections.abc import Callable, Mapping
 from enum import Enum, auto
@@ -17,7 +17,7 @@ _EMPTY = (0, True, b"")
 
 
 class Tap:
-    """Calls `on_batch` with each batch, as it is written."""
+    """Calls `on_batch` with each batch that is written to a channel, without being its reader."""
 
     __slots__ = ("_on_batch", "_passed", "channel")
 
