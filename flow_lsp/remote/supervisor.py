@@ -21,6 +21,7 @@ from flow_lsp.runtime.api.durable import (
     Store,
     StoredRun,
     fail_unstarted,
+    submitted_headers,
     timeouts_in,
 )
 from flow_lsp.runtime.api.policy import as_headers
@@ -214,7 +215,7 @@ class Supervisor:
             logs.end_of("run", {"run": run.id, "flow": run.flow}, status, seconds, cause, secrets)
 
     async def _go_on(self, run: StoredRun, credentials: dict[str, bytes]) -> None:
-        headers = credentials | await self.store.headers(run.id)
+        headers = credentials | await submitted_headers(self.store, run.id)
         inputs = await self.store.inputs(run.id, headers)
         options = replace(
             self._options_for(run.id, headers), store=QueueView(self.store), run_id=run.id

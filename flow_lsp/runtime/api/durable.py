@@ -11,6 +11,7 @@ from flow_lsp.runtime.journal.store import (
     fail_unstarted,
     is_address,
     shown_outputs,
+    submitted_headers,
     timeouts_in,
 )
 from flow_lsp.runtime.journal.stored_runs import (

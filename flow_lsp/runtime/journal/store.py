@@ -142,12 +142,6 @@ class Store:
         values = StoredValues(record.seed, headers)
         return values.decode(record.launch)[0] if record.launch else {}
 
-    async def headers(self, run_id: str) -> dict[str, bytes]:
-        """Those that it was submitted with, apart from its credentials."""
-        record = await self._record(run_id)
-        values, submission = StoredValues(record.seed, {}), record.submission
-        return values.decode(submission.headers)[0] if submission else {}
-
     async def outputs(self, run_id: str, *, max_bytes: float = inf) -> dict[str, Value]:
         """What the run has written so far, in the form that `invoke` gives."""
         record, size = await self._record(run_id), 0
@@ -414,6 +408,13 @@ async def _events(reader: Reader, values: StoredValues, after: int) -> AsyncIter
             for number, value in enumerate(values.decode(entry.data), entry.event):
                 if number > after:
                     yield StoredEvent(number, entry.port, value)
+
+
+async def submitted_headers(store: Store, run_id: str) -> dict[str, bytes]:
+    """Those that a run was submitted with, apart from its credentials."""
+    record = await store._record(run_id)
+    values, submission = StoredValues(record.seed, {}), record.submission
+    return values.decode(submission.headers)[0] if submission else {}
 
 
 async def shown_outputs(store: Store, run_id: str) -> AsyncIterator[tuple[str, list[Value]]]:
