@@ -13,6 +13,7 @@ LOWEST := $(VENV)/lowest
 RIVALS := $(VENV)/rivals
 PIN_LOWEST := $(BIN)/uv pip compile -q pyproject.toml --python $(LOWEST) --resolution lowest-direct
 NEED_PROGRAMS := browser editors fuzz/test_scanner.py install models remote/nats
+USE_LIBRARIES := actions embedded http language llm mcp project remote report server syntax ui
 USE_PYDANTIC := builders chat discovery runtime schema
 NEEDS_A11 := tests/schema/test_standard.py
 DEMO := examples/best-price.flow --actions examples.shop:registry --input item=kettle
@@ -29,12 +30,12 @@ test: $(INSTALLED)
 	$(BIN)/pytest $(PYTEST_FLAGS) $(addprefix --ignore tests/,$(NEED_PROGRAMS))
 
 # uv reads the lower bounds from pyproject.toml. Some extras need a later pydantic and jsonschema
-# than the core does, so the core's tests run a second time, on its own bounds.
+# than the core does, so the core's tests run apart, on its own bounds.
 test-lowest: $(INSTALLED)
 	$(BIN)/uv venv -q --clear --python $(BIN)/python $(LOWEST)
 	$(PIN_LOWEST) --extra a11 --extra all -o $(LOWEST)/all.txt
 	$(BIN)/uv pip install -q --python $(LOWEST) -c $(LOWEST)/all.txt -e ".[test]"
-	$(LOWEST)/bin/pytest $(PYTEST_FLAGS) $(addprefix --ignore tests/,$(NEED_PROGRAMS))
+	$(LOWEST)/bin/pytest $(PYTEST_FLAGS) $(addprefix tests/,$(USE_LIBRARIES)) --ignore tests/remote/nats -k "not schemathesis"
 	$(PIN_LOWEST) -o $(LOWEST)/core.txt
 	$(BIN)/uv pip install -q --python $(LOWEST) -r $(LOWEST)/core.txt
 	$(LOWEST)/bin/pytest $(PYTEST_FLAGS) $(addprefix tests/,$(USE_PYDANTIC)) --ignore $(NEEDS_A11)

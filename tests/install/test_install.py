@@ -84,6 +84,7 @@ def checks_serves_and_runs(scripts, folder):
     assert run(scripts / "flow-check", cwd=project) == "greet.flow: no problems found\n"
     flags = ["--actions", "actions:registry", "--input", "names=World"]
     assert "World" in run(scripts / "flow", "run", "greet.flow", *flags, cwd=project)
+    assert "World" in run(scripts / "flow", "run", "greet.flow", *flags, "--durable", cwd=project)
     assert "dagre" in run(scripts / "flow", "graph", "greet.flow", "--format=html", cwd=project)
     hello = {"processId": None, "rootUri": project.as_uri(), "capabilities": {}}
     session = framed(

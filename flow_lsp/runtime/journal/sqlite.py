@@ -63,7 +63,7 @@ class SqliteStorage:
             self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
             _create_privately(self._path)
         address = f"{self._path.as_uri()}?mode={'ro' if self._is_read_only else 'rwc'}"
-        connection = sqlite3.connect(address, _BUSY_SECONDS, isolation_level=None, uri=True)
+        connection = sqlite3.connect(address, timeout=_BUSY_SECONDS, isolation_level=None, uri=True)
         try:
             if self._is_read_only:
                 self._check_format(connection)
@@ -211,7 +211,7 @@ def _locked(file: Path, seconds: float) -> sqlite3.Connection | None:
     """An empty database as a lock: it works on every system, and ends with its process."""
     file.parent.mkdir(0o700, exist_ok=True)
     _create_privately(file)
-    lock = sqlite3.connect(file, seconds, isolation_level=None, check_same_thread=False)
+    lock = sqlite3.connect(file, timeout=seconds, isolation_level=None, check_same_thread=False)
     try:
         lock.execute("PRAGMA journal_mode = OFF")
         lock.execute("BEGIN EXCLUSIVE")
