@@ -138,6 +138,9 @@ def facts(action):
     def of(port):
         counted = port.stream, port.unknown_count
         type_ = write_type(port.type)
+        # Older pydantics title each position of a named tuple, which constrains nothing.
+        for position in type_.get("prefixItems", ()):
+            position.pop("title", None)
         return port.name, type_, *counted, port.required, port.converts, port.description
 
     sides = action.inputs, action.outputs, action.headers
