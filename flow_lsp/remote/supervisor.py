@@ -5,7 +5,6 @@ import contextvars
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from datetime import UTC, datetime
 from random import sample
 from typing import Any
 
@@ -22,7 +21,6 @@ from flow_lsp.runtime.api.durable import (
     StoredRun,
     fail_unstarted,
     submitted_headers,
-    timeouts_in,
 )
 from flow_lsp.runtime.api.policy import as_headers
 from flow_lsp.runtime.api.programs import batches_of
@@ -33,8 +31,6 @@ _RETRY_SECONDS = 5
 _READS_AT_ONCE = 32
 _OLDEST, _RIVALRY_SECONDS = 512, 30
 """For this long after it has lost a run to another, it takes any of this many."""
-_SCAN_SECONDS = 3600
-"""How often all records are read, for the timeouts of runs that other processes have stored."""
 _PASSING = (StatusCode.ABORTED, StatusCode.UNAVAILABLE, StatusCode.RESOURCE_EXHAUSTED)
 """How a start fails while another process has the run, or the store is in trouble."""
 
@@ -61,10 +57,7 @@ class Supervisor:
         """By run: the secret headers that its caller gave, which the store does not keep."""
         self._passed_over: dict[str, float] = {}
         """Queued runs that cannot start here, each with the time to look at it again."""
-        self._timeouts: dict[str, datetime] = {}
-        """Waiting runs that go on at these times, unless they are decided sooner."""
         self._has_rivals_until = 0.0
-        self._scanning: asyncio.Task[None] | None = None
         self._polling: asyncio.Task[None] | None = None
         self._is_stopping = False
         self.owners: dict[str, str] = {}
@@ -74,8 +67,6 @@ class Supervisor:
         if self._polling is None or self._polling.done():
             self._is_stopping = False
             self._polling = _detached(self._poll())
-        if self._scanning is None or self._scanning.done():
-            self._scanning = _detached(self._scan_for_timeouts())
 
     async def finish_calls(self, seconds: float) -> None:
         """Take no more runs, and give those under way this long to end."""
@@ -86,7 +77,7 @@ class Supervisor:
     async def close(self) -> None:
         """Runs that are under way stay in the queue, and go on in the next process."""
         self._is_stopping = True
-        tasks = [*self._tasks.values(), *filter(None, [self._polling, self._scanning])]
+        tasks = [*self._tasks.values(), *filter(None, [self._polling])]
         for task in tasks:
             task.cancel()
         if tasks:
@@ -128,9 +119,6 @@ class Supervisor:
         """Start a run, if it is in the queue, can run here and there is room."""
         if run.status is not None:
             self._credentials.pop(run.id, None)
-        self._timeouts.pop(run.id, None)
-        if run.times_out_at and run.flow in self.plans:
-            self._timeouts[run.id] = run.times_out_at
         if not run.is_queued or run.id in self._tasks or not self._has_room:
             return
         if run.flow not in self.plans or self.missing_credentials(run):
@@ -161,8 +149,7 @@ class Supervisor:
     async def _take_queued(self) -> None:
         moment = time.monotonic()
         self._passed_over = {id: then for id, then in self._passed_over.items() if then > moment}
-        timed_out = [id for id, end in self._timeouts.items() if end <= datetime.now(UTC)]
-        due = dict.fromkeys([*await self.store.storage.queue(), *timed_out])
+        due = await self.store.storage.queue()
         ids = [each for each in due if each not in self._tasks and each not in self._passed_over]
         while ids and self._has_room:
             if time.monotonic() < self._has_rivals_until:
@@ -174,22 +161,11 @@ class Supervisor:
             del ids[:count]
 
     async def _read(self, run_id: str) -> StoredRun | None:
-        self._timeouts.pop(run_id, None)
         try:
             return await self.store.get(run_id)
         except StatusException as error:  # One damaged run must not hold up the others.
             self._pass_over(run_id, error.status)
             return None
-
-    async def _scan_for_timeouts(self) -> None:
-        """Beside the polling, since reading a large store takes long."""
-        while True:
-            try:
-                self._timeouts = await timeouts_in(self.store) | self._timeouts
-            except StatusException:  # The polling reports a store that is in trouble.
-                await asyncio.sleep(_RETRY_SECONDS)
-            else:
-                await asyncio.sleep(_SCAN_SECONDS)
 
     def _pass_over(self, run_id: str, status: Status) -> None:
         self._passed_over[run_id] = time.monotonic() + _RETRY_SECONDS
@@ -203,14 +179,11 @@ class Supervisor:
             await self._go_on(run, headers)
         except RunWaiting:
             logs.event("waiting", run=run.id, flow=run.flow)
-            with suppress(StatusException):  # The next scan finds its timeout.
-                self.take(await self.store.get(run.id))
             return
         except Exception as error:
             status, cause = Status.from_exception(error), error.__cause__ or error
         if status.is_ok() or not await self._is_unstarted(run, status, headers):
             self._credentials.pop(run.id, None)
-            self._timeouts.pop(run.id, None)
             seconds = time.monotonic() - started
             logs.end_of("run", {"run": run.id, "flow": run.flow}, status, seconds, cause, secrets)
 

@@ -1,10 +1,12 @@
 """What every `Storage` has to do. A subclass gives `opened`, which makes another on one store."""
 
 import asyncio
+import time
 
 import pytest
 
 from flow_lsp import StatusException, flow
+from flow_lsp.runtime.journal.entries import Due
 from flow_lsp.runtime.journal.store import QueueView
 from tests.durable.harness import Bank
 
@@ -61,7 +63,7 @@ class StorageSuite:
     @pytest.mark.parametrize("run_id", ["a.b *>", "é 🙂" * 50])
     async def test_any_id_and_any_size_are_kept(self, opened, run_id):
         large = bytes(range(251)) * 9000
-        await written(opened(), run_id, large, b"", record=large[1:], due=1)
+        await written(opened(), run_id, large, b"", record=large[1:], due=Due(1))
         storage = opened()
         assert await storage.decide(run_id, 1, large[2:])
         assert await journal(storage, run_id) == [large, b""]
@@ -104,23 +106,31 @@ class StorageSuite:
 
     async def test_a_run_is_queued_while_it_has_the_decisions_that_it_needs(self, opened):
         storage, other = opened(), opened()
-        for run_id, due in (("waits", 2), ("new", 0), ("ended", None)):
+        for run_id, due in (("waits", Due(2)), ("new", Due()), ("ended", None)):
             await written(storage, run_id, b"", due=due)
         for number, queue in enumerate((["new"], ["waits", "new"]), 1):
             await storage.decide("ended", number, b"yes")
             await storage.decide("waits", number, b"yes")
             assert await other.queue() == queue
-        await written(other, "waits", b"", due=3, start=1)
+        await written(other, "waits", b"", due=Due(3), start=1)
         await written(other, "new", b"", start=1)
-        for (
-            run_id
-        ) in await other.queue():  # It may have those that were taken, until they are read.
+        # The queue may list runs that were taken, until they are read.
+        for run_id in await other.queue():
             await other.record(run_id)
         assert await other.queue() == await opened().queue() == []
 
+    async def test_a_waiting_run_is_queued_at_its_time_or_by_a_decision(self, opened):
+        storage, other = opened(), opened()
+        for run_id, seconds in (("late", -60), ("decided", 3600), ("far", 3600), ("soon", 0.3)):
+            await written(storage, run_id, b"", due=Due(1, time.time_ns() + int(seconds * 10**9)))
+        assert await other.queue() in (["late"], ["late", "soon"])
+        await storage.decide("decided", 1, b"yes")
+        await asyncio.sleep(0.3)
+        assert await other.queue() == await opened().queue() == ["late", "decided", "soon"]
+
     async def test_a_deleted_run_leaves_nothing_to_the_next_under_its_id(self, opened):
         storage, reader = opened(), opened()
-        await written(storage, "june", b"a", b"b", due=0)
+        await written(storage, "june", b"a", b"b", due=Due())
         await written(storage, "july", b"c", record=b"july")
         await storage.decide("june", 1, b"yes")
         assert await journal(reader, "june") == [b"a", b"b"]

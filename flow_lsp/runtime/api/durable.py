@@ -2,7 +2,7 @@
 
 from flow_lsp.runtime.execution.journaling import labelled
 from flow_lsp.runtime.failures import RunWaiting
-from flow_lsp.runtime.journal.entries import State
+from flow_lsp.runtime.journal.entries import Due, State
 from flow_lsp.runtime.journal.storage import Lease, Storage, StoreFailure, Watchers
 from flow_lsp.runtime.journal.store import (
     QueueView,
@@ -12,7 +12,6 @@ from flow_lsp.runtime.journal.store import (
     is_address,
     shown_outputs,
     submitted_headers,
-    timeouts_in,
 )
 from flow_lsp.runtime.journal.stored_runs import (
     StoredApproval,

@@ -233,6 +233,16 @@ class Submission(Struct):
     """The names of the headers that are secret, and so not stored."""
 
 
+class Due(Struct, array_like=True, frozen=True):
+    """A run is in the queue once it has this many decisions, or from the time `at`."""
+
+    decisions: int = 0
+    at: int | None = None
+
+    def is_met(self, decisions: int, moment: int) -> bool:
+        return self.decisions <= decisions or (self.at is not None and self.at <= moment)
+
+
 class Record(Struct):
     """All that is known of a run without reading its journal."""
 
@@ -265,11 +275,11 @@ class Record(Struct):
     """When the first timeout ends of a run that is stored as waiting."""
 
     @property
-    def due(self) -> int | None:
-        """With this many decisions it is in the queue. None if no supervisor is to take it."""
-        if self.submission is None:
-            return None
-        return {"running": 0, "waiting": self.decided + 1}.get(self.state)
+    def due(self) -> Due | None:
+        """None if no supervisor is to take it."""
+        if self.submission and self.state == "waiting":
+            return Due(self.decided + 1, self.times_out)
+        return Due() if self.submission and self.state == "running" else None
 
 
 encode = msgspec.msgpack.Encoder().encode

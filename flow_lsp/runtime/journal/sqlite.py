@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from flow_lsp.base.status import StatusCode
-from flow_lsp.runtime.journal.entries import VERSION
+from flow_lsp.runtime.journal.entries import VERSION, Due
 from flow_lsp.runtime.journal.storage import StoreFailure, Watchers
+from flow_lsp.runtime.values.times import now
 
 _Result = TypeVar("_Result")
 
@@ -21,7 +22,7 @@ _APPLICATION_ID = int.from_bytes(b"FlwR")
 _TABLES = (
     "CREATE TABLE runs (key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, record BLOB NOT NULL)",
     "CREATE TABLE queue (run INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE,"
-    " due INTEGER NOT NULL)",
+    " decided INTEGER NOT NULL, at INTEGER)",
     "CREATE TABLE blocks (run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,"
     " position INTEGER NOT NULL, entries BLOB NOT NULL, PRIMARY KEY (run, position))",
     "CREATE TABLE decisions (run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,"
@@ -125,9 +126,10 @@ class SqliteStorage:
         return [row[0] for row in await self._rows("SELECT record FROM runs ORDER BY key")]
 
     async def queue(self) -> list[str]:
-        decided = "(SELECT count(*) FROM decisions WHERE decisions.run = queue.run)"
-        query = f"SELECT id FROM queue JOIN runs ON key = run WHERE due <= {decided} ORDER BY run"
-        return [row[0] for row in await self._rows(query)]
+        count = "(SELECT count(*) FROM decisions WHERE decisions.run = queue.run)"
+        is_due = f"decided <= {count} OR at <= ?"
+        query = f"SELECT id FROM queue JOIN runs ON key = run WHERE {is_due} ORDER BY run"
+        return [row[0] for row in await self._rows(query, now().nanoseconds)]
 
     async def blocks(self, run_id: str, start: int) -> list[bytes]:
         query = f"SELECT entries FROM blocks WHERE run = {_KEY} AND position >= ? ORDER BY position"
@@ -173,7 +175,7 @@ class _Lease:
         self._storage, self._id, self._lock, self._file = storage, run_id, lock, file
 
     async def append(
-        self, position: int, block: bytes, record: bytes | None, due: int | None
+        self, position: int, block: bytes, record: bytes | None, due: Due | None
     ) -> None:
         def write(db: sqlite3.Connection) -> None:
             with _transaction(db):
@@ -182,7 +184,8 @@ class _Lease:
                     db.execute(f"INSERT INTO runs VALUES (NULL, ?, ?) {upsert}", (self._id, record))
                     db.execute(f"DELETE FROM queue WHERE run = {_KEY}", (self._id,))
                     if due is not None:
-                        db.execute(f"INSERT INTO queue VALUES ({_KEY}, ?)", (self._id, due))
+                        row = self._id, due.decisions, due.at
+                        db.execute(f"INSERT INTO queue VALUES ({_KEY}, ?, ?)", row)
                 # The primary key refuses a second writer, even if a lock file was removed.
                 db.execute(f"INSERT INTO blocks VALUES ({_KEY}, ?, ?)", (self._id, position, block))
 

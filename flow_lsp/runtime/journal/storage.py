@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Protocol, runtime_checkable
 
 from flow_lsp.base.status import Status, StatusCode, StatusException
-from flow_lsp.runtime.journal.entries import Entry, decode_block
+from flow_lsp.runtime.journal.entries import Due, Entry, decode_block
 
 
 class StoreFailure(StatusException):
@@ -24,12 +24,12 @@ class Lease(Protocol):
     """The right to write one run. Once another has taken the run over, every write fails."""
 
     async def append(
-        self, position: int, block: bytes, record: bytes | None, due: int | None
+        self, position: int, block: bytes, record: bytes | None, due: Due | None
     ) -> None:
         """Add the block that has this position, from 0, and replace or make the run's record.
 
         Both are durable on return. If a crash can part them, the block is written first.
-        With a record, `due` is the number of decisions with which the run is in the queue.
+        With a record, `due` says when the run is in the queue.
         """
 
     async def confirm(self) -> None:

@@ -204,7 +204,7 @@ class Store:
         status = Status() if record.state == "succeeded" else None
         is_active = record.state == "running" and await self.storage.is_held(record.id)
         times_out = record.times_out if record.state == "waiting" else None
-        is_late = times_out is not None and times_out <= now().nanoseconds
+        is_due = record.due is not None and record.due.is_met(len(decided), now().nanoseconds)
         return StoredRun(
             record.id,
             record.flow,
@@ -217,7 +217,7 @@ class Store:
             _time(record.created),
             _time(record.updated),
             record.submission is not None,
-            record.due is not None and (record.due <= len(decided) or is_late) and not is_active,
+            is_due and not is_active,
             record.submission.credentials if record.submission else [],
             None if times_out is None else _time(times_out),
         )
@@ -368,13 +368,6 @@ class QueueView(Store):
             await lease.release()
             raise
         return lease
-
-
-async def timeouts_in(store: Store) -> dict[str, datetime]:
-    """For each submitted run that waits with a timeout, when that ends."""
-    records = map(read_record, await store.storage.records())
-    waiting = (each for each in records if each.submission and each.state == "waiting")
-    return {each.id: _time(each.times_out) for each in waiting if each.times_out is not None}
 
 
 async def fail_unstarted(

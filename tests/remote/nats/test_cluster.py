@@ -10,6 +10,7 @@ from itertools import count
 import pytest
 
 from flow_lsp import flow
+from flow_lsp.runtime.journal.entries import Due
 from tests.durable.storages import journal
 from tests.durable.test_commands import BANK, PAYROLL, ledger
 from tests.remote.hosts import flow_command, server, until
@@ -38,7 +39,7 @@ async def test_writes_go_on_whole_when_the_leader_is_killed_or_frozen(cluster, s
         lease = await storage.acquire(run_id)
         for position in count():
             await lease.confirm()
-            await lease.append(position, b"%d" % position, b"record", 0)
+            await lease.append(position, b"%d" % position, b"record", Due())
             lengths[run_id] += 1
             if is_over:
                 break

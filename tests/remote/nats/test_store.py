@@ -12,6 +12,7 @@ from nats.aio.client import Client
 from flow_lsp import flow
 from flow_lsp.remote.nats.pool import broker_at
 from flow_lsp.remote.nats.store import streams
+from flow_lsp.runtime.journal.entries import Due
 from tests.durable.harness import Bank
 from tests.durable.storages import PAYROLL, StorageSuite, journal, written
 from tests.remote.hosts import fails, until
@@ -83,7 +84,7 @@ async def test_a_write_whose_acknowledgement_is_lost_counts_once(opened, request
 
     storage, large = opened(), b"x" * 70_000
     requests.fault = lose_each_first_answer
-    await written(storage, "june", b"a", large, b"a", due=1)
+    await written(storage, "june", b"a", large, b"a", due=Due(1))
     assert await storage.decide("june", 1, b"yes")
     assert not await storage.decide("june", 1, b"yes")
     assert await journal(storage, "june") == [b"a", large, b"a"]
@@ -120,7 +121,7 @@ async def test_a_holder_that_was_cut_off_can_neither_write_nor_delete(opened, mo
     first, names = opened(1), ("append", "confirm", "delete", "kept")
     leases = {name: await first.acquire(name) for name in names}
     for lease in leases.values():
-        await lease.append(0, b"a", b"record", 0)
+        await lease.append(0, b"a", b"record", Due())
     is_back, second = silence(monkeypatch, first), opened()
     taken = [await second.acquire(name) for name in names[:3]]
     is_back.set()
@@ -196,7 +197,8 @@ async def test_an_outage_interrupts_a_run_and_frees_it(server, opened, monkeypat
 
 async def test_a_poll_costs_the_same_however_many_runs_have_ended_or_wait(server, opened, requests):
     storage = opened()
-    await asyncio.gather(*(written(storage, f"{n}", b"", due=n % 2 or None) for n in range(200)))
+    dues = [None, Due(1)] * 100
+    await asyncio.gather(*(written(storage, f"{n}", b"", due=due) for n, due in enumerate(dues)))
     assert await (worker := opened()).retention() is None
     requests.clear()
     assert await worker.queue() == await worker.records(made_before=0) == []
@@ -204,7 +206,7 @@ async def test_a_poll_costs_the_same_however_many_runs_have_ended_or_wait(server
 
 
 async def test_deleting_leaves_no_message(server, opened):
-    await written(storage := opened(), "june", b"x" * 100_000, due=0)
+    await written(storage := opened(), "june", b"x" * 100_000, due=Due())
     await storage.decide("june", 1, b"yes")
     lease = await storage.acquire("june")
     await lease.delete()

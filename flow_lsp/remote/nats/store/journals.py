@@ -18,6 +18,7 @@ from msgspec.structs import replace
 from flow_lsp.base.status import StatusCode
 from flow_lsp.remote.nats.store.holders import Claim
 from flow_lsp.remote.nats.store.streams import READS_AT_ONCE, Message, NotKept, Stream
+from flow_lsp.runtime.api.durable import Due
 
 _Stored = TypeVar("_Stored")
 
@@ -46,7 +47,7 @@ class Head(Struct, array_like=True, frozen=True):
     """In blocks."""
     record_at: int = 0
     """The message with its record. A message cannot know its own number, so there it is 0."""
-    due: int | None = None
+    due: Due | None = None
     seq: int = 0
     """Of the message that this was read from, or written as."""
 

@@ -15,7 +15,7 @@ from flow_lsp.remote.nats.store.holders import Claim, Holders
 from flow_lsp.remote.nats.store.journals import Decisions, Head, Journals, key_of
 from flow_lsp.remote.nats.store.queue import Queue
 from flow_lsp.remote.nats.store.streams import JetStream, Stream
-from flow_lsp.runtime.api.durable import StoreFailure
+from flow_lsp.runtime.api.durable import Due, StoreFailure
 
 _RETENTION = "retention"
 _POLL_SECONDS = 0.25
@@ -177,7 +177,7 @@ class HeldRun:
                     self._lapses = lapses
 
     async def append(
-        self, position: int, block: bytes, record: bytes | None, due: int | None
+        self, position: int, block: bytes, record: bytes | None, due: Due | None
     ) -> None:
         async with self._writing:
             with self._or_lost():

@@ -12,7 +12,7 @@ from flow_lsp.base.status import StatusCode, StatusException
 from flow_lsp.remote.nats.broker import Broker
 from flow_lsp.remote.nats.store.runs import HeldRun, Runs
 from flow_lsp.remote.nats.store.streams import JetStream
-from flow_lsp.runtime.api.durable import StoreFailure, Watchers
+from flow_lsp.runtime.api.durable import Due, StoreFailure, Watchers
 
 _Result = TypeVar("_Result")
 
@@ -96,7 +96,7 @@ class _Lease:
         self._start, self._held, self._tell = connection.start, held, tell
 
     async def append(
-        self, position: int, block: bytes, record: bytes | None, due: int | None
+        self, position: int, block: bytes, record: bytes | None, due: Due | None
     ) -> None:
         await _result_of(self._start(self._held.append(position, block, record, due)))
         self._tell()
