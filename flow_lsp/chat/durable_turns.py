@@ -28,7 +28,7 @@ from flow_lsp.chat.turns import Turn
 from flow_lsp.flow import FlowPlan
 from flow_lsp.loader.programs import handler_of
 from flow_lsp.runtime.api.actions import PortValues, RunOptions
-from flow_lsp.runtime.api.durable import Store
+from flow_lsp.runtime.api.durable import Store, input_values
 from flow_lsp.runtime.api.events import Usage
 from flow_lsp.runtime.api.playback import PlayedRun, Recording
 from flow_lsp.runtime.api.policy import as_headers
@@ -157,7 +157,7 @@ class DurableTurns:
     ) -> Turn:
         chat = self._chat
         try:
-            stored = await self._runs.inputs(turn.run_id, as_headers(chat.headers))
+            stored = await input_values(self._runs, turn.run_id, as_headers(chat.headers))
             [message] = stored.pop(chat_ports(plan).message, [turn.message])
         except StatusException as error:
             raise _cannot_resume(error.status.message) from None

@@ -6,7 +6,7 @@ import getpass
 import os
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, TypeAlias
 
 import msgspec
@@ -143,6 +143,9 @@ async def _decide(store: Store, options: argparse.Namespace) -> str:
     if options.operation == "cancel":
         await store.cancel(options.id, **who)
         return _done(options, "cancelled")
+    ends = (await store.get(options.id)).times_out_at
+    if ends and ends <= datetime.now(UTC):
+        complain(f"warning: a timeout of the run ended at {_time(ends)}, so this may come too late")
     if options.operation == "settle":
         number = await store.settle(options.id, options.outputs, options.approval, **who)
         return _done(options, "settled", number)

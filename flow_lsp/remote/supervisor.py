@@ -20,6 +20,7 @@ from flow_lsp.runtime.api.durable import (
     Store,
     StoredRun,
     fail_unstarted,
+    input_values,
     submitted_headers,
 )
 from flow_lsp.runtime.api.policy import as_headers
@@ -189,7 +190,7 @@ class Supervisor:
 
     async def _go_on(self, run: StoredRun, credentials: dict[str, bytes]) -> None:
         headers = credentials | await submitted_headers(self.store, run.id)
-        inputs = await self.store.inputs(run.id, headers)
+        inputs = await input_values(self.store, run.id, headers)
         options = replace(
             self._options_for(run.id, headers), store=QueueView(self.store), run_id=run.id
         )

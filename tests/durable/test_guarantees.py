@@ -491,9 +491,8 @@ async def test_settling_follows_what_calls_have_used_and_refuses_another_type(ba
     source = main("d = try run drain()\nd.result | map pay(it) -> said")
     await bank.stop_during("drain", source, until="first")
     await waits(bank, source)
-    await bank.store.settle("june", {"result": [{"not": "text"}]})
-    await fails(bank.run(source), "INVALID_ARGUMENT", "result")
-    await waits(bank, source)
+    slip = bank.store.settle("june", {"result": [{"not": "text"}]})
+    await fails(slip, "INVALID_ARGUMENT", "`result`")
     await bank.store.settle("june", {"result": ["second"]})
     assert await bank.run(source) == {"said": ["paid first", "paid second"]}
 
@@ -515,7 +514,9 @@ async def test_a_store_of_version_1_still_resumes(bank, tmp_path):
     [approval] = (await bank.store.get("june")).approvals
     await bank.store.approve("june")
     who = approval.arguments["who"]
-    outputs = await bank.run(STORED, await bank.store.inputs("june"))
+    inputs = await bank.store.inputs("june")
+    assert inputs == {"who": "Zoë"}
+    outputs = await bank.run(STORED, inputs)
     assert outputs == {"said": ["UNAVAILABLE", "DEADLINE_EXCEEDED", f"paid {who}"]}
     assert bank.started == [who]
 

@@ -9,6 +9,7 @@ from flow_lsp.runtime.journal.store import (
     Store,
     check_run_id,
     fail_unstarted,
+    input_values,
     is_address,
     shown_outputs,
     submitted_headers,

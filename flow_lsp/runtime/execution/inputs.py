@@ -123,16 +123,15 @@ def check_values(
 
 
 def checked_outputs(
-    schema: ActionSchema, outputs: Mapping[str, list[Value]], host_types: _HostTypes
+    action: str,
+    types: Mapping[str, Type],
+    outputs: Mapping[str, list[Value]],
+    host_types: _HostTypes,
 ) -> dict[str, list[Value]]:
     """Values that somebody gives in a handler's place, as its outputs' types have them."""
     checked = {}
     for name, values in outputs.items():
-        type_, preface = (
-            signature_of(schema).outputs[name].type,
-            refusal(name, schema.name, "output"),
-        )
-        cast = compile_validator(type_, name, preface, host_types.get)
+        cast = compile_validator(types[name], name, refusal(name, action, "output"), host_types.get)
         checked[name] = [cast(value) for value in values if value is not None]
     return checked
 

@@ -1,5 +1,7 @@
 """The approval of one call of a durable run, which outlives the process that asked for it."""
 
+from msgspec import json
+
 from flow_lsp.base.status import StatusCode, StatusException
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Value
@@ -9,12 +11,15 @@ from flow_lsp.runtime.execution.base_run import BaseRun
 from flow_lsp.runtime.execution.events import ApprovalAsked, ApprovalDecided
 from flow_lsp.runtime.failures import as_failure, failed, final
 from flow_lsp.runtime.journal.digests import InputDigests, Match
-from flow_lsp.runtime.journal.entries import Asked, Decision, Request, Scope
+from flow_lsp.runtime.journal.entries import Asked, Decision, Port, Request, Scope
 from flow_lsp.runtime.journal.log import Log, title_of
 from flow_lsp.runtime.journal.pending_approvals import PendingApprovals, attribution
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.scheduling.signals import Signal
+from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.values.times import now
+from flow_lsp.schema.json_schema.writer import write_type
+from flow_lsp.schema.live import signature_of
 
 
 class Approval(Signal):
@@ -60,8 +65,8 @@ class Approval(Signal):
         try:
             if number not in approvals.decisions:
                 # The approval of a flow, or of all attempts, has no outputs to settle.
-                ports = {} if path.endswith("?") else schema.outputs
-                outputs = {name: not port.unary for name, port in ports.items()}
+                can_settle = self.is_in_doubt and not path.endswith("?")
+                outputs = _stored_outputs(schema) if can_settle else {}
                 shown = log.values.encode([arguments])
                 request = Request(
                     number, title_of(scope, path), schema.name, shown, outputs, self.is_in_doubt,
@@ -123,3 +128,10 @@ class Approval(Signal):
     def is_settled(self) -> bool:
         """Whether a decision gives the call's outputs, in the place of its handler."""
         return self.decision is not None and self.decision.verdict == "settled"
+
+
+def _stored_outputs(schema: ActionSchema) -> dict[str, Port]:
+    return {
+        name: Port(not schema.outputs[name].unary, json.encode(write_type(port.type)))
+        for name, port in signature_of(schema).outputs.items()
+    }

@@ -20,8 +20,12 @@ _TRIES, _PAUSE_SECONDS = 40, 0.05
 
 
 def new_record(run_id: str, flow: ActionSchema, owner: str) -> Record:
-    outputs, moment = {n: not port.unary for n, port in flow.outputs.items()}, now().nanoseconds
-    return Record(run_id, flow.name, token_hex(16), b"", outputs, moment, moment, owner)
+    inputs, outputs = (
+        {name: not port.unary for name, port in side.items()}
+        for side in (flow.inputs, flow.outputs)
+    )
+    moment = now().nanoseconds
+    return Record(run_id, flow.name, token_hex(16), b"", inputs, outputs, moment, moment, owner)
 
 
 def _encoded(values: StoredValues, inputs: _Inputs) -> bytes:
@@ -35,7 +39,7 @@ def digest_of(values: StoredValues, inputs: _Inputs) -> bytes:
 def first_entry(record: Record, values: StoredValues, inputs: _Inputs) -> Begun:
     """It also gives the record the digest of the inputs."""
     data = _encoded(values, inputs)
-    record.inputs = values.hasher(data).digest()
+    record.inputs_digest = values.hasher(data).digest()
     return Begun(record.created, data)
 
 

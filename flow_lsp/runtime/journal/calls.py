@@ -34,6 +34,7 @@ from flow_lsp.runtime.scheduling.fibers import Fiber, Group, Waiting
 from flow_lsp.runtime.scheduling.signals import Blocker, Signal
 from flow_lsp.runtime.streams.batches import Typed, in_batches
 from flow_lsp.runtime.streams.channel import HOST, Backlog
+from flow_lsp.schema.live import signature_of
 
 History = list[tuple[int, entries.Step]]
 
@@ -198,8 +199,10 @@ class Call(Signal):
         """A decision's outputs follow what the call had streamed to other calls, which stays."""
         assert self.approval.decision
         [given] = self._timeline.log.values.decode(self.approval.decision.outputs)
+        signature = signature_of(handler_side.schema)
+        types = {name: port.type for name, port in signature.outputs.items()}
         try:
-            outputs = checked_outputs(handler_side.schema, given, self._timeline.run.types)
+            outputs = checked_outputs(signature.name, types, given, self._timeline.run.types)
         except StatusException as error:
             raise FlowFailure(error.status, fatal=True) from None  # No `try` may hide the mistake.
         for name, values in outputs.items():

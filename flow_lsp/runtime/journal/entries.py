@@ -196,6 +196,12 @@ _Note: TypeAlias = Setup | Charged | Opened | Closed | Output | Retracted
 Entry: TypeAlias = Begun | CallEntry | Fired | Abandoned | Reset | _Note
 
 
+class Port(Struct, array_like=True):
+    is_stream: bool
+    schema: bytes
+    """Its type, as JSON Schema."""
+
+
 class Request(Struct):
     """An approval that waits."""
 
@@ -203,8 +209,8 @@ class Request(Struct):
     step: str
     action: str
     arguments: bytes
-    outputs: dict[str, bool]
-    """Whether each output of the action is a stream."""
+    outputs: dict[str, Port]
+    """Those that a decision may settle."""
     in_doubt: bool
     at: int
 
@@ -250,10 +256,10 @@ class Record(Struct):
     flow: str
     seed: str
     """Random. Idempotency keys and digests are made from it."""
-    inputs: bytes
-    """A digest."""
+    inputs_digest: bytes
+    inputs: dict[str, bool]
     outputs: dict[str, bool]
-    """Whether each is a stream."""
+    """Whether each port is a stream."""
     created: int
     updated: int
     owner: str = ""

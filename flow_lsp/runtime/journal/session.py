@@ -177,7 +177,7 @@ class Session:
 
     def _require_same_run(self, record: Record) -> None:
         activation, values = self._run.activation, self._values(record)
-        has_same_inputs = record.inputs == digest_of(values, self._inputs)
+        has_same_inputs = record.inputs_digest == digest_of(values, self._inputs)
         require_same_run(record, activation.schema.name, self._owner, has_same_inputs)
 
     async def _give_stored_outputs(self, record: Record) -> None:

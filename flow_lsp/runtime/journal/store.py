@@ -12,12 +12,13 @@ from datetime import UTC, datetime, timedelta
 from math import inf
 from typing import Any
 
-from msgspec import UNSET, UnsetType
+from msgspec import UNSET, UnsetType, json
 
 from flow_lsp.base.plugins import storage_openers
 from flow_lsp.base.status import Status, StatusCode, StatusException, failure, invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Value
+from flow_lsp.runtime.execution.inputs import checked_outputs
 from flow_lsp.runtime.failures import FlowFailure, failed
 from flow_lsp.runtime.journal import entries
 from flow_lsp.runtime.journal.entries import CANCELLATION, Record, encode
@@ -33,6 +34,7 @@ from flow_lsp.runtime.journal.stored_values import StoredValues
 from flow_lsp.runtime.limits import Timeout, seconds_of
 from flow_lsp.runtime.values.sizes import size_of
 from flow_lsp.runtime.values.times import now
+from flow_lsp.schema.json_schema.reader import read_type
 
 _LONGEST_ID = 200
 _POLL_SECONDS = 0.05
@@ -128,13 +130,12 @@ class Store:
     async def inputs(
         self, run_id: str, headers: Mapping[str, bytes] | None = None
     ) -> dict[str, Any]:
-        """The values of each input. Secrets are stars, unless `headers` are given."""
-        record = await self._record(run_id)
-        [block, *_] = await self.storage.blocks(run_id, 0)
-        begun = entries.decode_block(block)[0]
-        assert isinstance(begun, entries.Begun)
-        inputs: dict[str, Any] = StoredValues(record.seed, headers).decode(begun.inputs)[0]
-        return inputs
+        """In the form that `invoke` takes. Secrets are stars, unless `headers` are given."""
+        is_stream = (await self._record(run_id)).inputs
+        return {
+            name: values if is_stream[name] else (values or [None])[-1]
+            for name, values in (await input_values(self, run_id, headers)).items()
+        }
 
     async def launch(self, run_id: str, headers: Mapping[str, bytes]) -> dict[str, Any]:
         """What the host noted in `RunOptions.launch`."""
@@ -260,8 +261,11 @@ class Store:
                 raise invalid(
                     f"{quoted(request.action)} has no output {quoted(name)}; it has {known}"
                 )
-            is_several = request.outputs[name] and isinstance(given, list)
+            is_several = request.outputs[name].is_stream and isinstance(given, list)
             written[name] = given if is_several else [given]
+        # The run checks them again, with the host's classes. A slip is refused before it is stored.
+        types = {name: read_type(json.decode(request.outputs[name].schema)) for name in written}
+        checked_outputs(request.action, types, written, {})
         data = StoredValues(record.seed, {}).encode([written])
         return await self._decide(run_id, request.number, "settled", by, reason, data)
 
@@ -401,6 +405,17 @@ async def _events(reader: Reader, values: StoredValues, after: int) -> AsyncIter
             for number, value in enumerate(values.decode(entry.data), entry.event):
                 if number > after:
                     yield StoredEvent(number, entry.port, value)
+
+
+async def input_values(
+    store: Store, run_id: str, headers: Mapping[str, bytes] | None
+) -> dict[str, list[Value]]:
+    record = await store._record(run_id)
+    [block, *_] = await store.storage.blocks(run_id, 0)
+    begun = entries.decode_block(block)[0]
+    assert isinstance(begun, entries.Begun)
+    inputs: dict[str, list[Value]] = StoredValues(record.seed, headers).decode(begun.inputs)[0]
+    return inputs
 
 
 async def submitted_headers(store: Store, run_id: str) -> dict[str, bytes]:
