@@ -14,8 +14,9 @@ from tests.cli.commands import save
 
 # The command itself, with less patience.
 FLOW = """
-import sys
+import signal, sys
 from flow_lsp.cli import watchdog
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # Tests that run under nohup pass it on as ignored.
 watchdog.GRACE_SECONDS = 0.3
 from flow_lsp.cli.main import main
 sys.exit(main())
