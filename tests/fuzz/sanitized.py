@@ -9,7 +9,7 @@ from flow_lsp.syntax import grammar
 from tests.fuzz.damage import damaged, document, seeds
 
 build = module_from_spec(spec_from_file_location("_grammar", sys.argv[1]))
-grammar.LANGUAGE = Language(build.language())
+grammar.LANGUAGE = grammar._THREAD.parser.language = Language(build.language())
 
 parsed = 0
 for random in seeds(1000):
