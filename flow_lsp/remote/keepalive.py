@@ -2,13 +2,18 @@
 
 Decoding, checking or sorting a large value can hold the loop for longer than a peer waits. A thread
 could not write to the loop's sockets safely, but a signal handler runs in the loop's own thread.
-Its timer counts processor time, so a process that is frozen or asleep still falls silent. No
+It is prompted by processor time, so a process that is frozen or asleep still falls silent. No
 handler runs during a long call of native code, so each such beat also asks the peer for patience.
+
+The signal is only simulated. A real one corrupts memory if it interrupts oneDNN, which models such
+as Whisper use, since that library points the stack at a buffer on the heap.
 """
 
+import _thread
 import asyncio
 import signal
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -20,6 +25,8 @@ from flow_lsp.remote.protocol.link import open_links
 _LONGEST_WORK_SECONDS = 300
 """Work that holds the loop for longer is taken for an endless loop."""
 _CHECK_SECONDS = 0.05
+_WORK_SECONDS = 0.04
+"""The processor time between two prompts."""
 _BUSY_SECONDS = 0.2
 _LATE_SECONDS = 0.75
 _CALM_SECONDS = 1
@@ -90,17 +97,28 @@ def _may_be_writing(frame: FrameType | None) -> bool:
     return True
 
 
+def _prompt_while_working(is_over: threading.Event) -> None:
+    prompted_at = time.process_time()
+    while not is_over.wait(_CHECK_SECONDS):
+        if time.process_time() - prompted_at >= _WORK_SECONDS:
+            prompted_at = time.process_time()
+            _thread.interrupt_main(signal.SIGVTALRM)
+
+
 @contextmanager
 def beating_while_busy() -> Iterator[None]:
-    """For a process of our own, since it takes a signal. Windows has no such timer."""
+    """For a process of our own, since it takes a signal's handler. Windows has none to spare."""
     if sys.platform == "win32":
         yield
         return
-    earlier = signal.signal(signal.SIGVTALRM, _KeepAlive().on_signal)
-    signal.siginterrupt(signal.SIGVTALRM, False)
-    signal.setitimer(signal.ITIMER_VIRTUAL, _CHECK_SECONDS, _CHECK_SECONDS)
+    earlier, is_over = signal.signal(signal.SIGVTALRM, _KeepAlive().on_signal), threading.Event()
+    thread = threading.Thread(
+        target=_prompt_while_working, args=[is_over], name="flow-keepalive", daemon=True
+    )
+    thread.start()
     try:
         yield
     finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        is_over.set()
+        thread.join()
         signal.signal(signal.SIGVTALRM, earlier)
