@@ -7,6 +7,7 @@ from typing import Self
 from msgspec import Struct
 from msgspec.structs import replace
 
+from flow_lsp.base.advice import Advice, Suggestion
 from flow_lsp.base.span import Origin, Span
 from flow_lsp.base.wording import quoted
 
@@ -62,6 +63,8 @@ class Diagnostic(Struct, frozen=True):
     notes: tuple[str, ...] = ()
     fixes: tuple[Fix, ...] = ()
     flow: str | None = None
+    suggestions: tuple[Suggestion, ...] = ()
+    """The changes that the hint and the notes suggest, for an editor to offer."""
 
     @property
     def family(self) -> str:
@@ -97,24 +100,28 @@ class Finding(Struct, frozen=True):
 
     at: Span
     message: str
-    hint: str = ""
+    hint: str | Advice = ""
     related: tuple[Label, ...] = ()
-    notes: tuple[str, ...] = ()
+    notes: tuple[str | Advice, ...] = ()
     fixes: tuple[Fix, ...] = ()
     severity: Severity | None = None
     """Set where this finding is milder than its code usually is."""
 
     def coded(self, code: str, severity: Severity = Severity.ERROR) -> Diagnostic:
+        hint, *notes = advice = [
+            Advice(each) if isinstance(each, str) else each for each in (self.hint, *self.notes)
+        ]
         return Diagnostic(
             code,
             self.severity or severity,
             self.at.start,
             self.at.end,
             self.message,
-            self.hint,
+            hint.text,
             self.related,
-            self.notes,
+            tuple(note.text for note in notes),
             self.fixes,
+            suggestions=tuple(suggestion for each in advice for suggestion in each.suggestions),
         )
 
 
@@ -131,7 +138,11 @@ def in_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
 
 
 def guessed(
-    at: Span, message: str, meant: str | None, note: str = "", related: tuple[Label, ...] = ()
+    at: Span,
+    message: str,
+    meant: str | None,
+    note: str | Advice = "",
+    related: tuple[Label, ...] = (),
 ) -> Finding:
     """A finding about an unknown word. With a suggestion in `meant`, it has a hint and a fix."""
     notes = (note,) if note else ()

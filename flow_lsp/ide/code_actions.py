@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from flow_lsp.base.diagnostic import Diagnostic, Edit, Fix, Severity
 from flow_lsp.base.edits import with_line_endings_of
-from flow_lsp.ide import additions, directives, hinted_fixes, trials
+from flow_lsp.ide import additions, directives, suggested_fixes, trials
 from flow_lsp.ide.files import Changes, Cursor, FlowDocument, SourceFile
 from flow_lsp.ide.refactorings.inputs import remove_input
 from flow_lsp.ide.refactorings.safety import trimmed
@@ -90,7 +90,7 @@ def _fixes(workspace: Workspace, file: SourceFile, start: int, end: int) -> Iter
                 continue
             cursor = Cursor(document, offset)
             own = [*additions.fixes_for(workspace, cursor, found.code)]
-            own += ((document, fix) for fix in hinted_fixes.fixes_for(cursor, found))
+            own += ((document, fix) for fix in suggested_fixes.fixes_for(cursor, found))
             if _can_be_ignored(found):
                 own += ((document, fix) for fix in directives.ignoring(cursor, found.code))
             for changed, fix in own:

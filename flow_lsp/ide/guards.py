@@ -1,11 +1,11 @@
-"""The fix for a hint that says to test a value first: an `if` around it, or a `where` before it."""
+"""The fix that tests a value first: an `if` around its statement, or a `where` before its stage."""
 
 import re
 from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from flow_lsp.base.diagnostic import Diagnostic, Edit, Fix
+from flow_lsp.base.diagnostic import Edit, Fix
 from flow_lsp.ide.additions import INDENT, past_comment
 from flow_lsp.ide.lines import indentation
 from flow_lsp.ide.refactorings.safety import holds, span_of
@@ -15,11 +15,8 @@ from flow_lsp.resolve.checked import Flow
 _UNGUARDABLE = ("port", "header", "until", "carry", "advance")
 
 
-def guards(
-    text: bytes, path: list[Node], base: int, flow: Flow, found: Diagnostic
-) -> Iterator[Fix]:
-    condition, statement = _condition(found), statement_in(path)
-    if condition is None or statement is None:
+def guards(text: bytes, path: list[Node], base: int, flow: Flow, condition: str) -> Iterator[Fix]:
+    if (statement := statement_in(path)) is None:
         return
     if re.search(r"(?<![\w$.-])it(?![\w$-])", condition):
         stage = next((node for node in path if node.type == "stage"), None)
@@ -37,17 +34,10 @@ def guards(
         yield Fix(f"Guard it with `if {condition}`", (Edit(start, end, new),))
 
 
-def _condition(found: Diagnostic) -> str | None:
-    if test := re.search(r"test for `([^`]+)` first", found.hint):
-        return test[1]
-    missing = re.search(r"`([^`]+)` may be missing", found.message)
-    return f"{missing[1]} != null" if missing and "test it with `if`" in found.hint else None
-
-
 def _last_dependent(statement: Node, base: int, flow: Flow) -> Node | None:
-    """A name ends with its block, so the statements that use it must be guarded too.
+    """The last statement that the guard must cover: a name is visible only inside its block.
 
-    None if one that does not stands between them.
+    None if an unrelated statement stands between those that use the guarded names.
     """
     uses: list[int] = []
     node: Node | None = statement

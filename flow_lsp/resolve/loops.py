@@ -1,5 +1,6 @@
 """Resolves what belongs to a loop: its variables, what it carries and its condition."""
 
+from flow_lsp.base.advice import Advice, Suggest
 from flow_lsp.base.diagnostic import Finding, guessed, label
 from flow_lsp.base.wording import quoted
 from flow_lsp.resolve import graph, sources
@@ -77,7 +78,8 @@ def until(cx: Scope, written: nodes.Until) -> graph.Step:
     elif isinstance(loop, graph.ForLoop) and loop.parallel and loop.parallel.may_exceed_one:
         message = f"{word} cannot end a loop whose passes run at once"
         related = (label(loop.parallel, "passes at once"),)
-        cx.report("flow.barrier.until-parallel", Finding(at, message, "remove `parallel`", related))
+        hint = Advice("remove `parallel`").suggesting(Suggest.REMOVE_CLAUSE, "parallel")
+        cx.report("flow.barrier.until-parallel", Finding(at, message, hint, related))
     elif loop.until:
         related = (label(cx.flow.keyword_of(loop.until), "its condition"),)
         finding = Finding(at, "this loop already has a condition", "join the two in one", related)

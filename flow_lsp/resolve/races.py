@@ -1,5 +1,6 @@
 """Resolves `wait first of` and `wait all of`, and the winner that the first of them gives."""
 
+from flow_lsp.base.advice import Advice
 from flow_lsp.base.diagnostic import Finding, Severity
 from flow_lsp.base.span import Span
 from flow_lsp.resolve import graph, references
@@ -16,7 +17,7 @@ def wait_for_several(cx: Scope, written: nodes.Several, wait: graph.Wait) -> Non
         finding = Finding(
             cx.flow.token_at(written.start),
             f"`wait {kind} of` has only one subject",
-            "add the others, or write a plain `wait`",
+            Advice("add the others, or write a plain `wait`").respelling("(?:first|all) +of +", ""),
             severity=Severity.WARNING,
         )
         cx.report("flow.form.wait-of-one", finding)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from flow_lsp.base.advice import Advice, Suggest
 from flow_lsp.base.diagnostic import Finding, Label, Severity, label
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import quoted
@@ -51,7 +52,9 @@ def after_reads_subject(flow: Flow) -> Iterator[Finding]:
                 message = (
                     f"this reads {quoted(source.title)}, which has ended before the call starts"
                 )
-                hint = "remove the `after`, or pipe the values to a node and read that"
+                hint = Advice(
+                    "remove the `after`, or pipe the values to a node and read that"
+                ).suggesting(Suggest.REMOVE_CLAUSE, "after")
                 yield Finding(mention, message, hint, (label(awaited[source], "awaited here"),))
                 break
 
@@ -212,9 +215,10 @@ def _shortened(items: list[str], gap: str) -> list[str]:
     return items if len(items) <= _MOST_HOPS else [*items[: _MOST_HOPS - 2], gap, items[-1]]
 
 
-def _way_out(cycle: Deadlock) -> str:
+def _way_out(cycle: Deadlock) -> str | Advice:
     if cycle.through_after:
-        return "remove an `after` on this circle: values already wait for what they come from"
+        hint = "remove an `after` on this circle: values already wait for what they come from"
+        return Advice(hint).suggesting(Suggest.REMOVE_CLAUSE, "after")
     return "a stream ends only after all its writers: write to another node, or wait elsewhere"
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from flow_lsp.base.advice import stage_advice
 from flow_lsp.base.diagnostic import Edit, Finding, Fix, Severity, label
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.stages import Emits
@@ -58,7 +59,7 @@ def inner_pipeline_of_many(flow: Flow) -> Iterator[Finding]:
             yield Finding(
                 last.name,
                 "a pipeline that starts from `it` must give at most one value",
-                "end it with `| collect`, `| sum` or `| first 1`",
+                stage_advice("end it with {}, {} or {}", "| collect", "| sum", "| first 1"),
                 fixes=(Fix("Add `| collect`", (Edit(last.end, last.end, " | collect"),)),),
             )
 

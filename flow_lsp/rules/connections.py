@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from flow_lsp.base.advice import Advice, stage_advice
 from flow_lsp.base.diagnostic import Finding, Label, Severity, label, replacement
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import listed, quoted
@@ -19,15 +20,15 @@ from flow_lsp.rules.conversions import Conversion, conversion, date_hint
 from flow_lsp.rules.registry import rule
 from flow_lsp.schema.signature import PortSignature
 
-_CONVERSIONS = {
-    Kind.STRING: "make it a string with `| text`",
-    Kind.BYTES: "encode it with `| map utf8encode(it)`",
-    Kind.INTEGER: "convert it with `| map it as integer`",
-    Kind.NUMBER: "convert it with `| map number(it)`",
-    Kind.DECIMAL: "convert it with `| map decimal(it)`",
-    Kind.BOOL: "compare it with something, or convert it with `| map bool(it)`",
-    Kind.DURATION: "convert it with `| map duration(it)`",
-    Kind.TIME: "convert it with `| map time(it)`",
+_CONVERSIONS: dict[Kind, str | Advice] = {
+    Kind.STRING: stage_advice("make it a string with {}", "| text"),
+    Kind.BYTES: stage_advice("encode it with {}", "| map utf8encode(it)"),
+    Kind.INTEGER: stage_advice("convert it with {}", "| map it as integer"),
+    Kind.NUMBER: stage_advice("convert it with {}", "| map number(it)"),
+    Kind.DECIMAL: stage_advice("convert it with {}", "| map decimal(it)"),
+    Kind.BOOL: stage_advice("compare it with something, or convert it with {}", "| map bool(it)"),
+    Kind.DURATION: stage_advice("convert it with {}", "| map duration(it)"),
+    Kind.TIME: stage_advice("convert it with {}", "| map time(it)"),
 }
 _BARE_SPELLINGS = {
     Kind.INTEGER: r"-?[0-9]+",
@@ -93,17 +94,20 @@ def _respelt(source: Span, wanted: Type) -> str | None:
     return value if spelling and isinstance(value, str) and re.fullmatch(spelling, value) else None
 
 
-def _repair(given: Type, port: PortSignature, reason: str) -> str:
+def _repair(given: Type, port: PortSignature, reason: str) -> str | Advice:
     wanted, many = port.type, port.stream
     if hint := date_hint(given, wanted) or reason:
         return hint
     if given.kind is Kind.LIST and wanted.kind is not Kind.LIST and fits(given.element, wanted):
         if many:
-            return "pass its items one by one with `| flatten`"
-        joined = ', or make one text with `| flatten | join ", "`' * (wanted.kind is Kind.STRING)
-        return f"take one item with `[0]`{joined}"
+            return stage_advice("pass its items one by one with {}", "| flatten")
+        if wanted.kind is not Kind.STRING:
+            return Advice("take one item with `[0]`").adding("| map it[0]")
+        joined = '| flatten | join ", "'
+        hint = f"take one item with `[0]`, or make one text with `{joined}`"
+        return Advice(hint).adding("| map it[0]", joined)
     if wanted.kind is Kind.LIST and given.kind is not Kind.LIST and fits(given, wanted.element):
-        return "gather the values in a list with `| collect`"
+        return stage_advice("gather the values in a list with {}", "| collect")
     suitable = [
         name
         for name, f in given.fields.items()
@@ -111,9 +115,10 @@ def _repair(given: Type, port: PortSignature, reason: str) -> str:
     ]
     if suitable:
         suitable = [port.name] if port.name in suitable else suitable
-        return f"take a field with {listed((f'| map it.{name}' for name in suitable[:3]), 'or')}"
+        stages = [f"| map it.{name}" for name in suitable[:3]]
+        return Advice(f"take a field with {listed(stages, 'or')}").adding(*stages)
     if given.kind is Kind.BYTES and wanted.kind is Kind.STRING:
-        return "decode it with `| map utf8decode(it)`"
+        return stage_advice("decode it with {}", "| map utf8decode(it)")
     if wanted.kind is Kind.RECORD or wanted.tag:
         return f"build one with `| map {wanted.tag or wanted.name or ''}{{...}}`"
     convertible = wanted.kind is Kind.STRING or given.kind not in types.CONTAINERS

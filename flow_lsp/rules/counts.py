@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from flow_lsp.base.advice import Advice, Suggest, stage_advice
 from flow_lsp.base.diagnostic import Edit, Finding, Fix, Label, Severity, label
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import listed, quoted
@@ -66,20 +67,25 @@ def _is_twice(channel: graph.Channel) -> bool:
     return sum(isinstance(pipe, graph.Pipe) and bool(pipe.argument_of) for pipe in pipes) > 1
 
 
-def _reduction(channel: graph.Channel, port: PortSignature) -> str:
-    ways = "`| first 1`" + ", or all with `| join`" * (port.type.kind is Kind.STRING)
+def _reduction(channel: graph.Channel, port: PortSignature) -> Advice:
     other = "make the call in a `for`" if channel.call else "declare the port a `stream`"
-    return f"take one with {ways}; or {other}"
+    if port.type.kind is Kind.STRING:
+        hint = stage_advice("take one with {}, or all with {}; or " + other, "| first 1", "| join")
+    else:
+        hint = stage_advice("take one with {}; or " + other, "| first 1")
+    return hint if channel.call else hint.suggesting(Suggest.DECLARE_STREAM)
 
 
-def _other_cause(flow: Flow, write: graph.Write) -> tuple[Label, str]:
+def _other_cause(flow: Flow, write: graph.Write) -> tuple[Label, Advice]:
     """The loop or the other writer that makes single values many."""
     for body in write.body.outwards(write.channel.body):
         if isinstance(body.owner, graph.Loop):
             hint = "write to a node, and reduce that outside the loop; or declare a `stream`"
-            return label(flow.keyword_of(body.owner), "every pass writes one"), hint
+            cause = label(flow.keyword_of(body.owner), "every pass writes one")
+            return cause, Advice(hint).suggesting(Suggest.DECLARE_STREAM)
     other = next((w for w in write.channel.writes if w is not write and w.carries_values), write)
-    return label(other, "also written here"), "keep one writer, or choose with `if` and `else`"
+    hint = "keep one writer, or choose with `if` and `else`"
+    return label(other, "also written here"), Advice(hint)
 
 
 def _is_given_an_empty_list(call: graph.CallStep, port: str) -> bool:

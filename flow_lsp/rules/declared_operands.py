@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from flow_lsp.base.advice import stage_advice
 from flow_lsp.base.diagnostic import Finding, Label, Severity, label, replacement
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import listed, nearest, quoted
@@ -142,7 +143,7 @@ def unsuitable_slot(flow: Flow) -> Iterator[Finding]:
                     and _is_declared_record(given)
                     and not _is_json(stage.literal.value)
                 ):
-                    hint = "take a field first; for its JSON, put `| text` first"
+                    hint = stage_advice("take a field first; for its JSON, put {} first", "| text")
                     yield Finding(stage.literal, f"this prints a whole `{given}`", hint)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from flow_lsp.base.advice import Advice
 from flow_lsp.base.diagnostic import Finding, Severity
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import counted, quoted
@@ -165,14 +166,19 @@ def _format_problem(at: Span, text: str, arguments: Sequence[_Argument]) -> Iter
     slots = [part for part in read_format(text) if isinstance(part, Slot)]
     used = {slot.argument for slot in slots}
     if unfilled := next((slot for slot in slots if slot.argument >= len(arguments)), None):
-        hint = "add one; for a percent sign, write `%%`"
+        hint = Advice("add one; for a percent sign, write `%%`").respelling("(?<!%)%(?= )", "%%")
         yield Finding(at, f"the slot {quoted(unfilled.written)} has no argument", hint)
     elif spare := next((a for n, (a, _) in enumerate(arguments) if n not in used), None):
-        hint = "a slot is written `%s`, not `{}`" if "{" in text else "add a `%s` to the format"
+        hint = Advice("add a `%s` to the format")
+        if "{" in text:
+            hint = Advice("a slot is written `%s`, not `{}`").respelling(
+                r'("[^"]*?)\{\w*\}(.*)', r"\1%s\2"
+            )
         yield Finding(spare, "no slot of the format prints this value", hint)
     else:
         for slot in slots:
             argument, type_ = arguments[slot.argument]
             if slot.conversion != "s" and type_.kind in _NOT_NUMBERS and not _is_number(argument):
                 message = f"the slot {quoted(slot.written)} prints a number, and is given `{type_}`"
-                yield Finding(argument, message, "write `%s`")
+                hint = Advice("write `%s`").respelling(r"%[\d.]*[dfi]", "%s")
+                yield Finding(argument, message, hint)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from flow_lsp.base.advice import Advice, Suggest
 from flow_lsp.base.diagnostic import Edit, Finding, Fix, Severity, label
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import quoted
@@ -13,7 +14,8 @@ from flow_lsp.resolve.destinations import passes_of
 from flow_lsp.resolve.inference import is_endless_source
 from flow_lsp.rules.registry import rule
 
-_BOUND_IT = "bound the stream, for example with `| first N`"
+_BOUND = "| first 10"
+_BOUND_IT = Advice("bound the stream, for example with `| first N`").adding(_BOUND)
 _LONGEST_CHAIN = 24
 
 
@@ -22,7 +24,7 @@ def _is_endless(stream: graph.Stream | None) -> bool:
 
 
 def _endless_finding(at: Span, message: str, stream: graph.Stream) -> Finding:
-    fix = Fix("Add `| first 10`", (Edit(stream.end, stream.end, " | first 10"),))
+    fix = Fix(f"Add `{_BOUND}`", (Edit(stream.end, stream.end, f" {_BOUND}"),))
     while isinstance(stream, graph.Stage | graph.Pipeline):
         stream = stream.upstream if isinstance(stream, graph.Stage) else stream.source
     related = (label(stream, "this never ends"),) if _is_endless(stream) else ()
@@ -68,7 +70,9 @@ def endless_wait(flow: Flow) -> Iterator[Finding]:
             if _never_ends(awaited.subject, known, _LONGEST_CHAIN):
                 message = f"{quoted(flow.text_of(awaited))} never ends, so this never starts"
                 hint = "bound its stream with a `count` or `| first N`, or remove the `after`"
-                yield Finding(awaited, message, hint, (label(awaited.subject, "this never ends"),))
+                advice = Advice(hint).suggesting(Suggest.REMOVE_CLAUSE, "after")
+                related = (label(awaited.subject, "this never ends"),)
+                yield Finding(awaited, message, advice, related)
 
 
 def _reduces(call: graph.CallStep, channel: graph.Channel) -> bool:

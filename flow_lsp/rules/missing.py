@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 from msgspec.structs import replace
 
+from flow_lsp.base.advice import stage_advice
 from flow_lsp.base.diagnostic import Edit, Finding, Fix, Severity, label
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import quoted
@@ -187,7 +188,7 @@ def _null_item(flow: Flow, what: str, items: graph.Term) -> Finding:
     return Finding(
         items,
         f"{what}, and this list may have one",
-        "leave the nulls out with `| flatten | where it != null`",
+        stage_advice("leave the nulls out with {}", "| flatten | where it != null"),
         source_labels(items, items.type.element),
         fixes=(Fix("Leave the nulls out", edits),),
         severity=Severity.WARNING,

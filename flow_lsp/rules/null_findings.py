@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from flow_lsp.base.advice import Advice, Suggest, stage_advice
 from flow_lsp.base.diagnostic import Edit, Finding, Fix, Label, Severity, label
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import quoted
@@ -69,20 +70,22 @@ def null_finding(
     is_null = use.type.kind is Kind.NULL
     given = "is always null here" if is_null else "may be missing"
     fixes = (*_declarations(flow, use), *_fallbacks(flow, use))
+    text = _short_text(flow, use.value)
     return Finding(
         at,
-        f"{what}, and {_name_of(flow, use.value)} {given}",
-        "give it a value" if is_null else _advice(use),
+        f"{what}, and {'its value' if text is None else quoted(text)} {given}",
+        "give it a value" if is_null else _advice(flow, use),
         (*source_labels(use.value, use.type), *related),
         fixes=fixes,
         severity=None if is_null and sure else Severity.WARNING,
     )
 
 
-def _name_of(flow: Flow, value: graph.Term | graph.Stream) -> str:
+def _short_text(flow: Flow, value: graph.Term | graph.Stream) -> str | None:
+    """The value as it is written, if that is fit to be quoted in a message."""
     text = flow.text_of(value)
     is_short = len(text) <= 40 and "\n" not in text and text != "null"
-    return quoted(text) if is_short and not isinstance(value, graph.Stage) else "its value"
+    return text if is_short and not isinstance(value, graph.Stage) else None
 
 
 def _is_expression(value: graph.Term | graph.Stream) -> bool:
@@ -92,12 +95,16 @@ def _is_expression(value: graph.Term | graph.Stream) -> bool:
     return is_name or isinstance(value, graph.Term | graph.Computed)
 
 
-def _advice(use: NeededValue) -> str:
+def _advice(flow: Flow, use: NeededValue) -> str | Advice:
     if _is_expression(use.value):
-        return "test it with `if`, or give it a `default(...)`"
+        advice = Advice("test it with `if`, or give it a `default(...)`")
+        text = _short_text(flow, use.value)
+        return advice.suggesting(Suggest.GUARD, f"{text} != null") if text else advice
     if isinstance(use.value, graph.Stream) and use.value.gaps and not use.value.type.may_be_null:
         return "loop over it with `for`, or end it with `| then FALLBACK | first 1`"
-    return "leave the nulls out with `| where it != null`, or replace them with `default`"
+    return stage_advice(
+        "leave the nulls out with {}, or replace them with `default`", "| where it != null"
+    )
 
 
 def _declarations(flow: Flow, use: NeededValue) -> Iterator[Fix]:

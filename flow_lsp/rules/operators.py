@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from flow_lsp.base.advice import Advice, Suggest, stage_advice
 from flow_lsp.base.diagnostic import Finding, Label, Severity, label, replacement
 from flow_lsp.base.wording import listed, nearest, quoted
 from flow_lsp.language import types
@@ -21,15 +22,20 @@ from flow_lsp.syntax.nodes import Name
 _SUM_FAULTS = {
     Fault.CONTAINER: (
         "fails on a list or record",
-        "take a field or its `len`; `[...a, ...b]` joins lists",
+        Advice("take a field or its `len`; `[...a, ...b]` joins lists").suggesting(
+            Suggest.JOIN_LISTS
+        ),
     ),
     **dict.fromkeys(
         (Fault.CONCATENATION, Fault.JOINED_WORDS),
-        ("adds numbers, and does not join strings", 'write `strformat("%s%s", a, b)`'),
+        (
+            "adds numbers, and does not join strings",
+            Advice('write `strformat("%s%s", a, b)`').suggesting(Suggest.JOIN_TEXTS),
+        ),
     ),
     Fault.NOT_A_NUMBER: (
         "fails on a string that is not a number",
-        'to build a text, use `strformat("%s...", value)`',
+        Advice('to build a text, use `strformat("%s...", value)`').suggesting(Suggest.JOIN_TEXTS),
     ),
 }
 _NUMERIC = types.NUMBERS | {Kind.BOOL}
@@ -156,11 +162,14 @@ def unordered_operand(flow: Flow) -> Iterator[Finding]:
 
 def _unordered(word: Name, left: graph.Term, right: graph.Term) -> Iterator[Finding]:
     kinds = {left.type.kind, right.type.kind}
+    hint: str | Advice
     if kinds == {Kind.DURATION, Kind.TIME}:
         message, hint = "a duration is compared with a time", "subtract two times for a duration"
     elif Kind.LIST in kinds and len(kinds - types.ANYTHING) > 1:
         message = f"`{word.text}` cannot order a list beside another kind of value"
-        hint = "to compare its items, write `| flatten | max` or `| flatten | min`"
+        hint = stage_advice(
+            "to compare its items, write {} or {}", "| flatten | max", "| flatten | min"
+        )
     elif wanted := _unreadable_beside(left, right) or _unreadable_beside(right, left):
         message, hint = f"`{word.text}` fails on this text", f"it needs {wanted.value}"
     else:
@@ -182,16 +191,20 @@ def odd_stage_operand(flow: Flow) -> Iterator[Finding]:
             continue
         value, adds = stage.value_type, name in ("sum", "avg")
         if value.kind is Kind.RECORD or (adds and value.kind is Kind.LIST):
-            field = next((k for k, f in value.fields.items() if f.type.kind in _NUMERIC), "FIELD")
-            by = " by" * (name == "sort")
-            hint = f"name a field, as in {quoted(f'{name}{by} it.{field}')}"
-            if value.kind is Kind.LIST:
-                hint = "for its items, put `| flatten` first"
-            verb = "add" if adds else "order"
-            yield Finding(stage.name, f"`{name}` cannot {verb} values of `{value}`", hint)
+            message = f"`{name}` cannot {'add' if adds else 'order'} values of `{value}`"
+            yield Finding(stage.name, message, _take_a_part(name, value))
         elif value.kind is Kind.LIST and value.element.kind is Kind.RECORD:
             hint = "order by its `len`, or by a field of an item"
             yield Finding(stage.name, f"`{name}` cannot order values of `{value}`", hint)
+
+
+def _take_a_part(stage: str, value: Type) -> Advice:
+    if value.kind is Kind.LIST:
+        return stage_advice("for its items, put {} first", "| flatten")
+    field = next((key for key, each in value.fields.items() if each.type.kind in _NUMERIC), None)
+    example = f"{'sort by' if stage == 'sort' else stage} it.{field or 'FIELD'}"
+    advice = Advice(f"name a field, as in {quoted(example)}")
+    return advice.suggesting(Suggest.REPLACE_TOKEN, example) if field else advice
 
 
 @rule("flow.type.never-equal", Severity.WARNING)

@@ -5,6 +5,7 @@ from math import inf
 
 from msgspec import Struct
 
+from flow_lsp.base.advice import Advice, Suggest
 from flow_lsp.base.diagnostic import Edit, Finding, Fix, Severity, label
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Value, magnitude, string_literal
@@ -59,8 +60,10 @@ class Wider(Struct, frozen=True):
     test: str
 
     @property
-    def hint(self) -> str:
-        return f"test for {quoted(self.test)} first" if self.test else "pass another value"
+    def hint(self) -> Advice:
+        if not self.test:
+            return Advice("pass another value")
+        return Advice(f"test for {quoted(self.test)} first").suggesting(Suggest.GUARD, self.test)
 
     def fixes(self, source: Source, path: str) -> tuple[Fix, ...]:
         if (

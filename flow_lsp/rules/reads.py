@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from flow_lsp.base.advice import Advice, Suggest
 from flow_lsp.base.diagnostic import Finding, Severity, label, replacement
 from flow_lsp.base.wording import quoted
 from flow_lsp.resolve import graph
@@ -29,8 +30,9 @@ def _statement_of(read: graph.Read) -> _Statement:
     return (step.argument_of if isinstance(step, graph.Pipe) else None) or read.root
 
 
-def _sharing(channel: graph.Channel) -> str:
-    return f"name the value once with {quoted(f'let value = {channel.title}')}, and use that"
+def _sharing(channel: graph.Channel) -> Advice:
+    hint = f"name the value once with {quoted(f'let value = {channel.title}')}, and use that"
+    return Advice(hint).suggesting(Suggest.NAME_VALUE, channel.title)
 
 
 @rule("flow.barrier.value-read-twice", Severity.WARNING, lint=True)

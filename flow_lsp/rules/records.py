@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import UNSET, Struct
 
+from flow_lsp.base.advice import Advice, Suggest, stage_advice
 from flow_lsp.base.diagnostic import Finding, Label, Severity, guessed
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import counted, listed, nearest, quoted
@@ -20,6 +21,7 @@ from flow_lsp.rules.field_values import constant_fits, constant_name
 from flow_lsp.rules.registry import rule
 from flow_lsp.syntax.nodes import Name
 
+_PARSE_IT = stage_advice("if it holds JSON, parse it first with {}", "| json")
 _PARTS_ELSEWHERE = {"length": "len", "len": "len", "size": "len", "count": "len", "keys": "keys"}
 _PARTS_OF_TIMES = {
     "year": "%Y",
@@ -145,17 +147,21 @@ def _no_such_part(flow: Flow, access: graph.Access, key: object) -> Finding:
         is_text = owner.kind in (Kind.STRING, Kind.BYTES)
         hint = "for a part of it, use `slice` or `split`" if is_text else ""
         return Finding(access, f"{spelt} has no item {quoted(flow.text_of(access))}", hint)
-    hint, is_date = "", owner.constraints.keywords.get("format") == "date"
+    return Finding(access, f"{spelt} has no field {quoted(key)}", _instead_of_field(owner, key))
+
+
+def _instead_of_field(owner: Type, key: str) -> str | Advice:
     if owner.kind is Kind.LIST and owner.element.fields and part_of(owner.element, key):
-        hint = f"its items have: write `| flatten | map it.{key}`, or take one with `[0]`"
-    elif function := _PARTS_ELSEWHERE.get(key):
-        hint = f"write `{function}(VALUE)`"
-    elif key in _PARTS_OF_TIMES and (owner.kind is Kind.TIME or is_date):
+        template = "its items have: write {}, or take one with `[0]`"
+        advice = stage_advice(template, f"| flatten | map it.{key}")
+        return advice.suggesting(Suggest.TAKE_FIRST_ITEM)
+    if function := _PARTS_ELSEWHERE.get(key):
+        return Advice(f"write `{function}(VALUE)`").suggesting(Suggest.CALL_FUNCTION, function)
+    is_date = owner.constraints.keywords.get("format") == "date"
+    if key in _PARTS_OF_TIMES and (owner.kind is Kind.TIME or is_date):
         time = "VALUE" if owner.kind is Kind.TIME else "time(VALUE)"
-        hint = f'for that part of a time, write `strformat("%({_PARTS_OF_TIMES[key]})s", {time})`'
-    elif owner.kind in (Kind.STRING, Kind.BYTES):
-        hint = "if it holds JSON, parse it first with `| json`"
-    return Finding(access, f"{spelt} has no field {quoted(key)}", hint)
+        return f'for that part of a time, write `strformat("%({_PARTS_OF_TIMES[key]})s", {time})`'
+    return _PARSE_IT if owner.kind in (Kind.STRING, Kind.BYTES) else ""
 
 
 @rule("flow.form.field-type-mismatch", Severity.ERROR)
@@ -209,11 +215,11 @@ def hopeless_cast(flow: Flow) -> Iterator[Finding]:
         kind = cast.operand.kind
         is_record = cast.media_type is None and (cast.target.name or cast.target.tag)
         if is_record and kind is not Kind.RECORD and kind not in types.ANYTHING:
-            hint = f"build one with `{cast.target}{{...}}`"
+            hint = Advice(f"build one with `{cast.target}{{...}}`")
             if kind in (Kind.STRING, Kind.BYTES):
-                hint = "if it holds JSON, parse it first with `| json`"
+                hint = _PARSE_IT
             elif kind is Kind.LIST:
-                hint = "to cast each item, put `| flatten` before it"
+                hint = stage_advice("to cast each item, put {} before it", "| flatten")
             message = f"only a record can be cast to `{cast.target}`, and this is `{cast.operand}`"
             yield Finding(cast, message, hint)
 

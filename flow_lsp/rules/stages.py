@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from flow_lsp.base.advice import Advice, Suggest
 from flow_lsp.base.diagnostic import Edit, Finding, Fix, Severity, label
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.stages import STAGES, Takes
@@ -61,7 +62,8 @@ def not_parallel(flow: Flow) -> Iterator[Finding]:
         if stage.parallel and stage.row and _is_parallel(stage) and not stage.row.parallel:
             able = listed(sorted(name for name, row in STAGES.items() if row.parallel))
             message = f"`{stage.row.name}` cannot work on several values at once"
-            yield Finding(stage.name, message, "remove `parallel`", notes=(f"{able} can",))
+            hint = Advice("remove `parallel`").suggesting(Suggest.REMOVE_CLAUSE, "parallel")
+            yield Finding(stage.name, message, hint, notes=(f"{able} can",))
 
 
 @rule("flow.form.unordered-without-parallel", Severity.WARNING)
@@ -79,7 +81,8 @@ def pointless_unordered(flow: Flow) -> Iterator[Finding]:
     for stage in flow.stages:
         if stage.unordered and not _is_parallel(stage):
             message = "`unordered` changes nothing without `parallel` above 1"
-            yield Finding(stage.name, message, "add `parallel N`, or remove `unordered`")
+            hint = Advice("add `parallel N`, or remove `unordered`")
+            yield Finding(stage.name, message, hint.suggesting(Suggest.REMOVE_CLAUSE, "unordered"))
 
 
 @rule("flow.form.odd-count", Severity.WARNING)

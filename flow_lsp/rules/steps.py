@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from flow_lsp.base.advice import Advice
 from flow_lsp.base.diagnostic import Finding, Severity, label
 from flow_lsp.base.wording import quoted
 from flow_lsp.resolve import graph
@@ -30,7 +31,7 @@ def no_handler(flow: Flow) -> Iterator[Finding]:
     for name, signature in uses + [(use.action, use.signature) for use in flow.action_uses]:
         if signature and not signature.runnable:
             message = f"{quoted(name.text)} has no handler here, so it cannot be run"
-            hint = "to run it on the peer, use `call`"
+            hint = Advice("to run it on the peer, use `call`").respelling(r"\brun( +)@", r"call\1")
             yield Finding(name, message, hint, (declared_label(name, signature),))
 
 
@@ -100,7 +101,9 @@ def unbounded_repeat(flow: Flow) -> Iterator[Finding]:
     """
     for loop in flow.loops if not flow.syntax.broken else ():
         if isinstance(loop, graph.RepeatLoop) and not (loop.max or loop.until):
-            hint = "add `max N`, or an `until` or `while` in its body"
+            hint = Advice("add `max N`, or an `until` or `while` in its body").respelling(
+                r"@(repeat\b.*?) *\{(?=\s*(?:#.*)?$)", r"\1 max 100 {"
+            )
             yield Finding(flow.keyword_of(loop), "nothing ends this `repeat`", hint)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from flow_lsp.base.advice import Advice, Suggest
 from flow_lsp.base.diagnostic import Edit, Finding, Fix, Label, Severity, label
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import quoted
@@ -95,7 +96,7 @@ def _finding(
     return Finding(
         at,
         f"{part}{title} takes `{risk.wanted}`, and may be given `{risk.member}`",
-        hint,
+        Advice(hint).suggesting(Suggest.GUARD, test) if test else hint,
         (label(source, f"{whose} is `{risk.given}`"), declared),
         fixes=() if risk.path else tuple(_fixes(value, risk.wanted, test)),
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from flow_lsp.base.advice import Advice, Suggest
 from flow_lsp.base.diagnostic import Finding, Severity
 from flow_lsp.base.wording import quoted
 from flow_lsp.resolve import graph
@@ -25,6 +26,10 @@ reported(
 )
 
 
+def _removable(hint: str) -> Advice:
+    return Advice(hint).suggesting(Suggest.REMOVE_DECLARATION)
+
+
 @rule("flow.unused.output-port", Severity.WARNING, lint=True)
 def unwritten_output(flow: Flow) -> Iterator[Finding]:
     """No statement writes an output.
@@ -40,7 +45,7 @@ def unwritten_output(flow: Flow) -> Iterator[Finding]:
     for port in flow.outputs.values() if not flow.lost_writes else ():
         if not port.writes:
             hint = f"end a pipeline with {quoted(f'-> {port.name}')}, or remove the port"
-            yield Finding(port, f"nothing writes to {quoted(port.name)}", hint)
+            yield Finding(port, f"nothing writes to {quoted(port.name)}", _removable(hint))
 
 
 @rule("flow.unused.value", Severity.WARNING, lint=True)
@@ -59,7 +64,8 @@ def unread_value(flow: Flow) -> Iterator[Finding]:
     for symbol in flow.symbols:
         if isinstance(symbol.target, graph.LetValue) and not symbol.target.readers:
             after = " after this `advance`" if symbol.advanced_from else ""
-            yield Finding(symbol, f"nothing reads {quoted(symbol.name)}{after}", "use or remove it")
+            message = f"nothing reads {quoted(symbol.name)}{after}"
+            yield Finding(symbol, message, _removable("use or remove it"))
 
 
 @rule("flow.unused.header", Severity.WEAK_WARNING, lint=True)
@@ -79,7 +85,7 @@ def unread_header(flow: Flow) -> Iterator[Finding]:
     for header in flow.headers:
         if not header.readers:
             message = f"nothing reads the header {quoted(header.header_name)}"
-            yield Finding(header, message, f"use {quoted(header.name)}, or remove it")
+            yield Finding(header, message, _removable(f"use {quoted(header.name)}, or remove it"))
 
 
 @rule("flow.unused.loop-variable", Severity.WEAK_WARNING, lint=True)
@@ -118,7 +124,9 @@ def unmentioned_barrier(flow: Flow) -> Iterator[Finding]:
     """
     for symbol in flow.symbols:
         if symbol.kind is SymbolKind.BARRIER and not symbol.uses:
-            hint = "read its status, put a step `after` it, or drop the name"
+            hint = Advice("read its status, put a step `after` it, or drop the name").suggesting(
+                Suggest.REMOVE_NAME
+            )
             yield Finding(symbol, f"nothing mentions {quoted(symbol.name)}", hint)
 
 
@@ -135,7 +143,7 @@ def empty_node_map(flow: Flow) -> Iterator[Finding]:
     """
     for node_map in flow.node_maps:
         if not node_map.used:
-            hint = f"add {quoted(f'via {node_map.name}')} to a call, or remove it"
+            hint = _removable(f"add {quoted(f'via {node_map.name}')} to a call, or remove it")
             yield Finding(node_map, f"nothing is placed in {quoted(node_map.name)}", hint)
 
 
@@ -154,7 +162,7 @@ def unnamed_struct(record: Record) -> Iterator[Finding]:
     """
     if record.syntax.name and not record.used:
         message = f"nothing uses the struct {quoted(record.name)}"
-        yield Finding(record.syntax.name, message, "use it as a type, or remove it")
+        yield Finding(record.syntax.name, message, _removable("use it as a type, or remove it"))
 
 
 @rule("flow.unused.try-status", Severity.WEAK_WARNING, lint=True)
@@ -193,5 +201,7 @@ def ignored_pipe_failure(flow: Flow) -> Iterator[Finding]:
     """
     for step in flow.steps:
         if isinstance(step, graph.Pipe) and step.tried and not step.name:
-            hint = "write `NAME = try ...`, and look at that status"
+            hint = Advice("write `NAME = try ...`, and look at that status").respelling(
+                r"@try\b", "attempt = try"
+            )
             yield Finding(flow.keyword_of(step), "a failure here would pass in silence", hint)

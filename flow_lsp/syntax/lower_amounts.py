@@ -2,6 +2,7 @@
 
 from tree_sitter import Node
 
+from flow_lsp.base.advice import Advice
 from flow_lsp.base.diagnostic import Finding
 from flow_lsp.language.constants import Duration
 from flow_lsp.syntax import nodes
@@ -29,11 +30,13 @@ def duration(cx: Lowering, node: Node) -> nodes.Expression:
     if not nodes.is_bare_literal(written) or isinstance(written.value, Duration):
         return written
     is_number = type(written.value) in (int, float)
-    hint = f"give it a unit, as in `{written.value}s`" if is_number else ""
-    return _refused(cx, written, "a duration", hint)
+    hint = Advice(f"give it a unit, as in `{written.value}s`").respelling(r"@([\d.]+)", r"\1s")
+    return _refused(cx, written, "a duration", hint if is_number else "")
 
 
-def _refused(cx: Lowering, written: nodes.Literal, wanted: str, hint: str = "") -> nodes.Missing:
+def _refused(
+    cx: Lowering, written: nodes.Literal, wanted: str, hint: str | Advice = ""
+) -> nodes.Missing:
     cx.expected(wanted, written.start, hint)
     return nodes.Missing(written.start, written.end)
 

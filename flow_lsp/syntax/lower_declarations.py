@@ -4,6 +4,7 @@ from typing import Any
 
 from tree_sitter import Node
 
+from flow_lsp.base.advice import Advice
 from flow_lsp.base.diagnostic import Finding
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.constants import Bounds
@@ -64,7 +65,9 @@ def _port(cx: Lowering, node: Node) -> nodes.Statement:
     type_ = type_name(cx, type_node)
     if type_ and not type_.quoted and keyword_form(type_.name.text) in ("stream", "required"):
         message = f"the type comes before {quoted(type_.name.text)}"
-        hint = f"write it as `{cx.name(name).text}: TYPE {type_.name.text}`"
+        hint = Advice(f"write it as `{cx.name(name).text}: TYPE {type_.name.text}`").respelling(
+            r"@(stream|required) +([\w.\[\]]+)", r"\2 \1"
+        )
         cx.report("flow.form.port-modifier-order", Finding(type_.name, message, hint))
         type_ = None
     end = node.end_byte - cx.base
@@ -137,7 +140,10 @@ def _add_modifier(cx: Lowering, field: nodes.Field, node: Node) -> None:
     elif choices := constant(cx, parts[0], "the list of choices"):
         at = cx.first_token(parts[0])
         if not isinstance(choices.value, list):
-            finding = Finding(at, "`one of` takes a list", 'write it as `one of ["a", "b"]`')
+            hint = Advice('write it as `one of ["a", "b"]`').respelling(
+                r'@("[^"]*"|[\d.]+)', r"[\1]"
+            )
+            finding = Finding(at, "`one of` takes a list", hint)
             cx.report("flow.form.one-of-not-a-list", finding)
         elif not choices.value and not cx.first_break:
             finding = Finding(at, "no value is one of an empty list", "list the choices")

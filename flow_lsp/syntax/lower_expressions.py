@@ -5,6 +5,7 @@ from operator import attrgetter
 
 from tree_sitter import Node
 
+from flow_lsp.base.advice import Advice
 from flow_lsp.base.diagnostic import Finding, replacement
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import quoted
@@ -298,7 +299,9 @@ def _binary(cx: Lowering, node: Node) -> Expression:
     operands.append(node)
     row = INFIX[operators[0].text]
     if row.associativity is Associativity.NONE and len(operators) > 1:
-        hint = "join two comparisons with `and`"
+        hint = Advice("join two comparisons with `and`").respelling(
+            r"([<>]=? *([\w$.-]+)) *@?(?=[<>])", r"\1 and \2 "
+        )
         cx.report(UNEXPECTED, Finding(operators[-2], "comparisons do not chain", hint))
         return nodes.Missing(at.start, at.end)
     if row.precedence > Precedence.NOT and _has_bare_not(cx, operands):

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from tree_sitter import Node
 
+from flow_lsp.base.advice import Advice
 from flow_lsp.base.diagnostic import Diagnostic, Finding
 from flow_lsp.base.lazy_regex import lazy_regex
 from flow_lsp.base.limits import MAX_NESTING
@@ -179,7 +180,9 @@ class Lowering:
         if self._precedes_break(node.start_byte):
             self.first_break = Break(node.start_byte, lambda: diagnostic)
 
-    def expected(self, what: str, offset: int, hint: str = "", code: str = UNEXPECTED) -> None:
+    def expected(
+        self, what: str, offset: int, hint: str | Advice = "", code: str = UNEXPECTED
+    ) -> None:
         """Report the token that follows `offset` as not being `what`."""
         found = next_token(self.source, offset + self.base)
         text = describe_token(self.source[found.start : found.end].decode(), self.source, found.end)

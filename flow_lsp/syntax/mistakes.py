@@ -2,6 +2,7 @@
 
 from tree_sitter import Node
 
+from flow_lsp.base.advice import Advice, Suggest
 from flow_lsp.base.diagnostic import Diagnostic, Edit, Finding, Fix, Label, replacement
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import listed, nearest, quoted
@@ -64,12 +65,14 @@ _HINTS = {
     "missing_else": "a choice is written `A if CONDITION else B`",
     "misplaced_break": "move the `{` up to this line",
 }
-_STRAY_CHARACTERS = {
+_DOUBLE_QUOTES = "strings are written in double quotes"
+_STRAY_CHARACTERS: dict[str, str | Advice] = {
     **dict.fromkeys("*/^", f"the only arithmetic is {listed(ARITHMETIC)}"),
-    **dict.fromkeys("'`", "strings are written in double quotes"),
+    "'": Advice(_DOUBLE_QUOTES).respelling(r"@'([^'\"\\]*)'", r'"\1"'),
+    "`": _DOUBLE_QUOTES,
     ";": "a statement ends with its line",
-    "!": "write `not`",
-    "&": "write `and`",
+    "!": Advice("write `not`").respelling("@! ?", "not "),
+    "&": Advice("write `and`").respelling("@&&", "and"),
     "\\": "to go on, start the next line with `|` or `->`",
 }
 _AMBIGUOUS_CHARACTERS = "/`?"
@@ -153,7 +156,7 @@ class Mistake:
             finding = Finding(self._at, message, "no `{` is open here")
         return self._bad_token() or finding.coded(UNEXPECTED)
 
-    def _advice(self) -> str:
+    def _advice(self) -> str | Advice:
         return advice(self._source, self._statement, self._at.start + self._base)
 
     def _label(self, offset: int, text: str) -> Label:
@@ -201,7 +204,7 @@ class Mistake:
             return finding.coded("flow.syntax.unclosed")
         return finding.coded(UNEXPECTED)
 
-    def _why_unclosed(self, opener: Node) -> str:
+    def _why_unclosed(self, opener: Node) -> str | Advice:
         if self._parent.type == "block":
             nested = keyword_form(self._found) in ("flow", "struct")
             return "close it before the next flow or struct" if nested else ""
@@ -250,10 +253,12 @@ class Mistake:
         first = self._label(self._parent.start_byte, "")
         word = self._source[first.start + self._base : first.end + self._base].decode()
         alone = self._marker.start_byte - self._base == first.end
-        hint = ""
+        hint: str | Advice = ""
         block = self._parent.parent
         if self._found == ":" and block and block.parent and block.parent.type == "block_statement":
-            hint = "a `{` that starts a statement opens a block; put an object in parentheses"
+            hint = Advice(
+                "a `{` that starts a statement opens a block; put an object in parentheses"
+            ).respelling(r"^(\s*)(\{.*\})(?= *(?:->|\|))", r"\1(\2)")
         elif self._found == ":" and alone:
             hint = "a port starts with `in` or `out`"
         elif alone and self._found and (meant := nearest(word, _FIRST_WORDS)):
@@ -261,7 +266,9 @@ class Mistake:
             guess = Label(first.start, first.end, f"did you mean `{meant}`?")
             return Finding(self._at, message, related=(guess,), fixes=(fix,))
         elif not self._found:
-            hint = "end it with `-> NAME`, or with `-> _` to discard its values"
+            hint = Advice("end it with `-> NAME`, or with `-> _` to discard its values").suggesting(
+                Suggest.DISCARD_VALUES
+            )
         return Finding(self._at, message, hint)
 
 
