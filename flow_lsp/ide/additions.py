@@ -92,8 +92,7 @@ def _arguments(base: int, flow: Flow, call: graph.CallStep) -> Iterator[Fix]:
 def _value_for(name: str, type_: Type, flow: Flow, at: int) -> str:
     """A name in scope that is spelt and typed like the missing one, or else an empty value."""
     for symbol in flow.symbols:
-        in_sight = symbol.visible_from <= at <= symbol.visible_to
-        is_like = symbol.name == name and symbol.kind in READABLE and in_sight
+        is_like = symbol.name == name and symbol.kind in READABLE and symbol.is_visible_at(at)
         if is_like and isinstance(symbol.target, graph.Named) and fits(symbol.target.type, type_):
             return symbol.name
     return stand_in(type_) or "{}"

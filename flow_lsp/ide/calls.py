@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from flow_lsp.ide.files import FlowDocument, Location, SourceFile
-from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.schema.signature import Provenance, Signature
 
@@ -37,7 +36,7 @@ def _calls_of(flows: Iterable[_Placed]) -> list[Call]:
     return [
         Call(caller.action.text, document.place(caller.action, base), number)
         for number, (document, base, flow) in enumerate(flows)
-        for caller in callers_in(flow)
+        for caller in flow.callers
         if not (caller.signature and caller.signature.provenance is Provenance.DOCUMENT)
     ]
 
@@ -45,10 +44,6 @@ def _calls_of(flows: Iterable[_Placed]) -> list[Call]:
 def flows_in(file: SourceFile) -> Iterator[_Placed]:
     for document in file.documents():
         yield from ((document, at, e) for at, e in document.declarations if isinstance(e, Flow))
-
-
-def callers_in(flow: Flow) -> list[graph.CallStep | graph.ActionUse]:
-    return [*flow.calls, *flow.action_uses]
 
 
 def home_of(signature: Signature | None) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from flow_lsp.ide.calls import callers_in, home_of
+from flow_lsp.ide.calls import home_of
 from flow_lsp.language.types import Type
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.schema.signature import Signature
@@ -26,7 +26,7 @@ class NameHistory:
 
     def note(self, flows: Iterable[Flow]) -> None:
         for flow in flows:
-            for action in {each.signature for each in callers_in(flow)}:
+            for action in {each.signature for each in flow.callers}:
                 if action and home_of(action).endswith(".py"):
                     self._note(ports_owner(action, is_input=True), action.inputs)
                     self._note(ports_owner(action, is_input=False), action.outputs)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from flow_lsp.base.span import Origin, Span
-from flow_lsp.ide.calls import callers_in, home_of
+from flow_lsp.ide.calls import home_of
 from flow_lsp.ide.expected_types import ExpectedTypes
 from flow_lsp.ide.files import Checked, Cursor, FlowDocument, Location
 from flow_lsp.language.types import STATUS, Field, Type
@@ -206,7 +206,7 @@ class _Names:
         if name := flow.syntax.name:
             entity = self._action(flow.name, flow.signature)
             yield Occurrence(name.start, name.end, entity, Use.DECLARATION, flow.signature)
-        for caller in callers_in(flow):
+        for caller in flow.callers:
             name, signature = caller.action, caller.signature
             action = self._action(name.text, signature)
             yield Occurrence(name.start, name.end, action, Use.CALL, signature)
@@ -285,8 +285,7 @@ def output_fields(flow: Flow) -> dict[Field, graph.ActionUse]:
 
 def foreign_records(flow: Flow) -> dict[Type, str]:
     """The types that come into a flow through the ports of other files' actions, by file."""
-    signatures = [call.signature for call in flow.calls]
-    signatures += [use.signature for use in flow.action_uses]
+    signatures = (caller.signature for caller in flow.callers)
     pending = [
         (port.type, home_of(signature))
         for signature in dict.fromkeys(signatures)

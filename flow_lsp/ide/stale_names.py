@@ -12,7 +12,7 @@ from flow_lsp.base.edits import edited
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import counted, misspelt, quoted
 from flow_lsp.ide import trials
-from flow_lsp.ide.calls import callers_in, home_of
+from flow_lsp.ide.calls import home_of
 from flow_lsp.ide.expected_types import ExpectedTypes
 from flow_lsp.ide.files import Changes, Checked, Cursor, FlowDocument, SourceFile
 from flow_lsp.ide.name_history import Owner, fields_owner, ports_owner
@@ -190,7 +190,7 @@ def _calls(env: Environment, flow: Flow) -> Iterator[_Stale]:
     for found in (each for each in flow.diagnostics if each.code == "flow.form.unknown-builtin"):
         written = flow.syntax.text[found.start : found.end].decode(errors="replace")
         yield unknown(Span(found.start, found.end), written)
-    for caller in callers_in(flow):
+    for caller in flow.callers:
         action = caller.signature
         if action is None and caller.action.text:
             yield unknown(caller.action, caller.action.text)

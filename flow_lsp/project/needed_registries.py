@@ -69,5 +69,4 @@ def flow_source(origin: Origin, name: str) -> bytes | None:
 
 def _actions_of(program: Program, name: str) -> Iterator[str]:
     if flow := program.flows.get(name):
-        yield from (call.action.text for call in flow.calls if not call.remote)
-        yield from (use.action.text for use in flow.action_uses)
+        yield from (caller.action.text for caller in flow.local_callers)

@@ -46,6 +46,9 @@ class Symbol(Span):
     """The author did not declare the name: `index`, `argv`, an action, a header's string."""
     advanced_from: Symbol | None = None
 
+    def is_visible_at(self, offset: int) -> bool:
+        return self.visible_from <= offset <= self.visible_to
+
 
 class TypeUse(Span):
     """A place that names a type."""
@@ -152,6 +155,16 @@ class Flow(Checked):
             self._tried = [step for step in steps if step.tried]
             self._tried += [stage for stage in self.stages if stage.tried]
         return self._tried
+
+    @property
+    def callers(self) -> list[graph.CallStep | graph.ActionUse]:
+        """Every place that starts an action: `run`, `call`, or a function in a stage."""
+        return [*self.calls, *self.action_uses]
+
+    @property
+    def local_callers(self) -> list[graph.CallStep | graph.ActionUse]:
+        """The `callers` that need a handler in this process, which `call` does not."""
+        return [*(call for call in self.calls if not call.remote), *self.action_uses]
 
     def token_at(self, offset: int) -> Span:
         return token_at(self.syntax.text, offset)

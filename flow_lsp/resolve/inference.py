@@ -33,8 +33,7 @@ _Unit = graph.Root | graph.Channel | graph.Variable
 def infer(flow: Flow, summaries: dict[str, FlowSummary]) -> None:
     """`summaries` are of the flows that it runs."""
     flow.used_summaries = summaries
-    callers: list[graph.CallStep | graph.ActionUse] = [*flow.calls, *flow.action_uses]
-    for caller in callers:
+    for caller in flow.callers:
         declared = caller.signature.summary if caller.signature else None
         caller.summary = summaries.get(caller.action.text, declared)
     _declared_streams(flow)

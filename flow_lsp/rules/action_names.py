@@ -21,8 +21,8 @@ reported(
 
 @rule(UNKNOWN_ACTION, Severity.ERROR)
 def unlisted_action(flow: Flow) -> Iterator[Finding]:
-    uses = [(call.action, call.signature) for call in flow.calls if not call.remote]
-    for name, signature in uses + [(use.action, use.signature) for use in flow.action_uses]:
+    for caller in flow.local_callers:
+        name, signature = caller.action, caller.signature
         if signature and signature.unlisted and signature.runnable:
             yield Finding(
                 name,

@@ -137,6 +137,5 @@ def _downgrade_assumed_errors(
 
 
 def _uses_standard_action(flow: Flow) -> bool:
-    signatures = [call.signature for call in flow.calls]
-    signatures += [use.signature for use in flow.action_uses]
+    signatures = (caller.signature for caller in flow.callers)
     return any(each and each.provenance is Provenance.STANDARD for each in signatures)

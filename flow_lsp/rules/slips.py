@@ -86,9 +86,7 @@ def _is_name(flow: Flow, at: Span, name: str) -> bool:
     if name == "it":
         return any(stage.start <= at.start < stage.end for stage in flow.stages)
     return any(
-        each.name == name
-        and each.kind not in _NOT_VALUES
-        and each.visible_from <= at.start <= each.visible_to
+        each.name == name and each.kind not in _NOT_VALUES and each.is_visible_at(at.start)
         for each in flow.symbols
     )
 

@@ -27,8 +27,8 @@ def no_handler(flow: Flow) -> Iterator[Finding]:
             step.result -> text
           }
     """
-    uses = [(call.action, call.signature) for call in flow.calls if not call.remote]
-    for name, signature in uses + [(use.action, use.signature) for use in flow.action_uses]:
+    for caller in flow.local_callers:
+        name, signature = caller.action, caller.signature
         if signature and not signature.runnable:
             message = f"{quoted(name.text)} has no handler here, so it cannot be run"
             hint = Advice("to run it on the peer, use `call`").respelling(r"\brun( +)@", r"call\1")

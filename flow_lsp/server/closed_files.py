@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lsprotocol import types as lsp
 
-from flow_lsp.ide.calls import callers_in, flows_in, home_of, note_calls
+from flow_lsp.ide.calls import flows_in, home_of, note_calls
 from flow_lsp.ide.files import Settings, SourceFile
 from flow_lsp.server import garbage
 from flow_lsp.server.diagnostics import diagnostics_of
@@ -119,7 +119,7 @@ class ClosedFiles:
         flows = list(flows_in(file))
         note_calls(file, flows)
         self._session.files.history.note(flow for _, _, flow in flows)
-        used = frozenset(home_of(e.signature) for _, _, flow in flows for e in callers_in(flow))
+        used = frozenset(home_of(e.signature) for _, _, flow in flows for e in flow.callers)
         self._checked[file.path] = _Checked(file.source, settings, used)
         self._has_checked = True
         file.release()

@@ -68,7 +68,7 @@ class Site(Struct):
 
     def visible(self) -> dict[str, Symbol]:
         symbols = self.flow.symbols if self.flow else ()
-        in_sight = (s for s in symbols if s.visible_from <= self.at <= s.visible_to)
+        in_sight = (s for s in symbols if s.is_visible_at(self.at))
         return {s.name: s for s in in_sight if s.kind is not SymbolKind.UNKNOWN}
 
 

@@ -136,7 +136,9 @@ def _means_otherwise(flow: Flow, code: Span, use: Span) -> bool:
     """Whether a name of the code is hidden at `use`, as by a loop's variable or an `advance`."""
     read = [each for each in flow.symbols if any(holds(code, name) for name in each.uses)]
     return any(
-        other.name == each.name and code.end <= other.visible_from <= use.start <= other.visible_to
+        other.name == each.name
+        and code.end <= other.visible_from
+        and other.is_visible_at(use.start)
         for each in read
         for other in flow.symbols
     )
