@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from flow_lsp.base.limits import MAX_TYPE_DEPTH
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.language.constants import Value, string_literal
+from flow_lsp.language.constants import Value
+from flow_lsp.language.spelling import spelt_value
 from flow_lsp.language.types import (
     ANYTHING,
     CONTAINERS,
@@ -97,8 +98,7 @@ def _other_tags(value: Type, member: Type) -> Iterator[tuple[str, Value]]:
 
 def _unknown_tag(value: Type, union: Type, path: str) -> str:
     key, given = next(_other_tags(value, union.members[0]))
-    spelt = string_literal(given) if isinstance(given, str) else str(given).lower()
-    return f"{_whose(f'{path}.{key}')} is {quoted(spelt)}, which no member has"
+    return f"{_whose(f'{path}.{key}')} is {quoted(spelt_value(given))}, which no member has"
 
 
 def parts_to_fit(have: Type, want: Type) -> Iterator[tuple[Type, Type, str]]:

@@ -37,3 +37,7 @@ def read_format(text: str) -> list[str | Slot]:
         spec, flags, conversion = match.group("spec", "flags", "conversion")
         parts.append(Slot(match[0], argument, spec, flags, width, precision, conversion))
     return [part for part in (*parts, text[position:]) if part]
+
+
+def slots_in(text: str) -> list[Slot]:
+    return [part for part in read_format(text) if isinstance(part, Slot)]

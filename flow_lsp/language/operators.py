@@ -48,9 +48,8 @@ class Operands(Enum):
     ARMS = auto()
 
 
-AMOUNTS = (Operands.SUMMANDS, Operands.FACTORS, Operands.SIGNED)
-"""The operands of arithmetic."""
-_ON_NULL = {**dict.fromkeys(AMOUNTS, OnNull.FAILS), Operands.ORDERED: OnNull.IS_FALSE}
+ARITHMETIC_OPERANDS = (Operands.SUMMANDS, Operands.FACTORS, Operands.SIGNED)
+_ON_NULL = {**dict.fromkeys(ARITHMETIC_OPERANDS, OnNull.FAILS), Operands.ORDERED: OnNull.IS_FALSE}
 
 
 class OperatorRow(Struct, frozen=True):
@@ -159,5 +158,8 @@ def infix_symbols(loosest: Precedence, tightest: Precedence) -> list[str]:
     """The infix operators of these precedences and of those between them."""
     return [symbol for symbol, row in INFIX.items() if loosest <= row.precedence <= tightest]
 
+
+MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+"""For each comparison, the one that means the same with its operands swapped."""
 
 ARITHMETIC = infix_symbols(Precedence.SUM, Precedence(Precedence.CAST - 1))

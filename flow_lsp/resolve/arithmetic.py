@@ -6,7 +6,7 @@ from itertools import product
 from flow_lsp.language import types
 from flow_lsp.language.constants import Duration
 from flow_lsp.language.joining import join_all
-from flow_lsp.language.operators import AMOUNTS, INFIX, Operands, OperatorRow
+from flow_lsp.language.operators import ARITHMETIC_OPERANDS, INFIX, Operands, OperatorRow
 from flow_lsp.language.readings import read_number
 from flow_lsp.language.types import Kind, Type
 from flow_lsp.resolve import graph
@@ -32,7 +32,9 @@ def fold_types(operation: graph.Operation) -> tuple[Type, tuple[int, Fault, Type
     total = operation.operands[0].type
     for position, operator in enumerate(operation.operators):
         row, right = INFIX[operator.text], operation.operands[position + 1]
-        if row.operands in AMOUNTS and (fault := _fault(row.symbol, total, left, right)):
+        if row.operands in ARITHMETIC_OPERANDS and (
+            fault := _fault(row.symbol, total, left, right)
+        ):
             return types.UNKNOWN, (position, fault, total)
         total, left = _result(row, total, right.type), None
     return total, None
@@ -40,7 +42,7 @@ def fold_types(operation: graph.Operation) -> tuple[Type, tuple[int, Fault, Type
 
 def _result(row: OperatorRow, left: Type, right: Type) -> Type:
     """A time or a duration in a union makes the result depend on the member."""
-    if (left.members or right.members) and row.operands in AMOUNTS:
+    if (left.members or right.members) and row.operands in ARITHMETIC_OPERANDS:
         pairs = list(product(left.members or (left,), right.members or (right,)))
         if any(each.kind in (Kind.TIME, Kind.DURATION) for pair in pairs for each in pair):
             return join_all(row.result_type(*pair) for pair in pairs)

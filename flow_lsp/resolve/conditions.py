@@ -15,7 +15,7 @@ from flow_lsp.language.narrowing import (
     Predicate,
 )
 from flow_lsp.language.nulls import CASTS_THAT_PASS_NULL, OnNull
-from flow_lsp.language.operators import ARITHMETIC
+from flow_lsp.language.operators import ARITHMETIC, MIRRORED
 from flow_lsp.language.stages import RESIZING_STAGES, STAGES, Gives
 from flow_lsp.language.types import Kind
 from flow_lsp.resolve import graph
@@ -24,7 +24,6 @@ from flow_lsp.resolve.facts import FALSE, IT, TRUE, Place, Test, all_of, any_of,
 
 IT_PLACE = Place(IT)
 _PLAIN = (type(None), bool, int, float, str)
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _FOR_NULL: dict[str, Value] = {"len": 0, "text": "", "bool": False, "match": None}
 """What these functions give for null in their last argument."""
 _FOR_EMPTY_TEXT: dict[str, Value] = {"len": 0, "trim": "", "lower": "", "upper": ""}
@@ -171,7 +170,7 @@ class _Reader:
         elif symbol != "==" and symbol not in ORDERINGS:
             return TRUE
         if isinstance(left, graph.Constant):
-            left, symbol, right = right, _MIRRORED.get(symbol, symbol), left
+            left, symbol, right = right, MIRRORED.get(symbol, symbol), left
         value = right.value if isinstance(right, graph.Constant) else UNSET
         if symbol == "==" and _is_plain(value):
             return self._about(left, Predicate(Asks.ONE_OF, holds, (value,)))
@@ -254,7 +253,7 @@ def _as_difference(left: graph.Term, symbol: str, right: graph.Term, holds: bool
     if symbol == "in" or left.type.may_be_null or right.type.may_be_null:
         return atom(Place((symbol, a, b)), IS_TRUE if holds else IS_FALSE)
     tests = []
-    for pair, written in (((a, b), symbol), ((b, a), _MIRRORED.get(symbol, symbol))):
+    for pair, written in (((a, b), symbol), ((b, a), MIRRORED.get(symbol, symbol))):
         difference = Place(("difference", *pair))
         asks, operands = (Asks.ONE_OF, (0,)) if symbol == "==" else (Asks.ORDER, (written, 0))
         tests += [atom(difference, Predicate(asks, holds, operands)), atom(difference, IS_NOT_NULL)]

@@ -7,8 +7,8 @@ from flow_lsp.base.diagnostic import Finding, Label, Severity, label, replacemen
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import listed, nearest, quoted
 from flow_lsp.language.constants import NANOSECONDS
-from flow_lsp.language.formats import Slot, read_format
-from flow_lsp.language.operators import AMOUNTS, INFIX, Operands
+from flow_lsp.language.formats import Slot, slots_in
+from flow_lsp.language.operators import ARITHMETIC_OPERANDS, INFIX, Operands
 from flow_lsp.language.readings import read_number
 from flow_lsp.language.types import NUMBERS, Kind, Type
 from flow_lsp.resolve import graph
@@ -66,13 +66,15 @@ def text_as_number(flow: Flow) -> Iterator[Finding]:
     for operation in flow.operations:
         word, operands = operation.operators[0].text, operation.operands
         takes = INFIX[word].operands
-        if takes not in AMOUNTS and takes is not Operands.ORDERED:
+        if takes not in ARITHMETIC_OPERANDS and takes is not Operands.ORDERED:
             continue
         kinds = {each.type.kind for each in operands}
         if takes is Operands.ORDERED and Kind.TIME in kinds and kinds & NUMBERS:
             yield from _time_against_number(operation)
         is_numeric = (
-            operation.type.kind is not Kind.UNKNOWN if takes in AMOUNTS else kinds & NUMBERS
+            operation.type.kind is not Kind.UNKNOWN
+            if takes in ARITHMETIC_OPERANDS
+            else kinds & NUMBERS
         )
         for operand in operands if Kind.STRING in kinds and is_numeric else ():
             if declared := declared_text(operand):
@@ -125,17 +127,18 @@ def unsuitable_slot(flow: Flow) -> Iterator[Finding]:
         if call.row.name != "strformat" or not call.arguments:
             continue
         written, *arguments = call.arguments
-        for slot in _slots(constant_of(written)):
+        template = constant_of(written)
+        for slot in slots_in(template) if isinstance(template, str) else ():
             if slot.argument < len(arguments):
                 argument = arguments[slot.argument]
                 yield from _unknown_unit(written, slot, argument.type)
                 if found := _stream_in_slot(flow, argument):
                     yield from found
-                elif not _is_json(constant_of(written)):
+                elif not _is_json(template):
                     yield from _record_in_slot(flow, slot, argument)
     for stage in flow.stages:
         if stage.row and stage.row.name == "strformat" and stage.literal:
-            for slot in _slots(stage.literal.value)[:1]:
+            for slot in slots_in(stage.literal.value)[:1]:
                 given = stage.upstream.type
                 yield from _unknown_unit(stage.literal, slot, given)
                 if (
@@ -150,14 +153,6 @@ def unsuitable_slot(flow: Flow) -> Iterator[Finding]:
 def _is_json(template: str) -> bool:
     """A format that writes an object means a record's JSON."""
     return template.lstrip().startswith("{")
-
-
-def _slots(text: object) -> list[Slot]:
-    return (
-        [each for each in read_format(text) if isinstance(each, Slot)]
-        if isinstance(text, str)
-        else []
-    )
 
 
 def _unknown_unit(at: Span, slot: Slot, given: Type) -> Iterator[Finding]:

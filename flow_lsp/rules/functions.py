@@ -8,7 +8,7 @@ from flow_lsp.base.span import Span
 from flow_lsp.base.wording import counted, quoted
 from flow_lsp.language import types
 from flow_lsp.language.constants import Value
-from flow_lsp.language.formats import Slot, read_format
+from flow_lsp.language.formats import slots_in
 from flow_lsp.language.functions import ACCEPTED_KINDS, Accepts, reads_as
 from flow_lsp.language.patterns import PatternError, read_pattern
 from flow_lsp.language.readings import read_number
@@ -163,7 +163,7 @@ def _is_number(argument: Span) -> bool:
 
 
 def _format_problem(at: Span, text: str, arguments: Sequence[_Argument]) -> Iterator[Finding]:
-    slots = [part for part in read_format(text) if isinstance(part, Slot)]
+    slots = slots_in(text)
     used = {slot.argument for slot in slots}
     if unfilled := next((slot for slot in slots if slot.argument >= len(arguments)), None):
         hint = Advice("add one; for a percent sign, write `%%`").respelling("(?<!%)%(?= )", "%%")

@@ -11,7 +11,7 @@ from flow_lsp.base.span import Span
 from flow_lsp.base.wording import quoted
 from flow_lsp.language import counts, types
 from flow_lsp.language.fitting import fits
-from flow_lsp.language.formats import Slot, read_format
+from flow_lsp.language.formats import slots_in
 from flow_lsp.language.narrowing import IS_TRUE
 from flow_lsp.language.nulls import OnNull
 from flow_lsp.language.operators import INFIX
@@ -174,9 +174,7 @@ def _is_printed(call: graph.Application, position: int) -> bool:
     text = call.arguments[0].value if isinstance(call.arguments[0], graph.Constant) else None
     if call.row.name != "strformat" or not isinstance(text, str):
         return True
-    return any(
-        isinstance(part, Slot) and part.argument == position - 1 for part in read_format(text)
-    )
+    return any(slot.argument == position - 1 for slot in slots_in(text))
 
 
 def _null_item(flow: Flow, what: str, items: graph.Term) -> Finding:

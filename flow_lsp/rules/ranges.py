@@ -8,8 +8,10 @@ from msgspec import Struct
 from flow_lsp.base.advice import Advice, Suggest
 from flow_lsp.base.diagnostic import Edit, Finding, Fix, Severity, label
 from flow_lsp.base.wording import listed, quoted
-from flow_lsp.language.constants import Value, magnitude, string_literal
+from flow_lsp.language.constants import magnitude
 from flow_lsp.language.fitting import known_values
+from flow_lsp.language.operators import MIRRORED
+from flow_lsp.language.spelling import spelt_value
 from flow_lsp.language.types import NUMBERS, Kind, Type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
@@ -17,8 +19,9 @@ from flow_lsp.rules.field_values import broken_by
 from flow_lsp.rules.registry import rule
 from flow_lsp.rules.terms import Source
 
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 _FORMATS = {"date": "a date", "time": "a time of day", "uuid": "a UUID", "uri": "a URL"}
+_LIMIT_WORDS = {1: ("at most", "less than", "<"), -1: ("at least", "more than", ">")}
+"""For the upper and the lower end: the words for an included and an excluded limit, and a symbol."""
 _UNITS = {
     Kind.STRING: " characters",
     Kind.BYTES: " bytes",
@@ -46,10 +49,6 @@ def _end(type_: Type, sign: int) -> _End:
     elif isinstance(excluded, int | float) and not isinstance(excluded, bool):
         ends.append(_End(sign * excluded, is_included=False))
     return min(ends)
-
-
-def _spelt(value: Value) -> str:
-    return string_literal(value) if isinstance(value, str) else str(value).lower()
 
 
 class Wider(Struct, frozen=True):
@@ -84,8 +83,8 @@ def wider(given: Type, wanted: Type, is_measured: bool) -> Wider | None:
         if not refused:
             return None
         kept = [each for each in values if each not in refused] or wanted.constraints.one_of
-        takes = f"does not take {listed(map(_spelt, refused), 'or')}"
-        return Wider(takes, "may be that", f"it in [{', '.join(map(_spelt, kept))}]")
+        takes = f"does not take {listed(map(spelt_value, refused), 'or')}"
+        return Wider(takes, "may be that", f"it in [{', '.join(map(spelt_value, kept))}]")
     formats = [
         str(each.constraints.keywords.get("format")).rstrip("12345") for each in (given, wanted)
     ]
@@ -99,7 +98,7 @@ def wider(given: Type, wanted: Type, is_measured: bool) -> Wider | None:
         is_number or given.kind is wanted.kind is Kind.DURATION or (is_length and not is_measured)
     ):
         return None
-    for sign, (included, excluded, symbol) in _WORDS.items():
+    for sign, (included, excluded, symbol) in _LIMIT_WORDS.items():
         have, limit = _end(given, sign), _end(wanted, sign)
         if have > limit and _end(given.declared, sign).amount < inf:
             unit, amount = _UNITS.get(given.kind, ""), sign * limit.amount
@@ -112,9 +111,6 @@ def wider(given: Type, wanted: Type, is_measured: bool) -> Wider | None:
                 test + "s" * (given.kind is Kind.DURATION),
             )
     return None
-
-
-_WORDS = {1: ("at most", "less than", "<"), -1: ("at least", "more than", ">")}
 
 
 @rule("flow.type.out-of-range", Severity.WARNING)
@@ -135,11 +131,11 @@ def out_of_range(flow: Flow) -> Iterator[Finding]:
           }
     """
     for operation in flow.operations:
-        if (symbol := operation.operators[0].text) not in _MIRRORED:
+        if (symbol := operation.operators[0].text) not in MIRRORED:
             continue
         value, constant = operation.operands[0], operation.operands[-1]
         if isinstance(value, graph.Constant):
-            value, symbol, constant = constant, _MIRRORED[symbol], value
+            value, symbol, constant = constant, MIRRORED[symbol], value
         if not isinstance(constant, graph.Constant) or type(constant.value) not in (int, float):
             continue
         declared = value.type.declared
@@ -154,11 +150,11 @@ def _outside(type_: Type, symbol: str, amount: float) -> str | None:
     choices = [each for each in type_.constraints.one_of if type(each) in (int, float)]
     if choices and symbol in ("==", "!="):
         return None if amount in choices else listed(map(str, choices), "or")
-    for sign, (words, _, _) in _WORDS.items():
+    for sign, (words, _, _) in _LIMIT_WORDS.items():
         end = max(sign * each for each in choices) if choices else _end(type_, sign).amount
         # A flow may guard against a handler that breaks its range, with `it > 100` or `it >= 101`.
         is_restated = type_.kind is Kind.INTEGER and "=" in symbol and symbol not in ("==", "!=")
-        is_outward = symbol[0] != _WORDS[sign][2]
+        is_outward = symbol[0] != _LIMIT_WORDS[sign][2]
         if is_outward and sign * amount > end + is_restated:
             return f"{words} {sign * end}"
     return None

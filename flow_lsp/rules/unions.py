@@ -9,9 +9,9 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.language import types
 from flow_lsp.language.constants import string_literal
 from flow_lsp.language.fitting import fits, known_values
-from flow_lsp.language.formats import Slot, read_format
+from flow_lsp.language.formats import slots_in
 from flow_lsp.language.functions import Accepts
-from flow_lsp.language.operators import AMOUNTS, INFIX, Operands
+from flow_lsp.language.operators import ARITHMETIC_OPERANDS, INFIX, Operands
 from flow_lsp.language.risks import Risk, risks
 from flow_lsp.language.types import CONTAINERS, Kind, Type
 from flow_lsp.resolve import graph
@@ -133,7 +133,7 @@ def _operands(flow: Flow) -> Iterator[Finding]:
             continue
         symbol = operation.operators[0].text
         takes = INFIX[symbol].operands
-        if takes in AMOUNTS or takes is Operands.ORDERED:
+        if takes in ARITHMETIC_OPERANDS or takes is Operands.ORDERED:
             for operand in operation.operands:
                 yield from _unfit_operand(operand, operand.type, symbol)
     for minus in flow.minuses:
@@ -152,7 +152,7 @@ def _is_read_as_a_number(call: graph.Application, position: int) -> bool:
     """A function that parses text, as `number` does, is asked to by name and is left out."""
     parameter, text = call.row.parameter_at(position), constant_of(call.arguments[0])
     if call.row.name == "strformat" and isinstance(text, str):
-        slots = (part for part in read_format(text) if isinstance(part, Slot))
+        slots = slots_in(text)
         return any(slot.argument == position - 1 and slot.conversion != "s" for slot in slots)
     if parameter is None or call.row.parameters[-1].name == "else":
         return False
