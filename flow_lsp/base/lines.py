@@ -16,6 +16,15 @@ def line_end(source: bytes, offset: int) -> int:
     return len(source) if end < 0 else end - source.endswith(b"\r", offset, end)
 
 
+def starts_its_line(text: bytes, offset: int) -> bool:
+    return not text[line_start(text, offset) : offset].strip()
+
+
+def indentation(source: bytes, offset: int) -> str:
+    line = source[line_start(source, offset) : line_end(source, offset)]
+    return line[: len(line) - len(line.lstrip(b" \t"))].decode()
+
+
 class LineIndex:
     """Finds the line and column, both from 1, of a byte offset. A byte order mark has no width."""
 
@@ -34,6 +43,10 @@ class LineIndex:
         line = self.line_of(offset)
         before = self.source[self._starts[line - 1] : offset]
         return line, len(before.decode(errors="ignore")) + 1
+
+    def offset(self, line: int, column: int) -> int:
+        """The inverse of `position`. A column past the line's end means that end."""
+        return self.bounds(line)[0] + len(self.text(line)[: max(column - 1, 0)].encode())
 
     def bounds(self, line: int) -> tuple[int, int]:
         """The offsets at which a line starts and ends, without its LF or CRLF."""

@@ -2,6 +2,9 @@
 
 import os
 
+STANDARD_INPUT = "-"
+"""The name of standard input, on a command line and in a report."""
+
 
 def relative_if_inside(path: str, folder: str) -> str:
     """A path outside the folder stays absolute."""

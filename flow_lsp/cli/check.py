@@ -9,10 +9,10 @@ from pathlib import Path
 
 from flow_lsp.base.bulk import bulk_work
 from flow_lsp.base.errors import InputError
+from flow_lsp.base.paths import STANDARD_INPUT
 from flow_lsp.cli.process import as_process, new_parser, parsed
 from flow_lsp.project.state_folder import CACHE
 from flow_lsp.report.formats import FORMATS
-from flow_lsp.report.model import STANDARD_INPUT
 
 _EXIT_STATUSES = (
     "The exit status is 0 without errors, 1 with errors, and 2 if a file or a setting is unusable."

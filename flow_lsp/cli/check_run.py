@@ -8,6 +8,7 @@ from typing import TextIO
 from msgspec.structs import replace
 
 from flow_lsp.base.errors import InputError
+from flow_lsp.base.paths import STANDARD_INPUT
 from flow_lsp.base.wording import counted
 from flow_lsp.cli.check_files import FileChecker, Outcome
 from flow_lsp.cli.check_summary import UncheckedActions
@@ -21,7 +22,7 @@ from flow_lsp.project.files import write_atomically
 from flow_lsp.project.projects import Projects
 from flow_lsp.report.colours import takes_colour
 from flow_lsp.report.formats import render
-from flow_lsp.report.model import STANDARD_INPUT, FileReport, Style
+from flow_lsp.report.model import FileReport, Style
 
 
 class CheckRun:

@@ -7,13 +7,14 @@ from functools import partial
 from msgspec import Struct
 
 from flow_lsp.base.errors import InputError
+from flow_lsp.base.paths import STANDARD_INPUT
 from flow_lsp.embedded import FLOW, HOST_SUFFIXES, MARKDOWN, language_of, regions_of
 from flow_lsp.project.cache import Cache, ProjectCache
 from flow_lsp.project.files import read_standard_input
 from flow_lsp.project.projects import Projects
 from flow_lsp.project.texts import Texts
 from flow_lsp.project.walk import FLOW_SUFFIX
-from flow_lsp.report.model import STANDARD_INPUT, FileReport
+from flow_lsp.report.model import FileReport
 
 
 class Target(Struct, frozen=True):

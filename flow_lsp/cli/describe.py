@@ -6,11 +6,11 @@ from pathlib import Path
 
 from flow_lsp.base.diagnostic import Severity
 from flow_lsp.project.config import Overrides
-from flow_lsp.project.files import read_source, read_standard_input
+from flow_lsp.project.files import read_argument
 from flow_lsp.project.projects import Projects
 from flow_lsp.report.escapes import indented_json, visible
 from flow_lsp.report.formats import render
-from flow_lsp.report.model import STANDARD_INPUT, FileReport, Style
+from flow_lsp.report.model import FileReport, Style
 from flow_lsp.rules.checker import check
 from flow_lsp.view.plan import plan_of
 from flow_lsp.view.plan_text import plan_lines
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     name = options.file
-    source = read_standard_input(name) if name == STANDARD_INPUT else read_source(name)
+    source = read_argument(name)
     env = Projects(Overrides(catalogues=tuple(options.catalogue))).environment_for(name)
     analysis = check(source, env)
     errors = [found for found in analysis.diagnostics if found.severity is Severity.ERROR]

@@ -6,17 +6,18 @@ import sys
 from collections.abc import Iterator
 
 from flow_lsp.base.errors import InputError
+from flow_lsp.base.paths import STANDARD_INPUT
 from flow_lsp.cli.process import UNUSABLE_INPUT, complain
 from flow_lsp.cli.progress import counting
 from flow_lsp.embedded import FLOW, language_of
 from flow_lsp.embedded.formatting import format_file
 from flow_lsp.format.changes import edit_between, unified_diff
-from flow_lsp.project.files import read_source, read_standard_input, write_atomically
+from flow_lsp.project.files import read_argument, write_atomically
 from flow_lsp.project.projects import Projects
 from flow_lsp.report.colours import takes_colour
 from flow_lsp.report.escapes import indented_json, visible, well_formed
 from flow_lsp.report.json import diagnostics_as_json
-from flow_lsp.report.model import STANDARD_INPUT, FileReport, Style
+from flow_lsp.report.model import FileReport, Style
 from flow_lsp.report.text import blocks
 
 _DIFFERS = 1
@@ -84,7 +85,7 @@ def _documents(paths: list[str], projects: Projects, problems: list[InputError])
 
 def _formatted(name: str) -> tuple[FileReport, bytes] | InputError:
     try:
-        source = read_standard_input() if name == STANDARD_INPUT else read_source(name)
+        source = read_argument(name)
         formatted = format_file(source, language_of(name) or FLOW)
     except InputError as error:
         return error

@@ -13,12 +13,12 @@ from flow_lsp.embedded import FLOW, language_of
 from flow_lsp.ide.files import Settings, SourceFile
 from flow_lsp.ide.graphs import diagrams_in
 from flow_lsp.project.config import Overrides
-from flow_lsp.project.files import read_source, read_standard_input
+from flow_lsp.project.files import read_argument
 from flow_lsp.project.projects import Projects
 from flow_lsp.project.registries import imported_catalogue
 from flow_lsp.report.colours import takes_colour
 from flow_lsp.report.escapes import indented_json, well_formed
-from flow_lsp.report.model import STANDARD_INPUT, FileReport, Style
+from flow_lsp.report.model import FileReport, Style
 from flow_lsp.report.text import blocks
 from flow_lsp.view.diagram import Diagram, Diagrams
 from flow_lsp.view.dot import as_dot
@@ -49,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     name = options.file
-    source = read_standard_input(name) if name == STANDARD_INPUT else read_source(name)
+    source = read_argument(name)
     settings = _settings(options)
     file = SourceFile(name, language_of(name) or FLOW, source, lambda _: settings)
     errors = [found for found in file.diagnostics() if found.severity is Severity.ERROR]

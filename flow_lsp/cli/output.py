@@ -73,7 +73,7 @@ def require_replaceable(output: Path | str, kind: OutputKind) -> None:
         with open(output, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as m:
             is_replaceable = _is_of_kind(m, kind)
     except OSError as error:
-        raise unreadable(str(output), error.strerror or str(error)) from error
+        raise unreadable(str(output), error) from error
     if not is_replaceable:
         advice = "remove it, or name another file"
         raise InputError(f"{output}: not replaced, since it is not {kind.noun}; {advice}")

@@ -85,7 +85,7 @@ def _read(name: str) -> bytes:
         with open(name, "rb") as file:
             data = file.read(MAX_TRACE_BYTES + 1)
     except OSError as error:
-        raise unreadable(name, error.strerror or str(error)) from None
+        raise unreadable(name, error) from None
     if len(data) > MAX_TRACE_BYTES:
         raise InputError(f"{name}: a page holds a trace of up to {MAX_TRACE_BYTES >> 20} MiB")
     return data

@@ -5,13 +5,12 @@ from collections.abc import Iterable, Iterator
 from tree_sitter import Node
 
 from flow_lsp.base.diagnostic import Edit, Fix
-from flow_lsp.base.lines import line_end, line_start
+from flow_lsp.base.lines import indentation, line_end, line_start
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.ide.expected_types import ExpectedTypes, expected_type_at
 from flow_lsp.ide.files import Cursor, FlowDocument
 from flow_lsp.ide.help import spelt_action
-from flow_lsp.ide.lines import indentation
 from flow_lsp.ide.navigation import definition
 from flow_lsp.ide.occurrences import found_at
 from flow_lsp.ide.trees import path_to, text_of

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from flow_lsp.base.diagnostic import Edit, Fix
-from flow_lsp.base.lines import line_start
+from flow_lsp.base.lines import indentation, line_start
 from flow_lsp.base.span import Span
 from flow_lsp.ide.files import Cursor
 from flow_lsp.ide.help import Help
-from flow_lsp.ide.lines import indentation
 from flow_lsp.ide.trees import path_to
 from flow_lsp.rules.pages import page_of
 

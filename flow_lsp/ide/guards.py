@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from flow_lsp.base.diagnostic import Edit, Fix
+from flow_lsp.base.lines import indentation, starts_its_line
 from flow_lsp.ide.additions import INDENT, past_comment
-from flow_lsp.ide.lines import indentation
 from flow_lsp.ide.refactorings.safety import holds, span_of
-from flow_lsp.ide.text_edits import stages_after, starts_its_line, statement_in
+from flow_lsp.ide.text_edits import stages_after, statement_in
 from flow_lsp.resolve.checked import Flow
 
 _UNGUARDABLE = ("port", "header", "until", "carry", "advance")

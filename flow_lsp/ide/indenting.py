@@ -1,11 +1,10 @@
 """Indents a pipeline's lines as they are typed. It needs only the parse, so it never waits."""
 
 from flow_lsp.base.diagnostic import Edit
-from flow_lsp.base.lines import line_start
+from flow_lsp.base.lines import indentation, line_start
 from flow_lsp.embedded import FLOW
 from flow_lsp.ide.additions import INDENT
 from flow_lsp.ide.files import SourceFile
-from flow_lsp.ide.lines import indentation
 from flow_lsp.ide.trees import path_to
 from flow_lsp.syntax.grammar import parse_tree
 

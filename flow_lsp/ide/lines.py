@@ -3,7 +3,6 @@
 from bisect import bisect_right
 from itertools import accumulate
 
-from flow_lsp.base.lines import line_end, line_start
 from flow_lsp.syntax.grammar import changed_range
 
 
@@ -44,8 +43,3 @@ class Lines:
 def _starts(text: bytes, offset: int) -> list[int]:
     starts = list(accumulate(map(len, text.splitlines(keepends=True)), initial=offset))
     return starts[:-1] if text and not text.endswith((b"\n", b"\r")) else starts
-
-
-def indentation(source: bytes, offset: int) -> str:
-    line = source[line_start(source, offset) : line_end(source, offset)]
-    return line[: len(line) - len(line.lstrip(b" \t"))].decode()

@@ -231,9 +231,7 @@ def places_of(
     for origin in filter(None, origins):
         if file := (file_at or workspace.file)(origin.file):
             lines = file.derived(_report_lines)
-            line = min(max(origin.line, 1), len(lines))
-            before = lines.text(line)[: max(origin.column - 1, 0)]
-            start = lines.bounds(line)[0] + len(before.encode())
+            start = lines.offset(min(max(origin.line, 1), len(lines)), origin.column)
             keyword = BEFORE_A_NAME.match(file.source, start) if has_python(file) else None
             token = token_at(file.source, keyword.end() if keyword else start)
             places.append(Location(file, token.start, token.end))

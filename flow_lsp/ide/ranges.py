@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from flow_lsp.base.lines import starts_its_line
 from flow_lsp.base.span import Span
 from flow_lsp.ide.files import Checked, Cursor, FlowDocument, Location, SourceFile
-from flow_lsp.ide.text_edits import starts_its_line
 from flow_lsp.ide.trees import path_to
 
 _BRACKETED = ("block", "arguments", "function_call", "combination", "group", "list", "object")

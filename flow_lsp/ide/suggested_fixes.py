@@ -9,12 +9,11 @@ from tree_sitter import Node
 from flow_lsp.base.advice import Suggest, Suggestion
 from flow_lsp.base.diagnostic import Diagnostic, Edit, Fix
 from flow_lsp.base.edits import edited
-from flow_lsp.base.lines import line_end, line_start
+from flow_lsp.base.lines import indentation, line_end, line_start, starts_its_line
 from flow_lsp.ide.files import Cursor
 from flow_lsp.ide.guards import guards
-from flow_lsp.ide.lines import indentation
 from flow_lsp.ide.refactorings.safety import names_like
-from flow_lsp.ide.text_edits import removal, stages_after, starts_its_line, statement_in
+from flow_lsp.ide.text_edits import removal, stages_after, statement_in
 from flow_lsp.ide.trees import path_to, text_of
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow

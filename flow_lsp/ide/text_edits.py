@@ -5,17 +5,12 @@ from itertools import pairwise
 from tree_sitter import Node
 
 from flow_lsp.base.diagnostic import Edit
-from flow_lsp.base.lines import line_end, line_start
-from flow_lsp.ide.lines import indentation
+from flow_lsp.base.lines import indentation, line_end, line_start, starts_its_line
 
 
 def statement_in(path: list[Node]) -> Node | None:
     """The innermost statement, member or declaration on a path to the root."""
     return next((node for node, up in pairwise(path) if up.type in ("block", "source_file")), None)
-
-
-def starts_its_line(text: bytes, offset: int) -> bool:
-    return not text[line_start(text, offset) : offset].strip()
 
 
 def removal(text: bytes, node: Node) -> Edit:

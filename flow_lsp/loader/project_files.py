@@ -8,7 +8,7 @@ from pathlib import Path
 
 from flow_lsp.base.diagnostic import Severity
 from flow_lsp.base.errors import InputError
-from flow_lsp.base.paths import from_working_folder
+from flow_lsp.base.paths import STANDARD_INPUT, from_working_folder
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.embedded import FLOW, language_of
 from flow_lsp.embedded.standalone import split_line, standalone_text
@@ -23,11 +23,11 @@ from flow_lsp.loader.programs import (
     report_of,
 )
 from flow_lsp.project.diagnosis import final_diagnostics
-from flow_lsp.project.files import read_source, read_standard_input
+from flow_lsp.project.files import read_argument, read_source
 from flow_lsp.project.project import Project
 from flow_lsp.project.projects import Projects
 from flow_lsp.project.walk import walk
-from flow_lsp.report.model import STANDARD_INPUT, FileReport
+from flow_lsp.report.model import FileReport
 from flow_lsp.runtime.api.actions import ActionRegistry
 from flow_lsp.runtime.api.programs import FlowHandler
 from flow_lsp.runtime.failures import Source
@@ -90,7 +90,7 @@ class ProjectLoader:
         key = os.path.realpath(name), text
         if key not in self._programs:
             if not is_host:
-                text = read_standard_input(name) if name == STANDARD_INPUT else read_source(name)
+                text = read_argument(name)
             self._programs[key] = self._checked(Source(name, text))
         return self._programs[key]
 

@@ -54,7 +54,7 @@ class Baseline:
                 raise InputError(f"{path}: its format is {quoted(written)}; we read `{FORMAT}`")
             return cls(path, msgspec.json.decode(text, type=_Stored).files)
         except OSError as error:
-            raise unreadable(str(path), error.strerror or str(error)) from error
+            raise unreadable(str(path), error) from error
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise InputError(f"{path}: not a baseline: {json_problem(error, text)}") from error
 

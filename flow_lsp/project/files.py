@@ -8,6 +8,7 @@ from typing import BinaryIO
 from flow_lsp.base.drafts import replacing
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.limits import MAX_DOCUMENT_BYTES
+from flow_lsp.base.paths import STANDARD_INPUT
 
 _USUAL_BYTES = 64 * 1024
 
@@ -19,16 +20,21 @@ def read_source(path: Path | str, name: str | None = None) -> bytes:
         with open(path, "rb") as file:
             return _read_checked(file, name)
     except OSError as error:
-        raise unreadable(name, error.strerror or str(error)) from error
+        raise unreadable(name, error) from error
 
 
-def read_standard_input(name: str = "-") -> bytes:
+def read_argument(name: str) -> bytes:
+    """The file that a command line names, where `-` is standard input."""
+    return read_standard_input(name) if name == STANDARD_INPUT else read_source(name)
+
+
+def read_standard_input(name: str) -> bytes:
     if sys.stdin is None:
         raise unreadable(name, "standard input is closed")
     try:
         return _read_checked(sys.stdin.buffer, name)
     except OSError as error:
-        raise unreadable(name, error.strerror or str(error)) from error
+        raise unreadable(name, error) from error
 
 
 def is_utf8(source: bytes) -> bool:
@@ -39,7 +45,9 @@ def is_utf8(source: bytes) -> bool:
     return True
 
 
-def unreadable(name: str, reason: str) -> InputError:
+def unreadable(name: str, reason: str | OSError) -> InputError:
+    if isinstance(reason, OSError):
+        reason = reason.strerror or str(reason)
     return InputError(f"{name}: cannot read: {reason}")
 
 

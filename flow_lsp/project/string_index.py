@@ -107,8 +107,7 @@ def _placing(region: Region, host_lines: LineIndex) -> Callable[[Origin], Origin
     lines = LineIndex(region.text)
 
     def in_host(origin: Origin) -> Origin:
-        before = lines.text(origin.line)[: origin.column - 1]
-        offset = lines.bounds(origin.line)[0] + len(before.encode())
+        offset = lines.offset(origin.line, origin.column)
         return Origin(origin.file, *host_lines.position(region.to_host(offset, offset + 1)[0]))
 
     return in_host

@@ -121,7 +121,7 @@ def _entries(folder: str, problems: list[InputError] | None) -> dict[str, os.Dir
             return {entry.name: entry for entry in listing}
     except OSError as error:
         if problems is not None:
-            problems.append(unreadable(folder, error.strerror or str(error)))
+            problems.append(unreadable(folder, error))
         return {}
 
 

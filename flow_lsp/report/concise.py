@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
+from flow_lsp.base.paths import STANDARD_INPUT
 from flow_lsp.report.colours import SEVERITY_COLOURS, painted
 from flow_lsp.report.escapes import visible
-from flow_lsp.report.model import STANDARD_INPUT, FileReport, Style
+from flow_lsp.report.model import FileReport, Style
 from flow_lsp.report.places import positions_in
 
 

@@ -4,8 +4,6 @@ from msgspec import Struct
 
 from flow_lsp.base.diagnostic import Diagnostic, Severity
 
-STANDARD_INPUT = "-"
-
 
 class FileReport(Struct):
     """The outcome for one file. Its diagnostics are in order, with offsets into `source`."""

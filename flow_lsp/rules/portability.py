@@ -7,6 +7,7 @@ from tree_sitter import Node
 
 from flow_lsp.base.diagnostic import Diagnostic, Finding, Severity
 from flow_lsp.base.lazy_regex import lazy_regex
+from flow_lsp.base.lines import starts_its_line
 from flow_lsp.base.span import Span
 from flow_lsp.language.types import DECIMAL
 from flow_lsp.resolve.checked import Flow, Program, Record
@@ -79,13 +80,9 @@ def _construct(source: bytes, node: Node, parent: str) -> tuple[str, str] | None
     if kind == "duration" and not _ONE_UNIT.fullmatch(source, start, end):
         return "days, or a duration of several units", "use one unit, as in `90s` or `48h`"
     is_upper_else = kind == parent == "else" or (kind, parent) == ("else", "else_if")
-    if is_upper_else and source[start:end] == b"ELSE" and _starts_a_line(source, start):
+    if is_upper_else and source[start:end] == b"ELSE" and starts_its_line(source, start):
         return "`ELSE` at the start of a line", "write `else`"
     return None
-
-
-def _starts_a_line(source: bytes, offset: int) -> bool:
-    return not source[source.rfind(b"\n", 0, offset) + 1 : offset].strip()
 
 
 def _in_graph(checked: Flow | Record, program: Program) -> Iterator[_Construct]:

@@ -3,14 +3,14 @@
 from tree_sitter import Node
 
 from flow_lsp.base.diagnostic import Edit, Fix
+from flow_lsp.base.lines import indentation, starts_its_line
 from flow_lsp.base.span import Span
 from flow_lsp.ide.additions import INDENT, past_comment
 from flow_lsp.ide.files import FlowDocument
-from flow_lsp.ide.lines import indentation
 from flow_lsp.ide.refactorings import safety
 from flow_lsp.ide.refactorings.safety import holds, span_of
 from flow_lsp.ide.refactorings.statements import Move, NotExtractableError
-from flow_lsp.ide.text_edits import starts_its_line, statement_in
+from flow_lsp.ide.text_edits import statement_in
 from flow_lsp.ide.trees import path_to, text_of
 from flow_lsp.ide.written_types import declarable
 from flow_lsp.language import counts

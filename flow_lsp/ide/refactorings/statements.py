@@ -4,11 +4,10 @@ from msgspec import UNSET, Struct
 
 from flow_lsp.base.diagnostic import Edit, Fix
 from flow_lsp.base.edits import edited
-from flow_lsp.base.lines import line_end, line_start
+from flow_lsp.base.lines import indentation, line_end, line_start
 from flow_lsp.base.span import Span
 from flow_lsp.ide.additions import INDENT, past_comment
 from flow_lsp.ide.files import FlowDocument
-from flow_lsp.ide.lines import indentation
 from flow_lsp.ide.refactorings.safety import is_conditional, names_like, new_flow_name
 from flow_lsp.ide.trees import descendants, path_to
 from flow_lsp.ide.written_types import declarable

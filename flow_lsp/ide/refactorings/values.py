@@ -3,14 +3,14 @@
 from tree_sitter import Node
 
 from flow_lsp.base.diagnostic import Edit, Fix
+from flow_lsp.base.lines import indentation, starts_its_line
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import quoted
 from flow_lsp.ide.files import Cursor, FlowDocument
-from flow_lsp.ide.lines import indentation
 from flow_lsp.ide.occurrences import found_at
 from flow_lsp.ide.refactorings import safety
 from flow_lsp.ide.refactorings.safety import holds, span_of
-from flow_lsp.ide.text_edits import removal, starts_its_line, statement_in
+from flow_lsp.ide.text_edits import removal, statement_in
 from flow_lsp.ide.trees import is_amount, path_to, text_of
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow, Symbol

@@ -81,7 +81,7 @@ def read_summary(path: str) -> "TraceSummary":
         with open(path, "rb") as file:
             return TraceSummary(decode_trace(file.read(), path))
     except OSError as error:
-        raise unreadable(path, error.strerror or str(error)) from None
+        raise unreadable(path, error) from None
 
 
 class TraceSummary:
