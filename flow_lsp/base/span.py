@@ -16,3 +16,8 @@ class Origin(Struct, frozen=True):
     file: str = ""
     line: int = 1
     column: int = 1
+
+
+def holds(outer: Span, inner: Span) -> bool:
+    """Whether `inner` starts inside `outer`. Parts of a flow nest, so it then ends there too."""
+    return outer.start <= inner.start < outer.end

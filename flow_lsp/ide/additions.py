@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from tree_sitter import Node
 
 from flow_lsp.base.diagnostic import Edit, Fix
-from flow_lsp.base.lines import indentation, line_end, line_start
+from flow_lsp.base.lines import indentation, line_start
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.ide.expected_types import ExpectedTypes, expected_type_at
@@ -13,6 +13,7 @@ from flow_lsp.ide.files import Cursor, FlowDocument
 from flow_lsp.ide.help import spelt_action
 from flow_lsp.ide.navigation import definition
 from flow_lsp.ide.occurrences import found_at
+from flow_lsp.ide.text_edits import INDENT, past_comment
 from flow_lsp.ide.trees import path_to, text_of
 from flow_lsp.ide.workspace import Workspace
 from flow_lsp.ide.written_types import declarable
@@ -27,16 +28,14 @@ from flow_lsp.rules.terms import terms_of
 from flow_lsp.schema.environment import Environment
 from flow_lsp.syntax.tokens import next_token
 
-INDENT = "  "
-
 
 def fixes_for(
     workspace: Workspace, cursor: Cursor, code: str
 ) -> Iterator[tuple[FlowDocument, Fix]]:
     """The fixes for the finding with this code at the cursor, each with the document to edit."""
     document = cursor.document
-    base, flow = document.declaration_at(cursor.offset) or (0, None)
-    if not isinstance(flow, Flow):
+    base, flow = document.flow_at(cursor.offset)
+    if flow is None:
         return
     at = cursor.offset - base
     call = next((each for each in flow.calls if each.action.start == at), None)
@@ -134,12 +133,6 @@ def _new_flow(document: FlowDocument, base: int, flow: Flow, call: graph.CallSte
     return Fix(f"Create the flow {quoted(name)}", (Edit(at, at, text),))
 
 
-def past_comment(text: bytes, end: int) -> int:
-    """Where a new line can go after something that ends here."""
-    following = next_token(text, end)
-    return end if following.start < following.end else line_end(text, end)
-
-
 def _port_of_callee(
     workspace: Workspace, cursor: Cursor, base: int, flow: Flow
 ) -> Iterator[tuple[FlowDocument, Fix]]:
@@ -165,8 +158,8 @@ def _port_of_callee(
         line = f"out {name}: {_wanted(flow, Span(at, word.end_byte - base), document.env)}"
     for place in definition(workspace, Cursor(document, base + call.action.start))[:1]:
         heading = place.file.cursor(place.start)
-        start, callee = (heading and heading.document.declaration_at(heading.offset)) or (0, None)
-        if heading and isinstance(callee, Flow):
+        start, callee = heading.document.flow_at(heading.offset) if heading else (0, None)
+        if heading and callee:
             side = "input" if is_input else "output"
             title = f"Declare the {side} {quoted(name)} in {quoted(callee.name)}"
             yield (

@@ -14,11 +14,11 @@ from flow_lsp.base.edits import with_line_endings_of
 from flow_lsp.ide import additions, directives, suggested_fixes, trials
 from flow_lsp.ide.files import Changes, Cursor, FlowDocument, SourceFile
 from flow_lsp.ide.refactorings.inputs import remove_input
-from flow_lsp.ide.refactorings.safety import trimmed
 from flow_lsp.ide.refactorings.stages import extract_stages
 from flow_lsp.ide.refactorings.statements import extract_statements
 from flow_lsp.ide.refactorings.values import extract_value, inline_value
 from flow_lsp.ide.stale_names import rename_fixes
+from flow_lsp.ide.text_edits import trimmed
 from flow_lsp.ide.workspace import Workspace
 from flow_lsp.project.diagnosis import Diagnosis, diagnose
 from flow_lsp.project.fixes import repair
@@ -42,6 +42,8 @@ class CodeAction(Struct, frozen=True):
     changes: Changes
     diagnostic: Diagnostic | None = None
     preferred: bool = False
+    suppresses: bool = False
+    """Whether it only adds a comment that ignores the diagnostic."""
 
 
 def quick_fixes(workspace: Workspace, file: SourceFile, start: int, end: int) -> list[CodeAction]:
@@ -54,10 +56,10 @@ def quick_fixes(workspace: Workspace, file: SourceFile, start: int, end: int) ->
         for each in distinct.values()
         if each.diagnostic and trials.mends(workspace, file, each.changes, each.diagnostic)
     ]
-    wide = {
+    renames = {
         tuple(each.changes.items()): each for each in _rename_fixes(workspace, file, start, end)
     }
-    others = [each for key, each in wide.items() if key not in distinct]
+    others = [each for key, each in renames.items() if key not in distinct]
     if any(each.preferred for each in others):
         return [*others, *(replace(each, preferred=False) for each in tried)]
     return sorted([*tried, *others], key=_only_ignores)
@@ -75,7 +77,7 @@ def _rename_fixes(workspace: Workspace, file: SourceFile, start: int, end: int) 
 
 
 def _only_ignores(action: CodeAction) -> bool:
-    return action.title.startswith("Ignore ")
+    return action.suppresses
 
 
 def _fixes(workspace: Workspace, file: SourceFile, start: int, end: int) -> Iterator[CodeAction]:
@@ -91,11 +93,12 @@ def _fixes(workspace: Workspace, file: SourceFile, start: int, end: int) -> Iter
             cursor = Cursor(document, offset)
             own = [*additions.fixes_for(workspace, cursor, found.code)]
             own += ((document, fix) for fix in suggested_fixes.fixes_for(cursor, found))
-            if _can_be_ignored(found):
-                own += ((document, fix) for fix in directives.ignoring(cursor, found.code))
             for changed, fix in own:
                 if in_files := _in_files([(changed, fix.edits)]):
                     yield CodeAction(fix.label, kind, in_files, found)
+            for fix in directives.ignoring(cursor, found.code) if _can_be_ignored(found) else ():
+                if in_files := _in_files([(document, fix.edits)]):
+                    yield CodeAction(fix.label, kind, in_files, found, suppresses=True)
 
 
 def _can_be_ignored(found: Diagnostic) -> bool:

@@ -3,14 +3,13 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
-from itertools import pairwise
 
 from flow_lsp.base.diagnostic import Edit, Fix
 from flow_lsp.base.lines import indentation, line_start
 from flow_lsp.base.span import Span
 from flow_lsp.ide.files import Cursor
 from flow_lsp.ide.help import Help
-from flow_lsp.ide.trees import path_to
+from flow_lsp.ide.trees import path_to, statement_in
 from flow_lsp.rules.pages import page_of
 
 _OPEN_DIRECTIVE = rb"[ \t]*+#[ \t]*+flow:[ \t]*+%b[ \t]*+\[[^]\n]++(?=])"
@@ -41,8 +40,7 @@ def ignoring(cursor: Cursor, code: str) -> Iterator[Fix]:
     document, short = cursor.document, code.removeprefix("flow.")
     text = document.text
     path = path_to(document.root, cursor.offset, cursor.offset + 1) if document.root else []
-    holders = pairwise(path)
-    statement = next((n for n, up in holders if up.type in ("block", "source_file")), None)
+    statement = statement_in(path)
     if statement and statement.is_named:
         start = line_start(text, statement.start_byte)
         edit = _directive(text, line_start(text, max(start - 1, 0)), start, "ignore", short)

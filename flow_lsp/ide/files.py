@@ -221,6 +221,11 @@ class FlowDocument:
                 return base, checked
         return None
 
+    def flow_at(self, offset: int) -> tuple[int, Flow | None]:
+        """The flow around an offset, with the offset that its own count from."""
+        base, checked = self.declaration_at(offset) or (0, None)
+        return base, checked if isinstance(checked, Flow) else None
+
     def node_of(self, checked: Checked) -> tuple[int, Node]:
         """The offset of a declaration, and its part of the concrete tree."""
         self._offsets = self._offsets or {each: base for base, each in self.declarations}

@@ -7,9 +7,9 @@ from tree_sitter import Node
 
 from flow_lsp.base.diagnostic import Edit, Fix
 from flow_lsp.base.lines import indentation, starts_its_line
-from flow_lsp.ide.additions import INDENT, past_comment
-from flow_lsp.ide.refactorings.safety import holds, span_of
-from flow_lsp.ide.text_edits import stages_after, statement_in
+from flow_lsp.base.span import holds
+from flow_lsp.ide.text_edits import INDENT, past_comment, stages_after
+from flow_lsp.ide.trees import span_of, statement_in
 from flow_lsp.resolve.checked import Flow
 
 _UNGUARDABLE = ("port", "header", "until", "carry", "advance")

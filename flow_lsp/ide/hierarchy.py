@@ -10,7 +10,6 @@ from flow_lsp.ide.navigation import declarations_of, in_workspace
 from flow_lsp.ide.occurrences import Entity, EntityKind, Found, Use, found_at, occurrences_in
 from flow_lsp.ide.outline import ENTRY_FLOW, heading_of
 from flow_lsp.ide.workspace import Workspace
-from flow_lsp.resolve.checked import Flow
 
 
 class HierarchyItem(Struct, frozen=True):
@@ -76,8 +75,8 @@ def _runnable(workspace: Workspace, found: Found) -> HierarchyItem:
 
 
 def _flow_headed_at(cursor: Cursor) -> HierarchyItem | None:
-    base, checked = cursor.document.declaration_at(cursor.offset) or (0, None)
-    if isinstance(checked, Flow) and cursor.offset - base <= heading_of(checked.syntax).end:
+    base, flow = cursor.document.flow_at(cursor.offset)
+    if flow and cursor.offset - base <= heading_of(flow.syntax).end:
         return _flow_around(cursor)
     return None
 

@@ -30,12 +30,8 @@ def hints(file: SourceFile, start: int, end: int) -> list[Hint]:
             for at, text in _hints_of(checked, document.env) if isinstance(checked, Flow) else ():
                 offset = document.place(Span(at, at), base).start
                 if start <= offset <= end:
-                    found.append(Hint(offset, _shortened(text)))
+                    found.append(Hint(offset, shortened(text, _LONGEST)))
     return sorted(found)
-
-
-def _shortened(text: str) -> str:
-    return shortened(text, _LONGEST)
 
 
 def _is_known(type_: Type) -> bool:

@@ -3,8 +3,8 @@
 from flow_lsp.base.diagnostic import Edit
 from flow_lsp.base.lines import indentation, line_start
 from flow_lsp.embedded import FLOW
-from flow_lsp.ide.additions import INDENT
 from flow_lsp.ide.files import SourceFile
+from flow_lsp.ide.text_edits import INDENT
 from flow_lsp.ide.trees import path_to
 from flow_lsp.syntax.grammar import parse_tree
 

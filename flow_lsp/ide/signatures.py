@@ -13,7 +13,6 @@ from flow_lsp.ide.trees import path_to, stage_row
 from flow_lsp.language.functions import FUNCTIONS, Accepts, FunctionRow
 from flow_lsp.language.stages import STAGES, StageRow, Takes
 from flow_lsp.language.words import KEYWORDS, keyword_form
-from flow_lsp.resolve.checked import Flow
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.signature import Signature
 
@@ -81,13 +80,8 @@ def _located(label: str, start: int, parts: list[tuple[str, Help]]) -> list[Para
     return parameters
 
 
-def _flow_at(cursor: Cursor) -> tuple[int, Flow | None]:
-    base, checked = cursor.document.declaration_at(cursor.offset) or (0, None)
-    return base, checked if isinstance(checked, Flow) else None
-
-
 def _in_call(cursor: Cursor, arguments: Node, call: Node) -> SignatureHelp | None:
-    base, flow = _flow_at(cursor._replace(offset=call.start_byte))
+    base, flow = cursor.document.flow_at(call.start_byte)
     calls = (each for each in (flow.calls if flow else ()) if base + each.start == call.start_byte)
     env = cursor.document.analysis.program.env
     signature = next((each.signature or env.action(each.action.text) for each in calls), None)
@@ -135,7 +129,7 @@ def _in_function(cursor: Cursor, node: Node) -> SignatureHelp | None:
         row = KEYWORDS[name]
         parameters = _located(row.signature, 0, [("SOURCE", Help())])
         return SignatureHelp(row.signature, Help(row.help), parameters, 0)
-    base, flow = _flow_at(cursor._replace(offset=node.start_byte))
+    base, flow = cursor.document.flow_at(node.start_byte)
     for use in flow.action_uses if flow else ():
         if base + use.start == node.start_byte and use.signature:
             active = _active_input(use.signature, node, cursor)

@@ -12,9 +12,8 @@ from flow_lsp.base.edits import edited
 from flow_lsp.base.lines import indentation, line_end, line_start, starts_its_line
 from flow_lsp.ide.files import Cursor
 from flow_lsp.ide.guards import guards
-from flow_lsp.ide.refactorings.safety import names_like
-from flow_lsp.ide.text_edits import removal, stages_after, statement_in
-from flow_lsp.ide.trees import path_to, text_of
+from flow_lsp.ide.text_edits import free_name, removal, stages_after
+from flow_lsp.ide.trees import path_to, statement_in, text_of
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 
@@ -56,9 +55,9 @@ class _Site(NamedTuple):
 def fixes_for(cursor: Cursor, found: Diagnostic) -> Iterator[Fix]:
     document, offset = cursor
     if document.root and found.suggestions:
-        base, flow = document.declaration_at(offset) or (0, None)
+        base, flow = document.flow_at(offset)
         path = path_to(document.root, offset, offset + 1)
-        site = _Site(document.text, offset, path, base, flow if isinstance(flow, Flow) else None)
+        site = _Site(document.text, offset, path, base, flow)
         for suggestion in found.suggestions:
             yield from _FIXES[suggestion.kind](site, suggestion)
 
@@ -151,7 +150,7 @@ def _name_value(site: _Site, suggestion: Suggestion) -> Iterator[Fix]:
     statement, stream = statement_in(site.path), suggestion.text
     if statement and site.flow and starts_its_line(site.text, statement.start_byte):
         taken, (start, end) = {symbol.name for symbol in site.flow.symbols}, statement.byte_range
-        name = next(each for each in names_like("value") if each not in taken)
+        name = free_name("value", taken.__contains__)
         line = f"let {name} = {stream}\n{indentation(site.text, start)}"
         places = (
             (read.stream.start + site.base, read.stream.end + site.base) for read in site.flow.reads

@@ -1,16 +1,15 @@
-"""Edits that remove or extend a part of the concrete tree, and keep the layout around it."""
+"""What fixes and refactorings share: edits that keep the layout around them, and new names."""
 
-from itertools import pairwise
+from collections.abc import Callable
+from itertools import chain, count, filterfalse
 
 from tree_sitter import Node
 
 from flow_lsp.base.diagnostic import Edit
 from flow_lsp.base.lines import indentation, line_end, line_start, starts_its_line
+from flow_lsp.syntax.tokens import next_token
 
-
-def statement_in(path: list[Node]) -> Node | None:
-    """The innermost statement, member or declaration on a path to the root."""
-    return next((node for node, up in pairwise(path) if up.type in ("block", "source_file")), None)
+INDENT = "  "
 
 
 def removal(text: bytes, node: Node) -> Edit:
@@ -41,3 +40,20 @@ def stages_after(text: bytes, node: Node, stages: str) -> Edit:
     is_tall = last.type == "stage" and starts_its_line(text, last.start_byte)
     gap = f"\n{indentation(text, last.start_byte)}" if is_tall else " "
     return Edit(node.end_byte, node.end_byte, gap + stages)
+
+
+def past_comment(text: bytes, end: int) -> int:
+    """Where a new line can go after something that ends here."""
+    following = next_token(text, end)
+    return end if following.start < following.end else line_end(text, end)
+
+
+def trimmed(text: bytes, start: int, end: int) -> tuple[int, int]:
+    """A selection without the white space at its ends."""
+    selected = text[start:end]
+    return end - len(selected.lstrip()), start + len(selected.rstrip())
+
+
+def free_name(stem: str, is_taken: Callable[[str], object]) -> str:
+    """The first of `stem`, `stem2`, `stem3` and so on that is not taken."""
+    return next(filterfalse(is_taken, chain([stem], (f"{stem}{number}" for number in count(2)))))

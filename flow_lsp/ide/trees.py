@@ -1,9 +1,11 @@
 """Finding one's way in the concrete tree, without recursion."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from tree_sitter import Node
 
+from flow_lsp.base.span import Span
 from flow_lsp.language.stages import AMOUNTS, STAGES, StageRow
 from flow_lsp.language.words import keyword_form
 
@@ -48,3 +50,13 @@ def is_amount(path: list[Node]) -> bool:
         row = stage_row(path[1])
         return row is not None and row.takes in AMOUNTS
     return path[1].type in ("timeout", "retry", "backoff", "within", "parallel", "max")
+
+
+def statement_in(path: list[Node]) -> Node | None:
+    """The innermost statement, member or declaration on a path to the root."""
+    return next((node for node, up in pairwise(path) if up.type in ("block", "source_file")), None)
+
+
+def span_of(node: Node, base: int) -> Span:
+    """A node's place in the declaration that starts at `base`."""
+    return Span(node.start_byte - base, node.end_byte - base)

@@ -8,9 +8,9 @@ from flow_lsp.ide.files import Cursor, FlowDocument
 from flow_lsp.ide.navigation import in_workspace
 from flow_lsp.ide.occurrences import EntityKind, Found, Use, found_at
 from flow_lsp.ide.python_names import host_names_like
-from flow_lsp.ide.refactorings.safety import has_effects, span_of
-from flow_lsp.ide.text_edits import item_removal, removal, statement_in
-from flow_lsp.ide.trees import path_to
+from flow_lsp.ide.refactorings.safety import has_effects
+from flow_lsp.ide.text_edits import item_removal, removal
+from flow_lsp.ide.trees import path_to, span_of, statement_in
 from flow_lsp.ide.workspace import Workspace
 from flow_lsp.resolve.checked import Flow, Symbol
 

@@ -1,12 +1,12 @@
 """What the refactorings must know before they move code: what it does besides giving values."""
 
-from collections.abc import Iterator
-from itertools import count, pairwise
+from itertools import pairwise
 
 from tree_sitter import Node
 
-from flow_lsp.base.span import Span
+from flow_lsp.base.span import Span, holds
 from flow_lsp.ide.files import FlowDocument
+from flow_lsp.ide.text_edits import free_name
 from flow_lsp.ide.trees import descendants, text_of
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
@@ -21,29 +21,9 @@ _NEVER_FAILING_NODES = frozenset(
 _NEVER_FAILING_OPERATORS = (b"==", b"!=", b"and", b"or")
 
 
-def names_like(stem: str) -> Iterator[str]:
-    yield stem
-    yield from (f"{stem}{number}" for number in count(2))
-
-
 def new_flow_name(document: FlowDocument, flow: Flow) -> str:
     taken = {*document.analysis.program.flows, *(symbol.name for symbol in flow.symbols)}
-    free = (name for name in names_like("extracted") if name not in taken)
-    return next(name for name in free if not document.env.action(name))
-
-
-def holds(outer: Span, inner: Span) -> bool:
-    return outer.start <= inner.start < outer.end
-
-
-def span_of(node: Node, base: int) -> Span:
-    return Span(node.start_byte - base, node.end_byte - base)
-
-
-def trimmed(text: bytes, start: int, end: int) -> tuple[int, int]:
-    """A selection without the white space at its ends."""
-    selected = text[start:end]
-    return end - len(selected.lstrip()), start + len(selected.rstrip())
+    return free_name("extracted", lambda name: name in taken or document.env.action(name))
 
 
 def has_effects(flow: Flow, code: Span) -> bool:

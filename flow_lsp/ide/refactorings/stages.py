@@ -4,14 +4,12 @@ from tree_sitter import Node
 
 from flow_lsp.base.diagnostic import Edit, Fix
 from flow_lsp.base.lines import indentation, starts_its_line
-from flow_lsp.base.span import Span
-from flow_lsp.ide.additions import INDENT, past_comment
+from flow_lsp.base.span import Span, holds
 from flow_lsp.ide.files import FlowDocument
 from flow_lsp.ide.refactorings import safety
-from flow_lsp.ide.refactorings.safety import holds, span_of
 from flow_lsp.ide.refactorings.statements import Move, NotExtractableError
-from flow_lsp.ide.text_edits import statement_in
-from flow_lsp.ide.trees import path_to, text_of
+from flow_lsp.ide.text_edits import INDENT, past_comment
+from flow_lsp.ide.trees import path_to, span_of, statement_in, text_of
 from flow_lsp.ide.written_types import declarable
 from flow_lsp.language import counts
 from flow_lsp.resolve import graph
@@ -23,8 +21,8 @@ _HOLDERS = ("pipe", "let", "for", "argument")
 
 def extract_stages(document: FlowDocument, start: int, end: int) -> Fix | None:
     """The selection holds whole stages of one pipeline, with or without the first `|`."""
-    base, flow = document.declaration_at(start) or (0, None)
-    if not isinstance(flow, Flow) or flow.syntax.broken or not document.root:
+    base, flow = document.flow_at(start)
+    if flow is None or flow.syntax.broken or not document.root:
         return None
     around = path_to(document.root, start, end)
     path = around[1:] if around[0].type == "stage" else around

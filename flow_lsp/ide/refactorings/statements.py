@@ -5,10 +5,10 @@ from msgspec import UNSET, Struct
 from flow_lsp.base.diagnostic import Edit, Fix
 from flow_lsp.base.edits import edited
 from flow_lsp.base.lines import indentation, line_end, line_start
-from flow_lsp.base.span import Span
-from flow_lsp.ide.additions import INDENT, past_comment
+from flow_lsp.base.span import Span, holds
 from flow_lsp.ide.files import FlowDocument
-from flow_lsp.ide.refactorings.safety import is_conditional, names_like, new_flow_name
+from flow_lsp.ide.refactorings.safety import is_conditional, new_flow_name
+from flow_lsp.ide.text_edits import INDENT, free_name, past_comment
 from flow_lsp.ide.trees import descendants, path_to
 from flow_lsp.ide.written_types import declarable
 from flow_lsp.resolve import graph
@@ -39,8 +39,8 @@ class _Crossing(Struct):
 
 def extract_statements(document: FlowDocument, start: int, end: int) -> Fix | None:
     """None unless whole statements are selected."""
-    base, flow = document.declaration_at(end - 1) or (0, None)
-    if not isinstance(flow, Flow) or flow.syntax.broken or start < base:
+    base, flow = document.flow_at(end - 1)
+    if flow is None or flow.syntax.broken or start < base:
         return None
     lines = _selected_lines(document, start, end)
     if lines is None:
@@ -106,7 +106,7 @@ class Move:
             raise NotExtractableError
 
     def _holds(self, span: Span) -> bool:
-        return self._lines.start <= span.start < self._lines.end
+        return holds(self._lines, span)
 
     def _depends_on_its_place(self, step: graph.Step) -> bool:
         """The new flow would have neither the old one's node maps nor all of its headers."""
@@ -161,11 +161,11 @@ class Move:
         sides = (self._inputs, self._outputs, self._exports)
         unavailable = {"status", *(each.name for side in sides for each in side.values())}
         unavailable.update(() if may_hide else self._taken)
-        return next(name for name in names_like(stream.name) if name not in unavailable)
+        return free_name(stream.name, unavailable.__contains__)
 
     def free_name(self, stem: str) -> str:
         taken = {*self._taken, *(each.name for each in self._inputs.values())}
-        return next(name for name in names_like(stem) if name not in taken)
+        return free_name(stem, taken.__contains__)
 
     def arguments(self) -> list[str]:
         return [f"{each.name}: {each.spelling}" for each in self._inputs.values()]

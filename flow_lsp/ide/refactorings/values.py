@@ -4,14 +4,13 @@ from tree_sitter import Node
 
 from flow_lsp.base.diagnostic import Edit, Fix
 from flow_lsp.base.lines import indentation, starts_its_line
-from flow_lsp.base.span import Span
+from flow_lsp.base.span import Span, holds
 from flow_lsp.base.wording import quoted
 from flow_lsp.ide.files import Cursor, FlowDocument
 from flow_lsp.ide.occurrences import found_at
 from flow_lsp.ide.refactorings import safety
-from flow_lsp.ide.refactorings.safety import holds, span_of
-from flow_lsp.ide.text_edits import removal, statement_in
-from flow_lsp.ide.trees import is_amount, path_to, text_of
+from flow_lsp.ide.text_edits import free_name, removal
+from flow_lsp.ide.trees import is_amount, path_to, span_of, statement_in, text_of
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow, Symbol
 from flow_lsp.rules.terms import sources_of
@@ -39,8 +38,8 @@ _DELIMITED = ("function_call", "list", "pair", "index", "group")
 
 def extract_value(document: FlowDocument, start: int, end: int) -> Fix | None:
     """A `let` is evaluated only when it is read, so it can stand above any statement."""
-    base, flow = document.declaration_at(start) or (0, None)
-    if not isinstance(flow, Flow) or flow.syntax.broken or not document.root:
+    base, flow = document.flow_at(start)
+    if flow is None or flow.syntax.broken or not document.root:
         return None
     path = path_to(document.root, start, end)
     if path[0].byte_range != (start, end) or path[0].type not in (*_EXPRESSIONS, "pipeline"):
@@ -60,7 +59,7 @@ def extract_value(document: FlowDocument, start: int, end: int) -> Fix | None:
     ):
         return None
     taken = {symbol.name for symbol in flow.symbols}
-    name = next(each for each in safety.names_like("value") if each not in taken)
+    name = free_name("value", taken.__contains__)
     at = statement.start_byte
     line = f"let {name} = {text_of(value)}\n{indentation(document.text, at)}"
     before = document.text[at : path[0].start_byte].decode()
