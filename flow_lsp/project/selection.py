@@ -10,16 +10,24 @@ _PREFIX = "flow."
 _EVERYTHING = "flow"
 
 
+class UnknownCode(InputError):
+    """A selector names no code and no family."""
+
+    def __init__(self, selector: str) -> None:
+        short, selectors = _short(selector), _selectors()
+        ending = "." + short.rpartition(".")[2]
+        same_name = (known for known in selectors if known.endswith(ending))
+        guess = nearest(short, selectors) or next(same_name, None)
+        self.message = f"unknown code {quoted(selector)}"
+        self.hint = f"did you mean {quoted(guess)}?" if guess else "`flow codes` lists them"
+        super().__init__(f"{self.message}; {self.hint}")
+
+
 def codes_of(selector: str) -> frozenset[str]:
-    """The full codes that a selector names."""
-    selectors = _selectors()
-    short = _short(selector)
-    if short in selectors:
-        return selectors[short]
-    same_name = (known for known in selectors if known.endswith("." + short.rpartition(".")[2]))
-    guess = nearest(short, selectors) or next(same_name, None)
-    advice = f"did you mean {quoted(guess)}?" if guess else "`flow codes` lists them"
-    raise InputError(f"unknown code {quoted(selector)}; {advice}")
+    """The full codes that a selector names. Raises `UnknownCode` if there are none."""
+    if (codes := _selectors().get(_short(selector))) is None:
+        raise UnknownCode(selector)
+    return codes
 
 
 def disabled_by(select: Sequence[str] | None, ignore: Sequence[str]) -> frozenset[str]:

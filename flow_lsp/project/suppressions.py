@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from flow_lsp.base.diagnostic import Diagnostic, Edit, Finding, Fix, in_order
-from flow_lsp.base.errors import InputError
 from flow_lsp.base.lazy_regex import lazy_regex
 from flow_lsp.base.lines import LineIndex
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import quoted
-from flow_lsp.project.selection import codes_of
+from flow_lsp.project.selection import UnknownCode, codes_of
 from flow_lsp.rules.codes import CODES
 from flow_lsp.syntax.document import Document
 from flow_lsp.syntax.grammar import parse_tree
@@ -149,7 +148,7 @@ def _start(found: Diagnostic) -> int:
 def _codes(selector: _Selector) -> frozenset[str]:
     try:
         return codes_of(selector.text)
-    except InputError:
+    except UnknownCode:
         return frozenset()
 
 
@@ -172,9 +171,8 @@ def _unused_findings(suppression: _Suppression, lines: LineIndex) -> Iterator[Fi
             continue
         try:
             codes_of(selector.text)
-        except InputError as error:
-            message, _, advice = str(error).rpartition("; ")
-            yield Finding(selector, message, advice)
+        except UnknownCode as error:
+            yield Finding(selector, error.message, error.hint)
         else:
             scope = "in this file" if suppression.whole_file else "here"
             message = f"there is no {quoted(selector.text)} to ignore {scope}"
