@@ -87,7 +87,7 @@ class RegistryContents:
     @cached_property
     def _files(self) -> list[str]:
         modules = self._scan.modules
-        files = [self.entry, *(path for path in self._imported if modules.hints(path).registers)]
+        files = [self.entry, *(path for path in self._imported if modules.prescan(path).registers)]
         if any(modules.imports_by_name(path) for path in self._imported):
             files += self._plug_ins()
         return list(dict.fromkeys(files))

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from itertools import accumulate, islice
 from typing import Protocol
 
-from flow_lsp.discovery.hints import Hints, hints_of
 from flow_lsp.discovery.imports import SCHEMA_LIBRARIES, ImportedModule, imports_in
 from flow_lsp.discovery.installed import package_folders
 from flow_lsp.discovery.parsing import parse
+from flow_lsp.discovery.prescan import Prescan, prescan_of
 from flow_lsp.discovery.scopes import Module
 
 _NEVER_OURS = SCHEMA_LIBRARIES | sys.stdlib_module_names | {"pydantic", "typing_extensions"}
@@ -45,7 +45,7 @@ class Modules:
         self._bases: dict[tuple[str, str], str | None] = {}
         self._stems_by_name: dict[str, list[str]] | None = None
         self._probed: dict[str, bool] = {}
-        self._hints: dict[str, Hints] = {}
+        self._prescans: dict[str, Prescan] = {}
         self._imports: dict[str, tuple[ImportedModule, ...]] = {}
         self._imported: dict[str, list[str]] = {}
         self._installed_imports: dict[str, list[str]] = {}
@@ -86,10 +86,10 @@ class Modules:
         """Whether a file may import modules by computed names, as a loader of plug-ins does."""
         return any(each.dotted in _IMPORTERS for each in self.imports(path))
 
-    def hints(self, path: str) -> Hints:
-        if path not in self._hints:
-            self._hints[path] = hints_of(self._text(path)) or Hints()
-        return self._hints[path]
+    def prescan(self, path: str) -> Prescan:
+        if path not in self._prescans:
+            self._prescans[path] = prescan_of(self._text(path)) or Prescan()
+        return self._prescans[path]
 
     def _text(self, path: str) -> bytes:
         stamp, source = self._texts.read(path)
@@ -155,7 +155,7 @@ class Modules:
         for known in (
             self._loaded,
             self._probed,
-            self._hints,
+            self._prescans,
             self._imports,
             self._imported,
             self._installed_imports,

@@ -4,7 +4,7 @@ import os
 from functools import lru_cache
 from pathlib import Path
 
-from flow_lsp.embedded.openings import hints_in
+from flow_lsp.embedded.openings import candidate_offsets
 from flow_lsp.embedded.region import Region
 
 FLOW = "flow"
@@ -40,16 +40,16 @@ def regions_of(source: bytes, language: str) -> list[Region]:
         from flow_lsp.embedded.markdown import fences_in
 
         return fences_in(source)
-    if language in _SUFFIXES and (hints := hints_in(source)):
+    if language in _SUFFIXES and (candidates := candidate_offsets(source)):
         find = _strings if len(source) > _MOST_KEPT_BYTES else _recent_strings
-        return list(find(source, language, tuple(hints)))
+        return list(find(source, language, tuple(candidates)))
     return []
 
 
-def _strings(source: bytes, language: str, hints: tuple[int, ...]) -> list[Region]:
+def _strings(source: bytes, language: str, candidates: tuple[int, ...]) -> list[Region]:
     from flow_lsp.embedded.strings import strings_in
 
-    return strings_in(source, language, list(hints))
+    return strings_in(source, language, list(candidates))
 
 
 # A run asks of one file whether it has flows, which it declares, and what is wrong with them.

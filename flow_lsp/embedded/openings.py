@@ -40,7 +40,7 @@ _AFTER_MARKER = rb"(?<=language=.{4})|(?<=language = .{4})"
 _TAG_OR_CALL = rb"(?<![\w.`]flow)`|\.(?:loads|register)\(\s*+\w{0,2}[\"']"
 # Every program of a project is searched. Each pattern starts with a literal, which `re` finds
 # many times faster than an alternation.
-_HINTS = (
+_CANDIDATES = (
     rb"low(?<=[fF]low)(?:%b%b|%b|%b)" % (_ALONE % 4, _AFTER_FLOW, _AFTER_MARKER, _TAG_OR_CALL),
     rb"FLOW(?:%b%b|%b)" % (_ALONE % 4, _AFTER_FLOW, _AFTER_MARKER),
     rb"struct%b%b" % (_ALONE % 6, _AFTER_STRUCT),
@@ -48,9 +48,9 @@ _HINTS = (
 )
 
 
-def hints_in(source: bytes) -> list[int]:
+def candidate_offsets(source: bytes) -> list[int]:
     """The offsets in a program at which a flow or its marker may stand. Most programs have none."""
-    return sorted(match.end() - 1 for hint in _HINTS for match in re.finditer(hint, source))
+    return sorted(match.end() - 1 for each in _CANDIDATES for match in re.finditer(each, source))
 
 
 def opens_as_flow(text: bytes) -> bool:

@@ -23,32 +23,34 @@ _MARKER_COMMENT = re.compile(rb"(?:#|//|/\*+)[ \t]*+" + MARKER)
 _BLANK = re.compile(rb"(?:\s++|(?:#|//)[^\n]*+)*+")
 
 
-def strings_in(source: bytes, language: str, hints: list[int]) -> list[Region]:
+def strings_in(source: bytes, language: str, candidates: list[int]) -> list[Region]:
     host = host_named(language)
     is_large = language == "python" and len(source) >= LARGE_BYTES
-    root, parsed = _parsed(_only_hinted(source, hints) if is_large else source, host, hints)
-    return _Search(source, parsed, host, root).regions(hints)
+    root, parsed = _parsed(
+        _only_candidates(source, candidates) if is_large else source, host, candidates
+    )
+    return _Search(source, parsed, host, root).regions(candidates)
 
 
-def _only_hinted(source: bytes, hints: list[int]) -> bytes:
+def _only_candidates(source: bytes, candidates: list[int]) -> bytes:
     """Python with the same offsets, and spaces for the statements that can hold no flow."""
     starts = list(accumulate((len(line) + 1 for line in source.split(b"\n")), initial=0))
-    kept, follows_hint = bytearray(source), False
+    kept, follows_candidate = bytearray(source), False
     for statement in statements_in(source.decode("latin-1")):
         start, end = starts[statement.start], starts[statement.end] - 1
-        is_hinted = bisect_left(hints, start) < bisect_left(hints, end)
+        has_candidate = bisect_left(candidates, start) < bisect_left(candidates, end)
         # A comment that marks a string counts to the statement above it.
-        if not (is_hinted or follows_hint):
+        if not (has_candidate or follows_candidate):
             kept[start:end] = b" " * (end - start)
-        follows_hint = is_hinted
+        follows_candidate = has_candidate
     return bytes(kept)
 
 
-def _parsed(source: bytes, host: Host, hints: list[int]) -> tuple[Node, bytes]:
+def _parsed(source: bytes, host: Host, candidates: list[int]) -> tuple[Node, bytes]:
     """A long literal that is not closed yet is read to the end of the file."""
     parser = Parser(host.grammar)
     root = parser.parse(source).root_node
-    if root.has_error and not _is_in_literal(root, hints[-1]):
+    if root.has_error and not _is_in_literal(root, candidates[-1]):
         for quote in host.long_quotes:
             if source.count(quote) % 2:
                 closed = parser.parse(source + b"\n" + quote).root_node
@@ -74,10 +76,10 @@ class _Search:
         self._root = root
         self._uses = Uses(source)
 
-    def regions(self, hints: list[int]) -> list[Region]:
+    def regions(self, candidates: list[int]) -> list[Region]:
         marked = dict(self._marked())
         regions = []
-        for node, parent in _texts(self._root, sorted([*hints, *marked])):
+        for node, parent in _texts(self._root, sorted([*candidates, *marked])):
             assembly = self._assembly(node, parent)
             start = node.start_byte
             tagged = self._source.endswith(b"flow", 0, start) and node.type == "template_string"
@@ -136,13 +138,16 @@ class _Search:
         return node
 
 
-def _texts(top: Node, hints: list[int] | None) -> Iterator[tuple[Node, Node | None]]:
-    """The literals and concatenations under a node, with their parents: all, or those hinted at."""
+def _texts(top: Node, candidates: list[int] | None) -> Iterator[tuple[Node, Node | None]]:
+    """The literals and concatenations under a node, with their parents.
+
+    With `candidates`, only those that hold one of these offsets.
+    """
     pending: list[tuple[Node, Node | None]] = [(top, None)]
     while pending:
         node, parent = pending.pop()
-        if hints is not None and bisect_left(hints, node.start_byte) == bisect_left(
-            hints, node.end_byte
+        if candidates is not None and bisect_left(candidates, node.start_byte) == bisect_left(
+            candidates, node.end_byte
         ):
             continue
         parts = _parts(node)

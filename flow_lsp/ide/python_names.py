@@ -21,10 +21,10 @@ from flow_lsp.discovery.action_sources import (
     written_for,
 )
 from flow_lsp.discovery.annotations import Annotations
-from flow_lsp.discovery.hints import may_run_flows
 from flow_lsp.discovery.host_texts import FileText
 from flow_lsp.discovery.host_uses import RUN_OPTIONS, host_uses
 from flow_lsp.discovery.host_values import HostUse, Target
+from flow_lsp.discovery.prescan import may_run_flows
 from flow_lsp.discovery.scan import Scan
 from flow_lsp.discovery.scopes import Code, Function
 from flow_lsp.discovery.sides import Side

@@ -8,7 +8,7 @@ from pathlib import Path
 from time import monotonic
 
 from flow_lsp.base.errors import InputError
-from flow_lsp.discovery.hints import hints_of, may_run_flows
+from flow_lsp.discovery.prescan import may_run_flows, prescan_of
 from flow_lsp.embedded import language_of
 from flow_lsp.ide.files import FlowDocument, Settings, SourceFile
 from flow_lsp.ide.folders import Folders
@@ -347,5 +347,5 @@ def _may_run_flows(file: SourceFile) -> bool:
 
 
 def _declares_actions(file: SourceFile) -> bool:
-    hints = file.language == "python" and os.path.isabs(file.path) and hints_of(file.source)
-    return bool(hints and (hints.actions or hints.tags))
+    prescan = file.language == "python" and os.path.isabs(file.path) and prescan_of(file.source)
+    return bool(prescan and (prescan.actions or prescan.tags))

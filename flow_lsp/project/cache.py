@@ -18,7 +18,7 @@ from msgspec import Struct
 from flow_lsp.base.diagnostic import Diagnostic
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.version import VERSION
-from flow_lsp.discovery.hints import Hints
+from flow_lsp.discovery.prescan import Prescan
 from flow_lsp.project.cache_folder import CacheFolder
 from flow_lsp.project.file_memo import DiskStamp, FileMemo
 from flow_lsp.project.lookups import CHANGED, Lookup, Probes, digest, result_of
@@ -57,7 +57,7 @@ class _Stored(Struct):
     probes: Probes = {}
     """Every entry that has looked at Python rests on all of these."""
     digests: dict[str, tuple[DiskStamp, bytes]] = {}
-    hints: dict[str, tuple[DiskStamp, Hints | None]] = {}
+    prescans: dict[str, tuple[DiskStamp, Prescan | None]] = {}
     may_hold_flows: dict[str, tuple[DiskStamp, bool]] = {}
     holds_flows: dict[str, tuple[DiskStamp, bool]] = {}
 
@@ -147,9 +147,9 @@ class ProjectCache:
         if stored.code != code:
             self._stored = stored = _Stored(code, digests=stored.digests)
         self.holds_flows = FileMemo(stored.holds_flows)
-        hints, may_hold_flows = FileMemo(stored.hints), FileMemo(stored.may_hold_flows)
-        project.use_memos(hints, may_hold_flows)
-        self._memos = self._digests, self.holds_flows, hints, may_hold_flows
+        prescans, may_hold_flows = FileMemo(stored.prescans), FileMemo(stored.may_hold_flows)
+        project.use_memos(prescans, may_hold_flows)
+        self._memos = self._digests, self.holds_flows, prescans, may_hold_flows
         self._unasked = set(stored.entries)
         self._has_changed = False
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from flow_lsp.base.lazy_regex import lazy_regex
-from flow_lsp.discovery.hints import ANY_NAME
+from flow_lsp.discovery.prescan import ANY_NAME
 from flow_lsp.language.types import Type
 from flow_lsp.project.files import is_utf8
 from flow_lsp.project.index import Index

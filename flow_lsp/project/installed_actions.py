@@ -36,8 +36,8 @@ class InstalledActions:
         entries = frozenset[str]().union(*self._imported.values(), *others)
         if entries not in self._declaring:
             reached = {path for entry in entries for path in ImportClosure(self._modules, entry)}
-            hints = {path: self._modules.hints(path) for path in reached - self._own_files}
+            prescans = {path: self._modules.prescan(path) for path in reached - self._own_files}
             self._declaring[entries] = sorted(
-                p for p, h in hints.items() if h.registers or h.actions
+                path for path, each in prescans.items() if each.registers or each.actions
             )
         return self._declaring[entries]

@@ -2,7 +2,7 @@
 
 from collections.abc import Set
 
-from flow_lsp.discovery.hints import ANY_NAME
+from flow_lsp.discovery.prescan import ANY_NAME
 
 
 class NameIndex:

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from flow_lsp.base.errors import InputError
-from flow_lsp.discovery.hints import Hints
+from flow_lsp.discovery.prescan import Prescan
 from flow_lsp.embedded import PROGRAM_SUFFIXES
 from flow_lsp.project.action_scope import ActionScope
 from flow_lsp.project.catalogues import CatalogueFile
@@ -122,9 +122,9 @@ class Project:
             return self._python.answer()
         return self._strings.answer() if topic == "strings" else self._flows.answer(topic, names)
 
-    def use_memos(self, hints: FileMemo[Hints | None], may_hold_flows: FileMemo[bool]) -> None:
+    def use_memos(self, prescans: FileMemo[Prescan | None], may_hold_flows: FileMemo[bool]) -> None:
         """Let the indexes skip the files that an earlier run has read."""
-        self._python.memo, self._strings.memo = hints, may_hold_flows
+        self._python.memo, self._strings.memo = prescans, may_hold_flows
 
     def scope_of(self, path: Path | str) -> ActionScope:
         """Tells which definitions each name of an action means in a document."""

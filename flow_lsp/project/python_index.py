@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import astuple, replace
 
 from flow_lsp.base.bulk import bulk_work
-from flow_lsp.discovery.hints import ANY_NAME, Hints, hints_of, imports_alias
+from flow_lsp.discovery.prescan import ANY_NAME, Prescan, imports_alias, prescan_of
 from flow_lsp.language.types import Kind, Type
 from flow_lsp.project.file_memo import FileMemo
 from flow_lsp.project.index import Index
@@ -44,10 +44,10 @@ class PythonIndex(Index):
     ) -> None:
         super().__init__(texts, list_files, note)
         self.files = files = ProbedTexts(texts)
-        self.memo: FileMemo[Hints | None] | None = None
+        self.memo: FileMemo[Prescan | None] | None = None
         self._setting = setting
         self._root = root
-        self._hints: dict[str, Hints] = {}
+        self._prescans: dict[str, Prescan] = {}
         self._action_files = NameIndex()
         self._tag_files = NameIndex()
         self._media_files = NameIndex()
@@ -97,7 +97,7 @@ class PythonIndex(Index):
 
     def plain_definitions(self, name: str) -> list[Definition]:
         """Those that spell the name out, which takes the least parsing."""
-        return self.definitions(name, lambda path: name in self._hints[path].actions)
+        return self.definitions(name, lambda path: name in self._prescans[path].actions)
 
     def own_definitions(self, name: str, path: str) -> list[Definition]:
         """Those of one module, which need not be among the files that are searched."""
@@ -138,7 +138,7 @@ class PythonIndex(Index):
         """Those of any `register` in the project, under a name that its text may not show."""
         self._catch_up()
         with bulk_work():
-            paths = filter(counts, self._files(lambda hints: hints.adds_schemas))
+            paths = filter(counts, self._files(lambda prescan: prescan.adds_schemas))
             found = [
                 r for p in paths for r in self._scanned().all_registrations(p) if r.name == name
             ]
@@ -167,7 +167,7 @@ class PythonIndex(Index):
             ):
                 return gap
             paths = [asker] if self._declares(asker) else []
-            paths += filter(counts, self._files(lambda hints: hints.registers))
+            paths += filter(counts, self._files(lambda prescan: prescan.registers))
             paths += self._installed_files(asker)
             return next((gap for path in paths for gap in self._scanned().gaps(path)), None)
 
@@ -185,7 +185,7 @@ class PythonIndex(Index):
         """As `action_names`, but from the text wherever that tells. Some may be no action's."""
         self._catch_up()
         for path in filter(counts, self._action_files.paths()):
-            names = self._hints[path].actions
+            names = self._prescans[path].actions
             yield from self._scanned().action_names(path) if ANY_NAME in names else sorted(names)
         others = [asker] if asker not in self._stamps and self._declares(asker) else []
         yield from (name for _, name in self._names_in([*others, *self._installed_files(asker)]))
@@ -195,7 +195,7 @@ class PythonIndex(Index):
         runnable = self._is_runnable(action.name, counts)
         own = [
             each
-            for path in self._files(lambda hints: hints.marks_calls)
+            for path in self._files(lambda prescan: prescan.marks_calls)
             for each in self._scanned().registrations(path)
             if (each.confirm or each.once) and each.name == action.name and counts(path, False)
         ]
@@ -219,7 +219,7 @@ class PythonIndex(Index):
 
     def tags(self) -> list[str]:
         self._catch_up()
-        if not self._hints:
+        if not self._prescans:
             return []
         with bulk_work():
             scan = self._scanned()
@@ -266,14 +266,14 @@ class PythonIndex(Index):
         from flow_lsp.discovery.installed import package_folders
 
         self._catch_up()
-        hints = [
-            (path, [sorted(part) if isinstance(part, set) else part for part in astuple(hints)])
-            for path, hints in sorted(self._hints.items())
+        prescans = [
+            (path, [sorted(part) if isinstance(part, set) else part for part in astuple(prescan)])
+            for path, prescan in sorted(self._prescans.items())
         ]
-        return sorted(self._stamps), hints, package_folders(self._root)
+        return sorted(self._stamps), prescans, package_folders(self._root)
 
     def _declaring_files(self) -> list[str]:
-        return self._files(lambda hints: hints.registers or bool(hints.actions))
+        return self._files(lambda prescan: prescan.registers or bool(prescan.actions))
 
     def _parse(self, path: str) -> None:
         with bulk_work():
@@ -286,8 +286,8 @@ class PythonIndex(Index):
         if not path.endswith(".py"):
             return False
         is_followed = path in self._stamps
-        hints = self._hints.get(path) if is_followed else self._scanned().modules.hints(path)
-        return bool(hints and (hints.registers or hints.actions))
+        prescan = self._prescans.get(path) if is_followed else self._scanned().modules.prescan(path)
+        return bool(prescan and (prescan.registers or prescan.actions))
 
     def _names_in(self, paths: list[str]) -> Iterator[tuple[str, str]]:
         return ((path, name) for path in paths for name in self._scanned().action_names(path))
@@ -316,7 +316,7 @@ class PythonIndex(Index):
                 self._scanned(),
                 self._setting(),
                 self._stamps,
-                lambda: self._files(lambda hints: hints.registers),
+                lambda: self._files(lambda prescan: prescan.registers),
                 lambda path: is_test_file(path, self._root),
             )
         return self._registries
@@ -333,35 +333,35 @@ class PythonIndex(Index):
     def _read(self, path: str) -> bool:
         if not self.memo or self._aliases or path in self._stamps:
             return super()._read(path)
-        self._stamps[path], hints = self.memo.get(path, hints_of)
-        return self._take_hints(path, hints)
+        self._stamps[path], prescan = self.memo.get(path, prescan_of)
+        return self._take_prescan(path, prescan)
 
     def _take(self, path: str, source: bytes) -> bool:
-        hints = hints_of(source)
+        prescan = prescan_of(source)
         if any(imports_alias(source, *alias) for alias in self._aliases):
-            hints = replace(hints or Hints(), actions={ANY_NAME})
-        return self._take_hints(path, hints) | self._models.note(path, source)
+            prescan = replace(prescan or Prescan(), actions={ANY_NAME})
+        return self._take_prescan(path, prescan) | self._models.note(path, source)
 
-    def _take_hints(self, path: str, hints: Hints | None) -> bool:
-        before = self._hints.pop(path, None)
+    def _take_prescan(self, path: str, prescan: Prescan | None) -> bool:
+        before = self._prescans.pop(path, None)
         mattered = before is not None
-        with_a11 = {bool(each and each.has_a11_registry) for each in (before, hints)}
-        if len(with_a11) > 1 or any(each and each.assigns_tags for each in (before, hints)):
+        with_a11 = {bool(each and each.has_a11_registry) for each in (before, prescan)}
+        if len(with_a11) > 1 or any(each and each.assigns_tags for each in (before, prescan)):
             self._forget_answers()
-        if hints:
-            self._hints[path] = hints
-            self._aliases.update((alias, path) for alias in hints.aliases)
-        if hints or mattered:
-            hints = hints or Hints()
-            self._action_files.note(path, hints.actions)
-            self._tag_files.note(path, hints.tags)
-            self._media_files.note(path, hints.media_tags)
-            self._registrars.note(path, hints.unhandled)
+        if prescan:
+            self._prescans[path] = prescan
+            self._aliases.update((alias, path) for alias in prescan.aliases)
+        if prescan or mattered:
+            prescan = prescan or Prescan()
+            self._action_files.note(path, prescan.actions)
+            self._tag_files.note(path, prescan.tags)
+            self._media_files.note(path, prescan.media_tags)
+            self._registrars.note(path, prescan.unhandled)
             self._forget_answers(only=path)
         # Once imports have been read, any file may bring an installed package with it.
         if self._installed and not is_test_file(path, self._root):
             self._installed.touch(path)
-        return self._forget_module(path) or hints is not None or self._installed is not None
+        return self._forget_module(path) or prescan is not None or self._installed is not None
 
     def _forget_module(self, path: str) -> bool:
         known = self._modules is not None and self._modules.forget(path)
@@ -378,13 +378,13 @@ class PythonIndex(Index):
         self._modules = self._modules or Modules(self._root, self.files, self._list_files)
         self._scan = self._scan or Scan(
             self._modules,
-            lambda: self._files(lambda h: h.assigns_tags),
-            lambda: bool(self._files(lambda h: h.has_a11_registry)),
+            lambda: self._files(lambda prescan: prescan.assigns_tags),
+            lambda: bool(self._files(lambda prescan: prescan.has_a11_registry)),
         )
         return self._scan
 
-    def _files(self, wanted: Callable[[Hints], bool]) -> list[str]:
-        return sorted(path for path, hints in self._hints.items() if wanted(hints))
+    def _files(self, wanted: Callable[[Prescan], bool]) -> list[str]:
+        return sorted(path for path, prescan in self._prescans.items() if wanted(prescan))
 
     def _is_runnable(self, name: str, counts: Callable[[str, bool], bool]) -> bool:
         """False only if the action is registered, and nothing can give it a handler."""
@@ -393,7 +393,7 @@ class PythonIndex(Index):
         own = [r.handled for path in near for r in scan.registrations(path) if r.name == name]
         if not own or any(own):
             return True
-        registrars = (p for p in self._files(lambda hints: hints.registers) if counts(p, True))
+        registrars = (p for p in self._files(lambda prescan: prescan.registers) if counts(p, True))
         everywhere = (found for path in registrars for found in scan.registrations(path))
         return any(found.handled and found.name in (name, None) for found in everywhere)
 

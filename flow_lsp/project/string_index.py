@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from flow_lsp.base.lines import LineIndex
 from flow_lsp.base.span import Origin
 from flow_lsp.embedded.hosts import language_of, regions_of
-from flow_lsp.embedded.openings import hints_in
+from flow_lsp.embedded.openings import candidate_offsets
 from flow_lsp.embedded.region import Region
 from flow_lsp.project.file_memo import FileMemo
 from flow_lsp.project.files import is_utf8
@@ -87,7 +87,7 @@ class StringIndex(Index):
 
 
 def _may_hold_flows(source: bytes) -> bool:
-    return bool(hints_in(source)) and is_utf8(source)
+    return bool(candidate_offsets(source)) and is_utf8(source)
 
 
 def _exported(source: bytes, path: str) -> Iterator[Signature]:

@@ -3,7 +3,7 @@
 from flow_lsp.base.diagnostic import Edit
 from flow_lsp.ide import colours, outline, ranges
 from flow_lsp.ide.files import Location
-from flow_lsp.ide.hints import hints
+from flow_lsp.ide.inlay_hints import inlay_hints_in
 from flow_lsp.ide.lenses import lenses
 from tests.ide.marked import AROUND, text_of
 
@@ -23,7 +23,7 @@ def test_hints_give_what_is_inferred_and_only_that(scene):
             -> _
         }
     """)
-    found = hints(made.file, 0, len(made.file.source))
+    found = inlay_hints_in(made.file, 0, len(made.file.source))
     shown = made.after(Edit(at, at, f"[{text}]") for at, text in found)
     assert [line.strip() for line in shown.split("\n") if "[" in line] == [
         "let size[: integer] = words | count",
@@ -31,7 +31,7 @@ def test_hints_give_what_is_inferred_and_only_that(scene):
         "| map len(it)[integer stream]",
         "| sum[integer]",
     ]
-    assert hints(made.file, found[1].offset, found[1].offset) == [found[1]]
+    assert inlay_hints_in(made.file, found[1].offset, found[1].offset) == [found[1]]
 
 
 def painted(made):

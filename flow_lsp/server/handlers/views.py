@@ -9,7 +9,7 @@ from pygls.exceptions import JsonRpcInvalidParams
 from flow_lsp.base.wording import counted
 from flow_lsp.embedded import FLOW
 from flow_lsp.ide import from_python, navigation, ranges
-from flow_lsp.ide.hints import hints
+from flow_lsp.ide.inlay_hints import inlay_hints_in
 from flow_lsp.ide.lenses import lenses
 from flow_lsp.server.handlers.commands import GRAPH, SHOW_REFERENCES
 from flow_lsp.server.handlers.register import handles
@@ -43,7 +43,7 @@ def inlay_hints(server: Server, params: lsp.InlayHintParams) -> list[lsp.InlayHi
             kind=lsp.InlayHintKind.Type,
             padding_left=not text.startswith(":"),
         )
-        for offset, text in hints(file, start, end)
+        for offset, text in inlay_hints_in(file, start, end)
     ]
     if run := server.last_run:
         found += run.hints(file, start, end, server.positions, server.can.hover_markup)

@@ -46,7 +46,7 @@ _IMPORT_OF_A11 = lazy_regex(
 """One that can give its registry. A project may import only A11's schemas."""
 
 
-class Hints(Struct):
+class Prescan(Struct):
     actions: set[str] = set()
     tags: set[str] = set()
     media_tags: set[str] = set()
@@ -65,34 +65,34 @@ class Hints(Struct):
     has_a11_registry: bool = False
 
 
-def hints_of(source: bytes) -> Hints | None:
+def prescan_of(source: bytes) -> Prescan | None:
     """None for a file that declares nothing, which is nearly every file."""
-    hints = Hints()
+    prescan = Prescan()
     if _SCHEMA in source:
-        hints.aliases = {*_IMPORTED_AS.findall(source), *_ASSIGNED_TO.findall(source)}
-        hints.actions = {ANY_NAME} if hints.aliases else _action_names(source)
+        prescan.aliases = {*_IMPORTED_AS.findall(source), *_ASSIGNED_TO.findall(source)}
+        prescan.actions = {ANY_NAME} if prescan.aliases else _action_names(source)
     if _TAG in source:
-        hints.tags = {_text(use) for use in _TAG_USE.finditer(source)}
+        prescan.tags = {_text(use) for use in _TAG_USE.finditer(source)}
     if b";" in source and b"type=" in source:
-        hints.media_tags = {tag.decode() or ANY_NAME for tag in _MEDIA_TAG.findall(source)}
-    hints.assigns_tags = b"_type_tag(" in source or b".register_type(" in source
-    hints.registers = b"egistry" in source or b"EGISTRY" in source
+        prescan.media_tags = {tag.decode() or ANY_NAME for tag in _MEDIA_TAG.findall(source)}
+    prescan.assigns_tags = b"_type_tag(" in source or b".register_type(" in source
+    prescan.registers = b"egistry" in source or b"EGISTRY" in source
     if b".register" in source:
-        hints.registers = hints.adds_schemas = True
-        hints.actions |= {_text(call) for call in _REGISTERED_NAME.finditer(source)}
-        hints.marks_calls = b"confirm=" in source or b"once=" in source
-        hints.unhandled = {
+        prescan.registers = prescan.adds_schemas = True
+        prescan.actions |= {_text(call) for call in _REGISTERED_NAME.finditer(source)}
+        prescan.marks_calls = b"confirm=" in source or b"once=" in source
+        prescan.unhandled = {
             _text(call) for call in _TWO_ARGUMENTS.finditer(source) if _is_named(call)
         }
     if b".action" in source and (names := _function_names(source)):
-        hints.registers = True
-        hints.actions |= names
+        prescan.registers = True
+        prescan.actions |= names
     if b"action_from_callable" in source or _may_rename_flow(source):
-        hints.registers = True
-        hints.actions |= {ANY_NAME}
+        prescan.registers = True
+        prescan.actions |= {ANY_NAME}
     if b"ActionRegistry" in source:
-        hints.has_a11_registry = _IMPORT_OF_A11.search(source) is not None
-    return None if hints == _NOTHING else hints
+        prescan.has_a11_registry = _IMPORT_OF_A11.search(source) is not None
+    return None if prescan == _NOTHING else prescan
 
 
 def may_run_flows(source: bytes) -> bool:
@@ -154,4 +154,4 @@ def _text(match: re.Match[bytes]) -> str:
     return text.decode() if text and text.isascii() else ANY_NAME
 
 
-_NOTHING = Hints()
+_NOTHING = Prescan()

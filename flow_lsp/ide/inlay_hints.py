@@ -17,20 +17,20 @@ _INFERRED = (SymbolKind.VALUE, SymbolKind.VARIABLE, SymbolKind.NODE)
 _LONGEST = 40
 
 
-class Hint(NamedTuple):
+class InlayHint(NamedTuple):
     offset: int
     text: str
     """It starts with a colon after a name, and not after a stage."""
 
 
-def hints(file: SourceFile, start: int, end: int) -> list[Hint]:
+def inlay_hints_in(file: SourceFile, start: int, end: int) -> list[InlayHint]:
     found = []
     for document in file.documents():
         for base, checked in document.declarations_in(start, end):
             for at, text in _hints_of(checked, document.env) if isinstance(checked, Flow) else ():
                 offset = document.place(Span(at, at), base).start
                 if start <= offset <= end:
-                    found.append(Hint(offset, shortened(text, _LONGEST)))
+                    found.append(InlayHint(offset, shortened(text, _LONGEST)))
     return sorted(found)
 
 
