@@ -8,7 +8,7 @@ from flow_lsp.base.status_code import StatusCode
 from flow_lsp.language.functions import FUNCTIONS
 from flow_lsp.language.operators import OPERATORS
 from flow_lsp.language.stages import STAGES
-from flow_lsp.language.words import BUILTIN_TYPES, KEYWORDS, Place
+from flow_lsp.language.words import BUILTIN_TYPES, KEYWORDS, KeywordPlace
 
 PAGE = Path(__file__).with_name("language.md")
 _MARKED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -22,7 +22,7 @@ def _table(heading: str, rows: Iterable[tuple[str, ...]], *between: str) -> str:
     )
 
 
-def _keywords(heading: str, places: Place) -> str:
+def _keywords(heading: str, places: KeywordPlace) -> str:
     return _table(heading, ((k.signature, k.help) for k in KEYWORDS.values() if k.places & places))
 
 
@@ -32,18 +32,20 @@ def _stages(heading: str, *, reducers: bool) -> str:
 
 
 TABLES = {
-    "declarations": _keywords("Declaration", Place.DOCUMENT | Place.MEMBER | Place.PORT_MODIFIER),
+    "declarations": _keywords(
+        "Declaration", KeywordPlace.DOCUMENT | KeywordPlace.MEMBER | KeywordPlace.PORT_MODIFIER
+    ),
     "types": _table("Type", ((row.name, row.help) for row in BUILTIN_TYPES.values())),
-    "constraints": _keywords("Constraint", Place.CONSTRAINT),
-    "statements": _keywords("Statement", Place.STATEMENT | Place.BINDING),
-    "modifiers": _keywords("Modifier", Place.CALL_MODIFIER),
+    "constraints": _keywords("Constraint", KeywordPlace.CONSTRAINT),
+    "statements": _keywords("Statement", KeywordPlace.STATEMENT | KeywordPlace.BINDING),
+    "modifiers": _keywords("Modifier", KeywordPlace.CALL_MODIFIER),
     "stages": _stages("Stage", reducers=False),
     "reducers": _stages("Reducer", reducers=True),
-    "tails": _keywords("After a stage", Place.STAGE_TAIL),
+    "tails": _keywords("After a stage", KeywordPlace.STAGE_TAIL),
     "operators": _table(
         "Operator", ((o.signature, str(o.precedence), o.help) for o in OPERATORS), "Precedence"
     ),
-    "values": _keywords("Value", Place.VALUE),
+    "values": _keywords("Value", KeywordPlace.VALUE),
     "functions": _table("Function", ((row.signature, row.help) for row in FUNCTIONS.values())),
     "codes": ",\n".join(f"`{code.name}`" for code in StatusCode) + ".\n",
 }

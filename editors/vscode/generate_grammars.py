@@ -10,7 +10,7 @@ from flow_lsp.base.status_code import StatusCode
 from flow_lsp.language.functions import FUNCTIONS
 from flow_lsp.language.operators import OPERATORS
 from flow_lsp.language.stages import STAGES
-from flow_lsp.language.words import BUILTIN_TYPES, KEYWORDS, LOG_LEVELS, Place
+from flow_lsp.language.words import BUILTIN_TYPES, KEYWORDS, LOG_LEVELS, KeywordPlace
 
 Rule = dict[str, Any]
 
@@ -32,7 +32,7 @@ def words(names: Iterable[str]) -> str:
     return f"{STARTS}({'|'.join(spellings)}){ENDS}"
 
 
-def keywords(places: Place) -> set[str]:
+def keywords(places: KeywordPlace) -> set[str]:
     return {name for name, keyword in KEYWORDS.items() if keyword.places & places}
 
 
@@ -53,7 +53,7 @@ def token_rules() -> list[Rule]:
     operators = {row.symbol for row in OPERATORS if row.symbol.isalpha()}
     signs = {row.symbol for row in OPERATORS} - operators | {"->", "<-", "...", "..", "|", "="}
     longest_first = sorted(signs, key=lambda sign: (-len(sign), sign))
-    modifiers = keywords(Place.PORT_MODIFIER | Place.CONSTRAINT)
+    modifiers = keywords(KeywordPlace.PORT_MODIFIER | KeywordPlace.CONSTRAINT)
     others = set(KEYWORDS) - literals - sources - operators - modifiers - {"it"}
     stages = {row.word for row in STAGES.values()}
     codes = {code.name.lower().replace("_", mark) for code in StatusCode for mark in "_-"}

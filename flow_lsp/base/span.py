@@ -2,6 +2,9 @@
 
 from msgspec import Struct
 
+ByteRange = tuple[int, int]
+"""A start and an end that compare by value, as a trace and a diagram have them."""
+
 
 class Span(Struct, eq=False):
     """The base of everything that has a place. Spans compare by identity, like the nodes."""

@@ -10,7 +10,7 @@ from flow_lsp.cli.output import CATALOGUE, deliver
 from flow_lsp.cli.process import as_input_error
 from flow_lsp.project.catalogues import differences, read_catalogue
 from flow_lsp.project.projects import Projects
-from flow_lsp.project.registries import imported_catalogue
+from flow_lsp.project.registry_import import imported_catalogue
 from flow_lsp.project.survey import survey
 from flow_lsp.schema.catalogue import Catalogue, combined
 from flow_lsp.schema.catalogue_json import encode_catalogue

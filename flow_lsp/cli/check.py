@@ -96,7 +96,7 @@ def _selectors(text: str) -> list[str]:
 
 
 def run(options: argparse.Namespace) -> int:
-    _settle(options)
+    _complete_options(options)
     with bulk_work():
         status = _check(options)
         gc.freeze()  # Looking for garbage at exit would be waste.
@@ -127,7 +127,7 @@ def _check(options: argparse.Namespace) -> int:
     return CheckRun(options, Projects(overrides)).status()
 
 
-def _settle(options: argparse.Namespace) -> None:
+def _complete_options(options: argparse.Namespace) -> None:
     """Fill in what flags leave to each other, and refuse those that contradict."""
     if isinstance(word := options.write_baseline, str):
         if options.baseline:

@@ -15,7 +15,7 @@ from flow_lsp.cli.check_summary import UncheckedActions
 from flow_lsp.cli.check_targets import Target, find_targets
 from flow_lsp.cli.output import REPORT, deliver, require_replaceable
 from flow_lsp.cli.process import UNUSABLE_INPUT, complain
-from flow_lsp.cli.progress import counting
+from flow_lsp.cli.progress import with_progress
 from flow_lsp.project.baseline import Baseline
 from flow_lsp.project.cache import Cache
 from flow_lsp.project.files import write_atomically
@@ -41,7 +41,7 @@ class CheckRun:
             self._write_baseline(Baseline.to_update(options.baseline))
         else:
             baseline = Baseline.read(options.baseline) if options.baseline else None
-            reports = self._judged(self._reports(), baseline)
+            reports = self._against_baseline(self._reports(), baseline)
             (self._preview if options.diff else self._print)(reports)
         for line in self._unchecked.summary():  # Even if quiet: silence would look like a pass.
             complain(line)
@@ -63,17 +63,21 @@ class CheckRun:
             targets = list(filter(self._is_included, targets))
         if not (targets or failures or options.quiet):
             complain("warning: there are no flows to check")
-        yield from map(self._noted, failures)
+        yield from map(self._reporting_problem, failures)
         fix = options.fix or options.diff
         checker = FileChecker(projects, cache, fix=fix, unsafe=options.unsafe_fixes)
         # A watcher has threads, and forking would copy the locks that they hold.
         outcomes = checker.outcomes(targets, may_fork=not options.watch)
-        outcomes = counting(outcomes, len(targets), "Checked")
+        outcomes = with_progress(outcomes, len(targets), "Checked")
         # Files are fixed once all are checked, so that no check depends on how far fixing has got.
         for outcome in list(outcomes) if options.fix else outcomes:
             if outcome.problem and outcome.problem not in self._problems:
-                yield self._noted(FileReport(outcome.report.name, failure=outcome.problem))
-            yield self._unchecked.taken_from(self._noted(self._with_fixes_delivered(outcome)))
+                yield self._reporting_problem(
+                    FileReport(outcome.report.name, failure=outcome.problem)
+                )
+            yield self._unchecked.taken_from(
+                self._reporting_problem(self._with_fixes_delivered(outcome))
+            )
         if cache:
             cache.save()
 
@@ -84,7 +88,7 @@ class CheckRun:
             sys.stdout.buffer.write(target.piped)  # The caller takes this for the file's new text.
         return False
 
-    def _noted(self, report: FileReport) -> FileReport:
+    def _reporting_problem(self, report: FileReport) -> FileReport:
         """A bad setting stops many files, and is told once."""
         if report.failure and report.failure not in self._problems:
             self._problems.add(report.failure)
@@ -109,7 +113,7 @@ class CheckRun:
             self._fixes.append(outcome.fixes)
         return report
 
-    def _judged(
+    def _against_baseline(
         self, reports: Iterable[FileReport], baseline: Baseline | None
     ) -> Iterator[FileReport]:
         for report in reports:

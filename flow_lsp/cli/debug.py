@@ -14,7 +14,7 @@ from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import StatusException
 from flow_lsp.base.wording import quoted
 from flow_lsp.cli import run as flow_run
-from flow_lsp.cli.durable import WAITING
+from flow_lsp.cli.durable import WAITING_STATUS
 from flow_lsp.cli.playback import opened
 from flow_lsp.cli.process import (
     INTERRUPTED,
@@ -118,7 +118,7 @@ class _Driver(flow_run.Driver):
                     if not played.is_cut_off:
                         raise
             complain(recording.describe_end())
-            return WAITING
+            return WAITING_STATUS
 
     def inputs(self, ports: Mapping[str, PortSignature]) -> dict[str, list[Value]]:
         return self._launch.values_for(ports)

@@ -29,7 +29,7 @@ from flow_lsp.runtime.api.durable import (
 )
 from flow_lsp.runtime.api.values import displayed, jsonable, utf8_json
 
-WAITING = 75
+WAITING_STATUS = 75
 """The exit status of a run that waits for an approval: `EX_TEMPFAIL`."""
 
 
@@ -145,7 +145,7 @@ def report_waiting(run: StoredRun, location: Path | str, credentials: Iterable[s
     lines.append(f"then {then} with `flow runs {operation} {shlex.quote(run.id)}{where}{again}`")
     for line in lines:
         complain(line)
-    return WAITING
+    return WAITING_STATUS
 
 
 def approval_lines(approval: StoredApproval) -> list[str]:

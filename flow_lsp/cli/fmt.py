@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.paths import STANDARD_INPUT
 from flow_lsp.cli.process import UNUSABLE_INPUT, complain
-from flow_lsp.cli.progress import counting
+from flow_lsp.cli.progress import with_progress
 from flow_lsp.embedded import FLOW, language_of
 from flow_lsp.embedded.formatting import format_file
 from flow_lsp.format.changes import edit_between, unified_diff
@@ -59,7 +59,7 @@ def run(options: argparse.Namespace) -> int:
     names = list(dict.fromkeys(_documents(options.paths or ["."], projects, unlisted)))
     if options.force_exclude:
         names = [name for name in names if name == STANDARD_INPUT or not projects.is_excluded(name)]
-    for outcome in counting(map(_formatted, names), len(names), "Formatted"):
+    for outcome in with_progress(map(_formatted, names), len(names), "Formatted"):
         try:
             if isinstance(outcome, InputError):
                 raise outcome

@@ -8,7 +8,7 @@ from functools import partial
 from flow_lsp.base.extras import require_extra
 from flow_lsp.cli import serving
 from flow_lsp.cli.listening import add_listening_arguments
-from flow_lsp.cli.loading import Served
+from flow_lsp.cli.loading import ServedFiles
 from flow_lsp.remote import logs, safety
 from flow_lsp.remote.client.reconnecting import kept_up
 from flow_lsp.remote.connecting import connect
@@ -40,7 +40,7 @@ async def _serve(
     options: argparse.Namespace,
     token: safety.Token,
     tls: ssl.SSLContext | None,
-    served: Served,
+    served: ServedFiles,
 ) -> int:
     from flow_lsp.remote.gateway.server import Gateway
 
@@ -59,8 +59,8 @@ async def _serve(
         )
         listening = gateway.listening(options.host, options.port, tls, options.allow_origin)
         address = await stack.enter_async_context(listening)
-        stopping = serving.Stopping(limits.drain_seconds)
+        shutdown = serving.Shutdown(limits.drain_seconds)
         serving.announce(options, address, token, actions=len(gateway.catalogue.actions))
-        await stopping.then_drain(gateway)
+        await shutdown.then_drain(gateway)
     logs.event("stopped")
     return 0

@@ -10,7 +10,7 @@ from flow_lsp.generation.notations import NOTATIONS
 from flow_lsp.llm.grammar import composable
 from flow_lsp.project.catalogues import read_catalogue
 from flow_lsp.project.projects import Projects
-from flow_lsp.project.registries import imported_catalogue
+from flow_lsp.project.registry_import import imported_catalogue
 from flow_lsp.runtime.api.policy import AllowList
 from flow_lsp.schema.catalogue import Catalogue, combined
 from flow_lsp.schema.environment import Environment

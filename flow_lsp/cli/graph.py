@@ -15,7 +15,7 @@ from flow_lsp.ide.graphs import diagrams_in
 from flow_lsp.project.config import Overrides
 from flow_lsp.project.files import read_argument
 from flow_lsp.project.projects import Projects
-from flow_lsp.project.registries import imported_catalogue
+from flow_lsp.project.registry_import import imported_catalogue
 from flow_lsp.report.colours import takes_colour
 from flow_lsp.report.escapes import indented_json, well_formed
 from flow_lsp.report.model import FileReport, Style

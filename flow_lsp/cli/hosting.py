@@ -13,7 +13,7 @@ from flow_lsp.cli import flags
 from flow_lsp.cli.mcp_servers import add_mcp_arguments, add_mcp_tools
 from flow_lsp.cli.process import as_input_error
 from flow_lsp.language.readings import read_number
-from flow_lsp.project.registries import import_registry
+from flow_lsp.project.registry_import import import_registry
 from flow_lsp.runtime.api.actions import ActionRegistry, Limits, RunOptions
 from flow_lsp.schema.standard import FLOW_TOOLS, MODEL_STEPS
 

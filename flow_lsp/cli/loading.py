@@ -32,7 +32,7 @@ def report_failure(error: StatusException) -> int:
     return 1
 
 
-class Served:
+class ServedFiles:
     """The files that a server is given. Until `load`, `registry` has only the host's actions."""
 
     def __init__(self, paths: list[str], options: argparse.Namespace) -> None:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from flow_lsp import flow, llm
 from flow_lsp.base.extras import require_extra
 from flow_lsp.cli import flags, hosting
-from flow_lsp.cli.loading import Served
+from flow_lsp.cli.loading import ServedFiles
 from flow_lsp.cli.process import as_input_error
 from flow_lsp.cli.signals import until_signalled
 from flow_lsp.loader.project_files import CheckFailed
@@ -33,7 +33,7 @@ def run(options: argparse.Namespace) -> int:
     from flow_lsp.mcp.server import ToolServer
 
     try:
-        served = Served(options.paths, options)
+        served = ServedFiles(options.paths, options)
         registry, given = served.registry, served.load()
     except CheckFailed:
         return 1

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.extras import require_extra
 from flow_lsp.base.status import StatusException
-from flow_lsp.cli.process import until_the_end
+from flow_lsp.cli.process import command_resources
 
 if TYPE_CHECKING:
     from flow_lsp.runtime.api.actions import ActionRegistry
@@ -60,6 +60,6 @@ def _connect(registry: "ActionRegistry", server: Any, prefix: str) -> None:
 
     from flow_lsp.mcp.client import connected
 
-    portal = until_the_end.enter_context(start_blocking_portal())
+    portal = command_resources.enter_context(start_blocking_portal())
     tools = connected(server, registry, prefix, {})
-    until_the_end.enter_context(portal.wrap_async_context_manager(tools))
+    command_resources.enter_context(portal.wrap_async_context_manager(tools))

@@ -23,7 +23,7 @@ from flow_lsp.loader.programs import FlowPlan
 from flow_lsp.loader.project_files import ProjectLoader
 from flow_lsp.project.config import Overrides
 from flow_lsp.project.projects import Projects
-from flow_lsp.project.registries import import_registry
+from flow_lsp.project.registry_import import import_registry
 from flow_lsp.runtime.api.actions import (
     Action,
     ActionRegistry,

@@ -17,7 +17,7 @@ UNUSABLE_INPUT = 2
 INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
-until_the_end = ExitStack()
+command_resources = ExitStack()
 """For what a command opens early and needs until it has ended."""
 
 
@@ -50,7 +50,7 @@ def as_process(work: Callable[[], int]) -> int:
     _prepare_streams()
     try:
         try:
-            with until_the_end:
+            with command_resources:
                 return work()
         finally:
             sys.stdout.flush()

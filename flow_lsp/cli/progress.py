@@ -11,7 +11,7 @@ QUIET_SECONDS = 0.5
 """Work that is over by then shows nothing."""
 
 
-def counting(items: Iterable[_Item], total: int, verb: str) -> Iterator[_Item]:
+def with_progress(items: Iterable[_Item], total: int, verb: str) -> Iterator[_Item]:
     """The line stands while an item is being made, and is gone when the caller prints about it."""
     if not sys.stderr.isatty():
         yield from items

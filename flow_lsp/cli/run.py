@@ -115,14 +115,14 @@ def completed(work: Awaitable[int], options: argparse.Namespace) -> int:
         # What a handler prints must not break the JSON, which goes to the descriptor itself.
         with redirect_stdout(sys.stderr) if options.format == "json" else nullcontext():
             driver: Driver = options.driver
-            return driver.complete(_explaining(work, options))
+            return driver.complete(_reporting_failure(work, options))
     except CheckFailed:
         return 1
     except StatusException as error:
         return report_failure(error)
 
 
-async def _explaining(work: Awaitable[int], options: argparse.Namespace) -> int:
+async def _reporting_failure(work: Awaitable[int], options: argparse.Namespace) -> int:
     """Prints a failure at once, since closing the event loop waits for handlers' threads."""
     try:
         return await work

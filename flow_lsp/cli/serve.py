@@ -12,7 +12,7 @@ from flow_lsp.base.extras import require_extra
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.cli import flags, hosting, serving, supervising
 from flow_lsp.cli.listening import add_listening_arguments
-from flow_lsp.cli.loading import Served
+from flow_lsp.cli.loading import ServedFiles
 from flow_lsp.cli.process import as_input_error
 from flow_lsp.loader.programs import FlowPlan
 from flow_lsp.loader.project_files import CheckFailed
@@ -82,7 +82,7 @@ async def _serve(
         max_streams_per_caller=int(options.max_streams),
     )
     async with AsyncExitStack() as stack:
-        served, peer = Served(options.paths, options), None
+        served, peer = ServedFiles(options.paths, options), None
         if options.peer:
             reach = partial(connect, options.peer, served.registry.copy())
             peer = await stack.enter_async_context(kept_up(reach))
@@ -95,15 +95,15 @@ async def _serve(
         address = await stack.enter_async_context(
             listening(app, options.host, options.port, tls, options.allow_origin)
         )
-        stopping = serving.Stopping(options.drain_seconds)
+        shutdown = serving.Shutdown(options.drain_seconds)
         serving.announce(options, address, token, flows=list(plans))
         supervising.warn_of_withheld_actions(plans, served.registry)
-        await stopping.then_drain(supervisor)
+        await shutdown.then_drain(supervisor)
     logs.event("stopped")
     return 0
 
 
-def _chosen(served: Served, names: list[str]) -> dict[str, FlowPlan]:
+def _chosen(served: ServedFiles, names: list[str]) -> dict[str, FlowPlan]:
     if unknown := [name for name in names if name not in served.plans]:
         raise InputError(f"there is no flow {quoted(unknown[0])}, only {listed(served.plans)}")
     return {name: served.plans[name] for name in names or served.plans}

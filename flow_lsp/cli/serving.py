@@ -11,7 +11,7 @@ from msgspec import structs
 
 from flow_lsp.cli import flags, hosting
 from flow_lsp.cli.approvals import terminal_approver
-from flow_lsp.cli.loading import Served
+from flow_lsp.cli.loading import ServedFiles
 from flow_lsp.cli.process import as_input_error
 from flow_lsp.cli.signals import handle_signals
 from flow_lsp.cli.watchdog import GRACE_SECONDS, watchdog
@@ -58,15 +58,15 @@ def run_options_with_approver(options: argparse.Namespace) -> RunOptions:
 
 
 def run_server(
-    options: argparse.Namespace, serve: Callable[[Served], Coroutine[Any, Any, int]]
+    options: argparse.Namespace, serve: Callable[[ServedFiles], Coroutine[Any, Any, int]]
 ) -> int:
-    async def serve_with_beats(served: Served) -> int:
+    async def serve_with_beats(served: ServedFiles) -> int:
         with beating_while_busy():
             return await serve(served)
 
     try:
         with as_input_error():
-            served = Served(options.paths, options)
+            served = ServedFiles(options.paths, options)
             served.load()
             with logs.as_json_lines(options.log_level):
                 return asyncio.run(serve_with_beats(served))
@@ -87,24 +87,24 @@ class Draining(Protocol):
     async def finish_calls(self, seconds: float) -> None: ...
 
 
-class Stopping:
+class Shutdown:
     """The first signal lets calls finish, and a second does not wait for them."""
 
     def __init__(self, drain_seconds: float) -> None:
-        self.asked, self._insisted = asyncio.Event(), asyncio.Event()
+        self.asked, self._forced = asyncio.Event(), asyncio.Event()
         self._seconds = drain_seconds
         signals: list[int] = [signal.SIGTERM, signal.SIGINT]
         handle_signals(signals, lambda _: _expect_end(drain_seconds), self._note_signal)
 
     def _note_signal(self, _: int) -> None:
-        (self._insisted if self.asked.is_set() else self.asked).set()
+        (self._forced if self.asked.is_set() else self.asked).set()
 
     async def then_drain(self, *hosts: Draining) -> None:
         await self.asked.wait()
         _expect_end(self._seconds)
         logs.event("draining", seconds=self._seconds)
         finishing = asyncio.gather(*(host.finish_calls(self._seconds) for host in hosts))
-        tasks: list[asyncio.Future[Any]] = [finishing, asyncio.create_task(self._insisted.wait())]
+        tasks: list[asyncio.Future[Any]] = [finishing, asyncio.create_task(self._forced.wait())]
         await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         _expect_end(0)
         for task in tasks:

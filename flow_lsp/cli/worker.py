@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.extras import require_extra
 from flow_lsp.cli import durable, flags, serving, supervising
-from flow_lsp.cli.loading import Served
+from flow_lsp.cli.loading import ServedFiles
 from flow_lsp.remote import logs
 from flow_lsp.remote.connecting import is_nats
 from flow_lsp.remote.supervisor import Supervisor
@@ -52,7 +52,7 @@ def run(options: argparse.Namespace) -> int:
     return serving.run_server(options, partial(_serve, options))
 
 
-async def _serve(options: argparse.Namespace, served: Served) -> int:
+async def _serve(options: argparse.Namespace, served: ServedFiles) -> int:
     if options.store and not served.plans:
         raise InputError("a worker with `--store` needs the FILE of each flow that it is to run")
     broker, pool, sources = None, None, []
@@ -65,16 +65,16 @@ async def _serve(options: argparse.Namespace, served: Served) -> int:
         if options.store:
             hosts.append(await _take_runs(stack, options, served, pool))
             sources.append(durable.shown_store(options.store))
-        stopping = serving.Stopping(options.drain_seconds)
+        shutdown = serving.Shutdown(options.drain_seconds)
         print(f"Working for {' and '.join(dict.fromkeys(sources))}", flush=True)
         watch = asyncio.create_task((broker.gave_up if broker else asyncio.Event()).wait())
-        watch.add_done_callback(lambda _: stopping.asked.set())
-        await stopping.then_drain(*hosts)
-        is_expelled = not watch.cancel()
-    if broker and is_expelled:
+        watch.add_done_callback(lambda _: shutdown.asked.set())
+        await shutdown.then_drain(*hosts)
+        was_disconnected = not watch.cancel()
+    if broker and was_disconnected:
         logs.event("the server closed the connection", "error", error=str(broker.client.last_error))
     logs.event("stopped")
-    return int(is_expelled)
+    return int(was_disconnected)
 
 
 async def _take_calls(
@@ -100,7 +100,7 @@ async def _take_calls(
 
 
 async def _take_runs(
-    stack: AsyncExitStack, options: argparse.Namespace, served: Served, peer: Peer | None
+    stack: AsyncExitStack, options: argparse.Namespace, served: ServedFiles, peer: Peer | None
 ) -> Supervisor:
     plans = served.plans
     supervisor = supervising.supervisor_from(options, plans, served.registry, served.root, peer)

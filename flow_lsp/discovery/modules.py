@@ -215,9 +215,9 @@ class Modules:
         if library in SCHEMA_LIBRARIES or (base := self.installed_base(library)) is None:
             return None
         is_inside = os.path.join(folder, "").startswith(os.path.join(base, library, ""))
-        return base if is_inside or self._deals_in_actions(dotted, base) else None
+        return base if is_inside or self._may_declare_actions(dotted, base) else None
 
-    def _deals_in_actions(self, dotted: str, base: str) -> bool:
+    def _may_declare_actions(self, dotted: str, base: str) -> bool:
         """Most installed packages do not, and reading them would be slow and of no use."""
         wanted = ImportedModule(dotted)
         files = self._files_of(wanted, "", base)

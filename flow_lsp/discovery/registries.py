@@ -41,7 +41,7 @@ def made_by(function: Code, values: Values) -> Registry | None:
     return found.pop() if len(found) == 1 else Registry() if any(found) else None
 
 
-def argument_for(
+def _argument_for(
     parameter: ast.AST | None, callee: Callee, call: Code, values: Values
 ) -> Code | None:
     given = values.arguments(call, [each.arg for each in callee.parameters()]).entries
@@ -82,7 +82,7 @@ def _result_of(code: Code, call: ast.Call, values: Values) -> Registry | None:
         return Registry(call, True, library, code.scope.module.path)
     if callee := callee_of(code.at(call.func), values):
         result = made_by(callee.function, values)
-        given = argument_for(result.node, callee, code, values) if result else None
+        given = _argument_for(result.node, callee, code, values) if result else None
         return registry_of(given, values) if given else result
     is_known = isinstance(maker, External) or (
         isinstance(maker, Code) and isinstance(maker.node, ast.ClassDef | Function)

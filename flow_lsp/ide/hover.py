@@ -59,12 +59,12 @@ def _of_rule(cursor: Cursor) -> Hover | None:
 
 def _of_name(found: Found) -> Hover | None:
     env = found.document.env
-    told = _name_help(found, env)
-    if told and isinstance(found.checked, Flow):
-        told = narrowed_help(found.checked, found.occurrence, env) + told
+    help_text = _name_help(found, env)
+    if help_text and isinstance(found.checked, Flow):
+        help_text = narrowed_help(found.checked, found.occurrence, env) + help_text
     if env.provisional:
-        told += _INDEXING
-    return Hover(found.place, told) if told else None
+        help_text += _INDEXING
+    return Hover(found.place, help_text) if help_text else None
 
 
 def _name_help(found: Found, env: Environment) -> Help:
@@ -111,11 +111,11 @@ def _of_token(cursor: Cursor) -> Hover | None:
     if token.child_count or not around:
         return None
     word = keyword_form(document.text[token.start_byte : token.end_byte].decode())
-    told = Help()
+    help_text = Help()
     if isinstance(checked, Flow):
-        told = _graph_help(checked, token, around[0], token.start_byte - base, document.env)
-    told = told or _word_help(word, token, around[0], document.env)
-    return Hover(document.place(Span(*token.byte_range)), told) if told else None
+        help_text = _graph_help(checked, token, around[0], token.start_byte - base, document.env)
+    help_text = help_text or _word_help(word, token, around[0], document.env)
+    return Hover(document.place(Span(*token.byte_range)), help_text) if help_text else None
 
 
 def _graph_help(flow: Flow, token: Node, parent: Node, at: int, env: Environment) -> Help:
@@ -126,10 +126,10 @@ def _graph_help(flow: Flow, token: Node, parent: Node, at: int, env: Environment
     if token.type == "it":
         terms = (term for term in terms_of(flow) if isinstance(term, graph.Current))
         if it := next((term for term in terms if term.start == at), None):
-            told = Help(
+            help_text = Help(
                 Code(f"it: {as_written(it.type, env).with_null_spelt}"), KEYWORDS["it"].help
             )
-            return told + help.record_help(it.type, env)
+            return help_text + help.record_help(it.type, env)
     elif token.type == "->":
         pipes = (step for step in flow.steps if isinstance(step, graph.Pipe))
         if holders := [p for p in pipes if p.start <= at < p.end and not p.argument_of]:

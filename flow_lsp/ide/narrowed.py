@@ -17,17 +17,17 @@ def narrowed_help(flow: Flow, at: Span, env: Environment) -> Help:
         if access.start == at.start and isinstance(access.key, graph.Constant):
             owner = access.owner
             declared = part_of(owner.union or owner.declared, access.key.value) or access.type
-            return type_here(flow.text_of(at), access.type, declared, env)
+            return _type_here(flow.text_of(at), access.type, declared, env)
     for mention in (mention for root in flow.roots for mention in root.mentions):
         if mention.end == at.end and isinstance(target := mention.target, graph.Named):
             is_one = not mention.count.is_many
             here, declared = (each.read_type if is_one else each.type for each in (mention, target))
             here = next((read.type for read in flow.reads if read.stream is mention), here)
-            return type_here(flow.text_of(at), here, declared, env)
+            return _type_here(flow.text_of(at), here, declared, env)
     return Help()
 
 
-def type_here(name: str, here: Type, declared: Type, env: Environment) -> Help:
+def _type_here(name: str, here: Type, declared: Type, env: Environment) -> Help:
     spelt, before = _spelt(as_written(here, env)), _spelt(as_written(declared, env))
     reasons = [source.text for source in here.why_null if source.text]
     missing = f"It may be missing: {reasons[0]}." if reasons and here.nullable else ""

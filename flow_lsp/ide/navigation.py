@@ -44,7 +44,7 @@ from flow_lsp.syntax.tokens import token_at
 _NEVER_ESCAPED = re.compile(r"[\w$-]*")
 
 
-def occurrences_of(entity: Entity, documents: Iterable[FlowDocument]) -> Iterator[Found]:
+def _occurrences_of(entity: Entity, documents: Iterable[FlowDocument]) -> Iterator[Found]:
     """An entity's occurrences in some documents. A local name must be sought in its own flow."""
     identity, word = entity.identity, "" if entity.origin else searchable(entity.name)
     for each in _occurrences_near(documents, [word]):
@@ -75,7 +75,7 @@ def in_document(found: Found) -> list[Found]:
     if entity.kind is EntityKind.LOCAL:
         occurrences = occurrences_in(found.document, found.checked)
         return [found._replace(occurrence=each) for each in occurrences if each.entity == entity]
-    return list(occurrences_of(entity, [found.document]))
+    return list(_occurrences_of(entity, [found.document]))
 
 
 def in_workspace(workspace: Workspace, found: Found) -> list[Found]:
@@ -90,7 +90,7 @@ def in_flows(workspace: Workspace, entity: Entity, asker: FlowDocument | None) -
     if entity.origin:
         names = {entity.name, *other_spellings(workspace, entity.origin)}
         words = {searchable(name) for name in names}
-        return list(occurrences_of(entity, workspace.documents_mentioning(*words)))
+        return list(_occurrences_of(entity, workspace.documents_mentioning(*words)))
     everywhere = [each for each, homes in namesakes(workspace, entity) if entity.home in homes]
     declaring = {each.document for each in everywhere if each.occurrence.use is Use.DECLARATION}
     # Of the strings of one file that declare the same name, each sees only its own.
@@ -197,7 +197,7 @@ def declared_in_flow(
     """The declaration of something that a Flow document declares."""
     file = asker.file if asker and entity.home == asker.file.path else workspace.file(entity.home)
     documents = sorted(file.documents() if file else (), key=lambda each: each is not asker)
-    everywhere = occurrences_of(entity, documents)
+    everywhere = _occurrences_of(entity, documents)
     return [each.place for each in everywhere if each.occurrence.use is Use.DECLARATION][:1]
 
 

@@ -184,20 +184,20 @@ class _Names:
         return field_entity(Member(record, name), self._foreign.get(record.declared, self._home))
 
     def fields(self, flow: Flow) -> Iterator[Occurrence]:
-        shapes = ExpectedTypes(flow)
+        expected = ExpectedTypes(flow)
         keys = [(access.owner, access.key) for access in flow.accesses]
         for each in flow.applications:
             if each.row.name == "get" and len(each.arguments) > 1:
                 keys.append((each.arguments[0].type, each.arguments[1]))
         for owner, key in keys:
             if isinstance(key, graph.Constant) and isinstance(key.value, str):
-                meant = shapes.meant_as(owner)
+                meant = expected.meant_as(owner)
                 is_declared = owner.declared.fields.get(key.value) in self._outputs
                 record = meant if key.value in meant.fields and not is_declared else owner
                 yield from self._field(key, Member(record, key.value), Use.READ)
         for term in terms_of(flow):
             if isinstance(term, graph.ObjectOf):
-                meant = shapes.meant_as(term.type)
+                meant = expected.meant_as(term.type)
                 for name in filter(None, (name for name, _ in term.entries)):
                     record = meant if name.text in meant.fields else term.type
                     yield from self._field(name, Member(record, name.text), Use.WRITE)
@@ -252,12 +252,12 @@ class _Names:
     def _symbol(self, flow: Flow, symbol: Symbol) -> Entity:
         if symbol.implicit and isinstance(symbol.target, graph.CallStep):
             return self._action(symbol.name, symbol.target.signature)
-        if symbol.kind in _PORT_SORTS and not symbol.implicit:
-            return Entity(_PORT_SORTS[symbol.kind], symbol.name, self._home, flow.name)
+        if symbol.kind in _PORT_KINDS and not symbol.implicit:
+            return Entity(_PORT_KINDS[symbol.kind], symbol.name, self._home, flow.name)
         return Entity(EntityKind.LOCAL, symbol.name, self._home, flow.name, symbol.start)
 
 
-_PORT_SORTS = {SymbolKind.INPUT: EntityKind.INPUT, SymbolKind.OUTPUT: EntityKind.OUTPUT}
+_PORT_KINDS = {SymbolKind.INPUT: EntityKind.INPUT, SymbolKind.OUTPUT: EntityKind.OUTPUT}
 
 
 def python_entity(kind: EntityKind, name: str, origin: Origin, owner: str = "") -> Entity:

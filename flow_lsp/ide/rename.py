@@ -41,7 +41,7 @@ from flow_lsp.language.words import DISCARD
 from flow_lsp.resolve.checked import Flow, Symbol, SymbolKind
 
 
-class _Reach(NamedTuple):
+class _Target(NamedTuple):
     """What a name stands for, and all its places."""
 
     entity: Entity
@@ -55,7 +55,7 @@ def renamable(workspace: Workspace, file: SourceFile, offset: int) -> tuple[Loca
     if (named := _named_at(workspace, file, offset)) is None:
         return None
     place, entity, document = named
-    return place, _reach(workspace, entity, document).entity.name
+    return place, _target_of(workspace, entity, document).entity.name
 
 
 def rename(workspace: Workspace, file: SourceFile, offset: int, name: str) -> Changes | None:
@@ -64,17 +64,17 @@ def rename(workspace: Workspace, file: SourceFile, offset: int, name: str) -> Ch
         if file.cursor(offset):
             raise RenameError("there is no name here")
         return None
-    reach = _reach(workspace, *named[1:])
-    entity = reach.entity
+    target = _target_of(workspace, *named[1:])
+    entity = target.entity
     if name == entity.name:
         return {}
     is_action = entity.kind is EntityKind.ACTION
     if name == DISCARD or not (name.strip() if is_action else is_word(name)):
         raise RenameError(f"{quoted(name)} cannot be a name")
-    if is_action and _is_known_action(file, reach, name):
+    if is_action and _is_known_action(file, target, name):
         raise RenameError(f"there is already an action named {quoted(name)}")
-    reach.python.require_free(name)
-    changes = _changes(workspace, reach, name)
+    target.python.require_free(name)
+    changes = _changes(workspace, target, name)
     watched = workspace.files_mentioning(searchable(name)) if is_action else []
     _try_out(workspace, changes, [*changes, *watched], entity, name)
     return changes
@@ -91,13 +91,13 @@ def _named_at(
     return name and (name.place, name.entity, name.document)
 
 
-def _is_known_action(file: SourceFile, reach: _Reach, name: str) -> bool:
-    documents = {each.document for each in reach.in_flows}
+def _is_known_action(file: SourceFile, target: _Target, name: str) -> bool:
+    documents = {each.document for each in target.in_flows}
     is_a_flow = any(name in each.analysis.program.flows for each in documents)
     return is_a_flow or file.settings.env.action(name) is not None
 
 
-def _reach(workspace: Workspace, named: Found | Entity, asker: FlowDocument | None) -> _Reach:
+def _target_of(workspace: Workspace, named: Found | Entity, asker: FlowDocument | None) -> _Target:
     """Raises `RenameError` unless every one of the places can be changed."""
     entity = named.occurrence.entity if isinstance(named, Found) else named
     if entity is None:
@@ -119,10 +119,10 @@ def _reach(workspace: Workspace, named: Found | Entity, asker: FlowDocument | No
             raise RenameError(_why_out_of_reach(each, asker))
     for found in everywhere:
         _require_sole_meaning(found)
-    for reason in _loose_ends(workspace, entity):
+    for reason in _hidden_uses(workspace, entity):
         raise RenameError(reason)
     in_python = python.names(lambda name: is_hosts_use_of(name, everywhere))
-    return _Reach(entity, everywhere, in_python, python)
+    return _Target(entity, everywhere, in_python, python)
 
 
 def _with_stand_ins(
@@ -157,7 +157,7 @@ def _why_out_of_reach(entity: Entity, asker: FlowDocument | None) -> str:
     return f"{name} is not declared by a flow, struct or action of this workspace"
 
 
-def _loose_ends(workspace: Workspace, entity: Entity) -> Iterator[str]:
+def _hidden_uses(workspace: Workspace, entity: Entity) -> Iterator[str]:
     """Why a name may matter in places that are not its own."""
     if entity.kind is EntityKind.FIELD:
         for file in workspace.files_mentioning(entity.name, entity.owner):
@@ -213,15 +213,15 @@ def _records_of(flow: Flow) -> Iterator[Type]:
             pending += [type_.element, *(field.type for field in type_.fields.values())]
 
 
-def _changes(workspace: Workspace, reach: _Reach, name: str) -> Changes:
-    placed = [(each.document.file, _edit(each, reach.entity, name)) for each in reach.in_flows]
-    for each in reach.in_python:
+def _changes(workspace: Workspace, target: _Target, name: str) -> Changes:
+    placed = [(each.document.file, _edit(each, target.entity, name)) for each in target.in_flows]
+    for each in target.in_python:
         require_parsed(each.place.file)
         if isinstance(edit := renaming(each, name), str):
             raise RenameError(edit)
         placed.append((each.place.file, edit))
-    if reach.entity.kind is EntityKind.ACTION:
-        placed += allow_list_edits(workspace, reach.entity, name)
+    if target.entity.kind is EntityKind.ACTION:
+        placed += allow_list_edits(workspace, target.entity, name)
     # A closed file that holds no flow is read anew for each question, so its path must tell.
     files = {file.path: file for file, _ in placed}
     edits: defaultdict[SourceFile, list[Edit]] = defaultdict(list)
@@ -258,17 +258,17 @@ def _try_out(
 ) -> None:
     files = list(dict.fromkeys(files))
     parsed = [e for e in edits if has_python(e) and not e.derived(parsed_python).unread]
-    before = [(_findings(file), _sharing(file)) for file in files]
+    before = [(_findings(file), _binding_pattern(file)) for file in files]
     with workspace.trying({file: edited(file.source, edits[file]) for file in edits}):
         for file in (each for each in parsed if each.derived(parsed_python).unread):
             raise RenameError(f"the Python of {basename(file.path)} cannot take this change")
-        for file, (findings, sharing) in zip(files, before, strict=True):
+        for file, (findings, bindings) in zip(files, before, strict=True):
             now = _findings(file)
             if added := _codes(now) - _codes(findings):
                 first = next(found for found in now if found.code in added)
                 where = Location(file, first.start, first.end)
                 raise RenameError(f"that would be a mistake at {where}: {first.message}")
-            if _codes(now) != _codes(findings) or _sharing(file) != sharing:
+            if _codes(now) != _codes(findings) or _binding_pattern(file) != bindings:
                 raise RenameError(
                     f"{quoted(name)} already means something in {basename(file.path)}, "
                     f"and would be confused with {quoted(entity.name)}"
@@ -288,7 +288,7 @@ def _codes(findings: list[Diagnostic]) -> Counter[str]:
     return Counter(found.code for found in findings)
 
 
-def _sharing(file: SourceFile) -> list[int]:
+def _binding_pattern(file: SourceFile) -> list[int]:
     """For each name of a file, the first name with the same meaning, whatever the spelling."""
     firsts: dict[object, int] = {}
     return [

@@ -74,9 +74,9 @@ def _position(node: Node, offset: int) -> int:
 
 def _located(label: str, start: int, parts: list[tuple[str, Help]]) -> list[Parameter]:
     parameters = []
-    for text, told in parts:
+    for text, help_text in parts:
         start = label.index(text, start)
-        parameters.append(Parameter(start, start := start + len(text), told))
+        parameters.append(Parameter(start, start := start + len(text), help_text))
     return parameters
 
 

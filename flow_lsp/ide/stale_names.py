@@ -39,7 +39,7 @@ class RenameFix(NamedTuple):
     """Whether the new name is the only one to have appeared since the old one was last seen."""
 
 
-class _Stale(NamedTuple):
+class _StaleName(NamedTuple):
     """A name that a flow uses, and that Python does not have."""
 
     kind: EntityKind
@@ -78,7 +78,7 @@ def rename_fixes(workspace: Workspace, cursor: Cursor, finding: Diagnostic) -> I
             yield RenameFix(title, changes, is_certain)
 
 
-def _likely_names(workspace: Workspace, stale: _Stale) -> tuple[list[str], bool]:
+def _likely_names(workspace: Workspace, stale: _StaleName) -> tuple[list[str], bool]:
     """The likeliest first. With no history, those that no flow uses yet are likelier."""
     present = stale.candidates()
     added = workspace.history.added_since(stale.owner, stale.name, present)
@@ -103,7 +103,7 @@ def _words(file: SourceFile) -> set[str]:
 def _fits(
     workspace: Workspace,
     document: FlowDocument,
-    stale: _Stale,
+    stale: _StaleName,
     new: str,
     finding: Diagnostic,
     is_certain: bool,
@@ -116,7 +116,7 @@ def _fits(
     return not is_unlikely or trials.adds_no_mistake(workspace, changes, lints=False)
 
 
-def _changes(workspace: Workspace, files: list[SourceFile], meant: _Stale, new: str) -> Changes:
+def _changes(workspace: Workspace, files: list[SourceFile], meant: _StaleName, new: str) -> Changes:
     """A mistake hides those that depend on its type, so each round of edits may show more."""
     changes = dict(found := _visible_changes(files, meant, new))
     word = re.compile(rb"(?<!\w)%s(?!\w)" % re.escape(searchable(meant.name).encode()))
@@ -139,7 +139,7 @@ def _before(earlier: tuple[Edit, ...], edit: Edit) -> Edit:
     return Edit(edit.start - shift, edit.end - shift, edit.text)
 
 
-def _visible_changes(files: list[SourceFile], meant: _Stale, new: str) -> Changes:
+def _visible_changes(files: list[SourceFile], meant: _StaleName, new: str) -> Changes:
     changes: defaultdict[SourceFile, dict[Edit, None]] = defaultdict(dict)
     wanted, word = meant.meaning(new), searchable(meant.name).encode()
     for document in (each for file in dict.fromkeys(files) for each in file.documents()):
@@ -167,24 +167,24 @@ def _with_its_local(document: FlowDocument, checked: Checked, name: Span) -> lis
 # Finding the stale names
 
 
-def _stale_names(document: FlowDocument, checked: Checked) -> list[_Stale]:
+def _stale_names(document: FlowDocument, checked: Checked) -> list[_StaleName]:
     found = list(_types(document.env, checked))
     if isinstance(checked, Flow):
         found += [*_calls(document.env, checked), *_members(document, checked)]
     return found
 
 
-def _is_pythons(action: Signature | None) -> bool:
+def _is_declared_in_python(action: Signature | None) -> bool:
     return home_of(action).endswith(".py")
 
 
-def _calls(env: Environment, flow: Flow) -> Iterator[_Stale]:
+def _calls(env: Environment, flow: Flow) -> Iterator[_StaleName]:
     def meaning(name: str) -> object:
-        return _is_pythons(action := env.action(name)) and home_of(action)
+        return _is_declared_in_python(action := env.action(name)) and home_of(action)
 
-    def unknown(at: Span, name: str) -> _Stale:
+    def unknown(at: Span, name: str) -> _StaleName:
         actions = partial(_meaningful, env.action_names, meaning)
-        return _Stale(EntityKind.ACTION, name, at, at, (), actions, meaning)
+        return _StaleName(EntityKind.ACTION, name, at, at, (), actions, meaning)
 
     # In a stage, an action that is gone is taken for an unknown function.
     for found in (each for each in flow.diagnostics if each.code == "flow.form.unknown-builtin"):
@@ -194,11 +194,11 @@ def _calls(env: Environment, flow: Flow) -> Iterator[_Stale]:
         action = caller.signature
         if action is None and caller.action.text:
             yield unknown(caller.action, caller.action.text)
-        elif action and _is_pythons(action) and isinstance(caller, graph.CallStep):
+        elif action and _is_declared_in_python(action) and isinstance(caller, graph.CallStep):
             for name, is_input in caller.unknown_ports:
                 taken = caller.inputs if is_input else {}
                 yield _port(action, name.text, name, caller, set(taken), is_input=is_input)
-        elif action and _is_pythons(action) and isinstance(caller, graph.ActionUse):
+        elif action and _is_declared_in_python(action) and isinstance(caller, graph.ActionUse):
             fed = {port.name for port in caller.ports if port}
             for name in filter(None, caller.names):
                 if name.text not in action.inputs:
@@ -211,40 +211,46 @@ def _meaningful(names: Callable[[], list[str]], meaning: Callable[[str], object]
 
 def _port(
     action: Signature, name: str, at: Span, around: Span, taken: set[str], *, is_input: bool
-) -> _Stale:
+) -> _StaleName:
     owner = ports_owner(action, is_input=is_input)
     ports = [key for key in (action.inputs if is_input else action.outputs) if key not in taken]
     kind = EntityKind.INPUT if is_input else EntityKind.OUTPUT
-    return _Stale(kind, name, at, around, owner, ports.copy, lambda new: new in ports and owner)
+    return _StaleName(kind, name, at, around, owner, ports.copy, lambda new: new in ports and owner)
 
 
-def _members(document: FlowDocument, flow: Flow) -> Iterator[_Stale]:
+def _members(document: FlowDocument, flow: Flow) -> Iterator[_StaleName]:
     uses = {use.type.declared: use.signature for use in output_fields(flow).values()}
     for each in occurrences_in(document, flow):
         if isinstance(each.subject, Member):
             record, name = each.subject
-            if name not in record.fields and _is_pythons(action := uses.get(record.declared)):
+            if name not in record.fields and _is_declared_in_python(
+                action := uses.get(record.declared)
+            ):
                 assert action
                 yield _port(action, name, each, each, set(), is_input=False)
             for member in record.members or [record]:
                 yield from _field(member, name, each, each, set())
-    shapes = ExpectedTypes(flow)
+    expected = ExpectedTypes(flow)
     casts = {each.operand: each for each in flow.conversions}
     for term in (each for each in terms_of(flow) if isinstance(each, graph.ObjectOf)):
         keys = [key for key, _ in term.entries if key]
-        record, taken = shapes.meant_as(term.type), {key.text for key in keys}
+        record, taken = expected.meant_as(term.type), {key.text for key in keys}
         for key in keys:
             yield from _field(record, key.text, key, casts.get(term, term), taken)
 
 
-def _field(record: Type, name: str, at: Span, around: Span, taken: set[str]) -> Iterator[_Stale]:
+def _field(
+    record: Type, name: str, at: Span, around: Span, taken: set[str]
+) -> Iterator[_StaleName]:
     if record.origin and record.origin.file.endswith(".py") and name not in record.fields:
         origins = {key: each.origin for key, each in record.fields.items() if key not in taken}
         owner = fields_owner(record)
-        yield _Stale(EntityKind.FIELD, name, at, around, owner, partial(list, origins), origins.get)
+        yield _StaleName(
+            EntityKind.FIELD, name, at, around, owner, partial(list, origins), origins.get
+        )
 
 
-def _types(env: Environment, checked: Checked) -> Iterator[_Stale]:
+def _types(env: Environment, checked: Checked) -> Iterator[_StaleName]:
     def meaning(tag: str) -> object:
         return (found := env.tag(tag)) and found.origin
 
@@ -260,4 +266,6 @@ def _types(env: Environment, checked: Checked) -> Iterator[_Stale]:
             and "/" not in use.name
             and not env.tag(use.name)
         ):
-            yield _Stale(EntityKind.TYPE, use.name, use, use, (), partial(beside, module), meaning)
+            yield _StaleName(
+                EntityKind.TYPE, use.name, use, use, (), partial(beside, module), meaning
+            )

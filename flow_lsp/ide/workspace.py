@@ -23,7 +23,7 @@ from flow_lsp.project.projects import Projects
 from flow_lsp.project.texts import Stamp, stamp_on_disk
 from flow_lsp.schema.environment import Environment
 
-PATIENCE_SECONDS = 0.5
+INDEX_WAIT_SECONDS = 0.5
 """How long the first check waits for a project to be read, before it goes on without it."""
 
 _MOST_ANALYSED = 200
@@ -329,7 +329,7 @@ class Workspace:
         """Whether the project is indexed far enough to answer without holding up typing."""
         if project not in self._waited_for:
             self._waited_for.add(project)
-            deadline = monotonic() + PATIENCE_SECONDS
+            deadline = monotonic() + INDEX_WAIT_SECONDS
             while project in self._unindexed and not project.is_read and monotonic() < deadline:
                 self.index(0, project)
         return project.is_read or project not in self._unindexed

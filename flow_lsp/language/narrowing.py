@@ -35,7 +35,7 @@ _EXCLUSIVE_ENDS = ("exclusiveMinimum", "exclusiveMaximum")
 _EMPTY: dict[Kind, Value] = {Kind.STRING: "", Kind.LIST: (), Kind.RECORD: ()}
 
 
-class Asks(Enum):
+class PredicateKind(Enum):
     TRUTH = auto()
     ONE_OF = auto()
     ORDER = auto()
@@ -47,29 +47,29 @@ class Asks(Enum):
 class Predicate(Struct, frozen=True):
     """A question about one value, with its answer."""
 
-    asks: Asks
+    kind: PredicateKind
     holds: bool
     operands: tuple[Value, ...] = ()
     """The constants for `ONE_OF`, the symbol and a number for `ORDER`, and the key for `KEY`."""
 
     def accepts(self, value: Value) -> bool:
         """Whether a constant can give that answer."""
-        if self.asks is Asks.TRUTH:
+        if self.kind is PredicateKind.TRUTH:
             return bool(value) is self.holds
-        if self.asks is Asks.ONE_OF:
+        if self.kind is PredicateKind.ONE_OF:
             return (value in self.operands) is self.holds
         if value is None:
             return not self.holds
-        if self.asks is Asks.KEY or not isinstance(value, int | float):
+        if self.kind is PredicateKind.KEY or not isinstance(value, int | float):
             return True
         symbol, bound = self.operands
         return ORDERINGS[symbol](value, bound) is self.holds
 
 
-IS_TRUE = Predicate(Asks.TRUTH, True)
-IS_FALSE = Predicate(Asks.TRUTH, False)
-IS_NULL = Predicate(Asks.ONE_OF, True, (None,))
-IS_NOT_NULL = Predicate(Asks.ONE_OF, False, (None,))
+IS_TRUE = Predicate(PredicateKind.TRUTH, True)
+IS_FALSE = Predicate(PredicateKind.TRUTH, False)
+IS_NULL = Predicate(PredicateKind.ONE_OF, True, (None,))
+IS_NOT_NULL = Predicate(PredicateKind.ONE_OF, False, (None,))
 
 
 def can_be_narrowed(type_: Type) -> bool:
@@ -105,17 +105,17 @@ def _narrowed(type_: Type, path: Path, predicate: Predicate) -> Type:
         return type_
     if path:
         return _by_part(type_, path, predicate)
-    if predicate.asks is Asks.KEY:
+    if predicate.kind is PredicateKind.KEY:
         return _by_key(type_, predicate) if type_.kind is Kind.RECORD else type_
     values = known_values(type_) if type_.kind in PLAIN else type_.literals
     if values := values or ((True, False) if type_.kind is Kind.BOOL else ()):
         return _limited(type_, values, tuple(filter(predicate.accepts, values)))
-    if predicate.asks is Asks.ORDER:
+    if predicate.kind is PredicateKind.ORDER:
         return _by_order(type_, predicate)
     if predicate == IS_FALSE:
         is_filled = type_.positions or any(not field.optional for field in type_.fields.values())
         return NEVER if is_filled else _limited(type_, (), (_EMPTY.get(type_.kind, 0),))
-    if predicate.asks is Asks.ONE_OF and predicate.holds:
+    if predicate.kind is PredicateKind.ONE_OF and predicate.holds:
         return _by_equality(type_, predicate.operands)
     return type_
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from flow_lsp.base.errors import InputError
 from flow_lsp.base.status import StatusException
 from flow_lsp.project.project import Project
-from flow_lsp.project.registries import import_registry
+from flow_lsp.project.registry_import import import_registry
 from flow_lsp.runtime.api.actions import ActionRegistry, host_types_of
 from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.live import live_catalogue

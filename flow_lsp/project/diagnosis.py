@@ -17,7 +17,7 @@ from flow_lsp.rules.portability import rejected_by_a11
 from flow_lsp.schema.environment import Environment
 from flow_lsp.syntax.document import Document
 
-_NEED_A_CLOSED_WORLD = frozenset({UNKNOWN_ACTION, UNCHECKED_ACTION, "flow.form.unknown-type"})
+_NEED_A_CLOSED_ENVIRONMENT = frozenset({UNKNOWN_ACTION, UNCHECKED_ACTION, "flow.form.unknown-type"})
 
 
 class Diagnosis(Struct, frozen=True):
@@ -40,11 +40,13 @@ def final_diagnostics(analysis: Analysis, config: Config, path: Path | str) -> l
 def _wanted(
     findings: list[Diagnostic], document: Document, config: Config, path: Path | str
 ) -> list[Diagnostic]:
-    unchecked = frozenset() if config.is_closed else _NEED_A_CLOSED_WORLD
-    return _said_once(shown(config.apply(unsuppressed(findings, document, unchecked), path)))
+    unchecked = frozenset() if config.is_closed else _NEED_A_CLOSED_ENVIRONMENT
+    return _first_unchecked_only(
+        shown(config.apply(unsuppressed(findings, document, unchecked), path))
+    )
 
 
-def _said_once(findings: list[Diagnostic]) -> list[Diagnostic]:
+def _first_unchecked_only(findings: list[Diagnostic]) -> list[Diagnostic]:
     """That an action is not checked is said at its first call alone."""
     first = {f.message: f for f in reversed(findings) if f.code == UNCHECKED_ACTION}
     return [f for f in findings if f.code != UNCHECKED_ACTION or first[f.message] is f]

@@ -43,15 +43,15 @@ class ModelIndex:
         return self._files
 
     def _models(self) -> set[tuple[bytes, str]]:
-        heirs = defaultdict(list)
+        subclasses = defaultdict(list)
         for path, classes in self._classes.items():
             for name, bases in classes:
                 for base in bases:
-                    heirs[base].append((name, path))
+                    subclasses[base].append((name, path))
         models: set[tuple[bytes, str]] = set()
         pending = list(_LIBRARY_MODELS)
         while pending:
-            found = heirs.pop(pending.pop(), [])
+            found = subclasses.pop(pending.pop(), [])
             models.update(found)
             pending += (name for name, _ in found)
         return models

@@ -28,7 +28,7 @@ from flow_lsp.project.string_index import StringIndex
 from flow_lsp.project.texts import Stamp, Texts, stamp_on_disk
 from flow_lsp.project.walk import FLOW_SUFFIX, PYTHON_SUFFIX, walk
 from flow_lsp.schema.catalogue import Catalogue, combined
-from flow_lsp.schema.environment import Environment, Source
+from flow_lsp.schema.environment import CatalogueSource, Environment
 
 if TYPE_CHECKING:
     from flow_lsp.discovery.modules import Modules
@@ -259,5 +259,5 @@ class Project:
         return list(dict.fromkeys(found))
 
 
-def _source(catalogue: Catalogue) -> Source:
+def _source(catalogue: Catalogue) -> CatalogueSource:
     return lambda: catalogue

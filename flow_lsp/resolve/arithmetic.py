@@ -15,15 +15,15 @@ _ZEROS = (0, Duration(0))
 
 
 class Fault(Enum):
-    INSTANTS = auto()
+    TIME_ARITHMETIC = auto()
     CONTAINER = auto()
     CONCATENATION = auto()
     """Two strings are added, and both may read as numbers."""
     JOINED_WORDS = auto()
     NOT_A_NUMBER = auto()
-    TIMES = auto()
+    MEANINGLESS_PRODUCT = auto()
     """A product or quotient of times that means nothing."""
-    ZERO = auto()
+    DIVISION_BY_ZERO = auto()
 
 
 def fold_types(operation: graph.Operation) -> tuple[Type, tuple[int, Fault, Type] | None]:
@@ -53,11 +53,11 @@ def _fault(operator: str, total: Type, left: graph.Term | None, right: graph.Ter
     a, b = total.kind, right.type.kind
     if INFIX[operator].operands is Operands.FACTORS:
         if _is_meaningless(operator, a, b):
-            return Fault.TIMES
+            return Fault.MEANINGLESS_PRODUCT
         if operator != "*" and isinstance(right, graph.Constant) and right.value in _ZEROS:
-            return Fault.ZERO
+            return Fault.DIVISION_BY_ZERO
     elif b is Kind.TIME and a is not Kind.UNKNOWN and (a is Kind.TIME) == (operator == "+"):
-        return Fault.INSTANTS
+        return Fault.TIME_ARITHMETIC
     if a in types.CONTAINERS or b in types.CONTAINERS:
         return Fault.CONTAINER
     if operator == "+" and left and _starts_as_string(left) and _starts_as_string(right):

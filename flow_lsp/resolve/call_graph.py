@@ -8,21 +8,21 @@ from flow_lsp.base.graphs import components, is_cyclic
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Deadlock, Flow
 from flow_lsp.resolve.deadlocks import find_deadlocks, summarise
-from flow_lsp.resolve.wait_graph import Summary, WaitGraph
+from flow_lsp.resolve.wait_graph import WaitGraph, WaitSummary
 
 _Callees = Callable[[Flow], list[Flow]]
-_NOTHING: Summary = frozenset()
+_NOTHING: WaitSummary = frozenset()
 
 
-class Waits(Struct):
+class WaitAnalysis(Struct):
     """The wait-for analysis of a flow. It is valid while its callees' summaries are unchanged."""
 
-    used: dict[str, Summary]
+    used: dict[str, WaitSummary]
     deadlocks: tuple[Deadlock, ...]
-    summary: Summary | None
+    summary: WaitSummary | None
 
 
-def link_flows(flows: dict[str, Flow], known: dict[Flow, Waits]) -> dict[Flow, Waits]:
+def link_flows(flows: dict[str, Flow], known: dict[Flow, WaitAnalysis]) -> dict[Flow, WaitAnalysis]:
     """Set each flow's `deadlocks` and `endless_call`. Pass the result as `known` next time."""
 
     def callees(flow: Flow) -> list[Flow]:
@@ -32,7 +32,7 @@ def link_flows(flows: dict[str, Flow], known: dict[Flow, Waits]) -> dict[Flow, W
     # Only a flow that feeds back can have a cycle, and only what it calls needs a summary.
     groups = components((flow for flow in flows.values() if flow.feeds_back), callees)
     called = {callee for group in groups for flow in group for callee in callees(flow)}
-    analysed: dict[Flow, Waits] = {}
+    analysed: dict[Flow, WaitAnalysis] = {}
     for group in groups:
         # A recursive call adds nothing, so a group sees none of its own summaries.
         usable = [
@@ -48,14 +48,14 @@ def link_flows(flows: dict[str, Flow], known: dict[Flow, Waits]) -> dict[Flow, W
     return analysed
 
 
-def _analyse(flow: Flow, used: dict[str, Summary], *, summarised: bool) -> Waits:
+def _analyse(flow: Flow, used: dict[str, WaitSummary], *, summarised: bool) -> WaitAnalysis:
     if flow.syntax.broken:
-        return Waits(
+        return WaitAnalysis(
             used, (), _NOTHING
         )  # The statement that would break the cycle may be one that did not parse.
     waits = WaitGraph(flow, lambda name: used.get(name, _NOTHING))
     deadlocks = find_deadlocks(flow, waits) if flow.feeds_back and not flow.lost_writes else ()
-    return Waits(used, deadlocks, summarise(flow, waits) if summarised else None)
+    return WaitAnalysis(used, deadlocks, summarise(flow, waits) if summarised else None)
 
 
 def _mark_recursion(flows: dict[str, Flow], callees: _Callees) -> None:

@@ -10,9 +10,9 @@ from flow_lsp.language.narrowing import (
     IS_NOT_NULL,
     IS_TRUE,
     ORDERINGS,
-    Asks,
     Path,
     Predicate,
+    PredicateKind,
 )
 from flow_lsp.language.nulls import CASTS_THAT_PASS_NULL, OnNull
 from flow_lsp.language.operators import ARITHMETIC, MIRRORED
@@ -27,7 +27,7 @@ _PLAIN = (type(None), bool, int, float, str)
 _FOR_NULL: dict[str, Value] = {"len": 0, "text": "", "bool": False, "match": None}
 """What these functions give for null in their last argument."""
 _FOR_EMPTY_TEXT: dict[str, Value] = {"len": 0, "trim": "", "lower": "", "upper": ""}
-_IS_NOT_EMPTY_TEXT = Predicate(Asks.ONE_OF, False, ("",))
+_IS_NOT_EMPTY_TEXT = Predicate(PredicateKind.ONE_OF, False, ("",))
 _KEEP_VALUES = frozenset(
     name for name, row in STAGES.items() if row.gives is Gives.SAME and name not in RESIZING_STAGES
 )
@@ -70,12 +70,12 @@ def place_within(owner: graph.Term | graph.Stream, keys: Sequence[graph.Term]) -
             is_usable = type(key.value) in (str, int)
             place = Place(place.subject, (*place.path, key.value)) if is_usable else None
         else:
-            table, computed = _lasting(place, owner), _key_of(key)
+            table, computed = _without_it(place, owner), _key_of(key)
             place = None if computed is None else Place(("item", table, computed))
     return place
 
 
-def _lasting(place: Place, term: graph.Term | graph.Stream) -> Place:
+def _without_it(place: Place, term: graph.Term | graph.Stream) -> Place:
     """The place, with `it` replaced by the stream that made the value, so that a key that holds
     it cannot be taken for the `it` of another stage.
     """
@@ -96,7 +96,7 @@ def _key_of(term: graph.Term) -> Hashable | None:
         return ("constant", term.value) if type(term.value) in _PLAIN else None
     if isinstance(term, graph.Read | graph.Part | graph.Current):
         place = place_of(term)
-        return place and _lasting(place, term)
+        return place and _without_it(place, term)
     if isinstance(term, graph.Application) and term.arguments:
         words, parts = [term.row.name], term.arguments
     elif isinstance(term, graph.Operation):
@@ -173,9 +173,9 @@ class _Reader:
             left, symbol, right = right, MIRRORED.get(symbol, symbol), left
         value = right.value if isinstance(right, graph.Constant) else UNSET
         if symbol == "==" and _is_plain(value):
-            return self._about(left, Predicate(Asks.ONE_OF, holds, (value,)))
+            return self._about(left, Predicate(PredicateKind.ONE_OF, holds, (value,)))
         if symbol != "==" and _is_plain(value) and type(value) in (int, float):
-            return self._about(left, Predicate(Asks.ORDER, holds, (symbol, value)))
+            return self._about(left, Predicate(PredicateKind.ORDER, holds, (symbol, value)))
         tests = [_as_difference(left, symbol, right, holds)]
         for side, other in ((left, right), (right, left)) if holds else ():
             if symbol != "==" or not (other.type.may_be_null or other.type.is_unknown):
@@ -185,9 +185,9 @@ class _Reader:
     def _membership(self, item: graph.Term, container: graph.Term, holds: bool) -> Test:
         items = constant_of(container)
         if isinstance(items, list) and all(map(_is_plain, items)):
-            return self._about(item, Predicate(Asks.ONE_OF, holds, tuple(items)))
+            return self._about(item, Predicate(PredicateKind.ONE_OF, holds, tuple(items)))
         if isinstance(item, graph.Constant) and isinstance(item.value, str) and item.value:
-            return self._about(container, Predicate(Asks.KEY, holds, (item.value,)))
+            return self._about(container, Predicate(PredicateKind.KEY, holds, (item.value,)))
         tests = [_as_difference(item, "in", container, holds)]
         element = container.type.element
         if holds and container.type.kind in (Kind.LIST, Kind.RECORD):
@@ -209,7 +209,7 @@ class _Reader:
                 tests.append(atom(values_of(counted), IS_TRUE))
         elif key := _key_of(term):
             tests.append(atom(Place(key), predicate))
-        if (wrapped := _wrapped(term)) and not predicate.accepts(wrapped[1]):
+        if (wrapped := _operand_and_result_for_null(term)) and not predicate.accepts(wrapped[1]):
             tests.append(self._about(wrapped[0], IS_NOT_NULL))
         if wrapped and _rules_out_empty_text(term, predicate):
             tests.append(self._about(wrapped[0], _IS_NOT_EMPTY_TEXT))
@@ -226,7 +226,7 @@ class _Reader:
         self._lets_left -= 1
         if place.path:
             return TRUE if predicate.accepts(None) else self._about(stream.term, IS_NOT_NULL)
-        if predicate.asks is Asks.TRUTH:
+        if predicate.kind is PredicateKind.TRUTH:
             return self.condition(stream.term, predicate.holds)
         return self._about(stream.term, predicate)
 
@@ -235,7 +235,7 @@ def _rules_out_empty_text(term: graph.Term, predicate: Predicate) -> bool:
     """As `trim(default(name, "")) != ""` does for its argument, and so for a null `name`."""
     if not (isinstance(term, graph.Application) and term.row.name in _FOR_EMPTY_TEXT):
         return False
-    stands_in = _wrapped(term.arguments[0])
+    stands_in = _operand_and_result_for_null(term.arguments[0])
     return bool(stands_in) and not predicate.accepts(_FOR_EMPTY_TEXT[term.row.name])
 
 
@@ -255,8 +255,13 @@ def _as_difference(left: graph.Term, symbol: str, right: graph.Term, holds: bool
     tests = []
     for pair, written in (((a, b), symbol), ((b, a), MIRRORED.get(symbol, symbol))):
         difference = Place(("difference", *pair))
-        asks, operands = (Asks.ONE_OF, (0,)) if symbol == "==" else (Asks.ORDER, (written, 0))
-        tests += [atom(difference, Predicate(asks, holds, operands)), atom(difference, IS_NOT_NULL)]
+        kind, operands = (
+            (PredicateKind.ONE_OF, (0,)) if symbol == "==" else (PredicateKind.ORDER, (written, 0))
+        )
+        tests += [
+            atom(difference, Predicate(kind, holds, operands)),
+            atom(difference, IS_NOT_NULL),
+        ]
     return all_of(tests)
 
 
@@ -268,7 +273,7 @@ def _atom(place: Place, predicate: Predicate) -> Test:
         return _ended(step, ok=predicate.accepts(True))
     if (good := _OK.get(place.path)) is None:
         return TRUE
-    if predicate.asks is Asks.ONE_OF and predicate.operands == (good,):
+    if predicate.kind is PredicateKind.ONE_OF and predicate.operands == (good,):
         return _ended(step, ok=predicate.holds)
     return all_of(
         (atom(place, predicate), TRUE if predicate.accepts(good) else _ended(step, ok=False))
@@ -297,7 +302,7 @@ def _counted(term: graph.Term) -> graph.Stream | None:
     return None
 
 
-def _wrapped(term: graph.Term) -> tuple[graph.Term, Value] | None:
+def _operand_and_result_for_null(term: graph.Term) -> tuple[graph.Term, Value] | None:
     """The value that an expression is made of, and what the expression is if that is null."""
     if isinstance(term, graph.Conversion):
         passes = all(cast.target.kind in CASTS_THAT_PASS_NULL for cast in term.casts)

@@ -12,8 +12,8 @@ from flow_lsp.resolve.wait_graph import (
     Event,
     Moment,
     PortEvent,
-    Summary,
     WaitGraph,
+    WaitSummary,
     blocked,
     needs_of,
 )
@@ -23,7 +23,7 @@ _MOST_INPUTS = 16
 _MOST_BRANCHES = 16
 
 
-def summarise(flow: Flow, waits: WaitGraph) -> Summary:
+def summarise(flow: Flow, waits: WaitGraph) -> WaitSummary:
     """Which inputs each output waits for, found by withholding each input in turn."""
     exits: dict[Event, PortEvent | None] = {waits.end: None}
     for name, channel in flow.outputs.items():

@@ -17,9 +17,9 @@ from flow_lsp.language.joining import join_all
 from flow_lsp.language.narrowing import (
     IS_FALSE,
     IS_NULL,
-    Asks,
     Path,
     Predicate,
+    PredicateKind,
     can_be_narrowed,
     narrow,
 )
@@ -85,7 +85,7 @@ def all_of(tests: Iterable[Test]) -> Test:
         if test is FALSE:
             return FALSE
         if test is not TRUE and size + test.size <= _LARGEST_TEST:
-            parts += conjuncts(test)
+            parts += _conjuncts(test)
             size += test.size
     if len(parts) < 2:
         return parts[0] if parts else TRUE
@@ -101,7 +101,7 @@ def any_of(tests: Iterable[Test]) -> Test:
     return AnyOf(frozenset().union(*(part.subjects for part in parts)), size, tuple(parts))
 
 
-def conjuncts(test: Test) -> tuple[Test, ...]:
+def _conjuncts(test: Test) -> tuple[Test, ...]:
     return test.parts if isinstance(test, AllOf) else (test,)
 
 
@@ -221,7 +221,7 @@ NO_FACTS = Facts(None, dict)
 
 def _linked(earlier: _Links, test: Test) -> _Links:
     links = earlier.copy() if test.subjects else earlier
-    for part in conjuncts(test):
+    for part in _conjuncts(test):
         for subject in part.subjects:
             links[subject] = _Link(part, links.get(subject))
     return links
@@ -310,14 +310,16 @@ def _type_of(subject: Hashable) -> Type:
 
 
 def _have_a_common_value(predicates: list[Predicate]) -> bool:
-    keys = {(p.operands, p.holds) for p in predicates if p.asks is Asks.KEY}
+    keys = {(p.operands, p.holds) for p in predicates if p.kind is PredicateKind.KEY}
     if any((key, not holds) in keys for key, holds in keys):
         return False
     constants = [each for predicate in predicates for each in predicate.operands]
     numbers = sorted({0, *(each for each in constants if isinstance(each, int | float))})
     between = [low + (high - low) / 2 for low, high in pairwise(numbers)]
     candidates: list[Value] = [None, numbers[0] - 1, *numbers, *between, numbers[-1] + 1]
-    if not any(predicate.asks is Asks.ORDER for predicate in predicates):
+    if not any(predicate.kind is PredicateKind.ORDER for predicate in predicates):
         candidates.append("")
-    candidates += [each for p in predicates if p.asks is Asks.ONE_OF for each in p.operands]
+    candidates += [
+        each for p in predicates if p.kind is PredicateKind.ONE_OF for each in p.operands
+    ]
     return any(all(predicate.accepts(value) for predicate in predicates) for value in candidates)

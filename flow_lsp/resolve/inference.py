@@ -9,7 +9,7 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.language import counts, types
 from flow_lsp.language.counts import Count
 from flow_lsp.language.joining import join, join_all, same_type
-from flow_lsp.language.narrowing import IS_NULL, Asks, Predicate
+from flow_lsp.language.narrowing import IS_NULL, Predicate, PredicateKind
 from flow_lsp.language.types import Kind
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
@@ -80,7 +80,9 @@ def _first_pass(loop: graph.Loop, variable: graph.Variable) -> Test:
     """`index == 0`, if every pass gives the variable its next value."""
     is_always_carried = variable.root and variable.root.body is variable.body
     return (
-        atom(Place(loop.index), Predicate(Asks.ONE_OF, True, (0,))) if is_always_carried else TRUE
+        atom(Place(loop.index), Predicate(PredicateKind.ONE_OF, True, (0,)))
+        if is_always_carried
+        else TRUE
     )
 
 

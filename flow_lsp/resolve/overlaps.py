@@ -46,12 +46,12 @@ def may_write_again(loop: graph.Loop, writes: list[graph.Write]) -> bool:
     until = loop.until.condition if loop.until else None
     for write in writes[:_MOST_WRITES]:
         conditions = _conditions(write, loop.body)
-        if any(holds and compares_a_key(each.term) for each, holds in conditions):
+        if any(holds and _compares_a_key(each.term) for each, holds in conditions):
             continue
         source = write.source
         if isinstance(source, graph.Pipeline):
             filters = (stage.terms[0] for stage in source.stages if stage.terms and stage.gaps)
-            if any(map(compares_a_key, filters)):
+            if any(map(_compares_a_key, filters)):
                 continue
         elif source and source.gaps and not _is_declared(source):
             continue
@@ -66,7 +66,7 @@ def picks_one_value(stage: graph.Stage) -> bool:
     """Whether a filter is taken to let at most one value through."""
     above = stage.upstream
     is_grouped = isinstance(above, graph.Stage) and above.row and above.row.gives is Gives.GROUP
-    return any(compares_a_key(term) or (is_grouped and _picks_group(term)) for term in stage.terms)
+    return any(_compares_a_key(term) or (is_grouped and _picks_group(term)) for term in stage.terms)
 
 
 def _picks_group(condition: graph.Term) -> bool:
@@ -77,13 +77,13 @@ def _picks_group(condition: graph.Term) -> bool:
     return len(varying) == 1 and place_of(varying[0]) == Place(IT, ("key",))
 
 
-def compares_a_key(condition: graph.Term) -> bool:
+def _compares_a_key(condition: graph.Term) -> bool:
     """Whether a condition needs `==` to hold for something that may well be unique."""
     if not isinstance(condition, graph.Operation):
         return False
     symbol, operands = condition.operators[0].text, condition.operands
     if symbol != "==":
-        return symbol == "and" and any(map(compares_a_key, operands))
+        return symbol == "and" and any(map(_compares_a_key, operands))
     if any(operand.type.kind in (Kind.NULL, Kind.BOOL) for operand in operands):
         return False
     varying = [operand for operand in operands if _varies(operand)]

@@ -9,7 +9,7 @@ from flow_lsp.base.graphs import components
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import quoted
 from flow_lsp.language.types import Type
-from flow_lsp.resolve.call_graph import Waits, link_flows
+from flow_lsp.resolve.call_graph import WaitAnalysis, link_flows
 from flow_lsp.resolve.checked import Flow, Program, Record, flow_key, struct_key
 from flow_lsp.resolve.flows import resolve_flow
 from flow_lsp.resolve.inference import infer
@@ -32,7 +32,7 @@ class Resolver:
         self._interfaces: dict[nodes.Flow, Interface] = {}
         self._flows: dict[nodes.Flow, Flow] = {}
         self._summaries: dict[str, FlowSummary] = {}
-        self._waits: dict[Flow, Waits] = {}
+        self._waits: dict[Flow, WaitAnalysis] = {}
         self._module_scope = ModuleScope({}, {}, env, flow_names=flow_names)
 
     def resolve(self, document: Document) -> Program:

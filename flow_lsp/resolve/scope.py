@@ -15,8 +15,8 @@ from flow_lsp.resolve.checked import Flow, Symbol, SymbolKind
 from flow_lsp.resolve.type_names import TypeNames
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.signature import Provenance, Signature
-from flow_lsp.syntax.advice import pasted_character
 from flow_lsp.syntax.nodes import Name
+from flow_lsp.syntax.slips import pasted_character
 
 _MOST_GUESSES = 100
 _VALUES_ELSEWHERE = {"true": "true", "false": "false", "null": "null", "none": "null", "it": "it"}

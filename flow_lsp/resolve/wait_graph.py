@@ -13,7 +13,7 @@ from flow_lsp.schema.signature import Provenance
 Owner = graph.Step | graph.Channel
 PortEvent = tuple[str, bool]
 """A port's name, and whether it is the end that is meant or the first value."""
-Summary = frozenset[tuple[PortEvent | None, PortEvent, bool]]
+WaitSummary = frozenset[tuple[PortEvent | None, PortEvent, bool]]
 """Which inputs a flow's outputs and its own end (None) wait for, and whether that is assumed."""
 
 
@@ -40,7 +40,7 @@ _Pair = tuple[Event, Event]
 
 
 class WaitGraph:
-    def __init__(self, flow: Flow, summary_of: Callable[[str], Summary]) -> None:
+    def __init__(self, flow: Flow, summary_of: Callable[[str], WaitSummary]) -> None:
         self.events: list[Event] = []
         self._summary_of = summary_of
         self._free = self._event()

@@ -19,7 +19,7 @@ from flow_lsp.resolve.constants import constant_of
 from flow_lsp.resolve.ports import declared_label
 from flow_lsp.rules.defaults import default_of
 from flow_lsp.rules.field_values import constant_fits, constraint_finding
-from flow_lsp.rules.ranges import wider
+from flow_lsp.rules.ranges import wider_source
 from flow_lsp.rules.registry import rule
 from flow_lsp.rules.terms import Source, alternatives, origin_of
 from flow_lsp.schema.json_schema.reader import read_type
@@ -27,7 +27,7 @@ from flow_lsp.schema.signature import PortSignature, Provenance, Signature
 from flow_lsp.syntax.nodes import Name
 
 
-class _Place(Struct, frozen=True):
+class _Target(Struct, frozen=True):
     """An input or a field, and how sure it is that a wrong value fails there."""
 
     name: str
@@ -40,7 +40,7 @@ class _Place(Struct, frozen=True):
     """False where the value is only one of several that may arrive."""
     in_cast: bool = False
 
-    def part(self, name: str, type_: Type) -> "_Place":
+    def part(self, name: str, type_: Type) -> "_Target":
         return replace(self, name=name, type=type_)
 
 
@@ -77,7 +77,7 @@ def broken_constraints(flow: Flow) -> Iterator[Finding]:
     for conversion in flow.conversions:
         if conversion.casts and isinstance(conversion.operand, graph.ObjectOf | graph.ListOf):
             target = conversion.casts[0].target
-            place = _Place(str(target), target, in_cast=True)
+            place = _Target(str(target), target, in_cast=True)
             yield from _Check(flow).source(conversion.operand, place)
 
 
@@ -85,9 +85,9 @@ def _has_limits(type_: Type) -> bool:
     return bool(type_.constraints != UNCONSTRAINED or type_.fields or type_.item or type_.members)
 
 
-def _port(at: Span, action: Signature, port: PortSignature, *, is_tried: bool = False) -> _Place:
+def _port(at: Span, action: Signature, port: PortSignature, *, is_tried: bool = False) -> _Target:
     is_enforced = port.converts or action.provenance is Provenance.STANDARD
-    return _Place(port.name, port.type, (declared_label(at, action, port),), is_enforced, is_tried)
+    return _Target(port.name, port.type, (declared_label(at, action, port),), is_enforced, is_tried)
 
 
 class _Check:
@@ -96,7 +96,7 @@ class _Check:
         self._seen: set[tuple[int, Type]] = set()
 
     def source(
-        self, source: Source, place: _Place, levels: int = MAX_TYPE_DEPTH
+        self, source: Source, place: _Target, levels: int = MAX_TYPE_DEPTH
     ) -> Iterator[Finding]:
         if not levels or not _has_limits(place.type) or (id(source), place.type) in self._seen:
             return
@@ -125,18 +125,18 @@ class _Check:
         else:
             yield from self._type(source, source.type, place, "", levels)
 
-    def _graded(self, findings: Iterator[Finding], place: _Place) -> Iterator[Finding]:
+    def _graded(self, findings: Iterator[Finding], place: _Target) -> Iterator[Finding]:
         for finding in findings:
             severity = finding.severity if place.is_certain else Severity.WARNING
             yield replace(finding, related=(*finding.related, *place.declared), severity=severity)
 
-    def _default(self, origin: Source, place: _Place) -> list[Finding]:
+    def _default(self, origin: Source, place: _Target) -> list[Finding]:
         if not (default := default_of(self._flow, origin)):
             return []
         name, value = place.name, default.value
         return [*constraint_finding(default, name, place.type, value, place.is_enforced)]
 
-    def _constant(self, term: graph.Constant, place: _Place) -> Iterator[Finding]:
+    def _constant(self, term: graph.Constant, place: _Target) -> Iterator[Finding]:
         """Of a union, every member of the constant's kind must refuse it."""
         members = [m for m in place.type.members or [place.type] if constant_fits(term.value, m)]
         members = [each for each in members if fits(term.type, each)] or members
@@ -147,7 +147,7 @@ class _Check:
         if all(found):
             yield from filter(None, found[:1])
 
-    def _list(self, term: graph.ListOf, place: _Place, levels: int) -> Iterator[Finding]:
+    def _list(self, term: graph.ListOf, place: _Target, levels: int) -> Iterator[Finding]:
         wanted, value = place.type, constant_of(term)
         is_whole = not any(isinstance(item, graph.Spread) for item in term.items)
         if is_whole:
@@ -161,7 +161,7 @@ class _Check:
             type_ = positions[position] if position < len(positions) else wanted.element
             yield from self.source(item, place.part(place.name, type_), levels)
 
-    def _whole(self, at: Span, value: object, place: _Place) -> Iterator[Finding]:
+    def _whole(self, at: Span, value: object, place: _Target) -> Iterator[Finding]:
         stated = place.type.constraints
         if stated.bounds and stated.bounds.is_empty:
             return
@@ -170,7 +170,7 @@ class _Check:
         ):
             yield from self._graded(iter([Finding(at, f"{quoted(place.name)} {reason}")]), place)
 
-    def _object(self, term: graph.ObjectOf, place: _Place, levels: int) -> Iterator[Finding]:
+    def _object(self, term: graph.ObjectOf, place: _Target, levels: int) -> Iterator[Finding]:
         wanted = place.type
         entries = {key.text: (key, value) for key, value in term.entries if key}
         if len(entries) == len(term.entries) and not wanted.is_struct:
@@ -192,7 +192,7 @@ class _Check:
                 yield from self._graded(self._unknown_key(term, key, value, place), place)
 
     def _unknown_key(
-        self, record: graph.ObjectOf, key: Name, value: graph.Term, place: _Place
+        self, record: graph.ObjectOf, key: Name, value: graph.Term, place: _Target
     ) -> Iterator[Finding]:
         wanted, constant = place.type, constant_of(value)
         tolerated = _tolerated(wanted)
@@ -217,7 +217,7 @@ class _Check:
         yield replace(finding, hint=finding.hint or "remove it", severity=severity)
 
     def _type(
-        self, at: Source, given: Type, place: _Place, path: str, levels: int
+        self, at: Source, given: Type, place: _Target, path: str, levels: int
     ) -> Iterator[Finding]:
         """For a value that is not written out, by what its type declares."""
         wanted = place.type
@@ -242,7 +242,7 @@ class _Check:
             yield from self._whole(
                 at, list(range(len(given.positions))), place.part(place.name, wanted)
             )
-        elif not place.is_tried and (found := wider(given, wanted, self._is_measured(at))):
+        elif not place.is_tried and (found := wider_source(given, wanted, self._is_measured(at))):
             message = f"{quoted(place.name)} {found.wanted}, and {whose} {found.given}"
             yield Finding(
                 at,

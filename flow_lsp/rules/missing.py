@@ -214,7 +214,7 @@ def _casts(flow: Flow) -> Iterator[Finding]:
                 yield null_finding(flow, value, what, NeededValue(value, operand, target))
             else:
                 yield from _null_parts(
-                    flow, value, NeededValue(value, operand, target), f"`{target}`", _Taker.CAST
+                    flow, value, NeededValue(value, operand, target), f"`{target}`", _Consumer.CAST
                 )
 
 
@@ -228,7 +228,7 @@ def _function_inputs(flow: Flow) -> Iterator[Finding]:
                 related = (declared_label(use.action, use.signature, port),)
                 yield null_finding(flow, value, f"{name} needs a value", given, related)
             else:
-                yield from _null_parts(flow, value, given, name, _taker(use.signature, port))
+                yield from _null_parts(flow, value, given, name, _consumer(use.signature, port))
 
 
 def _amounts(flow: Flow) -> Iterator[Finding]:
@@ -251,21 +251,21 @@ def _written_parts(flow: Flow) -> Iterator[Finding]:
             stream = write.source
             if stream is None or stream.type is port.type:
                 continue
-            taker = _taker(call.signature, port) if call else _Taker.OUTPUT
+            consumer = _consumer(call.signature, port) if call else _Consumer.OUTPUT
             found = [
                 *_null_parts(
                     flow,
                     write,
                     NeededValue(stream, stream.type, port.type),
                     quoted(channel.title),
-                    taker,
+                    consumer,
                 )
             ]
             if found and not (mismatch_of(write, port) or (call and is_covered(flow, call))):
                 yield from found
 
 
-class _Taker(Enum):
+class _Consumer(Enum):
     """What takes a record or a list, which decides where a null inside it does harm."""
 
     OUTPUT = auto()
@@ -275,27 +275,27 @@ class _Taker(Enum):
     CAST = auto()
 
 
-def _taker(action: Signature | None, port: PortSignature) -> _Taker:
+def _consumer(action: Signature | None, port: PortSignature) -> _Consumer:
     if action and (action.provenance is Provenance.DOCUMENT or action.summary):
-        return _Taker.FLOW
-    return _Taker.TYPED_FUNCTION if port.converts else _Taker.HANDLER
+        return _Consumer.FLOW
+    return _Consumer.TYPED_FUNCTION if port.converts else _Consumer.HANDLER
 
 
 def _null_parts(
-    flow: Flow, at: Span, use: NeededValue, owner: str, taker: _Taker
+    flow: Flow, at: Span, use: NeededValue, owner: str, consumer: _Consumer
 ) -> Iterator[Finding]:
     """The fields and items that may be null where their place takes none."""
     for risk in risks(use.type, use.wanted or types.UNKNOWN):
         is_required = bool(risk.field and risk.field.must_be_given)
-        is_strict = taker in (_Taker.FLOW, _Taker.TYPED_FUNCTION) or (
-            taker is _Taker.CAST and risk.field
+        is_strict = consumer in (_Consumer.FLOW, _Consumer.TYPED_FUNCTION) or (
+            consumer is _Consumer.CAST and risk.field
         )
         if risk.member or not (is_required or is_strict):
             continue
         part = quoted(risk.path.lstrip("."))
         what = f"{part} of {owner} {'is required' if is_required else 'takes no null'}"
         if term := _term_at(use.value, risk):
-            is_sure = is_required and taker in (_Taker.CAST, _Taker.TYPED_FUNCTION)
+            is_sure = is_required and consumer in (_Consumer.CAST, _Consumer.TYPED_FUNCTION)
             yield null_finding(
                 flow, term, what, NeededValue(term, risk.given, risk.wanted), sure=is_sure
             )

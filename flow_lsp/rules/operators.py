@@ -84,10 +84,10 @@ def instant_arithmetic(flow: Flow) -> Iterator[Finding]:
           }
     """
     for operator, fault, related in _sum_faults(flow):
-        if fault is Fault.INSTANTS and operator.text == "+":
+        if fault is Fault.TIME_ARITHMETIC and operator.text == "+":
             hint = "add a duration, or subtract them for the time between"
             yield Finding(operator, "two times cannot be added", hint, related)
-        elif fault is Fault.INSTANTS:
+        elif fault is Fault.TIME_ARITHMETIC:
             message = "a time can only be taken from another time"
             yield Finding(operator, message, "swap the two sides", related)
 
@@ -108,9 +108,9 @@ def no_result(flow: Flow) -> Iterator[Finding]:
           }
     """
     for operator, fault, related in _sum_faults(flow):
-        if fault is Fault.ZERO:
+        if fault is Fault.DIVISION_BY_ZERO:
             yield Finding(operator, "this divides by zero")
-        elif fault is Fault.TIMES:
+        elif fault is Fault.MEANINGLESS_PRODUCT:
             hint = "a duration scales by a number; `seconds(...)` gives the number of one"
             yield Finding(operator, f"`{operator.text}` has no result for these", hint, related)
     for minus in flow.minuses:

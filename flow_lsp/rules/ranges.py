@@ -21,7 +21,7 @@ from flow_lsp.rules.terms import Source
 
 _FORMATS = {"date": "a date", "time": "a time of day", "uuid": "a UUID", "uri": "a URL"}
 _LIMIT_WORDS = {1: ("at most", "less than", "<"), -1: ("at least", "more than", ">")}
-"""For the upper and the lower end: the words for an included and an excluded limit, and a symbol."""
+"""For each end of a range: the words for an included and an excluded limit, and a symbol."""
 _UNITS = {
     Kind.STRING: " characters",
     Kind.BYTES: " bytes",
@@ -51,7 +51,7 @@ def _end(type_: Type, sign: int) -> _End:
     return min(ends)
 
 
-class Wider(Struct, frozen=True):
+class WiderSource(Struct, frozen=True):
     """How a source allows more than its place. `test` keeps what fits, with `it` for the value."""
 
     wanted: str
@@ -76,7 +76,7 @@ class Wider(Struct, frozen=True):
         return (Fix(f"Add `| where {self.test}`", (edit,)),)
 
 
-def wider(given: Type, wanted: Type, is_measured: bool) -> Wider | None:
+def wider_source(given: Type, wanted: Type, is_measured: bool) -> WiderSource | None:
     """Only what the source declares counts: a value without a range is for a run to judge."""
     if values := known_values(given):
         refused = [each for each in values if broken_by(wanted, each)]
@@ -84,12 +84,12 @@ def wider(given: Type, wanted: Type, is_measured: bool) -> Wider | None:
             return None
         kept = [each for each in values if each not in refused] or wanted.constraints.one_of
         takes = f"does not take {listed(map(spelt_value, refused), 'or')}"
-        return Wider(takes, "may be that", f"it in [{', '.join(map(spelt_value, kept))}]")
+        return WiderSource(takes, "may be that", f"it in [{', '.join(map(spelt_value, kept))}]")
     formats = [
         str(each.constraints.keywords.get("format")).rstrip("12345") for each in (given, wanted)
     ]
     if formats[0] != formats[1] and all(each in _FORMATS for each in formats):
-        return Wider(f"takes {_FORMATS[formats[1]]}", f"is {_FORMATS[formats[0]]}", "")
+        return WiderSource(f"takes {_FORMATS[formats[1]]}", f"is {_FORMATS[formats[0]]}", "")
     is_number = given.kind in NUMBERS and wanted.kind in NUMBERS
     is_length = (
         given.kind is wanted.kind and given.kind in _UNITS and given.kind is not Kind.DURATION
@@ -105,7 +105,7 @@ def wider(given: Type, wanted: Type, is_measured: bool) -> Wider | None:
             reach = f"{'' if have.is_included else 'almost '}{sign * have.amount}{unit}"
             test = f"{'len(it)' if is_length else 'it'} {symbol}{'=' * limit.is_included} {amount}"
             takes = f"takes {included if limit.is_included else excluded} {amount}{unit}"
-            return Wider(
+            return WiderSource(
                 takes,
                 f"may {'have' if is_length else 'be'} {reach}",
                 test + "s" * (given.kind is Kind.DURATION),

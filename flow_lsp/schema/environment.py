@@ -12,7 +12,7 @@ from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.signature import Provenance, Signature
 from flow_lsp.schema.standard import standard_catalogue
 
-Source = Callable[[], Catalogue]
+CatalogueSource = Callable[[], Catalogue]
 """Gives a catalogue when first asked, so that a document that needs no scan pays for none."""
 
 
@@ -52,7 +52,7 @@ class Environment:
 
     def __init__(
         self,
-        sources: Sequence[Source] = (),
+        sources: Sequence[CatalogueSource] = (),
         *,
         closed: bool = False,
         standard: bool = True,
@@ -69,7 +69,9 @@ class Environment:
         self.closed = closed
         self.provisional = provisional
         """The actions are not known yet, so an unknown function in a stage may be one."""
-        self._sources: list[Source] = [*sources, standard_catalogue] if standard else list(sources)
+        self._sources: list[CatalogueSource] = (
+            [*sources, standard_catalogue] if standard else list(sources)
+        )
         self._loaded: list[Catalogue] = []
         self._signatures: dict[str, Signature | None] = {}
         self._types: dict[str, Type | None] = {types.CHUNK.kind.value: types.CHUNK}

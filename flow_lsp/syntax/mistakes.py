@@ -7,9 +7,9 @@ from flow_lsp.base.diagnostic import Diagnostic, Edit, Finding, Fix, Label, repl
 from flow_lsp.base.span import Span
 from flow_lsp.base.wording import listed, nearest, quoted
 from flow_lsp.language.operators import ARITHMETIC
-from flow_lsp.language.words import KEYWORDS, Place, keyword_form
-from flow_lsp.syntax.advice import advice
+from flow_lsp.language.words import KEYWORDS, KeywordPlace, keyword_form
 from flow_lsp.syntax.literals import unterminated
+from flow_lsp.syntax.slips import advice
 from flow_lsp.syntax.tokens import next_token, starts_statement, string_closes, token_at
 
 UNEXPECTED = "flow.syntax.unexpected"
@@ -272,4 +272,6 @@ class Mistake:
         return Finding(self._at, message, hint)
 
 
-_FIRST_WORDS = [k.name for k in KEYWORDS.values() if k.places & (Place.STATEMENT | Place.MEMBER)]
+_FIRST_WORDS = [
+    k.name for k in KEYWORDS.values() if k.places & (KeywordPlace.STATEMENT | KeywordPlace.MEMBER)
+]

@@ -5,14 +5,14 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+from flow_lsp.base.span import ByteRange
+
 FORMAT = "flow.graph/v1"
 
 NodeKind: TypeAlias = Literal[
     "input", "output", "header", "node", "value", "call", "pipe", "decision", "loop", "step", "fail"
 ]
 EdgeKind: TypeAlias = Literal["value", "stream", "after", "control"]
-Bytes: TypeAlias = tuple[int, int]
-"""A start and an end in the document, as a trace gives them."""
 
 
 class Node(Struct, omit_defaults=True):
@@ -20,10 +20,10 @@ class Node(Struct, omit_defaults=True):
     kind: NodeKind
     label: str
     line: int
-    span: Bytes
+    span: ByteRange
     details: list[str] = []
     group: str | None = None
-    step: Bytes | None = None
+    step: ByteRange | None = None
     """The step that it stands for. A port or a `let` has none."""
     action: str = ""
     remote: bool = False
@@ -44,7 +44,7 @@ class Edge(Struct, omit_defaults=True):
     kind: EdgeKind
     label: str = ""
     type: str = ""
-    step: Bytes | None = None
+    step: ByteRange | None = None
     """The step that moves its values."""
     to: str = ""
     """The destination, as a trace names it."""

@@ -10,12 +10,12 @@ from msgspec import UNSET
 
 from flow_lsp.base.diagnostic import Diagnostic, Severity
 from flow_lsp.base.lines import LineIndex
-from flow_lsp.base.span import Span
+from flow_lsp.base.span import ByteRange, Span
 from flow_lsp.language.spelling import spelt_value
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow, Program
 from flow_lsp.view.captions import Captions, short
-from flow_lsp.view.diagram import Bytes, Diagram, Edge, EdgeKind, Group, Node, NodeKind
+from flow_lsp.view.diagram import Diagram, Edge, EdgeKind, Group, Node, NodeKind
 
 _Placed = TypeVar("_Placed", bound=Span | Diagnostic)
 _START = attrgetter("start")
@@ -25,7 +25,7 @@ def diagrams_of(
     program: Program,
     lines: LineIndex,
     found: Sequence[Diagnostic],
-    in_file: Callable[[int, int], Bytes] = lambda start, end: (start, end),
+    in_file: Callable[[int, int], ByteRange] = lambda start, end: (start, end),
 ) -> list[Diagram]:
     """`lines` and `found` are those of a file, and `in_file` places the document's spans in it."""
     errors = sorted((each for each in found if each.severity is Severity.ERROR), key=_START)
@@ -46,7 +46,7 @@ def _kind_of(stream: graph.Stream) -> EdgeKind:
 
 class _Drawing:
     def __init__(
-        self, flow: Flow, offset: int, lines: LineIndex, in_file: Callable[[int, int], Bytes]
+        self, flow: Flow, offset: int, lines: LineIndex, in_file: Callable[[int, int], ByteRange]
     ) -> None:
         self._flow, self._offset, self._lines, self._in_file = flow, offset, lines, in_file
         self._span = in_file(offset, offset + flow.syntax.end)
@@ -88,7 +88,7 @@ class _Drawing:
 
     # Nodes
 
-    def _bytes(self, span: Span) -> Bytes:
+    def _bytes(self, span: Span) -> ByteRange:
         return self._in_file(self._offset + span.start, self._offset + span.end)
 
     def _add(

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from jsonschema import Draft4Validator
 
-PATIENCE_SECONDS = 60
+INDEX_WAIT_SECONDS = 60
 
 # Forking a process that has done the imports saves a second for each session.
 _PROCESSES = multiprocessing.get_context("forkserver")
@@ -81,7 +81,7 @@ class Client:
 
     def until(self, condition):
         while not (found := condition()):
-            message = self._inbox.get(timeout=PATIENCE_SECONDS)
+            message = self._inbox.get(timeout=INDEX_WAIT_SECONDS)
             assert message, f"the adapter ended after {self.output!r}"
             if self.checks:
                 validate(message)

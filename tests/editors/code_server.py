@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import expect, sync_playwright
 
-from tests.editors.setting import PATIENCE_SECONDS, ROOT, SYSTEM_PATH, TOOLS, eventually
+from tests.editors.setting import INDEX_WAIT_SECONDS, ROOT, SYSTEM_PATH, TOOLS, eventually
 
 PROGRAMS = TOOLS / "code-server/bin"
 SETTINGS = {
@@ -74,7 +74,7 @@ def code_server(home, **settings):
     ]
     env = {"HOME": str(home), "PATH": f"{PROGRAMS}:{SYSTEM_PATH}", "EXTENSIONS_GALLERY": "{}"}
     install = ["--install-extension", ROOT / "dist/flow-lsp.vsix"]
-    subprocess.run(command + install, env=env, check=True, timeout=PATIENCE_SECONDS)
+    subprocess.run(command + install, env=env, check=True, timeout=INDEX_WAIT_SECONDS)
 
     log = home / "log"
     command += ["--bind-addr", "127.0.0.1:0", "--disable-proxy"]
@@ -96,7 +96,7 @@ def code_server(home, **settings):
             def open_folder(folder, width=1200, height=760, scale=1):
                 size = {"width": width, "height": height}
                 page = browser.new_page(viewport=size, device_scale_factor=scale)
-                page.set_default_timeout(PATIENCE_SECONDS * 1000)
+                page.set_default_timeout(INDEX_WAIT_SECONDS * 1000)
                 page.goto(f"{url}?{urlencode({'folder': folder})}")
                 return Window(page, folder)
 
@@ -115,11 +115,11 @@ class Window:
 
     def shows(self, selector, text):
         found = self.page.locator(f"{selector}:visible", has_text=text).first
-        expect(found).to_be_visible(timeout=PATIENCE_SECONDS * 1000)
+        expect(found).to_be_visible(timeout=INDEX_WAIT_SECONDS * 1000)
         return found
 
     def has_squiggles(self, count):
-        expect(self.squiggles).to_have_count(count, timeout=PATIENCE_SECONDS * 1000)
+        expect(self.squiggles).to_have_count(count, timeout=INDEX_WAIT_SECONDS * 1000)
 
     def command(self, title):
         self.press("F1")

@@ -13,7 +13,7 @@ OUR_PROGRAMS = Path(sys.executable).parent
 SYSTEM_PATH = "/usr/bin:/bin"
 """It has no flow-lsp, so that a test decides where one is found."""
 
-PATIENCE_SECONDS = 120
+INDEX_WAIT_SECONDS = 120
 MISTAKE = "has no output port"
 
 
@@ -40,7 +40,7 @@ def add_environment(project):
     return started
 
 
-def eventually(check, seconds=PATIENCE_SECONDS):
+def eventually(check, seconds=INDEX_WAIT_SECONDS):
     """Repeats a function until none of its assertions fails."""
     deadline = time.monotonic() + seconds
     while True:

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from tests.editors.setting import PATIENCE_SECONDS, ROOT, SYSTEM_PATH, TOOLS, eventually
+from tests.editors.setting import INDEX_WAIT_SECONDS, ROOT, SYSTEM_PATH, TOOLS, eventually
 
 PROGRAMS = TOOLS / "terminal/bin"
 HELIX_RUNTIME = TOOLS / "terminal/libexec/helix/runtime"
@@ -44,7 +44,7 @@ class Screen:
     def type(self, text):
         self.tmux("send-keys", "-l", "--", text.replace("\n", "\r"))
 
-    def shows(self, text, seconds=PATIENCE_SECONDS):
+    def shows(self, text, seconds=INDEX_WAIT_SECONDS):
         def check():
             shown = self.tmux("capture-pane", "-p")
             assert text in shown, shown

@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 
 from tests.editors.code_server import code_server
 from tests.editors.setting import (
+    INDEX_WAIT_SECONDS,
     MISTAKE,
-    PATIENCE_SECONDS,
     add_environment,
     copy_project,
     eventually,
@@ -258,7 +258,7 @@ def test_run_and_debug_ask_remember_and_show_the_values(window, tmp_path):
     window.put_cursor("strformat")
     window.type("# ")
     window.has_squiggles(0)
-    expect(window.editor).not_to_contain_text("▸", timeout=PATIENCE_SECONDS * 1000)
+    expect(window.editor).not_to_contain_text("▸", timeout=INDEX_WAIT_SECONDS * 1000)
     shutil.rmtree(launch.parent)
 
 

@@ -16,7 +16,7 @@ from flow_lsp.embedded import language_of
 from tests.ide.marked import unmarked
 
 COMMAND = [str(Path(sys.executable).with_name("flow-lsp")), "--stdio"]
-PATIENCE_SECONDS = 30
+INDEX_WAIT_SECONDS = 30
 
 _UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 _LINE_BREAK = re.compile(r"\r\n|\r|\n")
@@ -116,7 +116,7 @@ class Document:
 
 
 async def until(condition, describe=lambda: ""):
-    for _ in range(PATIENCE_SECONDS * 200):
+    for _ in range(INDEX_WAIT_SECONDS * 200):
         if condition():
             return
         await asyncio.sleep(0.005)
@@ -151,7 +151,7 @@ class Editor:
 
     async def ask(self, method, params):
         answer = self.client.protocol.send_request_async(method, params)
-        return await asyncio.wait_for(answer, PATIENCE_SECONDS)
+        return await asyncio.wait_for(answer, INDEX_WAIT_SECONDS)
 
     def open(self, file, text=None):
         """`file` is a path or a URI. A path's text is also saved."""

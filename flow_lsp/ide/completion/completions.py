@@ -12,10 +12,10 @@ from flow_lsp.ide.directives import code_at
 from flow_lsp.ide.files import Cursor, Location
 
 TRIGGERS = (".", '"', " ")
-_INVITATION = re.compile(
+_TRIGGER = re.compile(
     rb'(?:(?<!\.)\.|"|(?:\||->|(?<![\w$.-])(?i:run|call|as|(?:in|out)[ \t]+[^\s:]+:)) )\Z'
 )
-_LONGEST_INVITATION = 200
+_LONGEST_TRIGGER = 200
 _WANTS_SPACE = (b"|", b"->")
 
 
@@ -29,8 +29,8 @@ class Completions(NamedTuple):
 
 def is_triggered(cursor: Cursor) -> bool:
     """Whether the character just typed should trigger completion."""
-    start = max(cursor.offset - _LONGEST_INVITATION, 0)
-    return _INVITATION.search(cursor.document.text, start, cursor.offset) is not None
+    start = max(cursor.offset - _LONGEST_TRIGGER, 0)
+    return _TRIGGER.search(cursor.document.text, start, cursor.offset) is not None
 
 
 def offers(cursor: Cursor) -> Completions | None:
@@ -44,7 +44,7 @@ def offers(cursor: Cursor) -> Completions | None:
     typed = Span(start, max(start, cursor.offset))
     found: dict[str, Item] = {}
     for item in sorted(items_for(site), key=lambda item: item.rank):
-        if item.label not in found and _make_ready(item, site, typed):
+        if item.label not in found and _escape_for_file(item, site, typed):
             found[item.label] = item
     whole = Span(start, max(site.word.end, typed.end))
     return Completions(
@@ -59,7 +59,7 @@ def _start_of(site: Site) -> int:
     return site.word.start
 
 
-def _make_ready(item: Item, site: Site, typed: Span) -> bool:
+def _escape_for_file(item: Item, site: Site, typed: Span) -> bool:
     space = " " * site.document.text.endswith(_WANTS_SPACE, 0, typed.start)
 
     def escaped(text: str) -> str:

@@ -16,7 +16,7 @@ from flow_lsp.ide.outline import Category
 from flow_lsp.ide.trees import descendants, has_child, is_amount, stage_row, text_of
 from flow_lsp.language.stages import STAGES, Takes
 from flow_lsp.language.types import STATUS, UNKNOWN
-from flow_lsp.language.words import Place, builtin_type
+from flow_lsp.language.words import KeywordPlace, builtin_type
 from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import SymbolKind
 from flow_lsp.resolve.references import AWAITABLE, READABLE, is_node
@@ -86,7 +86,7 @@ def _values(site: Site) -> Iterator[Item]:
     yield from items.choices(wanted, in_string=False)
     yield from items.names(site, READABLE, wanted)
     has_it = _has_it(site)
-    for item in items.keywords_of(Place.VALUE):
+    for item in items.keywords_of(KeywordPlace.VALUE):
         if item.label != "it":
             yield item
     if has_it:
@@ -141,14 +141,14 @@ def _source(site: Site) -> Iterator[Item]:
 
 
 def _statement_starts(site: Site, statement: Node) -> Iterator[Item]:
-    yield from items.keywords_of(Place.STATEMENT, Rank.GOOD)
+    yield from items.keywords_of(KeywordPlace.STATEMENT, Rank.GOOD)
     if site.kind(4) == "flow":
-        yield from items.keywords_of(Place.MEMBER, Rank.GOOD)
+        yield from items.keywords_of(KeywordPlace.MEMBER, Rank.GOOD)
     above = statement.prev_named_sibling
     while above and above.type == "comment":
         above = above.prev_named_sibling
     if above and unbound(above).type == "call":
-        yield from items.keywords_of(Place.CALL_MODIFIER)
+        yield from items.keywords_of(KeywordPlace.CALL_MODIFIER)
     elif above and above.type == "if" and not has_child(above, "else"):
         yield from items.keywords("else", rank=Rank.GOOD)
 

@@ -9,13 +9,13 @@ from flow_lsp.ide.completion.items import Item, Rank
 from flow_lsp.ide.completion.site import Site
 from flow_lsp.ide.trees import has_child, stage_row, text_of
 from flow_lsp.language.stages import AMOUNTS, STAGES, StageRow, Takes
-from flow_lsp.language.words import Place, keyword_form
+from flow_lsp.language.words import KeywordPlace, keyword_form
 
 _PLACES = {
-    "missing_step": Place.BINDING,
-    "call": Place.CALL_MODIFIER,
-    "port": Place.PORT_MODIFIER,
-    "field": Place.CONSTRAINT,
+    "missing_step": KeywordPlace.BINDING,
+    "call": KeywordPlace.CALL_MODIFIER,
+    "port": KeywordPlace.PORT_MODIFIER,
+    "field": KeywordPlace.CONSTRAINT,
 }
 _SEQUELS = {
     "header": ("as", "default"),
@@ -37,7 +37,7 @@ def continuations(site: Site) -> Iterator[Item]:
         return
     if "missing_else" in last_parts:
         yield from items.keywords("else", rank=Rank.BEST)
-        yield from items.keywords_of(Place.OPERATOR)
+        yield from items.keywords_of(KeywordPlace.OPERATOR)
         return
     for retry in (node for node in ended if node.type == "retry"):
         clauses = (("backoff", "backoff"), ("on", "codes"))
@@ -103,7 +103,7 @@ def _clauses_of(row: StageRow) -> list[str]:
 def _by_parent(site: Site) -> Iterable[Item]:
     junk, parent = site.path[0], site.kind(1)
     if parent == "source_file":
-        return items.keywords_of(Place.DOCUMENT)
+        return items.keywords_of(KeywordPlace.DOCUMENT)
     before = junk.prev_named_sibling
     if before is None or parent in ("flow", "struct"):
         return ()
@@ -144,4 +144,4 @@ def _operators(before: Node) -> Iterable[Item]:
         row, last = stage_row(before), before.named_children[-1].type
         if last in (*_TAILS, "stage_name", "desc") or (row and row.takes in AMOUNTS):
             return ()
-    return items.keywords_of(Place.OPERATOR)
+    return items.keywords_of(KeywordPlace.OPERATOR)

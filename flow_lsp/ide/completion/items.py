@@ -64,11 +64,11 @@ def _stop(text: str) -> str:
 def keywords(*names: str, rank: Rank = Rank.FAIR) -> Iterator[Item]:
     for name in names:
         row = KEYWORDS.get(name.partition(" ")[0])
-        detail, told = (row.signature, Help(row.help)) if row else ("", Help())
-        yield Item(name, Category.KEYWORD, detail, told, rank)
+        detail, help_text = (row.signature, Help(row.help)) if row else ("", Help())
+        yield Item(name, Category.KEYWORD, detail, help_text, rank)
 
 
-def keywords_of(place: words.Place, rank: Rank = Rank.FAIR) -> Iterator[Item]:
+def keywords_of(place: words.KeywordPlace, rank: Rank = Rank.FAIR) -> Iterator[Item]:
     names = (_PHRASES.get(name, name) for name, row in KEYWORDS.items() if row.places & place)
     return keywords(*names, rank=rank)
 
@@ -227,8 +227,8 @@ def signatures(site: Site) -> list[Signature]:
 def _action(site: Site, signature: Signature, template: str, rank: Rank) -> Item:
     inputs, outputs = (", ".join(side) for side in (signature.inputs, signature.outputs))
     detail = f"({inputs}) -> {outputs}".removesuffix(" -> ")
-    name, told = help.spelt_action(signature.name), help.action_help(signature, site.env)
-    return Item(signature.name, Category.ACTION, detail, told, rank, name, template)
+    name, help_text = help.spelt_action(signature.name), help.action_help(signature, site.env)
+    return Item(signature.name, Category.ACTION, detail, help_text, rank, name, template)
 
 
 def _required_arguments(signature: Signature) -> str:
@@ -272,8 +272,8 @@ def named_arguments(use: graph.ActionUse, site: Site, *, bare: bool) -> Iterator
 
 
 def _port(site: Site, port: PortSignature, action: str, *, is_input: bool) -> Item:
-    told = help.port_help(port, action, site.env, is_input=is_input)
-    return Item(port.name, Category.PORT, help.port_detail(port, site.env), told)
+    help_text = help.port_help(port, action, site.env, is_input=is_input)
+    return Item(port.name, Category.PORT, help.port_detail(port, site.env), help_text)
 
 
 def _likely_signature(call: graph.CallStep, site: Site) -> Signature | None:
@@ -308,9 +308,9 @@ def arguments(call: graph.CallStep, site: Site, *, bare: bool) -> Iterator[Item]
 
 
 def _name(site: Site, symbol: Symbol, rank: Rank = Rank.GOOD) -> Item:
-    told = help.symbol_help(symbol, site.flow.name if site.flow else "", site.env)
+    help_text = help.symbol_help(symbol, site.flow.name if site.flow else "", site.env)
     detail = help.symbol_detail(symbol, site.env)
-    return Item(symbol.name, category_of(symbol.kind), detail, told, rank)
+    return Item(symbol.name, category_of(symbol.kind), detail, help_text, rank)
 
 
 def names(site: Site, kinds: Collection[SymbolKind], wanted: Type = UNKNOWN) -> Iterator[Item]:

@@ -90,7 +90,7 @@ def site_at(cursor: Cursor) -> Site | None:
     word = _word_at(document.text, offset)
     if word is None:
         return None
-    return _as_it_is(document, word) or _reparsed(document, word, _PLACEHOLDER, word)
+    return _in_existing_tree(document, word) or _reparsed(document, word, _PLACEHOLDER, word)
 
 
 def _word_at(text: bytes, offset: int) -> Span | None:
@@ -103,7 +103,7 @@ def _word_at(text: bytes, offset: int) -> Span | None:
     return Span(offset, offset)
 
 
-def _as_it_is(document: FlowDocument, word: Span) -> Site | None:
+def _in_existing_tree(document: FlowDocument, word: Span) -> Site | None:
     """The site in the existing parse, if a word is at the cursor and no placeholder is needed."""
     declaration = document.declaration_at(word.start)
     if declaration is None or document.root is None or word.start == word.end:

@@ -34,11 +34,11 @@ def has_effects(flow: Flow, code: Span) -> bool:
         or any(holds(code, each) and each.row.name == "now" for each in flow.applications)
         or any(s.into or s.within or s.name.text.lower() in _TIMED_OR_LOGGED for s in stages)
         or any(holds(code, wait) for wait in flow.waits)
-        or any(holds(code, read) and moves_a_cursor(read) for read in flow.reads)
+        or any(holds(code, read) and _moves_a_cursor(read) for read in flow.reads)
     )
 
 
-def moves_a_cursor(read: graph.Read) -> bool:
+def _moves_a_cursor(read: graph.Read) -> bool:
     """The value reads of a stream share one position in it, which each of them advances."""
     return not (read.target or read.stream).single
 

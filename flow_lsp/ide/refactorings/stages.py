@@ -7,7 +7,7 @@ from flow_lsp.base.lines import indentation, starts_its_line
 from flow_lsp.base.span import Span, holds
 from flow_lsp.ide.files import FlowDocument
 from flow_lsp.ide.refactorings import safety
-from flow_lsp.ide.refactorings.statements import Move, NotExtractableError
+from flow_lsp.ide.refactorings.statements import Extraction, NotExtractableError
 from flow_lsp.ide.text_edits import INDENT, past_comment
 from flow_lsp.ide.trees import path_to, span_of, statement_in, text_of
 from flow_lsp.ide.written_types import declarable
@@ -43,20 +43,20 @@ def extract_stages(document: FlowDocument, start: int, end: int) -> Fix | None:
         return None
     name = safety.new_flow_name(document, flow)
     try:
-        move = Move(flow, moved, name, document.env)
+        extraction = Extraction(flow, moved, name, document.env)
     except NotExtractableError:
         return None
     if any(stage.into for stage in inside):
         return None
-    source, result = move.free_name("values"), move.free_name("results")
+    source, result = extraction.free_name("values"), extraction.free_name("results")
     upstream, last = inside[0].upstream, inside[-1]
     ports = [
         f"in  {source}: {_carrying(upstream, document.env)}",
-        *move.ports(),
+        *extraction.ports(),
         f"out {result}: {_carrying(last, document.env)}",
     ]
     margin = indentation(text, statement.start_byte)
-    body = move.moved_text(margin)
+    body = extraction.moved_text(margin)
     gap = f"\n{INDENT}" if len(body) > 1 else " "
     pipe = (f"{source}{gap}" + "\n".join(body) + f"{gap}-> {result}").split("\n")
     lines = "".join(f"{INDENT}{line}\n" if line else "\n" for line in [*ports, "", *pipe])
@@ -66,7 +66,7 @@ def extract_stages(document: FlowDocument, start: int, end: int) -> Fix | None:
         head = head.prev_named_sibling
     assert head
     given = text[path[0].start_byte : head.end_byte].decode()
-    arguments = ", ".join([f"{source}: {given}", *move.arguments()])
+    arguments = ", ".join([f"{source}: {given}", *extraction.arguments()])
     before = text[statement.start_byte : path[0].start_byte].decode()
     call = f"{name} = run {name}({arguments})\n{margin}{before}{name}.{result}"
     comments = text[head.end_byte : stages[0].start_byte].decode().rstrip()

@@ -47,15 +47,17 @@ def extract_statements(document: FlowDocument, start: int, end: int) -> Fix | No
         return None
     name = new_flow_name(document, flow)
     try:
-        move = Move(flow, Span(lines.start - base, lines.end - base), name, document.env)
+        extraction = Extraction(
+            flow, Span(lines.start - base, lines.end - base), name, document.env
+        )
     except NotExtractableError:
         return None
     margin = indentation(document.text, lines.start)
     after = past_comment(document.text, base + flow.syntax.end)
     edits = (
-        Edit(lines.start, lines.end, "\n".join(margin + line for line in move.replacement())),
-        *(Edit(base + edit.start, base + edit.end, edit.text) for edit in move.outer_edits),
-        Edit(after, after, f"\n\n{move.new_flow(margin)}"),
+        Edit(lines.start, lines.end, "\n".join(margin + line for line in extraction.replacement())),
+        *(Edit(base + edit.start, base + edit.end, edit.text) for edit in extraction.outer_edits),
+        Edit(after, after, f"\n\n{extraction.new_flow(margin)}"),
     )
     return Fix("Extract into a flow", edits)
 
@@ -81,7 +83,7 @@ def _selected_lines(document: FlowDocument, start: int, end: int) -> Span | None
     return lines
 
 
-class Move:
+class Extraction:
     """Works out the ports of the new flow. Offsets count from the start of the old one."""
 
     def __init__(self, flow: Flow, lines: Span, name: str, env: Environment) -> None:

@@ -114,7 +114,7 @@ def inline_value(cursor: Cursor) -> Fix | None:
         len(let.children_by_field_name("name")) > 1
         or any(each.advanced_from is symbol for each in flow.symbols)
         or safety.has_effects(flow, code)
-        or any(_means_otherwise(flow, code, use) for use in symbol.uses)
+        or any(_is_shadowed_at(flow, code, use) for use in symbol.uses)
     ):
         return None
     edits = [removal(document.text, let)]
@@ -131,7 +131,7 @@ def inline_value(cursor: Cursor) -> Fix | None:
     return Fix(f"Inline {quoted(symbol.name)}", tuple(edits))
 
 
-def _means_otherwise(flow: Flow, code: Span, use: Span) -> bool:
+def _is_shadowed_at(flow: Flow, code: Span, use: Span) -> bool:
     """Whether a name of the code is hidden at `use`, as by a loop's variable or an `advance`."""
     read = [each for each in flow.symbols if any(holds(code, name) for name in each.uses)]
     return any(

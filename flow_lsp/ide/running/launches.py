@@ -47,7 +47,7 @@ class Launch(Struct):
     """The inputs and headers that must not be stored, each with stars for its value."""
 
 
-def program_of(runnable: Runnable, folder: str) -> str:
+def _program_of(runnable: Runnable, folder: str) -> str:
     """Its file, with its line if an earlier string there has a flow of the same name."""
     file = runnable.document.file
     path = as_argument(file.path, folder)
@@ -76,7 +76,7 @@ def launch_of(runnable: Runnable, answers: Answers, folder: str, actions: list[s
     def secrets(kind: str, given: Mapping[str, str]) -> dict[str, str]:
         return {n: HIDDEN for n in given if (kind, n) in marked or holds_secret(n, given[n])}
 
-    program = program_of(runnable, folder)
+    program = _program_of(runnable, folder)
     hidden = Answers(secrets("input", inputs), secrets("header", headers))
     start = ["run", program, *([f"--flow={name}"] if name else [])]
     start += (f"--actions={each}" for each in actions)

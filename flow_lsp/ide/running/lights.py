@@ -4,9 +4,9 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from flow_lsp.base.span import Span
+from flow_lsp.base.span import ByteRange, Span
 from flow_lsp.ide.files import FlowDocument, SourceFile
-from flow_lsp.ide.running.trace_summary import Activity, Bytes, FlowRecord, TraceSummary
+from flow_lsp.ide.running.trace_summary import Activity, FlowRecord, TraceSummary
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.view.diagram import Diagram, Edge, Node
 
@@ -43,7 +43,7 @@ def lights_of(summary: TraceSummary, file: SourceFile, drawn: list[Diagram]) -> 
     ]
 
 
-def _in_file(record: FlowRecord, document: FlowDocument, base: int) -> dict[Bytes, Activity]:
+def _in_file(record: FlowRecord, document: FlowDocument, base: int) -> dict[ByteRange, Activity]:
     placed = (
         (document.place(Span(*span), base), each)
         for span, each in (*record.lets.items(), *record.steps.items())
@@ -51,7 +51,7 @@ def _in_file(record: FlowRecord, document: FlowDocument, base: int) -> dict[Byte
     return {(place.start, place.end): activity for place, activity in placed}
 
 
-def _lights(diagram: Diagram, ran: dict[Bytes, Activity]) -> Lights:
+def _lights(diagram: Diagram, ran: dict[ByteRange, Activity]) -> Lights:
     def has_values(edge: Edge) -> bool:
         activity = ran.get(edge.step) if edge.step else None
         return bool(activity and edge.to in activity.values and activity.values[edge.to].count)

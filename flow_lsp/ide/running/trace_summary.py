@@ -8,6 +8,7 @@ from pathlib import PurePath
 from msgspec import Struct
 
 from flow_lsp.base.errors import InputError
+from flow_lsp.base.span import ByteRange
 from flow_lsp.embedded import FLOW, language_of
 from flow_lsp.ide.files import SourceFile
 from flow_lsp.project.files import unreadable
@@ -20,7 +21,8 @@ _BLANKS = re.compile(rb"[ \t]*")
 _LINE_END = re.compile(rb"\r?\n|\r")
 _STAR = ord("*")
 
-Bytes = tuple[int, int]
+_LineStarts = tuple[int, int]
+"""Where the text of one line starts in the traced document, and in the flow."""
 
 
 class Values(Struct):
@@ -62,10 +64,10 @@ class Activity(Struct):
 class FlowRecord(Struct):
     """What a trace has of one flow. Offsets count from the start of its document or its flow."""
 
-    steps: dict[Bytes, Activity] = {}
-    stages: dict[Bytes, Activity] = {}
-    lets: dict[Bytes, Activity] = {}
-    failure: tuple[Bytes, records.Failure] | None = None
+    steps: dict[ByteRange, Activity] = {}
+    stages: dict[ByteRange, Activity] = {}
+    lets: dict[ByteRange, Activity] = {}
+    failure: tuple[ByteRange, records.Failure] | None = None
     """The one that ended the run, if it happened here."""
 
 
@@ -167,7 +169,9 @@ def _is_statement(start: records.Start) -> bool:
     return start.kind not in ("flow", "attempt", "pass")
 
 
-def _activity(known: dict[Bytes, Activity], at: records.Place | records.StageValues) -> Activity:
+def _activity(
+    known: dict[ByteRange, Activity], at: records.Place | records.StageValues
+) -> Activity:
     return known.get((at.start, at.end)) or known.setdefault((at.start, at.end), Activity())
 
 
@@ -186,7 +190,7 @@ def _some_offset(record: FlowRecord) -> int:
     return min((start for start, _ in spans), default=0)
 
 
-def _aligned(flow: bytes, document: bytes, inside: int) -> list[Bytes] | None:
+def _aligned(flow: bytes, document: bytes, inside: int) -> list[_LineStarts] | None:
     """Where the text of each line starts in the document and in the flow, if it is there.
 
     A host may indent a string or end its lines in another way, and a trace has stars for secrets.
@@ -204,8 +208,8 @@ def _aligned(flow: bytes, document: bytes, inside: int) -> list[Bytes] | None:
     return None
 
 
-def _lines_at(at: int, lines: list[tuple[int, bytes]], document: bytes) -> list[Bytes] | None:
-    found: list[Bytes] = []
+def _lines_at(at: int, lines: list[tuple[int, bytes]], document: bytes) -> list[_LineStarts] | None:
+    found: list[_LineStarts] = []
     for offset, text in lines:
         if found:
             if not (ended := _LINE_END.match(document, at)):
@@ -222,12 +226,12 @@ def _lines_at(at: int, lines: list[tuple[int, bytes]], document: bytes) -> list[
     return found
 
 
-def _moved(record: FlowRecord, lines: list[Bytes]) -> FlowRecord:
+def _moved(record: FlowRecord, lines: list[_LineStarts]) -> FlowRecord:
     def offset(at: int) -> int:
         ran, own = lines[max(bisect_right(lines, at, key=lambda line: line[0]) - 1, 0)]
         return own + at - ran
 
-    def span(place: Bytes) -> Bytes:
+    def span(place: ByteRange) -> ByteRange:
         return offset(place[0]), offset(place[1])
 
     steps, stages, lets = (

@@ -176,7 +176,7 @@ async def test_a_busy_event_loop_keeps_its_lease(opened):
 
 
 async def test_an_outage_interrupts_a_run_and_frees_it(server, opened, monkeypatch):
-    monkeypatch.setattr(streams, "PATIENCE_SECONDS", 1)
+    monkeypatch.setattr(streams, "INDEX_WAIT_SECONDS", 1)
     bank, staff = Bank(flow.Store(opened())), {"staff": ["ada", "bob"]}
     keeps_beating = await bank.store.storage.acquire("other")
     bank.held.add("ada")

@@ -22,7 +22,7 @@ from flow_lsp.runtime.api.durable import StoreFailure
 
 VERSION = 1
 """Of the subjects, and of all that their messages hold."""
-PATIENCE_SECONDS = 30
+INDEX_WAIT_SECONDS = 30
 """Longer than an election, and than a move away from a frozen server."""
 READS_AT_ONCE = 64
 _DESCRIPTION = "Durable runs of flow-lsp, version "
@@ -95,7 +95,7 @@ class JetStream:
     ) -> _Reply:
         """The reply has no error, or one of the `expected` codes."""
         client, wait = self.broker.client, _FIRST_WAIT_SECONDS
-        why, left = "", float(PATIENCE_SECONDS)
+        why, left = "", float(INDEX_WAIT_SECONDS)
         while left > 0 and not client.is_closed:
             before = time.monotonic()
             try:
@@ -123,7 +123,7 @@ class JetStream:
             left -= min(time.monotonic() - before, wait + _PAUSE_SECONDS)
         if client.is_closed:
             why = f"the server closed the connection ({client.last_error})"
-        silence = f"no answer in {PATIENCE_SECONDS} s; most of a cluster's servers have to be up"
+        silence = f"no answer in {INDEX_WAIT_SECONDS} s; most of a cluster's servers have to be up"
         raise self.failure(StatusCode.UNAVAILABLE, why or silence)
 
     async def stream(self, purpose: str, **settings: object) -> "Stream":
