@@ -63,7 +63,10 @@ def _commit(draft: str, target: str, mode: int | None) -> None:
 
 
 def _copy_in_place(draft: str, target: str) -> None:
-    """The part past the old end is copied first, so that a full disk leaves the old content."""
+    """Overwrite `target`, keeping its inode.
+
+    The part past the old end is copied first, so that a full disk leaves the old content.
+    """
     with open(draft, "rb") as new, open(target, "r+b") as file:
         old_size = new.seek(file.seek(0, os.SEEK_END))
         try:

@@ -7,7 +7,7 @@ STANDARD_INPUT = "-"
 
 
 def relative_if_inside(path: str, folder: str) -> str:
-    """A path outside the folder stays absolute."""
+    """The path relative to `folder`. A path outside that folder stays absolute."""
     return path.removeprefix(os.path.join(folder, ""))
 
 
@@ -16,6 +16,9 @@ def from_working_folder(path: os.PathLike[str] | str) -> str:
 
 
 def as_argument(path: str, folder: str) -> str:
-    """For a command that starts in `folder`. A name that would read as a flag stays absolute."""
+    """The path as an argument of a command that starts in `folder`.
+
+    It stays absolute if the short form would read as a flag.
+    """
     short = relative_if_inside(path, folder)
     return path if short.startswith("-") else short

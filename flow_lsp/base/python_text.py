@@ -20,9 +20,9 @@ STATEMENT_START = re.compile(r"(?!(?:else|elif|except|finally)\b)[^\W\d]|@")
 class Statement(NamedTuple):
     start: int
     end: int
-    """Lines count from 0, and this one is not included."""
+    """The first line after the statement. Lines count from 0."""
     code: str
-    """Without comments, and with empty parentheses for each string."""
+    """Its text without comments, and with empty parentheses for each string."""
 
 
 def statements_in(text: str) -> Iterator[Statement]:

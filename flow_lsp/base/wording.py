@@ -59,7 +59,7 @@ def nearest(name: str, candidates: Iterable[str]) -> str | None:
 
 
 def misspelt(name: str, candidates: Iterable[str]) -> str | None:
-    """As `nearest`, but only a slip so small that `name` can hardly be meant as it stands."""
+    """Like `nearest`, but only for a difference so small that it is almost surely a typo."""
     wanted = _plain(name).replace("_", "")
     if len(wanted) > _LONGEST_NAME:
         return None

@@ -15,9 +15,9 @@ from flow_lsp.language.types import Constraints
 DECIMAL_PLACES = "x-flow-decimal-places"
 MAX_DIGITS = "x-flow-max-digits"
 FORBIDS_EXTRA = "x-flow-forbids-extra"
-"""A closed record refuses a key that it lacks, where others may only drop it."""
+"""The record refuses an unknown key. Without this, a closed record may just drop it."""
 TOLERATED_KEYS = "x-flow-tolerated-keys"
-"""An open record refuses a key that it lacks, unless that is null or has the value given here."""
+"""The record refuses an unknown key, unless its value is null or the one listed here."""
 SERIALIZED = "x-flow-serialized"
 """A serializer may give the value as any type, so the other keywords say only what to send."""
 STRICT = "x-flow-strict"
@@ -25,7 +25,7 @@ STRICT = "x-flow-strict"
 OWN_KEYWORDS = frozenset(
     {DECIMAL_PLACES, MAX_DIGITS, FORBIDS_EXTRA, TOLERATED_KEYS, SERIALIZED, STRICT}
 )
-"""The `keywords` of constraints that JSON Schema lacks too."""
+"""Our extensions to JSON Schema, which `Constraints.keywords` may hold too."""
 
 _UNITS: dict[type, str] = {str: "character", bytes: "byte", list: "item", dict: "key"}
 

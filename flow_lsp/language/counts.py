@@ -20,7 +20,7 @@ class Count(Struct, frozen=True):
     cardinality: Cardinality
     bound: int | None = None
     declared: bool = False
-    """Whether one declared stream makes the count many, which is surer than a sum of writers."""
+    """Whether the count is many because of a declared stream, and not of several writers."""
 
     @property
     def is_one(self) -> bool:
@@ -51,7 +51,7 @@ def bounded(bound: int, *, declared: bool = False) -> Count:
 
 
 def held_back(count: Count) -> Count:
-    """The count of something that may not happen."""
+    """The count of a write that may not happen: one value becomes at most one."""
     return AT_MOST_ONE if count == ONE else count
 
 

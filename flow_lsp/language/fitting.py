@@ -15,7 +15,7 @@ from flow_lsp.language.types import (
 )
 
 PLAIN = NUMBERS | {Kind.BOOL, Kind.STRING}
-"""The kinds whose values a document spells as themselves."""
+"""The kinds that have literals of their own: numbers, bools and strings."""
 _Pair = tuple[Type, Type]
 
 
@@ -24,9 +24,10 @@ def fits(value: Type, place: Type) -> bool:
 
 
 def misfit(value: Type, place: Type) -> str | None:
-    """None if some value of the type fits. Else the reason, or "" where the two types say it all.
+    """Why no value of the type fits the place, or None if some value does.
 
-    Null fits here, and so does a union with one member that fits. `risks.py` finds those.
+    The reason is empty where naming the two types explains it. Null fits, and so does a union with
+    one member that fits; `risks.py` finds those cases.
     """
     return _misfit(value, place, "", {}, MAX_TYPE_DEPTH)
 

@@ -73,7 +73,7 @@ class _Joiner:
         return self._known[a, b]
 
     def _values(self, a: Type, b: Type, levels: int) -> Type:
-        """The join, which may leave out null."""
+        """The join of the values other than null. The caller adds null back."""
         if a.is_unknown or b.is_unknown:
             return a if a.tag and a.tag == b.tag else UNKNOWN
         members = list(a.members or (a,))
@@ -185,7 +185,7 @@ def _merged_scalars(a: Type, b: Type) -> Type:
 
 
 def _both(a: tuple[Value, ...], b: tuple[Value, ...]) -> tuple[Value, ...]:
-    """The values of two lists, where an empty list allows any value."""
+    """The union of two lists of allowed values. An empty list allows any value."""
     return (*a, *(value for value in b if value not in a)) if a and b else ()
 
 

@@ -45,7 +45,7 @@ class PredicateKind(Enum):
 
 
 class Predicate(Struct, frozen=True):
-    """A question about one value, with its answer."""
+    """A test of one value, with the result that it is known to have."""
 
     kind: PredicateKind
     holds: bool
@@ -53,7 +53,7 @@ class Predicate(Struct, frozen=True):
     """The constants for `ONE_OF`, the symbol and a number for `ORDER`, and the key for `KEY`."""
 
     def accepts(self, value: Value) -> bool:
-        """Whether a constant can give that answer."""
+        """Whether a constant would give the test that result."""
         if self.kind is PredicateKind.TRUTH:
             return bool(value) is self.holds
         if self.kind is PredicateKind.ONE_OF:
@@ -73,7 +73,7 @@ IS_NOT_NULL = Predicate(PredicateKind.ONE_OF, False, (None,))
 
 
 def can_be_narrowed(type_: Type) -> bool:
-    """Whether a condition can tell anything of it that a rule would use."""
+    """Whether narrowing could change the type in a way that a rule looks at."""
     has_parts = type_.fields or type_.item or type_.members
     return bool(has_parts or type_.constraints is not UNCONSTRAINED or type_.may_be_null)
 
@@ -100,7 +100,7 @@ def narrow(type_: Type, path: Path, predicate: Predicate) -> Type:
 
 
 def _narrowed(type_: Type, path: Path, predicate: Predicate) -> Type:
-    """For a type without members, and its values other than null."""
+    """Narrow a type that is not a union, leaving null aside."""
     if type_.kind is Kind.UNKNOWN or type_.kind is Kind.CHUNK:
         return type_
     if path:
@@ -138,7 +138,7 @@ def _by_equality(type_: Type, constants: tuple[Value, ...]) -> Type:
 
 
 def _by_order(type_: Type, predicate: Predicate) -> Type:
-    """Only a declared range is narrowed, since a condition alone declares nothing."""
+    """Tighten a declared range. A type without a range gets none from a comparison."""
     bounds, (symbol, bound) = type_.constraints.bounds, predicate.operands
     if any(end in type_.constraints.keywords for end in _EXCLUSIVE_ENDS):
         bounds = bounds or Bounds(None, None)

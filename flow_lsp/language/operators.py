@@ -63,7 +63,7 @@ class OperatorRow(Struct, frozen=True):
 
     @property
     def on_null(self) -> OnNull:
-        """For `as` that depends on the type: see `CASTS_THAT_PASS_NULL`."""
+        """What it does with a null operand. For `as`, see `CASTS_THAT_PASS_NULL`."""
         return _ON_NULL.get(self.operands, OnNull.TAKES)
 
     @property

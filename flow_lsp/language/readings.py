@@ -97,5 +97,5 @@ def read_instant(text: str) -> int | None:
 
 
 def is_compact_date(text: str) -> bool:
-    """As `20301231` or `20301231090000`, which would be a wrong time if it were read as seconds."""
+    """Whether the text is a date such as `20301231`, which must not be read as seconds."""
     return _COMPACT_DATE.fullmatch(text.strip()) is not None

@@ -24,7 +24,7 @@ _UUID = lazy_regex(r"(?:urn:uuid:)?\{?[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{
 
 
 def _is_date(text: str) -> object:
-    """pydantic also takes the midnight of a day, as text or as seconds."""
+    """Whether pydantic reads the text as a date. It takes midnight too, also as seconds."""
     if read_number(text) is not None:
         return float(text) % 86400 == 0
     return text[4:5] == "-" and date.fromisoformat(text[:10]) and _MIDNIGHT.fullmatch(text, 10)

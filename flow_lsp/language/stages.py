@@ -30,7 +30,7 @@ class Takes(Enum):
 
 
 AMOUNTS = frozenset({Takes.COUNT, Takes.SIZE, Takes.DURATION})
-"""A count or a duration may be a value. A size is a literal."""
+"""The operands that are a count, a size or a duration. A size must be a literal."""
 
 
 class Gives(Enum):
@@ -218,4 +218,4 @@ STAGES_ELSEWHERE = {
 }
 """What other languages call our stages."""
 RESIZING_STAGES = frozenset({"truncate", "chunk"})
-"""They keep the type of a value, but give only a piece of it."""
+"""The stages that keep the type of a value, but give only a piece of it."""

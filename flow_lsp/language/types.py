@@ -99,7 +99,7 @@ class Type(Struct, frozen=True, eq=False):
     base: Type | None = None
     """The type that this one was narrowed from, or made nullable from."""
     union: Type | None = None
-    """The union of which a condition has left only this."""
+    """The union that a condition has narrowed to this type."""
 
     @property
     def declared(self) -> Type:
@@ -111,12 +111,12 @@ class Type(Struct, frozen=True, eq=False):
 
     @property
     def why_null(self) -> tuple[NullSource, ...]:
-        """Empty just when the type excludes null."""
+        """The sources of null. It is empty exactly when the type excludes null."""
         return self.null_sources or ((UNEXPLAINED,) if self.may_be_null else ())
 
     @property
     def is_unknown(self) -> bool:
-        """A union of several kinds has no kind of its own, and is known all the same."""
+        """Whether nothing is known of it. A union of several kinds is `UNKNOWN`, but known."""
         return self.kind is _UNKNOWN_KIND and not self.members
 
     @property
@@ -216,7 +216,7 @@ STATUS = Type(
 NUMBERS = frozenset({Kind.INTEGER, Kind.NUMBER, Kind.NUMERIC, Kind.DECIMAL})
 CONTAINERS = frozenset({Kind.LIST, Kind.RECORD})
 ANYTHING = frozenset({Kind.UNKNOWN, Kind.NEVER, Kind.NULL})
-"""The kinds that no place refuses for their kind. Null has rules of its own."""
+"""The kinds that fit a place of any kind. Separate rules check for null."""
 _MOST_NULL_SOURCES = 8
 
 

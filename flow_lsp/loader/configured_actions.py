@@ -13,7 +13,7 @@ from flow_lsp.schema.live import live_catalogue
 
 
 class ConfiguredActions:
-    """They are kept out of the `host` registry, which is what clients and peers can reach."""
+    """A registry of its own, since clients and peers can reach whatever is in `host`."""
 
     def __init__(
         self, project: Project, references: Iterable[str], host: ActionRegistry, given: Catalogue

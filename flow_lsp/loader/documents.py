@@ -20,7 +20,7 @@ _RUNNABLE_ERRORS = (
     "flow.barrier.deadlock",
     "flow.barrier.endless-recursion",
 )
-"""A flow with one of these is still whole, so a comment that ignores it lets the flow run."""
+"""The errors that leave a flow runnable, so that a comment may suppress them for a run."""
 
 
 def analyse(source: Source, env: Environment | None, peer: Catalogue | None = None) -> Analysis:
@@ -38,7 +38,10 @@ def analyse(source: Source, env: Environment | None, peer: Catalogue | None = No
 
 
 def with_peer(env: Environment, peer: Catalogue, called: Set[str] = frozenset()) -> Environment:
-    """A name that is `called` has the peer's ports. `run` still needs a handler on this side."""
+    """The environment with a peer's actions. For a name in `called`, the peer's ports win.
+
+    `run` still needs a handler in this process.
+    """
     first = (
         replace(action, runnable=(own := env.action(name)) is not None and own.runnable)
         for name, action in peer.actions.items()
@@ -62,7 +65,7 @@ def blocking_errors(analysis: Analysis, waived: Set[str] | None) -> list[Diagnos
 
 
 def document_of(source: Source, analysis: Analysis, waived: Set[str] | None) -> Document:
-    """A run whose actions have other schemas has it checked again, against those."""
+    """The runtime's document. A run whose actions have other schemas checks it again."""
     check_again = partial(_check_again, source, waived, (env := analysis.program.env).structs)
     flows = analysis.program.flows.values()
     foreign = {n for flow in flows for n, own in flow.used_structs.items() if own is None}

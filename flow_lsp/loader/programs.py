@@ -286,7 +286,7 @@ def register(source: str | bytes, registry: ActionRegistry, source_name: str = "
 def register_one(
     source: str | bytes, registry: object, name: str | None, source_name: str
 ) -> FlowPlan:
-    """For `registry.flow`."""
+    """Register the one flow of a source, as `registry.flow` does."""
     program = loads(source, source_name)
     if len(program) != 1 or program.entry:
         found = [*program.names, *["flow { ... }"] * program.has_entry]
@@ -340,7 +340,7 @@ def explain(error: FlowSyntaxError | StatusException, *, colour: bool = False) -
 
 
 def _with_its_source(error: FlowFailure) -> FlowFailure:
-    """So that a traceback shows the line of Flow too."""
+    """Add the line of Flow as a note, so that a traceback shows it."""
     if error.sites and not hasattr(error, "__notes__"):
         error.add_note(explain(error).partition("\n")[2].rstrip())
     return error.with_traceback(None)

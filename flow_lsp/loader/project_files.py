@@ -179,7 +179,7 @@ class ProjectLoader:
         return self._shadowing_registries[plan] if plan else self._registry
 
     def _add_flow(self, plan: FlowPlan, caller: str) -> FlowPlan:
-        """Files in other folders may mean another flow by its name, or a standard action."""
+        """Register a flow of another file. If its name is taken, it is for `caller` alone."""
         registry, name = self._registry, plan.name
         if not (registry.is_registered(name) or name in standard_catalogue().actions):
             plan.register(registry)

@@ -26,10 +26,10 @@ from flow_lsp.schema.standard import standard_catalogue
 
 
 class Meaning(Struct, frozen=True):
-    """With no definition, the name is a standard action's or nothing's."""
+    """The definitions that a name may mean. With none, it is a standard action or unknown."""
 
     definitions: list[Definition] = []
-    """Any of these may be the one that runs."""
+    """The candidates, any of which may be the one that runs."""
     conflict: tuple[Origin, ...] = ()
     """Flows of several files that are equally near, so that a run takes none."""
     is_unlisted: bool = False
@@ -201,7 +201,7 @@ class ActionScope:
         return Meaning(near, is_unlisted=is_unlisted)
 
     def _by_full_search(self, name: str) -> Meaning:
-        """A name that no text plainly has. This reads every registration and every import."""
+        """Look for a name that no prescan shows, by reading every registration and import."""
         python, asker = self._python, self._asker
         strings = [each for each in self._strings.definitions(name) if self._is_visible(each.path)]
         if found := [each for each in strings if each.path == asker] or nearest_of(strings, asker):
@@ -224,7 +224,7 @@ class ActionScope:
         return self._is_test if language_of(path) == FLOW else self._imports(path)
 
     def _may_stand_in(self, path: str) -> bool:
-        """A test may get a `conftest.py`'s actions, and a test's flow file a helper module's."""
+        """Whether a test may get the file's actions: a `conftest.py`, or a flow's helper module."""
         if not (self._is_test and path.endswith(".py") and self._is_test_file(path)):
             return False
         is_helper = not (self._is_in_program or is_test_module(path))
@@ -234,7 +234,10 @@ class ActionScope:
         return self._is_python and self._python.imports_test(self._asker, test_file)
 
     def _counts_as_registrar(self, path: str, gives_handler: bool) -> bool:
-        """Any test may supply a handler to another, but its lack of one says nothing."""
+        """Whether a file's registration counts.
+
+        Among tests, one that gives a handler always does.
+        """
         return (gives_handler and self._is_test) or self._is_visible(path)
 
     def _distance(self, path: str) -> tuple[bool, bool, int]:

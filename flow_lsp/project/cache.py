@@ -55,7 +55,7 @@ class _Stored(Struct):
     settings: bytes = b""
     entries: dict[str, _Entry] = {}
     probes: Probes = {}
-    """Every entry that has looked at Python rests on all of these."""
+    """The probes on which every entry that looked at Python depends."""
     digests: dict[str, tuple[DiskStamp, bytes]] = {}
     prescans: dict[str, tuple[DiskStamp, Prescan | None]] = {}
     may_hold_flows: dict[str, tuple[DiskStamp, bool]] = {}
@@ -100,7 +100,7 @@ class Cache:
             evidence.add(so_far())
 
     def take_probes(self, evidence: Evidence) -> None:
-        """Later checks of the same process rest on them too, whatever becomes of this one."""
+        """Keep a check's probes even if its findings are not kept: later checks depend on them."""
         for root, probes in evidence.probes:
             _merge(self._probes.setdefault(root, {}), probes)
 
@@ -154,11 +154,11 @@ class ProjectCache:
         self._has_changed = False
 
     def has(self, path: str) -> bool:
-        """Whether `findings` may be asked."""
+        """Whether there is an entry for the file, which `findings` requires."""
         return self._is_usable and path in self._stored.entries
 
     def findings(self, path: str, source: bytes) -> list[Diagnostic] | None:
-        """None if they may no longer hold."""
+        """The stored findings, or None if the file or one of its lookups has changed."""
         self._unasked.discard(path)
         entry = self._stored.entries[path]
         if entry.text != digest(source):
@@ -189,7 +189,7 @@ class ProjectCache:
 
     @cached_property
     def _is_usable(self) -> bool:
-        """Drops the entries that other settings or other Python have outdated."""
+        """Whether the settings can be read. The first use drops the entries that are outdated."""
         stored, project = self._stored, self._project
         try:
             settings = [project.settings()]
@@ -221,7 +221,10 @@ def _rests_on_python(entry: _Entry) -> bool:
 
 
 def _versions(digest_at: Callable[[str], bytes]) -> object:
-    """Ours, Python's and the libraries'. Revisions share a version number, so the code counts."""
+    """The versions of our code, Python and the libraries.
+
+    Ours is a digest of the files, since revisions share a version number.
+    """
     home = os.path.dirname(os.path.dirname(__file__))
     files = (_files_in(os.path.join(home, package)) for package in _CHECKER_PACKAGES)
     code = [digest_at(path) for paths in files for path in sorted(paths)]

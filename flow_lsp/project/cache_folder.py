@@ -31,7 +31,10 @@ class CacheFolder:
 
     @classmethod
     def inside(cls, root: Path) -> "CacheFolder":
-        """The default place. A state folder of another user's would lock the owner's runs out."""
+        """The default folder, in the project. It is used only if the project is the user's own.
+
+        A state folder made by another user would lock the owner's runs out.
+        """
         path = root / CACHE
         return cls(path, owned=(root.resolve(), path.parent, path))
 
@@ -99,7 +102,7 @@ class CacheFolder:
 
 
 def _seal(key: bytes, content: bytes, modified: int) -> bytes:
-    """Git does not keep a file's time, so a cache that comes with a repository is not used."""
+    """A digest that covers the file's time, so that a cache committed to git is not trusted."""
     return digest(b"%d %b %b" % (modified, digest(key), content))
 
 

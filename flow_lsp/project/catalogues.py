@@ -17,7 +17,7 @@ from flow_lsp.schema.catalogue_json import decode_catalogue, same_entry
 
 class CatalogueFile(Catalogue):
     identity: object = None
-    """Differs when its text does, or a file that an origin means."""
+    """A value that changes with the file's text, or with the file that an origin resolves to."""
 
 
 def read_catalogue(path: Path, root: Path) -> CatalogueFile:

@@ -47,7 +47,7 @@ def _wanted(
 
 
 def _first_unchecked_only(findings: list[Diagnostic]) -> list[Diagnostic]:
-    """That an action is not checked is said at its first call alone."""
+    """Report each unchecked action at its first call only."""
     first = {f.message: f for f in reversed(findings) if f.code == UNCHECKED_ACTION}
     return [f for f in findings if f.code != UNCHECKED_ACTION or first[f.message] is f]
 

@@ -11,7 +11,7 @@ _Value = TypeVar("_Value")
 DiskStamp = tuple[int, int, int, int]
 
 SETTLED_NANOSECONDS = 2 * 10**9
-"""File systems round times, so a file that is younger can change again and keep its stamp."""
+"""How old a file must be for its stamp to be trusted, since file systems round times."""
 _HAS_CHANGE_TIMES = os.name == "posix"
 """Elsewhere a stamp misses an edit that keeps the size and sets the modification time back."""
 

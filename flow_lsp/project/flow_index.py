@@ -111,7 +111,7 @@ class FlowIndex(Index):
         return any(spelt in source and whole.search(source) for source in sources)
 
     def answer(self, topic: Topic, names: tuple[str, ...]) -> object:
-        """What a lookup rests on. Working it out parses nothing."""
+        """A value that changes whenever the result of the lookup may. It parses nothing."""
         self._catch_up()
         match topic:
             case "flow":
@@ -178,7 +178,7 @@ class FlowIndex(Index):
                 yield Definition(path, action)
 
     def _exported(self, path: str) -> Exports:
-        """Asked while another file is being resolved, it leaves this one's fields for later."""
+        """A file's exports. If another file is being resolved, their fields are filled in later."""
         if path not in self._exports:
             source = self._sources[path]
             self._exports[path] = Exports(source if is_utf8(source) else b"", path)

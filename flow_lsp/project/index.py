@@ -18,7 +18,7 @@ class Index(ABC):
         self._unread: set[str] = set()
         self._started = False
         self.is_read = False
-        """Whether every file has been read once, so that a question finds little left to do."""
+        """Whether every file has been read once, so that a lookup has little work left."""
 
     def touch(self, path: str) -> bool:
         """Note that a file may have changed, and say whether it is one that we follow."""
@@ -42,14 +42,17 @@ class Index(ABC):
         return self._catch_up() or changed
 
     def read_ahead(self) -> Iterator[float]:
-        """Do the work of the first question a file at a time, and tell the share that is done."""
+        """Read the files one at a time, before any lookup, and yield the share that is done."""
         while not self.is_read:
             self._catch_up(most=1)
             self.is_read = not self._unread
             yield len(self._stamps) / (len(self._stamps) + len(self._unread) or 1)
 
     def parse_ahead(self) -> Iterator[float]:
-        """Likewise for listing every action. A file in an editor would soon be parsed again."""
+        """Parse the files that declare actions, one at a time, and yield the share that is done.
+
+        Files that are open in an editor are left out, since they soon change.
+        """
         paths = [path for path in self._declaring_files() if path not in self._texts.unsaved]
         for done, path in enumerate(paths):
             if path in self._stamps:

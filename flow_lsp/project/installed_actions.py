@@ -7,7 +7,7 @@ from flow_lsp.discovery.modules import Modules
 
 
 class InstalledActions:
-    """Reading every file's imports is slow, so after the first time only changed files are read."""
+    """Reading every file's imports is slow, so only changed files are read a second time."""
 
     def __init__(self, modules: Modules, importers: Iterable[str], own_files: Set[str]) -> None:
         self._modules = modules

@@ -24,12 +24,12 @@ Lookup = tuple[str, Topic, tuple[str, ...]]
 Note = Callable[[Topic, tuple[str, ...]], object]
 
 Probe = tuple[Literal["text", "file", "folder"], str]
-"""What the reader of Python asked of a path: its text, or whether a file or a folder is there."""
+"""One look by `discovery` at a path: at its text, or at whether a file or folder is there."""
 Probes = dict[Probe, bytes]
 
 _YES, _NO = b"y", b"n"
 CHANGED = b"changed"
-"""The result of a probe that gave two results in one run. No later probe gives it."""
+"""The result of a probe that gave two results in one run. It matches no later result."""
 
 
 def digest(data: bytes) -> bytes:
@@ -37,11 +37,11 @@ def digest(data: bytes) -> bytes:
 
 
 def no_note(topic: Topic, names: tuple[str, ...]) -> None:
-    """For an index whose lookups nobody needs."""
+    """The `Note` of an index whose lookups are not recorded."""
 
 
 class Lookups:
-    """Whatever keeps a result that took lookups must `add` them again when it reuses the result."""
+    """Records lookups. Code that caches a result must `add` its lookups again on each reuse."""
 
     def __init__(self) -> None:
         self._noted: set[Lookup] | None = None
@@ -82,7 +82,7 @@ class ProbedTexts:
     def __init__(self, texts: Texts) -> None:
         self._texts = texts
         self.probes: Probes | None = None
-        """What was found, once someone has set this to a dictionary."""
+        """The result of each probe. They are recorded only after this is set to a dictionary."""
 
     def stamp(self, path: str) -> Stamp:
         stamp = self._texts.stamp(path)

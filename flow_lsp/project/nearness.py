@@ -29,7 +29,7 @@ def is_test_file(path: str, root: str) -> bool:
 
 
 def is_test_module(path: str) -> bool:
-    """Whether it holds tests itself, and is not just a helper of theirs."""
+    """Whether the file holds tests, and is not just a helper of tests."""
     return _TEST_MODULE.search(path) is not None
 
 
@@ -48,6 +48,6 @@ def shared_folders(path: str, asker: str) -> int:
 
 
 def nearest_of(found: Sequence[_Found], asker: str) -> list[_Found]:
-    """Those that share the longest folder path with `asker`."""
+    """The items whose paths share the most folders with `asker`."""
     most = max((shared_folders(each.path, asker) for each in found), default=0)
     return [each for each in found if shared_folders(each.path, asker) == most]

@@ -17,7 +17,7 @@ from flow_lsp.schema.signature import Provenance
 def needed_registries(
     project_of: Callable[[str], Project], path: str, program: Program, flow: str
 ) -> list[FoundRegistry]:
-    """For every action that the flow reaches, also through the flows of other files."""
+    """The registries of every action that the flow reaches, also through other files."""
     found: dict[FoundRegistry | None, None] = {}
     pending, seen = [(path, program, flow)], set[tuple[str, str]]()
     while pending:
@@ -44,7 +44,10 @@ def needed_registries(
 def registry_for(
     project_of: Callable[[str], Project], caller: str, name: str
 ) -> FoundRegistry | None:
-    """None if no registry is seen to have the action, or the setting `actions` names one."""
+    """The registry to name with `--actions` for an action.
+
+    None if none is found, or the setting `actions` already covers the action.
+    """
     project = project_of(caller)
     if (action := project.environment_for(caller).action(name)) is None:
         return None

@@ -62,7 +62,7 @@ class Project:
     ) -> None:
         self.root = root
         self.loose = loose
-        """Nothing marks `root` as a project: it is just the folder of a lone file."""
+        """Whether `root` is just the folder of a lone file, with no marker of a project."""
         self.overrides = overrides
         self._lookups = lookups
         self._texts = texts
@@ -103,7 +103,10 @@ class Project:
         return list(dict.fromkeys(map(str, (self.root, self.root / "src", *outside))))
 
     def registries(self) -> list[ConfiguredRegistry]:
-        """Those that the setting `actions` names. Raises `InputError` if one is not there."""
+        """The registries that the setting `actions` names.
+
+        Raises `InputError` for a missing one.
+        """
         if self._registries is None:
             self._registries = configured_registries(
                 self.config.actions, str(self.root), self.import_folders
@@ -111,7 +114,10 @@ class Project:
         return self._registries
 
     def settings(self) -> object:
-        """All that its checks rest on, apart from lookups. Raises `InputError` as they would."""
+        """All that a check depends on, apart from lookups.
+
+        Raises `InputError` if it is unusable.
+        """
         config = msgspec.to_builtins(self.config, enc_hook=repr, order="deterministic")
         catalogues = [each.identity for each in self.catalogues()]
         return self.root, self.loose, config, self.registries(), catalogues
@@ -158,7 +164,7 @@ class Project:
         return walk(self.root, PROGRAM_SUFFIXES, self.config.exclude, loose=self.loose)
 
     def environment_for(self, path: Path | str) -> Environment:
-        """The same object for a document, until something that it has looked up changes."""
+        """A document's environment. It is the same object until one of its lookups changes."""
         return self._environment(os.path.abspath(path), 0)
 
     def _environment(self, path: str, depth: int) -> Environment:

@@ -74,7 +74,7 @@ class Projects:
             project.python.files.probes = {}
 
     def take_probes(self) -> list[tuple[str, Probes]]:
-        """Those since the last call, by the root of the project."""
+        """The probes made since the last call, by the root of their project."""
         taken = []
         for root, project in self._projects.items():
             if probes := project.python.files.probes:
@@ -83,7 +83,7 @@ class Projects:
         return taken
 
     def environment_for(self, file: Path | str) -> Environment:
-        """Raises `InputError` if the configuration or a catalogue is unusable."""
+        """A file's environment. Raises `InputError` if its settings or a catalogue are unusable."""
         return self.project_of(file).environment_for(file)
 
     def files_under(

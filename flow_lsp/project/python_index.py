@@ -60,7 +60,7 @@ class PythonIndex(Index):
         self._forget_answers()
 
     def _forget_answers(self, only: str | None = None) -> None:
-        """With `only`, what other files say is kept, unless it may rest on that file."""
+        """Drop cached results. With `only`, keep what does not depend on that file."""
         if only and self._scan and self._modules and only not in self._modules.referred_to:
             self._scan.forget(only)
         else:
@@ -89,18 +89,18 @@ class PythonIndex(Index):
         return bool(self._setting())
 
     def definitions(self, name: str, counts: Callable[[str], bool] = bool) -> list[Definition]:
-        """Those in the files whose text has the name where a declaration would."""
+        """The action's definitions in the files whose prescan may have its name."""
         self._catch_up()
         with bulk_work():
             paths = filter(counts, self._action_files.paths_for(name))
             return [each for path in paths for each in self._scanned().definitions(name, path)]
 
     def plain_definitions(self, name: str) -> list[Definition]:
-        """Those that spell the name out, which takes the least parsing."""
+        """The definitions in files that spell the name out, which takes the least parsing."""
         return self.definitions(name, lambda path: name in self._prescans[path].actions)
 
     def own_definitions(self, name: str, path: str) -> list[Definition]:
-        """Those of one module, which need not be among the files that are searched."""
+        """The definitions in one module, which need not be among the indexed files."""
         if not self._declares(path):
             return []
         scan = self._scanned()
@@ -128,14 +128,17 @@ class PythonIndex(Index):
         return self._registry_finder().imports_test(path, test_file)
 
     def configured(self, name: str, declared: list[Definition] | None) -> list[Definition]:
-        """Those in the setting's registries. With None for `declared`, all imports are followed."""
+        """The definitions in the registries of the setting `actions`.
+
+        `declared` are those that the prescan found. With None, every import is followed.
+        """
         return self._registry_finder().configured(name, declared) if self.has_setting else []
 
     def is_setting_read(self) -> bool:
         return self._registry_finder().gap_of_setting() is None
 
     def registered(self, name: str, counts: Callable[[str], bool] = bool) -> list[Definition]:
-        """Those of any `register` in the project, under a name that its text may not show."""
+        """The definitions of any `register` call, even one whose name the prescan cannot see."""
         self._catch_up()
         with bulk_work():
             paths = filter(counts, self._files(lambda prescan: prescan.adds_schemas))
@@ -145,7 +148,7 @@ class PythonIndex(Index):
             return self._scanned().defined_by(found) if found else []
 
     def installed(self, name: str, asker: str) -> list[Definition]:
-        """Those in the installed packages that the project or the asker imports."""
+        """The definitions in the installed packages that the project or `asker` imports."""
         paths = self._installed_files(asker)
         return [d for path in paths for d in self._scanned().definitions(name, path)]
 
@@ -159,7 +162,7 @@ class PythonIndex(Index):
     def first_gap(
         self, asker: str, counts: Callable[[str], bool], *, by_setting: bool
     ) -> RegistryGap | None:
-        """A place that may register any action for the asker."""
+        """A registration that could not be read, and so may give `asker` any action."""
         self._catch_up()
         with bulk_work():
             if self.has_setting and (
@@ -182,7 +185,7 @@ class PythonIndex(Index):
             return [*self._names, *self._names_in([*others, *self._installed_files(asker)])]
 
     def likely_names(self, asker: str, counts: Callable[[str], bool]) -> Iterator[str]:
-        """As `action_names`, but from the text wherever that tells. Some may be no action's."""
+        """Like `action_names`, but from the prescan where possible. Some may be no action's."""
         self._catch_up()
         for path in filter(counts, self._action_files.paths()):
             names = self._prescans[path].actions
@@ -191,7 +194,11 @@ class PythonIndex(Index):
         yield from (name for _, name in self._names_in([*others, *self._installed_files(asker)]))
 
     def as_registered(self, action: Signature, counts: Callable[[str, bool], bool]) -> Signature:
-        """With what its registrations add. `counts` judges a file, and whether it has a handler."""
+        """The signature with `runnable`, `confirm` and `once` as its registrations set them.
+
+        `counts` is given a file and whether it supplies a handler, and says whether the file is
+        relevant.
+        """
         runnable = self._is_runnable(action.name, counts)
         own = [
             each
@@ -204,7 +211,7 @@ class PythonIndex(Index):
         return replace(action, runnable=runnable, confirm=confirm, once=once)
 
     def host_type(self, tag: str, distance: Callable[[str], Any] = str) -> Type | None:
-        """Of several classes with one tag, that in the file at the least `distance`."""
+        """The type with this tag. Of several classes, the one at the least `distance` wins."""
         self._catch_up()
         paths = sorted(self._tag_files.paths_for(tag), key=distance)
         media_paths = sorted(self._media_files.paths_for(tag), key=distance)
@@ -258,11 +265,11 @@ class PythonIndex(Index):
         return self._scanned(), self._declaring_files()
 
     def unparsed_files(self) -> list[str]:
-        """Those read so far that have a syntax error."""
+        """The files read so far that have a syntax error."""
         return [m.path for m in self._modules.loaded() if m.unread] if self._modules else []
 
     def answer(self) -> object:
-        """Differs when any answer may, unless the difference is in what `files` was asked."""
+        """A value that changes whenever a lookup's result may, apart from what probes cover."""
         from flow_lsp.discovery.installed import package_folders
 
         self._catch_up()

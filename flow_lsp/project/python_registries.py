@@ -84,7 +84,7 @@ class Registries:
         return bool(self._modules.installed_imports(entry)) or entry not in self._own_files
 
     def _defined_by(self, found: list[Registration]) -> list[Definition]:
-        """In the place of a schema that could not be read comes one that is declared beside it."""
+        """The definitions of registrations. An unreadable schema yields to one in the same file."""
         definitions = []
         for each in self._scan.defined_by(found):
             declared = self._scan.declared(each.path).actions if each.is_opaque else {}

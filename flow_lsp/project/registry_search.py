@@ -21,12 +21,12 @@ class FoundRegistry(NamedTuple):
     name: str
 
     def reference(self, folder: str) -> str:
-        """For a command that starts in `folder`."""
+        """Its `FILE:NAME`, for a command that starts in `folder`."""
         return f"{as_argument(self.path, folder)}:{self.name}"
 
 
 def find_registry(project: Project, caller: str, action: str) -> FoundRegistry | None:
-    """One that has the action which the checker takes this name for in the file `caller`."""
+    """A registry that holds the action which this name means in the file `caller`."""
     meant = project.scope_of(caller).meaning(action).definitions
     if not (meant and project.modules):
         return None
@@ -68,7 +68,7 @@ def _registrations(
 
 
 def _candidate_files(project: Project, caller: str, meant: list[Definition]) -> Iterator[str]:
-    """Those that define the action, and then the nearest that may put it into a registry."""
+    """The files that define the action, and then those that mention a registry, nearest first."""
     own = [each.path for each in meant if each.path.endswith(".py")]
     yield from dict.fromkeys(own)
     others = (path for path in project.python_files() if path not in own)

@@ -18,7 +18,7 @@ from flow_lsp.schema.signature import Definition, Signature, with_unknown_ports
 
 
 class StringIndex(Index):
-    """Tests hold many flows of one name, so a clash is no finding."""
+    """Two strings may declare one name. That is not reported, since tests often do it."""
 
     def __init__(
         self, texts: Texts, list_files: Callable[[], list[str]], note: Note = no_note
@@ -34,7 +34,7 @@ class StringIndex(Index):
         return self._declarations().get(name, [])
 
     def own_definitions(self, name: str, asker: str) -> list[Definition]:
-        """Those in one file. Most files have none, which their text tells."""
+        """The definitions in one file. A search of its text rules most files out."""
         declaration = rb'(?:flow|FLOW)[ \t]+"?%b(?![\w$.-])' % re.escape(name.encode())
         if not re.search(declaration, self._texts.read(asker)[1]):
             return []
@@ -45,7 +45,7 @@ class StringIndex(Index):
         return [(d.path, name) for name, found in self._declarations().items() for d in found]
 
     def answer(self) -> object:
-        """Differs when any answer may."""
+        """A value that changes whenever a lookup's result may."""
         self._catch_up()
         return [(path, digest(self._sources[path])) for path in self._declaring_files()]
 

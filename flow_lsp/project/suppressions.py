@@ -189,7 +189,7 @@ def _removal(suppression: _Suppression, place: int, lines: LineIndex) -> Fix:
 
 
 def _comment_removal(suppression: _Suppression, lines: LineIndex) -> Fix:
-    """It is safe unless the author wrote more after the directive, which would be lost."""
+    """Remove the comment. That is safe unless more text follows the directive."""
     source, line = lines.source, lines.line_of(suppression.start)
     line_start, end = lines.bounds(line)
     start = line_start + len(source[line_start : suppression.start].rstrip())

@@ -25,7 +25,7 @@ _SUFFIXES = (FLOW_SUFFIX, PYTHON_SUFFIX)
 
 class Survey(Struct):
     catalogue: Catalogue
-    """Its origins count from the project's folder, so it is the same on every machine."""
+    """Its origins are relative to the project's folder, so it is the same on every machine."""
     omissions: list[str]
     """A line for each thing that may be missing from it."""
 
@@ -42,7 +42,7 @@ def survey(project: Project, paths: Sequence[Path] = ()) -> Survey:
         return replace(origin, file=_relative(origin.file, root))
 
     def counted(found: list[Definition]) -> list[Definition]:
-        """Tests count only where they are named, and then give way."""
+        """Leave out the definitions in tests, unless paths were given and only tests have any."""
         real = [each for each in found if not is_test_file(each.path, root)]
         return real or (found if paths else [])
 

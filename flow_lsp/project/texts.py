@@ -6,7 +6,7 @@ import stat
 from flow_lsp.base.limits import MAX_DOCUMENT_BYTES
 
 Stamp = tuple[int, ...] | bytes | None
-"""Differs when a file's text does. It is None for a file that is not there."""
+"""A value that changes with a file's text. It is None for a file that is not there."""
 
 
 class Texts:

@@ -33,7 +33,7 @@ def apply(cx: Scope, written: nodes.FunctionCall, arguments: list[graph.Term]) -
 
 
 def _is_hidden(cx: Scope, written: nodes.FunctionCall) -> bool:
-    """Whether a user's action has the name of a function, or may turn out to in the run."""
+    """Whether a user's action shadows this built-in function, or may do so in the run."""
     name, env = written.name.text, cx.module.env
     fits_an_action = len(written.arguments) == 1 or bool(written.names)
     is_declared = cx.action(name) or env.conflicting_definitions(name)

@@ -22,7 +22,7 @@ class Fault(Enum):
     JOINED_WORDS = auto()
     NOT_A_NUMBER = auto()
     MEANINGLESS_PRODUCT = auto()
-    """A product or quotient of times that means nothing."""
+    """A product or quotient that has no meaning for times or durations."""
     DIVISION_BY_ZERO = auto()
 
 

@@ -43,7 +43,7 @@ class Symbol(Span):
     visible_to: int
     uses: list[nodes.Name] = []
     implicit: bool = False
-    """The author did not declare the name: `index`, `argv`, an action, a header's string."""
+    """The author did not declare the name: `index`, `argv`, an action, or a header."""
     advanced_from: Symbol | None = None
 
     def is_visible_at(self, offset: int) -> bool:

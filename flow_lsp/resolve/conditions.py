@@ -37,7 +37,7 @@ _LARGEST_BOUND = 2**1000
 
 
 def place_of(part: graph.Term | graph.Stream) -> Place | None:
-    """None unless every read of it gives the same value."""
+    """The place that a term or stream reads, or None if two reads may give different values."""
     if isinstance(part, graph.StreamRef):
         target = part.target
         if isinstance(target, graph.StatusOf):
@@ -61,7 +61,7 @@ def place_of(part: graph.Term | graph.Stream) -> Place | None:
 
 
 def place_within(owner: graph.Term | graph.Stream, keys: Sequence[graph.Term]) -> Place | None:
-    """A computed key starts a new subject, which every lookup by the same key shares."""
+    """The place of `owner[key]...`. All lookups by one computed key share a new subject."""
     place = place_of(owner)
     for key in keys:
         if place is None:
@@ -76,8 +76,9 @@ def place_within(owner: graph.Term | graph.Stream, keys: Sequence[graph.Term]) -
 
 
 def _without_it(place: Place, term: graph.Term | graph.Stream) -> Place:
-    """The place, with `it` replaced by the stream that made the value, so that a key that holds
-    it cannot be taken for the `it` of another stage.
+    """The place, with `it` replaced by the stream that made the value.
+
+    That keeps the `it` of one stage from being taken for the `it` of another.
     """
     if place.subject != IT:
         return place
@@ -91,7 +92,7 @@ def _without_it(place: Place, term: graph.Term | graph.Stream) -> Place:
 
 
 def _key_of(term: graph.Term) -> Hashable | None:
-    """Equal for two expressions that always have one value. None if that may change."""
+    """A key that two expressions share if they always have the same value, or else None."""
     if isinstance(term, graph.Constant):
         return ("constant", term.value) if type(term.value) in _PLAIN else None
     if isinstance(term, graph.Read | graph.Part | graph.Current):
@@ -112,7 +113,10 @@ def test_of(condition: graph.Term, holds: bool) -> Test:
 
 
 def is_read_exactly(condition: graph.Term) -> bool:
-    """Whether its test loses nothing: it only compares declared values with constants."""
+    """Whether `test_of` captures the whole condition.
+
+    It does if the condition only compares declared values with constants.
+    """
     if isinstance(condition, graph.Negation):
         return is_read_exactly(condition.operand)
     if isinstance(condition, graph.Operation):
@@ -232,7 +236,7 @@ class _Reader:
 
 
 def _rules_out_empty_text(term: graph.Term, predicate: Predicate) -> bool:
-    """As `trim(default(name, "")) != ""` does for its argument, and so for a null `name`."""
+    """Whether the test excludes an empty argument, as `trim(default(a, "")) != ""` does."""
     if not (isinstance(term, graph.Application) and term.row.name in _FOR_EMPTY_TEXT):
         return False
     stands_in = _operand_and_result_for_null(term.arguments[0])
@@ -245,7 +249,7 @@ def _is_plain(value: Value) -> bool:
 
 
 def _as_difference(left: graph.Term, symbol: str, right: graph.Term, holds: bool) -> Test:
-    """A comparison of two computed values, as a test of their difference, which we do not know."""
+    """A comparison of two computed values, as a comparison of their difference with 0."""
     a = _key_of(left)
     b = a and _key_of(right)
     if b is None:
@@ -303,7 +307,7 @@ def _counted(term: graph.Term) -> graph.Stream | None:
 
 
 def _operand_and_result_for_null(term: graph.Term) -> tuple[graph.Term, Value] | None:
-    """The value that an expression is made of, and what the expression is if that is null."""
+    """The operand that an expression wraps, and the expression's result if that is null."""
     if isinstance(term, graph.Conversion):
         passes = all(cast.target.kind in CASTS_THAT_PASS_NULL for cast in term.casts)
         return (term.operand, None) if passes else None

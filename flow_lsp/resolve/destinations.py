@@ -12,13 +12,13 @@ from flow_lsp.resolve.overlaps import may_both_write, may_write_again
 
 
 class _Share(Struct):
-    """What some writes add to a destination."""
+    """The values that some of a destination's writes add to it."""
 
     count: Count
     writes: list[graph.Write]
     overflow: graph.Write | None = None
     is_exclusive: bool = False
-    """Whether it is of several single values, of which there may well be only one at a time."""
+    """Whether it has several single values whose writes may exclude each other."""
 
     @property
     def has_one(self) -> bool:

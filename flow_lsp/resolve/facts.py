@@ -27,7 +27,7 @@ from flow_lsp.language.types import NEVER, NullSource, Type
 from flow_lsp.resolve import graph
 
 IT = "it"
-"""The subject of the value that a stage has in hand."""
+"""The subject that stands for `it`, the current value of a stage."""
 _LARGEST_TEST = 120
 _MOST_BRANCHES = 48
 _MOST_RECENT = 12
@@ -62,7 +62,10 @@ class AnyOf(Test, frozen=True):
 
 
 TRUE = AllOf(frozenset(), 0, ())
-"""Also stands for a test of which we know nothing. That is safe, since no test is ever negated."""
+"""The test that always passes.
+
+It also stands for a test of which nothing is known. That is safe, since no test is ever negated.
+"""
 FALSE = AnyOf(frozenset(), 0, ())
 
 
@@ -144,7 +147,10 @@ _Links = dict[Hashable, _Link]
 
 
 class Facts:
-    """The tests are made only when a value needs them, since most values have nothing to narrow."""
+    """The tests that have passed at some place in a flow.
+
+    They are built only when a value needs them, since most values have nothing to narrow.
+    """
 
     __slots__ = ("_change", "_earlier", "_links")
 
@@ -167,7 +173,7 @@ class Facts:
         return Facts(self, lambda links: _linked(links, make_test(*arguments)))
 
     def without(self, subject: Hashable) -> Facts:
-        """For where the subject stands for another value."""
+        """These facts, less those about a subject that now stands for another value."""
         return self if self is NO_FACTS else Facts(self, lambda links: _unlinked(links, subject))
 
     def narrowed(self, type_: Type, place: Place | None, since: Facts | None = None) -> Type:

@@ -95,7 +95,7 @@ class Guards:
 
 
 def by_arm(branch: graph.Branch, tests: list[Test]) -> Test:
-    """A test that passes if that of the arm which is taken does. A missing `else` passes."""
+    """The test that holds after a branch, given one for each arm. A missing `else` passes."""
     rest = tests[-1] if len(tests) > len(branch.conditions) else TRUE
     for condition, test in reversed(list(zip(branch.conditions, tests, strict=False))):
         if not (test is rest and test in (TRUE, FALSE)):

@@ -1,4 +1,4 @@
-"""What is particular to calls of `decide`, `choose`, `extract` and `compress`."""
+"""The extra checks and types for calls of `decide`, `choose`, `extract` and `compress`."""
 
 from msgspec.structs import replace
 

@@ -19,7 +19,10 @@ _MOST_CONDITIONS = 12
 
 
 def may_both_write(a: list[graph.Write], b: list[graph.Write]) -> bool:
-    """False also where the writes depend on the same values in a way that we cannot follow."""
+    """Whether both sets of writes can happen in one run.
+
+    It is also False where they depend on the same values in a way that we cannot follow.
+    """
     if len(a) + len(b) > _MOST_WRITES:
         return False
     return any(_may_both_write(x, y) for x in a for y in b)
@@ -91,7 +94,7 @@ def _compares_a_key(condition: graph.Term) -> bool:
 
 
 def _varies(term: graph.Term) -> bool:
-    """Whether it is made of `it`, or of the variable of a loop."""
+    """Whether the term depends on `it`, or on the variable of a loop."""
     if isinstance(term, graph.Part | graph.Conversion):
         return _varies(term.whole if isinstance(term, graph.Part) else term.operand)
     if isinstance(term, graph.Application | graph.Operation):
@@ -143,7 +146,7 @@ def _head(stream: graph.Stream) -> graph.Stream:
 
 
 def _is_declared(stream: graph.Stream) -> bool:
-    """Whether it has a value exactly if a port or a header has one."""
+    """Whether the source has a value exactly when some port or header has one."""
     place = place_of(_head(stream))
     subject = place.subject if place else None
     if isinstance(subject, graph.Channel) and subject.call and subject.call.summary:

@@ -67,7 +67,7 @@ def declared_label(at: Span, signature: Signature, port: PortSignature | None = 
 
 
 def optional_in_a11(ports: Iterable[PortSignature]) -> tuple[str, ...]:
-    """A note for a flow that has moved, if some of these inputs were optional before."""
+    """A note for flows that come from A11, where some of these inputs are optional."""
     names = [port.name for port in ports if empty_argument(port)]
     note = f"A11 takes {listed(names)} for optional; here a parameter needs a default for that"
     return (note,) if names else ()

@@ -22,7 +22,10 @@ from flow_lsp.resolve.guards import Guards, by_arm
 
 
 def gaps_of(flow: Flow, channel: graph.Channel, guards: Guards) -> tuple[NullSource, ...]:
-    """Empty if something is sure to write it, and also if nothing can, which has its own rules."""
+    """Why a destination may get no value.
+
+    It is empty if a write is certain, and also if there is none, which other rules report.
+    """
     writes = [write for write in channel.writes if write.how is not graph.Writing.DRAIN]
     if flow.lost_writes or not writes:
         return ()
@@ -57,7 +60,7 @@ def _is_plain_pipe(write: graph.Write) -> bool:
 
 
 class _Search:
-    """Each method gives what holds whenever some writes leave no value."""
+    """Finds the conditions under which some writes leave their destination without a value."""
 
     def __init__(self, flow: Flow, channel: graph.Channel, guards: Guards) -> None:
         self._flow, self._title, self._guards = flow, quoted(channel.title), guards

@@ -29,7 +29,7 @@ def report_no_winner(cx: Scope, at: Span) -> None:
 
 
 def as_source(cx: Scope, written: nodes.Several) -> graph.Stream:
-    """A race that is a source is a step of its own, like one that is a statement."""
+    """Resolve a race inside a pipeline. It becomes a step, as a `wait` statement does."""
     wait = graph.Wait(written.start, written.end, body=cx.body)
     wait_for_several(cx, written, wait)
     cx.add_step(wait)

@@ -82,7 +82,7 @@ def infer_stream(stream: graph.Stream, facts: Facts) -> None:
 
 
 def _infer_reads(reads: list[graph.Read], facts: Facts) -> None:
-    """A pipeline in an arm is left for `_read`, which knows the condition of the arm."""
+    """Infer the streams that are read. One in an arm waits for `_read` and the arm's condition."""
     for read in reads:
         read.is_inferred = not (read.in_arm and isinstance(read.stream, graph.Pipeline))
         if read.is_inferred:
@@ -153,7 +153,7 @@ def _all_empty(streams: Sequence[graph.Stream]) -> tuple[NullSource, ...]:
 
 
 def _infer_stage(stage: graph.Stage, outer: Facts, passed: Facts) -> Facts:
-    """`passed` adds what the filters above have let through. Gives the same for the next stage."""
+    """Infer one stage under the facts of the filters above it, and give those for the next."""
     upstream, accumulator, row = stage.upstream, stage.accumulator, stage.row
     it = upstream.type
     if accumulator:
@@ -215,13 +215,13 @@ def _settle(stage: graph.Stage, accumulator: graph.Variable, cx: Context) -> boo
 
 
 def initial_type(start: Literal, when: Test = TRUE) -> Type:
-    """`when` holds as long as a variable has its initial value."""
+    """The type of a variable's initial value. `when` holds for as long as it has that value."""
     source = Gap(start.start, start.end, text="it starts as null", when=when)
     return explained(constant_type(start.value), source)
 
 
 def carried(type_: Type) -> Type:
-    """The type of a value in the next pass, where the conditions of this one say nothing of it."""
+    """The type of a value in the next pass, without what this pass's conditions narrowed."""
     return types.with_null_only_from(type_, unconditional(type_.why_null))
 
 
@@ -305,7 +305,7 @@ def _emitted_count(stage: graph.Stage, row: StageRow, count: Count) -> Count:
 
 
 def _filtered(count: Count) -> Count:
-    """Many values stay many, though less surely than those of a declared stream."""
+    """The count after a filter. Many values stay many, but no longer count as declared."""
     return (
         Count(Cardinality.MANY, count.bound)
         if count.cardinality is Cardinality.MANY

@@ -47,7 +47,7 @@ class Context(Struct, frozen=True):
     """The facts under which its streams were inferred, before the expression added its own."""
 
     def given(self, condition: graph.Term, holds: bool) -> Context:
-        """For what is evaluated only if an inferred condition is true, or only if it is false."""
+        """The context of an operand that is evaluated only if `condition` has this outcome."""
         return Context(self.it, self.facts.given(test_of, condition, holds), self.of_reads)
 
 
@@ -73,7 +73,7 @@ def captures_type(pattern: Value) -> Type:
 
 
 def explained(type_: Type, source: NullSource) -> Type:
-    """The type, with `source` in the place of a null that has none."""
+    """The type, with `source` as the reason for a null that had none."""
     sources = tuple(source if each is UNEXPLAINED else each for each in type_.why_null)
     return types.with_null_only_from(type_, sources)
 
@@ -340,7 +340,7 @@ def _object(term: graph.ObjectOf, cx: Context) -> Type:
 
 
 def _entry(value: graph.Term, cx: Context) -> Type:
-    """A field keeps its constant, which may be the tag of a union's member."""
+    """The type of an object's field. It keeps its constant, which may be a union's tag."""
     type_ = infer_term(value, cx)
     if isinstance(value, graph.Constant) and type(value.value) in (str, bool, int):
         return Type(type_.kind, literals=(value.value,), base=type_)
@@ -368,7 +368,7 @@ def _converted(target: Type, operand: Type) -> Type:
 
 
 def _with_given_fields(target: Type, operand: Type) -> Type:
-    """A field that may be null is not, where the cast is given a value for it."""
+    """The target of a cast, without null in the fields for which the operand has a value."""
     given = {}
     for name, field in target.fields.items() if operand.fields else ():
         if (field.optional or field.type.nullable) and name in operand.fields:

@@ -98,5 +98,5 @@ class TypeNames:
 
 
 def _is_not_a11s(tag: str) -> bool:
-    """`Duration` is a slip for `duration`, and not for `a11.Duration`."""
+    """Whether to suggest a built-in type: `Duration` means `duration`, not `a11.Duration`."""
     return not tag.startswith("a11.")

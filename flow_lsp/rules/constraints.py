@@ -28,7 +28,7 @@ from flow_lsp.syntax.nodes import Name
 
 
 class _Target(Struct, frozen=True):
-    """An input or a field, and how sure it is that a wrong value fails there."""
+    """An input or a field that is given a value, and how surely a wrong value fails there."""
 
     name: str
     type: Type
@@ -137,7 +137,7 @@ class _Check:
         return [*constraint_finding(default, name, place.type, value, place.is_enforced)]
 
     def _constant(self, term: graph.Constant, place: _Target) -> Iterator[Finding]:
-        """Of a union, every member of the constant's kind must refuse it."""
+        """Check a constant. For a union, every member of the constant's kind must refuse it."""
         members = [m for m in place.type.members or [place.type] if constant_fits(term.value, m)]
         members = [each for each in members if fits(term.type, each)] or members
         found = [
@@ -219,7 +219,7 @@ class _Check:
     def _type(
         self, at: Source, given: Type, place: _Target, path: str, levels: int
     ) -> Iterator[Finding]:
-        """For a value that is not written out, by what its type declares."""
+        """Check a value that is not a literal, by the constraints that its type declares."""
         wanted = place.type
         is_same = given.declared is wanted.declared or (
             given.fields and given.fields is wanted.fields
@@ -281,7 +281,7 @@ class _Check:
 
 
 def _member_for(given: Type, wanted: Type) -> Type | None:
-    """The one member of a place that a value is meant for."""
+    """The one member of a union that a value is meant for, or None if that is unclear."""
     members = [
         each for each in members_for(given, wanted) if each.kind is given.kind or fits(given, each)
     ]

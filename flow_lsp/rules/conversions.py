@@ -52,7 +52,7 @@ _READS_TEXT: dict[Kind, Callable[[str], object]] = {
 
 class Conversion(Enum):
     CERTAIN = auto()
-    """It succeeds, or it parses outside text, which only data can decide."""
+    """It succeeds, or it parses text from outside, which the checker cannot judge."""
     DOUBTFUL = auto()
     IMPOSSIBLE = auto()
 
@@ -95,7 +95,7 @@ def _outcome(converter: "_Converter", source: Span, given: Type, wanted: Type) -
 class _Converter:
     def __init__(self, kinds: Container[Kind] = frozenset(Kind)) -> None:
         self._kinds = kinds
-        """Those that it converts to."""
+        """The kinds that it may convert to."""
         self.may_fail = False
         self._in_strict_model = False
         self._known: dict[tuple[int, Type, Type, bool], Type] = {}
@@ -175,12 +175,12 @@ class _Converter:
 
 
 def _is_field_of_a_class(source: Span | None) -> bool:
-    """Its class would have declared a time or a decimal as one."""
+    """Whether it is a class's field. Text there is no time or decimal, or it would be typed so."""
     return isinstance(source, graph.Part | graph.Projection) and bool(source.path[-1].owner.title)
 
 
 def _header_defaults(source: Span | None) -> list[Value] | None:
-    """What stands in for a header that is not sent. None if the source is no header."""
+    """The defaults of a header that is not sent, or None if the source is not a header."""
     if isinstance(source, graph.Header):
         return [source.default.value] if source.default else []
     if isinstance(source, graph.Application) and source.row.name == "default" and source.arguments:

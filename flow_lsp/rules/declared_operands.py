@@ -151,7 +151,7 @@ def unsuitable_slot(flow: Flow) -> Iterator[Finding]:
 
 
 def _is_json(template: str) -> bool:
-    """A format that writes an object means a record's JSON."""
+    """Whether a format writes a JSON object, in which a whole record is likely meant."""
     return template.lstrip().startswith("{")
 
 
@@ -170,7 +170,7 @@ def _unknown_unit(at: Span, slot: Slot, given: Type) -> Iterator[Finding]:
 
 
 def _is_declared_record(type_: Type) -> bool:
-    """The fields of any other record are not known, so there is none to suggest."""
+    """Whether it is a record, or a list of them, with known fields to suggest."""
     record = type_.element if type_.kind is Kind.LIST else type_
     return record.kind is Kind.RECORD and bool(record.fields)
 

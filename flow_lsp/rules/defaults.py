@@ -86,7 +86,7 @@ def default_of(flow: Flow, named: Source) -> Literal | None:
 
 
 def _is_tested(flow: Flow, named: Source) -> bool:
-    """Whether any condition reads it. One that does is taken to deal with the default."""
+    """Whether any condition reads the value. If so, the flow is taken to handle its default."""
     choices = (each for each in flow.operations if each.operators[0].text in ("and", "or"))
     tests = [*conditions_of(flow), *(term for each in choices for term in each.operands[:-1])]
     return any(

@@ -39,7 +39,10 @@ def constant_name(value: Value) -> str:
 def constraint_finding(
     at: Span, name: str, type_: Type, value: Value, is_enforced: bool = True
 ) -> Iterator[Finding]:
-    """The constraint that a constant breaks. JSON Schema's own may not be enforced."""
+    """A finding if a constant breaks a constraint of its type.
+
+    Without `is_enforced`, breaking a keyword that only JSON Schema has is a warning.
+    """
     if reason := broken_by(type_, value):
         meant = _meant(type_, value)
         hint = f"did you mean {quoted(meant)}?" if meant else ""
@@ -50,7 +53,7 @@ def constraint_finding(
 
 
 def broken_by(type_: Type, value: Value) -> str | None:
-    """Why a type refuses a constant. One of the wrong type has been reported as that."""
+    """Why a type's constraints refuse a constant. Another rule reports one of the wrong kind."""
     if value is None or not constant_fits(value, type_) or _is_unsound(type_):
         return None
     if (converted := _converted(value, type_.kind)) is None:

@@ -1,4 +1,4 @@
-"""Rules about headers. Most wrong ones fail nothing: the action just goes without them."""
+"""Rules about headers. A wrong header usually causes no failure; the action just lacks it."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -39,7 +39,10 @@ def _meant(name: str, candidates: Collection[str]) -> str | None:
 
 
 def _is_near(name: str, other: str) -> bool:
-    """The words that both have do not count: `x-user-id` is no slip for `x-team-id`."""
+    """Whether one name may be a typo of the other, judged by the words in which they differ.
+
+    So `x-user-id` is not near `x-team-id`.
+    """
     ours, theirs = (re.split("[-_]", each) for each in (name, other))
     for _ in ("the end", "the start"):
         while ours and theirs and ours[-1] == theirs[-1]:
@@ -168,7 +171,7 @@ def unreadable_deadline(flow: Flow) -> Iterator[Finding]:
 
 
 def missing_headers(flow: Flow) -> Iterator[Finding]:
-    """Those that a typed function needs, and cannot get. A peer's session may add any header."""
+    """Findings for required headers that a local call lacks. A peer's session may add any."""
     for use in flow.action_uses:
         if use.signature and use.signature.headers:
             yield from _lacking(use.action, use.signature, None)
@@ -178,7 +181,7 @@ def missing_headers(flow: Flow) -> Iterator[Finding]:
 
 
 def _lacking(action: Name, signature: Signature, call: graph.CallStep | None) -> Iterator[Finding]:
-    """Without a `call`, the action is a function in a stage."""
+    """The findings for one call. Without a `call`, the action is a function in a stage."""
     for name, header in signature.headers.items():
         if header.required and not (name.startswith(_INHERITED) or (call and _passes(call, name))):
             message = f"{quoted(action.text)} needs the header {quoted(name)}, and is given none"

@@ -266,7 +266,7 @@ def _written_parts(flow: Flow) -> Iterator[Finding]:
 
 
 class _Consumer(Enum):
-    """What takes a record or a list, which decides where a null inside it does harm."""
+    """What receives a record or a list, which decides whether a null inside it fails."""
 
     OUTPUT = auto()
     FLOW = auto()
@@ -353,7 +353,7 @@ def missing_bound(flow: Flow) -> Iterator[Finding]:
 
 
 def _is_bound(term: graph.Term, other: graph.Term) -> bool:
-    """An input that is held against a constant is what is being tested, and not the bound."""
+    """Whether `term` is the limit in a comparison. Beside a constant, it is the tested value."""
     if isinstance(other, graph.Constant):
         return False
     place = place_of(other)

@@ -1,4 +1,4 @@
-"""Words a finding about a value that may be missing: where the null comes from, and the fixes."""
+"""The finding for a value that may be missing: where the null comes from, and the fixes."""
 
 from collections.abc import Iterator
 

@@ -116,7 +116,7 @@ def _parsed(source: bytes, part: list[_Piece]) -> Document | None:
 
 
 def _merged(results: Iterable[list[Diagnostic] | None]) -> list[Diagnostic] | None:
-    """A struct is unused only if every part finds it so."""
+    """Join the findings of the parts. A struct is unused only if every part finds it so."""
     found: dict[Diagnostic, None] = {}
     unused: set[Diagnostic] | None = None
     for findings in results:

@@ -52,7 +52,7 @@ def _end(type_: Type, sign: int) -> _End:
 
 
 class WiderSource(Struct, frozen=True):
-    """How a source allows more than its place. `test` keeps what fits, with `it` for the value."""
+    """How a source allows more than its destination. `test` is a filter on `it` that mends it."""
 
     wanted: str
     given: str
@@ -77,7 +77,7 @@ class WiderSource(Struct, frozen=True):
 
 
 def wider_source(given: Type, wanted: Type, is_measured: bool) -> WiderSource | None:
-    """Only what the source declares counts: a value without a range is for a run to judge."""
+    """How `given` allows values that `wanted` refuses, or None if it declares no such values."""
     if values := known_values(given):
         refused = [each for each in values if broken_by(wanted, each)]
         if not refused:

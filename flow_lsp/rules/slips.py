@@ -67,7 +67,7 @@ def placeholder(flow: Flow) -> Iterator[Finding]:
 
 
 def _templates(flow: Flow, terms: list[graph.Term]) -> Iterator[graph.Term | graph.Stream]:
-    """What may rightly have braces. A format with arguments has its own rule."""
+    """The values in which braces are meant. A format with arguments has its own rule."""
     for call in flow.applications:
         if call.row.name in ("match", "replace", "split", "contains", "starts-with", "ends-with"):
             yield from call.arguments
@@ -133,7 +133,7 @@ def constant_condition(flow: Flow) -> Iterator[Finding]:
 
 
 def _tested(condition: graph.Term) -> Iterator[graph.Term]:
-    """A condition, and those of its parts of which only the truth counts."""
+    """A condition, and those of its operands that are used only as true or false."""
     pending = [condition]
     while pending:
         yield (term := pending.pop())

@@ -149,7 +149,7 @@ def _operands(flow: Flow) -> Iterator[Finding]:
 
 
 def _is_read_as_a_number(call: graph.Application, position: int) -> bool:
-    """A function that parses text, as `number` does, is asked to by name and is left out."""
+    """Whether the argument must be a number. A parsing function such as `number` takes text."""
     parameter, text = call.row.parameter_at(position), constant_of(call.arguments[0])
     if call.row.name == "strformat" and isinstance(text, str):
         slots = slots_in(text)

@@ -78,7 +78,7 @@ def _lowered(source: bytes, tree: Tree) -> list[Placed]:
 
 
 def _relowered(source: bytes, tree: Tree, previous: Document, change: Change) -> list[Placed]:
-    """Looks only at the nodes from just before the change to where the old text is met again.
+    """Lower only the declarations that an edit touched, and reuse the others.
 
     A broken declaration's messages depend on the text around it, so it is never reused.
     """

@@ -48,7 +48,7 @@ def is_misread_name(source: bytes, found: Diagnostic) -> bool:
 def _harmful(
     crs: list[int], parts: list[re.Match[bytes]], lines: LineIndex, found: list[Diagnostic]
 ) -> list[int]:
-    """Between tokens a CR is a space, so it only counts on a line that has an error."""
+    """The lone CRs to report. Between tokens a CR is a space, so there it needs an error."""
     wrong_lines = {lines.line_of(each.start) for each in found}
     harmful = {offset for offset in crs if lines.line_of(offset) in wrong_lines}
     for part in parts:

@@ -106,7 +106,10 @@ class Lowering:
             self.first_break = Break(offset, self.mistake(marker, parent).diagnostic, has_sequel)
 
     def _precedes_break(self, offset: int) -> bool:
-        """Nodes are read from the outside in, so of two at one offset the inner comes second."""
+        """Whether an error at `offset` replaces the first one known so far.
+
+        Nodes are read from the outside in, so of two at one offset the inner comes second.
+        """
         known = self.first_break
         return not known or offset < known.offset or (offset == known.offset and not known.final)
 

@@ -1,4 +1,4 @@
-"""Words the places where the parser found something missing, or could not place a token."""
+"""Makes the diagnostic for a place where the parser missed a part, or met a stray token."""
 
 from tree_sitter import Node
 
@@ -89,7 +89,7 @@ def describe_token(text: str, source: bytes, at: int) -> str:
 
 
 def _allows_line_break(marker: Node, parent: Node) -> bool:
-    """Where a line break is legal, what is wrong is the token after it."""
+    """Whether the marker may be followed by a line break, and so blames the next token."""
     if marker.type == "unclosed":
         return parent.type not in _ONE_LINE_BRACKETS
     if marker.type == "missing_value":
@@ -136,7 +136,7 @@ class Mistake:
         return self._missing(kind)
 
     def after_statement(self) -> Diagnostic:
-        """For junk that follows a complete statement on its line."""
+        """The diagnostic for stray text after a complete statement on its line."""
         message = f"expected the end of the statement, found {self._described}"
         hint = ""
         if keyword_form(self._found) in _FIRST_WORDS or starts_statement(

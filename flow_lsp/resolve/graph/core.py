@@ -116,7 +116,7 @@ class Channel(Named, kw_only=True):
     attach: Computed | None = None
     node_map: NodeMap | None = None
     lent: bool = False
-    """Whether the node's id is read, so that others may write or close it."""
+    """Whether the flow reads the node's id, so that an action may write or close the node."""
     first_use: int = NOWHERE
     """The first place that reads it or waits for it."""
     overflow: Write | None = None
