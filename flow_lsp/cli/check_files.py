@@ -25,12 +25,12 @@ from flow_lsp.rules.parts import Spread
 from flow_lsp.schema.environment import Environment
 
 _BYTES_PER_PROCESS = 32 * 1024
-"""Less than this is checked sooner than a worker is set up."""
+"""The least text that is worth a worker. Less is checked sooner than one is set up."""
 _MOST_PROCESSES = 8
 
 
 class Outcome(Struct):
-    """With fixes, the report is of the fixed text, and `original` is the text before them."""
+    """The result for one file. With fixes, `report` is of the fixed text."""
 
     report: FileReport
     piped: bool = False
@@ -50,7 +50,7 @@ class FileChecker:
         self._unusable: dict[Project, str] = {}
 
     def outcomes(self, targets: Sequence[Target], *, may_fork: bool) -> Iterator[Outcome]:
-        """In the order of the targets, however many processes share the work."""
+        """The outcomes, in the order of the targets, however many processes share the work."""
         known = [self._from_cache(target) for target in targets]
         unknown = [each for each in known if isinstance(each, Target)]
         with closing(self._checked_afresh(unknown, may_fork)) as fresh:
@@ -128,7 +128,7 @@ class FileChecker:
         return Outcome(report, piped, source, fixes, problem)
 
     def _environment(self, project: Project, name: str) -> tuple[Environment, Config]:
-        """Without its catalogues a file is still checked, against no actions at all."""
+        """A file's environment and settings. If a catalogue is unusable, it has no actions."""
         config = project.config
         if project not in self._unusable:
             try:
@@ -153,7 +153,7 @@ def _on_every_core(
 
 
 def _cores() -> int:
-    """Those that workers can use."""
+    """The number of cores that workers can use."""
     if not hasattr(os, "fork"):
         return 1
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -35,7 +35,7 @@ class CheckRun:
         self._fixes: list[int] = []  # How many, for each file that has any.
 
     def status(self) -> int:
-        """Do the run."""
+        """Check the files, print the report, and give the exit status."""
         options = self._options
         if options.write_baseline:
             self._write_baseline(Baseline.to_update(options.baseline))
@@ -89,7 +89,7 @@ class CheckRun:
         return False
 
     def _reporting_problem(self, report: FileReport) -> FileReport:
-        """A bad setting stops many files, and is told once."""
+        """Print a report's failure, once: a bad setting stops many files."""
         if report.failure and report.failure not in self._problems:
             self._problems.add(report.failure)
             complain(report.failure)
@@ -136,7 +136,7 @@ class CheckRun:
             stream.writelines(render(options.format, reports, style))
 
     def _report_stream(self) -> TextIO:
-        """Standard output is taken when it carries the fixed text of standard input."""
+        """Standard output, unless that carries the fixed text of standard input."""
         taken = self._options.fix and STANDARD_INPUT in self._options.paths
         return sys.stderr if taken else sys.stdout
 

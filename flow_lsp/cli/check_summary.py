@@ -11,13 +11,13 @@ from flow_lsp.resolve.missing_actions import UNCHECKED_ACTION
 
 
 class UncheckedActions:
-    """An editor shows a hint for each. A report would repeat those in file after file."""
+    """Gathers the findings about unchecked actions, which would repeat in file after file."""
 
     def __init__(self) -> None:
         self._names_by_reason: dict[str, dict[str, None]] = {}
 
     def taken_from(self, report: FileReport) -> FileReport:
-        """The report without those hints, which are kept for the summary."""
+        """The report without those findings, which are kept for the summary."""
         if not (hints := list(filter(_is_hint, report.diagnostics))):
             return report
         for hint in hints:
@@ -32,5 +32,5 @@ class UncheckedActions:
 
 
 def _is_hint(found: Diagnostic) -> bool:
-    """A project that raises the code's severity wants each one reported."""
+    """Whether it belongs in the summary. With a raised severity, each is reported in place."""
     return found.code == UNCHECKED_ACTION and found.severity is Severity.WEAK_WARNING

@@ -55,7 +55,7 @@ def _targets_at(
     cache: Cache | None,
     problems: list[InputError],
 ) -> list[Target]:
-    """For standard input, or a folder."""
+    """The targets in a folder, or the one on standard input."""
     if path == STANDARD_INPUT:
         name = piped_name or STANDARD_INPUT
         return [Target(name, read_standard_input(name))]
@@ -68,7 +68,7 @@ def _targets_at(
 def _holds_flows(
     projects: Projects, cache: ProjectCache | None, problems: list[InputError], path: str
 ) -> bool:
-    """A host that cannot be read, or is too large to be a program's source, is passed over."""
+    """Whether to check a file. A host that is unreadable or too large is passed over."""
     language = language_of(path) or FLOW
     if language == FLOW:
         return True

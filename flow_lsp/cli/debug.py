@@ -100,7 +100,10 @@ class _Driver(flow_run.Driver):
             return 1
 
     async def _play(self, options: argparse.Namespace) -> int:
-        """A stored run has its own inputs and headers, so those given are not used."""
+        """Play a stored run back.
+
+        It has its own inputs and headers, so those given are not used.
+        """
         async with opened(options) as stored:
             recording, plan = stored.recording, stored.plan
             run_options = RunOptions(
@@ -134,7 +137,10 @@ class _Driver(flow_run.Driver):
         return self._runner.run(until_signalled(self._until_ended(work)))
 
     async def _until_ended(self, work: Coroutine[Any, Any, int]) -> int:
-        """A run that is stopped has to go on before it can be cancelled."""
+        """Run the work until it ends or the editor ends it.
+
+        A paused run is resumed to cancel it.
+        """
         running = asyncio.create_task(work)
         asked_to_end = asyncio.create_task(self._session.must_end.wait())
         try:

@@ -34,7 +34,7 @@ WAITING_STATUS = 75
 
 
 def store_location(given: str | None, root: Path) -> Path | str:
-    """A file, or an address."""
+    """The store that `--store` names, or else the project's: a file or an address."""
     if given and is_address(given):
         return given
     return Path(given) if given else root / RUNS
@@ -48,7 +48,7 @@ def existing_store(given: str | None, root: Path) -> Path | str:
 
 
 def shown_store(location: Path | str) -> str:
-    """An address is given without its credentials."""
+    """A store's location for a message, without the credentials of an address."""
     if isinstance(location, Path) or not is_address(location):
         return str(location)
     from flow_lsp.remote.safety import redacted_url
@@ -96,7 +96,7 @@ def with_store(run_options: RunOptions, options: argparse.Namespace) -> RunOptio
 
 
 def credential_names(options: argparse.Namespace) -> list[str]:
-    """The headers of the command that are not stored."""
+    """The names of the command's headers that are credentials, and so are not stored."""
     return sorted({name for name, value in options.header if configured_secrets(name, value)})
 
 

@@ -18,7 +18,7 @@ def flag_for(name: str) -> str:
 
 
 def add_check_arguments(parser: argparse.ArgumentParser) -> None:
-    """For a command that checks its files before it runs them."""
+    """Add the flags of a command that checks its files before it runs them."""
     add = parser.add_argument
     add("--strict", action="store_true", help="do not start if the check has a warning")
     add("-q", "--quiet", action="store_true", help="leave out the checker's warnings")
@@ -37,7 +37,7 @@ def add_peer_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def headers_from(options: argparse.Namespace) -> dict[str, bytes]:
-    """Those of `--header` and `--header-env`, as the bytes that were typed."""
+    """The headers of `--header` and `--header-env`, as the bytes that were typed."""
     return {name.lower(): os.fsencode(value) for name, value in options.header}
 
 

@@ -53,7 +53,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _add_flow_tools(registry: ActionRegistry) -> None:
-    """A host's own, which may have other limits, stay."""
+    """Register the flow tools, unless the host has its own, which may have other limits."""
     if not any(map(registry.is_registered, FLOW_TOOLS)):
         llm.register_flow_tools(registry)
 

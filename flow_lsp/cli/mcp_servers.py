@@ -55,7 +55,7 @@ def _parsed(written: str, environment: dict[str, str]) -> tuple[Any, str]:
 
 
 def _connect(registry: "ActionRegistry", server: Any, prefix: str) -> None:
-    """On a loop of its own, since a command needs the schemas before it starts any."""
+    """Connect on a thread's event loop, since a command needs the schemas before it has one."""
     from anyio.from_thread import start_blocking_portal
 
     from flow_lsp.mcp.client import connected

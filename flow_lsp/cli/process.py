@@ -18,7 +18,7 @@ INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
 command_resources = ExitStack()
-"""For what a command opens early and needs until it has ended."""
+"""Closes what a command opens early and needs until it has ended."""
 
 
 def new_parser(program: str, summary: str) -> argparse.ArgumentParser:
@@ -70,7 +70,7 @@ def as_process(work: Callable[[], int]) -> int:
 
 @contextmanager
 def as_input_error() -> Iterator[None]:
-    """Around setting a command up, where a failure means that a flag or a file is unusable."""
+    """Turn a status into an `InputError`, while a command is being set up."""
     try:
         yield
     except StatusException as error:
@@ -93,5 +93,5 @@ def _prepare_streams() -> None:
 
 
 def _discard_output() -> None:
-    """Python flushes again at exit, and would fail again."""
+    """Point standard output at nothing, since Python's flush at exit would fail again."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -8,11 +8,11 @@ from typing import TypeVar
 _Item = TypeVar("_Item")
 
 QUIET_SECONDS = 0.5
-"""Work that is over by then shows nothing."""
+"""How long work runs before its count is shown."""
 
 
 def with_progress(items: Iterable[_Item], total: int, verb: str) -> Iterator[_Item]:
-    """The line stands while an item is being made, and is gone when the caller prints about it."""
+    """Yield the items, and show a count on a terminal while the next one is being made."""
     if not sys.stderr.isatty():
         yield from items
         return

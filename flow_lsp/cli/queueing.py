@@ -50,7 +50,7 @@ async def queue(plan: FlowPlan, options: argparse.Namespace) -> int:
 
 
 async def wait(store: Store, options: argparse.Namespace) -> int:
-    """It prints and exits as `flow run` would."""
+    """Wait for a stored run, then print and exit as `flow run` would."""
     async with aclosing(store.follow(options.id, _NO_EVENTS)) as changes:
         async for run in changes:
             assert isinstance(run, StoredRun)

@@ -43,12 +43,12 @@ _EXIT_STATUSES = (
 
 
 class Driver:
-    """What `flow debug` does differently. A run has one as `options.driver`."""
+    """The steps of `flow run` that `flow debug` overrides. It is passed as `options.driver`."""
 
     keeps_real_time = True
 
     def inputs(self, ports: Mapping[str, PortSignature]) -> dict[str, list[Value]]:
-        """Those that do not come from `--input`."""
+        """The inputs that do not come from `--input`."""
         return {}
 
     def adjusted(self, run_options: RunOptions) -> RunOptions:
@@ -123,7 +123,7 @@ def completed(work: Awaitable[int], options: argparse.Namespace) -> int:
 
 
 async def _reporting_failure(work: Awaitable[int], options: argparse.Namespace) -> int:
-    """Prints a failure at once, since closing the event loop waits for handlers' threads."""
+    """Print a failure at once, since closing the event loop waits for handlers' threads."""
     try:
         return await work
     except RunWaiting:
@@ -157,7 +157,7 @@ def _loaded(
 async def _run_with_peer(
     load: Callable[[Catalogue], FlowPlan], registry: ActionRegistry, options: argparse.Namespace
 ) -> int:
-    """A gateway may call back the actions of `--actions`, and none of the standard ones."""
+    """Run with `--peer`. A gateway may call back those of `--actions`, but no standard action."""
     from flow_lsp.remote.client.reconnecting import kept_up
     from flow_lsp.remote.connecting import connect
 

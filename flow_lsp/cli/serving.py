@@ -88,7 +88,7 @@ class Draining(Protocol):
 
 
 class Shutdown:
-    """The first signal lets calls finish, and a second does not wait for them."""
+    """Stops a server. The first signal lets calls finish, and a second does not wait for them."""
 
     def __init__(self, drain_seconds: float) -> None:
         self.asked, self._forced = asyncio.Event(), asyncio.Event()

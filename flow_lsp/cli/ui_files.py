@@ -51,7 +51,7 @@ class FollowedFiles:
 
     @property
     def notices(self) -> list[str]:
-        """What the page must say, because it is not running what is on the disk."""
+        """Why the page is not running what is on the disk, if it is not."""
         self._note_modules()
         edited = [path for path, stamp in self._modules.items() if stamp_on_disk(path) != stamp]
         names = listed(map(os.path.basename, edited))

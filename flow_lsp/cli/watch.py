@@ -28,7 +28,7 @@ _WAKE_MILLISECONDS = 100
 class _Watched(NamedTuple):
     folders: frozenset[str]
     files: frozenset[str]
-    """Those that matter whatever their names end in."""
+    """The files that matter whatever their names end in."""
 
 
 def watch(options: argparse.Namespace, overrides: Overrides) -> NoReturn:

@@ -78,7 +78,7 @@ class Watchdog:
         self._previous_handlers.setdefault(number, signal.signal(number, handle))
 
     def close(self) -> None:
-        """Leave the process alone."""
+        """Stop watching, and restore the signal handlers."""
         self._restore_signals()
         if self._deadline < inf:
             faulthandler.cancel_dump_traceback_later()
@@ -148,7 +148,7 @@ def watchdog() -> Watchdog:
 
 
 def command_ended(status: int | None, *, process_ends: bool) -> None:
-    """Python joins threads as it exits, so the watchdog stays if that comes next."""
+    """Note the command's status. If the process ends next, the watchdog stays for its threads."""
     if _started and process_ends:
         _started[0].outcome = status
     elif _started:

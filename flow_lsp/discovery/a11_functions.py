@@ -35,7 +35,7 @@ class A11FunctionReader(FunctionReader):
         return action.with_ports(lambda p: replace(p, unknown_count=p.stream)).with_sorted_ports()
 
     def _field_of(self, member: Member) -> tuple[bool, str]:
-        """A11 does not read pydantic's `Field`."""
+        """Nothing, since A11 does not read pydantic's `Field`."""
         return member.value is not None, ""
 
     def _header(self, parameter: str, member: Member, marker: Marker) -> PortSignature | None:
@@ -46,7 +46,10 @@ class A11FunctionReader(FunctionReader):
         )
 
     def _node(self, parameter: str, member: Member, *, is_input: bool) -> Draft:
-        """A11 publishes an input node's type as `Any`, which hides its media type."""
+        """A port that the function reads or writes itself.
+
+        A11 gives an input one the type `Any`.
+        """
         port, _ = super()._node(parameter, member, is_input=is_input)
         return replace(port, required=port.required or not is_input), {} if is_input else None
 
@@ -96,7 +99,7 @@ class A11FunctionReader(FunctionReader):
         return port, self._annotations.schema_of(others[0])
 
     def _members(self, annotation: Code) -> list[Code]:
-        """Those of a union, and otherwise the annotation itself."""
+        """The members of a union, or else the annotation itself."""
         code = self._values.definition(annotation) or annotation
         parts = parameters_of(code)
         match code.node, self._annotations.typing_name(code):

@@ -60,7 +60,7 @@ class Written(Struct):
 
 
 def action_sources(scan: Scan, paths: Iterable[str], only_in: str = "") -> list[ActionSource]:
-    """Those of these files. With `only_in`, those that this one file declares."""
+    """The actions of these files. With `only_in`, those that this one file declares."""
     paths = list(paths)
     sources: list[ActionSource] = []
     of_schema: dict[tuple[ast.AST, str], ActionSource] = {}
@@ -147,7 +147,7 @@ class _Reader:
             self._string(Side.OUTPUT, name, code)
 
     def _bound_handlers(self, schema: Code) -> Iterator[Code]:
-        """Those that the schema's module gives to an `Action` that it makes itself."""
+        """The handlers that the schema's module gives to an `Action` that it makes itself."""
         for call in schema.scope.module.calls:
             made, handler = call.node, None
             assert isinstance(made, ast.Call)

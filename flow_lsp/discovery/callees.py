@@ -18,7 +18,7 @@ class Callee(Struct, frozen=True):
     is_partial: bool = False
 
     def parameters(self) -> list[ast.arg]:
-        """Those that a caller can still give by position."""
+        """The parameters that a caller can still give by position."""
         assert isinstance(self.function.node, Function)
         arguments = self.function.node.args
         return [*arguments.posonlyargs, *arguments.args][self.skipped :]
@@ -132,7 +132,7 @@ def _method(owner: Code, name: str, values: Values) -> Callee | None:
 
 
 def _class_of(instance: Code, values: Values) -> Code | None:
-    """That of `Shop()`, of `self`, of `shop: Shop`, or of what a function is declared to return."""
+    """The class of `Shop()`, `self`, `shop: Shop`, or a call with a declared result."""
     if found := parameter_of(instance):
         function, parameter = found
         if annotation := getattr(parameter.node, "annotation", None):

@@ -62,7 +62,7 @@ class Record(Struct):
     style: Style | None = None
     members: dict[str, Member] = {}
     settings: dict[str, Code] = {}
-    """Those of pydantic's `model_config`."""
+    """The settings of pydantic's `model_config`."""
     uncertain: bool = False
     """The class has a base or settings that we cannot read, so it may have other fields."""
     reshaped: bool = False

@@ -191,7 +191,10 @@ class FunctionReader:
     def _port(
         self, name: str, member: Member, *, is_input: bool = False, is_stream: bool = False
     ) -> Draft | None:
-        """None for an annotation that is computed, which may or may not be that of a stream."""
+        """The port of an annotation.
+
+        None if that is computed, and so may or may not be a stream.
+        """
         unwrapped = self._annotations.unwrap(member.annotation)
         if unwrapped.core and self._values.resolve(unwrapped.core) is None:
             return None
@@ -229,7 +232,7 @@ class FunctionReader:
         return None
 
     def _may_be_named_tuple(self, annotation: Code) -> bool:
-        """One that a call makes, or that a library other than those we know declares."""
+        """Whether a type may be one: a call makes it, or a library that we do not know."""
         meaning = self._values.resolve(annotation)
         if isinstance(meaning, External):
             return meaning.library not in _LIBRARIES_WITHOUT_TUPLES
@@ -243,7 +246,7 @@ class FunctionReader:
 
 
 def _parameters(callee: Callee, arguments: ast.arguments) -> Iterator[tuple[str, Member]]:
-    """Those that a partial or a method has not bound."""
+    """The parameters that a partial or a method has not bound."""
     function, given = callee.function, [*arguments.posonlyargs, *arguments.args][: callee.skipped]
     defaults = [*[None] * len(arguments.args), *arguments.defaults][len(arguments.defaults) :]
     declared = zip(

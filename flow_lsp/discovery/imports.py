@@ -26,7 +26,7 @@ class ImportedModule(Struct, frozen=True):
 
 
 def imports_in(source: bytes) -> tuple[ImportedModule, ...]:
-    """Those inside functions count too. A line of a string that reads as an import does no harm."""
+    """Every import, also inside functions. A string's line that reads as one does no harm."""
     found: list[ImportedModule] = []
     source = source.removeprefix(BOM_UTF8)
     for word in _IMPORT.finditer(source):

@@ -12,7 +12,7 @@ _FINDER_TABLE = re.compile(r"^MAPPING\b[^=\n]*= (\{.*\})$", re.MULTILINE)
 
 
 def package_folders(root: str) -> list[str]:
-    """Those of `VIRTUAL_ENV`, else of the project's `.venv`, else of the Python that runs us."""
+    """The package folders of `VIRTUAL_ENV`, else of `.venv`, else of the running Python."""
     environments = filter(None, (os.environ.get("VIRTUAL_ENV"), os.path.join(root, ".venv")))
     if environment := next(filter(os.path.isdir, environments), None):
         patterns = ("lib/*/site-packages", "Lib/site-packages")

@@ -46,7 +46,7 @@ def _bind(target: ast.expr, item: Code | list[Code], scope: Scope, values: Value
 
 
 def _bind_again(statement: ast.AST, scope: Scope) -> None:
-    """What the body assigns or defines may rest on the loop's names, so it is this pass's own."""
+    """Give a pass its own bindings for what the body assigns, which may use the loop's names."""
     match statement:
         case ast.Assign(targets=[ast.Name(id=name)], value=value):
             scope.bind(name, Code(value, scope))

@@ -13,7 +13,7 @@ _Side = dict[str, PortSignature]
 
 
 def merged(actions: Sequence[Signature]) -> Signature:
-    """An action that every call fits which fits one of `actions`."""
+    """A signature that accepts every call which one of `actions` accepts."""
     if len(actions) == 1:
         return actions[0]
     may_be_function = any(each.positional_input for each in actions)
@@ -44,7 +44,7 @@ def _either(first: Signature, second: Signature) -> Signature:
 def _either_side(
     first: _Side, second: _Side, first_is_open: bool, second_is_open: bool
 ) -> tuple[_Side, bool]:
-    """The ports of both, and whether there may be others. One in doubt is left among those."""
+    """The ports of both, and whether there may be others. A port in doubt counts as an other."""
     ports: _Side = {}
     for name, port in (first | second).items():
         if name in first and name in second:

@@ -21,7 +21,7 @@ _MOST_PROBED = 30
 
 
 class Files(Protocol):
-    """The cache of findings relies on every look at the project's files going through this."""
+    """The project's files. Every look at one must go through this, so that the cache sees it."""
 
     def stamp(self, path: str) -> object:
         """A value that changes with the file's text, or None if there is no such file."""
@@ -197,7 +197,7 @@ class Modules:
         return path in self._stamps or bool(is_installed and is_wanted)
 
     def folders(self) -> set[str]:
-        """Those in which `depends_on` can be true. Some may not exist."""
+        """The folders in which `depends_on` can be true. Some may not exist."""
         if self._folders[0] != len(self._stamps):
             paths = list(self._stamps)
             self._folders = len(paths), set(map(os.path.dirname, paths))
@@ -218,7 +218,7 @@ class Modules:
         return base if is_inside or self._may_declare_actions(dotted, base) else None
 
     def _may_declare_actions(self, dotted: str, base: str) -> bool:
-        """Most installed packages do not, and reading them would be slow and of no use."""
+        """Whether an installed package is worth reading. Most declare no actions."""
         wanted = ImportedModule(dotted)
         files = self._files_of(wanted, "", base)
         for path in islice(files, _MOST_PROBED):  # The list grows on the way.

@@ -43,14 +43,14 @@ _REGISTERED_NAME = lazy_regex(rb"\.register(?:_sync)?\(\s*(?:\w*name=)?%s\s*," %
 _IMPORT_OF_A11 = lazy_regex(
     rb"\bimport +a11\b|\bfrom +a11[\w.]* +import +(?:\([^)]*|.*)(?:Registry|actions|\*)"
 )
-"""One that can give its registry. A project may import only A11's schemas."""
+"""An import that can give A11's registry. A project may import only A11's schemas."""
 
 
 class Prescan(Struct):
     actions: set[str] = set()
     tags: set[str] = set()
     media_tags: set[str] = set()
-    """Those in a media type, as in `application/json;type=shop.Order`."""
+    """The tags in media types, as in `application/json;type=shop.Order`."""
     aliases: set[bytes] = set()
     """Other names for the schema class, under which other files may import it."""
     unhandled: set[str] = set()
@@ -66,7 +66,7 @@ class Prescan(Struct):
 
 
 def prescan_of(source: bytes) -> Prescan | None:
-    """None for a file that declares nothing, which is nearly every file."""
+    """The prescan of a file, or None if it declares nothing, as nearly every file does."""
     prescan = Prescan()
     if _SCHEMA in source:
         prescan.aliases = {*_IMPORTED_AS.findall(source), *_ASSIGNED_TO.findall(source)}
@@ -139,12 +139,12 @@ def _function_names(source: bytes) -> set[str]:
 
 
 def _may_hide_name(options: bytes) -> bool:
-    """A description may hold the word `def`, which is then taken for the function's."""
+    """Whether a decorator's options may set the name, or hold a `def` in a description."""
     return b"description" in options or _NAME_OPTION.search(options) is not None
 
 
 def _is_named(call: re.Match[bytes]) -> bool:
-    """Tells our `register` from the many others, such as `site.register(Order, OrderAdmin)`."""
+    """Whether a `register` takes a name, unlike `site.register(Order, OrderAdmin)`."""
     first = call[0].partition(b",")[0].partition(b"(")[2].strip()
     return bool(call["double"] or call["single"]) or first.isupper() or b"name" in first.lower()
 

@@ -28,7 +28,7 @@ class Registry(Struct, frozen=True):
 
 
 def registry_of(written: Code, values: Values) -> Registry | None:
-    """None for what is surely something else, such as Django's `admin`."""
+    """The registry that an expression may be. None if it is surely not, like Django's `admin`."""
     found = _followed(written, values)
     if found and not found.is_likely and "registry" in last_name(written.node).lower():
         return replace(found, is_likely=True)

@@ -40,7 +40,7 @@ class Declared(Struct):
 
     actions: dict[str, list[Signature]] = {}
     calls: dict[str, list[Code]] = {}
-    """What makes each of those."""
+    """The calls that make each of those schemas."""
     media_tags: dict[str, Code | None] = {}
 
 
@@ -62,7 +62,7 @@ class Scan:
         self._assigned: dict[ast.AST, tuple[str, Code]] | None = None
 
     def forget(self, path: str) -> None:
-        """Drop what one file says. It must be one that says nothing to any other."""
+        """Drop what one file declares. No other file may refer to it."""
         for known in (self._declared, self._registrations, self._wirings, self._registered):
             known.pop(path, None)
         self._names.forget(path)
@@ -88,7 +88,7 @@ class Scan:
         return self._registrations[path]
 
     def all_registrations(self, path: str) -> list[Registration]:
-        """With those of flows under other names, which take longer to find."""
+        """The file's registrations, with those of renamed flows, which take longer to find."""
         may_rename = any(map(may_register_flow, self.modules.load(path).calls))
         return self.registrations(path) + (self.wiring(path).renamed_flows if may_rename else [])
 
@@ -124,7 +124,7 @@ class Scan:
         return list(filter(None, definitions))
 
     def registry_named(self, path: str, name: str) -> ast.AST | None:
-        """The one that `MODULE:NAME` means, as `Registry.node`. Without a name, the only one."""
+        """The `Registry.node` that `MODULE:NAME` means. Without a name, the module's only one."""
         scope, values = self.modules.load(path).scope, self.values()
         with suppress(*TOO_MUCH):
             if not name:

@@ -175,6 +175,6 @@ def _may_pass_registry(call: Code) -> bool:
 
 
 def _may_be_registry(node: ast.expr) -> bool:
-    """By its looks alone. To follow every argument would mean to parse most of a project."""
+    """Whether it looks like one. Following every argument would parse most of a project."""
     name = last_name(node.func if isinstance(node, ast.Call) else node).lower()
     return isinstance(node, ast.Name) or "registry" in name or name in ("copy", "actions")

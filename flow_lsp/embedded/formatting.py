@@ -13,7 +13,7 @@ _GAP = re.compile(rb"[ \t\r\n]++")
 
 
 def format_file(source: bytes, language: str) -> Formatted:
-    """A flow with an interpolation, or in literals of one line each, is left as it is."""
+    """Format a file's flows, except those with interpolations or in one-line literals."""
     if language == FLOW:
         return format_source(source)
     edits: list[Edit] = []
@@ -29,7 +29,7 @@ def format_file(source: bytes, language: str) -> Formatted:
 
 
 def formatting_edits(region: Region) -> tuple[Edit, ...]:
-    """One for each run of white space that changes, which keeps an editor's cursor in place."""
+    """An edit for each run of white space that changes, which keeps a cursor in place."""
     if not region.layers:
         return tuple(_respaced(region.text, format_source(region.text).text))
     return _host_edits(region, format_source(region.text).text) if _is_laid_out(region) else ()

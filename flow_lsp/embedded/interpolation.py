@@ -128,7 +128,7 @@ class InterpolationFilter:
             self._open(place, checked)
 
     def _open(self, place: int, checked: Flow | Record | None) -> None:
-        """The declaration may have members that we cannot see."""
+        """Mark the declaration as one that may have members which we cannot see."""
         self._open_names.add(place)
         if isinstance(checked, Flow):
             self._open_flows.add(checked.name)

@@ -49,7 +49,7 @@ class Region(Struct, eq=False):
         return self._late(start), self._early(end)
 
     def from_host(self, offset: int) -> int | None:
-        """None outside the quotes, and inside an interpolation."""
+        """A host's offset in the flow's text. None outside the quotes or in an interpolation."""
         if self.layers:
             if self._literal_at(offset, offset) is None:
                 return None
@@ -86,7 +86,7 @@ class Region(Struct, eq=False):
         return None if None in mapped else tuple(filter(None, mapped))
 
     def host_diagnostic(self, found: Diagnostic) -> Diagnostic:
-        """With its related places, and those of its fixes that can be written into the host."""
+        """The diagnostic at the host's offsets, without the fixes that the host cannot take."""
         if not self.layers:
             return found
         start, end = self.to_host(found.start, found.end)

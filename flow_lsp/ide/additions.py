@@ -67,7 +67,10 @@ def _fields(base: int, flow: Flow, at: int) -> Iterator[Fix]:
 
 
 def _appended(base: int, flow: Flow, brackets: Span, last: Span | None, new: Iterable[str]) -> Edit:
-    """After the `last` value between brackets, whose span leaves out its own parentheses."""
+    """The edit that adds items after the `last` one between brackets.
+
+    The span of `last` leaves out its own parentheses, so those are skipped.
+    """
     at = brackets.start + 1 if last is None else last.end
     while True:
         token = next_token(flow.syntax.text, at, across_lines=True)
@@ -218,7 +221,7 @@ def _with_comments(node: Node) -> Node:
 
 
 def _member(document: FlowDocument, base: int, flow: Flow, line: str, is_input: bool) -> Edit:
-    """Below the last port of its side, or else where the ports of that side would be."""
+    """The edit that adds a port below the last of its direction, or where that would be."""
     text, ports = flow.syntax.text, flow.syntax.ports
     above = [port for port in ports if port.is_input is is_input] or ([] if is_input else ports)
     if above:

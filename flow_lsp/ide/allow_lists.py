@@ -1,4 +1,4 @@
-"""An action's name in the header that lists a model's tools, which no check looks at."""
+"""Renames an action in the header that lists a model's tools, which no check looks at."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _PLAIN_NAME = re.compile(r"[\w$.-]+")
 def allow_list_edits(
     workspace: Workspace, action: Entity, new: str
 ) -> Iterator[tuple[SourceFile, Edit]]:
-    """Raises `RenameError` where a model would lose the tool, or gain it."""
+    """Rename the action in those headers. Raises `RenameError` if a model's tools change."""
     # The runtime takes long to import, and nothing else in the server needs it.
     from flow_lsp.runtime.api.policy import ALLOWED_ACTIONS, AllowList
 

@@ -15,16 +15,16 @@ class Call(NamedTuple):
     action: str
     place: Location
     flow: int
-    """Tells apart the flows of the file."""
+    """The position of the calling flow in its file."""
 
 
 def calls_in(file: SourceFile) -> list[Call]:
-    """Those of actions from outside their document."""
+    """The file's calls of actions that are declared outside the calling document."""
     return file.derived(_calls)
 
 
 def note_calls(file: SourceFile, flows: Iterable[_Placed]) -> None:
-    """Take them from the check that has just been made."""
+    """Keep the calls of flows that were just checked, so that `calls_in` needs no check."""
     file.keep(_calls, _calls_of(flows))
 
 

@@ -47,7 +47,7 @@ class CodeAction(Struct, frozen=True):
 
 
 def quick_fixes(workspace: Workspace, file: SourceFile, start: int, end: int) -> list[CodeAction]:
-    """For the diagnostics that touch a range of the file. Suppressing comes last."""
+    """The fixes for the diagnostics that touch a range of the file. Suppressions come last."""
     distinct: dict[object, CodeAction] = {}
     for action in sorted(_fixes(workspace, file, start, end), key=_only_ignores):
         distinct.setdefault(tuple(action.changes.items()), action)
@@ -107,7 +107,7 @@ def _can_be_ignored(found: Diagnostic) -> bool:
 
 
 def _in_files(edits: Iterable[tuple[FlowDocument, Iterable[Edit]]]) -> Changes | None:
-    """None if a host's string cannot take one of the edits."""
+    """The documents' edits as edits of their files, or None if a host's string refuses one."""
     changes: dict[SourceFile, tuple[Edit, ...]] = {}
     for document, each in edits:
         if not (in_host := document.region.host_edits(each)):
@@ -134,7 +134,7 @@ def fix_all(file: SourceFile) -> list[CodeAction]:
 
 
 def _lines_changed(file: SourceFile, new: bytes) -> Edit:
-    """Whole lines, so that neither end falls inside a character or a line break."""
+    """One edit from the file's text to `new`. It covers whole lines, so it cuts no character."""
     start, old_end, new_end = changed_range(file.source, new)
     lines = file.lines
     start, end = lines.start(lines.line_of(start)), lines.start(lines.line_of(old_end) + 1)

@@ -36,7 +36,7 @@ def rule_help(code: str) -> Help:
 
 
 def ignoring(cursor: Cursor, code: str) -> Iterator[Fix]:
-    """A comment above the statement, and one at the top of the document."""
+    """The fixes that suppress a code: for the statement, and for the whole document."""
     document, short = cursor.document, code.removeprefix("flow.")
     text = document.text
     path = path_to(document.root, cursor.offset, cursor.offset + 1) if document.root else []

@@ -11,7 +11,7 @@ from flow_lsp.schema.signature import PortSignature
 
 
 def _port_of(channel: graph.Channel, env: Environment | None) -> PortSignature | None:
-    """With `env`, also for a half-written model step, which the checker leaves unknown."""
+    """A channel's port. With `env`, also that of a half-written model step."""
     if channel.port or not (env and channel.call):
         return channel.port
     signature = env.action(channel.call.action.text)
@@ -51,12 +51,12 @@ def records_passed(flow: Flow, env: Environment | None = None) -> Iterator[tuple
 
 
 def record_name(record: Type) -> str:
-    """Empty for a record that a flow makes up."""
+    """The name of a declared record. It is empty for an object literal's type."""
     return record.tag or record.name or record.title
 
 
 class ExpectedTypes:
-    """Follows the records that a flow makes up to the declared records that they become."""
+    """Follows the types of object literals to the declared records that they become."""
 
     def __init__(self, flow: Flow, env: Environment | None = None) -> None:
         self._becomes: dict[Type, Type] = {}

@@ -88,14 +88,14 @@ class SourceFile:
         return self._settings_of(self)
 
     def derived(self, compute: Callable[[SourceFile], _Derived]) -> _Derived:
-        """Something that follows from the text alone, kept until that changes."""
+        """The result of `compute`, cached until the file's text changes."""
         if compute not in self._derived:
             self._derived[compute] = compute(self)
         found: _Derived = self._derived[compute]
         return found
 
     def keep(self, compute: Callable[[SourceFile], _Derived], result: _Derived) -> None:
-        """Give `derived` a result that is at hand already."""
+        """Cache a result for `derived` that is known already."""
         self._derived[compute] = result
 
     def documents(self) -> list[FlowDocument]:
@@ -144,7 +144,7 @@ class SourceFile:
         return self.cursor(offset)
 
     def diagnostics(self) -> list[Diagnostic]:
-        """Those that `flow-check` reports, with offsets into the file."""
+        """The diagnostics that `flow-check` reports, with offsets into the file."""
         return [found for document in self.documents() for found in document.diagnostics()]
 
     def release(self) -> None:
@@ -193,7 +193,7 @@ class FlowDocument:
         return env is self.env and region.text == self.text
 
     def parsed(self, text: bytes) -> Tree:
-        """The tree of a newer text, without checking that."""
+        """The tree of a newer text, which is parsed but not checked."""
         old, tree = self._parse
         if tree is None or old != text:
             tree = (
@@ -210,7 +210,7 @@ class FlowDocument:
 
     @property
     def root(self) -> Node | None:
-        """None for a document past the limit of size."""
+        """The root of the concrete tree, or None for a document that is too large."""
         tree = self.analysis.document.tree
         return tree.root_node if tree else None
 
@@ -234,14 +234,14 @@ class FlowDocument:
         return base, root.descendant_for_byte_range(base, base + checked.syntax.end) or root
 
     def declarations_in(self, start: int, end: int) -> list[tuple[int, Checked]]:
-        """Those that touch a range of the file."""
+        """The declarations that touch a range of the file."""
         places = ((self.place(c.syntax, base), base, c) for base, c in self.declarations)
         return [(base, c) for at, base, c in places if at.start <= end and start <= at.end]
 
     def derived(
         self, checked: Checked, compute: Callable[[FlowDocument, Checked], _Derived]
     ) -> _Derived:
-        """Something that follows from one declaration, kept until that is resolved again."""
+        """The result of `compute`, cached until the declaration is resolved again."""
         known = self._derived.setdefault(checked, {})
         if compute not in known:
             known[compute] = compute(self, checked)
@@ -258,7 +258,7 @@ class FlowDocument:
 
 class _Excerpt(FlowDocument):
     def diagnostics(self) -> list[Diagnostic]:
-        """What is left out would cause false ones."""
+        """None, since the statements that are left out would cause false ones."""
         return []
 
 

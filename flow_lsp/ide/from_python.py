@@ -30,7 +30,10 @@ class ActionLens(NamedTuple):
 
 
 def names_at(workspace: Workspace, file: SourceFile, offset: int) -> list[PythonName]:
-    """A name may stand for several things, as a parameter of two registered partials does."""
+    """The Flow names at an offset of a Python file.
+
+    There may be several, as for a parameter of two registered partials.
+    """
     if not has_python(file):
         return []
     declared = (n for each in declarations_around(workspace, file.path) for n in each.names)
@@ -47,7 +50,7 @@ def _is_at(name: PythonName, file: SourceFile, offset: int) -> bool:
 def references(
     workspace: Workspace, file: SourceFile, offset: int, *, with_declaration: bool
 ) -> list[Location]:
-    """Empty for a name that no flow uses, which is left to Python's own tools."""
+    """The uses of the name in flows and hosts. If there are none, Python's own tools answer."""
     places: list[Location] = []
     for name in names_at(workspace, file, offset):
         uses = uses_of(workspace, name.entity, name.document)
@@ -58,7 +61,7 @@ def references(
 
 
 def definition(workspace: Workspace, file: SourceFile, offset: int) -> list[Location]:
-    """Of a flow or a port that a host names."""
+    """The declaration of the flow or port that a host names at this offset."""
     names = (each for each in host_names_in(workspace, file) if _is_at(each, file, offset))
     return [place for name in names for place in _declared(workspace, name)]
 
@@ -75,7 +78,7 @@ def _declared(workspace: Workspace, name: PythonName) -> list[Location]:
 
 
 def action_lenses(workspace: Workspace, file: SourceFile) -> list[ActionLens]:
-    """One above each action that the file declares."""
+    """A lens above each action that the file declares."""
     sources = sources_in(workspace, file) if has_python(file) else []
     actions = {(each.action.name, each.action.origin): each.action for each in sources}
     return [

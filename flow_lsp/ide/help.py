@@ -21,7 +21,7 @@ from flow_lsp.schema.signature import PortSignature, Provenance, Signature
 
 _MOST_ROWS = 40
 _NO_MODELS = Environment(standard=False)
-"""Enough for the types that a document has spelt itself."""
+"""An environment without Python classes, for types that the document declares itself."""
 _MARKUP = re.compile(r"((?<!`)`[^`\n]+`(?!`))|([\\`*_\[\]<>#|~&])")
 
 
@@ -179,7 +179,7 @@ def port_help(port: PortSignature, action: str, env: Environment, *, is_input: b
 
 
 def channel_help(channel: graph.Channel, flow_name: str, env: Environment) -> Help:
-    """For a port of the flow or of a call."""
+    """The help for a port of the flow or of a call."""
     is_input = channel.role in (graph.Role.INPUT, graph.Role.CALL_INPUT)
     action = channel.call.action.text if channel.call else flow_name
     if channel.port is None:

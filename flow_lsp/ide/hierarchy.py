@@ -1,4 +1,4 @@
-"""Who runs an action, and what a flow runs."""
+"""The call hierarchy: the flows that run an action, and the actions that a flow runs."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -19,7 +19,7 @@ class HierarchyItem(Struct, frozen=True):
     whole: Location
     heading: Location
     anchor: Location
-    """Where Flow names it: the cursor for asking about it again."""
+    """A place in Flow that names it, from which its callers and callees are looked up."""
 
 
 class Link(NamedTuple):

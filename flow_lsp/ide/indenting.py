@@ -12,7 +12,7 @@ _CONTINUED = ("pipeline", "pipe", "wait", "group")
 
 
 def indenting(file: SourceFile, offset: int) -> Edit | None:
-    """After a `|` or `->` that starts its line, or after the line break that ends such a pipe."""
+    """The edit for a typed `|` or `->` that starts its line, or a line break after such a pipe."""
     if file.language != FLOW:
         return None
     text, start = file.source, line_start(file.source, offset)
@@ -32,7 +32,7 @@ def indenting(file: SourceFile, offset: int) -> Edit | None:
 
 
 def _start_of_continued(text: bytes, token: int) -> int | None:
-    """None where the characters are part of a string or a comment, or continue nothing."""
+    """Where the statement that a `|` or `->` continues starts. None in a string or a comment."""
     path = path_to(parse_tree(text).root_node, token, token + 1)
     if path[0].type not in ("|", "->"):
         return None

@@ -20,7 +20,7 @@ _LONGEST = 40
 class InlayHint(NamedTuple):
     offset: int
     text: str
-    """It starts with a colon after a name, and not after a stage."""
+    """After a name it starts with a colon, and after a stage it does not."""
 
 
 def inlay_hints_in(file: SourceFile, start: int, end: int) -> list[InlayHint]:

@@ -1,4 +1,4 @@
-"""Which ports and fields there were when flows last used one, to tell what it was renamed to."""
+"""Remembers the ports and fields that flows have used, to tell what one was renamed to."""
 
 from collections.abc import Collection, Iterable
 
@@ -22,7 +22,7 @@ def fields_owner(record: Type) -> Owner:
 class NameHistory:
     def __init__(self) -> None:
         self._siblings: dict[Owner, dict[str, frozenset[str]]] = {}
-        """By owner and name, all of the owner's names when it last had that one."""
+        """For each owner and name, all of the owner's names when that one was last seen."""
 
     def note(self, flows: Iterable[Flow]) -> None:
         for flow in flows:

@@ -12,7 +12,7 @@ from flow_lsp.schema.environment import Environment
 
 
 def narrowed_help(flow: Flow, at: Span, env: Environment) -> Help:
-    """Empty unless a value is read at this name, and there is more to say than its declaration."""
+    """How the value that is read here is narrowed, or why it may be missing. Often empty."""
     for access in flow.accesses:
         if access.start == at.start and isinstance(access.key, graph.Constant):
             owner = access.owner

@@ -53,7 +53,7 @@ def _occurrences_of(entity: Entity, documents: Iterable[FlowDocument]) -> Iterat
 
 
 def _occurrences_near(documents: Iterable[FlowDocument], words: Iterable[str]) -> Iterator[Found]:
-    """All those of the declarations that mention one of the words."""
+    """Every occurrence in the declarations whose text has one of the words."""
     wanted = [word.encode() for word in words]
     for document in documents:
         for base, checked in document.declarations:
@@ -63,7 +63,7 @@ def _occurrences_near(documents: Iterable[FlowDocument], words: Iterable[str]) -
 
 
 def searchable(name: str) -> str:
-    """Text that every spelling of a name holds. Dots may have spaces around them."""
+    """The longest part of a name that is in every spelling of it, for a search of the text."""
     return max((match[0] for match in _NEVER_ESCAPED.finditer(name)), key=len)
 
 
@@ -99,7 +99,7 @@ def in_flows(workspace: Workspace, entity: Entity, asker: FlowDocument | None) -
 
 
 def namesakes(workspace: Workspace, entity: Entity) -> Iterator[tuple[Found, set[str]]]:
-    """What has the entity's kind, name and owner, each with the files whose one it may be."""
+    """The occurrences with the entity's kind, name and owner, with the files they may mean."""
     word, action = searchable(entity.name), entity.owner or entity.name
     is_of_an_action = entity.kind in (EntityKind.ACTION, EntityKind.INPUT, EntityKind.OUTPUT)
     for document in workspace.documents_mentioning(word):
@@ -123,7 +123,7 @@ def homes_meant(workspace: Workspace, file: SourceFile, action: str) -> set[str]
 
 
 def uses_of(workspace: Workspace, entity: Entity, asker: FlowDocument | None) -> list[Location]:
-    """In flows, and in the Python that runs them."""
+    """The uses of an entity, in flows and in the Python that runs them."""
     everywhere = in_flows(workspace, entity, asker)
     hosts = (each for each in host_names_like(workspace, entity) if each.entity == entity)
     in_hosts = [each.place for each in hosts if is_hosts_use_of(each, everywhere)]
@@ -131,7 +131,7 @@ def uses_of(workspace: Workspace, entity: Entity, asker: FlowDocument | None) ->
 
 
 def is_hosts_use_of(name: PythonName, everywhere: list[Found]) -> bool:
-    """Several strings of one file may declare a flow of the same name."""
+    """Whether a host means this declaration. Several of its strings may declare one name."""
     if (meant := name.document) is None:
         return True
     declaring = (each.document for each in everywhere if each.occurrence.use is Use.DECLARATION)
@@ -167,7 +167,7 @@ def definition(workspace: Workspace, cursor: Cursor) -> list[Location]:
 
 
 def _fields_with(found: Found) -> list[Found]:
-    """A union's field is that of each of its members."""
+    """The occurrence, or for a field of a union one occurrence for each member."""
     if not isinstance(subject := found.occurrence.subject, Member):
         return [found]
     occurrences = occurrences_in(found.document, found.checked)

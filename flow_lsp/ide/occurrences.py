@@ -76,7 +76,7 @@ class Argument(NamedTuple):
 
 
 Subject = Symbol | Signature | graph.Channel | Header | Argument | Type | Member | None
-"""None for an action of which nothing is known."""
+"""What the checker knows of a name. None for an unknown action."""
 
 
 class Occurrence(Span):
@@ -100,7 +100,10 @@ class Found(NamedTuple):
 
 
 def occurrences_in(document: FlowDocument, checked: Checked) -> list[Occurrence]:
-    """In order. Some share a span: a `let` and the field that it takes, or a union's fields."""
+    """The names of a declaration, in order.
+
+    Some share a span: a `let` and the field that it takes, or a union's fields.
+    """
     return document.derived(checked, _collect)
 
 
@@ -265,7 +268,7 @@ def python_entity(kind: EntityKind, name: str, origin: Origin, owner: str = "") 
 
 
 def field_entity(member: Member, home: str) -> Entity | None:
-    """`home` is that of the record, in case it is a struct that does not tell."""
+    """The entity of a field. `home` is the record's file, for a struct without an origin."""
     record, name = member
     origin = record.fields[name].origin if name in record.fields else None
     if origin and origin.file.endswith(".py") and not record.is_struct:
@@ -278,13 +281,13 @@ def field_entity(member: Member, home: str) -> Entity | None:
 
 
 def output_fields(flow: Flow) -> dict[Field, graph.ActionUse]:
-    """Used as a function, an action with several outputs gives a record that has one field each."""
+    """The use behind each field of the record that an action with several outputs gives."""
     uses = (use for use in flow.action_uses if use.signature and len(use.signature.outputs) > 1)
     return {field: use for use in uses for field in use.type.declared.fields.values()}
 
 
 def foreign_records(flow: Flow) -> dict[Type, str]:
-    """The types that come into a flow through the ports of other files' actions, by file."""
+    """The types that reach a flow through other files' actions, each with that file."""
     signatures = (caller.signature for caller in flow.callers)
     pending = [
         (port.type, home_of(signature))

@@ -14,7 +14,7 @@ _MOST_BASES = 20
 
 
 def class_origins(workspace: Workspace, home: str, name: str, field: str = "") -> list[Origin]:
-    """Of a class that the file at `home` uses, or of one of its fields, inherited or not."""
+    """Where a class that the file `home` uses is declared, or one of its fields."""
     classes = list(_classes(workspace, home, name)) if home.endswith(".py") else []
     lineage = classes.copy() if field else []
     for _, (file, node) in zip(range(_MOST_BASES), lineage, strict=False):

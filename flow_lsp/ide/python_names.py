@@ -77,7 +77,7 @@ def node_place(file: SourceFile, node: ast.AST) -> Location:
 def _named(
     file: SourceFile, node: ast.AST, name: str, spelling: Spelling
 ) -> tuple[Location, Spelling]:
-    """The part of a node that is the name. It counts as computed if the text there is another."""
+    """The place and spelling of the name in a node. If the text differs, it is computed."""
     place = node_place(file, node)
     _, start, end = place
     if spelling is Spelling.STRING:
@@ -143,7 +143,7 @@ def _classes_in(workspace: Workspace, path: str) -> Iterator[tuple[Scan, Code]]:
 
 
 def model_names_in(workspace: Workspace, file: SourceFile) -> Iterator[PythonName]:
-    """The classes of a file and their fields, of which some may be no flow's concern."""
+    """The classes of a file and their fields, whether or not a flow uses them."""
     for _, code in _classes_in(workspace, file.path):
         assert isinstance(code.node, ast.ClassDef)
         members = (each for each in code.node.body if isinstance(each, ast.AnnAssign | Function))
@@ -173,7 +173,7 @@ def other_spellings(workspace: Workspace, origin: Origin) -> set[str]:
 
 
 def host_names_in(workspace: Workspace, file: SourceFile, name: str = "") -> list[PythonName]:
-    """With a `name`, only the uses of something that has it."""
+    """The flows, actions and ports that a host names. With `name`, only those of that name."""
     names = []
     for use in file.derived(_host_uses):
         if name in ("", use.name):
@@ -210,7 +210,7 @@ def _side_of(use: HostUse, action: Signature) -> Side | None:
 def _actions_of(
     workspace: Workspace, host: SourceFile, target: Target
 ) -> list[tuple[Signature, str, FlowDocument | None]]:
-    """What a program's flow, or an action's name, may mean. Each comes with its file."""
+    """The flows or actions that a host's target may mean, each with its file and document."""
     found: list[tuple[Signature, str, FlowDocument | None]] = []
     for document in _documents_of(workspace, host, target):
         flows = document.analysis.program.flows

@@ -81,7 +81,7 @@ def _foldable(text: bytes, top: Node, base: int) -> list[_Foldable]:
 
 
 def selections(cursor: Cursor) -> list[Location]:
-    """From the smallest to the whole document. Each holds the one before."""
+    """The ranges around the cursor, from the smallest to the whole document."""
     document, offset = cursor
     if document.root is None:
         return []

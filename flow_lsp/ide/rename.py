@@ -59,7 +59,7 @@ def renamable(workspace: Workspace, file: SourceFile, offset: int) -> tuple[Loca
 
 
 def rename(workspace: Workspace, file: SourceFile, offset: int, name: str) -> Changes | None:
-    """None in a host's own code, which is for its own tools to rename."""
+    """The edits of a rename. None for a name of the host language, which its own tools rename."""
     if (named := _named_at(workspace, file, offset)) is None:
         if file.cursor(offset):
             raise RenameError("there is no name here")
@@ -98,7 +98,7 @@ def _is_known_action(file: SourceFile, target: _Target, name: str) -> bool:
 
 
 def _target_of(workspace: Workspace, named: Found | Entity, asker: FlowDocument | None) -> _Target:
-    """Raises `RenameError` unless every one of the places can be changed."""
+    """Find every place of a name. Raises `RenameError` unless all of them can be changed."""
     entity = named.occurrence.entity if isinstance(named, Found) else named
     if entity is None:
         raise RenameError("only the fields of a struct can be renamed")
@@ -128,7 +128,7 @@ def _target_of(workspace: Workspace, named: Found | Entity, asker: FlowDocument 
 def _with_stand_ins(
     workspace: Workspace, entity: Entity, asker: FlowDocument | None
 ) -> tuple[list[Entity], list[Found]]:
-    """Definitions that may run for the same call must keep one name, and so must their calls."""
+    """The entity with the other definitions that may run for its calls, and all their names."""
     homes, known = {entity.home}, 0
     groups = {frozenset(each) for _, each in namesakes(workspace, entity)}
     while known < len(homes):
@@ -158,7 +158,7 @@ def _why_out_of_reach(entity: Entity, asker: FlowDocument | None) -> str:
 
 
 def _hidden_uses(workspace: Workspace, entity: Entity) -> Iterator[str]:
-    """Why a name may matter in places that are not its own."""
+    """A reason for each place that depends on the name without being an occurrence of it."""
     if entity.kind is EntityKind.FIELD:
         for file in workspace.files_mentioning(entity.name, entity.owner):
             for document, base, flow in flows_in(file):
@@ -170,7 +170,7 @@ def _hidden_uses(workspace: Workspace, entity: Entity) -> Iterator[str]:
 
 
 def _passed_outputs(document: FlowDocument, base: int, flow: Flow, port: Entity) -> Iterator[str]:
-    """As a function, an action with several outputs gives a record, which is matched by names."""
+    """The places where an action's record of outputs fills another record by this name."""
     fields = output_fields(flow)
     for have, want in records_passed(flow) if fields else ():
         field = have.declared.fields.get(port.name)
@@ -181,7 +181,7 @@ def _passed_outputs(document: FlowDocument, base: int, flow: Flow, port: Entity)
 
 
 def _shared_fields(document: FlowDocument, base: int, flow: Flow, field: Entity) -> Iterator[str]:
-    """Records match by their fields' names, so a renamed field may matter in unrelated types."""
+    """The places where another record type may share this field, since fields match by name."""
     foreign = foreign_records(flow)
 
     def is_ours(record: Type) -> bool:
@@ -289,7 +289,7 @@ def _codes(findings: list[Diagnostic]) -> Counter[str]:
 
 
 def _binding_pattern(file: SourceFile) -> list[int]:
-    """For each name of a file, the first name with the same meaning, whatever the spelling."""
+    """Which names of a file mean the same thing, in a form that a sound rename keeps."""
     firsts: dict[object, int] = {}
     return [
         firsts.setdefault((document, each.entity and each.entity.identity), len(firsts))

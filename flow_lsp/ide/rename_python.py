@@ -34,7 +34,7 @@ def belongs_to_python(name: str, what: str, home: str) -> RenameError:
 
 
 class PythonSide:
-    """What Python writes of some entities that are renamed together."""
+    """The places in Python of the entities that are renamed together."""
 
     def __init__(self, workspace: Workspace, entities: list[Entity]) -> None:
         self._workspace, self._entities = workspace, entities
@@ -47,7 +47,7 @@ class PythonSide:
         return any(name.entity == entity for each in self._own for name in each.names)
 
     def names(self, is_meant: Callable[[PythonName], bool]) -> list[PythonName]:
-        """Those to change. Raises `RenameError` if that would not be all, or would be too much."""
+        """The names to change. Raises `RenameError` if they miss a use, or serve something else."""
         everywhere = [*(name for each in self._all for name in each.names), *self._uses]
         ours = [each for each in everywhere if each.entity in self._entities and is_meant(each)]
         for name in ours:
@@ -113,12 +113,12 @@ class PythonSide:
 
 
 def require_parsed(file: SourceFile) -> None:
-    """What cannot be parsed may hold the name too."""
+    """Refuse a file with a syntax error, since the unparsed part may hold the name."""
     if file.language == "python" and file.derived(parsed_python).unread:
         raise RenameError(f"{basename(file.path)} has a syntax error")
 
 
 def _key(name: PythonName) -> object:
-    """Equal for the names that one edit would change."""
+    """A key that is equal for the names that one edit would change."""
     is_omitted = name.spelling.is_omitted
     return name.place.file.path, name.place.start, name.place.end, is_omitted and name.entity.kind

@@ -93,7 +93,7 @@ def _in_call(cursor: Cursor, arguments: Node, call: Node) -> SignatureHelp | Non
 
 
 def _active_input(signature: Signature, arguments: Node, cursor: Cursor) -> str | None:
-    """The one that is named at the cursor, or else the first that is not given."""
+    """The input that is named at the cursor, or else the first that is not given."""
     names = [""]
     for child in arguments.children:
         if child.type == ",":

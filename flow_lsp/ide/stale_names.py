@@ -46,15 +46,15 @@ class _StaleName(NamedTuple):
     name: str
     at: Span
     around: Span
-    """A finding that it causes may be anywhere in here."""
+    """The span in which a finding that it causes may start."""
     owner: Owner
     candidates: Callable[[], list[str]]
     meaning: Callable[[str], object]
-    """What another name would mean in its place. False if nothing."""
+    """Gives what another name would refer to in its place, or a false value if nothing."""
 
 
 def rename_fixes(workspace: Workspace, cursor: Cursor, finding: Diagnostic) -> Iterator[RenameFix]:
-    """The cursor is at the finding's start. There are none until the workspace is indexed."""
+    """The fixes for the finding that starts at the cursor. None until indexing has ended."""
     document = cursor.document
     declaration = document.declaration_at(cursor.offset)
     if declaration is None or not workspace.is_indexed:
@@ -79,7 +79,10 @@ def rename_fixes(workspace: Workspace, cursor: Cursor, finding: Diagnostic) -> I
 
 
 def _likely_names(workspace: Workspace, stale: _StaleName) -> tuple[list[str], bool]:
-    """The likeliest first. With no history, those that no flow uses yet are likelier."""
+    """The candidates for the new name, likeliest first, and whether the first is certain.
+
+    With no history, a name that no flow uses yet is likelier.
+    """
     present = stale.candidates()
     added = workspace.history.added_since(stale.owner, stale.name, present)
     if not added and (slip := misspelt(stale.name, present)):
@@ -108,7 +111,7 @@ def _fits(
     finding: Diagnostic,
     is_certain: bool,
 ) -> bool:
-    """Tried in this file alone, since the others may be thousands."""
+    """Whether the new name mends the finding. It is tried in this file only, to save time."""
     changes = _changes(workspace, [document.file], stale, new)
     if not (changes and trials.mends(workspace, document.file, changes, finding)):
         return False
@@ -117,7 +120,7 @@ def _fits(
 
 
 def _changes(workspace: Workspace, files: list[SourceFile], meant: _StaleName, new: str) -> Changes:
-    """A mistake hides those that depend on its type, so each round of edits may show more."""
+    """The edits for every use. One error can hide another, so it edits and checks in rounds."""
     changes = dict(found := _visible_changes(files, meant, new))
     word = re.compile(rb"(?<!\w)%s(?!\w)" % re.escape(searchable(meant.name).encode()))
     for _ in range(_MOST_ROUNDS):
@@ -157,7 +160,7 @@ def _visible_changes(files: list[SourceFile], meant: _StaleName, new: str) -> Ch
 
 
 def _with_its_local(document: FlowDocument, checked: Checked, name: Span) -> list[Span]:
-    """A `let` that takes a field by its name gives that name to a value too."""
+    """The name's span, with the uses of the local name if a `let` takes the field."""
     occurrences = occurrences_in(document, checked)
     twins = (each.entity for each in occurrences if each.start == name.start)
     local = next((each for each in twins if each and each.kind is EntityKind.LOCAL), None)

@@ -13,7 +13,7 @@ INDENT = "  "
 
 
 def removal(text: bytes, node: Node) -> Edit:
-    """With its lines, if nothing else is on them."""
+    """The edit that removes a node, with its lines if nothing else is on them."""
     return _removal(text, node.start_byte, node.end_byte)
 
 
@@ -25,7 +25,7 @@ def _removal(text: bytes, start: int, end: int) -> Edit:
 
 
 def item_removal(text: bytes, node: Node) -> Edit:
-    """Of one item of a list, with one of the commas beside it."""
+    """The edit that removes one item of a list, with one of the commas beside it."""
     before, after = node.prev_sibling, node.next_sibling
     if after and after.type == ",":
         return _removal(text, node.start_byte, after.end_byte)
@@ -35,7 +35,7 @@ def item_removal(text: bytes, node: Node) -> Edit:
 
 
 def stages_after(text: bytes, node: Node, stages: str) -> Edit:
-    """On a line of their own, if the stage that ends the node has one."""
+    """The edit that adds stages after a node, on a new line if its last stage has its own."""
     last = node.named_children[-1] if node.type == "pipeline" else node
     is_tall = last.type == "stage" and starts_its_line(text, last.start_byte)
     gap = f"\n{indentation(text, last.start_byte)}" if is_tall else " "

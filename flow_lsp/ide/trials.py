@@ -26,7 +26,7 @@ def mends(workspace: Workspace, file: SourceFile, changes: Changes, found: Diagn
 
 
 def adds_no_mistake(workspace: Workspace, changes: Changes, *, lints: bool) -> bool:
-    """Without `lints`, the edits may leave something unused."""
+    """Whether the edits add no error or warning. Without `lints`, unused things are allowed."""
 
     def mistakes() -> Counter[str]:
         return Counter(
@@ -47,7 +47,7 @@ def _sources(changes: Changes) -> dict[SourceFile, bytes]:
 
 
 def _syntax_errors(file: SourceFile) -> int:
-    """Also those that a comment or a setting hides."""
+    """The number of syntax errors, with those that a comment or a setting hides."""
     return sum(len(each.analysis.document.diagnostics) for each in file.documents())
 
 
@@ -56,7 +56,7 @@ def _is_alike(one: Diagnostic, other: Diagnostic) -> bool:
 
 
 def _moved(offset: int, edits: Iterable[Edit]) -> int | None:
-    """None if the text there is removed."""
+    """Where an offset is after the edits, or None if the text there is removed."""
     shift = 0
     for edit in edits:
         if edit.end <= offset:

@@ -105,7 +105,7 @@ class Workspace:
     # Following the disk
 
     def changed_on_disk(self) -> set[str]:
-        """Look at every file that matters. Another thread may ask this."""
+        """The files that have changed since they were read. Another thread may ask this."""
         return {path for each in list(self._watched.values()) for path in each.changes()}
 
     def watched_folders(self) -> dict[WatchedFiles, frozenset[str]]:
@@ -150,7 +150,7 @@ class Workspace:
         return {*map(self._projects.project_in, {*self._folders.paths, *self._nested}), *of_files}
 
     def _follow_nested_projects(self) -> None:
-        """Those that hold flows. The scan of a folder that is no project tells only their roots."""
+        """Index the projects inside the editor's folders that hold flows."""
         folders = {os.path.dirname(file.path) for file in self._checked_files()}
         folders.update(
             f for each in self._watched.values() if each.project.loose for f in each.folders
@@ -281,11 +281,11 @@ class Workspace:
         return self._projects.project_of(file.path) if os.path.isabs(file.path) else None
 
     def projects(self) -> list[Project]:
-        """Those that have been indexed."""
+        """The projects that have been indexed."""
         return [each for each in self._watched if each not in self._unindexed]
 
     def projects_with(self, path: str) -> list[Project]:
-        """Those of them that have a file among their own."""
+        """The indexed projects that hold this file."""
         return [each for each in self.projects() if self._watched[each].stamps.get(path)]
 
     def files_mentioning(self, *words: str) -> list[SourceFile]:
@@ -297,7 +297,7 @@ class Workspace:
         ]
 
     def python_files_with(self, beside: str, text: bytes) -> Iterator[str]:
-        """Those that hold some text, in the project of the file `beside`."""
+        """The Python files that hold some text, in the project of the file `beside`."""
         for path in self._projects.project_of(beside).python_files():
             if (file := self.file(path)) and text in file.source:
                 yield path

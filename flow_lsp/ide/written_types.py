@@ -6,11 +6,11 @@ from flow_lsp.language.types import Kind, Type
 from flow_lsp.schema.environment import Environment
 
 _LEVELS = 4
-"""One more than a type's text shows."""
+"""How deep to rewrite a type: one level more than its text shows."""
 
 
 def tag_of(record: Type, env: Environment) -> str | None:
-    """A schema keeps only the name of a class, so the fields tell apart classes of one name."""
+    """The import path of a record's class. A schema has only its name, so fields are compared."""
     if record.tag or not record.title:
         return record.tag
     for tag in env.models.get(record.title, ()):
@@ -24,7 +24,7 @@ def _outline(record: Type) -> dict[str, Kind]:
 
 
 def as_written(type_: Type, env: Environment, levels: int = _LEVELS) -> Type:
-    """A copy that is only fit to be printed."""
+    """A copy that prints as a flow would write the type. It is not fit for checking."""
     if type_.tag or type_.name or not (levels and any(type_.parts)):
         return type_
     if type_.title.isidentifier():

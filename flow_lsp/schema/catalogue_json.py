@@ -112,7 +112,10 @@ def decode_catalogue(data: bytes, name: str) -> Catalogue:
 
 
 def encode_catalogue(catalogue: Catalogue, *, indent: int = 2) -> bytes:
-    """Sorted by name, so that a committed copy changes little. An indent of -1 gives one line."""
+    """A catalogue as JSON, sorted so that a committed copy changes little.
+
+    An indent of -1 gives one line.
+    """
     document = _Document(
         actions=[_write_action(catalogue.actions[name]) for name in sorted(catalogue.actions)],
         types=[_write_host_type(catalogue.types[tag]) for tag in sorted(catalogue.types)],
@@ -126,7 +129,7 @@ def same_entry(a: object, b: object) -> bool:
 
 
 def _origins(entry: object) -> list[Origin | None]:
-    """Those of the records inside, which a catalogue does not keep."""
+    """The origins of the records inside a type, which a catalogue does not keep."""
     roots = [port.type for port in entry.ports] if isinstance(entry, Signature) else [entry]
     records = types.types_within(each for each in roots if isinstance(each, Type))
     located = [each for each in records if each.origin]

@@ -13,7 +13,7 @@ from flow_lsp.schema.signature import Provenance, Signature
 from flow_lsp.schema.standard import standard_catalogue
 
 CatalogueSource = Callable[[], Catalogue]
-"""Gives a catalogue when first asked, so that a document that needs no scan pays for none."""
+"""Gives a catalogue on first use, so that a document that needs no scan causes none."""
 
 
 class Absence(Struct, frozen=True):

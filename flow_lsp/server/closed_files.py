@@ -60,7 +60,7 @@ class ClosedFiles:
             self._send(uri_of(path), [])
 
     def note_closed(self, path: str, uri: str, shown: list[lsp.Diagnostic]) -> None:
-        """What the editor shows stays until the saved text is checked, so that nothing flickers."""
+        """Keep a closed file's diagnostics until its saved text is checked, to avoid flicker."""
         is_reported = self._is_enabled and path in self._session.files.reported_files()
         if shown and is_reported and uri == uri_of(path):
             self._shown[path] = shown
@@ -68,7 +68,7 @@ class ClosedFiles:
             self._send(uri, [])
 
     def step(self) -> bool:
-        """Do a little. True at the end of a round in which some file was checked or has gone."""
+        """Check one file. True at the end of a round in which some file was checked or has gone."""
         if self._is_stale:
             self._start_round()
         elif self._due:

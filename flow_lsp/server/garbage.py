@@ -21,5 +21,5 @@ def collect() -> None:
 
 
 def collect_young() -> None:
-    """After work that keeps little, so that its garbage never adds up to a long collection."""
+    """Collect the youngest objects, so that garbage never adds up to a long collection."""
     gc.collect(0)

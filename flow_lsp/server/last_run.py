@@ -38,7 +38,7 @@ class LastRun:
         ]
 
     def help_at(self, file: SourceFile, offset: int) -> tuple[Location, Help] | None:
-        """That of the innermost pipe, stage, call or `let` at an offset."""
+        """The help of the innermost pipe, stage, call or `let` at an offset."""
         found = annotations.annotations(self._summary, file, offset, offset)
         around = [each for each in found if each.place.start <= offset <= each.place.end]
         inner = min(around, key=lambda each: each.place.end - each.place.start, default=None)

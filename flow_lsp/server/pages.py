@@ -7,14 +7,14 @@ from flow_lsp.rules.pages import page_of
 
 
 class Pages:
-    """They are in a folder that goes when the server ends."""
+    """The files are in a temporary folder that is removed when the server ends."""
 
     def __init__(self) -> None:
         self._folder: TemporaryDirectory[str] | None = None
         self._uris: dict[str, str | None] = {}
 
     def uri(self, code: str) -> str | None:
-        """That of a rule's page. None where nothing can be written."""
+        """The URI of a rule's page, or None if it cannot be written."""
         if code not in self._uris:
             # `ignore` keeps the page's wrong example from being checked when it is opened.
             page = page_of(code).markdown.replace("```flow\n", "```flow ignore\n")

@@ -11,7 +11,7 @@ _POLL_SECONDS = 1
 
 
 def when_gone(process_id: int, act: Callable[[], None]) -> None:
-    """An id that is unknown at the start is ignored: the editor may be outside our container."""
+    """Watch the editor's process. An unknown id is ignored, as it may be outside our container."""
     try:
         process = psutil.Process(process_id)
     except (psutil.Error, ValueError, OverflowError):

@@ -16,7 +16,7 @@ _CODECS: dict[str, tuple[str, int]] = {
 
 
 def path_of(uri: str) -> str:
-    """A URI that names no file stands for itself."""
+    """The path of a file's URI. Any other URI is given back as it is."""
     path = to_fs_path(uri)
     # Where there are no drives, `c:/flows` would count from the working folder.
     return os.path.abspath(os.path.join(os.sep, path)) if path and "\0" not in path else uri
@@ -27,7 +27,7 @@ def uri_of(path: str) -> str:
 
 
 def as_bytes(text: str) -> bytes:
-    """Half a surrogate pair, which an editor can hold, becomes one other character."""
+    """The text as UTF-8. Half a surrogate pair, which an editor can hold, is replaced."""
     return text.encode(errors="replace")
 
 

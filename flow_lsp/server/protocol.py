@@ -116,7 +116,7 @@ class QueuedProtocol(LanguageServerProtocol):
             self._dispatch(message, structured)
 
     def _dispatch(self, message: Message, structured: Any) -> None:
-        """pygls' own test of a message's kind takes longer than most of our answers."""
+        """Serve a message directly. pygls' test of its kind takes longer than most answers."""
         if self._shutdown or "method" not in message:
             super().handle_message(structured)
         elif _is_request(message):
@@ -156,7 +156,7 @@ class QueuedProtocol(LanguageServerProtocol):
 
 
 def _member_or_itself(value: Any, enumeration: type[Enum]) -> Any:
-    """A later protocol may add to any enumeration, and a server must not fail on that."""
+    """An enumeration's member, or the bare value if a later protocol has added it."""
     try:
         return enumeration(value)
     except ValueError:

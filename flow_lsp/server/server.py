@@ -38,7 +38,10 @@ _NEED_THE_INDEX = (
     *(lsp.TEXT_DOCUMENT_PREPARE_CALL_HIERARCHY, lsp.CALL_HIERARCHY_INCOMING_CALLS),
 )
 _WAIT_FOR_A_RESCAN = (lsp.TEXT_DOCUMENT_CODE_LENS, lsp.TEXT_DOCUMENT_CODE_ACTION)
-"""They do without the first index, but must not lose an item each time that a file is added."""
+"""The requests that wait for a rescan, so that adding a file loses none of their items.
+
+They do not wait for the first index.
+"""
 _NEED_NO_CHECK = (
     *(lsp.TEXT_DOCUMENT_HOVER, lsp.TEXT_DOCUMENT_COMPLETION, lsp.TEXT_DOCUMENT_SIGNATURE_HELP),
     *(lsp.TEXT_DOCUMENT_FORMATTING, lsp.TEXT_DOCUMENT_RANGE_FORMATTING),
@@ -60,7 +63,7 @@ class Server(Session):
         self._progress = IndexingProgress(self)
         self._needs_refresh = False
         self._open_calls: list[tuple[str, str, int]] = []
-        """Those of the open files, as the lenses of Python's actions last counted them."""
+        """The calls of the open files, as the lenses of Python's actions last counted them."""
         self._stop = Event()
         self._slow = SlowChecks(self.protocol.jobs.put, self._edited.setdefault)
         self.closed = ClosedFiles(self, self._slow)

@@ -12,7 +12,7 @@ from flow_lsp.server.protocol import Job
 
 
 class _Locked:
-    """An environment reads the project's index, which the main thread may be changing."""
+    """An environment behind the lock, since the main thread may be changing its index."""
 
     def __init__(self, env: Environment, lock: RLock) -> None:
         self._env, self._lock = env, lock

@@ -26,7 +26,7 @@ def _link(_: Any, tokens: Sequence[Token], at: int, *_rest: Any) -> str:
 
 
 def _cell(_: Any, tokens: Sequence[Token], at: int, *_rest: Any) -> str:
-    """The page's policy allows no `style` attribute."""
+    """Render a table's cell without `style`, which the page's policy forbids."""
     side = str(tokens[at].attrs.get("style", "left")).removeprefix("text-align:")
     return f'<{tokens[at].tag} class="{escape(side)}">'
 

@@ -60,7 +60,7 @@ class Output:
                 self._values.append(_cut(text, VALUE_LENGTH))
 
     def saved(self, redactor: Redactor) -> dict[str, object]:
-        """The whole of it, for a page that may be passed on, and so without secrets."""
+        """The whole output for a saved page. That may be passed on, so secrets are hidden."""
         hidden = redacted(self._saved, redactor)
         values = [HIDDEN] * len(hidden) if is_secret_name(self._name) else map(_text_of, hidden)
         return {
@@ -82,7 +82,7 @@ class Output:
 
 
 def _text_of(plain: Value) -> str:
-    """As `flow run` prints it."""
+    """A value as `flow run` prints it."""
     try:
         return plain if isinstance(plain, str) else dump_json(plain, ensure_ascii=False)
     except StatusException:
@@ -94,7 +94,7 @@ def _cut(text: str, length: int) -> str:
 
 
 def in_full(value: Value) -> str:
-    """For an approval: nothing is cut, and nothing in it can hide or reorder the rest."""
+    """A value for an approval: nothing is cut, and nothing in it can hide or reorder the rest."""
     try:
         written = dump_json(jsonable(value, displayed), ensure_ascii=False)
         return indented_json(msgspec.Raw(written.encode())).rstrip("\n")

@@ -18,7 +18,7 @@ Json = dict[str, Any]
 
 
 def plan_of(program: Program, source: bytes) -> Json:
-    """For a program without errors."""
+    """The plan of a program, which must have no errors."""
     lines = LineIndex(source)
     declared = program.declarations
     return {
@@ -40,7 +40,7 @@ def _struct(record: Record) -> Json:
 
 
 def _field(field: Field) -> Json:
-    """What a field does not state is left out."""
+    """A struct's field as data, without the constraints that it does not state."""
     type_, limits = field.type, field.type.constraints
     item = type_.element if type_.kind is Kind.LIST else None
     bounds = {"minimum": limits.bounds.low, "maximum": limits.bounds.high} if limits.bounds else {}

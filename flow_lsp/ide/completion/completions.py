@@ -53,7 +53,7 @@ def offers(cursor: Cursor) -> Completions | None:
 
 
 def _start_of(site: Site) -> int:
-    """A dotted action or type is completed whole."""
+    """Where the replaced text starts. A dotted action or type is replaced whole."""
     if site.kind(0) == "word" and site.kind(1) in ("dotted_name", "type"):
         return site.base + site.offset_of(site.path[1])
     return site.word.start

@@ -54,7 +54,7 @@ def items_for(site: Site) -> Iterable[Item]:
 
 
 def _lacking_before(site: Site) -> str:
-    """The kind of what is due before the word, such as the `:` after a port's name."""
+    """The kind of the missing token before the word, such as the `:` after a port's name."""
     starting = (node for node in site.path if node.start_byte == site.path[0].start_byte)
     before = next(filter(None, (node.prev_sibling for node in starting)), None)
     return before.type if before and before.type in _PUNCTUATION else ""
@@ -99,7 +99,10 @@ def _values(site: Site) -> Iterator[Item]:
 
 
 def _has_it(site: Site) -> bool:
-    """In a pipeline that starts from `it`, an amount or a `then` has the outer stage's `it`."""
+    """Whether `it` exists at the cursor.
+
+    In a pipeline that starts from `it`, an amount or a `then` has the outer stage's `it`.
+    """
     for level, (inner, node) in enumerate(pairwise(site.path)):
         if node.type == "stage":
             row = stage_row(node)
@@ -119,7 +122,7 @@ def _amount(site: Site) -> Iterable[Item]:
 
 
 def _constant(site: Site) -> Iterable[Item]:
-    """No name can stand in a default."""
+    """The choices for a default, where no name can stand."""
     written = next((node for node in site.path[2].named_children if node.type == "type"), None)
     type_ = builtin_type(text_of(written), []) if written else None
     return items.choices(type_ or UNKNOWN, in_string=False)
@@ -231,7 +234,7 @@ def _members(site: Site) -> Iterator[Item]:
 
 
 def _rest_of_a_tag(site: Site) -> Iterator[Item]:
-    """As in `app.Order{...}`."""
+    """The rest of a dotted type's name, as in `app.Order{...}`."""
     typed = site.path[0].start_byte - site.path[2].start_byte
     start = (site.path[2].text or b"")[:typed].decode()
     for item in items.host_types(site):
@@ -275,7 +278,7 @@ def _action_use(site: Site, call: Node) -> graph.ActionUse | None:
 
 
 def _in_function(site: Site) -> Iterator[Item]:
-    """Only the first argument of an action can go without the name of its input."""
+    """The items for an argument of a function. An action's later arguments need names."""
     use = None if _is_first(site) else _action_use(site, site.path[1])
     is_unnamed = use and use.signature and use.signature.positional_input
     if use is None or (is_unnamed and use.arguments[0].start == site.at):
@@ -342,7 +345,7 @@ def _of_kind(kind: SymbolKind) -> Callable[[Site], Iterable[Item]]:
 
 
 def _nothing(site: Site) -> Iterable[Item]:
-    """The word is a new name."""
+    """No items, since the word is a new name."""
     return ()
 
 

@@ -139,7 +139,7 @@ def _after_pipeline(pipeline: Node) -> Iterator[Item]:
 
 
 def _operators(before: Node) -> Iterable[Item]:
-    """None after a stage that does not end in an expression."""
+    """The operators that may follow a node. A stage that ends in no expression has none."""
     if before.type == "stage":
         row, last = stage_row(before), before.named_children[-1].type
         if last in (*_TAILS, "stage_name", "desc") or (row and row.takes in AMOUNTS):

@@ -51,7 +51,7 @@ class Item(Struct):
     text: str = ""
     """What is inserted, if not the label."""
     template: str = ""
-    """A fuller text, for an editor that can move from one part to the next."""
+    """A snippet, for an editor that can move from one placeholder to the next."""
 
 
 def _stop(text: str) -> str:
@@ -149,11 +149,11 @@ def type_names(site: Site) -> Iterator[Item]:
 
 
 _MOST_DESCRIBED = 50
-"""To describe a type takes a parse of its file, and a project may have thousands."""
+"""How many host types get help. Each takes a parse, and a project may have thousands."""
 
 
 def host_types(site: Site) -> Iterator[Item]:
-    """The project's, the nearest first, and then A11's."""
+    """The tags of Python classes: the project's, nearest first, and then A11's."""
     env, standard = site.env, standard_catalogue().types
     models = (tag for name in env.models for tag in env.models[name])
     for number, tag in enumerate(dict.fromkeys([*models, *env.tag_names()])):

@@ -59,7 +59,10 @@ class Site(Struct):
         return path_to(self.path[-1], max(end - 1, 0), max(end, 0))
 
     def keyword_before(self) -> str:
-        """The parser takes a lone `header` or `describe` for a name, until a string follows it."""
+        """The keyword before the word on its line, or an empty string.
+
+        The parser takes a lone `header` or `describe` for a name, until a string follows it.
+        """
         path = self.path_before()
         if [node.type for node in path[:4]] == ["word", "pipeline", "pipe", "block"]:
             word = keyword_form(text_of(path[0]))
@@ -73,7 +76,7 @@ class Site(Struct):
 
 
 def site_at(cursor: Cursor) -> Site | None:
-    """None in a comment or a number."""
+    """The site at the cursor, or None in a comment or a number."""
     document, offset = cursor
     if document.root is None:
         return None

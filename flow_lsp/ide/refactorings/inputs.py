@@ -21,7 +21,7 @@ class Removal(NamedTuple):
 
 
 def remove_input(workspace: Workspace, cursor: Cursor) -> Removal | None:
-    """The cursor is anywhere in the declaration. None until the workspace is indexed."""
+    """Remove the input whose declaration holds the cursor. None until indexing has ended."""
     document = cursor.document
     port = document.root and statement_in(path_to(document.root, cursor.offset, cursor.offset))
     name = port.child_by_field_name("name") if port and port.type == "port" else None
@@ -53,7 +53,7 @@ def remove_input(workspace: Workspace, cursor: Cursor) -> Removal | None:
 
 
 def _is_given_an_unnamed_argument(workspace: Workspace, name: str) -> bool:
-    """`name(x)` gives the input a value without naming it."""
+    """Whether a stage calls the flow as `name(x)`, which gives an input without naming it."""
     return any(
         use.action.text == name and not (use.names and all(use.names))
         for document in workspace.documents_mentioning(name)
@@ -64,7 +64,7 @@ def _is_given_an_unnamed_argument(workspace: Workspace, name: str) -> bool:
 
 
 def _removal_at(found: Found) -> Edit | None:
-    """None where more would be lost than the value that nothing reads."""
+    """The edit that removes one occurrence, or None if that would lose an effect."""
     document, base, flow = found.document, found.base, found.checked
     assert document.root
     assert isinstance(flow, Flow)

@@ -39,12 +39,12 @@ def has_effects(flow: Flow, code: Span) -> bool:
 
 
 def _moves_a_cursor(read: graph.Read) -> bool:
-    """The value reads of a stream share one position in it, which each of them advances."""
+    """Whether the read advances the position that all value reads of its stream share."""
     return not (read.target or read.stream).single
 
 
 def may_fail(expression: Node) -> bool:
-    """Anything that is not known to be harmless may."""
+    """Whether an expression may fail. It may, unless every part is known to be harmless."""
     for node in descendants(expression):
         if node.type == "function_call":
             if text_of(node.children[0]) not in _NEVER_FAILING:
@@ -58,7 +58,7 @@ def may_fail(expression: Node) -> bool:
 
 
 def is_shielded(path: list[Node]) -> bool:
-    """Whether the first node may be skipped, as an arm may, or its failure be caught."""
+    """Whether `path[0]` may be skipped, as an arm may, or a `try` may catch its failure."""
     for node, parent in pairwise(path):
         if parent.type == "conditional" and node != parent.child_by_field_name("condition"):
             return True

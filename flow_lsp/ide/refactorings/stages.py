@@ -20,7 +20,7 @@ _HOLDERS = ("pipe", "let", "for", "argument")
 
 
 def extract_stages(document: FlowDocument, start: int, end: int) -> Fix | None:
-    """The selection holds whole stages of one pipeline, with or without the first `|`."""
+    """None unless whole stages of one pipeline are selected, with or without the first `|`."""
     base, flow = document.flow_at(start)
     if flow is None or flow.syntax.broken or not document.root:
         return None
@@ -84,7 +84,10 @@ def _carrying(stream: graph.Stream, env: Environment) -> str:
 
 
 def _can_start_at_once(flow: Flow, pipeline: graph.Pipeline, path: list[Node], base: int) -> bool:
-    """A call starts with its body and reads all that it is given. A pipeline may do neither."""
+    """Whether a call can replace the stages without a change in behaviour.
+
+    A call starts with its body and reads all of its input, and a pipeline may do neither.
+    """
     call = path[3] if path[1].type == "argument" else path[1]
     if safety.is_shielded(path) or any(child.type == "after" for child in call.children):
         return False

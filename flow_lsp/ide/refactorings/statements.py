@@ -92,7 +92,7 @@ class Extraction:
         self._inputs: dict[graph.Named, _Crossing] = {}
         self._outputs: dict[graph.Named, _Crossing] = {}
         self._exports: dict[graph.Named, _Crossing] = {}
-        """Declared by the statements, and read below them."""
+        """The streams that the statements declare, and that the rest of the flow reads."""
         self._inner_edits: list[Edit] = []
         self.outer_edits: list[Edit] = []
         self._reads = {m.start: m for root in flow.roots if not root.idle for m in root.mentions}
@@ -111,7 +111,7 @@ class Extraction:
         return holds(self._lines, span)
 
     def _depends_on_its_place(self, step: graph.Step) -> bool:
-        """The new flow would have neither the old one's node maps nor all of its headers."""
+        """Whether a call needs the old flow's node maps or headers, which the new one lacks."""
         if not isinstance(step, graph.CallStep):
             return False
         return bool(step.forwarded) or (
@@ -119,7 +119,7 @@ class Extraction:
         )
 
     def _would_be_forced(self, read: graph.StreamRef) -> bool:
-        """A `let` is computed only if it is read, but one that a port carries always is."""
+        """Whether passing a lazy `let` through a port would compute it where it now is not."""
         value, root = read.target, read.root
         if not isinstance(value, graph.LetValue) or isinstance(value.root.stream, graph.StreamRef):
             return False
@@ -159,7 +159,7 @@ class Extraction:
             self._inner_edits.append(Edit(at.start, at.end, crossing.name))
 
     def _port_name(self, stream: graph.Named, *, may_hide: bool) -> str:
-        """A port may be spelt like the outer name that it stands for, but like no other."""
+        """A free name for a stream's port. With `may_hide`, it may be the stream's own name."""
         sides = (self._inputs, self._outputs, self._exports)
         unavailable = {"status", *(each.name for side in sides for each in side.values())}
         unavailable.update(() if may_hide else self._taken)

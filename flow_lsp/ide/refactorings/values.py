@@ -17,7 +17,7 @@ from flow_lsp.rules.terms import sources_of
 
 _LITERALS = ("number", "duration", "string", "strings", "true", "false", "null", "list", "object")
 _CLOSED = ("word", "path", "function_call", "group")
-"""Nothing next to one of these can bind to a part of it."""
+"""The kinds of expression that never need parentheses."""
 _EXPRESSIONS = (
     *_LITERALS,
     "path",
@@ -31,13 +31,13 @@ _EXPRESSIONS = (
     "cast",
 )
 _NO_VALUES = ("destinations", "into", "wait", "drain", "several", "status", "skip", "counted_skip")
-"""A path below one of these names a stream, and not its value."""
+"""The kinds of node in which a path names a stream, and not its value."""
 _DELIMITED = ("function_call", "list", "pair", "index", "group")
-"""Brackets or commas surround each expression that is a child of these."""
+"""The kinds of node whose child expressions stand between brackets or commas."""
 
 
 def extract_value(document: FlowDocument, start: int, end: int) -> Fix | None:
-    """A `let` is evaluated only when it is read, so it can stand above any statement."""
+    """Name the selected expression. A `let` is lazy, so it can go above any statement."""
     base, flow = document.flow_at(start)
     if flow is None or flow.syntax.broken or not document.root:
         return None
@@ -97,7 +97,7 @@ def _needs_its_stage(flow: Flow, code: Span, value: Node) -> bool:
 
 
 def inline_value(cursor: Cursor) -> Fix | None:
-    """The cursor is on the name, in its `let` or where it is read."""
+    """Inline the `let` whose name is at the cursor, in its declaration or in a read."""
     found, document = found_at(cursor), cursor.document
     symbol = found.occurrence.subject if found else None
     if not (found and isinstance(symbol, Symbol) and isinstance(symbol.target, graph.LetValue)):
@@ -144,7 +144,7 @@ def _is_shadowed_at(flow: Flow, code: Span, use: Span) -> bool:
 
 
 def _would_run_an_action(document: FlowDocument, flow: Flow, code: Span) -> bool:
-    """In a stage, a user's action or flow wins over some functions of its name."""
+    """Whether, moved into a stage, a function of the code would mean a user's action."""
     applied = (each for each in flow.applications if holds(code, each))
     names = [each.name.text for each in applied if each.row.yields_to_actions]
     return any(

@@ -20,7 +20,7 @@ _LONGEST_MESSAGE = 60
 
 class Annotation(NamedTuple):
     place: Location
-    """The hint stands at its end."""
+    """The inlay hint stands at the end of this place."""
     label: str
     help: Help
 
@@ -32,7 +32,7 @@ class _Note(NamedTuple):
 
 
 def annotations(summary: TraceSummary, file: SourceFile, start: int, end: int) -> list[Annotation]:
-    """Those of the flows that touch a range of the file."""
+    """The annotations of the flows that touch a range of the file."""
     return [
         Annotation(document.place(note.span, base), note.label, note.help)
         for document in file.documents()
@@ -96,7 +96,7 @@ _Shown = Mapping[str, tuple[Values, Type | None]]
 
 
 def _written_by(pipe: graph.Pipe, activity: Activity, record: FlowRecord) -> _Shown:
-    """Each target gets the same values. For `_`, they are those of the last stage or the call."""
+    """The values that a pipe wrote. For `_`, those of its last stage or of the call it reads."""
     source = pipe.source
     written = [activity.values.get(each.channel.title, Values()) for each in pipe.writes]
     if not written and isinstance(source, graph.Pipeline) and source.stages:
@@ -150,7 +150,7 @@ def _listing(values: Values, type_: Type | None) -> Code | str:
 
 
 def _spelt(preview: str, type_: Type | None) -> str:
-    """A trace has a string without quotes, which an empty one needs to be seen at all."""
+    """A preview with quotes if it is a string. A trace leaves them out."""
     is_text = type_ and type_.kind is Kind.STRING and not (type_.nullable and preview == "null")
     return f'"{preview}"' if is_text or not preview else preview
 

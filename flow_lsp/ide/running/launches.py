@@ -37,18 +37,18 @@ class Answers(Struct, forbid_unknown_fields=True):
 
 class Launch(Struct):
     arguments: list[str]
-    """Those of `flow`, which starts in the configuration's `cwd`."""
+    """The arguments of `flow`, which starts in the configuration's `cwd`."""
     environment: dict[str, str]
     """The variables to add. They carry the secrets, since anyone can read a process's arguments."""
     command: str
-    """To show. It names the variables, and has no secrets."""
+    """The command line to show. It names the variables, and has no secrets."""
     configuration: dict[str, Any]
     secrets: Answers
     """The inputs and headers that must not be stored, each with stars for its value."""
 
 
 def _program_of(runnable: Runnable, folder: str) -> str:
-    """Its file, with its line if an earlier string there has a flow of the same name."""
+    """The flow's file, with its line if an earlier string there has a flow of the same name."""
     file = runnable.document.file
     path = as_argument(file.path, folder)
     first = next(each for each in runnables(file) if each.flow.name == runnable.flow.name)

@@ -22,9 +22,9 @@ class Light(Struct):
 
 class Lights(Struct):
     nodes: dict[str, Light]
-    """By id."""
+    """By the node's id."""
     edges: list[State]
-    """In the order of the diagram's."""
+    """In the order of the diagram's edges."""
 
 
 def lights_of(summary: TraceSummary, file: SourceFile, drawn: list[Diagram]) -> list[Lights | None]:

@@ -27,11 +27,11 @@ class Runnable(NamedTuple):
     document: FlowDocument
     flow: Flow
     line: int
-    """Of its heading in the file, from 0."""
+    """The line of the flow's heading in the file, from 0."""
 
     @property
     def inputs(self) -> dict[str, PortSignature]:
-        """`flow run` fills those of the entry flow by itself."""
+        """The inputs to ask for. `flow run` itself fills the entry flow's `argc` and `argv`."""
         ports = self.flow.signature.inputs.items()
         return {n: port for n, port in ports if self.flow.name or n not in ("argc", "argv")}
 
@@ -84,7 +84,7 @@ def _prompt(port: PortSignature) -> str:
 
 
 def holds_secret(name: str, text: str) -> bool:
-    """By its name, or by what a trace would hide in it, such as the password of a URL."""
+    """Whether an answer is a secret, by its name or its text, such as a URL with a password."""
     return is_secret_name(name) or Redactor({}).text(text) != text
 
 
@@ -127,7 +127,7 @@ def as_json(text: str, port: PortSignature) -> Any:
 
 
 def _json_value(text: str, type_: Type) -> Any:
-    """What JSON would not carry exactly, such as a decimal, stays the text that `--input` reads."""
+    """An answer as a JSON value. One that JSON would round, such as a decimal, stays text."""
     if type_.kind in (Kind.STRING, Kind.BYTES):
         return text
 

@@ -68,11 +68,11 @@ class FlowRecord(Struct):
     stages: dict[ByteRange, Activity] = {}
     lets: dict[ByteRange, Activity] = {}
     failure: tuple[ByteRange, records.Failure] | None = None
-    """The one that ended the run, if it happened here."""
+    """The failure that ended the run, with its place, if it happened in this flow."""
 
 
 def read_summary(path: str) -> "TraceSummary":
-    """Raises `InputError` for what is no trace."""
+    """Read a trace file. Raises `InputError` if it is not one."""
     try:
         if os.path.getsize(path) > MAX_TRACE_BYTES:
             raise InputError(
@@ -151,7 +151,7 @@ class TraceSummary:
             stage.add([records.Passed("", each.count, [], each.last)])
 
     def of(self, file: SourceFile, flow: Flow) -> FlowRecord | None:
-        """With offsets into the flow. None unless it is, and has stayed, the one that ran."""
+        """The record of a flow, with offsets into it. None unless it ran and is unedited since."""
         text = flow.syntax.text
         for source, record in self._flows.get(flow.name, {}).items():
             key, document = (file.path, flow.name, source), self._documents.get(source)
@@ -165,7 +165,7 @@ class TraceSummary:
 
 
 def _is_statement(start: records.Start) -> bool:
-    """Other steps have the place of the statement that they are part of."""
+    """Whether a step is a statement. Others have the place of the statement around them."""
     return start.kind not in ("flow", "attempt", "pass")
 
 
@@ -176,7 +176,7 @@ def _activity(
 
 
 def _may_be_from(name: str, file: SourceFile) -> bool:
-    """A program that loads a string may give it any name, or none."""
+    """Whether a traced document may be this file. A program may give a string any name."""
     if language_of(name) is None:
         return file.language != FLOW or name in ("-", os.path.basename(file.path))
     path = PurePath(name.replace("\\", "/"))

@@ -37,7 +37,7 @@ _ENTER, _LEAVE_OUT = "Enter inputs", "Run without inputs"
 
 
 def _runnable(server: Server, uri: str, name: str | None, line: object = None) -> Runnable:
-    """Two strings of a host may have a flow of one name, so `line` tells them apart."""
+    """The flow to run. `line` tells apart two strings of a host that declare one name."""
     from flow_lsp.ide.running.questions import runnables
 
     named = [each for each in runnables(server.file(uri)) if each.flow.name == (name or "")]
@@ -123,7 +123,7 @@ def clear_trace(server: Server) -> None:
 
 @command(DEBUG)
 def debug_flow(server: Server, uri: str, name: str | None, *line: Any) -> None:
-    """The protocol cannot start a debugger, so the user is given what the editor's own needs."""
+    """Give the user a launch configuration, since the protocol cannot start a debugger."""
     runnable = _runnable(server, uri, name, *line[:1])
     configuration = _launch(server, runnable, None).configuration
     if required := [port.name for port in runnable.inputs.values() if port.required]:
@@ -179,7 +179,7 @@ def _start(server: Server, launch: Launch, title: str) -> None:
 
 
 def _fenced(output: str) -> str:
-    """LSP4IJ renders a message as Markdown, and what a flow prints must stay text."""
+    """The text in a fence, since LSP4IJ renders a message as Markdown."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", output))])
     return f"{fence}\n{output}\n{fence}"
 
