@@ -47,7 +47,7 @@ def include(name: str) -> Rule:
 
 
 def token_rules() -> list[Rule]:
-    """What is told within one line. Of the rules that match at one place, the first wins."""
+    """The rules that match within one line. Of those that match at one place, the first wins."""
     literals = {"true", "false", "null"}
     sources = {"zip", "interleave", "node"}
     operators = {row.symbol for row in OPERATORS if row.symbol.isalpha()}

@@ -35,7 +35,7 @@ class A11FunctionReader(FunctionReader):
         return action.with_ports(lambda p: replace(p, unknown_count=p.stream)).with_sorted_ports()
 
     def _field_of(self, member: Member) -> tuple[bool, str]:
-        """Nothing, since A11 does not read pydantic's `Field`."""
+        """Whether a parameter has a default, and no description: A11 does not read `Field`."""
         return member.value is not None, ""
 
     def _header(self, parameter: str, member: Member, marker: Marker) -> PortSignature | None:
@@ -46,10 +46,7 @@ class A11FunctionReader(FunctionReader):
         )
 
     def _node(self, parameter: str, member: Member, *, is_input: bool) -> Draft:
-        """A port that the function reads or writes itself.
-
-        A11 gives an input one the type `Any`.
-        """
+        """A port that the function reads or writes itself. A11 types such an input as `Any`."""
         port, _ = super()._node(parameter, member, is_input=is_input)
         return replace(port, required=port.required or not is_input), {} if is_input else None
 

@@ -44,7 +44,7 @@ def _either(first: Signature, second: Signature) -> Signature:
 def _either_side(
     first: _Side, second: _Side, first_is_open: bool, second_is_open: bool
 ) -> tuple[_Side, bool]:
-    """The ports of both, and whether there may be others. A port in doubt counts as an other."""
+    """The ports of both, and whether the side is open. A port that they dispute is left out."""
     ports: _Side = {}
     for name, port in (first | second).items():
         if name in first and name in second:

@@ -66,7 +66,7 @@ class PythonSide:
         return list(changed.values())
 
     def require_free(self, new: str) -> None:
-        """A run refuses an action whose ports share a name, whether or not a flow uses both."""
+        """Refuse a name that another action has, or any other port of this action."""
         if self._entities[0].kind is EntityKind.ACTION:
             if self._own and any(each.source.action.name == new for each in self._all):
                 raise RenameError(f"there is already an action named {quoted(new)}")

@@ -11,7 +11,10 @@ from flow_lsp.schema.environment import Environment, ForeignStructs
 
 
 class ProjectFlows:
-    """The project is read only on demand, and only if the source is named by its `.flow` file."""
+    """The other flows and structs of a source's project, which is read only on demand.
+
+    A source has a project only if it is named by its `.flow` file.
+    """
 
     def __init__(self, source_name: str) -> None:
         is_file = source_name.endswith(FLOW_SUFFIX) and os.path.isfile(source_name)

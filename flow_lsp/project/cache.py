@@ -37,7 +37,7 @@ class Evidence(Struct):
 
     answers: dict[Lookup, bytes] = {}
     probes: list[tuple[str, Probes]] = []
-    """By the root of a project, those that this process has made since it last told of any."""
+    """The probes that this process has made since it last sent any, by the project's root."""
 
     def add(self, other: "Evidence") -> None:
         _merge(self.answers, other.answers)

@@ -98,5 +98,5 @@ class TypeNames:
 
 
 def _is_not_a11s(tag: str) -> bool:
-    """Whether to suggest a built-in type: `Duration` means `duration`, not `a11.Duration`."""
+    """Whether a tag may be suggested. `Duration` means `duration`, and not `a11.Duration`."""
     return not tag.startswith("a11.")

@@ -175,7 +175,7 @@ class _Converter:
 
 
 def _is_field_of_a_class(source: Span | None) -> bool:
-    """Whether it is a class's field. Text there is no time or decimal, or it would be typed so."""
+    """Whether the text is a class's field, which would be typed as a time if it were one."""
     return isinstance(source, graph.Part | graph.Projection) and bool(source.path[-1].owner.title)
 
 

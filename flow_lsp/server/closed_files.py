@@ -68,7 +68,10 @@ class ClosedFiles:
             self._send(uri, [])
 
     def step(self) -> bool:
-        """Check one file. True at the end of a round in which some file was checked or has gone."""
+        """Take one step of a round.
+
+        True at the end of one in which a file was checked or has gone.
+        """
         if self._is_stale:
             self._start_round()
         elif self._due:
@@ -106,7 +109,10 @@ class ClosedFiles:
             self._slow.check(file, partial(self._finish_large, file, settings))
 
     def _finish_large(self, file: SourceFile, settings: Settings, succeeded: bool) -> None:
-        """A change meanwhile has started a new round, which comes to the file again."""
+        """Publish a slow check's result.
+
+        If the file has changed, the next round checks it again.
+        """
         self._is_waiting = False
         files = self._session.files
         is_wanted = self._is_enabled and files.reported_files().get(file.path) is file

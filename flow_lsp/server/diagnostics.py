@@ -15,7 +15,7 @@ _SEVERITIES = {
     Severity.WEAK_WARNING: lsp.DiagnosticSeverity.Hint,
     Severity.INFORMATION: lsp.DiagnosticSeverity.Information,
 }
-_NEEDLESS = (
+_UNNECESSARY = (
     *("flow.unused.barrier-name", "flow.unused.header", "flow.unused.loop-variable"),
     *("flow.unused.node-map", "flow.unused.struct", "flow.unused.suppression"),
     *("flow.unused.value", "flow.unused.output-port"),
@@ -49,7 +49,7 @@ def converted(session: Session, file: SourceFile, found: Diagnostic) -> lsp.Diag
         code=found.code,
         code_description=lsp.CodeDescription(page) if page else None,
         source="flow",
-        tags=[tag] if found.code in _NEEDLESS and tag in can.diagnostic_tags else None,
+        tags=[tag] if found.code in _UNNECESSARY and tag in can.diagnostic_tags else None,
         related_information=related or None,
     )
 

@@ -7,7 +7,7 @@ _OBJECTS_AT_ANY_TIME = 200_000
 _COLLECTIONS_PER_FULL_ONE = 20
 
 
-def put_off() -> None:
+def defer_collection() -> None:
     gc.freeze()  # Modules are never freed, and each full collection would walk them.
     gc.set_threshold(_OBJECTS_AT_ANY_TIME, 2, 2)
 

@@ -26,7 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from flow_lsp.server.handlers import new_server
 
         server = new_server()
-        garbage.put_off()
+        garbage.defer_collection()
     if options.clientProcessId:
         server.end_with(options.clientProcessId)
 

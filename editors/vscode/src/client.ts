@@ -11,7 +11,7 @@ const FLOW_FILES = [
 const HOSTS = ["python", "javascript", "javascriptreact", "typescript", "typescriptreact", "markdown"];
 const HOST_FILES = HOSTS.map((language) => ({ scheme: "file", language }));
 
-/** VS Code takes each of these from one provider, and in a host file that is the host's own. */
+/** Features with one provider for each file. In a host file, the host language's must be it. */
 const FOR_FLOW_FILES_ONLY = new Set([
   "textDocument/formatting",
   "textDocument/rangeFormatting",

@@ -81,7 +81,7 @@ export class Runner {
     } else if (choice === "start" && mode === "Debug") {
       await vscode.debug.startDebugging(folder, { args: [], ...configuration });
     } else if (choice === "start") {
-      // The server has escaped the answers. A task has no escape for the rest.
+      // A task expands `${...}`. The server has escaped the answers, but paths cannot be escaped.
       const { program, cwd, actions } = launch.configuration;
       if (JSON.stringify([program, cwd, actions]).includes("${")) {
         throw new Error('VS Code would expand the "${" in this path. Use "flow run" in a terminal.');
@@ -90,7 +90,7 @@ export class Runner {
     }
   }
 
-  /** Nothing if the user backs out. */
+  /** Gives undefined if the user cancels. */
   private async ask(uri: vscode.Uri, flow: Flow, last: Answers | undefined): Promise<Answers | undefined> {
     const answers: Answers = { inputs: {}, headers: {} };
     for (const [position, { kind, name, title, prompt, secret }] of flow.questions.entries()) {
@@ -123,7 +123,7 @@ export class Runner {
     const trace = await this.traces.begin(rest, cwd);
     const options = { cwd, env: launch.environment };
     const task = new vscode.Task(
-      // VS Code stores a task's definition, so that has no secrets.
+      // VS Code stores a task's definition, so it gets the command without the secrets.
       { type: "flow", words: [launch.command] },
       folder ?? vscode.TaskScope.Workspace,
       name,

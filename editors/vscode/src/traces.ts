@@ -74,7 +74,7 @@ export class Traces implements vscode.Disposable {
   }
 
   private changed(): void {
-    // VS Code misses the server's refresh while it waits for hints, but not a new provider.
+    // VS Code ignores a refresh while a request for hints is pending. A new provider forces one.
     vscode.languages.registerInlayHintsProvider("*", { provideInlayHints: () => [] }).dispose();
     this.onChange();
   }

@@ -35,8 +35,8 @@ _KINDS = {
 def completion(server: Server, params: lsp.CompletionParams) -> lsp.CompletionList | None:
     # Completion resolves the flow again, with a word at the cursor.
     cursor = server.quick_cursor(params, may_be_whole=False)
-    is_unasked = params.context and params.context.trigger_character
-    if cursor is None or (is_unasked and not offers.is_triggered(cursor)):
+    is_automatic = params.context and params.context.trigger_character
+    if cursor is None or (is_automatic and not offers.is_triggered(cursor)):
         return None
     if (found := offers.offers(cursor)) is None:
         return None
@@ -66,14 +66,16 @@ def completion(server: Server, params: lsp.CompletionParams) -> lsp.CompletionLi
     return lsp.CompletionList(is_incomplete=cursor.document.file.is_slow, items=items)
 
 
-def _marked_up(told: Help, kind: lsp.MarkupKind) -> lsp.MarkupContent:
-    return lsp.MarkupContent(kind, told.markdown if kind is lsp.MarkupKind.Markdown else told.plain)
+def _marked_up(help_text: Help, kind: lsp.MarkupKind) -> lsp.MarkupContent:
+    return lsp.MarkupContent(
+        kind, help_text.markdown if kind is lsp.MarkupKind.Markdown else help_text.plain
+    )
 
 
-def _documentation(told: Help, kind: lsp.MarkupKind) -> lsp.MarkupContent | str | None:
-    if not told:
+def _documentation(help_text: Help, kind: lsp.MarkupKind) -> lsp.MarkupContent | str | None:
+    if not help_text:
         return None
-    return _marked_up(told, kind) if kind is lsp.MarkupKind.Markdown else told.plain
+    return _marked_up(help_text, kind) if kind is lsp.MarkupKind.Markdown else help_text.plain
 
 
 def _snippet(template: str) -> str:
@@ -93,7 +95,9 @@ def on_hover(server: Server, params: lsp.HoverParams) -> lsp.Hover | None:
         found += filter(None, [server.last_run.help_at(file, offset)])
     if not found:
         return None
-    contents = _marked_up(sum((told for _, told in found), Help()), server.can.hover_markup)
+    contents = _marked_up(
+        sum((help_text for _, help_text in found), Help()), server.can.hover_markup
+    )
     return lsp.Hover(contents, server.positions.range(found[0][0]))
 
 
@@ -109,9 +113,11 @@ def signature_help(server: Server, params: lsp.SignatureHelpParams) -> lsp.Signa
         return (before, through) if server.can.label_offsets else usage.label[start:end]
 
     parameters = [
-        lsp.ParameterInformation(label(start, end), _documentation(told, markup))
-        for start, end, told in usage.parameters
+        lsp.ParameterInformation(label(start, end), _documentation(help_text, markup))
+        for start, end, help_text in usage.parameters
     ]
-    told = _documentation(usage.help, markup)
+    help_text = _documentation(usage.help, markup)
     active = len(parameters) if usage.active is None else usage.active
-    return lsp.SignatureHelp([lsp.SignatureInformation(usage.label, told, parameters)], 0, active)
+    return lsp.SignatureHelp(
+        [lsp.SignatureInformation(usage.label, help_text, parameters)], 0, active
+    )

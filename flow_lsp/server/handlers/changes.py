@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 
 from lsprotocol import types as lsp
-from pygls.exceptions import JsonRpcException
 
 from flow_lsp.base.diagnostic import Edit
 from flow_lsp.embedded.formatting import formatting_edits
@@ -13,7 +12,7 @@ from flow_lsp.ide.files import SourceFile
 from flow_lsp.ide.indenting import indenting
 from flow_lsp.ide.rename_python import RenameError
 from flow_lsp.server.diagnostics import converted
-from flow_lsp.server.handlers.commands import APPLY_EDIT
+from flow_lsp.server.handlers.commands import APPLY_EDIT, refusal
 from flow_lsp.server.handlers.register import handles
 from flow_lsp.server.server import Server
 
@@ -69,7 +68,7 @@ def prepare_rename(
     try:
         found = rename.renamable(server.files, *server.offset(params))
     except RenameError as error:
-        raise _refusal(error) from None
+        raise refusal(f"Cannot rename: {error}") from None
     return found and lsp.PrepareRenamePlaceholder(server.positions.range(found[0]), found[1])
 
 
@@ -78,12 +77,8 @@ def on_rename(server: Server, params: lsp.RenameParams) -> lsp.WorkspaceEdit | N
     try:
         changes = rename.rename(server.files, *server.offset(params), params.new_name)
     except RenameError as error:
-        raise _refusal(error) from None
+        raise refusal(f"Cannot rename: {error}") from None
     return None if changes is None else _workspace_edit(server, changes)
-
-
-def _refusal(error: RenameError) -> JsonRpcException:
-    return JsonRpcException(f"Cannot rename: {error}", lsp.LSPErrorCodes.RequestFailed.value)
 
 
 def _workspace_edit(

@@ -22,7 +22,7 @@ def handles(method: str, options: object = None) -> Callable[[_Handler], _Handle
 
 
 def command(name: str) -> Callable[[_Command], _Command]:
-    """The function takes the server, then the arguments, which are converted to their types."""
+    """Register a command. It takes the server, then arguments converted to their types."""
 
     def enter(function: _Command) -> _Command:
         _COMMANDS[name] = function
