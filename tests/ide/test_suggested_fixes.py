@@ -1,4 +1,4 @@
-"""What a message says to write is offered as a fix."""
+"""What a finding suggests is offered as a fix."""
 
 import pytest
 
