@@ -146,54 +146,52 @@ def _written(entry: object) -> object:
 
 
 def _read_action(entry: _Action) -> Signature:
-    sides = (
-        by_name(map(_read_port, each)) for each in (entry.inputs, entry.outputs, entry.headers)
-    )
     return Signature(
-        entry.name,
-        entry.description,
-        next(sides),
-        next(sides),
-        next(sides),
-        entry.runnable,
-        entry.open_inputs,
-        entry.open_outputs,
-        entry.confirm,
-        origin=_located(entry.origin),
+        name=entry.name,
+        description=entry.description,
+        inputs=by_name(map(_read_port, entry.inputs)),
+        outputs=by_name(map(_read_port, entry.outputs)),
+        headers=by_name(map(_read_port, entry.headers)),
+        runnable=entry.runnable,
+        open_inputs=entry.open_inputs,
+        open_outputs=entry.open_outputs,
+        confirm=entry.confirm,
         destructive=entry.destructive,
         once=entry.once,
         summary=entry.summary,
+        origin=_located(entry.origin),
     )
 
 
 def _write_action(action: Signature) -> _Action:
     return _Action(
-        action.name,
-        action.description,
-        list(map(_write_port, action.inputs.values())),
-        list(map(_write_port, action.outputs.values())),
-        list(map(_write_port, action.headers.values())),
-        action.runnable,
-        action.open_inputs,
-        action.open_outputs,
-        action.origin,
-        action.confirm,
-        action.destructive,
-        summary=action.summary,
+        name=action.name,
+        description=action.description,
+        inputs=list(map(_write_port, action.inputs.values())),
+        outputs=list(map(_write_port, action.outputs.values())),
+        headers=list(map(_write_port, action.headers.values())),
+        runnable=action.runnable,
+        open_inputs=action.open_inputs,
+        open_outputs=action.open_outputs,
+        confirm=action.confirm,
+        destructive=action.destructive,
         once=action.once,
+        summary=action.summary,
+        origin=action.origin,
     )
 
 
 def _read_port(port: _Port) -> PortSignature:
-    type_, origin = read_port_type(port.type, port.json_schema), _located(port.origin)
-    facts = not port.unary, port.required, port.description, origin
-    unknown_count = port.unknown_count and not port.unary
+    type_ = read_port_type(port.type, port.json_schema)
     return PortSignature(
-        port.name,
-        type_,
-        *facts,
+        name=port.name,
+        type=type_,
+        stream=not port.unary,
+        required=port.required,
+        description=port.description,
+        origin=_located(port.origin),
         media_type=port.type,
-        unknown_count=unknown_count,
+        unknown_count=port.unknown_count and not port.unary,
         converts=port.converts,
         default=_read_default(port.default, type_),
     )
@@ -201,9 +199,18 @@ def _read_port(port: _Port) -> PortSignature:
 
 def _write_port(port: PortSignature) -> _Port:
     declared, schema = write_port_type(port)
-    facts = not port.stream, port.required, port.description
-    later = port.unknown_count, port.converts, json_constant(port.default)
-    return _Port(port.name, declared, *facts, schema, port.origin, *later)
+    return _Port(
+        name=port.name,
+        type=declared,
+        unary=not port.stream,
+        required=port.required,
+        description=port.description,
+        json_schema=schema,
+        origin=port.origin,
+        unknown_count=port.unknown_count,
+        converts=port.converts,
+        default=json_constant(port.default),
+    )
 
 
 def _read_default(written: Any, type_: Type) -> Any:
@@ -251,17 +258,17 @@ def _write_field(name: str, field: Field, has_alias: bool) -> _Field:
     element = type_.element.tag if type_.kind is Kind.LIST else None
     declared = type_name(type_) or "any"
     return _Field(
-        name,
-        "list" if element else declared,
-        element,
-        field.required and not has_alias,
-        json_constant(field.default),
-        field.description,
-        extra_schema(declared, type_),
-        field.origin,
-        field.read_only,
-        field.alias_of,
-        field.required and has_alias,
+        name=name,
+        type="list" if element else declared,
+        element=element,
+        required=field.required and not has_alias,
+        default=json_constant(field.default),
+        description=field.description,
+        json_schema=extra_schema(declared, type_),
+        origin=field.origin,
+        read_only=field.read_only,
+        alias_of=field.alias_of,
+        required_by_any_name=field.required and has_alias,
     )
 
 
