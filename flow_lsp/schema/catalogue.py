@@ -41,6 +41,6 @@ class Catalogue:
 
 
 def combined(*parts: Catalogue) -> Catalogue:
-    """Of two entries with one name, the later wins."""
+    """One catalogue of several. Of two entries with one name, the later wins."""
     actions = (action for part in parts for action in part.actions.values())
     return Catalogue(actions, (host_type for part in parts for host_type in part.types.values()))

@@ -11,7 +11,7 @@ class Missing(Struct, frozen=True):
 
 
 class FlowSummary(Struct, frozen=True, omit_defaults=True):
-    """A catalogue stores it as it is, so its names are in order."""
+    """What a flow's body implies for callers. Catalogues store it, so its names are sorted."""
 
     empty: dict[str, Missing] = {}
     """The outputs that may get no value."""

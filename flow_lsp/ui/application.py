@@ -131,7 +131,7 @@ class Application:
                 )
                 if run.is_outdated and run.task.done():
                     del self._forms[id_]
-        # Looking through a large project takes a while, and most of the time is left to the runs.
+        # Scanning a large project is slow, so it gets at most a tenth of the time.
         self._next_look = monotonic() + 10 * (monotonic() - began)
 
     def _changes(self) -> object:
@@ -207,7 +207,7 @@ class Application:
         }
 
     def _answerer(self, conversation: Conversation, turn: Turn) -> str | None:
-        """The id of the flow that took a turn. Only the trace tells namesakes apart."""
+        """The id of the flow that answered a turn. For flows of one name, the trace decides."""
         named = {id_: each for id_, each in self._flows.by_id.items() if each.flow == turn.flow}
         if len(named) > 1:
             with suppress(InputError, StatusException):  # A damaged trace names no file.
@@ -231,7 +231,7 @@ class Application:
 
     # Starting runs
 
-    def _make_room(self, earlier: LiveRun | None, what: str) -> None:
+    def _require_capacity(self, earlier: LiveRun | None, what: str) -> None:
         if earlier and not earlier.task.done():
             raise failure(StatusCode.FAILED_PRECONDITION, f"{what} is still running")
         if sum(not run.task.done() for run in self._runs) >= MOST_RUNS:
@@ -251,7 +251,7 @@ class Application:
         key, message = request.conversation, request.message
         if not message.strip():
             raise invalid("the message is empty")
-        self._make_room(self._turns.get(key or ""), "the last message")
+        self._require_capacity(self._turns.get(key or ""), "the last message")
         conversation = self._chat.create() if key is None else self._chat.open(key)
 
         self._stranded.pop(conversation.id, None)
@@ -259,7 +259,7 @@ class Application:
         return {"conversation": conversation.id, "run": self._begin(conversation, message, take).id}
 
     def _take_up_turns(self) -> None:
-        """One whose flow is missing or does not fit is tried again after each edit."""
+        """Resume the stranded turns. One whose flow is missing or has changed waits for an edit."""
         plans = [entry.plan for entry in self._flows.by_id.values() if entry.plan]
         for key, unfinished in list(self._stranded.items()):
             run = self._turns.get(key)
@@ -307,7 +307,7 @@ class Application:
         registry = chat.registry or plan.registry
         start = partial(plan.start, inputs, registry=registry, headers=headers)
         check_values(plan.schema, inputs, host_types_of(registry))
-        self._make_room(self._forms.get(id_), quoted(request.flow))
+        self._require_capacity(self._forms.get(id_), quoted(request.flow))
 
         def prepare(run: LiveRun) -> Awaitable[Status]:
             options = self._options(run, Usage())

@@ -44,7 +44,7 @@ def shown_turn(turn: Turn) -> dict[str, object]:
 
 
 def redacted_turn(turn: Turn, trace: Trace, headers: Mapping[str, bytes]) -> Turn:
-    """A turn as a saved page may hold it. An older trace has no `exchange`, whatever was said."""
+    """A turn without its secrets, for a saved page. An older trace has no `exchange` record."""
     said = next((each for each in trace.records if isinstance(each, Exchange)), turn)
     hide = Redactor(headers).text
     return replace(turn, message=hide(said.message), reply=hide(said.reply))

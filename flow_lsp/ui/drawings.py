@@ -27,7 +27,7 @@ class Drawing(Struct, tag_field="type", tag="source"):
 
 
 def drawing_of(name: str, text: str, env: Environment, *, with_errors: bool = False) -> Drawing:
-    """A document that runs has no errors to show, whatever a check with fewer actions finds."""
+    """A document's diagrams. Errors are off by default, since `env` may lack a run's actions."""
     source = text.encode()
     analysis = check(source, env)
     found = unsuppressed(analysis.findings, analysis.document) if with_errors else []

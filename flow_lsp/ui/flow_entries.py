@@ -36,7 +36,7 @@ class FlowEntry(Struct):
     plan: FlowPlan | None = None
     """None if the file has errors. The flow is then drawn, and cannot be run."""
     errors: list[str] = []
-    """Those of its file, or of one that it uses."""
+    """The errors of its file, or of a file that it uses."""
 
     @classmethod
     def of(cls, plan: FlowPlan) -> Self:
@@ -60,7 +60,7 @@ class FlowEntry(Struct):
         return inputs
 
     def is_in(self, file: str, text: str) -> bool:
-        """Whether a trace's source is this flow's. One without a file goes by its text."""
+        """Whether a trace's source is this flow's. A flow without a file is compared by text."""
         if self.plan is None or os.path.isfile(self.file):
             return os.path.realpath(file) == os.path.realpath(self.file)
         return (file, text) == (self.file, _text_of(self.plan))
@@ -81,7 +81,7 @@ class FlowEntry(Struct):
 
 
 class FlowList:
-    """Each flow has an id, which names its file. One without a namesake also goes by its title."""
+    """The flows by id, which includes the file. A flow with a unique title is found by that too."""
 
     def __init__(self, entries: Iterable[FlowEntry]) -> None:
         self.by_id: dict[str, FlowEntry] = {}
@@ -119,7 +119,7 @@ class FollowedProject(Protocol):
         """None if nothing has changed."""
 
     def notices(self) -> list[str]:
-        """What the page must say, because it is not running what is on the disk."""
+        """Why the page is not running what is on the disk, if it is not."""
 
 
 def _header_field(header: PortSignature) -> FormField:

@@ -15,7 +15,7 @@ from flow_lsp.runtime.api.values import read_typed, text
 from flow_lsp.schema.signature import PortSignature
 
 _DEEPEST = 3
-"""Levels of structs that get fields of their own. One below that is written as JSON."""
+"""How many levels of structs get fields of their own. A deeper one is typed as JSON."""
 _TEXTS = {
     Kind.STRING: "",
     Kind.BYTES: "",
@@ -69,7 +69,7 @@ def _field(name: str, declared: Field, levels: int) -> FormField:
 def inputs_from(
     typed: Mapping[str, Any], ports: Mapping[str, PortSignature]
 ) -> dict[str, list[Value]]:
-    """A field that is left empty gives nothing."""
+    """The values that a form's fields give. An empty field gives none."""
     inputs: dict[str, list[Value]] = {}
     for name, given in typed.items():
         port = ports.get(name) or PortSignature(name)  # The input check refuses an unknown name.

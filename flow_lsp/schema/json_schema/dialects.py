@@ -92,7 +92,7 @@ def _upgraded(part: Any, is_draft: bool, levels: int) -> Any:
 
 
 class Validator:
-    """Holds values to a schema in its own dialect, with ECMAScript's patterns. It fetches nothing.
+    """Validates values in a schema's own dialect, with ECMAScript's patterns, and offline.
 
     `problem` raises `referencing.exceptions.Unresolvable` for a `$ref` that leads nowhere.
     """
@@ -159,7 +159,7 @@ def _validator_class(dialect: str) -> Any:
 
 
 def _matches(pattern: str, text: str) -> bool | None:
-    """None if the pattern has syntax that we lack. Its owner can still check that."""
+    """Whether a pattern matches. None for syntax that we lack, which the schema's owner checks."""
     try:
         return is_found(pattern, text)
     except RegexError:

@@ -48,7 +48,7 @@ RANGES = {
 
 
 class ClassSchema(Schema):
-    """A class's schema, with its places in the source. No copy has those, so none is sent."""
+    """A class's schema with its places in the source, which are not part of its JSON."""
 
     def __init__(self, schema: Schema, origin: Origin, field_origins: dict[str, Origin]) -> None:
         super().__init__(schema)

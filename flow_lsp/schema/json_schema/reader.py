@@ -25,7 +25,7 @@ _NOT_IN_JSON = {
 _OF_FIELDS = ("description", "default", "readOnly", keywords.ALIAS_OF, keywords.REQUIRED)
 _KEPT = OWN_KEYWORDS | {keywords.ISO_TEXT, keywords.ZONED}
 _DROPPED = frozenset({"$defs", "definitions", "$id", "$schema", "$ref", "discriminator"})
-"""They place a schema in its document, so they mean nothing in another."""
+"""The keywords that locate a schema in its document, and so mean nothing in another."""
 
 
 def read_type(schema: object) -> Type:
