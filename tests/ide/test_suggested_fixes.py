@@ -2,8 +2,10 @@
 
 import pytest
 
+from flow_lsp.base.advice import Suggest
 from flow_lsp.base.edits import edited
 from flow_lsp.ide.code_actions import quick_fixes
+from flow_lsp.ide.suggested_fixes import _FIXES
 from tests.ide.marked import ACTIONS, AROUND
 
 CASES = [
@@ -59,6 +61,10 @@ def results(made):
         for action in quick_fixes(made.workspace, made.file, found.start, found.end):
             text = edited(made.file.source, action.changes[made.file]).decode()
             yield "\n".join(map(str.strip, text.split("\n")))
+
+
+def test_every_kind_of_suggestion_has_a_fix():
+    assert set(_FIXES) == set(Suggest)
 
 
 @pytest.mark.parametrize(("line", "written"), CASES)
