@@ -28,7 +28,7 @@ def read_argument(name: str) -> bytes:
     return read_standard_input(name) if name == STANDARD_INPUT else read_source(name)
 
 
-def read_standard_input(name: str) -> bytes:
+def read_standard_input(name: str = STANDARD_INPUT) -> bytes:
     if sys.stdin is None:
         raise unreadable(name, "standard input is closed")
     try:

@@ -7,7 +7,7 @@ import pytest
 
 from flow_lsp import StatusException, testing
 from flow_lsp.cli import hosting
-from flow_lsp.cli.loading import Served
+from flow_lsp.cli.loading import ServedFiles
 from flow_lsp.loader.sent_sources import SentSource
 from flow_lsp.schema.live import live_catalogue
 from tests.cli.commands import command
@@ -78,7 +78,7 @@ def serve(root, write, monkeypatch):
     hosting.add_host_arguments(parser)
 
     def serve(*flags):
-        served = Served(["f"], parser.parse_args(flags))
+        served = ServedFiles(["f"], parser.parse_args(flags))
         return served.registry, served.load()
 
     yield serve
