@@ -223,3 +223,17 @@ def test_a_struct_is_held_to_what_its_source_declares():
           Narrow{size: wide.size} -> made  # warning: type.constraint
         }
     """)
+
+
+def test_durations_among_choices_are_spelt_as_in_a_flow():
+    [found] = findings("""
+        struct Long { wait: duration required one of [1s, 2s] }
+        struct Short { wait: duration required one of [1s] }
+        flow f {
+          in given: Long required
+          out made: Short
+          Short{wait: given.wait} -> made
+        }
+    """)
+    assert "does not take `2s`" in found.message
+    assert found.hint == "test for `it in [1s]` first"
