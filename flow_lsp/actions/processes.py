@@ -17,12 +17,12 @@ from flow_lsp.actions.outputs import StreamOutputs
 from flow_lsp.actions.paths import confined
 from flow_lsp.actions.quotas import LineQuota, Quota
 from flow_lsp.actions.records import Usage
-from flow_lsp.actions.tasks import background_tasks, task_group
+from flow_lsp.actions.tasks import background_tasks
 from flow_lsp.actions.texts import ValueEncoder
 from flow_lsp.base.status import StatusCode, failure, invalid
 from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Value
-from flow_lsp.runtime.api.actions import GRACE_SECONDS, ProgramFailure
+from flow_lsp.runtime.api.actions import GRACE_SECONDS, ProgramFailure, task_group
 from flow_lsp.runtime.api.values import deep_normalize, text
 
 _NO_SANDBOX = "none: the program is not confined"

@@ -5,18 +5,9 @@ from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, 
 from contextlib import asynccontextmanager, suppress
 from typing import Any, Generic, TypeVar
 
+from flow_lsp.runtime.api.actions import task_group
+
 T = TypeVar("T")
-
-
-@asynccontextmanager
-async def task_group() -> AsyncIterator[asyncio.TaskGroup]:
-    """A `TaskGroup` that raises its first failure as it is, so that the status survives."""
-    try:
-        async with asyncio.TaskGroup() as group:
-            yield group
-    except ExceptionGroup as failures:
-        first = failures.exceptions[0]
-        raise first from first.__cause__
 
 
 @asynccontextmanager

@@ -1,6 +1,5 @@
 """The handler of an action that is written as a typed function."""
 
-import asyncio
 import inspect
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import aclosing, suppress
@@ -16,6 +15,7 @@ from flow_lsp.runtime.actions.function_ports import FunctionOptions, FunctionPor
 from flow_lsp.runtime.actions.markers import DEFAULT_OUTPUT, OutputPort
 from flow_lsp.runtime.actions.threads import SyncHandlerThread
 from flow_lsp.runtime.execution.inputs import ValidatingHandler
+from flow_lsp.runtime.scheduling.task_groups import task_group
 from flow_lsp.runtime.schemas import ActionHeaderSchema, ActionSchema
 from flow_lsp.runtime.streams.node import AsyncNode, reader_of, take_ready
 from flow_lsp.runtime.streams.reader import END
@@ -147,14 +147,10 @@ class FunctionHandler(ValidatingHandler, ValueHandler):
                 await action[port.name].finalize(self._readers[port.name](part))
         if not streams:
             return
-        try:
-            async with asyncio.TaskGroup() as group:
-                for port, part in streams:
-                    group.create_task(
-                        _write_and_close(part, self._put(action, port.name), action[port.name])
-                    )
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None
+        async with task_group() as group:
+            for port, part in streams:
+                put = self._put(action, port.name)
+                group.create_task(_write_and_close(part, put, action[port.name]))
 
     def _by_port(self, row: Any) -> list[tuple[FunctionPort, Any]]:
         outputs = self._ports.outputs

@@ -1,6 +1,5 @@
 """Calling an action as a tool: all of its inputs at once, and then all of its outputs."""
 
-import asyncio
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, TypeAlias
@@ -11,6 +10,7 @@ from flow_lsp.runtime.actions.action import Action, RunOptions, activation_of
 from flow_lsp.runtime.execution.events import ToolAnswered, ToolCalled
 from flow_lsp.runtime.execution.gate import Relay
 from flow_lsp.runtime.execution.inputs import check_names
+from flow_lsp.runtime.scheduling.task_groups import task_group
 from flow_lsp.runtime.values.sizes import size_of
 from flow_lsp.schema.live import signature_of
 
@@ -84,12 +84,10 @@ async def _outputs_of(action: Action, on_value: OnValue | None) -> ToolOutputs:
                 on_value(name, value)
 
     try:
-        async with asyncio.TaskGroup() as group:
+        async with task_group() as group:
             for name in outputs:
                 group.create_task(collect(name))
         await action.wait()
-    except ExceptionGroup as failures:
-        raise failures.exceptions[0] from None
     finally:
         action.cancel()
         with suppress(StatusException):
