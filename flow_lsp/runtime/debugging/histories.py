@@ -3,33 +3,28 @@
 from collections import deque
 
 from flow_lsp.language.constants import Value
+from flow_lsp.runtime.streams.batches import Batch
 from flow_lsp.runtime.streams.channel import Channel
+from flow_lsp.runtime.streams.taps import TrailingTap
 
 KEPT_VALUES = 100
 
 
-class History:
+class History(TrailingTap):
     def __init__(self, channel: Channel) -> None:
-        self.channel = channel
-        self._segment = channel.first or channel.last
-        """The last one seen. Its batch may still grow, so it is not counted yet."""
+        super().__init__(channel)
         self._count = 0
         self._values: deque[Value] = deque(maxlen=KEPT_VALUES)
         self.resume()
 
-    def resume(self) -> None:
-        """The channel calls it with each new batch."""
-        while self._segment.next:
-            self._count += len(self._segment.batch)
-            self._values += self._segment.batch
-            self._segment = self._segment.next
-        if not self.channel.ended:
-            self.channel.waiters[self] = None
+    def take(self, batch: Batch) -> None:
+        self._count += len(batch)
+        self._values += batch
 
     @property
     def count(self) -> int:
-        return self._count + len(self._segment.batch)
+        return self._count + len(self.last_batch)
 
     @property
     def last_values(self) -> list[Value]:
-        return [*self._values, *self._segment.batch][-KEPT_VALUES:]
+        return [*self._values, *self.last_batch][-KEPT_VALUES:]

@@ -7,7 +7,9 @@ from flow_lsp.language.words import CONTROL_PORT
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.base_run import BaseRun
 from flow_lsp.runtime.execution.events import PortSample, PortsSampled
+from flow_lsp.runtime.streams.batches import Batch
 from flow_lsp.runtime.streams.channel import Channel
+from flow_lsp.runtime.streams.taps import TrailingTap
 
 MOST_SAMPLED = 3
 
@@ -40,23 +42,21 @@ class PortSampler:
 
     def output_counts(self) -> dict[str, int]:
         """Ask after `close`."""
-        return {tap._name: tap._count for tap in self._outputs}
+        return {tap.name: tap.count for tap in self._outputs}
 
     def _emit(self, taps: "list[_Sample]", *, are_inputs: bool) -> None:
         samples = [tap.close() for tap in taps]
         self._run.emit(PortsSampled(self._step, are_inputs, [s for s in samples if s.count]))
 
 
-class _Sample:
-    """Follows the end of one channel's log, so it keeps no batch that readers have passed."""
+class _Sample(TrailingTap):
+    """The count, the first values and the last value of one port."""
 
-    __slots__ = ("_channel", "_count", "_first", "_last", "_name", "_on_end", "_segment")
+    __slots__ = ("_first", "_last", "_on_end", "count", "name")
 
     def __init__(self, name: str, channel: Channel) -> None:
-        self._name = name
-        self._channel = channel
-        self._segment = channel.first or channel.last
-        self._count = 0
+        super().__init__(channel)
+        self.name, self.count = name, 0
         self._first: list[Value] = []
         self._last: Value = None
 
@@ -65,24 +65,18 @@ class _Sample:
         self.resume()
 
     def resume(self) -> None:
-        # The last batch may still grow, so it is counted when another follows it.
-        while self._segment.next:
-            self._take()
-            self._segment = self._segment.next
-        if not self._channel.ended:
-            self._channel.waiters[self] = None
-        elif self._on_end:
+        super().resume()
+        if self._on_end and self.channel.ended:
             self._on_end()
 
-    def _take(self) -> None:
-        batch = self._segment.batch
-        if self._count < MOST_SAMPLED:
-            self._first += batch[: MOST_SAMPLED - self._count]
+    def take(self, batch: Batch) -> None:
+        if self.count < MOST_SAMPLED:
+            self._first += batch[: MOST_SAMPLED - self.count]
         if batch:
-            self._count, self._last = self._count + len(batch), batch[-1]
+            self.count, self._last = self.count + len(batch), batch[-1]
 
     def close(self) -> PortSample:
         self._on_end = None
-        self._channel.waiters.pop(self, None)
-        self._take()
-        return PortSample(self._name, self._count, self._first, self._last)
+        self.channel.waiters.pop(self, None)
+        self.take(self.last_batch)
+        return PortSample(self.name, self.count, self._first, self._last)

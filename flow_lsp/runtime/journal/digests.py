@@ -10,32 +10,11 @@ from flow_lsp.runtime.journal.entries import Inputs
 from flow_lsp.runtime.journal.stored_values import StoredValues, items_of
 from flow_lsp.runtime.streams.batches import Batch
 from flow_lsp.runtime.streams.channel import Channel
+from flow_lsp.runtime.streams.taps import Tap
 from flow_lsp.runtime.tracing.secret_names import is_secret_name
 
 _LONG_BYTES = 2**20
 _EMPTY = (0, True, b"")
-
-
-class Tap:
-    """Calls `on_batch` with each batch that is written to a channel, without being its reader."""
-
-    __slots__ = ("_on_batch", "_passed", "channel")
-
-    def __init__(self, channel: Channel, on_batch: Callable[[Batch], None]) -> None:
-        self.channel, self._on_batch = channel, on_batch
-        self._passed = channel.first or channel.last
-        self.resume()
-
-    def resume(self) -> None:
-        self.channel.seal()
-        while segment := self._passed.next:
-            self._passed = segment
-            self._on_batch(segment.batch)
-        if not self.channel.ended:
-            self.channel.waiters[self] = None
-
-    def close(self) -> None:
-        self.channel.waiters.pop(self, None)
 
 
 class Digest:

@@ -6,11 +6,11 @@ from functools import partial
 from flow_lsp.base.status import StatusException
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.failures import FlowFailure
-from flow_lsp.runtime.journal.digests import Tap
 from flow_lsp.runtime.journal.entries import Output, Retracted
 from flow_lsp.runtime.journal.log import Log
 from flow_lsp.runtime.journal.stored_values import items_of
 from flow_lsp.runtime.streams.batches import Batch, in_batches
+from flow_lsp.runtime.streams.taps import Tap
 
 
 class _Port:

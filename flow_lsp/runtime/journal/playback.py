@@ -20,7 +20,7 @@ from flow_lsp.runtime.execution.journaling import Performer
 from flow_lsp.runtime.failures import FlowFailure, as_failure, failed
 from flow_lsp.runtime.journal import entries
 from flow_lsp.runtime.journal.calls import Call
-from flow_lsp.runtime.journal.digests import Digest, Match, Tap
+from flow_lsp.runtime.journal.digests import Digest, Match
 from flow_lsp.runtime.journal.log import Log
 from flow_lsp.runtime.journal.narration import Narrator
 from flow_lsp.runtime.journal.pending_approvals import PendingApprovals
@@ -31,6 +31,7 @@ from flow_lsp.runtime.journal.timeline import Timeline
 from flow_lsp.runtime.scheduling.fibers import Fiber, Waiting
 from flow_lsp.runtime.streams.batches import Batch
 from flow_lsp.runtime.streams.channel import Channel
+from flow_lsp.runtime.streams.taps import Tap
 from flow_lsp.runtime.tracing.redaction import HIDDEN, configured_secrets
 
 _STARS = HIDDEN.encode()
