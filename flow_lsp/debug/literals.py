@@ -1,16 +1,17 @@
 """Values as Flow source, without their secrets."""
 
 from base64 import b64encode
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
+from functools import partial
 from math import inf, isfinite
 
 from flow_lsp.base.status import StatusException
 from flow_lsp.language.constants import Duration, Value, string_literal
 from flow_lsp.language.spelling import spelt_key
 from flow_lsp.resolve import graph
-from flow_lsp.runtime.api.debugging import HIDDEN, BaseActivation, Target
-from flow_lsp.runtime.api.traces import SecretFinder, is_secret_name
+from flow_lsp.runtime.api.debugging import BaseActivation, Target
+from flow_lsp.runtime.api.traces import SecretFinder, is_secret_name, text_pieces
 from flow_lsp.runtime.api.values import Chunk, Instant, normalize, text
 
 _DEEPEST = 12
@@ -56,7 +57,7 @@ class Secrets(SecretFinder):
     def literal(self, value: Value, length: int) -> str:
         """Cut short after `length` characters, in time that does not depend on the rest."""
         wanted, shown = length + _READ_PAST_THE_CUT, ""
-        for piece in _pieces(value, wanted, _DEEPEST):
+        for piece in text_pieces(value, _DEEPEST, readable, spelt_key, partial(_scalar, wanted)):
             if len(shown := shown + piece) >= wanted:
                 shown = shown[:wanted] + "…"
                 break
@@ -93,27 +94,7 @@ class _Opaque:
         self.class_name = class_name
 
 
-def _pieces(value: Value, wanted: int, levels: int) -> Iterator[str]:
-    value = readable(value)
-    if isinstance(value, list | dict) and not levels:
-        yield "…"
-    elif isinstance(value, list):
-        yield "["
-        for position, item in enumerate(value):
-            yield ", " * bool(position)
-            yield from _pieces(item, wanted, levels - 1)
-        yield "]"
-    elif isinstance(value, dict):
-        yield "{"
-        for position, (key, item) in enumerate(value.items()):
-            yield f"{', ' * bool(position)}{spelt_key(str(key))}: "
-            yield from _pieces(HIDDEN if is_secret_name(str(key)) else item, wanted, levels - 1)
-        yield "}"
-    else:
-        yield _scalar(value, wanted)
-
-
-def _scalar(value: Value, wanted: int) -> str:
+def _scalar(wanted: int, value: Value) -> str:
     match value:
         case None:
             return "null"

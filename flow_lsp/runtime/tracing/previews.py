@@ -1,7 +1,8 @@
 """The start of a value as text, in time that does not depend on the value's size."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from flow_lsp.base.status import StatusException
 from flow_lsp.language.constants import Value
@@ -21,7 +22,7 @@ def preview(value: Value, length: int, redactor: Redactor) -> str:
     wanted = length + SHORTEST_CONFIGURED
     shown = value[:wanted] if isinstance(value, str) else ""
     try:
-        for piece in () if isinstance(value, str) else _pieces(value, wanted, _DEEPEST):
+        for piece in () if isinstance(value, str) else _json_pieces(value, wanted):
             if len(shown := shown + piece) >= wanted:
                 break
     except StatusException:
@@ -31,28 +32,46 @@ def preview(value: Value, length: int, redactor: Redactor) -> str:
     return shown if len(shown) <= length else shown[:length] + CUT
 
 
-def _pieces(value: Value, wanted: int, levels: int) -> Iterator[str]:
-    value = normalize(value)
-    if isinstance(value, list | dict) and not levels:
-        yield "…"
+def text_pieces(
+    value: Value,
+    levels: int,
+    read: Callable[[Value], Value],
+    spell_key: Callable[[str], str],
+    spell_scalar: Callable[[Value], str],
+) -> Iterator[str]:
+    """A value as text, piece by piece, with stars for each field that is named as a secret.
+
+    `read` normalizes each part. Lists and objects below `levels` are left out.
+    """
+    value, spelling = read(value), (read, spell_key, spell_scalar)
+    if not isinstance(value, list | dict):
+        yield spell_scalar(value)
+    elif not levels:
+        yield CUT
     elif isinstance(value, list):
         yield "["
         for position, item in enumerate(value):
             yield ", " * bool(position)
-            yield from _pieces(item, wanted, levels - 1)
+            yield from text_pieces(item, levels - 1, *spelling)
         yield "]"
-    elif isinstance(value, dict):
+    else:
         yield "{"
         for position, (key, item) in enumerate(value.items()):
-            name = str(key)[:wanted]
-            yield f"{', ' * bool(position)}{json.dumps(name, ensure_ascii=False)}: "
-            yield from _pieces(HIDDEN if is_secret_name(name) else item, wanted, levels - 1)
+            yield f"{', ' * bool(position)}{spell_key(name := str(key))}: "
+            yield from text_pieces(HIDDEN if is_secret_name(name) else item, levels - 1, *spelling)
         yield "}"
-    elif isinstance(value, Chunk) and value.mimetype.startswith(_READABLE):
-        yield from _pieces(displayed(value.data[: 4 * wanted]), wanted, levels)
-    elif isinstance(value, bytes | Chunk):
-        yield f"<{len(value if isinstance(value, bytes) else value.data):,} bytes>"
-    elif isinstance(value, str):
-        yield json.dumps(value[:wanted], ensure_ascii=False)
-    else:
-        yield "null" if value is None else text(value)
+
+
+def _json_pieces(value: Value, wanted: int) -> Iterator[str]:
+    spell = partial(_scalar, wanted)
+    return text_pieces(value, _DEEPEST, normalize, spell, spell)
+
+
+def _scalar(wanted: int, value: Value) -> str:
+    if isinstance(value, Chunk) and value.mimetype.startswith(_READABLE):
+        value = displayed(value.data[: 4 * wanted])
+    if isinstance(value, str):
+        return json.dumps(value[:wanted], ensure_ascii=False)
+    if isinstance(value, bytes | Chunk):
+        return f"<{len(value if isinstance(value, bytes) else value.data):,} bytes>"
+    return "null" if value is None else text(value)
