@@ -27,6 +27,7 @@ from flow_lsp.runtime.api.actions import (
 )
 from flow_lsp.runtime.api.events import Logged
 from flow_lsp.runtime.api.transport import Run, Waiting, changed, tag_of
+from flow_lsp.runtime.api.values import is_model_class
 from flow_lsp.schema.catalogue import Catalogue
 
 
@@ -150,6 +151,6 @@ def _models_of(registry: ActionRegistry) -> dict[str, type]:
         port for schema in schemas for port in (*schema.inputs.values(), *schema.outputs.values())
     )
     classes: Iterable[object] = (Interaction, UsageMetadata, *(port.typeinfo for port in ports))
-    models = [cls for cls in classes if isinstance(cls, type) and hasattr(cls, "model_validate")]
+    models = [cls for cls in classes if is_model_class(cls)]
     tagged = host_types_of(registry)
     return {tag_of(model): model for model in models if model not in tagged.values()} | tagged

@@ -12,6 +12,7 @@ from flow_lsp.language.words import media_type_tag
 from flow_lsp.runtime.actions.markers import DEFAULT_OUTPUT, OutputPort
 from flow_lsp.runtime.scheduling.limiter import limiter_for
 from flow_lsp.runtime.schemas import ActionHeaderSchema, ActionSchema
+from flow_lsp.runtime.values.models import is_model_class
 from flow_lsp.schema.python_types import TAG_ATTRIBUTE
 
 _Handler = TypeVar("_Handler")
@@ -144,7 +145,7 @@ class BaseRegistry(Generic[_Handler]):
 
     def register_type(self, model: type, tag: str | None = None) -> None:
         """Let flows build a pydantic model with `TAG{...}` and `as TAG`."""
-        if not _is_model(model):
+        if not is_model_class(model):
             raise invalid(f"{model!r} is not a pydantic model")
         tag = tag or vars(model).get(TAG_ATTRIBUTE)
         if not tag or "." not in tag:
@@ -203,11 +204,7 @@ def host_types_of(registry: BaseRegistry[Any] | None) -> dict[str, type]:
 
 def tagged_models(schema: ActionSchema) -> Iterator[tuple[str, type]]:
     for port in (*schema.inputs.values(), *schema.outputs.values()):
-        if _is_model(model := port.typeinfo):
+        if is_model_class(model := port.typeinfo):
             tag = media_type_tag(port.type) or vars(model).get(TAG_ATTRIBUTE)
             if tag and "." in tag:
                 yield tag, model
-
-
-def _is_model(candidate: object) -> bool:
-    return isinstance(candidate, type) and hasattr(candidate, "model_validate")

@@ -30,6 +30,7 @@ from flow_lsp.runtime.schemas import (
     ParameterSchema,
 )
 from flow_lsp.runtime.streams.node import AsyncNode
+from flow_lsp.runtime.values.hosts import is_named_tuple
 from flow_lsp.schema.port_types import JSON
 
 _ASYNC_STREAMS = (abc.AsyncIterator, abc.AsyncIterable, abc.AsyncGenerator)
@@ -193,7 +194,7 @@ class FunctionPorts:
         whole = _port(DEFAULT_OUTPUT, annotation, _UNSTATED, marker, is_stream=self.yields)
         self.streams_result = whole.is_stream
         returned = _bare(whole.annotation)
-        self.has_named_outputs = _is_named_tuple(returned)
+        self.has_named_outputs = is_named_tuple(returned)
         if self.has_named_outputs:
             hints = self._annotations.of_class(returned)
             fields = (_port(name, hints.get(name, Any)) for name in returned._fields)
@@ -239,7 +240,3 @@ def _bare(annotation: Any) -> Any:
 
 def _kind(annotation: Any) -> Any:
     return get_origin(_bare(annotation)) or _bare(annotation)
-
-
-def _is_named_tuple(cls: Any) -> bool:
-    return isinstance(cls, type) and issubclass(cls, tuple) and hasattr(cls, "_fields")

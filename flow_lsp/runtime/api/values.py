@@ -26,7 +26,7 @@ from flow_lsp.runtime.values.json_values import (
 )
 from flow_lsp.runtime.values.kinds import SCALARS, Chunk, Instant
 from flow_lsp.runtime.values.media import BYTES, JSON, from_chunk, to_chunk
-from flow_lsp.runtime.values.models import is_model
+from flow_lsp.runtime.values.models import is_model, is_model_class
 from flow_lsp.runtime.values.sizes import (
     check_size,
     deep_normalize,

@@ -17,7 +17,7 @@ from typing import Any, get_args, get_type_hints
 from flow_lsp.base.status import StatusException
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.values.codec import Packer, ValueCodec
-from flow_lsp.runtime.values.hosts import UNTAGGED, normalize
+from flow_lsp.runtime.values.hosts import UNTAGGED, is_named_tuple, normalize
 from flow_lsp.runtime.values.kinds import SCALARS
 from flow_lsp.runtime.values.models import is_model
 from flow_lsp.runtime.values.sizes import deep_normalize
@@ -30,10 +30,6 @@ _COLLECTIONS = (tuple, set, frozenset)
 
 def _is_secret(cls: type) -> bool:
     return cls.__module__ == "pydantic.types" and cls.__name__ in ("SecretStr", "SecretBytes")
-
-
-def _is_named_tuple(cls: type) -> bool:
-    return issubclass(cls, tuple) and hasattr(cls, "_make")
 
 
 def _tag_of(cls: type) -> str:
@@ -63,7 +59,7 @@ def _maker_of(cls: Any) -> Callable[[Value], Value] | None:
         return cls  # type: ignore[no-any-return]
     if cls is time:
         return time.fromisoformat
-    if _is_named_tuple(cls):
+    if is_named_tuple(cls):
         return cls._make  # type: ignore[no-any-return]
     return (lambda fields: _dataclass(cls, fields)) if dataclasses.is_dataclass(cls) else None
 

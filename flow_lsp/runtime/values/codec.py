@@ -14,7 +14,7 @@ from flow_lsp.base.status import invalid
 from flow_lsp.language.constants import Duration, Value
 from flow_lsp.runtime.values.hosts import UNTAGGED, Tagged, normalize
 from flow_lsp.runtime.values.kinds import Chunk, Instant
-from flow_lsp.runtime.values.models import built, has_serializers, is_model
+from flow_lsp.runtime.values.models import built, has_serializers, is_model, is_model_class
 from flow_lsp.runtime.values.sizes import deep_normalize, too_deep, with_text_keys
 from flow_lsp.schema.python_types import TAG_ATTRIBUTE
 
@@ -72,7 +72,7 @@ class ValueCodec:
         self._decode = msgspec.msgpack.Decoder(ext_hook=self._unpacked).decode
 
     def expect(self, cls: object) -> None:
-        if isinstance(cls, type) and hasattr(cls, "model_validate"):
+        if is_model_class(cls):
             self.tag(cls)
 
     def tag(self, cls: type) -> str:

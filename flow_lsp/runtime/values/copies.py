@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 from msgspec import Struct, structs
 
 from flow_lsp.language.constants import Value
-from flow_lsp.runtime.values.hosts import Tagged, normalize
+from flow_lsp.runtime.values.hosts import Tagged, is_named_tuple, normalize
 from flow_lsp.runtime.values.kinds import SCALARS
 
 _Copies: TypeAlias = dict[int, Value]
@@ -59,7 +59,7 @@ def _copier_of(cls: Any) -> _Copier | None:
         return _copy_attributes if is_plain else _copy_fields
     if issubclass(cls, dict | list | deque):
         return _copy_items
-    if cls is tuple or (issubclass(cls, tuple) and hasattr(cls, "_fields")):
+    if cls is tuple or is_named_tuple(cls):
         return lambda value, copies: tuple.__new__(cls, [_copied(item, copies) for item in value])
     if cls is bytearray or cls is memoryview:
         return lambda value, _: bytes(value)
@@ -164,7 +164,7 @@ def _field_reader(cls: Any) -> Callable[[Value], Mapping[Any, Value]] | None:
         return _model_fields
     if issubclass(cls, Struct):
         return structs.asdict
-    if issubclass(cls, tuple) and hasattr(cls, "_fields"):
+    if is_named_tuple(cls):
         return lambda record: dict(zip(record._fields, record, strict=True))
     return None
 

@@ -68,6 +68,10 @@ def kind_name(value: Value) -> str:
     return KIND_NAMES[type(normalize(value))]
 
 
+def is_named_tuple(cls: object) -> bool:
+    return isinstance(cls, type) and issubclass(cls, tuple) and hasattr(cls, "_fields")
+
+
 def is_array(value: object) -> bool:
     return hasattr(type(value), "tolist") and type(value) is not memoryview
 

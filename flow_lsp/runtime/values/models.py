@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeGuard
 
 from flow_lsp.language.constants import Value
 
@@ -14,6 +14,10 @@ def is_model(value: object) -> bool:
     # There can be no model until someone has imported pydantic, which is slow.
     pydantic = sys.modules.get("pydantic.main")
     return pydantic is not None and isinstance(value, pydantic.BaseModel)
+
+
+def is_model_class(candidate: object) -> TypeGuard[type]:
+    return isinstance(candidate, type) and hasattr(candidate, "model_validate")
 
 
 def dumped(model: Any, *, by_name: bool = False) -> Value:
