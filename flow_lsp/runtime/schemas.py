@@ -1,6 +1,6 @@
 """How Python code declares an action. Everything else works with the `Signature` read from it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, ClassVar
@@ -116,6 +116,11 @@ class ActionSchema(PydanticRecord):
                 raise invalid(f"{action} lists the port {quoted(port.name)} as {quoted(key)}")
         if both := [name for name in self.inputs if name in self.outputs]:
             raise invalid(f"{action} has {listed(both)} among both its inputs and its outputs")
+
+
+def no_such_port(action: str, kind: str, name: str, known: Iterable[str]) -> str:
+    """The message for a port that an action lacks. `kind` is `input`, `output` or `port`."""
+    return f"{quoted(action)} has no {kind} {quoted(name)}; it has {listed(known) or 'none'}"
 
 
 def schema_from(signature: Signature) -> ActionSchema:

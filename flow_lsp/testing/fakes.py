@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from flow_lsp.base.status import Status, StatusCode, invalid
-from flow_lsp.base.wording import listed, quoted
+from flow_lsp.base.wording import quoted
 from flow_lsp.runtime.api.actions import (
     Action,
     ActionRegistry,
     ActionSchema,
     Timeout,
     host_types_of,
+    no_such_port,
     own_registry,
     seconds_of,
 )
@@ -102,8 +103,7 @@ class Fake:
         validated = {}
         for name, given in outputs.items():
             if (port := self._ports.get(name)) is None:
-                known = listed(self._ports) or "none"
-                raise invalid(f"{quoted(self._name)} has no output {quoted(name)}; it has {known}")
+                raise invalid(no_such_port(self._name, "output", name, self._ports))
             preface = refusal(name, self._name, "output")
             validate = compile_validator(port.type, name, preface, self._types.get)
             is_stream = port.stream and isinstance(given, list | tuple)

@@ -10,7 +10,7 @@ from flow_lsp.base.wording import listed, quoted
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.events import LEVELS, Logged, to_logger
 from flow_lsp.runtime.execution.headers import INHERITED_PREFIX
-from flow_lsp.runtime.schemas import ActionSchema
+from flow_lsp.runtime.schemas import ActionSchema, no_such_port
 from flow_lsp.runtime.streams.node import AsyncNode, NodeMap
 from flow_lsp.runtime.values.conversions import utf8
 
@@ -91,8 +91,7 @@ class BaseAction:
         return name in self.schema.inputs or name in self.schema.outputs
 
     def _no_port(self, kind: str, name: str, names: list[str]) -> Exception:
-        message = f"{quoted(self.schema.name)} has no {kind} {quoted(name)}"
-        return failure(StatusCode.NOT_FOUND, f"{message}; it has {listed(names) or 'none'}")
+        return failure(StatusCode.NOT_FOUND, no_such_port(self.schema.name, kind, name, names))
 
     # Headers
 

@@ -5,7 +5,6 @@ from contextlib import aclosing, nullcontext
 from typing import Any, Self
 
 from flow_lsp.base.status import StatusCode, StatusException, failure
-from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.language.types import Kind
 from flow_lsp.resolve.checked import flow_key
@@ -21,6 +20,7 @@ from flow_lsp.runtime.limits import Timeout
 from flow_lsp.runtime.programs.linking import FlowHandler, link
 from flow_lsp.runtime.programs.outputs import Outputs
 from flow_lsp.runtime.scheduling.fibers import Waiting
+from flow_lsp.runtime.schemas import no_such_port
 from flow_lsp.runtime.streams.batches import BATCH_LENGTH, in_batches
 from flow_lsp.runtime.streams.channel import HOST, Channel
 from flow_lsp.runtime.streams.node import AsyncNode, DefaultNodeMap, NodeMap, reader_of
@@ -203,10 +203,8 @@ class FlowRun:
         if name not in self._nodes:
             outputs = self._run.activation.outputs
             if name not in outputs:
-                message = f"{quoted(self._handler.schema.name)} has no output {quoted(name)}"
-                raise failure(
-                    StatusCode.NOT_FOUND, f"{message}; it has {listed(outputs) or 'none'}"
-                )
+                message = no_such_port(self._handler.schema.name, "output", name, outputs)
+                raise failure(StatusCode.NOT_FOUND, message)
             self._nodes[name] = AsyncNode(outputs[name], name, self._activation)
         return self._nodes[name]
 
