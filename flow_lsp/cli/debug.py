@@ -112,7 +112,7 @@ class _Driver(flow_run.Driver):
                 trace_previews=not options.no_previews,
             )
             given = handler_of(plan), recording, stored.registry, self.adjusted(run_options)
-            async with PlayedRun(*given, self._session.debugger.until_going) as played:
+            async with PlayedRun(*given, self._session.debugger.until_resumed) as played:
                 edited = ", whose flow has been edited since" * played.is_edited
                 complain(f"playing the stored run {quoted(options.run_id)}{edited}; no action runs")
                 try:

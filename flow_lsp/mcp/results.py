@@ -64,8 +64,8 @@ class ServedTool:
         spelt = without_decimals(structured)
         structured = spelt if self._validator.is_valid(spelt) else with_floats(structured, UNKNOWN)
         # A run does not hold outputs to their types, but a client refuses one that breaks them.
-        if misfit := next(self._validator.iter_errors(structured), None):
-            path = quoted(misfit.json_path.removeprefix("$."))
+        if mismatch := next(self._validator.iter_errors(structured), None):
+            path = quoted(mismatch.json_path.removeprefix("$."))
             message = f"it ran, but the output {path} is not of its declared type: {text}"
             return failed_result(Status(StatusCode.INTERNAL, message))
         content = [types.TextContent(text=text), *attachments]

@@ -266,7 +266,7 @@ def test_a_debugged_playback_gives_what_the_run_gave_wherever_its_journal_ends(s
         stopper, logged = _Stopper(asyncio.get_running_loop()), []
         options = RunOptions(listeners=[attach(stopper.debugger)], log=logged.append)
         given = handler_of(plan), await Recording.read(store, "june"), plan.registry, options
-        async with asyncio.timeout(30), PlayedRun(*given, stopper.debugger.until_going) as run:
+        async with asyncio.timeout(30), PlayedRun(*given, stopper.debugger.until_resumed) as run:
             try:
                 return await run.outputs()
             except StatusException:

@@ -358,7 +358,7 @@ class Run(BaseRun):
         self.types = host_types_of(activation.registry)
         self.peer = as_remote_peer(self.options.peer) if self.options.peer else None
 
-    def lets_pass_unseen(self, schema: ActionSchema) -> bool:
+    def allows_direct_call(self, schema: ActionSchema) -> bool:
         """Whether nothing would hold up an action, look at its ports or wrap its handler."""
         is_watched = self.is_observed or self.handler_wrappers or self.options.guards
         return not is_watched and gate.is_open(self, schema)
@@ -440,8 +440,8 @@ class Activation(BaseActivation):
         """For an action that has passed the gate, or an attempt at one."""
         run, handler = self.run, self.handler
         assert run is not None
-        if self.schema.limiter and not self.turn:
-            return gate.in_turn(run, self, partial(self.run_handler, action))
+        if self.schema.limiter and not self.permit:
+            return gate.with_permit(run, self, partial(self.run_handler, action))
         if isinstance(handler, InlineHandler):
             return handler.steps(run, self)
         if handler is None:

@@ -45,8 +45,8 @@ class SyncHandlerThread(Executor):
         threading.Thread(target=copy_context().run, args=(self._main,), daemon=True).start()
         # A thread cannot be interrupted, so it counts against `concurrency` until it has ended.
         task = current_handler_task()
-        if task and isinstance(task.owner, BaseActivation) and task.owner.turn:
-            self._on_end = task.owner.turn.extend()
+        if task and isinstance(task.owner, BaseActivation) and task.owner.permit:
+            self._on_end = task.owner.permit.extend()
         try:
             outcome = await loop.run_in_executor(self, function)
             while isinstance(outcome, _Request):

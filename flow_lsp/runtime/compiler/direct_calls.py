@@ -1,7 +1,7 @@
 """A typed function that a stage uses, called with values where other calls have ports.
 
 Channels, an `Action` and a fiber's turns are most of what a call costs. Nothing can miss them in a
-run that `lets_pass_unseen` the action. The function still has a task of its own.
+run that `allows_direct_call` of the action. The function still has a task of its own.
 """
 
 from flow_lsp.base.status import StatusException

@@ -67,7 +67,7 @@ class UsePlan:
         is_allowed = frame.instance.activation.depth < run.limits.max_call_depth
         if link.function is None or self._needs_ports or not is_allowed:
             return False
-        return run.lets_pass_unseen(link.schema)
+        return run.allows_direct_call(link.schema)
 
     def start_directly(self, frame: Frame, arguments: list[Value]) -> DirectCall | None:
         """None for a null that the input may refuse, which `start` then deals with."""

@@ -154,13 +154,13 @@ class Debugger:
         """A handler may raise one status object many times, and each is a new failure."""
         self._reported.pop(id(status), None)
 
-    async def until_going(self) -> None:
+    async def until_resumed(self) -> None:
         while self.stop:
             await changed(self._resumed)
 
     async def approve(self, request: ApprovalAsked) -> bool:
         """The run's approver. It stops at the call, and going on denies unless it is approved."""
-        await self.until_going()
+        await self.until_resumed()
         if self.is_detached:
             return False
         thread = self.threads.of_handler()

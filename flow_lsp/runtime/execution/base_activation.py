@@ -11,7 +11,7 @@ from flow_lsp.base.status import StatusCode
 from flow_lsp.base.wording import quoted
 from flow_lsp.runtime.execution.events import Logged
 from flow_lsp.runtime.failures import FlowFailure, Site, failed
-from flow_lsp.runtime.scheduling.limiter import Turn
+from flow_lsp.runtime.scheduling.limiter import Permit
 from flow_lsp.runtime.schemas import ActionSchema
 from flow_lsp.runtime.streams.channel import HOST, Buffers, Channel
 from flow_lsp.runtime.streams.node import NodeMap
@@ -53,12 +53,12 @@ class BaseActivation:
         "node_map",
         "outputs",
         "path",
+        "permit",
         "registry",
         "run",
         "schema",
         "site",
         "step",
-        "turn",
     )
     is_from_peer = False
     """Whether a peer started the action, rather than a step or handler of this process."""
@@ -90,7 +90,7 @@ class BaseActivation:
         """The number of its step in events."""
         self.approved: list[bytes] | None = None
         """The encoded arguments with which a peer was allowed to run it, shared by all attempts."""
-        self.turn: Turn | None = None
+        self.permit: Permit | None = None
         """Its place, if the action has a `concurrency` or a `rate`."""
         self.is_peer_idle: Callable[[], bool] | None = None
         """For a call on a peer in a durable run: whether the peer only waits for this run."""

@@ -196,8 +196,8 @@ class BaseRun(Signal):
         if task.cancel():
             self._cancelled_tasks.add(task)
             task.add_done_callback(self._on_cancelled_task_done)
-            if of.turn:
-                release = of.turn.extend()
+            if of.permit:
+                release = of.permit.extend()
                 task.add_done_callback(lambda _: release())
 
     # Events

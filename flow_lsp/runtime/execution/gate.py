@@ -12,7 +12,7 @@ from flow_lsp.runtime.execution.tool_policy import current_tool_policy
 from flow_lsp.runtime.failures import FlowFailure, failed
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.scheduling.handler_tasks import Callback, T
-from flow_lsp.runtime.scheduling.limiter import Turn
+from flow_lsp.runtime.scheduling.limiter import Permit
 from flow_lsp.runtime.schemas import ActionSchema
 
 
@@ -51,10 +51,10 @@ def is_open(run: BaseRun, schema: ActionSchema) -> bool:
     return not is_held and current_tool_policy.get() is None
 
 
-def in_turn(
+def with_permit(
     run: BaseRun, activation: BaseActivation, start: Callable[[], Waiting[None]]
 ) -> Waiting[None]:
-    """Start a handler within its action's `concurrency` and `rate`. Each attempt takes a turn.
+    """Start a handler within its action's `concurrency` and `rate`. Each attempt needs a permit.
 
     A call joins the queue once it has its arguments. Before that it would only hold a place,
     perhaps the one that the call which writes those arguments needs.
@@ -65,12 +65,12 @@ def in_turn(
         if port.unary and (port.required or name in read_first):
             while not (channel.ended or channel.last.batch):
                 yield run.scheduler.park(channel)
-    turn = activation.turn = Turn(activation.schema.limiter, run.scheduler)
+    permit = activation.permit = Permit(activation.schema.limiter, run.scheduler)
     try:
-        yield from turn.wait()
+        yield from permit.wait()
         yield from start()
     finally:
-        turn.close()
+        permit.close()
 
 
 def check_budgets(run: BaseRun) -> None:

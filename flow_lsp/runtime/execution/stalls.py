@@ -12,7 +12,7 @@ from flow_lsp.runtime.execution.journaling import Outside
 from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.scheduling.fibers import Fiber, Timer
 from flow_lsp.runtime.scheduling.handler_tasks import HandlerTask
-from flow_lsp.runtime.scheduling.limiter import Turn
+from flow_lsp.runtime.scheduling.limiter import Permit
 from flow_lsp.runtime.scheduling.signals import Blocker, Signal, awaited_by_task
 from flow_lsp.runtime.streams.channel import Backlog, Buffers, Channel
 
@@ -57,7 +57,7 @@ def _is_live(awaited: object, buffers: Buffers) -> bool:
         return awaited.will_fire
     if isinstance(awaited, Outside):
         return awaited.may_change
-    if isinstance(awaited, Turn):
+    if isinstance(awaited, Permit):
         return not awaited.causes()
     if isinstance(awaited, Channel):
         return awaited.is_fed_from_outside or awaited.buffers not in (None, buffers)
@@ -136,5 +136,5 @@ def _names(path: list[Blocker]) -> Iterator[str]:
             yield quoted(party.title)
         elif isinstance(party, asyncio.Task):
             yield "its handler"
-        elif isinstance(party, Turn):
+        elif isinstance(party, Permit):
             yield "a place within its action's `concurrency`"

@@ -95,7 +95,7 @@ def _shown_variable(name: str) -> str:
 
 
 class Playback(Timeline):
-    """`until_going` waits while a debugger holds the run."""
+    """`until_resumed` waits while a debugger holds the run."""
 
     new_call: type[Call] = _PlayedCall
     narrator: Narrator
@@ -106,7 +106,7 @@ class Playback(Timeline):
         recording: Recording,
         *,
         is_edited: bool,
-        until_going: Callable[[], Awaitable[None]] | None,
+        until_resumed: Callable[[], Awaitable[None]] | None,
     ) -> None:
         record = recording.record
         values = StoredValues(record.seed, None, lambda: run.types)
@@ -119,7 +119,7 @@ class Playback(Timeline):
         """What ended the playback before its flow had ended."""
         self.difference: FlowFailure | None = None
         """Set if the flow does not do what the journal says."""
-        self._recording, self._is_edited, self._until_going = recording, is_edited, until_going
+        self._recording, self._is_edited, self._until_resumed = recording, is_edited, until_resumed
         self._outputs = {n: _PortDigest(c, values) for n, c in run.activation.outputs.items()}
         self._outcome: Status | None = None
         self._has_warned = False
@@ -163,8 +163,8 @@ class Playback(Timeline):
 
     async def _settle(self) -> None:
         scheduler = self.run.scheduler
-        while self._until_going:
-            await self._until_going()
+        while self._until_resumed:
+            await self._until_resumed()
             if not scheduler.ready:
                 break
             scheduler.context.run(scheduler.take_turns)

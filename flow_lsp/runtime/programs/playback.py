@@ -25,7 +25,7 @@ class PlayedRun(FlowRun):
         recording: Recording,
         registry: ActionRegistry | None,
         options: RunOptions,
-        until_going: Callable[[], Awaitable[None]] | None = None,
+        until_resumed: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
         inputs = recording.inputs(host_types_of(registry))
         unused = {"store": None, "run_id": None, "approver": None, "budget": None, "guards": ()}
@@ -40,7 +40,7 @@ class PlayedRun(FlowRun):
             options=replace(options, limits=recording.limits, validate_inputs=False, **unused),
             explain=lambda failure: failure,
         )
-        self._recording, self._until_going = recording, until_going
+        self._recording, self._until_resumed = recording, until_resumed
         self._playback: Playback | None = None
         self.is_edited = False
         """Whether its sources differ from those that last ran. It is known once it has started."""
@@ -55,7 +55,7 @@ class PlayedRun(FlowRun):
             raise as_failure(error) from None
         self.is_edited = digest_of_sources(run) != self._recording.summary.setup.sources
         self._playback = Playback(
-            run, self._recording, is_edited=self.is_edited, until_going=self._until_going
+            run, self._recording, is_edited=self.is_edited, until_resumed=self._until_resumed
         )
         run.start(work)
 

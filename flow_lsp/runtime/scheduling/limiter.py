@@ -43,7 +43,7 @@ class _Pace:
 
 
 class Limiter:
-    """First come, first served. Only the turn at the head of the queue may start."""
+    """First come, first served. Only the permit at the head of the queue may start."""
 
     def __init__(self, action: str, concurrency: int | None, rate: str | None) -> None:
         if concurrency is not None and (type(concurrency) is not int or concurrency < 1):
@@ -51,60 +51,60 @@ class Limiter:
             raise invalid(f"`concurrency` of {quoted(action)} {wanted}, not {concurrency!r}")
         self._concurrency = concurrency or inf
         self._rate = None if rate is None else _read_rate(action, rate)
-        # Reentrant, since the collector may close an abandoned run's turn at any point.
+        # Reentrant, since the collector may close an abandoned run's permit at any point.
         self._lock = RLock()
-        self._queue: OrderedDict[Turn, None] = OrderedDict()
-        self._running: dict[Turn, None] = {}
+        self._queue: OrderedDict[Permit, None] = OrderedDict()
+        self._running: dict[Permit, None] = {}
         self._paces: WeakKeyDictionary[object, _Pace] = WeakKeyDictionary()
         """By clock: the real one, and each virtual one of a test."""
 
     def __deepcopy__(self, _memo: object) -> Limiter:
         return self
 
-    def join(self, turn: Turn) -> None:
+    def join(self, permit: Permit) -> None:
         with self._lock:
-            self._queue[turn] = None
+            self._queue[permit] = None
 
-    def try_start(self, turn: Turn) -> float | None:
-        """None if the turn has started. Otherwise the seconds to wait, unless it is woken."""
+    def try_start(self, permit: Permit) -> float | None:
+        """None if the permit has started. Otherwise the seconds to wait, unless it is woken."""
         with self._lock:
-            if self._head() is not turn or self._is_full():
+            if self._head() is not permit or self._is_full():
                 return inf
             if self._rate:
-                clock, now = wall_clock.get(), turn.scheduler.loop.time()
+                clock, now = wall_clock.get(), permit.scheduler.loop.time()
                 pace = self._paces.get(clock) or self._paces.setdefault(clock, _Pace(*self._rate))
                 if (due := pace.due()) > now:
                     return due - now
                 pace.note_start(now)
-            del self._queue[turn]
-            self._running[turn] = None
+            del self._queue[permit]
+            self._running[permit] = None
             self._wake_head()
             return None
 
-    def retain(self, turn: Turn) -> None:
+    def retain(self, permit: Permit) -> None:
         with self._lock:
-            turn.references += 1
+            permit.references += 1
 
-    def release(self, turn: Turn) -> None:
+    def release(self, permit: Permit) -> None:
         with self._lock:
-            turn.references -= 1
-            if not turn.references:
-                self._queue.pop(turn, None)
-                self._running.pop(turn, None)
+            permit.references -= 1
+            if not permit.references:
+                self._queue.pop(permit, None)
+                self._running.pop(permit, None)
                 self._wake_head()
 
-    def blockers(self) -> list[Turn]:
-        """The running turns, if one of them has to end before another starts."""
+    def blockers(self) -> list[Permit]:
+        """The running permits, if one of them has to end before another starts."""
         with self._lock:
             return list(self._running) if self._is_full() else []
 
     def _is_full(self) -> bool:
         if len(self._running) >= self._concurrency:
-            for turn in [each for each in list(self._running) if each.is_abandoned]:
-                self._running.pop(turn, None)
+            for permit in [each for each in list(self._running) if each.is_abandoned]:
+                self._running.pop(permit, None)
         return len(self._running) >= self._concurrency
 
-    def _head(self) -> Turn | None:
+    def _head(self) -> Permit | None:
         while (head := next(iter(self._queue), None)) and head.is_abandoned:
             self._queue.pop(head, None)
         return head
@@ -115,7 +115,7 @@ class Limiter:
                 head.scheduler.loop.call_soon_threadsafe(head.wake)
 
 
-class Turn(Signal):
+class Permit(Signal):
     """One start's place in the queue. As a signal, it changes when it may be able to start."""
 
     def __init__(self, limiter: Limiter, scheduler: Scheduler) -> None:

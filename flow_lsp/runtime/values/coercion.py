@@ -1,4 +1,4 @@
-"""Walks a value along a type: lists, structs and a host's types, with the path to a misfit."""
+"""Walks a value along a type: lists, structs and a host's types, with the path to a mismatch."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -131,8 +131,8 @@ class Coercer(ABC):
             try:
                 for item in items:
                     done.append(cast(item))
-            except TypeMismatch as misfit:
-                misfit.path.insert(0, len(done))
+            except TypeMismatch as mismatch:
+                mismatch.path.insert(0, len(done))
                 raise
             return done
 
@@ -191,8 +191,8 @@ def cast_fields(casts: dict[str, Cast], record: dict[str, Value]) -> dict[str, V
     try:
         for name, cast in casts.items():
             done[name] = cast(record.get(name))
-    except TypeMismatch as misfit:
-        misfit.path.insert(0, name)
+    except TypeMismatch as mismatch:
+        mismatch.path.insert(0, name)
         raise
     return done
 
