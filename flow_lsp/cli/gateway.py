@@ -10,7 +10,7 @@ from flow_lsp.cli import serving
 from flow_lsp.cli.listening import add_listening_arguments
 from flow_lsp.cli.loading import ServedFiles
 from flow_lsp.remote import logs, safety
-from flow_lsp.remote.client.reconnecting import kept_up
+from flow_lsp.remote.client.reconnecting import reconnecting
 from flow_lsp.remote.connecting import connect
 
 _DEFAULT_PORT = 8011
@@ -48,7 +48,7 @@ async def _serve(
     async with AsyncExitStack() as stack:
         if options.peer:
             reach = partial(connect, options.peer, silence_seconds=limits.silence_seconds)
-            upstream = await stack.enter_async_context(kept_up(reach))
+            upstream = await stack.enter_async_context(reconnecting(reach))
         gateway = Gateway(
             served.registry,
             token,

@@ -158,10 +158,10 @@ async def _run_with_peer(
     load: Callable[[Catalogue], FlowPlan], registry: ActionRegistry, options: argparse.Namespace
 ) -> int:
     """Run with `--peer`. A gateway may call back those of `--actions`, but no standard action."""
-    from flow_lsp.remote.client.reconnecting import kept_up
+    from flow_lsp.remote.client.reconnecting import reconnecting
     from flow_lsp.remote.connecting import connect
 
-    async with kept_up(partial(connect, options.peer, registry.copy())) as peer:
+    async with reconnecting(partial(connect, options.peer, registry.copy())) as peer:
         return await _run(load(peer.catalogue), options, peer)
 
 

@@ -17,7 +17,7 @@ from flow_lsp.cli.process import as_input_error
 from flow_lsp.loader.programs import FlowPlan
 from flow_lsp.loader.project_files import CheckFailed
 from flow_lsp.remote import logs, safety
-from flow_lsp.remote.client.reconnecting import kept_up
+from flow_lsp.remote.client.reconnecting import reconnecting
 from flow_lsp.remote.connecting import connect
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ async def _serve(
         served, peer = ServedFiles(options.paths, options), None
         if options.peer:
             reach = partial(connect, options.peer, served.registry.copy())
-            peer = await stack.enter_async_context(kept_up(reach))
+            peer = await stack.enter_async_context(reconnecting(reach))
         served.load(peer.catalogue if peer else None)
         plans = _chosen(served, options.flow)
         supervisor = supervising.supervisor_from(options, plans, served.registry, served.root, peer)

@@ -19,7 +19,7 @@ from flow_lsp.cli.ui_files import FollowedFiles
 from flow_lsp.loader.project_files import served_files
 from flow_lsp.project.projects import Projects
 from flow_lsp.project.state_folder import CONVERSATIONS, make_ignored_folder
-from flow_lsp.remote.client.reconnecting import kept_up
+from flow_lsp.remote.client.reconnecting import reconnecting
 from flow_lsp.remote.connecting import connect
 from flow_lsp.remote.safety import server_tls
 from flow_lsp.report.escapes import well_formed
@@ -66,7 +66,7 @@ async def _serve(
         return Budget(dollars=options.budget, tokens=options.token_budget, spent=spent)
 
     reach = partial(connect, options.peer, registry.copy())
-    async with kept_up(reach) if options.peer else nullcontext() as peer:
+    async with reconnecting(reach) if options.peer else nullcontext() as peer:
         files = FollowedFiles(options, projects, registry, peer.catalogue if peer else None)
         files.refresh()
         if files.problems or not files.entries:

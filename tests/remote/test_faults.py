@@ -9,7 +9,7 @@ from functools import partial
 import pytest
 
 from flow_lsp import ActionRegistry
-from flow_lsp.remote.client.reconnecting import kept_up
+from flow_lsp.remote.client.reconnecting import reconnecting
 from flow_lsp.remote.protocol import frames
 from flow_lsp.remote.protocol.link import Link
 from flow_lsp.runtime.actions.action import Run
@@ -80,7 +80,7 @@ async def test_a_lost_client_stops_what_it_was_called_back_for():
 
 async def test_a_gateway_finds_its_own_peer_again():
     async with gateway(toys.build()) as far, relay_to(far.url) as relay:
-        async with kept_up(partial(connect, relay.url)) as upstream:
+        async with reconnecting(partial(connect, relay.url)) as upstream:
             async with session_with(ActionRegistry(), upstream=upstream) as session:
                 first, ticking = upstream.session, await started(session, "tick")
                 await ticking["numbers"].next()

@@ -13,7 +13,7 @@ from flow_lsp.schema.catalogue import Catalogue
 _AGAIN_SECONDS = 0.5
 
 
-class Reconnecting(RemotePeer):
+class ReconnectingPeer(RemotePeer):
     """Calls fail while there is no session, and no call is ever retried."""
 
     def __init__(self, session: Session) -> None:
@@ -38,12 +38,12 @@ class Reconnecting(RemotePeer):
 
 
 @asynccontextmanager
-async def kept_up(
+async def reconnecting(
     connect: Callable[[], AbstractAsyncContextManager[Session]],
-) -> AsyncIterator[Reconnecting]:
+) -> AsyncIterator[ReconnectingPeer]:
     """The first connection has to succeed."""
 
-    async def follow(peer: Reconnecting) -> None:
+    async def follow(peer: ReconnectingPeer) -> None:
         await until_lost(peer.session)
         while True:
             try:
@@ -54,7 +54,7 @@ async def kept_up(
             await asyncio.sleep(_AGAIN_SECONDS)
 
     async with connect() as first:
-        following = asyncio.create_task(follow(peer := Reconnecting(first)))
+        following = asyncio.create_task(follow(peer := ReconnectingPeer(first)))
         try:
             yield peer
         finally:

@@ -18,8 +18,8 @@ from flow_lsp.base.version import VERSION
 from flow_lsp.llm.flow_tools import register_flow_tools
 from flow_lsp.loader.sent_sources import SentSource
 from flow_lsp.remote import logs, safety
-from flow_lsp.remote.gateway.callers import Caller
 from flow_lsp.remote.gateway.memory import MemoryTrimmer
+from flow_lsp.remote.gateway.routing import CallRouter
 from flow_lsp.remote.listening import header_of, listen
 from flow_lsp.remote.protocol import frames, websocket
 from flow_lsp.remote.protocol.directory import compact
@@ -96,8 +96,8 @@ class Gateway(Host):
         call.source, handler = sent.source, sent.handler(start.name)
         return handler.schema, handler
 
-    def peer_of(self, call: IncomingCall) -> Caller:
-        return Caller(call, self._upstream, self._passed_on)
+    def peer_of(self, call: IncomingCall) -> CallRouter:
+        return CallRouter(call, self._upstream, self._passed_on)
 
     @asynccontextmanager
     async def listening(

@@ -10,7 +10,7 @@ from flow_lsp.schema.catalogue import Catalogue
 from flow_lsp.schema.standard import standard_catalogue
 
 
-class Caller(RemotePeer):
+class CallRouter(RemotePeer):
     """A client cannot take the place of a worker's action by offering one of the same name.
 
     The standard actions are the exception: every worker has them, and it matters where they run.
