@@ -36,12 +36,12 @@ from flow_lsp.runtime.api.traces import Record, records
 
 
 class TurnListeners(Struct):
-    """What is told of a turn as it goes on."""
+    """The callbacks that follow a turn as it goes on."""
 
     on_text: Callable[[str], object]
     on_record: Callable[[Record], object]
     options: Callable[[Usage], RunOptions]
-    """Is given what the conversation has spent before the turn."""
+    """Gives the run's options, from what the conversation has spent before the turn."""
 
 
 class DurableTurns:
@@ -55,7 +55,7 @@ class DurableTurns:
             await self._store.close()
 
     async def unfinished(self, conversation: str | None = None) -> list[UnfinishedTurn]:
-        """Those that no process has. A run whose turn or conversation is over is deleted."""
+        """The turns that no process holds. A run whose turn or conversation is over is deleted."""
         found: list[UnfinishedTurn] = []
         if not (self._store and self._chat._runs.exists):
             return found
@@ -84,7 +84,7 @@ class DurableTurns:
         flow: FlowPlan | None,
         listeners: TurnListeners,
     ) -> Turn:
-        """As `Conversation.send`. It first ends a turn that could not be taken up."""
+        """As `Conversation.send`. An earlier turn that could not be recovered is ended first."""
         chat, message = self._chat, checked_message(message)
         with chat._taking_turn(conversation.id):
             for earlier in await self.unfinished(conversation.id):

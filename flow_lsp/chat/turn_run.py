@@ -91,7 +91,7 @@ class TurnRun:
             self._keep_redacted_exchange(tracer)
 
     def _keep_redacted_exchange(self, tracer: Tracer) -> None:
-        """Only now are the run's secrets known, and the turn itself is stored as it was."""
+        """Add the message and the reply to the trace without secrets, which are known only now."""
         said = [self._message, "".join(self._pieces)]
         if (hidden := list(map(tracer.redactor().message, said))) != said:
             t = round(time.monotonic() - self._clock_at_start, 6)

@@ -14,7 +14,7 @@ from flow_lsp.runtime.api.playback import LenientStore, Recording
 
 
 class UnfinishedTurn(Struct, frozen=True, kw_only=True):
-    """It is stored as the `launch` of its run, so it is part of the stored format."""
+    """A turn as the `launch` of its run stores it, so its fields are part of the stored format."""
 
     conversation: str
     run_id: str
@@ -26,7 +26,7 @@ class UnfinishedTurn(Struct, frozen=True, kw_only=True):
 
 
 class TurnStore:
-    """Its file is made for the first turn that needs it. A database in memory has none."""
+    """The store's file is made for the first turn that needs it. A database in memory has none."""
 
     def __init__(self, database: str) -> None:
         self._path = None if database == ":memory:" else f"{os.path.realpath(database)}-runs"
@@ -39,7 +39,10 @@ class TurnStore:
         return LenientStore(self._path) if self._path else None
 
     def delete_all(self, conversation: str) -> None:
-        """In a thread, since the caller may or may not be in an event loop."""
+        """Delete a conversation's runs.
+
+        This uses a thread, since the caller may be in an event loop.
+        """
 
         async def delete(store: Store) -> None:
             try:

@@ -31,4 +31,4 @@ class Summary(Struct, frozen=True, kw_only=True):
     turns: int
     usage: Usage
     is_damaged: bool = False
-    """Its row cannot be read, so only the id is certain. It can be deleted, and not opened."""
+    """Whether the row cannot be read. Such a conversation can be deleted, but not opened."""

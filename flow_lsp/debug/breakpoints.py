@@ -44,7 +44,7 @@ class Breakpoint(Struct):
     id: int
     wanted: SourceBreakpoint
     location: Location | None = None
-    """None if it can never stop the run."""
+    """None if the breakpoint can never stop the run."""
     problem: str = ""
     hits: int = 0
 
@@ -58,7 +58,10 @@ class Breakpoints:
         self._ids = count(1)
 
     def replace(self, path: str, wanted: list[SourceBreakpoint]) -> list[Breakpoint]:
-        """An editor sends all of a file's at each change, so those that stay keep their hits."""
+        """Set all breakpoints of a file, as an editor does at each change.
+
+        Those that stay keep their hits.
+        """
         old = {each.wanted: each for each in self._by_path.get(path, ())}
         new = [
             old.pop(each) if each in old else Breakpoint(next(self._ids), each) for each in wanted
@@ -73,7 +76,7 @@ class Breakpoints:
         return new
 
     def add_written(self, written: list[str], folder: str) -> None:
-        """Those of a launch configuration, which no later request of the editor replaces."""
+        """Add the breakpoints of a launch configuration, which no later request replaces."""
         for text in written:
             if not (parts := _WRITTEN.fullmatch(text)):
                 raise Refusal(f"write `FILE:LINE` or `FILE:LINE if CONDITION`, not {quoted(text)}")
@@ -89,7 +92,7 @@ class Breakpoints:
                 self._by_location.setdefault(each.location, []).append(each)
 
     def hit(self, visit: Visit) -> list[int]:
-        """The ids of those that stop the run. Log points print instead."""
+        """The ids of the breakpoints that stop the run here. Log points print instead."""
         location = self._sources.locate(visit.point) if self._by_location else None
         here = self._by_location.get(location, ()) if location else ()
         return [each.id for each in here if self._stops(each, visit)]

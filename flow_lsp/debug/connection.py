@@ -28,7 +28,7 @@ class Request(Struct):
 
 
 class Connection:
-    """Any thread may send."""
+    """The adapter's end of the protocol. Any thread may send."""
 
     def __init__(self, reader: BinaryIO, writer: BinaryIO) -> None:
         self._reader, self._writer = reader, writer
@@ -36,7 +36,10 @@ class Connection:
         self._sent = 0
 
     def requests(self) -> Iterator[Request]:
-        """Until the input ends. Raises `InputError` for anything that is not a message."""
+        """The requests, until the input ends.
+
+        Raises `InputError` for anything that is not a message.
+        """
         while (length := self._read_length()) is not None:
             try:
                 request = msgspec.json.decode(self._reader.read(length), type=Request)

@@ -49,7 +49,7 @@ class _Pipe:
         self._reader, self._writer = os.pipe()
         os.dup2(self._writer, descriptor)
         self._mark = f"\0{token_hex(8)}".encode()
-        """`flush` sends it through the pipe, behind all that it waits for."""
+        """`flush` writes this mark to the pipe, and waits until `_forward` has read it."""
         self._marks_read = threading.Semaphore(0)
         start_thread(self._forward)
 

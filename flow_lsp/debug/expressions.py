@@ -46,14 +46,14 @@ _UNKNOWN_FUNCTION = "flow.form.unknown-builtin"
 class _Compiled(Struct):
     handler: FlowHandler
     names: dict[str, Target]
-    """By their spelling in the small flow."""
+    """The names that the expression uses, by their spelling in the generated flow."""
     is_single: bool
 
 
 class Result(Struct):
     value: Value
     is_secret: bool
-    """Whether it was worked out from something with the name of a secret."""
+    """Whether the value was computed from something that is named as a secret."""
 
 
 def evaluate(expression: str, visit: Visit) -> Result:

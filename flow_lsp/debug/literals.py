@@ -35,7 +35,7 @@ _TYPES = {
 
 
 class Secrets(SecretFinder):
-    """It also learns short secrets, since a debugger shows each value under many names."""
+    """Also learns short secrets, since a debugger shows each value under many names."""
 
     def __init__(self) -> None:
         super().__init__({})
@@ -55,7 +55,10 @@ class Secrets(SecretFinder):
         return self.redactor().message(message)
 
     def literal(self, value: Value, length: int) -> str:
-        """Cut short after `length` characters, in time that does not depend on the rest."""
+        """A value as source, cut after `length` characters.
+
+        The time does not depend on the rest.
+        """
         wanted, shown = length + _READ_PAST_THE_CUT, ""
         for piece in text_pieces(value, _DEEPEST, readable, spelt_key, partial(_scalar, wanted)):
             if len(shown := shown + piece) >= wanted:

@@ -47,7 +47,7 @@ _HELIX_SECONDS = 0.1
 
 
 class DebugSession:
-    """`read` has a thread of its own, and hands most requests to the event loop."""
+    """Serves an editor's requests. `read` has its own thread, and hands most to the event loop."""
 
     def __init__(self, console: Console, loop: DebugLoop, on_ending: Callable[[], None]) -> None:
         """`on_ending` is called when the run has to end, even if the event loop is blocked."""

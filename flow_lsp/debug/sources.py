@@ -23,7 +23,7 @@ from flow_lsp.runtime.failures import Site, Source, is_library
 
 
 class Position(NamedTuple):
-    """Both count from 1, and a column in UTF-16 code units."""
+    """A line and a column, both from 1. The column counts UTF-16 code units."""
 
     line: int
     column: int
@@ -49,7 +49,7 @@ class File:
     def __init__(self, path: str, text: bytes) -> None:
         self.path, self.text = path, text
         self.is_running = False
-        """Whether a flow of the run has been found in it."""
+        """Whether a running flow has been matched to this file."""
         self._lines = LineIndex(text)
         self._regions = regions_of(text, language_of(path) or FLOW)
         self._flows = [written for region in self._regions for written in self._flows_in(region)]
@@ -107,7 +107,7 @@ def position_of(lines: LineIndex, offset: int) -> Position:
 class Sources:
     def __init__(self) -> None:
         self.folder = os.getcwd()
-        """What the names of the run's sources count from."""
+        """The folder that the relative names of the run's sources start from."""
         self._files: dict[str, File] = {}
         self._matches: dict[Flow, dict[Part, Location]] = {}
 
@@ -131,7 +131,7 @@ class Sources:
         return self._matches[point.flow].get(point.part)
 
     def position(self, point: Point, site: Site) -> Position:
-        """Of a site in the flow of `point`, in the file of `locate` or else in its own source."""
+        """Where a site of `point`'s flow is in the user's file, or else in its own source."""
         location, own = self.locate(point), position_of(site.source.lines, site.start)
         if location is None or location.file.text == site.source.text:
             return own

@@ -73,7 +73,7 @@ class Stacks:
         return f"{name} (waits for {awaited})" if awaited else name
 
     def frames(self, stack: list[Visit], failure: FlowFailure | None) -> list[Body]:
-        """The first is at the place of the failure, if there is one."""
+        """The frames of a stack. With a failure, the first frame points at the failure's place."""
         sites = [visit.point.site for visit in stack]
         for at in failure.sites[:1] if failure and sites else ():
             if (at.source, at.flow) == (sites[0].source, sites[0].flow):
@@ -135,7 +135,7 @@ def _raised_by_handler(failure: FlowFailure) -> BaseException | None:
 
 
 def _traceback(error: BaseException) -> str:
-    """From the handler's own first frame on."""
+    """The traceback as text, from the handler's first frame on."""
     first = error.__traceback__
     while first and first.tb_frame.f_code.co_filename.startswith(_OURS):
         first = first.tb_next

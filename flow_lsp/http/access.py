@@ -14,9 +14,9 @@ from flow_lsp.runtime.api.durable import StoredRun
 
 class Caller(Struct, frozen=True):
     name: str
-    """Runs belong to it, and decisions are recorded under it."""
+    """The caller's runs belong to this name, and decisions are recorded under it."""
     flows: Collection[str] | None = None
-    """Those that the caller may start. None is all."""
+    """The flows that the caller may start. None allows all."""
     may_approve: bool = False
     may_see_all: bool = False
     """Whether the caller sees other callers' runs, and with `may_approve` decides them."""

@@ -26,7 +26,7 @@ _Handler = Callable[[Request, Caller], Awaitable[Response]]
 
 
 class FlowApp(Starlette):
-    """Get one from `app`."""
+    """The application that `app` returns."""
 
     def __init__(self, supervisor: Supervisor, routes: Routes, authorize: Authorize) -> None:
         self._supervisor, self._authorize = supervisor, authorize

@@ -43,7 +43,10 @@ class Decision(msgspec.Struct, forbid_unknown_fields=True):
 
 
 async def body_of(request: Request, most_bytes: int) -> bytes:
-    """Another site's page can post a form with the user's cookies, but cannot post JSON."""
+    """Read a body.
+
+    A browser's must be JSON: another site can post a form with the user's cookies.
+    """
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if "origin" in request.headers and media_type != JSON:
         raise HTTPException(415, f"send the header `Content-Type: {JSON}`")

@@ -26,7 +26,7 @@ def last_event_id(request: Request) -> int:
 
 
 class EventStream(EventSourceResponse):
-    """It holds `slot` while it is open. Entering that may refuse the request."""
+    """A response that holds `slot` while it is open. Entering the slot may refuse the request."""
 
     def __init__(
         self,

@@ -14,12 +14,12 @@ class HttpLimits(Struct, frozen=True, kw_only=True):
 
     max_body_bytes: int = 2**20
     max_runs: int = 256
-    """Under way at once. A run that only waits for an approval does not count."""
+    """Runs under way at once. A run that only waits for an approval does not count."""
     max_runs_per_caller: int = 32
     max_streams: int = 512
     max_streams_per_caller: int = 32
     max_outputs_bytes: int = 16 * 2**20
-    """A run with more has its outputs only in its events."""
+    """A run with larger outputs shows them only in its events."""
 
     def __post_init__(self) -> None:
         for name, amount in structs.asdict(self).items():
@@ -36,7 +36,10 @@ class Quota:
 
     @contextmanager
     def held_by(self, caller: str, others: Iterable[str] = ()) -> Iterator[None]:
-        """`others` has the caller of each further one that counts."""
+        """Hold one for the block, or refuse.
+
+        `others` are the callers of those counted elsewhere.
+        """
         held = self._held + Counter(others)
         if held.total() >= self._most:
             self._refuse("the server has", self._most, f"max_{self._kind}")

@@ -32,7 +32,7 @@ async def listening(
     tls: ssl.SSLContext | None,
     allowed_origins: Collection[str],
 ) -> AsyncIterator[str]:
-    """Gives the address."""
+    """Serve the application for the block, and give its address."""
     with refusing_to_listen(host, port):
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         bound = socket.create_server((host, port), family=family, backlog=2048)

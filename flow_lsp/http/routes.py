@@ -96,7 +96,7 @@ class Routes:
         return await self._store.storage.record(run_id) is not None
 
     async def _run_of(self, request: Request, caller: Caller) -> StoredRun:
-        """Another's run gets the answer of one that does not exist."""
+        """The run that a request names. Another caller's run is answered as not found."""
         run_id: str = request.path_params["id"]
         is_known = len(run_id) == _ID_DIGITS and run_id.isalnum() and await self._exists(run_id)
         run = await self._store.get(run_id) if is_known else None
@@ -135,7 +135,7 @@ def _prefix(request: Request) -> str:
 
 
 def _new_id(request: Request, caller: Caller, flow: str) -> str:
-    """A key counts for one caller and one flow."""
+    """A run's id: random, or derived from the caller, the flow and the `Idempotency-Key`."""
     if (key := request.headers.get("idempotency-key")) is None:
         return token_hex(_ID_DIGITS // 2)
     if not 0 < len(key) <= LONGEST_KEY:

@@ -21,7 +21,7 @@ from flow_lsp.schema.standard import FLOW_TOOLS
 
 
 class AllowedActions:
-    """Those of one call of a flow tool.
+    """The actions that one call of a flow tool may use.
 
     The flow tools are never among them: a flow that ran another would get its limits anew.
     """

@@ -34,7 +34,10 @@ _FAILURES_KEY = "tool_statuses"
 
 
 def read_arguments(call: ToolCall, declared: Type | None = None) -> dict[str, Any]:
-    """With the record that the tool's inputs make, a decimal input keeps every digit."""
+    """A call's arguments.
+
+    With `declared`, the type of the tool's inputs, decimals keep every digit.
+    """
     if not isinstance(call.arguments, str):
         return call.arguments if declared is None else with_floats(call.arguments, declared)
     try:

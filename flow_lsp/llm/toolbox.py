@@ -56,7 +56,7 @@ class Toolbox:
         self.allowed = allow_list_in(caller.headers)
 
     def tools(self) -> list[Tool]:
-        """Those that are allowed and can be run, apart from the caller itself."""
+        """The tools that are allowed and can be run, apart from the caller itself."""
         registry, own = self._registry, self._caller.schema.name
         return [
             Tool(registry.get_schema(name), registry)

@@ -23,7 +23,7 @@ _CUT = "the answer was cut at the limit of tokens"
 
 
 class Turn:
-    """It works on the ports of an `interact_with_llm` action."""
+    """One turn, on the ports of an `interact_with_llm` action."""
 
     def __init__(self, action: Action, model: Model) -> None:
         self._action = action
@@ -52,7 +52,7 @@ class Turn:
             raise failure(StatusCode.RESOURCE_EXHAUSTED, message)
 
     async def _given_tools(self) -> list[dict[str, Any]] | None:
-        """Those on the `tools` port that are allowed. None if the port has none."""
+        """The allowed tools on the `tools` port. None if the port has no values."""
         toolbox = Toolbox(self._action)
         given = [_definition(value) async for value in self._action["tools"]]
         if not given:

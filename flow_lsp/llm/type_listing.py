@@ -19,14 +19,17 @@ _NO_LIMITS = ("default", "description", "examples", "prefixItems", "title")
 class TypeListing:
     def __init__(self) -> None:
         self._names: dict[tuple[str, str], str] = {}
-        """By a record's own name and its schema, since two classes may share a name."""
+        """The listed names, by own name and schema, since two classes may share a name."""
         self._by_identity: dict[int, str] = {}
         self._pending: deque[tuple[str, Type]] = deque()
         self._records: list[Type] = []
         """Kept, so that no identity is used again."""
 
     def spelt(self, type_: Type, place: str) -> str:
-        """With its choices, its range and null. `place` names a record that has no name."""
+        """A type's spelling, with its choices, range and null.
+
+        `place` names a record without a name.
+        """
         limits = _limits(type_.constraints, type_.kind) if not type_.members else []
         spelling = " ".join([self._bare(type_, place), *limits])
         return f"{spelling} or null" if type_.nullable else spelling

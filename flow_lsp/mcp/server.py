@@ -48,7 +48,7 @@ class ToolServer:
         self._asking: dict[str, tuple[str, PendingCall, Question, asyncio.TimerHandle]] = {}
 
     async def serve(self, instructions: str) -> None:
-        """Until standard input ends, which cancels the calls that are left."""
+        """Serve until standard input ends, which cancels the calls that are left."""
         server: Server[Any] = Server(
             "flow-lsp",
             version=VERSION,

@@ -107,7 +107,7 @@ def _prompt_while_working(is_over: threading.Event) -> None:
 
 @contextmanager
 def beating_while_busy() -> Iterator[None]:
-    """For a process of our own, since it takes a signal's handler. Windows has none to spare."""
+    """Send heartbeats while the loop is busy. This takes a signal, and does nothing on Windows."""
     if sys.platform == "win32":
         yield
         return

@@ -20,7 +20,10 @@ class Source:
         self.name = name
         self.text = text
         self.structs: dict[str, Type] = {}
-        """Those that it declares or names, once it is loaded. `extract` takes one by its name."""
+        """The structs that the source declares or names, once it is loaded.
+
+        `extract` looks them up.
+        """
 
     @cached_property
     def lines(self) -> LineIndex:

@@ -53,7 +53,7 @@ class ScriptedModel:
         self._answers = deque(answers)
         self._delay = seconds_of(delay or 0)
         self.requests: list[Request] = []
-        """What it was asked: `instructions`, `messages`, `tools` and `config`."""
+        """The requests so far, each with `instructions`, `messages`, `tools` and `config`."""
 
     def register(self, registry: ActionRegistry) -> "ScriptedModel":
         registry = own_registry(registry)

@@ -36,7 +36,7 @@ _PROTOCOL_HEADERS = frozenset(
 
 
 def http_client(endpoint: Endpoint) -> httpx2.AsyncClient:
-    """It follows no redirect, which would carry most providers' keys along."""
+    """A client that follows no redirect, since that would carry most providers' keys along."""
     hooks = [partial(_send_only_what_was_given, endpoint)] if endpoint.is_from_header else []
     return httpx2.AsyncClient(
         timeout=_TIMEOUT, follow_redirects=False, event_hooks={"request": [*hooks]}

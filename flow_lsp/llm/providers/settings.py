@@ -17,7 +17,7 @@ from flow_lsp.llm.config import Config
 from flow_lsp.llm.providers.endpoints import Endpoint
 
 _CONSTRAINTS = ("grammar", "stop", "max_tokens")
-"""They change what an answer may be. So does `json_schema`, which `output_modes` handles."""
+"""The settings that change what an answer may be. `output_modes` handles `json_schema`."""
 _SAMPLING = frozenset({"temperature", "top_p", "top_k"})
 _PENALTIES = frozenset({"presence_penalty", "frequency_penalty"})
 _SAME_NAMES = (*_SAMPLING, *_PENALTIES, "max_tokens", "seed", "parallel_tool_calls")

@@ -83,7 +83,7 @@ def _response(message: Message, spelling: Spelling) -> wire.ModelResponse:
 def _with_slots(
     kept: list[wire.ModelResponsePart], message: Message
 ) -> list[wire.ModelResponsePart]:
-    """With a part for the text, and for each call, that has none yet."""
+    """The kept parts, with an empty part added for the text and for each call that has none."""
     calls = [index for index, part in enumerate(kept) if isinstance(part, wire.ToolCallPart)]
     if not any(isinstance(part, wire.TextPart) for part in kept):
         position = calls[0] if calls else len(kept)

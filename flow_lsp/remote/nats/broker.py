@@ -186,7 +186,7 @@ class Broker:
         self.client.write_now(pub_cmd(subject, reply, payload))
 
     async def wait_until_sent(self) -> None:
-        """Until the server has had everything so far, or is lost."""
+        """Wait until the server has received everything that was sent so far, or is lost."""
         with suppress(errors.Error, OSError):
             if self.client.is_connected:
                 self.client.write_now()  # The ping of `flush` would overtake what is pending.

@@ -35,7 +35,7 @@ class NatsTransport:
         self._broker, self._own, self._other = broker, own, other
         self._sent, self._received = count(), count()
         self._flags = 0
-        """Those that the next message will have."""
+        """The flags of the next message."""
         self._has_asked = False
         self._turn_sent, self._turn_received = asyncio.Event(), asyncio.Event()
         self._turns: dict[int, asyncio.Task[None]] = {}

@@ -156,7 +156,7 @@ class OutgoingCall(CallStreams):
         self.link.post(frames.Answer(self.number, frame.id, approved))
 
     async def _decide(self, frame: frames.Ask) -> bool | None:
-        """None if there is nobody to ask."""
+        """Whether the peer's request is approved. None if there is nobody to ask."""
         run, activation, approved = self.run, self._activation, None
         (arguments,) = self.link.codec.decode(frame.arguments)
         # An approval of the call itself covers its later attempts, but not what those start.

@@ -58,7 +58,7 @@ def directory_in(hello: Hello) -> Directory:
 
 @lru_cache(maxsize=4)
 def read_directory(encoded: bytes) -> Directory:
-    """Peers that offer the same share their schemas, so a flow is checked against those once."""
+    """Cached, so that peers with one catalogue share schemas, and a flow is checked once."""
     try:
         return Directory(decode_catalogue(encoded, "the peer's actions"))
     except InputError as error:

@@ -26,7 +26,7 @@ from flow_lsp.runtime.failures import FlowFailure
 _QUIET_SECONDS = 0.05
 
 open_links: WeakSet[Link] = WeakSet()
-"""Those of the whole process."""
+"""The open links of the whole process."""
 
 
 class Link(Wire):

@@ -154,7 +154,7 @@ class Action(BaseAction):
         yield from self._activation.perform(self)
 
     def call(self, run_options: RunOptions | None = None) -> Self:
-        """Start it on the peer. This does not wait; awaiting the result is optional."""
+        """Start the action on the peer. This does not wait; awaiting the result is optional."""
         session, task = self._session, current_handler_task()
         if session is None and task and isinstance(task.owner, Activation) and task.owner.run:
             session = task.owner.run.options.peer
@@ -164,7 +164,7 @@ class Action(BaseAction):
         return self.bind_handler(PeerHandler(as_remote_peer(session))).run(run_options)
 
     def __await__(self) -> Generator[Any, None, Self]:
-        """For `await action.call()`. It is `wait` that waits for the end."""
+        """Lets `await action.call()` work. It returns at once; `wait` waits for the end."""
         yield from ()
         return self
 
@@ -194,7 +194,7 @@ class Action(BaseAction):
         return self.get_status().code is StatusCode.CANCELLED
 
     def get_status(self) -> Status:
-        """How it ended, which is `OK` until it has."""
+        """How the action ended. The status is `OK` while it runs."""
         return self._activation.failure.status if self._activation.failure else Status()
 
     def _own_run(self) -> Run | None:
@@ -241,7 +241,7 @@ class ActionRegistry(BaseRegistry[Handler]):
 
 
 def own_registry(given: object) -> ActionRegistry:
-    """One of ours, or else a plug-in's view of another library's, such as A11's."""
+    """The registry itself if it is ours, or else a plug-in's view of it, as for A11's."""
     if isinstance(given, ActionRegistry):
         return given
     for adapt in registry_adapters:
@@ -254,21 +254,21 @@ class Peer(Protocol):
     """Where `call` sends an action."""
 
     def describe(self, name: str, /) -> ActionSchema | None:
-        """The schema of one of its actions. It gives the same object while that is unchanged."""
+        """The schema of one of the peer's actions: the same object while it is unchanged."""
 
     async def perform(self, action: Action, /) -> None:
         """Act as the handler: stream the ports, raise a failure, and stop when cancelled."""
 
 
 class RemotePeer(Peer):
-    """The one interface that `call` goes through: a `Peer`, and defaults for all else it uses."""
+    """The interface that `call` goes through: a `Peer`, with defaults for the optional features."""
 
     node_map: NodeMap | None = None
     """The nodes that the peer may attach to, for a call that names no other map."""
 
     @property
     def catalogue(self) -> Catalogue | None:
-        """Its actions and types, if it lists them: the same object while they are unchanged."""
+        """The peer's actions and types, if it lists them: one object while they are unchanged."""
         return None
 
     def not_found(self, name: str) -> StatusException:
@@ -276,7 +276,7 @@ class RemotePeer(Peer):
         return failure(StatusCode.NOT_FOUND, f"the peer has no action {quoted(name)}")
 
     def publish(self, node_id: str, channel: Channel) -> None:
-        """Send it a copy of a stream, as `tee` asks. A peer without nodes drops the copy."""
+        """Send the peer a copy of a stream, as `tee` asks. A peer without nodes drops the copy."""
 
 
 class _UserPeer(RemotePeer):
@@ -318,10 +318,10 @@ class RunOptions(BaseOptions, frozen=True, kw_only=True):
     """Each sees an action before it starts, and refuses it by raising."""
     peer: Peer | None = None
     store: Store | None = None
-    """With `run_id`, it makes the run durable."""
+    """Together with `run_id`, a store makes the run durable."""
     run_id: str | None = None
     owner: str = ""
-    """Whose durable run it is. Another owner is refused its id."""
+    """Who the durable run belongs to. Another owner cannot use its id."""
     launch: Mapping[str, Any] = {}
     """Stored with a durable run, for a host that has to start it again."""
 
@@ -359,7 +359,7 @@ class Run(BaseRun):
         self.peer = as_remote_peer(self.options.peer) if self.options.peer else None
 
     def allows_direct_call(self, schema: ActionSchema) -> bool:
-        """Whether nothing would hold up an action, look at its ports or wrap its handler."""
+        """Whether an action may be called without ports: nothing delays, observes or wraps it."""
         is_watched = self.is_observed or self.handler_wrappers or self.options.guards
         return not is_watched and gate.is_open(self, schema)
 
@@ -392,7 +392,7 @@ class Activation(BaseActivation):
     run: Run | None
 
     def bind_inputs(self) -> None:
-        """Hold inputs that come from outside the run to the action's signature."""
+        """Check the inputs that come from outside the run against the action's signature."""
         bind_inputs(self, host_types_of(self.registry))
 
     def perform(self, action: Action | None = None) -> Waiting[None]:
@@ -437,7 +437,7 @@ class Activation(BaseActivation):
         return other
 
     def run_handler(self, action: Action) -> Waiting[None]:
-        """For an action that has passed the gate, or an attempt at one."""
+        """Run the handler of an action that has passed the gate."""
         run, handler = self.run, self.handler
         assert run is not None
         if self.schema.limiter and not self.permit:

@@ -22,7 +22,7 @@ class NotDefinedYet(StatusException):
 
 
 def layers_of(function: Any) -> list[Any]:
-    """A callable, and in turn each one that it calls in its place."""
+    """The callable, followed by each callable that it wraps, from the outside in."""
     layers = [function]
     while True:
         if isinstance(function, partial):
@@ -37,7 +37,10 @@ def layers_of(function: Any) -> list[Any]:
 
 
 class Annotations:
-    """Make this during the registration, while the scopes around the function are on the stack."""
+    """Reads a function's annotations.
+
+    Make it at registration, while its scopes are on the stack.
+    """
 
     def __init__(self, function: Callable[..., Any], action: str) -> None:
         self._action = action
@@ -54,7 +57,7 @@ class Annotations:
         return hints
 
     def of_class(self, cls: type) -> dict[str, Any]:
-        """Without those that it inherits."""
+        """The annotations of a class, without the inherited ones."""
         own = {"__annotations__": inspect.get_annotations(cls)}
         return self._evaluated(type(cls.__name__, (), own), cls)
 

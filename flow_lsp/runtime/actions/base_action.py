@@ -22,7 +22,7 @@ class ValueHandler:
     """A handler that may be able to do without an `Action` and its ports."""
 
     def as_function(self, schema: ActionSchema) -> ValueFunction | None:
-        """None if it needs them, when it is registered with this schema."""
+        """The handler as a function of values, or None if it needs ports under this schema."""
         return None
 
 

@@ -26,7 +26,7 @@ class HeaderParameter:
         members = union_members(field.annotation)
         others = [each for each in members if each is not type(None)]
         self._is_json_first = others == [Any] or len(others) > 1
-        """Whether its type could take `3` both as text and as a number."""
+        """Whether the type takes both `3` and `"3"`. The header is then read as JSON first."""
         self._default = marker.default_factory
         if marker.default is not UNSET:
             self._default = lambda: marker.default

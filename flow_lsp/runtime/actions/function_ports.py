@@ -50,7 +50,7 @@ class FunctionOptions(Struct, frozen=True):
 
 class FunctionPort(Struct, frozen=True):
     parameter: str
-    """For an output that is no parameter, its name unless the marker gives another."""
+    """The parameter's name. For a returned output, the name that the port has by default."""
     name: str
     annotation: Any
     """The annotation of one value, with its constraints."""
@@ -98,7 +98,7 @@ class FunctionPorts:
         """The parameters that are given their port itself, an input or an output."""
         self.headers: list[HeaderParameter] = []
         self.outputs: list[FunctionPort] = []
-        """Those that its result is written to."""
+        """The ports that the function's result is written to."""
         self.has_named_outputs = False
         self.streams_result = False
         self._sides: dict[str, dict[str, Any]] = {"inputs": {}, "outputs": {}, "headers": {}}
@@ -206,7 +206,7 @@ class FunctionPorts:
 
 
 def _description(layers: list[Any]) -> str:
-    """A callable object's is that of its `__call__`, or else of its class."""
+    """The docstring. For a callable object, that of `__call__` comes before that of its class."""
     functions_first = sorted(layers, key=lambda layer: not inspect.isroutine(layer))
     written = (layer.__doc__ for layer in functions_first if layer.__doc__ != partial.__doc__)
     return inspect.cleandoc(next(filter(None, written), "")).strip()

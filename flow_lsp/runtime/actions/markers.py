@@ -62,7 +62,7 @@ def split_marker(annotation: Any, what: str) -> tuple[Any, Marker | None]:
 
 
 def is_marker(candidate: object) -> bool:
-    """True of A11's too, and of a class that was not called, so that none is silently ignored."""
+    """Also true of A11's markers and of an uncalled class, so that none is silently ignored."""
     cls = _class_of(candidate)
     return cls.__name__ in _NAMES and cls.__module__.partition(".")[0] in ("flow_lsp", "a11")
 

@@ -35,7 +35,7 @@ class SyncHandlerThread(Executor):
         self._turns: SimpleQueue[_Turn] = SimpleQueue()
         self._turn: Future[Any] = Future()
         self._last_turn = self._turn
-        """The latest that the thread was given. The function is running until it is done."""
+        """The turn that the thread was given last. The function is running until that is done."""
         self._is_abandoned = False
         self._on_end: Callable[[], None] | None = None
 

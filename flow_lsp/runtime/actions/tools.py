@@ -27,7 +27,7 @@ async def call_tool(
     options: RunOptions | None = None,
     on_value: OnValue | None = None,
 ) -> ToolOutputs:
-    """Run an action that has not started. It is cancelled if this is.
+    """Run an action that has not started, and give its outputs. Cancelling this cancels the action.
 
     A stream takes a list or just one value, and null is no value unless the port's type has it.
     `on_value` hears of outputs as they come.
@@ -53,7 +53,10 @@ async def call_tool(
 
 @contextmanager
 def reported_call(caller: Action, call_id: str, name: str, arguments: Any) -> Iterator[ToolOutputs]:
-    """Tell the caller's run of a tool call, and of how the block ends. Put its outputs in this."""
+    """Report a tool call, and how the block ends, to the caller's run.
+
+    The block fills in the outputs.
+    """
     activation, outputs = activation_of(caller), ToolOutputs()
     run, status = activation.run, Status(StatusCode.CANCELLED, "the call was cancelled")
     if run:

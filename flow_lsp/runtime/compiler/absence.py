@@ -14,7 +14,7 @@ from flow_lsp.runtime.compiler.frames import Frame
 
 
 def origins_of(stream: graph.Stream) -> Iterator[graph.Channel | graph.LetValue]:
-    """The names whose values a stream passes on. Those that its expressions read are not."""
+    """The names whose values a stream passes on, without names that its expressions only read."""
     if isinstance(stream, graph.Pipeline | graph.Projection):
         yield from origins_of(stream.source)
     elif isinstance(stream, graph.Combination):

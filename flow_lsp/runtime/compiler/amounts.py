@@ -26,7 +26,7 @@ def duration_of(amount: graph.Amount | None, frame: Frame) -> Duration:
 
 
 def compile_amounts(cx: Context, amounts: Sequence[graph.Amount]) -> CompiledStep | None:
-    """The step that puts those that are values in the frame. None if all are literals."""
+    """The step that evaluates the computed amounts into the frame. None if all are literals."""
     computed = [
         (each, cx.value(each.computed), cx.site(each), cx.flow.text_of(each))
         for each in amounts

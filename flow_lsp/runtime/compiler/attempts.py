@@ -65,7 +65,7 @@ class Attempts:
             self._first_pause = seconds_of(duration_of(retry.backoff, frame))
 
     def perform(self) -> Waiting[None]:
-        """In place of `Activation.perform`."""
+        """Used in place of `Activation.perform`."""
         run, call = self._run, self._call
         if not self._retries:
             yield from self._once(call.perform())
@@ -100,7 +100,10 @@ class Attempts:
         return Timer(self._run.scheduler, seconds)
 
     def _attempt(self, number: int, *, is_last: bool) -> Waiting[bool]:
-        """Whether it succeeded. A failure that is not to be repeated is raised."""
+        """Make one attempt, and tell whether it succeeded.
+
+        A failure that is not retried is raised.
+        """
         run, call = self._run, self._call
         attempt = call.sibling(call.headers.copy())
         if run.journal:

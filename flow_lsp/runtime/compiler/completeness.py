@@ -14,7 +14,7 @@ Lookup: TypeAlias = Callable[[Frame], str]
 """Gives the reason why something that a statement reads is incomplete, or the empty text."""
 
 INCOMPLETE = "incomplete"
-"""With a `repeat`, or with a root that uses an action as a function, a frame's key for a reason."""
+"""Part of a frame's key for why a `repeat`, or an action used as a function, is incomplete."""
 
 
 def compile_lookup(roots: Iterable[graph.Root]) -> Lookup:

@@ -30,7 +30,7 @@ class Hooks(Protocol):
     def step(self, cx: Context, step: graph.Step, execute: CompiledStep) -> CompiledStep: ...
 
     def condition(self, cx: Context, step: graph.Until, evaluate: CompiledStep) -> CompiledStep:
-        """That of an `until`, which is evaluated after its step has ended."""
+        """Wraps the condition of an `until`, which is evaluated after its step has ended."""
 
     def let(self, cx: Context, root: graph.Root, source: StreamFactory) -> StreamFactory: ...
 

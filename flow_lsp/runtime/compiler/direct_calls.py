@@ -84,7 +84,7 @@ _NO_WORK = _giving(None)
 
 
 class _CallFiber(Fiber):
-    """It never takes a turn, and ends when the call does."""
+    """A fiber that stands for a direct call. It never takes a turn, and ends when the call does."""
 
     __slots__ = ("_batch", "_call")
 

@@ -32,7 +32,7 @@ def program_running(run: BaseRun) -> Iterator[None]:
 
 
 def channels_read(roots: Iterable[graph.Root]) -> list[graph.Channel]:
-    """Those that the roots name, directly or through a `let` or the variable of a `for`."""
+    """The channels that the roots name, directly or through a `let` or the variable of a `for`."""
     channels: dict[graph.Channel, None] = {}
     pending = list(roots)
     seen = set(pending)
@@ -55,7 +55,7 @@ def _source_of(name: graph.Stream) -> graph.Root | None:
 def keep_open_sources(
     frame: Frame, sources: list[graph.Channel], destinations: Iterable[graph.Channel]
 ) -> None:
-    """Call it as a step ends."""
+    """As a step ends, note on its destinations which of its sources may still fail."""
     read = [channel for each in sources if (channel := frame[each].channel)]
     if cut := {each for each in (*read, *_cut_sources(read)) if _may_have_failed(each)}:
         for declared in destinations:

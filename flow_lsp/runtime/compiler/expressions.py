@@ -39,9 +39,9 @@ class Expression:
         self.reads_again = False
         """Whether two evaluations can read different values."""
         self.fetches: dict[int, _Fetch] = {}
-        """For each slot that is filled only if evaluation gets to it, how."""
+        """How to fill each slot that is filled only if evaluation reaches it."""
         self.per_value: list[int] = []
-        """Those of them that each evaluation fills anew."""
+        """The slots among `fetches` that each evaluation fills anew."""
         self._cx = cx
         self._use: UsePlan | None = None
         self._accumulator = accumulator

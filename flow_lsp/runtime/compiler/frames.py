@@ -66,7 +66,7 @@ class Frame(dict[object, Any]):
         self.instance = instance
         self.outer = outer
         self.position = position
-        """That of its pass, from 0."""
+        """The position of the frame's loop pass, from 0."""
         self.scheduler = scheduler = instance.run.scheduler
         self._fiber = scheduler.current
         self._background: Group | None = None

@@ -81,7 +81,7 @@ class ObservedLet(Let):
     __slots__ = ()
 
     def variables(self) -> Iterator[Variable]:
-        """Those of its names whose values have been read."""
+        """The names of the `let` whose values have been read."""
         root = self._plan.root
         for name in root.names:
             if isinstance(name, graph.LetValue) and name.position < len(self._values):
@@ -118,7 +118,7 @@ def variables_of(frame: Frame | None) -> Iterator[Variable]:
 
 
 def report_failure(frame: Frame, step: int | None, failure: FlowFailure, site: Site) -> None:
-    """Call it before the frame closes, for the step or the `let` at `site` that met the failure."""
+    """Tell observers of a failure in the step or `let` at `site`. The frame must still be open."""
     if origin := failure.origin:
         is_here = (origin.site.source, origin.site.flow) == (site.source, site.flow)
         for observer in observers_of(frame):

@@ -33,7 +33,7 @@ def path_of(frame: Frame, label: str) -> str:
 
 
 def next_path_of(frame: Frame, label: str) -> str:
-    """For an action in a stage, whose uses are counted within each pass."""
+    """The path of the next use of an action in a stage. Uses are counted within each pass."""
     while frame.position is None and frame.outer is not None:
         frame = frame.outer
     key = label, "uses"

@@ -70,7 +70,10 @@ class UsePlan:
         return run.allows_direct_call(link.schema)
 
     def start_directly(self, frame: Frame, arguments: list[Value]) -> DirectCall | None:
-        """None for a null that the input may refuse, which `start` then deals with."""
+        """Start the call.
+
+        None for a null that the input may refuse, which has to go through ports.
+        """
         given = {}
         for position, port, convert in self._positions:
             given[port] = argument = arguments[position]

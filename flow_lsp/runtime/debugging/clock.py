@@ -17,7 +17,7 @@ else:
 
 
 class DebugLoop(_Loop):
-    """Its own time is real, so that a handler's `sleep` goes on. `asyncio.timeout` waits."""
+    """A loop on which `asyncio.timeout` pauses during a stop, while a handler's `sleep` goes on."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -32,7 +32,7 @@ class DebugLoop(_Loop):
 
 
 class Clock:
-    """Any thread may hold and release it."""
+    """A clock that stands still while it is held. Any thread may hold and release it."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self.loop = loop
@@ -68,7 +68,7 @@ class Clock:
         return cast(asyncio.TimerHandle, _Timer(self, seconds, then))
 
     def defers(self, timer: "_Timer") -> bool:
-        """If the clock is held, it checks the timer again once it is released."""
+        """Whether the clock is held. If so, it checks the timer again when it is released."""
         with self._lock:
             if self._holders:
                 self._overdue.append(timer)

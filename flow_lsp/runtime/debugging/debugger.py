@@ -44,7 +44,7 @@ class Client(Protocol):
 
 
 class Debugger:
-    """All its methods belong to the thread of the event loop."""
+    """Call its methods only on the thread of the event loop."""
 
     def __init__(self, client: Client, clock: Clock) -> None:
         self.clock = clock
@@ -59,7 +59,7 @@ class Debugger:
         self.is_detached = False
         self._resumed = Signal()
         self._reported: OrderedDict[int, Status] = OrderedDict()
-        """A failure keeps its status on its way out, and is one stop however far it goes."""
+        """The statuses of failures that have stopped the run, so that each stops it only once."""
         self._giving_way: set[Fiber] = set()
 
     # What the user asks for
@@ -97,7 +97,7 @@ class Debugger:
     # What the run reports
 
     def reach(self, thread: Thread, visit: Visit) -> Waiting[None]:
-        """A statement starts, or a stage gets a value."""
+        """Called when a statement starts or a stage gets a value. It may stop the run."""
         if self.stop:
             yield from self.wait_out_stop(thread.fiber)
         if self.stepping:
@@ -117,7 +117,7 @@ class Debugger:
             yield from self.hold(stop, thread.fiber)
 
     def stop_for(self, thread: Thread, visit: Visit | None, failure: FlowFailure) -> Stop | None:
-        """The stop at a failure, if the user wants one and has not had it further in."""
+        """The stop at a failure, if the user wants one and has not had one for it yet."""
         if self.is_detached or id(failure.status) in self._reported:
             return None
         if isinstance(failure, Cancellation):
@@ -159,7 +159,10 @@ class Debugger:
             await changed(self._resumed)
 
     async def approve(self, request: ApprovalAsked) -> bool:
-        """The run's approver. It stops at the call, and going on denies unless it is approved."""
+        """The run's approver.
+
+        It stops at the call, and resuming without a `yes` denies the call.
+        """
         await self.until_resumed()
         if self.is_detached:
             return False
@@ -194,7 +197,10 @@ class Debugger:
             yield from self.wait_out_stop(fiber)
 
     def wait_out_stop(self, fiber: Fiber) -> Waiting[None]:
-        """The fiber keeps the head of the queue, so a stop changes no order of turns."""
+        """Wait while the run is stopped.
+
+        The fiber stays first in the queue, so the order is kept.
+        """
         while self.stop:
             if not fiber.queued:
                 fiber.queued = True
@@ -207,7 +213,7 @@ class Debugger:
         self._client.stopped(stop)
 
     def _give_way(self, thread: Thread) -> Waiting[None]:
-        """Give up turns until the value that the user is stepping after has reached its reader."""
+        """Yield to other fibers until the value that a step follows has reached its reader."""
         fiber, ready = thread.fiber, thread.fiber.group.scheduler.ready
         self._giving_way.add(fiber)
         try:

@@ -17,7 +17,7 @@ _LONGEST_SECONDS = 5.0
 
 
 def run_at_once(flow: FlowHandler, inputs: Mapping[str, list[Value]], beside: Frame) -> list[Value]:
-    """The values of its one output. It knows the types and the time of the run of `beside`."""
+    """The values of the flow's one output. It runs with the types and the clock of `beside`."""
     context = Context()
     context.run(wall_clock.set, beside.scheduler.context.get(wall_clock, wall_clock.get()))
     return context.run(_run, flow, inputs, beside.instance.run.types)

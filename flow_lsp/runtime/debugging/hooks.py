@@ -228,7 +228,10 @@ class DebugHooks(Watcher):
     def _follow(
         self, frame: Frame, name: graph.StreamRef, batch: Batch | None, it: Value, *, stops: bool
     ) -> Waiting[None]:
-        """A step that follows this value goes on in the reader, or with `stops` ends at it."""
+        """If a step follows this value, move the step to this reader.
+
+        With `stops`, the step ends here.
+        """
         debugger, thread = self._debugger, self._thread(frame)
         stack, stepping = thread.stack(), debugger.stepping
         channel = frame[name.target].channel

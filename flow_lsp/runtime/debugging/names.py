@@ -25,12 +25,13 @@ Target: TypeAlias = graph.Named | graph.Step
 """What a name stands for. A step stands for its status."""
 
 HISTORY = "history"
-"""With a channel, a frame's key for its `History`. With a `let`, for the values read."""
+"""Part of a frame's key: for a channel's `History`, or for the values that a `let` has read."""
 
 
 def names_at(flow: Flow, part: Part) -> dict[str, Target]:
-    """With `call.port` for the ports of a call. All statements of a body run at once, so a name
-    that is declared further down is there too.
+    """The names in scope at a part, with `call.port` for each port of a call.
+
+    All statements of a body run at once, so a name that is declared further down is there too.
     """
     at = span_of(part).start
     symbols = [s for s in flow.symbols if isinstance(s.target, graph.Named | graph.Step)]
@@ -69,7 +70,7 @@ def history_of(frame: Frame, channel: graph.Channel) -> History | None:
 
 
 def values_of(frame: Frame, channel: graph.Channel, history: History) -> list[Value]:
-    """Those that are kept, or the default of an input that got none."""
+    """A channel's kept values, or the default of an input that got none."""
     values, port = history.last_values, channel.port
     is_left_out = history.channel.ended and all(value is None for value in values)
     if is_left_out and channel.role is graph.Role.INPUT and port and port.default is not UNSET:

@@ -69,4 +69,4 @@ class Visit(Struct, eq=False):
     point: Point
     frame: Frame
     it: Value = UNSET
-    """The value in hand, if there is one."""
+    """The value that a stage is working on, if there is one."""

@@ -26,7 +26,10 @@ from flow_lsp.runtime.values.times import wall_clock
 
 
 def attach(debugger: Debugger) -> Watcher:
-    """Debug the runs that start in the current context. Give the first one the listener."""
+    """Debug the runs that start in the current context.
+
+    The first run needs the returned listener.
+    """
     hooks = DebugHooks(debugger)
 
     def new_scheduler(limits: Limits, context: Context, then: Callable[[], None]) -> Scheduler:
@@ -65,7 +68,7 @@ class _DebugScheduler(Scheduler):
         return self._debugger.clock.call_later(seconds, lambda: self.context.run(then))
 
     def take_turns(self) -> None:
-        """While it is stopped it is not idle, so the run is not taken for stalled."""
+        """A stopped scheduler is not idle, so that the run does not count as stalled."""
         debugger, ready = self._debugger, self.ready
         self.is_idle = False
         self._turn_ends = perf_counter() + TURN_SECONDS
@@ -94,7 +97,7 @@ class _DebugScheduler(Scheduler):
             hooks.after_turn.pop()()
 
     def _stopping_at_failure(self, thread: Thread, work: Waiting[Any]) -> Waiting[Any]:
-        """For a failure outside every hook, such as one in an `after`."""
+        """Stop at a failure that no hook sees, such as one in an `after`."""
         try:
             return (yield from work)
         except StatusException as error:

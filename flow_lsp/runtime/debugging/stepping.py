@@ -28,11 +28,14 @@ class Stepping:
         self._written: list[Batch] = []
         """The value as it was written to each destination, where readers get the same object."""
         self._outputs: list[Channel] = []
-        """Those of the call that is stepped over."""
+        """The outputs of the call that is stepped over."""
         self._start, self._has_moved = start, False
         part = start.point.part
         self._overtaken: list[Value] | None = None
-        """From a `parallel` stage, where other values come between: what this one has become."""
+        """In a `parallel` stage, what the followed value has become.
+
+        It is empty until that is known.
+        """
         if isinstance(part, graph.Stage) and part.parallel and start.it is not UNSET:
             uses = (use.stage for use in start.point.flow.action_uses)
             self._overtaken = [] if part in uses and thread.statement else None
@@ -46,7 +49,10 @@ class Stepping:
             or (isinstance(part, graph.CallStep) and motion is Motion.INTO)
             or any(span.start <= stage.start < span.end for stage in stages)
         )
-        """Whether it leads anywhere. A step from a `log`, say, goes to the next statement."""
+        """Whether a value leaves the start.
+
+        If not, as for `log`, the step goes to the next statement.
+        """
 
     def holds_back(self, thread: Thread) -> bool:
         """Whether the value is on its way through other threads, which should run first."""
@@ -55,7 +61,7 @@ class Stepping:
         return self._has_moved and self.thread not in thread.lineage()
 
     def worked_on(self, visit: Visit, result: Value) -> None:
-        """A `parallel` stage has its result for a value, or `UNSET` if it failed."""
+        """Called with a `parallel` stage's result for a value, which is `UNSET` if it failed."""
         start = self._start
         if self._overtaken == [] and visit.point is start.point and visit.it is start.it:
             stage = visit.point.stage_name

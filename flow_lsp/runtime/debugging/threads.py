@@ -22,7 +22,7 @@ class Thread:
         self.id, self.fiber, self.parent = number, fiber, parent
         self.statement: Visit | None = None
         self.stage: Visit | None = None
-        """The stage that has a value in hand."""
+        """The stage that is working on a value."""
         self.bodies: list[tuple[list[Point], Frame]] = []
         """The statements of each body that it is running."""
         self.has_started = False
@@ -32,7 +32,7 @@ class Thread:
         return self.stage or self.statement
 
     def lineage(self) -> Iterator[Thread]:
-        """This thread, and then each one that led to it."""
+        """This thread, and then its ancestors."""
         thread: Thread | None = self
         while thread:
             yield thread
@@ -48,7 +48,7 @@ class Thread:
         return visits
 
     def waits_for(self) -> str:
-        """In words, or the empty text if it can go on."""
+        """What the thread waits for, in words, or the empty text if it can go on."""
         names = () if self.fiber.queued else _awaited(self.fiber)
         return " or ".join(dict.fromkeys(names))
 
@@ -81,7 +81,7 @@ class Threads:
         return next(map(self.by_fiber.get, fibers), None)
 
     def live(self) -> list[Thread]:
-        """Every live step, those that have not started yet too."""
+        """The thread of every live step, including steps that have not started yet."""
         for thread in list(self.by_fiber.values()):
             for points, frame in thread.bodies:
                 for point in points:

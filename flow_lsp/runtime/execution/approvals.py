@@ -51,7 +51,7 @@ async def is_approved(run: BaseRun, request: ApprovalAsked) -> bool:
 
 
 def arguments_to_approve(run: BaseRun, activation: BaseActivation) -> Waiting[dict[str, Value]]:
-    """Nobody is asked about a call that its handler would refuse, perhaps days later."""
+    """The call's arguments, checked, so that nobody approves what the handler will refuse."""
     arguments = yield from arguments_of(run, activation)
     try:
         check_call(activation, snapshot(arguments))
@@ -63,7 +63,10 @@ def arguments_to_approve(run: BaseRun, activation: BaseActivation) -> Waiting[di
 def arguments_of(
     run: BaseRun, activation: BaseActivation, *, partly: bool = False
 ) -> Waiting[dict[str, Value]]:
-    """With `partly`, a stream that is still open is left out, and not waited for."""
+    """Wait for the inputs to end, and give their values.
+
+    `partly` leaves out streams that are open.
+    """
     arguments: dict[str, Value] = {}
     empty_streams = activation.empty_streams()
     for name, port in activation.schema.inputs.items():

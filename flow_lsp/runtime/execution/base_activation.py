@@ -79,7 +79,10 @@ class BaseActivation:
         """By lower-case name."""
         self.inputs: dict[str, Channel] = {}
         self.arguments: Mapping[str, object] | None = None
-        """What a caller outside any flow has given. Without it, `inputs` has the ports in use."""
+        """The arguments of a caller outside any flow.
+
+        None for a step, whose `inputs` are all it gave.
+        """
         self.outputs: dict[str, Channel] = {}
         self.run: _Run | None = None
         self.nested: dict[_Run, None] = {}
@@ -91,14 +94,14 @@ class BaseActivation:
         self.approved: list[bytes] | None = None
         """The encoded arguments with which a peer was allowed to run it, shared by all attempts."""
         self.permit: Permit | None = None
-        """Its place, if the action has a `concurrency` or a `rate`."""
+        """Set while the handler runs, if the action has a `concurrency` or a `rate`."""
         self.is_peer_idle: Callable[[], bool] | None = None
         """For a call on a peer in a durable run: whether the peer only waits for this run."""
         self.done = False
         self.failure: FlowFailure | None = None
         self._id = self._idempotency_key = ""
         self.path: str | None = None
-        """What the journal of a durable run knows it by. See `compiler/paths.py`."""
+        """The call's name in the journal of a durable run. See `compiler/paths.py`."""
 
     @property
     def id(self) -> str:

@@ -21,7 +21,7 @@ class BaseOptions(Struct, frozen=True, kw_only=True):
     listeners: Sequence[Callable[[Event], None]] = ()
     log: Callable[[Logged], None] = to_logger
     validate_inputs: bool = True
-    """Whether inputs are held to their declared types. Those of a peer or a model always are."""
+    """Whether inputs are checked against their types. A peer's or a model's always are."""
     approver: Approver | None = None
     prices: Mapping[str, Price] = {}
     """By `MODEL` or `PROVIDER/MODEL`. They win over the published ones."""

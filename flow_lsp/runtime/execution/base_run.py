@@ -64,7 +64,7 @@ class BaseRun(Signal):
         self.activation, activation.run = activation, self
         self.options = options
         self.strict = strict
-        """Whether a warning in a source that it reaches keeps it from starting."""
+        """Whether a warning in a linked source keeps the run from starting."""
         self.limits = options.limits
         self.listeners = options.listeners
         self.watchers: Sequence[Watcher] = (
@@ -81,7 +81,10 @@ class BaseRun(Signal):
         self.memo: dict[object, Any] = {}
         """A cache for the length of the run, such as of each flow's linked body."""
         self.running_programs: int | None = None
-        """None until it starts one. See `compiler/early_readers.py`."""
+        """How many child processes are running.
+
+        None until one starts. See `compiler/early_readers.py`.
+        """
         self.journal: Journal | None = None
         self.is_over = self.is_cancelled = False
         self._caller: BaseActivation | None = None
@@ -107,17 +110,17 @@ class BaseRun(Signal):
 
     @property
     def is_observed(self) -> bool:
-        """Whether anything follows its steps and ports, so that none may be left out."""
+        """Whether a listener or a journal follows the run, so that no step may be left out."""
         return bool(self.listeners or self.watchers or self.journal)
 
     @property
     def waits_for_approval(self) -> bool:
-        """Whether it is durable, and one of its calls does."""
+        """Whether the run is durable, and one of its calls waits for an approval."""
         return self.journal is not None and self.journal.waits_for_approval()
 
     @property
     def is_waiting(self) -> bool:
-        """Whether it is durable, and can only wait for approvals."""
+        """Whether the run is durable, and can do nothing but wait for approvals."""
         if not (self._root and self.waits_for_approval):
             return False
         return stalls.is_stalled(self._root, self.buffers)
@@ -192,7 +195,10 @@ class BaseRun(Signal):
             raise failure
 
     def cancel_task(self, task: asyncio.Task[None], of: BaseActivation) -> None:
-        """The run is not over until the task has cleaned up, or `GRACE_SECONDS` have passed."""
+        """Cancel a handler.
+
+        The run is over when the task has cleaned up, or after `GRACE_SECONDS`.
+        """
         if task.cancel():
             self._cancelled_tasks.add(task)
             task.add_done_callback(self._on_cancelled_task_done)

@@ -20,7 +20,7 @@ from flow_lsp.schema.signature import PortSignature
 
 
 class CallInputCheck:
-    """What a step gives a call: no required value is missing, and each number is of its kind."""
+    """Checks a call's input: no required value is missing, and each number is of its kind."""
 
     __slots__ = ("_activation", "_convert", "_is_needed", "_port")
 
@@ -31,7 +31,7 @@ class CallInputCheck:
 
     @staticmethod
     def conversion_for(action: str, port: PortSignature, given: Iterable[Type]) -> Cast | None:
-        """The constructor's last argument, or None if values of these types need no check."""
+        """The `convert` for values of these types, or None if they need no check."""
         convert: Cast
         if port.type.kind is Kind.INTEGER and any(t.kind is not Kind.INTEGER for t in given):
             convert = _without_fraction

@@ -54,7 +54,10 @@ def cost_of(used: ModelUsed, prices: Mapping[str, Price]) -> Decimal | None:
 
 
 def _users_price(used: ModelUsed, prices: Mapping[str, Price]) -> Price | None:
-    """The most exact name wins: one with its provider, and then the one that answered."""
+    """The user's price.
+
+    `PROVIDER/MODEL` beats `MODEL`, and the answering model the requested one.
+    """
     models = list(filter(None, (used.model, used.requested_model)))
     with_provider = (f"{name}/{model}" for model in models for name in names_of(used.provider))
     return next((prices[name] for name in (*with_provider, *models) if name in prices), None)

@@ -51,7 +51,7 @@ class PortSample(Struct, frozen=True):
 
 
 class PortsSampled(Struct, frozen=True):
-    """A flow's or action's inputs once all have ended, or outputs as it ends, less empty ports."""
+    """A sample of an action's inputs once all have ended, or of its outputs as it ends."""
 
     step: int | None
     are_inputs: bool

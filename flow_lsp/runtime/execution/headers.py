@@ -21,7 +21,10 @@ def as_headers(given: Mapping[str, object] | None) -> dict[str, bytes]:
 def passed_on(
     headers: dict[str, bytes], *, wants_key: bool, forwarded: Sequence[str] = ()
 ) -> dict[str, bytes]:
-    """`forwarded` are lower-case globs. The API key needs `wants_key`, or a glob."""
+    """The headers that a callee inherits.
+
+    The API key needs `wants_key`, or a glob in `forwarded`.
+    """
     return {
         name: value
         for name, value in headers.items()

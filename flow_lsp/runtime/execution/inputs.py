@@ -79,7 +79,7 @@ def needs_header(action: str, name: str) -> StatusException:
 
 
 def check_call(activation: BaseActivation, arguments: Mapping[str, Value]) -> None:
-    """Refuse now the missing header or wrong argument that a typed function would on starting."""
+    """Refuse a missing header or a wrong argument now, as the typed function would on starting."""
     schema, handler = activation.schema, activation.handler
     if not isinstance(handler, ValidatingHandler):
         return
@@ -93,7 +93,7 @@ def check_call(activation: BaseActivation, arguments: Mapping[str, Value]) -> No
 
 
 def values_for(schema: ActionSchema, name: str, given: Any, host_types: _HostTypes) -> list[Value]:
-    """What Python code means by one argument. A list is a port's values, unless it is the value.
+    """A Python argument as a port's values. A list is several values, unless the port takes a list.
 
     So a port of type `list[integer]` takes `[1, 2]` as well as `[[1, 2]]`.
     """
@@ -128,7 +128,7 @@ def checked_outputs(
     outputs: Mapping[str, list[Value]],
     host_types: _HostTypes,
 ) -> dict[str, list[Value]]:
-    """Values that somebody gives in a handler's place, as its outputs' types have them."""
+    """Validate the outputs that a person gives in place of a handler's."""
     checked = {}
     for name, values in outputs.items():
         cast = compile_validator(types[name], name, refusal(name, action, "output"), host_types.get)
@@ -168,7 +168,10 @@ def _fits_as_it_is(channel: Channel, port: PortSignature) -> bool:
 
 
 class _PortCheck:
-    """Unless it `converts`, values go on as they came, and the cast says if null will do."""
+    """Checks one input.
+
+    Without `converts`, values pass unchanged, and `cast` only validates them.
+    """
 
     __slots__ = ("_action", "_as_they_are", "_cast", "_converts", "_count", "_port")
 
@@ -213,7 +216,7 @@ class _PortCheck:
 
 
 def _classes_that_fit(type_: Type) -> frozenset[type]:
-    """Values of these classes need no look one by one."""
+    """The classes whose every value fits the type, so that the values need no check."""
     is_plain = type_.constraints is UNCONSTRAINED and not type_.members and not type_.tag
     return _FITTING.get(type_.kind, _NONE) if is_plain else _NONE
 

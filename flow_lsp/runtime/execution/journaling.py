@@ -18,7 +18,7 @@ nested_label: ContextVar[str] = ContextVar("nested_label", default="")
 
 @contextmanager
 def labelled(label: str) -> Iterator[None]:
-    """Name the run that a handler starts in this block, where their order may vary.
+    """Name the run that a handler starts in this block, for runs that may start in any order.
 
     The label of a tool call starts with the tool's name and the call's id, as two words.
     """
@@ -49,11 +49,11 @@ class Performer(Protocol):
 
 
 class JournaledCall(Protocol):
-    """For a handler that goes on from where it was, when its call starts again."""
+    """A call of a durable run, for a handler that resumes its work when the call starts again."""
 
     @property
     def began_at(self) -> int:
-        """When it got its inputs, in nanoseconds since 1970."""
+        """When the call got its inputs, in nanoseconds since 1970."""
 
     async def approve_for_peer(self, arguments: dict[str, Value]) -> None:
         """Answer the peer's request to start the call, by returning or by raising the refusal."""

@@ -16,7 +16,7 @@ def names_of(provider: str) -> list[str]:
 
 
 def vendor_name(provider: str) -> str:
-    """As genai-prices knows it."""
+    """The provider's id in genai-prices."""
     own = own_name(provider)
     return _VENDORS.get(own, own)
 

@@ -53,7 +53,10 @@ def is_standard(schema: ActionSchema) -> bool:
 
 
 def _rule_for(activation: BaseActivation) -> Callable[[BaseActivation], bool] | None:
-    """The rule goes by the name, unless the handler is a typed function and so the user's own."""
+    """The rule in `_UNSAFE` for the action's name.
+
+    A user's typed function of that name has none.
+    """
     is_own = isinstance(activation.handler, ValidatingHandler)
     return None if is_own else _UNSAFE.get(activation.schema.name)
 
@@ -79,19 +82,19 @@ def is_needed_to_start(activation: BaseActivation, name: str) -> bool:
 
 
 def keeps_time(activation: BaseActivation) -> bool:
-    """Whether its handler goes on from the time and the values that the journal has."""
+    """Whether the call is a standard timer, which resumes from the time in the journal."""
     return activation.schema.name in ("sleep_for", "ticker") and is_standard(activation.schema)
 
 
 def reads_environment(activation: BaseActivation) -> bool:
-    """Its outputs are never stored, so it runs in every replay."""
+    """Whether the call is `env_get`. Its outputs are never stored, so it runs in every replay."""
     return activation.schema.name == "env_get" and (
         is_standard(activation.schema) or isinstance(activation.handler, Relay)
     )
 
 
 def variables_in(values: list[Value]) -> dict[str, str]:
-    """Those among the outputs of `env_get`."""
+    """The variables among the outputs of `env_get`, by name."""
     records = (each for each in values if isinstance(each, dict))
     return {name: text for each in records for name, text in each.items() if isinstance(text, str)}
 

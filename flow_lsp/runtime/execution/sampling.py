@@ -41,7 +41,7 @@ class PortSampler:
         self._emit(self._outputs, are_inputs=False)
 
     def output_counts(self) -> dict[str, int]:
-        """Ask after `close`."""
+        """The number of values on each output. It is complete after `close`."""
         return {tap.name: tap.count for tap in self._outputs}
 
     def _emit(self, taps: "list[_Sample]", *, are_inputs: bool) -> None:

@@ -39,7 +39,7 @@ class Variable(Struct, frozen=True):
     kind: Literal["let", "loop"]
     value: Value
     labels: Sequence[str]
-    """As those of a `Tally`."""
+    """The names that the value comes from and goes to."""
 
 
 class Observer(Watcher):

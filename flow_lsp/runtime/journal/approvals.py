@@ -23,7 +23,7 @@ from flow_lsp.schema.live import signature_of
 
 
 class Approval(Signal):
-    """As a signal, it changes when it is decided."""
+    """The approval state of one call. As a signal, it changes when a decision arrives."""
 
     __slots__ = ("asked", "decision", "is_in_doubt", "is_waiting")
 
@@ -32,7 +32,7 @@ class Approval(Signal):
         self.asked: Asked | None = None
         """The request of an earlier process, if the call has not started since."""
         self.is_in_doubt = False
-        """Whether the call had started, may have had its effect, and must not just start again."""
+        """Whether an earlier process started the call, so that a new start needs a decision."""
         self.decision: Decision | None = None
         self.is_waiting = False
 
@@ -47,7 +47,10 @@ class Approval(Signal):
         path: str,
         from_peer: dict[str, Value] | None = None,
     ) -> Waiting[None]:
-        """`from_peer` are the arguments of a request that the call's peer has made."""
+        """Wait for a decision, and fail if it denies.
+
+        `from_peer` are a peer's arguments to approve.
+        """
         schema, arguments = activation.schema, from_peer
         if arguments is None and self.is_in_doubt:
             arguments = yield from arguments_of(run, activation, partly=True)

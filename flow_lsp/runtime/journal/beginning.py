@@ -37,7 +37,7 @@ def digest_of(values: StoredValues, inputs: _Inputs) -> bytes:
 
 
 def first_entry(record: Record, values: StoredValues, inputs: _Inputs) -> Begun:
-    """It also gives the record the digest of the inputs."""
+    """Make the `Begun` entry of a new run, and store the digest of its inputs in `record`."""
     data = _encoded(values, inputs)
     record.inputs_digest = values.hasher(data).digest()
     return Begun(record.created, data)

@@ -59,7 +59,7 @@ class _Timeline(Protocol):
 
 
 class Call(Signal):
-    """As a signal, it changes when it has ended, or may start.
+    """One journaled call. As a signal, it changes when the call has ended or may start.
 
     Without a `performer` it is only the approval of a flow, or of all the attempts at a call.
     """
@@ -78,16 +78,16 @@ class Call(Signal):
         self.inputs = InputDigests(activation, log.values, log.run.activation.headers, timeline.now)
         self.approval = Approval()
         self.nested: dict[str, History] = defaultdict(list)
-        """The entries of the runs that its handler had started, by their labels."""
+        """The replayed entries of the runs that the handler had started, by each run's label."""
         self.labels: dict[str, int] = {}
         self.causes_inside: list[tuple[FlowFailure, list[int]]] = []
-        """The failures of those runs, each with the entries that it came from."""
+        """The failures of those nested runs, each with the entries that caused it."""
         self.has_ended = self.is_closed = self.is_once = False
         self.failure: FlowFailure | None = None
         self.failures: list[FlowFailure] = []
-        """Its own, and those of the outputs that it has aborted."""
+        """The call's own failure, and the failures of the outputs that it has aborted."""
         self.failing_entries: list[int] = []
-        """Its entries from the first of those on, and the nested ones that it failed for."""
+        """The entries to void if this call fails the run: its own, and those of nested causes."""
         self.handler_side: BaseActivation | None = None
         self.runs_again = performer is not None and repeating.reads_environment(activation)
         self._remembered: dict[str, entries.Remembered] = {}
@@ -113,7 +113,7 @@ class Call(Signal):
         return failure.through(site) if site else failure
 
     def perform(self) -> Waiting[None]:
-        """In the fiber of the flow's step."""
+        """Run in the fiber of the flow's step, until the journal has the call's end."""
         timeline = self._timeline
         scheduler = timeline.run.scheduler
         group = self._group = scheduler.group()
@@ -132,7 +132,7 @@ class Call(Signal):
             raise self.failure
 
     def note_doubts(self) -> None:
-        """Another attempt at a flow or a handler must not repeat a single start in it unasked."""
+        """Mark the `once` calls of this attempt, so that the next asks before it repeats one."""
         log, scope = self._timeline.log, self._timeline.scope
         is_inside_an_attempt = "~" in "".join((*scope, self.path.rpartition("/")[0]))
         # Only a failure that a call reports itself shows that it has had no effect.
@@ -196,7 +196,7 @@ class Call(Signal):
         yield from timeline.wait_for_commit()
 
     def _write_settled(self, handler_side: BaseActivation) -> None:
-        """A decision's outputs follow what the call had streamed to other calls, which stays."""
+        """Write the outputs that a person gave, after any that the call had streamed."""
         assert self.approval.decision
         [given] = self._timeline.log.values.decode(self.approval.decision.outputs)
         signature = signature_of(handler_side.schema)
@@ -218,7 +218,7 @@ class Call(Signal):
         )  # fmt: skip
 
     def missing_input(self) -> Signal | None:
-        """An input without which it does not count as started, so that it is not in doubt."""
+        """An input that the call needs before it can start. Until then the call is not in doubt."""
         activation = self.activation
         for name, channel in activation.inputs.items():
             is_empty = not (channel.ended or channel.last.batch)
@@ -242,7 +242,7 @@ class Call(Signal):
         return handler_side
 
     def _is_peer_idle(self) -> bool:
-        """A peer cannot be looked into. One whose input has not begun is taken to wait for it."""
+        """Guess whether the peer only waits, for an approval or for an input to begin."""
         if self.approval.is_waiting:
             return True
         inputs = (each for name, each in self.activation.inputs.items() if name != CONTROL_PORT)
@@ -254,11 +254,11 @@ class Call(Signal):
             self._timeline.enqueue(self)
 
     def resume(self) -> None:
-        """A reader that was far behind has caught up."""
+        """Called by a backlog, when a slow reader of the call's outputs has caught up."""
         self._on_change()
 
     def collect(self, at: int) -> entries.Progress | None:
-        """What the handler has done since the last time."""
+        """An entry for what the handler has written and closed since the last entry, if any."""
         if self._is_collected or not (self.has_worked or self._may_pass_values()):
             return None
         timeline, end = self._timeline, None
@@ -300,7 +300,7 @@ class Call(Signal):
         return entries.End(self.inputs.snapshot(), failure, self.inputs.are_long, unread)
 
     def _may_pass_values(self) -> bool:
-        """A result waits for its call's end, so that nothing comes to depend on half a call."""
+        """Whether to journal values before the call ends. A single result waits for the end."""
         activation = self.activation
         if self.is_closed or self.runs_again:
             return False
@@ -330,7 +330,7 @@ class Call(Signal):
         return self.inputs.changed_at
 
     async def approve_for_peer(self, arguments: dict[str, Value]) -> None:
-        """The handler only waits for its peer meanwhile, so the run may be stored."""
+        """Decide a peer's request for approval. The run may be stored while it waits."""
         group, outcome = self._group, asyncio.Future[FlowFailure | None]()
         if self.approval.decision or group is None:
             return
@@ -376,7 +376,7 @@ class Call(Signal):
 
     @property
     def is_still_working(self) -> bool:
-        """Whether it runs again in each replay, and has yet to give its outputs."""
+        """Whether this call runs again in each replay, and has not given its outputs yet."""
         return self.runs_again and not self.has_worked and self.missing_input() is None
 
     def note(self, entry: entries.Started | entries.Asked | entries.Remembered) -> None:
@@ -436,7 +436,7 @@ class Call(Signal):
 
 
 def has_effect(entry: entries.Step) -> bool:
-    """Whether a replay has to meet the entry's call again."""
+    """Whether the entry shows a call that ended, or a `once` call that started."""
     if isinstance(entry, entries.Progress):
         return entry.end is not None
     return isinstance(entry, entries.Started) and entry.once

@@ -18,7 +18,7 @@ _EMPTY = (0, True, b"")
 
 
 class Digest:
-    """Of the values of one port, however they were batched."""
+    """A hash of the values of one port, which does not depend on how they were batched."""
 
     __slots__ = ("_hasher", "count", "size")
 

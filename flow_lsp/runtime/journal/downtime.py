@@ -10,14 +10,17 @@ from flow_lsp.runtime.values.times import now
 
 
 def call_timed_by(timer: JournalTimer, calls: Mapping[str, Call]) -> Call | None:
-    """None for the timeout of a flow, a `wait` or a stage."""
+    """The call that a timeout bounds. None for the timeout of a flow, a `wait` or a stage."""
     return calls.get(timer.path) or calls.get(f"{timer.path}?")
 
 
 def extend_timeouts(
     timers: list[JournalTimer], calls: Mapping[str, Call], decisions: Mapping[int, entries.Decision]
 ) -> None:
-    """A timeout starts again with the work that it bounds, and stood still since a decision."""
+    """On resuming, restart the timeouts of interrupted work.
+
+    Time since a decision is not counted.
+    """
     moment = now().nanoseconds
     asked = {call: numbers for call in calls.values() if (numbers := _open_approvals(call))}
     all_asked = [number for numbers in asked.values() for number in numbers]

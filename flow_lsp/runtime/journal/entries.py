@@ -14,7 +14,7 @@ from msgspec import Struct
 VERSION = 1
 
 Scope: TypeAlias = tuple[str, ...]
-"""Empty for the run itself. A run that a handler starts adds that call's path, and a label."""
+"""Which run an entry belongs to. Each nested run adds its calling step's path and its label."""
 State: TypeAlias = Literal["running", "waiting", "succeeded", "failed", "cancelled"]
 
 
@@ -37,9 +37,9 @@ class Inputs(Struct, array_like=True):
     """What a call was given, as digests."""
 
     action: bytes
-    """Of its action's name and its own headers."""
+    """A digest of the action's name and of the headers that the step set."""
     ports: dict[str, tuple[int, bool, bytes]]
-    """How many values each has had, whether it has ended, and their digest."""
+    """For each input: its number of values, whether it has ended, and the values' digest."""
 
 
 class Values(Struct, array_like=True):
@@ -78,18 +78,18 @@ class Begun(_Entry):
 
 
 class Setup(_Entry):
-    """What a process ran it with, so that it can be played back without that process's actions."""
+    """How a process ran the flow, so that the run can be played back without its actions."""
 
     file: bytes = b""
     sources: bytes = b""
-    """A digest of the documents that it linked."""
+    """A digest of the sources of the linked flows."""
     catalogue: bytes = b""
-    """One text: the actions that it linked, apart from flows and standard ones."""
+    """The catalogue of the linked actions as JSON text, without flows and standard actions."""
     headers: bytes = b""
-    """One object, with stars for each credential."""
+    """The run's headers as one encoded object, with stars for each credential."""
     limits: dict[str, int | float] = {}
     types: list[str] = []
-    """The tags of the host's classes that its sources name. Only the host can build those."""
+    """The tags of the host's classes that the sources name. Only the host can build such values."""
 
 
 class Step(_Entry):
@@ -132,11 +132,11 @@ class Remembered(Step):
 class Fired(Step):
     at: int
     after: int
-    """The last entry that the run had taken. A timer that was set later is not the one meant."""
+    """The number of the last entry that the run had taken. It tells this timer from a later one."""
 
 
 class Abandoned(Step):
-    """The flow has cancelled a call that had streamed, so those values stay."""
+    """The flow cancelled a call that had streamed values. Those values still count."""
 
 
 class Reset(Step):
@@ -157,17 +157,17 @@ class Charged(_Entry):
 
 
 class Opened(_Entry):
-    """A handler has started a run, which has this scope. A replay does not need to know."""
+    """A handler has started a nested run with this scope. Only the `Narrator` reads this entry."""
 
     scope: Scope
     at: int
     action: str
     arguments: bytes
-    """One object."""
+    """The nested run's inputs, as one encoded object."""
 
 
 class Closed(_Entry):
-    """That run has ended."""
+    """The nested run with this scope has ended."""
 
     scope: Scope
     at: int
@@ -229,12 +229,12 @@ CANCELLATION = 0
 
 
 class Submission(Struct):
-    """What a supervisor needs to start a run that another has put in the queue."""
+    """What a supervisor needs to start a run that another process has put in the queue."""
 
     given: bytes
     """A digest of the inputs before they were converted."""
     headers: bytes
-    """One object."""
+    """The headers that are not secret, as one encoded object."""
     credentials: list[str]
     """The names of the headers that are secret, and so not stored."""
 
@@ -255,7 +255,7 @@ class Record(Struct):
     id: str
     flow: str
     seed: str
-    """Random. Idempotency keys and digests are made from it."""
+    """A random text, from which idempotency keys and digests are made."""
     inputs_digest: bytes
     inputs: dict[str, bool]
     outputs: dict[str, bool]
@@ -268,17 +268,17 @@ class Record(Struct):
     state: State = "running"
     failure: Failure | None = None
     causes: list[int] = []
-    """The entries that made it fail."""
+    """The numbers of the entries that made the run fail."""
     voided: dict[int, int] = {}
-    """The causes of earlier failures, which no longer count, each with the time of its mending."""
+    """The entries that caused earlier failures, each with the time at which a resume voided it."""
     requests: list[Request] = []
     decided: int = 0
-    """How many decisions it had seen when it was stored as waiting."""
+    """How many decisions the run had seen when it was stored as waiting."""
     started: int | None = None
     """When a submitted run left the queue. The clock of its flow starts there."""
     submission: Submission | None = None
     times_out: int | None = None
-    """When the first timeout ends of a run that is stored as waiting."""
+    """For a waiting run, when its earliest timeout expires."""
 
     @property
     def due(self) -> Due | None:

@@ -24,7 +24,7 @@ from flow_lsp.runtime.values.sizes import deep_normalize
 
 _PREFIX = "class:"
 _WITH_STATE = "model-state"
-"""Tags a model's own tag, its state, and its dump for a reader that lacks its class."""
+"""The tag of a model that is stored as its own tag, its pickle state and a fallback dump."""
 _COLLECTIONS = (tuple, set, frozenset)
 
 
@@ -37,7 +37,7 @@ def _tag_of(cls: type) -> str:
 
 
 def _content_of(value: Any) -> Value:
-    """What `_maker_of` builds it from, or None for a value that it cannot build."""
+    """The data from which `_maker_of` can rebuild a value, or None if it cannot."""
     cls = type(value)
     if _maker_of(cls) is None:
         return None
@@ -65,7 +65,7 @@ def _maker_of(cls: Any) -> Callable[[Value], Value] | None:
 
 
 def _dataclass(cls: Any, fields: dict[str, Value]) -> Value:
-    """Its `__post_init__` has acted on these fields already, and must not act twice."""
+    """Build a dataclass without `__post_init__`, which has already acted on these fields."""
     if fields.keys() != {field.name for field in dataclasses.fields(cls)}:
         raise ValueError("the class has changed")
     made = object.__new__(cls)
@@ -75,7 +75,7 @@ def _dataclass(cls: Any, fields: dict[str, Value]) -> Value:
 
 
 def _has_more_than_its_dump(value: Any) -> bool:
-    """Whether a model in it has excluded fields, private attributes, or fields that are not set."""
+    """Whether the value holds a model with private attributes, or excluded or unset fields."""
     if isinstance(value, list | tuple | dict):
         parts = value.values() if isinstance(value, dict) else value
         return any(_has_more_than_its_dump(part) for part in parts if type(part) not in SCALARS)
@@ -133,7 +133,10 @@ class _ClassPacker(Packer):
 
 
 class HostCodec(ValueCodec):
-    """`encode` gives the wire's encoding, which digests use, since it needs no class."""
+    """Adds `encode_with_classes`.
+
+    Digests use the plain `encode`, which does not depend on classes.
+    """
 
     def __init__(self, models: Callable[[], Mapping[str, type]]) -> None:
         super().__init__(models)
@@ -147,7 +150,7 @@ class HostCodec(ValueCodec):
         return tag
 
     def expect_annotation(self, annotation: Any) -> None:
-        """A class that a function defines cannot be found by its name."""
+        """Remember the classes in an annotation, since a local class cannot be found by name."""
         self.expect(annotation)
         parts = list(get_args(annotation))
         is_class = isinstance(annotation, type) and not parts

@@ -19,7 +19,7 @@ from flow_lsp.runtime.values.times import now
 _Item = TypeVar("_Item")
 
 _LAZY_SECONDS = 0.02
-"""How long an entry that nothing waits for may wait for another's commit."""
+"""How long an entry from `note` waits to share a commit, before it is written alone."""
 
 
 def title_of(scope: Scope, path: str) -> str:
@@ -29,7 +29,10 @@ def title_of(scope: Scope, path: str) -> str:
 
 
 class Log:
-    """Shared by a run and all that its handlers start. That of a dry run has no lease."""
+    """The writer of a journal, shared by a run and its nested runs.
+
+    Without a lease it writes nothing.
+    """
 
     def __init__(
         self,
@@ -45,7 +48,7 @@ class Log:
         self.streaming: set[object] = set()
         """The calls that have passed values on and have not ended."""
         self.doubtful: set[str] = set()
-        """The keys of calls that start only once, and have started in an earlier attempt."""
+        """The idempotency keys of the `once` calls that started in an earlier attempt."""
         self.failure: FlowFailure | None = None
         """Why the run has to stop, whatever its flow does."""
         self.has_record_changed = False
@@ -58,7 +61,10 @@ class Log:
         run.handler_wrappers = (*run.handler_wrappers, self._fenced)
 
     def add(self, entry: Entry) -> int:
-        """Gives the entry's number. Nothing may depend on it until `commit` has returned."""
+        """Returns the entry's number.
+
+        Nothing may depend on the entry until `commit` has returned.
+        """
         self._pending.append(entry)
         self._entries += 1
         return self._entries - 1
@@ -79,13 +85,16 @@ class Log:
             await self.commit()
 
     async def committed(self) -> None:
-        """As `commit`, for a task that may be cancelled while it writes."""
+        """Commit, and finish the write even if the calling task is cancelled."""
         writing = asyncio.ensure_future(self.commit())
         writing.add_done_callback(lambda done: done.cancelled() or done.exception())
         await asyncio.shield(writing)
 
     async def commit(self) -> None:
-        """Once a write has failed, every commit does, so the journal never has a gap."""
+        """Write the pending entries.
+
+        After one failure all commits fail, so the journal has no gap.
+        """
         async with self._writing:
             if self._broken:
                 raise self._broken
@@ -112,7 +121,7 @@ class Log:
             raise self._break(error) from None
 
     def _fenced(self, handler: Callback[_Item], activation: BaseActivation) -> Callback[_Item]:
-        """A process that was frozen must not start a call of a run that another has taken over."""
+        """Confirm the lease before a handler starts, since another process may have the run."""
 
         async def start(action: _Item) -> None:
             await self.confirm_lease()

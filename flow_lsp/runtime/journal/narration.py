@@ -31,7 +31,7 @@ def note_opened(log: Log, scope: Scope, activation: BaseActivation) -> None:
 
 
 def note_closed(log: Log, scope: Scope, failure: FlowFailure | None) -> None:
-    """A run that was cancelled may start again with its handler, so it stays open."""
+    """Record a nested run's end. A cancelled one stays open, since it may start again."""
     if not (failure and failure.status.code is StatusCode.CANCELLED):
         stored = log.values.stored_failure(failure) if failure else None
         log.note(entries.Closed(scope, now().nanoseconds, stored))
@@ -61,7 +61,7 @@ class _NestedStep:
 
 
 class Narrator:
-    """The calls in `restarting` will tell of their own approvals and nested runs."""
+    """Emits the events of replayed calls. The calls in `restarting` will emit their own."""
 
     def __init__(
         self, log: Log, approvals: PendingApprovals, restarting: Container[str] = ()
@@ -70,14 +70,14 @@ class Narrator:
         self._restarting = restarting
         self._began = self._moment = log.record.started or log.record.created
         self._nested: dict[str, dict[CallId, _NestedStep]] = {}
-        """By the call of the run itself that they are part of."""
+        """The nested steps, by the path of the outermost call that they belong to."""
         self._asking: dict[int, tuple[str, events.ApprovalAsked]] = {}
 
     def elapsed(self, *, is_live: bool) -> float:
         return ((now().nanoseconds if is_live else self._moment) - self._began) / 10**9
 
     def advance(self, moment: int) -> None:
-        """Tell of the decisions up to this time."""
+        """Move the clock to this time, and emit the decisions that were made until then."""
         decisions = self._approvals.decisions
         for at, number in sorted((decisions[n].at, n) for n in self._asking if n in decisions):
             if at <= moment:
@@ -86,7 +86,7 @@ class Narrator:
         self._moment = max(self._moment, moment)
 
     def tell(self, entry: Entry, calls: Mapping[str, Call]) -> None:
-        """Call it before the run takes the entry."""
+        """Emit the events for an entry. Call this before the run takes the entry."""
         if not isinstance(entry, entries.Begun):
             self.advance(getattr(entry, "at", 0))
         scope, path = getattr(entry, "scope", ()), getattr(entry, "path", "")
@@ -105,7 +105,7 @@ class Narrator:
             self._progress(call, entry)
 
     def forget(self, path: str) -> None:
-        """A call of the run itself is over, and so is all that it had started."""
+        """End the approvals and nested steps of an outermost call that is over."""
         for number in [n for n, (owner, _) in self._asking.items() if owner == path]:
             decision = self._approvals.decisions.get(number)
             self._decided(number, approved=decision.verdict != "denied" if decision else None)
@@ -122,7 +122,7 @@ class Narrator:
         return step.number if step else call.activation.step
 
     def _step_in(self, call: Call, scope: Scope, path: str) -> _NestedStep | None:
-        """A call in a nested flow is first heard of with its first entry."""
+        """The step of a call in a nested flow. The call's first entry starts that step."""
         nested, path = self._nested.get(call.path, {}), path.removesuffix("?")
         if (scope, path) not in nested and (run := nested.get((scope, ""))):
             nested[scope, path] = self._start(run.number, title_of((), path))

@@ -16,7 +16,7 @@ from flow_lsp.runtime.streams.taps import Tap
 class _Port:
     def __init__(self) -> None:
         self.unmatched: deque[Value] = deque()
-        """What the replay has written, and the journal has not shown yet."""
+        """Values that the replay has written, and that no `Output` entry has matched yet."""
         self.matched = self.stored = 0
 
 

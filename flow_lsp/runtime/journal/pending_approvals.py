@@ -25,7 +25,7 @@ class PendingApprovals:
         self._count = log.summary.approvals
         self.decisions: dict[int, Decision] = {}
         self.waiting: dict[int, tuple[Request, Callable[[], None]]] = {}
-        """Each with the function to call when it is decided."""
+        """The requests by number, each with the function to call when it is decided."""
         self.is_closed = False
 
     def new_number(self) -> int:
@@ -60,7 +60,7 @@ class PendingApprovals:
             self._log.stop(failed(StatusCode.CANCELLED, cancelled_by(cancellation), fatal=True))
 
     async def watch(self) -> None:
-        """Take up what other processes decide while the run goes on."""
+        """Poll the store for the decisions that other processes make while the run goes on."""
         try:
             seconds = _POLL_SECONDS
             while True:

@@ -64,7 +64,7 @@ class _PlayedCall(Call):
 
     @property
     def has_stars(self) -> bool:
-        """Whether a secret is missing from its inputs, so that they cannot be compared."""
+        """Whether a secret in the call's inputs was hidden, so that they cannot be compared."""
         inherited = self._timeline.run.activation.headers
         own = (value for n, value in self.activation.headers.items() if inherited.get(n) != value)
         return any(each.has_stars for each in self._given) or any(_STARS in each for each in own)
@@ -89,13 +89,16 @@ class _PlayedCall(Call):
 
 
 def _shown_variable(name: str) -> str:
-    """A setting such as `prod` is no secret, and a flow may have chosen its way by it."""
+    """A variable's value, or stars.
+
+    A short one such as `prod` is shown: a flow may branch on it.
+    """
     value = os.environ.get(name, HIDDEN)
     return HIDDEN if len(value) >= SHORTEST_READ or configured_secrets(name, value) else value
 
 
 class Playback(Timeline):
-    """`until_resumed` waits while a debugger holds the run."""
+    """The timeline of a played run. `until_resumed` waits while a debugger holds the run."""
 
     new_call: type[Call] = _PlayedCall
     narrator: Narrator

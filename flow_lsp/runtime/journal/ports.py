@@ -15,7 +15,10 @@ class OtherValues(Exception):
 
 
 class OutputPort(Signal):
-    """`replayed` is what the flow already has from an earlier start, which is not passed again."""
+    """One output of a handler.
+
+    `replayed` digests the values that the flow had from an earlier start.
+    """
 
     __slots__ = (
         "_cursor",
@@ -60,7 +63,7 @@ class OutputPort(Signal):
         self._on_change()
 
     def causes(self) -> Iterable[Blocker]:
-        """As the reader of the handler's channel, it waits only for the flow's readers."""
+        """This port reads the handler's channel, and waits only for the flow's readers."""
         return (self.target.backlog,) if self.target and self.target.backlog else ()
 
     @property
@@ -92,7 +95,7 @@ class OutputPort(Signal):
         return batch[left:]
 
     def closing(self, is_last: bool) -> Closing | None:
-        """Given once the handler has closed the port. The call's last entry repeats a failure."""
+        """The port's closing, once it has ended. A failure is repeated in the call's last entry."""
         channel = self.channel
         if not channel.ended or (self.is_closed and not (is_last and channel.failure)):
             return None

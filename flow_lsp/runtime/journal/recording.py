@@ -22,7 +22,7 @@ from flow_lsp.schema.catalogue_json import decode_catalogue
 
 
 def store_to_read(path: str | os.PathLike[str]) -> Store:
-    """A file is opened so that nothing can be written to it."""
+    """Open a store. A SQLite file is opened read-only."""
     if isinstance(path, str) and is_address(path):
         return Store(path)
     from flow_lsp.runtime.journal.sqlite import SqliteStorage
@@ -31,7 +31,7 @@ def store_to_read(path: str | os.PathLike[str]) -> Store:
 
 
 class Recording:
-    """Every secret in what it gives is stars. Make it with `read`."""
+    """A stored run, with stars in place of its secrets. Make one with `read`."""
 
     def __init__(self, storage: Storage, record: Record) -> None:
         self.storage, self.record = storage, record
@@ -59,7 +59,7 @@ class Recording:
         return self
 
     async def history(self) -> AsyncIterator[tuple[int, Entry]]:
-        """It ends where `read` did, though another process may have written on."""
+        """The entries that `read` saw, without any that another process has written since."""
         async for number, entry in Reader(self.storage, self.record.id):
             if number >= self._length:
                 return
@@ -75,7 +75,7 @@ class Recording:
 
     @property
     def seconds(self) -> float:
-        """From its start to the last thing that is known of it."""
+        """The time from the run's start to its last entry or decision."""
         return max(self.last_moment - self.began.nanoseconds, 0) / 10**9
 
     @property
@@ -92,12 +92,12 @@ class Recording:
 
     @property
     def file(self) -> str:
-        """That of its flow. It is empty if the source came from no file."""
+        """The file of the run's flow. It is empty if the source came from no file."""
         return os.fsdecode(self.summary.setup.file)
 
     @property
     def catalogue(self) -> Catalogue:
-        """The actions that it used, apart from flows and standard ones."""
+        """The actions that the run used, apart from flows and standard ones."""
         data = self.summary.setup.catalogue
         text = self._values.decode(data)[0] if data else None
         return decode_catalogue(text.encode(), self.record.id) if text else Catalogue()
@@ -108,12 +108,12 @@ class Recording:
 
     @property
     def host_types(self) -> list[str]:
-        """The tags of the host's classes that its flows name."""
+        """The tags of the host's classes that the run's flows name."""
         return self.summary.setup.types
 
     @property
     def in_doubt(self) -> list[str]:
-        """The steps that start only once, had started and have not ended."""
+        """The `once` steps that have started and have not ended."""
         return sorted(title_of(*call) for call in self.summary.in_doubt)
 
     @property

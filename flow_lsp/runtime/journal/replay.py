@@ -201,12 +201,12 @@ class Replayer(Outside):
             self._give_left_over(self._calls[path])
 
     def _is_mended_attempt(self, entry: entries.Step) -> bool:
-        """The failed attempts at a call do not hold a mended flow to their inputs."""
+        """Whether this is a failed attempt of a resumed failed run. Its inputs may differ now."""
         has_failed = isinstance(entry, entries.Progress) and entry.end and entry.end.failure
         return bool(has_failed and "~" in entry.path and self.log.summary.voided)
 
     def _give_left_over(self, call: Call) -> None:
-        """A call that an edit has delayed is still in doubt, and still has its nested calls."""
+        """Give a call the entries that the replay ended without, since an edit delayed it."""
         depth = len(self.scope)
         for number, entry in self._left_over.pop(call.path):
             if len(entry.scope) > depth:
@@ -215,7 +215,7 @@ class Replayer(Outside):
                 call.note(entry)
 
     async def _take(self, number: int, entry: entries.Step) -> bool:
-        """Returns False if the entry's call is not ready for it."""
+        """Apply an entry. Returns False if its call is not ready for it."""
         depth, voided_at = len(self.scope), self.log.summary.voided.get(number)
         if len(entry.scope) > depth:
             if owner := self._calls.get(entry.scope[depth]):

@@ -32,15 +32,15 @@ from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.values.times import now
 
 DryRunFactory: TypeAlias = Callable[[], tuple[BaseRun, Waiting[None]]]
-"""Makes another run of the same flow and inputs, which nobody listens to, and its work."""
+"""Makes a second run of the same flow and inputs, without listeners, and that run's work."""
 
 _MOST_DRY_RUNS = 8
 _counted_in: WeakKeyDictionary[Budget, set[str]] = WeakKeyDictionary()
-"""The seeds of the runs whose spending each budget has, so that none is added twice."""
+"""For each budget, the seeds of the runs that it has counted, so that none is added twice."""
 
 
 class LenientStore(Store):
-    """For a host that keeps a journal unasked, so that a run must work as it would without one.
+    """A store that the user did not ask for. Its runs must work as they would without a journal.
 
     Only a run that can be durable and may ask for an approval is stored. One that is resumed
     tells its listeners of all that it had done, so that its trace and its cost are whole.
@@ -77,7 +77,7 @@ class _RunTimeline(Timeline):
 
 
 class _DryRun(Timeline):
-    """A replay that only finds out whether every call still gets what it got."""
+    """A replay that only finds out whether every call gets the same inputs as before."""
 
     has_passed = False
 
@@ -133,7 +133,10 @@ class Session:
     def _wait_for(
         self, work: Coroutine[Any, Any, None], *, is_interruptible: bool = True
     ) -> Waiting[None]:
-        """The work always runs to its end, so that no write or lease is left half done."""
+        """Wait for a coroutine.
+
+        It always runs to its end, so that no write or lease is left half done.
+        """
         scheduler, signal, interruption = self._run.scheduler, Outside(), None
         task = scheduler.loop.create_task(work)
         task.add_done_callback(lambda _: signal.wake())
@@ -241,7 +244,7 @@ class Session:
                 budget.spent += summary.usage
 
     async def _unused_streams(self, record: Record, summary: JournalSummary) -> dict[CallId, int]:
-        """For each call that was under way, the entry from which no call has used its values."""
+        """For each interrupted call, the entry from which its streamed values can be discarded."""
         unused: dict[CallId, int] = {}
         doubtful: dict[CallId, int] = {}
         for call, streamed in summary.streamed.items():

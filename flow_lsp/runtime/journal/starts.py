@@ -27,7 +27,7 @@ class _Call(Protocol):
 
 
 class Starts:
-    """`calls` are the flow's open calls, by their paths."""
+    """Records the starts of calls. `calls` are the flow's open calls, by their paths."""
 
     def __init__(
         self, log: Log, calls: Mapping[str, _Call], ask_for_commit: Callable[[], None]
@@ -64,7 +64,7 @@ class Starts:
             self._interrupted.pop(entry.path, None)
 
     def refuse_repeat(self, call: _Call) -> None:
-        """Stop the run if the call has the action and the inputs of one that has lost its step."""
+        """Stop the run if this call repeats an interrupted one whose step an edit has renamed."""
         if (own := self._interrupted.get(call.path)) and call.inputs.match(own) is not Match.OTHER:
             del self._interrupted[call.path]
             return

@@ -14,14 +14,17 @@ from flow_lsp.runtime.journal.entries import Due, Entry, decode_block
 
 
 class StoreFailure(StatusException):
-    """The store cannot be used, which is no fault of what was asked of it."""
+    """A failure of the store itself, rather than of the request."""
 
     def __init__(self, code: StatusCode, message: str) -> None:
         super().__init__(Status(code, message))
 
 
 class Lease(Protocol):
-    """The right to write one run. Once another has taken the run over, every write fails."""
+    """The right to write one run.
+
+    Once another process has taken the run over, every write fails.
+    """
 
     async def append(
         self, position: int, block: bytes, record: bytes | None, due: Due | None
@@ -33,7 +36,10 @@ class Lease(Protocol):
         """
 
     async def confirm(self) -> None:
-        """Fails if another may have taken the run over. It is asked before each call starts."""
+        """Fail if another process may have taken the run over.
+
+        This is called before each handler.
+        """
 
     async def delete(self) -> None: ...
 
@@ -44,20 +50,23 @@ class Lease(Protocol):
 @runtime_checkable
 class Storage(Protocol):
     async def acquire(self, run_id: str) -> Lease | None:
-        """None if another has the run. The run need not exist yet."""
+        """None if another process holds the run. The run need not exist yet."""
 
     async def is_held(self, run_id: str) -> bool: ...
 
     async def record(self, run_id: str) -> bytes | None: ...
 
     async def records(self, made_before: int | None = None) -> list[bytes]:
-        """It may leave out the runs that were made after this time, in nanoseconds since 1970."""
+        """The records of all runs.
+
+        Those made after `made_before`, in nanoseconds, may be left out.
+        """
 
     async def queue(self) -> list[str]:
         """The ids of the runs that are due, from the oldest. Some may be held, or taken by now."""
 
     def watching(self, run_id: str) -> AbstractContextManager[asyncio.Event]:
-        """The event is set when the run is written or decided. It may miss another process."""
+        """An event that is set when the run is written or decided. It may miss other processes."""
 
     async def blocks(self, run_id: str, start: int) -> list[bytes]:
         """Some blocks in order, from this position. The list is empty only at the end."""
@@ -76,7 +85,7 @@ class Storage(Protocol):
 
 
 class Watchers:
-    """For a storage's `watching`."""
+    """The events of a storage's `watching`, by run."""
 
     def __init__(self) -> None:
         self._by_run: dict[str, dict[asyncio.Event, asyncio.AbstractEventLoop]] = {}

@@ -12,7 +12,7 @@ from flow_lsp.runtime.journal.entries import State
 
 class StoredApproval(Struct, frozen=True):
     number: int
-    """From 1 in each run."""
+    """Approvals are numbered from 1 in each run."""
     step: str
     action: str
     arguments: dict[str, Value]
@@ -23,7 +23,7 @@ class StoredApproval(Struct, frozen=True):
 
 class StoredDecision(Struct, frozen=True):
     number: int
-    """That of its approval, or 0 for the run's cancellation."""
+    """The number of the approval, or 0 for the run's cancellation."""
     verdict: Literal["approved", "denied", "settled", "cancelled"]
     by: str
     reason: str
@@ -36,19 +36,19 @@ class StoredRun(Struct, frozen=True):
     owner: str
     state: State
     is_active: bool
-    """Whether a process has it now. A `running` run without one was interrupted."""
+    """Whether a process holds the run now. A `running` run that none holds was interrupted."""
     status: Status | None
-    """None until it has ended."""
+    """None until the run has ended."""
     approvals: list[StoredApproval]
-    """Those that wait for a decision."""
+    """The approvals that wait for a decision."""
     decisions: list[StoredDecision]
     created_at: datetime
     updated_at: datetime
     is_submitted: bool = False
     is_queued: bool = False
-    """Whether it was submitted, can go on, and no process has it."""
+    """Whether the run was submitted, can go on, and is held by no process."""
     credentials: list[str] = []
-    """The secret headers that it was submitted with. Whoever takes it has to give them again."""
+    """The names of the secret headers that the run was submitted with. They must be given again."""
     times_out_at: datetime | None = None
     """For a waiting run, when its first timeout ends. It can then go on without a decision."""
 
@@ -57,7 +57,7 @@ class StoredEvent(Struct, frozen=True):
     """A value of an output. With `keep`, only that many of the port's earlier values stay."""
 
     number: int
-    """From 1 in each run. It never changes, and is never used again."""
+    """Events are numbered from 1 in each run. A number never changes, and is never used again."""
     port: str
     value: Value = None
     keep: int | None = None

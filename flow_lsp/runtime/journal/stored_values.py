@@ -28,7 +28,7 @@ _ARRAY_HEADER_BYTES = {0xDC: 3, 0xDD: 5}
 
 
 class StoredValues:
-    """Without `headers`, it is for showing a run, and gives stars in place of each secret."""
+    """Encodes and decodes a run's values. Without `headers`, each secret is decoded as stars."""
 
     def __init__(
         self,
@@ -44,7 +44,7 @@ class StoredValues:
         self._reference = re.compile(re.escape(self._mark) + rb"([^\0]*)\0")
         self._is_for_showing = headers is None
         self._secrets: dict[bytes, bytes] = {}
-        """By name."""
+        """Each secret, by the name of its header or variable."""
         self._names: dict[bytes, bytes] = {}
         if headers is not None:
             sent = {name: value.decode(errors="surrogateescape") for name, value in headers.items()}
@@ -55,14 +55,14 @@ class StoredValues:
                             self._learn(f"{kind} {name}" + (f" #{part}" if part else ""), secret)
 
     def expect_outputs(self, schema: ActionSchema) -> None:
-        """Have the classes that an action declares come back as themselves."""
+        """Learn the classes of an action's outputs, so that their values decode as those."""
         if id(schema) not in self._expected:
             self._expected[id(schema)] = schema
             for port in schema.outputs.values():
                 self.codec.expect_annotation(python_type_of(port))
 
     def learn_variables(self, variables: Mapping[str, str]) -> None:
-        """What a flow reads from the environment may be a credential under any name."""
+        """Treat the variables that a flow has read as secrets, whatever their names."""
         for name, value in variables.items():
             if len(value) >= SHORTEST_READ:
                 self._learn(f"variable {name} #read", value)
@@ -119,7 +119,7 @@ class StoredValues:
         return Failure(status.code, message, failure.fatal, failure.is_final, cause)
 
     def raised(self, stored: Failure) -> FlowFailure:
-        """With a likeness of the handler's exception as its cause."""
+        """The failure, with a stand-in for the handler's exception as its cause."""
         failure = self.failure(stored)
         if stored.cause:
             failure.__cause__ = rebuilt_cause(*self.decode(stored.cause, needs_secrets=False))

@@ -28,7 +28,10 @@ def model_used(entry: entries.Charged, step: int | None) -> ModelUsed:
 
 
 class JournalSummary:
-    """Its size follows the calls that were under way, and not those that have ended."""
+    """What a replay must know ahead.
+
+    Its size grows with the unfinished calls, not with all calls.
+    """
 
     def __init__(self, voided: dict[int, int]) -> None:
         self.voided = voided
@@ -38,13 +41,16 @@ class JournalSummary:
         self.long_readers: set[CallId] = set()
         """The calls that have ended and had long inputs, which a replay need not keep."""
         self.last_use = -1
-        """The last start or end of a call. No call can have used what was streamed after it."""
+        """The last entry that starts or ends a call.
+
+        No call can have used values streamed after it.
+        """
         self.unfinished: set[str] = set()
         """The run's own calls that have asked for approval or started a run, and have not ended."""
         self.in_doubt: set[CallId] = set()
-        """The calls that start only once, have started and have not ended."""
+        """The `once` calls that have started and have not ended."""
         self.setup = entries.Setup()
-        """That of the last process."""
+        """The setup of the last process that had the run."""
         self.usage = Usage()
         self.approvals = 0
         self.events = 0

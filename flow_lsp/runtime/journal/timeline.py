@@ -191,7 +191,7 @@ class Timeline(Replayer):
         )
 
     def first_timeout(self) -> int | None:
-        """When it is due, in this run or in one that a handler has started."""
+        """When the earliest timeout is due, in this run or in one that a handler has started."""
         moments: list[int | None] = [*self._timers.timeouts()]
         for call in self._calls.values():
             for run in call.handler_side.nested if call.handler_side else ():
@@ -235,12 +235,15 @@ class Timeline(Replayer):
                 self.enqueue(call)
 
     def enqueue(self, source: Call | JournalTimer | entries.Step | None) -> None:
-        """None only asks for a commit."""
+        """Queue an entry, or a call or timer that has one, for the next commit.
+
+        None only commits.
+        """
         self._queue[id(source)] = source
         self._has_news.set()
 
     def wait_for_commit(self) -> Waiting[None]:
-        """Until what is queued now is on disk, and the run has taken it."""
+        """Wait until what is queued now is on disk, and the run has taken it."""
         committed = self._committed
         while committed is self._committed or committed is self._committing:
             yield self.run.scheduler.park(committed)

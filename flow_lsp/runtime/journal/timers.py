@@ -40,7 +40,7 @@ class Timers:
         return sorted((each for some in self.open.values() for each in some), key=lambda t: t.due)
 
     def timeouts(self) -> list[int]:
-        """When each is due."""
+        """When each timeout is due, from the earliest."""
         return [each.due for each in self.by_due_time() if each.is_timeout and each.seconds < inf]
 
     def any_can_fire(self, *, with_timeouts: bool) -> bool:

@@ -26,7 +26,7 @@ def described_cause(failure: FlowFailure) -> list[Value] | None:
 
 
 def rebuilt_cause(name: str, text: str, frames: list[tuple[str, int, str]]) -> Exception:
-    """It has a new class of the same name, so nothing that the store names is imported."""
+    """The exception gets a new class of the stored name, so that nothing is imported."""
     traceback = None
     for file, line, function in reversed(frames):
         traceback = TracebackType(traceback, _frame_in(file, function), -1, line)

@@ -54,12 +54,12 @@ class ActionRef(Struct, frozen=True):
 
 
 class Specialization:
-    """The document as one set of schemas makes it: they say which ports have one value."""
+    """A document, checked and compiled for one set of action schemas."""
 
     def __init__(self, source: Source, checked: Checked, schemas: Schemas) -> None:
         self.program, self.errors, self._warnings = checked
         self.schemas = schemas
-        """They are held so that no other object can take their identities."""
+        """Kept alive, since `Schemas.key` holds their ids."""
         self._source = source
         self._first_errors = {error.flow: error for error in reversed(self.errors)}
         self._bodies: dict[str | tuple[str, Hooks], CompiledStep] = {}
@@ -89,7 +89,7 @@ class Specialization:
 
 
 class Document:
-    """`check` checks the same text again, against other actions."""
+    """A checked source. `check` checks the same text again, against other actions."""
 
     def __init__(
         self,
@@ -116,7 +116,7 @@ class Document:
         self.flow_of_project: Callable[[str], Any] = lambda _: None
         """Gives the handler of another file's flow, for a name that no registry has."""
         self.project_flows: dict[str, Any] = {}
-        """Those that it has given."""
+        """The handlers that `flow_of_project` has given, by name."""
         self._warnings = warnings
         self._check = check
         self._versions: dict[tuple[object, ...], Specialization] = {}
@@ -136,7 +136,10 @@ class Document:
                 yield ActionRef(name.text, is_remote, site, is_optional)
 
     def classes_to_check_with(self, classes: Mapping[str, type]) -> Mapping[str, type]:
-        """Without actions, the first check stands unless the text names a class that it lacked."""
+        """The classes to check with.
+
+        A document without actions is checked again only for a new class.
+        """
         if self.foreign_names or not classes:
             return classes
         named = {tag: cls for tag, cls in classes.items() if tag.encode() in self.source.text}

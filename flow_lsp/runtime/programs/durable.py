@@ -39,7 +39,7 @@ _SHARED_NODE = "a node that is shared by its id is written outside the journal"
 def durably(
     run: Run, given: Mapping[str, Any], work: Waiting[None], new_dry_run: DryRunFactory
 ) -> Waiting[None]:
-    """Call it once the run is linked, and its inputs are bound."""
+    """Wrap a run's work in a journal. The run must be linked, and its inputs bound."""
     options, inputs = run.options, run.activation.inputs
     assert options.store and options.run_id
     if isinstance(options.store, LenientStore) and not _is_worth_storing(run):
@@ -58,7 +58,7 @@ def _links_of(run: Run) -> Iterator[Link]:
 
 
 def _is_worth_storing(run: Run) -> bool:
-    """Whether it can be durable, and a step, a tool or a peer may ask for an approval."""
+    """Whether the run can be durable, and a step, a tool or a peer may ask for an approval."""
     try:
         refuse_unresumable(run)
     except FlowFailure:
@@ -75,7 +75,7 @@ def _sources_of(run: Run) -> set[bytes]:
 
 
 def digest_of_sources(run: Run) -> bytes:
-    """It leaves out white space, since a flow in a string has another margin in its file."""
+    """A digest without white space, since a flow in a string has another margin in its file."""
     texts = sorted(b"".join(text.split()) for text in _sources_of(run))
     return blake2b(b"\0".join(texts), digest_size=16).digest()
 
@@ -116,7 +116,7 @@ async def submit(
     registry: ActionRegistry | None,
     headers: Mapping[str, object] | None,
 ) -> None:
-    """It links nothing, since the process that takes the run may have other actions."""
+    """Queue a run without linking it, since the process that takes it may have other actions."""
     if not isinstance(store, Store):
         raise invalid("`store` is a `flow.Store(path)`")
     check_run_id(run_id)
@@ -138,7 +138,7 @@ def _refuse_iterators(inputs: Mapping[str, Any]) -> None:
 
 
 def refuse_unresumable(run: Run) -> None:
-    """Looks at every flow that the run has linked."""
+    """Fail if a linked flow uses an action or a node that could not be resumed."""
     for handler, linked in list(run.memo.items()):
         if not isinstance(handler, FlowHandler):
             continue

@@ -33,7 +33,7 @@ _IMMUTABLE = frozenset({Kind.BOOL, Kind.INTEGER, Kind.NUMBER, Kind.STRING})
 
 
 def _unshared(values: list[Value], port: PortSignature) -> list[Value]:
-    """The values of a port, so that the caller and the run cannot change each other's."""
+    """Copy a port's mutable values, so that the caller and the run cannot change each other's."""
     return values if port.type.kind in _IMMUTABLE else snapshots(values)
 
 

@@ -76,7 +76,7 @@ class FlowHandler(InlineHandler):
             frame.close()
 
     async def __call__(self, action: Action) -> None:
-        """For a handler that wraps this one. The flow then has a run of its own."""
+        """Run the flow for a handler that wraps it. The flow then has a run of its own."""
         outer = activation_of(action)
         inner = _Borrowed(outer.schema, self, outer.registry, action.get_node_map(), outer.headers)
         inner.inputs, inner.outputs = outer.inputs, outer.outputs
@@ -88,7 +88,7 @@ class FlowHandler(InlineHandler):
 
 
 class _Borrowed(Activation):
-    """It works on the ports of another, whose end closes them."""
+    """An activation on another activation's ports, which it leaves open."""
 
     def finish(self, failure: FlowFailure | None, *, tolerated: bool = False) -> None:
         self.done, self.failure = True, failure

@@ -17,7 +17,7 @@ from flow_lsp.runtime.programs.linking import FlowHandler
 
 
 class PlayedRun(FlowRun):
-    """Of `options`, only the listeners, the log, the trace and the peer's schemas are used."""
+    """Uses only the listeners, the log, the trace and the peer's schemas of `options`."""
 
     def __init__(
         self,
@@ -43,7 +43,7 @@ class PlayedRun(FlowRun):
         self._recording, self._until_resumed = recording, until_resumed
         self._playback: Playback | None = None
         self.is_edited = False
-        """Whether its sources differ from those that last ran. It is known once it has started."""
+        """Whether the sources differ from those that last ran. This is set when the run starts."""
 
     def _start(self) -> None:
         run, work = self._prepare()
@@ -61,10 +61,10 @@ class PlayedRun(FlowRun):
 
     @property
     def is_cut_off(self) -> bool:
-        """Whether it has stopped where the journal of an unfinished run ends."""
+        """Whether the run has stopped where the journal of an unfinished run ends."""
         return bool(self._playback and self._playback.stopped_by and not self._recording.has_ended)
 
     @property
     def difference(self) -> FlowFailure | None:
-        """Its failure, if the flow does not do what the journal says."""
+        """The run's failure, if the flow does not do what the journal says."""
         return self._playback.difference if self._playback else None

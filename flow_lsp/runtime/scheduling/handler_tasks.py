@@ -18,7 +18,7 @@ Callback: TypeAlias = Callable[[T], Awaitable[object] | None]
 
 
 class HandlerTask(Signal):
-    """As a signal, it changes when the function has ended. `owner` is its activation."""
+    """A host function's task. As a signal, it changes when that ends. `owner` is its activation."""
 
     __slots__ = ("_context", "_old_marker", "done", "failure", "owner", "result", "task")
 

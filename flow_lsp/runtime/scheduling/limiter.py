@@ -56,7 +56,7 @@ class Limiter:
         self._queue: OrderedDict[Permit, None] = OrderedDict()
         self._running: dict[Permit, None] = {}
         self._paces: WeakKeyDictionary[object, _Pace] = WeakKeyDictionary()
-        """By clock: the real one, and each virtual one of a test."""
+        """The pace of starts on each clock: the real one, and each virtual one of a test."""
 
     def __deepcopy__(self, _memo: object) -> Limiter:
         return self
@@ -66,7 +66,10 @@ class Limiter:
             self._queue[permit] = None
 
     def try_start(self, permit: Permit) -> float | None:
-        """None if the permit has started. Otherwise the seconds to wait, unless it is woken."""
+        """Grant the permit and return None.
+
+        Otherwise give the seconds to wait, unless it is woken.
+        """
         with self._lock:
             if self._head() is not permit or self._is_full():
                 return inf
@@ -116,7 +119,7 @@ class Limiter:
 
 
 class Permit(Signal):
-    """One start's place in the queue. As a signal, it changes when it may be able to start."""
+    """The right to one start of a handler. As a signal, it changes when it may be granted."""
 
     def __init__(self, limiter: Limiter, scheduler: Scheduler) -> None:
         super().__init__()

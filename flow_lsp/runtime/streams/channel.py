@@ -57,7 +57,7 @@ class Inspector(Protocol):
 
 
 class Channel(Signal):
-    """As a signal, it changes with each write and when it ends."""
+    """A stream's log. As a signal, it changes with each write and when it ends."""
 
     __slots__ = (
         "_filling",

@@ -45,7 +45,7 @@ _WRITTEN = _Written()
 
 
 class AsyncNode:
-    """What is mutable is copied on the way in and out, so changing one affects nobody else."""
+    """A stream for Python code. Mutable values are copied in and out, so no change is shared."""
 
     __slots__ = ("__weakref__", "_id", "_owner", "_reader", "channel")
 

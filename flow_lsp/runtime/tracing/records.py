@@ -94,13 +94,16 @@ class Let(_Record, tag="let"):
     step: int | None
     at: Place
     values: list[Passed] = []
-    """By name."""
+    """The values of the `let`, one item for each name."""
     stages: list[StageValues] = []
     failure: int | None = None
 
 
 class Failure(_Record, tag="failure"):
-    """It comes once, before the records that name it. `at` is the place that `flow run` shows."""
+    """A failure, written once, before the records that name it.
+
+    `at` is the place `flow run` shows.
+    """
 
     id: int
     step: int | None

@@ -14,7 +14,10 @@ CUT = "…"
 SHORTEST_CONFIGURED = 6
 """A shorter header or variable, such as `true`, would hide ordinary text."""
 _SHORTEST_MET = 8
-"""The same for a secret that a run comes across."""
+"""The shortest secret that is learnt from a run's values.
+
+A shorter one would hide ordinary text.
+"""
 _MOST_BYTES = 32 * 2**20
 _BYTES_PER_SECRET = 256
 

@@ -26,7 +26,7 @@ _ACCOUNTS = frozenset({"admin", "database", "db", "login", "mail", "smtp", "user
 
 @lru_cache(4096)
 def is_secret_name(name: str) -> bool:
-    """It goes by words, so `accessToken`, `ACCESS_TOKEN` and `access-token` are one name."""
+    """Names are compared by words, so `accessToken`, `ACCESS_TOKEN` and `access-token` are one."""
     words = [word.lower() for word in _WORD.findall(name[-_LONGEST_NAME:])]
     if _ANYWHERE.search(" ".join(words)):
         return True

@@ -17,7 +17,7 @@ from flow_lsp.runtime.values.sizes import deep_normalize
 _WITHOUT_TEXT = frozenset({bool, int, float, type(None)})
 _CHARACTERS_PER_PART = 64
 LIGHT_EFFORT = 1000
-"""For a run that writes only failures and logs, which should cost it next to nothing."""
+"""The `effort` for a run that shows only failures and logs, where scanning must cost little."""
 
 
 class SecretFinder(Watcher):
@@ -35,7 +35,7 @@ class SecretFinder(Watcher):
         return self._made
 
     def redactor(self) -> Redactor:
-        """It knows every secret that has been written so far."""
+        """A redactor that knows every secret that has been written so far."""
         while self._unscanned:
             self._unscanned.popitem()[0].catch_up()
         return self._redactor
@@ -130,8 +130,9 @@ class _Tap:
 
 
 class StatusRedactor(SecretFinder):
-    """For a run that serves a client. A handler's failure loses its secrets as it is raised, so
-    that a flow cannot pass them on as the text of a status either.
+    """Hides secrets in the failures of a run that serves a client.
+
+    A handler's failure is redacted as it is raised, so that a flow cannot pass its text on either.
     """
 
     def __init__(self, headers: Mapping[str, bytes]) -> None:

@@ -74,7 +74,7 @@ def divide(left: Value, right: Value) -> Value:
 
 
 def remainder(left: Value, right: Value) -> Value:
-    """It has the sign of the divisor."""
+    """The remainder has the sign of the divisor."""
     if type(left) not in _PLAIN or type(right) not in _PLAIN or not right:
         left, right = _operands("%", left, right)
         if (type(left) is Duration) is not (type(right) is Duration):

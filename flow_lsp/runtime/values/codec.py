@@ -22,12 +22,12 @@ _INTEGER, _DURATION, _TIME, _CHUNK, _TAGGED, _SURROGATES = range(1, 7)
 _NATIVE: frozenset[type] = frozenset({str, bytes, int, float, bool, type(None)})
 _MICROSECOND = timedelta(microseconds=1)
 NESTING_EXTENSIONS = (_CHUNK, _TAGGED)
-"""Each holds a name and a content, as MessagePack."""
+"""The extensions that hold a pair of a name and a content, as MessagePack."""
 encode = msgspec.msgpack.Encoder().encode
 
 
 def _datetime_text(moment: datetime) -> str:
-    """One without a zone is local time, which is another on the peer. A space marks it."""
+    """A naive datetime is sent with the local offset, and a space for `T` marks it as naive."""
     if moment.utcoffset() is None:
         with suppress(ValueError, OverflowError, OSError):  # As for `datetime.min`.
             return moment.astimezone().isoformat(" ")

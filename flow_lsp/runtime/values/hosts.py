@@ -173,7 +173,10 @@ def _in_order(items: Set[Any]) -> list[Value]:
 
 
 def _as_text(value: Value) -> Value:
-    """Only a class whose text is its value has one. The `str` of any other only describes it."""
+    """The text of a path, a date, a URL and the like.
+
+    The `str` of other classes only describes them.
+    """
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
     if isinstance(value, date | time) or type(value).__module__ in _TEXT_MODULES:

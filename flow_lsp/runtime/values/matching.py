@@ -109,7 +109,7 @@ def _steps(pattern: Pattern) -> Iterator[_Step]:
 
 
 def _first_try(steps: Sequence[_Step]) -> re.Pattern[str]:
-    """Each hole that stretches settles for its first end at which the fixed steps after it fit."""
+    """A regex without backtracking: each variable-length hole takes the first end that fits."""
     regex = f"(?>{_ANYTHING}*?"
     for step in steps:
         taken = step.regex + ("?" if step.lazy else "")

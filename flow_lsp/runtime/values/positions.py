@@ -43,5 +43,5 @@ class Positions:
         return self.before_some(chars, ends & ~self.at(chars))
 
     def before_any(self, chars: str, ends: int) -> int:
-        """The same, where the run may be empty."""
+        """As `before_all`, but the run may be empty."""
         return self.before_all(chars, ends) | ends & ~self.at(chars)

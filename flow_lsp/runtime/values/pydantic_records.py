@@ -21,7 +21,7 @@ class PydanticRecord:
     __pydantic_config__ = {"extra": "forbid"}
     _POSITIONAL: ClassVar[tuple[str, ...]] = ()
     _stated_fields: frozenset[str]
-    """Those that were given, rather than left to their defaults."""
+    """The fields that were given, rather than left to their defaults."""
 
     def __init__(self, *positional: Any, **named: Any) -> None:
         if len(positional) > len(self._POSITIONAL):

@@ -19,7 +19,7 @@ from flow_lsp.schema.pydantic_schema import readable
 
 
 def python_validator(annotation: Any, port: str, preface: str) -> Cast:
-    """Its failures are statuses that start with `preface`."""
+    """A cast to a Python type. Its failures are statuses that start with `preface`."""
     if annotation is Any:
         return unchanged
     # A model or dataclass takes no settings from outside, but a tuple around it does.

@@ -70,7 +70,10 @@ class Evaluation:
         return self
 
     def refusing_null(self, reason: str) -> "Evaluation":
-        """For a stage without an expression. What is null is named by the stage before."""
+        """Fail on a null value, in a stage that has no expression.
+
+        The message names the upstream.
+        """
 
         def check(it: Value, _slots: Slots) -> Value:
             if it is None:
