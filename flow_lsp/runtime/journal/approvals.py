@@ -10,9 +10,10 @@ from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.base_run import BaseRun
 from flow_lsp.runtime.execution.events import ApprovalAsked, ApprovalDecided
 from flow_lsp.runtime.failures import as_failure, failed, final
+from flow_lsp.runtime.journal.call_paths import Scope, is_approval, title_of
 from flow_lsp.runtime.journal.digests import InputDigests, Match
-from flow_lsp.runtime.journal.entries import Asked, Decision, Port, Request, Scope
-from flow_lsp.runtime.journal.log import Log, title_of
+from flow_lsp.runtime.journal.entries import Asked, Decision, Port, Request
+from flow_lsp.runtime.journal.log import Log
 from flow_lsp.runtime.journal.pending_approvals import PendingApprovals, attribution
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.scheduling.signals import Signal
@@ -68,7 +69,7 @@ class Approval(Signal):
         try:
             if number not in approvals.decisions:
                 # The approval of a flow, or of all attempts, has no outputs to settle.
-                can_settle = self.is_in_doubt and not path.endswith("?")
+                can_settle = self.is_in_doubt and not is_approval(path)
                 outputs = _stored_outputs(schema) if can_settle else {}
                 shown = log.values.encode([arguments])
                 request = Request(

@@ -24,9 +24,9 @@ from flow_lsp.runtime.execution.journaling import Performer
 from flow_lsp.runtime.failures import FlowFailure, as_failure, cancelled
 from flow_lsp.runtime.journal import entries
 from flow_lsp.runtime.journal.approvals import Approval
+from flow_lsp.runtime.journal.call_paths import Scope, has_attempt, title_of
 from flow_lsp.runtime.journal.digests import Digest, InputDigests, Match
-from flow_lsp.runtime.journal.entries import Scope
-from flow_lsp.runtime.journal.log import Log, title_of
+from flow_lsp.runtime.journal.log import Log
 from flow_lsp.runtime.journal.pending_approvals import PendingApprovals
 from flow_lsp.runtime.journal.ports import OtherValues, OutputPort
 from flow_lsp.runtime.journal.starts import Starts
@@ -134,12 +134,13 @@ class Call(Signal):
     def note_doubts(self) -> None:
         """Mark the `once` calls of this attempt, so that the next asks before it repeats one."""
         log, scope = self._timeline.log, self._timeline.scope
-        is_inside_an_attempt = "~" in "".join((*scope, self.path.rpartition("/")[0]))
+        is_inside_an_attempt = any(map(has_attempt, (*scope, self.path.rpartition("/")[0])))
         # Only a failure that a call reports itself shows that it has had no effect.
         is_clear = self.failure and self.failure.status.code is not StatusCode.DEADLINE_EXCEEDED
         if self.is_once and is_inside_an_attempt and not is_clear:
             log.doubtful.add(self.activation.idempotency_key)
-        for history in self.nested.values() if is_inside_an_attempt or "~" in self.path else ():
+        is_repeatable = is_inside_an_attempt or has_attempt(self.path)
+        for history in self.nested.values() if is_repeatable else ():
             for _, entry in history:
                 if isinstance(entry, entries.Started) and entry.once:
                     log.doubtful.add(log.values.idempotency_key(entry.scope, entry.path))

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from flow_lsp.runtime.execution.repeating import keeps_time
 from flow_lsp.runtime.journal import entries
+from flow_lsp.runtime.journal.call_paths import approval_path
 from flow_lsp.runtime.journal.calls import Call, has_effect
 from flow_lsp.runtime.journal.timers import JournalTimer
 from flow_lsp.runtime.values.times import now
@@ -11,7 +12,7 @@ from flow_lsp.runtime.values.times import now
 
 def call_timed_by(timer: JournalTimer, calls: Mapping[str, Call]) -> Call | None:
     """The call that a timeout bounds. None for the timeout of a flow, a `wait` or a stage."""
-    return calls.get(timer.path) or calls.get(f"{timer.path}?")
+    return calls.get(timer.path) or calls.get(approval_path(timer.path))
 
 
 def extend_timeouts(

@@ -5,22 +5,16 @@ that an older reader would misread needs a new `VERSION`. Times are nanoseconds 
 values are the bytes of `StoredValues`.
 """
 
-import re
 from typing import Literal, TypeAlias
 
 import msgspec
 from msgspec import Struct
 
+from flow_lsp.runtime.journal.call_paths import Scope
+
 VERSION = 1
 
-Scope: TypeAlias = tuple[str, ...]
-"""Which run an entry belongs to. Each nested run adds its calling step's path and its label."""
 State: TypeAlias = Literal["running", "waiting", "succeeded", "failed", "cancelled"]
-
-
-def without_attempts(path: str) -> str:
-    """A call's path less marks such as `~1`, by which its attempts differ."""
-    return re.sub(r"~\d+", "", path) if "~" in path else path
 
 
 class Failure(Struct, array_like=True):
@@ -157,7 +151,7 @@ class Charged(_Entry):
 
 
 class Opened(_Entry):
-    """A handler has started a nested run with this scope. Only the `Narrator` reads this entry."""
+    """A handler has started a nested run with this scope. A replay skips this entry."""
 
     scope: Scope
     at: int

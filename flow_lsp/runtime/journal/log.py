@@ -9,7 +9,7 @@ from flow_lsp.base.status import StatusException
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.base_run import BaseRun
 from flow_lsp.runtime.failures import FlowFailure
-from flow_lsp.runtime.journal.entries import Entry, Record, Scope, encode, without_attempts
+from flow_lsp.runtime.journal.entries import Entry, Record, encode
 from flow_lsp.runtime.journal.storage import Lease, Reader
 from flow_lsp.runtime.journal.stored_values import StoredValues
 from flow_lsp.runtime.journal.summary import JournalSummary
@@ -20,12 +20,6 @@ _Item = TypeVar("_Item")
 
 _LAZY_SECONDS = 0.02
 """How long an entry from `note` waits to share a commit, before it is written alone."""
-
-
-def title_of(scope: Scope, path: str) -> str:
-    """A call as messages name it, such as `payment[2]`."""
-    names = [each.partition(" ")[0] for each in (*scope, path) if each]
-    return without_attempts("/".join(names)).replace("?", "")
 
 
 class Log:

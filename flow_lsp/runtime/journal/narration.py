@@ -12,11 +12,12 @@ from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.sampling import MOST_SAMPLED
 from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.journal import entries
+from flow_lsp.runtime.journal.call_paths import APPROVAL_MARK, CallId, Scope, is_approval, title_of
 from flow_lsp.runtime.journal.calls import Call
-from flow_lsp.runtime.journal.entries import Entry, Scope
-from flow_lsp.runtime.journal.log import Log, title_of
+from flow_lsp.runtime.journal.entries import Entry
+from flow_lsp.runtime.journal.log import Log
 from flow_lsp.runtime.journal.pending_approvals import PendingApprovals
-from flow_lsp.runtime.journal.summary import CallId, model_used
+from flow_lsp.runtime.journal.summary import model_used
 from flow_lsp.runtime.values.times import now
 
 _CANCELLED = Status(StatusCode.CANCELLED, "the step was cancelled")
@@ -101,7 +102,7 @@ class Narrator:
             self._open(call, entry)
         elif isinstance(entry, entries.Closed):
             self._end(call.path, (scope, ""), self._status(entry.failure))
-        elif isinstance(entry, entries.Progress) and scope and not path.endswith("?"):
+        elif isinstance(entry, entries.Progress) and scope and not is_approval(path):
             self._progress(call, entry)
 
     def forget(self, path: str) -> None:
@@ -123,7 +124,7 @@ class Narrator:
 
     def _step_in(self, call: Call, scope: Scope, path: str) -> _NestedStep | None:
         """The step of a call in a nested flow. The call's first entry starts that step."""
-        nested, path = self._nested.get(call.path, {}), path.removesuffix("?")
+        nested, path = self._nested.get(call.path, {}), path.removesuffix(APPROVAL_MARK)
         if (scope, path) not in nested and (run := nested.get((scope, ""))):
             nested[scope, path] = self._start(run.number, title_of((), path))
         return nested.get((scope, path))

@@ -9,8 +9,8 @@ from flow_lsp.base.wording import listed, quoted
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.execution.costs import Usage
 from flow_lsp.runtime.journal import entries
+from flow_lsp.runtime.journal.call_paths import title_of
 from flow_lsp.runtime.journal.entries import Entry, Record
-from flow_lsp.runtime.journal.log import title_of
 from flow_lsp.runtime.journal.storage import Reader, Storage
 from flow_lsp.runtime.journal.store import Store, check_run_id, is_address, read_record
 from flow_lsp.runtime.journal.stored_values import StoredValues

@@ -18,12 +18,13 @@ from flow_lsp.runtime.execution.base_run import BaseRun
 from flow_lsp.runtime.execution.journaling import Outside
 from flow_lsp.runtime.failures import FlowFailure, failed
 from flow_lsp.runtime.journal import entries
+from flow_lsp.runtime.journal.call_paths import Scope, has_attempt, is_approval, title_of
 from flow_lsp.runtime.journal.calls import Call, has_effect
 from flow_lsp.runtime.journal.causes import Causes
 from flow_lsp.runtime.journal.digests import Match
 from flow_lsp.runtime.journal.downtime import call_timed_by
-from flow_lsp.runtime.journal.entries import Entry, Scope
-from flow_lsp.runtime.journal.log import Log, title_of
+from flow_lsp.runtime.journal.entries import Entry
+from flow_lsp.runtime.journal.log import Log
 from flow_lsp.runtime.journal.narration import Narrator
 from flow_lsp.runtime.journal.starts import Starts
 from flow_lsp.runtime.journal.timers import JournalTimer, Timers
@@ -203,7 +204,7 @@ class Replayer(Outside):
     def _is_mended_attempt(self, entry: entries.Step) -> bool:
         """Whether this is a failed attempt of a resumed failed run. Its inputs may differ now."""
         has_failed = isinstance(entry, entries.Progress) and entry.end and entry.end.failure
-        return bool(has_failed and "~" in entry.path and self.log.summary.voided)
+        return bool(has_failed and has_attempt(entry.path) and self.log.summary.voided)
 
     def _give_left_over(self, call: Call) -> None:
         """Give a call the entries that the replay ended without, since an edit delayed it."""
@@ -235,7 +236,7 @@ class Replayer(Outside):
         elif isinstance(entry, entries.Progress):
             is_checked = entry.end and not self._is_mended_attempt(entry)
             match = self.match(call, entry.end.inputs) if entry.end and is_checked else Match.SAME
-            if match is Match.OTHER and entry.path.endswith("?") and self.log.summary.voided:
+            if match is Match.OTHER and is_approval(entry.path) and self.log.summary.voided:
                 return True  # The approval was for the arguments of a call that is being mended.
             if match is Match.OTHER:
                 raise call.stopped("has ended, and would now get other inputs")

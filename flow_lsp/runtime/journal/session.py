@@ -16,17 +16,18 @@ from flow_lsp.runtime.execution.journaling import Outside
 from flow_lsp.runtime.failures import FlowFailure, RunWaiting, as_failure
 from flow_lsp.runtime.journal import entries
 from flow_lsp.runtime.journal.beginning import digest_of, first_entry, new_record, require_same_run
+from flow_lsp.runtime.journal.call_paths import CallId, title_of
 from flow_lsp.runtime.journal.calls import Call, has_effect
 from flow_lsp.runtime.journal.digests import Match
 from flow_lsp.runtime.journal.entries import CANCELLATION, Entry, Record
-from flow_lsp.runtime.journal.log import Log, title_of
+from flow_lsp.runtime.journal.log import Log
 from flow_lsp.runtime.journal.narration import Narrator
 from flow_lsp.runtime.journal.outputs import OutputRecorder
 from flow_lsp.runtime.journal.pending_approvals import PendingApprovals, cancelled_by
 from flow_lsp.runtime.journal.storage import Lease, Reader
 from flow_lsp.runtime.journal.store import Store, final_outputs, read_record
 from flow_lsp.runtime.journal.stored_values import LenientValues, StoredValues
-from flow_lsp.runtime.journal.summary import CallId, JournalSummary
+from flow_lsp.runtime.journal.summary import JournalSummary
 from flow_lsp.runtime.journal.timeline import Timeline
 from flow_lsp.runtime.scheduling.fibers import Waiting
 from flow_lsp.runtime.values.times import now

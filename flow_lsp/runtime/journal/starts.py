@@ -11,9 +11,9 @@ from typing import Protocol
 from flow_lsp.base.wording import quoted
 from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.journal import entries
+from flow_lsp.runtime.journal.call_paths import title_of, without_attempts
 from flow_lsp.runtime.journal.digests import InputDigests, Match
-from flow_lsp.runtime.journal.entries import without_attempts
-from flow_lsp.runtime.journal.log import Log, title_of
+from flow_lsp.runtime.journal.log import Log
 
 _DELAY_SECONDS = 0.002
 

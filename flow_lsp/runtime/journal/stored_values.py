@@ -14,7 +14,8 @@ from msgspec.msgpack import Ext
 from flow_lsp.base.status import Status, StatusCode, StatusException
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.failures import FlowFailure, failed
-from flow_lsp.runtime.journal.entries import Failure, Scope, encode, without_attempts
+from flow_lsp.runtime.journal.call_paths import Scope, without_attempts
+from flow_lsp.runtime.journal.entries import Failure, encode
 from flow_lsp.runtime.journal.host_classes import HostCodec
 from flow_lsp.runtime.journal.tracebacks import described_cause, rebuilt_cause
 from flow_lsp.runtime.schemas import ActionSchema

@@ -2,16 +2,14 @@
 
 from collections import defaultdict
 from decimal import Decimal
-from typing import TypeAlias
 
 from msgspec import Struct
 
 from flow_lsp.runtime.execution.costs import Usage
 from flow_lsp.runtime.execution.events import ModelUsed
 from flow_lsp.runtime.journal import entries
-from flow_lsp.runtime.journal.entries import Entry, Scope
-
-CallId: TypeAlias = tuple[Scope, str]
+from flow_lsp.runtime.journal.call_paths import CallId
+from flow_lsp.runtime.journal.entries import Entry
 
 
 class Streamed(Struct):

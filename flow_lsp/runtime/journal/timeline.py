@@ -18,9 +18,10 @@ from flow_lsp.runtime.execution.events import ModelUsed
 from flow_lsp.runtime.execution.journaling import Performer, nested_label
 from flow_lsp.runtime.failures import FlowFailure, as_failure
 from flow_lsp.runtime.journal import entries
+from flow_lsp.runtime.journal.call_paths import Scope, approval_path, has_attempt
 from flow_lsp.runtime.journal.calls import Call, History
 from flow_lsp.runtime.journal.downtime import extend_timeouts
-from flow_lsp.runtime.journal.entries import Entry, Scope
+from flow_lsp.runtime.journal.entries import Entry
 from flow_lsp.runtime.journal.log import Log
 from flow_lsp.runtime.journal.narration import note_charged, note_closed, note_opened
 from flow_lsp.runtime.journal.pending_approvals import PendingApprovals
@@ -99,7 +100,7 @@ class Timeline(Replayer):
             raise failure
 
     def perform(self, activation: BaseActivation, performer: Performer | None) -> Waiting[None]:
-        path = f"{activation.path}{'' if performer else '?'}"
+        path = str(activation.path) if performer else approval_path(str(activation.path))
         call = self._calls[path] = self.new_call(self, activation, path, performer)
         self._by_activation[activation] = call
         if performer:
@@ -119,7 +120,7 @@ class Timeline(Replayer):
         del self._calls[path], self._by_activation[call.activation]
         if call.handler_side:
             del self._by_activation[call.handler_side]
-        if "~" in path or self.scope:
+        if has_attempt(path) or self.scope:
             call.note_doubts()
         if not call.has_ended:
             self._abandoned[path] = None
