@@ -21,7 +21,7 @@ from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.schemas import ActionSchema, RequiredHeaderSchema
 from flow_lsp.runtime.streams.batches import Batch
 from flow_lsp.runtime.streams.channel import Channel
-from flow_lsp.runtime.streams.checks import hold_to
+from flow_lsp.runtime.streams.checks import apply_check
 from flow_lsp.runtime.values.coercion import Cast, unchanged
 from flow_lsp.runtime.values.validation import admits_null, compile_validator, refusal
 from flow_lsp.schema.live import python_type_of, signature_of
@@ -148,7 +148,7 @@ def bind_inputs(activation: BaseActivation, host_types: _HostTypes) -> None:
         if channel is None:
             check.end()
         elif not port.stream or cast is not unchanged:
-            hold_to(channel, check, partial(_stop, activation))
+            apply_check(channel, check, partial(_stop, activation))
 
 
 def _stop(activation: BaseActivation, failure: FlowFailure) -> None:

@@ -29,7 +29,7 @@ def labelled(label: str) -> Iterator[None]:
         nested_label.reset(token)
 
 
-class Outside(Signal):
+class ExternalSignal(Signal):
     """A signal that something other than the run's own steps changes."""
 
     @property

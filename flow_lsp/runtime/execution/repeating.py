@@ -81,7 +81,7 @@ def is_needed_to_start(activation: BaseActivation, name: str) -> bool:
     return is_careful and (port.required or (name in _PAYLOADS and bool(_rule_for(activation))))
 
 
-def keeps_time(activation: BaseActivation) -> bool:
+def is_standard_timer(activation: BaseActivation) -> bool:
     """Whether the call is a standard timer, which resumes from the time in the journal."""
     return activation.schema.name in ("sleep_for", "ticker") and is_standard(activation.schema)
 

@@ -8,7 +8,7 @@ from flow_lsp.base.wording import quoted
 from flow_lsp.language.words import CONTROL_PORT
 from flow_lsp.runtime.execution.base_activation import BaseActivation
 from flow_lsp.runtime.execution.inputs import ValidatingHandler
-from flow_lsp.runtime.execution.journaling import Outside
+from flow_lsp.runtime.execution.journaling import ExternalSignal
 from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.scheduling.fibers import Fiber, Timer
 from flow_lsp.runtime.scheduling.handler_tasks import HandlerTask
@@ -55,7 +55,7 @@ def _is_live(awaited: object, buffers: Buffers) -> bool:
     """Whether `awaited` may change while every step of the run that has `buffers` is waiting."""
     if isinstance(awaited, Timer):
         return awaited.will_fire
-    if isinstance(awaited, Outside):
+    if isinstance(awaited, ExternalSignal):
         return awaited.may_change
     if isinstance(awaited, Permit):
         return not awaited.causes()

@@ -95,7 +95,7 @@ class Approval(Signal):
         activation: BaseActivation,
     ) -> Waiting[None]:
         async def ask(asked: ApprovalAsked) -> None:
-            await log.committed()  # A decision must not be stored before its request is.
+            await log.commit_shielded()  # A decision must not be stored before its request is.
             approved = await is_approved(run, asked)
             decision = Decision("approved" if approved else "denied", "", "", now().nanoseconds)
             await approvals.decide(request.number, decision)

@@ -28,7 +28,7 @@ from flow_lsp.runtime.journal.call_paths import Scope, has_attempt, title_of
 from flow_lsp.runtime.journal.digests import Digest, InputDigests, Match
 from flow_lsp.runtime.journal.log import Log
 from flow_lsp.runtime.journal.pending_approvals import PendingApprovals
-from flow_lsp.runtime.journal.ports import OtherValues, OutputPort
+from flow_lsp.runtime.journal.ports import JournaledOutput, ValuesDiffer
 from flow_lsp.runtime.journal.starts import Starts
 from flow_lsp.runtime.scheduling.fibers import Fiber, Group, Waiting
 from flow_lsp.runtime.scheduling.signals import Blocker, Signal
@@ -89,10 +89,10 @@ class Call(Signal):
         self.failing_entries: list[int] = []
         """The entries to void if this call fails the run: its own, and those of nested causes."""
         self.handler_side: BaseActivation | None = None
-        self.runs_again = performer is not None and repeating.reads_environment(activation)
+        self.runs_in_replay = performer is not None and repeating.reads_environment(activation)
         self._remembered: dict[str, entries.Remembered] = {}
         self._replayed: dict[str, Digest] = {}
-        self._ports: list[OutputPort] = []
+        self._ports: list[JournaledOutput] = []
         self._worker: Fiber | None = None
         self._group: Group | None = None
         self.has_worked = self._is_collected = False
@@ -108,7 +108,8 @@ class Call(Signal):
     def title(self) -> str:
         return title_of(self._timeline.scope, self.path)
 
-    def stopped(self, problem: str) -> FlowFailure:
+    def mismatch(self, problem: str) -> FlowFailure:
+        """The failure for a call that differs from its journal."""
         failure, site = self._timeline.mismatch(self.title, problem), self.activation.site
         return failure.through(site) if site else failure
 
@@ -119,7 +120,7 @@ class Call(Signal):
         group = self._group = scheduler.group()
         try:
             while not self.has_ended:
-                if self._worker is None and (timeline.is_live or self.runs_again):
+                if self._worker is None and (timeline.is_live or self.runs_in_replay):
                     self._worker = group.spawn(self._work(), self.activation.site)
                 yield scheduler.park(self)
         finally:
@@ -138,12 +139,12 @@ class Call(Signal):
         # Only a failure that a call reports itself shows that it has had no effect.
         is_clear = self.failure and self.failure.status.code is not StatusCode.DEADLINE_EXCEEDED
         if self.is_once and is_inside_an_attempt and not is_clear:
-            log.doubtful.add(self.activation.idempotency_key)
+            log.keys_in_doubt.add(self.activation.idempotency_key)
         is_repeatable = is_inside_an_attempt or has_attempt(self.path)
         for history in self.nested.values() if is_repeatable else ():
             for _, entry in history:
                 if isinstance(entry, entries.Started) and entry.once:
-                    log.doubtful.add(log.values.idempotency_key(entry.scope, entry.path))
+                    log.keys_in_doubt.add(log.values.idempotency_key(entry.scope, entry.path))
 
     def causes(self) -> Iterable[Blocker]:
         return (self._worker,) if self._worker else ()
@@ -183,7 +184,7 @@ class Call(Signal):
             self._write_settled(handler_side)
             return
         self.is_once = repeating.is_once(activation)
-        if not self.runs_again:
+        if not self.runs_in_replay:
             timeline.starts.refuse_repeat(self)
             if self.is_once or timeline.log.streaming:
                 yield from self._store_start()
@@ -233,11 +234,13 @@ class Call(Signal):
         timeline.register(handler_side, self)
         if isinstance(activation.handler, Relay):
             handler_side.is_peer_idle = self._is_peer_idle
-        continues = repeating.keeps_time(activation) or self.approval.is_settled
+        continues = repeating.is_standard_timer(activation) or self.approval.is_settled
         for name in activation.schema.outputs:
             replayed = None if continues else self._replayed.get(name)
             target, buffers = activation.outputs.get(name), timeline.run.buffers
-            port = OutputPort(name, target, buffers, timeline.log.values, replayed, self._on_change)
+            port = JournaledOutput(
+                name, target, buffers, timeline.log.values, replayed, self._on_change
+            )
             handler_side.outputs[name] = port.channel
             self._ports.append(port)
         return handler_side
@@ -273,9 +276,9 @@ class Call(Signal):
                     port.require_replayed()
                     if not port.is_closed and (reason := port.channel.incomplete()):
                         closings.append(entries.Closing(port.name, None, str(reason)))
-        except OtherValues:
+        except ValuesDiffer:
             problem = "was under way, and now gives other values than those that calls have used"
-            raise self.stopped(problem) from None
+            raise self.mismatch(problem) from None
         except StatusException as error:
             self.has_worked, self._outcome, values, closings = True, as_failure(error), [], []
         if self.has_worked:
@@ -283,7 +286,7 @@ class Call(Signal):
         elif not (values or closings):
             return None
         entry = entries.Progress(timeline.scope, self.path, at, values, closings, end)
-        if self.runs_again:
+        if self.runs_in_replay:
             self._unstored = entry
             if end:
                 given = [
@@ -303,7 +306,7 @@ class Call(Signal):
     def _may_pass_values(self) -> bool:
         """Whether to journal values before the call ends. A single result waits for the end."""
         activation = self.activation
-        if self.is_closed or self.runs_again:
+        if self.is_closed or self.runs_in_replay:
             return False
         is_a_result = all(port.unary for port in activation.schema.outputs.values()) or all(
             port.channel.ended for port in self._ports
@@ -360,7 +363,9 @@ class Call(Signal):
         if self.inputs.match(entry.inputs) is not Match.OTHER:
             return self._timeline.log.values.decode(entry.value)[0]
         if any(has_effect(each) for history in self.nested.values() for _, each in history):
-            failure = self.stopped("has made calls that have ended, and would now get other inputs")
+            failure = self.mismatch(
+                "has made calls that have ended, and would now get other inputs"
+            )
             self._timeline.log.stop(failure)
             raise failure
         return None
@@ -371,14 +376,14 @@ class Call(Signal):
         log.add(
             entries.Remembered(timeline.scope, self.path, name, inputs, log.values.encode([value]))
         )
-        await log.committed()
+        await log.commit_shielded()
 
     # The flow's side
 
     @property
     def is_still_working(self) -> bool:
         """Whether this call runs again in each replay, and has not given its outputs yet."""
-        return self.runs_again and not self.has_worked and self.missing_input() is None
+        return self.runs_in_replay and not self.has_worked and self.missing_input() is None
 
     def note(self, entry: entries.Started | entries.Asked | entries.Remembered) -> None:
         if isinstance(entry, entries.Remembered):
@@ -393,16 +398,16 @@ class Call(Signal):
     def apply(self, entry: entries.Progress) -> None:
         timeline, outputs = self._timeline, self.activation.outputs
         log = timeline.log
-        if self.runs_again and entry.end and not entry.end.failure:
+        if self.runs_in_replay and entry.end and not entry.end.failure:
             self.collect(entry.at)
             if self._outcome:
-                raise self.stopped(f"runs in each replay, and has failed: {self._outcome.status}")
+                raise self.mismatch(f"runs in each replay, and has failed: {self._outcome.status}")
             entry = self._unstored or entry
             for each in entry.values:
                 log.values.learn_variables(repeating.variables_in(log.values.decode(each.data)))
         for name in entry.end.unread if entry.end else ():
             if name in outputs and outputs[name].had_readers:
-                raise self.stopped(f"has ended without giving {quoted(name)}, which is now read")
+                raise self.mismatch(f"has ended without giving {quoted(name)}, which is now read")
         try:
             for each in entry.values:
                 if not (entry.end or timeline.is_live):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from flow_lsp.runtime.execution.repeating import keeps_time
+from flow_lsp.runtime.execution.repeating import is_standard_timer
 from flow_lsp.runtime.journal import entries
 from flow_lsp.runtime.journal.call_paths import approval_path
 from flow_lsp.runtime.journal.calls import Call, has_effect
@@ -28,11 +28,11 @@ def extend_timeouts(
     working = {
         call
         for call in calls.values()
-        if not (call in asked or call.missing_input() or keeps_time(call.activation))
+        if not (call in asked or call.missing_input() or is_standard_timer(call.activation))
     }
     for timer in timers:
         own = call_timed_by(timer, calls)
-        if not timer.is_timeout or (own and keeps_time(own.activation)):
+        if not timer.is_timeout or (own and is_standard_timer(own.activation)):
             continue
         numbers = (own and asked.get(own)) or all_asked
         if own in working or (working and not numbers):

@@ -41,7 +41,7 @@ class Log:
         self.values = values or StoredValues(record.seed, run.activation.headers, lambda: run.types)
         self.streaming: set[object] = set()
         """The calls that have passed values on and have not ended."""
-        self.doubtful: set[str] = set()
+        self.keys_in_doubt: set[str] = set()
         """The idempotency keys of the `once` calls that started in an earlier attempt."""
         self.failure: FlowFailure | None = None
         """Why the run has to stop, whatever its flow does."""
@@ -63,12 +63,17 @@ class Log:
         self._entries += 1
         return self._entries - 1
 
-    def note(self, entry: Entry | None = None) -> None:
-        """Add an entry that nothing waits for. Without one, the record has changed."""
-        if entry:
-            self.add(entry)
-        else:
-            self.has_record_changed = True
+    def note(self, entry: Entry) -> None:
+        """Add an entry that nothing waits for."""
+        self.add(entry)
+        self._schedule_commit()
+
+    def note_record(self) -> None:
+        """Have the changed `record` written soon."""
+        self.has_record_changed = True
+        self._schedule_commit()
+
+    def _schedule_commit(self) -> None:
         if self._lazy is None and self._lease:
             self._lazy = asyncio.create_task(self._commit_soon())
 
@@ -78,7 +83,7 @@ class Log:
         with suppress(FlowFailure):
             await self.commit()
 
-    async def committed(self) -> None:
+    async def commit_shielded(self) -> None:
         """Commit, and finish the write even if the calling task is cancelled."""
         writing = asyncio.ensure_future(self.commit())
         writing.add_done_callback(lambda done: done.cancelled() or done.exception())

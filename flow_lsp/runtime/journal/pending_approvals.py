@@ -44,7 +44,7 @@ class PendingApprovals:
 
     def _publish(self) -> None:
         self._log.record.requests = [request for request, _ in self.waiting.values()]
-        self._log.note()
+        self._log.note_record()
 
     async def decide(self, number: int, decision: Decision) -> None:
         await self._storage.decide(self._log.record.id, number, encode(decision))

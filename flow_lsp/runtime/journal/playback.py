@@ -41,7 +41,7 @@ class _PortDigest:
     """What a channel has carried."""
 
     def __init__(self, channel: Channel, values: StoredValues) -> None:
-        self.digest, self.has_stars = Digest(values), False
+        self.digest, self.has_hidden_secret = Digest(values), False
         self.tap = Tap(channel, partial(self._add, values))
 
     def _add(self, values: StoredValues, batch: Batch) -> None:
@@ -49,7 +49,7 @@ class _PortDigest:
             data = values.encode(batch[:])
         except StatusException:
             return
-        self.has_stars |= _STARS in data
+        self.has_hidden_secret |= _STARS in data
         self.digest.add(len(batch), data)
 
 
@@ -60,14 +60,16 @@ class _PlayedCall(Call):
         values = timeline.log.values
         self._given = [_PortDigest(channel, values) for channel in activation.inputs.values()]
         super().__init__(timeline, activation, path, performer)
-        self.runs_again = False
+        self.runs_in_replay = False
 
     @property
-    def has_stars(self) -> bool:
+    def has_hidden_secret(self) -> bool:
         """Whether a secret in the call's inputs was hidden, so that they cannot be compared."""
         inherited = self._timeline.run.activation.headers
         own = (value for n, value in self.activation.headers.items() if inherited.get(n) != value)
-        return any(each.has_stars for each in self._given) or any(_STARS in each for each in own)
+        return any(each.has_hidden_secret for each in self._given) or any(
+            _STARS in each for each in own
+        )
 
     def perform(self) -> Waiting[None]:
         try:
@@ -156,9 +158,9 @@ class Playback(Timeline):
     def match(self, call: Call, recorded: entries.Inputs) -> Match:
         assert isinstance(call, _PlayedCall)
         found = call.inputs.match(recorded)
-        if found is not Match.OTHER or (self._is_edited and not call.has_stars):
+        if found is not Match.OTHER or (self._is_edited and not call.has_hidden_secret):
             return found
-        if not (call.has_stars or self._has_warned):
+        if not (call.has_hidden_secret or self._has_warned):
             self._has_warned = True
             message = f"{quoted(call.title)} had other inputs, perhaps worked out from a secret"
             self.run.log(Logged("warning", message, self.log.record.flow, call.activation.site))
@@ -215,6 +217,6 @@ class Playback(Timeline):
             if name in stored:
                 stored[name].add(len(batch), values.encode(batch))
         for name, port in self._outputs.items():
-            is_known = name in self.log.record.outputs and not port.has_stars
+            is_known = name in self.log.record.outputs and not port.has_hidden_secret
             if is_known and port.digest.value() != stored[name].value():
                 raise self._differs(f"the output {quoted(name)} had other values")

@@ -10,11 +10,11 @@ from flow_lsp.runtime.streams.batches import Batch, Typed
 from flow_lsp.runtime.streams.channel import Buffers, Channel, Cursor
 
 
-class OtherValues(Exception):
+class ValuesDiffer(Exception):
     """A call that started again has not repeated the values that other calls have used."""
 
 
-class OutputPort(Signal):
+class JournaledOutput(Signal):
     """One output of a handler.
 
     `replayed` digests the values that the flow had from an earlier start.
@@ -91,7 +91,7 @@ class OutputPort(Signal):
         repeated.add(len(batch[:left]), self._values.encode(batch[:left], with_classes=True))
         is_complete = repeated.count == replayed.count
         if is_complete and repeated.value() != replayed.value() and self.channel.had_readers:
-            raise OtherValues
+            raise ValuesDiffer
         return batch[left:]
 
     def closing(self, is_last: bool) -> Closing | None:
@@ -108,7 +108,7 @@ class OutputPort(Signal):
     def require_replayed(self) -> None:
         replayed, repeated = self._replayed, self._repeated
         if replayed and repeated and repeated.count < replayed.count and self.channel.had_readers:
-            raise OtherValues
+            raise ValuesDiffer
 
     def close(self) -> None:
         self.channel.waiters.pop(self, None)

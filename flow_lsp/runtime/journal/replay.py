@@ -15,7 +15,7 @@ from time import perf_counter
 from flow_lsp.base.status import StatusCode
 from flow_lsp.base.wording import quoted
 from flow_lsp.runtime.execution.base_run import BaseRun
-from flow_lsp.runtime.execution.journaling import Outside
+from flow_lsp.runtime.execution.journaling import ExternalSignal
 from flow_lsp.runtime.failures import FlowFailure, failed
 from flow_lsp.runtime.journal import entries
 from flow_lsp.runtime.journal.call_paths import Scope, has_attempt, is_approval, title_of
@@ -43,7 +43,7 @@ _READER_WAIT_SECONDS = 0.05
 _EntriesByPath = dict[str, deque[tuple[int, entries.Step]]]
 
 
-class Replayer(Outside):
+class Replayer(ExternalSignal):
     """The part of a `Timeline` that applies entries. `enqueue` asks for a new entry or a commit."""
 
     narrator: Narrator | None = None
@@ -189,14 +189,14 @@ class Replayer(Outside):
                 continue  # The call that failed the run may be taken out of the flow.
             if any(self.must_meet(entry) for _, entry in waiting):
                 if call := self._calls.get(path):
-                    raise call.stopped("has run, and now waits for other inputs")
+                    raise call.mismatch("has run, and now waits for other inputs")
                 raise self.mismatch(title_of(self.scope, path), _GONE)
         for path, waiting in self._deferred.items():
             self.log.note(entries.Reset(self.scope, path, waiting[0][0]))
             for number, entry in waiting:
                 if len(entry.scope) == len(self.scope) and self._is_mended_attempt(entry):
                     self.log.record.voided.setdefault(number, now().nanoseconds)
-                    self.log.note()
+                    self.log.note_record()
         self._left_over, self._deferred = self._deferred, defaultdict(deque)
         for path in [path for path in self._calls if path in self._left_over]:
             self._give_left_over(self._calls[path])
@@ -239,7 +239,7 @@ class Replayer(Outside):
             if match is Match.OTHER and is_approval(entry.path) and self.log.summary.voided:
                 return True  # The approval was for the arguments of a call that is being mended.
             if match is Match.OTHER:
-                raise call.stopped("has ended, and would now get other inputs")
+                raise call.mismatch("has ended, and would now get other inputs")
             if match is Match.NOT_YET:
                 return False
             while call.is_still_working and not call.is_closed:

@@ -12,7 +12,7 @@ from flow_lsp.language.constants import Value
 from flow_lsp.runtime.execution.base_run import BaseRun
 from flow_lsp.runtime.execution.costs import Budget
 from flow_lsp.runtime.execution.events import CallReset, Logged
-from flow_lsp.runtime.execution.journaling import Outside
+from flow_lsp.runtime.execution.journaling import ExternalSignal
 from flow_lsp.runtime.failures import FlowFailure, RunWaiting, as_failure
 from flow_lsp.runtime.journal import entries
 from flow_lsp.runtime.journal.beginning import digest_of, first_entry, new_record, require_same_run
@@ -138,7 +138,7 @@ class Session:
 
         It always runs to its end, so that no write or lease is left half done.
         """
-        scheduler, signal, interruption = self._run.scheduler, Outside(), None
+        scheduler, signal, interruption = self._run.scheduler, ExternalSignal(), None
         task = scheduler.loop.create_task(work)
         task.add_done_callback(lambda _: signal.wake())
         while not task.done():
@@ -247,7 +247,7 @@ class Session:
     async def _unused_streams(self, record: Record, summary: JournalSummary) -> dict[CallId, int]:
         """For each interrupted call, the entry from which its streamed values can be discarded."""
         unused: dict[CallId, int] = {}
-        doubtful: dict[CallId, int] = {}
+        maybe_unused: dict[CallId, int] = {}
         for call, streamed in summary.streamed.items():
             scope, path = call
             # A handler that reads a call's values starts again with it.
@@ -257,13 +257,12 @@ class Session:
             if streamed.last > summary.last_use:
                 unused[call] = summary.last_use + 1
             if not scope:
-                doubtful[call] = streamed.first
-        if doubtful and await self._passes_dry_run(record, summary, unused | doubtful):
-            return unused | doubtful
-        for call in list(doubtful)[:_MOST_DRY_RUNS] if len(doubtful) > 1 else ():
-            if await self._passes_dry_run(
-                record, summary, trial := unused | {call: doubtful[call]}
-            ):
+                maybe_unused[call] = streamed.first
+        if maybe_unused and await self._passes_dry_run(record, summary, unused | maybe_unused):
+            return unused | maybe_unused
+        for call in list(maybe_unused)[:_MOST_DRY_RUNS] if len(maybe_unused) > 1 else ():
+            trial = unused | {call: maybe_unused[call]}
+            if await self._passes_dry_run(record, summary, trial):
                 unused = trial
         return unused
 

@@ -23,7 +23,7 @@ class _Call(Protocol):
     inputs: InputDigests
     has_worked: bool
 
-    def stopped(self, problem: str) -> FlowFailure: ...
+    def mismatch(self, problem: str) -> FlowFailure: ...
 
 
 class Starts:
@@ -75,6 +75,8 @@ class Starts:
                 continue
             if call.inputs.match(inputs) is Match.SAME:
                 old = quoted(title_of((), path))
-                failure = call.stopped(f"would repeat {old}, which was under way, with another key")
+                failure = call.mismatch(
+                    f"would repeat {old}, which was under way, with another key"
+                )
                 self._log.stop(failure)
                 raise failure

@@ -151,7 +151,7 @@ class LenientValues(StoredValues):
         try:
             return super().encode(values, with_classes=with_classes)
         except StatusException:
-            return encode([self._mark[1:]])
+            return encode([self._mark[1:]])  # A new object, since `_passing` goes by identity.
 
     def decode(self, data: bytes, *, needs_secrets: bool = True) -> list[Value]:
         if needs_secrets and data == self._gap:

@@ -105,7 +105,7 @@ class Timeline(Replayer):
         self._by_activation[activation] = call
         if performer:
             activation.idempotency_key = self.log.values.idempotency_key(self.scope, path)
-            call.approval.is_in_doubt = activation.idempotency_key in self.log.doubtful
+            call.approval.is_in_doubt = activation.idempotency_key in self.log.keys_in_doubt
         if path in self._left_over:
             self._give_left_over(call)
         try:
@@ -232,7 +232,7 @@ class Timeline(Replayer):
             timer.arm()
         for call in list(self._calls.values()):
             call.wake()
-            if call.runs_again:
+            if call.runs_in_replay:
                 self.enqueue(call)
 
     def enqueue(self, source: Call | JournalTimer | entries.Step | None) -> None:

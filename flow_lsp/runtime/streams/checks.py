@@ -17,7 +17,7 @@ class Check(Protocol):
     def end(self) -> None: ...
 
 
-def hold_to(channel: Channel, check: Check, on_refusal: Callable[[FlowFailure], None]) -> None:
+def apply_check(channel: Channel, check: Check, on_refusal: Callable[[FlowFailure], None]) -> None:
     """Check what was written so far, which may raise, and then every later write."""
     if channel.is_checked:
         return

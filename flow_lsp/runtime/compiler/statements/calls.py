@@ -16,7 +16,7 @@ from flow_lsp.runtime.compiler.starting import activate
 from flow_lsp.runtime.execution.call_inputs import CallInputCheck
 from flow_lsp.runtime.failures import Cancellation, FlowFailure, as_failure, cancelled
 from flow_lsp.runtime.scheduling.fibers import Fiber, Waiting
-from flow_lsp.runtime.streams.checks import hold_to
+from flow_lsp.runtime.streams.checks import apply_check
 from flow_lsp.runtime.streams.node import ScratchNodeMap
 from flow_lsp.runtime.values.conversions import text, utf8
 
@@ -80,7 +80,7 @@ class CallPlan:
                 frame[port].release(step)
             for declared, signature, convert in self._checked:
                 check = CallInputCheck(activation, signature, convert)
-                hold_to(frame[declared].channel, check, frame.scheduler.current.interrupt)
+                apply_check(frame[declared].channel, check, frame.scheduler.current.interrupt)
             if step.retry:
                 yield from Attempts(frame, activation, step.title, step).perform()
             else:
