@@ -148,6 +148,10 @@ class BaseActivation:
                 channel.end()
         return channel
 
+    def output_failure(self) -> FlowFailure | None:
+        """The failure of the first output that was aborted, if any was."""
+        return next(filter(None, (channel.failure for channel in self.outputs.values())), None)
+
     def finish(self, failure: FlowFailure | None, *, tolerated: bool = False) -> None:
         """Close its open outputs, and drop whatever is still written to its inputs."""
         self.done, self.failure = True, failure

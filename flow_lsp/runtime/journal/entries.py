@@ -275,6 +275,16 @@ class Record(Struct):
     """For a waiting run, when its earliest timeout expires."""
 
     @property
+    def began(self) -> int:
+        """Where the flow's clock starts."""
+        return self.started or self.created
+
+    @property
+    def is_final(self) -> bool:
+        """Whether the run will never be written again. A failed run can still be resumed."""
+        return self.state in ("succeeded", "cancelled")
+
+    @property
     def due(self) -> Due | None:
         """None if no supervisor is to take it."""
         if self.submission and self.state == "waiting":

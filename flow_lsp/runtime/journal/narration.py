@@ -69,7 +69,7 @@ class Narrator:
     ) -> None:
         self._run, self._values, self._approvals = log.run, log.values, approvals
         self._restarting = restarting
-        self._began = self._moment = log.record.started or log.record.created
+        self._began = self._moment = log.record.began
         self._nested: dict[str, dict[CallId, _NestedStep]] = {}
         """The nested steps, by the path of the outermost call that they belong to."""
         self._asking: dict[int, tuple[str, events.ApprovalAsked]] = {}

@@ -140,8 +140,8 @@ class Playback(Timeline):
         except Exception as error:
             self._outcome = as_failure(error).status
             raise
-        aborts = (each.failure for each in self.run.activation.outputs.values() if each.failure)
-        self._outcome = next((each.status for each in aborts), Status())
+        aborted = self.run.activation.output_failure()
+        self._outcome = aborted.status if aborted else Status()
 
     def mismatch(self, title: str, problem: str) -> FlowFailure:
         return self._differs(f"{quoted(title)} {problem}")

@@ -71,7 +71,7 @@ class Recording:
 
     @property
     def began(self) -> Instant:
-        return Instant(self.record.started or self.record.created)
+        return Instant(self.record.began)
 
     @property
     def seconds(self) -> float:

@@ -55,7 +55,7 @@ class _RunTimeline(Timeline):
         approvals: PendingApprovals,
         history: AsyncIterable[tuple[int, Entry]] | None,
     ) -> None:
-        super().__init__(log.run, log, approvals, history, log.record.started or log.record.created)
+        super().__init__(log.run, log, approvals, history, log.record.began)
         self._outputs = OutputRecorder(log)
         if history is None:
             self._outputs.go_live()
@@ -160,7 +160,7 @@ class Session:
             await self._begin()
             return
         record = read_record(stored)
-        self._is_final = record.state in ("succeeded", "cancelled")
+        self._is_final = record.is_final
         self._require_same_run(record)
         if record.state == "succeeded":
             await self._give_stored_outputs(record)
@@ -276,8 +276,7 @@ class Session:
         run, work = self._new_dry_run()
         log = Log(run, record, summary)
         history = Reader(self._storage, self._id)
-        started = record.started or record.created
-        dry_run = _DryRun(run, log, PendingApprovals(log, self._storage), history, started)
+        dry_run = _DryRun(run, log, PendingApprovals(log, self._storage), history, record.began)
         run.start(work)
         await run.over()
         return dry_run.has_passed
@@ -300,17 +299,14 @@ class Session:
         log, record = timeline.log, timeline.log.record
         if self._is_lenient and not timeline.is_live and (log.failure or self._run.is_cancelled):
             return  # The replay was refused or left, so the run still waits for what it did.
-        aborts = (each.failure for each in self._run.activation.outputs.values() if each.failure)
-        outcome = outcome or next(aborts, None)
+        outcome = outcome or self._run.activation.output_failure()
         if CANCELLATION in timeline.approvals.decisions and outcome:
             record.state = "cancelled"
         elif isinstance(outcome, RunWaiting):
             record.state = "waiting"
         elif outcome is None:
             record.state = "succeeded"
-        elif (
-            not self._run.is_cancelled
-        ):  # Otherwise its host has left, and the run is as if killed.
+        elif not self._run.is_cancelled:  # A run that its host has left stays `running`.
             record.state = "failed"
             record.causes = [] if log.failure else timeline.causes_of_failure
         if record.state in ("failed", "cancelled") and outcome:
@@ -319,4 +315,4 @@ class Session:
             record.requests = []
         log.has_record_changed = True
         await log.commit()
-        self._is_final = record.state in ("succeeded", "cancelled")
+        self._is_final = record.is_final

@@ -162,9 +162,7 @@ class FlowRun:
         for name, port in self._handler.schema.outputs.items():
             if port.unary and counts[name] > 1 and self._handler.name:
                 return self._too_many(name)
-        return next(
-            filter(None, (each.failure for each in self._activation.outputs.values())), None
-        )
+        return self._activation.output_failure()
 
     def _bind(self, run: Run) -> None:
         if run.options.validate_inputs:
