@@ -24,9 +24,9 @@ from flow_lsp.runtime.api.durable import (
     StoredApproval,
     StoredRun,
     check_run_id,
-    configured_secrets,
     is_address,
 )
+from flow_lsp.runtime.api.traces import configured_secrets
 from flow_lsp.runtime.api.values import displayed, jsonable, utf8_json
 
 WAITING_STATUS = 75

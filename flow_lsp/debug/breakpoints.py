@@ -15,7 +15,9 @@ from flow_lsp.debug import expressions
 from flow_lsp.debug.connection import Refusal
 from flow_lsp.debug.literals import Secrets
 from flow_lsp.debug.sources import File, Location, Sources
-from flow_lsp.runtime.api.debugging import HIDDEN, Visit, truth
+from flow_lsp.runtime.api.debugging import Visit
+from flow_lsp.runtime.api.traces import HIDDEN
+from flow_lsp.runtime.api.values import truth
 
 _HIT_COUNT = re.compile(r"\s*(==|>=|<=|[=<>%]|)\s*([1-9][0-9]{0,17})\s*")
 _COMPARISONS: dict[str, Callable[[int, int], bool]] = {

@@ -13,8 +13,8 @@ from flow_lsp.debug.literals import Secrets, is_secret, readable, type_name
 from flow_lsp.language.constants import Value
 from flow_lsp.language.spelling import spelt_key
 from flow_lsp.resolve import graph
-from flow_lsp.runtime.api.debugging import HIDDEN, Target, Visit, history_of, names_at, values_of
-from flow_lsp.runtime.api.traces import is_secret_name
+from flow_lsp.runtime.api.debugging import Target, Visit, history_of, names_at, values_of
+from flow_lsp.runtime.api.traces import HIDDEN, is_secret_name
 
 _Children = Callable[[int, int], Iterable[Body]]
 """Gives the variables from one position up to another."""

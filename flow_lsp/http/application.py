@@ -20,7 +20,8 @@ from flow_lsp.loader.programs import FlowPlan
 from flow_lsp.remote import logs
 from flow_lsp.remote.supervisor import Supervisor
 from flow_lsp.runtime.api.actions import ActionRegistry, RunOptions, Timeout
-from flow_lsp.runtime.api.durable import Store, StoreFailure, configured_secrets
+from flow_lsp.runtime.api.durable import Store, StoreFailure
+from flow_lsp.runtime.api.traces import configured_secrets
 
 _Handler = Callable[[Request, Caller], Awaitable[Response]]
 

@@ -21,10 +21,10 @@ from flow_lsp.runtime.api.actions import (
     activation_of,
     call_tool,
     check_names,
+    labelled,
     own_registry,
     reported_call,
 )
-from flow_lsp.runtime.api.durable import labelled
 from flow_lsp.runtime.api.policy import ToolPolicy, allow_list_in, passed_on
 from flow_lsp.runtime.api.transport import PeerHandler, as_remote_peer
 

@@ -18,5 +18,3 @@ from flow_lsp.runtime.debugging.scheduler import attach
 from flow_lsp.runtime.debugging.stepping import Motion
 from flow_lsp.runtime.debugging.threads import Thread
 from flow_lsp.runtime.execution.base_activation import BaseActivation
-from flow_lsp.runtime.tracing.redaction import HIDDEN
-from flow_lsp.runtime.values.conversions import truth

@@ -1,9 +1,8 @@
 """Durable runs: the store, and what a database implements for it."""
 
-from flow_lsp.runtime.execution.journaling import labelled
 from flow_lsp.runtime.failures import RunWaiting
 from flow_lsp.runtime.journal.entries import Due, State
-from flow_lsp.runtime.journal.storage import Lease, Storage, StoreFailure, Watchers
+from flow_lsp.runtime.journal.storage import StoreFailure, Watchers
 from flow_lsp.runtime.journal.store import (
     QueueView,
     Store,
@@ -14,10 +13,4 @@ from flow_lsp.runtime.journal.store import (
     shown_outputs,
     submitted_headers,
 )
-from flow_lsp.runtime.journal.stored_runs import (
-    StoredApproval,
-    StoredDecision,
-    StoredEvent,
-    StoredRun,
-)
-from flow_lsp.runtime.tracing.redaction import configured_secrets
+from flow_lsp.runtime.journal.stored_runs import StoredApproval, StoredEvent, StoredRun

@@ -12,6 +12,7 @@ from flow_lsp.runtime.values.conversions import (
     jsonable,
     text,
     to_json,
+    truth,
     utf8,
     utf8_json,
 )
