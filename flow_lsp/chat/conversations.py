@@ -50,7 +50,7 @@ class Chat:
         self.run_options = run_options or RunOptions()
         self._database = Database(database)
         self._store = ConversationStore(self._database)
-        self._runs = TurnStore(self._database.name)
+        self._turn_store = TurnStore(self._database.name)
         self._busy: set[str] = set()
 
     def __enter__(self) -> Self:
@@ -75,7 +75,7 @@ class Chat:
 
     def delete(self, conversation_id: str) -> None:
         self._refuse_if_busy(conversation_id)
-        self._runs.delete_all(conversation_id)
+        self._turn_store.delete_all(conversation_id)
         self._store.delete(conversation_id)
 
     @contextmanager
@@ -146,16 +146,16 @@ class Conversation:
         chat, message = self._chat, checked_message(message)
         with chat._taking_turn(self.id):
             plan, registry = await self._picked(flow or chat.flow, message)
-            exchange, inputs = TurnRun(plan, message, on_text, on_record), self._inputs(plan)
+            running, inputs = TurnRun(plan, message, on_text, on_record), self._inputs(plan)
             options = run_options or chat.run_options
             try:
-                await exchange.run(inputs, registry, chat.headers, timeout, options)
+                await running.run(inputs, registry, chat.headers, timeout, options)
             finally:
-                turn = self._keep(exchange, exchange.turn())
+                turn = self._keep(running, running.turn())
             return turn
 
-    def _keep(self, exchange: TurnRun, turn: Turn) -> Turn:
-        kept = exchange.remembered(), exchange.interactions(), exchange.trace()
+    def _keep(self, running: TurnRun, turn: Turn) -> Turn:
+        kept = running.remembered(), running.interactions(), running.trace()
         return self._store.add(self.id, turn, *kept)
 
     async def _picked(

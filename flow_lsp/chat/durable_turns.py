@@ -46,24 +46,26 @@ class TurnListeners(Struct):
 
 class DurableTurns:
     def __init__(self, chat: Chat) -> None:
-        self._chat, self._store = chat, chat._runs.open()
+        self._chat = chat
+        self._opened = chat._turn_store.open()
+        """The store of runs. None if the chat is kept in memory."""
         self.keeps_waiting_turns = False
         """Whether a turn that is cancelled while it waits is left for the next process."""
 
     async def close(self) -> None:
-        if self._store:
-            await self._store.close()
+        if self._opened:
+            await self._opened.close()
 
     async def unfinished(self, conversation: str | None = None) -> list[UnfinishedTurn]:
         """The turns that no process holds. A run whose turn or conversation is over is deleted."""
         found: list[UnfinishedTurn] = []
-        if not (self._store and self._chat._runs.exists):
+        if not (self._opened and self._chat._turn_store.exists):
             return found
-        for run in await self._store.runs(owner=conversation):
+        for run in await self._opened.runs(owner=conversation):
             if run.is_active and conversation:
                 message = "the conversation is still answering a message, in another process"
                 raise failure(StatusCode.FAILED_PRECONDITION, message)
-            if not run.is_active and (turn := await turn_of(self._store, run)):
+            if not run.is_active and (turn := await turn_of(self._opened, run)):
                 if self._is_over(turn):
                     await self._forget(turn)
                 else:
@@ -101,7 +103,7 @@ class DurableTurns:
             running = TurnRun(plan, message, listeners.on_text, listeners.on_record, turn.started)
             options = listeners.options(conversation.usage)
             # An agent's Python would run again from its start, with whatever effects it has.
-            if self._store and not runs_agent(plan):
+            if self._opened and not runs_agent(plan):
                 launch = msgspec.to_builtins(turn)
                 options = replace(self._durable(options, turn), launch=launch)
             try:
@@ -112,14 +114,14 @@ class DurableTurns:
                 raise
             return await self._keep(conversation, turn, running, running.turn())
 
-    async def take_up(
+    async def recover(
         self,
         conversation: Conversation,
         turn: UnfinishedTurn,
         plans: Iterable[FlowPlan],
         listeners: TurnListeners,
     ) -> Turn:
-        """If a turn that waits cannot go on with these flows, it raises, and the turn stays."""
+        """Resume or play back a turn. If a waiting one cannot go on, this raises, and it stays."""
         with self._chat._taking_turn(conversation.id):
             recording = await self._recording(turn)
             is_waiting = await self._is_waiting(turn)
@@ -217,8 +219,8 @@ class DurableTurns:
 
     @property
     def _runs(self) -> Store:
-        assert self._store
-        return self._store
+        assert self._opened
+        return self._opened
 
     def _durable(self, options: RunOptions, turn: UnfinishedTurn) -> RunOptions:
         return replace(options, store=self._runs, run_id=turn.run_id, owner=turn.conversation)
@@ -228,7 +230,9 @@ class DurableTurns:
 
     async def _is_waiting(self, turn: UnfinishedTurn) -> bool:
         with suppress(StatusException):
-            return self._chat._runs.exists and bool((await self._runs.get(turn.run_id)).approvals)
+            return self._chat._turn_store.exists and bool(
+                (await self._runs.get(turn.run_id)).approvals
+            )
         return False
 
     async def _keep(
@@ -240,7 +244,7 @@ class DurableTurns:
 
     async def _forget(self, turn: UnfinishedTurn) -> None:
         with suppress(StatusException):  # It had no run, or the next start deletes that.
-            if self._chat._runs.exists:
+            if self._chat._turn_store.exists:
                 await self._runs.delete(turn.run_id)
 
 

@@ -12,7 +12,7 @@ from secrets import token_hex
 
 from flow_lsp.debug.connection import Connection, start_thread
 
-_PATIENCE_SECONDS = 2.0
+_FLUSH_SECONDS = 2.0
 
 
 class Console:
@@ -55,7 +55,7 @@ class _Pipe:
 
     def flush(self) -> None:
         os.write(self._writer, self._mark)
-        self._marks_read.acquire(timeout=_PATIENCE_SECONDS)
+        self._marks_read.acquire(timeout=_FLUSH_SECONDS)
 
     def _forward(self) -> None:
         decoder, mark = codecs.getincrementaldecoder("utf-8")("replace"), self._mark

@@ -143,18 +143,18 @@ def _compile(
 
     text = _TOKEN.sub(spelled, expression.strip())
     try:
-        return _small_flow(text, names, source)
+        return _wrapper_flow(text, names, source)
     except Refusal:
         if not has_it:
             raise
-    compiled = _small_flow(f"{_IT} | map ({text}\n)", names, source)
+    compiled = _wrapper_flow(f"{_IT} | map ({text}\n)", names, source)
     term = max(compiled.handler.flow.stages, key=lambda stage: stage.end).terms[0]
     if isinstance(term, graph.InnerPipeline) and not term.pipeline.single:
-        return _small_flow(f"{_IT} | map ({text} | collect)", names, source)
+        return _wrapper_flow(f"{_IT} | map ({text} | collect)", names, source)
     return compiled
 
 
-def _small_flow(pipeline: str, names: dict[str, Target], around: Source | None) -> _Compiled:
+def _wrapper_flow(pipeline: str, names: dict[str, Target], around: Source | None) -> _Compiled:
     lines = [f"in {_IT}: any", f"out {_RESULT}: any stream"]
     for name, target in names.items():
         is_stream = isinstance(target, graph.Channel) and not target.single

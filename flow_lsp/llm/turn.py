@@ -76,14 +76,14 @@ class Turn:
         if takes_flows and reference().strip() not in conversation.instructions:
             conversation.instruct(reference())
         request = Request(conversation.instructions, conversation.messages(), tools, settings)
-        part = await self._reply(request)
-        if is_cut := part.finish_reason == "length":
+        reply = await self._reply(request)
+        if is_cut := reply.finish_reason == "length":
             # A call may lack its last arguments, and reasoning its signature.
-            has_calls = bool(part.message.calls)
-            part.message = Message(part.message.role, part.message.text)
-        conversation.call_ids.update(call.id for call in part.message.calls)
-        interaction = interaction_of(part, conversation.last_id)
-        await self._report(part)
+            has_calls = bool(reply.message.calls)
+            reply.message = Message(reply.message.role, reply.message.text)
+        conversation.call_ids.update(call.id for call in reply.message.calls)
+        interaction = interaction_of(reply, conversation.last_id)
+        await self._report(reply)
         if is_cut:
             await self._accept_cut_answer(has_calls)
         await self._add(interaction)

@@ -3,7 +3,7 @@
 Decoding, checking or sorting a large value can hold the loop for longer than a peer waits. A thread
 could not write to the loop's sockets safely, but a signal handler runs in the loop's own thread.
 It is prompted by processor time, so a process that is frozen or asleep still falls silent. No
-handler runs during a long call of native code, so each such beat also asks the peer for patience.
+handler runs during a long call of native code, so each such beat also asks for a grace period.
 
 The signal is only simulated. A real one corrupts memory if it interrupts oneDNN, which models such
 as Whisper use, since that library points the stack at a buffer on the heap.
@@ -61,10 +61,10 @@ class _KeepAlive:
         is_due = self._told_at is None or time.monotonic() - self._told_at > frames.BEAT_SECONDS
         if is_busy and is_due and not _may_be_writing(frame):
             self._told_at = time.monotonic()
-            _ask_for_patience(frames.MOST_PATIENCE_SECONDS)
+            _ask_for_grace(frames.MAX_GRACE_SECONDS)
 
     def _note_turn(self) -> None:
-        """Work on a large value comes in stretches, so one turn does not end the patience."""
+        """Work on a large value comes in stretches, so one turn does not end the grace."""
         was_busy, self._busy_from, self._told_at = self._told_at is not None, None, None
         if was_busy:
             if self._calm:
@@ -73,10 +73,10 @@ class _KeepAlive:
 
     def _note_calm(self) -> None:
         if self._told_at is None:
-            _ask_for_patience(0)
+            _ask_for_grace(0)
 
 
-def _ask_for_patience(seconds: int) -> None:
+def _ask_for_grace(seconds: int) -> None:
     message = frames.encode([frames.Credit(0, seconds)])
     for link in list(open_links):
         # An exception would come out of whatever code the signal has interrupted.

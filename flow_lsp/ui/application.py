@@ -104,7 +104,7 @@ class Application:
             self._stranded = {each.conversation: each for each in await self._durable.unfinished()}
         except StatusException as error:
             _logger.warning("waiting turns cannot be taken up: %s", error.status.message)
-        self._take_up_turns()
+        self._recover_turns()
         self._is_open.set()
 
     async def close(self) -> None:
@@ -124,7 +124,7 @@ class Application:
                 self._durable = DurableTurns(reloaded.chat)
             self._chat, self._flows = reloaded.chat, FlowList(reloaded.entries)
             self._loads += 1
-            self._take_up_turns()
+            self._recover_turns()
             for id_, run in list(self._forms.items()):
                 run.is_outdated |= id_ not in self._flows.by_id or bool(
                     run.files & reloaded.changed
@@ -258,7 +258,7 @@ class Application:
         take = partial(self._durable.send, conversation, message, plan)
         return {"conversation": conversation.id, "run": self._begin(conversation, message, take).id}
 
-    def _take_up_turns(self) -> None:
+    def _recover_turns(self) -> None:
         """Resume the stranded turns. One whose flow is missing or has changed waits for an edit."""
         plans = [entry.plan for entry in self._flows.by_id.values() if entry.plan]
         for key, unfinished in list(self._stranded.items()):
@@ -268,7 +268,7 @@ class Application:
             elif run is None or run.task.done():
                 with suppress(StatusException):  # A damaged conversation can only be deleted.
                     conversation = self._chat.open(key)
-                    take = partial(self._durable.take_up, conversation, unfinished, plans)
+                    take = partial(self._durable.recover, conversation, unfinished, plans)
                     self._begin(conversation, unfinished.message, take)
 
     def _begin(

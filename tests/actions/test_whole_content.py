@@ -214,7 +214,7 @@ async def test_a_tool_call_without_content_empties_no_file(host, root):
 
 async def test_a_loop_waits_only_once_for_a_program_that_goes_on(host, root, monkeypatch):
     pauses, sleep = [], asyncio.sleep
-    monkeypatch.setattr(early_readers, "_PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(early_readers, "_MAX_WAIT_SECONDS", 0.05)
     counting = SimpleNamespace(sleep=lambda seconds: pauses.append(seconds) or sleep(seconds))
     monkeypatch.setattr(early_readers, "asyncio", counting)
     loop = f"w = for n in p.stdout_lines | first 9 {{ {WRITE} }}"

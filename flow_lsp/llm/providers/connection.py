@@ -154,7 +154,7 @@ def _piece_in(event: object) -> Piece:
 
 def _pause(error: Exception, attempt: int) -> float | None:
     """How long to wait before the next attempt, or None if there is no point in one."""
-    if not errors.may_pass(error):
+    if not errors.is_transient(error):
         return None
     asked: float | None = getattr(error, "retry_after", None)
     if asked is None:

@@ -38,7 +38,7 @@ def status_of(error: Exception, endpoint: Endpoint) -> Status:
     return Status(code, message)
 
 
-def may_pass(error: Exception) -> bool:
+def is_transient(error: Exception) -> bool:
     """Whether the same request may succeed a little later."""
     if isinstance(error, exceptions.ModelQuotaExceededError):
         return False

@@ -61,11 +61,11 @@ class A11Session(Session):
         return bool(self._connection.session.is_closed())
 
     async def _until_lost(self) -> str:
-        patience = a11.Duration.seconds(self._limits.silence_seconds)
+        timeout = a11.Duration.seconds(self._limits.silence_seconds)
         try:
             while not self._is_closed:
                 await asyncio.sleep(BEAT_SECONDS)
-                await self._connection.probe(timeout=patience)
+                await self._connection.probe(timeout=timeout)
         except (a11.status.StatusException, TimeoutError) as error:
             return str(error) or "it did not answer"
         return "it was closed"
@@ -84,16 +84,14 @@ def _signature(schema: Any) -> Signature:
 async def a11_session_at(
     url: str, registry: ActionRegistry, limits: PeerLimits
 ) -> AsyncIterator[A11Session]:
-    patience, described = a11.Duration.seconds(limits.silence_seconds), a11.ActionRegistry()
+    timeout, described = a11.Duration.seconds(limits.silence_seconds), a11.ActionRegistry()
     try:
-        connection = await opened(url, as_a11s(registry), patience)
+        connection = await opened(url, as_a11s(registry), timeout)
     except a11.status.StatusException as error:
         raise _unreachable(url, error.status.message) from None
     try:
         try:
-            entries = await discovery.fetch_schemas(
-                connection, runnable_only=True, timeout=patience
-            )
+            entries = await discovery.fetch_schemas(connection, runnable_only=True, timeout=timeout)
         except (a11.status.StatusException, TimeoutError):
             raise _unreachable(url, "it is neither a `flow gateway` nor A11's") from None
         names = discovery.install_schemas(described, entries)
@@ -103,13 +101,13 @@ async def a11_session_at(
             await asyncio.wait_for(connection.aclose(), limits.silence_seconds)
 
 
-async def opened(url: str, registry: Any, patience: Any) -> Any:
+async def opened(url: str, registry: Any, timeout: Any) -> Any:
     """A11 has no credit, and by default ends a connection once 100 messages wait to be read."""
     pause_at_exit()
     buffers = a11.WireStreamOptions()
     buffers.max_buffered_incoming_messages = _MOST_WAITING_MESSAGES
     buffers.max_buffered_incoming_bytes = Limits().max_buffered_bytes
-    handshake = websocket_client_options(a11.now() + patience)
+    handshake = websocket_client_options(a11.now() + timeout)
     stream = await asyncio.to_thread(a11.WebSocketWireStream.connect, url, buffers, handshake)
     session = a11.Session(action_registry=registry)
     await session.add_stream(stream)

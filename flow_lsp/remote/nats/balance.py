@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from math import inf
 
 _ASKS_FOR_EACH_WORKER, _MOST_ASKS = 4, 32
-_PATIENCE_SECONDS_PER_CALL, _MOST_PATIENCE_SECONDS = 0.02, 0.5
+_WAIT_SECONDS_PER_CALL, _MAX_WAIT_SECONDS = 0.02, 0.5
 _MOST_MISSES = 50
 
 
@@ -48,9 +48,9 @@ class LoadBalancer:
             for worker in [each for each in known if each not in self._load]:
                 self._forget(action, worker)
 
-    def patience(self, best: str) -> float:
-        """How long to wait for a better offer. A busier best worker is worth more."""
-        return min(_PATIENCE_SECONDS_PER_CALL * (1 + self._load[best]), _MOST_PATIENCE_SECONDS)
+    def seconds_to_wait(self, best: str) -> float:
+        """How long to wait for a better offer. It is longer if the best worker is busy."""
+        return min(_WAIT_SECONDS_PER_CALL * (1 + self._load[best]), _MAX_WAIT_SECONDS)
 
     def _idler(self, action: str, worker: str) -> list[str]:
         return [each for each in self._offered_at[action] if self._load[each] < self._load[worker]]

@@ -106,14 +106,14 @@ class Pool(Session):
     async def discover(self) -> None:
         """Nothing tells how many workers there are, so this waits until answers stop coming."""
         self._answered.clear()
-        self._has_no_workers, patience = False, float(_FIRST_ANSWER_SECONDS)
+        self._has_no_workers, timeout = False, float(_FIRST_ANSWER_SECONDS)
         await self._request_info()
         with suppress(TimeoutError):
             async with asyncio.timeout(2 * _FIRST_ANSWER_SECONDS):
                 while not self._has_no_workers:
-                    await asyncio.wait_for(self._answered.wait(), patience)
+                    await asyncio.wait_for(self._answered.wait(), timeout)
                     self._answered.clear()
-                    patience = _LAST_ANSWER_SECONDS
+                    timeout = _LAST_ANSWER_SECONDS
 
     async def list_actions(self) -> dict[str, ActionSchema]:
         await self.discover()
@@ -195,8 +195,9 @@ class Pool(Session):
         while True:
             asks += 1
             await self._broker.send(self._broker.subject_of(name), reply=reply)
+            seconds = balance.seconds_to_wait(best) if best else _ASK_AGAIN_SECONDS
             try:
-                async with asyncio.timeout(balance.patience(best) if best else _ASK_AGAIN_SECONDS):
+                async with asyncio.timeout(seconds):
                     answer = await offers.get()
             except TimeoutError:
                 answer = None

@@ -19,8 +19,8 @@ WINDOW_BYTES = 2 * 2**20
 VALUE_COST = 128
 """The credit that a value takes beside its bytes, since small ones grow when decoded."""
 BEAT_SECONDS = 1.0
-MOST_PATIENCE_SECONDS = 60
-"""No stream has the number 0. Credit for it is seconds for which its sender may be silent."""
+MAX_GRACE_SECONDS = 60
+"""The longest silence that a busy peer may announce, which it does as credit for stream 0."""
 MOST_PLACES = 100
 
 Number = Annotated[int, Meta(ge=0, le=2**53)]

@@ -63,7 +63,7 @@ class Link(Wire):
         self._reassembler = frames.Reassembler()
         self._heartbeat: asyncio.TimerHandle | None = None
         self._silent_heartbeats = 0
-        self._patient_until = 0.0
+        self._grace_until = 0.0
         open_links.add(self)
 
     def new_number(self) -> int:
@@ -120,8 +120,8 @@ class Link(Wire):
                 if inflow := self.inflows.get(frame.stream):
                     inflow.end(frame)
             case frames.Credit(stream=0):
-                seconds = min(frame.bytes, frames.MOST_PATIENCE_SECONDS)
-                self._patient_until = self.loop.time() + seconds
+                seconds = min(frame.bytes, frames.MAX_GRACE_SECONDS)
+                self._grace_until = self.loop.time() + seconds
             case frames.Credit():
                 if outflow := self.outflows.get(frame.stream):
                     outflow.owner.moved_at = self.loop.time()
@@ -155,7 +155,7 @@ class Link(Wire):
         self._heartbeat = None
         if not self.calls:
             return
-        self._silent_heartbeats += self.loop.time() > self._patient_until
+        self._silent_heartbeats += self.loop.time() > self._grace_until
         if self._silent_heartbeats * frames.BEAT_SECONDS > self.limits.silence_seconds:
             self.close(f"the peer sent nothing for {self.limits.silence_seconds:g}s")
             return

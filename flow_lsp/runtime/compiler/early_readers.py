@@ -13,7 +13,7 @@ from flow_lsp.runtime.compiler.frames import Frame
 from flow_lsp.runtime.execution.base_run import BaseRun
 from flow_lsp.runtime.streams.channel import Channel
 
-_PATIENCE_SECONDS = 2.0
+_MAX_WAIT_SECONDS = 2.0
 """The wait is bounded, since a server may run for ever, or wait for that very file."""
 _POLL_SECONDS = 0.01
 
@@ -68,7 +68,7 @@ async def late_failure(channel: Channel, run: BaseRun) -> str:
     sources = _cut_sources([channel])
     # A loop over a program that goes on running waits in one pass, and not in each.
     awaited: set[Channel] = run.memo.setdefault(late_failure, set())
-    for _ in range(int(_PATIENCE_SECONDS / _POLL_SECONDS)):
+    for _ in range(int(_MAX_WAIT_SECONDS / _POLL_SECONDS)):
         if all(source.ended or source in awaited for source in sources):
             break
         is_last_look = not run.running_programs

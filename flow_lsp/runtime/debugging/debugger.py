@@ -60,7 +60,7 @@ class Debugger:
         self._resumed = Signal()
         self._reported: OrderedDict[int, Status] = OrderedDict()
         """The statuses of failures that have stopped the run, so that each stops it only once."""
-        self._giving_way: set[Fiber] = set()
+        self._yielding: set[Fiber] = set()
 
     # What the user asks for
 
@@ -101,7 +101,7 @@ class Debugger:
         if self.stop:
             yield from self.wait_out_stop(thread.fiber)
         if self.stepping:
-            yield from self._give_way(thread)
+            yield from self._yield_to_value(thread)
         if self.is_detached:
             return
         is_entry, self.stops_on_entry = self.stops_on_entry, False
@@ -212,20 +212,20 @@ class Debugger:
         self.clock.hold(self)
         self._client.stopped(stop)
 
-    def _give_way(self, thread: Thread) -> Waiting[None]:
+    def _yield_to_value(self, thread: Thread) -> Waiting[None]:
         """Yield to other fibers until the value that a step follows has reached its reader."""
         fiber, ready = thread.fiber, thread.fiber.group.scheduler.ready
-        self._giving_way.add(fiber)
+        self._yielding.add(fiber)
         try:
             for _ in range(_MOST_TURNS_GIVEN_UP):
                 if not (self.stepping and self.stepping.holds_back(thread)):
                     break
-                if self._giving_way.issuperset(ready):
+                if self._yielding.issuperset(ready):
                     break
                 fiber.resume()
                 yield None
         finally:
-            self._giving_way.discard(fiber)
+            self._yielding.discard(fiber)
         yield from self.wait_out_stop(fiber)
 
 

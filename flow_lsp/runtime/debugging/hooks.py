@@ -140,19 +140,19 @@ class DebugHooks(Watcher):
         def hooked(frame: Frame, upstream: Stream) -> Stream:
             opener = self._thread(frame)
             outer = opener.stage if opener.stage and opener.stage.frame is not frame else None
-            in_hand, is_from_upstream = Visit(point, frame), False
+            visit, is_from_upstream = Visit(point, frame), False
 
             def one_by_one() -> Stream:
-                nonlocal in_hand, is_from_upstream
+                nonlocal visit, is_from_upstream
                 try:
                     for batch in singly(upstream):
                         if batch:
                             thread = self._thread(frame)
-                            in_hand = thread.stage = Visit(point, frame, batch[0])
-                            yield from debugger.reach(thread, in_hand)
+                            visit = thread.stage = Visit(point, frame, batch[0])
+                            yield from debugger.reach(thread, visit)
                         yield batch
                         if batch:
-                            in_hand, self._thread(frame).stage = Visit(point, frame), outer
+                            visit, self._thread(frame).stage = Visit(point, frame), outer
                 except StatusException:
                     is_from_upstream = True
                     raise
@@ -167,7 +167,7 @@ class DebugHooks(Watcher):
                         yield batch
             except StatusException as error:
                 if not (is_from_upstream or stage.operand):
-                    yield from debugger.fail(self._thread(frame), in_hand, as_failure(error))
+                    yield from debugger.fail(self._thread(frame), visit, as_failure(error))
                 raise
             finally:
                 opener.stage = outer

@@ -31,14 +31,14 @@ class Stepping:
         """The outputs of the call that is stepped over."""
         self._start, self._has_moved = start, False
         part = start.point.part
-        self._overtaken: list[Value] | None = None
+        self._parallel_result: list[Value] | None = None
         """In a `parallel` stage, what the followed value has become.
 
         It is empty until that is known.
         """
         if isinstance(part, graph.Stage) and part.parallel and start.it is not UNSET:
             uses = (use.stage for use in start.point.flow.action_uses)
-            self._overtaken = [] if part in uses and thread.statement else None
+            self._parallel_result = [] if part in uses and thread.statement else None
         if isinstance(part, graph.CallStep):
             read = (start.frame.get(port) for port in part.outputs.values() if port.readers)
             self._outputs = [binding.channel for binding in read if binding]
@@ -63,23 +63,23 @@ class Stepping:
     def worked_on(self, visit: Visit, result: Value) -> None:
         """Called with a `parallel` stage's result for a value, which is `UNSET` if it failed."""
         start = self._start
-        if self._overtaken == [] and visit.point is start.point and visit.it is start.it:
+        if self._parallel_result == [] and visit.point is start.point and visit.it is start.it:
             stage = visit.point.stage_name
             if result is not UNSET and (
                 stage == "map" or (stage == "where" and result is not False)
             ):
-                self._overtaken = [result if stage == "map" else visit.it]
+                self._parallel_result = [result if stage == "map" else visit.it]
             else:
-                self._overtaken = None
+                self._parallel_result = None
 
     def wrote(self, thread: Thread, batches: Iterable[Batch]) -> None:
         if thread is self.thread and not self._written and self.motion is not Motion.OUT:
             self._written = [batch for batch in batches if batch and self._may_be(batch[0])]
             if self._written:
-                self._overtaken = None
+                self._parallel_result = None
 
     def _may_be(self, value: Value) -> bool:
-        return self._overtaken is None or any(value is each for each in self._overtaken)
+        return self._parallel_result is None or any(value is each for each in self._parallel_result)
 
     def follows(self, thread: Thread, visit: Visit, channel: Channel, batch: Batch | None) -> bool:
         """Whether a reader has got the value, which the step then follows into its thread.
