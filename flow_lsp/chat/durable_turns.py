@@ -243,7 +243,7 @@ class DurableTurns:
         return turn
 
     async def _forget(self, turn: UnfinishedTurn) -> None:
-        with suppress(StatusException):  # It had no run, or the next start deletes that.
+        with suppress(StatusException):  # The turn had no run, or the next start deletes it.
             if self._chat._turn_store.exists:
                 await self._runs.delete(turn.run_id)
 

@@ -123,7 +123,7 @@ def app_for(
         raise invalid("`client_headers` is a list of names")
     names = sorted({name.lower() for name in client_headers})
     for name in names:
-        # After a restart the server's own would stand in for the one that a client had sent.
+        # After a restart, the server's credential would replace the one that a client had sent.
         value = supervisor.headers.get(name)
         if value and configured_secrets(name, value.decode(errors="replace")):
             raise invalid(f"the credential {quoted(name)} comes from the server or from clients")

@@ -50,7 +50,7 @@ class _KeepAlive:
     def on_signal(self, _number: int, frame: FrameType | None) -> None:
         earlier, self._signalled_at = self._signalled_at, time.thread_time()
         if self._busy_from is None:
-            # A signal waits for native code to return, so a late one tells of work already.
+            # A signal waits for native code to return, so the work began at the one before.
             self._busy_from, self._probed_at = earlier, time.monotonic()
             self._loop.call_soon_threadsafe(self._note_turn)
         worked, waited = self._signalled_at - self._busy_from, time.monotonic() - self._probed_at

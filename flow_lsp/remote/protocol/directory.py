@@ -25,7 +25,7 @@ class Directory:
         if name in self.catalogue.actions and name not in self._schemas:
             try:
                 self._schemas[name] = schema_from(self.catalogue.actions[name])
-            except StatusException:  # Such as one that has a port on both sides.
+            except StatusException:  # Such as for a port that is an input and an output.
                 self._schemas[name] = None
         return self._schemas.get(name)
 

@@ -164,7 +164,7 @@ class Outflow(Signal):
             reason, is_absent = str(self._channel.incomplete()), self._channel.is_absent
             return End(self.number, incomplete=reason, absent=is_absent)
         if self._is_output and failure is self.owner.failure:
-            # The caller ends its ports itself, and under `try` they end well.
+            # The caller ends its own ports, without a failure if the call is under `try`.
             return End(self.number, open=True)
         return End(self.number, self.owner.sent_failure(failure.status))
 

@@ -121,7 +121,7 @@ class BaseRegistry(Generic[_Handler]):
         name = action_name(given, name)
         options = FunctionOptions(name, description, output, headers)
         annotations = Annotations(given, name)
-        # Made here, so that copies of a registry that register it later share one.
+        # Made now, so that copies of a registry share one limiter for a deferred action.
         limiter = limiter_for(name, concurrency, rate)
 
         def register(registry: BaseRegistry[Any]) -> None:
@@ -197,7 +197,7 @@ def host_types_of(registry: BaseRegistry[Any] | None) -> dict[str, type]:
     if registry is None:
         return _NO_TYPES
     for name in list(registry._deferred) if registry._deferred else ():
-        with suppress(StatusException):  # Whoever asks for that action is told.
+        with suppress(StatusException):  # The error is raised again when the action is used.
             registry._entry(name)
     return registry._types
 

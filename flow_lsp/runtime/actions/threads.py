@@ -89,7 +89,7 @@ class SyncHandlerThread(Executor):
             finally:
                 if self._on_end:
                     self._on_end()
-        except StopIteration as error:  # No future of asyncio can hold one.
+        except StopIteration as error:  # An asyncio future refuses this exception.
             self._turn.set_exception(RuntimeError(f"the function raised {error!r}"))
         except BaseException as error:
             self._turn.set_exception(error)

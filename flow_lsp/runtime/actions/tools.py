@@ -45,7 +45,7 @@ async def call_tool(
             await action[name].put(given)
         action[name].channel.is_absent = given is None
         await action[name].close()
-    activation.bind_inputs()  # Whatever `validate_inputs` says: a model wrote these.
+    activation.bind_inputs()  # A model wrote the inputs, so they are always checked.
     if isinstance(activation.handler, Relay):  # A peer knows only which ports it is sent.
         activation.inputs = {name: activation.inputs[name] for name in arguments}
     return await _outputs_of(action.run(options), on_value)

@@ -135,7 +135,7 @@ class Debugger:
         """Whether the run stops before a timeout, deadlock or limit is raised in a thread."""
         if failure.status.code is StatusCode.CANCELLED:
             self.ignore(failure.status)
-        if thread.fiber.group.owner is None:  # It ends a whole run, and names the step to blame.
+        if thread.fiber.group.owner is None:  # A whole run fails, so find the step to blame.
             steps = [t for t in self.threads.live() if thread in t.lineage()]
             blamed = [t for t in steps if t.fiber.site in failure.sites[:1]] or steps[-1:]
             if not blamed:

@@ -94,7 +94,7 @@ class Threads:
 def _awaited(fiber: Fiber) -> Iterator[str]:
     for signal in fiber.awaited:
         if isinstance(signal, Fiber) and signal.group.owner is fiber:
-            yield from _awaited(signal)  # It does this fiber's work, such as one attempt.
+            yield from _awaited(signal)  # A child does this fiber's work, as in an attempt.
         else:
             yield _name_of(signal)
 

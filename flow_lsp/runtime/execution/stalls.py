@@ -79,7 +79,7 @@ def _can_act(handler_task: HandlerTask, buffers: Buffers) -> bool:
     is_listening = isinstance(awaited, Channel) and awaited.title.endswith(CONTROL_PORT)
     if is_listening or _is_live(awaited, buffers):
         return True
-    # A typed function's thread waits for the same input, and must not keep a durable run's process.
+    # A typed function's thread also waits for this input, so a durable run may be stored.
     is_function = owner is not None and isinstance(owner.handler, ValidatingHandler)
     if is_function and owner and owner.run and owner.run.waits_for_approval:
         return False

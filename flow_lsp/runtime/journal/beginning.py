@@ -94,5 +94,5 @@ async def enqueue(
                 return
             finally:
                 await lease.release()
-        await asyncio.sleep(_PAUSE_SECONDS)  # Another is submitting it at this moment.
+        await asyncio.sleep(_PAUSE_SECONDS)  # Another process is submitting this run.
     raise held_elsewhere(record.id)

@@ -343,7 +343,7 @@ class Call(Signal):
             refusal = None
             try:
                 yield from self.obtain_approval(arguments)
-                yield from self._store_start()  # The request has marked it as not started.
+                yield from self._store_start()  # `Asked` undid the earlier `Started`.
             except FlowFailure as failure:
                 refusal = failure
             if not outcome.done():
@@ -420,7 +420,7 @@ class Call(Signal):
             raise failure.through(site) if (site := self.activation.site) else failure from None
         for closing in entry.closings:
             if channel := outputs.get(closing.port):
-                # The handler's own mark has a class, which says more than its text.
+                # The handler's own reason may be a `ProgramFailure`, which is stored as plain text.
                 own = (
                     self.handler_side.outputs[closing.port].incomplete()
                     if self.handler_side

@@ -74,7 +74,7 @@ class InputDigests:
             self.changed_at = self._clock()
             try:
                 digest.add(len(batch), self._values.encode(batch[:]))
-            except StatusException:  # It cannot be stored, so it can only be counted.
+            except StatusException:  # A batch that cannot be encoded is only counted.
                 digest.count += len(batch)
 
         return Tap(channel, add), digest

@@ -263,7 +263,7 @@ class Replayer(ExternalSignal):
                 async with asyncio.timeout(_READER_WAIT_SECONDS):
                     await changed(backlog)
             except TimeoutError:
-                backlog.widen()  # Its reader may be waiting for a later entry.
+                backlog.widen()  # The slow reader may be waiting for a later entry.
             await self._settle()
 
     async def _fire(self, number: int, entry: entries.Fired, voided_at: int | None) -> None:

@@ -250,7 +250,7 @@ class Session:
         maybe_unused: dict[CallId, int] = {}
         for call, streamed in summary.streamed.items():
             scope, path = call
-            # A handler that reads a call's values starts again with it.
+            # A nested run's values went only to its handler, which starts again too.
             if streamed.first > summary.last_use or (scope and not path):
                 unused[call] = streamed.first
                 continue
@@ -298,7 +298,7 @@ class Session:
     async def _store_end(self, timeline: Timeline, outcome: FlowFailure | None) -> None:
         log, record = timeline.log, timeline.log.record
         if self._is_lenient and not timeline.is_live and (log.failure or self._run.is_cancelled):
-            return  # The replay was refused or left, so the run still waits for what it did.
+            return  # The replay failed or was cancelled, so the stored state stays.
         outcome = outcome or self._run.activation.output_failure()
         if CANCELLATION in timeline.approvals.decisions and outcome:
             record.state = "cancelled"

@@ -77,7 +77,7 @@ class Timeline(Replayer):
     def around(self, work: Waiting[None]) -> Waiting[None]:
         scheduler = self.run.scheduler
         scheduler.current.owned[self] = None
-        # A handler's context has this too, and may start a run that is no part of this one.
+        # Handlers inherit this variable, and a run that one starts may not be durable.
         flow_clock.set(lambda: self._clock if current_run.get() is self.run else now().nanoseconds)
         driver = scheduler.loop.create_task(self._drive())
         driver.add_done_callback(lambda _: self.wake())
@@ -290,7 +290,7 @@ class Timeline(Replayer):
             if isinstance(source, Call):
                 entry = source.collect(at)
             elif self._has_ended:
-                continue  # What the end of a run cancels is not decided, and starts again.
+                continue  # Calls that the run's end cancels are not recorded, and start again.
             elif isinstance(source, JournalTimer):
                 fired = entries.Fired(self.scope, source.path, at, self._position)
                 entry = fired if source.is_open else None

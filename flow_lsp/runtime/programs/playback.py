@@ -48,7 +48,7 @@ class PlayedRun(FlowRun):
     def _start(self) -> None:
         run, work = self._prepare()
         try:
-            run.scheduler.context.run(self._link, run)  # A debugger has its hooks there.
+            run.scheduler.context.run(self._link, run)  # That context has a debugger's hooks.
         except StatusException as error:
             for resource in run.resources:
                 resource.close()
