@@ -5,9 +5,10 @@ from typing import Any
 
 from msgspec import structs
 
-from flow_lsp.base.status import StatusCode, StatusException, failure, invalid
+from flow_lsp.base.status import StatusCode, StatusException, failure
 from flow_lsp.base.wording import quoted
 from flow_lsp.llm.allowed_actions import AllowedActions
+from flow_lsp.llm.ports import optional_input
 from flow_lsp.llm.run_report import RunReport
 from flow_lsp.llm.tools import arguments_type
 from flow_lsp.llm.type_listing import TypeListing
@@ -27,7 +28,7 @@ from flow_lsp.runtime.api.actions import (
 from flow_lsp.runtime.api.policy import ALLOWED_ACTIONS, ToolPolicy, current_tool_policy, passed_on
 from flow_lsp.runtime.api.programs import FlowHandler, FlowRun
 from flow_lsp.runtime.api.transport import as_remote_peer
-from flow_lsp.runtime.api.values import kind_name, normalize, utf8, with_floats
+from flow_lsp.runtime.api.values import utf8, with_floats
 from flow_lsp.schema.signature import PortSignature, Signature
 from flow_lsp.view.plan import plan_of
 
@@ -93,7 +94,7 @@ async def _flow_run(limits: Limits, action: Action) -> None:
     async with in_time(action):
         allowed = AllowedActions(action, runs=True)
         sent = allowed.load(await _source_of(action))
-        handler = sent.handler(await _one(action, "flow", str, "a flow's name"))
+        handler = sent.handler(await optional_input(action, "flow", str, "a flow's name"))
         inputs = await _inputs(action, handler.flow.signature)
     # A peer needs no allow-list, and sends one only on behalf of a model.
     if current_tool_policy.get() or (is_from_peer and action.has_header(ALLOWED_ACTIONS)):
@@ -139,22 +140,17 @@ class _OwnNodes(NodeMap):
         return self.get(node_id)
 
 
-async def _one(action: Action, port: str, kind: type, wanted: str) -> Any:
-    value = normalize(await action[port].consume(allow_none=True))
-    if value is not None and not isinstance(value, kind):
-        raise invalid(f"`{port}` must be {wanted}, not {kind_name(value)}")
-    return value
-
-
 async def _source_of(action: Action) -> bytes:
-    return utf8(await _one(action, "source", str, "the text of a flow"))
+    return utf8(await optional_input(action, "source", str, "the text of a flow"))
 
 
 async def _inputs(action: Action, flow: Signature) -> dict[str, Any]:
-    inputs = dict(await _one(action, "inputs", dict, "an object of values by port") or {})
+    inputs = dict(await optional_input(action, "inputs", dict, "an object of values by port") or {})
     if activation_of(action).arguments is not None:  # A tool call, whose JSON has no decimals.
         inputs = with_floats(inputs, arguments_type(flow))
-    for name in await _one(action, "input_streams", list, "a list of names of inputs") or ():
+    for name in (
+        await optional_input(action, "input_streams", list, "a list of names of inputs") or ()
+    ):
         inputs[str(name)] = action.get_node(f"{action.id}-flow#{name}")
     return inputs
 

@@ -8,6 +8,7 @@ from flow_lsp.llm.asking import DEFAULT_ATTEMPTS, ask_for, ask_until_read
 from flow_lsp.llm.config import given_settings
 from flow_lsp.llm.conversation import as_interaction
 from flow_lsp.llm.fragments import failures_in
+from flow_lsp.llm.ports import optional_input
 from flow_lsp.runtime.api.actions import (
     Action,
     ActionRegistry,
@@ -16,7 +17,7 @@ from flow_lsp.runtime.api.actions import (
     own_registry,
     standard_schema,
 )
-from flow_lsp.runtime.api.values import deep_normalize, kind_name
+from flow_lsp.runtime.api.values import deep_normalize
 
 SUMMARY_LABEL = "Summary of the earlier conversation: "
 
@@ -34,7 +35,7 @@ async def decide(action: Action) -> None:
 
 
 async def choose(action: Action) -> None:
-    options = await _one(action, "options", list, "a list of texts")
+    options = deep_normalize(await optional_input(action, "options", list, "a list of texts"))
     if not options or not all(isinstance(option, str) for option in options):
         raise invalid("`options` must be a list of one or more texts")
     await _answer(
@@ -43,8 +44,8 @@ async def choose(action: Action) -> None:
 
 
 async def extract(action: Action) -> None:
-    name = await _one(action, "type", str, "the name of a type")
-    schema = await _one(action, "schema", dict, "an object")
+    name = await optional_input(action, "type", str, "the name of a type")
+    schema = deep_normalize(await optional_input(action, "schema", dict, "an object"))
     if (name is None) == (schema is None):
         raise invalid("`extract` needs either `type` or `schema`")
     if schema is None:
@@ -53,14 +54,14 @@ async def extract(action: Action) -> None:
         wanted = output_schemas.of_type_named(name, structs, host_types_of(registry))
     else:
         wanted = output_schemas.of_schema(schema)
-    question = await _one(action, "question", str, "a text")
+    question = await optional_input(action, "question", str, "a text")
     await _answer(action, wanted, question or "Extract the data from what is above.")
 
 
 async def compress(action: Action) -> None:
     history = [value async for value in action["interactions"]]
     prefix, keep = await _count(action, "prefix"), await _count(action, "keep")
-    instruction = await _one(action, "summary", str, "a text")
+    instruction = await optional_input(action, "summary", str, "a text")
     start, end = prefix, len(history) - keep
     # A tool's result is of no use without its call, so neither cut falls between them.
     while 0 < start < end and _is_result(history[start]):
@@ -97,7 +98,7 @@ async def _answer(action: Action, wanted: output_schemas.OutputSchema, question:
 
 
 async def _question(action: Action) -> str:
-    question: str = await _one(action, "question", str, "a text") or ""
+    question: str = await optional_input(action, "question", str, "a text") or ""
     if not question.strip():
         raise invalid(f"`{action.schema.name}` needs a `question`")
     return question
@@ -105,19 +106,12 @@ async def _question(action: Action) -> str:
 
 async def _settings(action: Action) -> tuple[dict[str, Any], int]:
     config = given_settings(await action["config"].consume(allow_none=True))
-    attempts = await _one(action, "attempts", int, "an integer")
+    attempts = await optional_input(action, "attempts", int, "an integer")
     return config, DEFAULT_ATTEMPTS if attempts is None else attempts
 
 
 async def _count(action: Action, port: str) -> int:
-    count: int = await _one(action, port, int, "an integer") or 0
+    count: int = await optional_input(action, port, int, "an integer") or 0
     if count < 0:
         raise invalid(f"`{port}` must be 0 or more, not {count}")
     return count
-
-
-async def _one(action: Action, port: str, kind: type, wanted: str) -> Any:
-    value = deep_normalize(await action[port].consume(allow_none=True))
-    if value is not None and type(value) is not kind:
-        raise invalid(f"`{port}` must be {wanted}, not {kind_name(value)}")
-    return value
