@@ -46,7 +46,17 @@ def _result(row: OperatorRow, left: Type, right: Type) -> Type:
         pairs = list(product(left.members or (left,), right.members or (right,)))
         if any(each.kind in (Kind.TIME, Kind.DURATION) for pair in pairs for each in pair):
             return join_all(row.result_type(*pair) for pair in pairs)
+    if row.symbol in ("+", "-") and Kind.STRING in (left.kind, right.kind):
+        meant = row.result_type(_as_meant(left), _as_meant(right))
+        if meant.kind in (Kind.TIME, Kind.DURATION):
+            return meant
     return row.result_type(left, right)
+
+
+def _as_meant(operand: Type) -> Type:
+    """A date's text in a sum has a finding of its own, so what follows takes it for a time."""
+    is_date = operand.kind is Kind.STRING and operand.constraints.keywords.get("format") == "date"
+    return types.TIME if is_date else operand
 
 
 def _fault(operator: str, total: Type, left: graph.Term | None, right: graph.Term) -> Fault | None:

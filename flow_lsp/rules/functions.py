@@ -74,6 +74,18 @@ def unsuitable_argument(flow: Flow) -> Iterator[Finding]:
                 break  # Swapped arguments are one mistake.
 
 
+@rule("flow.type.argument", Severity.WARNING)
+def fraction_of_places(flow: Flow) -> Iterator[Finding]:
+    for call in flow.applications:
+        if call.row.name == "round" and len(call.arguments) > 1:
+            places = constant_of(call.arguments[1])
+            if isinstance(places, float) and not places.is_integer():
+                message = f"`places` of `{call.row.signature}` takes a whole number"
+                yield Finding(
+                    call.arguments[1], message, "count the digits after the point, as in `2`"
+                )
+
+
 def _unaccepted(argument: graph.Term, accepts: Accepts) -> str | None:
     kind = argument.type.kind
     if kind not in types.ANYTHING and kind not in ACCEPTED_KINDS[accepts]:

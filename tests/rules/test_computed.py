@@ -100,6 +100,7 @@ def test_what_is_sound(statement):
         'lines | pace ("soon") -> _  # error: type.amount',
         'header "x-most" as most default "all"\nlines | first most -> _  # warning: type.amount',
         "in sold: Line required\nlines | first sold.code -> _  # warning: type.amount",
+        "round(n / 2, 0.01) -> _  # warning: type.argument",
         "in sold: Line required\nround(sold.code, 2) -> _  # warning: type.operand",
         "in sold: Line required\n(-sold.code) -> _  # warning: type.operand",
         "in sold: Line required\ngreatest(sold.code, 0) -> _  # warning: type.operand",
