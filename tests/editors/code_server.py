@@ -113,9 +113,9 @@ class Window:
         self.editor = page.locator(".editor-instance .monaco-editor").first
         self.squiggles = self.editor.locator(".squiggly-error")
 
-    def shows(self, selector, text):
+    def shows(self, selector, text, seconds=INDEX_WAIT_SECONDS):
         found = self.page.locator(f"{selector}:visible", has_text=text).first
-        expect(found).to_be_visible(timeout=INDEX_WAIT_SECONDS * 1000)
+        expect(found).to_be_visible(timeout=seconds * 1000)
         return found
 
     def has_squiggles(self, count):
@@ -135,6 +135,9 @@ class Window:
         self.page.get_by_role("button", name="Close Modal Editor").click()
 
     def open(self, name):
+        explorer = self.page.get_by_role("tab", name="Explorer")
+        if explorer.get_attribute("aria-selected") != "true":
+            explorer.click()
         self.page.get_by_role("treeitem", name=name).first.dblclick()
         self.page.locator(f".editor-instance .monaco-editor[data-uri$='/{name}']").wait_for()
 
@@ -156,6 +159,21 @@ class Window:
 
         self.press("Escape")
         eventually(click)
+
+    def click_lens(self, title):
+        """Clicks a lens of the first lines, which the tabs cover if the editor has scrolled."""
+        self.editor.hover()
+        self.page.mouse.wheel(0, -1000)
+        self.shows(".codelens-decoration a", title).click()
+
+    def offers_fix(self, title):
+        """VS Code drops a request for fixes if it looks for a light bulb meanwhile."""
+
+        def ask():
+            self.press("Control+.")
+            self.shows(".action-widget .monaco-list-row.focused", title, seconds=5)
+
+        eventually(ask)
 
     def hover(self, text):
         self.put_cursor(text)

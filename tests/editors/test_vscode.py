@@ -100,8 +100,7 @@ def test_hover(code):
 
 def test_a_quick_fix(code):
     code.put_cursor("totl")
-    code.press("Control+.")
-    code.shows(".action-widget .monaco-list-row.focused", "total")
+    code.offers_fix("total")
     code.press("Enter")
     code.find("search.total -> found")
     code.has_squiggles(0)
@@ -185,7 +184,7 @@ flow bill {
   strformat("%s with %d letters", note, len(key)) -> said
 }
 """
-LENS, HINT, TITLE = ".codelens-decoration a", ".view-line", ".quick-input-title"
+HINT, TITLE = ".view-line", ".quick-input-title"
 
 
 def answer(window, title, text=None):
@@ -202,7 +201,7 @@ def test_run_and_debug_ask_remember_and_show_the_values(window, tmp_path):
     launch.parent.mkdir()
     launch.write_text('{\n  // Ours.\n  "configurations": []\n}\n')
     window.open("bill.flow")
-    window.shows(LENS, "Run").click()
+    window.click_lens("Run")
     answer(window, "total: decimal required", "much")
     window.shows(".quick-input-message", "the input `total` of `bill` is wrong")
     window.page.screenshot(path=tmp_path / "question.png")
@@ -222,7 +221,7 @@ def test_run_and_debug_ask_remember_and_show_the_values(window, tmp_path):
 
     def answer_again(lens, tables=None):
         window.press("Escape")
-        window.shows(LENS, lens).click()
+        window.click_lens(lens)
         for title, text in (("total", None), ("tables", tables), ("note", None), ("header", None)):
             answer(window, title, text)
         window.shows(TITLE, "--input=total=19.90")
@@ -241,8 +240,6 @@ def test_run_and_debug_ask_remember_and_show_the_values(window, tmp_path):
     assert panel.locator(".graph-scroller").evaluate("box => box.scrollWidth <= box.clientWidth")
     window.command("View: Close Editors in Other Groups")
 
-    window.command("View: Focus First Editor Group")
-    window.press("Control+Home")
     answer_again("Run")
     window.shows(".quick-input-list .monaco-list-row", "Save as").click()
     window.find('"configurations"')
@@ -254,7 +251,6 @@ def test_run_and_debug_ask_remember_and_show_the_values(window, tmp_path):
     assert configuration["headers"] == {"x-api-key": "${input:x-api-key}"}
     window.page.screenshot(path=tmp_path / "saved.png")
     window.command("View: Revert and Close Editor")
-    window.command("View: Show Explorer")
     window.put_cursor("strformat")
     window.type("# ")
     window.has_squiggles(0)
@@ -264,7 +260,7 @@ def test_run_and_debug_ask_remember_and_show_the_values(window, tmp_path):
 
 def test_the_graph_follows_edits_and_leads_to_the_source(window, tmp_path):
     window.open("greet.flow")
-    window.shows(".codelens-decoration a", "Graph").click()
+    window.click_lens("Graph")
     panel = window.page.frame_locator("iframe.webview").frame_locator("#active-frame")
     panel.locator(".node.input", has_text="name").wait_for()
 
@@ -314,8 +310,7 @@ def test_python_and_flows_change_together(open_folder, tmp_path):
     window.open("receipt.flow")
     window.has_squiggles(1)
     window.put_cursor("key:")
-    window.press("Control+.")
-    window.shows(".action-widget .monaco-list-row.focused", "in every flow")
+    window.offers_fix("in every flow")
     window.page.screenshot(path=tmp_path / "fix.png")
     window.press("Enter")
     window.shows(".markers-panel", "No problems have been detected")
