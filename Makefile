@@ -5,6 +5,9 @@ BIN := $(VENV)/bin
 TREE_SITTER ?= tree-sitter
 A11_FLOW ?= a11-flow
 
+# Many container images set this. Each program that a test starts would then compile every module.
+unexport PYTHONDONTWRITEBYTECODE
+
 RUNNABLE := $(VENV)/.runnable
 INSTALLED := $(VENV)/.installed
 BUILD_INPUTS := pyproject.toml setup.py grammar/binding.c $(wildcard grammar/src/*.[ch])

@@ -1,3 +1,4 @@
+import gc
 import signal
 import textwrap
 
@@ -5,6 +6,12 @@ import pytest
 
 # Tests send Ctrl-C to programs, which would inherit a background job's ignoring it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    """The garbage collector would otherwise walk every test and library, again and again."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture
