@@ -136,7 +136,7 @@ def generated() -> str:
             add(action, "inputs", port, schema)
     add("sleep_for", "inputs", "duration", schema_of(options.Seconds))
     add("interact_with_llm", "inputs", "config", _config())
-    attempts = schema_of(Annotated[int, Meta(ge=1, le=asking.MOST_ATTEMPTS)])
+    attempts = schema_of(Annotated[int, Meta(ge=1, le=asking.MAX_ATTEMPTS)])
     for step in MODEL_STEPS:
         add(step, "inputs", "config", _config())
         add(step, "inputs", "attempts", attempts)

@@ -12,7 +12,7 @@ _ExitCode = Annotated[int, Meta(ge=0, le=255)]
 _Millis = Annotated[float, Meta(ge=0, le=60_000)]
 
 LOWEST_RATE, HIGHEST_RATE = 1000, 768_000
-MOST_CHANNELS = 32
+MAX_CHANNELS = 32
 
 
 class Seconds(float):
@@ -190,7 +190,7 @@ class CaptureOptions(Options, frozen=True):
     device_index: Annotated[int, Meta(ge=-1, le=2**15)] = -1
     device_name: str = ""
     sample_rate: Annotated[int, Meta(ge=0, le=HIGHEST_RATE)] = 0
-    channels: Annotated[int, Meta(ge=0, le=MOST_CHANNELS)] = 0
+    channels: Annotated[int, Meta(ge=0, le=MAX_CHANNELS)] = 0
     buffer_frames: Annotated[int, Meta(ge=0, le=2**20)] = 0
 
     def frames_at(self, sample_rate: int) -> int:

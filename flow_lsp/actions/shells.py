@@ -24,7 +24,7 @@ from flow_lsp.base.wording import counted, quoted
 from flow_lsp.runtime.api.actions import ProgramFailure
 
 _SHELL_HEADER = "x-a11-shell-id"
-_MOST_SHELLS = 10
+_MAX_SHELLS = 10
 _LONGEST_SECONDS = 600
 _GRACE_SECONDS = 1
 """How long a command gets to end after its output is truncated, or after `SIGTERM`."""
@@ -98,8 +98,8 @@ async def _open_shells(call: ActionContext) -> dict[str, _Shell]:
 
 async def shell_start(call: ActionContext) -> None:
     shells = await _open_shells(call)
-    if len(shells) >= _MOST_SHELLS:
-        message = f"{_MOST_SHELLS} shells are open, which is the limit; `shell_exit` closes one"
+    if len(shells) >= _MAX_SHELLS:
+        message = f"{_MAX_SHELLS} shells are open, which is the limit; `shell_exit` closes one"
         raise failure(StatusCode.RESOURCE_EXHAUSTED, message)
     shell_id = secrets.token_hex(16)
     shells[shell_id] = _Shell(call.permissions)

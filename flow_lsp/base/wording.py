@@ -7,7 +7,7 @@ _DIGITS = "0123456789"
 _LONGEST_QUOTE = 60
 _LONGEST_LIST = 12
 # These limits keep the time linear for thousands of names and thousands of mistakes.
-_MOST_CANDIDATES = 500
+_MAX_CANDIDATES = 500
 _LONGEST_NAME = 80
 
 
@@ -46,7 +46,7 @@ def nearest(name: str, candidates: Iterable[str]) -> str | None:
     wanted = _plain(name)
     letters = set(wanted)
     best, limit = None, max(1, len(name) // 3) if len(name) > 2 else 0
-    considered = list(islice(candidates, _MOST_CANDIDATES))
+    considered = list(islice(candidates, _MAX_CANDIDATES))
     for candidate in considered:
         if abs(len(candidate) - len(name)) > limit or candidate == name:
             continue

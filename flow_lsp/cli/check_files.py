@@ -26,7 +26,7 @@ from flow_lsp.schema.environment import Environment
 
 _BYTES_PER_PROCESS = 32 * 1024
 """The least text that is worth a worker. Less is checked sooner than one is set up."""
-_MOST_PROCESSES = 8
+_MAX_PROCESSES = 8
 
 
 class Outcome(Struct):
@@ -144,7 +144,7 @@ def _report(name: str, source: bytes, findings: list[Diagnostic], config: Config
 
 
 def _on_every_core(
-    work: Callable[[Any], Any], items: Sequence[Any], most: int = _MOST_PROCESSES
+    work: Callable[[Any], Any], items: Sequence[Any], most: int = _MAX_PROCESSES
 ) -> Iterator[Any]:
     from flow_lsp.cli.forking import forked_map
 
@@ -160,7 +160,7 @@ def _cores() -> int:
 
 
 def _processes_for(targets: Sequence[Target]) -> int:
-    most, size = min(_cores(), len(targets), _MOST_PROCESSES), 0
+    most, size = min(_cores(), len(targets), _MAX_PROCESSES), 0
     for target in targets:
         size += os.path.getsize(target.name) if os.path.isfile(target.name) else 0
         if size >= most * _BYTES_PER_PROCESS:

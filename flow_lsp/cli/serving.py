@@ -26,7 +26,7 @@ _COMMON_LIMITS = {
     "silence_seconds": "how long a silent peer has before its calls fail",
     "drain_seconds": "how long calls get to finish after SIGTERM",
 }
-_LEAST = {"silence_seconds": 2 * BEAT_SECONDS, "drain_seconds": 0, "idle_seconds": 0.1}
+_MINIMUMS = {"silence_seconds": 2 * BEAT_SECONDS, "drain_seconds": 0, "idle_seconds": 0.1}
 
 
 def add_serving_arguments(parser: argparse.ArgumentParser, **limits: str) -> None:
@@ -41,7 +41,7 @@ def add_serving_arguments(parser: argparse.ArgumentParser, **limits: str) -> Non
     for name, purpose in (limits | _COMMON_LIMITS).items():
         add(
             flags.flag_for(name),
-            type=partial(flags.at_least, _LEAST.get(name, 1)),
+            type=partial(flags.at_least, _MINIMUMS.get(name, 1)),
             default=getattr(PeerLimits(), name),
             metavar="N",
             help=f"{purpose} (default: %(default)s)",

@@ -25,7 +25,7 @@ from flow_lsp.ui.drawings import drawing_of
 from flow_lsp.ui.flow_entries import FlowEntry
 from flow_lsp.view.diagram import Diagram
 
-_MOST_ERRORS = 20
+_MAX_ERRORS = 20
 
 
 class FollowedFiles:
@@ -110,7 +110,7 @@ class FollowedFiles:
             line_of, hide = LineIndex(report.source).line_of, Redactor({}).text
             self._errors = [
                 well_formed(f"{report.name}:{line_of(each.start)}: {hide(each.full_message)}")
-                for each in (errors or report.diagnostics)[:_MOST_ERRORS]
+                for each in (errors or report.diagnostics)[:_MAX_ERRORS]
             ]
 
     def _entries_of(self, name: str, files: ProjectLoader) -> Iterator[FlowEntry]:

@@ -13,7 +13,7 @@ from flow_lsp.base.errors import InputError
 
 Body: TypeAlias = dict[str, Any]
 
-_MOST_BYTES = 256 * 2**20
+_MAX_BYTES = 256 * 2**20
 
 
 class Refusal(Exception):
@@ -55,8 +55,8 @@ class Connection:
             length = value.strip() if name.lower() == "content-length" else length
         if not line:
             return None
-        if not length.isdecimal() or int(length) > _MOST_BYTES:
-            raise InputError(f"a message needs a `Content-Length` of at most {_MOST_BYTES:,} bytes")
+        if not length.isdecimal() or int(length) > _MAX_BYTES:
+            raise InputError(f"a message needs a `Content-Length` of at most {_MAX_BYTES:,} bytes")
         return int(length)
 
     def event(self, name: str, **body: Any) -> None:

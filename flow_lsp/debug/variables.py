@@ -21,7 +21,7 @@ _Children = Callable[[int, int], Iterable[Body]]
 
 _SHORT, _LONG = 1000, 1_000_000
 _LAST_SHOWN = 5
-_MOST_CHILDREN = 10_000
+_MAX_CHILDREN = 10_000
 
 
 class Variables:
@@ -69,7 +69,7 @@ class Variables:
     def children(self, reference: int, start: int, amount: int) -> list[Body]:
         if reference not in self._children:
             raise Refusal("the run has gone on since this value was shown")
-        return list(self._children[reference](start, start + (amount or _MOST_CHILDREN)))
+        return list(self._children[reference](start, start + (amount or _MAX_CHILDREN)))
 
     def evaluate(self, expression: str, visit: Visit, *, in_full: bool) -> Body:
         names, name = names_at(visit.point.flow, visit.point.part), expression.strip()

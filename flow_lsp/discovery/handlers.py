@@ -9,7 +9,7 @@ from flow_lsp.discovery.scopes import Code, Function
 from flow_lsp.discovery.sides import PORT_METHODS, Side
 from flow_lsp.discovery.values import Values
 
-_MOST_CALLS = 8
+_MAX_CALLS = 8
 
 _Arguments = Mapping[str, list[Code]]
 """What each parameter of a helper may have been given."""
@@ -24,7 +24,7 @@ class HandlerReader:
         self.found_any = False
 
     def read(self, handler: Code) -> None:
-        functions = self._functions(handler, _MOST_CALLS)
+        functions = self._functions(handler, _MAX_CALLS)
         for function, parameter in functions:
             self.follow(function, parameter)
         if not functions:
@@ -53,7 +53,7 @@ class HandlerReader:
         callers: tuple[ast.AST, ...] = (),
     ) -> None:
         self.found_any = True
-        if function.node in callers or len(callers) > _MOST_CALLS:
+        if function.node in callers or len(callers) > _MAX_CALLS:
             return
         scope = function.scope.module.bodies.get(function.node, function.scope)
         names = {parameter}

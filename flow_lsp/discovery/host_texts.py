@@ -11,7 +11,7 @@ _SAME_PATH = ("resolve", "absolute", "expanduser", "abspath", "realpath", "fspat
 _REWORK = ("strip", "lstrip", "rstrip", "format", "replace", "encode", "dedent", "cleandoc")
 _JOIN = ("Path", "join", "joinpath")
 _READ = ("read_text", "read_bytes", "open")
-_MOST_PATHS = 64
+_MAX_PATHS = 64
 
 
 class Text(Struct, frozen=True):
@@ -61,4 +61,4 @@ def text_from_call(
 
 def _joined(parts: Sequence[Sequence[Text]]) -> Iterator[Text]:
     known = ([each.value for each in part if each.value is not None] for part in parts)
-    return (Text(os.path.join(*path)) for path in islice(product(*known), _MOST_PATHS))
+    return (Text(os.path.join(*path)) for path in islice(product(*known), _MAX_PATHS))

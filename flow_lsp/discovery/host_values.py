@@ -12,7 +12,7 @@ from flow_lsp.discovery.host_texts import FileText, Text
 from flow_lsp.discovery.scopes import Function
 from flow_lsp.discovery.sides import Side
 
-_MOST_VALUES = 64
+_MAX_VALUES = 64
 
 
 class TargetKind(Enum):
@@ -90,7 +90,7 @@ class Bindings:
 
 def union(parts: Iterable[Possible]) -> Possible:
     whole = UNKNOWN.union(*parts)
-    return whole if len(whole) <= _MOST_VALUES else UNKNOWN
+    return whole if len(whole) <= _MAX_VALUES else UNKNOWN
 
 
 def targets_in(values: Possible, *kinds: TargetKind) -> list[Target]:

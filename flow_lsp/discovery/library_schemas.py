@@ -10,7 +10,7 @@ from flow_lsp.schema.standard import standard_catalogue
 
 _SIDES = ("inputs", "outputs", "headers")
 _SUFFIX = "_SCHEMA"
-_MOST_REEXPORTS = 5
+_MAX_REEXPORTS = 5
 
 
 class StandardSchema(ast.expr):
@@ -62,7 +62,7 @@ def _node_of(port: PortSignature) -> ast.expr:
 
 def _in_installed_source(external: External, names: Names) -> Meaning:
     meaning: Meaning = external
-    for _ in range(_MOST_REEXPORTS):
+    for _ in range(_MAX_REEXPORTS):
         if isinstance(meaning, External):
             meaning = names.in_library(meaning)
     return meaning if isinstance(meaning, Code) else external

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from flow_lsp.discovery.scopes import Code, Function, Scope, unpacked
 from flow_lsp.discovery.values import Values
 
-_MOST_PASSES = 2000
+_MAX_PASSES = 2000
 _COPIES = frozenset(
     f"builtins.{name}" for name in ("list", "tuple", "set", "frozenset", "sorted", "reversed")
 )
@@ -17,7 +17,7 @@ def passes(code: Code, values: Values) -> list[Code]:
     scopes = [code.scope]
     for loop, body in code.scope.module.loops_around(code):
         inner = [each for scope in scopes for each in _unrolled(loop, body, scope, values)]
-        scopes = inner if len(inner) <= _MOST_PASSES else scopes
+        scopes = inner if len(inner) <= _MAX_PASSES else scopes
     return [Code(code.node, scope) for scope in scopes]
 
 
@@ -87,7 +87,7 @@ def _items(written: Code, values: Values) -> list[Code | list[Code]] | None:
 
 
 def _joined(parts: list[list[Code | list[Code]] | None]) -> list[Code | list[Code]] | None:
-    if None in parts or sum(len(part or ()) for part in parts) > _MOST_PASSES:
+    if None in parts or sum(len(part or ()) for part in parts) > _MAX_PASSES:
         return None
     return [item for part in parts for item in part or ()]
 

@@ -16,7 +16,7 @@ _NEVER_OURS = SCHEMA_LIBRARIES | sys.stdlib_module_names | {"pydantic", "typing_
 _IMPORTERS = frozenset(
     {"importlib", "importlib.util", "importlib.metadata", "pkgutil", "pkg_resources", "runpy"}
 )
-_MOST_PROBED = 30
+_MAX_PROBED = 30
 """How many modules of an installed package are read to see whether it has to do with actions."""
 
 
@@ -221,11 +221,11 @@ class Modules:
         """Whether an installed package is worth reading. Most declare no actions."""
         wanted = ImportedModule(dotted)
         files = self._files_of(wanted, "", base)
-        for path in islice(files, _MOST_PROBED):  # The list grows on the way.
+        for path in islice(files, _MAX_PROBED):  # The list grows on the way.
             if self._uses_actions(path):
                 return True
-            for each in self.imports(path) if len(files) < _MOST_PROBED else ():
-                if len(files) < _MOST_PROBED and each.library in ("", wanted.library):
+            for each in self.imports(path) if len(files) < _MAX_PROBED else ():
+                if len(files) < _MAX_PROBED and each.library in ("", wanted.library):
                     files += [f for f in self._files_of(each, path, base) if f not in files]
         return False
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 from flow_lsp.base.python_text import LARGE_BYTES, STATEMENT_START
 from flow_lsp.discovery.large_files import Deferred, deferrable
 
-_MOST_BROKEN_STATEMENTS = 20
+_MAX_BROKEN_STATEMENTS = 20
 _DEFINITIONS = ("@", "class ", "def ", "async ")
 
 
@@ -53,7 +53,7 @@ def parse(source: bytes) -> Parsed:
 
 def _parse_lines(lines: list[str]) -> Parsed:
     unread: list[str] = []
-    for _ in range(_MOST_BROKEN_STATEMENTS):
+    for _ in range(_MAX_BROKEN_STATEMENTS):
         try:
             with warnings.catch_warnings(action="ignore"):
                 return Parsed(ast.parse("\n".join(lines)), lines, "\n".join(unread))

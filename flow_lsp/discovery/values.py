@@ -11,7 +11,7 @@ from flow_lsp.discovery.library_schemas import library_meaning
 from flow_lsp.discovery.names import External, Meaning, Names
 from flow_lsp.discovery.scopes import Code, assigned_to
 
-_MOST_STEPS = 200_000
+_MAX_STEPS = 200_000
 """Bounds the evaluation, since constants that double each other grow exponentially."""
 _LONGEST_TEXT = 100_000
 _TEXT_METHODS = ("strip", "lstrip", "rstrip", "lower", "upper")
@@ -59,7 +59,7 @@ class Values:
     def resolve(self, code: Code) -> Meaning:
         """As `Names.resolve`, and also through `TABLE["key"]`."""
         self._steps += 1
-        if self._steps > _MOST_STEPS:
+        if self._steps > _MAX_STEPS:
             raise StepLimitError
         meaning = self.names.resolve(code)
         if isinstance(meaning, External):

@@ -20,7 +20,7 @@ _SUFFIXES = {
 }
 _HOSTS = {suffix: language for language, suffixes in _SUFFIXES.items() for suffix in suffixes}
 
-_MOST_KEPT_BYTES = 128 * 1024
+_MAX_KEPT_BYTES = 128 * 1024
 
 HOST_SUFFIXES = tuple(_HOSTS)
 PROGRAM_SUFFIXES = tuple(suffix for suffix in _HOSTS if _HOSTS[suffix] != MARKDOWN)
@@ -41,7 +41,7 @@ def regions_of(source: bytes, language: str) -> list[Region]:
 
         return fences_in(source)
     if language in _SUFFIXES and (candidates := candidate_offsets(source)):
-        find = _strings if len(source) > _MOST_KEPT_BYTES else _recent_strings
+        find = _strings if len(source) > _MAX_KEPT_BYTES else _recent_strings
         return list(find(source, language, tuple(candidates)))
     return []
 

@@ -24,7 +24,7 @@ from flow_lsp.project.diagnosis import Diagnosis, diagnose
 from flow_lsp.project.fixes import repair
 from flow_lsp.syntax.grammar import changed_range
 
-_MOST_DIAGNOSTICS = 10
+_MAX_DIAGNOSTICS = 10
 """A selection may hold thousands of diagnostics, which is too many for a menu."""
 
 
@@ -70,7 +70,7 @@ def _rename_fixes(workspace: Workspace, file: SourceFile, start: int, end: int) 
     near = [each for each in file.diagnostics() if each.start <= end and start <= each.end]
     return [
         CodeAction(each.title, CodeActionKind.FIX, each.changes, found, each.is_certain)
-        for found in near[:_MOST_DIAGNOSTICS]
+        for found in near[:_MAX_DIAGNOSTICS]
         if (cursor := file.cursor(found.start))
         for each in rename_fixes(workspace, cursor, found)
     ]
@@ -84,7 +84,7 @@ def _fixes(workspace: Workspace, file: SourceFile, start: int, end: int) -> Iter
     kind = CodeActionKind.FIX
     for document in file.documents():
         near = [d for d in document.diagnostics() if d.start <= end and start <= d.end]
-        for found in near[:_MOST_DIAGNOSTICS]:
+        for found in near[:_MAX_DIAGNOSTICS]:
             for number, fix in enumerate(found.fixes):
                 changes = {file: with_line_endings_of(file.source, fix.edits)}
                 yield CodeAction(fix.label, kind, changes, found, number == 0)

@@ -11,8 +11,8 @@ from tree_sitter import Node
 from flow_lsp.ide.trees import path_to
 from flow_lsp.syntax.tokens import WORD
 
-_MOST_NEEDED = 200
-_MOST_OFFERED = 100
+_MAX_NEEDED = 200
+_MAX_OFFERED = 100
 _WORDS = re.compile(WORD)
 _WORD_BEFORE = re.compile(rb"[\w$\x80-\xff-]*\Z")
 _LONGEST_WORD = 200
@@ -55,16 +55,16 @@ def _needed(text: bytes, nearest_first: list[Node], words: set[bytes], typed: by
         if node.type in _NAMING:
             for word in node.children_by_field_name("name") or node.named_children[:1]:
                 declaring.setdefault(text[word.start_byte : word.end_byte], []).append(node)
-    offered = [name for name in declaring if name.startswith(typed)][:_MOST_OFFERED]
+    offered = [name for name in declaring if name.startswith(typed)][:_MAX_OFFERED]
     pending, seen = [*offered[::-1], *words], {*offered, *words}
     needed: set[Node] = set()
-    while pending and len(needed) < _MOST_NEEDED + _MOST_OFFERED:
+    while pending and len(needed) < _MAX_NEEDED + _MAX_OFFERED:
         statements = declaring.get(name := pending.pop(), [])
         if any(_NODE.match(text, *node.byte_range) for node in statements):
             # A node has the type of what is written to it.
             writing = re.compile(rb"(?:->|into)[^|]*?(?<![\w.-])%b(?![\w-])" % re.escape(name))
             writers = [node for node in nearest_first if writing.search(text, *node.byte_range)]
-            statements = statements + writers[:_MOST_OFFERED]
+            statements = statements + writers[:_MAX_OFFERED]
         for node in statements:
             needed.add(node)
             # The ports of a call have their types whatever its arguments are.

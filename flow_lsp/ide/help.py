@@ -19,7 +19,7 @@ from flow_lsp.resolve.checked import Symbol, SymbolKind
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.signature import PortSignature, Provenance, Signature
 
-_MOST_ROWS = 40
+_MAX_ROWS = 40
 _NO_MODELS = Environment(standard=False)
 """An environment without Python classes, for types that the document declares itself."""
 _MARKUP = re.compile(r"((?<!`)`[^`\n]+`(?!`))|([\\`*_\[\]<>#|~&])")
@@ -92,11 +92,11 @@ def spelt_field(name: str, field: Field, env: Environment = _NO_MODELS) -> str:
 def _braced(heading: str, rows: list[tuple[str, str]]) -> Code:
     """A declaration with a row for each member, and the start of its description beside it."""
     lines = [f"{heading} {{"]
-    for row, description in islice(rows, _MOST_ROWS):
+    for row, description in islice(rows, _MAX_ROWS):
         summary = " ".join(description.partition("\n\n")[0].split())
         lines.append(f"  {row}  # {summary}" if summary else f"  {row}")
-    if len(rows) > _MOST_ROWS:
-        lines.append(f"  # and {len(rows) - _MOST_ROWS} more")
+    if len(rows) > _MAX_ROWS:
+        lines.append(f"  # and {len(rows) - _MAX_ROWS} more")
     return Code("\n".join([*lines, "}"]))
 
 

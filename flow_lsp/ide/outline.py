@@ -15,7 +15,7 @@ from flow_lsp.syntax import nodes
 from flow_lsp.syntax.document import parse
 
 ENTRY_FLOW = "(entry flow)"
-_MOST_MATCHES = 1000
+_MAX_MATCHES = 1000
 
 
 class Category(Enum):
@@ -128,4 +128,4 @@ def search(files: Iterable[SourceFile], actions: Iterable[Entry], query: str) ->
     found = [*(entry for file in files for entry in declared_in(file)), *actions]
     found = [entry for entry in found if letters.match(entry.name.lower())]
     found.sort(key=lambda entry: (wanted not in entry.name.lower(), len(entry.name), entry.name))
-    return found[:_MOST_MATCHES]
+    return found[:_MAX_MATCHES]

@@ -10,14 +10,14 @@ from flow_lsp.ide.files import SourceFile
 from flow_lsp.ide.workspace import Workspace
 
 _KEYWORD = re.compile(r"class\s+")
-_MOST_BASES = 20
+_MAX_BASES = 20
 
 
 def class_origins(workspace: Workspace, home: str, name: str, field: str = "") -> list[Origin]:
     """Where a class that the file `home` uses is declared, or one of its fields."""
     classes = list(_classes(workspace, home, name)) if home.endswith(".py") else []
     lineage = classes.copy() if field else []
-    for _, (file, node) in zip(range(_MOST_BASES), lineage, strict=False):
+    for _, (file, node) in zip(range(_MAX_BASES), lineage, strict=False):
         for statement in node.body:
             match statement:
                 case ast.AnnAssign(target=ast.Name(id=declared)) if declared == field:

@@ -12,7 +12,7 @@ from flow_lsp.ide.trees import path_to
 
 _BRACKETED = ("block", "arguments", "function_call", "combination", "group", "list", "object")
 _UNBRACKETED = ("pipe", "let", "description", "string")
-_MOST_SELECTIONS = 64
+_MAX_SELECTIONS = 64
 
 
 class Fold(NamedTuple):
@@ -91,4 +91,4 @@ def selections(cursor: Cursor) -> list[Location]:
         path = before if before[0].type == "word" or path[0].child_count else path
     spans = (Span(*node.byte_range) for node in path if node.start_byte <= offset <= node.end_byte)
     places = list(dict.fromkeys(map(document.place, spans)))
-    return places[:_MOST_SELECTIONS]
+    return places[:_MAX_SELECTIONS]

@@ -27,9 +27,9 @@ from flow_lsp.rules.terms import terms_of
 from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.signature import Signature
 
-_MOST_OFFERS = 5
-_MOST_TRIED = 20
-_MOST_ROUNDS = 20
+_MAX_OFFERS = 5
+_MAX_TRIED = 20
+_MAX_ROUNDS = 20
 
 
 class RenameFix(NamedTuple):
@@ -63,14 +63,14 @@ def rename_fixes(workspace: Workspace, cursor: Cursor, finding: Diagnostic) -> I
     offset, stale_names = cursor.offset - base, document.derived(checked, _stale_names)
     here = [each for each in stale_names if each.at.start <= offset < each.at.end]
     here = here or [each for each in stale_names if each.around.start <= offset < each.around.end]
-    for stale in here[:_MOST_OFFERS]:
+    for stale in here[:_MAX_OFFERS]:
         names, is_certain = _likely_names(workspace, stale)
         fitting = [
             new
-            for new in names[:_MOST_TRIED]
+            for new in names[:_MAX_TRIED]
             if _fits(workspace, document, stale, new, finding, is_certain)
         ]
-        for new in fitting[:_MOST_OFFERS]:
+        for new in fitting[:_MAX_OFFERS]:
             files = workspace.files_mentioning(searchable(stale.name))
             changes = _changes(workspace, [document.file, *files], stale, new)
             places = counted(sum(map(len, changes.values())), "place")
@@ -123,7 +123,7 @@ def _changes(workspace: Workspace, files: list[SourceFile], meant: _StaleName, n
     """The edits for every use. One error can hide another, so it edits and checks in rounds."""
     changes = dict(found := _visible_changes(files, meant, new))
     word = re.compile(rb"(?<!\w)%s(?!\w)" % re.escape(searchable(meant.name).encode()))
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MAX_ROUNDS):
         sources = {file: edited(file.source, changes[file]) for file in found}
         sources = {file: source for file, source in sources.items() if word.search(source)}
         with workspace.trying(sources):

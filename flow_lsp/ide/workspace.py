@@ -26,7 +26,7 @@ from flow_lsp.schema.environment import Environment
 INDEX_WAIT_SECONDS = 0.5
 """How long the first check waits for a project to be read, before it goes on without it."""
 
-_MOST_ANALYSED = 200
+_MAX_ANALYSED = 200
 """How many closed files keep their analysis."""
 
 
@@ -336,7 +336,7 @@ class Workspace:
 
     def _keep_analysis(self, file: SourceFile) -> None:
         self._analysed[file] = self._analysed.pop(file, None)
-        if len(self._analysed) > _MOST_ANALYSED:
+        if len(self._analysed) > _MAX_ANALYSED:
             oldest = next(iter(self._analysed))
             del self._analysed[oldest]
             oldest.release()

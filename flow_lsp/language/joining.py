@@ -28,8 +28,8 @@ from flow_lsp.language.types import (
 )
 
 _Pair = tuple[Type, Type]
-_MOST_LITERALS = 16
-_MOST_MEMBERS = 24
+_MAX_LITERALS = 16
+_MAX_MEMBERS = 24
 """A union that a flow makes of more types than this is taken for unknown."""
 
 
@@ -87,7 +87,7 @@ class _Joiner:
             return members[0]
         if tuple(members) == a.members:
             return a
-        if len(members) > max(_MOST_MEMBERS, len(a.members), len(b.members)):
+        if len(members) > max(_MAX_MEMBERS, len(a.members), len(b.members)):
             return UNKNOWN
         return replace(
             self.cover(members, levels), members=tuple(map(without_null, members)), base=None
@@ -176,7 +176,7 @@ def _merged_scalars(a: Type, b: Type) -> Type:
         if kinds == {Kind.DECIMAL, Kind.INTEGER}:
             return DECIMAL
         return NUMERIC if kinds == {Kind.INTEGER, Kind.NUMERIC} else NUMBER
-    literals = _both(a.literals, b.literals) if len(a.literals) < _MOST_LITERALS else ()
+    literals = _both(a.literals, b.literals) if len(a.literals) < _MAX_LITERALS else ()
     x, y = a.constraints, b.constraints
     constraints = x if x == y else Constraints(_both(x.one_of, y.one_of), bounds=_hull(x, y))
     if literals == a.literals and constraints == x:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 MAX_MATCHING_SECONDS = 1.0
 # The engine writes a counted repeat out in full, and compiling has no time limit.
-_MOST_ATOMS = 100_000
+_MAX_ATOMS = 100_000
 
 _ESCAPE = r"\\(?:c[A-Za-z]|x[\da-fA-F]{2}|u[\da-fA-F]{4}|u\{[\da-fA-F]+\}|[pP]\{[\w=]+\}|.)"
 _TOKEN = lazy_regex(
@@ -64,7 +64,7 @@ def compile_regex(pattern: str) -> "regex.Pattern[str]":
 
     tokens = list(_TOKEN.finditer(pattern))
     if _is_too_large(tokens):
-        raise RegexError(f"its repeats come to more than {_MOST_ATOMS:,} characters")
+        raise RegexError(f"its repeats come to more than {_MAX_ATOMS:,} characters")
     try:
         return regex.compile("".join(map(_respell, tokens)), regex.VERSION0)
     except regex.error as error:
@@ -86,7 +86,7 @@ def _is_too_large(tokens: list[re.Match[str]]) -> bool:
             total += last * max(int(token["count"]) - 1, 0)
         else:
             total, last = total + 1, 1
-        if total > _MOST_ATOMS:
+        if total > _MAX_ATOMS:
             return True
     return False
 

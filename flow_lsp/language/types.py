@@ -217,7 +217,7 @@ NUMBERS = frozenset({Kind.INTEGER, Kind.NUMBER, Kind.NUMERIC, Kind.DECIMAL})
 CONTAINERS = frozenset({Kind.LIST, Kind.RECORD})
 ANYTHING = frozenset({Kind.UNKNOWN, Kind.NEVER, Kind.NULL})
 """The kinds that fit a place of any kind. Separate rules check for null."""
-_MOST_NULL_SOURCES = 8
+_MAX_NULL_SOURCES = 8
 
 
 def list_of(item: Type, positions: tuple[Type, ...] | None = None) -> Type:
@@ -246,7 +246,7 @@ def with_null(type_: Type, sources: tuple[NullSource, ...]) -> Type:
         return type_
     if type_.may_be_null:
         sources = tuple(dict.fromkeys(type_.why_null + sources))
-    if len(sources) > _MOST_NULL_SOURCES:
+    if len(sources) > _MAX_NULL_SOURCES:
         sources = (sources[0], UNEXPLAINED)
     return with_null_only_from(type_, sources)
 
@@ -284,7 +284,7 @@ SCALAR_TYPES: dict[type, Type] = {
 }
 """The type of a constant that is not a list or an object, by its Python class."""
 
-_MOST_SPELT = 6
+_MAX_SPELT = 6
 
 
 def _spell(type_: Type, levels: int) -> str:
@@ -294,15 +294,15 @@ def _spell(type_: Type, levels: int) -> str:
         return type_.title
     if type_.kind is Kind.NUMERIC:
         return "number"
-    if levels and 0 < len(type_.members) <= _MOST_SPELT:
+    if levels and 0 < len(type_.members) <= _MAX_SPELT:
         return " or ".join(dict.fromkeys(_spell(member, levels - 1) for member in type_.members))
     if levels and type_.fields:
-        shown = islice(type_.fields.items(), _MOST_SPELT)
+        shown = islice(type_.fields.items(), _MAX_SPELT)
         parts = [f"{key}: {_spell(field.type, levels - 1)}" for key, field in shown]
-        if not type_.closed or len(type_.fields) > _MOST_SPELT:
+        if not type_.closed or len(type_.fields) > _MAX_SPELT:
             parts.append("...")
         return "{" + ", ".join(parts) + "}"
-    if levels and type_.positions and len(type_.positions) <= _MOST_SPELT:
+    if levels and type_.positions and len(type_.positions) <= _MAX_SPELT:
         parts = [_spell(position, levels - 1) for position in type_.positions]
         if len(set(parts)) > 1:
             return "[" + ", ".join(parts) + "]"

@@ -14,7 +14,7 @@ from flow_lsp.runtime.api.values import text
 
 MODEL = "interact_with_llm"
 DEFAULT_ATTEMPTS = 3
-MOST_ATTEMPTS = 10
+MAX_ATTEMPTS = 10
 _Read = TypeVar("_Read")
 
 
@@ -57,8 +57,8 @@ async def ask_until_read(
     attempts: int,
 ) -> _Read:
     """An answer that `read` refuses goes back to the model, with the reason."""
-    if type(attempts) is not int or not 1 <= attempts <= MOST_ATTEMPTS:
-        raise invalid(f"`attempts` must be from 1 to {MOST_ATTEMPTS}, not {attempts!r}")
+    if type(attempts) is not int or not 1 <= attempts <= MAX_ATTEMPTS:
+        raise invalid(f"`attempts` must be from 1 to {MAX_ATTEMPTS}, not {attempts!r}")
     # Half a summary or half an option would be read as a whole one.
     config = {name: value for name, value in config.items() if name != "allow_truncated"}
     for _ in range(attempts):

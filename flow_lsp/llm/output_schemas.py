@@ -31,7 +31,7 @@ _YES_OR_NO = re.compile(r"\W*(?:(yes|true)|no|false)(?:\W*\Z|[*_\"']*[,.;:!\n])"
 _DECORATION = " \t\r\n.!*_`\"'"
 # `int` refuses `NaN`, which is not JSON.
 _DECODER = json.JSONDecoder(parse_constant=int, parse_float=exact_fraction)
-_MOST_OPENINGS = 20
+_MAX_OPENINGS = 20
 
 
 class OutputSchema(Struct, frozen=True):
@@ -124,7 +124,7 @@ def _value_in(answer: str, schema: Schema) -> Any:
     with suppress(ValueError, RecursionError):
         return _DECODER.decode(answer)
     position = 0
-    for _ in range(_MOST_OPENINGS):
+    for _ in range(_MAX_OPENINGS):
         if (opening := _OPENING.search(answer, position)) is None:
             break
         try:

@@ -8,7 +8,7 @@ from flow_lsp.base.wording import counted, quoted
 from flow_lsp.runtime.api import events
 from flow_lsp.runtime.failures import FlowFailure, Source
 
-_MOST_WARNINGS = 20
+_MAX_WARNINGS = 20
 _LONGEST_WARNING = 500
 _Call = tuple[str, int]
 """An action, and the line that calls it."""
@@ -51,7 +51,7 @@ class RunReport:
         site = entry.site
         where = f"line {site.line}" if site and site.source is self._source else entry.source
         warning = f"{where}: {entry.message[:_LONGEST_WARNING]}"
-        if warning in self._warnings or len(self._warnings) < _MOST_WARNINGS:
+        if warning in self._warnings or len(self._warnings) < _MAX_WARNINGS:
             self._warnings[warning] += 1
         else:
             self._unlisted_warnings += 1

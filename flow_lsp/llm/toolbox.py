@@ -28,7 +28,7 @@ from flow_lsp.runtime.api.actions import (
 from flow_lsp.runtime.api.policy import ToolPolicy, allow_list_in, passed_on
 from flow_lsp.runtime.api.transport import PeerHandler, as_remote_peer
 
-_MOST_AT_ONCE = 32
+_MAX_AT_ONCE = 32
 
 
 class Outcome(Struct):
@@ -52,7 +52,7 @@ class Toolbox:
         self._caller = caller
         self._registry = own_registry(registry or caller.get_registry() or ActionRegistry())
         self._options = options
-        self._slots = asyncio.Semaphore(_MOST_AT_ONCE)
+        self._slots = asyncio.Semaphore(_MAX_AT_ONCE)
         self.allowed = allow_list_in(caller.headers)
 
     def tools(self) -> list[Tool]:

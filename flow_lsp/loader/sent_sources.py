@@ -16,7 +16,7 @@ from flow_lsp.schema.environment import Environment
 from flow_lsp.schema.standard import standard_catalogue
 
 MAX_SOURCE_BYTES = 128 * 2**10
-_MOST_SHOWN = 50
+_MAX_SHOWN = 50
 
 
 def closed_environment(actions: Catalogue) -> Environment:
@@ -65,8 +65,8 @@ class SentSource:
     def refusal(self, code: StatusCode, summary: str) -> StatusException:
         """It has all the findings, for the sender to mend the source by."""
         findings = self.analysis.diagnostics
-        shown = "".join(text.blocks(self._report(findings[:_MOST_SHOWN]), Style()))
-        rest = f"And {left:,} more." if (left := len(findings) - _MOST_SHOWN) > 0 else ""
+        shown = "".join(text.blocks(self._report(findings[:_MAX_SHOWN]), Style()))
+        rest = f"And {left:,} more." if (left := len(findings) - _MAX_SHOWN) > 0 else ""
         return StatusException(Status(code, f"{summary}\n\n{shown}{rest}".rstrip(), self.findings))
 
     def handler(self, name: str | None) -> FlowHandler:

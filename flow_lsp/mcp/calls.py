@@ -12,7 +12,7 @@ from flow_lsp.llm.toolbox import Outcome
 from flow_lsp.runtime.api.events import ApprovalAsked, Event, StepStarted
 from flow_lsp.runtime.api.values import displayed, jsonable, text, utf8_json
 
-_MOST_UNSENT = 64
+_MAX_UNSENT = 64
 """Past this, the oldest notes of progress are dropped, so that they never hold a run back."""
 _LONGEST_NOTE = 200
 _DECISION = "approve"
@@ -44,7 +44,7 @@ class PendingCall:
     def __init__(self) -> None:
         self.task: asyncio.Task[Outcome]
         self._changed = asyncio.Event()
-        self._notes: deque[tuple[int, str]] = deque(maxlen=_MOST_UNSENT)
+        self._notes: deque[tuple[int, str]] = deque(maxlen=_MAX_UNSENT)
         self._count = 0
         self._questions: deque[Question] = deque()
 

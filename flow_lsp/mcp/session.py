@@ -13,7 +13,7 @@ from flow_lsp.base.version import VERSION
 from flow_lsp.runtime.api.events import logger
 
 CONNECT_SECONDS = 60
-_MOST_TOOLS = 10_000
+_MAX_TOOLS = 10_000
 _RELISTEN_SECONDS = 5
 
 
@@ -133,11 +133,11 @@ async def _all_tools(client: Client) -> list[types.Tool]:
     tools: dict[str, types.Tool] = {}
     cursors: set[str] = set()
     cursor = None
-    while max(len(tools), len(cursors)) <= _MOST_TOOLS:
+    while max(len(tools), len(cursors)) <= _MAX_TOOLS:
         page, known = await client.list_tools(cursor=cursor), len(tools)
         tools |= {tool.name: tool for tool in page.tools}
         # An empty cursor is a cursor. A server that means "no more" by it repeats itself.
         if (cursor := page.next_cursor) is None or (cursor in cursors and len(tools) == known):
             return list(tools.values())
         cursors.add(cursor)
-    raise failure(StatusCode.RESOURCE_EXHAUSTED, f"it lists over {_MOST_TOOLS:,} tools")
+    raise failure(StatusCode.RESOURCE_EXHAUSTED, f"it lists over {_MAX_TOOLS:,} tools")

@@ -10,9 +10,9 @@ from time import time
 from flow_lsp.project.lookups import digest
 from flow_lsp.project.state_folder import CACHE, make_ignored_folder
 
-MOST_BYTES = 128 * 2**20
-MOST_FILES = 1000
-MOST_SECONDS = 30 * 24 * 60 * 60
+MAX_BYTES = 128 * 2**20
+MAX_FILES = 1000
+MAX_SECONDS = 30 * 24 * 60 * 60
 
 _HEADING = b"flow.cache/v1\n"
 _SEAL_BYTES = len(digest(b""))
@@ -43,7 +43,7 @@ class CacheFolder:
             with open(self._file(key), "rb", opener=_open_plain) as file:
                 status = os.fstat(file.fileno())
                 is_ours = stat.S_ISREG(status.st_mode) and status.st_uid == _USER
-                data = file.read() if is_ours and status.st_size <= MOST_BYTES else b""
+                data = file.read() if is_ours and status.st_size <= MAX_BYTES else b""
         except OSError:
             return None
         content = data[len(_HEADING) + _SEAL_BYTES :]
@@ -56,7 +56,7 @@ class CacheFolder:
         draft = f"{path}.{os.urandom(8).hex()}.tmp"
         modified = (int(time()) - 2) // 2 * 2  # Some file systems keep only even seconds.
         with suppress(OSError):
-            if len(content) > MOST_BYTES // 2 or not self._prepare():
+            if len(content) > MAX_BYTES // 2 or not self._prepare():
                 return
             try:
                 with open(draft, "xb", opener=_open_plain) as file:
@@ -82,7 +82,7 @@ class CacheFolder:
         total = 0
         for count, (age, size, path) in enumerate(sorted(found), 1):
             total += size
-            if abs(age) > MOST_SECONDS or total > MOST_BYTES or count > MOST_FILES:
+            if abs(age) > MAX_SECONDS or total > MAX_BYTES or count > MAX_FILES:
                 with suppress(OSError):
                     os.unlink(path)
 

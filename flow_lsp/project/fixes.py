@@ -7,7 +7,7 @@ from flow_lsp.base.diagnostic import Diagnostic, Fix
 from flow_lsp.base.edits import edited, with_line_endings_of
 from flow_lsp.project.diagnosis import Diagnosis
 
-_MOST_CHECKS = 200
+_MAX_CHECKS = 200
 """How often one file is checked again. It ends fixes that undo each other."""
 
 Diagnose = Callable[[bytes], Diagnosis]
@@ -25,7 +25,7 @@ def repair(diagnosis: Diagnosis, diagnose: Diagnose, *, unsafe: bool = False) ->
     applied = 0
     seen = {hash(diagnosis.source)}
     batches = _batches(diagnosis, unsafe)
-    for _ in range(_MOST_CHECKS):
+    for _ in range(_MAX_CHECKS):
         if not batches:
             break
         batch = batches.pop()

@@ -14,7 +14,7 @@ FLOW_SUFFIX = ".flow"
 PYTHON_SUFFIX = ".py"
 PROJECT_MARKERS = ("flow.toml", "pyproject.toml", ".git")
 
-MOST_LOOSE_ENTRIES = 10_000
+MAX_LOOSE_ENTRIES = 10_000
 """How much is searched around a file of no project, which may well lie in a home folder."""
 
 _JAVASCRIPT_TYPES = tuple(f".{kind}.flow" for kind in ("js", "jsx", "mjs", "cjs", "json"))
@@ -52,7 +52,7 @@ def walk(
     pending = deque([(top, () if loose else _ignores_above(top))])
     found: list[str] = []
     seen = 0
-    while pending and not (loose and seen > MOST_LOOSE_ENTRIES):
+    while pending and not (loose and seen > MAX_LOOSE_ENTRIES):
         current, ignores = pending.popleft()
         entries = _entries(current, problems)
         seen += len(entries)

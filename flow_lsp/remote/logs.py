@@ -16,7 +16,7 @@ from flow_lsp.runtime.api.traces import LIGHT_EFFORT, Redactor, SecretFinder
 
 logger = logging.getLogger("flow_lsp.remote")
 
-_MOST_UNWRITTEN = 2_000
+_MAX_UNWRITTEN = 2_000
 _LONGEST_TEXT = 8_000
 _FLUSH_SECONDS = 1
 
@@ -56,7 +56,7 @@ class _JsonLines(logging.Handler):
     def __init__(self, descriptor: int) -> None:
         super().__init__()
         self._descriptor = descriptor
-        self._lines: queue.Queue[bytes | None] = queue.Queue(_MOST_UNWRITTEN)
+        self._lines: queue.Queue[bytes | None] = queue.Queue(_MAX_UNWRITTEN)
         self._lost = 0
         self._writer = threading.Thread(target=self._write, daemon=True)
         self._writer.start()

@@ -8,7 +8,7 @@ from flow_lsp.report.model import FileReport, Style
 from flow_lsp.report.text import blocks
 from flow_lsp.runtime.failures import FlowFailure, Site, python_cause
 
-_MOST_CALLS = 8
+_MAX_CALLS = 8
 
 
 def failure_text(error: StatusException, style: Style) -> str:
@@ -50,8 +50,8 @@ def _calls(sites: list[Site]) -> list[str]:
     def note(site: Site) -> str:
         return f"run by {_flow(site)} at {site}"
 
-    if len(sites) <= _MOST_CALLS:
+    if len(sites) <= _MAX_CALLS:
         return list(map(note, sites))
-    half = _MOST_CALLS // 2
-    gap = f"through {counted(len(sites) - _MOST_CALLS, 'more call')}"
+    half = _MAX_CALLS // 2
+    gap = f"through {counted(len(sites) - _MAX_CALLS, 'more call')}"
     return [*map(note, sites[:half]), gap, *map(note, sites[-half:])]

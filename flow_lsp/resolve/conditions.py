@@ -32,7 +32,7 @@ _KEEP_VALUES = frozenset(
     name for name, row in STAGES.items() if row.gives is Gives.SAME and name not in RESIZING_STAGES
 )
 _OK: dict[Path, Value] = {("code",): "OK", ("number",): 0}
-_MOST_LETS = 8
+_MAX_LETS = 8
 _LARGEST_BOUND = 2**1000
 
 
@@ -144,7 +144,7 @@ class _Reader:
     __slots__ = ("_lets_left",)
 
     def __init__(self) -> None:
-        self._lets_left = _MOST_LETS
+        self._lets_left = _MAX_LETS
 
     def condition(self, term: graph.Term, holds: bool) -> Test:
         if isinstance(term, graph.Negation):

@@ -19,8 +19,8 @@ from flow_lsp.resolve.wait_graph import (
 )
 
 # Each try costs a pass over the graph. Past these limits no deadlock is reported.
-_MOST_INPUTS = 16
-_MOST_BRANCHES = 16
+_MAX_INPUTS = 16
+_MAX_BRANCHES = 16
 
 
 def summarise(flow: Flow, waits: WaitGraph) -> WaitSummary:
@@ -33,7 +33,7 @@ def summarise(flow: Flow, waits: WaitGraph) -> WaitSummary:
     has_assumptions = any(event.assumed for event in waits.events)
     for assuming in (False, True) if has_assumptions else (False,):
         stuck_anyway = blocked(waits.events, assuming=assuming)
-        for name, channel in islice(flow.inputs.items(), _MOST_INPUTS):
+        for name, channel in islice(flow.inputs.items(), _MAX_INPUTS):
             for is_end in (False, True):
                 stuck = blocked(
                     waits.events, assuming=assuming, withheld=waits.pair(channel)[is_end]
@@ -67,7 +67,7 @@ def _possible_cycle(group: list[Event], assuming: bool) -> list[Event] | None:
     """A cycle that one run can have: it passes through no two branches that may never both run."""
     arms = {event: frozenset(_arms_around(event)) for event in group}
     deepest_first = sorted(dict.fromkeys(arms.values()), key=len, reverse=True)
-    for taken in deepest_first[:_MOST_BRANCHES]:
+    for taken in deepest_first[:_MAX_BRANCHES]:
         stuck = blocked((event for event in group if arms[event] <= taken), assuming=assuming)
         for inner in _groups(stuck, assuming):
             if steps := [event for event in inner if isinstance(event.owner, graph.Step)]:

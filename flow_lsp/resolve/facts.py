@@ -29,8 +29,8 @@ from flow_lsp.resolve import graph
 IT = "it"
 """The subject that stands for `it`, the current value of a stage."""
 _LARGEST_TEST = 120
-_MOST_BRANCHES = 48
-_MOST_RECENT = 12
+_MAX_BRANCHES = 48
+_MAX_RECENT = 12
 
 
 class Place(Struct, frozen=True):
@@ -216,7 +216,7 @@ class Facts:
         links = self.links
         for subject in subjects if len(subjects) < 2 else filter(subjects.__contains__, links):
             link = links.get(subject)
-            for _ in range(_MOST_RECENT):
+            for _ in range(_MAX_RECENT):
                 if link:
                     yield link.test
                     link = link.earlier
@@ -240,7 +240,7 @@ def _unlinked(earlier: _Links, subject: Hashable) -> _Links:
     for key, last in earlier.items():
         link: _Link | None = last
         kept: list[Test] = []
-        while link and len(kept) < _MOST_RECENT:
+        while link and len(kept) < _MAX_RECENT:
             kept += [link.test] * (subject not in link.test.subjects)
             link = link.earlier
         link = None
@@ -269,7 +269,7 @@ def _narrowed_by(test: Test, type_: Type, place: Place) -> Type:
 def is_possible(test: Test) -> bool:
     """False only if no values can pass the test. It gives up, with True, on a large one."""
     pending: list[tuple[list[Test], list[Atom]]] = [([test], [])]
-    for _ in range(_MOST_BRANCHES):
+    for _ in range(_MAX_BRANCHES):
         if not pending:
             break
         tests, atoms = pending.pop()

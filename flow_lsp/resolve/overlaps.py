@@ -13,9 +13,9 @@ from flow_lsp.resolve.guards import goes_on
 
 _Origins = set[graph.Step | graph.Stream]
 _Condition = tuple[graph.Computed, bool]
-_MOST_ORIGINS = 200
-_MOST_WRITES = 8
-_MOST_CONDITIONS = 12
+_MAX_ORIGINS = 200
+_MAX_WRITES = 8
+_MAX_CONDITIONS = 12
 
 
 def may_both_write(a: list[graph.Write], b: list[graph.Write]) -> bool:
@@ -23,7 +23,7 @@ def may_both_write(a: list[graph.Write], b: list[graph.Write]) -> bool:
 
     It is also False where they depend on the same values in a way that we cannot follow.
     """
-    if len(a) + len(b) > _MOST_WRITES:
+    if len(a) + len(b) > _MAX_WRITES:
         return False
     return any(_may_both_write(x, y) for x in a for y in b)
 
@@ -47,7 +47,7 @@ def _may_both_write(a: graph.Write, b: graph.Write) -> bool:
 def may_write_again(loop: graph.Loop, writes: list[graph.Write]) -> bool:
     """Whether a later pass can write too. A test by `==` is taken to pick one pass."""
     until = loop.until.condition if loop.until else None
-    for write in writes[:_MOST_WRITES]:
+    for write in writes[:_MAX_WRITES]:
         conditions = _conditions(write, loop.body)
         if any(holds and _compares_a_key(each.term) for each, holds in conditions):
             continue
@@ -119,7 +119,7 @@ def _conditions(write: graph.Write, limit: graph.Body) -> list[_Condition]:
 def _when_written(write: graph.Write, limit: graph.Body) -> tuple[Test, bool]:
     """What holds if a write gives a value, and whether that is all there is to know."""
     conditions = _conditions(write, limit)
-    if len(conditions) > _MOST_CONDITIONS:
+    if len(conditions) > _MAX_CONDITIONS:
         return TRUE, False
     tests = [test_of(condition.term, holds) for condition, holds in conditions]
     is_exact = all(is_read_exactly(condition.term) for condition, _ in conditions)
@@ -175,7 +175,7 @@ def _origins(roots: list[graph.Root]) -> _Origins:
     """The calls and streams that these draw on, through values, nodes and statuses."""
     found: _Origins = set()
     pending: list[graph.Step | graph.Stream] = [m.target for root in roots for m in root.mentions]
-    while pending and len(found) < _MOST_ORIGINS:
+    while pending and len(found) < _MAX_ORIGINS:
         origin = pending.pop()
         if origin not in found:
             found.add(origin)

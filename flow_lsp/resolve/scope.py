@@ -18,7 +18,7 @@ from flow_lsp.schema.signature import Provenance, Signature
 from flow_lsp.syntax.nodes import Name
 from flow_lsp.syntax.slips import pasted_character
 
-_MOST_GUESSES = 100
+_MAX_GUESSES = 100
 _VALUES_ELSEWHERE = {"true": "true", "false": "false", "null": "null", "none": "null", "it": "it"}
 
 
@@ -159,7 +159,7 @@ class Scope:
         return None
 
     def guess(self, text: str, fitting: Collection[SymbolKind]) -> str | None:
-        if len(self._unknown) >= _MOST_GUESSES:
+        if len(self._unknown) >= _MAX_GUESSES:
             return None
         names = (name for name, symbol in reversed(self._visible.items()) if symbol.kind in fitting)
         meant = nearest(text, names)

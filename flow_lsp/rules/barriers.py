@@ -12,7 +12,7 @@ from flow_lsp.resolve.checked import Deadlock, Flow
 from flow_lsp.resolve.references import is_node
 from flow_lsp.rules.registry import reported, rule
 
-_MOST_HOPS = 8
+_MAX_HOPS = 8
 
 reported(
     "flow.barrier.after-order",
@@ -205,14 +205,14 @@ def deadlock(flow: Flow) -> Iterator[Finding]:
             Span(first.start, first.end),
             f"deadlock: {first.owner} waits for {', which waits for '.join(walked)}",
             _way_out(cycle),
-            tuple(others[:_MOST_HOPS]),
+            tuple(others[:_MAX_HOPS]),
             (*_shortened(waits, "and so on"), *assumption),
             severity=Severity.WARNING if cycle.assumed else None,
         )
 
 
 def _shortened(items: list[str], gap: str) -> list[str]:
-    return items if len(items) <= _MOST_HOPS else [*items[: _MOST_HOPS - 2], gap, items[-1]]
+    return items if len(items) <= _MAX_HOPS else [*items[: _MAX_HOPS - 2], gap, items[-1]]
 
 
 def _way_out(cycle: Deadlock) -> str | Advice:

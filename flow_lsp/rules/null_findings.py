@@ -14,7 +14,7 @@ from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 from flow_lsp.resolve.facts import Gap
 
-_MOST_LABELS = 3
+_MAX_LABELS = 3
 _STAND_INS = {
     **dict.fromkeys(NUMBERS, "0"),
     **dict.fromkeys((Kind.STRING, Kind.UNKNOWN, Kind.NULL, Kind.NEVER), '""'),
@@ -49,7 +49,7 @@ def source_labels(at: Span, type_: Type) -> tuple[Label, ...]:
     sources = [source for source in type_.why_null if source is not UNEXPLAINED]
     if not sources:
         return (label(at, f"this is `{type_.with_null_spelt}`"),)
-    return tuple(label for source in sources[:_MOST_LABELS] for label in _labels(source))
+    return tuple(label for source in sources[:_MAX_LABELS] for label in _labels(source))
 
 
 def _labels(source: NullSource) -> Iterator[Label]:

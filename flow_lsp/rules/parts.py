@@ -25,7 +25,7 @@ Spread: TypeAlias = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any
 """Like `map`."""
 
 PART_BYTES = 32 * 1024
-_FEWEST_PARTS = 4
+_MIN_PARTS = 4
 _WORD = lazy_regex(WORD)
 _OPENING = rb"\n(flow|struct)\b[ \t]*(%b)?" % WORD
 
@@ -43,7 +43,7 @@ def findings_in_parts(
     source: bytes, env: Environment, spread: Spread = map
 ) -> list[Diagnostic] | None:
     """The `findings` that checking it whole would give, or None."""
-    if len(source) < _FEWEST_PARTS * PART_BYTES or not (pieces := _pieces(source)):
+    if len(source) < _MIN_PARTS * PART_BYTES or not (pieces := _pieces(source)):
         return None
     flows = {piece.name: piece for piece in pieces if piece.is_flow}
     structs = {piece.name: piece for piece in pieces if not piece.is_flow}

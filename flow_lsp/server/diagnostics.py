@@ -7,7 +7,7 @@ from flow_lsp.ide.files import Location, SourceFile
 from flow_lsp.ide.navigation import places_of
 from flow_lsp.server.session import Session
 
-MOST_SHOWN = 1000
+MAX_SHOWN = 1000
 
 _SEVERITIES = {
     Severity.ERROR: lsp.DiagnosticSeverity.Error,
@@ -25,8 +25,8 @@ _UNNECESSARY = (
 
 def diagnostics_of(session: Session, file: SourceFile) -> list[lsp.Diagnostic]:
     found = file.diagnostics()
-    if len(found) > MOST_SHOWN:
-        found = sorted(found, key=lambda each: _SEVERITIES[each.severity])[:MOST_SHOWN]
+    if len(found) > MAX_SHOWN:
+        found = sorted(found, key=lambda each: _SEVERITIES[each.severity])[:MAX_SHOWN]
     run = session.last_run if file.path in session.opened else None
     of_run = run.diagnostics(file, session.positions) if run else []
     return [*(converted(session, file, each) for each in found), *of_run]

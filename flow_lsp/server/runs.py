@@ -8,7 +8,7 @@ from threading import Thread
 
 from flow_lsp.server.protocol import Job
 
-_MOST_KEPT = 1 << 20
+_MAX_KEPT = 1 << 20
 """Characters of output. A flow may write without end."""
 _GRACE_SECONDS = 2
 
@@ -43,10 +43,10 @@ class Runs:
         def follow() -> None:
             lines, size = [], 0
             with process:
-                while process.stdout and (line := process.stdout.readline(_MOST_KEPT)):
-                    if size < _MOST_KEPT:
+                while process.stdout and (line := process.stdout.readline(_MAX_KEPT)):
+                    if size < _MAX_KEPT:
                         size += len(line)
-                        lines.append(line if size < _MOST_KEPT else f"{line}\n(cut off here)\n")
+                        lines.append(line if size < _MAX_KEPT else f"{line}\n(cut off here)\n")
                         if printed:
                             self._post(partial(printed, line))
             if self._process is process:

@@ -28,9 +28,9 @@ from flow_lsp.ui.drawings import for_the_page
 from flow_lsp.ui.flow_entries import ARGUMENT_COUNT, FlowEntry, FlowList, FollowedProject
 from flow_lsp.ui.forms import inputs_from
 from flow_lsp.ui.pages import replay_page
-from flow_lsp.ui.runs import MOST_RECORDS, LiveRun
+from flow_lsp.ui.runs import MAX_RECORDS, LiveRun
 
-MOST_RUNS = 32
+MAX_RUNS = 32
 """The most runs that may be under way at once."""
 _logger = logging.getLogger("flow_lsp.ui")
 
@@ -93,7 +93,7 @@ class Application:
             case requests.Stop(run):
                 self._run(run).task.cancel()
             case requests.Recall(conversation, turn):
-                return for_the_page(self._trace(conversation, turn).records[:MOST_RECORDS])
+                return for_the_page(self._trace(conversation, turn).records[:MAX_RECORDS])
             case requests.Save():
                 return self._replay(request)
         return None
@@ -226,7 +226,7 @@ class Application:
             return replay_page(trace, f"{self._title}, turn {turn.number}", shown)
         run = self._run(request.run)
         heading = records.Heading(records.FORMAT, previews=self._chat.run_options.trace_previews)
-        trace = Trace(heading, run.records, run.status is None or len(run.records) >= MOST_RECORDS)
+        trace = Trace(heading, run.records, run.status is None or len(run.records) >= MAX_RECORDS)
         return replay_page(trace, self._title, run.saved())
 
     # Starting runs
@@ -234,11 +234,11 @@ class Application:
     def _require_capacity(self, earlier: LiveRun | None, what: str) -> None:
         if earlier and not earlier.task.done():
             raise failure(StatusCode.FAILED_PRECONDITION, f"{what} is still running")
-        if sum(not run.task.done() for run in self._runs) >= MOST_RUNS:
-            message = f"{MOST_RUNS} runs are under way, which is the limit; stop one"
+        if sum(not run.task.done() for run in self._runs) >= MAX_RUNS:
+            message = f"{MAX_RUNS} runs are under way, which is the limit; stop one"
             raise failure(StatusCode.RESOURCE_EXHAUSTED, message)
         ended = [key for key, run in self._turns.items() if run.task.done()]
-        for key in ended[:-MOST_RUNS]:
+        for key in ended[:-MAX_RUNS]:
             del self._turns[key]
 
     def _options(self, run: LiveRun, spent: Usage) -> RunOptions:

@@ -10,10 +10,10 @@ from flow_lsp.runtime.api.traces import HIDDEN, Redactor, is_secret_name, redact
 from flow_lsp.runtime.api.values import displayed, dump_json, jsonable
 from flow_lsp.ui.markdown import as_html
 
-MOST_VALUES = 200
+MAX_VALUES = 200
 """The most values that one output shows. The rest are only counted."""
 VALUE_LENGTH = 20_000
-MOST_SAVED_VALUES = 20_000
+MAX_SAVED_VALUES = 20_000
 SAVED_LENGTH = 2**24
 """The most characters of one output that are kept for a saved page."""
 ANSWER_LENGTH = 2**20
@@ -45,8 +45,8 @@ class Output:
             return
         self._count += len(values)
         for value in values:
-            is_saved = self._room > 0 and len(self._saved) < MOST_SAVED_VALUES
-            if not is_saved and len(self._values) >= MOST_VALUES:
+            is_saved = self._room > 0 and len(self._saved) < MAX_SAVED_VALUES
+            if not is_saved and len(self._values) >= MAX_VALUES:
                 return
             text = _text_of(plain := jsonable(value, displayed))
             if is_saved:
@@ -56,7 +56,7 @@ class Output:
                     else _cut(text, self._room)
                 )
                 self._room -= len(text)
-            if len(self._values) < MOST_VALUES:
+            if len(self._values) < MAX_VALUES:
                 self._values.append(_cut(text, VALUE_LENGTH))
 
     def saved(self, redactor: Redactor) -> dict[str, object]:

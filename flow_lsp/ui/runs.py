@@ -17,7 +17,7 @@ from flow_lsp.runtime.api.traces import Record, Redactor, records
 from flow_lsp.ui.drawings import for_the_page
 from flow_lsp.ui.outputs import Output, in_full
 
-MOST_RECORDS = 300_000
+MAX_RECORDS = 300_000
 """Later trace records are dropped. The run goes on, with its outputs and approvals."""
 _RECORDS_AT_ONCE = 20_000
 _PAUSE_SECONDS = 0.03
@@ -65,7 +65,7 @@ class LiveRun:
     def record(self, record: Record) -> None:
         # A resumed run goes through its earlier times at once.
         self._began = min(perf_counter() - record.t, self._began or inf)
-        if len(self.records) < MOST_RECORDS:
+        if len(self.records) < MAX_RECORDS:
             self.records.append(record)
             self._note_change()
 
@@ -138,7 +138,7 @@ class LiveRun:
             "version": self._version,
             "records": for_the_page(self.records[known:end]),
             "elapsed": None if self._began is None else began - self._began,
-            "isCutOff": len(self.records) >= MOST_RECORDS,
+            "isCutOff": len(self.records) >= MAX_RECORDS,
             "outputs": self.outputs,
             "questions": [shown for shown, _ in self._questions.values()],
             "status": shown_status(self.status) if end >= len(self.records) else None,

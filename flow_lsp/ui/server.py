@@ -24,7 +24,7 @@ from flow_lsp.ui.pages import live_page
 
 PROTOCOL = Subprotocol("flow.page.v1")
 MAX_MESSAGE_BYTES = 8 * 2**20
-MOST_OPEN_REQUESTS = 64
+MAX_OPEN_REQUESTS = 64
 """Per connection. Further requests are not read until one is answered."""
 
 _HEADERS = {
@@ -119,7 +119,7 @@ class RequestGuard:
 
 
 async def _serve_socket(application: Application, connection: ServerConnection) -> None:
-    room = asyncio.Semaphore(MOST_OPEN_REQUESTS)
+    room = asyncio.Semaphore(MAX_OPEN_REQUESTS)
     tasks: set[asyncio.Task[None]] = set()
 
     async def reply(message: str | bytes) -> None:

@@ -9,7 +9,7 @@ from flow_lsp.runtime.api.programs import batches_of
 from flow_lsp.runtime.api.traces import Record, Trace, Tracer, records
 from flow_lsp.runtime.api.values import instant_text
 from flow_lsp.ui.pages import replay_page
-from flow_lsp.ui.runs import MOST_RECORDS, LiveRun
+from flow_lsp.ui.runs import MAX_RECORDS, LiveRun
 
 
 async def stored_run_page(
@@ -48,8 +48,8 @@ async def stored_run_page(
     if played.is_cut_off:
         run.status = None
         notes.append(recording.describe_end())
-    if is_too_long := len(run.records) >= MOST_RECORDS:
-        notes.append(f"the page has only the first {MOST_RECORDS:,} records of the run")
+    if is_too_long := len(run.records) >= MAX_RECORDS:
+        notes.append(f"the page has only the first {MAX_RECORDS:,} records of the run")
     heading = records.Heading(records.FORMAT, instant_text(recording.began), previews)
     trace = Trace(heading, run.records, played.is_cut_off or is_too_long)
     return replay_page(trace, f"Run {recording.record.id}", run.saved(), notes), notes

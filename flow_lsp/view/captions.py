@@ -9,7 +9,7 @@ from flow_lsp.resolve import graph
 from flow_lsp.resolve.checked import Flow
 
 _LONGEST = 44
-_MOST_LINES = 5
+_MAX_LINES = 5
 _BREAK_IN_BRACKETS = re.compile(r"(?<=[(\[{])\r?\n\s*")
 
 
@@ -21,8 +21,8 @@ def short(text: str) -> str:
 
 
 def _few(lines: list[str]) -> list[str]:
-    more = len(lines) - _MOST_LINES + 1
-    return lines if more < 2 else [*lines[: _MOST_LINES - 1], f"and {more} more"]
+    more = len(lines) - _MAX_LINES + 1
+    return lines if more < 2 else [*lines[: _MAX_LINES - 1], f"and {more} more"]
 
 
 class Captions:

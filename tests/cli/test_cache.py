@@ -273,10 +273,10 @@ def test_old_and_surplus_files_are_removed_and_nothing_else(checked, monkeypatch
     old = [FOLDER / f"{'0' * 32}.flow-cache", FOLDER / f"{'0' * 32}.flow-cache.{'0' * 16}.tmp"]
     save(".", dict.fromkeys(others + old, "x"))
     for path in others + old:
-        os.utime(path, (0, time.time() - cache_folder.MOST_SECONDS - 1))
+        os.utime(path, (0, time.time() - cache_folder.MAX_SECONDS - 1))
     checked()
     assert not any(map(os.path.exists, old))
-    monkeypatch.setattr(cache_folder, "MOST_FILES", 2)
+    monkeypatch.setattr(cache_folder, "MAX_FILES", 2)
     for pattern in "xyz":
         checked("--exclude", pattern)
     assert len(list(FOLDER.glob("*.flow-cache"))) == 2

@@ -21,7 +21,7 @@ from tests.conformance.test_check import cases
 from tests.conformance.test_run import FIRST_FLOW, comparable
 from tests.conformance.toy_actions import build_registry
 
-MOST_STOPS = 30
+MAX_STOPS = 30
 # A handler goes on during a stop, so outputs that depend on who is quicker are not determined.
 TIMED = re.compile(r"\b(nap|drip|sluggish|crowd|retry|pace|within|timeout|now)\b")
 CASES = [c for c in cases("run") + cases("language") if not TIMED.search(c.values[0]["source"])]
@@ -37,9 +37,9 @@ class RestlessUser:
         self.errors = []
 
     def breakpoints_hit(self, visit):
-        if self.stops < MOST_STOPS and self.random.random() < 0.1:
+        if self.stops < MAX_STOPS and self.random.random() < 0.1:
             self.loop.call_soon(self.debugger.pause, 0)
-        return [1] if self.stops < MOST_STOPS and self.random.random() < 0.3 else []
+        return [1] if self.stops < MAX_STOPS and self.random.random() < 0.3 else []
 
     def stopped(self, stop):
         self.stops += 1
@@ -52,7 +52,7 @@ class RestlessUser:
                 self.look(thread, stop)
         except Exception as error:
             self.errors.append(error)
-        motion = self.random.choice([None, *Motion]) if self.stops < MOST_STOPS else None
+        motion = self.random.choice([None, *Motion]) if self.stops < MAX_STOPS else None
         self.debugger.resume(motion, self.random.choice([stop.thread, stop.thread, *threads[:1]]))
 
     def look(self, thread, stop):

@@ -61,7 +61,7 @@ def test_a_folder_of_no_project_is_searched_only_so_far(tmp_path, monkeypatch):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     assert found(tmp_path, loose=True) == ["a.flow", "near/b.flow", "near/far/c.flow"]
-    monkeypatch.setattr(walking, "MOST_LOOSE_ENTRIES", 2)
+    monkeypatch.setattr(walking, "MAX_LOOSE_ENTRIES", 2)
     assert found(tmp_path, loose=True) == ["a.flow"]
 
 

@@ -7,7 +7,7 @@ import numpy
 from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
-from flow_lsp.actions.options import HIGHEST_RATE, LOWEST_RATE, MOST_CHANNELS
+from flow_lsp.actions.options import HIGHEST_RATE, LOWEST_RATE, MAX_CHANNELS
 from flow_lsp.base.status import invalid
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.api.values import deep_normalize, from_chunk
@@ -42,7 +42,7 @@ class Source(Protocol):
 class _Buffer(Struct):
     samples: bytes
     sample_rate: Annotated[float, Meta(ge=LOWEST_RATE, le=HIGHEST_RATE)]
-    num_channels: Annotated[int, Meta(ge=1, le=MOST_CHANNELS)] = 1
+    num_channels: Annotated[int, Meta(ge=1, le=MAX_CHANNELS)] = 1
 
 
 def sound_in(value: Value) -> Sound:

@@ -17,8 +17,8 @@ from flow_lsp.actions.permissions import Permissions
 from flow_lsp.actions.tasks import LoopLocal
 from flow_lsp.actions.web.addresses import allowed_addresses
 
-_MOST_IDLE = 20
-_MOST_POOLS = 64
+_MAX_IDLE = 20
+_MAX_POOLS = 64
 _IDLE_SECONDS = 30
 _SECONDS_PER_ADDRESS = 5
 """How long an address gets to answer while the host has others to try."""
@@ -41,7 +41,7 @@ class Transport(httpx2.AsyncHTTPTransport):
         self._pool = httpcore2.AsyncConnectionPool(
             context,
             max_connections=None,
-            max_keepalive_connections=_MOST_IDLE,
+            max_keepalive_connections=_MAX_IDLE,
             keepalive_expiry=_IDLE_SECONDS,
             http1=pool_key.version != "2",
             http2=pool_key.version == "2",
@@ -97,7 +97,7 @@ _transports = LoopLocal[dict[PoolKey, Transport]](dict, _close_all)
 async def client_for(pool_key: PoolKey, *, reuse: bool) -> AsyncIterator[httpx2.AsyncClient]:
     """A client for one call, so that no cookie passes to another. Proxies are never used."""
     shared = await _transports.get()
-    if reuse and pool_key not in shared and len(shared) < _MOST_POOLS:
+    if reuse and pool_key not in shared and len(shared) < _MAX_POOLS:
         shared[pool_key] = Transport(pool_key)
     is_shared = reuse and pool_key in shared
     transport = shared[pool_key] if is_shared else Transport(pool_key)

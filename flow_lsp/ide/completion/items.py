@@ -148,7 +148,7 @@ def type_names(site: Site) -> Iterator[Item]:
         yield Item(name, Category.TYPE, "built in", Help(row.help))
 
 
-_MOST_DESCRIBED = 50
+_MAX_DESCRIBED = 50
 """How many host types get help. Each takes a parse, and a project may have thousands."""
 
 
@@ -157,7 +157,7 @@ def host_types(site: Site) -> Iterator[Item]:
     env, standard = site.env, standard_catalogue().types
     models = (tag for name in env.models for tag in env.models[name])
     for number, tag in enumerate(dict.fromkeys([*models, *env.tag_names()])):
-        type_ = env.tag(tag) if number < _MOST_DESCRIBED or tag in standard else UNKNOWN
+        type_ = env.tag(tag) if number < _MAX_DESCRIBED or tag in standard else UNKNOWN
         if type_ and "." in tag and help.spelt_action(tag) == tag:
             rank = Rank.FAIR if tag in standard else Rank.GOOD
             yield Item(tag, Category.STRUCT, "host type", help.record_help(type_, env), rank)

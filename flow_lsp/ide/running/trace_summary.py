@@ -16,7 +16,7 @@ from flow_lsp.resolve.checked import Flow
 from flow_lsp.runtime.api.traces import Trace, decode_trace, records
 
 MAX_TRACE_BYTES = 64 * 2**20
-_MOST_FIRST = 3
+_MAX_FIRST = 3
 _BLANKS = re.compile(rb"[ \t]*")
 _LINE_END = re.compile(rb"\r?\n|\r")
 _STAR = ord("*")
@@ -34,7 +34,7 @@ class Values(Struct):
 
     def add(self, count: int, first: list[str], last: str | None) -> None:
         if len(self.first) == self.count:
-            self.first += first[: _MOST_FIRST - len(self.first)]
+            self.first += first[: _MAX_FIRST - len(self.first)]
         self.count += count
         if count:
             self.last = first[-1] if last is None and len(first) == count else last

@@ -24,7 +24,7 @@ from flow_lsp.schema.live import catalogue_with_types, signature_of
 from flow_lsp.schema.port_types import named_type
 from flow_lsp.schema.signature import PortSignature, Signature
 
-_MOST_WAITING_MESSAGES = 1024
+_MAX_WAITING_MESSAGES = 1024
 
 
 class A11Session(Session):
@@ -105,7 +105,7 @@ async def opened(url: str, registry: Any, timeout: Any) -> Any:
     """A11 has no credit, and by default ends a connection once 100 messages wait to be read."""
     pause_at_exit()
     buffers = a11.WireStreamOptions()
-    buffers.max_buffered_incoming_messages = _MOST_WAITING_MESSAGES
+    buffers.max_buffered_incoming_messages = _MAX_WAITING_MESSAGES
     buffers.max_buffered_incoming_bytes = Limits().max_buffered_bytes
     handshake = websocket_client_options(a11.now() + timeout)
     stream = await asyncio.to_thread(a11.WebSocketWireStream.connect, url, buffers, handshake)

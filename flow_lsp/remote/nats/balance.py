@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from math import inf
 
-_ASKS_FOR_EACH_WORKER, _MOST_ASKS = 4, 32
+_ASKS_FOR_EACH_WORKER, _MAX_ASKS = 4, 32
 _WAIT_SECONDS_PER_CALL, _MAX_WAIT_SECONDS = 0.02, 0.5
-_MOST_MISSES = 50
+_MAX_MISSES = 50
 
 
 class LoadBalancer:
@@ -32,7 +32,7 @@ class LoadBalancer:
     def is_worth_asking_again(self, action: str, worker: str, asks: int) -> bool:
         """Whether an idler worker may still answer. One that misses many asks is forgotten."""
         known, idler = self._offered_at[action], self._idler(action, worker)
-        if asks < min(_ASKS_FOR_EACH_WORKER * len(known), _MOST_ASKS):
+        if asks < min(_ASKS_FOR_EACH_WORKER * len(known), _MAX_ASKS):
             return bool(idler)
         for missed in idler:
             self._forget(action, missed)
@@ -59,7 +59,7 @@ class LoadBalancer:
         """Count a call. An idler worker that never answers is probably frozen, and is forgotten."""
         for missed in self._idler(action, worker):
             self._misses[action, missed] += 1
-            if self._misses[action, missed] > _MOST_MISSES:
+            if self._misses[action, missed] > _MAX_MISSES:
                 self._forget(action, missed)
         self._load[worker] += 1
 

@@ -23,7 +23,7 @@ from flow_lsp.remote.safety import redacted_url
 
 _WORD = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _RECONNECT_SECONDS = 0.25
-_LEAST_PAYLOAD = 4096
+_MIN_PAYLOAD = 4096
 _FLUSH_SECONDS = 2
 _TURNS_AT_ONCE = 3
 _LONGEST_TURN_SECONDS = 60
@@ -114,9 +114,9 @@ class Broker:
         again = {"max_reconnect_attempts": -1, "reconnect_time_wait": _RECONNECT_SECONDS}
         self.client.options.update(again, allow_reconnect=True, dont_randomize=False)
         self._is_open = True
-        if self.client.max_payload < _LEAST_PAYLOAD:
+        if self.client.max_payload < _MIN_PAYLOAD:
             await self.close()
-            message = f"the server's `max_payload` must be at least {_LEAST_PAYLOAD:,} bytes"
+            message = f"the server's `max_payload` must be at least {_MIN_PAYLOAD:,} bytes"
             raise failure(StatusCode.FAILED_PRECONDITION, message)
 
     async def _connect(

@@ -8,7 +8,7 @@ from flow_lsp.remote.protocol.frames import Failure, ProtocolError
 from flow_lsp.runtime.api.transport import ValueCodec
 from flow_lsp.runtime.failures import FlowFailure
 
-_MOST_DETAIL_BYTES = 2**20
+_MAX_DETAIL_BYTES = 2**20
 _LONGEST_MESSAGE = 2**20
 
 
@@ -22,7 +22,7 @@ class Codec(ValueCodec):
         with suppress(StatusException):
             details = self.encode(list(status.details)) if status.details else b""
         message = status.message[:_LONGEST_MESSAGE].encode(errors="replace").decode()
-        return Failure(status.code, message, details if len(details) < _MOST_DETAIL_BYTES else b"")
+        return Failure(status.code, message, details if len(details) < _MAX_DETAIL_BYTES else b"")
 
     def received_failure(self, failure: Failure) -> FlowFailure:
         details: list[Value] = []

@@ -21,7 +21,7 @@ VALUE_COST = 128
 BEAT_SECONDS = 1.0
 MAX_GRACE_SECONDS = 60
 """The longest silence that a busy peer may announce, which it does as credit for stream 0."""
-MOST_PLACES = 100
+MAX_PLACES = 100
 
 Number = Annotated[int, Meta(ge=0, le=2**53)]
 Place = tuple[str, Number, Number]
@@ -73,7 +73,7 @@ class Cancel(_Frame):
 class Done(_Frame):
     call: Number
     failure: Failure | None = None
-    places: Annotated[list[Place], Meta(max_length=MOST_PLACES)] = []
+    places: Annotated[list[Place], Meta(max_length=MAX_PLACES)] = []
     final: bool = False
     """Whether `retry` must leave the failure: a passed limit, or a refused approval."""
 

@@ -23,7 +23,7 @@ from flow_lsp.runtime.api.actions import Limits
 from flow_lsp.runtime.api.transport import Batch, Blocker, Channel, Signal, Typed, in_batches
 from flow_lsp.runtime.failures import FlowFailure, as_failure
 
-_LEAST_GRANT = WINDOW_BYTES // 2
+_MIN_GRANT = WINDOW_BYTES // 2
 _ENCODING_ROOM = 2
 """A value that is within its limit may be this many times as long when encoded."""
 _LOOK_AGAIN_SECONDS = 0.1
@@ -111,7 +111,7 @@ class Inflow(Signal):
 
     def _settle(self) -> None:
         """Return the used credit to the sender, or else wait for the slowest reader."""
-        if self._held or self._owed < _LEAST_GRANT or self._is_muted:
+        if self._held or self._owed < _MIN_GRANT or self._is_muted:
             return
         channel = self.channel
         try:

@@ -162,7 +162,7 @@ class IncomingCall(CallStreams):
         if failed_with:
             done.failure = self.sent_failure(failed_with.status)
             done.final = failed_with.fatal or failed_with.is_final
-            sites = failed_with.sites[: frames.MOST_PLACES]
+            sites = failed_with.sites[: frames.MAX_PLACES]
             done.places = [_place(site) for site in sites if site.source is self.source]
         self.link.post(done)
         for outflow in list(self.outflows.values()):

@@ -14,7 +14,7 @@ from flow_lsp.remote.protocol.codec import Codec
 from flow_lsp.remote.protocol.frames import Frame
 from flow_lsp.runtime.failures import FlowFailure, failed
 
-_MOST_UNSENT_BYTES = 4 * frames.MAX_FRAME_BYTES
+_MAX_UNSENT_BYTES = 4 * frames.MAX_FRAME_BYTES
 _FRAME_BYTES = 64
 """Roughly what a frame takes beside its data."""
 
@@ -56,7 +56,7 @@ class Wire:
         self._posted += parts
         self._posted_bytes += sum(map(len, parts))
         self._has_work.set()
-        if self._posted_bytes > _MOST_UNSENT_BYTES:
+        if self._posted_bytes > _MAX_UNSENT_BYTES:
             self.close("the peer does not take what is sent to it")
 
     @property

@@ -20,8 +20,8 @@ from flow_lsp.runtime.failures import Cancellation, FlowFailure, cancelled
 from flow_lsp.runtime.scheduling.fibers import Fiber, Waiting
 from flow_lsp.runtime.scheduling.signals import Signal, changed
 
-_MOST_FAILURES_KEPT = 1000
-_MOST_TURNS_GIVEN_UP = 100
+_MAX_FAILURES_KEPT = 1000
+_MAX_TURNS_GIVEN_UP = 100
 
 
 class Stop(Struct, eq=False):
@@ -147,7 +147,7 @@ class Debugger:
 
     def ignore(self, status: Status) -> None:
         self._reported[id(status)] = status
-        if len(self._reported) > _MOST_FAILURES_KEPT:
+        if len(self._reported) > _MAX_FAILURES_KEPT:
             self._reported.popitem(last=False)
 
     def forget_reported(self, status: Status) -> None:
@@ -217,7 +217,7 @@ class Debugger:
         fiber, ready = thread.fiber, thread.fiber.group.scheduler.ready
         self._yielding.add(fiber)
         try:
-            for _ in range(_MOST_TURNS_GIVEN_UP):
+            for _ in range(_MAX_TURNS_GIVEN_UP):
                 if not (self.stepping and self.stepping.holds_back(thread)):
                     break
                 if self._yielding.issuperset(ready):

@@ -11,7 +11,7 @@ from flow_lsp.runtime.streams.batches import Batch
 from flow_lsp.runtime.streams.channel import Channel
 from flow_lsp.runtime.streams.taps import TrailingTap
 
-MOST_SAMPLED = 3
+MAX_SAMPLED = 3
 
 
 class PortSampler:
@@ -70,8 +70,8 @@ class _Sample(TrailingTap):
             self._on_end()
 
     def take(self, batch: Batch) -> None:
-        if self.count < MOST_SAMPLED:
-            self._first += batch[: MOST_SAMPLED - self.count]
+        if self.count < MAX_SAMPLED:
+            self._first += batch[: MAX_SAMPLED - self.count]
         if batch:
             self.count, self._last = self.count + len(batch), batch[-1]
 

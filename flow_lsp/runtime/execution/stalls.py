@@ -16,7 +16,7 @@ from flow_lsp.runtime.scheduling.limiter import Permit
 from flow_lsp.runtime.scheduling.signals import Blocker, Signal, awaited_by_task
 from flow_lsp.runtime.streams.channel import Backlog, Buffers, Channel
 
-_MOST_NAMED = 12
+_MAX_NAMED = 12
 
 
 def _causes(party: Blocker) -> Iterable[Blocker]:
@@ -96,14 +96,14 @@ def deadlock(root: Fiber) -> FlowFailure:
     else:
         path = path[path.index(steps[-1]) :] if steps else path
     names = list(_names(path))
-    if len(names) > _MOST_NAMED:
-        names[_MOST_NAMED - 2 : -1] = [f"{len(names) - _MOST_NAMED + 1} others in turn"]
+    if len(names) > _MAX_NAMED:
+        names[_MAX_NAMED - 2 : -1] = [f"{len(names) - _MAX_NAMED + 1} others in turn"]
     first, *rest = names if len(names) > 1 else ["the run", *names]
     chain = f"{first} waits for {', which waits for '.join(rest)}"
     ending = "" if is_cycle else ", which nothing will write or close"
     status = Status(StatusCode.FAILED_PRECONDITION, f"deadlock: {chain}{ending}")
     sites = list(dict.fromkeys(p.site for p in path if isinstance(p, Fiber) and p.site))
-    failure = FlowFailure(status, fatal=True, related=tuple(sites[1:_MOST_NAMED]))
+    failure = FlowFailure(status, fatal=True, related=tuple(sites[1:_MAX_NAMED]))
     return failure.through(sites[0]) if sites else failure
 
 

@@ -10,7 +10,7 @@ from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.journal.calls import Call
 from flow_lsp.runtime.journal.timers import JournalTimer
 
-_MOST_FAILURES = 1000
+_MAX_FAILURES = 1000
 
 
 class Causes:
@@ -27,7 +27,7 @@ class Causes:
         for failure in call.failures:
             call.failing_entries += _inside(call, failure)
             self._failures[id(failure.status)] = failure, call.failing_entries
-            if len(self._failures) > _MOST_FAILURES:
+            if len(self._failures) > _MAX_FAILURES:
                 self._failures.popitem(last=False)
 
     def note_timer(self, number: int, timer: JournalTimer) -> None:

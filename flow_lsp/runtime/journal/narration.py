@@ -9,7 +9,7 @@ from flow_lsp.language.constants import Value
 from flow_lsp.language.words import CONTROL_PORT
 from flow_lsp.runtime.execution import events
 from flow_lsp.runtime.execution.base_activation import BaseActivation
-from flow_lsp.runtime.execution.sampling import MOST_SAMPLED
+from flow_lsp.runtime.execution.sampling import MAX_SAMPLED
 from flow_lsp.runtime.failures import FlowFailure
 from flow_lsp.runtime.journal import entries
 from flow_lsp.runtime.journal.call_paths import APPROVAL_MARK, CallId, Scope, is_approval, title_of
@@ -21,7 +21,7 @@ from flow_lsp.runtime.journal.summary import model_used
 from flow_lsp.runtime.values.times import now
 
 _CANCELLED = Status(StatusCode.CANCELLED, "the step was cancelled")
-_MOST_VALUES = 100
+_MAX_VALUES = 100
 
 
 def note_opened(log: Log, scope: Scope, activation: BaseActivation) -> None:
@@ -56,9 +56,9 @@ class _NestedStep:
 
     def add(self, port: str, values: list[Value]) -> None:
         first = self.first[port]
-        first += values[: _MOST_VALUES - len(first)]
+        first += values[: _MAX_VALUES - len(first)]
         count = len(values) + (self.samples[port].count if port in self.samples else 0)
-        self.samples[port] = events.PortSample(port, count, first[:MOST_SAMPLED], values[-1])
+        self.samples[port] = events.PortSample(port, count, first[:MAX_SAMPLED], values[-1])
 
 
 class Narrator:

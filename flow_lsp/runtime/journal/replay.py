@@ -35,7 +35,7 @@ from flow_lsp.runtime.values.times import now
 
 _STEPS_PER_TURN = 256
 """A busy fiber yields after a count of steps, not after a time, since a replay is faster."""
-_MOST_DEFERRED = 100_000
+_MAX_DEFERRED = 100_000
 _GONE = "has run, and the flow no longer gets to it"
 _POLL_SECONDS = 0.001
 _READER_WAIT_SECONDS = 0.05
@@ -160,7 +160,7 @@ class Replayer(ExternalSignal):
         elif path in self._deferred or not await self._take(number, entry):
             self._deferred[path].append((number, entry))
             self._deferred_count += 1
-            if self._deferred_count > _MOST_DEFERRED:
+            if self._deferred_count > _MAX_DEFERRED:
                 raise self.mismatch(title_of(self.scope, next(iter(self._deferred))), _GONE)
             return
         if self._deferred:

@@ -35,7 +35,7 @@ from flow_lsp.runtime.values.times import now
 DryRunFactory: TypeAlias = Callable[[], tuple[BaseRun, Waiting[None]]]
 """Makes a second run of the same flow and inputs, without listeners, and that run's work."""
 
-_MOST_DRY_RUNS = 8
+_MAX_DRY_RUNS = 8
 _counted_in: WeakKeyDictionary[Budget, set[str]] = WeakKeyDictionary()
 """For each budget, the seeds of the runs that it has counted, so that none is added twice."""
 
@@ -260,7 +260,7 @@ class Session:
                 maybe_unused[call] = streamed.first
         if maybe_unused and await self._passes_dry_run(record, summary, unused | maybe_unused):
             return unused | maybe_unused
-        for call in list(maybe_unused)[:_MOST_DRY_RUNS] if len(maybe_unused) > 1 else ():
+        for call in list(maybe_unused)[:_MAX_DRY_RUNS] if len(maybe_unused) > 1 else ():
             trial = unused | {call: maybe_unused[call]}
             if await self._passes_dry_run(record, summary, trial):
                 unused = trial

@@ -8,7 +8,7 @@ from flow_lsp.base.status import Status, StatusException
 from flow_lsp.language.constants import Value
 from flow_lsp.runtime.failures import FlowFailure
 
-_MOST_FRAMES = 50
+_MAX_FRAMES = 50
 _TEXT_LENGTH = 10_000
 
 
@@ -22,7 +22,7 @@ def described_cause(failure: FlowFailure) -> list[Value] | None:
     ]
     name = type(cause).__name__
     text = Status.from_exception(cause).message.removeprefix(name).removeprefix(": ")
-    return [name, text[:_TEXT_LENGTH], frames[-_MOST_FRAMES:]]
+    return [name, text[:_TEXT_LENGTH], frames[-_MAX_FRAMES:]]
 
 
 def rebuilt_cause(name: str, text: str, frames: list[tuple[str, int, str]]) -> Exception:

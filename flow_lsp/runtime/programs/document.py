@@ -26,7 +26,7 @@ from flow_lsp.schema.live import catalogue_with_types, signature_of
 Checked: TypeAlias = tuple[Program, list[Diagnostic], list[Diagnostic]]
 """A graph, the errors in it, and the warnings that no comment ignores."""
 
-_MOST_VERSIONS = 8
+_MAX_VERSIONS = 8
 _MISSING = ("flow.name.unknown-port", "flow.form.unknown-builtin")
 
 
@@ -153,7 +153,7 @@ class Document:
     def specialize(self, schemas: Schemas) -> Specialization:
         key = schemas.key
         if key not in self._versions:
-            if len(self._versions) >= _MOST_VERSIONS:
+            if len(self._versions) >= _MAX_VERSIONS:
                 del self._versions[next(iter(self._versions))]
             actions = map(signature_of, filter(None, schemas.actions))
             checked = self._check(catalogue_with_types(actions, schemas.classes))

@@ -25,7 +25,7 @@ from flow_lsp.runtime.values.memory import NUMBER_BYTES, memory_of
 
 _STRIDE_BYTES = 64 * 2**10
 _WINDOW_STRIDES = 4
-_MOST_SIZE_PER_BYTE = 64
+_MAX_SIZE_PER_BYTE = 64
 _SEGMENT_BYTES = 144
 """A segment with its list, which is most of what a batch of one small value takes."""
 
@@ -310,7 +310,7 @@ class Buffers:
         self.on_wait = on_wait
         """Called when a handler begins to wait on a channel."""
         self.stride = int(min(_STRIDE_BYTES, limits.max_buffered_bytes // 16))
-        self.surely_small = limits.max_value_bytes / _MOST_SIZE_PER_BYTE
+        self.surely_small = limits.max_value_bytes / _MAX_SIZE_PER_BYTE
         """A value that takes no more memory than this is within `max_value_bytes`."""
         self.backlogs: dict[Backlog, None] = {}
         self.kept = 0

@@ -18,7 +18,7 @@ _SHORTEST_MET = 8
 
 A shorter one would hide ordinary text.
 """
-_MOST_BYTES = 32 * 2**20
+_MAX_BYTES = 32 * 2**20
 _BYTES_PER_SECRET = 256
 
 _CUT = re.compile(rf"\.\.\.|{CUT}")
@@ -44,7 +44,7 @@ class Redactor:
         self._secrets: set[str] = set()
         self._lengths: dict[str, set[int]] = {}
         """The lengths of the secrets that start alike, so that a search need not try each one."""
-        self._room = _MOST_BYTES
+        self._room = _MAX_BYTES
         sent = ((name, value.decode(errors="replace")) for name, value in headers.items())
         for name, value in (*os.environ.items(), *sent):
             for secret in configured_secrets(name, value):

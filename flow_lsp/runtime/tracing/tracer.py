@@ -23,14 +23,14 @@ from flow_lsp.runtime.tracing.secrets import SecretFinder
 from flow_lsp.schema.catalogue_json import encode_catalogue
 from flow_lsp.schema.live import Registry, catalogue_with_types, signature_of
 
-MOST_PREVIEWS = 3
+MAX_PREVIEWS = 3
 """The most values shown for each destination of a step."""
 PREVIEW_LENGTH = 200
 TEXT_LENGTH = 2000
 """The longest log entry, status message, or arguments or outputs of a tool."""
-MOST_LOGS = 200
+MAX_LOGS = 200
 """The most entries from one place, since a `log` stage makes an entry for each value."""
-MOST_VARIABLES = 50
+MAX_VARIABLES = 50
 """The most loop variables and `let` values kept at a failure, the innermost first."""
 
 
@@ -115,7 +115,7 @@ class Tracer(SecretFinder, Observer):
             return None
         if origin not in self._failures:
             number = self._failures[origin] = next(self._failure_ids)
-            t, variables, it = self._now(), self._variables(islice(scope, MOST_VARIABLES)), None
+            t, variables, it = self._now(), self._variables(islice(scope, MAX_VARIABLES)), None
             if origin.it is not msgspec.UNSET and self._previews:
                 self.scan([origin.it], False)
                 shown = HIDDEN if self._is_in_secret_stage(origin.site) else origin.it
@@ -163,11 +163,11 @@ class Tracer(SecretFinder, Observer):
         written, to = self._passed.setdefault(event.step, {}), event.destination
         passed = written.get(to) or written.setdefault(to, records.Passed(to, 0))
         self.scan(event.values, is_secret_name(to))
-        if self._previews and passed.count < MOST_PREVIEWS:
-            for value in event.values[: MOST_PREVIEWS - passed.count]:
+        if self._previews and passed.count < MAX_PREVIEWS:
+            for value in event.values[: MAX_PREVIEWS - passed.count]:
                 passed.previews.append(self._preview(value, [to]))
         passed.count += len(event.values)
-        if self._previews and passed.count > MOST_PREVIEWS and event.values:
+        if self._previews and passed.count > MAX_PREVIEWS and event.values:
             self._last.setdefault(event.step, {})[to] = event.values[-1]
 
     def _record_of(self, event: events.Event, t: float) -> records.Record | None:
@@ -221,9 +221,9 @@ class Tracer(SecretFinder, Observer):
 
     def _log(self, entry: events.Logged, t: float) -> records.Log | None:
         self._logs[origin := entry.site or entry.source] += 1
-        if self._logs[origin] > MOST_LOGS + 1:
+        if self._logs[origin] > MAX_LOGS + 1:
             return None
-        is_last = self._logs[origin] > MOST_LOGS
+        is_last = self._logs[origin] > MAX_LOGS
         message = "later entries from here are left out" if is_last else self._text(entry.value)
         return records.Log(entry.level, message, entry.source, self._place(entry.site, t), t=t)
 

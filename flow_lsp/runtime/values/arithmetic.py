@@ -27,7 +27,7 @@ from flow_lsp.runtime.values.conversions import (
 from flow_lsp.runtime.values.hosts import normalize
 from flow_lsp.runtime.values.kinds import TIMES, Instant
 
-_MOST_BITS = math.ceil(MAX_DECIMAL_DIGITS * math.log2(10))
+_MAX_BITS = math.ceil(MAX_DECIMAL_DIGITS * math.log2(10))
 """Without a bound, an integer that is squared again and again would fill the memory."""
 _ROUNDING = rounding_to(EXACT.prec)
 _PLAIN = (int, float)
@@ -47,7 +47,7 @@ def multiply(left: Value, right: Value) -> Value:
         product = left * right
     except OverflowError:
         return as_float(left) * as_float(right)
-    if type(product) is int and product.bit_length() > _MOST_BITS:
+    if type(product) is int and product.bit_length() > _MAX_BITS:
         raise too_many_digits()
     return product
 

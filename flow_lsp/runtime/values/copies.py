@@ -19,7 +19,7 @@ from flow_lsp.runtime.values.kinds import SCALARS
 _Copies: TypeAlias = dict[int, Value]
 """The copies made so far, by the identities of their originals, so that cycles end."""
 _Copier: TypeAlias = Callable[[Value, _Copies], Value]
-_MOST_CLASSES = 1024
+_MAX_CLASSES = 1024
 _MODEL_SLOTS = ("__dict__", "__pydantic_fields_set__", "__pydantic_extra__", "__pydantic_private__")
 _CUSTOM_STORAGE = frozenset({"__copy__", "__new__", "__slots__"})
 
@@ -47,7 +47,7 @@ def _copied(value: Value, copies: _Copies) -> Value:
     return copies[id(value)] if id(value) in copies else copier(value, copies)
 
 
-@lru_cache(_MOST_CLASSES)
+@lru_cache(_MAX_CLASSES)
 def _copier_of(cls: Any) -> _Copier | None:
     if cls in SCALARS or issubclass(cls, Enum | type):
         return None
@@ -153,7 +153,7 @@ def stored_fields(value: Value) -> Mapping[Any, Value] | None:
     return read(value) if read else None
 
 
-@lru_cache(_MOST_CLASSES)
+@lru_cache(_MAX_CLASSES)
 def _field_reader(cls: Any) -> Callable[[Value], Mapping[Any, Value]] | None:
     if issubclass(cls, dict):
         return lambda record: record

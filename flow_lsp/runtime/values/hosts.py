@@ -23,7 +23,7 @@ from flow_lsp.schema.python_types import property_names
 UNTAGGED = "python:"
 """The prefix of the tag that a peer gets for a class without one, before its module and name."""
 _MICROSECOND = timedelta(microseconds=1)
-_MOST_CLASSES = 1024
+_MAX_CLASSES = 1024
 _STANDARD = (Sequence, Set, Mapping, Enum, numbers.Number, date, timedelta, Struct, Status)
 _TEXT_MODULES = ("ipaddress", "uuid", "zoneinfo")
 
@@ -76,7 +76,7 @@ def is_array(value: object) -> bool:
     return hasattr(type(value), "tolist") and type(value) is not memoryview
 
 
-@lru_cache(_MOST_CLASSES)
+@lru_cache(_MAX_CLASSES)
 def is_foreign(cls: type) -> bool:
     """Whether a class is none of Python's own kinds of value, and no record."""
     is_record = dataclasses.is_dataclass(cls) or hasattr(cls, "__pydantic_root_model__")
@@ -188,7 +188,7 @@ def _as_text(value: Value) -> Value:
     raise TypeError("give a dict, a list, a text, a number, a dataclass or a model in its place")
 
 
-@lru_cache(_MOST_CLASSES)
+@lru_cache(_MAX_CLASSES)
 def _json_dumper(cls: Any) -> Callable[[Any], Value]:
     from pydantic import TypeAdapter
 
@@ -203,7 +203,7 @@ def _from_array(array: Any) -> Value:
     return array.tolist()
 
 
-@lru_cache(_MOST_CLASSES)
+@lru_cache(_MAX_CLASSES)
 def _attributes(cls: Any) -> dict[str, str]:
     """The attribute for each name that a flow may use."""
     fields = getattr(cls, "__pydantic_fields__", {})

@@ -16,7 +16,7 @@ _TEXT_BYTES = getsizeof("")
 _HEADER_BYTES = getsizeof([]) - [].__sizeof__()
 """What `getsizeof` adds for a container. Asking the object itself takes a third of the time."""
 _NUMBERS = frozenset({int, float})
-_MOST_SAMPLES = 16
+_MAX_SAMPLES = 16
 _SAMPLING_EFFORT = 1024
 _SHARED_FROM = 12
 """An object with this many references, such as a key of all records, counts as shared."""
@@ -58,7 +58,7 @@ def _of_sequence(values: Value, effort: int) -> int:
     if count and type(values[0]) in (str, bytes) and count <= effort:
         return own + _of_texts(values, effort)
     # An odd stride does not fall in step with values that alternate.
-    sample = values if count < _MOST_SAMPLES else values[:: count // _MOST_SAMPLES | 1]
+    sample = values if count < _MAX_SAMPLES else values[:: count // _MAX_SAMPLES | 1]
     if _NUMBERS.issuperset(map(type, sample)):
         return own + (NUMBER_BYTES - POINTER_BYTES) * count
     return own + _of_parts(sample, count, effort)
@@ -66,7 +66,7 @@ def _of_sequence(values: Value, effort: int) -> int:
 
 def _of_texts(values: Value, effort: int) -> int:
     """Texts differ too much in length to be sampled."""
-    sample = values[:: len(values) // _MOST_SAMPLES | 1]
+    sample = values[:: len(values) // _MAX_SAMPLES | 1]
     if {*map(type, sample)} <= {str, bytes}:
         with suppress(TypeError):  # Among them is a value without a length.
             if all(each.isascii() for each in sample if type(each) is str):
@@ -78,8 +78,8 @@ def _of_texts(values: Value, effort: int) -> int:
 def _of_parts(sample: Value, count: int, effort: int) -> int:
     """The memory of `count` parts, from the first of a sample."""
     taken = len(sample)
-    if taken > effort or taken > 2 * _MOST_SAMPLES:
-        sample = islice(sample, taken := min(effort, 2 * _MOST_SAMPLES))
+    if taken > effort or taken > 2 * _MAX_SAMPLES:
+        sample = islice(sample, taken := min(effort, 2 * _MAX_SAMPLES))
     if not taken:
         return NUMBER_BYTES * count
     total, share = 0, effort // (taken if taken > 1 else 2)

@@ -7,7 +7,7 @@ from typing import Any, TypeGuard
 
 from flow_lsp.language.constants import Value
 
-_MOST_CLASSES = 1024
+_MAX_CLASSES = 1024
 
 
 def is_model(value: object) -> bool:
@@ -28,7 +28,7 @@ def dumped(model: Any, *, by_name: bool = False) -> Value:
     return model.__pydantic_serializer__.to_python(model, **options)
 
 
-@lru_cache(_MOST_CLASSES)
+@lru_cache(_MAX_CLASSES)
 def has_serializers(model: Any) -> bool:
     """Whether `model_dump()` runs code of the host's, so that it may differ from the fields."""
 

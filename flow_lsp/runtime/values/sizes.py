@@ -19,7 +19,7 @@ SLOT_BYTES = 16
 """What a scalar costs, and what holding any value in a list or an object adds."""
 
 _CONTAINER_BYTES = 64
-_MOST_SAMPLES = 32
+_MAX_SAMPLES = 32
 _SAMPLING_EFFORT = 1024
 _UNDER_WAY = (None, 0, None)
 
@@ -60,7 +60,7 @@ def _estimate(value: Value, effort: int) -> int:
     if cls in SCALARS:
         return SLOT_BYTES + (len(value.data) if cls is Chunk else _length(value))
     count = len(value)
-    taken = min(count, effort, _MOST_SAMPLES)
+    taken = min(count, effort, _MAX_SAMPLES)
     if not taken:
         return _CONTAINER_BYTES + SLOT_BYTES * count
     total, share = 0, effort // max(taken, 2)

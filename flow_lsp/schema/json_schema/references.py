@@ -8,7 +8,7 @@ from flow_lsp.base.limits import MAX_TYPE_DEPTH
 from flow_lsp.schema.json_schema.keywords import Schema
 
 DEFINITIONS = "$defs"
-_MOST_EXPANSIONS = 200
+_MAX_EXPANSIONS = 200
 
 
 def reference_to(name: str) -> Schema:
@@ -58,7 +58,7 @@ def inlined(part: object, root: object) -> Any:
         if not isinstance(reference := node.get("$ref"), str):
             return rest
         del rest["$ref"]
-        is_cut = reference in outer or next(expansions) > _MOST_EXPANSIONS
+        is_cut = reference in outer or next(expansions) > _MAX_EXPANSIONS
         target = None if is_cut else copy(target_of(reference, root), (*outer, reference), levels)
         return target | rest if isinstance(target, dict) else rest
 

@@ -14,7 +14,7 @@ GRAPH = "flow.graph"
 SHOW_REFERENCES = "flow.showReferences"
 APPLY_EDIT = "flow.applyEdit"
 
-_MOST_CHOICES = 8
+_MAX_CHOICES = 8
 
 
 def refusal(reason: str) -> JsonRpcException:
@@ -71,7 +71,7 @@ def show_references(
     elif len(places) == 1:
         go_to(locations[0])
     elif server.can.show_documents and server.can.offer_choices:
-        items = [lsp.MessageActionItem(title) for title in list(places)[:_MOST_CHOICES]]
+        items = [lsp.MessageActionItem(title) for title in list(places)[:_MAX_CHOICES]]
         question = lsp.ShowMessageRequestParams(lsp.MessageType.Info, listing, items)
         server.window_show_message_request(question, chosen)
     else:

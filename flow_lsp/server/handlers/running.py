@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 RUN = "flow.run"
 DEBUG = "flow.debug"
 
-_MOST_LINES = 15
+_MAX_LINES = 15
 _LONGEST_MESSAGE = 1500
 _ENTER, _LEAVE_OUT = "Enter inputs", "Run without inputs"
 
@@ -168,7 +168,7 @@ def _start(server: Server, launch: Launch, title: str) -> None:
         with suppress(InputError):  # A run that did not start has left none.
             _show_trace(server, trace)
         heading = f"{title} {'failed' if status else 'finished'}"
-        shown = "\n".join(output.splitlines()[:_MOST_LINES])[:_LONGEST_MESSAGE]
+        shown = "\n".join(output.splitlines()[:_MAX_LINES])[:_LONGEST_MESSAGE]
         text = f"{heading}:\n" + _fenced(f"$ {launch.command}\n{shown or '(no output)'}")
         if shown != output.rstrip("\r\n"):
             text += f"\nThe rest is in {server.pages.write('output.txt', output)}"

@@ -5,7 +5,7 @@ import { Empty } from "view/icons.js";
 import { count, counted, money, total } from "ui/format.js";
 import { readyAt } from "ui/trace.js";
 
-const MOST_ROWS = 200;
+const MAX_ROWS = 200;
 
 function Tile({ title, usage }) {
   return html`<section class="tile" aria-label=${title}>
@@ -28,7 +28,7 @@ function Table({ caption, headings, rows }) {
       </tr>
     </thead>
     <tbody>
-      ${rows.slice(0, MOST_ROWS).map(
+      ${rows.slice(0, MAX_ROWS).map(
         ([label, remark, usage]) =>
           html`<tr>
             <td class="clipped" title=${label}>${label}</td>
@@ -39,9 +39,9 @@ function Table({ caption, headings, rows }) {
           </tr>`,
       )}
       ${
-        rows.length > MOST_ROWS &&
+        rows.length > MAX_ROWS &&
         html`<tr>
-          <td colspan="5" class="muted">and ${count(rows.length - MOST_ROWS)} more</td>
+          <td colspan="5" class="muted">and ${count(rows.length - MAX_ROWS)} more</td>
         </tr>`
       }
     </tbody>

@@ -7,8 +7,8 @@ import { badgesOf, layoutOf, typeOf } from "view/layout.js";
 import { useViewport } from "view/viewport.js";
 
 /** Laying out more would hold the page still for too long. */
-const MOST_PARTS = 4000;
-const MOST_ANIMATED = 60;
+const MAX_PARTS = 4000;
+const MAX_ANIMATED = 60;
 const EDGE_WORDS = { value: "one value", stream: "stream", after: "after", control: "control" };
 const ZOOM = 1.25;
 
@@ -182,7 +182,7 @@ function Drawing({ diagram, lights, follows, children, ...rest }) {
     }
   }
 
-  return html`<div class=${classes("graph", sheet.nodes.length > MOST_ANIMATED && "large")}>
+  return html`<div class=${classes("graph", sheet.nodes.length > MAX_ANIMATED && "large")}>
     <div
       class="graph-scroller"
       ref=${scroller}
@@ -228,10 +228,10 @@ export function Graph(props) {
     ${
       parts === 0
         ? html`<${Empty} icon="graph">This flow has no ports or steps yet.<//>`
-        : parts > MOST_PARTS
+        : parts > MAX_PARTS
           ? html`<${Empty} icon="graph">
               This flow has ${parts.toLocaleString()} nodes and edges, and the page draws up to
-              ${MOST_PARTS.toLocaleString()}. Use <code>flow graph --format dot</code>.
+              ${MAX_PARTS.toLocaleString()}. Use <code>flow graph --format dot</code>.
             <//>`
           : html`<${Drawing} ...${props} />`
     }

@@ -139,7 +139,7 @@ def test_the_password_of_a_url_in_any_variable_is_known(monkeypatch):
 
 
 def test_past_the_secrets_it_can_remember_it_shows_nothing(monkeypatch):
-    monkeypatch.setattr(redaction, "_MOST_BYTES", 100_000)
+    monkeypatch.setattr(redaction, "_MAX_BYTES", 100_000)
     redactor = Redactor({})
     for number in range(1000):
         redactor.learn(f"zq81-{number:05}")

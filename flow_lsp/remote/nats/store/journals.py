@@ -23,9 +23,9 @@ from flow_lsp.runtime.api.durable import Due
 _Stored = TypeVar("_Stored")
 
 _INDEX = "index"
-_MOST_PIECE_BYTES = 2**17
+_MAX_PIECE_BYTES = 2**17
 _PAGE_BYTES, _PAGE_BLOCKS = 2**18, 64
-_MOST_BOOKMARKS = 4096
+_MAX_BOOKMARKS = 4096
 
 _encode = msgspec.msgpack.Encoder().encode
 
@@ -89,7 +89,7 @@ def key_of(run_id: str) -> str:
 class Journals:
     def __init__(self, stream: Stream) -> None:
         self._stream = stream
-        self._piece_bytes = min(_MOST_PIECE_BYTES, stream.server.broker.piece_bytes)
+        self._piece_bytes = min(_MAX_PIECE_BYTES, stream.server.broker.piece_bytes)
         self._bookmarks: OrderedDict[tuple[int, int], int] = OrderedDict()
         """By origin and position: the message after which a reader goes on."""
 
@@ -171,7 +171,7 @@ class Journals:
                 size += len(page[-1])
         self._bookmarks[head.origin, position] = after
         self._bookmarks.move_to_end((head.origin, position))
-        if len(self._bookmarks) > _MOST_BOOKMARKS:
+        if len(self._bookmarks) > _MAX_BOOKMARKS:
             self._bookmarks.popitem(last=False)
         return page
 

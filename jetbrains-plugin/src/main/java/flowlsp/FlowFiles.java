@@ -20,7 +20,7 @@ final class FlowFiles {
           "^[ \\t]*(from|import) (flow_lsp|a11)\\b|\\bAction(Registry|Schema)\\b"
               + "|^[ \\t]*@(?!admin\\.)[\\w.]+\\.action\\b",
           Pattern.MULTILINE);
-  private static final int MOST_BYTES = 16 << 20;
+  private static final int MAX_BYTES = 16 << 20;
 
   private FlowFiles() {}
 
@@ -40,7 +40,7 @@ final class FlowFiles {
 
   private static boolean has(VirtualFile file, Pattern sign) {
     try {
-      return file.getLength() <= MOST_BYTES && sign.matcher(VfsUtilCore.loadText(file)).find();
+      return file.getLength() <= MAX_BYTES && sign.matcher(VfsUtilCore.loadText(file)).find();
     } catch (IOException unreadable) {
       return false;
     }
