@@ -20,6 +20,8 @@ _MEMBERS = frozenset({"port", "header", "describe"})
 _NAMING = frozenset({"binding", "let", "advance", "nodes"})
 _CALL = re.compile(rb"(?i)[^=]*= *(?:try +)?(?:run|call)\b")
 _NODE = re.compile(rb"(?i)[^=]*= *node\b")
+_DESTINATIONS = re.compile(rb"(?:->|into)([^|]*)")
+_FIRST_WORDS = re.compile(rb"(?<![\w.-])%b" % WORD)
 
 
 def excerpt(text: bytes, root: Node, offset: int) -> bytes:
@@ -57,14 +59,13 @@ def _needed(text: bytes, nearest_first: list[Node], words: set[bytes], typed: by
                 declaring.setdefault(text[word.start_byte : word.end_byte], []).append(node)
     offered = [name for name in declaring if name.startswith(typed)][:_MAX_OFFERED]
     pending, seen = [*offered[::-1], *words], {*offered, *words}
+    writers = _writers_by_name(text, nearest_first)
     needed: set[Node] = set()
     while pending and len(needed) < _MAX_NEEDED + _MAX_OFFERED:
         statements = declaring.get(name := pending.pop(), [])
         if any(_NODE.match(text, *node.byte_range) for node in statements):
             # A node has the type of what is written to it.
-            writing = re.compile(rb"(?:->|into)[^|]*?(?<![\w.-])%b(?![\w-])" % re.escape(name))
-            writers = [node for node in nearest_first if writing.search(text, *node.byte_range)]
-            statements = statements + writers[:_MAX_OFFERED]
+            statements = statements + writers.get(name, [])[:_MAX_OFFERED]
         for node in statements:
             needed.add(node)
             # The ports of a call have their types whatever its arguments are.
@@ -73,3 +74,12 @@ def _needed(text: bytes, nearest_first: list[Node], words: set[bytes], typed: by
                 pending += new
                 seen |= new
     return needed
+
+
+def _writers_by_name(text: bytes, statements: list[Node]) -> dict[bytes, list[Node]]:
+    writers: dict[bytes, list[Node]] = {}
+    for node in statements:
+        destinations = b" ".join(_DESTINATIONS.findall(text, *node.byte_range))
+        for name in set(_FIRST_WORDS.findall(destinations)):
+            writers.setdefault(name, []).append(node)
+    return writers
