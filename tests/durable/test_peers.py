@@ -4,17 +4,9 @@ import pytest
 
 from flow_lsp import ActionRegistry, RunOptions, flow
 from flow_lsp.status import StatusException
-from tests.durable.harness import Bank
 from tests.remote.hosts import session_with
 
 WIRE = 'flow main {\nout said: string\nw = call wire(who: "boss") TAIL\nw.result -> said\n}'
-
-
-@pytest.fixture
-async def bank(tmp_path):
-    store = flow.Store(tmp_path / "runs.db")
-    yield Bank(store)
-    await store.close()
 
 
 def use_peer(bank, peer):

@@ -14,7 +14,6 @@ from pydantic.dataclasses import dataclass as validated
 
 from flow_lsp import Action, flow
 from flow_lsp.runtime.journal.stored_values import StoredValues
-from tests.durable.harness import Bank
 
 
 class Kind(Enum):
@@ -69,13 +68,6 @@ class Patch(BaseModel):
 class Host:
     address: IPv4Address
     ports: dict[int, str]
-
-
-@pytest.fixture
-async def bank(tmp_path):
-    store = flow.Store(tmp_path / "runs.db")
-    yield Bank(store)
-    await store.close()
 
 
 async def passed_on(bank, value, annotation):

@@ -1,59 +1,15 @@
-"""References and renaming between flows and the Python around them."""
+"""Renaming across flows and the Python around them."""
 
 import subprocess
 import sys
-from textwrap import dedent
 
 import pytest
 
 from flow_lsp.base.edits import edited
-from flow_lsp.ide import code_actions, from_python, navigation
-from flow_lsp.ide.calls import flows_in
+from flow_lsp.ide import code_actions, from_python
 from flow_lsp.ide.rename import rename
 from flow_lsp.ide.rename_python import RenameError
-from tests.ide.marked import in_python, text_of
-
-HEAD = """\
-from typing import NamedTuple
-from pydantic import BaseModel, Field
-from flow_lsp import Action, ActionPortSchema, ActionRegistry, ActionSchema, flow
-registry = ActionRegistry()
-"""
-MODELS = """\
-from pydantic import BaseModel, Field
-class Named(BaseModel):
-    name: str = Field(alias="fullName")
-class Guest(Named):
-    age: int = 0
-    town: str = ""
-class Room(BaseModel):
-    name: str
-class Stay(BaseModel):
-    guest: Guest | None = None
-    rooms: list[Room]
-    A11_SERIAL_TAG = "inn.Booking"
-"""
-APP = f"""{HEAD}from models import Stay
-@registry.action(name="find-stay", output="stay")
-def find(key: str, fresh: bool = False) -> Stay: ...
-class Split(NamedTuple):
-    head: str
-    tail: str
-@registry.action
-def halve(text: str) -> Split: ...
-def helper(key): ...
-"""
-CALLER = 'flow main {\n  found = run find-stay(key: "a")\n  %s\n}\n'
-
-
-def python(text):
-    return HEAD + dedent(text)
-
-
-def references(made):
-    if made.cursor:
-        return navigation.references(made.workspace, made.cursor, with_declaration=False)
-    return from_python.references(made.workspace, made.file, made.offset, with_declaration=False)
+from tests.ide.border import APP, CALLER, HEAD, MARKED, MARKED_CALLS, MODELS, check_rename, python
 
 
 def applied(made, changes):
@@ -66,107 +22,6 @@ def applied(made, changes):
 def renamed(made, name="fresh_one"):
     return applied(made, rename(made.workspace, made.file, made.offset, name))
 
-
-def check_rename(made):
-    """Exactly the marked ranges change."""
-    changes = rename(made.workspace, made.file, made.offset, "other")
-    found = [(made.name_of(file), e.start, e.end) for file in changes for e in changes[file]]
-    assert sorted(found) == sorted(made.marked)
-    assert {edit.text for each in changes.values() for edit in each} == {"other"}
-
-
-# References
-
-
-@pytest.mark.parametrize(
-    ("place", "line"),
-    [
-        ("def hal<|>ve", "run «halve»(text: 1)\n  1 | map «halve»(it) -> _"),
-        ("(te<|>xt:", "run halve(«text»: 1)\n  1 | map halve(«text»: it) -> _"),
-        ("ta<|>il:", "s = run halve()\n  s.«tail» -> _\n  1 | map halve(it) | map it.«tail» -> _"),
-        ('"st<|>ay"', "found.«stay» -> _"),
-        ("def hel<|>per", ""),
-        ("helper(k<|>ey)", ""),
-    ],
-)
-def test_references_from_python(project, place, line):
-    app = APP.replace(place.replace("<|>", ""), place)
-    made = project({"app.py": app, "models.py": MODELS, "a.flow": CALLER % line})
-    made.assert_marked(references(made))
-
-
-@pytest.mark.parametrize("cursor_in", ["models.py", "a.flow", "b.py", "c.flow"])
-def test_a_field_is_one_through_heirs_aliases_ports_and_outputs(project, cursor_in):
-    files = {
-        "a.flow": CALLER % "found.stay.guest.«name» -> _\n  found.stay.rooms[0].name -> _",
-        "b.py": in_python("flow b {\n  in s: inn.Booking\n  s.guest.«name» -> _\n}"),
-        "c.flow": 'flow c {\n  models.Named{«fullName»: "a"} -> _\n}',
-    }
-    files = {n: t.replace("«", "«<|>") if n == cursor_in else t for n, t in files.items()}
-    models = MODELS.replace("name:", "na<|>me:", cursor_in == "models.py")
-    made = project({**files, "app.py": APP, "models.py": models})
-    made.assert_marked(references(made))
-    if made.cursor:
-        (declared,) = navigation.definition(made.workspace, made.cursor)
-        assert (str(declared), text_of(declared)) == ("models.py:3", "name")
-
-
-@pytest.mark.parametrize("cursor_in", ["models.py", "a.flow"])
-def test_a_model_is_one_by_its_tag_and_its_path(project, cursor_in):
-    flows = "flow a {\n  in s: «models.<|>Stay»\n}", "flow b {\n  in s: «inn.Booking»[]\n}"
-    models = MODELS.replace("class Stay", "class St<|>ay", cursor_in == "models.py")
-    made = project({"a.flow": flows[0], "b.flow": flows[1], "models.py": models})
-    made.assert_marked(references(made))
-
-
-def test_a_field_is_followed_when_only_its_line_moves(project):
-    made = project(
-        {"a.flow": CALLER % "found.stay.gu<|>est -> _", "app.py": APP, "models.py": MODELS}
-    )
-    assert str(*navigation.definition(made.workspace, made.cursor)) == "models.py:10"
-    made.workspace.edit(made.open("models.py"), b"\n\n" + MODELS.encode())
-    assert str(*navigation.definition(made.workspace, made.cursor)) == "models.py:12"
-
-
-def test_a_union_s_field_is_that_of_each_member(project):
-    app = APP.replace("-> Stay", "-> Room | Named").replace("import Stay", "import Room, Named")
-    made = project(
-        {"a.flow": CALLER % "found.stay.na<|>me -> _", "app.py": app, "models.py": MODELS}
-    )
-    places = navigation.definition(made.workspace, made.cursor)
-    assert sorted(map(str, places)) == ["models.py:3", "models.py:8"]
-
-
-def test_a_lens_counts_flows_and_not_calls(project):
-    files = {
-        "app.py": APP,
-        "a.flow": CALLER % 'run find-stay(key: "b")' + CALLER.replace("main", "two") % "",
-        "own.flow": CALLER % "" + "flow find-stay {\n  in key: string\n}",
-    }
-    made = project({**files, "models.py": MODELS})
-    lenses = from_python.action_lenses(made.workspace, made.file)
-    assert [text_of(each.heading) for each in lenses] == ["find", "halve"]
-    places, flows = from_python.calls_of(made.workspace, "find-stay", made.file.path)
-    assert (len(places), flows) == (3, 2)
-
-
-@pytest.mark.parametrize("cursor_in", ["a.flow", "b.flow"])
-@pytest.mark.parametrize("word", ["Note", "text"])
-def test_a_struct_of_another_file(project, word, cursor_in):
-    files = {
-        "a.flow": "struct Note { text: string }",
-        "b.flow": "flow b {\n  in n: Note\n  out m: Note\n  Note{text: n.text} -> m\n}",
-        "c.flow": "flow c {\n  r = run b()\n  r.m.text -> _\n}",
-    }
-    files = {name: text.replace(word, f"«{word}»") for name, text in files.items()}
-    files[cursor_in] = files[cursor_in].replace("«", "«<|>", 1)
-    near = {f"near/{name}": text for name, text in files.items()}
-    made = project(near | {"far/d.flow": "struct Note { text: string }"})
-    assert str(*navigation.definition(made.workspace, made.cursor)) == "a.flow:1"
-    check_rename(made)
-
-
-# A host's uses
 
 DIGEST = "flow digest {\n  in word: string\n  out names: string\n  word -> names\n}\n"
 
@@ -249,9 +104,6 @@ def test_an_input_that_a_host_gives_is_not_removed(project, arguments, is_offere
     assert any("Remove" in each.title for each in offered) == is_offered
 
 
-# Renaming an action
-
-
 @pytest.mark.parametrize(
     ("before", "named", "with_output"),
     [
@@ -280,31 +132,6 @@ def test_the_options_of_a_function(project, before, named, with_output, ending):
         assert "def f()" in texts["app.py"]
 
 
-MARKED = """
-    from typing import Annotated
-    from flow_lsp import AsyncNode, InputPort, OutputPort, action_from_callable
-    @registry.action
-    async def cut(
-        source: Annotated[str, InputPort(name="text")],
-        parts: Annotated[AsyncNode, OutputPort(name="words")],
-        total: Annotated[AsyncNode, OutputPort()],
-    ) -> None: ...
-    @registry.action(output=OutputPort(name="size"))
-    def measure() -> int: ...
-    @registry.action(output=OutputPort(description="Any."))
-    def pick() -> int: ...
-    def tell() -> int: ...
-    registry.register("tell", *action_from_callable(tell))
-"""
-MARKED_CALLS = """flow a {
-  c = run cut(text: "a")
-  m = run measure()
-  p = run pick()
-  t = run tell()
-  zip(c.words, c.total, m.size, p.result) -> _
-}"""
-
-
 @pytest.mark.parametrize(
     ("at", "expected"),
     [
@@ -320,12 +147,6 @@ def test_a_name_in_a_marker_or_beside_a_derived_schema(project, at, expected):
     texts = renamed(made, "new")
     assert expected in texts["app.py"]
     assert texts["a.flow"] == MARKED_CALLS.replace(at, f"new{at[-1]}")
-
-
-@pytest.mark.parametrize("at", ['text")', 'words")', "total:", 'size")'])
-def test_references_from_a_marker(project, at):
-    made = project({"a.flow": MARKED_CALLS, "app.py": python(MARKED).replace(at, f"<|>{at}")})
-    assert [text_of(each) for each in references(made)] == [at.rstrip('":)')]
 
 
 def test_an_output_that_its_parameter_names_is_left_to_python(project):
@@ -452,50 +273,3 @@ def test_a_model_keeps_its_tool(project):
 def test_the_output_of_a_flow_that_is_used_as_a_function(scene):
     two = "flow two {\n  in x: integer\n  out «a»: integer\n  out b: integer\n  x -> «a», b\n}"
     check_rename(scene("flow f {\n  1 | map two(x: it) | map it.«<|>a» + it.b -> _\n}", two=two))
-
-
-# After a renaming in Python
-
-USERS = {
-    "a.flow": CALLER % 'found.stay.guest.age -> _\n  "a" | map halve(text: it).head -> _',
-    "b.py": in_python(
-        'flow b {\n  in s: models.Guest required\n  x = run halve()\n  "a" -> x.text\n'
-        "  x.head -> _\n  let age, town = s\n  age -> _\n"
-        '  models.Guest{fullName: "", age: 1} -> _\n}'
-    ),
-}
-
-
-@pytest.mark.parametrize("was_seen", [True, False])
-@pytest.mark.parametrize(
-    ("name", "old", "new", "at"),
-    [
-        ("app.py", "text", "line", "a.flow"),
-        ("app.py", "text", "line", "b.py"),
-        ("app.py", "head", "first", "a.flow"),
-        ("app.py", "halve", "cut", "b.py"),
-        ("models.py", "age", "years", "a.flow"),
-        ("models.py", "age", "years", "b.py"),
-        ("models.py", "Guest", "Visitor", "b.py"),
-    ],
-)
-def test_one_fix_mends_every_flow(project, name, old, new, at, was_seen):
-    settings = {"flow.toml": "strict = true" * (old == "Guest")}
-    made = project({at: USERS[at], **USERS, "app.py": APP, "models.py": MODELS, **settings})
-    workspace = made.workspace
-
-    def codes():
-        return [[c for c in made.codes(f) if "unused" not in c] for f in workspace.flow_files()]
-
-    before = codes()
-    for file in workspace.flow_files() if was_seen else ():
-        workspace.history.note(flow for _, _, flow in flows_in(file))
-    changed = made.open(name)
-    workspace.edit(changed, changed.source.replace(old.encode(), new.encode()))
-    assert codes() != before
-    for found in [each for each in made.file.diagnostics() if each.family != "unused"]:
-        offered = code_actions.quick_fixes(workspace, made.file, found.start, found.end)
-        (fix,) = (e for e in offered if f"{new}` in every flow" in e.title)
-        assert fix.preferred == (was_seen and old not in ("halve", "Guest"))
-        with workspace.trying({f: edited(f.source, edits) for f, edits in fix.changes.items()}):
-            assert codes() == before
